@@ -1,0 +1,13 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
+pkg_check_modules(PYTHON REQUIRED IMPORTED_TARGET python3-embed>=3.11)
+pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
+
+find_library(EV_LIBRARY ev REQUIRED)
+# Static, since every shared library adds to the start-up time of each q-command.
+find_library(MSGPACK_LIBRARY NAMES libmsgpackc.a libmsgpack-c.a REQUIRED)

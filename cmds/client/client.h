@@ -1,0 +1,37 @@
+/* A command's conversation with the server. What no command could go on from ends the process,
+ * with PBS's message and exit status. */
+#pragma once
+
+#include "common/conf.h"
+#include "common/wire.h"
+
+struct client {
+    const char *program;
+    struct conf conf;
+    int fd;
+    int unreachable_status; /* the exit status when the server cannot be reached; 255 at first */
+    bool patient;           /* waits for a reply without limit, as for the end of a job */
+    struct writer request;
+    bool changing; /* the request would change something */
+};
+
+void client_open(struct client *client, const char *program);
+void client_close(struct client *client);
+
+/* Each begins a request, and gives the writer for its fields. A change carries a token, so that
+ * sending it again cannot act twice. */
+struct writer *client_query(struct client *client, const char *op);
+struct writer *client_change(struct client *client, const char *op);
+
+/* Sends the request, again if the connection breaks, and gives the reply, which may be a failure
+ * (get_error). The caller frees it. */
+struct message *client_call(struct client *client);
+
+/* Exits unless `name`, from a destination or an id, is this cluster's server. NULL is. */
+void client_require_server(const struct client *client, const char *name);
+
+/* PBS exits with the error number modulo 256. */
+int exit_status_of(enum error_code code);
+
+/* Answers a first argument of --help or --version, and exits. */
+void answer_standard_options(int argc, char **argv, const char *help);

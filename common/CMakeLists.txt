@@ -1,0 +1,31 @@
+add_library(common STATIC
+    attribute.c
+    attribute_config.c
+    attribute_job.c
+    buf.c
+    conf.c
+    duration.c
+    error.c
+    intern.c
+    io.c
+    jobid.c
+    log.c
+    mem.c
+    place.c
+    props.c
+    rangeset.c
+    resource.c
+    select.c
+    size.c
+    text.c
+    unix_socket.c
+    value.c
+    wire_read.c
+    wire_write.c)
+target_link_libraries(common PUBLIC ${MSGPACK_LIBRARY})
+
+# What only daemons need, kept apart so that commands stay free of libev and threads.
+add_library(common_loop STATIC channel.c offload.c)
+target_link_libraries(common_loop PUBLIC common ${EV_LIBRARY} Threads::Threads)
+
+unit_tests(common_loop)

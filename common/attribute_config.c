@@ -1,0 +1,144 @@
+/* The attributes that qmgr manages, in the order in which it lists them. */
+#include "common/attribute.h"
+
+#include "common/resource.h"
+
+static const char *check_positive(const char *text)
+{
+    return value_amount(TYPE_LONG, text) > 0 ? NULL : "1 or more";
+}
+
+static const char *check_mailer(const char *text)
+{
+    return *text == '/' ? NULL : "an absolute path";
+}
+
+static const char *check_sender(const char *text)
+{
+    return strchr(text, ',') ? "one mail address" : job_attributes[JOB_MAIL_USERS].check(text);
+}
+
+static const char *check_resource_type(const char *text)
+{
+    enum value_type type = TYPE_STRING;
+    return value_type_parse(text, &type) ? NULL
+                                         : "long, float, size, boolean, string or string_array";
+}
+
+static const char *check_resource_flags(const char *text)
+{
+    unsigned flags = 0;
+    return resource_flags_parse(text, &flags) ? NULL : "any of the letters h, q, n, f, m, r and i";
+}
+
+#define SHOWN(label, ...)                                                                          \
+    {                                                                                              \
+        .name = (label), .set_by = ROLE_NOBODY, __VA_ARGS__                                        \
+    }
+#define MANAGED(label, ...)                                                                        \
+    {                                                                                              \
+        .name = (label), .set_by = ROLE_MANAGER, __VA_ARGS__                                       \
+    }
+#define OPERATED(label, ...)                                                                       \
+    {                                                                                              \
+        .name = (label), .set_by = ROLE_OPERATOR, __VA_ARGS__                                      \
+    }
+#define FLAG .type = TYPE_BOOLEAN
+#define LIST .type = TYPE_STRING_ARRAY
+#define NUMBER .type = TYPE_LONG
+#define PER_RESOURCE .flags = ATTR_RESOURCES
+
+static const struct attribute server_attributes[] = {
+    SHOWN("server_state"),
+    SHOWN("server_host"),
+    OPERATED("scheduling", FLAG, .fallback = "True"),
+    SHOWN("total_jobs", NUMBER),
+    SHOWN("state_count"),
+    MANAGED("acl_host_enable", FLAG),
+    MANAGED("acl_hosts", LIST),
+    MANAGED("acl_user_enable", FLAG),
+    MANAGED("acl_users", LIST),
+    MANAGED("managers", LIST),
+    MANAGED("operators", LIST),
+    OPERATED("default_queue"),
+    MANAGED("mailer", .fallback = "/usr/sbin/sendmail", .check = check_mailer),
+    MANAGED("mail_from", .fallback = "adm", .check = check_sender),
+    MANAGED("query_other_jobs", FLAG, .fallback = "True"),
+    OPERATED("resources_default", PER_RESOURCE),
+    OPERATED("default_chunk", PER_RESOURCE),
+    OPERATED("resources_max", PER_RESOURCE),
+    SHOWN("resources_assigned", PER_RESOURCE),
+    OPERATED("comment"),
+    MANAGED("flatuid", FLAG),
+    MANAGED("max_array_size", NUMBER, .fallback = "1000000", .check = check_positive),
+    SHOWN("pbs_version"),
+    MANAGED("job_history_enable", FLAG, .fallback = "True"),
+    MANAGED("job_history_duration", .type = TYPE_DURATION, .fallback = "2160:00:00"),
+};
+
+static const struct attribute sched_attributes[] = {
+    SHOWN("sched_host"),
+    OPERATED("scheduling", FLAG),
+    SHOWN("state"),
+    OPERATED("comment"),
+};
+
+static const struct attribute queue_attributes[] = {
+    MANAGED("queue_type"),
+    OPERATED("Priority", NUMBER),
+    SHOWN("total_jobs", NUMBER),
+    SHOWN("state_count"),
+    MANAGED("acl_host_enable", FLAG),
+    MANAGED("acl_hosts", LIST),
+    MANAGED("acl_user_enable", FLAG),
+    MANAGED("acl_users", LIST),
+    MANAGED("from_route_only", FLAG),
+    OPERATED("resources_max", PER_RESOURCE),
+    OPERATED("resources_min", PER_RESOURCE),
+    OPERATED("resources_default", PER_RESOURCE),
+    MANAGED("acl_group_enable", FLAG),
+    MANAGED("acl_groups", LIST),
+    OPERATED("default_chunk", PER_RESOURCE),
+    SHOWN("resources_assigned", PER_RESOURCE),
+    OPERATED("kill_delay", NUMBER, .check = check_positive),
+    MANAGED("max_array_size", NUMBER, .check = check_positive),
+    MANAGED("route_destinations", LIST),
+    OPERATED("enabled", FLAG),
+    OPERATED("started", FLAG),
+    OPERATED("comment"),
+};
+
+static const struct attribute node_attributes[] = {
+    MANAGED("Mom"),
+    SHOWN("pbs_version"),
+    SHOWN("ntype", .fallback = "PBS"),
+    OPERATED("state"),
+    SHOWN("pcpus", NUMBER),
+    OPERATED("Priority", NUMBER),
+    SHOWN("jobs", LIST),
+    OPERATED("resources_available", PER_RESOURCE),
+    SHOWN("resources_assigned", PER_RESOURCE),
+    MANAGED("queue", LIST),
+    OPERATED("comment"),
+    SHOWN("sharing", .fallback = "default_shared"),
+    SHOWN("last_state_change_time", .type = TYPE_TIME),
+    SHOWN("last_used_time", .type = TYPE_TIME),
+};
+
+static const struct attribute resource_attributes[] = {
+    MANAGED("type", .fallback = "string", .check = check_resource_type),
+    MANAGED("flag", .check = check_resource_flags),
+};
+
+struct attribute_table attributes_of(enum object_kind kind)
+{
+    static const struct attribute_table tables[] = {
+        [KIND_SERVER] = {server_attributes, COUNT_OF(server_attributes)},
+        [KIND_SCHED] = {sched_attributes, COUNT_OF(sched_attributes)},
+        [KIND_QUEUE] = {queue_attributes, COUNT_OF(queue_attributes)},
+        [KIND_NODE] = {node_attributes, COUNT_OF(node_attributes)},
+        [KIND_RESOURCE] = {resource_attributes, COUNT_OF(resource_attributes)},
+        [KIND_JOB] = {job_attributes, JOB_ATTRIBUTE_COUNT},
+    };
+    return tables[kind];
+}

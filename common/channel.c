@@ -1,0 +1,148 @@
+#include "common/channel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum {
+    READ_SIZE = 64 << 10
+};
+
+struct channel {
+    struct ev_loop *loop;
+    ev_io reader, writer;
+    const struct channel_handlers *handlers;
+    void *context;
+    struct buf in, out;
+    size_t sent; /* of `out` */
+    bool throttled, ended, dispatching, closed;
+};
+
+static void destroy(struct channel *channel)
+{
+    buf_free(&channel->in);
+    buf_free(&channel->out);
+    free(channel);
+}
+
+void channel_close(struct channel *channel)
+{
+    if (!channel)
+        return;
+    ev_io_stop(channel->loop, &channel->reader);
+    ev_io_stop(channel->loop, &channel->writer);
+    close(channel->reader.fd);
+    channel->closed = true;
+    if (!channel->dispatching)
+        destroy(channel);
+}
+
+size_t channel_unsent(const struct channel *channel)
+{
+    return channel->out.size - channel->sent;
+}
+
+static void watch(struct channel *channel)
+{
+    bool unsent = channel_unsent(channel) > 0;
+    if (unsent)
+        ev_io_start(channel->loop, &channel->writer);
+    else
+        ev_io_stop(channel->loop, &channel->writer);
+    if (channel->ended || (unsent && channel->throttled))
+        ev_io_stop(channel->loop, &channel->reader);
+    else
+        ev_io_start(channel->loop, &channel->reader);
+}
+
+/* How much is done with. A broken stream swallows it all, and the reader reports the break. */
+static size_t write_some(struct channel *channel, const char *bytes, size_t size)
+{
+    ssize_t count = write(channel->writer.fd, bytes, size);
+    if (count >= 0)
+        return (size_t)count;
+    return errno == EAGAIN || errno == EINTR ? 0 : size;
+}
+
+void channel_send(struct channel *channel, struct bytes frames)
+{
+    size_t done = channel_unsent(channel) ? 0 : write_some(channel, frames.data, frames.size);
+    buf_add(&channel->out, frames.data + done, frames.size - done);
+    watch(channel);
+}
+
+static void on_writable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int events)
+{
+    struct channel *channel = watcher->data;
+    channel->sent +=
+        write_some(channel, channel->out.data + channel->sent, channel_unsent(channel));
+    if (channel->sent >= channel_unsent(channel)) {
+        buf_drop_front(&channel->out, channel->sent);
+        channel->sent = 0;
+    }
+    if (channel->out.size == 0)
+        buf_free(&channel->out);
+    watch(channel);
+}
+
+/* Hands over each whole frame. False if the peer sent a bad one. */
+static bool dispatch(struct channel *channel, struct error *err)
+{
+    size_t used = 0;
+    while (!channel->closed && channel->in.size - used >= WIRE_HEADER_SIZE) {
+        const char *frame = channel->in.data + used;
+        size_t size = frame_body_size(frame);
+        if (size > WIRE_MAX_SIZE)
+            return fail_plain(err, E_PROTOCOL, "a message of %zu bytes is too large", size);
+        if (channel->in.size - used - WIRE_HEADER_SIZE < size)
+            break;
+        struct message *message = message_decode(frame + WIRE_HEADER_SIZE, size, err);
+        if (!message)
+            return false;
+        used += WIRE_HEADER_SIZE + size;
+        channel->handlers->message(channel->context, message);
+    }
+    buf_drop_front(&channel->in, used);
+    if (channel->in.size == 0)
+        buf_free(&channel->in);
+    return true;
+}
+
+static void on_readable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int events)
+{
+    struct channel *channel = watcher->data;
+    struct error err = {0};
+    char bytes[READ_SIZE];
+    ssize_t count = read(watcher->fd, bytes, sizeof bytes);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    channel->dispatching = true;
+    if (count > 0)
+        buf_add(&channel->in, bytes, (size_t)count);
+    if ((count <= 0 || !dispatch(channel, &err)) && !channel->closed) {
+        channel->ended = true;
+        watch(channel);
+        channel->handlers->closed(channel->context, err.code ? &err : NULL);
+    }
+    channel->dispatching = false;
+    if (channel->closed)
+        destroy(channel);
+}
+
+void channel_throttle(struct channel *channel)
+{
+    channel->throttled = true;
+}
+
+struct channel *channel_open(struct ev_loop *loop, int fd, const struct channel_handlers *handlers,
+                             void *context)
+{
+    struct channel *channel = NEW(struct channel);
+    *channel = (struct channel){.loop = loop, .handlers = handlers, .context = context};
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    ev_io_init(&channel->reader, on_readable, fd, EV_READ);
+    ev_io_init(&channel->writer, on_writable, fd, EV_WRITE);
+    channel->reader.data = channel->writer.data = channel;
+    watch(channel);
+    return channel;
+}

@@ -1,0 +1,32 @@
+/* Where a cluster lives. docs/architecture.md describes the folder. */
+#pragma once
+
+#include "common/error.h"
+
+/* Tools compare the leading number with the OpenPBS release whose behaviour Quiver follows. */
+#define PBS_VERSION "23.06.06-quiver." QUIVER_VERSION
+
+#define CONF_FILE_NAME "pbs.conf"
+#define CONF_SOCKET_FOLDER "run"
+#define CONF_SERVER_SOCKET "server.sock"
+
+/* Exists in the home while the cluster is stopped on purpose. */
+#define CONF_STOPPED_FILE "stopped"
+
+struct conf {
+    char *home;   /* PBS_HOME */
+    char *exec;   /* PBS_EXEC: the programs are in its bin/ */
+    char *server; /* PBS_SERVER: the name in job ids */
+};
+
+/* Reads the first of: $PBS_CONF_FILE, the one in $PBS_HOME, /etc/pbs.conf, the one in the user's
+ * default home, the one in root's. */
+bool conf_load(struct conf *conf, struct error *err);
+bool conf_load_file(struct conf *conf, const char *path, struct error *err);
+void conf_free(struct conf *conf);
+
+/* Where `quiver up` puts this user's cluster. The caller frees it. */
+char *conf_default_home(void);
+
+/* A blocking connection to the server, or -1 and errno. */
+int conf_connect(const struct conf *conf);

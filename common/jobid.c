@@ -1,0 +1,71 @@
+#include "common/jobid.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <strings.h>
+
+#include "common/text.h"
+
+static size_t host_span(const char *text)
+{
+    size_t size = 0;
+    while (isalnum((unsigned char)text[size]) || (size && text[size] && strchr("-_.:", text[size])))
+        size++;
+    return size;
+}
+
+static bool scan_indices(const char **cursor, struct jobid *id)
+{
+    const char *start = *cursor + 1, *end = strchr(start, ']');
+    if (!end)
+        return false;
+    AUTO_FREE char *indices = xmemdup(start, (size_t)(end - start));
+    id->form = *indices ? JOBID_SUBJOBS : JOBID_ARRAY;
+    *cursor = end + 1;
+    return !*indices || rangeset_parse(indices, &id->indices);
+}
+
+/* Reads `lead` and a host name, if the cursor is at `lead`. */
+static bool scan_server(const char **cursor, char lead, struct jobid *id)
+{
+    if (**cursor != lead)
+        return true;
+    size_t size = host_span(++*cursor);
+    if (!id->server)
+        id->server = xmemdup(*cursor, size);
+    *cursor += size;
+    return size > 0;
+}
+
+bool jobid_parse(const char *text, struct jobid *id)
+{
+    const char *cursor = text;
+    *id = (struct jobid){0};
+    if (!text_scan_digits(&cursor, &id->number) || (*cursor == '[' && !scan_indices(&cursor, id)))
+        return false;
+    if (*text == '0')
+        id->number = 0;
+    id->local = xmemdup(text, (size_t)(cursor - text));
+    return scan_server(&cursor, '.', id) && scan_server(&cursor, '@', id) && !*cursor;
+}
+
+void jobid_free(struct jobid *id)
+{
+    rangeset_free(&id->indices);
+    free(id->local);
+    free(id->server);
+    *id = (struct jobid){0};
+}
+
+bool server_name_matches(const char *written, const char *server)
+{
+    size_t size = strlen(server);
+    return !written || (strcspn(written, ".:") == size && strncasecmp(written, server, size) == 0);
+}
+
+char *jobid_format(int64_t number, int64_t index, const char *server)
+{
+    if (index >= 0)
+        return xasprintf("%" PRId64 "[%" PRId64 "].%s", number, index, server);
+    return xasprintf("%" PRId64 "%s.%s", number, index == INDEX_ARRAY ? "[]" : "", server);
+}

@@ -1,0 +1,57 @@
+#include "common/log.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "common/io.h"
+#include "common/text.h"
+
+static const char *log_name = "quiver";
+static void (*log_sink)(const char *line, size_t size);
+
+void log_open(const char *name)
+{
+    log_name = name;
+    /* A confined process can no longer open the time zone's file. */
+    tzset();
+}
+
+void log_divert(void (*sink)(const char *line, size_t size))
+{
+    log_sink = sink;
+}
+
+PRINTF_LIKE(2, 0) static void emit(bool direct, const char *format, va_list args)
+{
+    AUTO_BUF struct buf text = {0};
+    AUTO_BUF struct buf line = {0};
+    char stamp[32];
+    struct tm local;
+    int64_t now = wall_clock_ms();
+    strftime(stamp, sizeof stamp, "%Y-%m-%d %H:%M:%S", localtime_r(&(time_t){now / 1000}, &local));
+    buf_vprintf(&text, format, args);
+    buf_printf(&line, "%s.%03d %s: ", stamp, (int)(now % 1000), log_name);
+    text_add_printable(&line, buf_text(&text));
+    buf_add_char(&line, '\n');
+    if (log_sink && !direct)
+        log_sink(line.data, line.size);
+    else
+        write_all(STDERR_FILENO, line.data, line.size);
+}
+
+void log_line(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    emit(false, format, args);
+    va_end(args);
+}
+
+void log_fatal(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    emit(true, format, args);
+    va_end(args);
+    _exit(1);
+}

@@ -1,0 +1,110 @@
+#include "common/offload.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <utlist.h>
+
+#include "common/log.h"
+
+struct item {
+    void (*work)(void *task), (*done)(void *task);
+    void *task;
+    struct item *prev, *next;
+};
+
+struct offload {
+    struct ev_loop *loop;
+    ev_async wake_loop;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t wake_thread;
+    struct item *waiting, *finished;
+    bool stopping;
+};
+
+static struct item *next_item(struct offload *offload)
+{
+    pthread_mutex_lock(&offload->lock);
+    while (!offload->waiting && !offload->stopping)
+        pthread_cond_wait(&offload->wake_thread, &offload->lock);
+    struct item *item = offload->waiting;
+    if (item)
+        DL_DELETE(offload->waiting, item);
+    pthread_mutex_unlock(&offload->lock);
+    return item;
+}
+
+static void *serve(void *argument)
+{
+    struct offload *offload = argument;
+    for (struct item *item; (item = next_item(offload));) {
+        item->work(item->task);
+        if (!item->done) {
+            free(item);
+            continue;
+        }
+        pthread_mutex_lock(&offload->lock);
+        DL_APPEND(offload->finished, item);
+        pthread_mutex_unlock(&offload->lock);
+        ev_async_send(offload->loop, &offload->wake_loop);
+    }
+    return NULL;
+}
+
+static void on_finished(UNUSED struct ev_loop *loop, ev_async *watcher, UNUSED int events)
+{
+    struct offload *offload = watcher->data;
+    pthread_mutex_lock(&offload->lock);
+    struct item *items = offload->finished, *item = NULL, *next = NULL;
+    offload->finished = NULL;
+    pthread_mutex_unlock(&offload->lock);
+    DL_FOREACH_SAFE(items, item, next) {
+        item->done(item->task);
+        free(item);
+    }
+}
+
+struct offload *offload_create(struct ev_loop *loop)
+{
+    struct offload *offload = NEW(struct offload);
+    offload->loop = loop;
+    pthread_mutex_init(&offload->lock, NULL);
+    pthread_cond_init(&offload->wake_thread, NULL);
+    ev_async_init(&offload->wake_loop, on_finished);
+    offload->wake_loop.data = offload;
+    ev_async_start(loop, &offload->wake_loop);
+
+    /* Signals are for the loop's thread. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    int cause = pthread_create(&offload->thread, NULL, serve, offload);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (cause)
+        log_fatal("cannot start a thread: %s", strerror(cause));
+    return offload;
+}
+
+void offload_run(struct offload *offload, void (*work)(void *task), void (*done)(void *task),
+                 void *task)
+{
+    struct item *item = NEW(struct item);
+    *item = (struct item){.work = work, .done = done, .task = task};
+    pthread_mutex_lock(&offload->lock);
+    DL_APPEND(offload->waiting, item);
+    pthread_mutex_unlock(&offload->lock);
+    pthread_cond_signal(&offload->wake_thread);
+}
+
+void offload_destroy(struct offload *offload)
+{
+    pthread_mutex_lock(&offload->lock);
+    offload->stopping = true;
+    pthread_mutex_unlock(&offload->lock);
+    pthread_cond_signal(&offload->wake_thread);
+    pthread_join(offload->thread, NULL);
+    on_finished(offload->loop, &offload->wake_loop, 0);
+    ev_async_stop(offload->loop, &offload->wake_loop);
+    free(offload);
+}

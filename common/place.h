@@ -1,0 +1,25 @@
+/* The place statement: how chunks are spread over nodes, and whether other jobs may join them. */
+#pragma once
+
+#include "common/error.h"
+
+enum arrangement {
+    PLACE_FREE,
+    PLACE_PACK,     /* all on one host */
+    PLACE_SCATTER,  /* each on a host of its own */
+    PLACE_VSCATTER, /* each on a vnode of its own */
+};
+
+enum sharing {
+    SHARING_SHARED,
+    SHARING_EXCL,     /* has its vnodes to itself */
+    SHARING_EXCLHOST, /* has every vnode of its hosts to itself */
+};
+
+struct place {
+    enum arrangement arrangement;
+    enum sharing sharing;
+    char group[64]; /* the resource of `group=`, or "" */
+};
+
+bool place_parse(const char *text, struct place *place, struct error *err);

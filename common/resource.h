@@ -1,0 +1,57 @@
+/* What jobs ask for and nodes offer: the built-in resources, and those that a site defines. */
+#pragma once
+
+#include "common/value.h"
+#include "common/vec.h"
+
+/* In the order of their letters, as qmgr prints them: "hqnfmri". */
+enum resource_flag {
+    RESOURCE_HOST = 1 << 0,       /* h: asked for inside select, offered by nodes */
+    RESOURCE_POOLED = 1 << 1,     /* q: counted at the server and the queue */
+    RESOURCE_CONSUMED = 1 << 2,   /* n: counted on each node */
+    RESOURCE_FIRST_NODE = 1 << 3, /* f: counted on the first node alone */
+    RESOURCE_SENT = 1 << 4,       /* m: sent to the node */
+    RESOURCE_READ_ONLY = 1 << 5,  /* r: users may not ask for it */
+    RESOURCE_INVISIBLE = 1 << 6,  /* i: users may not ask for it or see it */
+};
+
+struct resource {
+    char *name;
+    enum value_type type;
+    unsigned flags;
+    bool built_in;
+    size_t index; /* its place in the table, for arrays of amounts */
+};
+
+/* A definition keeps its address and index until it is removed. A removed one leaves NULL. */
+typedef VEC(struct resource *) resource_table;
+
+/* A table of the built-in resources. */
+resource_table resources_create(void);
+void resources_free(resource_table *table);
+
+/* Ignores letter case. NULL if undefined. */
+const struct resource *resource_find(const resource_table *table, const char *name);
+
+/* Adds a resource, or changes the one of that name. */
+const struct resource *resource_define(resource_table *table, const char *name,
+                                       enum value_type type, unsigned flags);
+void resource_remove(resource_table *table, const char *name);
+
+/* Whether a node's amount is used up by the jobs on it. */
+bool resource_is_consumable(const struct resource *resource);
+
+/* The defined name that `name` is most likely a slip for, or NULL. Only resources that have all
+ * of `flags` are considered. */
+const char *resource_nearest(const resource_table *table, const char *name, unsigned flags);
+
+/* Reads a value that a user gave, which may not be negative. `label` names it in the error. */
+bool resource_parse_value(const struct resource *resource, const char *label, const char *text,
+                          int64_t *amount, struct error *err);
+
+bool resource_flags_parse(const char *letters, unsigned *flags);
+char *resource_flags_format(unsigned flags);
+
+/* The site's own definitions, for another process. Reading makes the table match them. */
+void put_resources(struct writer *out, const char *key, const resource_table *table);
+void resources_update(resource_table *table, const wire_value *definitions);
