@@ -1,0 +1,148 @@
+"""The fixtures of the end-to-end tests. QUIVER_BUILD names the build folder to test."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Cluster, account  # noqa: E402
+
+SHARED_NODES = ["n1:ncpus=8:mem=16gb"]
+SHOWN_LOG_SIZE = 8000
+
+
+@pytest.fixture(scope="session")
+def scratch():
+    """A folder that every user can pass through, unlike pytest's own."""
+    # What a test writes or makes is then open to the accounts that its jobs run as.
+    os.umask(0)
+    folder = Path(tempfile.mkdtemp(prefix="quiver-test-", dir="/tmp"))
+    folder.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def new_folder(scratch, prefix, mode):
+    folder = Path(tempfile.mkdtemp(prefix=prefix, dir=scratch))
+    folder.chmod(mode)
+    return folder
+
+
+@pytest.fixture
+def workdir(scratch):
+    return new_folder(scratch, "work-", 0o777)
+
+
+@pytest.fixture
+def alice():
+    return account(1)
+
+
+@pytest.fixture
+def bob():
+    return account(2)
+
+
+def destroy(cluster):
+    if (cluster.home / "pbs.conf").exists():
+        cluster.down("--kill", cwd="/")
+    cluster.check_sanitizers()
+    shutil.rmtree(cluster.home, ignore_errors=True)
+
+
+@pytest.fixture
+def clusters(request):
+    """The clusters of this test, whose logs are shown if it fails."""
+    request.node.clusters = []
+    return request.node.clusters
+
+
+@pytest.fixture
+def new_cluster(scratch, workdir, clusters):
+    """Gives clusters that have not been started, and destroys them after the test."""
+    with contextlib.ExitStack() as cleanup:
+
+        def new(home=None, **options):
+            cluster = Cluster(home or new_folder(scratch, "home-", 0o755), workdir, **options)
+            clusters.append(cluster)
+            cleanup.callback(destroy, cluster)
+            return cluster
+
+        yield new
+
+
+@pytest.fixture
+def make_cluster(new_cluster):
+    def make(nodes=SHARED_NODES):
+        cluster = new_cluster()
+        cluster.start(nodes)
+        return cluster
+
+    return make
+
+
+class SharedCluster:
+    """A worker's one cluster. It is replaced if a test leaves it beyond repair."""
+
+    def __init__(self, scratch):
+        self.scratch = scratch
+        self.cluster = None
+        self.baseline = None
+
+    def borrow(self, workdir):
+        if not self.cluster:
+            self.cluster = Cluster(new_folder(self.scratch, "home-", 0o755), workdir)
+            with self.discarded_on_failure():
+                self.cluster.start(SHARED_NODES)
+                self.baseline = self.cluster.configuration()
+        self.cluster.workdir = workdir
+        return self.cluster
+
+    def reset(self):
+        with self.discarded_on_failure():
+            self.cluster.up(*(f"--node={node}" for node in SHARED_NODES))
+            self.cluster.clear_jobs()
+            self.cluster.restore(self.baseline)
+        self.cluster.check_sanitizers()
+
+    def discard(self):
+        cluster, self.cluster = self.cluster, None
+        if cluster:
+            destroy(cluster)
+
+    @contextlib.contextmanager
+    def discarded_on_failure(self):
+        try:
+            yield
+        except BaseException:
+            self.discard()
+            raise
+
+
+@pytest.fixture(scope="session")
+def shared_cluster(scratch):
+    shared = SharedCluster(scratch)
+    yield shared
+    shared.discard()
+
+
+@pytest.fixture
+def cluster(shared_cluster, workdir, clusters):
+    clusters.append(shared_cluster.borrow(workdir))
+    yield shared_cluster.cluster
+    shared_cluster.reset()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.failed:
+        for cluster in getattr(item, "clusters", []):
+            for name, text in cluster.unread_logs().items():
+                if text:
+                    report.sections.append((f"{cluster.home}/logs/{name}", text[-SHOWN_LOG_SIZE:]))
