@@ -1,0 +1,89 @@
+#include "cmds/status/cells.h"
+
+#include <inttypes.h>
+
+#include "cmds/status/printable.h"
+#include "cmds/status/values.h"
+#include "common/size.h"
+
+enum {
+    MEMORY_WIDTH = 6
+};
+
+void add_repeated(struct buf *out, char c, size_t count)
+{
+    memset(buf_reserve(out, count), c, count);
+    buf_resize(out, out->size + count);
+}
+
+/* Returns the number of blanks that would fill the cell. */
+static size_t add_cut(struct buf *out, const char *text, size_t width)
+{
+    size_t start = out->size;
+    printable_add(out, text);
+    const char *added = buf_text(out) + start;
+    size_t used = text_width(added);
+    if (used <= width)
+        return width - used;
+    buf_resize(out, start + text_prefix_size(added, width - 1));
+    buf_add_char(out, '*');
+    return 0;
+}
+
+void cell_left(struct buf *out, const char *text, size_t width)
+{
+    add_repeated(out, ' ', add_cut(out, text, width) + 1);
+}
+
+void cell_right(struct buf *out, const char *text, size_t width)
+{
+    AUTO_BUF struct buf cut = {0};
+    add_repeated(out, ' ', add_cut(&cut, text, width));
+    buf_add_text(out, buf_text(&cut));
+    buf_add_char(out, ' ');
+}
+
+void widen(size_t *width, const char *text)
+{
+    AUTO_FREE char *shown = printable(text);
+    if (text_width(shown) > *width)
+        *width = text_width(shown);
+}
+
+void cell_whole(struct buf *out, const char *text, size_t width)
+{
+    widen(&width, text);
+    cell_left(out, text, width);
+}
+
+void cell_number(struct buf *out, int64_t number, size_t width)
+{
+    buf_printf(out, "%*" PRId64 " ", (int)width, number);
+}
+
+void cell_value(struct buf *out, const wire_value *value, const char *missing, size_t width)
+{
+    AUTO_FREE char *text = value_text(value, missing);
+    cell_right(out, text, width);
+}
+
+void cell_size(struct buf *out, const wire_value *value, const char *missing, enum size_style style)
+{
+    struct size size;
+    if (!as_str(value) || !size_parse(as_str(value), &size)) {
+        cell_right(out, missing, MEMORY_WIDTH);
+        return;
+    }
+    if (style != SIZE_AS_WRITTEN) {
+        size.words = style == SIZE_MEGAWORDS;
+        size.unit = size.words ? UNIT_MB : UNIT_GB;
+    }
+    while (strlen(size_format(size).text) > MEMORY_WIDTH && size.unit < UNIT_PB)
+        size.unit++;
+    cell_right(out, size_format(size).text, MEMORY_WIDTH);
+}
+
+void end_row(struct buf *out)
+{
+    out->data[out->size - 1] = '\n';
+}

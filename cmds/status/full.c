@@ -1,0 +1,159 @@
+#include "cmds/status/full.h"
+
+#include "cmds/status/printable.h"
+#include "common/attribute.h"
+
+enum {
+    WRAP_COLUMN = 78,
+    TAB_WIDTH = 8,
+};
+
+static void add_variable_text(struct buf *out, const char *text)
+{
+    while (*text) {
+        size_t span = strcspn(text, ",\"\\");
+        buf_add(out, text, span);
+        text += span;
+        if (*text)
+            buf_printf(out, "\\%c", *text++);
+    }
+}
+
+static void add_variables(struct buf *out, const wire_value *variables)
+{
+    wire_each(pair, as_map(variables)) {
+        buf_separate(out, ",");
+        add_variable_text(out, wire_key(pair));
+        buf_add_char(out, '=');
+        add_variable_text(out, as_str(&pair->val) ? as_str(&pair->val) : "");
+    }
+}
+
+void each_field(const wire_value *attributes, enum time_style style,
+                void (*visit)(struct report *report, struct field field), struct report *report)
+{
+    AUTO_BUF struct buf name = {0}, value = {0};
+    wire_each(pair, as_map(attributes)) {
+        const char *key = wire_key(pair);
+        buf_resize(&value, 0);
+        if (strcmp(key, job_attributes[JOB_VARIABLE_LIST].name) == 0) {
+            add_variables(&value, &pair->val);
+        } else if (pair->val.type != MSGPACK_OBJECT_MAP) {
+            value_add(&value, &pair->val, style);
+        } else {
+            wire_each(resource, as_map(&pair->val)) {
+                buf_resize(&name, 0);
+                buf_resize(&value, 0);
+                buf_printf(&name, "%s.%s", key, wire_key(resource));
+                value_add(&value, &resource->val, style);
+                visit(report, (struct field){buf_text(&name), buf_text(&value)});
+            }
+            continue;
+        }
+        visit(report, (struct field){key, buf_text(&value)});
+    }
+}
+
+/* Returns the column. Unlike PBS, it keeps the bytes of a character together. */
+static size_t add_long_piece(struct buf *out, size_t column, const char *piece, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        buf_add_char(out, piece[i]);
+        if (++column > WRAP_COLUMN && !continues_character(piece[i + 1])) {
+            buf_add_text(out, "\n\t");
+            column = TAB_WIDTH;
+        }
+    }
+    return column;
+}
+
+void add_wrapped(struct buf *out, size_t column, const char *text)
+{
+    for (const char *piece = text; *piece;) {
+        size_t size = strcspn(piece, ",");
+        if (column + size < WRAP_COLUMN) {
+            buf_add(out, piece, size);
+            column += size;
+        } else {
+            if (piece != text) {
+                buf_add_text(out, "\n\t");
+                column = TAB_WIDTH + 1;
+            }
+            column = add_long_piece(out, column, piece, size);
+        }
+        piece += size;
+        if (*piece)
+            buf_add_char(out, *piece++);
+    }
+}
+
+/* Returns the width of what it added. */
+static size_t add_name(struct buf *out, const char *name)
+{
+    size_t start = out->size;
+    buf_add_text(out, "    ");
+    printable_add(out, name);
+    buf_add_text(out, " = ");
+    return out->size - start;
+}
+
+static void wrapped_field(struct report *report, struct field field)
+{
+    AUTO_FREE char *value = printable(field.value);
+    add_wrapped(&report->out, add_name(&report->out, field.name), value);
+    buf_add_char(&report->out, '\n');
+}
+
+static void unwrapped_field(struct report *report, struct field field)
+{
+    add_name(&report->out, field.name);
+    printable_add(&report->out, field.value);
+    buf_add_char(&report->out, '\n');
+}
+
+/* Variable_List's own escapes of a comma and a quote stay as they are, as in PBS. */
+void dsv_escape(struct report *report, const char *text)
+{
+    AUTO_BUF struct buf escaped = {0};
+    for (; *text; text++) {
+        if (*text == '\\' && text[1] == '\\') {
+            buf_add_text(&escaped, "\\\\\\");
+            text++;
+        } else if (*text == '\\' && (text[1] == ',' || text[1] == '"')) {
+            buf_add_char(&escaped, *text++);
+        } else if (*text == '\\' || (*text != '\n' && text_starts_with(text, report->delimiter))) {
+            buf_add_char(&escaped, '\\');
+        }
+        buf_add_char(&escaped, *text);
+    }
+    printable_add(&report->out, buf_text(&escaped));
+}
+
+void dsv_field(struct report *report, struct field field)
+{
+    buf_add_text(&report->out, report->delimiter);
+    printable_add(&report->out, field.name);
+    buf_add_char(&report->out, '=');
+    dsv_escape(report, field.value);
+}
+
+void print_full(struct report *report, const char *label, const char *name,
+                const wire_value *attributes, bool wrap)
+{
+    if (report->format == FORMAT_JSON) {
+        json_open(&report->json, name, '{');
+        wire_each(pair, as_map(attributes))
+            json_value(&report->json, wire_key(pair), &pair->val, TIME_LOCAL);
+        json_close(&report->json, '}');
+        return;
+    }
+    buf_printf(&report->out, "%s: ", label);
+    printable_add(&report->out, name);
+    if (report->format == FORMAT_DSV) {
+        each_field(attributes, TIME_LOCAL, dsv_field, report);
+    } else {
+        buf_add_char(&report->out, '\n');
+        each_field(attributes, TIME_LOCAL, wrap ? wrapped_field : unwrapped_field, report);
+    }
+    buf_add_char(&report->out, '\n');
+}

@@ -1,0 +1,25 @@
+/* Every attribute of a job, queue, server or node: as text, as JSON or delimited. */
+#pragma once
+
+#include "cmds/status/report.h"
+#include "cmds/status/values.h"
+
+struct field {
+    const char *name;  /* GROUP.RESOURCE for one of a group */
+    const char *value; /* not yet printable */
+};
+
+/* Calls `visit` for each attribute and each resource. Variable_List is one field. */
+void each_field(const wire_value *attributes, enum time_style style,
+                void (*visit)(struct report *report, struct field field), struct report *report);
+
+/* Adds printable text, broken as PBS breaks it. `column` is the width of what precedes it. */
+void add_wrapped(struct buf *out, size_t column, const char *text);
+
+/* Adds the delimiter and `name=value`. */
+void dsv_field(struct report *report, struct field field);
+void dsv_escape(struct report *report, const char *text);
+
+/* What `qstat -f` prints, in the report's format. `label` is `Job Id`, `Queue` or `Server`. */
+void print_full(struct report *report, const char *label, const char *name,
+                const wire_value *attributes, bool wrap);

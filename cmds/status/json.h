@@ -1,0 +1,24 @@
+/* Strict JSON in PBS's layout, written as it goes, so that a listing of any length fits. */
+#pragma once
+
+#include "common/text.h"
+
+struct json {
+    struct buf *out;
+    size_t depth;
+    bool after_value;
+};
+
+/* `key` is NULL inside a list, and for the outermost object. */
+void json_open(struct json *json, const char *key, char bracket);
+void json_close(struct json *json, char bracket);
+
+/* A byte that is not UTF-8 becomes U+FFFD. */
+void json_string(struct json *json, const char *key, const char *text);
+void json_int(struct json *json, const char *key, int64_t number);
+
+/* `digits` is a number as JSON spells it. */
+void json_number(struct json *json, const char *key, const char *digits);
+
+/* A list on one line. */
+void json_strings(struct json *json, const char *key, const strings *list);

@@ -1,0 +1,97 @@
+#include "cmds/status/members.h"
+
+#include "cmds/status/cells.h"
+#include "cmds/status/printable.h"
+#include "cmds/status/values.h"
+
+enum {
+    NUMBER_WIDTH = 6,
+    STATE_WIDTH = 9,
+    COMMENT_RULE = 7,
+    WIDEST_ALIGNED_REQUEST = 60,
+};
+
+/* Whether a resource only adds up what select says. */
+static bool is_sum(const char *name, const char *select)
+{
+    AUTO_FREE char *in_chunk = xasprintf(":%s=", name);
+    return strcmp(name, "nodect") == 0 ||
+           (strcmp(name, "nfilter") != 0 && strcasestr(select, in_chunk));
+}
+
+/* In the form of -L. The caller frees it. */
+static char *request_of(const wire_value *member)
+{
+    const wire_value *resources = get(member, "Resource_List");
+    const char *select = get_text(resources, "select");
+    struct buf text = {0};
+    buf_printf(&text, "select=%s", select);
+    wire_each(pair, as_map(resources)) {
+        if (strcmp(wire_key(pair), "select") == 0 || is_sum(wire_key(pair), select))
+            continue;
+        buf_printf(&text, ",%s=", wire_key(pair));
+        value_add(&text, &pair->val, TIME_LOCAL);
+    }
+    if (get(member, "after")) {
+        buf_add_text(&text, ",after=");
+        value_add(&text, get(member, "after"), TIME_LOCAL);
+    }
+    return buf_take(&text);
+}
+
+void member_table_fit(struct member_table *table, const wire_value *job)
+{
+    widen(&table->id, get_text(job, "id"));
+    wire_each(member, get_list(job, "members")) {
+        AUTO_FREE char *request = request_of(member);
+        widen(&table->queue, get_text(member, "queue"));
+        if (strlen(request) <= WIDEST_ALIGNED_REQUEST)
+            widen(&table->request, request);
+    }
+}
+
+void member_table_header(struct buf *out, struct member_table *table)
+{
+    widen(&table->id, "Job id");
+    widen(&table->queue, "Queue");
+    widen(&table->request, "Request");
+    const char *titles[] = {"Job id", "Member", "State", "Queue", "Request", "Comment"};
+    size_t widths[] = {table->id,    NUMBER_WIDTH,   STATE_WIDTH,
+                       table->queue, table->request, COMMENT_RULE};
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        cell_left(out, titles[i], widths[i]);
+    end_row(out);
+    for (size_t i = 0; i < COUNT_OF(titles); i++) {
+        add_repeated(out, '-', widths[i]);
+        buf_add_char(out, ' ');
+    }
+    end_row(out);
+}
+
+void member_table_rows(struct buf *out, const struct member_table *table, const wire_value *job)
+{
+    wire_each(member, get_list(job, "members")) {
+        AUTO_FREE char *request = request_of(member);
+        cell_left(out, get_text(job, "id"), table->id);
+        cell_number(out, get_int(member, "member", 0), NUMBER_WIDTH);
+        cell_left(out, get_text(member, "state"), STATE_WIDTH);
+        cell_left(out, get_text(member, "queue"), table->queue);
+        cell_whole(out, request, table->request);
+        printable_add(out, get(member, "comment") ? get_text(member, "comment") : "--");
+        buf_add_char(out, '\n');
+    }
+}
+
+void members_json(struct json *json, const wire_value *job)
+{
+    json_open(json, get_text(job, "id"), '{');
+    json_open(json, "members", '[');
+    wire_each(member, get_list(job, "members")) {
+        json_open(json, NULL, '{');
+        wire_each(pair, as_map(member))
+            json_value(json, wire_key(pair), &pair->val, TIME_LOCAL);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}

@@ -1,0 +1,17 @@
+/* `qstat --members`: the members of job sets. */
+#pragma once
+
+#include "cmds/status/json.h"
+#include "common/wire.h"
+
+/* Zeroed is as narrow as the titles. */
+struct member_table {
+    size_t id, queue, request;
+};
+
+/* `job` is an entry of a job.status reply. */
+void member_table_fit(struct member_table *table, const wire_value *job);
+void member_table_header(struct buf *out, struct member_table *table);
+void member_table_rows(struct buf *out, const struct member_table *table, const wire_value *job);
+
+void members_json(struct json *json, const wire_value *job);

@@ -1,0 +1,122 @@
+#include "cmds/status/printable.h"
+
+#include <ctype.h>
+
+#include "common/attribute.h"
+
+bool continues_character(char byte)
+{
+    return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+size_t character_size(const char *text)
+{
+    const unsigned char *c = (const unsigned char *)text;
+    if (*c < 0x80)
+        return 1;
+    if (*c < 0xc2 || *c > 0xf4)
+        return 0;
+    size_t size = *c < 0xe0 ? 2 : *c < 0xf0 ? 3 : 4;
+    for (size_t i = 1; i < size; i++)
+        if (!continues_character(text[i]))
+            return 0;
+    bool overlong = (*c == 0xe0 && c[1] < 0xa0) || (*c == 0xf0 && c[1] < 0x90);
+    bool surrogate = *c == 0xed && c[1] > 0x9f;
+    bool beyond_unicode = *c == 0xf4 && c[1] > 0x8f;
+    return overlong || surrogate || beyond_unicode ? 0 : size;
+}
+
+int control_code(const char *character)
+{
+    const unsigned char *c = (const unsigned char *)character;
+    if (*c < ' ' || *c == 0x7f)
+        return *c;
+    if (*c == 0xc2 && c[1] < 0xa0)
+        return c[1];
+    /* The line and paragraph separators, and the overrides of the writing direction. */
+    if (*c == 0xe2 && c[1] == 0x80 && c[2] >= 0xa8 && c[2] <= 0xae)
+        return 0x2000 + (c[2] & 0x3f);
+    return -1;
+}
+
+static bool ends_with(const char *text, size_t size, const char *end)
+{
+    size_t end_size = strlen(end);
+    return size >= end_size && memcmp(text + size - end_size, end, end_size) == 0;
+}
+
+static bool ends_with_attribute_and_blanks(const char *text, size_t size)
+{
+    size_t word_end = size;
+    while (word_end && isblank((unsigned char)text[word_end - 1]))
+        word_end--;
+    for (size_t i = 0; word_end < size && i < JOB_ATTRIBUTE_COUNT; i++)
+        if (ends_with(text, word_end, job_attributes[i].name))
+            return true;
+    return false;
+}
+
+/* Judged by the output, since an escape may supply the first letter of a name. */
+static bool would_forge(const struct buf *out, char next)
+{
+    return (next == ':' && ends_with(buf_text(out), out->size, "Job Id")) ||
+           (next == '=' && ends_with_attribute_and_blanks(buf_text(out), out->size));
+}
+
+static size_t harmless_span(const char *text)
+{
+    size_t size = 0;
+    while (text[size] >= ' ' && text[size] <= '~' && text[size] != ':' && text[size] != '=')
+        size++;
+    return size;
+}
+
+/* Returns the number of bytes that it took. */
+static size_t add_character(struct buf *out, const char *text)
+{
+    size_t size = character_size(text);
+    if (*text == '\n') {
+        buf_add_text(out, "\\n");
+    } else if (size && (*text == '\t' || control_code(text) < 0) && !would_forge(out, *text)) {
+        buf_add(out, text, size);
+        return size;
+    } else {
+        buf_printf(out, "\\x%02x", (unsigned char)*text);
+    }
+    return 1;
+}
+
+void printable_add(struct buf *out, const char *text)
+{
+    while (*text) {
+        size_t span = harmless_span(text);
+        buf_add(out, text, span);
+        text += span;
+        if (*text)
+            text += add_character(out, text);
+    }
+}
+
+char *printable(const char *text)
+{
+    struct buf out = {0};
+    printable_add(&out, text);
+    return buf_take(&out);
+}
+
+size_t text_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text++)
+        width += !continues_character(*text);
+    return width;
+}
+
+size_t text_prefix_size(const char *text, size_t count)
+{
+    size_t size = 0;
+    for (; text[size]; size++)
+        if (!continues_character(text[size]) && count-- == 0)
+            break;
+    return size;
+}

@@ -1,0 +1,33 @@
+/* The parts of qstat. */
+#pragma once
+
+#include "cmds/status/job_table.h"
+#include "cmds/status/queries.h"
+#include "cmds/status/report.h"
+
+enum subject {
+    SUBJECT_JOBS,
+    SUBJECT_QUEUE_COUNTS, /* -Q */
+    SUBJECT_QUEUE_LIMITS, /* -q */
+    SUBJECT_SERVER,       /* -B */
+};
+
+struct qstat {
+    enum subject subject;
+    bool full;
+    bool wrap;
+    bool arrays_only;
+    bool sort_ids;
+    const char *states; /* the letters to list, of jobs that are not named; NULL for all */
+    struct job_table table;
+    struct job_query query;
+    char **operands;
+    size_t operand_count;
+    struct client client;
+    struct report report;
+};
+
+/* False, after a message and the usage, if the options make no sense. */
+bool qstat_parse(struct qstat *qstat, int argc, char **argv);
+
+void qstat_list_jobs(struct qstat *qstat);

@@ -1,0 +1,215 @@
+/* Lists jobs a page at a time, so that the length of the queue costs no memory. */
+#include <ctype.h>
+#include <search.h>
+
+#include "cmds/status/full.h"
+#include "cmds/status/members.h"
+#include "cmds/status/qstat.h"
+#include "common/jobid.h"
+
+struct held_row {
+    int64_t rank;
+    size_t arrival;
+    char *id, *rest;
+};
+
+struct listing {
+    struct qstat *qstat;
+    struct member_table members;
+    bool has_header;
+    void *printed;             /* a tree of ids, where JSON could otherwise repeat a key */
+    VEC(struct held_row) held; /* for -T, which sorts */
+};
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static bool is_repeat(struct listing *listing, const char *id)
+{
+    const struct qstat *qstat = listing->qstat;
+    if (qstat->report.format != FORMAT_JSON || qstat->operand_count < 2)
+        return false;
+    if (tfind(id, &listing->printed, compare_texts))
+        return true;
+    tsearch(xstrdup(id), &listing->printed, compare_texts);
+    return false;
+}
+
+static bool is_wanted(const struct qstat *qstat, const wire_value *job)
+{
+    const char *id = get_text(job, "id");
+    if (get(job, "error"))
+        return false;
+    if (qstat->arrays_only && (!strchr(id, '[') || (qstat->query.subjobs && strstr(id, "[]"))))
+        return false;
+    return !qstat->states || qstat->query.ids.count ||
+           strpbrk(get_text(get(job, "attributes"), "job_state"), qstat->states);
+}
+
+static void report_job_failure(struct report *report, const char *id, const struct error *err)
+{
+    if (err->code == E_FINISHED)
+        report_failure(
+            report, exit_status_of(err->code),
+            "qstat: %s Job has finished, use -x or -H to obtain historical job information", id);
+    else
+        report_failure(report, exit_status_of(err->code), "qstat: %s %s", err->text, id);
+}
+
+static void need_header(struct listing *listing)
+{
+    struct qstat *qstat = listing->qstat;
+    if (listing->has_header)
+        return;
+    listing->has_header = true;
+    if (qstat->query.members)
+        member_table_header(&qstat->report.out, &listing->members);
+    else
+        job_table_header(&qstat->report.out, &qstat->table, qstat->client.conf.server);
+}
+
+static void hold_row(struct listing *listing, const char *id, const wire_value *attributes)
+{
+    struct buf rest = {0};
+    job_table_rest(&rest, &listing->qstat->table, attributes);
+    vec_push(&listing->held, (struct held_row){job_start_rank(attributes), listing->held.count,
+                                               xstrdup(id), buf_take(&rest)});
+}
+
+static void print_job(struct listing *listing, const wire_value *job)
+{
+    struct qstat *qstat = listing->qstat;
+    struct report *report = &qstat->report;
+    const char *id = get_text(job, "id");
+    const wire_value *attributes = get(job, "attributes");
+    if (qstat->query.members && report->format == FORMAT_JSON) {
+        members_json(&report->json, job);
+    } else if (qstat->query.members) {
+        need_header(listing);
+        member_table_rows(&report->out, &listing->members, job);
+    } else if (qstat->full) {
+        print_full(report, "Job Id", id, attributes, qstat->wrap);
+    } else if (qstat->table.estimates) {
+        hold_row(listing, id, attributes);
+    } else {
+        need_header(listing);
+        job_table_id(&report->out, &qstat->table, id);
+        job_table_rest(&report->out, &qstat->table, attributes);
+    }
+}
+
+static void print_page(void *context, wire_list jobs)
+{
+    struct listing *listing = context;
+    struct qstat *qstat = listing->qstat;
+    struct error err;
+    wire_each(job, jobs) {
+        if (!is_wanted(qstat, job))
+            continue;
+        widen(&qstat->table.longest_id, get_text(job, "id"));
+        if (qstat->query.members)
+            member_table_fit(&listing->members, job);
+    }
+    wire_each(job, jobs)
+        if (is_wanted(qstat, job) && !is_repeat(listing, get_text(job, "id")))
+            print_job(listing, job);
+    report_flush(&qstat->report);
+    wire_each(job, jobs)
+        if (get_error(job, &err))
+            report_job_failure(&qstat->report, get_text(job, "id"), &err);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct held_row *a = left, *b = right;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return a->arrival < b->arrival ? -1 : a->arrival > b->arrival;
+}
+
+static void print_held_rows(struct listing *listing)
+{
+    struct qstat *qstat = listing->qstat;
+    if (!listing->held.count)
+        return;
+    qsort(listing->held.items, listing->held.count, sizeof(struct held_row), compare_rows);
+    need_header(listing);
+    vec_each(row, &listing->held) {
+        job_table_id(&qstat->report.out, &qstat->table, row->id);
+        buf_add_text(&qstat->report.out, row->rest);
+        free(row->id);
+        free(row->rest);
+    }
+    vec_free(&listing->held);
+}
+
+/* A job that is named is listed whoever owns it. */
+static void ask(struct listing *listing, const char *queue)
+{
+    struct qstat *qstat = listing->qstat;
+    struct job_query query = qstat->query;
+    struct error err;
+    query.queue = queue;
+    if (query.ids.count)
+        query.users = (strings){0};
+    if (query_jobs(&qstat->client, &query, print_page, listing, &err))
+        return;
+    if (err.code == E_UNKNOWN_QUEUE && queue)
+        report_failure(&qstat->report, exit_status_of(err.code),
+                       "qstat: Unknown queue destination %s", queue);
+    else
+        report_failure(&qstat->report, exit_status_of(err.code), "qstat: %s", err.text);
+}
+
+static void ask_for_gathered_ids(struct listing *listing)
+{
+    if (listing->qstat->query.ids.count)
+        ask(listing, NULL);
+    strings_free(&listing->qstat->query.ids);
+}
+
+/* Ids that follow each other go in one request. */
+static void take_operand(struct listing *listing, const char *operand)
+{
+    struct qstat *qstat = listing->qstat;
+    AUTO_JOBID struct jobid id;
+    if (jobid_parse(operand, &id)) {
+        client_require_server(&qstat->client, id.server);
+        vec_push(&qstat->query.ids, xstrdup(operand));
+        return;
+    }
+    ask_for_gathered_ids(listing);
+    if (isalpha((unsigned char)*operand) || *operand == '@') {
+        AUTO_FREE char *queue = destination_queue(&qstat->client, operand);
+        ask(listing, queue);
+    } else {
+        report_failure(&qstat->report, 1, "qstat: illegally formed job identifier: %s", operand);
+    }
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+void qstat_list_jobs(struct qstat *qstat)
+{
+    struct listing listing = {.qstat = qstat};
+    if (qstat->query.members)
+        vec_push(&qstat->query.attributes, xstrdup("job_state"));
+    else if (!qstat->full)
+        qstat->query.attributes = job_table_attributes(&qstat->table);
+    if (qstat->sort_ids)
+        qsort(qstat->operands, qstat->operand_count, sizeof(char *), compare_ids);
+
+    report_begin(&qstat->report, qstat->client.conf.server, "Jobs");
+    if (!qstat->operand_count)
+        ask(&listing, NULL);
+    for (size_t i = 0; i < qstat->operand_count; i++)
+        take_operand(&listing, qstat->operands[i]);
+    ask_for_gathered_ids(&listing);
+    print_held_rows(&listing);
+    tdestroy(listing.printed, free);
+}

@@ -1,0 +1,148 @@
+#include <getopt.h>
+#include <time.h>
+
+#include "cmds/status/qstat.h"
+
+#define USAGE                                                                                      \
+    "usage: \n"                                                                                    \
+    "qstat [-f] [-J] [-p] [-t] [-x] [-E] [-F format | -w] [-D delim] [ job_identifier... | "       \
+    "destination... ]\n"                                                                           \
+    "qstat [-a|-i|-r|-H|-T] [-J] [-t] [-u user] [-n] [-s] [-G|-M] [-1] [-w]\n"                     \
+    "\t[ job_identifier... | destination... ]\n"                                                   \
+    "qstat -Q [-f] [-F format] [-D delim] [ destination... ]\n"                                    \
+    "qstat -q [-G|-M] [ destination... ]\n"                                                        \
+    "qstat -B [-f] [-F format] [-D delim] [ server_name... ]\n"                                    \
+    "qstat --version\n"
+
+static const char help[] =
+    USAGE "qstat --members [-x] [-F json] [ job_identifier... | destination... ]\n"
+          "\n"
+          "Shows jobs, queues (-Q, -q) or the server (-B).\n"
+          "  -f          every attribute; -w or -1 keeps each on one line\n"
+          "  -F FORMAT   the same as json or dsv; -D sets dsv's delimiter\n"
+          "  --members   a row for each member of a job set\n"
+          "  -x, -H      finished jobs too, or only those\n"
+          "  -i, -r      only jobs that wait, or only those that run\n"
+          "  -u USERS    only these users' jobs\n"
+          "  -t, -J      subjobs too; only arrays\n"
+          "  -a          a table with requests and elapsed time\n"
+          "  -n, -s, -1  with nodes; with comments; on the job's own line\n"
+          "  -T          with estimated start times, and in their order\n"
+          "  -G, -M      sizes in gigabytes or megawords\n"
+          "  -p          how much of each job is done\n"
+          "  -w          wider columns\n"
+          "  -E          the given ids in ascending order\n";
+
+/* --members has the letter m here, and nowhere else. */
+struct given {
+    char letters[32];
+};
+
+static bool any(const struct given *given, const char *letters)
+{
+    return strpbrk(given->letters, letters) != NULL;
+}
+
+static bool several(const struct given *given, const char *letters)
+{
+    const char *first = strpbrk(given->letters, letters);
+    return first && strpbrk(first + 1, letters);
+}
+
+static bool conflicting(const struct given *given, enum format format)
+{
+    static const struct {
+        const char *these, *exclude;
+    } rules[] = {
+        {"QqB", "airHTJtunspxE1m"}, {"QB", "GM"},        {"q", "fF"},
+        {"fF", "aTnsGM"},           {"p", "airHTunsGM"}, {"m", "aTnsGMp1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (any(given, rules[i].these) && any(given, rules[i].exclude))
+            return true;
+    return several(given, "QqB") || several(given, "airH") || several(given, "GM") ||
+           (any(given, "1") && !any(given, "nsf")) || (any(given, "D") && format != FORMAT_DSV) ||
+           (any(given, "m") && any(given, "fF") && format != FORMAT_JSON);
+}
+
+static void apply(struct qstat *qstat, const struct given *given)
+{
+    qstat->subject = any(given, "Q")   ? SUBJECT_QUEUE_COUNTS
+                     : any(given, "q") ? SUBJECT_QUEUE_LIMITS
+                     : any(given, "B") ? SUBJECT_SERVER
+                                       : SUBJECT_JOBS;
+    qstat->full = any(given, "fF");
+    qstat->wrap = !any(given, "w1");
+    qstat->arrays_only = any(given, "J");
+    qstat->sort_ids = any(given, "E");
+    qstat->states = any(given, "i")   ? "QHW"
+                    : any(given, "r") ? "R"
+                    : any(given, "H") ? "FMX"
+                                      : NULL;
+    qstat->query.history = any(given, "xH");
+    qstat->query.subjobs = any(given, "t");
+    qstat->query.members = any(given, "m");
+    qstat->table = (struct job_table){
+        .alternate = any(given, "airHTunsGM"),
+        .wide = any(given, "w"),
+        .percent = any(given, "p"),
+        .nodes = any(given, "n"),
+        .comments = any(given, "s"),
+        .one_line = any(given, "1"),
+        .estimates = any(given, "T"),
+        .sizes = any(given, "G")   ? SIZE_GIGABYTES
+                 : any(given, "M") ? SIZE_MEGAWORDS
+                                   : SIZE_AS_WRITTEN,
+        .now = time(NULL),
+    };
+}
+
+static bool take_value(struct qstat *qstat, int letter)
+{
+    bool valid = true;
+    if (letter == 'F') {
+        valid = format_parse(optarg, &qstat->report.format);
+    } else if (letter == 'D') {
+        qstat->report.delimiter = optarg;
+        valid = *optarg;
+    } else if (letter == 'u') {
+        add_user_names(&qstat->query.users, optarg);
+        valid = qstat->query.users.count;
+    }
+    if (!valid)
+        fprintf(stderr, "qstat: illegal -%c value%s\n", letter,
+                letter == 'F' ? ": use json or dsv" : "");
+    return valid;
+}
+
+static bool read_options(struct qstat *qstat, int argc, char **argv)
+{
+    static const struct option long_options[] = {{"members", no_argument, NULL, 'm'}, {0}};
+    struct given given = {0};
+    for (int letter; (letter = getopt_long(argc, argv, "aBD:EfF:GHiJMnpqQrstTu:wx1", long_options,
+                                           NULL)) != -1;) {
+        if (letter == '?' || !take_value(qstat, letter))
+            return false;
+        if (!strchr(given.letters, letter))
+            given.letters[strlen(given.letters)] = (char)letter;
+    }
+    if (conflicting(&given, qstat->report.format)) {
+        fputs("qstat: conflicting options.\n", stderr);
+        return false;
+    }
+    apply(qstat, &given);
+    return true;
+}
+
+bool qstat_parse(struct qstat *qstat, int argc, char **argv)
+{
+    answer_standard_options(argc, argv, help);
+    argv[0] = "qstat"; /* for getopt's messages */
+    if (!read_options(qstat, argc, argv)) {
+        fputs(USAGE, stderr);
+        return false;
+    }
+    qstat->operands = argv + optind;
+    qstat->operand_count = (size_t)(argc - optind);
+    return true;
+}

@@ -1,0 +1,36 @@
+/* What a command prints, gathered a page at a time, and the status that it will exit with. */
+#pragma once
+
+#include "cmds/status/json.h"
+
+enum format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_DSV,
+};
+
+struct report {
+    const char *program;
+    enum format format;
+    const char *delimiter; /* for FORMAT_DSV */
+    struct buf out;
+    struct json json;
+    int status;
+};
+
+#define DEFAULT_DELIMITER "|"
+
+/* The value of -F, in any letter case. */
+bool format_parse(const char *name, enum format *format);
+
+/* In JSON, opens the document and the object named `section`. */
+void report_begin(struct report *report, const char *server, const char *section);
+
+/* Writes what has been gathered. Exits if it cannot. */
+void report_flush(struct report *report);
+
+/* A printable line on standard error. The last failure sets the status. */
+void report_failure(struct report *report, int status, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Closes the document, writes the rest, and gives the exit status. */
+int report_end(struct report *report);
