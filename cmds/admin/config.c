@@ -1,0 +1,140 @@
+#include "cmds/admin/config.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include "cmds/admin/foreign.h"
+
+static char *scalar_text(const wire_value *value)
+{
+    int64_t seconds = 0;
+    if (as_str(value))
+        return xstrdup(as_str(value));
+    if (as_time(value, &seconds))
+        return xasprintf("%" PRId64, seconds);
+    if (value->type != MSGPACK_OBJECT_FLOAT64)
+        return xasprintf("%" PRId64, as_int(value, 0));
+    AUTO_FREE char *digits = xasprintf("%f", as_float(value, 0));
+    char *canonical = value_canonical(TYPE_FLOAT, digits);
+    return canonical ? canonical : xstrdup(digits);
+}
+
+/* Takes `name`. */
+static void add_setting(struct object *object, char *name, const wire_value *value)
+{
+    struct setting setting = {.name = name};
+    if (value->type != MSGPACK_OBJECT_ARRAY)
+        vec_push(&setting.values, scalar_text(value));
+    wire_each(item, as_list(value))
+        vec_push(&setting.values, scalar_text(item));
+    vec_push(&object->settings, setting);
+}
+
+static struct object read_object(const wire_value *listed)
+{
+    struct object object = {.name = xstrdup(get_text(listed, "name"))};
+    wire_each(pair, get_map(listed, "attributes")) {
+        if (pair->val.type != MSGPACK_OBJECT_MAP)
+            add_setting(&object, xstrdup(wire_key(pair)), &pair->val);
+        wire_each(inner, as_map(&pair->val))
+            add_setting(&object, xasprintf("%s.%s", wire_key(pair), wire_key(inner)), &inner->val);
+    }
+    return object;
+}
+
+bool config_list(struct client *client, enum object_kind kind, const char *name, enum detail detail,
+                 object_list *objects, struct error *err)
+{
+    struct writer *request = client_query(client, "config.list");
+    put_str(request, "kind", object_kind_name(kind));
+    put_bool(request, "settable", detail == SETTABLE_ATTRIBUTES);
+    if (*name) {
+        put_list(request, "names");
+        put_str(request, NULL, name);
+        put_end(request);
+    }
+    AUTO_MESSAGE struct message *reply = client_call(client);
+    if (get_error(reply->body, err))
+        return false;
+    wire_each(listed, get_list(reply->body, "objects")) {
+        if (get_error(listed, err))
+            return false;
+        vec_push(objects, read_object(listed));
+    }
+    return true;
+}
+
+bool config_change(struct client *client, enum verb verb, enum object_kind kind, const char *name,
+                   const change_list *changes, struct error *err)
+{
+    struct writer *request = client_change(client, "config.change");
+    put_str(request, "verb", verb_name(verb));
+    put_str(request, "kind", object_kind_name(kind));
+    put_str(request, "name", name);
+    put_list(request, "changes");
+    vec_each(change, changes) {
+        put_map(request, NULL);
+        put_str(request, "name", change->name);
+        put_str(request, "how", change->how);
+        put_str(request, "value", change->value);
+        put_end(request);
+    }
+    put_end(request);
+    AUTO_MESSAGE struct message *reply = client_call(client);
+    if (!get_error(reply->body, err))
+        return true;
+    vec_each(change, changes) {
+        if (err->code == E_UNDEFINED_ATTRIBUTE && !attribute_find(kind, change->name)) {
+            foreign_refusal(kind, change->name, err);
+            break;
+        }
+    }
+    return false;
+}
+
+static void setting_free(struct setting *setting)
+{
+    free(setting->name);
+    strings_free(&setting->values);
+}
+
+static bool is_wanted(const char *name, const change_list *wanted)
+{
+    vec_each(change, wanted) {
+        size_t size = strlen(change->name);
+        if (strncasecmp(name, change->name, size) == 0 && (!name[size] || name[size] == '.'))
+            return true;
+    }
+    return false;
+}
+
+void object_keep(struct object *object, const change_list *wanted)
+{
+    size_t kept = 0;
+    vec_each(setting, &object->settings) {
+        if (is_wanted(setting->name, wanted))
+            object->settings.items[kept++] = *setting;
+        else
+            setting_free(setting);
+    }
+    object->settings.count = kept;
+}
+
+const struct setting *object_setting(const struct object *object, const char *name)
+{
+    vec_each(setting, &object->settings)
+        if (strcmp(setting->name, name) == 0)
+            return setting;
+    return NULL;
+}
+
+void objects_free(object_list *objects)
+{
+    vec_each(object, objects) {
+        vec_each(setting, &object->settings)
+            setting_free(setting);
+        vec_free(&object->settings);
+        free(object->name);
+    }
+    vec_free(objects);
+}

@@ -1,0 +1,40 @@
+/* The two requests with which the server's configuration is read and changed. */
+#pragma once
+
+#include "cmds/admin/command.h"
+#include "cmds/client/client.h"
+
+/* One attribute, or one resource of a group such as resources_max.mem. */
+struct setting {
+    char *name;
+    strings values; /* one, unless it is a list */
+};
+
+struct object {
+    char *name;
+    VEC(struct setting) settings;
+};
+
+typedef VEC(struct object) object_list;
+
+#define AUTO_OBJECTS __attribute__((cleanup(objects_free)))
+
+enum detail {
+    ALL_ATTRIBUTES,
+    SETTABLE_ATTRIBUTES,
+};
+
+/* Adds the object of that name to `objects`, or every one of its kind if the name is "". */
+bool config_list(struct client *client, enum object_kind kind, const char *name, enum detail detail,
+                 object_list *objects, struct error *err);
+
+bool config_change(struct client *client, enum verb verb, enum object_kind kind, const char *name,
+                   const change_list *changes, struct error *err);
+
+/* Drops each setting that `wanted` names neither itself nor by its group. */
+void object_keep(struct object *object, const change_list *wanted);
+
+/* NULL if there is none. */
+const struct setting *object_setting(const struct object *object, const char *name);
+
+void objects_free(object_list *objects);

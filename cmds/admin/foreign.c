@@ -1,0 +1,78 @@
+#include "cmds/admin/foreign.h"
+
+#include <fnmatch.h>
+
+enum {
+    SERVER = 1 << KIND_SERVER,
+    SCHED = 1 << KIND_SCHED,
+    QUEUE = 1 << KIND_QUEUE,
+    NODE = 1 << KIND_NODE,
+};
+
+static const struct {
+    unsigned kinds;
+    const char *patterns; /* shell patterns, between blanks */
+    const char *advice;
+} foreign[] = {
+    {SERVER, "node_fail_requeue",
+     "a silent node's jobs are never started twice, so no timer requeues them; they wait until the "
+     "node reports or an operator declares it dead"},
+    {SERVER | SCHED, "scheduler_iteration sched_cycle_length throughput_mode job_run_wait",
+     "the scheduler wakes on every change, and needs no timer"},
+    {SERVER | SCHED, "log_events sched_log sched_priv", "logging has no settings"},
+    {SERVER | NODE, "pbs_license_* license license_*", "there are no licences"},
+    {SERVER, "max_job_sequence_id",
+     "job numbers never wrap; `quiver import --next-id` sets the next one"},
+    {SERVER, "resend_term_delay", "a queue's kill_delay sets the time between TERM and KILL"},
+    {SERVER, "acl_roots", "root on the server's host may submit jobs, and needs no entry"},
+    {SERVER, "default_qsub_arguments default_qdel_arguments",
+     "use resources_default and default_chunk for defaults"},
+    {SERVER | QUEUE | NODE,
+     "max_run* max_queued* max_queuable max_user_* max_group_* queued_jobs_threshold*",
+     "there are no limits on users, groups or projects; resources_max limits each job"},
+    {SERVER | QUEUE, "resources_available", "resources are counted on nodes alone"},
+    {SERVER | NODE, "resv_* acl_resv_* reserve_retry_*", "there are no reservations"},
+    {SERVER | QUEUE, "node_group_*", "a job can ask for `-l place=group=RESOURCE`"},
+    {SERVER | QUEUE | SCHED,
+     "backfill_depth job_sort_formula* eligible_time_enable clear_topjob_estimates_enable "
+     "opt_backfill_fuzzy",
+     "`list sched` shows the scheduler's settings"},
+    {SCHED, "preempt_* sched_preempt_*", "there is no preemption"},
+    {QUEUE | NODE | SCHED, "partition",
+     "there is one scheduler; a node's queue attribute ties it to queues"},
+    {QUEUE, "route_*", "route_destinations is the only setting for routing"},
+    {SERVER | NODE, "max_concurrent_provision power* provision_enable current_aoe current_eoe",
+     "nodes are not provisioned or powered by the server"},
+    {SERVER, "python_* sync_mom_hookfiles_timeout", "the interpreter has no settings"},
+    {SERVER, "rpp_* acl_host_moms_enable", "connections to nodes have no settings"},
+    {NODE, "Port", "a node's agent connects to the server, and listens on no port"},
+    {SERVER,
+     "default_node node_pack job_requeue_timeout jobscript_max_size restrict_res_to_release_* "
+     "single_signon_password_enable cred_renew_* acl_krb_* elim_on_subjobs",
+     "nothing takes its place"},
+};
+
+const char *foreign_advice(enum object_kind kind, const char *name)
+{
+    if (attribute_find(kind, name))
+        return NULL;
+    AUTO_FREE char *group = xmemdup(name, strcspn(name, "."));
+    for (size_t i = 0; i < COUNT_OF(foreign); i++) {
+        if (!(foreign[i].kinds & 1U << kind))
+            continue;
+        AUTO_STRINGS strings patterns = text_split(foreign[i].patterns, ' ');
+        vec_each(pattern, &patterns)
+            if (fnmatch(*pattern, group, FNM_CASEFOLD) == 0)
+                return foreign[i].advice;
+    }
+    return NULL;
+}
+
+void foreign_refusal(enum object_kind kind, const char *name, struct error *err)
+{
+    const char *advice = foreign_advice(kind, name);
+    error_set(err, E_UNDEFINED_ATTRIBUTE, error_phrase(E_UNDEFINED_ATTRIBUTE),
+              " %.80s: Quiver has no such %s attribute", name, object_kind_name(kind));
+    if (advice)
+        error_append(err, "; %s", advice);
+}

@@ -1,0 +1,10 @@
+/* The text of `list`, which is for reading, and of `print`, which qmgr can read back. */
+#pragma once
+
+#include "cmds/admin/config.h"
+
+void layout_list(struct buf *out, enum object_kind kind, const object_list *objects);
+void layout_print(struct buf *out, enum object_kind kind, const object_list *objects);
+
+/* A comment between two empty ones. */
+void layout_heading(struct buf *out, const char *text);

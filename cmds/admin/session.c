@@ -1,0 +1,294 @@
+#include "cmds/admin/session.h"
+
+#include "cmds/admin/foreign.h"
+#include "cmds/admin/layout.h"
+#include "cmds/admin/rebuild.h"
+
+enum {
+    FAILED = 1
+};
+
+const char qmgr_language_help[] =
+    "Commands:\n"
+    "  create OBJECT NAMES [ATTRIBUTE=VALUE,...]\n"
+    "  set    OBJECT [NAMES] ATTRIBUTE=VALUE,...    += and -= add and take away\n"
+    "  unset  OBJECT [NAMES] ATTRIBUTE,...\n"
+    "  list   OBJECT [NAMES] [ATTRIBUTE,...]        show attributes\n"
+    "  print  OBJECT [NAMES] [ATTRIBUTE,...]        show the commands that would rebuild it\n"
+    "  delete OBJECT [NAMES]\n"
+    "  active OBJECT [NAMES]                        use these when NAMES is left out\n"
+    "  help, quit\n"
+    "OBJECT is server, sched, queue, node or resource. NAMES is a list with commas, or\n"
+    "@default for all. Commands and objects may be shortened: `p s` is `print server`.\n"
+    "Quote a value that holds a blank or a comma. `;` separates commands, `#` begins a\n"
+    "comment, and `\\` at the end of a line continues it.\n";
+
+/* One line, which may quote what the user typed. */
+PRINTF_LIKE(2, 3) static void complain(const struct session *session, const char *format, ...)
+{
+    AUTO_BUF struct buf raw = {0}, line = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&raw, format, args);
+    va_end(args);
+    text_add_printable(&line, buf_text(&raw));
+    if (!session->silent)
+        fprintf(stderr, "%s\n", buf_text(&line));
+}
+
+/* The first line of a failure's report, which tells where in a script it happened. */
+static void open_report(const struct session *session, const char *opening, const char *text)
+{
+    if (session->scripted)
+        complain(session, "%s%s (line %d)", opening, text, session->statement->line_number);
+    else
+        complain(session, "%s%s", opening, text);
+}
+
+static void point_at(const struct session *session, size_t column)
+{
+    const char *text = session->statement->text;
+    AUTO_BUF struct buf indent = {0};
+    for (size_t i = 0; i < column; i++)
+        if ((text[i] & 0xc0) != 0x80) /* one blank for a whole UTF-8 character */
+            buf_add_char(&indent, text[i] == '\t' ? '\t' : ' ');
+    complain(session, "%s", text);
+    complain(session, "%s^", buf_text(&indent));
+}
+
+static void mention_lookalikes(const struct session *session)
+{
+    static const char *const lookalikes[] = {"\u00a0", "\u2013", "\u2014", "\u2018",
+                                             "\u2019", "\u201c", "\u201d"};
+    for (size_t i = 0; i < COUNT_OF(lookalikes); i++) {
+        if (strstr(session->statement->text, lookalikes[i])) {
+            complain(session, "The command holds a no-break space, or a typographic dash or quote: "
+                              "type the plain one.");
+            return;
+        }
+    }
+}
+
+static int report_mistake(const struct session *session, const struct mistake *mistake)
+{
+    if (mistake->kind == MISTAKE_VERB) {
+        open_report(session, "qmgr: Illegal operation: ", mistake->text);
+        complain(session, "Try 'help' if you are having trouble.");
+    } else if (mistake->kind == MISTAKE_OBJECT) {
+        AUTO_FREE char *sentence = xasprintf("%s.", mistake->text);
+        open_report(session, "qmgr: Illegal object type: ", sentence);
+    } else {
+        open_report(session, "qmgr: Syntax error: ", mistake->text);
+        point_at(session, mistake->column);
+    }
+    mention_lookalikes(session);
+    return (int)mistake->kind;
+}
+
+static int report_refusal(const struct session *session, const char *name, const struct error *err)
+{
+    AUTO_FREE char *opening = xasprintf("qmgr obj=%s svr=default: ", name);
+    open_report(session, opening, err->text);
+    complain(session, "qmgr: Error (%d) returned from server", err->code);
+    return exit_status_of(err->code);
+}
+
+/* As in PBS, a server attribute that nobody knows is a syntax error. */
+static bool check_server_attributes(const struct command *command, struct mistake *mistake)
+{
+    if (command->type != object_type_of(KIND_SERVER))
+        return true;
+    vec_each(change, &command->changes) {
+        if (attribute_find(KIND_SERVER, change->name) || foreign_advice(KIND_SERVER, change->name))
+            continue;
+        *mistake = (struct mistake){.kind = MISTAKE_SYNTAX, .column = change->column};
+        snprintf(mistake->text, sizeof mistake->text, "the server has no attribute %s",
+                 change->name);
+        return false;
+    }
+    return true;
+}
+
+static bool only_reads(const struct command *command)
+{
+    return command->verb == VERB_LIST || command->verb == VERB_PRINT;
+}
+
+/* The names that a command applies to, where "" is all. Empty if none is named or active. */
+static strings chosen_names(const struct session *session, const struct command *command)
+{
+    const struct object_type *type = command->type;
+    const target_list *targets =
+        command->targets.count ? &command->targets : &session->active[type->kind];
+    strings names = {0};
+    vec_each(target, targets) {
+        client_require_server(session->client, target->server);
+        if (type->kind == KIND_SERVER && *target->name)
+            client_require_server(session->client, target->name);
+        vec_push(&names, xstrdup(type->kind == KIND_SERVER ? "" : target->name));
+    }
+    if (names.count == 0 && (type->single || (type->all_by_default && only_reads(command))))
+        vec_push(&names, xstrdup(""));
+    return names;
+}
+
+static int run_active(struct session *session, struct command *command)
+{
+    target_list *active = &session->active[command->type->kind];
+    if (command->targets.count) {
+        targets_free(active);
+        *active = command->targets;
+        command->targets = (target_list){0};
+        return 0;
+    }
+    printf("Active %ss:\n", object_kind_name(command->type->kind));
+    vec_each(target, active)
+        printf("%s@%s\n", target->name, target->server ? target->server : "default");
+    return 0;
+}
+
+static int print_configuration(const struct session *session)
+{
+    AUTO_CONFIGURATION struct configuration configuration = {0};
+    AUTO_BUF struct buf out = {0};
+    struct error err;
+    if (!configuration_read(session->client, &configuration, &err)) {
+        report_refusal(session, "", &err);
+        return FAILED;
+    }
+    configuration_print(&out, &configuration);
+    fputs(buf_text(&out), stdout);
+    return 0;
+}
+
+static bool check_shown_attributes(const struct session *session, const struct command *command)
+{
+    vec_each(wanted, &command->changes) {
+        if (attribute_find(command->type->kind, wanted->name))
+            continue;
+        struct error err;
+        foreign_refusal(command->type->kind, wanted->name, &err);
+        open_report(session, "qmgr: ", err.text);
+        return false;
+    }
+    return true;
+}
+
+static int run_show(const struct session *session, const struct command *command,
+                    const strings *names)
+{
+    enum object_kind kind = command->type->kind;
+    bool printing = command->verb == VERB_PRINT;
+    if (printing && kind == KIND_SERVER && command->changes.count == 0)
+        return print_configuration(session);
+    if (!check_shown_attributes(session, command))
+        return FAILED;
+
+    AUTO_OBJECTS object_list objects = {0};
+    enum detail detail = printing ? SETTABLE_ATTRIBUTES : ALL_ATTRIBUTES;
+    int status = 0;
+    vec_each(name, names) {
+        struct error err;
+        if (!config_list(session->client, kind, *name, detail, &objects, &err)) {
+            report_refusal(session, *name, &err);
+            status = FAILED;
+        }
+    }
+    if (command->changes.count)
+        vec_each(object, &objects)
+            object_keep(object, &command->changes);
+    AUTO_BUF struct buf out = {0};
+    (printing ? layout_print : layout_list)(&out, kind, &objects);
+    fputs(buf_text(&out), stdout);
+    return status;
+}
+
+static int change_one(const struct session *session, const struct command *command,
+                      const char *name)
+{
+    struct error err;
+    if (config_change(session->client, command->verb, command->type->kind, name, &command->changes,
+                      &err))
+        return 0;
+    /* What `print server` wrote has to run cleanly on a fresh cluster, which has this queue. */
+    bool expected = session->scripted && err.code == E_QUEUE_EXISTS &&
+                    strcmp(name, FIRST_QUEUE) == 0 && command->changes.count == 0;
+    return expected ? 0 : report_refusal(session, name, &err);
+}
+
+static int change_all(const struct session *session, const struct command *command)
+{
+    AUTO_OBJECTS object_list objects = {0};
+    struct error err;
+    if (!config_list(session->client, command->type->kind, "", SETTABLE_ATTRIBUTES, &objects, &err))
+        return report_refusal(session, "", &err);
+    int status = 0;
+    vec_each(object, &objects) {
+        int result = change_one(session, command, object->name);
+        status = result ? result : status;
+    }
+    return status;
+}
+
+static int run_change(const struct session *session, const struct command *command,
+                      const strings *names)
+{
+    int status = 0;
+    vec_each(name, names) {
+        int result = **name || command->type->single ? change_one(session, command, *name)
+                                                     : change_all(session, command);
+        status = result ? result : status;
+    }
+    return status;
+}
+
+/* `list queue started` can only mean the queue of that name while no queue is active. */
+static void take_attributes_as_names(struct command *command)
+{
+    vec_each(change, &command->changes)
+        vec_push(&command->targets, (struct target){.name = change->name});
+    vec_free(&command->changes);
+}
+
+static int run_on_objects(const struct session *session, struct command *command)
+{
+    const struct object_type *type = command->type;
+    bool unnamed = !type->single && !command->targets.count && !session->active[type->kind].count;
+    if (unnamed && only_reads(command))
+        take_attributes_as_names(command);
+    AUTO_STRINGS strings names = chosen_names(session, command);
+    if (names.count == 0) {
+        AUTO_FREE char *text = xasprintf("%ss, nothing done.", type->title);
+        open_report(session, "No Active ", text);
+        return only_reads(command) ? 0 : FAILED;
+    }
+    return (only_reads(command) ? run_show : run_change)(session, command, &names);
+}
+
+int session_run(struct session *session, const struct statement *statement)
+{
+    AUTO_COMMAND struct command command = {0};
+    struct mistake mistake;
+    session->statement = statement;
+    if (!command_parse(statement->text, &command, &mistake) ||
+        !check_server_attributes(&command, &mistake))
+        return report_mistake(session, &mistake);
+    switch (command.verb) {
+    case VERB_HELP:
+        fputs(qmgr_language_help, stdout);
+        return 0;
+    case VERB_QUIT:
+        session->finished = true;
+        return 0;
+    case VERB_ACTIVE:
+        return run_active(session, &command);
+    default:
+        return session->client ? run_on_objects(session, &command) : 0;
+    }
+}
+
+void session_free(struct session *session)
+{
+    for (size_t kind = 0; kind < COUNT_OF(session->active); kind++)
+        targets_free(&session->active[kind]);
+}
