@@ -2,6 +2,8 @@ add_library(admin STATIC
     command.c
     config.c
     foreign.c
+    import.c
+    import_plan.c
     layout.c
     quoting.c
     rebuild.c

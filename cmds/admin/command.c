@@ -46,6 +46,13 @@ struct parser {
     struct mistake *mistake;
 };
 
+const char *mistake_phrase(enum mistake_kind kind)
+{
+    if (kind == MISTAKE_VERB)
+        return "Illegal operation";
+    return kind == MISTAKE_OBJECT ? "Illegal object type" : "Syntax error";
+}
+
 const char *verb_name(enum verb verb)
 {
     return verbs[verb].name;

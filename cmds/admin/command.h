@@ -69,5 +69,8 @@ bool command_parse(const char *text, struct command *command, struct mistake *mi
 void command_free(struct command *command);
 void targets_free(target_list *targets);
 
+/* The words with which PBS opens its message. */
+const char *mistake_phrase(enum mistake_kind kind);
+
 const char *verb_name(enum verb verb);
 const struct object_type *object_type_of(enum object_kind kind);

@@ -81,7 +81,7 @@ static int run_input(struct session *session, const struct options *options)
 {
     session->scripted = !isatty(STDIN_FILENO);
     struct script script = {.input = stdin, .prompt = session->scripted ? NULL : "Qmgr: "};
-    puts("Max open servers: 49"); /* PBS's greeting, which scripts skip by count */
+    puts(QMGR_GREETING);
     int status = run_script(session, &script, options);
     if (script.fault && !options->silent)
         fprintf(stderr, "qmgr: cannot read line %d: %s\n", script.line_number, script.fault);

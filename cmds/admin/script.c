@@ -44,6 +44,8 @@ static bool read_line(struct script *script)
     script->unread = buf_text(&script->line);
     if (text_starts_with(script->unread, BYTE_ORDER_MARK))
         script->unread += strlen(BYTE_ORDER_MARK);
+    if (strcmp(script->unread, QMGR_GREETING) == 0)
+        script->unread = "";
     return true;
 }
 

@@ -7,6 +7,10 @@
 
 #include "common/buf.h"
 
+/* PBS's first line of output when it reads standard input. It is passed over, so that
+ * `echo 'print server' | qmgr` writes a script too. */
+#define QMGR_GREETING "Max open servers: 49"
+
 /* Set `input` and any options, and zero the rest. */
 struct script {
     FILE *input;

@@ -71,16 +71,13 @@ static void mention_lookalikes(const struct session *session)
 
 static int report_mistake(const struct session *session, const struct mistake *mistake)
 {
-    if (mistake->kind == MISTAKE_VERB) {
-        open_report(session, "qmgr: Illegal operation: ", mistake->text);
+    AUTO_FREE char *text = xasprintf("%s: %s%s", mistake_phrase(mistake->kind), mistake->text,
+                                     mistake->kind == MISTAKE_OBJECT ? "." : "");
+    open_report(session, "qmgr: ", text);
+    if (mistake->kind == MISTAKE_VERB)
         complain(session, "Try 'help' if you are having trouble.");
-    } else if (mistake->kind == MISTAKE_OBJECT) {
-        AUTO_FREE char *sentence = xasprintf("%s.", mistake->text);
-        open_report(session, "qmgr: Illegal object type: ", sentence);
-    } else {
-        open_report(session, "qmgr: Syntax error: ", mistake->text);
+    else if (mistake->kind != MISTAKE_OBJECT)
         point_at(session, mistake->column);
-    }
     mention_lookalikes(session);
     return (int)mistake->kind;
 }

@@ -1,0 +1,151 @@
+#include "cmds/admin/import.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+
+#include "cmds/admin/config.h"
+#include "cmds/admin/import_plan.h"
+
+#define PROGRAM "quiver import"
+#define USAGE "usage: " PROGRAM " FILE [--next-id N]\n"
+
+static const char help[] =
+    USAGE "Applies what OpenPBS's `qmgr -c 'print server'` wrote to FILE (- for standard input),\n"
+          "and lists each line that it cannot apply. FILE may also hold printed nodes and\n"
+          "resources. Running it again does no harm.\n"
+          "  --next-id N  number the next job N, unless Quiver's numbers are past it\n";
+
+struct options {
+    const char *file;
+    int64_t next_id; /* 0 leaves it alone */
+};
+
+static bool parse_options(int argc, char **argv, struct options *options)
+{
+    static const struct option known[] = {{"next-id", required_argument, NULL, 'n'}, {0}};
+    optind = 0;
+    for (int option = 0; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        if (option != 'n')
+            return false;
+        if (!text_to_int(optarg, &options->next_id) || options->next_id < 1) {
+            fputs(PROGRAM ": --next-id takes a job number, 1 or more\n", stderr);
+            return false;
+        }
+    }
+    options->file = argv[optind];
+    return optind == argc - 1;
+}
+
+/* The whole file is read first, so that one that cannot be read changes nothing. */
+static bool read_plan(const char *file, struct import_plan *plan, struct error *err)
+{
+    struct script script = {.input = strcmp(file, "-") == 0 ? stdin : fopen(file, "re")};
+    if (!script.input)
+        return fail_errno(err, "cannot read %s", file);
+    import_plan_read(plan, &script);
+    script_free(&script);
+    fclose(script.input);
+    if (script.fault)
+        return fail_plain(err, E_SYSTEM, "cannot read line %d of %s: %s", script.line_number, file,
+                          script.fault);
+    return plan->statements.count || fail_plain(err, E_SYSTEM, "%s holds no commands", file);
+}
+
+static bool take_step(struct client *client, const struct step *step, struct error *err)
+{
+    change_list changes = {.items = step->change, .count = step->change ? 1 : 0};
+    return config_change(client, step->verb, step->kind, step->name, &changes, err) ||
+           err->code == E_QUEUE_EXISTS || err->code == E_NODE_EXISTS ||
+           err->code == E_RESOURCE_EXISTS;
+}
+
+/* False if there is no point in going on. */
+static bool take_steps(struct client *client, struct import_plan *plan, size_t *applied,
+                       struct error *err)
+{
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+        vec_each(step, &plan->steps) {
+            if (step->phase != phase)
+                continue;
+            if (take_step(client, step, err))
+                ++*applied;
+            else if (err->code == E_UNAUTHORIZED)
+                return fail_with(err, E_UNAUTHORIZED, " at line %d: importing takes a manager",
+                                 step->statement->line_number);
+            else
+                import_plan_omit(plan, step->statement, err->code != E_UNKNOWN_RESOURCE, err->text);
+        }
+    }
+    return true;
+}
+
+static bool set_next_id(struct client *client, int64_t next_id, struct error *err)
+{
+    put_int(client_change(client, "server.next_id"), "next_id", next_id);
+    AUTO_MESSAGE struct message *reply = client_call(client);
+    if (get_error(reply->body, err))
+        return false;
+    printf("New jobs are numbered %" PRId64 " or higher.\n", next_id);
+    return true;
+}
+
+static void print_line(FILE *stream, const char *opening, const char *text)
+{
+    AUTO_BUF struct buf line = {0};
+    text_add_printable(&line, text);
+    fprintf(stream, "%s%s\n", opening, buf_text(&line));
+}
+
+/* Gives the number of failures. */
+static size_t report(const char *file, const struct import_plan *plan, size_t applied)
+{
+    size_t failures = 0;
+    vec_each(omission, &plan->omissions) {
+        AUTO_FREE char *heading =
+            xasprintf("%s:%d: %s: %s", file, omission->statement->line_number,
+                      omission->failed ? "failed" : "left out", omission->statement->text);
+        print_line(stdout, "", heading);
+        print_line(stdout, "    ", omission->reason);
+        failures += omission->failed;
+    }
+    printf("%zu applied, %zu left out, %zu failed.\n", applied, plan->omissions.count - failures,
+           failures);
+    return failures;
+}
+
+static int complain(const struct error *err)
+{
+    print_line(stderr, PROGRAM ": ", err->text);
+    return 1;
+}
+
+static int apply(struct client *client, const struct options *options, struct import_plan *plan)
+{
+    struct error err;
+    size_t applied = 0;
+    if (!take_steps(client, plan, &applied, &err))
+        return complain(&err);
+    size_t failures = report(options->file, plan, applied);
+    if (options->next_id && !set_next_id(client, options->next_id, &err))
+        return complain(&err);
+    return failures > 0;
+}
+
+int import_main(int argc, char **argv)
+{
+    struct options options = {0};
+    answer_standard_options(argc, argv, help);
+    if (!parse_options(argc, argv, &options)) {
+        fputs(USAGE, stderr);
+        return 2;
+    }
+    struct client client;
+    struct import_plan plan = {0};
+    struct error err;
+    client_open(&client, PROGRAM);
+    int status =
+        read_plan(options.file, &plan, &err) ? apply(&client, &options, &plan) : complain(&err);
+    import_plan_free(&plan);
+    client_close(&client);
+    return status;
+}

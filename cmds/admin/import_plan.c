@@ -1,0 +1,151 @@
+#include "cmds/admin/import_plan.h"
+
+#include <strings.h>
+
+#include "cmds/admin/foreign.h"
+#include "common/resource.h"
+
+void import_plan_omit(struct import_plan *plan, const struct statement *statement, bool failed,
+                      const char *reason)
+{
+    size_t at = plan->omissions.count;
+    while (at && plan->omissions.items[at - 1].statement->line_number > statement->line_number)
+        at--;
+    vec_insert(&plan->omissions, at, (struct omission){statement, failed, xstrdup(reason)});
+}
+
+/* A site may have defined a resource, such as ngpus, that is built into Quiver. */
+static void plan_built_in(struct import_plan *plan, const struct step *step,
+                          const struct resource *resource)
+{
+    const char *type = value_type_name(resource->type);
+    const struct change *change = step->change;
+    if (!change || !change->value || strcasecmp(change->name, "type") != 0 ||
+        strcasecmp(change->value, type) == 0)
+        return;
+    AUTO_FREE char *reason = xasprintf("%s is built in, with the type %s", resource->name, type);
+    import_plan_omit(plan, step->statement, false, reason);
+}
+
+/* Of a node's states only `offline` is a setting. The rest told what the old node was doing. */
+static bool settle_node_state(struct change *change)
+{
+    AUTO_STRINGS strings states = text_split(change->value, ',');
+    if (!strings_contain(&states, "offline"))
+        return false;
+    free(change->value);
+    change->value = xstrdup("offline");
+    change->how = "=";
+    return true;
+}
+
+static bool quiver_has(struct import_plan *plan, const struct step *step)
+{
+    struct error err;
+    const struct attribute *attribute =
+        step->change ? attribute_find(step->kind, step->change->name) : NULL;
+    if (step->kind == KIND_SCHED && *step->name && strcmp(step->name, "default") != 0)
+        error_set(&err, E_INVALID_REQUEST, "", "Quiver has one scheduler, named default");
+    else if (step->change && !attribute)
+        foreign_refusal(step->kind, step->change->name, &err);
+    else if (attribute && attribute->set_by == ROLE_NOBODY)
+        error_set(&err, E_READ_ONLY, "", "Quiver sets %s itself", attribute->name);
+    else
+        return true;
+    import_plan_omit(plan, step->statement, false, err.text);
+    return false;
+}
+
+static void plan_step(struct import_plan *plan, const resource_table *built_in, struct step step)
+{
+    bool is_resource = step.kind == KIND_RESOURCE;
+    if (!quiver_has(plan, &step) || (!step.change && object_type_of(step.kind)->single))
+        return;
+    if (is_resource && resource_find(built_in, step.name)) {
+        plan_built_in(plan, &step, resource_find(built_in, step.name));
+        return;
+    }
+    if (step.kind == KIND_NODE && step.verb == VERB_SET &&
+        strcasecmp(step.change->name, "state") == 0 && !settle_node_state(step.change))
+        return;
+    step.phase = is_resource ? PHASE_RESOURCES : step.change ? PHASE_SET : PHASE_CREATE;
+    vec_push(&plan->steps, step);
+}
+
+static void plan_object(struct import_plan *plan, const resource_table *built_in,
+                        struct parsed_statement *parsed, const char *name)
+{
+    struct command *command = &parsed->command;
+    struct step step = {.statement = &parsed->statement,
+                        .verb = command->verb,
+                        .kind = command->type->kind,
+                        .name = command->type->kind == KIND_SERVER ? "" : name};
+    if (command->verb == VERB_CREATE) {
+        plan_step(plan, built_in, step);
+        step.verb = VERB_SET;
+    }
+    vec_each(change, &command->changes) {
+        step.change = change;
+        plan_step(plan, built_in, step);
+    }
+}
+
+static void plan_command(struct import_plan *plan, const resource_table *built_in,
+                         struct parsed_statement *parsed)
+{
+    const struct command *command = &parsed->command;
+    if (command->verb != VERB_CREATE && command->verb != VERB_SET && command->verb != VERB_UNSET)
+        import_plan_omit(plan, &parsed->statement, true, "only create, set and unset are imported");
+    else if (command->targets.count)
+        vec_each(target, &command->targets)
+            plan_object(plan, built_in, parsed, target->name);
+    else if (command->type->single)
+        plan_object(plan, built_in, parsed, "");
+    else
+        import_plan_omit(plan, &parsed->statement, true, "the object is not named");
+}
+
+static void plan_mistake(struct import_plan *plan, struct script *script,
+                         const struct statement *statement, const struct mistake *mistake)
+{
+    bool hook_contents = text_starts_with(statement->text, "import hook ") ||
+                         text_starts_with(statement->text, "import pbshook ");
+    if (hook_contents && text_equal(strrchr(statement->text, ' '), " -"))
+        script_skip_paragraph(script);
+    if (hook_contents || (mistake->kind == MISTAKE_OBJECT && strstr(mistake->text, "hook"))) {
+        import_plan_omit(plan, statement, false, "Quiver has no hooks");
+        return;
+    }
+    AUTO_FREE char *reason = xasprintf("%s: %s", mistake_phrase(mistake->kind), mistake->text);
+    import_plan_omit(plan, statement, true, reason);
+}
+
+void import_plan_read(struct import_plan *plan, struct script *script)
+{
+    resource_table built_in = resources_create();
+    for (struct statement statement; script_next(script, &statement);) {
+        struct parsed_statement *parsed = NEW(struct parsed_statement);
+        struct mistake mistake;
+        parsed->statement = statement;
+        vec_push(&plan->statements, parsed);
+        if (command_parse(statement.text, &parsed->command, &mistake))
+            plan_command(plan, &built_in, parsed);
+        else
+            plan_mistake(plan, script, &parsed->statement, &mistake);
+    }
+    resources_free(&built_in);
+}
+
+void import_plan_free(struct import_plan *plan)
+{
+    vec_each(parsed, &plan->statements) {
+        free((*parsed)->statement.text);
+        command_free(&(*parsed)->command);
+        free(*parsed);
+    }
+    vec_each(omission, &plan->omissions)
+        free(omission->reason);
+    vec_free(&plan->statements);
+    vec_free(&plan->steps);
+    vec_free(&plan->omissions);
+}
