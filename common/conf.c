@@ -46,12 +46,29 @@ bool conf_load(struct conf *conf, struct error *err)
     return conf_load_file(conf, path, err);
 }
 
+/* Removes quotes and backslashes as a shell would. */
+static char *read_shell_word(const char *text)
+{
+    struct buf word = {0};
+    for (char quote = '\0'; *text; text++) {
+        if (*text == quote)
+            quote = '\0';
+        else if (!quote && (*text == '\'' || *text == '"'))
+            quote = *text;
+        else if (!quote && *text == '\\' && text[1])
+            buf_add_char(&word, *++text);
+        else
+            buf_add_char(&word, *text);
+    }
+    return buf_take(&word);
+}
+
 static void take_setting(char **setting, const char *line, const char *prefix)
 {
     if (!text_starts_with(line, prefix))
         return;
     free(*setting);
-    *setting = text_unquote(xstrdup(line + strlen(prefix)));
+    *setting = read_shell_word(line + strlen(prefix));
 }
 
 bool conf_load_file(struct conf *conf, const char *path, struct error *err)
@@ -78,6 +95,22 @@ void conf_free(struct conf *conf)
     free(conf->exec);
     free(conf->server);
     *conf = (struct conf){0};
+}
+
+static void add_setting(struct buf *text, const char *name, const char *value)
+{
+    buf_printf(text, "%s=", name);
+    text_add_shell_word(text, value);
+    buf_add_char(text, '\n');
+}
+
+char *conf_format(const struct conf *conf)
+{
+    struct buf text = {0};
+    add_setting(&text, "PBS_SERVER", conf->server);
+    add_setting(&text, "PBS_HOME", conf->home);
+    add_setting(&text, "PBS_EXEC", conf->exec);
+    return buf_take(&text);
 }
 
 int conf_connect(const struct conf *conf)

@@ -1,4 +1,4 @@
-/* Where a cluster lives. docs/architecture.md describes the folder. */
+/* Where a cluster lives. docs/cluster.md describes the folder. */
 #pragma once
 
 #include "common/error.h"
@@ -24,6 +24,9 @@ struct conf {
 bool conf_load(struct conf *conf, struct error *err);
 bool conf_load_file(struct conf *conf, const char *path, struct error *err);
 void conf_free(struct conf *conf);
+
+/* The file's text, which a shell can read too. The caller frees it. */
+char *conf_format(const struct conf *conf);
 
 /* Where `quiver up` puts this user's cluster. The caller frees it. */
 char *conf_default_home(void);

@@ -178,3 +178,22 @@ void text_add_printable(struct buf *out, const char *text)
             buf_add_char(out, (char)*c);
     }
 }
+
+void text_add_shell_word(struct buf *out, const char *text)
+{
+    const char *c = text;
+    while (isalnum((unsigned char)*c) || (*c && strchr("/._-+,", *c)))
+        c++;
+    if (*text && !*c) {
+        buf_add_text(out, text);
+        return;
+    }
+    buf_add_char(out, '\'');
+    for (c = text; *c; c++) {
+        if (*c == '\'')
+            buf_add_text(out, "'\\''");
+        else
+            buf_add_char(out, *c);
+    }
+    buf_add_char(out, '\'');
+}

@@ -46,3 +46,6 @@ bool text_scan_decimal(const char **cursor, int64_t *whole, double *fraction);
 /* Adds text with control characters written as escapes, so that it cannot forge a line in a log
  * or drive a terminal. */
 void text_add_printable(struct buf *out, const char *text);
+
+/* Adds text as one word of a shell command, quoted if it needs that. */
+void text_add_shell_word(struct buf *out, const char *text);
