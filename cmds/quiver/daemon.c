@@ -1,0 +1,164 @@
+#include "cmds/quiver/daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "cmds/quiver/report.h"
+#include "common/io.h"
+
+#define SERVER_PID_FILE CONF_SOCKET_FOLDER "/server.pid"
+#define SCHEDULER_PID_FILE CONF_SOCKET_FOLDER "/sched.pid"
+
+enum {
+    PAUSE_US = 4000,
+    START_PATIENCE_S = 300, /* enough to recover a large database */
+    STOP_PATIENCE_S = 30,
+    MAX_PID_FILE_SIZE = 8 << 10,
+    MAX_LOG_SIZE = 16 << 20,
+};
+
+struct daemon database_daemon(const struct home *home)
+{
+    return (struct daemon){.home = home,
+                           .account = &home->service,
+                           .name = xstrdup("db"),
+                           .pid_file = xstrdup("db/data/postmaster.pid"),
+                           .lock_file = xstrdup("db"),
+                           .log_file = xstrdup("logs/db.log")};
+}
+
+struct daemon server_daemon(const struct home *home)
+{
+    return (struct daemon){.home = home,
+                           .account = &home->service,
+                           .name = xstrdup("server"),
+                           .pid_file = xstrdup(SERVER_PID_FILE),
+                           .lock_file = xstrdup(SERVER_PID_FILE),
+                           .log_file = xstrdup("logs/server.log")};
+}
+
+struct daemon agent_daemon(const struct home *home, const char *node)
+{
+    return (struct daemon){.home = home,
+                           .account = &home->owner,
+                           .name = xasprintf("mom:%s", node),
+                           .pid_file = xasprintf("mom_priv/%s/pid", node),
+                           .lock_file = xasprintf("mom_priv/%s/pid", node),
+                           .log_file = xasprintf("logs/mom.%s.log", node)};
+}
+
+void daemon_free(struct daemon *daemon)
+{
+    free(daemon->name);
+    free(daemon->pid_file);
+    free(daemon->lock_file);
+    free(daemon->log_file);
+}
+
+static int open_as_daemon(const struct daemon *daemon, const char *path)
+{
+    use_file_rights_of(daemon->account);
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    use_file_rights_of(&daemon->home->owner);
+    return fd;
+}
+
+static bool is_locked(const struct daemon *daemon)
+{
+    AUTO_CLOSE int fd = open_as_daemon(daemon, daemon->lock_file);
+    return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+static void read_as_daemon(const struct daemon *daemon, const char *path, struct buf *text)
+{
+    AUTO_CLOSE int fd = open_as_daemon(daemon, path);
+    if (fd >= 0)
+        read_to_end(fd, MAX_PID_FILE_SIZE, text);
+}
+
+void daemon_read_pid_file(const struct daemon *daemon, struct buf *text)
+{
+    read_as_daemon(daemon, daemon->pid_file, text);
+}
+
+static bool find_named_in(const struct daemon *daemon, const char *path, struct process *process)
+{
+    AUTO_BUF struct buf text = {0};
+    read_as_daemon(daemon, path, &text);
+    const char *cursor = buf_text(&text);
+    int64_t pid = 0;
+    return text_scan_digits(&cursor, &pid) && pid <= INT32_MAX &&
+           process_find((pid_t)pid, process) && process->uid == daemon->account->uid;
+}
+
+pid_t daemon_pid(const struct daemon *daemon)
+{
+    struct process process;
+    /* The lock comes last: trying it could turn away a daemon that is about to take it. */
+    return find_named_in(daemon, daemon->pid_file, &process) && is_locked(daemon) ? process.pid : 0;
+}
+
+pid_t scheduler_pid(const struct daemon *server)
+{
+    struct process process;
+    pid_t parent = daemon_pid(server);
+    return parent && find_named_in(server, SCHEDULER_PID_FILE, &process) && process.parent == parent
+               ? process.pid
+               : 0;
+}
+
+static int open_log(const struct daemon *daemon)
+{
+    int log = open(daemon->log_file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    if (log < 0)
+        die_errno("cannot write %s/%s", daemon->home->path, daemon->log_file);
+    return log;
+}
+
+bool daemon_await_vacancy(struct daemon *daemon)
+{
+    AUTO_CLOSE int log = open_log(daemon);
+    daemon->log_start = lseek(log, 0, SEEK_END);
+    daemon->deadline = monotonic_ms() + START_PATIENCE_S * 1000;
+    int64_t deadline = monotonic_ms() + STOP_PATIENCE_S * 1000;
+    while (!(daemon->pid = daemon_pid(daemon)) && is_locked(daemon)) {
+        if (monotonic_ms() > deadline)
+            die("cannot start %s: a process still holds the lock on %s/%s", daemon->name,
+                daemon->home->path, daemon->lock_file);
+        usleep(PAUSE_US);
+    }
+    return !daemon->pid;
+}
+
+void daemon_start(struct daemon *daemon, const struct launch *launch)
+{
+    AUTO_CLOSE int log = open_log(daemon);
+    daemon->pid = spawn(launch, log);
+}
+
+void daemon_pause(const struct daemon *daemon)
+{
+    struct process process;
+    bool alive = process_find(daemon->pid, &process);
+    if (alive && monotonic_ms() < daemon->deadline) {
+        usleep(PAUSE_US);
+        return;
+    }
+    struct buf logged = {0};
+    int log = open(daemon->log_file, O_RDONLY | O_CLOEXEC);
+    if (log >= 0 && lseek(log, daemon->log_start, SEEK_SET) >= 0)
+        read_to_end(log, MAX_LOG_SIZE, &logged);
+    die_quoting(buf_text(&logged), "%s %s. Its log is %s/%s", daemon->name,
+                alive ? "is still not ready" : "could not start", daemon->home->path,
+                daemon->log_file);
+}
+
+void daemon_stop(const struct daemon *daemon, int signal)
+{
+    struct process process = {.pid = daemon_pid(daemon), .uid = daemon->account->uid};
+    processes list = {.items = &process, .count = 1};
+    if (process.pid && !processes_end(&list, signal, STOP_PATIENCE_S))
+        note("%s did not stop within %d s, and was killed", daemon->name, STOP_PATIENCE_S);
+}

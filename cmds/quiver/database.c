@@ -1,0 +1,187 @@
+/* PostgreSQL inherits a locked descriptor of db/, and knows the folder only by that. So the path
+ * may be of any length or closed to the service account, and the lock lasts exactly as long as
+ * any of its processes does. */
+#include "cmds/quiver/database.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "cmds/quiver/daemon.h"
+#include "cmds/quiver/report.h"
+#include "common/io.h"
+
+#define CONNINFO_FILE "server_priv/db.conninfo"
+#define PRIVATE_CONNINFO "host=/proc/self/cwd/db dbname=postgres"
+#define DEBIAN_FOLDER "/usr/lib/postgresql"
+
+enum {
+    MAX_FILE_SIZE = 64 << 10
+};
+
+bool database_is_private(void)
+{
+    return access("db", F_OK) == 0;
+}
+
+static char *read_line_as_service(const struct home *home, const char *path)
+{
+    struct buf text = {0};
+    use_file_rights_of(&home->service);
+    read_file_at(AT_FDCWD, path, MAX_FILE_SIZE, &text);
+    use_file_rights_of(&home->owner);
+    return text_trim(buf_take(&text));
+}
+
+static void require_stopped_server(const struct home *home)
+{
+    AUTO_DAEMON struct daemon server = server_daemon(home);
+    if (daemon_pid(&server))
+        die("the server is running with another database. Stop it first, with `quiver down`");
+}
+
+void database_choose(const struct home *home, const char *conninfo)
+{
+    AUTO_FREE char *recorded = read_line_as_service(home, CONNINFO_FILE);
+    if (conninfo && database_is_private())
+        die("this cluster keeps its jobs in a private database. To use --db instead, stop the "
+            "cluster and move %s/db away",
+            home->path);
+    if (!conninfo && *recorded && !text_equal(recorded, PRIVATE_CONNINFO))
+        return;
+    if (!conninfo) {
+        home_make_folder("db", &home->service, 0700);
+        conninfo = PRIVATE_CONNINFO;
+    }
+    if (text_equal(recorded, conninfo))
+        return;
+    if (*recorded)
+        require_stopped_server(home);
+    AUTO_FREE char *line = xasprintf("%s\n", conninfo);
+    use_file_rights_of(&home->service);
+    home_write_file(CONNINFO_FILE, line, 0600);
+    use_file_rights_of(&home->owner);
+}
+
+/* Of Debian's versions, the one that made the data, or else the newest. */
+static char *find_debian_programs(const char *version)
+{
+    AUTO_FREE char *pattern = xasprintf(DEBIAN_FOLDER "/%s/bin/postgres", *version ? version : "*");
+    glob_t found;
+    if (glob(pattern, 0, NULL, &found) != 0)
+        return NULL;
+    const char *newest = found.gl_pathv[0];
+    for (size_t i = 1; i < found.gl_pathc; i++)
+        if (strverscmp(found.gl_pathv[i], newest) > 0)
+            newest = found.gl_pathv[i];
+    char *folder = xmemdup(newest, strlen(newest) - strlen("/postgres"));
+    globfree(&found);
+    return folder;
+}
+
+static char *find_programs(const struct home *home)
+{
+    AUTO_FREE char *version = read_line_as_service(home, "db/data/PG_VERSION");
+    version[strspn(version, "0123456789")] = '\0';
+    char *folder = find_debian_programs(version);
+    if (folder)
+        return folder;
+    struct buf output = {0};
+    const char *const argv[] = {"pg_config", "--bindir", NULL};
+    if (!run_to_end(&(struct launch){.argv = argv, .account = &home->owner}, &output))
+        die("PostgreSQL is not installed: it is not in " DEBIAN_FOLDER ", and there is no "
+            "pg_config. Install it, or name the site's database with --db");
+    return text_trim(buf_take(&output));
+}
+
+static struct launch launch_in(const struct home *home, int folder, const char *const *argv)
+{
+    return (struct launch){
+        .argv = argv, .account = &home->service, .folder = "/", .handed = folder};
+}
+
+/* The data gets its name only when it is whole, so an interrupted attempt is simply repeated. */
+static void create_data(const struct home *home, int folder, const char *programs)
+{
+    static const char draft[] = HANDED_PATH "/data.new";
+    AUTO_FREE char *initdb = xasprintf("%s/initdb", programs);
+    const char *const *steps[] = {
+        (const char *const[]){"/bin/rm", "-rf", draft, NULL},
+        (const char *const[]){initdb, "--no-locale", "--encoding=UTF8", "--auth-local=peer",
+                              "--auth-host=reject", "--no-instructions", draft, NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        AUTO_BUF struct buf output = {0};
+        struct launch launch = launch_in(home, folder, steps[i]);
+        if (!run_to_end(&launch, &output))
+            die_quoting(buf_text(&output), "cannot create the database in %s/db", home->path);
+    }
+    if (renameat(folder, "data.new", folder, "data") != 0 || fsync(folder) != 0)
+        die_errno("cannot create the database in %s/db", home->path);
+}
+
+/* PostgreSQL would believe these if they named a zombie, or a pid that has been reused. */
+static void remove_stale_locks(const struct daemon *database)
+{
+    use_file_rights_of(database->account);
+    unlink(database->pid_file);
+    unlink("db/.s.PGSQL.5432.lock");
+    use_file_rights_of(&database->home->owner);
+}
+
+static void start(const struct home *home, struct daemon *database)
+{
+    AUTO_CLOSE int folder = open(database->lock_file, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || flock(folder, LOCK_EX) != 0)
+        die_errno("cannot lock %s/db", home->path);
+    AUTO_FREE char *programs = find_programs(home);
+    if (faccessat(folder, "data", F_OK, AT_SYMLINK_NOFOLLOW) != 0)
+        create_data(home, folder, programs);
+    remove_stale_locks(database);
+
+    static const char data[] = "-D" HANDED_PATH "/data";
+    static const char sockets[] = "--unix_socket_directories=" HANDED_PATH;
+    AUTO_FREE char *postgres = xasprintf("%s/postgres", programs);
+    const char *const argv[] = {
+        postgres,
+        data,
+        sockets,
+        "--port=5432",
+        "--listen_addresses=",
+        "--fsync=on",
+        "--synchronous_commit=on",
+        "--max_connections=20",
+        "--jit=off",
+        "--dynamic_shared_memory_type=mmap", /* leaves nothing in /dev/shm after a crash */
+        NULL,
+    };
+    struct launch launch = launch_in(home, folder, argv);
+    daemon_start(database, &launch);
+}
+
+static bool takes_connections(const struct daemon *database)
+{
+    AUTO_BUF struct buf text = {0};
+    daemon_read_pid_file(database, &text);
+    return strstr(buf_text(&text), "\nready");
+}
+
+void database_up(const struct home *home)
+{
+    if (!database_is_private())
+        return;
+    AUTO_DAEMON struct daemon database = database_daemon(home);
+    if (daemon_await_vacancy(&database))
+        start(home, &database);
+    while (!takes_connections(&database))
+        daemon_pause(&database);
+}
+
+void database_down(const struct home *home)
+{
+    AUTO_DAEMON struct daemon database = database_daemon(home);
+    /* PostgreSQL's "fast" shutdown, which does not wait for clients to leave. */
+    daemon_stop(&database, SIGINT);
+}

@@ -1,0 +1,14 @@
+/* The cluster's database: a private PostgreSQL in db/, or the site's. */
+#pragma once
+
+#include "cmds/quiver/home.h"
+
+bool database_is_private(void);
+
+/* Records where the server finds its database. NULL keeps the earlier choice, and chooses a
+ * private one for a new cluster. */
+void database_choose(const struct home *home, const char *conninfo);
+
+/* Both do nothing with the site's database. `up` returns when it takes connections. */
+void database_up(const struct home *home);
+void database_down(const struct home *home);

@@ -1,0 +1,77 @@
+/* quiver down */
+#include <signal.h>
+
+#include "cmds/quiver/database.h"
+#include "cmds/quiver/nodes.h"
+#include "cmds/quiver/report.h"
+#include "cmds/quiver/subcommand.h"
+
+enum {
+    HELPER_PATIENCE_S = 10,
+    JOB_PATIENCE_S = 300, /* for kill_delay, and for delivering the output */
+};
+
+/* The scheduler and the checker end by themselves when their server has. */
+static void stop_server(const struct home *home)
+{
+    AUTO_DAEMON struct daemon server = server_daemon(home);
+    pid_t pid = daemon_pid(&server);
+    processes all = processes_of(home->service.uid), helpers = {0};
+    vec_each(process, &all)
+        if (pid && process->parent == pid && text_starts_with(process->name, "pbs_"))
+            vec_push(&helpers, *process);
+    daemon_stop(&server, SIGTERM);
+    processes_end(&helpers, 0, HELPER_PATIENCE_S);
+    vec_free(&helpers);
+    vec_free(&all);
+}
+
+/* This needs no daemon. Each shepherd records its job's end, and the next `up` reports it. */
+static bool end_jobs(const struct home *home)
+{
+    AUTO_FREE char *folder = xasprintf("%s/mom_priv", home->path);
+    processes all = processes_of(home->owner.uid), shepherds = {0};
+    vec_each(process, &all)
+        if (text_equal(process->name, "pbs_shepherd") &&
+            process_works_beneath(process->pid, folder))
+            vec_push(&shepherds, *process);
+    bool ended = processes_end(&shepherds, SIGTERM, JOB_PATIENCE_S);
+    vec_free(&shepherds);
+    vec_free(&all);
+    if (!ended)
+        note("some jobs did not end within %d s, and may have left processes", JOB_PATIENCE_S);
+    return ended;
+}
+
+static int down(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"dir", required_argument, NULL, 'd'}, {"kill", no_argument, NULL, 'k'}, {0}};
+    const char *folder = NULL;
+    bool kill_jobs = false;
+    for (int option; (option = next_option(argc, argv, options, 0));) {
+        if (option == 'd')
+            folder = optarg;
+        else
+            kill_jobs = true;
+    }
+
+    AUTO_HOME struct home home = home_open(folder);
+    home_lock(&home);
+    home_write_file(CONF_STOPPED_FILE, "", 0644);
+    /* First, so that no job starts in the place of one that is ended. */
+    stop_server(&home);
+    AUTO_NODE_SPECS node_specs nodes = nodes_remembered();
+    vec_each(node, &nodes)
+        nodes_stop_agent(&home, node->name);
+    database_down(&home);
+    return !kill_jobs || end_jobs(&home) ? 0 : 1;
+}
+
+const struct subcommand down_subcommand = {
+    .name = "down",
+    .arguments = "[--dir D] [--kill]",
+    .summary = "Stops the daemons. Running jobs go on, and the next `up` picks them up.",
+    .details = DIR_HELP "  --kill    Ends the running jobs too. Waiting jobs are kept.\n",
+    .run = down,
+};

@@ -1,0 +1,44 @@
+/* A cluster's folder, which docs/cluster.md lays out. Opening it makes it the working directory.
+ *
+ * The folder is its owner's, but db/, run/ and server_priv/ are the service account's. Root
+ * touches what is in those only with that account's rights, and believes none of it. */
+#pragma once
+
+#include "cmds/quiver/spawn.h"
+#include "common/conf.h"
+
+struct home {
+    char *path, *conf_file; /* absolute */
+    struct conf conf;       /* zeroed until a first `up` has written it */
+    struct account owner;   /* runs this command and the agents */
+    struct account service; /* runs the database and the server */
+    bool personal;          /* the two are the same ordinary user */
+    int lock;
+};
+
+#define AUTO_HOME __attribute__((cleanup(home_close)))
+
+/* `folder` is what --dir gave, or NULL for the default. */
+
+/* Reads the settings of anyone's cluster. */
+void home_read_conf(const char *folder, struct conf *conf);
+
+/* Enters the caller's own cluster. */
+struct home home_open(const char *folder);
+
+/* The same, locked, after making whatever is missing of the folders and the service account. */
+struct home home_create(const char *folder);
+
+/* Waits for any other `up` or `down`, and keeps them out until the home is closed. */
+void home_lock(struct home *home);
+void home_close(struct home *home);
+
+void home_write_conf(struct home *home, const char *exec);
+void home_write_file(const char *path, const char *text, mode_t mode);
+void home_make_folder(const char *path, const struct account *account, mode_t mode);
+
+/* From now on, files are reached with this account's rights. */
+void use_file_rights_of(const struct account *account);
+
+/* Whether every user may enter the folder at this absolute path. */
+bool open_to_all(const char *folder);

@@ -1,0 +1,18 @@
+/* Requests to a server that may still be starting. */
+#pragma once
+
+#include "cmds/client/client.h"
+#include "cmds/quiver/daemon.h"
+
+struct link {
+    const struct daemon *server;
+    struct client client; /* client_query and client_change begin a request */
+};
+
+#define AUTO_LINK __attribute__((cleanup(link_close)))
+
+struct link link_open(const struct daemon *server);
+void link_close(struct link *link);
+
+/* Sends the request, waiting for the server to listen if need be. The reply may be a failure. */
+struct message *link_call(struct link *link);

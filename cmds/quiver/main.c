@@ -1,0 +1,81 @@
+/* quiver: sets up and runs a cluster. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "cmds/quiver/report.h"
+#include "cmds/quiver/subcommand.h"
+#include "common/conf.h"
+
+enum {
+    USAGE_STATUS = 2
+};
+
+static const struct subcommand *const subcommands[] = {
+    &up_subcommand,
+    &env_subcommand,
+    &status_subcommand,
+    &down_subcommand,
+};
+
+static _Noreturn void refuse_usage(const char *subcommand, const char *problem, const char *word)
+{
+    note("%s%s. See `quiver %s%s--help`", problem, word, subcommand, *subcommand ? " " : "");
+    _exit(USAGE_STATUS);
+}
+
+int next_option(int argc, char **argv, const struct option *options, int operands)
+{
+    int option = getopt_long(argc, argv, ":", options, NULL);
+    if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+        refuse_usage(argv[0], "unknown option -", (char[]){(char)optopt, '\0'});
+    if (option == '?')
+        refuse_usage(argv[0], "unknown option ", argv[optind - 1]);
+    if (option == ':')
+        refuse_usage(argv[0], "a value must follow ", argv[optind - 1]);
+    if (option != -1)
+        return option;
+    if (argc - optind > operands)
+        refuse_usage(argv[0], "unexpected argument ", argv[optind + operands]);
+    if (argc - optind < operands)
+        refuse_usage(argv[0], "an argument is missing", "");
+    return 0;
+}
+
+static int print_overview(void)
+{
+    puts("usage: quiver COMMAND [OPTION]...\n");
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        printf("  %-8s%s\n", subcommands[i]->name, subcommands[i]->summary);
+    puts("\n`quiver COMMAND --help` describes each.");
+    return 0;
+}
+
+static int run(const struct subcommand *subcommand, int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--help") == 0) {
+            printf("usage: quiver %s %s\n\n%s\n\n%s", subcommand->name, subcommand->arguments,
+                   subcommand->summary, subcommand->details);
+            return 0;
+        }
+    }
+    return subcommand->run(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        refuse_usage("", "a command is missing", "");
+    if (strcmp(argv[1], "--help") == 0)
+        return print_overview();
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("quiver " QUIVER_VERSION "\npbs_version = " PBS_VERSION);
+        return 0;
+    }
+    /* If the caller ignores it, no child could be waited for. */
+    signal(SIGCHLD, SIG_DFL);
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        if (strcmp(argv[1], subcommands[i]->name) == 0)
+            return run(subcommands[i], argc - 1, argv + 1);
+    refuse_usage("", "unknown command ", argv[1]);
+}

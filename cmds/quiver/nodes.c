@@ -1,0 +1,154 @@
+#include "cmds/quiver/nodes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "cmds/quiver/report.h"
+#include "common/io.h"
+
+#define NODES_FILE "nodes"
+
+enum {
+    MAX_FILE_SIZE = 16 << 20
+};
+
+node_specs nodes_remembered(void)
+{
+    AUTO_BUF struct buf text = {0};
+    if (!read_file_at(AT_FDCWD, NODES_FILE, MAX_FILE_SIZE, &text) && errno != ENOENT)
+        die_errno("cannot read " NODES_FILE " in the cluster's folder");
+    AUTO_STRINGS strings lines = text_split(buf_text(&text), '\n');
+    node_specs nodes = {0};
+    vec_each(line, &lines)
+        node_specs_add(&nodes, *line);
+    return nodes;
+}
+
+static char *format_nodes(const node_specs *nodes)
+{
+    struct buf text = {0};
+    vec_each(node, nodes)
+        buf_printf(&text, "%s\n", node->text);
+    return buf_take(&text);
+}
+
+static struct message *list_objects(struct link *link, const char *kind)
+{
+    struct error err;
+    struct writer *request = client_query(&link->client, "config.list");
+    put_str(request, "kind", kind);
+    put_bool(request, "settable", true);
+    struct message *reply = link_call(link);
+    if (get_error(reply->body, &err) && err.code != E_UNKNOWN_NODE)
+        die("cannot list each %s: %s", kind, err.text);
+    return reply;
+}
+
+static strings list_nodes(struct link *link)
+{
+    AUTO_MESSAGE struct message *reply = list_objects(link, "node");
+    strings names = {0};
+    wire_each(object, get_list(reply->body, "objects"))
+        vec_push(&names, xstrdup(get_text(object, "name")));
+    return names;
+}
+
+static resource_table list_resources(struct link *link)
+{
+    AUTO_MESSAGE struct message *reply = list_objects(link, "resource");
+    resource_table table = resources_create();
+    wire_each(object, get_list(reply->body, "objects")) {
+        enum value_type type = TYPE_STRING;
+        unsigned flags = 0;
+        value_type_parse(get_text(get(object, "attributes"), "type"), &type);
+        resource_flags_parse(get_text(get(object, "attributes"), "flag"), &flags);
+        resource_define(&table, get_text(object, "name"), type, flags);
+    }
+    return table;
+}
+
+/* `settings` holds names and values in turn, then NULL. */
+static void create(struct link *link, const char *kind, const char *name,
+                   const char *const *settings)
+{
+    struct error err;
+    struct writer *request = client_change(&link->client, "config.change");
+    put_str(request, "verb", "create");
+    put_str(request, "kind", kind);
+    put_str(request, "name", name);
+    put_list(request, "changes");
+    for (; *settings; settings += 2) {
+        put_map(request, NULL);
+        put_str(request, "name", settings[0]);
+        put_str(request, "value", settings[1]);
+        put_end(request);
+    }
+    put_end(request);
+    AUTO_MESSAGE struct message *reply = link_call(link);
+    if (get_error(reply->body, &err))
+        die("cannot create %s %s: %s", kind, name, err.text);
+}
+
+static void define_resources(struct link *link, const node_specs *nodes)
+{
+    resource_table table = list_resources(link);
+    node_specs_check(nodes, &table);
+    vec_each(node, nodes) {
+        vec_each(offer, &node->offers) {
+            if (resource_find(&table, offer->resource))
+                continue;
+            create(link, "resource", offer->resource,
+                   (const char *const[]){"type", "string", "flag", "h", NULL});
+            resource_define(&table, offer->resource, TYPE_STRING, RESOURCE_HOST);
+            printf("Defined %s as a string resource of nodes.\n", offer->resource);
+        }
+    }
+    resources_free(&table);
+}
+
+void nodes_stop_agent(const struct home *home, const char *node)
+{
+    AUTO_DAEMON struct daemon agent = agent_daemon(home, node);
+    daemon_stop(&agent, SIGTERM);
+}
+
+static node_specs merge(const node_specs *before, const node_specs *given, const strings *known)
+{
+    node_specs nodes = {0};
+    vec_each(node, before) {
+        const struct node_spec *newer = node_specs_find(given, node->name);
+        if (newer || strings_contain(known, node->name))
+            node_specs_add(&nodes, newer ? newer->text : node->text);
+    }
+    vec_each(node, given)
+        if (!node_specs_find(before, node->name))
+            node_specs_add(&nodes, node->text);
+    return nodes;
+}
+
+node_specs nodes_update(const struct home *home, struct link *link, const node_specs *given)
+{
+    AUTO_NODE_SPECS node_specs before = nodes_remembered();
+    AUTO_STRINGS strings known = list_nodes(link);
+    node_specs nodes = merge(&before, given, &known);
+    if (!nodes.count && access(NODES_FILE, F_OK) != 0)
+        node_specs_add(&nodes, home->conf.server);
+
+    define_resources(link, given);
+    vec_each(node, &nodes)
+        if (!strings_contain(&known, node->name))
+            create(link, "node", node->name, (const char *const[]){NULL});
+    vec_each(node, &before) {
+        const struct node_spec *now = node_specs_find(&nodes, node->name);
+        if (!now || !text_equal(now->text, node->text))
+            nodes_stop_agent(home, node->name);
+    }
+
+    AUTO_FREE char *old_text = format_nodes(&before);
+    AUTO_FREE char *new_text = format_nodes(&nodes);
+    if (!text_equal(old_text, new_text))
+        home_write_file(NODES_FILE, new_text, 0644);
+    return nodes;
+}

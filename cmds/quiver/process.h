@@ -1,0 +1,27 @@
+/* Other processes, as /proc shows them. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "common/vec.h"
+
+struct process {
+    pid_t pid, parent;
+    uid_t uid;
+    char name[16];
+};
+
+typedef VEC(struct process) processes;
+
+/* False if there is none, if it is a zombie, or if SIGKILL is on its way to it. */
+bool process_find(pid_t pid, struct process *process);
+
+/* All of one user's. The caller frees the list. */
+processes processes_of(uid_t uid);
+
+bool process_works_beneath(pid_t pid, const char *folder);
+
+/* Sends all of them the signal and waits for their end. Sends SIGKILL to those that outlast
+ * `patience_s`, and is then false. Signal 0 only waits. */
+bool processes_end(const processes *list, int signal, int patience_s);

@@ -1,0 +1,61 @@
+/* quiver status: asks no daemon anything, so it works whichever are down. */
+#include "cmds/quiver/database.h"
+#include "cmds/quiver/nodes.h"
+#include "cmds/quiver/subcommand.h"
+
+struct listing {
+    bool json;
+    size_t rows;
+};
+
+/* A daemon's name holds nothing that JSON would escape. */
+static void print_row(struct listing *listing, const char *name, pid_t pid, const char *otherwise)
+{
+    if (listing->json) {
+        AUTO_FREE char *value = pid ? xasprintf("%d", pid) : xstrdup("null");
+        printf("%s\"%s\": {\"pid\": %s}", listing->rows++ ? ", " : "{", name, value);
+    } else if (pid) {
+        printf("%-15s up, pid %d\n", name, pid);
+    } else {
+        printf("%-15s %s\n", name, otherwise);
+    }
+}
+
+static int status(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"dir", required_argument, NULL, 'd'}, {"json", no_argument, NULL, 'j'}, {0}};
+    const char *folder = NULL;
+    struct listing listing = {0};
+    for (int option; (option = next_option(argc, argv, options, 0));) {
+        if (option == 'd')
+            folder = optarg;
+        else
+            listing.json = true;
+    }
+
+    AUTO_HOME struct home home = home_open(folder);
+    AUTO_DAEMON struct daemon database = database_daemon(&home);
+    AUTO_DAEMON struct daemon server = server_daemon(&home);
+    AUTO_NODE_SPECS node_specs nodes = nodes_remembered();
+    print_row(&listing, database.name, daemon_pid(&database),
+              database_is_private() ? "down" : "the site's own");
+    print_row(&listing, server.name, daemon_pid(&server), "down");
+    print_row(&listing, "sched", scheduler_pid(&server), "down");
+    vec_each(node, &nodes) {
+        AUTO_DAEMON struct daemon agent = agent_daemon(&home, node->name);
+        print_row(&listing, agent.name, daemon_pid(&agent), "down");
+    }
+    if (listing.json)
+        puts("}");
+    return 0;
+}
+
+const struct subcommand status_subcommand = {
+    .name = "status",
+    .arguments = "[--dir D] [--json]",
+    .summary = "Shows which daemons are up.",
+    .details =
+        DIR_HELP "  --json    Prints an object from each daemon's name to {\"pid\": N or null}.\n",
+    .run = status,
+};

@@ -1,0 +1,24 @@
+/* `quiver NAME ...`. To add one, define it in a file of its own and list it here and in main.c. */
+#pragma once
+
+#include <getopt.h>
+
+struct subcommand {
+    const char *name;
+    const char *arguments; /* as the usage line shows them */
+    const char *summary;
+    const char *details; /* for --help: a line for each option */
+
+    /* argv[0] is the subcommand's name. Gives the exit status. */
+    int (*run)(int argc, char **argv);
+};
+
+extern const struct subcommand up_subcommand, env_subcommand, status_subcommand, down_subcommand;
+
+#define DIR_HELP                                                                                   \
+    "  --dir D   The cluster's folder. The default is /var/lib/quiver for root, and\n"             \
+    "            $XDG_STATE_HOME/quiver or ~/.local/state/quiver for other users.\n"
+
+/* The `val` of the next long option, with its argument in `optarg`, or 0 after the last. Refuses
+ * an unknown option, and any other number of operands than `operands`; they begin at `optind`. */
+int next_option(int argc, char **argv, const struct option *options, int operands);
