@@ -1,0 +1,80 @@
+#include "cmds/jobs/block.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "cmds/jobs/report.h"
+
+enum {
+    EXIT_INTERRUPTED = 2,
+    EXIT_DELETED = 3,
+};
+
+static sigset_t interruptions;
+
+/* Whichever comes first, the signal or the job's end, takes this for good and has the last word. */
+static pthread_mutex_t outcome = PTHREAD_MUTEX_INITIALIZER;
+
+/* A thread, since a signal handler could not safely talk to the server. */
+static void *delete_when_interrupted(void *id)
+{
+    struct client client;
+    struct error err;
+    int number = 0;
+    sigwait(&interruptions, &number);
+    pthread_mutex_lock(&outcome);
+    /* A second signal ends the process at once. */
+    pthread_sigmask(SIG_UNBLOCK, &interruptions, NULL);
+    report("wait for job %s interrupted by signal %d", (char *)id, number);
+    client_open(&client, "qsub");
+    struct writer *request = client_change(&client, "job.delete");
+    put_list(request, "ids");
+    put_str(request, NULL, id);
+    put_end(request);
+    const wire_value *reply = client_call(&client)->body;
+    wire_list failures = get_list(reply, "failures");
+    if (get_error(failures.size ? failures.ptr : reply, &err))
+        report("%s %s", err.text, (char *)id);
+    else
+        dprintf(STDOUT_FILENO, "Job %s is being deleted\n", (char *)id);
+    _exit(EXIT_INTERRUPTED);
+}
+
+void block_begin(const char *id)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    sigemptyset(&interruptions);
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction action;
+        /* One that is ignored, as under nohup, stays so. */
+        if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&interruptions, signals[i]);
+    }
+    pthread_t thread;
+    pthread_sigmask(SIG_BLOCK, &interruptions, NULL);
+    if (pthread_create(&thread, NULL, delete_when_interrupted, (void *)id) == 0) {
+        pthread_detach(thread);
+        return;
+    }
+    pthread_sigmask(SIG_UNBLOCK, &interruptions, NULL);
+    report("warning: out of threads, so an interruption will not delete the job");
+}
+
+int block_wait(struct client *client, const char *id)
+{
+    struct error err;
+    client->patient = true;
+    put_str(client_query(client, "job.wait"), "id", id);
+    AUTO_MESSAGE struct message *reply = client_call(client);
+    pthread_mutex_lock(&outcome);
+    if (get_error(reply->body, &err)) {
+        report("%s %s", err.text, id);
+        return exit_status_of(err.code);
+    }
+    const char *deleted_by = get_str(reply->body, "deleted_by");
+    if (!deleted_by)
+        return (uint8_t)get_int(reply->body, "exit_status", EXIT_DELETED);
+    report("%s Job to be deleted at request of %s", id, deleted_by);
+    return EXIT_DELETED;
+}

@@ -1,0 +1,98 @@
+#include "cmds/jobs/control.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "common/attribute.h"
+#include "common/jobid.h"
+
+/* Keeps a request, and a reply that refuses every id, well within a frame. */
+enum {
+    MAX_BATCH = 10000
+};
+
+static bool is_job_id(const char *text)
+{
+    AUTO_JOBID struct jobid id = {0};
+    return jobid_parse(text, &id);
+}
+
+bool check_job_id(const char *text)
+{
+    if (is_job_id(text))
+        return true;
+    report("illegally formed job identifier: %.200s", text);
+    return false;
+}
+
+static void report_failure(const struct control *control, const wire_value *failure, int *status)
+{
+    struct error err;
+    if (!get_error(failure, &err))
+        return;
+    const char *id = get_str(failure, "id");
+    bool named =
+        id && err.code != E_UNKNOWN_NODE && (err.code != E_FINISHED || control->names_finished);
+    /* On the first line: the others may point at a column of a filter. */
+    const char *rest = strchrnul(err.text, '\n');
+    report("%.*s%s%s%s", (int)(rest - err.text), err.text, named ? " " : "", named ? id : "", rest);
+    *status = control->refused_status ? control->refused_status : exit_status_of(err.code);
+}
+
+static void send_batch(struct client *client, const struct control *control, char **ids, int count,
+                       int *status)
+{
+    struct writer *request = client_change(client, control->op);
+    put_strings(request, "ids", &(strings){.items = ids, .count = (size_t)count});
+    if (control->put_fields)
+        control->put_fields(request, control->fields);
+    AUTO_MESSAGE struct message *reply = client_call(client);
+    report_failure(control, reply->body, status);
+    wire_each(failure, get_list(reply->body, "failures"))
+        report_failure(control, failure, status);
+}
+
+int control_jobs(const struct control *control, char **ids, int count)
+{
+    struct client client;
+    int status = 0, most = control->one_at_a_time ? 1 : MAX_BATCH;
+    client_open(&client, program_invocation_short_name);
+    vec_each(server, &control->servers)
+        client_require_server(&client, *server);
+    for (int at = 0, size; at < count; at += size) {
+        size = 1;
+        if (!check_job_id(ids[at])) {
+            status = EXIT_BAD_INPUT;
+            continue;
+        }
+        while (size < most && at + size < count && is_job_id(ids[at + size]))
+            size++;
+        send_batch(&client, control, ids + at, size, &status);
+    }
+    client_close(&client);
+    return status;
+}
+
+static void put_holds(struct writer *request, const void *holds)
+{
+    put_str(request, "holds", holds);
+}
+
+int change_holds(const char *op, int argc, char **argv, const char *help)
+{
+    struct control control = {.op = op, .put_fields = put_holds, .fields = "u"};
+    answer_standard_options(argc, argv, help);
+    for (int letter; (letter = getopt(argc, argv, "h:")) != -1;) {
+        if (letter != 'h')
+            return report_usage(help);
+        const char *expected = job_attributes[JOB_HOLD_TYPES].check(optarg);
+        if (expected) {
+            report("illegal -h value: '%.80s' should be %s", optarg, expected);
+            return report_usage(help);
+        }
+        control.fields = optarg;
+    }
+    if (optind == argc)
+        return report_usage(help);
+    return control_jobs(&control, argv + optind, argc - optind);
+}

@@ -1,0 +1,27 @@
+/* One request applied to the jobs that a command line names, with PBS's messages and status. */
+#pragma once
+
+#include "cmds/client/client.h"
+#include "cmds/jobs/report.h"
+
+struct control {
+    const char *op;
+
+    /* Adds the fields other than `ids`. May be NULL. */
+    void (*put_fields)(struct writer *request, const void *fields);
+    const void *fields;
+
+    strings servers;     /* named by destinations, so each must be this cluster's */
+    bool one_at_a_time;  /* the request takes a single id */
+    bool names_finished; /* "Job has finished" is followed by the id */
+    int refused_status;  /* for whatever the server refuses; 0 is the error's own */
+};
+
+/* Goes on after a failure. Gives the exit status of the last one, or 0. */
+int control_jobs(const struct control *control, char **ids, int count);
+
+/* The whole of qhold and qrls, which differ in their request alone. */
+int change_holds(const char *op, int argc, char **argv, const char *help);
+
+/* False, after saying so, if `text` is not the id of a job. */
+bool check_job_id(const char *text);

@@ -1,0 +1,9 @@
+/* The `#PBS` lines that stand before a script's first command. */
+#pragma once
+
+#include "cmds/jobs/options.h"
+
+/* Adds them to `options`, with a warning for what looks like a directive and is not read. An
+ * empty prefix reads none. Errors and warnings name their line. */
+bool directives_read(const char *script, const char *prefix, struct options *options,
+                     struct error *err);

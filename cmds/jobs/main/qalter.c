@@ -1,0 +1,73 @@
+#include "cmds/jobs/control.h"
+#include "cmds/jobs/members.h"
+#include "cmds/jobs/paths.h"
+
+static const char help[] =
+    "usage: qalter [-a date_time] [-A account_string] [-c interval] [-e path]\n"
+    "\t[-h hold_list] [-j oe|eo|n] [-k keep] [-l resource_list] [-L member]...\n"
+    "\t[-m mail_options] [-M user_list] [-N jobname] [-o path] [-p priority]\n"
+    "\t[-P project] [-r y|n] [-R o|e|oe] [-S path] [-u user_list]\n"
+    "\t[-W otherattributes=value...] [--member N] job_identifier...\n"
+    "       qalter --version\n"
+    "\n"
+    "Changes jobs: each wholly, or not at all. The options are qsub's, and an empty value unsets.\n"
+    "  -h LIST           set the holds: n, or any of u, o and s\n"
+    "  -l LIST           change these resources, in every member of a job set\n"
+    "  -l 'select=A||B'  replace the members, as -L does\n"
+    "  --member N        change one member alone\n";
+
+struct alteration {
+    const struct options *options;
+    const member_list *members; /* NULL unless they are replaced */
+};
+
+static void put_alteration(struct writer *request, const void *fields)
+{
+    const struct alteration *alteration = fields;
+    const struct options *options = alteration->options;
+    put_settings(request, "attributes", &options->attributes);
+    put_settings(request, "resources", alteration->members ? &(settings){0} : &options->resources);
+    if (alteration->members)
+        put_members(request, "members", alteration->members);
+    if (options->member)
+        put_int(request, "member", options->member);
+}
+
+static int alter(struct options *options, const member_list *members, char **ids, int count)
+{
+    struct error err;
+    bool replaces = options->members.count > 0 || members->count > 1;
+    if (replaces && options->member) {
+        report("--member cannot be used with -L or ||, which replace every member");
+        return EXIT_USAGE;
+    }
+    AUTO_FREE char *directory = current_directory(&err);
+    if (!directory) {
+        report("%s", err.text);
+        return EXIT_BAD_INPUT;
+    }
+    paths_resolve(options, directory);
+    report_each(&options->warnings);
+    struct alteration alteration = {.options = options, .members = replaces ? members : NULL};
+    struct control control = {.op = "job.alter",
+                              .put_fields = put_alteration,
+                              .fields = &alteration,
+                              .servers = options->servers};
+    return control_jobs(&control, ids, count);
+}
+
+int main(int argc, char **argv)
+{
+    AUTO_OPTIONS struct options options = {.source = FROM_QALTER};
+    AUTO_MEMBERS member_list members = {0};
+    struct arguments arguments = {.count = argc, .words = argv};
+    struct error err;
+    answer_standard_options(argc, argv, help);
+    if (!options_parse(&options, &arguments, &err) || !members_build(&options, &members, &err)) {
+        report("%s", err.text);
+        return report_usage(help);
+    }
+    if (arguments.operands == argc)
+        return report_usage(help);
+    return alter(&options, &members, argv + arguments.operands, argc - arguments.operands);
+}

@@ -1,0 +1,84 @@
+#include <getopt.h>
+
+#include "cmds/jobs/control.h"
+#include "cmds/jobs/options.h"
+
+#define MAIL_LIMIT "suppress_email="
+
+static const char help[] =
+    "usage:\n"
+    "\tqdel [-W force|suppress_email=X] [-x] [--member N] job_identifier...\n"
+    "\tqdel --version\n"
+    "\n"
+    "Deletes jobs. A running one gets SIGTERM, and SIGKILL after its queue's kill_delay.\n"
+    "  -W force             kill at once\n"
+    "  -W suppress_email=X  send mail for the first X jobs alone; for none if X is negative\n"
+    "  -x                   erase the jobs from history too\n"
+    "  --member N           delete one member of a job set\n";
+
+struct deletion {
+    bool force, erase, quiet;
+    int64_t member;
+    int64_t mail_limit; /* 0 is no limit */
+};
+
+static void put_deletion(struct writer *request, const void *fields)
+{
+    const struct deletion *deletion = fields;
+    put_bool(request, "force", deletion->force);
+    put_bool(request, "erase", deletion->erase);
+    put_bool(request, "quiet", deletion->quiet);
+    if (deletion->member)
+        put_int(request, "member", deletion->member);
+}
+
+static bool read_extension(const char *text, struct deletion *deletion, struct error *err)
+{
+    if (text_equal(text, "force"))
+        deletion->force = true;
+    else if (text_equal(text, "suppress_email"))
+        deletion->mail_limit = -1;
+    else if (!text_starts_with(text, MAIL_LIMIT) ||
+             !text_to_int(text + strlen(MAIL_LIMIT), &deletion->mail_limit))
+        return fail_plain(err, E_BAD_VALUE,
+                          "illegal -W value: '%.80s' should be force or " MAIL_LIMIT "NUMBER",
+                          text);
+    return true;
+}
+
+static bool read_options(int argc, char **argv, struct deletion *deletion)
+{
+    static const struct option long_options[] = {{"member", required_argument, NULL, 'm'}, {0}};
+    struct error err;
+    for (int letter; (letter = getopt_long(argc, argv, "W:x", long_options, NULL)) != -1;) {
+        if (letter == '?')
+            return false;
+        deletion->erase |= letter == 'x';
+        if ((letter == 'W' && !read_extension(optarg, deletion, &err)) ||
+            (letter == 'm' && !member_number_parse(optarg, &deletion->member, &err))) {
+            report("%s", err.text);
+            return false;
+        }
+    }
+    return optind < argc;
+}
+
+int main(int argc, char **argv)
+{
+    struct deletion deletion = {0};
+    struct control control = {.op = "job.delete",
+                              .put_fields = put_deletion,
+                              .fields = &deletion,
+                              .names_finished = true};
+    answer_standard_options(argc, argv, help);
+    if (!read_options(argc, argv, &deletion))
+        return report_usage(help);
+    int count = argc - optind;
+    if (deletion.mail_limit == 0 || deletion.mail_limit >= count)
+        return control_jobs(&control, argv + optind, count);
+    int mailed = deletion.mail_limit < 0 ? 0 : (int)deletion.mail_limit;
+    int status = control_jobs(&control, argv + optind, mailed);
+    deletion.quiet = true;
+    int later_status = control_jobs(&control, argv + optind + mailed, count - mailed);
+    return later_status ? later_status : status;
+}

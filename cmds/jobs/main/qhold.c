@@ -1,0 +1,13 @@
+#include "cmds/jobs/control.h"
+
+static const char help[] =
+    "usage: qhold [-h hold_list] job_identifier...\n"
+    "       qhold --version\n"
+    "\n"
+    "Keeps jobs from starting. A job that is running goes on.\n"
+    "  -h LIST  any of u (the owner's, and the default), o (an operator's), s (a manager's)\n";
+
+int main(int argc, char **argv)
+{
+    return change_holds("job.hold", argc, argv, help);
+}

@@ -1,0 +1,111 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmds/jobs/control.h"
+#include "common/io.h"
+
+static const char help[] = "usage: qpeek [-f] [-e] job_identifier\n"
+                           "       qpeek --version\n"
+                           "\n"
+                           "Prints what a job has written so far.\n"
+                           "  -e  its standard error instead of its standard output\n"
+                           "  -f  wait for it to start, and follow it until it ends\n";
+
+enum {
+    FOLLOW_PAUSE_US = 250000,
+    COPY_SIZE = 64 << 10,
+    GO_ON = -1, /* in place of an exit status */
+};
+
+struct peek {
+    const char *id, *stream;
+    bool follow;
+    int64_t offset;
+};
+
+static int print(struct peek *peek, const char *data, size_t size)
+{
+    peek->offset += (int64_t)size;
+    if (write_all(STDOUT_FILENO, data, size))
+        return GO_ON;
+    report("cannot write: %s", strerror(errno));
+    return EXIT_FAILURE;
+}
+
+/* `place` is HOST:PATH or PATH. The file is read here, with the reader's own rights. */
+static int print_rest_of_file(struct peek *peek, const char *place)
+{
+    const char *colon = place + strcspn(place, ":/"), *path = *colon == ':' ? colon + 1 : place;
+    const char *home = getenv("HOME");
+    AUTO_FREE char *full = *path != '/' && home ? xasprintf("%s/%s", home, path) : xstrdup(path);
+    AUTO_CLOSE int fd = open(full, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct stat file;
+    if (fd >= 0 && fstat(fd, &file) == 0 && !S_ISREG(file.st_mode)) {
+        report("%s has finished, and its output went to %s, which is not a file", peek->id, place);
+        return EXIT_FAILURE;
+    }
+    char data[COPY_SIZE];
+    ssize_t size = -1;
+    while (fd >= 0 && (size = pread(fd, data, sizeof data, peek->offset)) > 0)
+        if (print(peek, data, (size_t)size) != GO_ON)
+            return EXIT_FAILURE;
+    if (size == 0)
+        return 0;
+    report("%s has finished, and its output cannot be read: %s: %s", peek->id, place,
+           strerror(errno));
+    return EXIT_FAILURE;
+}
+
+static int print_more(struct client *client, struct peek *peek)
+{
+    struct error err;
+    struct writer *request = client_query(client, "job.peek");
+    put_str(request, "id", peek->id);
+    put_str(request, "stream", peek->stream);
+    put_int(request, "offset", peek->offset);
+    AUTO_MESSAGE struct message *reply = client_call(client);
+    if (get_error(reply->body, &err)) {
+        report("%s %s", err.text, peek->id);
+        return exit_status_of(err.code);
+    }
+    if (get_bool(reply->body, "finished"))
+        return print_rest_of_file(peek, get_text(reply->body, "path"));
+    struct bytes data = get_bytes(reply->body, "data");
+    if (data.size)
+        return print(peek, data.data, data.size);
+    if (peek->follow) {
+        usleep(FOLLOW_PAUSE_US);
+        return GO_ON;
+    }
+    if (!get_bool(reply->body, "waiting"))
+        return 0;
+    report("%s %s: it has not started. -f waits for it", error_phrase(E_BAD_STATE), peek->id);
+    return exit_status_of(E_BAD_STATE);
+}
+
+int main(int argc, char **argv)
+{
+    struct peek peek = {.stream = "o"};
+    struct client client;
+    answer_standard_options(argc, argv, help);
+    for (int letter; (letter = getopt(argc, argv, "ef")) != -1;) {
+        if (letter == '?')
+            return report_usage(help);
+        if (letter == 'e')
+            peek.stream = "e";
+        peek.follow |= letter == 'f';
+    }
+    if (argc - optind != 1)
+        return report_usage(help);
+    peek.id = argv[optind];
+    if (!check_job_id(peek.id))
+        return EXIT_BAD_INPUT;
+    client_open(&client, "qpeek");
+    int status = GO_ON;
+    while (status == GO_ON)
+        status = print_more(&client, &peek);
+    client_close(&client);
+    return status;
+}

@@ -1,0 +1,31 @@
+#include <unistd.h>
+
+#include "cmds/jobs/control.h"
+
+static const char help[] = "usage: qrerun [-W force] job_identifier...\n"
+                           "       qrerun --version\n"
+                           "\n"
+                           "Ends running jobs and queues them again. For operators and managers.\n"
+                           "  -W force  even a job that was submitted with -r n\n";
+
+static void put_force(struct writer *request, UNUSED const void *fields)
+{
+    put_bool(request, "force", true);
+}
+
+int main(int argc, char **argv)
+{
+    struct control control = {.op = "job.rerun"};
+    answer_standard_options(argc, argv, help);
+    for (int letter; (letter = getopt(argc, argv, "W:")) != -1; control.put_fields = put_force) {
+        if (letter != 'W')
+            return report_usage(help);
+        if (!text_equal(optarg, "force")) {
+            report("illegal -W value: '%.80s' should be force", optarg);
+            return report_usage(help);
+        }
+    }
+    if (optind == argc)
+        return report_usage(help);
+    return control_jobs(&control, argv + optind, argc - optind);
+}

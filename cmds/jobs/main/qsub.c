@@ -1,0 +1,194 @@
+#include <unistd.h>
+
+#include "cmds/jobs/block.h"
+#include "cmds/jobs/directives.h"
+#include "cmds/jobs/members.h"
+#include "cmds/jobs/paths.h"
+#include "cmds/jobs/report.h"
+#include "cmds/jobs/script.h"
+#include "cmds/jobs/variables.h"
+
+static const char help[] =
+    "usage: qsub [-a date_time] [-A account_string] [-c n|u] [-C directive_prefix]\n"
+    "\t[-d directory] [-e path] [-f ] [-h ] [-j oe|eo] [-J X-Y[:Z][%max]]\n"
+    "\t[-k keep] [-l resource_list] [-L member]... [-m mail_options] [-M user_list]\n"
+    "\t[-N jobname] [-o path] [-p priority] [-P project] [-q queue] [-r y|n]\n"
+    "\t[-R o|e|oe] [-S path] [-u user_list] [-W otherattributes=value...]\n"
+    "\t[-v variable_list] [-V ] [-z] [script [arg1 ...] | -- command [arg1 ...]]\n"
+    "       qsub --version\n"
+    "\n"
+    "Submits a job and prints its id. Without a script, or with -, reads one from standard input.\n"
+    "Options may also stand on #PBS lines before the script's first command.\n"
+    "  -l LIST           resources: select=2:ncpus=8:mem=4gb,walltime=1:00:00\n"
+    "  -l nfilter=EXPR   use only nodes for which a Python expression is true\n"
+    "  -l 'select=A||B'  a job set: run as A or as B, whichever can start first\n"
+    "  -L LIST           one member of a job set: resources, queue=NAME, after=DURATION\n"
+    "  -W job_set=ID     add a member to a job that has not started\n"
+    "  -W depend=LIST    wait for other jobs: afterok:ID:ID,afterany:ID\n"
+    "  -W block=true     wait for the job, and exit with its status\n"
+    "  -J INDICES        an array: 1-100, 1-100:2, 1,5,9-12; %4 runs four at a time\n"
+    "  -N, -q, -A, -P    the job's name, queue, account and project\n"
+    "  -o, -e PATH       where standard output and error go; -j oe joins them\n"
+    "  -d DIRECTORY      start there, and not in the home directory\n"
+    "  -v A=1,B          pass these variables; -V passes the whole environment\n"
+    "  -a TIME           start no sooner than [[[[CC]YY]MM]DD]hhmm[.SS]\n"
+    "  -h                hold the job until qrls\n"
+    "  -m abe, -M LIST   send mail on abort, begin or end, to these addresses\n"
+    "  -z                do not print the id\n";
+
+struct submission {
+    struct options options;
+    strings words;     /* the whole command line after "qsub"; borrowed */
+    strings arguments; /* the script's, or the command and its own; borrowed */
+    bool has_script;
+    const char *path; /* the script's; NULL for standard input */
+    struct buf script, variables;
+    member_list members;
+    char *directory;
+};
+
+static void submission_free(struct submission *job)
+{
+    options_free(&job->options);
+    buf_free(&job->script);
+    buf_free(&job->variables);
+    members_free(&job->members);
+    free(job->directory);
+}
+
+static bool read_command_line(struct submission *job, int argc, char **argv, struct error *err)
+{
+    struct arguments line = {.count = argc, .words = argv};
+    if (!options_parse(&job->options, &line, err))
+        return false;
+    int first = line.operands;
+    job->has_script = !line.after_dashes;
+    if (job->has_script && first < argc && !text_equal(argv[first++], "-"))
+        job->path = argv[first - 1];
+    job->words = (strings){.items = argv + 1, .count = (size_t)(argc - 1)};
+    job->arguments = (strings){.items = argv + first, .count = (size_t)(argc - first)};
+    if (!job->has_script)
+        return first < argc || fail_plain(err, E_BAD_VALUE, "a command must follow --");
+    if (first < argc && argv[first][0] == '-' && argv[first][1] && strchr("lLNqJW", argv[first][1]))
+        vec_push(&job->options.warnings,
+                 xasprintf("warning: %.80s follows the script, so it is the script's argument and "
+                           "not an option",
+                           argv[first]));
+    return true;
+}
+
+static bool read_script(struct submission *job, struct error *err)
+{
+    if (!job->path && isatty(STDIN_FILENO))
+        report("reading the script from standard input. End it with Ctrl-D");
+    if (!script_read(job->path, &job->script, err) ||
+        !script_clean(&job->script, &job->options.warnings, err))
+        return false;
+    if (job->path || strspn(buf_text(&job->script), " \t\n") < job->script.size)
+        return true;
+    return fail_plain(err, E_BAD_VALUE,
+                      "the script on standard input is empty. If the request holds ||, put quotes "
+                      "around it, or the shell ends the command there: -l 'select=A||B'");
+}
+
+static bool read_directives(struct submission *job, struct error *err)
+{
+    AUTO_OPTIONS struct options written = {0};
+    const char *prefix = job->options.prefix ? job->options.prefix : getenv("PBS_DPREFIX");
+    if (!directives_read(buf_text(&job->script), prefix ? prefix : "#PBS", &written, err))
+        return false;
+    report_each(&written.warnings);
+    options_lay_over(&job->options, &written);
+    return true;
+}
+
+static bool add_surroundings(struct submission *job, struct error *err)
+{
+    struct options *options = &job->options;
+    job->directory = current_directory(err);
+    if (!job->directory)
+        return false;
+    options_set(options, JOB_SUBMIT_DIRECTORY, job->directory);
+    paths_resolve(options, job->directory);
+    /* A member that joins takes the set's name, unless the user asked for another. */
+    if (job->path && !options_get(options, JOB_NAME) && !options_get(options, JOB_SET)) {
+        AUTO_FREE char *name = script_job_name(job->path);
+        options_set(options, JOB_NAME, name);
+    }
+    return variables_build(options, environ, job->directory, &job->variables, err);
+}
+
+/* Gives the status to exit with if the job cannot be submitted, or else 0. */
+static int prepare(struct submission *job, int argc, char **argv, struct error *err)
+{
+    if (!read_command_line(job, argc, argv, err))
+        return EXIT_USAGE;
+    if (job->has_script && !(read_script(job, err) && read_directives(job, err)))
+        return EXIT_BAD_INPUT;
+    if (!options_finish(&job->options, err) || !members_build(&job->options, &job->members, err))
+        return EXIT_USAGE;
+    return add_surroundings(job, err) ? 0 : EXIT_BAD_INPUT;
+}
+
+static void put_submission(struct writer *request, struct submission *job)
+{
+    AUTO_FREE char *set = settings_take(&job->options.attributes, job_attributes[JOB_SET].name);
+    AUTO_FREE char *typed = strings_join(&job->words, " ");
+    put_settings(request, "attributes", &job->options.attributes);
+    put_members(request, "members", &job->members);
+    if (job->has_script)
+        put_bytes(request, "script", buf_text(&job->script), job->script.size);
+    put_strings(request, "arguments", &job->arguments);
+    put_bytes(request, "variables", job->variables.data, job->variables.size);
+    put_str(request, "submit_arguments", typed);
+    put_str(request, "join", set);
+}
+
+static int report_refusal(const struct error *err)
+{
+    if (err->code == E_UNDEFINED_ATTRIBUTE)
+        report("Error (%d) submitting job: %s", err->code, err->text);
+    else
+        report("%s", err->text);
+    return exit_status_of(err->code);
+}
+
+static int submit(struct client *client, struct submission *job)
+{
+    struct error err;
+    AUTO_FREE char *block = settings_take(&job->options.attributes, "block");
+    bool blocking = value_amount(TYPE_BOOLEAN, block);
+    vec_each(server, &job->options.servers)
+        client_require_server(client, *server);
+    put_submission(client_change(client, "job.submit"), job);
+    AUTO_MESSAGE struct message *reply = client_call(client);
+    if (get_error(reply->body, &err))
+        return report_refusal(&err);
+    const char *id = get_text(reply->body, "id");
+    AUTO_STRINGS strings warnings = get_strings(reply->body, "warnings");
+    report_each(&warnings);
+    if (blocking)
+        block_begin(id);
+    /* The job exists, so a failure here would only make a caller submit it twice. */
+    if (!job->options.silent && dprintf(STDOUT_FILENO, "%s\n", id) < 0)
+        report("warning: job %s is submitted, but its id could not be printed", id);
+    return blocking ? block_wait(client, id) : 0;
+}
+
+int main(int argc, char **argv)
+{
+    __attribute__((cleanup(submission_free))) struct submission job = {0};
+    struct client client;
+    struct error err;
+    answer_standard_options(argc, argv, help);
+    int status = prepare(&job, argc, argv, &err);
+    if (status) {
+        report("%s", err.text);
+        return status == EXIT_USAGE ? report_usage(help) : status;
+    }
+    report_each(&job.options.warnings);
+    client_open(&client, "qsub");
+    status = submit(&client, &job);
+    client_close(&client);
+    return status;
+}

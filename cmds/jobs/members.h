@@ -1,0 +1,21 @@
+/* The members of a job set as the server wants them: split at `||`, or each -L laid over the
+ * common -l and -q. A plain job has one. */
+#pragma once
+
+#include "cmds/jobs/options.h"
+
+struct member {
+    char *queue, *after; /* either may be NULL */
+    settings resources;  /* without nfilter */
+    strings filters;     /* the common one, then its own */
+};
+
+typedef VEC(struct member) member_list;
+
+#define AUTO_MEMBERS __attribute__((cleanup(members_free)))
+
+/* Free `members` whether or not it succeeds. */
+bool members_build(const struct options *options, member_list *members, struct error *err);
+void members_free(member_list *members);
+
+void put_members(struct writer *out, const char *key, const member_list *members);

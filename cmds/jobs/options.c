@@ -1,0 +1,348 @@
+#include "cmds/jobs/options.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <strings.h>
+
+#include "cmds/jobs/date_time.h"
+#include "cmds/jobs/request.h"
+#include "common/jobid.h"
+
+#define SHARED_LETTERS "a:A:c:e:j:k:l:L:m:M:N:o:p:P:r:R:S:u:W:"
+#define refuse(err, ...) fail_plain(err, E_BAD_VALUE, __VA_ARGS__)
+
+enum {
+    OPTION_MEMBER = 256,
+    LONGEST_NAME = 230,
+};
+
+/* Options that set one attribute to their value. */
+static const struct {
+    char letter;
+    enum job_attribute attribute;
+} plain_options[] = {
+    {'A', JOB_ACCOUNT},   {'c', JOB_CHECKPOINT},   {'e', JOB_ERROR_PATH},  {'h', JOB_HOLD_TYPES},
+    {'j', JOB_JOIN_PATH}, {'k', JOB_KEEP_FILES},   {'m', JOB_MAIL_POINTS}, {'M', JOB_MAIL_USERS},
+    {'N', JOB_NAME},      {'o', JOB_OUTPUT_PATH},  {'p', JOB_PRIORITY},    {'P', JOB_PROJECT},
+    {'S', JOB_SHELL},     {'R', JOB_REMOVE_FILES}, {'u', JOB_USER_LIST},
+};
+
+/* Options that another qsub has. */
+static const struct {
+    char letter;
+    const char *advice;
+} foreign_options[] = {
+    {'I', "Quiver does not run interactive jobs"},
+    {'X', "Quiver does not forward X11"},
+    {'F', "write the script's arguments after its name"},
+    {'n', "ask for whole nodes with -l select=... -l place=exclhost"},
+    {'t', "submit an array with -J"},
+    {'w', "set the working directory with -d"},
+};
+
+const char *options_get(const struct options *options, enum job_attribute attribute)
+{
+    return settings_get(&options->attributes, job_attributes[attribute].name);
+}
+
+void options_set(struct options *options, enum job_attribute attribute, const char *value)
+{
+    settings_set(&options->attributes, job_attributes[attribute].name, value);
+}
+
+static void replace(char **slot, char *text)
+{
+    free(*slot);
+    *slot = text;
+}
+
+static bool set_checked(struct options *options, const struct attribute *attribute,
+                        const char *text, struct error *err)
+{
+    bool unsets = options->source == FROM_QALTER && !*text;
+    AUTO_FREE char *value = unsets ? xstrdup("") : attribute_parse(attribute, text, err);
+    if (!value)
+        return refuse(err, "%s", err->text + strlen(error_phrase(err->code)) + 1);
+    settings_set(&options->attributes, attribute->name, value);
+    return true;
+}
+
+static bool set_start_time(struct options *options, const char *text, struct error *err)
+{
+    time_t when = 0;
+    if (!date_time_parse(text, time(NULL), &when))
+        return refuse(err, "'%.80s' is not a time of the form [[[[CC]YY]MM]DD]hhmm[.SS]", text);
+    AUTO_FREE char *seconds = xasprintf("%" PRId64, (int64_t)when);
+    options_set(options, JOB_EXECUTION_TIME, seconds);
+    return true;
+}
+
+static bool set_array(struct options *options, const char *text, struct error *err)
+{
+    const char *percent = strchrnul(text, '%');
+    AUTO_FREE char *indices = xmemdup(text, (size_t)(percent - text));
+    AUTO_RANGESET rangeset set = {0};
+    int64_t most = 0;
+    if (!rangeset_parse(indices, &set) ||
+        (*percent && (!text_to_int(percent + 1, &most) || most < 0)))
+        return refuse(err, "'%.80s' should be like 1-10, 1-10:2, 1,5,9-12 or 1-100%%4", text);
+    options_set(options, JOB_ARRAY_SUBMITTED, text);
+    return true;
+}
+
+static bool add_resources(struct options *options, const char *text, struct error *err)
+{
+    AUTO_SETTINGS settings given = {0};
+    if (!resource_list_parse(text, &given, err))
+        return false;
+    vec_each(resource, &given) {
+        const char *earlier = settings_get(&options->resources, resource->name);
+        /* OpenPBS would keep the first, so a script that came from there may mean that one. */
+        if (options->source == FROM_DIRECTIVE && earlier && resource->value &&
+            strcmp(earlier, resource->value) != 0)
+            vec_push(&options->warnings, xasprintf("%.80s=%.80s replaces the earlier %.80s",
+                                                   resource->name, resource->value, earlier));
+    }
+    settings_overlay(&options->resources, &given);
+    return options->resources.count <= MAX_SETTINGS ||
+           refuse(err, "a job may name at most %d resources", MAX_SETTINGS);
+}
+
+static bool add_member(struct options *options, const char *text, struct error *err)
+{
+    if (options->members.count == MAX_MEMBERS)
+        return refuse(err, "a job set may have at most %d members", MAX_MEMBERS);
+    vec_push(&options->members, (settings){0});
+    settings *member = &options->members.items[options->members.count - 1];
+    if (strncasecmp(text, "tasks=", strlen("tasks=")) == 0)
+        return refuse(err, "-L adds a member to a job set, and Torque's -L tasks= is not "
+                           "supported. Write -l select=N:ncpus=C");
+    if (!resource_list_parse(text, member, err))
+        return false;
+    const struct setting *queue = settings_find(member, "queue");
+    const struct setting *after = settings_find(member, "after");
+    int64_t seconds = 0;
+    if (after && !(after->value && value_parse(TYPE_DURATION, after->value, &seconds)))
+        return refuse(err, "after= should be %s", value_type_hint(TYPE_DURATION));
+    if (!queue)
+        return true;
+    if (!queue->value || !*queue->value)
+        return refuse(err, "queue= should be the name of a queue");
+    AUTO_FREE char *name = destination_parse(queue->value, &options->servers, err);
+    settings_set(member, "queue", name);
+    return name != NULL;
+}
+
+/* block and job_set are for qsub itself. */
+static bool check_own_attribute(const struct setting *given, struct error *err)
+{
+    AUTO_JOBID struct jobid id = {0};
+    int64_t flag = 0;
+    if (strcasecmp(given->name, "block") == 0 && !value_parse(TYPE_BOOLEAN, given->value, &flag))
+        return refuse(err, "block: '%.80s' should be true or false", given->value);
+    if (strcasecmp(given->name, "job_set") == 0 && !jobid_parse(given->value, &id))
+        return refuse(err, "job_set: '%.80s' should be a job id", given->value);
+    return true;
+}
+
+static bool add_attributes(struct options *options, const char *text, struct error *err)
+{
+    AUTO_SETTINGS settings list = {0};
+    if (!attribute_list_parse(text, &list, err))
+        return false;
+    vec_each(given, &list) {
+        const struct attribute *attribute = attribute_find(KIND_JOB, given->name);
+        bool settable = attribute && attribute->set_by != ROLE_NOBODY;
+        if (settable ? !set_checked(options, attribute, given->value, err)
+                     : !check_own_attribute(given, err))
+            return false;
+        if (!settable)
+            settings_set(&options->attributes, given->name, given->value);
+    }
+    return options->attributes.count <= MAX_SETTINGS ||
+           refuse(err, "a job may have at most %d attributes", MAX_SETTINGS);
+}
+
+/* A failure's text is the cause alone. */
+static bool apply_value(struct options *options, int letter, const char *value, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(plain_options); i++)
+        if (plain_options[i].letter == letter)
+            return set_checked(options, &job_attributes[plain_options[i].attribute], value, err);
+    switch (letter) {
+    case 'a':
+        return set_start_time(options, value, err);
+    case 'C':
+        replace(&options->prefix, xstrdup(value));
+        return options->source == FROM_QSUB || refuse(err, "it works on the command line alone");
+    case 'd':
+        options_set(options, JOB_WORKING_DIRECTORY, value);
+        return *value || refuse(err, "it is empty");
+    case 'J':
+        return set_array(options, value, err);
+    case 'l':
+        return add_resources(options, value, err);
+    case 'L':
+        return add_member(options, value, err);
+    case 'r':
+        options_set(options, JOB_RERUNABLE, *value == 'y' ? "True" : "False");
+        return text_equal(value, "y") || text_equal(value, "n") ||
+               refuse(err, "'%.80s' should be y or n", value);
+    case 'v':
+        replace(&options->variables, xstrdup(value));
+        return true;
+    default:
+        return add_attributes(options, value, err);
+    }
+}
+
+bool member_number_parse(const char *text, int64_t *number, struct error *err)
+{
+    return (text_to_int(text, number) && *number > 0) ||
+           refuse(err, "illegal --member value: '%.80s' should be a number from 1", text);
+}
+
+static bool apply(struct options *options, int letter, const char *value, struct error *err)
+{
+    if (letter == OPTION_MEMBER)
+        return member_number_parse(value, &options->member, err);
+    if (letter == 'q') {
+        replace(&options->queue, destination_parse(value, &options->servers, err));
+        return options->queue != NULL;
+    }
+    if (letter == 'N' && strlen(value) > LONGEST_NAME)
+        return refuse(err, "Job name is too long : it may have %d characters", LONGEST_NAME);
+    return apply_value(options, letter, value, err) ||
+           refuse(err, "illegal -%c value: %s", letter, err->text);
+}
+
+/* -f asks qsub to stay in the foreground, which it always does. */
+static void apply_flag(struct options *options, int letter)
+{
+    if (letter == 'h')
+        options_set(options, JOB_HOLD_TYPES, "u");
+    options->whole_environment |= letter == 'V';
+    options->silent |= letter == 'z';
+}
+
+static bool refuse_option(const struct options *options, int result, const char *word,
+                          struct error *err)
+{
+    if (optopt == OPTION_MEMBER)
+        return refuse(err, "option '--member' requires an argument");
+    if (result == ':')
+        return refuse(err, "option requires an argument -- '%c'", optopt);
+    if (!optopt)
+        return refuse(err, "unrecognized option '%.80s'", word);
+    for (size_t i = 0; i < COUNT_OF(foreign_options); i++)
+        if (foreign_options[i].letter == optopt && options->source != FROM_QALTER)
+            return refuse(err, "option -%c is not supported: %s", optopt,
+                          foreign_options[i].advice);
+    return refuse(err, "invalid option -- '%c'", optopt);
+}
+
+/* The value that getopt has just found, in the form that its option should see. */
+static const char *value_for(const struct arguments *arguments, int letter)
+{
+    if (!arguments->lists || !strchr("lLvW", letter))
+        return optarg;
+    return arguments->lists[optind - 1] + (optarg - arguments->words[optind - 1]);
+}
+
+bool options_parse(struct options *options, struct arguments *arguments, struct error *err)
+{
+    static const struct option for_qalter[] = {{"member", required_argument, NULL, OPTION_MEMBER},
+                                               {0}};
+    static const struct option for_qsub[] = {{0}};
+    bool altering = options->source == FROM_QALTER;
+    const char *letters = altering ? ":" SHARED_LETTERS "h:" : "+:" SHARED_LETTERS "C:d:fhJ:q:v:Vz";
+    int after_options = 1;
+    optind = 0;
+    for (int letter; (letter = getopt_long(arguments->count, arguments->words, letters,
+                                           altering ? for_qalter : for_qsub, NULL)) != -1;
+         after_options = optind) {
+        if (letter == '?' || letter == ':')
+            return refuse_option(options, letter, arguments->words[optind - 1], err);
+        if (!optarg)
+            apply_flag(options, letter);
+        else if (!apply(options, letter, value_for(arguments, letter), err))
+            return false;
+    }
+    arguments->operands = optind;
+    arguments->after_dashes = optind > after_options;
+    return true;
+}
+
+static void lay_settings_over(settings *over, const settings *under)
+{
+    settings merged = {0};
+    settings_overlay(&merged, under);
+    settings_overlay(&merged, over);
+    settings_free(over);
+    *over = merged;
+}
+
+/* The command line's -l and -q beat a member of the script's, except that both filters apply. */
+static settings member_under(const struct options *command_line, const settings *written)
+{
+    settings member = {0};
+    vec_each(own, written) {
+        bool beaten = strcasecmp(own->name, "queue") == 0
+                          ? command_line->queue != NULL
+                          : strcasecmp(own->name, "nfilter") != 0 &&
+                                settings_find(&command_line->resources, own->name);
+        if (!beaten)
+            settings_set(&member, own->name, own->value);
+    }
+    return member;
+}
+
+void options_lay_over(struct options *command_line, const struct options *script)
+{
+    if (command_line->members.count == 0)
+        vec_each(member, &script->members)
+            vec_push(&command_line->members, member_under(command_line, member));
+    lay_settings_over(&command_line->attributes, &script->attributes);
+    lay_settings_over(&command_line->resources, &script->resources);
+    if (!command_line->queue) {
+        command_line->queue = xstrdup(script->queue);
+        vec_each(server, &script->servers)
+            vec_push(&command_line->servers, xstrdup(*server));
+    }
+    if (!command_line->variables)
+        command_line->variables = xstrdup(script->variables);
+    command_line->whole_environment |= script->whole_environment;
+    command_line->silent |= script->silent;
+}
+
+bool options_finish(struct options *options, struct error *err)
+{
+    AUTO_FREE char *indices = xstrdup(options_get(options, JOB_ARRAY_SUBMITTED));
+    if (!indices)
+        return true;
+    if (text_equal(options_get(options, JOB_RERUNABLE), "False"))
+        return refuse(err, " cannot submit non-rerunable Array Job");
+    char *percent = strchr(indices, '%');
+    if (!percent)
+        return true;
+    if (options_get(options, JOB_MAX_RUN_SUBJOBS))
+        return refuse(err, "multiple max_run_subjobs values found");
+    *percent = '\0';
+    options_set(options, JOB_ARRAY_SUBMITTED, indices);
+    options_set(options, JOB_MAX_RUN_SUBJOBS, percent + 1);
+    return true;
+}
+
+void options_free(struct options *options)
+{
+    settings_free(&options->attributes);
+    settings_free(&options->resources);
+    vec_each(member, &options->members)
+        settings_free(member);
+    vec_free(&options->members);
+    free(options->queue);
+    strings_free(&options->servers);
+    free(options->variables);
+    free(options->prefix);
+    strings_free(&options->warnings);
+}

@@ -1,0 +1,60 @@
+/* The options of qsub and qalter, from a command line or from a script's directives. */
+#pragma once
+
+#include "cmds/jobs/settings.h"
+#include "common/attribute.h"
+
+enum {
+    MAX_MEMBERS = 256
+};
+
+enum option_source {
+    FROM_QSUB,
+    FROM_DIRECTIVE,
+    FROM_QALTER,
+};
+
+/* Zeroed is no option at all. */
+struct options {
+    enum option_source source;
+    settings attributes;   /* by the server's names, and -W block and job_set */
+    settings resources;    /* -l */
+    VEC(settings) members; /* each -L, with its queue and after */
+    char *queue;           /* "" is the default queue */
+    strings servers;       /* all that destinations name */
+    char *variables;       /* -v, as written */
+    char *prefix;          /* -C */
+    bool whole_environment, silent;
+    int64_t member; /* --member, or 0 */
+    strings warnings;
+};
+
+#define AUTO_OPTIONS __attribute__((cleanup(options_free)))
+
+struct arguments {
+    int count;
+    char **words; /* as argv: the first is skipped */
+    char **lists; /* NULL, or each word as -l, -L, -v and -W should see it */
+
+    /* Set by options_parse. */
+    int operands;      /* where they begin */
+    bool after_dashes; /* they follow `--` */
+};
+
+/* Adds to `options`. Where an option repeats, the last wins. */
+bool options_parse(struct options *options, struct arguments *arguments, struct error *err);
+
+/* Lets the command line's options beat the script's, and leaves the result in `command_line`. */
+void options_lay_over(struct options *command_line, const struct options *script);
+
+/* Checks what depends on several options, and parts -J from its %max. */
+bool options_finish(struct options *options, struct error *err);
+
+void options_free(struct options *options);
+
+/* NULL if it was not given. */
+const char *options_get(const struct options *options, enum job_attribute attribute);
+void options_set(struct options *options, enum job_attribute attribute, const char *value);
+
+/* Reads the N of --member. */
+bool member_number_parse(const char *text, int64_t *number, struct error *err);

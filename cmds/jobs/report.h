@@ -1,0 +1,17 @@
+/* What the job commands say on standard error. */
+#pragma once
+
+#include "common/text.h"
+
+/* The exit statuses that do not come from the server. */
+enum {
+    EXIT_BAD_INPUT = 1,
+    EXIT_USAGE = 2,
+};
+
+/* Prints "PROGRAM: TEXT", with control characters other than line breaks escaped. */
+void report(const char *format, ...) PRINTF_LIKE(1, 2);
+void report_each(const strings *warnings);
+
+/* Prints the first paragraph of a command's help, and gives EXIT_USAGE. */
+int report_usage(const char *help);
