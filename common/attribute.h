@@ -4,6 +4,10 @@
 
 #include "common/value.h"
 
+enum {
+    MAX_JOB_NAME = 230
+};
+
 enum object_kind {
     KIND_SERVER,
     KIND_SCHED,

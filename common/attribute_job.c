@@ -5,8 +5,7 @@
 #include <strings.h>
 
 enum {
-    MAX_JOB_NAME = 230,
-    MAX_LABEL = 1024,
+    MAX_LABEL = 1024
 };
 
 static bool made_of(const char *text, const char *letters)
