@@ -1,16 +1,26 @@
 add_library(status STATIC
     cells.c
+    criteria.c
+    flags.c
     full.c
     job_table.c
     json.c
     members.c
+    nodes.c
     printable.c
     queries.c
     report.c
     summaries.c
+    trace.c
     values.c)
 target_link_libraries(status PUBLIC client)
 target_link_libraries(cmds INTERFACE status)
 
 add_executable(qstat qstat.c qstat_jobs.c qstat_options.c)
 target_link_libraries(qstat status)
+
+foreach(command pbsnodes qselect tracejob)
+    add_executable(${command} ${command}.c)
+    target_link_libraries(${command} status)
+endforeach()
+target_link_libraries(qselect job_commands)

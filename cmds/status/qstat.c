@@ -39,7 +39,7 @@ static void print_object(struct qstat *qstat, struct listing *listing, const wir
 
 static void print_objects(struct qstat *qstat, struct listing *listing, const char *name)
 {
-    AUTO_MESSAGE struct message *reply = query_objects(&qstat->client, listing->view->kind, name);
+    AUTO_MESSAGE struct message *reply = query_object(&qstat->client, listing->view->kind, name);
     struct error err;
     if (get_error(reply->body, &err))
         report_failure(&qstat->report, exit_status_of(err.code), "qstat: %s", err.text);

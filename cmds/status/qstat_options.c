@@ -1,6 +1,7 @@
 #include <getopt.h>
 #include <time.h>
 
+#include "cmds/status/flags.h"
 #include "cmds/status/qstat.h"
 
 #define USAGE                                                                                      \
@@ -33,23 +34,8 @@ static const char help[] =
           "  -w          wider columns\n"
           "  -E          the given ids in ascending order\n";
 
-/* --members has the letter m here, and nowhere else. */
-struct given {
-    char letters[32];
-};
-
-static bool any(const struct given *given, const char *letters)
-{
-    return strpbrk(given->letters, letters) != NULL;
-}
-
-static bool several(const struct given *given, const char *letters)
-{
-    const char *first = strpbrk(given->letters, letters);
-    return first && strpbrk(first + 1, letters);
-}
-
-static bool conflicting(const struct given *given, enum format format)
+/* --members goes by the letter m. */
+static bool conflicting(const struct flags *given, enum format format)
 {
     static const struct {
         const char *these, *exclude;
@@ -58,41 +44,42 @@ static bool conflicting(const struct given *given, enum format format)
         {"fF", "aTnsGM"},           {"p", "airHTunsGM"}, {"m", "aTnsGMp1"},
     };
     for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (any(given, rules[i].these) && any(given, rules[i].exclude))
+        if (flags_any(given, rules[i].these) && flags_any(given, rules[i].exclude))
             return true;
-    return several(given, "QqB") || several(given, "airH") || several(given, "GM") ||
-           (any(given, "1") && !any(given, "nsf")) || (any(given, "D") && format != FORMAT_DSV) ||
-           (any(given, "m") && any(given, "fF") && format != FORMAT_JSON);
+    return flags_several(given, "QqB") || flags_several(given, "airH") ||
+           flags_several(given, "GM") || (flags_any(given, "1") && !flags_any(given, "nsf")) ||
+           (flags_any(given, "D") && format != FORMAT_DSV) ||
+           (flags_any(given, "m") && flags_any(given, "fF") && format != FORMAT_JSON);
 }
 
-static void apply(struct qstat *qstat, const struct given *given)
+static void apply(struct qstat *qstat, const struct flags *given)
 {
-    qstat->subject = any(given, "Q")   ? SUBJECT_QUEUE_COUNTS
-                     : any(given, "q") ? SUBJECT_QUEUE_LIMITS
-                     : any(given, "B") ? SUBJECT_SERVER
-                                       : SUBJECT_JOBS;
-    qstat->full = any(given, "fF");
-    qstat->wrap = !any(given, "w1");
-    qstat->arrays_only = any(given, "J");
-    qstat->sort_ids = any(given, "E");
-    qstat->states = any(given, "i")   ? "QHW"
-                    : any(given, "r") ? "R"
-                    : any(given, "H") ? "FMX"
-                                      : NULL;
-    qstat->query.history = any(given, "xH");
-    qstat->query.subjobs = any(given, "t");
-    qstat->query.members = any(given, "m");
+    qstat->subject = flags_any(given, "Q")   ? SUBJECT_QUEUE_COUNTS
+                     : flags_any(given, "q") ? SUBJECT_QUEUE_LIMITS
+                     : flags_any(given, "B") ? SUBJECT_SERVER
+                                             : SUBJECT_JOBS;
+    qstat->full = flags_any(given, "fF");
+    qstat->wrap = !flags_any(given, "w1");
+    qstat->arrays_only = flags_any(given, "J");
+    qstat->sort_ids = flags_any(given, "E");
+    qstat->states = flags_any(given, "i")   ? "QHW"
+                    : flags_any(given, "r") ? "R"
+                    : flags_any(given, "H") ? "FMX"
+                                            : NULL;
+    qstat->query.history = flags_any(given, "xH");
+    qstat->query.subjobs = flags_any(given, "t");
+    qstat->query.members = flags_any(given, "m");
     qstat->table = (struct job_table){
-        .alternate = any(given, "airHTunsGM"),
-        .wide = any(given, "w"),
-        .percent = any(given, "p"),
-        .nodes = any(given, "n"),
-        .comments = any(given, "s"),
-        .one_line = any(given, "1"),
-        .estimates = any(given, "T"),
-        .sizes = any(given, "G")   ? SIZE_GIGABYTES
-                 : any(given, "M") ? SIZE_MEGAWORDS
-                                   : SIZE_AS_WRITTEN,
+        .alternate = flags_any(given, "airHTunsGM"),
+        .wide = flags_any(given, "w"),
+        .percent = flags_any(given, "p"),
+        .nodes = flags_any(given, "n"),
+        .comments = flags_any(given, "s"),
+        .one_line = flags_any(given, "1"),
+        .estimates = flags_any(given, "T"),
+        .sizes = flags_any(given, "G")   ? SIZE_GIGABYTES
+                 : flags_any(given, "M") ? SIZE_MEGAWORDS
+                                         : SIZE_AS_WRITTEN,
         .now = time(NULL),
     };
 }
@@ -118,13 +105,12 @@ static bool take_value(struct qstat *qstat, int letter)
 static bool read_options(struct qstat *qstat, int argc, char **argv)
 {
     static const struct option long_options[] = {{"members", no_argument, NULL, 'm'}, {0}};
-    struct given given = {0};
+    struct flags given = {0};
     for (int letter; (letter = getopt_long(argc, argv, "aBD:EfF:GHiJMnpqQrstTu:wx1", long_options,
                                            NULL)) != -1;) {
         if (letter == '?' || !take_value(qstat, letter))
             return false;
-        if (!strchr(given.letters, letter))
-            given.letters[strlen(given.letters)] = (char)letter;
+        flags_add(&given, letter);
     }
     if (conflicting(&given, qstat->report.format)) {
         fputs("qstat: conflicting options.\n", stderr);

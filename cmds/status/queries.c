@@ -44,16 +44,20 @@ bool query_jobs(struct client *client, const struct job_query *query,
     return false;
 }
 
-struct message *query_objects(struct client *client, enum object_kind kind, const char *name)
+struct message *query_objects(struct client *client, enum object_kind kind, const strings *names)
 {
     struct writer *request = client_query(client, "config.list");
     put_str(request, "kind", object_kind_name(kind));
-    if (name) {
-        put_list(request, "names");
-        put_str(request, NULL, name);
-        put_end(request);
-    }
+    put_unless_empty(request, "names", names);
     return client_call(client);
+}
+
+struct message *query_object(struct client *client, enum object_kind kind, const char *name)
+{
+    AUTO_STRINGS strings names = {0};
+    if (name)
+        vec_push(&names, xstrdup(name));
+    return query_objects(client, kind, &names);
 }
 
 char *destination_queue(const struct client *client, const char *destination)

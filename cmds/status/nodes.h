@@ -1,0 +1,21 @@
+/* The layouts of pbsnodes. */
+#pragma once
+
+#include "cmds/status/report.h"
+#include "common/wire.h"
+
+enum node_layout {
+    NODES_FULL,
+    NODES_UNAVAILABLE, /* -l */
+    NODES_SUMMARY,     /* -S */
+    NODES_JOBS,        /* -Sj */
+};
+
+struct node_listing {
+    enum node_layout layout;
+    bool uncut; /* -L */
+    bool has_header;
+};
+
+/* `node` is an entry of a config.list reply. */
+void print_node(struct report *report, struct node_listing *listing, const wire_value *node);

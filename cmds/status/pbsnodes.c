@@ -1,0 +1,202 @@
+/* pbsnodes shows nodes, and takes them out of service and back. */
+#include <getopt.h>
+
+#include "cmds/status/flags.h"
+#include "cmds/status/nodes.h"
+#include "cmds/status/queries.h"
+
+#define USAGE                                                                                      \
+    "usage:\tpbsnodes [-{o|r}][-C comment][-s server] host host ...\n"                             \
+    "\tpbsnodes -l [-s server]\n"                                                                  \
+    "\tpbsnodes [-s server] -v vnode vnode ...\n"                                                  \
+    "\tpbsnodes -a[v][S[j][L]][-F format][-D delim][-s server]\n"                                  \
+    "\tpbsnodes -[H][S[j][L]][-F format][-D delim] host host ...\n"                                \
+    "\tpbsnodes --version\n\n"
+
+static const char help[] = USAGE
+    "Shows nodes, or changes their state.\n"
+    "  -a             every node\n"
+    "  -l             those that are down or offline\n"
+    "  --filter EXPR  the names of those that pass an nfilter; with -a, -l, -S or -F, that layout\n"
+    "  -S, -Sj        a line each: what they offer, or their jobs; -L cuts nothing\n"
+    "  -F FORMAT      json or dsv; -D sets dsv's delimiter\n"
+    "  -o             start no more jobs there; -r and -c undo it\n"
+    "  -C COMMENT     set the comment, or with '' remove it\n";
+
+/* --filter goes by the letter f. */
+struct pbsnodes {
+    struct flags given;
+    const char *comment, *filter, *server;
+    strings names;
+    struct client client;
+    struct report report;
+};
+
+static bool given(const struct pbsnodes *pbsnodes, const char *letters)
+{
+    return flags_any(&pbsnodes->given, letters);
+}
+
+static bool makes_sense(const struct pbsnodes *pbsnodes)
+{
+    if (given(pbsnodes, "alf") == (pbsnodes->names.count > 0))
+        return false;
+    if (given(pbsnodes, "orcC"))
+        return !given(pbsnodes, "alfSjLFD") && !(given(pbsnodes, "o") && given(pbsnodes, "rc"));
+    return !(given(pbsnodes, "l") && given(pbsnodes, "SF")) &&
+           (given(pbsnodes, "S") || !given(pbsnodes, "jL")) &&
+           (pbsnodes->report.format == FORMAT_DSV || !given(pbsnodes, "D"));
+}
+
+static bool read_options(struct pbsnodes *pbsnodes, int argc, char **argv)
+{
+    static const struct option long_options[] = {{"filter", required_argument, NULL, 'f'}, {0}};
+    for (int letter;
+         (letter = getopt_long(argc, argv, "acC:D:F:HjlLors:Sv", long_options, NULL)) != -1;) {
+        if (letter == '?' || (letter == 'F' && !format_parse(optarg, &pbsnodes->report.format)))
+            return false;
+        if (letter == 'C')
+            pbsnodes->comment = optarg;
+        else if (letter == 'D')
+            pbsnodes->report.delimiter = optarg;
+        else if (letter == 'f')
+            pbsnodes->filter = optarg;
+        else if (letter == 's')
+            pbsnodes->server = optarg;
+        flags_add(&pbsnodes->given, letter);
+    }
+    for (int i = optind; i < argc; i++)
+        if (!strings_contain(&pbsnodes->names, argv[i]))
+            vec_push(&pbsnodes->names, xstrdup(argv[i]));
+    return *pbsnodes->report.delimiter && makes_sense(pbsnodes);
+}
+
+static void put_change(struct writer *request, const char *attribute, const char *value)
+{
+    put_map(request, NULL);
+    put_str(request, "name", attribute);
+    put_str(request, "value", value);
+    put_end(request);
+}
+
+static struct writer *begin_changes(struct client *client, const char *verb, const char *node)
+{
+    struct writer *request = client_change(client, "config.change");
+    put_str(request, "verb", verb);
+    put_str(request, "kind", object_kind_name(KIND_NODE));
+    put_str(request, "name", node);
+    put_list(request, "changes");
+    return request;
+}
+
+static bool send_changes(struct client *client, struct error *err)
+{
+    put_end(&client->request);
+    AUTO_MESSAGE struct message *reply = client_call(client);
+    return !get_error(reply->body, err);
+}
+
+static bool mark_node(struct pbsnodes *pbsnodes, const char *node, struct error *err)
+{
+    struct client *client = &pbsnodes->client;
+    const char *comment = pbsnodes->comment;
+    if (comment && !*comment) {
+        put_change(begin_changes(client, "unset", node), "comment", NULL);
+        if (!send_changes(client, err))
+            return false;
+        if (!given(pbsnodes, "orc"))
+            return true;
+    }
+    struct writer *request = begin_changes(client, "set", node);
+    if (given(pbsnodes, "orc"))
+        put_change(request, "state", given(pbsnodes, "o") ? "offline" : "free");
+    if (comment && *comment)
+        put_change(request, "comment", comment);
+    return send_changes(client, err);
+}
+
+static void mark_nodes(struct pbsnodes *pbsnodes)
+{
+    struct error err;
+    vec_each(name, &pbsnodes->names)
+        if (!mark_node(pbsnodes, *name, &err))
+            report_failure(&pbsnodes->report, 1, "Error marking node %s - %s", *name, err.text);
+}
+
+/* A refused filter comes with further lines that point at a column. */
+static bool refused(struct report *report, const struct message *reply)
+{
+    struct error err;
+    if (!get_error(reply->body, &err))
+        return false;
+    char *rest = err.text;
+    report_failure(report, 1, "pbsnodes: %s", strsep(&rest, "\n"));
+    while (rest)
+        report_failure(report, 1, "%s", strsep(&rest, "\n"));
+    return true;
+}
+
+static void list_nodes(struct pbsnodes *pbsnodes)
+{
+    struct report *report = &pbsnodes->report;
+    struct node_listing listing = {
+        .layout = given(pbsnodes, "l")   ? NODES_UNAVAILABLE
+                  : given(pbsnodes, "j") ? NODES_JOBS
+                  : given(pbsnodes, "S") ? NODES_SUMMARY
+                                         : NODES_FULL,
+        .uncut = given(pbsnodes, "L"),
+    };
+    struct error err;
+    report_begin(report, pbsnodes->client.conf.server, "nodes");
+    if (pbsnodes->filter && !pbsnodes->names.count)
+        return;
+    AUTO_MESSAGE struct message *reply =
+        query_objects(&pbsnodes->client, KIND_NODE, &pbsnodes->names);
+    if (refused(report, reply))
+        return;
+    wire_each(node, get_list(reply->body, "objects")) {
+        if (get_error(node, &err))
+            report_failure(report, 1, "Node: %s,  Error: %s", get_text(node, "name"), err.text);
+        else
+            print_node(report, &listing, node);
+    }
+}
+
+static void filter_nodes(struct pbsnodes *pbsnodes)
+{
+    put_str(client_query(&pbsnodes->client, "node.filter"), "filter", pbsnodes->filter);
+    AUTO_MESSAGE struct message *reply = client_call(&pbsnodes->client);
+    if (refused(&pbsnodes->report, reply))
+        return;
+    pbsnodes->names = get_strings(reply->body, "nodes");
+    if (given(pbsnodes, "alvHSF")) {
+        list_nodes(pbsnodes);
+        return;
+    }
+    vec_each(name, &pbsnodes->names)
+        buf_printf(&pbsnodes->report.out, "%s\n", *name);
+}
+
+int main(int argc, char **argv)
+{
+    struct pbsnodes pbsnodes = {.report = {.program = "pbsnodes", .delimiter = DEFAULT_DELIMITER}};
+    answer_standard_options(argc, argv, help);
+    argv[0] = "pbsnodes"; /* for getopt's messages */
+    if (read_options(&pbsnodes, argc, argv)) {
+        client_open(&pbsnodes.client, "pbsnodes");
+        pbsnodes.client.unreachable_status = 1;
+        client_require_server(&pbsnodes.client, pbsnodes.server);
+        if (given(&pbsnodes, "orcC"))
+            mark_nodes(&pbsnodes);
+        else if (pbsnodes.filter)
+            filter_nodes(&pbsnodes);
+        else
+            list_nodes(&pbsnodes);
+        client_close(&pbsnodes.client);
+    } else {
+        fputs(USAGE, stderr);
+        pbsnodes.report.status = 1;
+    }
+    strings_free(&pbsnodes.names);
+    return report_end(&pbsnodes.report);
+}

@@ -1,0 +1,246 @@
+/* qselect prints the ids of the jobs that meet all of its options. */
+#include <inttypes.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cmds/jobs/date_time.h"
+#include "cmds/status/criteria.h"
+#include "cmds/status/queries.h"
+#include "cmds/status/report.h"
+#include "cmds/status/values.h"
+#include "common/resource.h"
+
+#define USAGE                                                                                      \
+    "usage: qselect [-a [op]date_time] [-A account_string] [-c [op]interval]\n"                    \
+    "\t[-h hold_list] [-H] [-J] [-l resource_list] [-N name] [-p [op]priority]\n"                  \
+    "\t[-q destination] [-r y|n] [-s states] [-t subopt[op]date_time] [-T] [-P project_name]\n"    \
+    "\t[-x] [-u user_name]\n"                                                                      \
+    "       qselect --version\n"
+
+static const char help[] =
+    USAGE "\n"
+          "Prints the ids of the jobs that meet every option.\n"
+          "  op          .eq. .ne. .lt. .le. .gt. or .ge., as in -l ncpus.gt.1\n"
+          "  date_time   [[CC]YY]MMDDhhmm[.SS]\n"
+          "  subopt      a Execution_Time, c ctime, e etime, m mtime, q qtime, s stime, t "
+          "estimated start\n"
+          "  -x, -H      finished jobs too, or only those\n"
+          "  -J, -T      only arrays; subjobs in place of their arrays\n"
+          "  -W job_set  only job sets\n";
+
+struct qselect {
+    criteria criteria;
+    bool arrays_only;
+    const char *destination;
+    struct job_query query;
+    struct client client;
+    struct report report;
+};
+
+static bool require(struct qselect *qselect, enum criterion_kind kind, enum job_attribute attribute,
+                    const char *value)
+{
+    vec_push(&qselect->criteria, (struct criterion){.kind = kind,
+                                                    .attribute = job_attributes[attribute].name,
+                                                    .relation = EQUAL,
+                                                    .type = job_attributes[attribute].type,
+                                                    .value = xstrdup(value)});
+    return *value;
+}
+
+static struct criterion *last_criterion(const struct qselect *qselect)
+{
+    return &qselect->criteria.items[qselect->criteria.count - 1];
+}
+
+/* `text` is [op]value. */
+static bool require_relation(struct qselect *qselect, enum job_attribute attribute,
+                             const char *text)
+{
+    unsigned relation = EQUAL;
+    int64_t amount = 0;
+    relation_scan(&text, &relation);
+    require(qselect, CRITERION_COMPARE, attribute, text);
+    last_criterion(qselect)->relation = relation;
+    return *text && *text != '.' && value_parse(job_attributes[attribute].type, text, &amount);
+}
+
+/* Without a year it is this year's, even if it has passed. */
+static bool parse_time(const char *text, time_t *when)
+{
+    AUTO_BUF struct buf whole = {0};
+    size_t digits = strcspn(text, ".");
+    if (digits == strlen("MMDDhhmm"))
+        add_local_time(&whole, "%Y", time(NULL));
+    buf_add_text(&whole, text);
+    return digits >= strlen("MMDDhhmm") && date_time_parse(buf_text(&whole), time(NULL), when);
+}
+
+static bool require_time(struct qselect *qselect, char letter, const char *text)
+{
+    static const char letters[] = "acemqst";
+    static const enum job_attribute attributes[] = {
+        JOB_EXECUTION_TIME, JOB_CTIME, JOB_ETIME, JOB_MTIME, JOB_QTIME, JOB_STIME, JOB_ESTIMATED};
+    const char *found = strchr(letters, letter);
+    struct criterion criterion = {.type = TYPE_TIME, .relation = EQUAL};
+    time_t when = 0;
+    relation_scan(&text, &criterion.relation);
+    if (!found || !parse_time(text, &when))
+        return false;
+    criterion.attribute = job_attributes[attributes[found - letters]].name;
+    criterion.resource = letter == 't' ? xstrdup("start_time") : NULL;
+    criterion.value = xasprintf("%" PRId64, (int64_t)when);
+    vec_push(&qselect->criteria, criterion);
+    return true;
+}
+
+static bool take_option(struct qselect *qselect, int letter, const char *value)
+{
+    switch (letter) {
+    case 'a':
+        return require_time(qselect, 'a', value);
+    case 't':
+        return *value && require_time(qselect, *value, value + 1);
+    case 'A':
+        return require(qselect, CRITERION_COMPARE, JOB_ACCOUNT, value);
+    case 'N':
+        return require(qselect, CRITERION_COMPARE, JOB_NAME, value);
+    case 'P':
+        return require(qselect, CRITERION_COMPARE, JOB_PROJECT, value);
+    case 'r':
+        return require(qselect, CRITERION_COMPARE, JOB_RERUNABLE, value) &&
+               (text_equal(value, "y") || text_equal(value, "n"));
+    case 'c':
+        return require_relation(qselect, JOB_CHECKPOINT, value);
+    case 'p':
+        return require_relation(qselect, JOB_PRIORITY, value);
+    case 'h':
+        return require(qselect, CRITERION_SAME_LETTERS, JOB_HOLD_TYPES, value) &&
+               !job_attributes[JOB_HOLD_TYPES].check(value);
+    case 's':
+        return require(qselect, CRITERION_ONE_OF, JOB_STATE, value) &&
+               !value[strspn(value, "BEFHMQRSTUWX")];
+    case 'W':
+        return require(qselect, CRITERION_PRESENT, JOB_SET, value) && text_equal(value, "job_set");
+    case 'l':
+        return criteria_add_resources(&qselect->criteria, value);
+    case 'u':
+        add_user_names(&qselect->query.users, value);
+        return qselect->query.users.count;
+    case 'q':
+        qselect->destination = value;
+        return *value;
+    case 'H':
+        qselect->query.history = true;
+        return require(qselect, CRITERION_ONE_OF, JOB_STATE, "FMX");
+    default:
+        qselect->query.history |= letter == 'x';
+        qselect->query.subjobs |= letter == 'T';
+        qselect->arrays_only |= letter == 'J';
+        return true;
+    }
+}
+
+static bool read_options(struct qselect *qselect, int argc, char **argv)
+{
+    for (int letter; (letter = getopt(argc, argv, "a:A:c:h:HJl:N:p:P:q:r:s:t:Tu:W:x")) != -1;) {
+        if (letter == '?')
+            return false;
+        if (take_option(qselect, letter, optarg))
+            continue;
+        report_failure(&qselect->report, 2, "qselect: illegal -%c value", letter);
+        if (letter == 'l')
+            report_failure(&qselect->report, 2, "resource_list: %s", optarg);
+        return false;
+    }
+    return optind == argc;
+}
+
+/* Gives a resource's criterion the type and the spelling of its definition. */
+static bool resolve(struct criterion *criterion, const resource_table *resources, struct error *err)
+{
+    const struct resource *resource = resource_find(resources, criterion->resource);
+    int64_t amount = 0;
+    if (!resource)
+        return fail_with(err, E_UNKNOWN_RESOURCE, " Resource_List.%s", criterion->resource);
+    if (!value_parse(resource->type, criterion->value, &amount))
+        return fail_with(err, E_BAD_VALUE, " Resource_List.%s: expected %s", resource->name,
+                         value_type_hint(resource->type));
+    free(criterion->resource);
+    criterion->resource = xstrdup(resource->name);
+    criterion->type = resource->type;
+    return true;
+}
+
+static void add_site_resources(struct client *client, resource_table *resources)
+{
+    AUTO_MESSAGE struct message *reply = query_object(client, KIND_RESOURCE, NULL);
+    wire_each(object, get_list(reply->body, "objects")) {
+        enum value_type type = TYPE_STRING;
+        value_type_parse(get_text(get(object, "attributes"), "type"), &type);
+        resource_define(resources, get_text(object, "name"), type, 0);
+    }
+}
+
+static bool resolve_resources(struct qselect *qselect, struct error *err)
+{
+    resource_table resources = resources_create();
+    bool valid = true;
+    vec_each(criterion, &qselect->criteria) {
+        if (!valid || !text_equal(criterion->attribute, job_attributes[JOB_RESOURCE_LIST].name))
+            continue;
+        if (!resource_find(&resources, criterion->resource))
+            add_site_resources(&qselect->client, &resources);
+        valid = resolve(criterion, &resources, err);
+    }
+    resources_free(&resources);
+    return valid;
+}
+
+static void print_page(void *context, wire_list jobs)
+{
+    struct qselect *qselect = context;
+    wire_each(job, jobs) {
+        const char *id = get_text(job, "id");
+        if ((qselect->arrays_only && !strchr(id, '[')) ||
+            (qselect->query.subjobs && strstr(id, "[]")))
+            continue;
+        if (criteria_match(&qselect->criteria, get(job, "attributes")))
+            buf_printf(&qselect->report.out, "%s\n", id);
+    }
+    report_flush(&qselect->report);
+}
+
+static void select_jobs(struct qselect *qselect)
+{
+    struct error err;
+    AUTO_FREE char *queue = destination_queue(&qselect->client, qselect->destination);
+    qselect->query.queue = queue;
+    /* No names at all would ask for every attribute. */
+    vec_push(&qselect->query.attributes, xstrdup(job_attributes[JOB_STATE].name));
+    vec_each(criterion, &qselect->criteria)
+        vec_push(&qselect->query.attributes, xstrdup(criterion->attribute));
+    if (resolve_resources(qselect, &err) &&
+        query_jobs(&qselect->client, &qselect->query, print_page, qselect, &err))
+        return;
+    report_failure(&qselect->report, exit_status_of(err.code), "qselect: %s",
+                   err.code == E_UNKNOWN_QUEUE ? "Unknown queue destination" : err.text);
+}
+
+int main(int argc, char **argv)
+{
+    struct qselect qselect = {.destination = "", .report.program = "qselect"};
+    answer_standard_options(argc, argv, help);
+    argv[0] = "qselect"; /* for getopt's messages */
+    if (read_options(&qselect, argc, argv)) {
+        client_open(&qselect.client, "qselect");
+        select_jobs(&qselect);
+        client_close(&qselect.client);
+    } else {
+        fputs(USAGE, stderr);
+        qselect.report.status = 2;
+    }
+    criteria_free(&qselect.criteria);
+    job_query_free(&qselect.query);
+    return report_end(&qselect.report);
+}

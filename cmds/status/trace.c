@@ -1,0 +1,92 @@
+#include "cmds/status/trace.h"
+
+#include <time.h>
+
+#include "cmds/status/printable.h"
+#include "common/text.h"
+
+enum {
+    STAMP_SIZE = 19,
+    TYPE_AT = STAMP_SIZE + 1,
+    ID_AT = TYPE_AT + 2,
+    TEXT_COLUMN = 26,
+};
+
+bool record_time(const char *record, int64_t *seconds)
+{
+    struct tm parts = {.tm_isdst = -1};
+    if (strptime(record, "%m/%d/%Y %H:%M:%S;", &parts) != record + TYPE_AT ||
+        strlen(record) < ID_AT || !strchr(record + ID_AT, ';'))
+        return false;
+    *seconds = mktime(&parts);
+    return true;
+}
+
+/* Breaks at blanks, and goes on under the start of the text. */
+static void add_line(struct buf *out, const char *stamp, char source, const char *message,
+                     int64_t width)
+{
+    AUTO_FREE char *text = printable(message);
+    size_t column = TEXT_COLUMN;
+    buf_printf(out, "%.*s  %c    ", STAMP_SIZE, stamp, source);
+    for (const char *word = text; *word;) {
+        size_t size = 1 + strcspn(word + 1, " ");
+        if (width && word != text && size > 1 && column + size > (size_t)width) {
+            buf_printf(out, "\n%*s", TEXT_COLUMN, "");
+            column = TEXT_COLUMN;
+            word++;
+            size--;
+        }
+        buf_add(out, word, size);
+        column += size;
+        word += size;
+    }
+    buf_add_char(out, '\n');
+}
+
+/* `keys` are the beginnings of the fields that follow the words. */
+static const struct event {
+    char type;
+    const char *words, *keys;
+} events[] = {
+    {'Q', "Job Queued", "user= jobname= queue="},
+    {'S', "Job Run", "exec_vnode= job_set_member="},
+    {'R', "Job requeued", "Exit_status= run_count="},
+    {'D', "Job to be deleted", "requestor="},
+    {'A', "Job aborted", ""},
+    {'a', "Job Modified", ""},
+    {'z', "Job suspended", "requestor="},
+    {'r', "Job resumed", "requestor="},
+    {'m', "Member", "job_set_member= event= reason="},
+    {'E', "", "Exit_status= resources_used."},
+};
+
+/* The caller frees it. */
+static char *describe(const struct event *event, const char *text)
+{
+    AUTO_STRINGS strings fields = text_split(text, ' '), keys = text_split(event->keys, ' ');
+    struct buf sentence = {0};
+    buf_add_text(&sentence, event->words);
+    vec_each(field, &fields) {
+        vec_each(key, &keys) {
+            if (text_starts_with(*field, *key)) {
+                buf_separate(&sentence, " ");
+                buf_add_text(&sentence, *field);
+            }
+        }
+    }
+    return buf_take(&sentence);
+}
+
+void trace_record(struct buf *out, const struct trace_style *style, const char *record)
+{
+    const char *text = strchr(record + ID_AT, ';') + 1;
+    for (size_t i = 0; style->events && i < COUNT_OF(events); i++) {
+        if (events[i].type == record[TYPE_AT]) {
+            AUTO_FREE char *sentence = describe(&events[i], text);
+            add_line(out, record, 'S', sentence, style->width);
+        }
+    }
+    if (style->records)
+        add_line(out, record, 'A', text, style->width);
+}

@@ -1,0 +1,141 @@
+/* tracejob tells a job's story from its accounting records. */
+#include <inttypes.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cmds/client/client.h"
+#include "cmds/status/report.h"
+#include "cmds/status/trace.h"
+#include "common/jobid.h"
+
+#define USAGE                                                                                      \
+    "usage: tracejob [-a] [-s] [-l] [-m] [-v] [-z] [-n days] [-w columns] job_identifier...\n"     \
+    "       tracejob --version\n"
+
+static const char help[] =
+    USAGE "\n"
+          "Shows what happened to jobs (S lines) and their accounting records (A lines).\n"
+          "  -a, -s       leave out the A lines; the S lines\n"
+          "  -n DAYS      only the last DAYS days, today being the first\n"
+          "  -w COLUMNS   break lines there, and not at the terminal's edge\n"
+          "  -l, -m       leave out the scheduler's and the nodes' logs, which are never shown\n"
+          "  -v, -z       report every error and every record, as is always done\n";
+
+enum {
+    MAX_DAYS = 100000
+};
+
+struct tracejob {
+    struct trace_style style;
+    int64_t days; /* 0 for all */
+    struct client client;
+    struct report report;
+};
+
+static int64_t terminal_width(void)
+{
+    struct winsize size;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+static bool take_option(struct tracejob *tracejob, int letter)
+{
+    bool valid = true;
+    tracejob->style.records &= letter != 'a';
+    tracejob->style.events &= letter != 's';
+    if (letter == 'n')
+        valid = text_to_int(optarg, &tracejob->days) && tracejob->days > 0 &&
+                tracejob->days <= MAX_DAYS;
+    else if (letter == 'w')
+        valid = text_to_int(optarg, &tracejob->style.width) && tracejob->style.width >= 0;
+    if (!valid)
+        fprintf(stderr, "tracejob: illegal -%c value\n", letter);
+    if (!strchr("cfp", letter))
+        return valid && letter != '?';
+    fprintf(stderr,
+            "tracejob: -%c is not supported: a trace comes from the server, not from log files\n",
+            letter);
+    return false;
+}
+
+static bool read_options(struct tracejob *tracejob, int argc, char **argv)
+{
+    for (int letter; (letter = getopt(argc, argv, "ac:f:lmn:p:svw:z")) != -1;)
+        if (!take_option(tracejob, letter))
+            return false;
+    return optind < argc;
+}
+
+static int64_t earliest_time(int64_t days)
+{
+    time_t now = time(NULL);
+    struct tm day;
+    localtime_r(&now, &day);
+    struct tm first = {.tm_year = day.tm_year,
+                       .tm_mon = day.tm_mon,
+                       .tm_mday = day.tm_mday - (int)days + 1,
+                       .tm_isdst = -1};
+    return days ? mktime(&first) : 0;
+}
+
+/* False if there are none. */
+static bool print_records(struct tracejob *tracejob, const wire_value *reply)
+{
+    int64_t earliest = earliest_time(tracejob->days), when = 0;
+    bool found = false;
+    wire_each(record, get_list(reply, "records")) {
+        if (!as_str(record) || !record_time(as_str(record), &when) || when < earliest)
+            continue;
+        if (!found)
+            buf_printf(&tracejob->report.out, "\nJob: %s\n\n", get_text(reply, "id"));
+        found = true;
+        trace_record(&tracejob->report.out, &tracejob->style, as_str(record));
+    }
+    report_flush(&tracejob->report);
+    return found;
+}
+
+static void trace_job(struct tracejob *tracejob, const char *operand)
+{
+    struct client *client = &tracejob->client;
+    AUTO_JOBID struct jobid id;
+    struct error err;
+    if (!jobid_parse(operand, &id)) {
+        report_failure(&tracejob->report, 1, "tracejob: illegally formed job identifier: %s",
+                       operand);
+        return;
+    }
+    client_require_server(client, id.server);
+    put_str(client_query(client, "job.trace"), "id", operand);
+    AUTO_MESSAGE struct message *reply = client_call(client);
+    if (get_error(reply->body, &err) && err.code != E_UNKNOWN_JOB) {
+        report_failure(&tracejob->report, 1, "tracejob: %s %s.%s", err.text, id.local,
+                       client->conf.server);
+    } else if (!print_records(tracejob, reply->body)) {
+        fprintf(stderr,
+                "\ntracejob: Couldn't find Job Id %s.%s in logs of past %" PRId64 " day%s\n\n",
+                id.local, client->conf.server, tracejob->days ? tracejob->days : 1,
+                tracejob->days > 1 ? "s" : "");
+        tracejob->report.status = 1;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    struct tracejob tracejob = {
+        .style = {.events = true, .records = true, .width = terminal_width()},
+        .report.program = "tracejob",
+    };
+    answer_standard_options(argc, argv, help);
+    argv[0] = "tracejob"; /* for getopt's messages */
+    if (!read_options(&tracejob, argc, argv)) {
+        fputs(USAGE, stderr);
+        return 2;
+    }
+    client_open(&tracejob.client, "tracejob");
+    for (int i = optind; i < argc; i++)
+        trace_job(&tracejob, argv[i]);
+    client_close(&tracejob.client);
+    return report_end(&tracejob.report);
+}
