@@ -30,7 +30,11 @@ static bool parse_filter(char *value, struct chunk *chunk, struct error *err)
         return fail_with(err, E_TWICE_IN_CHUNK, ": nfilter");
     if (!*value || !strchr("(\"'", *value))
         return fail_syntax(err, "put the filter in parentheses: nfilter=(%.80s)", value);
-    chunk->filter = xstrdup(text_unquote(value));
+    /* Without its quotes it could close the parentheses that select_format puts around it. */
+    AUTO_STRINGS strings pieces = {0};
+    if (!text_split_nested(text_unquote(value), ":", &pieces))
+        return fail_syntax(err, "a quote or bracket in the filter '%.80s' is not closed", value);
+    chunk->filter = xstrdup(value);
     return true;
 }
 
@@ -48,7 +52,12 @@ static bool parse_need(char *text, struct chunk *chunk, struct error *err)
         return fail_with(err, E_TWICE_IN_CHUNK, ": %.80s", name);
     if (chunk->needs.count == MAX_NEEDS)
         return fail_syntax(err, "a chunk may name at most %d resources", MAX_NEEDS);
-    chunk_add(chunk, name, text_unquote(value));
+    /* select_format could not quote such a value, and its parts would read as other chunks. */
+    text_unquote(value);
+    if (strchr(value, '\\') || (strchr(value, '"') && strchr(value, '\'')))
+        return fail_syntax(err, "the value of %.80s holds a backslash or both kinds of quote",
+                           name);
+    chunk_add(chunk, name, value);
     return true;
 }
 
@@ -119,7 +128,7 @@ bool select_resolve(select_spec *select, const resource_table *resources, struct
 static void add_value(struct buf *out, const char *value)
 {
     const char *quote = strchr(value, '"') ? "'" : "\"";
-    if (!strpbrk(value, ":+,|()[]{}'\" \t"))
+    if (!strpbrk(value, ":+,|()[]{}'\" \t\r\n"))
         quote = "";
     buf_printf(out, "%s%s%s", quote, value, quote);
 }
