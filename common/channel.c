@@ -16,6 +16,7 @@ struct channel {
     struct buf in, out;
     size_t sent; /* of `out` */
     bool throttled, ended, dispatching, closed;
+    bool backlog; /* `in` holds frames that the throttle kept back */
 };
 
 static void destroy(struct channel *channel)
@@ -42,17 +43,24 @@ size_t channel_unsent(const struct channel *channel)
     return channel->out.size - channel->sent;
 }
 
+static bool held_back(const struct channel *channel)
+{
+    return channel->throttled && channel_unsent(channel);
+}
+
 static void watch(struct channel *channel)
 {
-    bool unsent = channel_unsent(channel) > 0;
-    if (unsent)
+    if (channel_unsent(channel))
         ev_io_start(channel->loop, &channel->writer);
     else
         ev_io_stop(channel->loop, &channel->writer);
-    if (channel->ended || (unsent && channel->throttled))
+    if (channel->ended || held_back(channel)) {
         ev_io_stop(channel->loop, &channel->reader);
-    else
-        ev_io_start(channel->loop, &channel->reader);
+        return;
+    }
+    ev_io_start(channel->loop, &channel->reader);
+    if (channel->backlog)
+        ev_feed_event(channel->loop, &channel->reader, EV_READ);
 }
 
 /* How much is done with. A broken stream swallows it all, and the reader reports the break. */
@@ -90,6 +98,9 @@ static bool dispatch(struct channel *channel, struct error *err)
 {
     size_t used = 0;
     while (!channel->closed && channel->in.size - used >= WIRE_HEADER_SIZE) {
+        channel->backlog = held_back(channel);
+        if (channel->backlog)
+            break;
         const char *frame = channel->in.data + used;
         size_t size = frame_body_size(frame);
         if (size > WIRE_MAX_SIZE)
@@ -108,18 +119,24 @@ static bool dispatch(struct channel *channel, struct error *err)
     return true;
 }
 
+/* False at the end of the stream. */
+static bool read_some(struct channel *channel)
+{
+    char bytes[READ_SIZE];
+    ssize_t count = read(channel->reader.fd, bytes, sizeof bytes);
+    if (count > 0)
+        buf_add(&channel->in, bytes, (size_t)count);
+    return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
 static void on_readable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int events)
 {
     struct channel *channel = watcher->data;
     struct error err = {0};
-    char bytes[READ_SIZE];
-    ssize_t count = read(watcher->fd, bytes, sizeof bytes);
-    if (count < 0 && (errno == EAGAIN || errno == EINTR))
-        return;
+    bool open = channel->backlog || read_some(channel);
+    channel->backlog = false;
     channel->dispatching = true;
-    if (count > 0)
-        buf_add(&channel->in, bytes, (size_t)count);
-    if ((count <= 0 || !dispatch(channel, &err)) && !channel->closed) {
+    if ((!open || !dispatch(channel, &err)) && !channel->closed) {
         channel->ended = true;
         watch(channel);
         channel->handlers->closed(channel->context, err.code ? &err : NULL);
