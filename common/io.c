@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -59,6 +60,14 @@ bool read_file_at(int folder, const char *path, size_t limit, struct buf *out)
     return fd >= 0 && read_to_end(fd, limit, out);
 }
 
+/* A new name lasts only once its folder has reached the disk. */
+static bool sync_folder_of(int folder, const char *path)
+{
+    AUTO_FREE char *copy = xstrdup(path);
+    AUTO_CLOSE int fd = openat(folder, dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd >= 0 && fsync(fd) == 0;
+}
+
 bool replace_file_at(int folder, const char *path, const void *bytes, size_t size, mode_t mode,
                      bool durable)
 {
@@ -66,7 +75,7 @@ bool replace_file_at(int folder, const char *path, const void *bytes, size_t siz
     AUTO_CLOSE int fd =
         openat(folder, draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode);
     return fd >= 0 && write_all(fd, bytes, size) && (!durable || fdatasync(fd) == 0) &&
-           renameat(folder, draft, folder, path) == 0;
+           renameat(folder, draft, folder, path) == 0 && (!durable || sync_folder_of(folder, path));
 }
 
 static int64_t read_clock_ms(clockid_t clock)
