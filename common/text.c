@@ -174,6 +174,8 @@ void text_add_printable(struct buf *out, const char *text)
             buf_add_text(out, "\\n");
         else if ((*c < ' ' && *c != '\t') || *c == 0x7f)
             buf_printf(out, "\\x%02x", *c);
+        else if (*c == 0xc2 && c[1] >= 0x80 && c[1] <= 0x9f) /* U+009B acts as ESC [ does */
+            buf_printf(out, "\\xc2\\x%02x", *++c);
         else
             buf_add_char(out, (char)*c);
     }
