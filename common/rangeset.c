@@ -4,7 +4,7 @@
 
 #include "common/text.h"
 
-/* Parts that overlap are merged index by index, so their size needs a bound. */
+/* Parts with steps that overlap are merged index by index, so their size needs a bound. */
 enum {
     MAX_MERGED = 2000000
 };
@@ -121,6 +121,21 @@ static int compare_firsts(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+/* Of sorted ranges, drops or absorbs each that overlaps a gapless one before it, if it can. */
+static void merge_gapless(rangeset *set)
+{
+    struct range *kept = set->items;
+    for (size_t i = 1; i < set->count; i++) {
+        struct range next = set->items[i];
+        bool overlaps = kept->step == 1 && next.first <= kept->last;
+        if (!overlaps || (next.step != 1 && next.last > kept->last))
+            *++kept = next;
+        else if (next.last > kept->last)
+            kept->last = next.last;
+    }
+    set->count = (size_t)(kept - set->items) + 1;
+}
+
 static bool merge_overlaps(rangeset *set)
 {
     if (rangeset_size(set) > MAX_MERGED)
@@ -146,6 +161,7 @@ static bool scan_ranges(const char *text, rangeset *set)
         vec_push(set, range);
     } while (*text++);
     qsort(set->items, set->count, sizeof *set->items, compare_firsts);
+    merge_gapless(set);
     for (size_t i = 1; i < set->count; i++)
         if (set->items[i].first <= set->items[i - 1].last)
             return merge_overlaps(set);
