@@ -14,4 +14,4 @@ add_executable(quiver
     spawn.c
     status.c
     up.c)
-target_link_libraries(quiver client)
+target_link_libraries(quiver admin client)

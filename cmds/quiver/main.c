@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cmds/admin/import.h"
 #include "cmds/quiver/report.h"
 #include "cmds/quiver/subcommand.h"
 #include "common/conf.h"
@@ -10,11 +11,14 @@ enum {
     USAGE_STATUS = 2
 };
 
+static const struct subcommand import_subcommand = {
+    .name = "import",
+    .summary = "Takes over an OpenPBS site's configuration.",
+    .run = import_main,
+};
+
 static const struct subcommand *const subcommands[] = {
-    &up_subcommand,
-    &env_subcommand,
-    &status_subcommand,
-    &down_subcommand,
+    &up_subcommand, &env_subcommand, &status_subcommand, &down_subcommand, &import_subcommand,
 };
 
 static _Noreturn void refuse_usage(const char *subcommand, const char *problem, const char *word)
@@ -52,7 +56,7 @@ static int print_overview(void)
 
 static int run(const struct subcommand *subcommand, int argc, char **argv)
 {
-    for (int i = 1; i < argc; i++) {
+    for (int i = 1; subcommand->details && i < argc; i++) {
         if (strcmp(argv[i], "--help") == 0) {
             printf("usage: quiver %s %s\n\n%s\n\n%s", subcommand->name, subcommand->arguments,
                    subcommand->summary, subcommand->details);

@@ -7,7 +7,7 @@ struct subcommand {
     const char *name;
     const char *arguments; /* as the usage line shows them */
     const char *summary;
-    const char *details; /* for --help: a line for each option */
+    const char *details; /* for --help: a line for each option. NULL if `run` answers that */
 
     /* argv[0] is the subcommand's name. Gives the exit status. */
     int (*run)(int argc, char **argv);
