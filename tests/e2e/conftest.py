@@ -23,6 +23,7 @@ def scratch():
     os.umask(0)
     folder = Path(tempfile.mkdtemp(prefix="quiver-test-", dir="/tmp"))
     folder.chmod(0o755)
+    (folder / "reports").mkdir()
     yield folder
     shutil.rmtree(folder)
 

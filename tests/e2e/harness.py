@@ -56,6 +56,11 @@ def account(number):
     return name
 
 
+def sanitizer_options(log_path):
+    options = f"exitcode=99:log_path={log_path}"
+    return {"ASAN_OPTIONS": options, "UBSAN_OPTIONS": f"{options}:print_stacktrace=1"}
+
+
 def is_alive(pid):
     """A zombie is not."""
     try:
@@ -91,6 +96,7 @@ class Cluster:
     def __init__(self, home, workdir, owner=ME, programs=BIN):
         self.home = Path(home)
         self.workdir = Path(workdir)
+        self.reports = self.workdir.parent / "reports"
         self.owner = owner
         self.manager = account(0) if owner == "root" else owner
         self.programs = programs
@@ -103,8 +109,10 @@ class Cluster:
 
     def environment(self, user=None):
         entry = pwd.getpwnam(user or self.manager)
-        kept = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS", "TZ")
-        return {name: os.environ[name] for name in kept if name in os.environ} | {
+        zone = {"TZ": os.environ["TZ"]} if "TZ" in os.environ else {}
+        return {
+            **zone,
+            **sanitizer_options(self.reports / "report"),
             "HOME": entry.pw_dir,
             "USER": entry.pw_name,
             "LOGNAME": entry.pw_name,
@@ -206,8 +214,9 @@ class Cluster:
 
     # Daemons: "db", "server", "sched" and "mom:NAME"
 
-    def quiver(self, verb, *arguments, **options):
-        options = {"user": self.owner} | options
+    def quiver(self, verb, *arguments, env=None, **options):
+        # A confined daemon could not open a file for a report, so daemons report in their logs.
+        options = {"user": self.owner, "env": sanitizer_options("stderr") | (env or {})} | options
         return self.run(self.programs / "quiver", verb, "--dir", self.home, *arguments, **options)
 
     def up(self, *arguments, **options):
@@ -255,6 +264,9 @@ class Cluster:
         """Fails on any report since the last check."""
         reports, self._reports = self._reports, []
         reports += filter(SANITIZER_REPORT.search, self.unread_logs().values())
+        for file in self.reports.iterdir():
+            reports.append(file.read_text(errors="replace"))
+            file.unlink()
         self._log_offsets = {path: path.stat().st_size for path in self.home.glob("logs/*.log")}
         if reports:
             pytest.fail("a sanitizer reported:\n" + "\n".join(reports), pytrace=False)
