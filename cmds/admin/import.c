@@ -7,27 +7,35 @@
 #include "cmds/admin/import_plan.h"
 
 #define PROGRAM "quiver import"
-#define USAGE "usage: " PROGRAM " FILE [--next-id N]\n"
+#define USAGE "usage: " PROGRAM " FILE [--next-id N] [--dir D]\n"
 
 static const char help[] =
-    USAGE "Applies what OpenPBS's `qmgr -c 'print server'` wrote to FILE (- for standard input),\n"
-          "and lists each line that it cannot apply. FILE may also hold printed nodes and\n"
-          "resources. Running it again does no harm.\n"
-          "  --next-id N  number the next job N, unless Quiver's numbers are past it\n";
+    USAGE "\nApplies an OpenPBS site's `print server` output, and lists what it cannot.\n\n"
+          "  FILE         May also hold printed nodes and resources. - is standard input.\n"
+          "  --next-id N  Numbers the next job N, unless the numbers are already past it.\n"
+          "  --dir D      The cluster's folder. The default is the cluster that qmgr uses.\n";
 
 struct options {
     const char *file;
     int64_t next_id; /* 0 leaves it alone */
 };
 
+static void choose_cluster(const char *home)
+{
+    AUTO_FREE char *conf_file = xasprintf("%s/" CONF_FILE_NAME, home);
+    setenv("PBS_CONF_FILE", conf_file, 1);
+}
+
 static bool parse_options(int argc, char **argv, struct options *options)
 {
-    static const struct option known[] = {{"next-id", required_argument, NULL, 'n'}, {0}};
-    optind = 0;
+    static const struct option known[] = {
+        {"next-id", required_argument, NULL, 'n'}, {"dir", required_argument, NULL, 'd'}, {0}};
     for (int option = 0; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
-        if (option != 'n')
+        if (option == '?')
             return false;
-        if (!text_to_int(optarg, &options->next_id) || options->next_id < 1) {
+        if (option == 'd') {
+            choose_cluster(optarg);
+        } else if (!text_to_int(optarg, &options->next_id) || options->next_id < 1) {
             fputs(PROGRAM ": --next-id takes a job number, 1 or more\n", stderr);
             return false;
         }

@@ -1,4 +1,4 @@
-/* `quiver import FILE [--next-id N]`: takes over an OpenPBS site's configuration. */
+/* `quiver import FILE`: takes over an OpenPBS site's configuration. */
 #pragma once
 
 /* `argv[0]` is the subcommand's name. Gives the exit status. */
