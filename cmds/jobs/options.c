@@ -12,8 +12,7 @@
 #define refuse(err, ...) fail_plain(err, E_BAD_VALUE, __VA_ARGS__)
 
 enum {
-    OPTION_MEMBER = 256,
-    LONGEST_NAME = 230,
+    OPTION_MEMBER = 256
 };
 
 /* Options that set one attribute to their value. */
@@ -210,8 +209,8 @@ static bool apply(struct options *options, int letter, const char *value, struct
         replace(&options->queue, destination_parse(value, &options->servers, err));
         return options->queue != NULL;
     }
-    if (letter == 'N' && strlen(value) > LONGEST_NAME)
-        return refuse(err, "Job name is too long : it may have %d characters", LONGEST_NAME);
+    if (letter == 'N' && strlen(value) > MAX_JOB_NAME)
+        return refuse(err, "Job name is too long : it may have %d characters", MAX_JOB_NAME);
     return apply_value(options, letter, value, err) ||
            refuse(err, "illegal -%c value: %s", letter, err->text);
 }

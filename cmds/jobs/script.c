@@ -6,14 +6,14 @@
 #include <iconv.h>
 #include <unistd.h>
 
+#include "common/attribute.h"
 #include "common/io.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
 #define ELF_MARK "\177ELF"
 
 enum {
-    DOS_END_OF_FILE = 0x1a,
-    LONGEST_NAME = 230,
+    DOS_END_OF_FILE = 0x1a
 };
 
 static bool fail_too_large(struct error *err)
@@ -155,7 +155,7 @@ bool script_clean(struct buf *script, strings *warnings, struct error *err)
 char *script_job_name(const char *path)
 {
     struct buf name = {0};
-    for (const char *c = basename(path); *c && name.size < LONGEST_NAME; c++) {
+    for (const char *c = basename(path); *c && name.size < MAX_JOB_NAME; c++) {
         bool continues_character = name.size && ((unsigned char)*c & 0xc0) == 0x80;
         if (isalnum((unsigned char)*c) || strchr("+-.", *c))
             buf_add_char(&name, *c);

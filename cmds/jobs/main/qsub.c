@@ -146,6 +146,12 @@ static void put_submission(struct writer *request, struct submission *job)
 
 static int report_refusal(const struct error *err)
 {
+    /* Only the server parses dependencies, but to PBS a malformed one is a fault of usage. */
+    AUTO_FREE char *bad_depend = xasprintf("%s depend: ", error_phrase(E_BAD_VALUE));
+    if (text_starts_with(err->text, bad_depend)) {
+        report("illegal -W value: depend: %s", err->text + strlen(bad_depend));
+        return report_usage(help);
+    }
     if (err->code == E_UNDEFINED_ATTRIBUTE)
         report("Error (%d) submitting job: %s", err->code, err->text);
     else

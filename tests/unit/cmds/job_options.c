@@ -1,0 +1,75 @@
+#include "tests/unit/cmds/job_options.h"
+
+#include "cmds/jobs/directives.h"
+#include "cmds/jobs/members.h"
+
+static void add_part(struct buf *out, const char *name, const char *value)
+{
+    bool first = !out->size || out->data[out->size - 1] == '{';
+    buf_printf(out, "%s%s%s%s", first ? "" : "; ", name, value ? "=" : "", value ? value : "");
+}
+
+static void add_member(struct buf *out, const struct member *member)
+{
+    add_part(out, "{", NULL);
+    if (member->queue)
+        add_part(out, "queue", member->queue);
+    if (member->after)
+        add_part(out, "after", member->after);
+    vec_each(resource, &member->resources)
+        add_part(out, resource->name, resource->value);
+    vec_each(filter, &member->filters)
+        add_part(out, "filter", *filter);
+    buf_add_char(out, '}');
+}
+
+char *submission_of(const char *const *words, const char *script)
+{
+    AUTO_OPTIONS struct options options = {0}, written = {0};
+    AUTO_MEMBERS member_list members = {0};
+    AUTO_STRINGS strings argv = {0};
+    struct error err;
+    vec_push(&argv, xstrdup("qsub"));
+    for (; *words; words++)
+        vec_push(&argv, xstrdup(*words));
+    struct arguments line = {.count = (int)argv.count, .words = argv.items};
+    if (!options_parse(&options, &line, &err) || !directives_read(script, "#PBS", &written, &err))
+        return xstrdup(err.text);
+    options_lay_over(&options, &written);
+    if (!options_finish(&options, &err) || !members_build(&options, &members, &err))
+        return xstrdup(err.text);
+    struct buf out = {0};
+    vec_each(attribute, &options.attributes)
+        add_part(&out, attribute->name, attribute->value);
+    vec_each(member, &members)
+        add_member(&out, member);
+    if (options.variables)
+        add_part(&out, "-v", options.variables);
+    vec_each(warning, &written.warnings)
+        buf_printf(&out, "! %s", *warning);
+    return buf_take(&out);
+}
+
+void assert_submission(const char *const *words, const char *script, const char *expected)
+{
+    AUTO_FREE char *got = submission_of(words, script);
+    assert_string_equal(got, expected);
+}
+
+void assert_submission_holds(const char *const *words, const char *script, const char *part)
+{
+    AUTO_FREE char *got = submission_of(words, script);
+    if (!strstr(got, part))
+        fail_msg("'%s' lacks '%s'", got, part);
+}
+
+char *random_pieces(unsigned *seed, const char *const *pieces, int most)
+{
+    struct buf text = {0};
+    int count = 1;
+    while (pieces[count])
+        count++;
+    for (int left = rand_r(seed) % (most + 1); left > 0; left--)
+        buf_add_text(&text, pieces[rand_r(seed) % count]);
+    return buf_take(&text);
+}

@@ -1,0 +1,170 @@
+#include "tests/unit/cmds/job_options.h"
+
+#include "cmds/jobs/date_time.h"
+
+static void values_may_be_attached_and_flags_bundled(UNUSED void **state)
+{
+    const char *expected = "Hold_Types=u; Rerunable=False; Job_Name=b; {queue=q; walltime=5}";
+    assert_submission(WORDS("-h", "-r", "n", "-N", "a", "-N", "b", "-q", "q", "-l", "walltime=5"),
+                      "", expected);
+    assert_submission(WORDS("-hfrn", "-Nb", "-qq@head", "-lwalltime=5"), "", expected);
+}
+
+static void operands_follow_the_options(UNUSED void **state)
+{
+    struct {
+        char *words[4];
+        int operands;
+        bool after_dashes;
+    } cases[] = {
+        {{"qsub", "-h", "job.sh", "-z"}, 2, false}, {{"qsub", "-h", "--", "ls"}, 3, true},
+        {{"qsub", "-N", "--", "job.sh"}, 3, false}, {{"qsub", "--", "ls", "-l"}, 2, true},
+        {{"qsub", "-", "--", "x"}, 1, false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_OPTIONS struct options options = {0};
+        struct arguments line = {.count = 4, .words = cases[i].words};
+        struct error err;
+        assert_true(options_parse(&options, &line, &err));
+        assert_int_equal(line.operands, cases[i].operands);
+        assert_int_equal(line.after_dashes, cases[i].after_dashes);
+    }
+}
+
+static void lists_are_split_where_they_should_be(UNUSED void **state)
+{
+    static const char *const cases[][3] = {
+        {"-l", "walltime=1:00:00,mem=1gb,", "{walltime=1:00:00; mem=1gb}"},
+        {"-l", "select=1,SELECT=2", "{select=2}"},
+        {"-l", "label,ncpus = 2", "{label; ncpus=2}"},
+        {"-l", "ncpus=2:mem=1gb", "{select=1:ncpus=2:mem=1gb}"},
+        {"-l", "nodes=1:ppn=2:mem=4gb", "{nodes=1:ppn=2:mem=4gb}"},
+        {"-l", "place=pack:group=model", "{place=pack:group=model}"},
+        {"-l", "software='a,b:c=d'", "{software=a,b:c=d}"},
+        {"-l", "nfilter=m in ('a', 'b'),cput=1", "{cput=1; filter=m in ('a', 'b')}"},
+        {"-l", "nfilter='a' == m or m == 'b'", "{filter='a' == m or m == 'b'}"},
+        {"-l", "nfilter=\"m == \\\"a\\\"\"", "{filter=m == \"a\"}"},
+        {"-l", "nfilter=(ncpus > 1", "{filter=(ncpus > 1}"},
+        {"-l", "select=1:nfilter=(m == 'a||b')", "{select=1:nfilter=(m == 'a||b')}"},
+        {"-l", "select=1 || 2,cput=3", "{select=1; cput=3}; {select=2; cput=3}"},
+        {"-L", "queue=gpu@head,after=90m,ngpus=1", "{queue=gpu; after=90m; ngpus=1}"},
+        {"-W", "UMASK=022,depend=after:1[],on:2,x=", "umask=22; depend=after:1[],on:2; x=; {}"},
+        {"-W", "comment=it's late", "comment=it's late; {}"},
+        {"-J", "1,5-9:2%3", "array_indices_submitted=1,5-9:2; max_run_subjobs=3; {}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_submission(WORDS(cases[i][0], cases[i][1]), "", cases[i][2]);
+}
+
+static void refusals_name_their_cause(UNUSED void **state)
+{
+    static const char *const cases[][3] = {
+        {"-l", "", "illegal -l value: the list is empty"},
+        {"-l", "a b=1", "'a b=1' is not RESOURCE=VALUE"},
+        {"-l", "select=1:nfilter=(a", "is not closed"},
+        {"-l", "select=1||", "member 2 is empty"},
+        {"-L", "select=1||2", "|| cannot be used together with -L"},
+        {"-L", "tasks=4:lprocs=2", "Torque's -L tasks="},
+        {"-L", "after=soon", "illegal -L value: after="},
+        {"-L", "queue=", "illegal -L value: queue="},
+        {"-Lcput=1", "-lselect=1||2", "|| cannot be used together with -L"},
+        {"-W", "umask", "is not NAME=VALUE"},
+        {"-W", "job_set=", "should be a job id"},
+        {"-q", "a@", "illegally formed destination: a@"},
+        {"-J", "1-3%", "illegal -J value"},
+        {"-h", "-N", "option requires an argument -- 'N'"},
+        {"-h", "--member", "unrecognized option '--member'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_submission_holds(WORDS(cases[i][0], cases[i][1]), "", cases[i][2]);
+}
+
+static void a_set_has_a_largest_size(UNUSED void **state)
+{
+    AUTO_BUF struct buf select = {0}, script = {0};
+    for (int i = 1; i <= MAX_MEMBERS + 1; i++) {
+        buf_printf(&select, "%s%d", i == 1 ? "-lselect=" : "||", i);
+        buf_printf(&script, "#PBS -L select=%d\n", i);
+        const char *part = i > MAX_MEMBERS ? "at most 256 members" : "{select=1}";
+        assert_submission_holds(WORDS(select.data), "", part);
+        assert_submission_holds(NO_WORDS, script.data, part);
+    }
+}
+
+static void a_member_beats_the_common_options(UNUSED void **state)
+{
+    assert_submission(WORDS("-qa", "-lcput=1,nfilter=x", "-Lcput=2,queue=b,nfilter=y", "-Lmem=3"),
+                      "",
+                      "{queue=b; cput=2; filter=x; filter=y}; {queue=a; cput=1; mem=3; filter=x}");
+}
+
+static void the_command_line_beats_the_script(UNUSED void **state)
+{
+    const char *script = "#PBS -N a -q a -l cput=1,nfilter=x -v A=1\n"
+                         "#PBS -L cput=2,queue=b,nfilter=y\n"
+                         "#PBS -L mem=3\n";
+    assert_submission(WORDS("-Nz", "-qz", "-lcput=9,nfilter=z", "-vZ=1"), script,
+                      "Job_Name=z; {queue=z; cput=9; filter=z; filter=y}; "
+                      "{queue=z; cput=9; mem=3; filter=z}; -v=Z=1");
+    assert_submission(WORDS("-Lmem=9"), script,
+                      "Job_Name=a; {queue=a; cput=1; mem=9; filter=x}; -v=A=1");
+    assert_submission(WORDS("-lselect=3"), "#PBS -l select=1||2\n", "{select=3}");
+    assert_submission(WORDS("-J1-3"), "#PBS -J 1-9%2\n", "array_indices_submitted=1-3; {}");
+    assert_submission(WORDS("-q@head"), "#PBS -q a\n", "{queue=}");
+}
+
+static void a_time_with_parts_left_out_is_the_next_such(UNUSED void **state)
+{
+    static const char *const cases[][2] = {
+        {"1300", "2027-01-31 13:00:00"},       {"0100.30", "2027-02-01 01:00:30"},
+        {"300000", "2027-03-30 00:00:00"},     {"01021504", "2028-01-02 15:04:00"},
+        {"02290000", "2028-02-29 00:00:00"},   {"9901021504", "1999-01-02 15:04:00"},
+        {"3001021504", "2030-01-02 15:04:00"}, {"200007011200.05", "2000-07-01 12:00:05"},
+    };
+    static const char *const malformed[] = {"",       "99",       "1260",     "2400",
+                                            "12000",  "1200.",    "1200.60",  "320000",
+                                            "000000", "02300000", "13010000", "202702290000"};
+    struct tm noon = {.tm_year = 127, .tm_mday = 31, .tm_hour = 12, .tm_isdst = -1};
+    time_t now = mktime(&noon), when = 0;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char text[32];
+        assert_true(date_time_parse(cases[i][0], now, &when));
+        strftime(text, sizeof text, "%F %T", localtime(&when));
+        assert_string_equal(text, cases[i][1]);
+    }
+    for (size_t i = 0; i < COUNT_OF(malformed); i++)
+        assert_false(date_time_parse(malformed[i], now, &when));
+}
+
+static void any_value_reads_the_same_attached_or_apart(UNUSED void **state)
+{
+    static const char letters[] = "aAcdejJklLmNopqrvW";
+    const char *const *pieces =
+        WORDS("select=", "nfilter=", "queue=", "after=", "umask=", "1", "-", ",", ":", "||", "(",
+              ")", "'", "\"", "\\", " ", "=", "%", "n");
+    unsigned seed = 1;
+    for (int round = 0; round < 20000; round++) {
+        char option[] = {'-', letters[round % (sizeof letters - 1)], '\0'};
+        AUTO_FREE char *value = random_pieces(&seed, pieces, 7);
+        AUTO_FREE char *attached = xasprintf("%s%s", option, value);
+        AUTO_FREE char *apart = submission_of(WORDS(option, value), "");
+        if (*value)
+            assert_submission(WORDS(attached), "", apart);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(values_may_be_attached_and_flags_bundled),
+        cmocka_unit_test(operands_follow_the_options),
+        cmocka_unit_test(lists_are_split_where_they_should_be),
+        cmocka_unit_test(refusals_name_their_cause),
+        cmocka_unit_test(a_set_has_a_largest_size),
+        cmocka_unit_test(a_member_beats_the_common_options),
+        cmocka_unit_test(the_command_line_beats_the_script),
+        cmocka_unit_test(a_time_with_parts_left_out_is_the_next_such),
+        cmocka_unit_test(any_value_reads_the_same_attached_or_apart),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
