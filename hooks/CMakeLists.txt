@@ -1,0 +1,17 @@
+add_library(hooks STATIC
+    confine.c
+    expr/expr.c
+    expr/runtime.c
+    expr/source.c
+    expr/term.c
+    expr/translate.c
+    expr/translate_call.c
+    nfilter.c
+    python.c)
+target_compile_definitions(hooks PRIVATE PYTHON_HOME="${PYTHON_PREFIX}")
+target_link_libraries(hooks PUBLIC common PkgConfig::PYTHON PkgConfig::SECCOMP)
+
+add_executable(pbs_checker checker.c)
+target_link_libraries(pbs_checker hooks)
+
+unit_tests(hooks)

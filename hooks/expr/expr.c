@@ -1,0 +1,81 @@
+#include "hooks/python.h"
+
+#include "hooks/expr/expr.h"
+#include "hooks/expr/runtime.h"
+#include "hooks/expr/translate.h"
+
+struct expr {
+    PyObject *function, *constants;
+    expr_inputs inputs;
+    bool is_condition;
+};
+
+void expr_start(void)
+{
+    python_start();
+    runtime_start();
+}
+
+struct expr *expr_compile(const char *text, const struct expr_dialect *dialect,
+                          enum expr_origin origin, struct error *err)
+{
+    bool joined = origin == EXPR_JOINED;
+    const struct source source = {
+        .text = text,
+        .label = dialect->label,
+        .max_size = joined ? 2 * (size_t)EXPR_MAX_SIZE + strlen("(() and ())") : EXPR_MAX_SIZE,
+        .max_depth = EXPR_MAX_DEPTH + (joined ? 2 : 0),
+        .err = err,
+    };
+    AUTO_REF PyObject *tree = source_parse(&source);
+    if (!tree)
+        return NULL;
+    AUTO_BUF struct buf code = {0};
+    struct expr *expr = NEW(struct expr);
+    expr->constants = python_must(PyList_New(0));
+    expr->is_condition = dialect->result == EXPR_CONDITION;
+    struct translation translation = {
+        .source = &source,
+        .dialect = dialect,
+        .code = &code,
+        .constants = expr->constants,
+        .inputs = &expr->inputs,
+    };
+    if (!translate_expression(&translation, tree)) {
+        expr_free(expr);
+        return NULL;
+    }
+    expr->function = runtime_define(buf_text(&code));
+    return expr;
+}
+
+void expr_free(struct expr *expr)
+{
+    if (!expr)
+        return;
+    Py_XDECREF(expr->function);
+    Py_XDECREF(expr->constants);
+    vec_free(&expr->inputs);
+    free(expr);
+}
+
+const expr_inputs *expr_reads(const struct expr *expr)
+{
+    return &expr->inputs;
+}
+
+bool expr_evaluate(const struct expr *expr, const struct expr_value *values, double *result,
+                   struct error *err)
+{
+    AUTO_REF PyObject *arguments = python_must(PyTuple_New((Py_ssize_t)expr->inputs.count));
+    for (size_t i = 0; i < expr->inputs.count; i++)
+        PyTuple_SET_ITEM(arguments, i, runtime_value(expr->inputs.items[i].type, &values[i]));
+    AUTO_REF PyObject *value = runtime_call(expr->function, arguments, expr->constants);
+    if (value)
+        *result = expr->is_condition ? PyObject_IsTrue(value) : PyFloat_AsDouble(value);
+    if (!PyErr_Occurred())
+        return true;
+    AUTO_REF PyObject *exception = python_catch();
+    AUTO_REF PyObject *text = python_must(PyObject_Str(exception));
+    return fail_plain(err, E_BAD_VALUE, "%s", PyUnicode_AsUTF8(text));
+}

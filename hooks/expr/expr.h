@@ -1,0 +1,72 @@
+/* Checked expressions: the small part of Python that users may write in filters and formulas.
+ *
+ *   source.c     vets the characters, hides sizes from Python, and has it parse the text
+ *   translate.c  walks Python's tree, refuses what is not allowed, and writes a lambda
+ *   term.c       the type rules that it applies on the way
+ *   runtime.c    the values and functions that the lambda uses
+ *
+ * The lambda holds none of the user's text, and runs without builtins. */
+#pragma once
+
+#include "common/error.h"
+#include "common/value.h"
+#include "common/vec.h"
+
+enum {
+    EXPR_MAX_SIZE = 16 << 10,
+    EXPR_MAX_DEPTH = 64,
+};
+
+enum expr_origin {
+    EXPR_TYPED,  /* by a user */
+    EXPR_JOINED, /* may be "(a) and (b)" of two that passed, and so longer and deeper */
+};
+
+/* A value that an expression reads. */
+struct expr_input {
+    size_t table; /* its place in the dialect's `tables`; 0 for a bare name */
+    size_t key;   /* the dialect's own number for it */
+    enum value_type type;
+};
+
+typedef VEC(struct expr_input) expr_inputs;
+
+/* What an expression is for, and what its names mean. */
+struct expr_dialect {
+    const char *label; /* names it in errors */
+    enum {
+        EXPR_CONDITION,
+        EXPR_NUMBER,
+    } result;
+    const char *const *tables; /* the names that take ['key'], ended by NULL */
+
+    /* Fills in `key` and `type`. An error's text has no opening phrase; for E_UNKNOWN_RESOURCE it
+     * is the name and any suggestion. */
+    bool (*resolve)(const void *context, const char *name, struct expr_input *input,
+                    struct error *err);
+    const void *context;
+};
+
+struct expr_value {
+    bool set;
+    int64_t amount;   /* as value_parse gives it */
+    const char *text; /* for strings and string arrays */
+};
+
+struct expr;
+
+/* Starts the interpreter. Call it once, before confinement. */
+void expr_start(void);
+
+/* NULL if it is refused. The error's further lines point at the column. */
+struct expr *expr_compile(const char *text, const struct expr_dialect *dialect,
+                          enum expr_origin origin, struct error *err);
+void expr_free(struct expr *expr);
+
+/* Each appears once. */
+const expr_inputs *expr_reads(const struct expr *expr);
+
+/* `values` has one for each input. A condition gives 0 or 1. False on an error, such as a division
+ * by zero; its text has no opening phrase. */
+bool expr_evaluate(const struct expr *expr, const struct expr_value *values, double *result,
+                   struct error *err);
