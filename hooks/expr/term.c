@@ -127,8 +127,8 @@ bool check_membership(const struct source *source, struct term *item, struct ter
                       "this is a string, not a tuple; write == or add a comma, as in ('a100',)");
     if (container->type != TERM_STRING && container->type != TERM_STRING_ARRAY)
         return refuse(source, container->at, "'in' cannot look inside %s", term_noun(container));
-    return item->type == TERM_STRING || refuse(source, item->at, "%s is never in %s",
-                                               term_noun(item), term_noun(container));
+    return item->type == TERM_STRING ||
+           refuse(source, item->at, "%s is never in %s", term_noun(item), term_noun(container));
 }
 
 bool check_condition(const struct source *source, const struct term *term)

@@ -7,9 +7,10 @@ struct spelling {
 };
 
 static const struct spelling operators[] = {
-    {"Add", "+"},  {"Sub", "-"},  {"Mult", "*"}, {"Div", "/"},  {"FloorDiv", "//"},  {"Mod", "%"},
-    {"UAdd", "+"}, {"USub", "-"}, {"Eq", "=="},  {"NotEq", "!="}, {"Lt", "<"},       {"LtE", "<="},
-    {"Gt", ">"},   {"GtE", ">="}, {"In", "in"},  {"NotIn", "not in"}, {NULL, NULL},
+    {"Add", "+"},        {"Sub", "-"},  {"Mult", "*"}, {"Div", "/"},  {"FloorDiv", "//"},
+    {"Mod", "%"},        {"UAdd", "+"}, {"USub", "-"}, {"Eq", "=="},  {"NotEq", "!="},
+    {"Lt", "<"},         {"LtE", "<="}, {"Gt", ">"},   {"GtE", ">="}, {"In", "in"},
+    {"NotIn", "not in"}, {NULL, NULL},
 };
 
 static const struct spelling refusals[] = {
@@ -217,8 +218,8 @@ static bool translate_subscript(struct translation *translation, struct term *te
 
 static bool translate_display(struct translation *translation, struct term *term, PyObject *node)
 {
-    static const char *const brackets[] = {[TERM_TUPLE] = "()", [TERM_LIST] = "[]",
-                                           [TERM_SET] = "{}"};
+    static const char *const brackets[] = {
+        [TERM_TUPLE] = "()", [TERM_LIST] = "[]", [TERM_SET] = "{}"};
     term->form = FORM_DISPLAY;
     term->type = TERM_TUPLE;
     if (!node_is(node, "Tuple"))
@@ -314,12 +315,18 @@ static const struct {
     bool (*translate)(struct translation *translation, struct term *term, PyObject *node);
     bool needs_parentheses;
 } allowed[] = {
-    {"Constant", translate_constant, false},   {"Name", translate_name, false},
-    {"Subscript", translate_subscript, false}, {"Tuple", translate_display, false},
-    {"List", translate_display, false},        {"Set", translate_display, false},
-    {"Call", translate_call, false},           {"BoolOp", translate_and_or, true},
-    {"IfExp", translate_if, true},             {"UnaryOp", translate_unary, true},
-    {"BinOp", translate_binary, true},         {"Compare", translate_comparison, true},
+    {"Constant", translate_constant, false},
+    {"Name", translate_name, false},
+    {"Subscript", translate_subscript, false},
+    {"Tuple", translate_display, false},
+    {"List", translate_display, false},
+    {"Set", translate_display, false},
+    {"Call", translate_call, false},
+    {"BoolOp", translate_and_or, true},
+    {"IfExp", translate_if, true},
+    {"UnaryOp", translate_unary, true},
+    {"BinOp", translate_binary, true},
+    {"Compare", translate_comparison, true},
 };
 
 static bool translate_node(struct translation *translation, struct term *term, PyObject *node)

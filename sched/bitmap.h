@@ -1,0 +1,47 @@
+/* A set of nodes, by their index. Two that meet in an operation have the same size. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct bitmap {
+    uint64_t *words;
+    size_t size;
+};
+
+#define AUTO_BITMAP __attribute__((cleanup(bitmap_free)))
+
+struct bitmap bitmap_empty(size_t size);
+struct bitmap bitmap_copy(const struct bitmap *set);
+void bitmap_free(struct bitmap *set);
+
+/* Of a malloc'd array, which may be NULL. */
+void bitmaps_free(struct bitmap *sets, size_t count);
+
+void bitmap_intersect(struct bitmap *set, const struct bitmap *other);
+void bitmap_unite(struct bitmap *set, const struct bitmap *other);
+
+/* The least member from `from` on, or the set's size. */
+size_t bitmap_next(const struct bitmap *set, size_t from);
+
+static inline bool bitmap_is_empty(const struct bitmap *set)
+{
+    return bitmap_next(set, 0) == set->size;
+}
+
+static inline bool bitmap_has(const struct bitmap *set, size_t index)
+{
+    return set->words[index / 64] >> index % 64 & 1;
+}
+
+static inline void bitmap_put(struct bitmap *set, size_t index, bool member)
+{
+    uint64_t *word = &set->words[index / 64];
+    *word = (*word & ~((uint64_t)1 << index % 64)) | (uint64_t)member << index % 64;
+}
+
+/* Declares `index`, each member in turn. */
+#define bitmap_each(index, set)                                                                    \
+    for (size_t(index) = bitmap_next(set, 0); (index) < (set)->size;                               \
+         (index) = bitmap_next(set, (index) + 1))

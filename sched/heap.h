@@ -1,0 +1,36 @@
+/* A heap of turns, from which any one can be removed. Zeroed is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/vec.h"
+
+/* A place in the order of starts. The fields are compared in this order. */
+struct turn {
+    int64_t tier; /* highest first; the rest lowest first */
+    int64_t rank;
+    int64_t job;
+    int32_t subjob;
+    uint32_t position; /* among the job's members */
+};
+
+/* The first field of whatever it orders, so that a pointer to one is a pointer to the other. */
+struct heap_item {
+    struct turn turn;
+    size_t slot; /* from 1; 0 outside a heap */
+};
+
+typedef VEC(struct heap_item *) heap;
+
+bool turn_before(const struct turn *a, const struct turn *b);
+
+/* NULL if empty. */
+struct heap_item *heap_first(const heap *items);
+
+/* Adds the item, or moves it after its turn has changed. */
+void heap_put(heap *items, struct heap_item *item);
+
+/* Does nothing if the item is outside. */
+void heap_remove(heap *items, struct heap_item *item);
+void heap_clear(heap *items);

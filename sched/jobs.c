@@ -1,0 +1,223 @@
+#include "sched/jobs.h"
+
+#include "common/intern.h"
+
+struct queue *queue_hold(struct catalog *catalog, const char *name)
+{
+    struct queue *queue = NULL;
+    HASH_FIND_STR(catalog->queues, name, queue);
+    if (!queue) {
+        queue = NEW(struct queue);
+        queue->name = xstrdup(name);
+        HASH_ADD_STR(catalog->queues, name, queue);
+    }
+    queue->holders++;
+    return queue;
+}
+
+void queue_release(struct catalog *catalog, struct queue *queue)
+{
+    if (!queue || --queue->holders > 0)
+        return;
+    HASH_DEL(catalog->queues, queue);
+    props_free(&queue->attributes);
+    free(queue->name);
+    free(queue);
+}
+
+static void release_texts(const struct request_text *text)
+{
+    intern_release(text->queue);
+    intern_release(text->select);
+    intern_release(text->place);
+    intern_release(text->filter);
+}
+
+static struct demand *demand_hold(struct catalog *catalog, const wire_value *message)
+{
+    const wire_value *resources = get(message, "resources");
+    struct request_text text = {
+        .queue = intern(get_text(message, "queue")),
+        .select = intern(get_text(message, "select")),
+        .place = intern(get_str(resources, "place")),
+        .filter = intern(get_str(resources, "nfilter")),
+    };
+    struct demand *demand = NULL;
+    HASH_FIND(hh, catalog->demands, &text, sizeof text, demand);
+    if (demand) {
+        release_texts(&text);
+    } else {
+        demand = NEW(struct demand);
+        demand->text = text;
+        HASH_ADD(hh, catalog->demands, text, sizeof text, demand);
+    }
+    demand->holders++;
+    return demand;
+}
+
+static void demand_release(struct catalog *catalog, struct demand *demand)
+{
+    if (!demand || --demand->holders > 0)
+        return;
+    HASH_DEL(catalog->demands, demand);
+    vacancy_free(demand->vacancy);
+    request_free(demand->request);
+    intern_release(demand->reason);
+    release_texts(&demand->text);
+    free(demand);
+}
+
+struct shape *shape_find(const struct catalog *catalog, int64_t id)
+{
+    struct shape *shape = NULL;
+    HASH_FIND(hh, catalog->shapes, &id, sizeof id, shape);
+    return shape;
+}
+
+static struct shape *shape_hold(struct shape *shape)
+{
+    shape->holders++;
+    return shape;
+}
+
+static void shape_release(struct catalog *catalog, struct shape *shape)
+{
+    if (--shape->holders > 0)
+        return;
+    demand_release(catalog, shape->demand);
+    queue_release(catalog, shape->queue);
+    props_free(&shape->resources);
+    intern_release(shape->reason);
+    vec_free(&shape->lanes);
+    free(shape);
+}
+
+bool shape_put(struct catalog *catalog, const wire_value *message)
+{
+    int64_t id = get_int(message, "shape", 0);
+    struct shape *shape = shape_find(catalog, id);
+    if (!shape) {
+        shape = shape_hold(NEW(struct shape));
+        shape->id = id;
+        HASH_ADD(hh, catalog->shapes, id, sizeof id, shape);
+    }
+    struct demand *old_demand = shape->demand;
+    struct queue *old_queue = shape->queue;
+    shape->demand = demand_hold(catalog, message);
+    shape->queue = queue_hold(catalog, get_text(message, "queue"));
+    props_free(&shape->resources);
+    shape->resources = as_props(get(message, "resources"));
+    bool changed = old_demand && old_demand != shape->demand;
+    demand_release(catalog, old_demand);
+    queue_release(catalog, old_queue);
+    return changed;
+}
+
+void shape_withdraw(struct catalog *catalog, int64_t id)
+{
+    struct shape *shape = shape_find(catalog, id);
+    if (!shape)
+        return;
+    HASH_DEL(catalog->shapes, shape);
+    shape_release(catalog, shape);
+}
+
+struct job_key job_key_read(const wire_value *message)
+{
+    return (struct job_key){get_int(message, "job", 0), get_int(message, "index", -1)};
+}
+
+static struct identity identity_of(const char *owner, const char *group, const char *project)
+{
+    return (struct identity){intern(owner), intern(group), intern(project)};
+}
+
+static struct identity identity_read(const wire_value *message)
+{
+    return identity_of(get_text(message, "owner"), get_text(message, "group"),
+                       get_text(message, "project"));
+}
+
+static void identity_free(const struct identity *identity)
+{
+    intern_release(identity->owner);
+    intern_release(identity->group);
+    intern_release(identity->project);
+}
+
+struct candidate *candidate_read(struct catalog *catalog, const wire_value *message)
+{
+    wire_list members = get_list(message, "members");
+    struct candidate *candidate =
+        xcalloc(1, sizeof *candidate + members.size * sizeof(struct member));
+    candidate->key = job_key_read(message);
+    candidate->identity = identity_read(message);
+    candidate->revision = get_int(message, "revision", 0);
+    candidate->rank = get_int(message, "rank", 0);
+    candidate->priority = get_int(message, "priority", 0);
+    candidate->count = get_int(message, "count", 1);
+    wire_each(entry, members) {
+        struct shape *shape = shape_find(catalog, get_int(entry, "shape", 0));
+        if (shape)
+            candidate->members[candidate->member_count++] = (struct member){
+                .item.turn.rank = candidate->rank,
+                .candidate = candidate,
+                .shape = shape_hold(shape),
+                .number = get_int(entry, "member", 1),
+                .since = get_int(entry, "since", 0),
+            };
+    }
+    return candidate;
+}
+
+void candidate_free(struct catalog *catalog, struct candidate *candidate)
+{
+    for (size_t i = 0; i < candidate->member_count; i++)
+        shape_release(catalog, candidate->members[i].shape);
+    identity_free(&candidate->identity);
+    free(candidate);
+}
+
+static struct run *run_create(struct job_key key, struct shape *shape, size_t chunk_count)
+{
+    struct run *run = xcalloc(1, sizeof *run + chunk_count * sizeof(const char *));
+    run->key = key;
+    run->shape = shape_hold(shape);
+    return run;
+}
+
+struct run *run_read(struct catalog *catalog, const wire_value *message)
+{
+    struct shape *shape = shape_find(catalog, get_int(message, "shape", 0));
+    if (!shape)
+        return NULL;
+    wire_list nodes = get_list(message, "nodes");
+    struct run *run = run_create(job_key_read(message), shape, nodes.size);
+    run->identity = identity_read(message);
+    run->started = get_int(message, "started", 0);
+    run->suspended = get_bool(message, "suspended");
+    wire_each(node, nodes)
+        run->nodes[run->chunk_count++] = intern(as_str(node) ? as_str(node) : "");
+    return run;
+}
+
+struct run *run_of_member(const struct member *member, const struct cluster *cluster,
+                          const node_list *nodes, int64_t now)
+{
+    const struct identity *identity = &member->candidate->identity;
+    struct run *run = run_create(member->candidate->key, member->shape, nodes->count);
+    run->identity = identity_of(identity->owner, identity->group, identity->project);
+    run->started = now;
+    vec_each(node, nodes)
+        run->nodes[run->chunk_count++] = intern(cluster->nodes.items[*node]->name);
+    return run;
+}
+
+void run_free(struct catalog *catalog, struct run *run)
+{
+    for (size_t i = 0; i < run->chunk_count; i++)
+        intern_release(run->nodes[i]);
+    shape_release(catalog, run->shape);
+    identity_free(&run->identity);
+    free(run);
+}

@@ -1,0 +1,112 @@
+/* The scheduler's records of work that waits and runs. docs/protocol.md defines their terms. */
+#pragma once
+
+#include "sched/heap.h"
+#include "sched/vacancy.h"
+
+/* What the shapes share that differ only in things, such as walltime, that nodes do not decide. */
+struct demand {
+    struct request_text text; /* interned; the key */
+    size_t holders;
+    struct request *request; /* these two are made on first use */
+    struct vacancy *vacancy;
+
+    const char *reason;    /* interned; why it last failed to fit */
+    uint64_t reason_stamp; /* of the usage then */
+    int64_t reason_time;
+    UT_hash_handle hh;
+};
+
+struct queue {
+    char *name;
+    props attributes;
+    int64_t priority;
+    bool started;
+    size_t holders;
+    UT_hash_handle hh;
+};
+
+struct shape {
+    struct heap_item first; /* the turn of its first waiting member; see order.h */
+    heap lanes;
+    struct shape *prev, *next;
+
+    int64_t id;
+    size_t holders;
+    struct queue *queue;
+    props resources;
+    struct demand *demand;
+    enum prospect assumed; /* when the turns of members written after its own were set */
+    const char *reason;    /* interned; as last sent */
+    UT_hash_handle hh;
+};
+
+struct job_key {
+    int64_t job, index;
+};
+
+/* Interned. */
+struct identity {
+    const char *owner, *group, *project;
+};
+
+struct member {
+    struct heap_item item;
+    struct lane *lane; /* NULL outside the order */
+    struct candidate *candidate;
+    struct shape *shape;
+    int64_t number, since;
+};
+
+struct candidate {
+    struct job_key key;
+    struct identity identity;
+    int64_t revision, rank, priority;
+    int64_t count, proposed;
+    struct candidate *prev, *next; /* among those that have yet to enter the order */
+    UT_hash_handle hh;
+    size_t member_count;
+    struct member members[];
+};
+
+/* A job that runs, or a start that was proposed. */
+struct run {
+    struct job_key key;
+    struct identity identity;
+    struct shape *shape;
+    int64_t started;
+    bool suspended;
+    UT_hash_handle hh;
+    size_t chunk_count;
+    const char *nodes[]; /* interned names */
+};
+
+/* Shapes, and what they share. A record lives while something holds it. */
+struct catalog {
+    struct shape *shapes; /* those that the server has not withdrawn; each is held once */
+    struct demand *demands;
+    struct queue *queues;
+};
+
+/* Creates it if it is unknown, stopped and without attributes. */
+struct queue *queue_hold(struct catalog *catalog, const char *name);
+void queue_release(struct catalog *catalog, struct queue *queue);
+
+/* NULL if it is unknown. */
+struct shape *shape_find(const struct catalog *catalog, int64_t id);
+
+/* Takes a `shape` message. True if that changed what a known shape asks of nodes. */
+bool shape_put(struct catalog *catalog, const wire_value *message);
+void shape_withdraw(struct catalog *catalog, int64_t id);
+
+struct job_key job_key_read(const wire_value *message);
+
+/* From a `candidate` message. Members of an unknown shape are left out. */
+struct candidate *candidate_read(struct catalog *catalog, const wire_value *message);
+void candidate_free(struct catalog *catalog, struct candidate *candidate);
+
+/* From a `run` message. NULL if its shape is unknown. */
+struct run *run_read(struct catalog *catalog, const wire_value *message);
+struct run *run_of_member(const struct member *member, const struct cluster *cluster,
+                          const node_list *nodes, int64_t now);
+void run_free(struct catalog *catalog, struct run *run);

@@ -1,0 +1,95 @@
+/* pbs_sched: carries frames between the server's socket and the core. It sleeps in recv. */
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "hooks/confine.h"
+#include "hooks/expr/expr.h"
+#include "sched/sched.h"
+
+#define MEMORY_LIMIT ((size_t)16 << 30)
+
+enum {
+    READ_SIZE = 256 << 10,
+    MAX_DRAINED = 4 << 20,
+};
+
+struct link {
+    struct sched *sched;
+    struct buf in;
+    struct writer out;
+    bool overdue; /* a chance for a pass was let go, and then the input ended within a batch */
+};
+
+_Noreturn static void leave(const char *cause)
+{
+    log_line("leaving, since the server has gone (%s)", cause);
+    _exit(0);
+}
+
+/* Waits for input, and then takes all that is pending. */
+static void drain(struct buf *in)
+{
+    int flags = 0;
+    do {
+        ssize_t got = recv(SERVER_SOCKET, buf_reserve(in, READ_SIZE), READ_SIZE, flags);
+        if (got < 0 && (errno == EINTR || (errno == EAGAIN && flags)))
+            return;
+        if (got <= 0)
+            leave(got ? strerror(errno) : "end of input");
+        buf_resize(in, in->size + (size_t)got);
+        flags = MSG_DONTWAIT;
+    } while (in->size < MAX_DRAINED);
+}
+
+/* The whole frame at `*at`, which moves past it, or NULL. */
+static struct message *next_message(const struct buf *in, size_t *at)
+{
+    struct error err;
+    if (in->size - *at < WIRE_HEADER_SIZE)
+        return NULL;
+    size_t size = frame_body_size(in->data + *at), body = *at + WIRE_HEADER_SIZE;
+    if (in->size - body < size)
+        return NULL;
+    struct message *message = message_decode(in->data + body, size, &err);
+    if (!message)
+        log_fatal("%s", err.text);
+    *at = body + size;
+    return message;
+}
+
+/* One pass serves all the batches that were read, but a stream that never pauses between two
+ * batches cannot put it off twice. */
+static void deliver(struct link *link)
+{
+    bool was_ready = false;
+    size_t at = 0;
+    for (struct message *message = NULL; (message = next_message(&link->in, &at));) {
+        sched_receive(link->sched, message);
+        was_ready |= sched_is_ready(link->sched);
+        if (was_ready && link->overdue) {
+            sched_step(link->sched, &link->out);
+            was_ready = link->overdue = false;
+        }
+    }
+    buf_drop_front(&link->in, at);
+    link->overdue |= was_ready && !sched_is_ready(link->sched);
+    sched_step(link->sched, &link->out);
+}
+
+int main(void)
+{
+    struct error err;
+    log_open("pbs_sched");
+    expr_start();
+    confine(MEMORY_LIMIT);
+    struct link link = {.sched = sched_create()};
+    frame_begin(&link.out, "ready");
+    frame_end(&link.out);
+    while (wire_send(SERVER_SOCKET, &link.out, &err)) {
+        drain(&link.in);
+        deliver(&link);
+    }
+    leave(err.text);
+}

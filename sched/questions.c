@@ -1,0 +1,78 @@
+#include "sched/questions.h"
+
+#include "sched/explain.h"
+
+static bool answer_filter(struct mirror *mirror, const wire_value *question, struct writer *out,
+                          struct error *err)
+{
+    const struct cluster *cluster = &mirror->cluster;
+    struct filter *filter = filter_acquire(&mirror->filters, get_text(question, "filter"));
+    bool valid = filter_prepare(filter, err);
+    if (valid) {
+        node_list nodes = {0};
+        for (size_t i = 0; i < cluster->nodes.count; i++)
+            if (filter_accepts(filter, cluster->nodes.items[i],
+                               cluster_row(cluster, mirror->usage->assigned, i)))
+                vec_push(&nodes, i);
+        put_nodes(out, cluster, &nodes);
+        vec_free(&nodes);
+    }
+    filter_release(&mirror->filters, filter);
+    return valid;
+}
+
+static bool answer_place(struct mirror *mirror, const wire_value *question, struct writer *out,
+                         struct error *err)
+{
+    struct vacancy *first = NULL;
+    wire_each(member, get_list(question, "members")) {
+        const struct shape *shape = shape_find(&mirror->catalog, get_int(member, "shape", 0));
+        if (!shape)
+            continue;
+        struct vacancy *vacancy = mirror_vacancy(mirror, shape);
+        node_list nodes = {0};
+        if (vacancy_place(vacancy, &nodes)) {
+            put_int(out, "member", get_int(member, "member", 1));
+            put_nodes(out, &mirror->cluster, &nodes);
+            vec_free(&nodes);
+            return true;
+        }
+        first = first ? first : vacancy;
+    }
+    if (!first)
+        return fail_code(err, E_BAD_STATE);
+    AUTO_FREE char *reason = explain(first, mirror->idle);
+    return fail_with(err, E_NO_RESOURCES, ": %s", reason);
+}
+
+static const struct route {
+    const char *op;
+    bool (*answer)(struct mirror *mirror, const wire_value *question, struct writer *out,
+                   struct error *err);
+} routes[] = {
+    {"filter", answer_filter},
+    {"place", answer_place},
+};
+
+static const struct route *route_of(const struct message *message)
+{
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        if (text_equal(message->op, routes[i].op))
+            return &routes[i];
+    return NULL;
+}
+
+bool is_question(const struct message *message)
+{
+    return route_of(message) != NULL;
+}
+
+void answer_question(struct mirror *mirror, const struct message *question, struct writer *out)
+{
+    struct error err;
+    frame_begin(out, "answer");
+    put_int(out, "ask", get_int(question->body, "ask", 0));
+    if (!route_of(question)->answer(mirror, question->body, out, &err))
+        put_error(out, &err);
+    frame_end(out);
+}

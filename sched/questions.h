@@ -1,0 +1,9 @@
+/* What the server asks on a command's behalf. Answers book nothing. */
+#pragma once
+
+#include "sched/mirror.h"
+
+bool is_question(const struct message *message);
+
+/* Writes one `answer` frame. The mirror must be settled. */
+void answer_question(struct mirror *mirror, const struct message *question, struct writer *out);

@@ -1,0 +1,50 @@
+/* What a job asks of nodes, read against one arrangement of the cluster. */
+#pragma once
+
+#include "common/place.h"
+#include "common/select.h"
+#include "sched/filter.h"
+
+/* An amount that a chunk uses up on its node. Never 0. */
+struct claim {
+    size_t slot;
+    int64_t amount;
+};
+
+/* `count` chunks that ask for the same. */
+struct part {
+    size_t first, count; /* among the request's chunks */
+    VEC(struct claim) claims;
+    VEC(const struct chunk_need *) conditions; /* what a node must have, but keeps */
+    VEC(struct filter *) filters;              /* the job's and the chunk's */
+};
+
+struct request_text {
+    const char *queue, *select;
+    const char *place, *filter; /* may be NULL */
+};
+
+struct request {
+    struct filters *filters;
+    const struct bitmap *pool;
+    select_spec select;
+    VEC(struct part) parts;
+    size_t chunk_count;
+    struct place place;
+    const struct resource *group;
+    char *fault; /* why it cannot be placed at all, such as a resource that was deleted */
+};
+
+/* A request with a fault still has the claims that could be read, since it may be running. */
+struct request *request_create(const struct request_text *text, struct filters *filters);
+void request_free(struct request *request);
+
+/* Compiles its filters, which only placing needs. False if it has a fault. */
+bool request_prepare(struct request *request);
+
+/* Keeps the nodes that meet a condition. */
+void narrow_by_condition(const struct cluster *cluster, struct bitmap *set,
+                         const struct chunk_need *condition);
+
+/* The nodes that pass all of the part's tests that do not depend on usage. */
+struct bitmap request_eligible(const struct request *request, const struct part *part);

@@ -1,0 +1,65 @@
+#include "sched/sched.h"
+
+#include "sched/pass.h"
+#include "sched/questions.h"
+
+struct sched {
+    struct mirror mirror;
+    VEC(struct message *) questions;
+    bool consistent; /* no change has come since the last `sync` */
+    bool pass_due;
+};
+
+struct sched *sched_create(void)
+{
+    struct sched *sched = NEW(struct sched);
+    mirror_init(&sched->mirror);
+    return sched;
+}
+
+static void drop_questions(struct sched *sched)
+{
+    vec_each(question, &sched->questions)
+        message_free(*question);
+    vec_free(&sched->questions);
+}
+
+void sched_free(struct sched *sched)
+{
+    drop_questions(sched);
+    mirror_free(&sched->mirror);
+    free(sched);
+}
+
+void sched_receive(struct sched *sched, struct message *message)
+{
+    if (mirror_apply(&sched->mirror, message)) {
+        sched->consistent = false;
+    } else if (text_equal(message->op, "sync")) {
+        sched->mirror.now = get_int(message->body, "now", sched->mirror.now);
+        sched->consistent = sched->pass_due = true;
+    } else if (is_question(message)) {
+        vec_push(&sched->questions, message);
+        return;
+    }
+    message_free(message);
+}
+
+bool sched_is_ready(const struct sched *sched)
+{
+    return sched->consistent && !sched->mirror.proposals.count &&
+           (sched->pass_due || sched->questions.count);
+}
+
+void sched_step(struct sched *sched, struct writer *out)
+{
+    if (!sched_is_ready(sched))
+        return;
+    mirror_settle(&sched->mirror);
+    vec_each(question, &sched->questions)
+        answer_question(&sched->mirror, *question, out);
+    drop_questions(sched);
+    if (sched->pass_due)
+        run_pass(&sched->mirror, out);
+    sched->pass_due = false;
+}

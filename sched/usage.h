@@ -1,0 +1,59 @@
+/* A view of what is in use on each node. Placement sees the cluster only through one, so it may
+ * be the present, an idle cluster, or a moment that is being planned. */
+#pragma once
+
+#include "sched/request.h"
+
+/* Counts of chunks on a node or a host. */
+struct tenancy {
+    int64_t chunks;
+    int64_t exclusive; /* of jobs that have it to themselves */
+    int64_t trial;     /* of the job that is being placed */
+};
+
+/* A node's entry in the list of changes, where the latest comes first. */
+struct change {
+    uint64_t stamp;
+    struct change *prev, *next;
+};
+
+struct usage {
+    struct cluster *cluster;
+    struct bitmap usable;
+    int64_t *assigned; /* laid out like the cluster's `available` */
+    struct tenancy *nodes, *hosts;
+    uint64_t stamp; /* of the latest change */
+    struct change *changes, *latest;
+};
+
+/* With every node usable and idle. It is valid until the cluster becomes stale. */
+struct usage *usage_create(struct cluster *cluster);
+void usage_free(struct usage *usage);
+
+void usage_set_usable(struct usage *usage, size_t node, bool usable);
+
+/* Books chunks of a part on a node, or frees them if `count` is negative. */
+void usage_book(struct usage *usage, const struct request *request, const struct part *part,
+                size_t node, int64_t count);
+
+/* The same for a placement that is being tried. It must be undone, and is not listed as a change.
+ */
+void usage_try(struct usage *usage, const struct part *part, size_t node, int64_t count);
+
+/* Whether the node is usable, and sharing on both sides lets the request onto it. */
+bool usage_admits(const struct usage *usage, const struct request *request, size_t node);
+
+/* Whether the part's filters that read usage accept the node. */
+bool usage_passes_filters(const struct usage *usage, const struct part *part, size_t node);
+
+/* How many more chunks of the part the node's consumables and the arrangement allow. */
+size_t usage_room(const struct usage *usage, const struct request *request, const struct part *part,
+                  size_t node);
+
+/* Never negative, although an operator can overbook a node. */
+static inline int64_t usage_left(const struct usage *usage, size_t node, size_t slot)
+{
+    size_t cell = node * usage->cluster->consumables.count + slot;
+    int64_t available = usage->cluster->available[cell], assigned = usage->assigned[cell];
+    return assigned < available ? available - assigned : 0;
+}
