@@ -84,8 +84,12 @@ static bool read_script(struct submission *job, struct error *err)
     if (!script_read(job->path, &job->script, err) ||
         !script_clean(&job->script, &job->options.warnings, err))
         return false;
-    if (job->path || strspn(buf_text(&job->script), " \t\n") < job->script.size)
+    if (strspn(buf_text(&job->script), " \t\n") < job->script.size)
         return true;
+    if (job->path) {
+        vec_push(&job->options.warnings, xasprintf("warning: the script %s is empty", job->path));
+        return true;
+    }
     return fail_plain(err, E_BAD_VALUE,
                       "the script on standard input is empty. If the request holds ||, put quotes "
                       "around it, or the shell ends the command there: -l 'select=A||B'");
