@@ -1,0 +1,33 @@
+add_library(mom STATIC
+    record.c
+    run_key.c
+    agent/ledger.c
+    agent/node_folder.c
+    agent/offer.c
+    agent/shepherds.c
+    shepherd/agent_link.c
+    shepherd/delivery.c
+    shepherd/environment.c
+    shepherd/errand.c
+    shepherd/finish.c
+    shepherd/job.c
+    shepherd/launch.c
+    shepherd/live_output.c
+    shepherd/login_shell.c
+    shepherd/owner.c
+    shepherd/processes.c
+    shepherd/salvage.c
+    shepherd/spool.c
+    shepherd/staging.c
+    shepherd/supervisor.c
+    shepherd/usage.c)
+target_link_libraries(mom PUBLIC common_loop)
+
+add_executable(pbs_mom agent/main.c)
+target_link_libraries(pbs_mom mom)
+
+add_executable(pbs_shepherd shepherd/main.c)
+target_link_libraries(pbs_shepherd mom)
+add_dependencies(pbs_mom pbs_shepherd)
+
+unit_tests(mom)

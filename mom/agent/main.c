@@ -1,0 +1,245 @@
+/* pbs_mom, a node's agent: keeps a connection to the server, and carries out the ledger's
+ * effects. Jobs belong to their shepherds, so it may stop at any moment. */
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/channel.h"
+#include "common/conf.h"
+#include "common/log.h"
+#include "mom/agent/node_folder.h"
+#include "mom/agent/offer.h"
+#include "mom/agent/shepherds.h"
+#include "mom/record.h"
+
+#define USAGE "usage: pbs_mom --home FOLDER --node NAME [--offer RESOURCE=VALUE]...\n"
+#define RETRY_SECONDS 0.05
+#define RETRY_AFTER_REFUSAL_SECONDS 0.5
+
+struct agent {
+    struct ev_loop *loop;
+    struct conf conf;
+    struct node_identity node;
+    props offer;
+    struct ledger *ledger;
+    struct effects effects;
+    struct shepherds *shepherds;
+    struct channel *server; /* NULL between connections */
+    char *last_news;
+    ev_timer retry;
+    ev_prepare performer;
+    ev_signal terminate, interrupt;
+};
+
+/* Retrying for ever must not fill the log. */
+static void log_news(struct agent *agent, const char *news)
+{
+    if (text_equal(news, agent->last_news))
+        return;
+    log_line("%s", news);
+    free(agent->last_news);
+    agent->last_news = xstrdup(news);
+}
+
+static void hang_up(struct agent *agent, const char *reason, double retry_seconds)
+{
+    log_news(agent, reason);
+    channel_close(agent->server);
+    agent->server = NULL;
+    ledger_server_left(agent->ledger);
+    agent->retry.repeat = retry_seconds;
+    ev_timer_again(agent->loop, &agent->retry);
+}
+
+static void perform(struct agent *agent, const struct effect *effect)
+{
+    struct bytes data = {effect->data.data, effect->data.size};
+    struct error err;
+    switch (effect->kind) {
+    case EFFECT_SAVE_EPOCH:
+        /* A full disk must not keep the ends of jobs from the server. */
+        if (!epoch_save(ledger_epoch(agent->ledger), &err))
+            log_line("%s", err.text);
+        break;
+    case EFFECT_HANG_UP:
+        hang_up(agent, buf_text(&effect->data), RETRY_AFTER_REFUSAL_SECONDS);
+        break;
+    case EFFECT_START:
+        shepherds_start(agent->shepherds, effect->key, data);
+        break;
+    case EFFECT_ORDER:
+        shepherds_order(agent->shepherds, effect->key, data);
+        break;
+    case EFFECT_FORGET:
+        shepherds_forget(agent->shepherds, effect->key);
+        break;
+    }
+}
+
+/* An effect may cause events, and so further effects. */
+static void perform_all(struct agent *agent)
+{
+    while (agent->effects.list.count || agent->effects.to_server.buf.size) {
+        struct effects batch = agent->effects;
+        agent->effects = (struct effects){0};
+        if (agent->server && batch.to_server.buf.size)
+            channel_send(agent->server, writer_bytes(&batch.to_server));
+        vec_each(effect, &batch.list)
+            perform(agent, effect);
+        effects_free(&batch);
+    }
+}
+
+static void before_waiting(UNUSED struct ev_loop *loop, ev_prepare *watcher, UNUSED int events)
+{
+    perform_all(watcher->data);
+}
+
+static void on_server_message(void *context, struct message *message)
+{
+    struct agent *agent = context;
+    ledger_server_said(agent->ledger, message);
+    if (text_equal(message->op, "welcome")) {
+        perform_all(agent);
+        if (agent->server)
+            log_news(agent, "connected to the server");
+    }
+    message_free(message);
+}
+
+static void on_server_closed(void *context, const struct error *err)
+{
+    hang_up(context, err ? err->text : "the server has closed the connection", RETRY_SECONDS);
+}
+
+static void say_hello(struct agent *agent)
+{
+    AUTO_WRITER struct writer out = {0};
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host);
+    frame_begin(&out, "agent.hello");
+    put_int(&out, "version", WIRE_VERSION);
+    put_str(&out, "node", agent->node.name);
+    put_str(&out, "host", host);
+    put_str(&out, "boot_id", agent->node.boot_id);
+    put_str(&out, "pbs_version", PBS_VERSION);
+    put_int(&out, "pcpus", count_cpus());
+    put_props(&out, "resources", &agent->offer);
+    ledger_put_runs(agent->ledger, &out, "runs");
+    frame_end(&out);
+    channel_send(agent->server, writer_bytes(&out));
+}
+
+static void on_retry(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    static const struct channel_handlers handlers = {on_server_message, on_server_closed};
+    struct agent *agent = timer->data;
+    int fd = conf_connect(&agent->conf);
+    if (fd < 0) {
+        AUTO_FREE char *news = xasprintf("waiting for the server: %s", strerror(errno));
+        log_news(agent, news);
+        return;
+    }
+    ev_timer_stop(loop, timer);
+    agent->server = channel_open(loop, fd, &handlers, agent);
+    say_hello(agent);
+}
+
+static void on_stop(struct ev_loop *loop, UNUSED ev_signal *watcher, UNUSED int events)
+{
+    log_line("stopping; running jobs go on");
+    ev_break(loop, EVBREAK_ALL);
+}
+
+static _Noreturn void refuse_usage(const char *problem, const char *word)
+{
+    if (problem)
+        fprintf(stderr, "pbs_mom: %s%s\n", problem, word);
+    fputs(USAGE, stderr);
+    exit(2);
+}
+
+static void read_options(struct agent *agent, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"home", required_argument, NULL, 'd'},  {"node", required_argument, NULL, 'n'},
+        {"offer", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},     {0},
+    };
+    const char *home = NULL, *node = NULL;
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        if (option == 'h' || option == 'v') {
+            fputs(option == 'h' ? USAGE : "pbs_version = " PBS_VERSION "\n", stdout);
+            exit(0);
+        }
+        if (option == 'd')
+            home = optarg;
+        else if (option == 'n')
+            node = optarg;
+        else if (option != 'o')
+            refuse_usage(NULL, NULL);
+        else if (!offer_add(&agent->offer, optarg))
+            refuse_usage("--offer takes RESOURCE=VALUE, not ", optarg);
+    }
+    if (!home || !node || optind < argc)
+        refuse_usage(NULL, NULL);
+    if (!*node || *node == '.' || strchr(node, '/'))
+        refuse_usage("not a node's name: ", node);
+    agent->conf.home = realpath(home, NULL);
+    if (!agent->conf.home)
+        log_fatal("cannot use %s: %s", home, strerror(errno));
+    agent->node = (struct node_identity){.home = agent->conf.home, .name = node};
+    offer_complete(&agent->offer, node);
+}
+
+static void start_watchers(struct agent *agent)
+{
+    ev_timer_init(&agent->retry, on_retry, 0, RETRY_SECONDS);
+    ev_prepare_init(&agent->performer, before_waiting);
+    ev_signal_init(&agent->terminate, on_stop, SIGTERM);
+    ev_signal_init(&agent->interrupt, on_stop, SIGINT);
+    agent->retry.data = agent->performer.data = agent;
+    ev_timer_start(agent->loop, &agent->retry);
+    ev_prepare_start(agent->loop, &agent->performer);
+    ev_signal_start(agent->loop, &agent->terminate);
+    ev_signal_start(agent->loop, &agent->interrupt);
+}
+
+static void agent_free(struct agent *agent)
+{
+    channel_close(agent->server);
+    shepherds_close(agent->shepherds);
+    ledger_destroy(agent->ledger);
+    effects_free(&agent->effects);
+    props_free(&agent->offer);
+    conf_free(&agent->conf);
+    free(agent->last_news);
+}
+
+int main(int argc, char **argv)
+{
+    struct agent agent = {0};
+    struct error err;
+    int64_t epoch = 0;
+    log_open("pbs_mom");
+    signal(SIGPIPE, SIG_IGN);
+    umask(022);
+    read_options(&agent, argc, argv);
+    if (!node_folder_enter(agent.node.home, agent.node.name, &err) || !epoch_load(&epoch, &err))
+        log_fatal("%s", err.text);
+
+    AUTO_FREE char *boot_id = read_boot_id();
+    agent.node.boot_id = boot_id;
+    /* The default loop reaps the shepherds. */
+    agent.loop = ev_default_loop(EVFLAG_NOENV);
+    start_watchers(&agent);
+    agent.ledger = ledger_create(epoch, &agent.effects);
+    agent.shepherds = shepherds_open(agent.loop, agent.ledger, agent.node, &err);
+    if (!agent.shepherds)
+        log_fatal("%s", err.text);
+    ev_run(agent.loop, 0);
+    agent_free(&agent);
+    return 0;
+}

@@ -1,0 +1,296 @@
+#include "mom/agent/shepherds.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <uthash.h>
+
+#include "common/channel.h"
+#include "common/io.h"
+#include "common/log.h"
+#include "common/unix_socket.h"
+#include "mom/layout.h"
+#include "mom/record.h"
+
+#define INSPECTION_SECONDS 0.2
+
+enum {
+    MAX_SALVAGES = 3
+};
+
+/* The place of one run's shepherd. */
+struct post {
+    struct shepherds *all;
+    struct run_key key;
+    struct channel *channel; /* NULL while no shepherd is connected */
+    ev_timer inspection;     /* runs while the run has neither a channel nor an outcome */
+    bool ended;
+    int salvages;
+    UT_hash_handle hh;
+};
+
+struct shepherds {
+    struct ev_loop *loop;
+    struct ledger *ledger;
+    struct node_identity node;
+    char *program;
+    ev_io listener;
+    struct post *posts;
+};
+
+static void on_inspection(struct ev_loop *loop, ev_timer *timer, int events);
+static const struct channel_handlers shepherd_handlers;
+
+static struct post *find_post(const struct shepherds *all, struct run_key key)
+{
+    struct post *post = NULL;
+    HASH_FIND(hh, all->posts, &key, sizeof key, post);
+    return post;
+}
+
+static struct post *add_post(struct shepherds *all, struct run_key key)
+{
+    struct post *post = NEW(struct post);
+    *post = (struct post){.all = all, .key = key};
+    ev_timer_init(&post->inspection, on_inspection, 0, INSPECTION_SECONDS);
+    post->inspection.data = post;
+    HASH_ADD(hh, all->posts, key, sizeof key, post);
+    return post;
+}
+
+static void drop_post(struct shepherds *all, struct post *post)
+{
+    HASH_DEL(all->posts, post);
+    ev_timer_stop(all->loop, &post->inspection);
+    channel_close(post->channel);
+    free(post);
+}
+
+static void attend(struct post *post, int fd)
+{
+    post->channel = channel_open(post->all->loop, fd, &shepherd_handlers, post);
+    ev_timer_stop(post->all->loop, &post->inspection);
+    ledger_shepherd_came(post->all->ledger, post->key);
+}
+
+static void report(struct post *post, const struct message *message)
+{
+    if (is_outcome(message)) {
+        post->ended = true;
+        ev_timer_stop(post->all->loop, &post->inspection);
+    }
+    ledger_run_said(post->all->ledger, post->key, message);
+}
+
+/* For a run that no shepherd can speak for. */
+static void report_own(struct post *post, const struct writer *frame)
+{
+    struct error err;
+    AUTO_MESSAGE struct message *message = message_decode(frame->buf.data + WIRE_HEADER_SIZE,
+                                                          frame->buf.size - WIRE_HEADER_SIZE, &err);
+    report(post, message);
+}
+
+static void report_lost(struct post *post)
+{
+    AUTO_WRITER struct writer out = {0};
+    log_line("run %s: giving it up as lost", run_key_name(post->key).text);
+    run_frame_begin(&out, "run.ended", post->key);
+    put_int(&out, "exit_status", EXIT_STATUS_LOST);
+    put_time(&out, "ended", wall_clock_ms() / 1000);
+    put_bool(&out, "lost", true);
+    put_bool(&out, "delivered", false);
+    put_str(&out, "note", "the node could not clear up after it");
+    frame_end(&out);
+    report_own(post, &out);
+}
+
+/* 0, or an errno value. */
+static int spawn_process(const struct post *post, const char *mode, int record, int socket)
+{
+    const struct shepherds *all = post->all;
+    struct run_name name = run_key_name(post->key);
+    const char *arguments[] = {all->program, mode, all->node.home, all->node.name, name.text, NULL};
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, record, SHEPHERD_RECORD_FD);
+    posix_spawn_file_actions_adddup2(&files, socket, SHEPHERD_AGENT_FD);
+    posix_spawn_file_actions_addclosefrom_np(&files, SHEPHERD_AGENT_FD + 1);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    int failure =
+        posix_spawn(NULL, all->program, &files, &attributes, (char *const *)arguments, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return failure;
+}
+
+static bool spawn_shepherd(struct post *post, const char *mode, int record, struct error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_errno(err, "cannot make a socket for a shepherd");
+    AUTO_CLOSE int theirs = ends[1];
+    errno = spawn_process(post, mode, record, theirs);
+    if (errno != 0) {
+        close_indirect(&ends[0]);
+        return fail_errno(err, "cannot start %s", post->all->program);
+    }
+    attend(post, ends[0]);
+    return true;
+}
+
+/* Finds out from its record what has become of a run whose shepherd is not connected. */
+static void inspect(struct post *post)
+{
+    AUTO_RECORD struct record record = {0};
+    AUTO_CLOSE int fd = record_claim(post->key);
+    struct error err;
+    if (fd < 0 && errno != ENOENT)
+        return;
+    if (fd >= 0 && record_read(fd, &record) && record.outcome) {
+        report(post, record.outcome);
+    } else if (!record.order || post->salvages++ == MAX_SALVAGES) {
+        report_lost(post);
+    } else {
+        log_line("run %s: its shepherd is gone", run_key_name(post->key).text);
+        if (!spawn_shepherd(post, SHEPHERD_SALVAGE, fd, &err))
+            log_line("%s", err.text);
+    }
+}
+
+static void on_inspection(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    inspect(timer->data);
+}
+
+static void watch_unattended(struct post *post)
+{
+    ev_timer_again(post->all->loop, &post->inspection);
+    inspect(post);
+}
+
+static void on_shepherd_message(void *context, struct message *message)
+{
+    report(context, message);
+    message_free(message);
+}
+
+static void on_shepherd_closed(void *context, UNUSED const struct error *err)
+{
+    struct post *post = context;
+    channel_close(post->channel);
+    post->channel = NULL;
+    ledger_shepherd_left(post->all->ledger, post->key);
+    if (!post->ended)
+        watch_unattended(post);
+}
+
+static const struct channel_handlers shepherd_handlers = {on_shepherd_message, on_shepherd_closed};
+
+/* The shepherd of an earlier agent names its run in a first frame, which is worth waiting for: it
+ * is sent on connecting, and only this user can connect. */
+static void on_caller(UNUSED struct ev_loop *loop, ev_io *listener, UNUSED int events)
+{
+    static const struct timeval patience = {.tv_sec = 1};
+    struct error err;
+    struct run_key key;
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+    if (fd < 0)
+        return;
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    AUTO_MESSAGE struct message *hello = wire_receive(fd, &err);
+    struct post *post =
+        hello && get_run_key(hello->body, &key) ? find_post(listener->data, key) : NULL;
+    if (post && !post->channel)
+        attend(post, fd);
+    else
+        close(fd);
+}
+
+static bool find_records(struct shepherds *all, struct error *err)
+{
+    DIR *folder = opendir(RECORDS_FOLDER);
+    if (!folder)
+        return fail_errno(err, "cannot list the run records");
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        struct run_key key;
+        if (run_key_parse(entry->d_name, &key)) {
+            ledger_run_found(all->ledger, key);
+            watch_unattended(add_post(all, key));
+        }
+    }
+    closedir(folder);
+    return true;
+}
+
+struct shepherds *shepherds_open(struct ev_loop *loop, struct ledger *ledger,
+                                 struct node_identity node, struct error *err)
+{
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    int fd = self ? unix_listen(RECORDS_FOLDER, AGENT_SOCKET) : -1;
+    if (fd < 0) {
+        error_set_errno(err, "cannot listen for shepherds");
+        return NULL;
+    }
+    struct shepherds *all = NEW(struct shepherds);
+    *all = (struct shepherds){.loop = loop, .ledger = ledger, .node = node};
+    all->program = xasprintf("%s/" SHEPHERD_PROGRAM, dirname(self));
+    ev_io_init(&all->listener, on_caller, fd, EV_READ);
+    all->listener.data = all;
+    ev_io_start(loop, &all->listener);
+    if (find_records(all, err))
+        return all;
+    shepherds_close(all);
+    return NULL;
+}
+
+void shepherds_close(struct shepherds *all)
+{
+    ev_io_stop(all->loop, &all->listener);
+    close(all->listener.fd);
+    while (all->posts)
+        drop_post(all, all->posts);
+    free(all->program);
+    free(all);
+}
+
+void shepherds_start(struct shepherds *all, struct run_key key, struct bytes order)
+{
+    struct error err;
+    struct post *post = add_post(all, key);
+    AUTO_CLOSE int record = record_create(key, all->node.boot_id, order);
+    if (record < 0 && errno == EEXIST) {
+        watch_unattended(post);
+        return;
+    }
+    if (record < 0)
+        error_set_errno(&err, "cannot make the run's record");
+    else if (spawn_shepherd(post, SHEPHERD_START, record, &err))
+        return;
+    AUTO_WRITER struct writer out = {0};
+    log_line("run %s: %s", run_key_name(key).text, err.text);
+    put_run_failed(&out, key, "node", err.text);
+    report_own(post, &out);
+}
+
+void shepherds_order(struct shepherds *all, struct run_key key, struct bytes frames)
+{
+    struct post *post = find_post(all, key);
+    if (post && post->channel)
+        channel_send(post->channel, frames);
+}
+
+/* A shepherd that is still there sees its connection close and its record gone, and exits. */
+void shepherds_forget(struct shepherds *all, struct run_key key)
+{
+    struct post *post = find_post(all, key);
+    record_remove(key);
+    if (post)
+        drop_post(all, post);
+}

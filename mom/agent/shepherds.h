@@ -1,0 +1,25 @@
+/* The agent's side of its shepherds: starts them, takes back those of an earlier agent, sends a
+ * new one after a run whose own has died, and tells the ledger what they say. */
+#pragma once
+
+#include <ev.h>
+
+#include "mom/agent/ledger.h"
+
+/* The texts must outlive the shepherds. */
+struct node_identity {
+    const char *home, *name, *boot_id;
+};
+
+struct shepherds;
+
+/* Tells the ledger of every record in the node's folder. NULL on failure. */
+struct shepherds *shepherds_open(struct ev_loop *loop, struct ledger *ledger,
+                                 struct node_identity node, struct error *err);
+
+/* Leaves them running. */
+void shepherds_close(struct shepherds *all);
+
+void shepherds_start(struct shepherds *all, struct run_key key, struct bytes order);
+void shepherds_order(struct shepherds *all, struct run_key key, struct bytes frames);
+void shepherds_forget(struct shepherds *all, struct run_key key);

@@ -1,0 +1,29 @@
+/* What the agent and its shepherds agree on. Paths are relative to the node's folder,
+ * PBS_HOME/mom_priv/NODE, in which both run. docs/running-jobs.md describes it. */
+#pragma once
+
+#define NODES_FOLDER "mom_priv"
+#define RECORDS_FOLDER "runs"
+#define SPOOL_FOLDER "spool"
+#define UNDELIVERED_FOLDER "undelivered"
+
+/* Among the records, where no user can reach it. */
+#define AGENT_SOCKET "agent.sock"
+
+/* pbs_shepherd MODE PBS_HOME NODE RUN */
+#define SHEPHERD_PROGRAM "pbs_shepherd"
+#define SHEPHERD_START "start"
+#define SHEPHERD_SALVAGE "salvage"
+
+/* What a shepherd inherits. */
+enum {
+    SHEPHERD_RECORD_FD = 3,
+    SHEPHERD_AGENT_FD = 4,
+};
+
+/* PBS's numbers for ends that are not the job's own doing. */
+enum {
+    EXIT_STATUS_LOST = -4,
+    EXIT_STATUS_CPUT = -28,
+    EXIT_STATUS_WALLTIME = -29,
+};

@@ -1,0 +1,151 @@
+#include "mom/record.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/io.h"
+#include "common/log.h"
+#include "mom/layout.h"
+
+#define BOOT_ID_FILE "/proc/sys/kernel/random/boot_id"
+
+static char *record_path(struct run_key key)
+{
+    return xasprintf(RECORDS_FOLDER "/%s", run_key_name(key).text);
+}
+
+static int open_locked(struct run_key key, int flags)
+{
+    AUTO_FREE char *path = record_path(key);
+    int fd = open(path, O_RDWR | O_APPEND | O_CLOEXEC | flags, 0600);
+    if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return fd;
+    close_indirect(&fd);
+    return -1;
+}
+
+int record_create(struct run_key key, const char *boot_id, struct bytes order)
+{
+    AUTO_WRITER struct writer out = {0};
+    frame_begin(&out, "record");
+    put_int(&out, "version", RECORD_VERSION);
+    put_str(&out, "boot_id", boot_id);
+    frame_end(&out);
+    buf_add(&out.buf, order.data, order.size);
+
+    int fd = open_locked(key, O_CREAT | O_EXCL);
+    if (fd < 0 || write_all(fd, out.buf.data, out.buf.size))
+        return fd;
+    int cause = errno;
+    record_remove(key);
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+int record_claim(struct run_key key)
+{
+    return open_locked(key, 0);
+}
+
+static struct message **slot_for(struct record *record, const struct message *frame)
+{
+    if (text_equal(frame->op, "record"))
+        return &record->header;
+    if (text_equal(frame->op, "run.start"))
+        return &record->order;
+    if (text_equal(frame->op, "run.begun"))
+        return &record->begun;
+    if (text_equal(frame->op, "run.update"))
+        return &record->update;
+    if (text_equal(frame->op, "run.started"))
+        return &record->started;
+    return is_outcome(frame) ? &record->outcome : NULL;
+}
+
+/* How many bytes were whole frames. */
+static size_t take_frames(struct record *record, const struct buf *contents)
+{
+    size_t used = 0;
+    while (contents->size - used >= WIRE_HEADER_SIZE) {
+        struct error err;
+        size_t size = frame_body_size(contents->data + used), body = used + WIRE_HEADER_SIZE;
+        struct message *frame = size <= contents->size - body
+                                    ? message_decode(contents->data + body, size, &err)
+                                    : NULL;
+        if (!frame)
+            break;
+        struct message **slot = slot_for(record, frame);
+        message_free(slot ? *slot : frame);
+        if (slot)
+            *slot = frame;
+        used = body + size;
+    }
+    return used;
+}
+
+bool record_read(int fd, struct record *record)
+{
+    AUTO_BUF struct buf contents = {0};
+    *record = (struct record){0};
+    if (lseek(fd, 0, SEEK_SET) != 0 || !read_to_end(fd, SIZE_MAX, &contents))
+        return false;
+    size_t whole = take_frames(record, &contents);
+    if (record->header && get_int(record->header->body, "version", 0) > RECORD_VERSION) {
+        record_free(record);
+        return false;
+    }
+    return whole == contents.size || ftruncate(fd, (off_t)whole) == 0;
+}
+
+void record_free(struct record *record)
+{
+    message_free(record->header);
+    message_free(record->order);
+    message_free(record->begun);
+    message_free(record->update);
+    message_free(record->started);
+    message_free(record->outcome);
+    *record = (struct record){0};
+}
+
+bool record_append(int fd, struct bytes frames)
+{
+    off_t end = lseek(fd, 0, SEEK_END);
+    if (write_all(fd, frames.data, frames.size))
+        return true;
+    int cause = errno;
+    if (ftruncate(fd, end) == 0)
+        errno = cause;
+    return false;
+}
+
+bool record_sync(int fd)
+{
+    AUTO_CLOSE int folder = open(RECORDS_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fdatasync(fd) == 0 && folder >= 0 && fsync(folder) == 0;
+}
+
+void record_remove(struct run_key key)
+{
+    AUTO_FREE char *path = record_path(key);
+    unlink(path);
+}
+
+bool record_is_removed(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && status.st_nlink == 0;
+}
+
+char *read_boot_id(void)
+{
+    struct buf text = {0};
+    if (!read_file_at(AT_FDCWD, BOOT_ID_FILE, SIZE_MAX, &text))
+        log_fatal("cannot read " BOOT_ID_FILE ": %s", strerror(errno));
+    text.data[strcspn(text.data, "\n")] = '\0';
+    return buf_take(&text);
+}

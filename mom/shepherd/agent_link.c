@@ -1,0 +1,139 @@
+#include "mom/shepherd/agent_link.h"
+
+#include <errno.h>
+
+#include "common/channel.h"
+#include "common/log.h"
+#include "common/unix_socket.h"
+#include "mom/layout.h"
+#include "mom/record.h"
+
+#define RECONNECT_SECONDS 0.1
+
+/* An outcome that is acknowledged sooner never costs a wait for the disk. */
+#define SYNC_AFTER_SECONDS 1.0
+
+struct agent_link {
+    struct ev_loop *loop;
+    struct run_key key;
+    struct channel *channel; /* NULL while there is no agent */
+    void (*handle)(void *context, struct message *order);
+    void *context;
+    struct buf start, outcome;
+    bool outcome_recorded, complained;
+    ev_timer reconnect, sync;
+};
+
+static void send_frames(struct agent_link *link, const struct buf *frames)
+{
+    if (link->channel && frames->size)
+        channel_send(link->channel, (struct bytes){frames->data, frames->size});
+}
+
+static void on_order(void *context, struct message *order)
+{
+    struct agent_link *link = context;
+    if (link->handle)
+        link->handle(link->context, order);
+    else
+        message_free(order);
+}
+
+static void on_closed(void *context, UNUSED const struct error *err)
+{
+    struct agent_link *link = context;
+    channel_close(link->channel);
+    link->channel = NULL;
+    if (link->outcome.size && record_is_removed(SHEPHERD_RECORD_FD))
+        ev_break(link->loop, EVBREAK_ALL);
+    else
+        ev_timer_again(link->loop, &link->reconnect);
+}
+
+static const struct channel_handlers handlers = {on_order, on_closed};
+
+static void on_reconnect(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    struct agent_link *link = timer->data;
+    int fd = unix_connect(RECORDS_FOLDER, AGENT_SOCKET);
+    if (fd < 0)
+        return;
+    AUTO_WRITER struct writer hello = {0};
+    run_frame_begin(&hello, "shepherd.hello", link->key);
+    frame_end(&hello);
+    ev_timer_stop(loop, timer);
+    link->channel = channel_open(loop, fd, &handlers, link);
+    send_frames(link, &hello.buf);
+    send_frames(link, &link->start);
+    send_frames(link, &link->outcome);
+}
+
+static bool record_outcome(struct agent_link *link)
+{
+    if (!link->outcome_recorded)
+        link->outcome_recorded = record_append(
+            SHEPHERD_RECORD_FD, (struct bytes){link->outcome.data, link->outcome.size});
+    return link->outcome_recorded;
+}
+
+/* While the disk is full, the outcome lives on in this process. */
+static void on_sync(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    struct agent_link *link = timer->data;
+    if (record_is_removed(SHEPHERD_RECORD_FD) ||
+        (record_outcome(link) && record_sync(SHEPHERD_RECORD_FD))) {
+        ev_break(loop, EVBREAK_ALL);
+    } else if (!link->complained) {
+        log_line("run %s: cannot record its end, and keeps trying: %s",
+                 run_key_name(link->key).text, strerror(errno));
+        link->complained = true;
+    }
+}
+
+struct agent_link *agent_link_open(struct ev_loop *loop, struct run_key key)
+{
+    struct agent_link *link = NEW(struct agent_link);
+    *link = (struct agent_link){.loop = loop, .key = key};
+    link->channel = channel_open(loop, SHEPHERD_AGENT_FD, &handlers, link);
+    ev_timer_init(&link->reconnect, on_reconnect, 0, RECONNECT_SECONDS);
+    ev_timer_init(&link->sync, on_sync, 0, SYNC_AFTER_SECONDS);
+    link->reconnect.data = link->sync.data = link;
+    return link;
+}
+
+void agent_link_close(struct agent_link *link)
+{
+    ev_timer_stop(link->loop, &link->reconnect);
+    ev_timer_stop(link->loop, &link->sync);
+    channel_close(link->channel);
+    buf_free(&link->start);
+    buf_free(&link->outcome);
+    free(link);
+}
+
+void agent_link_on_order(struct agent_link *link,
+                         void (*handle)(void *context, struct message *order), void *context)
+{
+    link->handle = handle;
+    link->context = context;
+}
+
+void agent_link_send(struct agent_link *link, const struct writer *frames)
+{
+    send_frames(link, &frames->buf);
+}
+
+void agent_link_report_start(struct agent_link *link, const struct writer *frame)
+{
+    buf_add(&link->start, frame->buf.data, frame->buf.size);
+    record_append(SHEPHERD_RECORD_FD, writer_bytes(frame));
+    send_frames(link, &link->start);
+}
+
+void agent_link_report_outcome(struct agent_link *link, const struct writer *frame)
+{
+    buf_add(&link->outcome, frame->buf.data, frame->buf.size);
+    record_outcome(link);
+    send_frames(link, &link->outcome);
+    ev_timer_again(link->loop, &link->sync);
+}

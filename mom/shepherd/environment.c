@@ -1,0 +1,110 @@
+#include "mom/shepherd/environment.h"
+
+#include <inttypes.h>
+#include <uthash.h>
+
+#include "common/conf.h"
+
+#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+
+/* What `qsub -V` picks up inside another job, and this one may not have a value of its own for. */
+static const char *const stale_prefixes[] = {"PBS_ARRAY_", "PBS_JOB_SET", "PBS_ACCOUNT="};
+
+struct variable {
+    char *setting;
+    UT_hash_handle hh;
+};
+
+/* Takes the setting. */
+static void set(struct variable **table, char *setting)
+{
+    size_t name_size = strcspn(setting, "=");
+    struct variable *variable = NULL;
+    HASH_FIND(hh, *table, setting, name_size, variable);
+    if (variable) {
+        HASH_DEL(*table, variable);
+        free(variable->setting);
+    } else {
+        variable = NEW(struct variable);
+    }
+    variable->setting = setting;
+    HASH_ADD_KEYPTR(hh, *table, setting, name_size, variable);
+}
+
+static bool is_stale(const char *setting)
+{
+    for (size_t i = 0; i < COUNT_OF(stale_prefixes); i++)
+        if (text_starts_with(setting, stale_prefixes[i]))
+            return true;
+    return false;
+}
+
+static void set_submitted(struct variable **table, struct bytes variables)
+{
+    for (size_t at = 0; at < variables.size;) {
+        size_t size = strnlen(variables.data + at, variables.size - at);
+        char *setting = xmemdup(variables.data + at, size);
+        if (strchr(setting, '=') && !is_stale(setting))
+            set(table, setting);
+        else
+            free(setting);
+        at += size + 1;
+    }
+}
+
+static int64_t thread_count(const struct job *job)
+{
+    wire_list chunks = get_list(job->order, "chunks");
+    const wire_value *first = chunks.size ? chunks.ptr : NULL;
+    return get_int(first, "ompthreads", get_int(first, "ncpus", 1));
+}
+
+static void set_own(struct variable **table, const struct job *job, const char *shell,
+                    const char *folder)
+{
+    AUTO_FREE char *threads = xasprintf("%" PRId64, thread_count(job));
+    AUTO_FREE char *conf_file = xasprintf("%s/" CONF_FILE_NAME, job->pbs_home);
+    const char *const own[][2] = {
+        {"HOME", job->owner.home},
+        {"USER", job->owner.name},
+        {"LOGNAME", job->owner.name},
+        {"SHELL", shell},
+        {"PWD", folder},
+        {"TMPDIR", job->tmpdir},
+        {"NCPUS", threads},
+        {"OMP_NUM_THREADS", threads},
+        {"ENVIRONMENT", "BATCH"},
+        {"PBS_ENVIRONMENT", "PBS_BATCH"},
+        {"PBS_CONF_FILE", conf_file},
+        {"PBS_JOBCOOKIE", job->cookie},
+        {"PBS_JOBDIR", job->jobdir},
+        {"PBS_NODEFILE", job->node_file},
+        {"PBS_NODENUM", "0"},
+        {"PBS_TASKNUM", "1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        set(table, xasprintf("%s=%s", own[i][0], own[i][1]));
+}
+
+strings job_environment(const struct job *job, const char *shell, const char *folder)
+{
+    struct variable *table = NULL;
+    set(&table, xstrdup("PATH=" DEFAULT_PATH));
+    set_submitted(&table, get_bytes(job->order, "variables"));
+    wire_each(setting, get_list(job->order, "environment"))
+        if (as_str(setting))
+            set(&table, xstrdup(as_str(setting)));
+    set_own(&table, job, shell, folder);
+
+    strings settings = {0};
+    struct variable *variable = table;
+    HASH_CLEAR(hh, table);
+    while (variable) {
+        struct variable *next = variable->hh.next;
+        vec_push(&settings, variable->setting);
+        free(variable);
+        variable = next;
+    }
+    vec_push(&settings, NULL);
+    return settings;
+}

@@ -1,0 +1,96 @@
+#include "mom/shepherd/errand.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "common/channel.h"
+#include "common/io.h"
+
+enum {
+    REPLY_FD = 3
+};
+
+struct pending {
+    struct errand errand;
+    struct channel *channel;
+    struct message *reply;
+};
+
+void errand_reply(struct writer *out)
+{
+    frame_end(out);
+    write_all(REPLY_FD, out->buf.data, out->buf.size);
+    writer_clear(out);
+}
+
+static bool keep_only_reply_fd(int reply_fd)
+{
+    if (dup3(reply_fd, REPLY_FD, O_CLOEXEC) < 0)
+        return false;
+    closefrom(REPLY_FD + 1);
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR);
+    return dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
+           dup2(null, STDERR_FILENO) >= 0;
+}
+
+static _Noreturn void run_child(const struct owner *owner, const struct errand *errand,
+                                int reply_fd, pid_t shepherd)
+{
+    struct error err;
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    setsid();
+    if (!keep_only_reply_fd(reply_fd))
+        _exit(1);
+    if (!owner_become(owner, &err)) {
+        struct writer out = {0};
+        frame_begin(&out, "failure");
+        put_error(&out, &err);
+        errand_reply(&out);
+        _exit(1);
+    }
+    /* In this order, since a change of user clears the request. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() == shepherd && chdir("/") == 0)
+        errand->work(errand->task);
+    _exit(0);
+}
+
+static void on_reply(void *context, struct message *message)
+{
+    struct pending *pending = context;
+    message_free(pending->reply);
+    pending->reply = message;
+}
+
+static void on_closed(void *context, UNUSED const struct error *err)
+{
+    struct pending *pending = context;
+    channel_close(pending->channel);
+    if (pending->errand.done)
+        pending->errand.done(pending->errand.context, pending->reply);
+    message_free(pending->reply);
+    free(pending);
+}
+
+pid_t errand_start(struct ev_loop *loop, const struct owner *owner, struct errand errand)
+{
+    static const struct channel_handlers handlers = {on_reply, on_closed};
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    AUTO_CLOSE int theirs = ends[1];
+    pid_t shepherd = getpid(), child = fork();
+    if (child == 0)
+        run_child(owner, &errand, theirs, shepherd);
+    if (child < 0) {
+        close_indirect(&ends[0]);
+        return -1;
+    }
+    struct pending *pending = NEW(struct pending);
+    pending->errand = errand;
+    pending->channel = channel_open(loop, ends[0], &handlers, pending);
+    return child;
+}

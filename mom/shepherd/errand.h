@@ -1,0 +1,28 @@
+/* Work done in a child that has wholly become the job's owner. Nothing else may touch a path or a
+ * variable that the owner chose, and nothing that blocks there holds the shepherd up. */
+#pragma once
+
+#include <ev.h>
+
+#include "common/wire.h"
+#include "mom/shepherd/owner.h"
+
+struct errand {
+    /* Runs in the child: in a session of its own, with every signal blocked, and with no
+     * descriptor but /dev/null as the standard three and the one for errand_reply. The child is
+     * killed if the shepherd dies. */
+    void (*work)(const void *task);
+
+    /* Unless NULL, runs in the shepherd once the child has exited or executed a program. `reply`
+     * is the last frame that it sent, or NULL. */
+    void (*done)(void *context, const struct message *reply);
+
+    const void *task;
+    void *context;
+};
+
+/* The child's pid, for the caller to reap, or -1 and errno. */
+pid_t errand_start(struct ev_loop *loop, const struct owner *owner, struct errand errand);
+
+/* For `work`: ends the frame that is open in `out`, and sends it. */
+void errand_reply(struct writer *out);

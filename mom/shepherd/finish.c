@@ -1,0 +1,181 @@
+#include "mom/shepherd/finish.h"
+
+#include <fts.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "mom/shepherd/delivery.h"
+#include "mom/shepherd/errand.h"
+#include "mom/shepherd/live_output.h"
+#include "mom/shepherd/spool.h"
+#include "mom/shepherd/staging.h"
+
+static const char *const stream_titles[STREAM_COUNT] = {"standard output", "standard error"};
+
+/* Tools take a file at the final path as the end of the job, so such a run must not put it there.
+ */
+static bool may_run_again(const struct ending *ending)
+{
+    return ending->requeued || ending->lost;
+}
+
+static bool is_unwanted(const struct finish *finish, enum stream_id id)
+{
+    return finish->ending.exit_status == 0 && !may_run_again(&finish->ending) &&
+           strchr(get_text(finish->job->current, "remove"), stream_letter(id));
+}
+
+static bool needs_owner(const struct finish *finish, enum stream_id id)
+{
+    const struct stream *stream = &finish->job->streams[id];
+    if (stream->route != ROUTE_DIRECT)
+        return stream->route == ROUTE_SPOOLED;
+    AUTO_FREE char *destination = job_destination(finish->job, id);
+    return is_unwanted(finish, id) || !text_equal(destination, stream->path);
+}
+
+bool finish_at_once(struct finish *finish)
+{
+    const struct job *job = finish->job;
+    /* rmdir follows no link, and takes only an empty folder. */
+    finish->delivered = !needs_owner(finish, STREAM_OUTPUT) && !needs_owner(finish, STREAM_ERROR) &&
+                        !may_run_again(&finish->ending) && !*finish->ending.last_words &&
+                        !job->sandbox && !get_str(job->order, "stageout") &&
+                        rmdir(job->tmpdir) == 0;
+    return finish->delivered;
+}
+
+PRINTF_LIKE(2, 3) static void add_note(struct buf *note, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    buf_separate(note, "; ");
+    buf_vprintf(note, format, args);
+    va_end(args);
+}
+
+/* Follows no link, stays on one file system, and gets into folders that were made read-only. */
+static void remove_tree(char *path)
+{
+    char *roots[] = {path, NULL};
+    FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_XDEV, NULL);
+    if (!tree)
+        return;
+    for (const FTSENT *entry; (entry = fts_read(tree));) {
+        if (entry->fts_info == FTS_D)
+            chmod(entry->fts_accpath, 0700);
+        else
+            remove(entry->fts_accpath);
+    }
+    fts_close(tree);
+}
+
+/* The caller frees it. */
+static char *final_path(const struct finish *finish, const char *destination)
+{
+    if (!may_run_again(&finish->ending) || is_special_file(destination))
+        return xstrdup(destination);
+    return xasprintf("%s.run%" PRId64, destination, finish->job->key.run);
+}
+
+static void settle_direct(const struct finish *finish, enum stream_id id, struct buf *note)
+{
+    const char *path = finish->job->streams[id].path;
+    AUTO_FREE char *destination = job_destination(finish->job, id);
+    AUTO_FREE char *aside = final_path(finish, path);
+    struct stat status;
+    bool is_plain = lstat(path, &status) == 0 && S_ISREG(status.st_mode);
+    if (is_plain && is_unwanted(finish, id))
+        unlink(path);
+    else if (is_plain && may_run_again(&finish->ending))
+        rename(path, aside);
+    else if (!text_equal(destination, path))
+        add_note(note, "%s was already being written to %s", stream_titles[id], path);
+}
+
+/* `filled` is the file that the other stream went to, or NULL. Two paths may lead to one file. */
+static bool deliver_spooled(const struct finish *finish, enum stream_id id, char **filled,
+                            struct buf *note)
+{
+    struct error err;
+    AUTO_FREE char *destination = job_destination(finish->job, id);
+    AUTO_FREE char *path = final_path(finish, destination);
+    if (is_unwanted(finish, id))
+        return true;
+    if (!deliver_file(finish->job->streams[id].path, path, *filled && is_same_file(*filled, path),
+                      &err)) {
+        add_note(note, "%s", err.text);
+        return false;
+    }
+    if (finish->ending.lost)
+        add_note(note, "%s so far is in %s", stream_titles[id], path);
+    free(*filled);
+    *filled = xstrdup(path);
+    return true;
+}
+
+/* Adds to the reply whether each stream is dealt with. */
+static void settle_streams(const struct finish *finish, struct writer *reply, struct buf *note)
+{
+    const struct stream *streams = finish->job->streams;
+    AUTO_FREE char *filled = NULL;
+    for (enum stream_id id = 0; id < STREAM_COUNT; id++) {
+        if (streams[id].route == ROUTE_DIRECT) {
+            settle_direct(finish, id, note);
+            free(filled);
+            filled = final_path(finish, streams[id].path);
+        }
+    }
+    for (enum stream_id id = 0; id < STREAM_COUNT; id++)
+        put_bool(reply, stream_titles[id],
+                 streams[id].route != ROUTE_SPOOLED || deliver_spooled(finish, id, &filled, note));
+}
+
+void finish_as_owner(const void *task)
+{
+    const struct finish *finish = task;
+    const struct job *job = finish->job;
+    AUTO_WRITER struct writer reply = {0};
+    AUTO_BUF struct buf note = {0};
+    struct error err;
+    bool ran = !*finish->ending.failure_cause, staged = true;
+    umask(job->umask);
+    if (*finish->ending.last_words)
+        live_output_add_line(job, STREAM_ERROR, finish->ending.last_words);
+    /* First, since tools look for a job's results as soon as they see its output. */
+    if (ran && !may_run_again(&finish->ending) && !stage_out(job, &err)) {
+        add_note(&note, "stageout failed: %s", err.text);
+        staged = false;
+    }
+    frame_begin(&reply, "finished");
+    if (ran)
+        settle_streams(finish, &reply, &note);
+    bool holds_results = !staged || (finish->ending.lost && get_str(job->order, "stageout"));
+    if (job->sandbox && holds_results)
+        add_note(&note, "its files are kept in %s", job->sandbox);
+    put_bool(&reply, "staged", staged);
+    put_str(&reply, "note", buf_text(&note));
+    errand_reply(&reply);
+    remove_tree(job->tmpdir);
+    if (job->sandbox && !holds_results)
+        remove_tree(job->sandbox);
+}
+
+void finish_conclude(struct finish *finish, const wire_value *reply)
+{
+    const char *note = get_str(reply, "note");
+    if (*finish->ending.failure_cause)
+        return;
+    buf_add_text(&finish->note, note ? note : "the delivery of its files was cut short");
+    finish->delivered = get_bool(reply, "staged");
+    for (enum stream_id id = 0; id < STREAM_COUNT; id++) {
+        if (finish->job->streams[id].route != ROUTE_SPOOLED || get_bool(reply, stream_titles[id]))
+            continue;
+        AUTO_FREE char *path = spool_keep(finish->job, id);
+        if (path)
+            add_note(&finish->note, "%s is kept in %s", stream_titles[id], path);
+        finish->kept[id] = true;
+        finish->delivered = false;
+    }
+}

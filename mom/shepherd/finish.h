@@ -1,0 +1,34 @@
+/* What is done once no process of a job is left: delivering its output, staging files out, and
+ * removing its folders. */
+#pragma once
+
+#include "mom/shepherd/job.h"
+
+/* How a run ended. */
+struct ending {
+    char failure_cause[16]; /* as in run.failed, or "" if the owner's process ran */
+    struct error failure;
+    int64_t exit_status;
+    const char *exceeded; /* a resource, or NULL */
+    char last_words[128]; /* for the job's standard error, or "" */
+    bool requeued, lost;
+};
+
+struct finish {
+    const struct job *job;
+    struct ending ending;
+
+    /* Set by finish_conclude. */
+    bool delivered;
+    bool kept[STREAM_COUNT];
+    struct buf note;
+};
+
+/* Does it all without an errand, if nothing needs the owner's rights. */
+bool finish_at_once(struct finish *finish);
+
+/* The errand's work, for a `struct finish`. */
+void finish_as_owner(const void *task);
+
+/* Keeps what the errand has not delivered. `reply` is NULL if it never said. */
+void finish_conclude(struct finish *finish, const wire_value *reply);

@@ -1,0 +1,124 @@
+#include "mom/shepherd/job.h"
+
+#include <strings.h>
+
+#include "mom/layout.h"
+
+#define TMPDIR_PARENT "/var/tmp"
+
+enum {
+    DEFAULT_UMASK = 077
+};
+
+static const struct {
+    char letter;
+    const char *field, *kept_field, *suffix;
+} stream_names[STREAM_COUNT] = {
+    [STREAM_OUTPUT] = {'o', "output", "kept_output", "OU"},
+    [STREAM_ERROR] = {'e', "error", "kept_error", "ER"},
+};
+
+char stream_letter(enum stream_id id)
+{
+    return stream_names[id].letter;
+}
+
+char *path_in(const char *folder, const char *path)
+{
+    return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", folder, path);
+}
+
+static char *spool_path(const struct job *job, const char *suffix)
+{
+    return xasprintf("%s/" NODES_FOLDER "/%s/" SPOOL_FOLDER "/%s.%s", job->pbs_home, job->node,
+                     run_key_name(job->key).text, suffix);
+}
+
+static bool keeps(const struct job *job, char letter)
+{
+    return strchr(get_text(job->order, "keep"), letter) != NULL;
+}
+
+/* Every host is taken to be this one. */
+static const char *without_host(const char *place)
+{
+    const char *end = place + strcspn(place, ":/");
+    return *end == ':' ? end + 1 : place;
+}
+
+static char *destination_in(const struct job *job, const wire_value *orders, enum stream_id id)
+{
+    if (keeps(job, stream_letter(id)) && !keeps(job, 'd'))
+        return path_in(job->owner.home, get_text(job->order, stream_names[id].kept_field));
+    const char *field = stream_names[id].field;
+    const char *place = get_text(get_str(orders, field) ? orders : job->order, field);
+    return path_in(job->owner.home, without_host(place));
+}
+
+char *job_destination(const struct job *job, enum stream_id id)
+{
+    return destination_in(job, job->current, id);
+}
+
+static struct stream plan_stream(const struct job *job, enum stream_id id, const char *destination)
+{
+    if (keeps(job, stream_letter(id)) || text_equal(destination, "/dev/null"))
+        return (struct stream){ROUTE_DIRECT, xstrdup(destination)};
+    return (struct stream){ROUTE_SPOOLED, spool_path(job, stream_names[id].suffix)};
+}
+
+static void plan_streams(struct job *job)
+{
+    AUTO_FREE char *output = destination_in(job, job->order, STREAM_OUTPUT);
+    AUTO_FREE char *error = destination_in(job, job->order, STREAM_ERROR);
+    const char *join = get_text(job->order, "join");
+    bool into_error = text_equal(join, "eo");
+    enum stream_id first = into_error ? STREAM_ERROR : STREAM_OUTPUT;
+    enum stream_id second = into_error ? STREAM_OUTPUT : STREAM_ERROR;
+    job->streams[first] = plan_stream(job, first, into_error ? error : output);
+    if (into_error || text_equal(join, "oe") || text_equal(output, error))
+        job->streams[second] = (struct stream){ROUTE_JOINED, xstrdup(job->streams[first].path)};
+    else
+        job->streams[second] = plan_stream(job, second, error);
+}
+
+void job_plan(struct job *job, const char *cookie, const char *tag)
+{
+    const char *directory = get_str(job->order, "directory");
+    job->id = get_text(job->order, "id");
+    job->cookie = xstrdup(cookie);
+    job->script = get_bytes(job->order, "script").data ? spool_path(job, "SC") : NULL;
+    job->node_file = spool_path(job, "nodes");
+    job->tmpdir = xasprintf(TMPDIR_PARENT "/pbs.%s.%s", job->id, tag);
+    if (strcasecmp(get_text(job->order, "sandbox"), "PRIVATE") == 0)
+        job->sandbox = xasprintf("%s/pbs.%s.%s", job->owner.home, job->id, tag);
+    job->jobdir = directory ? directory : job->owner.home;
+    if (job->sandbox)
+        job->jobdir = job->sandbox;
+    job->umask = (mode_t)get_int(job->order, "umask", DEFAULT_UMASK) & 0777;
+    plan_streams(job);
+}
+
+void job_free(struct job *job)
+{
+    owner_free(&job->owner);
+    free(job->cookie);
+    free(job->script);
+    free(job->node_file);
+    free(job->tmpdir);
+    free(job->sandbox);
+    for (enum stream_id id = 0; id < STREAM_COUNT; id++)
+        free(job->streams[id].path);
+}
+
+char *job_node_list(const struct job *job)
+{
+    struct buf list = {0};
+    wire_list chunks = get_list(job->order, "chunks");
+    wire_each(chunk, chunks) {
+        int64_t lines = get_int(chunk, "mpiprocs", get_int(chunk, "ncpus", 1) > 0);
+        for (int64_t i = 0; i < lines; i++)
+            buf_printf(&list, "%s\n", get_text(chunk, "host"));
+    }
+    return buf_take(&list);
+}

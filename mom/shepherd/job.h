@@ -1,0 +1,57 @@
+/* The run that a shepherd tends: its order, and the places that follow from it. No I/O. */
+#pragma once
+
+#include "mom/run_key.h"
+#include "mom/shepherd/owner.h"
+
+enum stream_id {
+    STREAM_OUTPUT,
+    STREAM_ERROR,
+    STREAM_COUNT,
+};
+
+enum stream_route {
+    ROUTE_SPOOLED, /* delivered once the job has ended */
+    ROUTE_DIRECT,  /* written where it stays */
+    ROUTE_JOINED,  /* written into the other stream */
+};
+
+struct stream {
+    enum stream_route route;
+    char *path; /* where the running job writes it */
+};
+
+struct job {
+    struct run_key key;
+    const char *pbs_home, *node;
+    const wire_value *order;   /* run.start */
+    const wire_value *current; /* the latest run.update, or else the order */
+    struct owner owner;
+
+    /* The rest is set by job_plan. */
+    const char *id;
+    char *cookie;
+    char *script; /* NULL for a command */
+    char *node_file, *tmpdir;
+    char *sandbox; /* NULL unless the job has a private one */
+    const char *jobdir;
+    mode_t umask;
+    struct stream streams[STREAM_COUNT];
+};
+
+/* `cookie` and `tag` are random. The tag goes into the names of folders, so that no other cluster
+ * uses them and no user can foresee them. */
+void job_plan(struct job *job, const char *cookie, const char *tag);
+void job_free(struct job *job);
+
+/* `o` or `e`, as in qsub's options. */
+char stream_letter(enum stream_id id);
+
+/* Where the stream belongs in the end, as of the latest update. The caller frees it. */
+char *job_destination(const struct job *job, enum stream_id id);
+
+/* `path`, unless it is relative: then it is taken to be in `folder`. The caller frees it. */
+char *path_in(const char *folder, const char *path);
+
+/* What the job's node file holds. The caller frees it. */
+char *job_node_list(const struct job *job);

@@ -1,0 +1,150 @@
+#include "mom/shepherd/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/io.h"
+#include "mom/shepherd/environment.h"
+#include "mom/shepherd/errand.h"
+#include "mom/shepherd/login_shell.h"
+#include "mom/shepherd/staging.h"
+
+enum {
+    EXIT_CANNOT_EXECUTE = 254
+};
+
+struct launch {
+    const struct job *job;
+    const char *folder; /* where the job starts */
+    char *shell;
+    strings arguments;
+};
+
+/* By system call, because libc will not touch its own two signals, which posix_spawn leaves
+ * ignored. All zeroes is the default action on every architecture. */
+static bool reset_signals(UNUSED struct launch *launch, struct error *err)
+{
+    static const struct sigaction default_action;
+    sigset_t none;
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, &default_action, NULL, NSIG / 8);
+    sigemptyset(&none);
+    return sigprocmask(SIG_SETMASK, &none, NULL) == 0 || fail_errno(err, "cannot unblock signals");
+}
+
+static bool make_private_folder(const char *path, struct error *err)
+{
+    return !path || mkdir(path, 0700) == 0 || fail_errno(err, "cannot make the folder %s", path);
+}
+
+static bool make_tmpdir(struct launch *launch, struct error *err)
+{
+    return make_private_folder(launch->job->tmpdir, err);
+}
+
+static bool make_sandbox(struct launch *launch, struct error *err)
+{
+    return make_private_folder(launch->job->sandbox, err);
+}
+
+static bool copy_files_in(struct launch *launch, struct error *err)
+{
+    umask(launch->job->umask);
+    return stage_in(launch->job, err);
+}
+
+static bool enter_folder(struct launch *launch, struct error *err)
+{
+    return chdir(launch->folder) == 0 ||
+           fail_errno(err, "cannot enter the folder %s", launch->folder);
+}
+
+/* Appending, so that the job and qmsg do not overwrite each other. A pipe that nobody reads is
+ * refused instead of waited for. */
+static bool open_stream(const struct stream *stream, int target, struct error *err)
+{
+    int fresh = stream->route == ROUTE_DIRECT ? O_CREAT | O_TRUNC : 0;
+    AUTO_CLOSE int fd =
+        open(stream->path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | fresh, 0666);
+    return (fd >= 0 && fcntl(fd, F_SETFL, O_APPEND) == 0 && dup2(fd, target) >= 0) ||
+           fail_errno(err, "cannot write %s", stream->path);
+}
+
+static bool open_streams(struct launch *launch, struct error *err)
+{
+    const struct stream *output = &launch->job->streams[STREAM_OUTPUT];
+    const struct stream *error = &launch->job->streams[STREAM_ERROR];
+    if (output->route == ROUTE_JOINED)
+        return open_stream(error, STDERR_FILENO, err) && open_stream(output, STDOUT_FILENO, err);
+    return open_stream(output, STDOUT_FILENO, err) && open_stream(error, STDERR_FILENO, err);
+}
+
+/* From a file in memory, since the line may be longer than a pipe holds. */
+static bool feed_login_shell(struct launch *launch, struct error *err)
+{
+    if (!launch->job->script)
+        return true;
+    AUTO_FREE char *line = login_shell_line(launch->shell, launch->job->script, &launch->arguments);
+    AUTO_CLOSE int fd = memfd_create("pbs", 0);
+    return (fd >= 0 && write_all(fd, line, strlen(line)) && lseek(fd, 0, SEEK_SET) == 0 &&
+            dup2(fd, STDIN_FILENO) >= 0) ||
+           fail_errno(err, "cannot pass the script to its shell");
+}
+
+static const struct {
+    bool (*take)(struct launch *launch, struct error *err);
+    const char *cause; /* of its failure, as run.failed has it */
+} steps[] = {
+    {reset_signals, "node"},    {make_tmpdir, "node"},   {make_sandbox, "owner"},
+    {copy_files_in, "stagein"}, {enter_folder, "owner"}, {open_streams, "owner"},
+    {feed_login_shell, "node"},
+};
+
+static _Noreturn void execute(struct launch *launch)
+{
+    const char *program = launch->shell;
+    environ = job_environment(launch->job, launch->shell, launch->folder).items;
+    /* A job whose shepherd dies is ended whole by the next one, which follows its family tree. */
+    prctl(PR_SET_PDEATHSIG, 0);
+    if (launch->job->script) {
+        AUTO_FREE char *login_name = xasprintf("-%s", basename(program));
+        execlp(program, login_name, NULL);
+    } else {
+        program = launch->arguments.count ? launch->arguments.items[0] : "";
+        vec_push(&launch->arguments, NULL);
+        execvp(program, launch->arguments.items);
+    }
+    dprintf(STDERR_FILENO, "=>> PBS: cannot execute %s: %s\n", program, strerror(errno));
+    _exit(EXIT_CANNOT_EXECUTE);
+}
+
+void launch_job(const void *task)
+{
+    const struct job *job = task;
+    const char *directory = get_str(job->order, "directory");
+    struct launch launch = {
+        .job = job,
+        .folder = directory ? directory : job->jobdir,
+        .shell = login_shell_choose(get_str(job->order, "shell"), job->node, job->owner.shell),
+        .arguments = get_strings(job->order, "arguments"),
+    };
+    struct writer out = {0};
+    struct error err;
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        if (!steps[i].take(&launch, &err)) {
+            frame_begin(&out, "failure");
+            put_str(&out, "cause", steps[i].cause);
+            put_error(&out, &err);
+            errand_reply(&out);
+            _exit(1);
+        }
+    }
+    frame_begin(&out, "executing");
+    errand_reply(&out);
+    execute(&launch);
+}

@@ -1,0 +1,135 @@
+/* pbs_shepherd tends one run, and outlives the agent that started it. In salvage mode it clears
+ * up after a shepherd that has died. */
+#include <errno.h>
+#include <sys/prctl.h>
+
+#include "common/log.h"
+#include "mom/layout.h"
+#include "mom/record.h"
+#include "mom/shepherd/salvage.h"
+#include "mom/shepherd/supervisor.h"
+
+enum {
+    COOKIE_BYTES = 16,
+    TAG_BYTES = 6,
+};
+
+struct shepherd {
+    struct ev_loop *loop;
+    struct record record;
+    struct job job;
+    struct agent_link *link;
+    struct supervisor *supervisor;
+};
+
+static char *random_hex(size_t size)
+{
+    unsigned char bytes[COOKIE_BYTES];
+    struct buf text = {0};
+    arc4random_buf(bytes, size);
+    for (size_t i = 0; i < size; i++)
+        buf_printf(&text, "%02X", bytes[i]);
+    return buf_take(&text);
+}
+
+static void refuse(struct shepherd *self, const char *cause, const char *text)
+{
+    AUTO_WRITER struct writer out = {0};
+    log_line("job %s did not start: %s", get_text(self->job.order, "id"), text);
+    put_run_failed(&out, self->job.key, cause, text);
+    agent_link_report_outcome(self->link, &out);
+}
+
+static bool find_owner(struct job *job, const char *group, struct error *err)
+{
+    return owner_find(&job->owner, get_text(job->order, "owner"), group, err);
+}
+
+static bool record_beginning(const char *cookie, const char *tag, struct error *err)
+{
+    AUTO_WRITER struct writer out = {0};
+    frame_begin(&out, "run.begun");
+    put_str(&out, "cookie", cookie);
+    put_str(&out, "tag", tag);
+    frame_end(&out);
+    return record_append(SHEPHERD_RECORD_FD, writer_bytes(&out)) ||
+           fail_errno(err, "cannot write the run's record");
+}
+
+static void start(struct shepherd *self)
+{
+    AUTO_FREE char *cookie = random_hex(COOKIE_BYTES);
+    AUTO_FREE char *tag = random_hex(TAG_BYTES);
+    struct error err;
+    if (!find_owner(&self->job, get_text(self->job.order, "group"), &err)) {
+        refuse(self, "owner", err.text);
+    } else if (!record_beginning(cookie, tag, &err)) {
+        refuse(self, "node", err.text);
+    } else {
+        job_plan(&self->job, cookie, tag);
+        self->supervisor = supervisor_create(self->loop, &self->job, self->link);
+        supervisor_launch(self->supervisor);
+    }
+}
+
+static const wire_value *body_of(const struct message *frame)
+{
+    return frame ? frame->body : NULL;
+}
+
+static void salvage(struct shepherd *self)
+{
+    const struct record *record = &self->record;
+    const wire_value *begun = body_of(record->begun), *started = body_of(record->started);
+    AUTO_FREE char *boot_id = read_boot_id();
+    struct error err;
+    /* After a power cut, a record may lack what was written last. */
+    bool same_boot = text_equal(get_str(body_of(record->header), "boot_id"), boot_id);
+    if (same_boot && !begun) {
+        refuse(self, "node", "its shepherd died before it started");
+        return;
+    }
+    if (!find_owner(&self->job, "", &err))
+        log_fatal("run %s: %s", run_key_name(self->job.key).text, err.text);
+    job_plan(&self->job, get_text(begun, "cookie"), get_text(begun, "tag"));
+    if (same_boot)
+        salvage_end_survivors(&self->job, started);
+    self->supervisor = supervisor_create(self->loop, &self->job, self->link);
+    supervisor_finish_lost(self->supervisor, started);
+}
+
+int main(int argc, char **argv)
+{
+    struct shepherd self = {0};
+    if (argc != 5 || !run_key_parse(argv[4], &self.job.key)) {
+        fputs(SHEPHERD_PROGRAM ": pbs_mom starts this program, once for each job\n", stderr);
+        return 2;
+    }
+    log_open(SHEPHERD_PROGRAM);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+        log_fatal("cannot adopt orphans: %s", strerror(errno));
+    if (!record_read(SHEPHERD_RECORD_FD, &self.record) || !self.record.order)
+        log_fatal("run %s: cannot read its record", argv[4]);
+    self.job.pbs_home = argv[2];
+    self.job.node = argv[3];
+    self.job.order = self.record.order->body;
+    self.job.current = self.record.update ? self.record.update->body : self.job.order;
+
+    /* Not the default loop, which would reap children by itself. */
+    self.loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_SIGNALFD | EVFLAG_NOENV);
+    self.link = agent_link_open(self.loop, self.job.key);
+    if (text_equal(argv[1], SHEPHERD_START))
+        start(&self);
+    else
+        salvage(&self);
+    ev_run(self.loop, 0);
+
+    supervisor_destroy(self.supervisor);
+    agent_link_close(self.link);
+    ev_loop_destroy(self.loop);
+    job_free(&self.job);
+    record_free(&self.record);
+    return 0;
+}

@@ -1,0 +1,78 @@
+#include "mom/shepherd/owner.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "common/text.h"
+
+enum {
+    USUAL_GROUP_COUNT = 64
+};
+
+static void list_groups(struct owner *owner)
+{
+    owner->group_count = USUAL_GROUP_COUNT;
+    do
+        owner->groups = xrealloc(owner->groups, (size_t)owner->group_count * sizeof(gid_t));
+    while (getgrouplist(owner->name, owner->gid, owner->groups, &owner->group_count) < 0);
+}
+
+/* A group without a name goes by its number. */
+static bool choose_group(struct owner *owner, const char *name, struct error *err)
+{
+    const struct group *group = getgrnam(name);
+    int64_t gid = group ? group->gr_gid : 0;
+    if (!group && !text_to_int(name, &gid))
+        return fail_plain(err, E_BAD_GROUP, "the node has no group %s", name);
+    for (int i = 0; i < owner->group_count; i++) {
+        if (owner->groups[i] == gid) {
+            owner->gid = (gid_t)gid;
+            return true;
+        }
+    }
+    return fail_plain(err, E_BAD_GROUP, "on the node, %s is not in the group %s", owner->name,
+                      name);
+}
+
+bool owner_find(struct owner *owner, const char *name, const char *group, struct error *err)
+{
+    const struct passwd *account = getpwnam(name);
+    if (!account)
+        return fail_plain(err, E_BAD_USER, "the node has no account %s", name);
+    if (geteuid() != 0 && account->pw_uid != geteuid())
+        return fail_plain(err, E_BAD_USER,
+                          "the node's agent does not run as root, so it cannot run jobs of %s",
+                          name);
+    *owner = (struct owner){
+        .name = xstrdup(account->pw_name),
+        .home = xstrdup(account->pw_dir),
+        .shell = xstrdup(*account->pw_shell ? account->pw_shell : "/bin/sh"),
+        .uid = account->pw_uid,
+        .gid = account->pw_gid,
+    };
+    if (geteuid() != 0) {
+        owner->gid = getegid();
+        return true;
+    }
+    list_groups(owner);
+    return !*group || choose_group(owner, group, err);
+}
+
+void owner_free(struct owner *owner)
+{
+    free(owner->name);
+    free(owner->home);
+    free(owner->shell);
+    free(owner->groups);
+    *owner = (struct owner){0};
+}
+
+bool owner_become(const struct owner *owner, struct error *err)
+{
+    return geteuid() != 0 ||
+           (setgroups((size_t)owner->group_count, owner->groups) == 0 &&
+            setresgid(owner->gid, owner->gid, owner->gid) == 0 &&
+            setresuid(owner->uid, owner->uid, owner->uid) == 0) ||
+           fail_errno(err, "cannot become %s", owner->name);
+}

@@ -1,0 +1,22 @@
+/* The account that a job runs as. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/error.h"
+
+struct owner {
+    char *name, *home, *shell;
+    uid_t uid;
+    gid_t gid;
+    gid_t *groups;
+    int group_count;
+};
+
+/* Looks up the account, which must belong to `group`; "" is its own group. Unless this process is
+ * root's, it must be this process's account. Free `owner` either way. */
+bool owner_find(struct owner *owner, const char *name, const char *group, struct error *err);
+void owner_free(struct owner *owner);
+
+/* For good. */
+bool owner_become(const struct owner *owner, struct error *err);

@@ -1,0 +1,70 @@
+#include "mom/shepherd/salvage.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/io.h"
+#include "mom/shepherd/processes.h"
+
+enum {
+    KILL_PAUSE_US = 20000
+};
+
+struct marks {
+    uid_t uid;
+    pid_t session; /* -1 if unknown */
+    const char *cookie_setting;
+};
+
+int64_t since_boot_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static bool read_about(pid_t pid, const char *name, struct buf *contents)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
+    return read_file_at(AT_FDCWD, path, SIZE_MAX, contents) && contents->size > 0;
+}
+
+static bool bears_marks(const struct process *process, const void *context)
+{
+    const struct marks *marks = context;
+    AUTO_FREE char *folder = xasprintf("/proc/%d", process->pid);
+    AUTO_BUF struct buf variables = {0};
+    struct stat status;
+    if (stat(folder, &status) != 0 || status.st_uid != marks->uid)
+        return false;
+    return process->session == marks->session ||
+           (read_about(process->pid, "environ", &variables) &&
+            memmem(variables.data, variables.size, marks->cookie_setting,
+                   strlen(marks->cookie_setting)));
+}
+
+/* The number is no longer the job's if a younger process has it as its pid. */
+static pid_t find_session(const wire_value *started)
+{
+    pid_t session = (pid_t)get_int(started, "session", -1);
+    AUTO_BUF struct buf text = {0};
+    struct process leader;
+    bool reused = read_about(session, "stat", &text) && process_parse(buf_text(&text), &leader) &&
+                  leader.born_ms > get_int(started, "born", 0);
+    return reused ? -1 : session;
+}
+
+void salvage_end_survivors(const struct job *job, const wire_value *started)
+{
+    AUTO_FREE char *setting = xasprintf("PBS_JOBCOOKIE=%s", job->cookie);
+    struct marks marks = {job->owner.uid, find_session(started), setting};
+    struct family family = {.is_founder = bears_marks, .context = &marks};
+    /* Stopped first, so that none starts a child that the death of its parent would hide. */
+    family_stop(&family);
+    while (family_signal(&family, SIGKILL, 0) > 0)
+        usleep(KILL_PAUSE_US);
+    family_free(&family);
+}

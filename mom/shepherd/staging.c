@@ -1,0 +1,103 @@
+#include "mom/shepherd/staging.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/io.h"
+#include "mom/shepherd/delivery.h"
+
+#define COPY_PROGRAM "/bin/cp"
+
+/* -1 and errno if it cannot be started. */
+static pid_t spawn_copy(const char *from, const char *to, int complaints)
+{
+    const char *arguments[] = {"cp", "-RH", "--preserve=mode,timestamps", "--", from, to, NULL};
+    char *no_variables[] = {NULL};
+    posix_spawn_file_actions_t files;
+    pid_t child = -1;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, complaints, STDERR_FILENO);
+    int failure =
+        posix_spawn(&child, COPY_PROGRAM, &files, NULL, (char *const *)arguments, no_variables);
+    posix_spawn_file_actions_destroy(&files);
+    errno = failure;
+    return failure ? -1 : child;
+}
+
+static bool copy(const char *from, const char *to, struct error *err)
+{
+    AUTO_FREE char *inside = path_in(to, basename(from));
+    if (is_same_file(from, to) || is_same_file(from, inside))
+        return true;
+    int ends[2], status = 0;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return fail_errno(err, "cannot copy %s", from);
+    AUTO_CLOSE int complaints = ends[0];
+    pid_t child = spawn_copy(from, to, ends[1]);
+    close_indirect(&ends[1]);
+    if (child < 0)
+        return fail_errno(err, "cannot run " COPY_PROGRAM);
+    AUTO_BUF struct buf said = {0};
+    read_to_end(complaints, SIZE_MAX, &said);
+    if (waitpid(child, &status, 0) == child && status == 0)
+        return true;
+    return fail_plain(err, E_SYSTEM, "cannot copy %s to %s (%.*s)", from, to,
+                      (int)strcspn(buf_text(&said), "\n"), buf_text(&said));
+}
+
+/* `pattern` may hold wildcards, and is relative to `folder`, which is taken as it is. */
+static bool copy_matches(const char *folder, const char *pattern, const char *to, struct error *err)
+{
+    glob_t matches = {0};
+    if (*pattern != '/' && chdir(folder) != 0)
+        return fail_errno(err, "cannot enter %s", folder);
+    if (access(pattern, F_OK) == 0 || glob(pattern, 0, NULL, &matches) != 0) {
+        AUTO_FREE char *from = path_in(folder, pattern);
+        return copy(from, to, err);
+    }
+    /* With the slash, several files cannot overwrite each other at one name. */
+    AUTO_FREE char *target = xasprintf("%s%s", to, matches.gl_pathc > 1 ? "/" : "");
+    bool copied = true;
+    for (size_t i = 0; copied && i < matches.gl_pathc; i++) {
+        AUTO_FREE char *from = path_in(folder, matches.gl_pathv[i]);
+        copied = copy(from, target, err);
+    }
+    globfree(&matches);
+    return copied;
+}
+
+/* One LOCAL@HOST:REMOTE. Every host is taken to be this one. */
+static bool stage(const struct job *job, const char *entry, bool inward, struct error *err)
+{
+    const char *at = strchr(entry, '@'), *colon = at ? strchr(at, ':') : NULL;
+    if (!colon)
+        return fail_plain(err, E_BAD_VALUE, "%s is not LOCAL@HOST:REMOTE", entry);
+    AUTO_FREE char *local = xmemdup(entry, (size_t)(at - entry));
+    const char *remote = colon + 1;
+    AUTO_FREE char *to = inward ? path_in(job->jobdir, local) : path_in(job->owner.home, remote);
+    return inward ? copy_matches(job->owner.home, remote, to, err)
+                  : copy_matches(job->jobdir, local, to, err);
+}
+
+bool stage_in(const struct job *job, struct error *err)
+{
+    AUTO_STRINGS strings entries = text_split(get_str(job->order, "stagein"), ',');
+    vec_each(entry, &entries)
+        if (!stage(job, *entry, true, err))
+            return false;
+    return true;
+}
+
+bool stage_out(const struct job *job, struct error *err)
+{
+    AUTO_STRINGS strings entries = text_split(get_str(job->order, "stageout"), ',');
+    struct error later;
+    bool staged = true;
+    vec_each(entry, &entries)
+        staged &= stage(job, *entry, false, staged ? err : &later);
+    return staged;
+}

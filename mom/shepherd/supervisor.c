@@ -1,0 +1,466 @@
+#include "mom/shepherd/supervisor.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+
+#include "common/io.h"
+#include "common/log.h"
+#include "mom/layout.h"
+#include "mom/record.h"
+#include "mom/shepherd/errand.h"
+#include "mom/shepherd/finish.h"
+#include "mom/shepherd/launch.h"
+#include "mom/shepherd/live_output.h"
+#include "mom/shepherd/salvage.h"
+#include "mom/shepherd/spool.h"
+#include "mom/shepherd/usage.h"
+
+#define KILL_AGAIN_SECONDS 0.05
+
+enum {
+    DEFAULT_KILL_DELAY = 10,
+    /* For what a job that ended by itself has left running. */
+    LEFTOVER_KILL_DELAY = 1,
+    TICKS_PER_REPORT = 4, /* a tick is a second */
+    EXIT_STATUS_SIGNALLED = 256,
+};
+
+enum phase {
+    PHASE_LAUNCHING, /* the top process is staging in, and has not executed the job */
+    PHASE_RUNNING,   /* until no process is left */
+    PHASE_FINISHING, /* an errand delivers the output */
+    PHASE_OVER,
+};
+
+struct supervisor {
+    struct ev_loop *loop;
+    struct job *job;
+    struct agent_link *link;
+    enum phase phase;
+    pid_t top, finisher;
+    bool top_reaped, suspended, terminating;
+    int64_t ticks;
+    struct message *update;
+    struct family family;
+    struct usage usage;
+    struct finish finish;
+    ev_signal child, shutdown;
+    ev_timer tick, walltime, killer;
+};
+
+static int64_t kill_delay(const struct supervisor *self)
+{
+    return get_int(self->job->order, "kill_delay", DEFAULT_KILL_DELAY);
+}
+
+static void fail_run(struct supervisor *self, const char *cause, const struct error *err)
+{
+    snprintf(self->finish.ending.failure_cause, sizeof self->finish.ending.failure_cause, "%s",
+             cause);
+    self->finish.ending.failure = *err;
+    log_line("job %s did not start: %s", self->job->id, err->text);
+}
+
+/* The end */
+
+static void put_run_ended(struct writer *out, const struct supervisor *self)
+{
+    const struct finish *finish = &self->finish;
+    run_frame_begin(out, "run.ended", self->job->key);
+    put_int(out, "exit_status",
+            finish->ending.lost ? EXIT_STATUS_LOST : finish->ending.exit_status);
+    put_usage(out, &self->usage, monotonic_ms());
+    put_int(out, "session", self->top);
+    put_str(out, "jobdir", self->job->jobdir);
+    put_time(out, "ended", wall_clock_ms() / 1000);
+    put_str(out, "exceeded", finish->ending.exceeded);
+    put_bool(out, "delivered", finish->delivered);
+    put_str(out, "note", finish->note.size ? finish->note.data : NULL);
+    put_bool(out, "lost", finish->ending.lost);
+    frame_end(out);
+}
+
+static void report_outcome(struct supervisor *self)
+{
+    const struct ending *ending = &self->finish.ending;
+    AUTO_WRITER struct writer out = {0};
+    if (*ending->failure_cause)
+        put_run_failed(&out, self->job->key, ending->failure_cause, ending->failure.text);
+    else
+        put_run_ended(&out, self);
+    self->phase = PHASE_OVER;
+    spool_clear(self->job, self->finish.kept);
+    agent_link_report_outcome(self->link, &out);
+}
+
+static void on_finished(void *context, const struct message *reply)
+{
+    struct supervisor *self = context;
+    ev_timer_stop(self->loop, &self->killer);
+    /* A copy that its killed errand has left behind. */
+    if (!reply)
+        family_signal(&self->family, SIGKILL, 0);
+    finish_conclude(&self->finish, reply ? reply->body : NULL);
+    if (self->finish.note.size)
+        log_line("job %s: %s", self->job->id, self->finish.note.data);
+    report_outcome(self);
+}
+
+static void begin_finishing(struct supervisor *self)
+{
+    self->phase = PHASE_FINISHING;
+    ev_timer_stop(self->loop, &self->tick);
+    ev_timer_stop(self->loop, &self->walltime);
+    ev_timer_stop(self->loop, &self->killer);
+    if (finish_at_once(&self->finish)) {
+        report_outcome(self);
+        return;
+    }
+    self->finisher =
+        errand_start(self->loop, &self->job->owner,
+                     (struct errand){finish_as_owner, on_finished, &self->finish, self});
+    if (self->finisher < 0)
+        on_finished(self, NULL);
+}
+
+/* Ending processes */
+
+static void on_killer(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    struct supervisor *self = timer->data;
+    family_signal(&self->family, SIGKILL, 0);
+}
+
+/* Never puts off a KILL that is due sooner. */
+static void kill_after(struct supervisor *self, int64_t seconds)
+{
+    if (ev_is_active(&self->killer) &&
+        ev_timer_remaining(self->loop, &self->killer) < (double)seconds)
+        return;
+    ev_timer_stop(self->loop, &self->killer);
+    ev_timer_set(&self->killer, (double)seconds, KILL_AGAIN_SECONDS);
+    ev_timer_start(self->loop, &self->killer);
+}
+
+/* TERM now, unless `delay` is 0, and KILL after it. */
+static void terminate(struct supervisor *self, int64_t delay)
+{
+    if (!self->terminating && delay > 0) {
+        /* Stopped first, so that no script outruns its own TERM once its child has died of one. */
+        family_stop(&self->family);
+        family_signal(&self->family, SIGTERM, 0);
+        family_signal(&self->family, SIGCONT, 0);
+    }
+    self->terminating = true;
+    ev_timer_stop(self->loop, &self->walltime);
+    kill_after(self, delay);
+}
+
+/* Usage and limits */
+
+static void sample(struct supervisor *self)
+{
+    struct rusage reaped;
+    getrusage(RUSAGE_CHILDREN, &reaped);
+    usage_sample(&self->usage, &reaped, &self->family.members);
+}
+
+static void exceed(struct supervisor *self, const char *resource, int64_t exit_status,
+                   int64_t used_ms, int64_t limit)
+{
+    struct ending *ending = &self->finish.ending;
+    ending->exceeded = resource;
+    ending->exit_status = exit_status;
+    snprintf(ending->last_words, sizeof ending->last_words,
+             "=>> PBS: job killed: %s %" PRId64 " exceeded limit %" PRId64, resource,
+             used_ms / 1000, limit);
+    terminate(self, kill_delay(self));
+}
+
+/* Ends the job if its time is up, or else sets the timer for when it will be. */
+static void watch_walltime(struct supervisor *self)
+{
+    int64_t limit = get_int(self->job->current, "walltime", -1);
+    int64_t used_ms = usage_walltime_ms(&self->usage, monotonic_ms());
+    ev_timer_stop(self->loop, &self->walltime);
+    if (limit < 0 || self->suspended || self->terminating || self->top_reaped)
+        return;
+    if (used_ms / 1000 >= limit) {
+        exceed(self, "walltime", EXIT_STATUS_WALLTIME, used_ms, limit);
+        return;
+    }
+    ev_timer_set(&self->walltime, (double)limit - (double)used_ms / 1000, 0);
+    ev_timer_start(self->loop, &self->walltime);
+}
+
+static void on_walltime(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    watch_walltime(timer->data);
+}
+
+static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    struct supervisor *self = timer->data;
+    int64_t limit = get_int(self->job->order, "cput", -1);
+    bool reporting = self->ticks++ % TICKS_PER_REPORT == 0;
+    if (!reporting && limit < 0)
+        return;
+    family_refresh(&self->family);
+    sample(self);
+    if (limit >= 0 && self->usage.cpu_ms / 1000 >= limit && !self->terminating)
+        exceed(self, "cput", EXIT_STATUS_CPUT, self->usage.cpu_ms, limit);
+    if (reporting) {
+        AUTO_WRITER struct writer out = {0};
+        run_frame_begin(&out, "run.usage", self->job->key);
+        put_usage(&out, &self->usage, monotonic_ms());
+        frame_end(&out);
+        agent_link_send(self->link, &out);
+    }
+}
+
+/* Makes the running job what the latest update says. */
+static void follow_update(struct supervisor *self)
+{
+    bool suspended = get_bool(self->job->current, "suspended");
+    if (self->phase != PHASE_RUNNING || self->terminating)
+        return;
+    if (suspended && !self->suspended)
+        family_stop(&self->family);
+    else if (!suspended && self->suspended)
+        family_signal(&self->family, SIGCONT, 0);
+    self->suspended = suspended;
+    usage_set_running(&self->usage, !suspended, monotonic_ms());
+    watch_walltime(self);
+}
+
+/* Children */
+
+static void note_top_status(struct supervisor *self, int status)
+{
+    self->top_reaped = true;
+    if (!self->finish.ending.exceeded)
+        self->finish.ending.exit_status =
+            WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_STATUS_SIGNALLED + WTERMSIG(status);
+}
+
+/* True while a child is left. Orphans come to the shepherd, so without one the job is gone. */
+static bool reap(struct supervisor *self)
+{
+    int status = 0;
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED)) >= 0;) {
+        if (child == 0)
+            return true;
+        if (WIFSTOPPED(status) && child == self->finisher)
+            kill(child, SIGCONT);
+        else if (!WIFSTOPPED(status) && child == self->top && !self->top_reaped)
+            note_top_status(self, status);
+    }
+    return false;
+}
+
+static void check_children(struct supervisor *self)
+{
+    bool any_left = reap(self);
+    if (self->phase != PHASE_RUNNING || !self->top_reaped)
+        return;
+    if (!any_left) {
+        self->family.members.count = 0;
+        sample(self);
+        usage_set_running(&self->usage, false, monotonic_ms());
+        begin_finishing(self);
+    } else if (!self->terminating) {
+        /* A script may still be handling the signal that its login shell has died of. */
+        bool signalled = self->finish.ending.exit_status > EXIT_STATUS_SIGNALLED;
+        terminate(self, signalled ? kill_delay(self) : MIN(kill_delay(self), LEFTOVER_KILL_DELAY));
+    }
+}
+
+static void on_child(UNUSED struct ev_loop *loop, ev_signal *watcher, UNUSED int events)
+{
+    check_children(watcher->data);
+}
+
+/* Orders */
+
+static void obey_kill(struct supervisor *self, const wire_value *order)
+{
+    bool force = get_bool(order, "force");
+    if (self->phase <= PHASE_RUNNING) {
+        self->finish.ending.requeued = get_bool(order, "requeue");
+        terminate(self, force ? 0 : kill_delay(self));
+    } else if (self->phase == PHASE_FINISHING && (force || !self->terminating)) {
+        /* A delivery that hangs must not hold the node for ever. */
+        kill_after(self, DEFAULT_KILL_DELAY);
+    }
+}
+
+/* A login shell would die of a signal that is meant for its script's trap, and end the job. */
+static void obey_signal(struct supervisor *self, int number)
+{
+    bool for_all = !self->job->script || number == SIGTERM || number == SIGKILL ||
+                   number == SIGSTOP || number == SIGCONT;
+    if (self->phase != PHASE_RUNNING || (self->suspended && number == SIGCONT))
+        return;
+    if (for_all || family_signal(&self->family, number, self->top) == 0)
+        family_signal(&self->family, number, 0);
+}
+
+struct peek {
+    struct agent_link *link;
+    int64_t ask;
+};
+
+static void on_peeked(void *context, const struct message *reply)
+{
+    AUTO_FREE struct peek *peek = context;
+    AUTO_WRITER struct writer out = {0};
+    if (reply && text_equal(reply->op, "answer"))
+        put_frame_copy(&out, reply);
+    else
+        put_empty_answer(&out, peek->ask);
+    agent_link_send(peek->link, &out);
+}
+
+static void obey_peek(struct supervisor *self, const wire_value *order)
+{
+    struct output_request request = {self->job, order};
+    struct peek *peek = NEW(struct peek);
+    *peek = (struct peek){self->link, get_int(order, "ask", 0)};
+    if (self->phase != PHASE_RUNNING ||
+        errand_start(self->loop, &self->job->owner,
+                     (struct errand){live_output_peek, on_peeked, &request, peek}) < 0)
+        on_peeked(peek, NULL);
+}
+
+static void obey_message(struct supervisor *self, const wire_value *order)
+{
+    struct output_request request = {self->job, order};
+    if (self->phase == PHASE_RUNNING &&
+        errand_start(self->loop, &self->job->owner,
+                     (struct errand){.work = live_output_message, .task = &request}) < 0)
+        log_line("job %s: cannot pass a message on: %s", self->job->id, strerror(errno));
+}
+
+/* Takes the message. It is recorded for the sake of its paths, should this shepherd die. */
+static void obey_update(struct supervisor *self, struct message *update)
+{
+    AUTO_WRITER struct writer out = {0};
+    put_frame_copy(&out, update);
+    record_append(SHEPHERD_RECORD_FD, writer_bytes(&out));
+    message_free(self->update);
+    self->update = update;
+    self->job->current = update->body;
+    follow_update(self);
+}
+
+static void on_order(void *context, struct message *order)
+{
+    struct supervisor *self = context;
+    if (text_equal(order->op, "run.update")) {
+        obey_update(self, order);
+        return;
+    }
+    if (text_equal(order->op, "run.kill"))
+        obey_kill(self, order->body);
+    else if (text_equal(order->op, "run.signal"))
+        obey_signal(self, (int)get_int(order->body, "signal", 0));
+    else if (text_equal(order->op, "run.message"))
+        obey_message(self, order->body);
+    else if (text_equal(order->op, "run.peek"))
+        obey_peek(self, order->body);
+    message_free(order);
+}
+
+/* TERM to the shepherd is a run.kill that needs no agent. */
+static void on_shutdown(UNUSED struct ev_loop *loop, ev_signal *watcher, UNUSED int events)
+{
+    struct supervisor *self = watcher->data;
+    if (!self->terminating)
+        obey_kill(self, NULL);
+}
+
+/* The start */
+
+static void report_start(struct supervisor *self)
+{
+    AUTO_WRITER struct writer out = {0};
+    run_frame_begin(&out, "run.started", self->job->key);
+    put_int(&out, "session", self->top);
+    put_int(&out, "born", since_boot_ms());
+    put_str(&out, "jobdir", self->job->jobdir);
+    frame_end(&out);
+    agent_link_report_start(self->link, &out);
+}
+
+static void on_launched(void *context, const struct message *reply)
+{
+    struct supervisor *self = context;
+    struct error err;
+    self->phase = PHASE_RUNNING;
+    if (!reply || (self->terminating && !text_equal(reply->op, "executing"))) {
+        error_set(&err, E_SYSTEM, "", "it was ended before it started");
+        fail_run(self, self->terminating ? "killed" : "node", &err);
+    } else if (get_error(reply->body, &err)) {
+        const char *cause = get_str(reply->body, "cause");
+        fail_run(self, cause ? cause : "owner", &err);
+    } else {
+        report_start(self);
+        usage_set_running(&self->usage, true, monotonic_ms());
+        ev_timer_again(self->loop, &self->tick);
+        follow_update(self);
+    }
+    check_children(self);
+}
+
+void supervisor_launch(struct supervisor *self)
+{
+    struct error err;
+    if (spool_create(self->job, &err)) {
+        self->top = errand_start(self->loop, &self->job->owner,
+                                 (struct errand){launch_job, on_launched, self->job, self});
+        if (self->top > 0)
+            return;
+        error_set_errno(&err, "cannot start a process");
+    }
+    fail_run(self, "node", &err);
+    report_outcome(self);
+}
+
+void supervisor_finish_lost(struct supervisor *self, const wire_value *started)
+{
+    self->top = (pid_t)get_int(started, "session", 0);
+    self->top_reaped = self->terminating = self->finish.ending.lost = true;
+    begin_finishing(self);
+}
+
+struct supervisor *supervisor_create(struct ev_loop *loop, struct job *job, struct agent_link *link)
+{
+    struct supervisor *self = NEW(struct supervisor);
+    *self = (struct supervisor){
+        .loop = loop, .job = job, .link = link, .family = family_of_self(), .finish.job = job};
+    ev_signal_init(&self->child, on_child, SIGCHLD);
+    ev_signal_init(&self->shutdown, on_shutdown, SIGTERM);
+    ev_timer_init(&self->tick, on_tick, 0, 1);
+    ev_init(&self->walltime, on_walltime);
+    ev_init(&self->killer, on_killer);
+    self->child.data = self->shutdown.data = self;
+    self->tick.data = self->walltime.data = self->killer.data = self;
+    ev_signal_start(loop, &self->child);
+    ev_signal_start(loop, &self->shutdown);
+    agent_link_on_order(link, on_order, self);
+    return self;
+}
+
+void supervisor_destroy(struct supervisor *self)
+{
+    if (!self)
+        return;
+    ev_signal_stop(self->loop, &self->child);
+    ev_signal_stop(self->loop, &self->shutdown);
+    message_free(self->update);
+    family_free(&self->family);
+    buf_free(&self->finish.note);
+    free(self);
+}

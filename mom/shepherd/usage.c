@@ -1,0 +1,50 @@
+#include "mom/shepherd/usage.h"
+
+#include <sys/param.h>
+
+int64_t usage_walltime_ms(const struct usage *usage, int64_t now_ms)
+{
+    return usage->counted_ms + (usage->running ? now_ms - usage->since_ms : 0);
+}
+
+void usage_set_running(struct usage *usage, bool running, int64_t now_ms)
+{
+    usage->counted_ms = usage_walltime_ms(usage, now_ms);
+    usage->since_ms = now_ms;
+    usage->running = running;
+}
+
+static int64_t in_ms(struct timeval time)
+{
+    return time.tv_sec * 1000 + time.tv_usec / 1000;
+}
+
+void usage_sample(struct usage *usage, const struct rusage *reaped, const process_list *living)
+{
+    int64_t cpu_ms = in_ms(reaped->ru_utime) + in_ms(reaped->ru_stime);
+    int64_t memory = 0, virtual_memory = 0;
+    vec_each(process, living) {
+        cpu_ms += process->cpu_ms;
+        memory += process->resident_bytes;
+        virtual_memory += process->virtual_bytes;
+    }
+    /* The largest single process: all that is known of one that lived between two samples. */
+    memory = MAX(memory, reaped->ru_maxrss * 1024);
+    virtual_memory = MAX(virtual_memory, memory);
+    usage->cpu_ms = MAX(usage->cpu_ms, cpu_ms);
+    usage->memory = MAX(usage->memory, memory);
+    usage->virtual_memory = MAX(usage->virtual_memory, virtual_memory);
+}
+
+void put_usage(struct writer *out, const struct usage *usage, int64_t now_ms)
+{
+    int64_t walltime_ms = usage_walltime_ms(usage, now_ms);
+    put_map(out, "usage");
+    put_int(out, "cput", usage->cpu_ms / 1000);
+    put_int(out, "walltime", walltime_ms / 1000);
+    put_int(out, "mem", usage->memory);
+    put_int(out, "vmem", usage->virtual_memory);
+    /* Over less than a second, the cost of starting would swamp it. */
+    put_int(out, "cpupercent", usage->cpu_ms * 100 / MAX(walltime_ms, 1000));
+    put_end(out);
+}

@@ -1,0 +1,22 @@
+/* What a job has used. No I/O: samples and the time on a monotonic clock go in. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "common/wire.h"
+#include "mom/shepherd/processes.h"
+
+/* Zeroed is a job that has not started. */
+struct usage {
+    bool running;                 /* walltime is being counted */
+    int64_t counted_ms, since_ms; /* walltime up to, and the time of, the last change in that */
+    int64_t cpu_ms, memory, virtual_memory; /* the highest seen */
+};
+
+void usage_set_running(struct usage *usage, bool running, int64_t now_ms);
+int64_t usage_walltime_ms(const struct usage *usage, int64_t now_ms);
+
+/* `reaped` is of the processes that the shepherd has waited for, and `living` holds the rest. */
+void usage_sample(struct usage *usage, const struct rusage *reaped, const process_list *living);
+
+void put_usage(struct writer *out, const struct usage *usage, int64_t now_ms);
