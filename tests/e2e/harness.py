@@ -199,6 +199,13 @@ class Cluster:
     def wait_finished(self, job_id):
         return self.wait_state(job_id, "FX")
 
+    def wait_comment(self, job_id, comment):
+        wait_until(lambda: self.job(job_id).get("comment") == comment, f"{job_id}: {comment}")
+
+    def wait_nodes(self, job_id):
+        """Waits until the job runs, and gives the node of each chunk."""
+        return re.findall(r"\(([^:)]+)", self.wait_state(job_id, "R")["exec_vnode"])
+
     def accounting(self, job_id=None, until=None):
         """The records so far. The file lags, so `until` names a record type to wait for."""
 
