@@ -14,4 +14,6 @@ target_link_libraries(hooks PUBLIC common PkgConfig::PYTHON PkgConfig::SECCOMP)
 add_executable(pbs_checker checker.c)
 target_link_libraries(pbs_checker hooks)
 
-unit_tests(hooks)
+add_library(hooks_under_test INTERFACE)
+target_link_libraries(hooks_under_test INTERFACE hooks common_test_helpers)
+unit_tests(hooks_under_test)

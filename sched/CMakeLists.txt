@@ -19,4 +19,6 @@ target_link_libraries(sched PUBLIC hooks)
 add_executable(pbs_sched main.c)
 target_link_libraries(pbs_sched sched)
 
-unit_tests(sched)
+add_library(sched_under_test INTERFACE)
+target_link_libraries(sched_under_test INTERFACE sched common_test_helpers)
+unit_tests(sched_under_test)

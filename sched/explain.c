@@ -139,9 +139,10 @@ static bool explain_claim(struct inquiry *inquiry, const struct claim *claim,
 
 static bool explain_consumables(struct inquiry *inquiry)
 {
-    for (size_t i = 0; i < inquiry->request->parts.count; i++)
-        vec_each(claim, &inquiry->request->parts.items[i].claims)
-            if (explain_claim(inquiry, claim, &inquiry->sets[i]))
+    const struct part *first = inquiry->request->parts.items;
+    vec_each(part, &inquiry->request->parts)
+        vec_each(claim, &part->claims)
+            if (explain_claim(inquiry, claim, &inquiry->sets[part - first]))
                 return true;
     for (size_t slot = 0; slot < inquiry->usage->cluster->consumables.count; slot++)
         if (explain_total(inquiry, slot))

@@ -113,8 +113,10 @@ static struct expr_value read_input(const struct cluster *cluster, const struct 
     if (slot == cluster->consumables.count)
         return node->values[input->key];
     int64_t amount = cluster_row(cluster, cluster->available, node->index)[slot];
-    if (input->table != NFILTER_AVAILABLE)
-        amount = input->table == NFILTER_ASSIGNED ? assigned[slot] : amount - assigned[slot];
+    if (input->table == NFILTER_ASSIGNED)
+        amount = assigned[slot];
+    else if (input->table == NFILTER_FREE)
+        __builtin_sub_overflow(amount, assigned[slot], &amount);
     return (struct expr_value){.set = true, .amount = amount};
 }
 

@@ -43,6 +43,7 @@ static struct demand *demand_hold(struct catalog *catalog, const wire_value *mes
         .filter = intern(get_str(resources, "nfilter")),
     };
     struct demand *demand = NULL;
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): it takes the bytes of a pointer for garbage */
     HASH_FIND(hh, catalog->demands, &text, sizeof text, demand);
     if (demand) {
         release_texts(&text);

@@ -51,11 +51,13 @@ static size_t host_of(const struct usage *usage, size_t node)
     return usage->cluster->nodes.items[node]->host;
 }
 
+/* Wraps and unwraps exactly, should an operator force absurd requests onto a node. */
 static void assign(struct usage *usage, const struct part *part, size_t node, int64_t count)
 {
     int64_t *assigned = cluster_row(usage->cluster, usage->assigned, node);
     vec_each(claim, &part->claims)
-        assigned[claim->slot] += claim->amount * count;
+        __builtin_add_overflow(assigned[claim->slot], claim->amount * count,
+                               &assigned[claim->slot]);
 }
 
 void usage_book(struct usage *usage, const struct request *request, const struct part *part,

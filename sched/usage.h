@@ -55,5 +55,5 @@ static inline int64_t usage_left(const struct usage *usage, size_t node, size_t 
 {
     size_t cell = node * usage->cluster->consumables.count + slot;
     int64_t available = usage->cluster->available[cell], assigned = usage->assigned[cell];
-    return assigned < available ? available - assigned : 0;
+    return assigned >= 0 && assigned < available ? available - assigned : 0;
 }

@@ -1,0 +1,250 @@
+#include "tests/unit/sched/server.h"
+
+#include "common/resource.h"
+
+static const struct {
+    const char *name;
+    enum value_type type;
+    unsigned flags;
+} site_resources[] = {
+    {"model", TYPE_STRING, 0},
+    {"color", TYPE_STRING, 0},
+    {"tags", TYPE_STRING_ARRAY, 0},
+    {"fast", TYPE_BOOLEAN, 0},
+    {"age", TYPE_LONG, 0},
+    {"scratch", TYPE_SIZE, RESOURCE_CONSUMED},
+    {"seats", TYPE_LONG, RESOURCE_FIRST_NODE},
+};
+
+static struct message *decode_frame(const char *frame)
+{
+    struct error err;
+    struct message *message =
+        message_decode(frame + WIRE_HEADER_SIZE, frame_body_size(frame), &err);
+    assert_non_null(message);
+    return message;
+}
+
+void send_frame(struct server *server)
+{
+    frame_end(&server->out);
+    sched_receive(server->sched, decode_frame(server->out.buf.data));
+    writer_clear(&server->out);
+}
+
+void define_resources(struct server *server, const char *without)
+{
+    resource_table table = resources_create();
+    each_row(row, site_resources)
+        if (!text_equal(row->name, without))
+            resource_define(&table, row->name, row->type, row->flags | RESOURCE_HOST);
+    frame_begin(&server->out, "resources");
+    put_resources(&server->out, "definitions", &table);
+    send_frame(server);
+    resources_free(&table);
+}
+
+static void put_attributes(struct writer *out, const strings *words, bool of_node)
+{
+    put_map(out, "attributes");
+    vec_each(word, words) {
+        AUTO_STRINGS strings sides = text_split(*word, '=');
+        bool bare = !of_node || text_starts_with(*word, "queue=") || **word == 'P';
+        AUTO_FREE char *name =
+            xasprintf("%s%s", bare ? "" : "resources_available.", sides.items[0]);
+        if (sides.count == 2)
+            put_str(out, name, sides.items[1]);
+    }
+    put_end(out);
+}
+
+void put_node(struct server *server, const char *description)
+{
+    AUTO_STRINGS strings words = text_split(description, ' ');
+    frame_begin(&server->out, "node");
+    put_str(&server->out, "name", words.items[0]);
+    put_bool(&server->out, "usable", !strings_contain(&words, "down"));
+    put_attributes(&server->out, &words, true);
+    send_frame(server);
+}
+
+void put_object(struct server *server, const char *op, const char *name, const char *attributes)
+{
+    AUTO_STRINGS strings words = text_split(attributes, ' ');
+    frame_begin(&server->out, op);
+    put_str(&server->out, "name", name);
+    put_attributes(&server->out, &words, false);
+    send_frame(server);
+}
+
+struct server *server_start(const char *nodes)
+{
+    struct server *server = NEW(struct server);
+    AUTO_STRINGS strings descriptions = text_split(nodes, ';');
+    server->sched = sched_create();
+    define_resources(server, NULL);
+    put_object(server, "queue", "work", "started=True");
+    put_object(server, "queue", "low", "started=True Priority=-1");
+    put_object(server, "queue", "high", "started=True Priority=1");
+    vec_each(description, &descriptions)
+        put_node(server, *description);
+    return server;
+}
+
+void server_stop(struct server **server)
+{
+    sched_free((*server)->sched);
+    each_row(reason, (*server)->reasons)
+        free(*reason);
+    writer_free(&(*server)->out);
+    buf_free(&(*server)->answer);
+    buf_free(&(*server)->trace);
+    free(*server);
+}
+
+static void begin_about_job(struct server *server, const char *op, int64_t job, int64_t index)
+{
+    frame_begin(&server->out, op);
+    put_int(&server->out, "job", job);
+    put_int(&server->out, "index", index);
+}
+
+static void put_candidate(struct server *server, int64_t number)
+{
+    const struct job *job = &server->jobs[number];
+    struct writer *out = &server->out;
+    int64_t left = (job->count ? job->count : 1) - job->started;
+    assert_true(left >= 0);
+    begin_about_job(server, left ? "candidate" : "candidate.gone", number, -1);
+    put_int(out, "rank", number);
+    put_str(out, "owner", job->owner);
+    put_int(out, "priority", job->priority);
+    put_int(out, "count", left);
+    put_list(out, "members");
+    for (int i = 0; i < MAX_MEMBERS && job->members[i].select; i++) {
+        put_map(out, NULL);
+        put_int(out, "member", i + 1);
+        put_int(out, "shape", number * 10 + i + 1);
+        put_end(out);
+    }
+    put_end(out);
+    send_frame(server);
+}
+
+int64_t submit(struct server *server, struct job job)
+{
+    int64_t number = ++server->job_count;
+    assert_in_range(number, 1, MAX_JOBS - 1);
+    server->jobs[number] = job;
+    for (int i = 0; i < MAX_MEMBERS && job.members[i].select; i++) {
+        const struct ask *ask = &job.members[i];
+        frame_begin(&server->out, "shape");
+        put_int(&server->out, "shape", number * 10 + i + 1);
+        put_str(&server->out, "queue", ask->queue ? ask->queue : "work");
+        put_str(&server->out, "select", ask->select);
+        put_map(&server->out, "resources");
+        put_str(&server->out, "place", ask->place);
+        put_str(&server->out, "nfilter", ask->filter);
+        put_end(&server->out);
+        send_frame(server);
+    }
+    put_candidate(server, number);
+    return number;
+}
+
+void put_run(struct server *server, int64_t job, int64_t index, int64_t member, const char *nodes,
+             bool suspended)
+{
+    AUTO_STRINGS strings names = text_split(nodes, '+');
+    begin_about_job(server, "run", job, index);
+    put_int(&server->out, "shape", job * 10 + member);
+    put_strings(&server->out, "nodes", &names);
+    put_bool(&server->out, "suspended", suspended);
+    send_frame(server);
+}
+
+void end_run(struct server *server, int64_t job, int64_t index)
+{
+    begin_about_job(server, "run.gone", job, index);
+    send_frame(server);
+}
+
+static char *nodes_of(const wire_value *message)
+{
+    AUTO_STRINGS strings names = get_strings(message, "nodes");
+    return strings_join(&names, "+");
+}
+
+static void on_start(struct server *server, const wire_value *start)
+{
+    int64_t number = get_int(start, "job", 0), member = get_int(start, "member", 0);
+    struct job *job = &server->jobs[number];
+    AUTO_FREE char *nodes = nodes_of(start);
+    buf_separate(&server->trace, " ");
+    buf_printf(&server->trace, "%d", (int)number);
+    if (member != 1)
+        buf_printf(&server->trace, ".%d", (int)member);
+    buf_printf(&server->trace, "@%s", nodes);
+    if (server->drops_starts)
+        return;
+    put_run(server, number, job->count ? job->started : -1, member, nodes, false);
+    job->started++;
+    put_candidate(server, number);
+}
+
+static void on_reason(struct server *server, const wire_value *message)
+{
+    char **reason = &server->reasons[get_int(message, "shape", 0)];
+    assert_false(text_equal(*reason, get_text(message, "text")));
+    free(*reason);
+    *reason = xstrdup(get_text(message, "text"));
+    server->reasons_sent++;
+}
+
+static void on_answer(struct server *server, const wire_value *answer)
+{
+    AUTO_FREE char *nodes = nodes_of(answer);
+    buf_resize(&server->answer, 0);
+    if (get(answer, "member"))
+        buf_printf(&server->answer, "%d@", (int)get_int(answer, "member", 0));
+    buf_printf(&server->answer, "%s%s", nodes, get_text(answer, "text"));
+}
+
+/* True if the pass proposed starts. */
+static bool exchange(struct server *server)
+{
+    AUTO_WRITER struct writer frames = {0};
+    bool ended = false;
+    frame_begin(&server->out, "sync");
+    send_frame(server);
+    sched_step(server->sched, &frames);
+    for (size_t at = 0; at < frames.buf.size;) {
+        AUTO_MESSAGE struct message *message = decode_frame(frames.buf.data + at);
+        at += WIRE_HEADER_SIZE + message->size;
+        if (text_equal(message->op, "start"))
+            on_start(server, message->body);
+        else if (text_equal(message->op, "reason"))
+            on_reason(server, message->body);
+        else if (text_equal(message->op, "answer"))
+            on_answer(server, message->body);
+        ended = text_equal(message->op, "pass.end");
+    }
+    return ended;
+}
+
+const char *settle(struct server *server)
+{
+    buf_resize(&server->trace, 0);
+    while (exchange(server)) {
+        frame_begin(&server->out, "pass.done");
+        send_frame(server);
+        server->passes++;
+        server->drops_starts = false;
+    }
+    return buf_text(&server->trace);
+}
+
+const char *reason_of(const struct server *server, int64_t job)
+{
+    return server->reasons[job * 10 + 1] ? server->reasons[job * 10 + 1] : "";
+}

@@ -1,0 +1,69 @@
+/* Plays the server to a real scheduler core, over the real messages. Job N's shapes are N*10+1,
+ * N*10+2, ...; the queues `work`, `low` and `high` are started, with priorities 0, -1 and 1. */
+#pragma once
+
+#include "sched/sched.h"
+#include "tests/unit/common/check.h"
+
+enum {
+    MAX_MEMBERS = 4,
+    MAX_JOBS = 100,
+};
+
+struct ask {
+    const char *select, *place, *filter, *queue;
+};
+
+struct job {
+    struct ask members[MAX_MEMBERS]; /* up to the first without a select */
+    const char *owner;
+    int64_t priority, count; /* a count of 0 is a plain job */
+    int64_t started;
+};
+
+struct server {
+    struct sched *sched;
+    struct writer out;
+    struct job jobs[MAX_JOBS]; /* by number, from 1; that is also the rank */
+    int64_t job_count;
+    char *reasons[MAX_JOBS * 10];
+    size_t reasons_sent, passes;
+    bool drops_starts;
+    struct buf answer; /* the latest: "MEMBER@NODE+NODE", "NODE+NODE", or the failure's text */
+    struct buf trace;
+};
+
+#define AUTO_SERVER __attribute__((cleanup(server_stop)))
+
+/* Each of the `nodes`, which are separated by `;`, is as for put_node. */
+struct server *server_start(const char *nodes);
+void server_stop(struct server **server);
+
+/* Ends the frame that is open in `out`, and delivers it. */
+void send_frame(struct server *server);
+
+/* The site has model, color, tags, fast, age, scratch (consumable) and seats (first node alone).
+ * `without` leaves one of them out, and may be NULL. */
+void define_resources(struct server *server, const char *without);
+
+/* "NAME ncpus=4 queue=high Priority=2 down" */
+void put_node(struct server *server, const char *description);
+
+/* `op` is server, sched or queue, and `attributes` is like "started=True Priority=1". */
+void put_object(struct server *server, const char *op, const char *name, const char *attributes);
+
+int64_t submit(struct server *server, struct job job);
+
+#define submit_plain(server, ...) submit(server, (struct job){.members = {{.select = __VA_ARGS__}}})
+
+/* `nodes` is like "a+b". */
+void put_run(struct server *server, int64_t job, int64_t index, int64_t member, const char *nodes,
+             bool suspended);
+void end_run(struct server *server, int64_t job, int64_t index);
+
+/* Syncs and accepts starts until none follow. Gives them as "JOB@NODE+NODE JOB.MEMBER@NODE ...",
+ * where member 1 is not named. Subjobs get the indexes 0, 1, ... */
+const char *settle(struct server *server);
+
+/* For a job's first member. */
+const char *reason_of(const struct server *server, int64_t job);
