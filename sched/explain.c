@@ -16,6 +16,16 @@ struct shortage {
     int64_t requested, left, total;
 };
 
+static size_t place_of(const struct inquiry *inquiry, const struct part *part)
+{
+    return (size_t)(part - inquiry->request->parts.items);
+}
+
+static struct bitmap *nodes_of(const struct inquiry *inquiry, const struct part *part)
+{
+    return &inquiry->sets[place_of(inquiry, part)];
+}
+
 static bool say(struct inquiry *inquiry, const char *cause)
 {
     buf_add_text(&inquiry->text, cause);
@@ -106,12 +116,11 @@ static bool explain_total(struct inquiry *inquiry, size_t slot)
     const struct cluster *cluster = inquiry->usage->cluster;
     AUTO_BITMAP struct bitmap nodes = bitmap_empty(cluster->nodes.count);
     struct shortage sum = {0};
-    for (size_t i = 0; i < inquiry->request->parts.count; i++) {
-        const struct part *part = &inquiry->request->parts.items[i];
+    vec_each(part, &inquiry->request->parts) {
         vec_each(claim, &part->claims) {
             if (claim->slot == slot) {
                 add_capped(&sum.requested, claim->amount, part->count);
-                bitmap_unite(&nodes, &inquiry->sets[i]);
+                bitmap_unite(&nodes, nodes_of(inquiry, part));
             }
         }
     }
@@ -139,10 +148,9 @@ static bool explain_claim(struct inquiry *inquiry, const struct claim *claim,
 
 static bool explain_consumables(struct inquiry *inquiry)
 {
-    const struct part *first = inquiry->request->parts.items;
     vec_each(part, &inquiry->request->parts)
         vec_each(claim, &part->claims)
-            if (explain_claim(inquiry, claim, &inquiry->sets[part - first]))
+            if (explain_claim(inquiry, claim, nodes_of(inquiry, part)))
                 return true;
     for (size_t slot = 0; slot < inquiry->usage->cluster->consumables.count; slot++)
         if (explain_total(inquiry, slot))
@@ -178,16 +186,16 @@ static bool explain_never(struct inquiry *inquiry)
 
 static bool explain_not_now(struct inquiry *inquiry, const struct bitmap *open)
 {
-    for (size_t i = 0; i < inquiry->request->parts.count; i++) {
-        bitmap_intersect(&inquiry->sets[i], &inquiry->usage->usable);
-        if (bitmap_is_empty(&inquiry->sets[i]))
+    vec_each(part, &inquiry->request->parts) {
+        bitmap_intersect(nodes_of(inquiry, part), &inquiry->usage->usable);
+        if (bitmap_is_empty(nodes_of(inquiry, part)))
             return say(inquiry, TOO_FEW_FREE);
     }
     if (explain_consumables(inquiry))
         return true;
-    for (size_t i = 0; i < inquiry->request->parts.count; i++)
-        if (bitmap_is_empty(&open[i]))
-            return explain_closed(inquiry, &inquiry->request->parts.items[i], &inquiry->sets[i]);
+    vec_each(part, &inquiry->request->parts)
+        if (bitmap_is_empty(&open[place_of(inquiry, part)]))
+            return explain_closed(inquiry, part, nodes_of(inquiry, part));
     return say(inquiry, TOO_FEW_FREE);
 }
 
