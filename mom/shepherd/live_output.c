@@ -5,11 +5,22 @@
 #include <unistd.h>
 
 #include "common/io.h"
+#include "common/log.h"
 #include "mom/shepherd/delivery.h"
 #include "mom/shepherd/errand.h"
 
 enum {
     MAX_PEEK_SIZE = 1 << 20
+};
+
+struct output_request {
+    const struct job *job;
+    const wire_value *order;
+};
+
+struct peek {
+    struct agent_link *link;
+    int64_t ask;
 };
 
 /* Only a regular file is opened: reading a pipe or a device would take from its real reader. */
@@ -26,7 +37,7 @@ static bool read_part(const char *path, int64_t offset, struct buf *data, struct
     return true;
 }
 
-void live_output_peek(const void *task)
+static void peek_as_owner(const void *task)
 {
     const struct output_request *request = task;
     enum stream_id id =
@@ -44,6 +55,28 @@ void live_output_peek(const void *task)
     errand_reply(&out);
 }
 
+static void on_peeked(void *context, const struct message *reply)
+{
+    AUTO_FREE struct peek *peek = context;
+    AUTO_WRITER struct writer out = {0};
+    if (reply && text_equal(reply->op, "answer"))
+        put_frame_copy(&out, reply);
+    else
+        put_empty_answer(&out, peek->ask);
+    agent_link_send(peek->link, &out);
+}
+
+void live_output_peek(struct ev_loop *loop, const struct job *job, const wire_value *order,
+                      struct agent_link *link)
+{
+    struct output_request request = {job, order};
+    struct peek *peek = NEW(struct peek);
+    *peek = (struct peek){link, get_int(order, "ask", 0)};
+    struct errand errand = {peek_as_owner, on_peeked, &request, peek};
+    if (!job || errand_start(loop, &job->owner, errand) < 0)
+        on_peeked(peek, NULL);
+}
+
 void live_output_add_line(const struct job *job, enum stream_id id, const char *text)
 {
     size_t size = strlen(text);
@@ -52,7 +85,7 @@ void live_output_add_line(const struct job *job, enum stream_id id, const char *
     write_all(fd, line, strlen(line));
 }
 
-void live_output_message(const void *task)
+static void add_message_as_owner(const void *task)
 {
     const struct output_request *request = task;
     const char *written = NULL;
@@ -64,4 +97,12 @@ void live_output_message(const void *task)
             written = path;
         }
     }
+}
+
+void live_output_message(struct ev_loop *loop, const struct job *job, const wire_value *order)
+{
+    struct output_request request = {job, order};
+    struct errand errand = {.work = add_message_as_owner, .task = &request};
+    if (errand_start(loop, &job->owner, errand) < 0)
+        log_line("job %s: cannot pass a message on: %s", job->id, strerror(errno));
 }

@@ -168,3 +168,11 @@ void family_stop(struct family *family)
         previous = pid_sum;
     }
 }
+
+/* Youngest first: the kernel hangs up on a process group that is stopped when its parent dies. */
+void family_continue(struct family *family)
+{
+    family_refresh(family);
+    for (size_t i = family->members.count; i-- > 0;)
+        kill(family->members.items[i].pid, SIGCONT);
+}

@@ -45,6 +45,7 @@ size_t family_signal(struct family *family, int number, pid_t spared);
 
 /* Stops every member, and those that they start meanwhile. */
 void family_stop(struct family *family);
+void family_continue(struct family *family);
 
 /* Reads the text of /proc/PID/stat. */
 bool process_parse(const char *text, struct process *process);

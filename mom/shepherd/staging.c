@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "mom/shepherd/delivery.h"
 
 #define COPY_PROGRAM "/bin/cp"
+#define INDEX_MARK "^array_index^"
 
 /* -1 and errno if it cannot be started. */
 static pid_t spawn_copy(const char *from, const char *to, int complaints)
@@ -83,9 +85,22 @@ static bool stage(const struct job *job, const char *entry, bool inward, struct 
                   : copy_matches(job->jobdir, local, to, err);
 }
 
+/* The entries of one of the order's lists, with a subjob's index filled in. */
+static strings list_entries(const struct job *job, const char *field)
+{
+    AUTO_BUF struct buf list = {0};
+    const char *rest = get_text(job->order, field);
+    for (const char *mark; job->key.index >= 0 && (mark = strstr(rest, INDEX_MARK));) {
+        buf_printf(&list, "%.*s%" PRId64, (int)(mark - rest), rest, job->key.index);
+        rest = mark + strlen(INDEX_MARK);
+    }
+    buf_add_text(&list, rest);
+    return text_split(buf_text(&list), ',');
+}
+
 bool stage_in(const struct job *job, struct error *err)
 {
-    AUTO_STRINGS strings entries = text_split(get_str(job->order, "stagein"), ',');
+    AUTO_STRINGS strings entries = list_entries(job, "stagein");
     vec_each(entry, &entries)
         if (!stage(job, *entry, true, err))
             return false;
@@ -94,7 +109,7 @@ bool stage_in(const struct job *job, struct error *err)
 
 bool stage_out(const struct job *job, struct error *err)
 {
-    AUTO_STRINGS strings entries = text_split(get_str(job->order, "stageout"), ',');
+    AUTO_STRINGS strings entries = list_entries(job, "stageout");
     struct error later;
     bool staged = true;
     vec_each(entry, &entries)

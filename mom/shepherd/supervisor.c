@@ -1,6 +1,5 @@
 #include "mom/shepherd/supervisor.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <sys/param.h>
 #include <sys/wait.h>
@@ -39,7 +38,7 @@ struct supervisor {
     struct job *job;
     struct agent_link *link;
     enum phase phase;
-    pid_t top, finisher;
+    pid_t top;
     bool top_reaped, suspended, terminating;
     int64_t ticks;
     struct message *update;
@@ -69,9 +68,9 @@ static void put_run_ended(struct writer *out, const struct supervisor *self)
 {
     const struct finish *finish = &self->finish;
     run_frame_begin(out, "run.ended", self->job->key);
-    put_int(out, "exit_status",
-            finish->ending.lost ? EXIT_STATUS_LOST : finish->ending.exit_status);
-    put_usage(out, &self->usage, monotonic_ms());
+    put_int(out, "exit_status", finish->ending.exit_status);
+    if (!finish->ending.lost)
+        put_usage(out, &self->usage, monotonic_ms());
     put_int(out, "session", self->top);
     put_str(out, "jobdir", self->job->jobdir);
     put_time(out, "ended", wall_clock_ms() / 1000);
@@ -118,10 +117,8 @@ static void begin_finishing(struct supervisor *self)
         report_outcome(self);
         return;
     }
-    self->finisher =
-        errand_start(self->loop, &self->job->owner,
-                     (struct errand){finish_as_owner, on_finished, &self->finish, self});
-    if (self->finisher < 0)
+    struct errand errand = {finish_as_owner, on_finished, &self->finish, self};
+    if (errand_start(self->loop, &self->job->owner, errand) < 0)
         on_finished(self, NULL);
 }
 
@@ -130,6 +127,9 @@ static void begin_finishing(struct supervisor *self)
 static void on_killer(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
     struct supervisor *self = timer->data;
+    /* First, or a login shell might live to report the death of its script instead. */
+    if (!self->top_reaped)
+        kill(self->top, SIGKILL);
     family_signal(&self->family, SIGKILL, 0);
 }
 
@@ -151,7 +151,7 @@ static void terminate(struct supervisor *self, int64_t delay)
         /* Stopped first, so that no script outruns its own TERM once its child has died of one. */
         family_stop(&self->family);
         family_signal(&self->family, SIGTERM, 0);
-        family_signal(&self->family, SIGCONT, 0);
+        family_continue(&self->family);
     }
     self->terminating = true;
     ev_timer_stop(self->loop, &self->walltime);
@@ -203,7 +203,7 @@ static void on_walltime(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int
 static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
     struct supervisor *self = timer->data;
-    int64_t limit = get_int(self->job->order, "cput", -1);
+    int64_t limit = get_int(self->job->current, "cput", -1);
     bool reporting = self->ticks++ % TICKS_PER_REPORT == 0;
     if (!reporting && limit < 0)
         return;
@@ -229,7 +229,7 @@ static void follow_update(struct supervisor *self)
     if (suspended && !self->suspended)
         family_stop(&self->family);
     else if (!suspended && self->suspended)
-        family_signal(&self->family, SIGCONT, 0);
+        family_continue(&self->family);
     self->suspended = suspended;
     usage_set_running(&self->usage, !suspended, monotonic_ms());
     watch_walltime(self);
@@ -252,7 +252,8 @@ static bool reap(struct supervisor *self)
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED)) >= 0;) {
         if (child == 0)
             return true;
-        if (WIFSTOPPED(status) && child == self->finisher)
+        /* The owner may signal an errand, but must not hold the node by stopping it. */
+        if (WIFSTOPPED(status) && self->phase != PHASE_RUNNING)
             kill(child, SIGCONT);
         else if (!WIFSTOPPED(status) && child == self->top && !self->top_reaped)
             note_top_status(self, status);
@@ -307,42 +308,6 @@ static void obey_signal(struct supervisor *self, int number)
         family_signal(&self->family, number, 0);
 }
 
-struct peek {
-    struct agent_link *link;
-    int64_t ask;
-};
-
-static void on_peeked(void *context, const struct message *reply)
-{
-    AUTO_FREE struct peek *peek = context;
-    AUTO_WRITER struct writer out = {0};
-    if (reply && text_equal(reply->op, "answer"))
-        put_frame_copy(&out, reply);
-    else
-        put_empty_answer(&out, peek->ask);
-    agent_link_send(peek->link, &out);
-}
-
-static void obey_peek(struct supervisor *self, const wire_value *order)
-{
-    struct output_request request = {self->job, order};
-    struct peek *peek = NEW(struct peek);
-    *peek = (struct peek){self->link, get_int(order, "ask", 0)};
-    if (self->phase != PHASE_RUNNING ||
-        errand_start(self->loop, &self->job->owner,
-                     (struct errand){live_output_peek, on_peeked, &request, peek}) < 0)
-        on_peeked(peek, NULL);
-}
-
-static void obey_message(struct supervisor *self, const wire_value *order)
-{
-    struct output_request request = {self->job, order};
-    if (self->phase == PHASE_RUNNING &&
-        errand_start(self->loop, &self->job->owner,
-                     (struct errand){.work = live_output_message, .task = &request}) < 0)
-        log_line("job %s: cannot pass a message on: %s", self->job->id, strerror(errno));
-}
-
 /* Takes the message. It is recorded for the sake of its paths, should this shepherd die. */
 static void obey_update(struct supervisor *self, struct message *update)
 {
@@ -366,10 +331,11 @@ static void on_order(void *context, struct message *order)
         obey_kill(self, order->body);
     else if (text_equal(order->op, "run.signal"))
         obey_signal(self, (int)get_int(order->body, "signal", 0));
-    else if (text_equal(order->op, "run.message"))
-        obey_message(self, order->body);
+    else if (text_equal(order->op, "run.message") && self->phase == PHASE_RUNNING)
+        live_output_message(self->loop, self->job, order->body);
     else if (text_equal(order->op, "run.peek"))
-        obey_peek(self, order->body);
+        live_output_peek(self->loop, self->phase == PHASE_RUNNING ? self->job : NULL, order->body,
+                         self->link);
     message_free(order);
 }
 
@@ -432,6 +398,7 @@ void supervisor_finish_lost(struct supervisor *self, const wire_value *started)
 {
     self->top = (pid_t)get_int(started, "session", 0);
     self->top_reaped = self->terminating = self->finish.ending.lost = true;
+    self->finish.ending.exit_status = EXIT_STATUS_LOST;
     begin_finishing(self);
 }
 
