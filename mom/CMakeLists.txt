@@ -31,3 +31,4 @@ target_link_libraries(pbs_shepherd mom)
 add_dependencies(pbs_mom pbs_shepherd)
 
 unit_tests(mom)
+target_link_libraries(mom_test_helpers PUBLIC common_test_helpers)

@@ -1,0 +1,39 @@
+"""What the tests of running jobs share."""
+
+import pwd
+from pathlib import Path
+
+from harness import wait_until
+
+# Shell text that waits for the test to make the file `go`.
+UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
+
+
+def submit_sh(cluster, text, *options, **how):
+    """Runs shell text in the test's folder, without a login shell."""
+    return cluster.qsub("-d", cluster.workdir, *options, "--", "/bin/sh", "-c", text, **how)
+
+
+def output_of(cluster, job, stream="Output_Path"):
+    """Waits for the job's end."""
+    path = cluster.wait_finished(job)[stream].partition(":")[2]
+    return Path(path).read_bytes().decode(errors="surrogateescape")
+
+
+def written(cluster, name):
+    """Waits for a job to write a whole line to a file in the test's folder."""
+    path = cluster.workdir / name
+    wait_until(lambda: path.exists() and path.read_text().endswith("\n"), f"a line in {name}")
+    return path.read_text().strip()
+
+
+def release(cluster):
+    (cluster.workdir / "go").touch()
+
+
+def home_of(user):
+    return Path(pwd.getpwnam(user).pw_dir)
+
+
+def process_state(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]

@@ -1,0 +1,75 @@
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "mom/shepherd/usage.h"
+#include "tests/unit/common/check.h"
+
+TEST(a_programs_name_cannot_forge_its_numbers)
+{
+    struct process process = {0};
+    assert_true(process_parse("9 (x) Z 1 1 (\n) S 5 9 8 0 -1 0 0 0 0 0 100 100 50 50 20 0 1 0 "
+                              "700 4096000 10 18446744073709551615",
+                              &process));
+    assert_int_equal(process.parent, 5);
+    assert_int_equal(process.session, 8);
+    assert_false(process.dead);
+    assert_int_equal(process.cpu_ms, 300000 / sysconf(_SC_CLK_TCK));
+    assert_int_equal(process.virtual_bytes, 4096000);
+    assert_int_equal(process.resident_bytes, 10 * sysconf(_SC_PAGESIZE));
+    assert_false(process_parse("9 (x) S 5 9", &process));
+    assert_false(process_parse("9 (x)", &process));
+}
+
+TEST(a_family_gains_a_process_that_is_born_after_a_refresh)
+{
+    struct family family = family_of_self();
+    assert_int_equal(family_signal(&family, 0, 0), 0);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(pause());
+    assert_int_equal(family_signal(&family, SIGKILL, child), 0);
+    assert_int_equal(family_signal(&family, SIGKILL, 0), 1);
+    assert_int_equal(waitpid(child, NULL, 0), child);
+    assert_int_equal(family_signal(&family, 0, 0), 0);
+    family_free(&family);
+}
+
+TEST(walltime_stands_still_while_suspended)
+{
+    struct usage usage = {0};
+    assert_int_equal(usage_walltime_ms(&usage, 500), 0);
+    usage_set_running(&usage, true, 1000);
+    usage_set_running(&usage, true, 2000);
+    usage_set_running(&usage, false, 3000);
+    assert_int_equal(usage_walltime_ms(&usage, 9000), 2000);
+    usage_set_running(&usage, true, 10000);
+    assert_int_equal(usage_walltime_ms(&usage, 10500), 2500);
+}
+
+TEST(samples_add_up_processes_and_keep_their_peak)
+{
+    struct process two[] = {{.cpu_ms = 100, .resident_bytes = 4096, .virtual_bytes = 9000},
+                            {.cpu_ms = 200, .resident_bytes = 4096, .virtual_bytes = 9000}};
+    struct rusage reaped = {.ru_utime.tv_sec = 1, .ru_stime.tv_usec = 5000, .ru_maxrss = 1};
+    struct usage usage = {0};
+    usage_sample(&usage, &reaped, &(process_list){two, 2, 2});
+    usage_sample(&usage, &reaped, &(process_list){0});
+    assert_int_equal(usage.cpu_ms, 1305);
+    assert_int_equal(usage.memory, 8192);
+    assert_int_equal(usage.virtual_memory, 18000);
+    reaped.ru_maxrss = 100;
+    usage_sample(&usage, &reaped, &(process_list){0});
+    assert_int_equal(usage.memory, 102400);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_programs_name_cannot_forge_its_numbers),
+        cmocka_unit_test(a_family_gains_a_process_that_is_born_after_a_refresh),
+        cmocka_unit_test(walltime_stands_still_while_suspended),
+        cmocka_unit_test(samples_add_up_processes_and_keep_their_peak),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
