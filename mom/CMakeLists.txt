@@ -4,6 +4,7 @@ add_library(mom STATIC
     agent/ledger.c
     agent/node_folder.c
     agent/offer.c
+    agent/owners.c
     agent/shepherds.c
     shepherd/agent_link.c
     shepherd/delivery.c

@@ -27,14 +27,14 @@ static int open_locked(struct run_key key, int flags)
     return -1;
 }
 
-int record_create(struct run_key key, const char *boot_id, struct bytes order)
+int record_create(struct run_key key, const char *boot_id, struct bytes frames)
 {
     AUTO_WRITER struct writer out = {0};
     frame_begin(&out, "record");
     put_int(&out, "version", RECORD_VERSION);
     put_str(&out, "boot_id", boot_id);
     frame_end(&out);
-    buf_add(&out.buf, order.data, order.size);
+    buf_add(&out.buf, frames.data, frames.size);
 
     int fd = open_locked(key, O_CREAT | O_EXCL);
     if (fd < 0 || write_all(fd, out.buf.data, out.buf.size))
@@ -57,6 +57,8 @@ static struct message **slot_for(struct record *record, const struct message *fr
         return &record->header;
     if (text_equal(frame->op, "run.start"))
         return &record->order;
+    if (text_equal(frame->op, "run.owner"))
+        return &record->owner;
     if (text_equal(frame->op, "run.begun"))
         return &record->begun;
     if (text_equal(frame->op, "run.update"))
@@ -105,6 +107,7 @@ void record_free(struct record *record)
 {
     message_free(record->header);
     message_free(record->order);
+    message_free(record->owner);
     message_free(record->begun);
     message_free(record->update);
     message_free(record->started);

@@ -12,6 +12,7 @@ enum {
 struct record {
     struct message *header;  /* `version`, `boot_id` */
     struct message *order;   /* run.start */
+    struct message *owner;   /* run.owner, if the agent knew the account */
     struct message *begun;   /* from here on, the owner's process may have run */
     struct message *update;  /* run.update */
     struct message *started; /* run.started */
@@ -22,7 +23,7 @@ struct record {
 
 /* Both give a locked descriptor, or -1 and errno: EEXIST if there is such a record already,
  * EWOULDBLOCK if its shepherd lives. */
-int record_create(struct run_key key, const char *boot_id, struct bytes order);
+int record_create(struct run_key key, const char *boot_id, struct bytes frames);
 int record_claim(struct run_key key);
 
 /* Cuts off a last frame that was written only in part. False, with nothing read, for the record

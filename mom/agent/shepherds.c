@@ -13,6 +13,7 @@
 #include "common/io.h"
 #include "common/log.h"
 #include "common/unix_socket.h"
+#include "mom/agent/owners.h"
 #include "mom/layout.h"
 #include "mom/record.h"
 
@@ -40,6 +41,7 @@ struct shepherds {
     char *program;
     ev_io listener;
     struct post *posts;
+    known_owners owners;
 };
 
 static void on_inspection(struct ev_loop *loop, ev_timer *timer, int events);
@@ -86,12 +88,17 @@ static void report(struct post *post, const struct message *message)
     ledger_run_said(post->all->ledger, post->key, message);
 }
 
+/* For a frame that this process wrote. */
+static struct message *decode_frame(struct bytes frame)
+{
+    struct error err;
+    return message_decode(frame.data + WIRE_HEADER_SIZE, frame.size - WIRE_HEADER_SIZE, &err);
+}
+
 /* For a run that no shepherd can speak for. */
 static void report_own(struct post *post, const struct writer *frame)
 {
-    struct error err;
-    AUTO_MESSAGE struct message *message = message_decode(frame->buf.data + WIRE_HEADER_SIZE,
-                                                          frame->buf.size - WIRE_HEADER_SIZE, &err);
+    AUTO_MESSAGE struct message *message = decode_frame(writer_bytes(frame));
     report(post, message);
 }
 
@@ -177,7 +184,12 @@ static void watch_unattended(struct post *post)
 
 static void on_shepherd_message(void *context, struct message *message)
 {
-    report(context, message);
+    struct post *post = context;
+    if (text_equal(message->op, "run.owner")) {
+        owners_remember(&post->all->owners, message, monotonic_ms());
+        return;
+    }
+    report(post, message);
     message_free(message);
 }
 
@@ -256,15 +268,28 @@ void shepherds_close(struct shepherds *all)
     close(all->listener.fd);
     while (all->posts)
         drop_post(all, all->posts);
+    owners_free(&all->owners);
     free(all->program);
     free(all);
+}
+
+static int create_record(struct shepherds *all, struct run_key key, struct bytes order)
+{
+    AUTO_WRITER struct writer frames = {0};
+    AUTO_MESSAGE struct message *start = decode_frame(order);
+    const struct message *owner =
+        start ? owners_recall(&all->owners, start->body, monotonic_ms()) : NULL;
+    buf_add(&frames.buf, order.data, order.size);
+    if (owner)
+        put_frame_copy(&frames, owner);
+    return record_create(key, all->node.boot_id, writer_bytes(&frames));
 }
 
 void shepherds_start(struct shepherds *all, struct run_key key, struct bytes order)
 {
     struct error err;
     struct post *post = add_post(all, key);
-    AUTO_CLOSE int record = record_create(key, all->node.boot_id, order);
+    AUTO_CLOSE int record = create_record(all, key, order);
     if (record < 0 && errno == EEXIST) {
         watch_unattended(post);
         return;

@@ -40,9 +40,22 @@ static void refuse(struct shepherd *self, const char *cause, const char *text)
     agent_link_report_outcome(self->link, &out);
 }
 
-static bool find_owner(struct job *job, const char *group, struct error *err)
+/* What had to be looked up is passed to the agent, for the runs that follow. */
+static bool find_owner(struct shepherd *self, const char *group, struct error *err)
 {
-    return owner_find(&job->owner, get_text(job->order, "owner"), group, err);
+    AUTO_WRITER struct writer out = {0};
+    if (self->record.owner) {
+        self->job.owner = get_owner(self->record.owner->body);
+        return true;
+    }
+    if (!owner_find(&self->job.owner, get_text(self->job.order, "owner"), group, err))
+        return false;
+    frame_begin(&out, "run.owner");
+    put_owner(&out, &self->job.owner);
+    put_str(&out, "group", group);
+    frame_end(&out);
+    agent_link_send(self->link, &out);
+    return true;
 }
 
 static bool record_beginning(const char *cookie, const char *tag, struct error *err)
@@ -61,7 +74,7 @@ static void start(struct shepherd *self)
     AUTO_FREE char *cookie = random_hex(COOKIE_BYTES);
     AUTO_FREE char *tag = random_hex(TAG_BYTES);
     struct error err;
-    if (!find_owner(&self->job, get_text(self->job.order, "group"), &err)) {
+    if (!find_owner(self, get_text(self->job.order, "group"), &err)) {
         refuse(self, "owner", err.text);
     } else if (!record_beginning(cookie, tag, &err)) {
         refuse(self, "node", err.text);
@@ -89,7 +102,7 @@ static void salvage(struct shepherd *self)
         refuse(self, "node", "its shepherd died before it started");
         return;
     }
-    if (!find_owner(&self->job, "", &err))
+    if (!find_owner(self, "", &err))
         log_fatal("run %s: %s", run_key_name(self->job.key).text, err.text);
     job_plan(&self->job, get_text(begun, "cookie"), get_text(begun, "tag"));
     if (same_boot)

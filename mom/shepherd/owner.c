@@ -7,7 +7,8 @@
 #include "common/text.h"
 
 enum {
-    USUAL_GROUP_COUNT = 64
+    USUAL_GROUP_COUNT = 64,
+    NOBODY = 65534,
 };
 
 static void list_groups(struct owner *owner)
@@ -66,6 +67,35 @@ void owner_free(struct owner *owner)
     free(owner->shell);
     free(owner->groups);
     *owner = (struct owner){0};
+}
+
+void put_owner(struct writer *out, const struct owner *owner)
+{
+    put_str(out, "owner", owner->name);
+    put_str(out, "home", owner->home);
+    put_str(out, "shell", owner->shell);
+    put_int(out, "uid", owner->uid);
+    put_int(out, "gid", owner->gid);
+    put_list(out, "groups");
+    for (int i = 0; i < owner->group_count; i++)
+        put_int(out, NULL, owner->groups[i]);
+    put_end(out);
+}
+
+struct owner get_owner(const wire_value *map)
+{
+    wire_list groups = get_list(map, "groups");
+    struct owner owner = {
+        .name = xstrdup(get_text(map, "owner")),
+        .home = xstrdup(get_text(map, "home")),
+        .shell = xstrdup(get_text(map, "shell")),
+        .uid = (uid_t)get_int(map, "uid", NOBODY),
+        .gid = (gid_t)get_int(map, "gid", NOBODY),
+        .groups = xcalloc(groups.size + 1, sizeof(gid_t)),
+    };
+    wire_each(group, groups)
+        owner.groups[owner.group_count++] = (gid_t)as_int(group, NOBODY);
+    return owner;
 }
 
 bool owner_become(const struct owner *owner, struct error *err)

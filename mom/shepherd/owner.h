@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "common/error.h"
+#include "common/wire.h"
 
 struct owner {
     char *name, *home, *shell;
@@ -17,6 +17,10 @@ struct owner {
  * root's, it must be this process's account. Free `owner` either way. */
 bool owner_find(struct owner *owner, const char *name, const char *group, struct error *err);
 void owner_free(struct owner *owner);
+
+/* As the fields of run.owner. */
+void put_owner(struct writer *out, const struct owner *owner);
+struct owner get_owner(const wire_value *map);
 
 /* For good. */
 bool owner_become(const struct owner *owner, struct error *err);

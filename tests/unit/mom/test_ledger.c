@@ -1,4 +1,5 @@
 #include "mom/agent/ledger.h"
+#include "mom/agent/owners.h"
 #include "tests/unit/mom/frames.h"
 
 #define KEY " job=7 index=-1 run=1"
@@ -236,6 +237,20 @@ TEST(no_order_of_events_starts_a_run_twice_or_drops_it_unasked)
     assert_true(starts > 100);
 }
 
+TEST(an_account_is_recalled_for_a_second_and_for_the_same_group)
+{
+    known_owners known = {0};
+    AUTO_MESSAGE struct message *same = message_from("run.start owner=ann group=a");
+    AUTO_MESSAGE struct message *other_group = message_from("run.start owner=ann group=b");
+    AUTO_MESSAGE struct message *other_user = message_from("run.start owner=bo group=a");
+    owners_remember(&known, message_from("run.owner owner=ann group=a"), 5000);
+    assert_non_null(owners_recall(&known, same->body, 5999));
+    assert_null(owners_recall(&known, other_group->body, 5999));
+    assert_null(owners_recall(&known, other_user->body, 5999));
+    assert_null(owners_recall(&known, same->body, 6000));
+    owners_free(&known);
+}
+
 #define LEDGER_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -250,6 +265,7 @@ int main(void)
         LEDGER_TEST(a_run_that_the_server_forgets_too_soon_is_killed),
         LEDGER_TEST(every_peek_is_answered_once_and_only_to_the_server_that_asked),
         LEDGER_TEST(no_order_of_events_starts_a_run_twice_or_drops_it_unasked),
+        cmocka_unit_test(an_account_is_recalled_for_a_second_and_for_the_same_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
