@@ -19,6 +19,7 @@ add_library(common STATIC
     size.c
     text.c
     unix_socket.c
+    utf8.c
     value.c
     wire_read.c
     wire_write.c)

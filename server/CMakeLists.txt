@@ -1,0 +1,59 @@
+add_library(server_core STATIC
+    access.c
+    accounting.c
+    admission.c
+    agent.c
+    alter.c
+    comment.c
+    config.c
+    config_change.c
+    config_list.c
+    config_rules.c
+    contents.c
+    control.c
+    depend.c
+    depend_plan.c
+    force_run.c
+    history.c
+    inspect.c
+    job.c
+    job_index.c
+    job_input.c
+    journal.c
+    lifecycle.c
+    mail.c
+    mirror.c
+    node.c
+    old_style.c
+    orders.c
+    outbox.c
+    proposals.c
+    question.c
+    record.c
+    request.c
+    resource_list.c
+    routes.c
+    run.c
+    run_control.c
+    server.c
+    shape.c
+    status.c
+    submit.c
+    targets.c
+    timers.c
+    usage.c
+    view.c
+    view_program.c)
+target_link_libraries(server_core PUBLIC rows PRIVATE PkgConfig::CRYPTO)
+
+add_executable(pbs_server
+    daemon/accounting_file.c
+    daemon/children.c
+    daemon/connections.c
+    daemon/listener.c
+    daemon/mailer.c
+    daemon/main.c
+    daemon/spawn.c)
+target_link_libraries(pbs_server server_core db)
+
+unit_tests(server_core)

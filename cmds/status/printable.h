@@ -4,12 +4,7 @@
 #include <stdbool.h>
 
 #include "common/buf.h"
-
-/* The size of the UTF-8 character that `text` starts with, or 0 if it is malformed. */
-size_t character_size(const char *text);
-
-/* The code of a well-formed character that controls a terminal or ends a line, or else -1. */
-int control_code(const char *character);
+#include "common/utf8.h"
 
 /* Adds `text` with escapes for control characters other than tab, for malformed bytes, and for the
  * last character of whatever would read as `Job Id:` or `ATTRIBUTE =`. No part of the result reads
@@ -22,6 +17,3 @@ char *printable(const char *text);
 /* The number of characters in well-formed text, and the size of the first `count` of them. */
 size_t text_width(const char *text);
 size_t text_prefix_size(const char *text, size_t count);
-
-/* Whether a byte of well-formed text belongs to the character before it. */
-bool continues_character(char byte);

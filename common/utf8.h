@@ -1,0 +1,14 @@
+/* Telling characters apart in bytes that may or may not be UTF-8. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The size of the UTF-8 character that `text` starts with, or 0 if it is malformed. */
+size_t character_size(const char *text);
+
+/* The code of a well-formed character that controls a terminal or ends a line, or else -1. */
+int control_code(const char *character);
+
+/* Whether a byte of well-formed text belongs to the character before it. */
+bool continues_character(char byte);

@@ -1,0 +1,71 @@
+-- Writes one batch, and says whether it is in the database. Sending a batch twice is harmless.
+-- False means that another server has taken over. It lives in the session, not in the schema.
+CREATE FUNCTION pg_temp.commit_batch(
+    own_epoch bigint, batch bigint, now bigint, new_next_job bigint, new_next_accounting bigint,
+    job_ids bigint[], job_ends bigint[], job_owners bytea[], job_contents bytea[], job_records bytea[],
+    subjob_jobs bigint[], subjob_indices bigint[], subjob_ends bigint[], subjob_records bytea[],
+    accounting_serials bigint[], accounting_jobs bigint[], accounting_times bigint[], lines bytea[],
+    object_keys bytea[], object_records bytea[],
+    hashes bytea[], bodies bytea[],
+    tokens bytea[], frames bytea[],
+    erased bigint[]
+) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE quiver.writer
+    SET sequence = batch, next_job = new_next_job, next_accounting = new_next_accounting
+    WHERE epoch = own_epoch AND sequence = batch - 1;
+    IF NOT FOUND THEN
+        -- An update, so that this transaction too waits for the disk and for a replica.
+        UPDATE quiver.writer SET sequence = batch WHERE epoch = own_epoch AND sequence = batch;
+        RETURN FOUND;
+    END IF;
+
+    IF cardinality(job_ids) > 0 THEN
+        INSERT INTO quiver.job (id, finished, owner, contents, record)
+        SELECT id, nullif(ended, 0), owner, contents, record
+        FROM unnest(job_ids, job_ends, job_owners, job_contents, job_records)
+            AS row (id, ended, owner, contents, record)
+        ON CONFLICT (id) DO UPDATE
+        SET finished = excluded.finished, contents = excluded.contents, record = excluded.record;
+    END IF;
+
+    IF cardinality(subjob_jobs) > 0 THEN
+        INSERT INTO quiver.subjob (job, index, finished, record)
+        SELECT job, index, nullif(ended, 0), record
+        FROM unnest(subjob_jobs, subjob_indices, subjob_ends, subjob_records)
+            AS row (job, index, ended, record)
+        ON CONFLICT (job, index) DO UPDATE SET finished = excluded.finished, record = excluded.record;
+    END IF;
+
+    IF cardinality(accounting_serials) > 0 THEN
+        INSERT INTO quiver.accounting (serial, job, at, line)
+        SELECT * FROM unnest(accounting_serials, accounting_jobs, accounting_times, lines);
+    END IF;
+
+    IF cardinality(object_keys) > 0 THEN
+        DELETE FROM quiver.object USING unnest(object_keys, object_records) AS row (key, record)
+        WHERE object.key = row.key AND row.record = '';
+        INSERT INTO quiver.object (key, record)
+        SELECT * FROM unnest(object_keys, object_records) AS row (key, record) WHERE record <> ''
+        ON CONFLICT (key) DO UPDATE SET record = excluded.record;
+    END IF;
+
+    IF cardinality(hashes) > 0 THEN
+        INSERT INTO quiver.content (hash, stored, body)
+        SELECT DISTINCT ON (hash) hash, now, body FROM unnest(hashes, bodies) AS row (hash, body)
+        ON CONFLICT (hash) DO UPDATE SET stored = excluded.stored;
+    END IF;
+
+    IF cardinality(tokens) > 0 THEN
+        INSERT INTO quiver.reply (token, stored, frame)
+        SELECT token, now, frame FROM unnest(tokens, frames) AS row (token, frame)
+        ON CONFLICT (token) DO NOTHING;
+    END IF;
+
+    IF cardinality(erased) > 0 THEN
+        DELETE FROM quiver.job WHERE id = ANY (erased);
+        DELETE FROM quiver.subjob WHERE job = ANY (erased);
+    END IF;
+    RETURN true;
+END
+$$;

@@ -1,0 +1,44 @@
+/* The server's database. Nothing outside this folder knows libpq or SQL. */
+#pragma once
+
+#include <ev.h>
+
+#include "db/rows.h"
+
+/* Starting up. This blocks, and comes before the loop. */
+
+struct db_loader {
+    void *context;
+
+    /* Objects come first, then live jobs by id, then their live subjobs, then the accounting rows
+     * after `accounted`. A row has the table's first numbers, and its record or line is the first
+     * blob; an object's key is the second. False stops the start. */
+    bool (*row)(void *context, enum table table, const struct row *row, struct error *err);
+    int64_t accounted;
+};
+
+/* Migrates the schema, takes over as the one writer, and loads what is live. A database that is
+ * newer than this program is left untouched. */
+bool db_start(const char *conninfo, const struct db_loader *loader, struct counters *counters,
+              struct error *err);
+
+/* On the loop. Both kinds of work wait out an outage of the database. */
+
+struct db;
+
+struct db_handlers {
+    /* Each gets back what was handed in. */
+    void (*committed)(void *context, struct batch *batch);
+    void (*answered)(void *context, struct query *query);
+};
+
+struct db *db_open(struct ev_loop *loop, const char *conninfo, const struct db_handlers *handlers,
+                   void *context);
+void db_close(struct db *db);
+
+/* One at a time. If another server has taken over, this one exits. */
+void db_commit(struct db *db, struct batch *batch);
+void db_query(struct db *db, struct query *query);
+
+/* Drops, in the background, the history that ended before `history_start`. */
+void db_prune(struct db *db, int64_t now, int64_t history_start);

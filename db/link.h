@@ -1,0 +1,34 @@
+/* One connection on the loop, which runs one prepared statement at a time. It reconnects and sends
+ * the statement again until that succeeds, so every statement must be safe to repeat. */
+#pragma once
+
+#include <ev.h>
+
+#include "db/params.h"
+
+struct link;
+
+/* Blocks. NULL on failure. */
+PGconn *connection_dial(const char *conninfo, struct error *err);
+
+/* Blocks. Runs statements that have no parameters. */
+bool connection_execute(PGconn *connection, const char *sql, struct error *err);
+bool connection_prepare(PGconn *connection, const char *name, const char *sql, struct error *err);
+
+/* Fills `err` from the connection, and gives false. */
+bool connection_fail(PGconn *connection, struct error *err);
+
+struct link_handlers {
+    /* Runs off the loop, on each new connection. */
+    bool (*prepare)(PGconn *connection, struct error *err);
+
+    /* The link is idle again by now. */
+    void (*result)(void *context, const PGresult *result);
+};
+
+struct link *link_create(struct ev_loop *loop, const char *conninfo,
+                         const struct link_handlers *handlers, void *context);
+void link_destroy(struct link *link);
+
+/* Takes the parameters. The link must be idle. */
+void link_run(struct link *link, const char *statement, struct params *params);

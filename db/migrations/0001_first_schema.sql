@@ -1,0 +1,60 @@
+-- Whatever a user chose is bytea, so that no byte can abort a batch. A record is a MessagePack
+-- map. Times are seconds since 1970.
+
+-- One row. A server raises the epoch when it starts, and every batch raises the sequence.
+CREATE TABLE quiver.writer (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    epoch bigint NOT NULL,
+    sequence bigint NOT NULL,
+    next_job bigint NOT NULL,
+    next_accounting bigint NOT NULL
+);
+INSERT INTO quiver.writer (epoch, sequence, next_job, next_accounting) VALUES (0, 0, 1, 1);
+
+-- What qmgr manages. The key is KIND/NAME.
+CREATE TABLE quiver.object (
+    key bytea PRIMARY KEY,
+    created bigint GENERATED ALWAYS AS IDENTITY,
+    record bytea NOT NULL
+);
+
+CREATE TABLE quiver.job (
+    id bigint PRIMARY KEY,
+    finished bigint,
+    owner bytea NOT NULL,
+    contents bytea NOT NULL, -- the hashes that the record refers to, end to end
+    record bytea NOT NULL
+) WITH (fillfactor = 70);
+CREATE INDEX job_finished ON quiver.job (finished);
+
+-- The latest run of each subjob that was started.
+CREATE TABLE quiver.subjob (
+    job bigint,
+    index bigint,
+    finished bigint,
+    record bytea NOT NULL,
+    PRIMARY KEY (job, index)
+) WITH (fillfactor = 70);
+CREATE INDEX subjob_live ON quiver.subjob (job) WHERE finished IS NULL;
+
+-- Scripts, environments and command lines, by SHA-256.
+CREATE TABLE quiver.content (
+    hash bytea PRIMARY KEY,
+    stored bigint NOT NULL,
+    body bytea NOT NULL
+);
+
+CREATE TABLE quiver.accounting (
+    serial bigint PRIMARY KEY,
+    job bigint NOT NULL,
+    at bigint NOT NULL,
+    line bytea NOT NULL
+);
+CREATE INDEX accounting_job ON quiver.accounting (job);
+
+-- The replies to recent changes, for a command that asks again.
+CREATE TABLE quiver.reply (
+    token bytea PRIMARY KEY,
+    stored bigint NOT NULL,
+    frame bytea NOT NULL
+);

@@ -1,0 +1,32 @@
+/* Parameters and results in PostgreSQL's binary format, which needs no quoting. */
+#pragma once
+
+#include <libpq-fe.h>
+
+#include "db/rows.h"
+
+enum {
+    MAX_PARAMS = 32
+};
+
+/* Zeroed is empty. */
+struct params {
+    struct buf values[MAX_PARAMS];
+    int count;
+};
+
+void params_add_number(struct params *params, int64_t number);
+
+/* Begin an array, then add exactly `count` items. */
+void params_begin_numbers(struct params *params, size_t count);
+void params_begin_blobs(struct params *params, size_t count);
+void params_item_number(struct params *params, int64_t number);
+void params_item_blob(struct params *params, struct blob blob);
+
+void params_free(struct params *params);
+
+/* Sends a prepared statement, and asks for binary results. */
+bool params_send(PGconn *connection, const char *statement, const struct params *params);
+
+/* The bigint columns of a binary result fill `numbers` in order, and the others `blobs`. */
+void result_add_rows(const PGresult *result, row_list *rows);

@@ -1,0 +1,99 @@
+#include "server/access.h"
+
+#include <fnmatch.h>
+
+#include "common/intern.h"
+#include "server/state.h"
+
+typedef bool (*entry_matcher)(const char *entry, const struct identity *identity);
+
+struct identity identity_copy(const struct identity *identity)
+{
+    return (struct identity){identity->uid, intern(identity->user), intern(identity->group),
+                             intern(identity->groups), intern(identity->host)};
+}
+
+void identity_release(struct identity *identity)
+{
+    intern_release(identity->user);
+    intern_release(identity->group);
+    intern_release(identity->groups);
+    intern_release(identity->host);
+    *identity = (struct identity){0};
+}
+
+char *identity_format(const struct identity *identity)
+{
+    return xasprintf("%s@%s", identity->user, identity->host);
+}
+
+bool identity_owns(const struct identity *identity, const struct job *job)
+{
+    return text_equal(identity->user, job->owner.user);
+}
+
+bool identity_in_group(const struct identity *identity, const char *group)
+{
+    AUTO_STRINGS strings groups = text_split(identity->groups, ',');
+    return strings_contain(&groups, group);
+}
+
+static bool host_matches(const char *pattern, const struct identity *identity)
+{
+    return fnmatch(pattern, identity->host, FNM_CASEFOLD) == 0;
+}
+
+/* USER or USER@HOST. */
+static bool user_matches(const char *entry, const struct identity *identity)
+{
+    size_t size = strcspn(entry, "@");
+    bool same_user = (size == 1 && *entry == '*') ||
+                     (strncmp(entry, identity->user, size) == 0 && !identity->user[size]);
+    return same_user && (!entry[size] || host_matches(entry + size + 1, identity));
+}
+
+static bool group_matches(const char *entry, const struct identity *identity)
+{
+    return identity_in_group(identity, entry);
+}
+
+/* The first entry that matches decides; one that begins with `-` denies. A bare `+` lets in
+ * whoever matches none. */
+static bool list_admits(const char *list, entry_matcher matches, const struct identity *identity)
+{
+    AUTO_STRINGS strings entries = text_split(list, ',');
+    vec_each(entry, &entries) {
+        const char *name = *entry + (**entry == '+' || **entry == '-');
+        if (*name && matches(name, identity))
+            return **entry != '-';
+    }
+    return strings_contain(&entries, "+");
+}
+
+enum role role_of(const struct server *server, const struct identity *identity)
+{
+    bool local = text_equal(identity->host, server->host);
+    if ((local && (identity->uid == 0 || identity->uid == server->uid)) ||
+        list_admits(server_setting(server, "managers"), user_matches, identity))
+        return ROLE_MANAGER;
+    if (list_admits(server_setting(server, "operators"), user_matches, identity))
+        return ROLE_OPERATOR;
+    return ROLE_ANYONE;
+}
+
+bool access_lists_admit(const props *attributes, const struct identity *identity)
+{
+    static const struct {
+        const char *enable, *list;
+        entry_matcher matches;
+    } lists[] = {
+        {"acl_host_enable", "acl_hosts", host_matches},
+        {"acl_user_enable", "acl_users", user_matches},
+        {"acl_group_enable", "acl_groups", group_matches},
+    };
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (is_true(props_get(attributes, lists[i].enable)) &&
+            !list_admits(props_get(attributes, lists[i].list), lists[i].matches, identity))
+            return false;
+    return true;
+}

@@ -1,0 +1,20 @@
+/* Who may do what: roles, and the access lists of the server and its queues. */
+#pragma once
+
+#include "server/job.h"
+
+/* With its texts interned. */
+struct identity identity_copy(const struct identity *identity);
+void identity_release(struct identity *identity);
+
+/* USER@HOST. The caller frees it. */
+char *identity_format(const struct identity *identity);
+
+/* ROLE_ANYONE, ROLE_OPERATOR or ROLE_MANAGER. */
+enum role role_of(const struct server *server, const struct identity *identity);
+
+bool identity_owns(const struct identity *identity, const struct job *job);
+bool identity_in_group(const struct identity *identity, const char *group);
+
+/* Whether the acl_* attributes of the server or of a queue let the user in. */
+bool access_lists_admit(const props *attributes, const struct identity *identity);

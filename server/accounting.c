@@ -1,0 +1,267 @@
+#include "server/accounting.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "common/utf8.h"
+#include "server/comment.h"
+#include "server/depend.h"
+#include "server/node.h"
+#include "server/state.h"
+#include "server/usage.h"
+
+struct record {
+    struct server *server;
+    const struct job *job;
+    struct buf line;
+};
+
+static struct record begin(struct server *server, const struct job *job, int64_t index, char type)
+{
+    struct record record = {server, job, {0}};
+    AUTO_FREE char *id = job_id(server, job, index);
+    char stamp[32];
+    struct tm local;
+    strftime(stamp, sizeof stamp, "%m/%d/%Y %H:%M:%S",
+             localtime_r(&(time_t){server_now(server)}, &local));
+    buf_reserve(&record.line, 512);
+    buf_printf(&record.line, "%s;%c;%s;", stamp, type, id);
+    return record;
+}
+
+static void commit(struct record *record)
+{
+    struct server *server = record->server;
+    buf_add_char(&record->line, '\n');
+    struct blob line = {record->line.data, record->line.size};
+    journal_row(server, TABLE_ACCOUNTING,
+                (struct row){{server->journal.counters.next_accounting++, record->job->id,
+                              server_now(server)},
+                             {line}});
+}
+
+static void add_key(struct record *record, const char *group, const char *key)
+{
+    struct buf *line = &record->line;
+    if (line->data[line->size - 1] != ';')
+        buf_add_char(line, ' ');
+    buf_add_text(line, group);
+    buf_add_text(line, key);
+    buf_add_char(line, '=');
+}
+
+/* Python's split() takes these for blanks too. */
+static bool is_other_blank(const char *character)
+{
+    static const char *const blanks[] = {"\u00a0", "\u1680", "\u202f", "\u205f", "\u3000"};
+    for (size_t i = 0; *character & 0x80 && i < COUNT_OF(blanks); i++)
+        if (text_starts_with(character, blanks[i]))
+            return true;
+    return text_starts_with(character, "\xe2\x80") && (unsigned char)character[2] <= 0x8a;
+}
+
+/* Common readers split on blanks even inside quotes, and decode each line as UTF-8. */
+static void add_encoded(struct record *record, const char *value)
+{
+    while (*value) {
+        size_t size = character_size(value);
+        if (size && control_code(value) < 0 && !is_other_blank(value) &&
+            !strchr(" ;\"'%", *value)) {
+            buf_add(&record->line, value, size);
+            value += size;
+        } else {
+            buf_printf(&record->line, "%%%02X", (unsigned char)*value++);
+        }
+    }
+}
+
+static void add(struct record *record, const char *key, const char *value)
+{
+    if (!value)
+        return;
+    add_key(record, "", key);
+    add_encoded(record, value);
+}
+
+static void add_number(struct record *record, const char *key, int64_t number)
+{
+    add_key(record, "", key);
+    buf_printf(&record->line, "%" PRId64, number);
+}
+
+static void add_group(struct record *record, const char *group, const props *values)
+{
+    vec_each(prop, values) {
+        add_key(record, group, prop->name);
+        add_encoded(record, prop->value);
+    }
+}
+
+static void add_set(struct record *record, const struct run *run)
+{
+    if (!job_is_set(record->job))
+        return;
+    AUTO_FREE char *id = job_id(record->server, record->job, INDEX_NONE);
+    int member = run && run->ever_ran ? run->member : record->job->winner;
+    add(record, "job_set", id);
+    add_number(record, "job_set_size", (int64_t)job_set_size(record->job));
+    if (member)
+        add_number(record, "job_set_member", member);
+}
+
+static const struct shape *shape_of(const struct job *job, const struct run *run)
+{
+    return run ? run->shape : job_shown_member(job, NULL)->shape;
+}
+
+static void add_identity(struct record *record, const struct run *run)
+{
+    const struct job *job = record->job;
+    add(record, "user", job->owner.user);
+    add(record, "group", job->owner.group);
+    if (job_attribute(job, JOB_ACCOUNT)) {
+        add_key(record, "", "account");
+        buf_add_char(&record->line, '"');
+        add_encoded(record, job_attribute(job, JOB_ACCOUNT));
+        buf_add_char(&record->line, '"');
+    }
+    add(record, "project", job_attribute(job, JOB_PROJECT));
+    add(record, "jobname", job_attribute(job, JOB_NAME));
+    add(record, "queue", shape_of(job, run)->queue);
+    add_number(record, "ctime", job->created);
+    add_number(record, "qtime", job->queued);
+    add_number(record, "etime", job->eligible_ms / 1000);
+}
+
+/* What S, E and R begin with. */
+static struct record begin_run(struct server *server, const struct job *job, const struct run *run,
+                               char type)
+{
+    struct record record = begin(server, job, run ? run->index : INDEX_NONE, type);
+    add_identity(&record, run);
+    add_number(&record, "start", run ? run->started : job->array->begun);
+    if (run) {
+        AUTO_FREE char *hosts = run_exec_host(server, run);
+        AUTO_FREE char *vnodes = run_exec_vnode(server, run);
+        add(&record, "exec_host", hosts);
+        add(&record, "exec_vnode", vnodes);
+    } else if (type == 'S') {
+        add(&record, "array_indices", job_attribute(job, JOB_ARRAY_SUBMITTED));
+    }
+    add_group(&record, "Resource_List.", &shape_of(job, run)->resources);
+    return record;
+}
+
+/* PBS ends Q and S records with a blank. */
+static void commit_with_blank(struct record *record, const struct run *run)
+{
+    add_set(record, run);
+    if (!job_is_set(record->job))
+        buf_add_char(&record->line, ' ');
+    commit(record);
+}
+
+void account_queued(struct server *server, const struct job *job)
+{
+    struct record record = begin(server, job, INDEX_NONE, 'Q');
+    AUTO_FREE char *depends = depends_format(server, job, false);
+    add_identity(&record, NULL);
+    add(&record, "array_indices", job_attribute(job, JOB_ARRAY_SUBMITTED));
+    add(&record, "depend", depends);
+    add_group(&record, "Resource_List.", &shape_of(job, NULL)->resources);
+    commit_with_blank(&record, NULL);
+}
+
+static void add_assigned(struct record *record, const struct shape *shape)
+{
+    vec_each(prop, &shape->resources) {
+        const struct resource *resource =
+            resource_find(&record->server->config.resources, prop->name);
+        if (!resource || !resource_is_consumable(resource))
+            continue;
+        AUTO_FREE char *amount = format_booked(resource, value_amount(resource->type, prop->value));
+        add_key(record, "resource_assigned.", prop->name);
+        add_encoded(record, amount);
+    }
+}
+
+void account_start(struct server *server, const struct job *job, const struct run *run)
+{
+    struct record record = begin_run(server, job, run, 'S');
+    if (run)
+        add_assigned(&record, run->shape);
+    commit_with_blank(&record, run);
+}
+
+void account_end(struct server *server, const struct job *job, const struct run *run, char type)
+{
+    struct record record = begin_run(server, job, run, type);
+    add_number(&record, "session", run ? run->session : 0);
+    add_number(&record, "end", run && run->ended ? run->ended : server_now(server));
+    add_number(&record, "Exit_status", run ? run->exit_status : job->exit_status);
+    struct usage_list used = run ? usage_list(run) : (struct usage_list){0};
+    vec_each(item, &used) {
+        add_key(&record, "resources_used.", item->name);
+        add_encoded(&record, item->text);
+    }
+    add_number(&record, "run_count", run ? run->number : 0);
+    add_set(&record, run);
+    commit(&record);
+}
+
+void account_deletion(struct server *server, const struct job *job, int64_t index, const char *by)
+{
+    struct record record = begin(server, job, index, 'D');
+    add(&record, "requestor", by);
+    add_set(&record, job_run(job, index));
+    commit(&record);
+}
+
+void account_member(struct server *server, const struct job *job, const struct member *member)
+{
+    static const char *const reasons[] = {
+        [MEMBER_LOST] = "other_member_started",
+        [MEMBER_WITHDRAWN] = "member_deleted",
+        [MEMBER_REPLACED] = "replaced",
+        [MEMBER_UNUSED] = "job_deleted",
+    };
+    struct record record = begin(server, job, INDEX_NONE, 'm');
+    AUTO_FREE char *id = job_id(server, job, INDEX_NONE);
+    add(&record, "job_set", id);
+    add_number(&record, "job_set_member", member->number);
+    if (member->fate == MEMBER_IN_PLAY) {
+        add(&record, "event", "added");
+        add(&record, "Member.queue", member->shape->queue);
+        add(&record, "Member.select", props_get(&member->shape->resources, "select"));
+        add(&record, "Member.walltime", props_get(&member->shape->resources, "walltime"));
+        add(&record, "Member.nfilter", props_get(&member->shape->resources, "nfilter"));
+    } else {
+        bool ran_its_course = member->fate == MEMBER_UNUSED && job->ending == ENDING_NATURAL;
+        add(&record, "event", "deleted");
+        add(&record, "reason", ran_its_course ? "job_ended" : reasons[member->fate]);
+    }
+    commit(&record);
+}
+
+void account_members_added(struct server *server, const struct job *job, size_t known)
+{
+    for (size_t i = known > 1 ? known : 0; job_is_set(job) && i < job->members.count; i++)
+        account_member(server, job, &job->members.items[i]);
+}
+
+void account_alteration(struct server *server, const struct job *job, const props *changes)
+{
+    struct record record = begin(server, job, INDEX_NONE, 'a');
+    add_group(&record, "", changes);
+    add_set(&record, NULL);
+    commit(&record);
+}
+
+void account_text(struct server *server, const struct job *job, int64_t index, char type,
+                  const char *text)
+{
+    struct record record = begin(server, job, index, type);
+    buf_add_text(&record.line, text);
+    add_set(&record, job_run(job, index));
+    commit(&record);
+}

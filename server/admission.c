@@ -1,0 +1,263 @@
+#include "server/admission.h"
+
+#include "common/duration.h"
+#include "common/intern.h"
+#include "server/accounting.h"
+#include "server/lifecycle.h"
+#include "server/question.h"
+#include "server/resource_list.h"
+#include "server/state.h"
+
+enum {
+    /* Routing queues may name each other. */
+    MAX_ROUTE_STEPS = 256,
+    MAX_MEMBERS_EVER = 2048,
+    ADMIT_ROUTED = 1 << 8,
+};
+
+static bool vet_chunk_filters(struct request *request, const char *text, struct error *err)
+{
+    AUTO_SELECT select_spec select = {0};
+    if (!text || !strcasestr(text, "nfilter"))
+        return true;
+    if (!select_parse(text, &select, err))
+        return false;
+    vec_each(chunk, &select)
+        if (chunk->filter && !filter_vet(request, chunk->filter, err))
+            return false;
+    return true;
+}
+
+bool draft_vet(struct request *request, const props *asked, struct error *err)
+{
+    const char *filter = props_get(asked, "nfilter");
+    return (!filter || filter_vet(request, filter, err)) &&
+           vet_chunk_filters(request, props_get(asked, "select"), err);
+}
+
+/* Each is checked alone, so that an error's column is that of the user's own text. */
+static bool add_filters(struct request *request, wire_list filters, props *asked, struct error *err)
+{
+    if (filters.size > 2)
+        return fail_with(err, E_BAD_VALUE, " Resource_List.nfilter: a member has at most two");
+    wire_each(item, filters) {
+        const char *filter = as_str(item), *earlier = props_get(asked, "nfilter");
+        if (!filter || !filter_vet(request, filter, err))
+            return false;
+        AUTO_FREE char *both = earlier ? xasprintf("(%s) and (%s)", earlier, filter) : NULL;
+        props_set(asked, "nfilter", both ? both : filter);
+    }
+    return true;
+}
+
+bool draft_read(struct request *request, const wire_value *member, struct draft *draft,
+                struct error *err)
+{
+    const char *after = get_str(member, "after");
+    AUTO_PROPS props own = {0};
+    if (*get_text(member, "queue"))
+        draft->queue = get_str(member, "queue");
+    if (after && !duration_parse(after, &draft->after))
+        return fail_with(err, E_BAD_VALUE, " after: '%.80s' is not %s", after,
+                         value_type_hint(TYPE_DURATION));
+    if (!asked_update(request->server, request->role, get(member, "resources"), false, &own, err) ||
+        !draft_vet(request, &own, err))
+        return false;
+
+    bool has_chunks = false;
+    vec_each(prop, &own)
+        has_chunks = has_chunks || describes_chunks(request->server, prop->name);
+    for (size_t i = draft->asked.count; has_chunks && i-- > 0;)
+        if (describes_chunks(request->server, draft->asked.items[i].name))
+            props_set(&draft->asked, draft->asked.items[i].name, NULL);
+    vec_each(prop, &own)
+        props_set(&draft->asked, prop->name, prop->value);
+    if (get_list(member, "filters").size)
+        props_set(&draft->asked, "nfilter", NULL);
+    return add_filters(request, get_list(member, "filters"), &draft->asked, err);
+}
+
+static bool check_array_size(const struct server *server, const struct job *job,
+                             const struct queue *queue, struct error *err)
+{
+    const char *limits[] = {server_setting(server, "max_array_size"),
+                            object_value(&queue->object, "max_array_size")};
+    for (size_t i = 0; job->array && i < COUNT_OF(limits); i++)
+        if (limits[i] && rangeset_size(&job->array->submitted) > value_amount(TYPE_LONG, limits[i]))
+            return fail_with(err, E_ARRAY_TOO_LARGE, " of %s subjobs", limits[i]);
+    return true;
+}
+
+static bool check_entry(const struct server *server, const struct job *job,
+                        const struct queue *queue, unsigned flags, struct error *err)
+{
+    const struct object *object = &queue->object;
+    if (flags & ADMIT_STAYING)
+        return true;
+    if (!object_value(object, "queue_type") ||
+        (!(flags & ADMIT_BY_MANAGER) && !is_true(object_value(object, "enabled"))))
+        return fail_code(err, E_QUEUE_DISABLED);
+    if (flags & ADMIT_BY_MANAGER)
+        return true;
+    if (is_true(object_value(object, "from_route_only")) && !(flags & ADMIT_ROUTED))
+        return fail_with(err, E_QUEUE_ACCESS, ": %s takes jobs only from routing queues",
+                         object->name);
+    if (!access_lists_admit(&object->attributes, &job->owner))
+        return fail_with(err, E_UNAUTHORIZED, "(the access list of queue %s leaves you out)",
+                         object->name);
+    return check_array_size(server, job, queue, err);
+}
+
+static struct shape *enter(struct server *server, const struct job *job, const props *asked,
+                           const struct queue *queue, unsigned flags, struct error *err)
+{
+    if (!check_entry(server, job, queue, flags, err))
+        return NULL;
+    struct shape *shape = shape_for_queue(server, asked, queue, err);
+    if (!shape || flags & ADMIT_BY_MANAGER || shape_within_limits(server, shape, err))
+        return shape;
+    shape_release(server, shape);
+    return NULL;
+}
+
+struct routing {
+    struct server *server;
+    const struct job *job;
+    const props *asked;
+    int steps;
+    bool may_open_later; /* a destination is only disabled, or a queue on the way is stopped */
+};
+
+/* The shape in the first execution queue that takes it, depth first. */
+static struct shape *route(struct routing *routing, const struct queue *from)
+{
+    AUTO_STRINGS strings names = text_split(object_value(&from->object, "route_destinations"), ',');
+    if (!is_true(object_value(&from->object, "started"))) {
+        routing->may_open_later = true;
+        return NULL;
+    }
+    vec_each(name, &names) {
+        struct error refusal = {0};
+        (*name)[strcspn(*name, "@")] = '\0';
+        const struct queue *queue = queue_find(routing->server, *name);
+        if (!queue || ++routing->steps > MAX_ROUTE_STEPS)
+            continue;
+        struct shape *shape =
+            enter(routing->server, routing->job, routing->asked, queue, ADMIT_ROUTED, &refusal);
+        if (shape && queue_routes(queue)) {
+            shape_release(routing->server, shape);
+            shape = route(routing, queue);
+        }
+        if (shape)
+            return shape;
+        routing->may_open_later = routing->may_open_later || refusal.code == E_QUEUE_DISABLED;
+    }
+    return NULL;
+}
+
+static const struct queue *destination(const struct server *server, const char *name,
+                                       struct error *err)
+{
+    if (!name)
+        name = server_setting(server, "default_queue");
+    const struct queue *queue = name ? queue_find(server, name) : NULL;
+    enum error_code code = name ? E_UNKNOWN_QUEUE : E_NO_DEFAULT_QUEUE;
+    if (!queue)
+        error_set(err, code, "", "%s", error_phrase(code));
+    return queue;
+}
+
+bool draft_admit(struct server *server, const struct job *job, struct draft *draft, unsigned flags,
+                 struct error *err)
+{
+    const struct queue *queue = destination(server, draft->queue, err);
+    draft->shape = queue ? enter(server, job, &draft->asked, queue, flags, err) : NULL;
+    if (!draft->shape)
+        return false;
+    draft->first_queue = queue->object.name;
+    if (!queue_routes(queue))
+        return true;
+    struct routing routing = {.server = server, .job = job, .asked = &draft->asked};
+    struct shape *routed = route(&routing, queue);
+    if (!routed)
+        return routing.may_open_later || fail_code(err, E_NO_ROUTE);
+    shape_release(server, flags & ADMIT_UNROUTED ? routed : draft->shape);
+    if (!(flags & ADMIT_UNROUTED))
+        draft->shape = routed;
+    return true;
+}
+
+struct member *draft_enrol(struct server *server, struct job *job, const struct draft *draft,
+                           struct program *program)
+{
+    return job_add_member(job, (struct member){.shape = shape_hold(draft->shape),
+                                               .program = program_hold(program),
+                                               .after = draft->after,
+                                               .since = server_now(server),
+                                               .first_queue = intern(draft->first_queue)});
+}
+
+void drafts_free(struct server *server, draft_list *drafts)
+{
+    vec_each(draft, drafts) {
+        props_free(&draft->asked);
+        shape_release(server, draft->shape);
+    }
+    vec_free(drafts);
+}
+
+static const struct queue *routing_queue_of(const struct server *server,
+                                            const struct member *member)
+{
+    if (member->fate != MEMBER_IN_PLAY)
+        return NULL;
+    const struct queue *queue = queue_find(server, member->shape->queue);
+    return queue_routes(queue) ? queue : NULL;
+}
+
+void job_route(struct server *server, struct job *job)
+{
+    vec_each(member, &job->members) {
+        const struct queue *queue = routing_queue_of(server, member);
+        struct routing routing = {.server = server, .job = job, .asked = &member->shape->asked};
+        struct shape *routed = queue ? route(&routing, queue) : NULL;
+        if (!routed)
+            continue;
+        shape_release(server, member->shape);
+        member->shape = routed;
+        if (member == job_shown_member(job, NULL)) {
+            job->queued = server_now(server);
+            account_queued(server, job);
+        }
+    }
+}
+
+void jobs_route(struct server *server)
+{
+    each_job(job, server)
+    {
+        bool unrouted = false;
+        vec_each(member, &job->members)
+            unrouted = unrouted || (job_startable(job, NULL) && routing_queue_of(server, member));
+        if (unrouted)
+            job_revise(server, job);
+    }
+}
+
+bool job_has_room(const struct job *job, size_t staying, size_t added, struct error *err)
+{
+    if (staying + added > MAX_MEMBERS)
+        return fail_with(err, E_BAD_VALUE, ": a set may have at most %d members", MAX_MEMBERS);
+    if (job->members.count + added > MAX_MEMBERS_EVER)
+        return fail_with(err, E_BAD_VALUE,
+                         ": a set may have at most %d members, deleted ones included",
+                         MAX_MEMBERS_EVER);
+    return true;
+}
+
+void error_name_member(struct error *err, size_t number)
+{
+    int first_line = (int)strcspn(err->text, "\n");
+    error_set(err, err->code, "", "%.*s (member %zu)%s", first_line, err->text, number,
+              err->text + first_line);
+}

@@ -1,0 +1,50 @@
+/* Letting a member into a queue: its filters, the queue's access lists and limits, and routing. */
+#pragma once
+
+#include "server/config.h"
+#include "server/request.h"
+
+/* A member as a user describes it. */
+struct draft {
+    const char *queue; /* NULL for the default */
+    props asked;
+    int64_t after;
+    struct shape *shape; /* once it is admitted */
+    const char *first_queue;
+};
+
+typedef VEC(struct draft) draft_list;
+
+/* Lays one of a message's `members` over what the draft already holds. The request may wait. */
+bool draft_read(struct request *request, const wire_value *member, struct draft *draft,
+                struct error *err);
+
+/* Has the checker look at its job-wide and chunk filters. The request may wait. */
+bool draft_vet(struct request *request, const props *asked, struct error *err);
+
+enum admission_flag {
+    ADMIT_STAYING = 1 << 0,    /* it is in that queue already */
+    ADMIT_BY_MANAGER = 1 << 1, /* past a disabled queue, access lists and limits */
+    ADMIT_UNROUTED = 1 << 2,   /* it is not eligible, and so waits in a routing queue */
+};
+
+bool draft_admit(struct server *server, const struct job *job, struct draft *draft, unsigned flags,
+                 struct error *err);
+
+/* Adds an admitted draft to the job, with a hold on `program`. */
+struct member *draft_enrol(struct server *server, struct job *job, const struct draft *draft,
+                           struct program *program);
+
+void drafts_free(struct server *server, draft_list *drafts);
+
+/* Moves members out of routing queues, where a destination now takes them. */
+void job_route(struct server *server, struct job *job);
+
+/* The same for every job, after a change to the queues. */
+void jobs_route(struct server *server);
+
+/* Whether a job that keeps `staying` members in play can take `added` more. */
+bool job_has_room(const struct job *job, size_t staying, size_t added, struct error *err);
+
+/* Says which member was refused, at the end of the first line. */
+void error_name_member(struct error *err, size_t number);

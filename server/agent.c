@@ -1,0 +1,208 @@
+#include "server/agent.h"
+
+#include "common/intern.h"
+#include "common/log.h"
+#include "server/orders.h"
+#include "server/run.h"
+#include "server/state.h"
+
+static void forget(struct server *server, struct peer *agent, struct run_key key)
+{
+    frame_end(order_begin(server, agent, "run.forget", key));
+}
+
+/* An agent speaks only of the runs that it executes. */
+static struct run *find_own_run(struct server *server, struct peer *agent, struct run_key key)
+{
+    struct run *run = run_find(server, key);
+    return run && run_node(server, run) == agent->node ? run : NULL;
+}
+
+static void reconcile_known(struct server *server, struct peer *agent, struct run_key key)
+{
+    struct run *run = find_own_run(server, agent, key);
+    if (!run) {
+        struct writer *out = order_begin(server, agent, "run.kill", key);
+        put_bool(out, "force", true);
+        frame_end(out);
+        return;
+    }
+    run->order_sent = true;
+    order_update(server, run);
+    if (run->wish != WISH_NONE)
+        order_kill(server, run);
+}
+
+/* The agent has no record of it. Within one boot, that proves that it never started. */
+static void reconcile_unknown(struct server *server, struct node *node, struct run *run)
+{
+    if (run->state != RUN_ORDERED || !text_equal(run->boot_id, node->boot_id)) {
+        intern_assign(&run->note, "its node no longer knows of it");
+        run_lose(server, run);
+    } else if (run->wish != WISH_NONE) {
+        run_fail(server, run, FAILURE_KILLED, "it was stopped first");
+    } else {
+        order_start(server, run);
+    }
+}
+
+static void reconcile(struct server *server, struct node *node, wire_list reported)
+{
+    VEC(struct run_key) expected = {0};
+    for (size_t slot = 0; slot < node->slots.count; slot++) {
+        struct run *run = node->slots.items[slot].run;
+        if (run && run_node(server, run) == node && run->sites.items[0].slot == slot) {
+            run->order_sent = false;
+            vec_push(&expected, run_key_of(run));
+        }
+    }
+    wire_each(key, reported)
+        reconcile_known(server, node->agent, as_run_key(key));
+    vec_each(key, &expected) {
+        struct run *run = run_find(server, *key);
+        if (run && !run->order_sent)
+            reconcile_unknown(server, node, run);
+    }
+    vec_free(&expected);
+}
+
+static void take_description(struct server *server, struct node *node, const wire_value *hello)
+{
+    props reported = {0};
+    AUTO_FREE char *pcpus = value_format(TYPE_LONG, get_int(hello, "pcpus", 0));
+    props_set(&reported, "Mom", get_str(hello, "host"));
+    props_set(&reported, "pbs_version", get_str(hello, "pbs_version"));
+    props_set(&reported, "pcpus", pcpus);
+    wire_each(pair, get_map(hello, "resources"))
+        props_set_in(&reported, "resources_available", wire_key(pair), as_str(&pair->val));
+    if (!props_equal(&reported, &node->reported))
+        journal_object(server, KIND_NODE, node->object.name);
+    props_free(&node->reported);
+    node->reported = reported;
+    intern_assign(&node->boot_id, get_text(hello, "boot_id"));
+}
+
+static struct node *check_hello(struct server *server, const struct peer *peer,
+                                const wire_value *hello, struct error *err)
+{
+    struct node *node = node_find(server, get_text(hello, "node"));
+    if (get_int(hello, "version", 0) != WIRE_VERSION)
+        error_set(err, E_PROTOCOL, "", "the agent and the server are of different versions");
+    else if (peer->identity.uid != (server->personal ? server->uid : 0))
+        error_set(err, E_UNAUTHORIZED, "", "user id %u may not run an agent", peer->identity.uid);
+    else if (!node)
+        error_set(err, E_UNKNOWN_NODE, "", "the server has no node %s; create it with qmgr",
+                  get_text(hello, "node"));
+    return err->code ? NULL : node;
+}
+
+void agent_hello(struct server *server, struct peer *peer, const wire_value *hello)
+{
+    struct error err = {0};
+    struct node *node = check_hello(server, peer, hello, &err);
+    struct writer *out = peer_frame(server, peer, "welcome");
+    if (node)
+        put_int(out, "epoch", server->journal.counters.epoch);
+    else
+        put_error(out, &err);
+    frame_end(out);
+    if (!node) {
+        peer_hang_up(server, peer);
+        return;
+    }
+    agent_detach(server, node);
+    log_line("node %s is up", node->object.name);
+    peer->kind = PEER_AGENT;
+    peer->node = node;
+    node->agent = peer;
+    take_description(server, node, hello);
+    node_refresh(server, node);
+    reconcile(server, node, get_list(hello, "runs"));
+}
+
+void agent_detach(struct server *server, struct node *node)
+{
+    if (!node->agent)
+        return;
+    log_line("node %s is down", node->object.name);
+    peer_hang_up(server, node->agent);
+    node->agent->node = NULL;
+    node->agent = NULL;
+    node_refresh(server, node);
+}
+
+static void on_usage(UNUSED struct server *server, struct run *run, const wire_value *report)
+{
+    const wire_value *usage = get(report, "usage");
+    if (!usage)
+        return;
+    run->usage = (struct usage){get_int(usage, "cput", 0), get_int(usage, "walltime", 0),
+                                get_int(usage, "mem", 0), get_int(usage, "vmem", 0),
+                                get_int(usage, "cpupercent", 0)};
+}
+
+static void on_started(struct server *server, struct run *run, const wire_value *report)
+{
+    if (run->state != RUN_ORDERED)
+        return;
+    run->session = get_int(report, "session", 0);
+    intern_assign(&run->jobdir, get_str(report, "jobdir"));
+    run_confirm(server, run);
+}
+
+static void on_failed(struct server *server, struct run *run, const wire_value *report)
+{
+    static const char *const causes[] = {
+        [FAILURE_OWNER] = "owner", [FAILURE_STAGEIN] = "stagein", [FAILURE_KILLED] = "killed"};
+    enum start_failure failure = FAILURE_NODE;
+    for (size_t i = FAILURE_OWNER; i < COUNT_OF(causes); i++)
+        if (text_equal(causes[i], get_str(report, "cause")))
+            failure = (enum start_failure)i;
+    if (run->state == RUN_ORDERED)
+        run_fail(server, run, failure, get_text(report, "text"));
+    else
+        run_lose(server, run);
+}
+
+static void on_ended(struct server *server, struct run *run, const wire_value *report)
+{
+    on_started(server, run, report);
+    on_usage(server, run, report);
+    if (!as_time(get(report, "ended"), &run->ended))
+        run->ended = get_int(report, "ended", 0);
+    /* A node's clock may be off. */
+    if (run->ended < run->started || run->ended > server_now(server))
+        run->ended = server_now(server);
+    run->exit_status = get_int(report, "exit_status", EXIT_LOST);
+    run->delivered = get_bool(report, "delivered");
+    intern_assign(&run->exceeded, get_str(report, "exceeded"));
+    intern_assign(&run->note, get_str(report, "note"));
+    if (get_bool(report, "lost"))
+        run_lose(server, run);
+    else
+        run_end(server, run);
+}
+
+void agent_report(struct server *server, struct peer *agent, const struct message *message)
+{
+    static const struct {
+        const char *op;
+        void (*handle)(struct server *server, struct run *run, const wire_value *report);
+        bool final;
+    } reports[] = {
+        {"run.usage", on_usage, false},
+        {"run.started", on_started, false},
+        {"run.ended", on_ended, true},
+        {"run.failed", on_failed, true},
+    };
+    struct run_key key = as_run_key(message->body);
+    struct run *run = find_own_run(server, agent, key);
+    for (size_t i = 0; i < COUNT_OF(reports); i++) {
+        if (strcmp(reports[i].op, message->op) != 0)
+            continue;
+        if (run)
+            reports[i].handle(server, run, message->body);
+        if (reports[i].final)
+            forget(server, agent, key);
+    }
+}

@@ -1,0 +1,200 @@
+#include "server/comment.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "common/duration.h"
+#include "server/lifecycle.h"
+#include "server/node.h"
+#include "server/state.h"
+
+char *run_exec_host(struct server *server, const struct run *run)
+{
+    struct buf out = {0};
+    const select_spec *chunks = shape_chunks(server, run->shape);
+    const struct site *site = run->sites.items;
+    vec_each(chunk, chunks) {
+        int64_t ncpus = chunk_amount(chunk, "ncpus");
+        for (int64_t i = 0; i < chunk->count; i++, site++) {
+            buf_separate(&out, "+");
+            buf_printf(&out, "%s/%zu", site->node, site->slot);
+            if (ncpus != 1)
+                buf_printf(&out, "*%" PRId64, ncpus);
+        }
+    }
+    return buf_take(&out);
+}
+
+static void add_consumables(struct buf *out, const struct chunk *chunk)
+{
+    vec_each(need, &chunk->needs) {
+        if (!need->resource || !resource_is_consumable(need->resource))
+            continue;
+        AUTO_FREE char *amount = format_booked(need->resource, need->amount);
+        buf_printf(out, ":%s=%s", need->name, amount);
+    }
+}
+
+char *run_exec_vnode(struct server *server, const struct run *run)
+{
+    struct buf out = {0};
+    const select_spec *chunks = shape_chunks(server, run->shape);
+    const struct site *site = run->sites.items;
+    vec_each(chunk, chunks) {
+        AUTO_BUF struct buf amounts = {0};
+        add_consumables(&amounts, chunk);
+        for (int64_t i = 0; i < chunk->count; i++, site++) {
+            buf_separate(&out, "+");
+            buf_printf(&out, "(%s%s)", site->node, buf_text(&amounts));
+        }
+    }
+    return buf_take(&out);
+}
+
+static struct tm local_time(int64_t time)
+{
+    struct tm local = {0};
+    localtime_r(&(time_t){time}, &local);
+    return local;
+}
+
+char *format_ctime(int64_t time)
+{
+    char text[64];
+    struct tm local = local_time(time);
+    return xmemdup(text, strftime(text, sizeof text, "%a %b %e %H:%M:%S %Y", &local));
+}
+
+static void add_day_and_time(struct buf *out, int64_t time)
+{
+    char text[64];
+    struct tm local = local_time(time);
+    buf_add(out, text, strftime(text, sizeof text, "%a %b %d at %H:%M", &local));
+}
+
+static void add_outcome(struct buf *out, const struct run *run)
+{
+    if (run->wish == WISH_DELETE && run->deleted_by)
+        buf_printf(out, " and terminated by %s", run->deleted_by);
+    else if (run->wish == WISH_DELETE)
+        buf_add_text(out, " and terminated");
+    else if (run->exceeded)
+        buf_printf(out, " and exceeded resource %s", run->exceeded);
+    else
+        buf_add_text(out, run->exit_status ? " and failed" : " and finished");
+    if (run->note)
+        buf_printf(out, "; %s", run->note);
+}
+
+static char *run_comment(struct server *server, const struct run *run)
+{
+    struct buf out = {0};
+    AUTO_FREE char *vnodes = run_exec_vnode(server, run);
+    buf_add_text(&out, "Job run at ");
+    add_day_and_time(&out, run->started);
+    buf_printf(&out, " on %s", vnodes);
+    if (run->state == RUN_ENDED)
+        add_outcome(&out, run);
+    else if (!run_node(server, run)->agent)
+        buf_printf(&out, "; node %s is down%s", run->sites.items[0].node,
+                   run->wish ? ", and the job will be stopped when it returns" : "");
+    return buf_take(&out);
+}
+
+static char *array_comment(const struct job *job)
+{
+    struct buf out = {0};
+    buf_add_text(&out, "Job Array Began at ");
+    add_day_and_time(&out, job->array->begun);
+    if (job->finished)
+        buf_add_text(&out, job->ending != ENDING_NATURAL ? " and terminated"
+                           : job->exit_status            ? " and failed"
+                                                         : " and finished");
+    return buf_take(&out);
+}
+
+static char *waiting_reason(struct server *server, const struct job *job,
+                            const struct member *member)
+{
+    const struct queue *queue = queue_find(server, member->shape->queue);
+    if (queue_routes(queue))
+        return xasprintf(is_true(object_value(&queue->object, "started"))
+                             ? "Not Running: no destination of routing queue %s accepts the job"
+                             : "Not Running: routing queue %s is not started",
+                         queue->object.name);
+    if (!member_is_ready(server, job, NULL, member))
+        return xasprintf("Not Running: out of play until the job has been eligible for %s",
+                         duration_format(member->after).text);
+    return xstrdup(member->shape->reason);
+}
+
+/* A set is only as stuck as its most hopeful member. */
+static char *job_waiting_reason(struct server *server, const struct job *job)
+{
+    char *first = NULL;
+    vec_each(member, &job->members) {
+        if (member->fate != MEMBER_IN_PLAY)
+            continue;
+        char *reason = waiting_reason(server, job, member);
+        if (!reason || !text_starts_with(reason, "Can Never Run")) {
+            free(first);
+            return reason;
+        }
+        if (first)
+            free(reason);
+        else
+            first = reason;
+    }
+    return first;
+}
+
+char *job_comment(struct server *server, const struct job *job, int64_t index,
+                  const struct run *run)
+{
+    const char *stored = index < 0 ? job_attribute(job, JOB_COMMENT) : NULL;
+    if (run && run->sites.count && (!stored || run->state == RUN_ENDED))
+        return run_comment(server, run);
+    if (index >= 0)
+        return NULL;
+    if (job->array && job->array->begun && (!stored || job->finished))
+        return array_comment(job);
+    if (stored)
+        return xasprintf("%s%s", stored,
+                         job->ending == ENDING_DELETED && job->finished ? " and terminated" : "");
+    return job->state == JOB_QUEUED ? job_waiting_reason(server, job) : NULL;
+}
+
+void comment_keep(struct server *server, struct job *job)
+{
+    if (job->state != JOB_QUEUED || job_attribute(job, JOB_COMMENT))
+        return;
+    AUTO_FREE char *reason = job_waiting_reason(server, job);
+    job_set_attribute(job, JOB_COMMENT, reason);
+}
+
+char *member_comment(struct server *server, const struct job *job, const struct member *member)
+{
+    const struct run *run = job->array ? NULL : job->runs;
+    switch (member->fate) {
+    case MEMBER_LOST:
+        return xasprintf("Member %d started%s%s", job->winner, member->last_reason ? "; " : "",
+                         member->last_reason ? member->last_reason : "");
+    case MEMBER_WITHDRAWN:
+        return xstrdup("Deleted with qdel --member");
+    case MEMBER_REPLACED:
+        return xstrdup("Replaced with qalter");
+    case MEMBER_UNUSED:
+        return xstrdup(job->ending == ENDING_NATURAL ? "No subjob chose it"
+                                                     : "The job was deleted");
+    default:
+        break;
+    }
+    if (run && run->sites.count)
+        return run->member == member->number ? run_comment(server, run)
+                                             : xasprintf("Member %d is starting", run->member);
+    if (job->state == JOB_HELD || job->state == JOB_WAITING)
+        return xstrdup(job->state == JOB_HELD ? "The job is held"
+                                              : "The job waits for its execution time");
+    bool waits = job->state == JOB_QUEUED || (job->state == JOB_BEGUN && job_startable(job, NULL));
+    return waits ? waiting_reason(server, job, member) : NULL;
+}

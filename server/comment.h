@@ -1,0 +1,20 @@
+/* The sentences that say where a job runs, why it waits and how it ended. The caller frees each. */
+#pragma once
+
+#include "server/job.h"
+
+char *run_exec_host(struct server *server, const struct run *run);
+char *run_exec_vnode(struct server *server, const struct run *run);
+
+/* For the job, with INDEX_NONE, or a subjob. `run` may be NULL, and so may the result. */
+char *job_comment(struct server *server, const struct job *job, int64_t index,
+                  const struct run *run);
+
+/* Why the member waits or went, or NULL. */
+char *member_comment(struct server *server, const struct job *job, const struct member *member);
+
+/* Stores why a job was waiting, just before it is deleted. */
+void comment_keep(struct server *server, struct job *job);
+
+/* "Thu Dec 31 20:43:41 2026", in the server's time zone. */
+char *format_ctime(int64_t time);

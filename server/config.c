@@ -1,0 +1,159 @@
+#include "server/config.h"
+
+#include "common/intern.h"
+#include "server/node.h"
+#include "server/state.h"
+
+#define FIRST_QUEUE "workq"
+
+void config_init(struct server *server)
+{
+    server->config.resources = resources_create();
+    object_put(server, KIND_SERVER, SINGLE_NAME, &(props){0});
+    object_put(server, KIND_SCHED, SINGLE_NAME, &(props){0});
+}
+
+void config_set_up(struct server *server)
+{
+    props queue = {0}, settings = {0};
+    props_set(&queue, "queue_type", "Execution");
+    props_set(&queue, "enabled", "True");
+    props_set(&queue, "started", "True");
+    object_changed(server, object_put(server, KIND_QUEUE, FIRST_QUEUE, &queue));
+    props_set(&settings, "default_queue", FIRST_QUEUE);
+    props_set(&settings, "resources_default.ncpus", "1");
+    props_set(&settings, "default_chunk.ncpus", "1");
+    object_changed(server, object_put(server, KIND_SERVER, SINGLE_NAME, &settings));
+}
+
+static void object_free(struct config *config, struct object *object)
+{
+    HASH_DEL(config->objects[object->kind], object);
+    if (object->kind == KIND_NODE)
+        node_clear((struct node *)object);
+    intern_release(object->name);
+    props_free(&object->attributes);
+    free(object);
+}
+
+void config_free(struct config *config)
+{
+    for (size_t kind = 0; kind < COUNT_OF(config->objects); kind++)
+        while (config->objects[kind])
+            object_free(config, config->objects[kind]);
+    resources_free(&config->resources);
+}
+
+struct object *object_find(const struct server *server, enum object_kind kind, const char *name)
+{
+    struct object *object = NULL;
+    const struct resource *resource =
+        kind == KIND_RESOURCE ? resource_find(&server->config.resources, name) : NULL;
+    if (resource)
+        name = resource->name;
+    HASH_FIND_STR(server->config.objects[kind], name, object);
+    return object;
+}
+
+static struct object *object_create(struct config *config, enum object_kind kind, const char *name)
+{
+    struct object *object = kind == KIND_QUEUE  ? &NEW(struct queue)->object
+                            : kind == KIND_NODE ? &NEW(struct node)->object
+                                                : NEW(struct object);
+    object->kind = kind;
+    object->name = intern(name);
+    HASH_ADD_KEYPTR(hh, config->objects[kind], object->name, strlen(name), object);
+    return object;
+}
+
+/* Whatever was worked out from the old definitions is worked out again. */
+static void resources_changed(struct server *server)
+{
+    shapes_forget_chunks(server);
+    props_free(&server->vetted_filters);
+    mirror_resources(server);
+    nodes_refresh(server);
+}
+
+static void define_resource(struct server *server, const struct object *object)
+{
+    enum value_type type = TYPE_STRING;
+    unsigned flags = 0;
+    const char *letters = object_value(object, "flag");
+    value_type_parse(object_value(object, "type"), &type);
+    resource_flags_parse(letters ? letters : "", &flags);
+    resource_define(&server->config.resources, object->name, type, flags);
+    resources_changed(server);
+}
+
+struct object *object_put(struct server *server, enum object_kind kind, const char *name,
+                          props *attributes)
+{
+    struct object *object = object_find(server, kind, name);
+    if (!object)
+        object = object_create(&server->config, kind, name);
+    props_free(&object->attributes);
+    object->attributes = *attributes;
+    *attributes = (props){0};
+    if (kind == KIND_RESOURCE)
+        define_resource(server, object);
+    return object;
+}
+
+void object_changed(struct server *server, struct object *object)
+{
+    journal_object(server, object->kind, object->name);
+    if (object->kind == KIND_NODE)
+        node_refresh(server, (struct node *)object);
+    else
+        mirror_object(server, object);
+}
+
+void object_remove(struct server *server, struct object *object)
+{
+    journal_object(server, object->kind, object->name);
+    mirror_object_gone(server, object);
+    if (object->kind == KIND_RESOURCE) {
+        resource_remove(&server->config.resources, object->name);
+        resources_changed(server);
+    }
+    object_free(&server->config, object);
+}
+
+const char *object_value(const struct object *object, const char *name)
+{
+    const char *value = props_get(&object->attributes, name);
+    return value ? value : attribute_find(object->kind, name)->fallback;
+}
+
+const props *server_settings(const struct server *server)
+{
+    return &server->config.objects[KIND_SERVER]->attributes;
+}
+
+const char *server_setting(const struct server *server, const char *name)
+{
+    return object_value(server->config.objects[KIND_SERVER], name);
+}
+
+bool is_true(const char *value)
+{
+    return value && *value == 'T';
+}
+
+struct queue *queue_find(const struct server *server, const char *name)
+{
+    return (struct queue *)object_find(server, KIND_QUEUE, name);
+}
+
+bool queue_routes(const struct queue *queue)
+{
+    return text_equal(props_get(&queue->object.attributes, "queue_type"), "Route");
+}
+
+const char *queue_limit(const struct server *server, const struct queue *queue, const char *group,
+                        const char *resource)
+{
+    const char *value = props_get_in(&queue->object.attributes, group, resource);
+    return value ? value : props_get_in(server_settings(server), group, resource);
+}

@@ -1,0 +1,185 @@
+/* qmgr's create, set, unset and delete. The changes are made to a copy of the object's attributes,
+ * which takes their place only if all of them pass. */
+
+#include "common/log.h"
+#include "server/config_rules.h"
+#include "server/handlers.h"
+#include "server/state.h"
+
+/* One attribute, or one resource of a group. */
+struct setting {
+    const struct attribute *attribute;
+    const struct resource *resource;
+    char *key;
+    enum value_type type;
+};
+
+static bool find_setting(const struct change *change, const char *name, bool unsetting,
+                         struct setting *setting, struct error *err)
+{
+    const struct attribute *attribute = setting->attribute = attribute_find(change->kind, name);
+    const char *dot = strchr(name, '.');
+    if (!attribute)
+        return fail_with(err, E_UNDEFINED_ATTRIBUTE, "%.80s", name);
+    if (attribute->set_by == ROLE_NOBODY)
+        return fail_with(err, E_READ_ONLY, " %s", attribute->name);
+    if (change->request->role < attribute->set_by)
+        return fail_code(err, E_UNAUTHORIZED);
+    setting->type = attribute->type;
+    if (!dot) {
+        setting->key = xstrdup(attribute->name);
+        return !(attribute->flags & ATTR_RESOURCES) || unsetting ||
+               fail_with(err, E_BAD_VALUE, ": write %s.RESOURCE", attribute->name);
+    }
+    setting->resource = resource_find(&change->request->server->config.resources, dot + 1);
+    if (!setting->resource)
+        return fail_with(err, E_UNKNOWN_RESOURCE, " %.120s", name);
+    setting->type = setting->resource->type;
+    setting->key = xasprintf("%s.%s", attribute->name, setting->resource->name);
+    return true;
+}
+
+static void unset(props *attributes, const char *key)
+{
+    for (size_t i = attributes->count; i-- > 0;)
+        if (text_equal(attributes->items[i].name, key) || prop_name_in(&attributes->items[i], key))
+            props_set(attributes, attributes->items[i].name, NULL);
+}
+
+static char *edit_list(const char *old, const char *given, bool adding)
+{
+    AUTO_STRINGS strings before = text_split(old, ',');
+    AUTO_STRINGS strings changed = text_split(given, ',');
+    AUTO_STRINGS strings after = {0};
+    vec_each(item, &before)
+        if (adding || !strings_contain(&changed, *item))
+            vec_push(&after, xstrdup(*item));
+    vec_each(item, &changed)
+        if (adding && !strings_contain(&after, *item))
+            vec_push(&after, xstrdup(*item));
+    return strings_join(&after, ",");
+}
+
+/* The text that `+=` or `-=` comes to, or NULL. */
+static char *edit(enum value_type type, const char *old, const char *given, bool adding)
+{
+    int64_t step = 0, result = 0;
+    if (type == TYPE_STRING_ARRAY)
+        return edit_list(old, given, adding);
+    if (!value_type_is_numeric(type) || !value_parse(type, given, &step) ||
+        __builtin_add_overflow(value_amount(type, old), adding ? step : -step, &result) ||
+        (result < 0 && type != TYPE_LONG && type != TYPE_FLOAT))
+        return NULL;
+    return value_format(type, result);
+}
+
+static char *parse_value(const struct setting *setting, const char *text, struct error *err)
+{
+    int64_t amount = 0;
+    if (!setting->resource)
+        return attribute_parse(setting->attribute, text, err);
+    if (!resource_parse_value(setting->resource, setting->attribute->name, text, &amount, err))
+        return NULL;
+    return value_canonical(setting->type, text);
+}
+
+static bool set(struct change *change, const struct setting *setting, const wire_value *item,
+                struct error *err)
+{
+    const char *how = get_text(item, "how"), *given = get_text(item, "value");
+    bool edits = text_equal(how, "+=") || text_equal(how, "-=");
+    const char *old = props_get(&change->attributes, setting->key);
+    if (!old)
+        old = inherited_value(change, setting->key);
+    AUTO_FREE char *edited = edits ? edit(setting->type, old, given, *how == '+') : xstrdup(given);
+    if (!edited)
+        return fail_with(err, E_BAD_VALUE, " %s: cannot apply %s '%.80s'", setting->key, how,
+                         given);
+    if (!*edited && (setting->type == TYPE_STRING || setting->type == TYPE_STRING_ARRAY)) {
+        unset(&change->attributes, setting->key);
+        return true;
+    }
+    AUTO_FREE char *value = parse_value(setting, edited, err);
+    if (value)
+        props_set(&change->attributes, setting->key, value);
+    return value != NULL;
+}
+
+static bool make_changes(struct change *change, bool unsetting, struct error *err)
+{
+    wire_each(item, get_list(change->request->body, "changes")) {
+        struct setting setting = {0};
+        bool made = find_setting(change, get_text(item, "name"), unsetting, &setting, err);
+        if (made && unsetting)
+            unset(&change->attributes, setting.key);
+        else if (made)
+            made = set(change, &setting, item, err);
+        free(setting.key);
+        if (!made)
+            return false;
+    }
+    return true;
+}
+
+static bool find_object(struct change *change, const char *verb, struct error *err)
+{
+    struct server *server = change->request->server;
+    bool single = change->kind == KIND_SERVER || change->kind == KIND_SCHED;
+    bool creating = text_equal(verb, "create"), deleting = text_equal(verb, "delete");
+    if (single)
+        change->name = SINGLE_NAME;
+    if ((creating || deleting) && change->request->role < ROLE_MANAGER)
+        return fail_code(err, E_UNAUTHORIZED);
+    if ((creating || deleting) && single)
+        return fail_with(err, E_INVALID_REQUEST, ": a cluster has one server and one scheduler");
+    if (!creating && !deleting && !text_equal(verb, "set") && !text_equal(verb, "unset"))
+        return fail_with(err, E_PROTOCOL, ": no such verb");
+    change->object = object_find(server, change->kind, change->name);
+    return creating ? check_creation(change, err) : check_existence(change, err);
+}
+
+/* The scheduler's `scheduling` is the server's, under a second name. */
+static void share_scheduling(struct change *change)
+{
+    struct server *server = change->request->server;
+    struct object *settings = object_find(server, KIND_SERVER, SINGLE_NAME);
+    props_set(&settings->attributes, "scheduling", props_get(&change->attributes, "scheduling"));
+    props_set(&change->attributes, "scheduling", NULL);
+    object_changed(server, settings);
+}
+
+static bool update(struct change *change, bool unsetting, struct error *err)
+{
+    struct server *server = change->request->server;
+    if (change->object)
+        change->attributes = props_copy(&change->object->attributes);
+    if (change->kind == KIND_SCHED)
+        props_set(&change->attributes, "scheduling",
+                  props_get(server_settings(server), "scheduling"));
+    if (!make_changes(change, unsetting, err) || !check_attributes(change, err) ||
+        change->request->waiting)
+        return false;
+    if (change->kind == KIND_SCHED)
+        share_scheduling(change);
+    change->object = object_put(server, change->kind, change->name, &change->attributes);
+    object_changed(server, change->object);
+    follow_change(change);
+    return true;
+}
+
+bool handle_config_change(struct request *request, struct error *err)
+{
+    const char *verb = get_text(request->body, "verb");
+    struct change change = {.request = request, .name = get_text(request->body, "name")};
+    if (!object_kind_parse(get_text(request->body, "kind"), &change.kind) ||
+        change.kind == KIND_JOB)
+        return fail_with(err, E_PROTOCOL, ": no such kind of object");
+    bool done = find_object(&change, verb, err) &&
+                (text_equal(verb, "delete") ? delete_object(&change, err)
+                                            : update(&change, text_equal(verb, "unset"), err));
+    props_free(&change.attributes);
+    if (done)
+        log_line("%s %s %s, by %s", verb, object_kind_name(change.kind), change.name,
+                 request->user->user);
+    return done;
+}

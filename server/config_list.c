@@ -1,0 +1,254 @@
+/* What qmgr, qstat -Q and -B, and pbsnodes read. */
+#include <inttypes.h>
+
+#include "common/conf.h"
+#include "server/config_rules.h"
+#include "server/handlers.h"
+#include "server/node.h"
+#include "server/question.h"
+#include "server/state.h"
+
+#define ASSIGNED "resources_assigned"
+
+static void set_taken(props *values, const char *name, char *text)
+{
+    props_set(values, name, text);
+    free(text);
+}
+
+static void add_assigned(const struct server *server, const struct shape *shape, int64_t *amounts)
+{
+    vec_each(prop, &shape->resources) {
+        const struct resource *resource = resource_find(&server->config.resources, prop->name);
+        if (resource && (resource->flags & RESOURCE_POOLED || resource_is_consumable(resource)))
+            __builtin_add_overflow(amounts[resource->index],
+                                   value_amount(resource->type, prop->value),
+                                   &amounts[resource->index]);
+    }
+}
+
+/* For one queue, or with NULL for all. A subjob that runs counts as a job, as in PBS. */
+static void add_job_totals(const struct server *server, const struct object *only, props *values)
+{
+    const resource_table *resources = &server->config.resources;
+    AUTO_FREE int64_t *amounts = xcalloc(resources->count, sizeof *amounts);
+    int64_t counts[JOB_STATE_COUNT] = {0}, total = 0;
+    each_object(queue, server, KIND_QUEUE) for (size_t state = 0;
+                                                (!only || queue == only) && state < JOB_STATE_COUNT;
+                                                state++) counts[state] +=
+        ((const struct queue *)queue)->counts[state];
+    for (const struct run *run = server->active_runs; run; run = run->next) {
+        if (only && run->shape->queue != only->name)
+            continue;
+        counts[JOB_RUNNING] += run->index >= 0;
+        if (run->state != RUN_SUSPENDED)
+            add_assigned(server, run->shape, amounts);
+    }
+    for (size_t state = 0; state < JOB_STATE_COUNT; state++)
+        total += counts[state];
+    set_taken(values, "total_jobs", value_format(TYPE_LONG, total));
+    set_taken(values, "state_count",
+              xasprintf("Transit:0 Queued:%" PRId64 " Held:%" PRId64 " Waiting:%" PRId64
+                        " Running:%" PRId64 " Exiting:0 Begun:%" PRId64 " ",
+                        counts[JOB_QUEUED], counts[JOB_HELD], counts[JOB_WAITING],
+                        counts[JOB_RUNNING] + counts[JOB_SUSPENDED], counts[JOB_BEGUN]));
+    for (size_t i = 0; i < resources->count; i++) {
+        AUTO_FREE char *amount =
+            amounts[i] ? value_format(resources->items[i]->type, amounts[i]) : NULL;
+        if (amount)
+            props_set_in(values, ASSIGNED, resources->items[i]->name, amount);
+    }
+}
+
+/* ID/CPU for each cpu in use. A free slot keeps its number. */
+static char *node_jobs(const struct server *server, const struct node *node)
+{
+    const int64_t most_listed = 4096;
+    struct buf list = {0};
+    int64_t cpu = 0;
+    vec_each(tenant, &node->slots) {
+        const struct run *run = tenant->run;
+        int64_t cpus = !run || tenant->ncpus < 1     ? 1
+                       : tenant->ncpus < most_listed ? tenant->ncpus
+                                                     : most_listed;
+        AUTO_FREE char *id =
+            run && run->state != RUN_SUSPENDED ? job_id(server, run->job, run->index) : NULL;
+        for (int64_t i = 0; id && i < cpus; i++)
+            buf_printf(&list, "%s%s/%" PRId64, list.size ? "," : "", id, cpu + i);
+        cpu += cpus;
+    }
+    return list.data;
+}
+
+static void add_node_status(const struct server *server, const struct node *node, props *values)
+{
+    vec_each(prop, &node->effective)
+        props_set(values, prop->name, prop->value);
+    set_taken(values, "state", node_state(server, node));
+    set_taken(values, "jobs", node_jobs(server, node));
+    set_taken(values, "last_state_change_time", value_format(TYPE_TIME, node->state_changed));
+    if (node->last_used)
+        set_taken(values, "last_used_time", value_format(TYPE_TIME, node->last_used));
+    vec_each(slot, &server->config.resources) {
+        const struct resource *resource = *slot;
+        if (!resource || !resource_is_consumable(resource) ||
+            !(node_assigned(node, resource) ||
+              props_get_in(&node->effective, "resources_available", resource->name)))
+            continue;
+        AUTO_FREE char *amount = format_booked(resource, node_assigned(node, resource));
+        props_set_in(values, ASSIGNED, resource->name, amount);
+    }
+}
+
+static void add_status(const struct server *server, const struct object *object, props *values)
+{
+    bool scheduling = is_true(server_setting(server, "scheduling"));
+    if (object->kind == KIND_NODE)
+        add_node_status(server, (const struct node *)object, values);
+    if (object->kind == KIND_QUEUE || object->kind == KIND_SERVER)
+        add_job_totals(server, object->kind == KIND_QUEUE ? object : NULL, values);
+    if (object->kind == KIND_SERVER) {
+        props_set(values, "server_state", scheduling ? "Active" : "Idle");
+        props_set(values, "server_host", server->host);
+        props_set(values, "pbs_version", PBS_VERSION);
+    } else if (object->kind == KIND_SCHED) {
+        props_set(values, "sched_host", server->host);
+        props_set(values, "scheduling", server_setting(server, "scheduling"));
+        props_set(values, "state", server->mirror.scheduler ? "idle" : "down");
+    }
+}
+
+static void put_group(const struct request *request, const char *group, const props *values,
+                      struct writer *out)
+{
+    bool begun = false;
+    vec_each(prop, values) {
+        const char *name = prop_name_in(prop, group);
+        const struct resource *resource =
+            name ? resource_find(&request->server->config.resources, name) : NULL;
+        if (!resource || (resource->flags & RESOURCE_INVISIBLE && request->role < ROLE_OPERATOR))
+            continue;
+        if (!begun)
+            put_map(out, group);
+        begun = true;
+        value_put(out, name, resource->type, prop->value);
+    }
+    if (begun)
+        put_end(out);
+}
+
+static void put_suspended(const struct server *server, const struct node *node, struct writer *out)
+{
+    AUTO_STRINGS strings ids = {0};
+    vec_each(tenant, &node->slots) {
+        if (!tenant->run || tenant->run->state != RUN_SUSPENDED)
+            continue;
+        AUTO_FREE char *id = job_id(server, tenant->run->job, tenant->run->index);
+        if (!strings_contain(&ids, id))
+            vec_push(&ids, xstrdup(id));
+    }
+    put_strings(out, "suspended_jobs", &ids);
+}
+
+static void put_object(struct request *request, const struct object *object)
+{
+    struct writer *out = &request->reply;
+    struct attribute_table table = attributes_of(object->kind);
+    bool settable = get_bool(request->body, "settable");
+    AUTO_PROPS props values = props_copy(&object->attributes);
+    if (!settable)
+        add_status(request->server, object, &values);
+    put_map(out, NULL);
+    put_str(out, "name", object->kind == KIND_SERVER ? request->server->name : object->name);
+    put_map(out, "attributes");
+    vec_each(attribute, &table) {
+        const char *value = props_get(&values, attribute->name);
+        if (attribute->flags & ATTR_RESOURCES)
+            put_group(request, attribute->name, &values, out);
+        else if (!settable || attribute->set_by != ROLE_NOBODY)
+            value_put(out, attribute->name, attribute->type, value ? value : attribute->fallback);
+    }
+    put_end(out);
+    if (object->kind == KIND_NODE)
+        put_suspended(request->server, (const struct node *)object, out);
+    put_end(out);
+}
+
+static void put_built_in(struct request *request, const struct resource *resource)
+{
+    struct object object = {.kind = KIND_RESOURCE, .name = resource->name};
+    props_set(&object.attributes, "type",
+              value_type_name(resource->type == TYPE_DURATION ? TYPE_LONG : resource->type));
+    if (resource->flags)
+        set_taken(&object.attributes, "flag", resource_flags_format(resource->flags));
+    put_object(request, &object);
+    props_free(&object.attributes);
+}
+
+static void put_named(struct request *request, enum object_kind kind, const char *name)
+{
+    const struct server *server = request->server;
+    bool single = kind == KIND_SERVER || kind == KIND_SCHED;
+    const struct object *object = object_find(server, kind, single ? SINGLE_NAME : name);
+    if (object) {
+        put_object(request, object);
+    } else if (kind == KIND_RESOURCE && resource_find(&server->config.resources, name)) {
+        put_built_in(request, resource_find(&server->config.resources, name));
+    } else {
+        put_map(&request->reply, NULL);
+        put_str(&request->reply, "name", name);
+        put_int(&request->reply, "error", unknown_object_code(kind));
+        put_str(&request->reply, "text", error_phrase(unknown_object_code(kind)));
+        put_end(&request->reply);
+    }
+}
+
+bool handle_config_list(struct request *request, struct error *err)
+{
+    enum object_kind kind = KIND_SERVER;
+    AUTO_STRINGS strings names = get_strings(request->body, "names");
+    if (!object_kind_parse(get_text(request->body, "kind"), &kind) || kind == KIND_JOB)
+        return fail_with(err, E_PROTOCOL, ": no such kind of object");
+    put_list(&request->reply, "objects");
+    vec_each(name, &names)
+        if (request->reply.buf.size < WIRE_MAX_SIZE)
+            put_named(request, kind, *name);
+    each_object(object, request->server, kind) if (names.count == 0) put_object(request, object);
+    put_end(&request->reply);
+    return true;
+}
+
+bool handle_node_filter(struct request *request, struct error *err)
+{
+    struct server *server = request->server;
+    const char *filter = get_text(request->body, "filter");
+    const wire_value *answer = NULL;
+    if (!filter_vet(request, filter, err) || request->waiting)
+        return false;
+    enum inquiry inquiry = question_look_up(request, "filter", &answer, err);
+    if (inquiry == INQUIRY_ANSWERED)
+        put_value(&request->reply, "nodes", get(answer, "nodes"));
+    if (inquiry != INQUIRY_NEW)
+        return inquiry == INQUIRY_ANSWERED;
+    if (!server->mirror.scheduler)
+        return fail_with(err, E_SYSTEM, ": the scheduler is not running; try again");
+    mirror_flush(server);
+    struct writer *out = question_ask(request, "filter", server->mirror.scheduler, "filter");
+    put_str(out, "filter", filter);
+    frame_end(out);
+    return true;
+}
+
+bool handle_ping(struct request *request, UNUSED struct error *err)
+{
+    const struct server *server = request->server;
+    struct writer *out = &request->reply;
+    put_str(out, "name", server->name);
+    put_bool(out, "scheduler", server->mirror.scheduler && server->mirror.scheduler->ready);
+    put_bool(out, "checker", server->checker && server->checker->ready);
+    put_list(out, "agents");
+    each_object(node, server, KIND_NODE) if (((const struct node *)node)->agent)
+        put_str(out, NULL, node->name);
+    put_end(out);
+    return true;
+}

@@ -1,0 +1,301 @@
+#include "server/config_rules.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "server/admission.h"
+#include "server/agent.h"
+#include "server/node.h"
+#include "server/resource_list.h"
+#include "server/state.h"
+
+enum {
+    MAX_QUEUE_NAME = 15,
+    MAX_NAME = 63,
+};
+
+enum error_code unknown_object_code(enum object_kind kind)
+{
+    return kind == KIND_QUEUE  ? E_UNKNOWN_QUEUE
+           : kind == KIND_NODE ? E_UNKNOWN_NODE
+                               : E_UNKNOWN_RESOURCE;
+}
+
+static bool is_built_in(const struct change *change)
+{
+    return change->kind == KIND_RESOURCE && !change->object &&
+           resource_find(&change->request->server->config.resources, change->name);
+}
+
+static bool is_name(const char *name, enum object_kind kind)
+{
+    size_t size = 0;
+    while (isalnum((unsigned char)name[size]) ||
+           (size && name[size] && strchr(kind == KIND_RESOURCE ? "_-" : "_-.", name[size])))
+        size++;
+    return size && size <= MAX_NAME && !name[size] &&
+           (kind == KIND_NODE || isalpha((unsigned char)*name));
+}
+
+bool check_creation(const struct change *change, struct error *err)
+{
+    if (change->object || is_built_in(change))
+        return fail_code(err, change->kind == KIND_QUEUE  ? E_QUEUE_EXISTS
+                              : change->kind == KIND_NODE ? E_NODE_EXISTS
+                                                          : E_RESOURCE_EXISTS);
+    if (change->kind == KIND_QUEUE && strlen(change->name) > MAX_QUEUE_NAME)
+        return fail_with(err, E_QUEUE_NAME, ": at most %d characters", MAX_QUEUE_NAME);
+    /* Inside -L, these two name a member's queue and delay. */
+    bool reserved = change->kind == KIND_RESOURCE && (strcasecmp(change->name, "queue") == 0 ||
+                                                      strcasecmp(change->name, "after") == 0);
+    return (is_name(change->name, change->kind) && !reserved) ||
+           fail_with(err, E_BAD_VALUE, ": '%.80s' cannot be the name of a %s", change->name,
+                     object_kind_name(change->kind));
+}
+
+bool check_existence(const struct change *change, struct error *err)
+{
+    if (is_built_in(change))
+        return fail_with(err, E_INVALID_REQUEST, ": %s is built in", change->name);
+    return change->object || fail_code(err, unknown_object_code(change->kind));
+}
+
+const char *inherited_value(const struct change *change, const char *key)
+{
+    if (change->kind == KIND_NODE && change->object)
+        return props_get(&((const struct node *)change->object)->reported, key);
+    return attribute_find(change->kind, key)->fallback;
+}
+
+/* NULL if the attribute is unset, or stays as it was. */
+static const char *new_value(const struct change *change, const char *name)
+{
+    const char *value = props_get(&change->attributes, name);
+    return change->object && props_get(&change->object->attributes, name) == value ? NULL : value;
+}
+
+static bool check_queues_exist(const struct change *change, const char *name, struct error *err)
+{
+    AUTO_STRINGS strings queues = text_split(new_value(change, name), ',');
+    vec_each(queue, &queues)
+        if (!queue_find(change->request->server, *queue))
+            return fail_code(err, E_UNKNOWN_QUEUE);
+    return true;
+}
+
+/* Defaults pass the checks that a user's values do. */
+static bool check_defaults(const struct change *change, struct error *err)
+{
+    struct server *server = change->request->server;
+    AUTO_PROPS props defaults = {0};
+    vec_each(prop, &change->attributes) {
+        const char *name = prop_name_in(prop, "default_chunk");
+        if (name && !(resource_find(&server->config.resources, name)->flags & RESOURCE_HOST))
+            return fail_with(err, E_NOT_FOR_SELECT, ": %s", name);
+        name = prop_name_in(prop, "resources_default");
+        if (name && new_value(change, prop->name) &&
+            !asked_set(server, ROLE_MANAGER, resource_find(&server->config.resources, name),
+                       prop->value, &defaults, err))
+            return false;
+    }
+    return draft_vet(change->request, &defaults, err);
+}
+
+static bool check_server(struct change *change, struct error *err)
+{
+    static const char *const roles[] = {"managers", "operators"};
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        AUTO_STRINGS strings entries = text_split(props_get(&change->attributes, roles[i]), ',');
+        vec_each(entry, &entries) {
+            const char *at = strchr(*entry, '@');
+            if (!at || at == *entry || !at[1])
+                return fail_with(err, E_BAD_HOST, ": write %.80s as USER@HOST or USER@*", *entry);
+        }
+    }
+    const char *queue = new_value(change, "default_queue");
+    if (queue && !queue_find(change->request->server, queue))
+        return fail_code(err, E_UNKNOWN_QUEUE);
+    return check_defaults(change, err);
+}
+
+static bool queue_has_jobs(const struct server *server, const char *name)
+{
+    for (const struct run *run = server->active_runs; run; run = run->next)
+        if (text_equal(run->shape->queue, name))
+            return true;
+    each_job(job, server)
+        vec_each(member, &job->members) if (!job->finished && member->fate == MEMBER_IN_PLAY &&
+                                            text_equal(member->shape->queue, name)) return true;
+    return false;
+}
+
+static bool check_queue(struct change *change, struct error *err)
+{
+    const char *given = props_get(&change->attributes, "queue_type"), *type = NULL;
+    if (given) {
+        type = strncasecmp(given, "Execution", strlen(given)) == 0 ? "Execution"
+               : strncasecmp(given, "Route", strlen(given)) == 0   ? "Route"
+                                                                   : NULL;
+        if (!type)
+            return fail_with(err, E_BAD_VALUE, " queue_type: it is Execution or Route");
+        props_set(&change->attributes, "queue_type", type);
+    }
+    if (is_true(props_get(&change->attributes, "enabled")) && !type)
+        return fail_code(err, E_QUEUE_INCOMPLETE);
+    if (change->object && !text_equal(type, object_value(change->object, "queue_type")) &&
+        queue_has_jobs(change->request->server, change->name))
+        return fail_plain(err, E_BUSY, "Cannot change the type of a queue that has jobs");
+    return check_defaults(change, err);
+}
+
+static bool check_node(struct change *change, struct error *err)
+{
+    const char *state = props_get(&change->attributes, "state");
+    bool offline = state && strcasecmp(state, "offline") == 0;
+    if (state && !offline && strcasecmp(state, "free") != 0)
+        return fail_with(err, E_BAD_NODE_STATE, ": it can be set to offline or free");
+    props_set(&change->attributes, "state", offline ? "offline" : NULL);
+    return check_queues_exist(change, "queue", err);
+}
+
+static bool check_resource_unused(struct server *server, const char *name, struct error *err)
+{
+    const struct shape *cleared = NULL;
+    for (const struct run *run = server->active_runs; run; run = run->next)
+        if (shape_names_resource(server, run->shape, name))
+            return fail_code(err, E_RESOURCE_BUSY);
+    each_job(job, server)
+    {
+        vec_each(member, &job->members) {
+            if (job->finished || member->fate != MEMBER_IN_PLAY || member->shape == cleared)
+                continue;
+            if (shape_names_resource(server, member->shape, name))
+                return fail_code(err, E_RESOURCE_BUSY);
+            cleared = member->shape;
+        }
+    }
+    return true;
+}
+
+static bool is_value_of(const struct prop *prop, const char *resource)
+{
+    const char *dot = strchr(prop->name, '.');
+    return dot && text_equal(dot + 1, resource);
+}
+
+static bool check_values_fit(const struct server *server, const char *name, enum value_type type,
+                             struct error *err)
+{
+    int64_t amount = 0;
+    for (enum object_kind kind = 0; kind < KIND_RESOURCE; kind++)
+        each_object(object, server, kind) vec_each(prop, &object->attributes) if (
+            is_value_of(prop, name) &&
+            !value_parse(type, prop->value,
+                         &amount)) return fail_with(err, E_BAD_VALUE,
+                                                    ": %s %s has %s = %.80s, which is not %s",
+                                                    object_kind_name(kind), object->name,
+                                                    prop->name, prop->value, value_type_hint(type));
+    return true;
+}
+
+static bool check_resource(struct change *change, struct error *err)
+{
+    struct server *server = change->request->server;
+    const char *type_name = props_get(&change->attributes, "type");
+    const char *letters = props_get(&change->attributes, "flag");
+    enum value_type type = TYPE_STRING;
+    unsigned flags = 0;
+    value_type_parse(type_name ? type_name : "string", &type);
+    resource_flags_parse(letters ? letters : "", &flags);
+    if (!value_type_is_numeric(type) &&
+        flags & (RESOURCE_CONSUMED | RESOURCE_FIRST_NODE | RESOURCE_POOLED))
+        return fail_plain(err, E_BAD_VALUE,
+                          "Erroneous to have flag 'n', 'f', or 'q' on resource \"%s\" which is "
+                          "type string, string_array, or boolean.",
+                          change->name);
+    if (flags & (RESOURCE_CONSUMED | RESOURCE_FIRST_NODE) && !(flags & RESOURCE_HOST))
+        return fail_with(err, E_BAD_VALUE, ": the flags n and f need h");
+    AUTO_FREE char *canonical = resource_flags_format(flags);
+    props_set(&change->attributes, "type", value_type_name(type));
+    props_set(&change->attributes, "flag", flags ? canonical : NULL);
+    if (!change->object || props_equal(&change->attributes, &change->object->attributes))
+        return true;
+    return check_resource_unused(server, change->object->name, err) &&
+           check_values_fit(server, change->object->name, type, err);
+}
+
+bool check_attributes(struct change *change, struct error *err)
+{
+    static bool (*const checks[KIND_JOB])(struct change *, struct error *) = {
+        [KIND_SERVER] = check_server,
+        [KIND_QUEUE] = check_queue,
+        [KIND_NODE] = check_node,
+        [KIND_RESOURCE] = check_resource,
+    };
+    return !checks[change->kind] || checks[change->kind](change, err);
+}
+
+/* Rewrites each value of a resource for its new type, or without `resource` drops it. */
+static void rewrite_values(struct server *server, const char *name, const struct resource *resource)
+{
+    for (enum object_kind kind = 0; kind < KIND_RESOURCE; kind++) {
+        each_object(object, server, kind)
+        {
+            for (size_t i = object->attributes.count; i-- > 0;) {
+                struct prop prop = object->attributes.items[i];
+                if (!is_value_of(&prop, name))
+                    continue;
+                bool stays = resource && (resource->flags & RESOURCE_HOST ||
+                                          !prop_name_in(&prop, "default_chunk"));
+                AUTO_FREE char *value = stays ? value_canonical(resource->type, prop.value) : NULL;
+                props_set(&object->attributes, prop.name, value);
+                object_changed(server, object);
+            }
+        }
+    }
+}
+
+void follow_change(const struct change *change)
+{
+    struct server *server = change->request->server;
+    const char *name = change->object->name;
+    if (change->kind == KIND_RESOURCE)
+        rewrite_values(server, name, resource_find(&server->config.resources, name));
+    if (change->kind == KIND_QUEUE || change->kind == KIND_SERVER)
+        jobs_route(server);
+}
+
+static bool check_queue_unused(const struct server *server, const char *name, struct error *err)
+{
+    if (queue_has_jobs(server, name))
+        return fail_code(err, E_BUSY);
+    if (text_equal(server_setting(server, "default_queue"), name))
+        return fail_with(err, E_BUSY, ": it is the server's default_queue");
+    each_object(node, server, KIND_NODE)
+    {
+        AUTO_STRINGS strings queues = text_split(object_value(node, "queue"), ',');
+        if (strings_contain(&queues, name))
+            return fail_with(err, E_BUSY, ": node %s is tied to it", node->name);
+    }
+    return true;
+}
+
+bool delete_object(const struct change *change, struct error *err)
+{
+    struct server *server = change->request->server;
+    struct object *object = change->object;
+    if (change->kind == KIND_QUEUE && !check_queue_unused(server, object->name, err))
+        return false;
+    if (change->kind == KIND_RESOURCE) {
+        if (!check_resource_unused(server, object->name, err))
+            return false;
+        rewrite_values(server, object->name, NULL);
+    }
+    if (change->kind == KIND_NODE) {
+        if (node_has_runs((struct node *)object))
+            return fail_code(err, E_BUSY);
+        agent_detach(server, (struct node *)object);
+    }
+    object_remove(server, object);
+    return true;
+}

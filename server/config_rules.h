@@ -1,0 +1,30 @@
+/* What each kind of object demands of a change, beyond the types of its attributes. */
+#pragma once
+
+#include "server/config.h"
+#include "server/request.h"
+
+struct change {
+    struct request *request;
+    enum object_kind kind;
+    const char *name;
+    struct object *object; /* NULL if there is none yet */
+    props attributes;      /* as they are to be */
+};
+
+/* The error for an object that is not there. */
+enum error_code unknown_object_code(enum object_kind kind);
+
+bool check_creation(const struct change *change, struct error *err);
+bool check_existence(const struct change *change, struct error *err);
+
+/* May put a value in canonical form. The request may wait. */
+bool check_attributes(struct change *change, struct error *err);
+
+/* What an attribute that is not set stands at, for `+=`. May be NULL. */
+const char *inherited_value(const struct change *change, const char *key);
+
+/* Brings everything else in line with a change that has been made. */
+void follow_change(const struct change *change);
+
+bool delete_object(const struct change *change, struct error *err);

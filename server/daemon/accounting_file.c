@@ -1,0 +1,195 @@
+#include "server/daemon/accounting_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/io.h"
+#include "common/log.h"
+#include "common/offload.h"
+
+#define FOLDER "server_priv/accounting"
+#define MARK_FILE "server_priv/accounting.mark"
+
+enum {
+    MARK_EVERY_MS = 5000,
+    MAX_MARK_SIZE = 256,
+};
+
+struct mark {
+    int64_t serial, day, size;
+};
+
+/* All but `closing` is the thread's alone, once the file is open. */
+struct accounting_file {
+    struct offload *thread;
+    struct mark written;
+    bool in_doubt; /* the file may hold more than `written` says */
+    bool given_up, has_mark;
+    int64_t marked_ms;
+    atomic_bool closing;
+};
+
+struct task {
+    struct accounting_file *file;
+    row_list rows;
+};
+
+/* A line begins MM/DD/YYYY, and its file is YYYYMMDD. */
+static int64_t day_of(const struct row *row)
+{
+    const char *line = row->blobs[0].data;
+    return strtol(line + 6, NULL, 10) * 10000 + strtol(line, NULL, 10) * 100 +
+           strtol(line + 3, NULL, 10);
+}
+
+/* Opened anew each time, so that a file which an admin has moved away is left alone. */
+static int open_day(int64_t day)
+{
+    AUTO_FREE char *path = xasprintf(FOLDER "/%08" PRId64, day);
+    return open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0640);
+}
+
+static bool save_mark(struct accounting_file *file, struct mark mark)
+{
+    AUTO_FREE char *text =
+        xasprintf("%" PRId64 " %" PRId64 " %" PRId64 "\n", mark.serial, mark.day, mark.size);
+    if (file->written.day) {
+        AUTO_CLOSE int fd = open_day(file->written.day);
+        if (fd < 0 || fdatasync(fd) != 0)
+            return false;
+    }
+    file->marked_ms = monotonic_ms();
+    return replace_file_at(AT_FDCWD, MARK_FILE, text, strlen(text), 0640, true);
+}
+
+static bool turn_to_day(struct accounting_file *file, int64_t day, int64_t size)
+{
+    /* Without a mark, whatever the files hold may be these very rows. */
+    struct mark mark = {file->written.serial, day, file->in_doubt && !file->has_mark ? 0 : size};
+    if (!save_mark(file, mark))
+        return false;
+    file->written = mark;
+    return true;
+}
+
+/* How much of `lines` the file holds from `written.size` on. */
+static size_t already_written(const struct accounting_file *file, int fd, const struct buf *lines)
+{
+    AUTO_FREE char *tail = xmalloc(lines->size);
+    ssize_t size = pread(fd, tail, lines->size, file->written.size);
+    size_t same = 0;
+    while ((ssize_t)same < size && tail[same] == lines->data[same])
+        same++;
+    /* Where something else follows, a line that was begun is written again whole. */
+    while ((ssize_t)same < size && same && lines->data[same - 1] != '\n')
+        same--;
+    return same;
+}
+
+static bool write_day(struct accounting_file *file, int64_t day, const struct buf *lines)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = open_day(day);
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return false;
+    bool moved = status.st_size < file->written.size ||
+                 (!file->in_doubt && status.st_size != file->written.size);
+    if ((day != file->written.day || moved) && !turn_to_day(file, day, status.st_size))
+        return false;
+    size_t skipped = file->in_doubt ? already_written(file, fd, lines) : 0;
+    if (!write_all(fd, lines->data + skipped, lines->size - skipped))
+        return false;
+    if (skipped == lines->size) {
+        file->written.size += (int64_t)skipped;
+    } else {
+        file->written.size = status.st_size + (int64_t)(lines->size - skipped);
+        file->in_doubt = false;
+    }
+    return true;
+}
+
+/* A full disk is waited out. What is unwritten at a stop is in the database for the next start. */
+static void write_patiently(struct accounting_file *file, int64_t day, const struct buf *lines)
+{
+    for (bool first = true; !write_day(file, day, lines); first = false) {
+        if (first)
+            log_line("cannot write the accounting log: %s; trying again", strerror(errno));
+        file->in_doubt = file->has_mark = true;
+        file->given_up = file->closing;
+        if (file->given_up)
+            return;
+        sleep(1);
+    }
+}
+
+static void write_rows(void *argument)
+{
+    struct task *task = argument;
+    struct accounting_file *file = task->file;
+    AUTO_BUF struct buf lines = {0};
+    for (size_t i = 0; i < task->rows.count && !file->given_up; i++) {
+        const struct row *row = &task->rows.items[i];
+        buf_add(&lines, row->blobs[0].data, row->blobs[0].size);
+        if (i + 1 < task->rows.count && day_of(row + 1) == day_of(row))
+            continue;
+        write_patiently(file, day_of(row), &lines);
+        if (!file->given_up)
+            file->written.serial = row->numbers[0];
+        buf_resize(&lines, 0);
+    }
+    if (monotonic_ms() - file->marked_ms > MARK_EVERY_MS)
+        save_mark(file, file->written);
+    rows_free(&task->rows);
+    free(task);
+}
+
+static bool read_mark(struct mark *mark)
+{
+    AUTO_BUF struct buf text = {0};
+    if (!read_file_at(AT_FDCWD, MARK_FILE, MAX_MARK_SIZE, &text))
+        return false;
+    AUTO_STRINGS strings numbers = text_split(buf_text(&text), ' ');
+    if (numbers.count == 3 && text_to_int(numbers.items[0], &mark->serial) &&
+        text_to_int(numbers.items[1], &mark->day) && text_to_int(numbers.items[2], &mark->size))
+        return true;
+    *mark = (struct mark){0};
+    return false;
+}
+
+struct accounting_file *accounting_file_open(struct ev_loop *loop)
+{
+    struct accounting_file *file = NEW(struct accounting_file);
+    if (mkdir(FOLDER, 0750) != 0 && errno != EEXIST)
+        log_fatal("cannot create " FOLDER ": %s", strerror(errno));
+    file->has_mark = read_mark(&file->written);
+    file->in_doubt = true;
+    file->thread = offload_create(loop);
+    return file;
+}
+
+int64_t accounting_file_mark(const struct accounting_file *file)
+{
+    return file->written.serial;
+}
+
+void accounting_file_append(struct accounting_file *file, row_list *rows)
+{
+    if (rows->count == 0)
+        return;
+    struct task *task = NEW(struct task);
+    *task = (struct task){file, *rows};
+    *rows = (row_list){0};
+    offload_run(file->thread, write_rows, NULL, task);
+}
+
+void accounting_file_close(struct accounting_file *file)
+{
+    file->closing = true;
+    offload_destroy(file->thread);
+    save_mark(file, file->written);
+    free(file);
+}

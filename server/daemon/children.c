@@ -1,0 +1,124 @@
+/* The scheduler and the checker. Each has one socket to the server, and ends when that closes. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/conf.h"
+#include "common/io.h"
+#include "common/log.h"
+#include "server/daemon/daemon.h"
+#include "server/daemon/spawn.h"
+
+enum {
+    CHILD_FD = 3,
+    /* One that dies sooner than this is not started again at once. */
+    STEADY_MS = 1000,
+};
+
+struct child {
+    struct daemon *daemon;
+    enum peer_kind kind;
+    const char *pid_file;
+    char *path;
+    ev_child exit;
+    ev_timer restart;
+    int64_t started_ms;
+    bool connected;
+};
+
+struct children {
+    struct child items[2];
+};
+
+/* Not before both its process and its connection are gone. */
+static void restart_when_gone(struct child *child)
+{
+    if (child->connected || ev_is_active(&child->exit))
+        return;
+    bool steady = monotonic_ms() - child->started_ms >= STEADY_MS;
+    ev_timer_set(&child->restart, steady ? 0 : STEADY_MS / 1000.0, 0);
+    ev_timer_start(child->daemon->loop, &child->restart);
+}
+
+static void on_disconnected(void *context)
+{
+    struct child *child = context;
+    child->connected = false;
+    restart_when_gone(child);
+}
+
+static void on_exited(struct ev_loop *loop, ev_child *watcher, UNUSED int events)
+{
+    struct child *child = watcher->data;
+    int status = watcher->rstatus;
+    ev_child_stop(loop, watcher);
+    if (status)
+        log_line("%s ended with %s %d", child->path, WIFSIGNALED(status) ? "signal" : "status",
+                 WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+    unlink(child->pid_file);
+    restart_when_gone(child);
+}
+
+static void on_restart(struct ev_loop *loop, ev_timer *watcher, UNUSED int events)
+{
+    struct child *child = watcher->data;
+    int ends[2] = {-1, -1};
+    child->started_ms = monotonic_ms();
+    pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0
+                    ? spawn_with((char *[]){child->path, NULL}, ends[1], CHILD_FD)
+                    : -1;
+    close_indirect(&ends[1]);
+    if (pid < 0) {
+        log_line("cannot start %s: %s", child->path, strerror(errno));
+        close_indirect(&ends[0]);
+        restart_when_gone(child);
+        return;
+    }
+    AUTO_FREE char *text = xasprintf("%d\n", pid);
+    replace_file_at(AT_FDCWD, child->pid_file, text, strlen(text), 0644, false);
+    ev_child_set(&child->exit, pid, 0);
+    ev_child_start(loop, &child->exit);
+    child->connected = true;
+    connection_open(child->daemon, ends[0], child->kind, NULL, on_disconnected, child);
+}
+
+void children_start(struct daemon *daemon, const char *folder)
+{
+    daemon->children = NEW(struct children);
+    *daemon->children = (struct children){{
+        {.kind = PEER_SCHEDULER,
+         .pid_file = CONF_SOCKET_FOLDER "/sched.pid",
+         .path = xasprintf("%s/pbs_sched", folder)},
+        {.kind = PEER_CHECKER,
+         .pid_file = CONF_SOCKET_FOLDER "/checker.pid",
+         .path = xasprintf("%s/pbs_checker", folder)},
+    }};
+    for (size_t i = 0; i < COUNT_OF(daemon->children->items); i++) {
+        struct child *child = &daemon->children->items[i];
+        child->daemon = daemon;
+        ev_init(&child->exit, on_exited);
+        ev_init(&child->restart, on_restart);
+        child->exit.data = child->restart.data = child;
+        on_restart(daemon->loop, &child->restart, 0);
+    }
+}
+
+void children_stop(struct daemon *daemon)
+{
+    for (size_t i = 0; i < COUNT_OF(daemon->children->items); i++) {
+        struct child *child = &daemon->children->items[i];
+        ev_timer_stop(daemon->loop, &child->restart);
+        if (ev_is_active(&child->exit)) {
+            /* A stopped process would never see that its socket has closed. */
+            kill(child->exit.pid, SIGCONT);
+            TEMP_FAILURE_RETRY(waitpid(child->exit.pid, NULL, 0));
+        }
+        ev_child_stop(daemon->loop, &child->exit);
+        unlink(child->pid_file);
+        free(child->path);
+    }
+    free(daemon->children);
+}

@@ -1,0 +1,41 @@
+/* The server's edge: the only part that knows sockets, processes, files and the clock. It works in
+ * the cluster's home folder, by relative paths. */
+#pragma once
+
+#include <ev.h>
+
+#include "server/server.h"
+
+struct daemon {
+    struct ev_loop *loop;
+    struct server *server;
+    const char *host;
+
+    struct connection *connections;
+    struct listener *listener;
+    struct children *children;
+    struct offload *look_ups, *mailer;
+};
+
+/* connections.c */
+
+/* Takes the descriptor. `closed`, which may be NULL, is called when the connection has ended. */
+void connection_open(struct daemon *daemon, int fd, enum peer_kind kind,
+                     const struct identity *identity, void (*closed)(void *context), void *context);
+
+/* Takes the frames. */
+void connection_deliver(struct delivery *delivery);
+void connections_close(struct daemon *daemon);
+
+/* listener.c: accepts commands and agents, once it knows who they are. */
+void listener_start(struct daemon *daemon);
+void listener_stop(struct daemon *daemon);
+
+/* children.c: runs the scheduler and the checker from `folder`, and starts them again. */
+void children_start(struct daemon *daemon, const char *folder);
+
+/* Their connections must be closed first. */
+void children_stop(struct daemon *daemon);
+
+/* mailer.c. Takes the mail. */
+void mailer_send(struct daemon *daemon, struct mail *mail);

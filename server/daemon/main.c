@@ -1,0 +1,270 @@
+/* pbs_server: starts up, and then passes events to the core and carries out its effects. */
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "common/conf.h"
+#include "common/io.h"
+#include "common/log.h"
+#include "common/offload.h"
+#include "db/db.h"
+#include "server/daemon/accounting_file.h"
+#include "server/daemon/daemon.h"
+
+#define PID_FILE CONF_SOCKET_FOLDER "/server.pid"
+#define CONNINFO_FILE "server_priv/db.conninfo"
+
+enum {
+    MAX_CONNINFO = 64 << 10
+};
+
+static const ev_tstamp first_prune_seconds = 60, prune_every_seconds = 3600;
+
+/* How long a stop waits for the database. Nothing uncommitted was promised to anyone. */
+static const ev_tstamp stop_patience_seconds = 5;
+
+static const char usage[] =
+    "usage: pbs_server --name NAME [--personal] [--programs FOLDER]\n"
+    "Runs the server in the current folder, a cluster's home. `quiver up` starts it.\n";
+
+struct service {
+    struct daemon daemon;
+    struct db *db;
+    struct accounting_file *accounting;
+    row_list unwritten;
+    ev_check before_events;
+    ev_prepare after_events;
+    ev_periodic wake;
+    ev_timer prune, stop_deadline;
+    ev_signal terminate, interrupt;
+    bool stopping;
+};
+
+static struct offload *log_thread;
+
+static void write_log_line(void *line)
+{
+    write_all(STDERR_FILENO, line, strlen(line));
+    free(line);
+}
+
+static void log_off_loop(const char *line, size_t size)
+{
+    offload_run(log_thread, write_log_line, NULL, xmemdup(line, size));
+}
+
+static void on_committed(void *context, struct batch *batch)
+{
+    struct service *service = context;
+    accounting_file_append(service->accounting, &batch->tables[TABLE_ACCOUNTING]);
+    batch_free(batch);
+    server_committed(service->daemon.server);
+}
+
+static void on_answered(void *context, struct query *query)
+{
+    server_answered(((struct service *)context)->daemon.server, query);
+}
+
+static void before_events(UNUSED struct ev_loop *loop, ev_check *watcher, UNUSED int events)
+{
+    server_set_time(((struct service *)watcher->data)->daemon.server, wall_clock_ms());
+}
+
+/* True if a connection was closed, which is an event in its turn. */
+static bool perform(struct service *service, struct effects *effects)
+{
+    bool hung_up = false;
+    if (effects->batch)
+        db_commit(service->db, effects->batch);
+    vec_each(delivery, &effects->deliveries) {
+        hung_up = hung_up || delivery->hang_up;
+        connection_deliver(delivery);
+    }
+    vec_each(query, &effects->queries)
+        db_query(service->db, *query);
+    vec_each(mail, &effects->mails)
+        mailer_send(&service->daemon, *mail);
+    vec_free(&effects->deliveries);
+    vec_free(&effects->queries);
+    vec_free(&effects->mails);
+    return hung_up;
+}
+
+static void after_events(struct ev_loop *loop, ev_prepare *watcher, UNUSED int events)
+{
+    struct service *service = watcher->data;
+    struct effects effects;
+    do
+        effects = server_collect(service->daemon.server);
+    while (perform(service, &effects));
+
+    ev_periodic_stop(loop, &service->wake);
+    if (effects.wake_ms) {
+        ev_periodic_set(&service->wake, (ev_tstamp)(effects.wake_ms + 1) / 1000, 0, NULL);
+        ev_periodic_start(loop, &service->wake);
+    }
+    if (service->stopping && server_is_settled(service->daemon.server))
+        ev_break(loop, EVBREAK_ALL);
+}
+
+/* Waking the loop is all that it takes: before_events tells the core the time. */
+static void on_wake(UNUSED struct ev_loop *loop, UNUSED ev_periodic *watcher, UNUSED int events)
+{
+}
+
+static void on_prune(UNUSED struct ev_loop *loop, ev_timer *watcher, UNUSED int events)
+{
+    struct service *service = watcher->data;
+    int64_t now = wall_clock_ms() / 1000;
+    db_prune(service->db, now, now - server_history_duration(service->daemon.server));
+}
+
+static void on_stop_deadline(struct ev_loop *loop, UNUSED ev_timer *watcher, UNUSED int events)
+{
+    ev_break(loop, EVBREAK_ALL);
+}
+
+static void on_stop(struct ev_loop *loop, ev_signal *watcher, UNUSED int events)
+{
+    struct service *service = watcher->data;
+    if (service->stopping)
+        return;
+    service->stopping = true;
+    listener_stop(&service->daemon);
+    ev_timer_start(loop, &service->stop_deadline);
+}
+
+static void watch(struct service *service)
+{
+    struct ev_loop *loop = service->daemon.loop;
+    ev_check_init(&service->before_events, before_events);
+    ev_set_priority(&service->before_events, EV_MAXPRI);
+    ev_prepare_init(&service->after_events, after_events);
+    ev_init(&service->wake, on_wake);
+    ev_timer_init(&service->prune, on_prune, first_prune_seconds, prune_every_seconds);
+    ev_timer_init(&service->stop_deadline, on_stop_deadline, stop_patience_seconds, 0);
+    ev_signal_init(&service->terminate, on_stop, SIGTERM);
+    ev_signal_init(&service->interrupt, on_stop, SIGINT);
+    service->before_events.data = service->after_events.data = service->prune.data = service;
+    service->terminate.data = service->interrupt.data = service;
+    ev_check_start(loop, &service->before_events);
+    ev_prepare_start(loop, &service->after_events);
+    ev_timer_start(loop, &service->prune);
+    ev_signal_start(loop, &service->terminate);
+    ev_signal_start(loop, &service->interrupt);
+}
+
+static bool load_row(void *context, enum table table, const struct row *row, struct error *err)
+{
+    struct service *service = context;
+    if (table != TABLE_ACCOUNTING)
+        return server_restore(service->daemon.server, table, row, err);
+    vec_push(&service->unwritten,
+             (struct row){{row->numbers[0]}, {blob_copy(blob_bytes(row->blobs[0]))}});
+    return true;
+}
+
+static void open_database(struct service *service)
+{
+    static const struct db_handlers handlers = {on_committed, on_answered};
+    struct db_loader loader = {service, load_row, accounting_file_mark(service->accounting)};
+    AUTO_BUF struct buf text = {0};
+    struct counters counters;
+    struct error err;
+    if (!read_file_at(AT_FDCWD, CONNINFO_FILE, MAX_CONNINFO, &text))
+        log_fatal("cannot read " CONNINFO_FILE ": %s", strerror(errno));
+    AUTO_FREE char *conninfo = text_trim(buf_take(&text));
+    if (!db_start(conninfo, &loader, &counters, &err))
+        log_fatal("%s", err.text);
+    server_open(service->daemon.server, counters);
+    accounting_file_append(service->accounting, &service->unwritten);
+    service->db = db_open(service->daemon.loop, conninfo, &handlers, service);
+    log_line("serving at epoch %lld", (long long)counters.epoch);
+}
+
+/* Held until the process ends. `quiver status` takes it for a moment, hence the patience. */
+static void lock_pid_file(void)
+{
+    int fd = open(PID_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    for (int tries = 0; fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0; usleep(20000))
+        if (++tries == 50)
+            log_fatal("another server is running in this folder");
+    if (fd < 0 || ftruncate(fd, 0) != 0 || dprintf(fd, "%d\n", getpid()) < 0)
+        log_fatal("cannot write " PID_FILE ": %s", strerror(errno));
+}
+
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void serve(const struct server_options *options, const char *programs)
+{
+    struct service service = {.daemon = {.loop = EV_DEFAULT, .host = options->host}};
+    struct daemon *daemon = &service.daemon;
+    daemon->server = server_create(options, wall_clock_ms());
+    daemon->mailer = offload_create(daemon->loop);
+    service.accounting = accounting_file_open(daemon->loop);
+    open_database(&service);
+    listener_start(daemon);
+    children_start(daemon, programs);
+    watch(&service);
+    log_thread = offload_create(daemon->loop);
+    log_divert(log_off_loop);
+
+    ev_run(daemon->loop, 0);
+
+    connections_close(daemon);
+    children_stop(daemon);
+    db_close(service.db);
+    accounting_file_close(service.accounting);
+    offload_destroy(daemon->mailer);
+    server_destroy(daemon->server);
+    log_divert(NULL);
+    offload_destroy(log_thread);
+    log_line("stopped");
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option known[] = {{"name", required_argument, NULL, 'n'},
+                                          {"personal", no_argument, NULL, 'p'},
+                                          {"programs", required_argument, NULL, 'd'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    char host[HOST_NAME_MAX + 1] = "", own_path[PATH_MAX] = "";
+    struct server_options options = {.host = host, .uid = geteuid()};
+    const char *programs = NULL;
+    for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        if (option == 'h' || option == '?') {
+            fputs(usage, option == 'h' ? stdout : stderr);
+            return option == 'h' ? 0 : 2;
+        }
+        options.name = option == 'n' ? optarg : options.name;
+        options.personal = options.personal || option == 'p';
+        programs = option == 'd' ? optarg : programs;
+    }
+    if (!options.name || optind < argc) {
+        fputs(usage, stderr);
+        return 2;
+    }
+    log_open("pbs_server");
+    if (gethostname(host, sizeof host - 1) != 0 ||
+        readlink("/proc/self/exe", own_path, sizeof own_path - 1) < 0)
+        log_fatal("cannot tell where this runs: %s", strerror(errno));
+    signal(SIGPIPE, SIG_IGN);
+    raise_descriptor_limit();
+    lock_pid_file();
+    serve(&options, programs ? programs : dirname(own_path));
+    return 0;
+}

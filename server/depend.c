@@ -1,0 +1,272 @@
+#include "server/depend.h"
+
+#include <inttypes.h>
+
+#include "server/lifecycle.h"
+#include "server/state.h"
+
+const char *depend_kind_name(enum depend_kind kind, bool before)
+{
+    static const char *const names[][2] = {
+        [DEPEND_AFTER] = {"after", "before"},
+        [DEPEND_AFTER_OK] = {"afterok", "beforeok"},
+        [DEPEND_AFTER_NOT_OK] = {"afternotok", "beforenotok"},
+        [DEPEND_AFTER_ANY] = {"afterany", "beforeany"},
+        [DEPEND_RUN_ONE] = {"runone", "runone"},
+    };
+    return names[kind][before];
+}
+
+struct progress {
+    bool started, ended, succeeded;
+};
+
+static struct progress progress_of(const struct job *job, int64_t index, const struct run *run)
+{
+    if (index < 0)
+        return (struct progress){job->array ? job->array->begun != 0 : job->winner != 0,
+                                 job->finished != 0,
+                                 job->exit_status == 0 && job->ending == ENDING_NATURAL};
+    if (!run)
+        return (struct progress){.ended = !rangeset_contains(&job->array->remaining, index)};
+    return (struct progress){run->ever_ran, run->state == RUN_ENDED,
+                             run->exit_status == 0 && run->wish == WISH_NONE};
+}
+
+enum verdict depend_verdict(const struct dependency *need, const struct job *parent,
+                            const struct run *run)
+{
+    struct progress progress = progress_of(parent, need->index, run);
+    if (need->kind == DEPEND_AFTER && progress.started)
+        return VERDICT_MET;
+    if (!progress.ended)
+        return VERDICT_OPEN;
+    if (need->kind == DEPEND_RUN_ONE)
+        return progress.started ? VERDICT_HOPELESS : VERDICT_MET;
+    /* As in PBS, a chain that is cut off goes whole. */
+    if (parent->ending == ENDING_ABORTED || need->kind == DEPEND_AFTER)
+        return VERDICT_HOPELESS;
+    bool met =
+        need->kind == DEPEND_AFTER_ANY || progress.succeeded == (need->kind == DEPEND_AFTER_OK);
+    return met ? VERDICT_MET : VERDICT_HOPELESS;
+}
+
+static bool need_blocks(const struct dependency *need, const struct job *parent)
+{
+    return need->kind != DEPEND_RUN_ONE || parent->active_runs ||
+           (parent->array && parent->array->begun);
+}
+
+struct depends *depends_of(struct job *job)
+{
+    if (!job->depends)
+        job->depends = NEW(struct depends);
+    return job->depends;
+}
+
+static void add_dependent(struct job *parent, const struct job *job, const struct dependency *need)
+{
+    vec_push(&depends_of(parent)->dependents,
+             (struct dependency){.kind = need->kind,
+                                 .job = job->id,
+                                 .index = job->array ? INDEX_ARRAY : INDEX_NONE,
+                                 .subjob = need->index});
+}
+
+void depend_link(struct job *job, struct job *parent, struct dependency need)
+{
+    need.blocks = need_blocks(&need, parent);
+    vec_push(&depends_of(job)->needs, need);
+    add_dependent(parent, job, &need);
+}
+
+void depends_restore(struct server *server, struct job *job)
+{
+    for (size_t i = 0; job->depends && i < job->depends->needs.count; i++) {
+        const struct dependency *need = &job->depends->needs.items[i];
+        struct job *parent = job_find(server, need->job);
+        if (parent)
+            add_dependent(parent, job, need);
+    }
+}
+
+static void unlink_from(struct job *parent, int64_t dependent)
+{
+    dependency_list *dependents = &parent->depends->dependents;
+    size_t kept = 0;
+    vec_each(entry, dependents)
+        if (entry->job != dependent)
+            dependents->items[kept++] = *entry;
+    dependents->count = kept;
+}
+
+void depends_clear(struct server *server, struct job *job)
+{
+    if (!job->depends)
+        return;
+    vec_each(need, &job->depends->needs) {
+        struct job *parent = job_find(server, need->job);
+        if (parent && parent->depends)
+            unlink_from(parent, job->id);
+    }
+    vec_free(&job->depends->needs);
+    job->depends->expected = 0;
+}
+
+bool depends_block(const struct job *job)
+{
+    if (!job->depends)
+        return false;
+    vec_each(need, &job->depends->needs)
+        if (need->blocks)
+            return true;
+    return job->depends->expected > 0;
+}
+
+void depend_abort(struct server *server, struct job *job, const struct dependency *need)
+{
+    AUTO_FREE char *parent = jobid_format(need->job, need->index, server->name);
+    AUTO_FREE char *why =
+        xasprintf("Job deleted as result of dependency on job %s: %s %s", parent,
+                  depend_kind_name(need->kind, false),
+                  need->kind == DEPEND_RUN_ONE ? "chose that job" : "can no longer be met");
+    job_abort(server, job, why);
+}
+
+/* Looks again at what `job` needs of `parent`, or of one of its subjobs. */
+static void reconsider(struct server *server, struct job *job, const struct job *parent,
+                       int64_t index)
+{
+    dependency_list *needs = &job->depends->needs;
+    bool changed = false;
+    for (size_t i = needs->count; i-- > 0;) {
+        struct dependency *need = &needs->items[i];
+        if (need->job != parent->id || (index >= 0 && need->index != index))
+            continue;
+        enum verdict verdict = depend_verdict(need, parent, job_run(parent, need->index));
+        if (verdict == VERDICT_HOPELESS) {
+            depend_abort(server, job, need);
+            return;
+        }
+        changed = changed || verdict == VERDICT_MET || need->blocks != need_blocks(need, parent);
+        need->blocks = need_blocks(need, parent);
+        if (verdict == VERDICT_MET)
+            vec_remove(needs, i);
+    }
+    if (changed)
+        job_revise(server, job);
+}
+
+static void tell_dependents(struct server *server, struct run_key news)
+{
+    const struct job *parent = job_find(server, news.job);
+    vec_each(dependent, &parent->depends->dependents) {
+        struct job *job = news.index < 0 || dependent->subjob == news.index
+                              ? job_find(server, dependent->job)
+                              : NULL;
+        if (job && job->ending == ENDING_NATURAL && !job->finished)
+            reconsider(server, job, parent, news.index);
+    }
+}
+
+void depend_notify(struct server *server, const struct job *job, int64_t index)
+{
+    if (!job->depends || !job->depends->dependents.count)
+        return;
+    /* One deletion can set off a long chain, so only the outermost call works the list off. */
+    vec_push(&server->depend_news, (struct run_key){.job = job->id, .index = index});
+    if (server->depend_news.count > 1)
+        return;
+    for (size_t i = 0; i < server->depend_news.count; i++)
+        tell_dependents(server, server->depend_news.items[i]);
+    server->depend_news.count = 0;
+}
+
+static void format_list(const struct server *server, struct buf *out, const dependency_list *list,
+                        bool before)
+{
+    unsigned printed = before ? 1U << DEPEND_RUN_ONE : 0;
+    vec_each(first, list) {
+        if (printed & 1U << first->kind)
+            continue;
+        printed |= 1U << first->kind;
+        buf_separate(out, ",");
+        buf_add_text(out, depend_kind_name(first->kind, before));
+        vec_each(entry, list) {
+            if (entry->kind != first->kind)
+                continue;
+            AUTO_FREE char *id = jobid_format(entry->job, entry->index, server->name);
+            buf_printf(out, ":%s@%s", id, server->name);
+        }
+    }
+}
+
+char *depends_format(const struct server *server, const struct job *job, bool with_dependents)
+{
+    struct buf out = {0};
+    if (!job->depends)
+        return NULL;
+    if (job->depends->expected)
+        buf_printf(&out, "on:%" PRId64, job->depends->expected);
+    format_list(server, &out, &job->depends->needs, false);
+    if (with_dependents)
+        format_list(server, &out, &job->depends->dependents, true);
+    return out.data;
+}
+
+enum {
+    NUMBERS_EACH = 4
+};
+
+static void put_dependencies(struct writer *out, const char *key, const dependency_list *list)
+{
+    put_list(out, key);
+    vec_each(entry, list) {
+        const int64_t numbers[NUMBERS_EACH] = {entry->kind, entry->job, entry->index,
+                                               entry->blocks};
+        for (size_t i = 0; i < NUMBERS_EACH; i++)
+            put_int(out, NULL, numbers[i]);
+    }
+    put_end(out);
+}
+
+static dependency_list as_dependencies(wire_list numbers)
+{
+    dependency_list list = {0};
+    for (size_t i = 0; i + NUMBERS_EACH <= numbers.size; i += NUMBERS_EACH)
+        vec_push(&list, (struct dependency){.kind = (enum depend_kind)as_int(&numbers.ptr[i], 0),
+                                            .job = as_int(&numbers.ptr[i + 1], 0),
+                                            .index = as_int(&numbers.ptr[i + 2], 0),
+                                            .blocks = as_int(&numbers.ptr[i + 3], 0)});
+    return list;
+}
+
+void put_depends(struct writer *out, const char *key, const struct job *job)
+{
+    put_map(out, key);
+    put_int(out, "expected", job->depends->expected);
+    put_dependencies(out, "needs", &job->depends->needs);
+    if (job->finished)
+        put_dependencies(out, "dependents", &job->depends->dependents);
+    put_end(out);
+}
+
+struct depends *as_depends(const wire_value *map)
+{
+    if (!map)
+        return NULL;
+    struct depends *depends = NEW(struct depends);
+    depends->expected = get_int(map, "expected", 0);
+    depends->needs = as_dependencies(get_list(map, "needs"));
+    depends->dependents = as_dependencies(get_list(map, "dependents"));
+    return depends;
+}
+
+void depends_free(struct depends *depends)
+{
+    if (!depends)
+        return;
+    vec_free(&depends->needs);
+    vec_free(&depends->dependents);
+    free(depends);
+}

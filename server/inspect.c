@@ -1,0 +1,120 @@
+/* Following one job: waiting for its end, reading its live output, and its accounting records. */
+#include "server/handlers.h"
+#include "server/node.h"
+#include "server/orders.h"
+#include "server/question.h"
+#include "server/state.h"
+#include "server/targets.h"
+#include "server/view.h"
+
+static bool find_own(struct request *request, enum role least_other, struct target *target,
+                     struct error *err)
+{
+    bool found = target_find(request, get_str(request->body, "id"), target, err) &&
+                 (identity_owns(request->user, target->job) || request->role >= least_other ||
+                  fail_code(err, E_UNAUTHORIZED));
+    if (!found)
+        error_append(err, " %s", target->label);
+    return found;
+}
+
+bool handle_wait(struct request *request, struct error *err)
+{
+    AUTO_TARGET struct target target = {0};
+    /* A job that is erased as it ends is still in memory when its waiter wakes. */
+    struct job *job = job_find(request->server, request->awaited_job);
+    if (!job && !find_own(request, ROLE_OPERATOR, &target, err))
+        return false;
+    if (!job)
+        job = target.job;
+    if (!job->finished) {
+        request_await_end(request, job);
+        return true;
+    }
+    put_int(&request->reply, "exit_status", job->exit_status);
+    if (job->ending != ENDING_NATURAL)
+        put_str(&request->reply, "deleted_by", job->deleted_by ? job->deleted_by : "Server");
+    return true;
+}
+
+static void put_final_path(const struct view *view, struct writer *out)
+{
+    bool wants_error = text_equal(get_str(view->request->body, "stream"), "e");
+    const char *join = job_attribute(view->job, JOB_JOIN_PATH);
+    const char *keep = job_attribute(view->job, JOB_KEEP_FILES);
+    bool in_error = text_equal(join, "n") ? wants_error : text_equal(join, "eo");
+    enum job_attribute which = in_error ? JOB_ERROR_PATH : JOB_OUTPUT_PATH;
+    AUTO_FREE char *path = job_output_file(view->request->server, view->job, which, view->index);
+    AUTO_FREE char *name = job_output_name(view->job, which, view->index);
+    AUTO_FREE char *kept = xasprintf("%s:%s", view->job->owner.host, name);
+    put_bool(out, "finished", true);
+    put_str(out, "path", strchr(keep, in_error ? 'e' : 'o') && !strchr(keep, 'd') ? kept : path);
+}
+
+static bool peek_live(struct request *request, const struct run *run, struct error *err)
+{
+    const wire_value *answer = NULL;
+    struct node *node = run_node(request->server, run);
+    enum inquiry inquiry = question_look_up(request, "peek", &answer, err);
+    if (inquiry == INQUIRY_ANSWERED)
+        put_value(&request->reply, "data", get(answer, "data"));
+    if (inquiry != INQUIRY_NEW)
+        return inquiry == INQUIRY_ANSWERED;
+    if (!node->agent)
+        return fail_with(err, E_NO_AGENT, " (node %s is down)", node->object.name);
+    struct writer *out = question_ask(request, "peek", node->agent, "run.peek");
+    put_run_key(out, run_key_of(run));
+    put_str(out, "stream", text_equal(get_str(request->body, "stream"), "e") ? "e" : "o");
+    put_int(out, "offset", get_int(request->body, "offset", 0));
+    frame_end(out);
+    return true;
+}
+
+bool handle_peek(struct request *request, struct error *err)
+{
+    AUTO_TARGET struct target target = {0};
+    int64_t index = INDEX_NONE, status = 0;
+    if (!find_own(request, ROLE_MANAGER, &target, err) || !target_single(&target, &index, err))
+        return false;
+    if (target.id.form == JOBID_ARRAY)
+        return fail_with(err, E_INVALID_REQUEST, ": name one subjob of %s", target.label);
+    struct view view = {request, target.job, index, history_run(request, target.job, index)};
+    if (view_has_ended(&view, &status))
+        put_final_path(&view, &request->reply);
+    else if (run_is_active(view.run) && view.run->state != RUN_ORDERED)
+        return peek_live(request, view.run, err);
+    else
+        put_bool(&request->reply, "waiting", true);
+    return true;
+}
+
+/* A line is TIME;TYPE;ID;FIELDS. A subjob's story is its own records; an array's is all of them. */
+static bool is_about(const char *line, const struct target *target)
+{
+    const char *id = strchr(strchr(line, ';') + 1, ';') + 1;
+    return target->id.form != JOBID_SUBJOBS ||
+           (text_starts_with(id, target->id.local) && id[strlen(target->id.local)] == '.');
+}
+
+bool handle_trace(struct request *request, struct error *err)
+{
+    AUTO_TARGET struct target target = {0};
+    /* Accounting outlasts history, but without the job only an operator may be shown it. */
+    if (!find_own(request, ROLE_OPERATOR, &target, err) &&
+        (request->waiting || err->code != E_UNKNOWN_JOB || request->role < ROLE_OPERATOR))
+        return false;
+    const struct query *query =
+        history_query(request, QUERY_ACCOUNTING, (int64_t[]){target.id.number, 0, 0}, NULL, 0);
+    if (!query || (!target.job && query->answer.count == 0))
+        return false;
+    struct writer *out = &request->reply;
+    put_str(out, "id", target.label);
+    put_list(out, "records");
+    vec_each(row, &query->answer) {
+        AUTO_FREE char *line = xmemdup(row->blobs[0].data, row->blobs[0].size - 1);
+        if (is_about(line, &target) && out->buf.size + row->blobs[0].size < WIRE_MAX_SIZE / 2)
+            put_str(out, NULL, line);
+    }
+    put_end(out);
+    return true;
+}

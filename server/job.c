@@ -1,0 +1,234 @@
+#include "server/job.h"
+
+#include <inttypes.h>
+
+#include "common/intern.h"
+#include "server/depend.h"
+#include "server/state.h"
+
+#define INDEX_MARK "^array_index^"
+
+struct job *job_create(const struct identity *owner)
+{
+    struct job *job = NEW(struct job);
+    job->owner = identity_copy(owner);
+    return job;
+}
+
+void member_release(struct server *server, struct member *member)
+{
+    shape_release(server, member->shape);
+    program_release(member->program);
+    intern_release(member->first_queue);
+    intern_release(member->last_reason);
+}
+
+void job_free(struct server *server, struct job *job)
+{
+    if (!job)
+        return;
+    while (job->runs)
+        run_forget(server, job->runs);
+    vec_each(member, &job->members)
+        member_release(server, member);
+    vec_free(&job->members);
+    if (job->array) {
+        rangeset_free(&job->array->submitted);
+        rangeset_free(&job->array->remaining);
+        free(job->array);
+    }
+    depends_free(job->depends);
+    props_free(&job->attributes);
+    identity_release(&job->owner);
+    intern_release(job->deleted_by);
+    free(job);
+}
+
+void job_remember(struct server *server, struct job *job)
+{
+    job_index_append(&server->by_id, job->id, job);
+    job_index_append(&server->by_rank, job->rank, job);
+}
+
+void job_forget(struct server *server, struct job *job)
+{
+    job_index_set(&server->by_id, job->id, NULL);
+    job_index_set(&server->by_rank, job->rank, NULL);
+    job_free(server, job);
+}
+
+struct job *job_find(const struct server *server, int64_t id)
+{
+    return job_index_find(&server->by_id, id);
+}
+
+char *job_id(const struct server *server, const struct job *job, int64_t index)
+{
+    return jobid_format(job->id, index < 0 && job->array ? INDEX_ARRAY : index, server->name);
+}
+
+const char *job_attribute(const struct job *job, enum job_attribute attribute)
+{
+    const char *value = props_get(&job->attributes, job_attributes[attribute].name);
+    return value ? value : job_attributes[attribute].fallback;
+}
+
+void job_set_attribute(struct job *job, enum job_attribute attribute, const char *value)
+{
+    props_set(&job->attributes, job_attributes[attribute].name, value);
+}
+
+/* Takes `text`. */
+static char *with_index(char *text, int64_t index)
+{
+    if (index < 0)
+        return text;
+    struct buf out = {0};
+    const char *rest = text;
+    for (const char *mark; (mark = strstr(rest, INDEX_MARK)); rest = mark + strlen(INDEX_MARK))
+        buf_printf(&out, "%.*s%" PRId64, (int)(mark - rest), rest, index);
+    buf_add_text(&out, rest);
+    free(text);
+    return buf_take(&out);
+}
+
+char *job_output_name(const struct job *job, enum job_attribute which, int64_t index)
+{
+    return with_index(xasprintf("%s.%c%" PRId64 "%s", job_attribute(job, JOB_NAME),
+                                which == JOB_OUTPUT_PATH ? 'o' : 'e', job->id,
+                                job->array ? "." INDEX_MARK : ""),
+                      index);
+}
+
+char *job_output_path(const struct job *job, enum job_attribute which, int64_t index)
+{
+    if (job_attribute(job, which))
+        return with_index(xstrdup(job_attribute(job, which)), index);
+    const char *folder = job_attribute(job, JOB_SUBMIT_DIRECTORY);
+    AUTO_FREE char *name = job_output_name(job, which, index);
+    return xasprintf("%s:%s/%s", job->owner.host, folder[1] ? folder : "", name);
+}
+
+char *job_output_file(const struct server *server, const struct job *job, enum job_attribute which,
+                      int64_t index)
+{
+    char *path = job_output_path(job, which, index);
+    if (path[strlen(path) - 1] != '/')
+        return path;
+    AUTO_FREE char *folder = path;
+    AUTO_FREE char *id = job_id(server, job, index);
+    return xasprintf("%s%s.%s", folder, id, which == JOB_OUTPUT_PATH ? "OU" : "ER");
+}
+
+bool job_is_set(const struct job *job)
+{
+    return job->members.count > 1;
+}
+
+bool job_has_started(const struct job *job)
+{
+    return job->active_runs || job->winner || (job->array && job->array->begun);
+}
+
+struct member *job_member(const struct job *job, int64_t number)
+{
+    bool exists = number >= 1 && (size_t)number <= job->members.count;
+    return exists ? &job->members.items[number - 1] : NULL;
+}
+
+size_t job_members_in_play(const struct job *job)
+{
+    size_t count = 0;
+    vec_each(member, &job->members)
+        count += member->fate == MEMBER_IN_PLAY;
+    return count;
+}
+
+static bool was_taken_away(const struct member *member)
+{
+    return member->fate == MEMBER_WITHDRAWN || member->fate == MEMBER_REPLACED;
+}
+
+size_t job_set_size(const struct job *job)
+{
+    size_t count = 0;
+    vec_each(member, &job->members)
+        count += !was_taken_away(member);
+    return count;
+}
+
+struct member *job_shown_member(const struct job *job, const struct run *run)
+{
+    struct member *chosen = job_member(job, run && run->member ? run->member : job->winner);
+    if (chosen)
+        return chosen;
+    vec_each(member, &job->members)
+        if (!was_taken_away(member))
+            return member;
+    return job->members.items;
+}
+
+struct member *job_add_member(struct job *job, struct member member)
+{
+    /* Exactly as much room as is needed: most jobs have one member, and there are many jobs. */
+    job->members.capacity = job->members.count + 1;
+    job->members.items = xrealloc(job->members.items, job->members.capacity * sizeof member);
+    member.number = (int)job->members.capacity;
+    vec_push(&job->members, member);
+    return job_member(job, member.number);
+}
+
+struct run *job_run(const struct job *job, int64_t index)
+{
+    struct run *run = NULL;
+    HASH_FIND(hh, job->runs, &index, sizeof index, run);
+    return run;
+}
+
+void job_add_run(struct job *job, struct run *run)
+{
+    run->job = job;
+    job->waiting_runs += run->state == RUN_WAITING;
+    job->active_runs += run_is_active(run);
+    HASH_ADD(hh, job->runs, index, sizeof run->index, run);
+}
+
+bool run_is_active(const struct run *run)
+{
+    return run && run->state != RUN_WAITING && run->state != RUN_ENDED;
+}
+
+void run_clear_sites(struct run *run)
+{
+    vec_each(site, &run->sites)
+        intern_release(site->node);
+    vec_free(&run->sites);
+}
+
+void run_free(struct server *server, struct run *run)
+{
+    const char *texts[] = {run->boot_id, run->jobdir, run->deleted_by, run->exceeded, run->note};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        intern_release(texts[i]);
+    run_clear_sites(run);
+    shape_release(server, run->shape);
+    free(run);
+}
+
+void run_forget(struct server *server, struct run *run)
+{
+    HASH_DEL(run->job->runs, run);
+    run_free(server, run);
+}
+
+unsigned holds_parse(const char *letters)
+{
+    return (strchr(letters, 's') ? HOLD_SYSTEM : 0) | (strchr(letters, 'o') ? HOLD_OPERATOR : 0) |
+           (strchr(letters, 'u') ? HOLD_USER : 0);
+}
+
+const char *holds_format(unsigned holds)
+{
+    static const char *const letters[] = {"n", "s", "o", "so", "u", "su", "ou", "sou"};
+    return letters[holds % COUNT_OF(letters)];
+}

@@ -1,0 +1,196 @@
+/* A job, its members and its runs. A plain job is a set of one. An array is one job, the indices
+ * that have not started, and a run for each subjob that is under way. */
+#pragma once
+
+#include <uthash.h>
+
+#include "common/attribute.h"
+#include "common/jobid.h"
+#include "server/contents.h"
+#include "server/shape.h"
+
+enum {
+    MAX_MEMBERS = 256,
+    EXIT_NEVER_RAN = 265, /* as if killed, which workflow tools read as cancelled */
+};
+
+enum job_state {
+    JOB_NEW,
+    JOB_QUEUED,
+    JOB_HELD,
+    JOB_WAITING,
+    JOB_RUNNING,
+    JOB_SUSPENDED,
+    JOB_BEGUN,
+    JOB_FINISHED,
+    JOB_STATE_COUNT,
+};
+
+enum hold {
+    HOLD_SYSTEM = 1 << 0,
+    HOLD_OPERATOR = 1 << 1,
+    HOLD_USER = 1 << 2,
+};
+
+/* Records store the numbers of the next four: add to them only at the end. */
+
+enum member_fate {
+    MEMBER_IN_PLAY,
+    MEMBER_LOST,      /* another member started */
+    MEMBER_WITHDRAWN, /* by qdel --member */
+    MEMBER_REPLACED,  /* by qalter */
+    MEMBER_UNUSED,    /* the job ended without it */
+};
+
+enum run_state {
+    RUN_WAITING, /* for its next start */
+    RUN_ORDERED, /* its node has not confirmed the start */
+    RUN_RUNNING,
+    RUN_SUSPENDED,
+    RUN_ENDED,
+    RUN_STATE_COUNT,
+};
+
+/* What was asked of a run that is under way. */
+enum run_wish {
+    WISH_NONE,
+    WISH_RERUN,
+    WISH_DELETE,
+};
+
+enum job_ending {
+    ENDING_NATURAL,
+    ENDING_DELETED,
+    ENDING_ABORTED, /* by a dependency */
+};
+
+struct member {
+    int number;
+    enum member_fate fate;
+    bool ran;
+    struct shape *shape;
+    struct program *program;
+    int64_t after; /* seconds */
+    int64_t since;
+    const char *first_queue; /* interned: the one that it was submitted to */
+    const char *last_reason; /* interned: why it was passed over */
+};
+
+struct usage {
+    int64_t cput, walltime, mem, vmem, cpupercent;
+};
+
+/* Where one chunk is. The slot tells a node's chunks apart in exec_host. */
+struct site {
+    const char *node;
+    size_t slot;
+};
+
+struct run_key {
+    int64_t job, index, number;
+};
+
+/* The latest run of a job or a subjob. Its texts are interned. */
+struct run {
+    struct job *job; /* NULL for a subjob from history */
+    int64_t index, number;
+    enum run_state state;
+    enum run_wish wish;
+    int member; /* 0 while it is not pinned to one */
+    struct shape *shape;
+    VEC(struct site) sites;
+    const char *boot_id; /* of its first node, when it was ordered */
+    bool ever_ran, forced, maintenance, delivered;
+    int64_t started, ended, session, exit_status;
+    struct usage usage;
+    const char *jobdir, *deleted_by, *exceeded, *note;
+
+    bool unsaved, order_sent, offered;
+    UT_hash_handle hh;
+    struct run *prev, *next; /* among the server's active runs */
+};
+
+struct array {
+    rangeset submitted, remaining;
+    int64_t begun;
+    bool failed; /* a subjob did */
+};
+
+struct job {
+    int64_t id, rank;
+    enum job_state state;
+    unsigned holds;
+    struct identity owner; /* interned; `group` is the one that it runs as */
+    props attributes;      /* those that were set */
+    VEC(struct member) members;
+    int winner; /* the member that a job that is no array started with */
+    struct run *runs;
+    size_t active_runs, waiting_runs;
+    struct array *array;
+    struct depends *depends;
+    int64_t created, queued, modified, eligible_ms;
+
+    enum job_ending ending;
+    const char *deleted_by;
+    int64_t finished, exit_status;
+    bool erased; /* from history, now or when it ends */
+
+    /* Not stored. */
+    int64_t revision; /* of what the scheduler decides on */
+    int64_t wake_ms;
+    int64_t deleted_in; /* the serial number of a request, which may name it twice */
+    struct queue *counted_in;
+    bool unsaved, unmirrored, offered, awaited, visited;
+};
+
+struct job *job_create(const struct identity *owner);
+void job_free(struct server *server, struct job *job);
+
+/* Enters a job in the indexes, and takes it out and frees it. */
+void job_remember(struct server *server, struct job *job);
+void job_forget(struct server *server, struct job *job);
+
+/* In memory, which a finished job also is for a moment. */
+struct job *job_find(const struct server *server, int64_t id);
+
+/* With INDEX_NONE, the id of the job itself, array or not. The caller frees it. */
+char *job_id(const struct server *server, const struct job *job, int64_t index);
+
+/* What was set, or else the attribute's fallback, or NULL. */
+const char *job_attribute(const struct job *job, enum job_attribute attribute);
+void job_set_attribute(struct job *job, enum job_attribute attribute, const char *value);
+
+/* HOST:PATH for JOB_OUTPUT_PATH or JOB_ERROR_PATH. The caller frees it. */
+char *job_output_path(const struct job *job, enum job_attribute which, int64_t index);
+
+/* The same, with the file's name added where the path is a folder. */
+char *job_output_file(const struct server *server, const struct job *job, enum job_attribute which,
+                      int64_t index);
+
+/* NAME.oID, with a subjob's index. */
+char *job_output_name(const struct job *job, enum job_attribute which, int64_t index);
+
+bool job_is_set(const struct job *job);
+bool job_has_started(const struct job *job);
+struct member *job_member(const struct job *job, int64_t number);
+size_t job_members_in_play(const struct job *job);
+
+/* Members other than those that the owner took away. */
+size_t job_set_size(const struct job *job);
+
+/* The one that `run` is pinned to, or else the winner, or else the first. `run` may be NULL. */
+struct member *job_shown_member(const struct job *job, const struct run *run);
+
+/* Takes the holds on its shape and program, and numbers it. */
+struct member *job_add_member(struct job *job, struct member member);
+void member_release(struct server *server, struct member *member);
+
+struct run *job_run(const struct job *job, int64_t index);
+void job_add_run(struct job *job, struct run *run);
+bool run_is_active(const struct run *run);
+void run_clear_sites(struct run *run);
+void run_free(struct server *server, struct run *run);
+void run_forget(struct server *server, struct run *run);
+
+unsigned holds_parse(const char *letters);
+const char *holds_format(unsigned holds);

@@ -1,0 +1,66 @@
+#include "server/job_index.h"
+
+#include <assert.h>
+#include <stdbool.h>
+
+static size_t position(const struct job_index *index, int64_t key)
+{
+    const struct job_entry *entries = index->entries.items;
+    size_t first = 0;
+    for (size_t span = index->entries.count; span;) {
+        size_t half = span / 2;
+        bool beyond = entries[first + half].key < key;
+        first += beyond ? half + 1 : 0;
+        span = beyond ? span - half - 1 : half;
+    }
+    return first;
+}
+
+void job_index_append(struct job_index *index, int64_t key, struct job *job)
+{
+    vec_push(&index->entries, (struct job_entry){key, job});
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    int64_t left = ((const struct job_entry *)a)->key, right = ((const struct job_entry *)b)->key;
+    return (left > right) - (left < right);
+}
+
+void job_index_sort(struct job_index *index)
+{
+    if (index->entries.count)
+        qsort(index->entries.items, index->entries.count, sizeof(struct job_entry), compare_keys);
+}
+
+struct job *job_index_find(const struct job_index *index, int64_t key)
+{
+    size_t at = position(index, key);
+    bool found = at < index->entries.count && index->entries.items[at].key == key;
+    return found ? index->entries.items[at].job : NULL;
+}
+
+struct job *job_index_from(const struct job_index *index, int64_t *key)
+{
+    for (size_t at = position(index, *key); at < index->entries.count; at++) {
+        if (index->entries.items[at].job) {
+            *key = index->entries.items[at].key;
+            return index->entries.items[at].job;
+        }
+    }
+    return NULL;
+}
+
+void job_index_set(struct job_index *index, int64_t key, struct job *job)
+{
+    size_t at = position(index, key), kept = 0;
+    assert(at < index->entries.count && index->entries.items[at].key == key);
+    index->entries.items[at].job = job;
+    if (job || ++index->gone <= index->entries.count / 2)
+        return;
+    vec_each(entry, &index->entries)
+        if (entry->job)
+            index->entries.items[kept++] = *entry;
+    index->entries.count = kept;
+    index->gone = 0;
+}

@@ -1,0 +1,43 @@
+/* A job's life. Callers change facts (a hold, a time, a run, a member) and then call job_refresh,
+ * the one function that sets a job's state and moves everything that follows from it. */
+#pragma once
+
+#include "server/job.h"
+
+/* The state that the facts call for. */
+enum job_state job_due_state(const struct job *job, int64_t now);
+char job_state_letter(enum job_state state);
+
+/* Also stores the job, and tells the scheduler. Does nothing for a finished job. */
+void job_refresh(struct server *server, struct job *job);
+
+/* The same after a change by a user, which voids any start that the scheduler has proposed. */
+void job_revise(struct server *server, struct job *job);
+
+/* Takes up a job that was just loaded, without storing it again. */
+void job_resume(struct server *server, struct job *job);
+
+/* The holds that were set, and the one that stands for unmet dependencies. */
+unsigned job_holds(const struct job *job);
+
+/* How many starts it could take now. `requeued` is a subjob that waits for another run, or NULL
+ * for the job itself or its fresh subjobs. */
+int64_t job_startable(const struct job *job, const struct run *requeued);
+bool member_is_ready(const struct server *server, const struct job *job, const struct run *requeued,
+                     const struct member *member);
+
+void member_delete(struct server *server, struct job *job, struct member *member,
+                   enum member_fate fate);
+
+/* Ends the job at once if nothing of it is under way, and otherwise when that has been killed. */
+void job_delete(struct server *server, struct job *job, const char *by, bool force);
+
+/* False if the subjob has finished already. The caller then refreshes the job. */
+bool subjob_delete(struct server *server, struct job *job, int64_t index, const char *by,
+                   bool force);
+
+/* Deletes a job that has not started, of the server's own accord. */
+void job_abort(struct server *server, struct job *job, const char *why);
+
+/* Drops a job from history, now or when it ends. */
+void job_erase(struct server *server, struct job *job);

@@ -1,0 +1,76 @@
+#include "server/mail.h"
+
+#include <inttypes.h>
+
+#include "server/comment.h"
+#include "server/state.h"
+#include "server/usage.h"
+
+static const struct {
+    const char *points, *headline;
+} occasions[] = {
+    [MAIL_BEGIN] = {"b", "Begun execution"},
+    [MAIL_END] = {"e", "Execution terminated"},
+    [MAIL_ABORT] = {"ae", "Aborted by PBS Server"},
+    [MAIL_TROUBLE] = {"a", "The job could not start"},
+};
+
+static void add_details(struct server *server, struct buf *text, const struct job *job,
+                        const struct run *run, enum mail_occasion occasion)
+{
+    bool about_job = !run || occasion == MAIL_TROUBLE;
+    AUTO_FREE char *comment =
+        job_comment(server, job, about_job ? INDEX_NONE : run->index, about_job ? NULL : run);
+    if (job->deleted_by && !run)
+        buf_printf(text, "Job to be deleted at request of %s\n", job->deleted_by);
+    if (comment) {
+        /* Within the length of a line that every mail server takes. */
+        comment[strnlen(comment, 200)] = '\0';
+        text_add_printable(text, comment);
+        buf_add_char(text, '\n');
+    }
+    if (occasion == MAIL_END && !run)
+        buf_printf(text, "Exit_status=%" PRId64 "\n", job->exit_status);
+    if (!run || run->state != RUN_ENDED)
+        return;
+    struct usage_list used = usage_list(run);
+    buf_printf(text, "Exit_status=%" PRId64 "\n", run->exit_status);
+    vec_each(item, &used)
+        buf_printf(text, "resources_used.%s=%s\n", item->name, item->text);
+}
+
+void mail_about(struct server *server, const struct job *job, const struct run *run,
+                enum mail_occasion occasion)
+{
+    const char *points = job_attribute(job, JOB_MAIL_POINTS);
+    bool about_subjob = run && run->index >= 0 && occasion != MAIL_TROUBLE;
+    if (!strpbrk(points, occasions[occasion].points) || (about_subjob && !strchr(points, 'j')))
+        return;
+
+    const char *users = job_attribute(job, JOB_MAIL_USERS);
+    AUTO_FREE char *owner = identity_format(&job->owner);
+    AUTO_FREE char *id = job_id(server, job, run ? run->index : INDEX_NONE);
+    struct mail *mail = NEW(struct mail);
+    struct buf text = {0};
+    mail->mailer = xstrdup(server_setting(server, "mailer"));
+    mail->sender = xstrdup(server_setting(server, "mail_from"));
+    mail->recipients = text_split(users ? users : owner, ',');
+    buf_printf(&text, "To: %s\nSubject: PBS JOB %s\nAuto-Submitted: auto-generated\n\n",
+               users ? users : owner, id);
+    buf_printf(&text, "PBS Job Id: %s\nJob Name:   %s\n%s\n", id, job_attribute(job, JOB_NAME),
+               occasions[occasion].headline);
+    add_details(server, &text, job, run, occasion);
+    mail->text = buf_take(&text);
+    outbox_mail(server, mail);
+}
+
+void mail_free(struct mail *mail)
+{
+    if (!mail)
+        return;
+    free(mail->mailer);
+    free(mail->sender);
+    strings_free(&mail->recipients);
+    free(mail->text);
+    free(mail);
+}

@@ -1,0 +1,225 @@
+#include "server/mirror.h"
+
+#include "server/lifecycle.h"
+#include "server/node.h"
+#include "server/state.h"
+
+static struct writer *tell(struct server *server, const char *op)
+{
+    server->mirror.unsynced = true;
+    return peer_frame(server, server->mirror.scheduler, op);
+}
+
+static void put_definitions(struct server *server, struct writer *out)
+{
+    put_resources(out, "definitions", &server->config.resources);
+    frame_end(out);
+}
+
+void mirror_resources(struct server *server)
+{
+    if (server->mirror.scheduler)
+        put_definitions(server, tell(server, "resources"));
+    if (server->checker)
+        put_definitions(server, peer_frame(server, server->checker, "resources"));
+}
+
+static void put_with_fallbacks(struct writer *out, const struct object *object)
+{
+    struct attribute_table table = attributes_of(object->kind);
+    AUTO_PROPS props values = props_copy(&object->attributes);
+    vec_each(attribute, &table)
+        if (attribute->fallback)
+            props_set(&values, attribute->name, object_value(object, attribute->name));
+    put_props(out, "attributes", &values);
+}
+
+void mirror_object(struct server *server, const struct object *object)
+{
+    if (!server->mirror.scheduler || object->kind == KIND_RESOURCE)
+        return;
+    struct writer *out = tell(server, object_kind_name(object->kind));
+    put_str(out, "name", object->name);
+    if (object->kind == KIND_NODE) {
+        put_props(out, "attributes", &((const struct node *)object)->effective);
+        put_bool(out, "usable", ((const struct node *)object)->usable);
+    } else {
+        put_with_fallbacks(out, object);
+    }
+    frame_end(out);
+}
+
+void mirror_object_gone(struct server *server, const struct object *object)
+{
+    if (!server->mirror.scheduler || object->kind == KIND_RESOURCE)
+        return;
+    struct writer *out = tell(server, object->kind == KIND_NODE ? "node.gone" : "queue.gone");
+    put_str(out, "name", object->name);
+    frame_end(out);
+}
+
+void mirror_shape(struct server *server, struct shape *shape)
+{
+    if (shape->mirrored)
+        return;
+    struct writer *out = tell(server, "shape");
+    put_int(out, "shape", shape->number);
+    put_str(out, "queue", shape->queue);
+    put_str(out, "select", shape->select);
+    put_props(out, "resources", &shape->resources);
+    frame_end(out);
+    shape->mirrored = true;
+}
+
+void mirror_shape_gone(struct server *server, const struct shape *shape)
+{
+    if (server->mirror.scheduler && shape->mirrored)
+        vec_push(&server->mirror.gone_shapes, shape->number);
+}
+
+static struct writer *tell_about(struct server *server, const char *op, const struct job *job,
+                                 int64_t index)
+{
+    struct writer *out = tell(server, op);
+    put_int(out, "job", job->id);
+    put_int(out, "index", index);
+    return out;
+}
+
+static void put_owner(struct writer *out, const struct job *job)
+{
+    put_str(out, "owner", job->owner.user);
+    put_str(out, "group", job->owner.group);
+    put_str(out, "project", job_attribute(job, JOB_PROJECT));
+}
+
+void mirror_run(struct server *server, struct run *run)
+{
+    if (!server->mirror.scheduler)
+        return;
+    if (!run_is_active(run)) {
+        frame_end(tell_about(server, "run.gone", run->job, run->index));
+        return;
+    }
+    mirror_shape(server, run->shape);
+    struct writer *out = tell_about(server, "run", run->job, run->index);
+    put_int(out, "shape", run->shape->number);
+    put_owner(out, run->job);
+    put_int(out, "started", run->started);
+    put_bool(out, "suspended", run->state == RUN_SUSPENDED);
+    put_list(out, "nodes");
+    vec_each(site, &run->sites)
+        put_str(out, NULL, site->node);
+    put_end(out);
+    frame_end(out);
+}
+
+/* Sends or withdraws one candidate. `requeued` is NULL for the job itself. */
+static void offer(struct server *server, struct job *job, const struct run *requeued, bool *offered)
+{
+    int64_t index = requeued ? requeued->index : INDEX_NONE, count = job_startable(job, requeued);
+    struct member *ready[MAX_MEMBERS];
+    size_t ready_count = 0;
+    vec_each(member, &job->members)
+        if (count && member_is_ready(server, job, requeued, member))
+            ready[ready_count++] = member;
+    if (ready_count == 0 && *offered)
+        frame_end(tell_about(server, "candidate.gone", job, index));
+    *offered = ready_count > 0;
+    if (!*offered)
+        return;
+
+    for (size_t i = 0; i < ready_count; i++)
+        mirror_shape(server, ready[i]->shape);
+    struct writer *out = tell_about(server, "candidate", job, index);
+    put_int(out, "revision", job->revision);
+    put_int(out, "rank", job->rank);
+    put_owner(out, job);
+    put_int(out, "priority", value_amount(TYPE_LONG, job_attribute(job, JOB_PRIORITY)));
+    put_int(out, "count", count);
+    put_list(out, "members");
+    for (size_t i = 0; i < ready_count; i++) {
+        put_map(out, NULL);
+        put_int(out, "member", ready[i]->number);
+        put_int(out, "shape", ready[i]->shape->number);
+        put_int(out, "since", ready[i]->since);
+        put_end(out);
+    }
+    put_end(out);
+    frame_end(out);
+}
+
+static void offer_job(struct server *server, struct job *job)
+{
+    offer(server, job, NULL, &job->offered);
+    if (!job->array || !job->waiting_runs)
+        return;
+    for (struct run *run = job->runs; run; run = run->hh.next)
+        if (run->state == RUN_WAITING)
+            offer(server, job, run, &run->offered);
+}
+
+void mirror_withdraw(struct server *server, struct run *run)
+{
+    if (server->mirror.scheduler && run->offered)
+        frame_end(tell_about(server, "candidate.gone", run->job, run->index));
+    run->offered = false;
+}
+
+void mirror_job(struct server *server, struct job *job)
+{
+    if (!server->mirror.scheduler || job->unmirrored)
+        return;
+    job->unmirrored = true;
+    vec_push(&server->mirror.jobs, job);
+}
+
+void mirror_attach(struct server *server, struct peer *scheduler)
+{
+    static const enum object_kind kinds[] = {KIND_SERVER, KIND_SCHED, KIND_QUEUE, KIND_NODE};
+    server->mirror.scheduler = scheduler;
+    server->mirror.pass_ended = false;
+    server->mirror.gone_shapes.count = 0;
+    for (struct shape *shape = server->shapes; shape; shape = shape->hh.next)
+        shape->mirrored = false;
+    put_definitions(server, tell(server, "resources"));
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        each_object(object, server, kinds[i]) mirror_object(server, object);
+    for (struct run *run = server->active_runs; run; run = run->next)
+        mirror_run(server, run);
+    each_job(job, server)
+    {
+        job->offered = false;
+        for (struct run *run = job->runs; run; run = run->hh.next)
+            run->offered = false;
+        mirror_job(server, job);
+    }
+}
+
+void mirror_flush(struct server *server)
+{
+    struct mirror *mirror = &server->mirror;
+    vec_each(job, &mirror->jobs) {
+        (*job)->unmirrored = false;
+        if (mirror->scheduler)
+            offer_job(server, *job);
+    }
+    mirror->jobs.count = 0;
+    if (!mirror->scheduler)
+        return;
+    /* Only now, since a candidate that was just replaced may have named them. */
+    vec_each(number, &mirror->gone_shapes) {
+        struct writer *out = tell(server, "shape.gone");
+        put_int(out, "shape", *number);
+        frame_end(out);
+    }
+    mirror->gone_shapes.count = 0;
+    if (mirror->pass_ended)
+        frame_end(tell(server, "pass.done"));
+    if (mirror->unsynced) {
+        struct writer *out = tell(server, "sync");
+        put_int(out, "now", server_now(server));
+        frame_end(out);
+    }
+    mirror->unsynced = mirror->pass_ended = false;
+}

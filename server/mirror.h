@@ -1,0 +1,33 @@
+/* Keeps the scheduler's mirror, and the checker's list of resources, up to date. */
+#pragma once
+
+#include "server/config.h"
+
+struct mirror {
+    struct peer *scheduler;
+    VEC(struct job *) jobs; /* whose candidates have changed */
+    VEC(int64_t) gone_shapes;
+    bool unsynced, pass_ended;
+};
+
+/* Sends a new scheduler everything. */
+void mirror_attach(struct server *server, struct peer *scheduler);
+
+void mirror_resources(struct server *server);
+void mirror_object(struct server *server, const struct object *object);
+void mirror_object_gone(struct server *server, const struct object *object);
+
+/* Sends the shape if the scheduler does not have it yet. */
+void mirror_shape(struct server *server, struct shape *shape);
+void mirror_shape_gone(struct server *server, const struct shape *shape);
+
+/* The job's candidates are sent at the next flush. */
+void mirror_job(struct server *server, struct job *job);
+
+/* Sends a run that is active, or withdraws one that no longer is. */
+void mirror_run(struct server *server, struct run *run);
+
+/* Withdraws the candidate of a requeued subjob. */
+void mirror_withdraw(struct server *server, struct run *run);
+
+void mirror_flush(struct server *server);

@@ -1,0 +1,245 @@
+#include "server/node.h"
+
+#include "common/intern.h"
+#include "common/place.h"
+#include "common/size.h"
+#include "server/state.h"
+
+#define AVAILABLE "resources_available"
+
+enum {
+    REST_MS = 10000
+};
+
+struct node *node_find(const struct server *server, const char *name)
+{
+    return (struct node *)object_find(server, KIND_NODE, name);
+}
+
+struct node *run_node(const struct server *server, const struct run *run)
+{
+    return node_find(server, run->sites.items[0].node);
+}
+
+struct node **run_nodes(const struct server *server, const struct run *run)
+{
+    struct node **nodes = xcalloc(run->sites.count, sizeof(struct node *));
+    for (size_t at = 0; at < run->sites.count; at++)
+        nodes[at] = node_find(server, run->sites.items[at].node);
+    return nodes;
+}
+
+void node_clear(struct node *node)
+{
+    props_free(&node->reported);
+    props_free(&node->effective);
+    intern_release(node->boot_id);
+    vec_free(&node->slots);
+    vec_free(&node->assigned);
+}
+
+static bool is_offline(const struct node *node)
+{
+    return props_get(&node->object.attributes, "state") != NULL;
+}
+
+/* An agent may offer a resource that is not defined, or not of that type. */
+static void add_reported(const struct server *server, props *effective, const struct prop *prop)
+{
+    const char *name = prop_name_in(prop, AVAILABLE);
+    const struct resource *resource = name ? resource_find(&server->config.resources, name) : NULL;
+    if (resource) {
+        AUTO_FREE char *value = value_canonical(resource->type, prop->value);
+        props_set_in(effective, AVAILABLE, resource->name, value);
+    } else if (!name) {
+        props_set(effective, prop->name, prop->value);
+    }
+}
+
+void node_refresh(struct server *server, struct node *node)
+{
+    props effective = {0};
+    props_set(&effective, AVAILABLE ".host", node->object.name);
+    props_set(&effective, AVAILABLE ".vnode", node->object.name);
+    vec_each(prop, &node->reported)
+        add_reported(server, &effective, prop);
+    vec_each(prop, &node->object.attributes)
+        props_set(&effective, prop->name, prop->value);
+    bool usable = node->agent && !is_offline(node) && !node->maintained_chunks &&
+                  node->resting_until_ms <= server->now_ms;
+    bool changed = usable != node->usable || !props_equal(&effective, &node->effective);
+    if (usable != node->usable || !node->state_changed)
+        node->state_changed = server_now(server);
+    props_free(&node->effective);
+    node->effective = effective;
+    node->usable = usable;
+    if (changed)
+        mirror_object(server, &node->object);
+}
+
+void nodes_refresh(struct server *server)
+{
+    each_object(node, server, KIND_NODE) node_refresh(server, (struct node *)node);
+}
+
+void node_rest(struct server *server, struct node *node)
+{
+    node->resting_until_ms = server->now_ms + REST_MS;
+    timers_add(&server->timers, (struct timer){.at_ms = node->resting_until_ms});
+    node_refresh(server, node);
+}
+
+const char *node_host(const struct node *node)
+{
+    return props_get(&node->effective, AVAILABLE ".host");
+}
+
+int64_t node_assigned(const struct node *node, const struct resource *resource)
+{
+    return resource->index < node->assigned.count ? node->assigned.items[resource->index] : 0;
+}
+
+char *format_booked(const struct resource *resource, int64_t amount)
+{
+    if (resource->type == TYPE_SIZE)
+        return xstrdup(size_format((struct size){.bytes = amount, .unit = UNIT_KB}).text);
+    return value_format(resource->type, amount);
+}
+
+static int64_t available(const struct node *node, const struct resource *resource)
+{
+    return value_amount(resource->type, props_get_in(&node->effective, AVAILABLE, resource->name));
+}
+
+char *node_state(const struct server *server, const struct node *node)
+{
+    const struct resource *ncpus = resource_find(&server->config.resources, "ncpus");
+    bool full = node->booked_chunks && node_assigned(node, ncpus) >= available(node, ncpus);
+    const struct {
+        bool holds;
+        const char *name;
+    } states[] = {
+        {!node->agent || node->resting_until_ms > server->now_ms, "down"},
+        {is_offline(node), "offline"},
+        {node->maintained_chunks > 0, "maintenance"},
+        {node->exclusive_chunks > 0, "job-exclusive"},
+        {full && !node->exclusive_chunks, "job-busy"},
+    };
+    struct buf text = {0};
+    for (size_t i = 0; i < COUNT_OF(states); i++)
+        if (states[i].holds)
+            buf_printf(&text, "%s%s", text.size ? "," : "", states[i].name);
+    return text.size ? buf_take(&text) : xstrdup("free");
+}
+
+bool node_has_runs(const struct node *node)
+{
+    return node->slots.count > 0;
+}
+
+static bool is_exclusive(const struct shape *shape)
+{
+    struct place place;
+    struct error err;
+    const char *text = props_get(&shape->resources, "place");
+    return text && place_parse(text, &place, &err) && place.sharing != SHARING_SHARED;
+}
+
+/* False if the node now has more of a resource assigned than it offers. */
+static bool book_chunk(struct node *node, const struct chunk *chunk, bool first, int sign)
+{
+    bool fits = true;
+    vec_each(need, &chunk->needs) {
+        const struct resource *resource = need->resource;
+        if (!resource || !need->amount ||
+            !(resource->flags &
+              (first ? RESOURCE_CONSUMED | RESOURCE_FIRST_NODE : RESOURCE_CONSUMED)))
+            continue;
+        while (node->assigned.count <= resource->index)
+            vec_push(&node->assigned, 0);
+        /* Wraps and unwraps exactly, should an operator force an absurd request onto the node. */
+        int64_t *assigned = &node->assigned.items[resource->index];
+        bool wrapped = __builtin_add_overflow(*assigned, sign * need->amount, assigned);
+        fits = fits && (sign < 0 || (!wrapped && *assigned <= available(node, resource)));
+    }
+    return fits;
+}
+
+static bool book_all(const select_spec *chunks, struct node *const *nodes, int sign)
+{
+    bool fits = true;
+    size_t at = 0;
+    vec_each(chunk, chunks)
+        for (int64_t i = 0; i < chunk->count; i++, at++)
+            fits = book_chunk(nodes[at], chunk, at == 0, sign) && fits;
+    return fits;
+}
+
+bool nodes_have_room(struct server *server, struct shape *shape, struct node *const *nodes)
+{
+    const select_spec *chunks = shape_chunks(server, shape);
+    bool exclusive = is_exclusive(shape);
+    for (int64_t at = select_chunk_count(chunks); at-- > 0;)
+        if (nodes[at]->exclusive_chunks || (exclusive && nodes[at]->booked_chunks))
+            return false;
+    bool fits = book_all(chunks, nodes, 1);
+    book_all(chunks, nodes, -1);
+    return fits;
+}
+
+void nodes_book(struct server *server, struct run *run, int sign)
+{
+    AUTO_FREE struct node **nodes = run_nodes(server, run);
+    bool exclusive = is_exclusive(run->shape);
+    for (size_t at = 0; at < run->sites.count; at++) {
+        nodes[at]->booked_chunks += (size_t)sign;
+        nodes[at]->exclusive_chunks += exclusive ? (size_t)sign : 0;
+        nodes[at]->last_used = server_now(server);
+    }
+    book_all(shape_chunks(server, run->shape), nodes, sign);
+}
+
+void nodes_maintain(struct server *server, const struct run *run, int sign)
+{
+    vec_each(site, &run->sites) {
+        struct node *node = node_find(server, site->node);
+        node->maintained_chunks += (size_t)sign;
+        node_refresh(server, node);
+    }
+}
+
+static void take_slot(struct node *node, struct site *site, struct tenant tenant, bool keep_slot)
+{
+    if (!keep_slot) {
+        /* Without holes there is nothing to search. */
+        site->slot = node->taken_slots == node->slots.count ? node->slots.count : 0;
+        while (site->slot < node->slots.count && node->slots.items[site->slot].run)
+            site->slot++;
+    }
+    while (node->slots.count <= site->slot)
+        vec_push(&node->slots, (struct tenant){0});
+    node->slots.items[site->slot] = tenant;
+    node->taken_slots++;
+}
+
+void nodes_take_slots(struct server *server, struct run *run, bool keep_slots)
+{
+    const select_spec *chunks = shape_chunks(server, run->shape);
+    struct site *site = run->sites.items;
+    vec_each(chunk, chunks) {
+        struct tenant tenant = {run, chunk_amount(chunk, "ncpus")};
+        for (int64_t i = 0; i < chunk->count; i++, site++)
+            take_slot(node_find(server, site->node), site, tenant, keep_slots);
+    }
+}
+
+void nodes_free_slots(struct server *server, struct run *run)
+{
+    vec_each(site, &run->sites) {
+        struct node *node = node_find(server, site->node);
+        node->slots.items[site->slot].run = NULL;
+        node->taken_slots--;
+        while (node->slots.count && !node->slots.items[node->slots.count - 1].run)
+            node->slots.count--;
+    }
+}

@@ -1,0 +1,21 @@
+/* What the server tells an agent about a run. Without an agent nothing is sent: whatever should
+ * be so is said again when one connects. */
+#pragma once
+
+#include "server/job.h"
+#include "server/outbox.h"
+
+/* Waits, if it has to, for the script and variables to come from the database. */
+void order_start(struct server *server, struct run *run);
+void orders_contents_arrived(struct server *server);
+
+void order_update(struct server *server, const struct run *run);
+void order_kill(struct server *server, const struct run *run);
+
+/* Begins a frame about a run, which the caller ends. */
+struct writer *order_begin(struct server *server, struct peer *agent, const char *op,
+                           struct run_key key);
+
+struct run_key run_key_of(const struct run *run);
+void put_run_key(struct writer *out, struct run_key key);
+struct run_key as_run_key(const wire_value *map);

@@ -1,0 +1,44 @@
+/* Commit, then speak: what the core wants said waits here until every change made before it is
+ * durable. The scheduler and the checker hear at once, since they end when the server does. */
+#pragma once
+
+#include "server/server.h"
+
+struct peer {
+    enum peer_kind kind;
+    void *link;
+    struct identity identity; /* interned */
+    struct writer out;
+    bool talking, hanging_up;
+
+    bool ready;              /* a child has started up */
+    bool awaits_reply;       /* a client may not ask again yet */
+    struct request *request; /* a client's, while it is parked */
+    struct node *node;       /* an agent's */
+};
+
+struct outbox {
+    VEC(struct peer *) talking;
+    struct parcel *parcels;
+};
+
+struct peer *peer_create(enum peer_kind kind, const struct identity *identity, void *link);
+
+/* Also drops what was waiting to go to it. */
+void peer_destroy(struct server *server, struct peer *peer);
+
+/* The writer for whole frames to the peer. */
+struct writer *peer_writer(struct server *server, struct peer *peer);
+
+/* Begins a frame, which the caller ends. */
+struct writer *peer_frame(struct server *server, struct peer *peer, const char *op);
+
+/* Closes the connection once what was said has gone out. */
+void peer_hang_up(struct server *server, struct peer *peer);
+
+/* These take their argument. A query thus sees every change made before it. */
+void outbox_query(struct server *server, struct query *query);
+void outbox_mail(struct server *server, struct mail *mail);
+
+void outbox_release(struct server *server, struct effects *effects);
+void outbox_free(struct outbox *outbox);

@@ -1,0 +1,68 @@
+#include "server/proposals.h"
+
+#include "common/intern.h"
+#include "server/lifecycle.h"
+#include "server/run.h"
+#include "server/state.h"
+
+struct node **nodes_proposed(struct server *server, const struct member *member, wire_list names)
+{
+    struct node **nodes = xcalloc(names.size, sizeof(struct node *));
+    bool valid = names.size == select_chunk_count(shape_chunks(server, member->shape));
+    for (size_t i = 0; valid && i < names.size; i++) {
+        nodes[i] = as_str(&names.ptr[i]) ? node_find(server, as_str(&names.ptr[i])) : NULL;
+        valid = nodes[i] && nodes[i]->usable;
+    }
+    if (valid && nodes_have_room(server, member->shape, nodes))
+        return nodes;
+    free(nodes);
+    return NULL;
+}
+
+static bool may_start(struct server *server, const struct job *job, const struct run *requeued,
+                      const struct member *member)
+{
+    return member && job_startable(job, requeued) > 0 &&
+           member_is_ready(server, job, requeued, member) &&
+           is_true(object_value(&queue_find(server, member->shape->queue)->object, "started")) &&
+           is_true(server_setting(server, "scheduling"));
+}
+
+static void on_start(struct server *server, const wire_value *proposal)
+{
+    struct job *job = job_find(server, get_int(proposal, "job", 0));
+    if (!job || job->finished)
+        return;
+    /* Whatever comes of it, the scheduler hears how the job now stands. */
+    mirror_job(server, job);
+    int64_t index = get_int(proposal, "index", INDEX_NONE);
+    const struct run *requeued = index >= 0 ? job_run(job, index) : NULL;
+    struct member *member = job_member(job, get_int(proposal, "member", 0));
+    if (get_int(proposal, "revision", -1) != job->revision ||
+        (index != INDEX_NONE && (!requeued || requeued->state != RUN_WAITING)) ||
+        !may_start(server, job, requeued, member))
+        return;
+    AUTO_FREE struct node **nodes = nodes_proposed(server, member, get_list(proposal, "nodes"));
+    if (job->array && !requeued)
+        index = rangeset_next(&job->array->remaining, -1);
+    if (nodes)
+        run_order(server, job, index, member, nodes);
+}
+
+static void on_reason(struct server *server, const wire_value *report)
+{
+    struct shape *shape = shape_find(server, get_int(report, "shape", 0));
+    const char *text = get_text(report, "text");
+    if (shape)
+        intern_assign(&shape->reason, *text ? text : NULL);
+}
+
+void scheduler_report(struct server *server, const struct message *message)
+{
+    if (strcmp(message->op, "start") == 0)
+        on_start(server, message->body);
+    else if (strcmp(message->op, "reason") == 0)
+        on_reason(server, message->body);
+    else if (strcmp(message->op, "pass.end") == 0)
+        server->mirror.pass_ended = true;
+}

@@ -1,0 +1,114 @@
+#include "server/question.h"
+
+#include "server/state.h"
+
+enum {
+    MAX_QUESTIONS = 1024, /* for one request */
+    MAX_VETTED = 1024,
+};
+
+enum inquiry question_look_up(struct request *request, const char *topic, const wire_value **answer,
+                              struct error *err)
+{
+    vec_each(question, &request->server->requests.questions) {
+        if (question->request != request || strcmp(question->topic, topic) != 0)
+            continue;
+        if (question->peer) {
+            request->waiting = true;
+            return INQUIRY_PENDING;
+        }
+        if (!question->answer) {
+            error_set(err, E_SYSTEM, error_phrase(E_SYSTEM),
+                      ": the daemon that had to answer has stopped; try again");
+            return INQUIRY_FAILED;
+        }
+        *answer = question->answer->body;
+        return get_error(*answer, err) ? INQUIRY_FAILED : INQUIRY_ANSWERED;
+    }
+    return INQUIRY_NEW;
+}
+
+struct writer *question_ask(struct request *request, const char *topic, struct peer *peer,
+                            const char *op)
+{
+    struct requests *requests = &request->server->requests;
+    int64_t number = ++requests->questions_asked;
+    vec_push(&requests->questions, (struct question){number, request, peer, xstrdup(topic), NULL});
+    request->outstanding++;
+    request->waiting = true;
+    struct writer *out = peer_frame(request->server, peer, op);
+    put_int(out, "ask", number);
+    return out;
+}
+
+static bool ask_checker(struct request *request, const char *topic, const char *filter,
+                        struct error *err)
+{
+    if (!request->server->checker)
+        return fail_with(err, E_SYSTEM, ": the expression checker is not running; try again");
+    if (++request->filters_asked > MAX_QUESTIONS)
+        return fail_with(err, E_BAD_VALUE, ": a job may have at most %d different filters",
+                         MAX_QUESTIONS);
+    struct writer *out = question_ask(request, topic, request->server->checker, "check");
+    put_str(out, "filter", filter);
+    frame_end(out);
+    return true;
+}
+
+bool filter_vet(struct request *request, const char *filter, struct error *err)
+{
+    props *vetted = &request->server->vetted_filters;
+    const wire_value *answer = NULL;
+    if (props_get(vetted, filter))
+        return true;
+    AUTO_FREE char *topic = xasprintf("check %s", filter);
+    enum inquiry inquiry = question_look_up(request, topic, &answer, err);
+    if (inquiry == INQUIRY_NEW)
+        return ask_checker(request, topic, filter, err);
+    if (inquiry == INQUIRY_ANSWERED) {
+        if (vetted->count == MAX_VETTED)
+            props_free(vetted);
+        props_set(vetted, filter, "");
+    }
+    return inquiry != INQUIRY_FAILED;
+}
+
+void question_answered(struct server *server, struct peer *peer, struct message *answer)
+{
+    int64_t number = get_int(answer->body, "ask", 0);
+    vec_each(question, &server->requests.questions) {
+        if (question->number == number && question->peer == peer) {
+            question->peer = NULL;
+            question->answer = answer;
+            request_progress(question->request);
+            return;
+        }
+    }
+    message_free(answer);
+}
+
+void questions_peer_gone(struct server *server, struct peer *peer)
+{
+    vec_each(question, &server->requests.questions) {
+        if (question->peer == peer) {
+            question->peer = NULL;
+            request_progress(question->request);
+        }
+    }
+}
+
+void questions_forget(struct request *request)
+{
+    struct requests *requests = &request->server->requests;
+    size_t kept = 0;
+    vec_each(question, &requests->questions) {
+        if (question->request != request) {
+            requests->questions.items[kept++] = *question;
+            continue;
+        }
+        request->outstanding -= question->peer != NULL;
+        free(question->topic);
+        message_free(question->answer);
+    }
+    requests->questions.count = kept;
+}

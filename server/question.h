@@ -1,0 +1,34 @@
+/* Questions that a request puts to the checker, the scheduler or an agent. */
+#pragma once
+
+#include "server/request.h"
+
+struct question {
+    int64_t number;
+    struct request *request;
+    struct peer *peer; /* NULL once it is answered */
+    char *topic;
+    struct message *answer; /* NULL if the peer went away instead */
+};
+
+enum inquiry {
+    INQUIRY_NEW,     /* nobody has been asked about the topic */
+    INQUIRY_PENDING, /* the request waits */
+    INQUIRY_FAILED,
+    INQUIRY_ANSWERED,
+};
+
+enum inquiry question_look_up(struct request *request, const char *topic, const wire_value **answer,
+                              struct error *err);
+
+/* Begins the frame, which the caller ends. */
+struct writer *question_ask(struct request *request, const char *topic, struct peer *peer,
+                            const char *op);
+
+/* False if the checker refuses the expression. While its verdict is out, the request waits. */
+bool filter_vet(struct request *request, const char *filter, struct error *err);
+
+/* Takes the message. */
+void question_answered(struct server *server, struct peer *peer, struct message *answer);
+void questions_peer_gone(struct server *server, struct peer *peer);
+void questions_forget(struct request *request);

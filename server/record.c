@@ -1,0 +1,318 @@
+#include "server/record.h"
+
+#include <inttypes.h>
+
+#include "common/intern.h"
+#include "server/depend.h"
+#include "server/node.h"
+#include "server/state.h"
+
+/* A plain field of a struct. Zero and NULL are left out of the record. */
+struct field {
+    const char *name;
+    size_t offset;
+    enum {
+        FIELD_NUMBER,
+        FIELD_SMALL,
+        FIELD_FLAG,
+        FIELD_TEXT,
+    } type;
+};
+
+#define FIELD(owner, name, member)                                                                   \
+    {                                                                                                \
+        name, offsetof(struct owner, member),                                                      \
+            _Generic(((struct owner *)0)->member, int64_t: FIELD_NUMBER, int: FIELD_SMALL,         \
+                     unsigned: FIELD_SMALL, bool: FIELD_FLAG, const char *: FIELD_TEXT) \
+    }
+
+static const struct field job_fields[] = {
+    FIELD(job, "rank", rank),         FIELD(job, "holds", holds),
+    FIELD(job, "uid", owner.uid),     FIELD(job, "user", owner.user),
+    FIELD(job, "group", owner.group), FIELD(job, "groups", owner.groups),
+    FIELD(job, "host", owner.host),   FIELD(job, "winner", winner),
+    FIELD(job, "created", created),   FIELD(job, "queued", queued),
+    FIELD(job, "modified", modified), FIELD(job, "eligible_ms", eligible_ms),
+    FIELD(job, "ending", ending),     FIELD(job, "deleted_by", deleted_by),
+    FIELD(job, "finished", finished), FIELD(job, "exit_status", exit_status),
+    FIELD(job, "erased", erased),     {0},
+};
+
+static const struct field member_fields[] = {
+    FIELD(member, "fate", fate),
+    FIELD(member, "ran", ran),
+    FIELD(member, "after", after),
+    FIELD(member, "since", since),
+    FIELD(member, "first_queue", first_queue),
+    FIELD(member, "last_reason", last_reason),
+    {0},
+};
+
+static const struct field array_fields[] = {
+    FIELD(array, "begun", begun),
+    FIELD(array, "failed", failed),
+    {0},
+};
+
+static const struct field run_fields[] = {
+    FIELD(run, "number", number),
+    FIELD(run, "state", state),
+    FIELD(run, "wish", wish),
+    FIELD(run, "member", member),
+    FIELD(run, "boot_id", boot_id),
+    FIELD(run, "ever_ran", ever_ran),
+    FIELD(run, "forced", forced),
+    FIELD(run, "maintenance", maintenance),
+    FIELD(run, "delivered", delivered),
+    FIELD(run, "started", started),
+    FIELD(run, "ended", ended),
+    FIELD(run, "session", session),
+    FIELD(run, "exit_status", exit_status),
+    FIELD(run, "cput", usage.cput),
+    FIELD(run, "walltime", usage.walltime),
+    FIELD(run, "mem", usage.mem),
+    FIELD(run, "vmem", usage.vmem),
+    FIELD(run, "cpupercent", usage.cpupercent),
+    FIELD(run, "jobdir", jobdir),
+    FIELD(run, "deleted_by", deleted_by),
+    FIELD(run, "exceeded", exceeded),
+    FIELD(run, "note", note),
+    {0},
+};
+
+static void put_fields(struct writer *out, const struct field *field, const void *owner)
+{
+    for (; field->name; field++) {
+        const void *at = (const char *)owner + field->offset;
+        int64_t number = field->type == FIELD_NUMBER  ? *(const int64_t *)at
+                         : field->type == FIELD_SMALL ? *(const int *)at
+                         : field->type == FIELD_FLAG  ? *(const bool *)at
+                                                      : 0;
+        if (field->type == FIELD_TEXT)
+            put_str(out, field->name, *(const char *const *)at);
+        else if (number)
+            put_int(out, field->name, number);
+    }
+}
+
+static void get_fields(const wire_value *map, const struct field *field, void *owner)
+{
+    for (; field->name; field++) {
+        void *at = (char *)owner + field->offset;
+        const wire_value *value = get(map, field->name);
+        if (field->type == FIELD_TEXT)
+            intern_assign(at, as_str(value));
+        else if (field->type == FIELD_NUMBER)
+            *(int64_t *)at = as_int(value, 0);
+        else if (field->type == FIELD_SMALL)
+            *(int *)at = (int)as_int(value, 0);
+        else
+            *(bool *)at = as_int(value, 0);
+    }
+}
+
+static void put_run(struct writer *out, const char *key, const struct run *run)
+{
+    put_map(out, key);
+    put_fields(out, run_fields, run);
+    if (run->shape)
+        put_bytes(out, "shape", run->shape->encoded.data, run->shape->encoded.size);
+    put_list(out, "sites");
+    vec_each(site, &run->sites) {
+        put_str(out, NULL, site->node);
+        put_int(out, NULL, (int64_t)site->slot);
+    }
+    put_end(out);
+    put_end(out);
+}
+
+static struct run *as_run(struct server *server, const wire_value *map, int64_t index)
+{
+    struct run *run = NEW(struct run);
+    wire_list sites = get_list(map, "sites");
+    run->index = index;
+    get_fields(map, run_fields, run);
+    run->shape = shape_decode(server, get_bytes(map, "shape"));
+    for (size_t i = 0; i + 1 < sites.size; i += 2)
+        vec_push(&run->sites, (struct site){intern(as_str(&sites.ptr[i])),
+                                            (size_t)as_int(&sites.ptr[i + 1], 0)});
+    return run;
+}
+
+static void put_content(struct writer *out, const char *key, const struct content_ref *ref,
+                        struct buf *hashes)
+{
+    if (ref->size == 0)
+        return;
+    put_map(out, key);
+    put_bytes(out, "hash", ref->hash, sizeof ref->hash);
+    put_int(out, "size", (int64_t)ref->size);
+    put_end(out);
+    buf_add(hashes, ref->hash, sizeof ref->hash);
+}
+
+static struct content_ref as_content(const wire_value *map)
+{
+    struct content_ref ref = {0};
+    struct bytes hash = get_bytes(map, "hash");
+    if (hash.size == sizeof ref.hash) {
+        memcpy(ref.hash, hash.data, hash.size);
+        ref.size = (size_t)get_int(map, "size", 0);
+    }
+    return ref;
+}
+
+/* A member without a program has that of the member before it. */
+static void put_members(struct writer *out, const struct job *job, struct buf *hashes)
+{
+    const struct program *previous = NULL;
+    put_list(out, "members");
+    vec_each(member, &job->members) {
+        put_map(out, NULL);
+        put_fields(out, member_fields, member);
+        put_bytes(out, "shape", member->shape->encoded.data, member->shape->encoded.size);
+        if (member->program != previous) {
+            put_content(out, "script", &member->program->script, hashes);
+            put_content(out, "variables", &member->program->variables, hashes);
+            put_content(out, "command", &member->program->command, hashes);
+        }
+        previous = member->program;
+        put_end(out);
+    }
+    put_end(out);
+}
+
+static bool get_members(struct server *server, const wire_value *record, struct job *job)
+{
+    struct program *program = NULL;
+    wire_each(map, get_list(record, "members")) {
+        struct member member = {.shape = shape_decode(server, get_bytes(map, "shape"))};
+        if (!member.shape)
+            return false;
+        if (!program || get(map, "command")) {
+            program = NEW(struct program);
+            program->script = as_content(get(map, "script"));
+            program->variables = as_content(get(map, "variables"));
+            program->command = as_content(get(map, "command"));
+        }
+        member.program = program_hold(program);
+        get_fields(map, member_fields, &member);
+        job_add_member(job, member);
+    }
+    return job->members.count > 0;
+}
+
+static void put_array(struct writer *out, const struct array *array)
+{
+    AUTO_FREE char *remaining = rangeset_format(&array->remaining);
+    put_map(out, "array");
+    put_str(out, "remaining", remaining);
+    put_fields(out, array_fields, array);
+    put_end(out);
+}
+
+static bool get_array(const wire_value *map, struct job *job)
+{
+    const char *submitted = job_attribute(job, JOB_ARRAY_SUBMITTED);
+    const char *remaining = get_text(map, "remaining");
+    job->array = NEW(struct array);
+    get_fields(map, array_fields, job->array);
+    return submitted && rangeset_parse(submitted, &job->array->submitted) &&
+           (!*remaining || rangeset_parse(remaining, &job->array->remaining));
+}
+
+struct row job_row(const struct job *job, struct writer *scratch)
+{
+    AUTO_BUF struct buf hashes = {0};
+    writer_clear(scratch);
+    put_map(scratch, NULL);
+    put_fields(scratch, job_fields, job);
+    put_props(scratch, "attributes", &job->attributes);
+    put_members(scratch, job, &hashes);
+    if (job->array)
+        put_array(scratch, job->array);
+    else if (job->runs)
+        put_run(scratch, "run", job->runs);
+    if (job->depends)
+        put_depends(scratch, "depends", job);
+    put_end(scratch);
+    return (struct row){{job->id, job->finished},
+                        {blob_copy((struct bytes){job->owner.user, strlen(job->owner.user)}),
+                         blob_copy((struct bytes){hashes.data, hashes.size}),
+                         blob_copy(writer_bytes(scratch))}};
+}
+
+struct job *job_decode(struct server *server, int64_t id, struct bytes record, struct error *err)
+{
+    AUTO_MESSAGE struct message *message = message_decode(record.data, record.size, err);
+    const wire_value *map = message ? message->body : NULL;
+    struct job *job = NEW(struct job);
+    job->id = id;
+    get_fields(map, job_fields, job);
+    job->state = job->finished ? JOB_FINISHED : JOB_NEW;
+    job->attributes = as_props(get(map, "attributes"));
+    job->depends = as_depends(get(map, "depends"));
+    if (get(map, "run"))
+        job_add_run(job, as_run(server, get(map, "run"), INDEX_NONE));
+    if (job->owner.user && get_members(server, map, job) &&
+        (!get(map, "array") || get_array(get(map, "array"), job)))
+        return job;
+    error_set(err, E_SYSTEM, "", "the record of job %" PRId64 " is damaged", id);
+    job_free(server, job);
+    return NULL;
+}
+
+struct row subjob_row(const struct run *run, struct writer *scratch)
+{
+    writer_clear(scratch);
+    put_run(scratch, NULL, run);
+    return (struct row){{run->job->id, run->index, run->state == RUN_ENDED ? run->ended : 0},
+                        {blob_copy(writer_bytes(scratch))}};
+}
+
+struct run *subjob_decode(struct server *server, int64_t index, struct bytes record,
+                          struct error *err)
+{
+    AUTO_MESSAGE struct message *message = message_decode(record.data, record.size, err);
+    return message ? as_run(server, message->body, index) : NULL;
+}
+
+/* Splits KIND/NAME. NULL if it is not one. */
+static const char *parse_key(const char *key, enum object_kind *kind)
+{
+    size_t size = strcspn(key, "/");
+    AUTO_FREE char *kind_name = xmemdup(key, size);
+    return key[size] && object_kind_parse(kind_name, kind) && *kind != KIND_JOB ? key + size + 1
+                                                                                : NULL;
+}
+
+struct row object_row(const struct server *server, const char *key, struct writer *scratch)
+{
+    enum object_kind kind = KIND_SERVER;
+    const char *name = parse_key(key, &kind);
+    const struct object *object = object_find(server, kind, name);
+    writer_clear(scratch);
+    if (object && text_equal(object->name, name)) {
+        put_map(scratch, NULL);
+        put_props(scratch, "attributes", &object->attributes);
+        if (kind == KIND_NODE)
+            put_props(scratch, "reported", &((const struct node *)object)->reported);
+        put_end(scratch);
+    }
+    return (struct row){
+        .blobs = {blob_copy((struct bytes){key, strlen(key)}), blob_copy(writer_bytes(scratch))}};
+}
+
+bool object_restore(struct server *server, const char *key, struct bytes record, struct error *err)
+{
+    enum object_kind kind = KIND_SERVER;
+    const char *name = parse_key(key, &kind);
+    AUTO_MESSAGE struct message *message = message_decode(record.data, record.size, err);
+    if (!name || !message)
+        return fail_plain(err, E_SYSTEM, "the record of %s is damaged", key);
+    props attributes = as_props(get(message->body, "attributes"));
+    struct object *object = object_put(server, kind, name, &attributes);
+    if (kind == KIND_NODE)
+        ((struct node *)object)->reported = as_props(get(message->body, "reported"));
+    return true;
+}

@@ -1,0 +1,240 @@
+#include "server/request.h"
+
+#include <utlist.h>
+
+#include "server/question.h"
+#include "server/state.h"
+
+enum {
+    TOKEN_SIZE = 16,
+    RETRY_MEMORY_SECONDS = 60 * 60,
+};
+
+/* The latest attempt under a token. An earlier one may still be parked, or unread on its dead
+ * connection, and must not act as well. */
+struct retry {
+    char token[TOKEN_SIZE];
+    int64_t attempt, seen;
+    UT_hash_handle hh;
+};
+
+static void forget_oldest_retry(struct requests *requests)
+{
+    struct retry *retry = requests->retries;
+    HASH_DEL(requests->retries, retry);
+    free(retry);
+}
+
+static bool is_superseded(struct server *server, const char *token, int64_t attempt)
+{
+    struct requests *requests = &server->requests;
+    struct retry *retry = NULL;
+    while (requests->retries && requests->retries->seen < server_now(server) - RETRY_MEMORY_SECONDS)
+        forget_oldest_retry(requests);
+    HASH_FIND(hh, requests->retries, token, TOKEN_SIZE, retry);
+    if (!retry && attempt > 0) {
+        retry = NEW(struct retry);
+        memcpy(retry->token, token, TOKEN_SIZE);
+        retry->seen = server_now(server);
+        HASH_ADD(hh, requests->retries, token, TOKEN_SIZE, retry);
+    }
+    if (retry && retry->attempt < attempt)
+        retry->attempt = attempt;
+    return retry && retry->attempt > attempt;
+}
+
+static void request_free(struct request *request)
+{
+    DL_DELETE(request->server->requests.parked, request);
+    if (request->peer)
+        request->peer->request = NULL;
+    questions_forget(request);
+    history_free(request);
+    message_free(request->message);
+    writer_free(&request->reply);
+    free(request);
+}
+
+static void answer(struct request *request, struct bytes frame)
+{
+    buf_add(&peer_writer(request->server, request->peer)->buf, frame.data, frame.size);
+    request->peer->request = NULL;
+    request_abandon(request);
+    if (request->outstanding == 0)
+        request_free(request);
+}
+
+static void refuse(struct request *request, const struct error *err)
+{
+    writer_clear(&request->reply);
+    frame_begin(&request->reply, "reply");
+    put_error(&request->reply, err);
+    frame_end(&request->reply);
+    answer(request, writer_bytes(&request->reply));
+}
+
+static bool check_sender(struct request *request, const struct route *route, struct error *err)
+{
+    const struct server *server = request->server;
+    if (get_int(request->body, "version", 0) != WIRE_VERSION || !route)
+        return fail_with(err, E_PROTOCOL,
+                         ": this command and the server are of different versions");
+    if (!request->user->user)
+        return fail_with(err, E_BAD_USER, ": user id %u has no account", request->user->uid);
+    if (server->personal && request->user->uid != server->uid)
+        return fail_with(err, E_UNAUTHORIZED, "(this is another user's personal cluster)");
+    request->role = role_of(server, request->user);
+    if (request->role < ROLE_MANAGER && !access_lists_admit(server_settings(server), request->user))
+        return fail_with(err, E_UNAUTHORIZED, "(the server's access list leaves you out)");
+    return request->role >= route->role || fail_code(err, E_UNAUTHORIZED);
+}
+
+/* True if the request is dealt with, or waits to learn whether it was. */
+static bool handle_repeat(struct request *request, struct bytes token)
+{
+    int64_t attempt = get_int(request->body, "attempt", 0);
+    if (is_superseded(request->server, token.data, attempt)) {
+        refuse(request, &(struct error){E_PROTOCOL, "The request was sent again"});
+        return true;
+    }
+    if (attempt == 0)
+        return false;
+    const struct query *query = history_query(request, QUERY_REPLY, (int64_t[3]){0}, &token, 1);
+    if (query && query->answer.count == 0)
+        return false;
+    if (query)
+        answer(request, blob_bytes(query->answer.items[0].blobs[0]));
+    return true;
+}
+
+/* Tokens are kept apart by user, so that no one can read or displace another's reply. */
+static bool get_token(const struct request *request, char token[TOKEN_SIZE])
+{
+    struct bytes given = get_bytes(request->body, "token");
+    if (given.size != TOKEN_SIZE)
+        return false;
+    memcpy(token, given.data, TOKEN_SIZE);
+    memcpy(token, &request->user->uid, sizeof request->user->uid);
+    return true;
+}
+
+static void request_run(struct request *request)
+{
+    const struct route *route = route_find(request->message->op);
+    char token_bytes[TOKEN_SIZE];
+    struct bytes token = {token_bytes, sizeof token_bytes};
+    struct error err = {0};
+    bool has_token = get_token(request, token_bytes);
+    request->waiting = request->wants_contents = request->awake = false;
+    if (!check_sender(request, route, &err)) {
+        refuse(request, &err);
+        return;
+    }
+    if (has_token && handle_repeat(request, token))
+        return;
+
+    writer_clear(&request->reply);
+    frame_begin(&request->reply, "reply");
+    bool succeeded = route->handle(request, &err);
+    if (request->waiting) {
+        history_flush(request);
+    } else if (!succeeded) {
+        refuse(request, &err);
+    } else if (request->reply.buf.size > WIRE_MAX_SIZE) {
+        refuse(request, &(struct error){E_SYSTEM, "The answer is too large; ask for less at once"});
+    } else {
+        frame_end(&request->reply);
+        struct bytes frame = writer_bytes(&request->reply);
+        if (has_token)
+            journal_row(request->server, TABLE_REPLY,
+                        (struct row){.blobs = {blob_copy(token), blob_copy(frame)}});
+        answer(request, frame);
+    }
+}
+
+void request_begin(struct server *server, struct peer *peer, struct message *message)
+{
+    struct request *request = NEW(struct request);
+    request->server = server;
+    request->peer = peer;
+    request->user = &peer->identity;
+    request->serial = ++server->requests.received;
+    request->message = message;
+    request->body = message->body;
+    peer->request = request;
+    peer->awaits_reply = true;
+    DL_APPEND(server->requests.parked, request);
+    request_run(request);
+}
+
+static void wake(struct request *request)
+{
+    request->awake = request->server->requests.some_awake = true;
+}
+
+void request_abandon(struct request *request)
+{
+    request->peer = NULL;
+    request->user = NULL;
+    questions_forget(request);
+    wake(request);
+}
+
+void request_progress(struct request *request)
+{
+    request->outstanding--;
+    wake(request);
+}
+
+bool request_content(struct request *request, const struct content_ref *ref, struct bytes *body)
+{
+    if (content_get(request->server, ref, body))
+        return true;
+    request->waiting = request->wants_contents = true;
+    return false;
+}
+
+void requests_contents_arrived(struct server *server)
+{
+    for (struct request *request = server->requests.parked; request; request = request->next)
+        if (request->wants_contents)
+            wake(request);
+}
+
+void request_await_end(struct request *request, struct job *job)
+{
+    request->waiting = job->awaited = true;
+    request->awaited_job = job->id;
+}
+
+void requests_job_finished(struct server *server, const struct job *job)
+{
+    for (struct request *request = server->requests.parked; request; request = request->next)
+        if (request->awaited_job == job->id)
+            wake(request);
+}
+
+void requests_resume(struct server *server)
+{
+    struct request *request = NULL, *next = NULL;
+    while (server->requests.some_awake) {
+        server->requests.some_awake = false;
+        DL_FOREACH_SAFE(server->requests.parked, request, next) {
+            if (!request->awake || request->outstanding)
+                continue;
+            if (request->peer)
+                request_run(request);
+            else
+                request_free(request);
+        }
+    }
+}
+
+void requests_free(struct server *server)
+{
+    while (server->requests.parked)
+        request_free(server->requests.parked);
+    while (server->requests.retries)
+        forget_oldest_retry(&server->requests);
+    vec_free(&server->requests.questions);
+}

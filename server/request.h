@@ -1,0 +1,68 @@
+/* A command's request. A handler first gathers what it needs. If any of that is not at hand (a job
+ * from history, a script, a verdict on a filter), the handler returns without having changed
+ * anything, and runs again from the top once it has arrived. So its checks and its changes always
+ * happen in one step, against the state of that moment. */
+#pragma once
+
+#include "server/history.h"
+#include "server/outbox.h"
+
+struct request {
+    struct server *server;
+    struct peer *peer; /* NULL once the command has gone */
+    const struct identity *user;
+    enum role role;
+    int64_t serial;
+    struct message *message;
+    const wire_value *body;
+
+    struct writer reply; /* open, for the handler's fields */
+    bool waiting;        /* the handler lacked something */
+    size_t outstanding;  /* queries and questions */
+    size_t filters_asked;
+    bool wants_contents, awake;
+    int64_t awaited_job;
+    struct history history;
+    struct request *prev, *next;
+};
+
+struct requests {
+    int64_t received;
+    struct request *parked;
+    struct request *readers; /* see history_oldest_view */
+    bool some_awake;
+    VEC(struct question) questions;
+    int64_t questions_asked;
+    struct retry *retries;
+};
+
+/* False, with `err`, for a failure of the request as a whole. */
+typedef bool (*request_handler)(struct request *request, struct error *err);
+
+struct route {
+    const char *op;
+    enum role role;
+    request_handler handle;
+};
+
+/* NULL if there is none. */
+const struct route *route_find(const char *op);
+
+/* Takes the message. */
+void request_begin(struct server *server, struct peer *peer, struct message *message);
+void request_abandon(struct request *request);
+
+/* One of its queries or questions has been answered. */
+void request_progress(struct request *request);
+
+/* As content_get, but the request runs again when the bytes are there. */
+bool request_content(struct request *request, const struct content_ref *ref, struct bytes *body);
+void requests_contents_arrived(struct server *server);
+
+/* The request runs again when the job has finished. */
+void request_await_end(struct request *request, struct job *job);
+void requests_job_finished(struct server *server, const struct job *job);
+
+/* Runs those that have what they waited for. */
+void requests_resume(struct server *server);
+void requests_free(struct server *server);

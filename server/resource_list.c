@@ -1,0 +1,286 @@
+#include "server/resource_list.h"
+
+#include "common/place.h"
+#include "common/size.h"
+#include "server/old_style.h"
+#include "server/state.h"
+
+#define LABEL "Resource_List"
+
+/* The scheduler matches each part against every node. */
+enum {
+    MAX_SELECT_PARTS = 2048
+};
+
+static bool check_allowed(const struct resource *resource, enum role role, struct error *err)
+{
+    bool restricted = resource->flags & (RESOURCE_READ_ONLY | RESOURCE_INVISIBLE);
+    if (restricted && (role < ROLE_OPERATOR || text_equal(resource->name, "nodect")))
+        return fail_with(err, E_READ_ONLY, " " LABEL ".%s", resource->name);
+    return true;
+}
+
+static bool check_select(const struct server *server, enum role role, const char *text,
+                         struct error *err)
+{
+    AUTO_SELECT select_spec select = {0};
+    if (!select_parse(text, &select, err) ||
+        !select_resolve(&select, &server->config.resources, err))
+        return false;
+    vec_each(chunk, &select)
+        vec_each(need, &chunk->needs)
+            if (!check_allowed(need->resource, role, err))
+                return false;
+    return true;
+}
+
+static bool check_place(const struct server *server, const char *text, struct error *err)
+{
+    struct place place;
+    if (!place_parse(text, &place, err))
+        return false;
+    const struct resource *group = resource_find(&server->config.resources, place.group);
+    if (*place.group && (!group || !(group->flags & RESOURCE_HOST)))
+        return fail_with(err, E_BAD_VALUE, " " LABEL ".place: %s is not a resource of nodes",
+                         place.group);
+    return true;
+}
+
+bool asked_set(const struct server *server, enum role role, const struct resource *resource,
+               const char *text, props *asked, struct error *err)
+{
+    int64_t amount = 0;
+    if (strlen(text) > SELECT_MAX_SIZE)
+        return fail_with(err, E_BAD_VALUE, " " LABEL ".%s: it is longer than %d KiB",
+                         resource->name, SELECT_MAX_SIZE >> 10);
+    if (!resource_parse_value(resource, LABEL, text, &amount, err) ||
+        (text_equal(resource->name, "select") && !check_select(server, role, text, err)) ||
+        (text_equal(resource->name, "place") && !check_place(server, text, err)))
+        return false;
+    AUTO_FREE char *canonical = value_canonical(resource->type, text);
+    props_set(asked, resource->name, canonical);
+    return true;
+}
+
+static bool fail_unknown(const struct server *server, const char *name, struct error *err)
+{
+    const char *nearest = resource_nearest(&server->config.resources, name, 0);
+    error_set(err, E_UNKNOWN_RESOURCE, error_phrase(E_UNKNOWN_RESOURCE), " " LABEL ".%.80s", name);
+    if (nearest)
+        error_append(err, " (did you mean %s?)", nearest);
+    return false;
+}
+
+bool asked_update(const struct server *server, enum role role, const wire_value *resources,
+                  bool may_unset, props *asked, struct error *err)
+{
+    wire_each(pair, as_map(resources)) {
+        const struct resource *resource = resource_find(&server->config.resources, wire_key(pair));
+        const char *text = as_str(&pair->val);
+        if (!resource)
+            return fail_unknown(server, wire_key(pair), err);
+        if (!check_allowed(resource, role, err))
+            return false;
+        /* A bare name switches a boolean on. PBS reads any other as not set. */
+        if (!text && resource->type == TYPE_BOOLEAN)
+            text = "True";
+        if (!text || (may_unset && !*text))
+            props_set(asked, resource->name, NULL);
+        else if (!asked_set(server, role, resource, text, asked, err))
+            return false;
+    }
+    return true;
+}
+
+static bool is_of_hosts(const struct server *server, const char *name)
+{
+    const struct resource *resource = resource_find(&server->config.resources, name);
+    return resource && resource->flags & RESOURCE_HOST;
+}
+
+bool describes_chunks(const struct server *server, const char *resource)
+{
+    return text_equal(resource, "select") || text_equal(resource, "nodes") ||
+           is_of_hosts(server, resource);
+}
+
+static bool check_styles(const struct server *server, const props *asked, struct error *err)
+{
+    if (!props_get(asked, "select"))
+        return true;
+    if (props_get(asked, "nodes"))
+        return fail_with(err, E_NODES_BESIDE_SELECT, ": nodes");
+    vec_each(prop, asked)
+        if (is_of_hosts(server, prop->name))
+            return fail_with(err, E_BESIDE_SELECT, ": %s", prop->name);
+    return true;
+}
+
+/* The queue's come first, then the server's. */
+static props defaults_of(const struct server *server, const struct queue *queue, const char *group)
+{
+    const props *sources[] = {server_settings(server), &queue->object.attributes};
+    props defaults = {0};
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        vec_each(prop, sources[i])
+            if (prop_name_in(prop, group))
+                props_set(&defaults, prop_name_in(prop, group), prop->value);
+    return defaults;
+}
+
+static void set_unless_set(props *list, const char *name, const char *value)
+{
+    if (!props_get(list, name))
+        props_set(list, name, value);
+}
+
+static void add_defaults(const struct server *server, const struct queue *queue, props *list)
+{
+    AUTO_PROPS props defaults = defaults_of(server, queue, "resources_default");
+    bool has_chunks = false;
+    vec_each(prop, list)
+        has_chunks = has_chunks || describes_chunks(server, prop->name);
+    if (!has_chunks)
+        props_set(list, "select", props_get(&defaults, "select"));
+    bool old_style = !props_get(list, "select");
+    /* Until a job can shrink to fit a gap, it runs for the longest time that it accepts. */
+    set_unless_set(list, "walltime", props_get(list, "max_walltime"));
+    vec_each(prop, &defaults) {
+        bool beside_nodes = props_get(list, "nodes") && text_equal(prop->name, "ncpus");
+        if (!describes_chunks(server, prop->name) ||
+            (old_style && is_of_hosts(server, prop->name) && !beside_nodes))
+            set_unless_set(list, prop->name, prop->value);
+    }
+    set_unless_set(list, "walltime", queue_limit(server, queue, "resources_max", "walltime"));
+    set_unless_set(list, "cput", queue_limit(server, queue, "resources_max", "cput"));
+}
+
+static void add_chunk_defaults(const struct server *server, const struct queue *queue,
+                               select_spec *select)
+{
+    AUTO_PROPS props defaults = defaults_of(server, queue, "default_chunk");
+    set_unless_set(&defaults, "ncpus", "1");
+    vec_each(chunk, select)
+        vec_each(prop, &defaults)
+            if (!chunk_find(chunk, prop->name))
+                chunk_add(chunk, prop->name, prop->value);
+}
+
+static bool add_to_sum(props *sums, const struct chunk_need *need, int64_t count)
+{
+    const struct resource *resource = need->resource;
+    const char *so_far = props_get(sums, resource->name);
+    if (resource->type == TYPE_SIZE) {
+        struct size sum = {0}, term = {0};
+        if ((so_far && !size_parse(so_far, &sum)) || !size_parse(need->value, &term) ||
+            !size_add(&sum, term, count))
+            return false;
+        props_set(sums, resource->name, size_format(sum).text);
+        return true;
+    }
+    int64_t sum = 0;
+    if (__builtin_mul_overflow(need->amount, count, &sum) ||
+        __builtin_add_overflow(sum, value_amount(resource->type, so_far), &sum))
+        return false;
+    AUTO_FREE char *text = value_format(resource->type, sum);
+    props_set(sums, resource->name, text);
+    return true;
+}
+
+static bool add_sums(const select_spec *select, props *list, struct error *err)
+{
+    AUTO_PROPS props sums = {0};
+    vec_each(chunk, select) {
+        vec_each(need, &chunk->needs) {
+            bool summed =
+                resource_is_consumable(need->resource) || need->resource->flags & RESOURCE_POOLED;
+            if (summed && !add_to_sum(&sums, need, chunk->count))
+                return fail_with(err, E_BAD_VALUE, " select.%s: the total is too large",
+                                 need->resource->name);
+        }
+    }
+    vec_each(sum, &sums)
+        props_set(list, sum->name, sum->value);
+    AUTO_FREE char *chunks = value_format(TYPE_LONG, select_chunk_count(select));
+    props_set(list, "nodect", chunks);
+    return true;
+}
+
+/* Gives the list a select and a place, where it has none. */
+static bool complete(const struct server *server, const props *asked, props *list,
+                     struct error *err)
+{
+    if (props_get(list, "select")) {
+        set_unless_set(list, "place", "free");
+        return true;
+    }
+    const char *nodes = props_get(list, "nodes");
+    if (props_get(asked, "place") && !nodes)
+        return fail_code(err, E_PLACE_ALONE);
+    AUTO_FREE char *select = old_style_select(&server->config.resources, list, err);
+    props_set(list, "select", select);
+    if (nodes) {
+        AUTO_FREE char *place = old_style_place(props_get(asked, "place"));
+        props_set(list, "place", place);
+    }
+    set_unless_set(list, "place", "pack");
+    return select != NULL;
+}
+
+struct shape *shape_for_queue(struct server *server, const props *asked, const struct queue *queue,
+                              struct error *err)
+{
+    AUTO_PROPS props list = props_copy(asked);
+    AUTO_SELECT select_spec select = {0};
+    if (!check_styles(server, asked, err))
+        return NULL;
+    add_defaults(server, queue, &list);
+    if (!complete(server, asked, &list, err) ||
+        !select_parse(props_get(&list, "select"), &select, err))
+        return NULL;
+    if (select.count > MAX_SELECT_PARTS) {
+        error_set(err, E_BAD_VALUE, error_phrase(E_BAD_VALUE),
+                  " " LABEL
+                  ".select: it may have at most %d parts; write N:... for chunks that are alike",
+                  MAX_SELECT_PARTS);
+        return NULL;
+    }
+    add_chunk_defaults(server, queue, &select);
+    if (!select_resolve(&select, &server->config.resources, err) || !add_sums(&select, &list, err))
+        return NULL;
+    AUTO_FREE char *full_select = select_format(&select);
+    if (strlen(full_select) > SELECT_MAX_SIZE) {
+        error_set(err, E_BAD_VALUE, error_phrase(E_BAD_VALUE), " " LABEL ".select: it is too long");
+        return NULL;
+    }
+    return shape_make(server, queue->object.name, asked, &list, full_select);
+}
+
+static bool check_limit(const struct resource *resource, const char *value, const char *limit,
+                        int wrong_side, const char *queue, struct error *err)
+{
+    if (!limit || !value_type_is_numeric(resource->type))
+        return true;
+    int64_t amount = value_amount(resource->type, value);
+    int64_t bound = value_amount(resource->type, limit);
+    if ((amount > bound) - (amount < bound) != wrong_side)
+        return true;
+    return fail_with(err, E_EXCEEDS_LIMITS, ": %s=%s is %s %s in queue %s", resource->name, value,
+                     wrong_side > 0 ? "above the maximum of" : "below the minimum of", limit,
+                     queue);
+}
+
+bool shape_within_limits(const struct server *server, const struct shape *shape, struct error *err)
+{
+    const struct queue *queue = queue_find(server, shape->queue);
+    vec_each(prop, &shape->resources) {
+        const char *most = queue_limit(server, queue, "resources_max", prop->name);
+        const char *least = queue_limit(server, queue, "resources_min", prop->name);
+        const struct resource *resource =
+            most || least ? resource_find(&server->config.resources, prop->name) : NULL;
+        if (resource && !(check_limit(resource, prop->value, most, 1, shape->queue, err) &&
+                          check_limit(resource, prop->value, least, -1, shape->queue, err)))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,34 @@
+/* Every request, and the least role that may send it. Whose job it may touch is for its handler. */
+#include "server/handlers.h"
+
+static const struct route routes[] = {
+    {"job.submit", ROLE_ANYONE, handle_submit},
+    {"job.status", ROLE_ANYONE, handle_status},
+    {"job.delete", ROLE_ANYONE, handle_delete},
+    {"job.hold", ROLE_ANYONE, handle_hold},
+    {"job.release", ROLE_ANYONE, handle_release},
+    {"job.alter", ROLE_ANYONE, handle_alter},
+    {"job.move", ROLE_ANYONE, handle_alter},
+    {"job.order", ROLE_ANYONE, handle_order},
+    {"job.signal", ROLE_ANYONE, handle_signal},
+    {"job.message", ROLE_ANYONE, handle_message},
+    {"job.wait", ROLE_ANYONE, handle_wait},
+    {"job.peek", ROLE_ANYONE, handle_peek},
+    {"job.trace", ROLE_ANYONE, handle_trace},
+    /* These two refuse a user job by job, as PBS does. */
+    {"job.rerun", ROLE_ANYONE, handle_rerun},
+    {"job.run", ROLE_ANYONE, handle_run},
+    {"config.list", ROLE_ANYONE, handle_config_list},
+    {"config.change", ROLE_OPERATOR, handle_config_change},
+    {"node.filter", ROLE_ANYONE, handle_node_filter},
+    {"server.ping", ROLE_ANYONE, handle_ping},
+    {"server.next_id", ROLE_MANAGER, handle_next_id},
+};
+
+const struct route *route_find(const char *op)
+{
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        if (strcmp(routes[i].op, op) == 0)
+            return &routes[i];
+    return NULL;
+}

@@ -1,0 +1,212 @@
+#include "server/server.h"
+
+#include <inttypes.h>
+
+#include "common/intern.h"
+#include "common/log.h"
+#include "server/agent.h"
+#include "server/depend.h"
+#include "server/lifecycle.h"
+#include "server/orders.h"
+#include "server/proposals.h"
+#include "server/question.h"
+#include "server/record.h"
+#include "server/run.h"
+#include "server/state.h"
+
+struct server *server_create(const struct server_options *options, int64_t now_ms)
+{
+    struct server *server = NEW(struct server);
+    server->name = intern(options->name);
+    server->host = intern(options->host);
+    server->uid = options->uid;
+    server->personal = options->personal;
+    server->now_ms = now_ms;
+    config_init(server);
+    return server;
+}
+
+static bool restore_subjob(struct server *server, const struct row *row, struct error *err)
+{
+    struct job *job = job_find(server, row->numbers[0]);
+    if (!job)
+        return fail_plain(err, E_SYSTEM, "job %" PRId64 " has a live subjob, but is not live",
+                          row->numbers[0]);
+    struct run *run = subjob_decode(server, row->numbers[1], blob_bytes(row->blobs[0]), err);
+    if (run)
+        job_add_run(job, run);
+    return run != NULL;
+}
+
+bool server_restore(struct server *server, enum table table, const struct row *row,
+                    struct error *err)
+{
+    if (table == TABLE_OBJECT)
+        return object_restore(server, row->blobs[1].data, blob_bytes(row->blobs[0]), err);
+    if (table == TABLE_SUBJOB)
+        return restore_subjob(server, row, err);
+    struct job *job = job_decode(server, row->numbers[0], blob_bytes(row->blobs[0]), err);
+    if (job)
+        job_remember(server, job);
+    return job != NULL;
+}
+
+void server_open(struct server *server, struct counters counters)
+{
+    server->journal.counters = counters;
+    server->journal.committed = counters.sequence;
+    if (counters.sequence == 0)
+        config_set_up(server);
+    job_index_sort(&server->by_rank);
+    nodes_refresh(server);
+    each_job(job, server)
+    {
+        for (struct run *run = job->runs; run; run = run->hh.next)
+            if (run_is_active(run))
+                run_restore(server, run);
+        depends_restore(server, job);
+        job_resume(server, job);
+    }
+}
+
+void server_destroy(struct server *server)
+{
+    server->mirror.scheduler = NULL;
+    requests_free(server);
+    each_job(job, server) job_free(server, job);
+    vec_free(&server->by_id.entries);
+    vec_free(&server->by_rank.entries);
+    config_free(&server->config);
+    contents_free(&server->contents);
+    journal_free(&server->journal);
+    outbox_free(&server->outbox);
+    vec_free(&server->mirror.jobs);
+    vec_free(&server->mirror.gone_shapes);
+    vec_free(&server->timers.heap);
+    vec_free(&server->unordered);
+    vec_free(&server->depend_news);
+    props_free(&server->vetted_filters);
+    intern_release(server->name);
+    intern_release(server->host);
+    free(server);
+}
+
+void server_set_time(struct server *server, int64_t now_ms)
+{
+    server->now_ms = now_ms;
+    while (server->timers.heap.count && timers_next_ms(&server->timers) <= now_ms) {
+        struct timer timer = timers_pop(&server->timers);
+        struct job *job = job_find(server, timer.job);
+        if (timer.job == 0)
+            nodes_refresh(server);
+        else if (job && job->wake_ms == timer.at_ms)
+            job_refresh(server, job);
+    }
+}
+
+struct peer *server_connect(struct server *server, enum peer_kind kind,
+                            const struct identity *identity, void *link)
+{
+    struct peer *peer = peer_create(kind, identity, link);
+    if (kind == PEER_SCHEDULER)
+        mirror_attach(server, peer);
+    if (kind == PEER_CHECKER) {
+        server->checker = peer;
+        mirror_resources(server);
+    }
+    return peer;
+}
+
+void server_disconnect(struct server *server, struct peer *peer)
+{
+    if (peer->request)
+        request_abandon(peer->request);
+    if (peer->node)
+        agent_detach(server, peer->node);
+    if (peer == server->mirror.scheduler)
+        server->mirror.scheduler = NULL;
+    if (peer == server->checker)
+        server->checker = NULL;
+    if (peer->kind != PEER_CLIENT)
+        questions_peer_gone(server, peer);
+    peer_destroy(server, peer);
+}
+
+/* True if it took the message. */
+static bool receive_from_client(struct server *server, struct peer *peer, struct message *message)
+{
+    if (peer->awaits_reply) {
+        log_line("user id %u asked again without waiting for the reply", peer->identity.uid);
+        peer_hang_up(server, peer);
+    } else if (strcmp(message->op, "agent.hello") == 0) {
+        agent_hello(server, peer, message->body);
+    } else {
+        request_begin(server, peer, message);
+        return true;
+    }
+    return false;
+}
+
+static bool receive_from_daemon(struct server *server, struct peer *peer, struct message *message)
+{
+    if (strcmp(message->op, "answer") == 0) {
+        question_answered(server, peer, message);
+        return true;
+    }
+    if (peer->kind == PEER_AGENT)
+        agent_report(server, peer, message);
+    else if (strcmp(message->op, "ready") == 0)
+        peer->ready = true;
+    else if (peer->kind == PEER_SCHEDULER)
+        scheduler_report(server, message);
+    return false;
+}
+
+void server_receive(struct server *server, struct peer *peer, struct message *message)
+{
+    bool taken = !peer->hanging_up &&
+                 (peer->kind == PEER_CLIENT ? receive_from_client(server, peer, message)
+                                            : receive_from_daemon(server, peer, message));
+    if (!taken)
+        message_free(message);
+}
+
+void server_answered(struct server *server, struct query *query)
+{
+    if (query->asker) {
+        history_receive(query->asker, query);
+        return;
+    }
+    contents_receive(server, query);
+    query_free(query);
+    orders_contents_arrived(server);
+    requests_contents_arrived(server);
+}
+
+void server_committed(struct server *server)
+{
+    server->journal.committed = server->journal.counters.sequence;
+}
+
+struct effects server_collect(struct server *server)
+{
+    struct effects effects = {0};
+    requests_resume(server);
+    contents_collect(server);
+    journal_sweep(server);
+    mirror_flush(server);
+    effects.batch = journal_take(server);
+    outbox_release(server, &effects);
+    effects.wake_ms = timers_next_ms(&server->timers);
+    return effects;
+}
+
+bool server_is_settled(const struct server *server)
+{
+    return journal_covering_sequence(&server->journal) == server->journal.committed;
+}
+
+int64_t server_history_duration(const struct server *server)
+{
+    return value_amount(TYPE_DURATION, server_setting(server, "job_history_duration"));
+}

@@ -1,0 +1,86 @@
+/* The server's core. Events and the time go in, and effects come out: it opens no file or socket
+ * and reads no clock, so a test can drive it as the daemon does. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "db/rows.h"
+
+struct server;
+struct peer;
+
+struct server_options {
+    const char *name; /* in job ids */
+    const char *host;
+    uid_t uid;     /* that the server runs as */
+    bool personal; /* it accepts that user alone */
+};
+
+/* Who is at the other end, by the kernel's word. The texts are copied. */
+struct identity {
+    uid_t uid;
+    const char *user; /* NULL if the uid has no account */
+    const char *group;
+    const char *groups; /* all of them, joined by commas */
+    const char *host;
+};
+
+enum peer_kind {
+    PEER_CLIENT,
+    PEER_AGENT, /* a client that has said agent.hello */
+    PEER_SCHEDULER,
+    PEER_CHECKER,
+};
+
+struct delivery {
+    void *link;
+    struct buf frames;
+    bool hang_up; /* after the frames */
+};
+
+struct mail {
+    char *mailer, *sender;
+    strings recipients;
+    char *text; /* with its headers */
+};
+
+/* Whoever takes these owns them. */
+struct effects {
+    VEC(struct delivery) deliveries;
+    VEC(struct query *) queries;
+    VEC(struct mail *) mails;
+    struct batch *batch; /* NULL if there is nothing to commit, or a commit is under way */
+    int64_t wake_ms;     /* when to call server_set_time at the latest; 0 for never */
+};
+
+/* Create, restore each stored row in the order of db_start, then open. */
+struct server *server_create(const struct server_options *options, int64_t now_ms);
+bool server_restore(struct server *server, enum table table, const struct row *row,
+                    struct error *err);
+void server_open(struct server *server, struct counters counters);
+void server_destroy(struct server *server);
+
+void server_set_time(struct server *server, int64_t now_ms);
+
+/* `link` comes back in deliveries. `identity` is for clients alone. */
+struct peer *server_connect(struct server *server, enum peer_kind kind,
+                            const struct identity *identity, void *link);
+void server_disconnect(struct server *server, struct peer *peer);
+
+/* These take the message and the query. */
+void server_receive(struct server *server, struct peer *peer, struct message *message);
+void server_answered(struct server *server, struct query *query);
+
+/* The batch that was handed out last is durable. */
+void server_committed(struct server *server);
+
+/* What the events so far call for. */
+struct effects server_collect(struct server *server);
+
+/* Whether every change is committed. */
+bool server_is_settled(const struct server *server);
+
+/* For how many seconds a finished job is kept. */
+int64_t server_history_duration(const struct server *server);
+
+void mail_free(struct mail *mail);

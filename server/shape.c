@@ -1,0 +1,123 @@
+#include "server/shape.h"
+
+#include <ctype.h>
+
+#include "common/intern.h"
+#include "server/state.h"
+
+struct shape *shape_hold(struct shape *shape)
+{
+    shape->holders++;
+    return shape;
+}
+
+struct shape *shape_decode(struct server *server, struct bytes encoded)
+{
+    struct shape *shape = NULL;
+    struct error err;
+    if (!encoded.data)
+        return NULL;
+    HASH_FIND(hh, server->shapes, encoded.data, encoded.size, shape);
+    if (shape)
+        return shape_hold(shape);
+    AUTO_MESSAGE struct message *record = message_decode(encoded.data, encoded.size, &err);
+    if (!record)
+        return NULL;
+    shape = NEW(struct shape);
+    shape->number = ++server->shapes_made;
+    shape->queue = intern(get_text(record->body, "queue"));
+    shape->asked = as_props(get(record->body, "asked"));
+    shape->resources = as_props(get(record->body, "resources"));
+    shape->select = intern(get_text(record->body, "select"));
+    shape->encoded = blob_copy(encoded);
+    HASH_ADD_KEYPTR(hh, server->shapes, shape->encoded.data, shape->encoded.size, shape);
+    HASH_ADD(number_handle, server->shapes_by_number, number, sizeof shape->number, shape);
+    return shape_hold(shape);
+}
+
+struct shape *shape_find(const struct server *server, int64_t number)
+{
+    struct shape *shape = NULL;
+    HASH_FIND(number_handle, server->shapes_by_number, &number, sizeof number, shape);
+    return shape;
+}
+
+struct shape *shape_make(struct server *server, const char *queue, const props *asked,
+                         const props *resources, const char *select)
+{
+    AUTO_WRITER struct writer out = {0};
+    put_map(&out, NULL);
+    put_str(&out, "queue", queue);
+    put_props(&out, "asked", asked);
+    put_props(&out, "resources", resources);
+    put_str(&out, "select", select);
+    put_end(&out);
+    return shape_decode(server, writer_bytes(&out));
+}
+
+void shape_release(struct server *server, struct shape *shape)
+{
+    if (!shape || --shape->holders > 0)
+        return;
+    mirror_shape_gone(server, shape);
+    HASH_DEL(server->shapes, shape);
+    HASH_DELETE(number_handle, server->shapes_by_number, shape);
+    intern_release(shape->queue);
+    intern_release(shape->select);
+    intern_release(shape->reason);
+    props_free(&shape->asked);
+    props_free(&shape->resources);
+    select_free(&shape->chunks);
+    free(shape->encoded.data);
+    free(shape);
+}
+
+const select_spec *shape_chunks(struct server *server, struct shape *shape)
+{
+    struct error err;
+    if (shape->chunks.count || !select_parse(shape->select, &shape->chunks, &err))
+        return &shape->chunks;
+    vec_each(chunk, &shape->chunks) {
+        vec_each(need, &chunk->needs) {
+            need->resource = resource_find(&server->config.resources, need->name);
+            need->amount = need->resource ? value_amount(need->resource->type, need->value) : 0;
+        }
+    }
+    return &shape->chunks;
+}
+
+void shapes_forget_chunks(struct server *server)
+{
+    for (struct shape *shape = server->shapes; shape; shape = shape->hh.next)
+        select_free(&shape->chunks);
+}
+
+static bool is_word_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+static bool has_word(const char *text, const char *word)
+{
+    for (const char *at = text; at && (at = strcasestr(at, word)); at++)
+        if ((at == text || !is_word_character(at[-1])) && !is_word_character(at[strlen(word)]))
+            return true;
+    return false;
+}
+
+bool shape_names_resource(struct server *server, struct shape *shape, const char *name)
+{
+    const select_spec *chunks = shape_chunks(server, shape);
+    vec_each(chunk, chunks)
+        if (chunk_find(chunk, name) || has_word(chunk->filter, name))
+            return true;
+    return props_get(&shape->resources, name) ||
+           has_word(props_get(&shape->resources, "nfilter"), name) ||
+           has_word(props_get(&shape->resources, "place"), name);
+}
+
+int64_t chunk_amount(const struct chunk *chunk, const char *name)
+{
+    const struct chunk_need *need = chunk_find(chunk, name);
+    return need ? need->amount : 0;
+}

@@ -1,0 +1,46 @@
+/* What a member asks of which queue. Members that ask the same share one shape, which never
+ * changes, so the scheduler can treat them as one. */
+#pragma once
+
+#include <uthash.h>
+
+#include "common/props.h"
+#include "common/select.h"
+#include "server/server.h"
+
+struct shape {
+    int64_t number;
+    size_t holders;
+    const char *queue;
+    props asked;        /* as the user gave it, for when it is admitted again */
+    props resources;    /* Resource_List: with defaults and sums */
+    const char *select; /* with every chunk's defaults */
+
+    const char *reason; /* why its members wait, from the scheduler */
+    bool mirrored;
+    select_spec chunks; /* see shape_chunks */
+    struct blob encoded;
+    UT_hash_handle hh, number_handle;
+};
+
+/* These give the caller a hold on the shape. shape_decode gives NULL for damaged bytes. */
+struct shape *shape_make(struct server *server, const char *queue, const props *asked,
+                         const props *resources, const char *select);
+struct shape *shape_decode(struct server *server, struct bytes encoded);
+struct shape *shape_hold(struct shape *shape);
+
+struct shape *shape_find(const struct server *server, int64_t number);
+
+/* Accepts NULL. */
+void shape_release(struct server *server, struct shape *shape);
+
+/* The parsed select. In a finished job's, a resource that is no longer defined is NULL. */
+const select_spec *shape_chunks(struct server *server, struct shape *shape);
+
+/* Must follow any change to the resources' definitions. */
+void shapes_forget_chunks(struct server *server);
+
+bool shape_names_resource(struct server *server, struct shape *shape, const char *name);
+
+/* 0 if the chunk does not name the resource. */
+int64_t chunk_amount(const struct chunk *chunk, const char *name);

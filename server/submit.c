@@ -1,0 +1,246 @@
+/* qsub: a new job, or new members for one that has not started. */
+#include <inttypes.h>
+
+#include "server/accounting.h"
+#include "server/admission.h"
+#include "server/depend_plan.h"
+#include "server/handlers.h"
+#include "server/job_input.h"
+#include "server/lifecycle.h"
+#include "server/state.h"
+#include "server/targets.h"
+
+enum {
+    MAX_SCRIPT = 16 << 20,
+    MAX_VARIABLES = 4 << 20,
+    MAX_COMMAND = 4 << 20,
+    /* While the database is slow or away, scripts pile up in memory. */
+    MAX_UNSAVED_CONTENTS = 256 << 20,
+};
+
+struct submission {
+    struct request *request;
+    props input;
+    struct job *fresh; /* what the request describes */
+    struct job *job;   /* that, or the one that it joins */
+    draft_list drafts;
+    struct depend_plan plan;
+    struct writer command;
+};
+
+typedef bool (*submission_step)(struct submission *submission, struct error *err);
+
+static bool check_program(struct submission *submission, struct error *err)
+{
+    const wire_value *body = submission->request->body;
+    struct bytes script = get_bytes(body, "script"), variables = get_bytes(body, "variables");
+    AUTO_STRINGS strings arguments = get_strings(body, "arguments");
+    struct writer *command = &submission->command;
+    put_map(command, NULL);
+    put_bool(command, "has_script", script.data != NULL);
+    put_strings(command, "arguments", &arguments);
+    put_str(command, "submit_arguments", get_str(body, "submit_arguments"));
+    put_end(command);
+    if (!script.data && arguments.count == 0)
+        return fail_with(err, E_INVALID_REQUEST, ": a job needs a script or a command");
+    if (script.size > MAX_SCRIPT || variables.size > MAX_VARIABLES ||
+        command->buf.size > MAX_COMMAND)
+        return fail_with(err, E_BAD_VALUE,
+                         ": a script may have %d MiB, an environment %d MiB and "
+                         "a command line %d MiB",
+                         MAX_SCRIPT >> 20, MAX_VARIABLES >> 20, MAX_COMMAND >> 20);
+    if (variables.size && variables.data[variables.size - 1] != '\0')
+        return fail_with(err, E_PROTOCOL, ": the variables are cut short");
+    if (submission->request->server->journal.content_bytes > MAX_UNSAVED_CONTENTS)
+        return fail_with(err, E_NO_RESOURCES, ": the database is not keeping up; try again");
+    return true;
+}
+
+static bool read_attributes(struct submission *submission, struct error *err)
+{
+    struct job *job = submission->job = submission->fresh = job_create(submission->request->user);
+    if (!job_input_read(submission->request, NULL, &submission->input, err))
+        return false;
+    job_input_apply(job, &submission->input);
+    const char *indices = job_attribute(job, JOB_ARRAY_SUBMITTED);
+    if (!indices)
+        return true;
+    job->array = NEW(struct array);
+    if (!rangeset_parse(indices, &job->array->submitted))
+        return fail_with(err, E_BAD_VALUE, " -J: '%.80s' is not a range such as 1-9:2", indices);
+    job->array->remaining = rangeset_copy(&job->array->submitted);
+    return true;
+}
+
+static bool differs(const struct submission *submission, enum job_attribute attribute)
+{
+    const char *given = job_input_get(&submission->input, attribute);
+    return given && !text_equal(given, job_attribute(submission->job, attribute));
+}
+
+static bool check_joinable(const struct submission *submission, struct error *err)
+{
+    const struct job *job = submission->job;
+    if (!identity_owns(submission->request->user, job))
+        return fail_with(err, E_UNAUTHORIZED, "(only its owner may join a job)");
+    if (job->finished)
+        return fail_code(err, E_FINISHED);
+    if (job_has_started(job) || job->ending != ENDING_NATURAL)
+        return fail_with(err, E_BAD_STATE, " (it has started)");
+    if (submission->fresh->array || job_input_get(&submission->input, JOB_DEPEND))
+        return fail_with(err, E_INVALID_REQUEST, " (%s belongs to the set, not to a member)",
+                         submission->fresh->array ? "-J" : "-W depend");
+    if (differs(submission, JOB_ACCOUNT) || differs(submission, JOB_PROJECT))
+        return fail_with(err, E_INVALID_REQUEST, " (the set has another %s)",
+                         differs(submission, JOB_ACCOUNT) ? "account" : "project");
+    return true;
+}
+
+static bool find_set(struct submission *submission, struct error *err)
+{
+    const char *text = get_str(submission->request->body, "join");
+    AUTO_TARGET struct target target = {0};
+    if (!text)
+        return true;
+    bool found = target_find(submission->request, text, &target, err);
+    if (found && target.id.form == JOBID_SUBJOBS)
+        found = fail_with(err, E_INVALID_REQUEST, " (a subjob cannot be joined)");
+    submission->job = target.job;
+    if (found && check_joinable(submission, err))
+        return true;
+    error_append(err, " %s", target.label);
+    return false;
+}
+
+static bool admit_members(struct submission *submission, struct error *err)
+{
+    struct request *request = submission->request;
+    const struct job *job = submission->job;
+    wire_list members = get_list(request->body, "members");
+    if (members.size == 0)
+        return fail_with(err, E_PROTOCOL, ": a job needs a member");
+    if (!job_has_room(job, job_members_in_play(job), members.size, err))
+        return false;
+    bool eligible = !submission->fresh->holds && !job_input_get(&submission->input, JOB_DEPEND) &&
+                    job_due_state(job, server_now(request->server)) == JOB_QUEUED;
+    wire_each(member, members) {
+        vec_push(&submission->drafts, (struct draft){0});
+        struct draft *draft = &submission->drafts.items[submission->drafts.count - 1];
+        if (draft_read(request, member, draft, err) &&
+            draft_admit(request->server, job, draft, eligible ? 0 : ADMIT_UNROUTED, err))
+            continue;
+        if (members.size > 1)
+            error_name_member(err, job->members.count + submission->drafts.count);
+        return false;
+    }
+    return true;
+}
+
+static bool plan_dependencies(struct submission *submission, struct error *err)
+{
+    const char *text = job_input_get(&submission->input, JOB_DEPEND);
+    return !text ||
+           depend_plan_make(submission->request, submission->job, text, &submission->plan, err);
+}
+
+static void enrol_members(struct submission *submission)
+{
+    struct server *server = submission->request->server;
+    const wire_value *body = submission->request->body;
+    struct program *program = program_hold(NEW(struct program));
+    program->script = content_store(server, get_bytes(body, "script"));
+    program->variables = content_store(server, get_bytes(body, "variables"));
+    program->command = content_store(server, writer_bytes(&submission->command));
+    vec_each(draft, &submission->drafts)
+        draft_enrol(server, submission->job, draft, program);
+    program_release(program);
+}
+
+static void create(struct submission *submission)
+{
+    struct server *server = submission->request->server;
+    struct job *job = submission->job;
+    submission->fresh = NULL;
+    job->id = job->rank = server->journal.counters.next_job++;
+    job->created = job->queued = server_now(server);
+    enrol_members(submission);
+    job_remember(server, job);
+    const struct dependency *hopeless = depend_plan_apply(server, job, &submission->plan);
+    if (job_due_state(job, server_now(server)) == JOB_QUEUED)
+        job->eligible_ms = server->now_ms;
+    account_queued(server, job);
+    account_members_added(server, job, 0);
+    job_refresh(server, job);
+    if (hopeless)
+        depend_abort(server, job, hopeless);
+}
+
+static void warn_of_left_out(const struct submission *submission)
+{
+    AUTO_BUF struct buf names = {0};
+    for (enum job_attribute attribute = 0; attribute < JOB_ATTRIBUTE_COUNT; attribute++) {
+        if (attribute == JOB_HOLD_TYPES || attribute == JOB_SUBMIT_DIRECTORY ||
+            !differs(submission, attribute))
+            continue;
+        buf_separate(&names, ", ");
+        buf_add_text(&names, job_attributes[attribute].name);
+    }
+    if (names.size == 0)
+        return;
+    AUTO_FREE char *warning =
+        xasprintf("left out, since the set keeps its own: %s", buf_text(&names));
+    put_list(&submission->request->reply, "warnings");
+    put_str(&submission->request->reply, NULL, warning);
+    put_end(&submission->request->reply);
+}
+
+static void join(struct submission *submission)
+{
+    struct server *server = submission->request->server;
+    struct job *job = submission->job;
+    size_t before = job->members.count;
+    warn_of_left_out(submission);
+    enrol_members(submission);
+    account_members_added(server, job, before);
+    job->holds |= submission->fresh->holds;
+    job_revise(server, job);
+}
+
+bool handle_submit(struct request *request, struct error *err)
+{
+    static const submission_step checks[] = {
+        check_program, read_attributes, find_set, admit_members, plan_dependencies,
+    };
+    struct submission submission = {.request = request};
+    bool accepted = true;
+    for (size_t i = 0; accepted && i < COUNT_OF(checks); i++)
+        accepted = checks[i](&submission, err);
+    if (accepted && !request->waiting) {
+        if (submission.job == submission.fresh)
+            create(&submission);
+        else
+            join(&submission);
+        AUTO_FREE char *id = job_id(request->server, submission.job, INDEX_NONE);
+        put_str(&request->reply, "id", id);
+    }
+    job_free(request->server, submission.fresh);
+    props_free(&submission.input);
+    drafts_free(request->server, &submission.drafts);
+    depend_plan_free(&submission.plan);
+    writer_free(&submission.command);
+    return accepted;
+}
+
+bool handle_next_id(struct request *request, struct error *err)
+{
+    const int64_t highest = INT64_MAX / 2;
+    int64_t *next = &request->server->journal.counters.next_job;
+    int64_t wanted = get_int(request->body, "next_id", 0);
+    if (wanted < 1 || wanted > highest)
+        return fail_with(err, E_BAD_VALUE, ": the next id must be from 1 to %" PRId64, highest);
+    if (wanted > *next)
+        *next = wanted;
+    journal_touch(request->server);
+    put_int(&request->reply, "next_id", *next);
+    return true;
+}

@@ -1,0 +1,130 @@
+#include "server/targets.h"
+
+#include "server/state.h"
+
+enum {
+    /* Each subjob of a range is looked at, so one request may name only so many. */
+    MAX_NAMED_SUBJOBS = 4000000
+};
+
+bool target_find(struct request *request, const char *text, struct target *target,
+                 struct error *err)
+{
+    const char *server = request->server->name;
+    if (!text || !jobid_parse(text, &target->id)) {
+        target->label = xasprintf("%.200s", text ? text : "");
+        return fail_with(err, E_INVALID_REQUEST, ": illegally formed job identifier");
+    }
+    target->label =
+        xasprintf("%.200s.%.200s", target->id.local,
+                  server_name_matches(target->id.server, server) ? server : target->id.server);
+    target->job = history_named_job(request, &target->id);
+    return target->job || fail_code(err, E_UNKNOWN_JOB);
+}
+
+void target_free(struct target *target)
+{
+    jobid_free(&target->id);
+    free(target->label);
+}
+
+int64_t target_next_subjob(const struct target *target, int64_t index)
+{
+    for (;;) {
+        int64_t named = rangeset_next(&target->id.indices, index);
+        index = named < 0 ? -1 : rangeset_next(&target->job->array->submitted, named - 1);
+        if (index < 0 || rangeset_contains(&target->id.indices, index))
+            return index;
+    }
+}
+
+bool target_single(const struct target *target, int64_t *index, struct error *err)
+{
+    *index = INDEX_NONE;
+    if (target->id.form != JOBID_SUBJOBS)
+        return true;
+    if (rangeset_size(&target->id.indices) != 1)
+        return fail_with(err, E_INVALID_REQUEST, ": name one subjob");
+    *index = target_next_subjob(target, -1);
+    return *index >= 0 || fail_code(err, E_UNKNOWN_JOB);
+}
+
+bool may_control(const struct request *request, const struct job *job)
+{
+    return identity_owns(request->user, job) || request->role >= ROLE_OPERATOR;
+}
+
+static bool check_subjobs(const struct target *target, unsigned flags, int64_t *budget,
+                          struct error *err)
+{
+    if (target->id.form != JOBID_SUBJOBS)
+        return true;
+    if (!(flags & TARGET_SUBJOBS))
+        return fail_code(err, E_INVALID_REQUEST);
+    int64_t named = rangeset_size(&target->id.indices);
+    int64_t existing = rangeset_size(&target->job->array->submitted);
+    *budget -= named < existing ? named : existing;
+    if (*budget < 0)
+        return fail_with(err, E_INVALID_REQUEST, ": one command may name at most %d subjobs",
+                         MAX_NAMED_SUBJOBS);
+    return target_next_subjob(target, -1) >= 0 || fail_code(err, E_INVALID_REQUEST);
+}
+
+static bool check_target(const struct request *request, const struct target *target, unsigned flags,
+                         int64_t *budget, struct error *err)
+{
+    if (!may_control(request, target->job))
+        return fail_code(err, E_UNAUTHORIZED);
+    if (target->job->finished && !(flags & TARGET_FINISHED))
+        return fail_code(err, E_FINISHED);
+    return check_subjobs(target, flags, budget, err);
+}
+
+/* `failures` may be NULL. */
+static void visit(struct request *request, target_action act, unsigned flags,
+                  struct writer *failures)
+{
+    int64_t budget = MAX_NAMED_SUBJOBS;
+    wire_each(item, get_list(request->body, "ids")) {
+        AUTO_TARGET struct target target = {0};
+        struct error err;
+        bool done = target_find(request, as_str(item), &target, &err) &&
+                    (!act || (check_target(request, &target, flags, &budget, &err) &&
+                              act(request, &target, &err)));
+        if (done || !failures)
+            continue;
+        put_map(failures, NULL);
+        put_str(failures, "id", target.label);
+        put_error(failures, &err);
+        put_end(failures);
+    }
+}
+
+void targets_prepare(struct request *request, target_action prepare, unsigned flags)
+{
+    visit(request, prepare, flags, NULL);
+}
+
+void targets_act(struct request *request, target_action act, unsigned flags)
+{
+    targets_prepare(request, NULL, flags);
+    if (request->waiting)
+        return;
+    put_list(&request->reply, "failures");
+    visit(request, act, flags, &request->reply);
+    put_end(&request->reply);
+}
+
+bool member_named(const struct request *request, const struct job *job, struct member **member,
+                  struct error *err)
+{
+    long long number = get_int(request->body, "member", 0);
+    *member = job_member(job, number);
+    if (!get(request->body, "member"))
+        return true;
+    if (!*member)
+        return fail_with(err, E_INVALID_REQUEST, ": there is no member %lld in", number);
+    if ((*member)->fate != MEMBER_IN_PLAY)
+        return fail_with(err, E_INVALID_REQUEST, ": member %lld has been deleted from", number);
+    return true;
+}

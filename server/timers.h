@@ -1,0 +1,21 @@
+/* When to look at a job again. An entry that is no longer needed is left to expire. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/vec.h"
+
+struct timer {
+    int64_t at_ms;
+    int64_t job; /* 0 stands for the nodes */
+};
+
+struct timers {
+    VEC(struct timer) heap;
+};
+
+void timers_add(struct timers *timers, struct timer timer);
+
+/* 0 if there is none. */
+int64_t timers_next_ms(const struct timers *timers);
+struct timer timers_pop(struct timers *timers);

@@ -1,0 +1,429 @@
+#include "server/view.h"
+
+#include <inttypes.h>
+
+#include "common/duration.h"
+#include "server/comment.h"
+#include "server/depend.h"
+#include "server/lifecycle.h"
+#include "server/run.h"
+#include "server/state.h"
+#include "server/usage.h"
+#include "server/view_program.h"
+
+/* One attribute on its way out. */
+struct field {
+    const struct view *view;
+    struct server *server;
+    const struct job *job;
+    const struct run *placed; /* the run, if it has been given nodes */
+    const struct member *member;
+    const struct shape *shape;
+    struct writer *out;
+    const char *name;
+};
+
+/* Each of these leaves the attribute out for NULL or 0. */
+
+static void put_taken(const struct field *field, char *text)
+{
+    put_str(field->out, field->name, text);
+    free(text);
+}
+
+static void put_moment(const struct field *field, int64_t time)
+{
+    if (time)
+        put_time(field->out, field->name, time);
+}
+
+static void put_count(const struct field *field, int64_t number)
+{
+    if (number)
+        put_int(field->out, field->name, number);
+}
+
+struct selection selection_of(const wire_value *request)
+{
+    struct selection selection = {0};
+    for (size_t i = 0; !get(request, "attributes") && i < JOB_ATTRIBUTE_COUNT; i++)
+        selection.wanted[i] = true;
+    wire_each(name, get_list(request, "attributes")) {
+        const struct attribute *attribute =
+            as_str(name) ? attribute_find(KIND_JOB, as_str(name)) : NULL;
+        if (attribute)
+            selection.wanted[attribute - job_attributes] = true;
+    }
+    return selection;
+}
+
+static bool may_read(const struct view *view, enum job_attribute which)
+{
+    const struct attribute *attribute = &job_attributes[which];
+    if (attribute->flags & ATTR_HIDDEN)
+        return false;
+    if (attribute->read_by == ROLE_OWNER)
+        return view->request->role >= ROLE_MANAGER || identity_owns(view->request->user, view->job);
+    return view->request->role >= attribute->read_by;
+}
+
+size_t view_gather(const struct view *view, const struct selection *selection)
+{
+    const struct program *program = job_shown_member(view->job, view->run)->program;
+    const bool *wanted = selection->wanted;
+    struct bytes body;
+    size_t size = 0;
+    if (wanted[JOB_VARIABLE_LIST] && may_read(view, JOB_VARIABLE_LIST)) {
+        request_content(view->request, &program->variables, &body);
+        size += program->variables.size;
+    }
+    if ((wanted[JOB_SUBMIT_ARGUMENTS] || wanted[JOB_EXECUTABLE] || wanted[JOB_ARGUMENT_LIST]) &&
+        may_read(view, JOB_SUBMIT_ARGUMENTS)) {
+        request_content(view->request, &program->command, &body);
+        size += program->command.size;
+    }
+    return size;
+}
+
+bool view_has_ended(const struct view *view, int64_t *exit_status)
+{
+    if (view->index < 0) {
+        *exit_status = view->job->exit_status;
+        return view->job->finished != 0;
+    }
+    *exit_status = view->run ? view->run->exit_status : EXIT_NEVER_RAN;
+    return view->run ? view->run->state == RUN_ENDED
+                     : !rangeset_contains(&view->job->array->remaining, view->index);
+}
+
+static char state_letter(const struct view *view)
+{
+    int64_t status = 0;
+    enum job_state state = view->job->state;
+    if (view->index < 0 || state == JOB_FINISHED)
+        return job_state_letter(state);
+    if (run_is_active(view->run))
+        return job_state_letter(view->run->state == RUN_SUSPENDED ? JOB_SUSPENDED : JOB_RUNNING);
+    if (view_has_ended(view, &status))
+        return 'X';
+    return job_state_letter(state == JOB_BEGUN ? JOB_QUEUED : state);
+}
+
+static int ended_substate(const struct view *view)
+{
+    int64_t status = 0;
+    view_has_ended(view, &status);
+    if (view->job->ending == ENDING_ABORTED)
+        return 92;
+    bool deleted = view->index < 0 ? view->job->ending == ENDING_DELETED
+                                   : !view->run || view->run->wish == WISH_DELETE;
+    return deleted ? 91 : status ? 93 : 92;
+}
+
+/* PBS's numbers. */
+static int substate(const struct view *view)
+{
+    const char *comment = job_attribute(view->job, JOB_COMMENT);
+    switch (state_letter(view)) {
+    case 'H':
+        return depends_block(view->job) && !view->job->holds ? 22 : 20;
+    case 'W':
+        return comment && text_starts_with(comment, STAGEIN_FAILED) ? 37 : 30;
+    case 'R':
+        return view->run->state == RUN_ORDERED ? 41 : 42;
+    case 'S':
+        return 43;
+    case 'B':
+        return 70;
+    case 'Q':
+        return 10;
+    default:
+        return ended_substate(view);
+    }
+}
+
+static void put_usage(const struct field *field)
+{
+    if (!field->placed)
+        return;
+    struct usage_list used = usage_list(field->placed);
+    put_map(field->out, field->name);
+    vec_each(item, &used)
+        value_put(field->out, item->name, item->type, item->text);
+    put_end(field->out);
+}
+
+static void put_resource_list(const struct view *view, struct writer *out,
+                              const struct shape *shape)
+{
+    put_map(out, job_attributes[JOB_RESOURCE_LIST].name);
+    vec_each(prop, &shape->resources) {
+        const struct resource *resource =
+            resource_find(&view->request->server->config.resources, prop->name);
+        bool typed = resource && (resource->type == TYPE_LONG || resource->type == TYPE_FLOAT);
+        if (!resource || !(resource->flags & RESOURCE_INVISIBLE) ||
+            view->request->role >= ROLE_OPERATOR)
+            value_put(out, prop->name, typed ? resource->type : TYPE_STRING, prop->value);
+    }
+    put_end(out);
+}
+
+static char *array_state_count(const struct job *job)
+{
+    int64_t queued = rangeset_size(&job->array->remaining) + (int64_t)job->waiting_runs;
+    int64_t running = (int64_t)job->active_runs;
+    return xasprintf("Queued:%" PRId64 " Running:%" PRId64 " Exiting:0 Expired:%" PRId64, queued,
+                     running, rangeset_size(&job->array->submitted) - queued - running);
+}
+
+static char *array_remaining(const struct job *job)
+{
+    AUTO_RANGESET rangeset remaining = rangeset_copy(&job->array->remaining);
+    for (const struct run *run = job->runs; job->waiting_runs && run; run = run->hh.next)
+        if (run->state == RUN_WAITING)
+            rangeset_add(&remaining, run->index);
+    return remaining.count ? rangeset_format(&remaining) : xstrdup("-");
+}
+
+/* Each group says whether the attribute is one of its own. */
+
+static bool put_of_array(const struct field *field, enum job_attribute which)
+{
+    const struct job *job = field->job;
+    bool subjob = field->view->index >= 0, parent = job->array && !subjob;
+    switch (which) {
+    case JOB_ARRAY:
+        put_str(field->out, field->name, parent ? "True" : NULL);
+        return true;
+    case JOB_ARRAY_STATE_COUNT:
+        put_taken(field, parent ? array_state_count(job) : NULL);
+        return true;
+    case JOB_ARRAY_REMAINING:
+        put_taken(field, parent ? array_remaining(job) : NULL);
+        return true;
+    case JOB_ARRAY_ID:
+        put_taken(field, subjob ? job_id(field->server, job, INDEX_NONE) : NULL);
+        return true;
+    case JOB_ARRAY_INDEX:
+        if (subjob)
+            put_int(field->out, field->name, field->view->index);
+        return true;
+    case JOB_ARRAY_SUBMITTED:
+    case JOB_MAX_RUN_SUBJOBS:
+    case JOB_CHECKPOINT:
+    case JOB_HOLD_TYPES:
+    case JOB_DEPEND:
+    case JOB_SUBMIT_ARGUMENTS:
+        return subjob;
+    default:
+        return false;
+    }
+}
+
+static bool put_of_run(const struct field *field, enum job_attribute which)
+{
+    const struct run *run = field->placed;
+    const struct array *array = field->view->index < 0 ? field->job->array : NULL;
+    switch (which) {
+    case JOB_RESOURCES_USED:
+        put_usage(field);
+        return true;
+    case JOB_EXEC_HOST:
+        put_taken(field, run ? run_exec_host(field->server, run) : NULL);
+        return true;
+    case JOB_EXEC_VNODE:
+        put_taken(field, run ? run_exec_vnode(field->server, run) : NULL);
+        return true;
+    case JOB_STIME:
+        put_moment(field, run ? run->started : array ? array->begun : 0);
+        return true;
+    case JOB_OBITTIME:
+        put_moment(field, run ? run->ended : array && array->begun ? field->job->finished : 0);
+        return true;
+    case JOB_SESSION_ID:
+        put_count(field, run ? run->session : 0);
+        return true;
+    case JOB_JOBDIR:
+        put_str(field->out, field->name, run ? run->jobdir : NULL);
+        return true;
+    case JOB_RUN_COUNT:
+    case JOB_RUN_VERSION:
+        put_count(field, field->view->run ? field->view->run->number : 0);
+        return true;
+    case JOB_STAGEOUT_STATUS:
+        if (run && run->state == RUN_ENDED)
+            put_int(field->out, field->name, run->delivered);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool put_of_state(const struct field *field, enum job_attribute which)
+{
+    const struct view *view = field->view;
+    const struct job *job = field->job;
+    int64_t status = 0;
+    switch (which) {
+    case JOB_STATE:
+        put_str(field->out, field->name, (char[]){state_letter(view), '\0'});
+        return true;
+    case JOB_SUBSTATE:
+        put_int(field->out, field->name, substate(view));
+        return true;
+    case JOB_HOLD_TYPES:
+        put_str(field->out, field->name, holds_format(job_holds(job)));
+        return true;
+    case JOB_DEPEND:
+        put_taken(field, depends_format(field->server, job, true));
+        return true;
+    case JOB_COMMENT:
+        put_taken(field, job_comment(field->server, job, view->index, view->run));
+        return true;
+    case JOB_EXIT_STATUS:
+        if (view_has_ended(view, &status))
+            put_int(field->out, field->name, status);
+        return true;
+    case JOB_CTIME:
+        put_moment(field, job->created);
+        return true;
+    case JOB_MTIME:
+        put_moment(field, job->modified);
+        return true;
+    case JOB_QTIME:
+        put_moment(field, job->queued);
+        return true;
+    case JOB_ETIME:
+        put_moment(field, job->eligible_ms / 1000);
+        return true;
+    case JOB_HISTORY_TIMESTAMP:
+        put_count(field, view->index >= 0 && view->run ? view->run->ended : job->finished);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool put_of_member(const struct field *field, enum job_attribute which)
+{
+    const struct job *job = field->job;
+    switch (which) {
+    case JOB_QUEUE:
+        put_str(field->out, field->name, field->shape->queue);
+        return true;
+    case JOB_RESOURCE_LIST:
+        put_resource_list(field->view, field->out, field->shape);
+        return true;
+    case JOB_SCHEDSELECT:
+        put_str(field->out, field->name, field->shape->select);
+        return true;
+    case JOB_QUEUE_TYPE: {
+        const struct queue *queue = queue_find(field->server, field->shape->queue);
+        put_str(field->out, field->name, queue && queue_routes(queue) ? "R" : "E");
+        return true;
+    }
+    case JOB_SET:
+        put_taken(field, job_is_set(job) ? job_id(field->server, job, INDEX_NONE) : NULL);
+        return true;
+    case JOB_SET_SIZE:
+        put_count(field, job_is_set(job) ? (int64_t)job_set_size(job) : 0);
+        return true;
+    case JOB_SET_MEMBER:
+        put_count(field,
+                  job_is_set(job) && (field->placed || job->winner) ? field->member->number : 0);
+        return true;
+    default:
+        return put_of_program(field->server, job, field->member, which, field->out);
+    }
+}
+
+static bool put_of_identity(const struct field *field, enum job_attribute which)
+{
+    const struct job *job = field->job;
+    switch (which) {
+    case JOB_OWNER:
+        put_taken(field, identity_format(&job->owner));
+        return true;
+    case JOB_EUSER:
+    case JOB_EGROUP:
+        put_str(field->out, field->name, which == JOB_EUSER ? job->owner.user : job->owner.group);
+        return true;
+    case JOB_SERVER:
+        put_str(field->out, field->name, field->server->name);
+        return true;
+    case JOB_SUBMIT_HOST:
+        put_str(field->out, field->name, job->owner.host);
+        return true;
+    case JOB_HASHNAME:
+        put_taken(field, field->placed ? job_id(field->server, job, field->view->index) : NULL);
+        return true;
+    case JOB_QUEUE_RANK:
+        put_count(field, job->rank);
+        return true;
+    case JOB_OUTPUT_PATH:
+    case JOB_ERROR_PATH:
+        put_taken(field, job_output_path(job, which, field->view->index));
+        return true;
+    default:
+        return false;
+    }
+}
+
+void view_put(const struct view *view, const struct selection *selection, struct writer *out)
+{
+    const struct run *placed = view->run && view->run->sites.count ? view->run : NULL;
+    const struct member *member = job_shown_member(view->job, view->run);
+    struct field field = {view,      view->request->server,
+                          view->job, placed,
+                          member,    placed ? placed->shape : member->shape,
+                          out,       NULL};
+    put_map(out, "attributes");
+    for (enum job_attribute which = 0; which < JOB_ATTRIBUTE_COUNT; which++) {
+        if (!selection->wanted[which] || !may_read(view, which))
+            continue;
+        field.name = job_attributes[which].name;
+        if (!put_of_array(&field, which) && !put_of_run(&field, which) &&
+            !put_of_state(&field, which) && !put_of_member(&field, which) &&
+            !put_of_identity(&field, which))
+            value_put(out, field.name, job_attributes[which].type, job_attribute(view->job, which));
+    }
+    put_end(out);
+}
+
+static const char *member_state(const struct view *view, const struct member *member)
+{
+    const struct job *job = view->job;
+    int64_t status = 0;
+    if (view->index >= 0 && view->run && view->run->member)
+        return view->run->member != member->number ? "deleted"
+               : view_has_ended(view, &status)     ? "finished"
+               : run_is_active(view->run)          ? "running"
+                                                   : "queued";
+    if (member->fate != MEMBER_IN_PLAY)
+        return "deleted";
+    if (view_has_ended(view, &status))
+        return member->ran && view->index < 0 ? "finished" : "deleted";
+    for (const struct run *run = job->runs; view->index < 0 && run; run = run->hh.next)
+        if (run_is_active(run) && run->member == member->number)
+            return "running";
+    return "queued";
+}
+
+void view_put_members(const struct view *view, struct writer *out)
+{
+    put_list(out, "members");
+    vec_each(member, &view->job->members) {
+        AUTO_FREE char *comment =
+            view->index < 0 ? member_comment(view->request->server, view->job, member) : NULL;
+        put_map(out, NULL);
+        put_int(out, "member", member->number);
+        put_str(out, "state", member_state(view, member));
+        put_str(out, "queue", member->shape->queue);
+        if (member->after)
+            put_str(out, "after", duration_format(member->after).text);
+        put_resource_list(view, out, member->shape);
+        put_str(out, "comment", comment);
+        put_end(out);
+    }
+    put_end(out);
+}
