@@ -120,6 +120,32 @@ void object_keep(struct object *object, const change_list *wanted)
     object->settings.count = kept;
 }
 
+bool node_state_is_offline(const char *state)
+{
+    AUTO_STRINGS strings states = text_split(state, ',');
+    return strings_contain(&states, "offline");
+}
+
+void node_keep_settable(struct object *node)
+{
+    change_list settable = {0};
+    struct attribute_table table = attributes_of(KIND_NODE);
+    vec_each(attribute, &table)
+        if (attribute->set_by != ROLE_NOBODY)
+            vec_push(&settable, (struct change){.name = (char *)attribute->name});
+    object_keep(node, &settable);
+    vec_free(&settable);
+
+    const struct setting *state = object_setting(node, "state");
+    if (!state)
+        return;
+    vec_each(value, &state->values) {
+        bool offline = node_state_is_offline(*value);
+        free(*value);
+        *value = xstrdup(offline ? "offline" : "free");
+    }
+}
+
 const struct setting *object_setting(const struct object *object, const char *name)
 {
     vec_each(setting, &object->settings)

@@ -34,6 +34,13 @@ bool config_change(struct client *client, enum verb verb, enum object_kind kind,
 /* Drops each setting that `wanted` names neither itself nor by its group. */
 void object_keep(struct object *object, const change_list *wanted);
 
+/* Of a node's states only `offline` is a setting. The rest tell what it is doing. */
+bool node_state_is_offline(const char *state);
+
+/* Cuts all of a node's attributes down to those that can be set. Unlike SETTABLE_ATTRIBUTES, that
+ * includes what its agent reported. */
+void node_keep_settable(struct object *node);
+
 /* NULL if there is none. */
 const struct setting *object_setting(const struct object *object, const char *name);
 

@@ -16,7 +16,7 @@ static const struct {
 } foreign[] = {
     {SERVER, "node_fail_requeue",
      "a silent node's jobs are never started twice, so no timer requeues them; they wait until the "
-     "node reports or an operator declares it dead"},
+     "node reports again, or qdel ends them"},
     {SERVER | SCHED, "scheduler_iteration sched_cycle_length throughput_mode job_run_wait",
      "the scheduler wakes on every change, and needs no timer"},
     {SERVER | SCHED, "log_events sched_log sched_priv", "logging has no settings"},
@@ -36,7 +36,7 @@ static const struct {
     {SERVER | QUEUE | SCHED,
      "backfill_depth job_sort_formula* eligible_time_enable clear_topjob_estimates_enable "
      "opt_backfill_fuzzy",
-     "`list sched` shows the scheduler's settings"},
+     "the Priority of queues and of jobs sets the order"},
     {SCHED, "preempt_* sched_preempt_*", "there is no preemption"},
     {QUEUE | NODE | SCHED, "partition",
      "there is one scheduler; a node's queue attribute ties it to queues"},

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "cmds/admin/config.h"
 #include "cmds/admin/foreign.h"
 #include "common/resource.h"
 
@@ -27,15 +28,13 @@ static void plan_built_in(struct import_plan *plan, const struct step *step,
     import_plan_omit(plan, step->statement, false, reason);
 }
 
-/* Of a node's states only `offline` is a setting. The rest told what the old node was doing. */
+/* False if there is nothing to set. */
 static bool settle_node_state(struct change *change)
 {
-    AUTO_STRINGS strings states = text_split(change->value, ',');
-    if (!strings_contain(&states, "offline"))
+    if (!node_state_is_offline(change->value))
         return false;
     free(change->value);
     change->value = xstrdup("offline");
-    change->how = "=";
     return true;
 }
 

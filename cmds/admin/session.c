@@ -182,7 +182,7 @@ static int run_show(const struct session *session, const struct command *command
         return FAILED;
 
     AUTO_OBJECTS object_list objects = {0};
-    enum detail detail = printing ? SETTABLE_ATTRIBUTES : ALL_ATTRIBUTES;
+    enum detail detail = printing && kind != KIND_NODE ? SETTABLE_ATTRIBUTES : ALL_ATTRIBUTES;
     int status = 0;
     vec_each(name, names) {
         struct error err;
@@ -191,9 +191,12 @@ static int run_show(const struct session *session, const struct command *command
             status = FAILED;
         }
     }
-    if (command->changes.count)
-        vec_each(object, &objects)
+    vec_each(object, &objects) {
+        if (printing && kind == KIND_NODE)
+            node_keep_settable(object);
+        if (command->changes.count)
             object_keep(object, &command->changes);
+    }
     AUTO_BUF struct buf out = {0};
     (printing ? layout_print : layout_list)(&out, kind, &objects);
     fputs(buf_text(&out), stdout);
