@@ -9,9 +9,13 @@ add_library(common STATIC
     intern.c
     io.c
     jobid.c
+    limit.c
+    limit_words.c
+    limiter.c
     log.c
     mem.c
     place.c
+    policy.c
     props.c
     rangeset.c
     resource.c

@@ -31,6 +31,8 @@ enum attribute_flag {
     ATTR_WHILE_RUNNING = 1 << 1, /* a job's: may change after its start */
     ATTR_SUBMIT_ONLY = 1 << 2,   /* a job's: cannot change at all */
     ATTR_HIDDEN = 1 << 3,        /* stored, and never listed */
+    ATTR_LIMITS = 1 << 4,        /* entries such as [u:bob=1]; see limit.h */
+    ATTR_OLD_LIMIT = 1 << 5,     /* cannot be mixed with those */
 };
 
 struct attribute {
@@ -121,6 +123,10 @@ enum job_attribute {
     JOB_SET,
     JOB_SET_SIZE,
     JOB_SET_MEMBER,
+    JOB_SET_PICK,
+    JOB_RUN_CRITERIA,
+    JOB_WALLTIME_FORMULA,
+    JOB_FRONT,
     JOB_SUBMIT_DIRECTORY,
     JOB_ATTRIBUTE_COUNT,
 };

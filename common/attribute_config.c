@@ -1,11 +1,44 @@
 /* The attributes that qmgr manages, in the order in which it lists them. */
 #include "common/attribute.h"
 
+#include "common/policy.h"
 #include "common/resource.h"
 
 static const char *check_positive(const char *text)
 {
     return value_amount(TYPE_LONG, text) > 0 ? NULL : "1 or more";
+}
+
+static const char *check_count(const char *text)
+{
+    return job_attributes[JOB_MAX_RUN_SUBJOBS].check(text);
+}
+
+static const char *check_pick(const char *text)
+{
+    return job_attributes[JOB_SET_PICK].check(text);
+}
+
+static const char *check_half_life(const char *text)
+{
+    return value_amount(TYPE_DURATION, text) > 0 ? NULL : "a second or more";
+}
+
+static const char *check_entity(const char *text)
+{
+    return text_equal(text, "euser") || text_equal(text, "egroup") || text_equal(text, "project")
+               ? NULL
+               : "euser, egroup or project";
+}
+
+static const char *check_sort_keys(const char *text)
+{
+    AUTO_STRINGS strings keys = text_split(text, ',');
+    struct node_sort_key key;
+    vec_each(item, &keys)
+        if (!node_sort_key_parse(*item, &key))
+            return "a list of RESOURCE HIGH|LOW [total|assigned|unused]";
+    return NULL;
 }
 
 static const char *check_mailer(const char *text)
@@ -47,6 +80,15 @@ static const char *check_resource_flags(const char *text)
 #define LIST .type = TYPE_STRING_ARRAY
 #define NUMBER .type = TYPE_LONG
 #define PER_RESOURCE .flags = ATTR_RESOURCES
+#define LIMITS(label)                                                                              \
+    OPERATED(label, LIST, .flags = ATTR_LIMITS),                                                   \
+        OPERATED(label "_res", LIST, .flags = ATTR_LIMITS | ATTR_RESOURCES)
+#define OLD_LIMIT(label) OPERATED(label, NUMBER, .flags = ATTR_OLD_LIMIT, .check = check_count)
+#define OLD_RESOURCE_LIMIT(label) OPERATED(label, .flags = ATTR_OLD_LIMIT | ATTR_RESOURCES)
+#define SHARED_LIMITS                                                                              \
+    LIMITS("max_queued"), LIMITS("queued_jobs_threshold"), LIMITS("max_run"),                      \
+        OLD_LIMIT("max_running"), OLD_LIMIT("max_user_run"), OLD_LIMIT("max_group_run"),           \
+        OLD_RESOURCE_LIMIT("max_user_res"), OLD_RESOURCE_LIMIT("max_group_res")
 
 static const struct attribute server_attributes[] = {
     SHOWN("server_state"),
@@ -54,6 +96,7 @@ static const struct attribute server_attributes[] = {
     OPERATED("scheduling", FLAG, .fallback = "True"),
     SHOWN("total_jobs", NUMBER),
     SHOWN("state_count"),
+    SHARED_LIMITS,
     MANAGED("acl_host_enable", FLAG),
     MANAGED("acl_hosts", LIST),
     MANAGED("acl_user_enable", FLAG),
@@ -66,6 +109,7 @@ static const struct attribute server_attributes[] = {
     MANAGED("query_other_jobs", FLAG, .fallback = "True"),
     OPERATED("resources_default", PER_RESOURCE),
     OPERATED("default_chunk", PER_RESOURCE),
+    OPERATED("resources_available", PER_RESOURCE),
     OPERATED("resources_max", PER_RESOURCE),
     SHOWN("resources_assigned", PER_RESOURCE),
     OPERATED("comment"),
@@ -74,12 +118,21 @@ static const struct attribute server_attributes[] = {
     SHOWN("pbs_version"),
     MANAGED("job_history_enable", FLAG, .fallback = "True"),
     MANAGED("job_history_duration", .type = TYPE_DURATION, .fallback = "2160:00:00"),
+    MANAGED("job_sort_formula"),
+    OPERATED("backfill_depth", NUMBER, .fallback = "10", .check = check_count),
+    OPERATED("job_set_pick", .fallback = "order", .check = check_pick),
 };
 
 static const struct attribute sched_attributes[] = {
     SHOWN("sched_host"),
     OPERATED("scheduling", FLAG),
     SHOWN("state"),
+    MANAGED("node_sort_key", LIST, .check = check_sort_keys),
+    MANAGED("fairshare_entity", .fallback = "euser", .check = check_entity),
+    MANAGED("fairshare_resource", .fallback = "ncpus"),
+    MANAGED("fairshare_half_life", .type = TYPE_DURATION, .fallback = "168:00:00",
+            .check = check_half_life),
+    MANAGED("fairshare_shares", LIST),
     OPERATED("comment"),
 };
 
@@ -88,6 +141,8 @@ static const struct attribute queue_attributes[] = {
     OPERATED("Priority", NUMBER),
     SHOWN("total_jobs", NUMBER),
     SHOWN("state_count"),
+    SHARED_LIMITS,
+    OLD_LIMIT("max_queuable"),
     MANAGED("acl_host_enable", FLAG),
     MANAGED("acl_hosts", LIST),
     MANAGED("acl_user_enable", FLAG),
@@ -99,6 +154,7 @@ static const struct attribute queue_attributes[] = {
     MANAGED("acl_group_enable", FLAG),
     MANAGED("acl_groups", LIST),
     OPERATED("default_chunk", PER_RESOURCE),
+    OPERATED("resources_available", PER_RESOURCE),
     SHOWN("resources_assigned", PER_RESOURCE),
     OPERATED("kill_delay", NUMBER, .check = check_positive),
     MANAGED("max_array_size", NUMBER, .check = check_positive),

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <strings.h>
 
+#include "common/policy.h"
+
 enum {
     MAX_LABEL = 1024
 };
@@ -123,6 +125,21 @@ static const char *check_staging(const char *text)
     return valid ? NULL : "a list of EXECUTION_PATH@HOST:STORAGE_PATH";
 }
 
+static const char *check_pick(const char *text)
+{
+    return text_equal(text, "order") || text_equal(text, "earliest_finish")
+               ? NULL
+               : "order or earliest_finish";
+}
+
+static const char *check_run_criteria(const char *text)
+{
+    struct run_criteria criteria;
+    return run_criteria_parse(text, &criteria)
+               ? NULL
+               : "start_one or finish_one, run_all or first_success, or one of each pair";
+}
+
 #define SHOWN(label, ...)                                                                          \
     {                                                                                              \
         .name = (label), .set_by = ROLE_NOBODY, __VA_ARGS__                                        \
@@ -206,6 +223,10 @@ const struct attribute job_attributes[JOB_ATTRIBUTE_COUNT] = {
     [JOB_SET] = SHOWN("job_set"),
     [JOB_SET_SIZE] = SHOWN("job_set_size", .type = TYPE_LONG),
     [JOB_SET_MEMBER] = SHOWN("job_set_member", .type = TYPE_LONG),
+    [JOB_SET_PICK] = SET("job_set_pick", .check = check_pick),
+    [JOB_RUN_CRITERIA] = SET("run_criteria", ONCE, .check = check_run_criteria),
+    [JOB_WALLTIME_FORMULA] = SET("walltime_formula"),
+    [JOB_FRONT] = {"front", .type = TYPE_BOOLEAN, .set_by = ROLE_OPERATOR},
     [JOB_SUBMIT_DIRECTORY] = SET("Submit_Directory", .flags = ATTR_SUBMIT_ONLY | ATTR_HIDDEN,
                                  .fallback = "/", .check = check_absolute_path),
 };

@@ -6,6 +6,7 @@ add_library(hooks STATIC
     expr/term.c
     expr/translate.c
     expr/translate_call.c
+    formula.c
     nfilter.c
     python.c)
 target_compile_definitions(hooks PRIVATE PYTHON_HOME="${PYTHON_PREFIX}")

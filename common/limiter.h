@@ -1,0 +1,59 @@
+/* The limits of one kind that the server or one queue has, and how much of each is used. It
+ * counts only what a limit looks at, so without limits it costs nothing. */
+#pragma once
+
+#include "common/limit.h"
+#include "common/props.h"
+#include "common/resource.h"
+
+enum limit_kind {
+    LIMIT_QUEUED,    /* max_queued, max_queued_res and max_queuable: all that has not ended */
+    LIMIT_THRESHOLD, /* queued_jobs_threshold and its _res: all that has not started */
+    LIMIT_RUN,       /* max_run, max_run_res, and their old-style forms */
+    LIMIT_POOL,      /* resources_available */
+    LIMIT_KIND_COUNT,
+};
+
+/* One job's use. The texts need not be interned. */
+struct limit_claim {
+    const char *user, *group, *project;
+    const props *resources; /* its Resource_List */
+};
+
+/* A limit that a claim would break. It is valid while the limiter and the claim are. */
+struct limit_breach {
+    enum limit_kind kind;
+    const char *queue; /* NULL for the server */
+    enum limit_scope scope;
+    const char *name;     /* the claim's user, group or project */
+    bool generic;         /* the limit is the one for each, not one that names it */
+    const char *resource; /* NULL for a number of jobs */
+    enum value_type type;
+    int64_t limit, used, wanted; /* it can never pass if wanted > limit */
+};
+
+struct limiter;
+
+/* From an object's attributes, with nothing used. `queue` is NULL for the server. NULL if there are
+ * no such limits; the functions below accept that. Make it anew when the limits change. */
+struct limiter *limiter_create(enum limit_kind kind, const char *queue, const props *attributes,
+                               const resource_table *resources);
+void limiter_free(struct limiter *limiter);
+
+/* Whether two sets of attributes differ in their limits of this kind. */
+bool limits_differ(enum limit_kind kind, const props *a, const props *b);
+
+/* Counts `count` such jobs in, or out if it is negative. */
+void limiter_add(struct limiter *limiter, const struct limit_claim *claim, int64_t count);
+
+/* Whether `count` more such jobs fit. If not, `breach` is a limit that they can never pass, or else
+ * the first in their way. */
+bool limiter_admits(const struct limiter *limiter, const struct limit_claim *claim, int64_t count,
+                    struct limit_breach *breach);
+
+/* PBS's words: qsub's error, or what follows "Not Running: ". The caller frees these texts. */
+char *limit_breach_phrase(const struct limit_breach *breach);
+
+/* The same for people, with the numbers: "user alice may use 8 ncpus at once in queue workq, and
+ * has 6; this asks for 4". */
+char *limit_breach_explain(const struct limit_breach *breach);
