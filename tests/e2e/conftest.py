@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -16,22 +17,31 @@ SHARED_NODES = ["n1:ncpus=8:mem=16gb"]
 SHOWN_LOG_SIZE = 8000
 
 
+def new_folder(parent, prefix, mode):
+    folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+    folder.chmod(mode)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def scratch():
     """A folder that every user can pass through, unlike pytest's own."""
     # What a test writes or makes is then open to the accounts that its jobs run as.
     os.umask(0)
-    folder = Path(tempfile.mkdtemp(prefix="quiver-test-", dir="/tmp"))
-    folder.chmod(0o755)
+    folder = new_folder("/tmp", "quiver-test-", 0o755)
     (folder / "reports").mkdir()
     yield folder
     shutil.rmtree(folder)
 
 
-def new_folder(scratch, prefix, mode):
-    folder = Path(tempfile.mkdtemp(prefix=prefix, dir=scratch))
-    folder.chmod(mode)
-    return folder
+@pytest.fixture(scope="session")
+def homes():
+    """Where clusters go: in memory if there is room, or most of a run is spent on the disk."""
+    memory = os.statvfs("/dev/shm")
+    suits = memory.f_bavail * memory.f_frsize > 4 << 30 and not memory.f_flag & os.ST_NOEXEC
+    folder = new_folder("/dev/shm" if suits else "/tmp", "quiver-test-", 0o755)
+    yield folder
+    shutil.rmtree(folder)
 
 
 @pytest.fixture
@@ -56,6 +66,24 @@ def destroy(cluster):
     shutil.rmtree(cluster.home, ignore_errors=True)
 
 
+@pytest.fixture(scope="session")
+def new_home(scratch, homes):
+    """Gives homes with an unused database. A copy takes a sixth of the time of an initdb."""
+    model = Cluster(new_folder(homes, "home-", 0o755), new_folder(scratch, "work-", 0o777))
+    try:
+        model.up("--node=model")
+        model.qmgr("delete node model")
+    finally:
+        model.down()
+
+    def new():
+        home = new_folder(homes, "home-", 0o755)
+        subprocess.run(["cp", "-a", "db", "quiver.lock", home], cwd=model.home, check=True)
+        return home
+
+    return new
+
+
 @pytest.fixture
 def clusters(request):
     """The clusters of this test, whose logs are shown if it fails."""
@@ -64,12 +92,12 @@ def clusters(request):
 
 
 @pytest.fixture
-def new_cluster(scratch, workdir, clusters):
+def new_cluster(homes, workdir, clusters):
     """Gives clusters that have not been started, and destroys them after the test."""
     with contextlib.ExitStack() as cleanup:
 
         def new(home=None, **options):
-            cluster = Cluster(home or new_folder(scratch, "home-", 0o755), workdir, **options)
+            cluster = Cluster(home or new_folder(homes, "home-", 0o755), workdir, **options)
             clusters.append(cluster)
             cleanup.callback(destroy, cluster)
             return cluster
@@ -78,9 +106,9 @@ def new_cluster(scratch, workdir, clusters):
 
 
 @pytest.fixture
-def make_cluster(new_cluster):
+def make_cluster(new_cluster, new_home):
     def make(nodes=SHARED_NODES):
-        cluster = new_cluster()
+        cluster = new_cluster(new_home())
         cluster.start(nodes)
         return cluster
 
@@ -90,14 +118,14 @@ def make_cluster(new_cluster):
 class SharedCluster:
     """A worker's one cluster. It is replaced if a test leaves it beyond repair."""
 
-    def __init__(self, scratch):
-        self.scratch = scratch
+    def __init__(self, new_home):
+        self.new_home = new_home
         self.cluster = None
         self.baseline = None
 
     def borrow(self, workdir):
         if not self.cluster:
-            self.cluster = Cluster(new_folder(self.scratch, "home-", 0o755), workdir)
+            self.cluster = Cluster(self.new_home(), workdir)
             with self.discarded_on_failure():
                 self.cluster.start(SHARED_NODES)
                 self.baseline = self.cluster.configuration()
@@ -126,8 +154,8 @@ class SharedCluster:
 
 
 @pytest.fixture(scope="session")
-def shared_cluster(scratch):
-    shared = SharedCluster(scratch)
+def shared_cluster(new_home):
+    shared = SharedCluster(new_home)
     yield shared
     shared.discard()
 

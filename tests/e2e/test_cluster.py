@@ -24,9 +24,10 @@ def open_programs(scratch):
 
 
 @pytest.fixture
-def ordinary(new_cluster, workdir, open_programs):
-    owner = account(1) if IS_ROOT else ME
-    return new_cluster(workdir / "cluster", owner=owner, programs=open_programs)
+def ordinary(new_cluster, open_programs):
+    cluster = new_cluster(owner=account(1) if IS_ROOT else ME, programs=open_programs)
+    shutil.chown(cluster.home, cluster.owner)
+    return cluster
 
 
 @pytest.fixture(params=[pytest.param("root", marks=needs_root), "ordinary"])
@@ -239,8 +240,8 @@ def test_help_and_version(new_cluster):
     assert "unknown command sideways" in refusal(quiver("sideways"), 2)
 
 
-def test_a_long_folder_with_blanks_and_quotes(anyones, workdir):
-    anyones.home = workdir / ("long" * 30) / 'it\'s a "$(folder)" `x` \\ é '
+def test_a_long_folder_with_blanks_and_quotes(anyones):
+    anyones.home /= Path("long" * 30) / 'it\'s a "$(folder)" `x` \\ é '
     anyones.up(NODE)
     assert runs_a_job(anyones) == anyones.manager
 
@@ -252,9 +253,10 @@ def test_a_long_folder_with_blanks_and_quotes(anyones, workdir):
     assert sourced.stdout == str(anyones.home)
 
 
-def test_an_ordinary_users_default_folder(ordinary, workdir):
-    ordinary.home = workdir / "state/quiver"
-    env = {"XDG_STATE_HOME": str(workdir / "state"), "PBS_HOME": None, "PBS_CONF_FILE": None}
+def test_an_ordinary_users_default_folder(ordinary):
+    state = ordinary.home / "state"
+    ordinary.home = state / "quiver"
+    env = {"XDG_STATE_HOME": str(state), "PBS_HOME": None, "PBS_CONF_FILE": None}
     ordinary.run("quiver", "up", NODE, env=env)
     assert ordinary.pid("mom:n1")
     assert ordinary.server in ordinary.run("qstat", "-B", env=env).stdout
@@ -274,8 +276,8 @@ def test_an_interrupted_first_up_is_finished_by_the_next(anyones):
     assert runs_a_job(anyones) == anyones.manager
 
 
-def test_daemons_keep_nothing_of_the_callers(new_cluster, workdir):
-    cluster = new_cluster()
+def test_daemons_keep_nothing_of_the_callers(new_cluster, new_home, workdir):
+    cluster = new_cluster(new_home())
     with open(workdir / "secret", "w") as secret:
         cluster.up(NODE, env={"SECRET": "x", "TZ": "UTC-3"}, pass_fds=[secret.fileno()])
     for daemon in ["db", "server", "mom:n1"]:
@@ -289,9 +291,8 @@ def test_daemons_keep_nothing_of_the_callers(new_cluster, workdir):
         assert b"TZ=UTC-3" in variables or daemon == "db"
 
 
-def test_the_sites_database_is_used_and_remembered(new_cluster):
-    site, cluster = new_cluster(), new_cluster()
-    site.up(NODE)
+def test_the_sites_database_is_used_and_remembered(new_cluster, make_cluster):
+    site, cluster = make_cluster(), new_cluster()
     sql(site, "create database other", user_of(site.pid("db")))
     conninfo = f"host={site.home}/db dbname="
 
@@ -312,9 +313,9 @@ def test_the_sites_database_is_used_and_remembered(new_cluster):
 
 
 @needs_root
-def test_programs_that_others_cannot_reach_are_copied_and_refreshed(new_cluster, workdir, alice):
+def test_programs_closed_to_others_are_copied_and_refreshed(new_cluster, new_home, workdir, alice):
     (workdir / "closed").mkdir(0o700)
-    cluster = new_cluster(programs=Path(shutil.copytree(BIN, workdir / "closed/bin")))
+    cluster = new_cluster(new_home(), programs=Path(shutil.copytree(BIN, workdir / "closed/bin")))
     cluster.up(NODE)
     assert runs_a_job(cluster, alice) == alice
 
@@ -330,10 +331,12 @@ def test_programs_that_others_cannot_reach_are_copied_and_refreshed(new_cluster,
 
 
 @needs_root
-def test_beneath_a_closed_folder_it_serves_root_and_says_so(new_cluster, workdir):
-    (workdir / "closed").mkdir(0o700)
-    programs = Path(shutil.copytree(BIN, workdir / "closed/bin"))
-    cluster = new_cluster(workdir / "closed/cluster", programs=programs)
+def test_beneath_a_closed_folder_it_serves_root_and_says_so(new_cluster):
+    cluster = new_cluster()
+    closed = cluster.home
+    closed.chmod(0o700)
+    cluster.home = closed / "cluster"
+    cluster.programs = Path(shutil.copytree(BIN, closed / "bin"))
     cluster.manager = "root"
     assert "only root can use this cluster" in cluster.up(NODE).stderr
     assert runs_a_job(cluster) == "root"

@@ -16,10 +16,12 @@ def processes_beneath(folder):
             continue
 
 
-def test_the_demo_runs_the_second_member_and_leaves_nothing(workdir):
+def test_the_demo_runs_the_second_member_and_leaves_nothing(homes):
+    folder = homes / "demo"
+    folder.mkdir()
     demo = subprocess.run(
         ["bash", SOURCE / "scripts/demo", BIN],
-        env=os.environ | {"TMPDIR": str(workdir)},
+        env=os.environ | {"TMPDIR": str(folder)},
         capture_output=True,
         text=True,
         timeout=3 * TIMEOUT,
@@ -28,5 +30,5 @@ def test_the_demo_runs_the_second_member_and_leaves_nothing(workdir):
     assert demo.returncode == 0, demo.stdout + demo.stderr
     assert "ran member 2 with 4 cpus" in demo.stdout
     assert "job_set_member=1 event=deleted" in demo.stdout
-    assert list(workdir.iterdir()) == []
-    assert list(processes_beneath(workdir)) == []
+    assert list(folder.iterdir()) == []
+    assert list(processes_beneath(folder)) == []
