@@ -176,7 +176,6 @@ static void take_operand(struct listing *listing, const char *operand)
     struct qstat *qstat = listing->qstat;
     AUTO_JOBID struct jobid id;
     if (jobid_parse(operand, &id)) {
-        client_require_server(&qstat->client, id.server);
         vec_push(&qstat->query.ids, xstrdup(operand));
         return;
     }

@@ -106,7 +106,6 @@ static void trace_job(struct tracejob *tracejob, const char *operand)
                        operand);
         return;
     }
-    client_require_server(client, id.server);
     put_str(client_query(client, "job.trace"), "id", operand);
     AUTO_MESSAGE struct message *reply = client_call(client);
     if (get_error(reply->body, &err) && err.code != E_UNKNOWN_JOB) {
