@@ -60,7 +60,7 @@ bool draft_read(struct request *request, const wire_value *member, struct draft 
     if (after && !duration_parse(after, &draft->after))
         return fail_with(err, E_BAD_VALUE, " after: '%.80s' is not %s", after,
                          value_type_hint(TYPE_DURATION));
-    if (!asked_update(request->server, request->role, get(member, "resources"), false, &own, err) ||
+    if (!asked_update(request->server, request->role, get(member, "resources"), &own, err) ||
         !draft_vet(request, &own, err))
         return false;
 
@@ -234,8 +234,7 @@ void job_route(struct server *server, struct job *job)
 
 void jobs_route(struct server *server)
 {
-    each_job(job, server)
-    {
+    each_job(job, server) {
         bool unrouted = false;
         vec_each(member, &job->members)
             unrouted = unrouted || (job_startable(job, NULL) && routing_queue_of(server, member));

@@ -43,8 +43,7 @@ static bool read_request(struct alteration *alteration, struct error *err)
     size_t members = get_list(request->body, "members").size;
     if (!member_named(request, alteration->job, &alteration->only, err) ||
         !job_input_read(request, alteration->job, &alteration->input, err) ||
-        !asked_update(request->server, request->role, resources, true, &alteration->resources,
-                      err) ||
+        !asked_update(request->server, request->role, resources, &alteration->resources, err) ||
         !draft_vet(request, &alteration->resources, err))
         return false;
     wire_each(pair, as_map(resources)) {

@@ -33,10 +33,9 @@ static void add_job_totals(const struct server *server, const struct object *onl
     const resource_table *resources = &server->config.resources;
     AUTO_FREE int64_t *amounts = xcalloc(resources->count, sizeof *amounts);
     int64_t counts[JOB_STATE_COUNT] = {0}, total = 0;
-    each_object(queue, server, KIND_QUEUE) for (size_t state = 0;
-                                                (!only || queue == only) && state < JOB_STATE_COUNT;
-                                                state++) counts[state] +=
-        ((const struct queue *)queue)->counts[state];
+    each_object(queue, server, KIND_QUEUE)
+        for (size_t state = 0; (!only || queue == only) && state < JOB_STATE_COUNT; state++)
+            counts[state] += ((const struct queue *)queue)->counts[state];
     for (const struct run *run = server->active_runs; run; run = run->next) {
         if (only && run->shape->queue != only->name)
             continue;
@@ -213,7 +212,9 @@ bool handle_config_list(struct request *request, struct error *err)
     vec_each(name, &names)
         if (request->reply.buf.size < WIRE_MAX_SIZE)
             put_named(request, kind, *name);
-    each_object(object, request->server, kind) if (names.count == 0) put_object(request, object);
+    each_object(object, request->server, kind)
+        if (names.count == 0)
+            put_object(request, object);
     put_end(&request->reply);
     return true;
 }
@@ -247,8 +248,9 @@ bool handle_ping(struct request *request, UNUSED struct error *err)
     put_bool(out, "scheduler", server->mirror.scheduler && server->mirror.scheduler->ready);
     put_bool(out, "checker", server->checker && server->checker->ready);
     put_list(out, "agents");
-    each_object(node, server, KIND_NODE) if (((const struct node *)node)->agent)
-        put_str(out, NULL, node->name);
+    each_object(node, server, KIND_NODE)
+        if (((const struct node *)node)->agent)
+            put_str(out, NULL, node->name);
     put_end(out);
     return true;
 }

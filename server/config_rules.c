@@ -79,7 +79,7 @@ static bool check_queues_exist(const struct change *change, const char *name, st
     AUTO_STRINGS strings queues = text_split(new_value(change, name), ',');
     vec_each(queue, &queues)
         if (!queue_find(change->request->server, *queue))
-            return fail_code(err, E_UNKNOWN_QUEUE);
+            return fail_with(err, E_UNKNOWN_QUEUE, " %.80s", *queue);
     return true;
 }
 
@@ -124,8 +124,10 @@ static bool queue_has_jobs(const struct server *server, const char *name)
         if (text_equal(run->shape->queue, name))
             return true;
     each_job(job, server)
-        vec_each(member, &job->members) if (!job->finished && member->fate == MEMBER_IN_PLAY &&
-                                            text_equal(member->shape->queue, name)) return true;
+        vec_each(member, &job->members)
+            if (!job->finished && member->fate == MEMBER_IN_PLAY &&
+                text_equal(member->shape->queue, name))
+                return true;
     return false;
 }
 
@@ -164,8 +166,7 @@ static bool check_resource_unused(struct server *server, const char *name, struc
     for (const struct run *run = server->active_runs; run; run = run->next)
         if (shape_names_resource(server, run->shape, name))
             return fail_code(err, E_RESOURCE_BUSY);
-    each_job(job, server)
-    {
+    each_job(job, server) {
         vec_each(member, &job->members) {
             if (job->finished || member->fate != MEMBER_IN_PLAY || member->shape == cleared)
                 continue;
@@ -188,13 +189,12 @@ static bool check_values_fit(const struct server *server, const char *name, enum
 {
     int64_t amount = 0;
     for (enum object_kind kind = 0; kind < KIND_RESOURCE; kind++)
-        each_object(object, server, kind) vec_each(prop, &object->attributes) if (
-            is_value_of(prop, name) &&
-            !value_parse(type, prop->value,
-                         &amount)) return fail_with(err, E_BAD_VALUE,
-                                                    ": %s %s has %s = %.80s, which is not %s",
-                                                    object_kind_name(kind), object->name,
-                                                    prop->name, prop->value, value_type_hint(type));
+        each_object(object, server, kind)
+            vec_each(prop, &object->attributes)
+                if (is_value_of(prop, name) && !value_parse(type, prop->value, &amount))
+                    return fail_with(err, E_BAD_VALUE, ": %s %s has %s = %.80s, which is not %s",
+                                     object_kind_name(kind), object->name, prop->name, prop->value,
+                                     value_type_hint(type));
     return true;
 }
 
@@ -239,8 +239,7 @@ bool check_attributes(struct change *change, struct error *err)
 static void rewrite_values(struct server *server, const char *name, const struct resource *resource)
 {
     for (enum object_kind kind = 0; kind < KIND_RESOURCE; kind++) {
-        each_object(object, server, kind)
-        {
+        each_object(object, server, kind) {
             for (size_t i = object->attributes.count; i-- > 0;) {
                 struct prop prop = object->attributes.items[i];
                 if (!is_value_of(&prop, name))
@@ -271,8 +270,7 @@ static bool check_queue_unused(const struct server *server, const char *name, st
         return fail_code(err, E_BUSY);
     if (text_equal(server_setting(server, "default_queue"), name))
         return fail_with(err, E_BUSY, ": it is the server's default_queue");
-    each_object(node, server, KIND_NODE)
-    {
+    each_object(node, server, KIND_NODE) {
         AUTO_STRINGS strings queues = text_split(object_value(node, "queue"), ',');
         if (strings_contain(&queues, name))
             return fail_with(err, E_BUSY, ": node %s is tied to it", node->name);

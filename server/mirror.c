@@ -184,11 +184,11 @@ void mirror_attach(struct server *server, struct peer *scheduler)
         shape->mirrored = false;
     put_definitions(server, tell(server, "resources"));
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        each_object(object, server, kinds[i]) mirror_object(server, object);
+        each_object(object, server, kinds[i])
+            mirror_object(server, object);
     for (struct run *run = server->active_runs; run; run = run->next)
         mirror_run(server, run);
-    each_job(job, server)
-    {
+    each_job(job, server) {
         job->offered = false;
         for (struct run *run = job->runs; run; run = run->hh.next)
             run->offered = false;

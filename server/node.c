@@ -79,7 +79,8 @@ void node_refresh(struct server *server, struct node *node)
 
 void nodes_refresh(struct server *server)
 {
-    each_object(node, server, KIND_NODE) node_refresh(server, (struct node *)node);
+    each_object(node, server, KIND_NODE)
+        node_refresh(server, (struct node *)node);
 }
 
 void node_rest(struct server *server, struct node *node)

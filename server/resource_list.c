@@ -71,8 +71,30 @@ static bool fail_unknown(const struct server *server, const char *name, struct e
     return false;
 }
 
+/* Workflow tools write a node's label as a bare `-l bigmem`, beside what becomes a select. */
+static void move_labels_into_select(const struct server *server, const wire_value *resources,
+                                    props *asked)
+{
+    wire_each(pair, as_map(resources)) {
+        const struct resource *label =
+            as_str(&pair->val) ? NULL : resource_find(&server->config.resources, wire_key(pair));
+        const char *text = label ? props_get(asked, "select") : NULL;
+        AUTO_SELECT select_spec select = {0};
+        struct error err;
+        if (!text || label->type != TYPE_BOOLEAN || !(label->flags & RESOURCE_HOST) ||
+            !select_parse(text, &select, &err))
+            continue;
+        vec_each(chunk, &select)
+            if (!chunk_find(chunk, label->name))
+                chunk_add(chunk, label->name, "True");
+        AUTO_FREE char *labelled = select_format(&select);
+        props_set(asked, "select", labelled);
+        props_set(asked, label->name, NULL);
+    }
+}
+
 bool asked_update(const struct server *server, enum role role, const wire_value *resources,
-                  bool may_unset, props *asked, struct error *err)
+                  props *asked, struct error *err)
 {
     wire_each(pair, as_map(resources)) {
         const struct resource *resource = resource_find(&server->config.resources, wire_key(pair));
@@ -84,11 +106,12 @@ bool asked_update(const struct server *server, enum role role, const wire_value 
         /* A bare name switches a boolean on. PBS reads any other as not set. */
         if (!text && resource->type == TYPE_BOOLEAN)
             text = "True";
-        if (!text || (may_unset && !*text))
+        if (!text || !*text)
             props_set(asked, resource->name, NULL);
         else if (!asked_set(server, role, resource, text, asked, err))
             return false;
     }
+    move_labels_into_select(server, resources, asked);
     return true;
 }
 

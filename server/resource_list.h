@@ -7,9 +7,9 @@
 bool asked_set(const struct server *server, enum role role, const struct resource *resource,
                const char *text, props *asked, struct error *err);
 
-/* Lays a message's {name: text} over `asked`, in canonical form. "" unsets, if `may_unset`. */
+/* Lays a message's {name: text} over `asked`, in canonical form. "" unsets. */
 bool asked_update(const struct server *server, enum role role, const wire_value *resources,
-                  bool may_unset, props *asked, struct error *err);
+                  props *asked, struct error *err);
 
 /* Whether it is `select`, `nodes`, or something that they could ask for. */
 bool describes_chunks(const struct server *server, const char *resource);

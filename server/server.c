@@ -59,8 +59,7 @@ void server_open(struct server *server, struct counters counters)
         config_set_up(server);
     job_index_sort(&server->by_rank);
     nodes_refresh(server);
-    each_job(job, server)
-    {
+    each_job(job, server) {
         for (struct run *run = job->runs; run; run = run->hh.next)
             if (run_is_active(run))
                 run_restore(server, run);
@@ -73,7 +72,8 @@ void server_destroy(struct server *server)
 {
     server->mirror.scheduler = NULL;
     requests_free(server);
-    each_job(job, server) job_free(server, job);
+    each_job(job, server)
+        job_free(server, job);
     vec_free(&server->by_id.entries);
     vec_free(&server->by_rank.entries);
     config_free(&server->config);
