@@ -44,15 +44,6 @@ static void print_removals(struct buf *out, const struct configuration *configur
     }
 }
 
-/* The scheduler's `scheduling` is the server's, which is printed anyway. */
-static bool sched_has_settings(const struct configuration *configuration)
-{
-    vec_each(sched, &configuration->sched)
-        if (sched->settings.count > (object_setting(sched, "scheduling") ? 1U : 0U))
-            return true;
-    return false;
-}
-
 void configuration_print(struct buf *out, const struct configuration *configuration)
 {
     if (configuration->resources.count)
@@ -60,7 +51,7 @@ void configuration_print(struct buf *out, const struct configuration *configurat
     layout_print(out, KIND_RESOURCE, &configuration->resources);
     layout_print(out, KIND_QUEUE, &configuration->queues);
     layout_print(out, KIND_SERVER, &configuration->server);
-    if (sched_has_settings(configuration))
+    if (configuration->sched.count && configuration->sched.items->settings.count)
         layout_print(out, KIND_SCHED, &configuration->sched);
     print_removals(out, configuration);
 }
