@@ -323,10 +323,8 @@ def test_a_listing_cannot_be_forged_by_a_value(cluster):
     assert listed(cluster, "list server comment") == {"comment": r"a\n    managers = eve@*\x1b"}
 
 
-def test_print_server_rebuilds_the_configuration(cluster, make_cluster):
-    def without_nodes(source):
-        return {key: value for key, value in source.configuration().items() if key[0] != "node"}
-
+def test_print_server_rebuilds_the_configuration(cluster):
+    fresh = cluster.configuration()
     cluster.qmgr(
         "create resource tier type=string_array,flag=h",
         "create resource ratio type=float",
@@ -341,11 +339,11 @@ def test_print_server_rebuilds_the_configuration(cluster, make_cluster):
         "set server default_queue=entry, comment=' say \"x\", ok '",
         "unset server resources_default",
     )
-    fresh = make_cluster()
     for step in ["unset queue workq started", "delete queue workq"]:
         cluster.qmgr(step)
-        fresh_configuration = fresh.configuration()
-        result = script(fresh, shown(cluster, "print server"), "-a")
+        wanted, printed = cluster.configuration(), shown(cluster, "print server")
+        cluster.restore(fresh)
+        assert cluster.configuration() == fresh
+        result = script(cluster, printed, "-a")
         assert (result.returncode, result.stderr) == (0, "")
-        assert without_nodes(fresh) == without_nodes(cluster)
-        fresh.restore(fresh_configuration)
+        assert cluster.configuration() == wanted
