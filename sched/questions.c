@@ -42,7 +42,8 @@ static bool answer_place(struct mirror *mirror, const wire_value *question, stru
     if (!first)
         return fail_code(err, E_BAD_STATE);
     AUTO_FREE char *reason = explain(first, mirror->idle);
-    return fail_with(err, E_NO_RESOURCES, ": %s", reason);
+    const char *opening = text_starts_with(reason, NEVER_RUNS) ? NEVER_RUNS : NOT_RUNNING;
+    return fail_plain(err, E_NO_RESOURCES, "%s", reason + strlen(opening));
 }
 
 static const struct route {

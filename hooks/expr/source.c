@@ -197,13 +197,14 @@ static bool refuse_syntax(const struct source *source)
     if (!PyErr_GivenExceptionMatches(exception, PyExc_SyntaxError))
         return refuse_depth(source, 0);
     size_t at = syntax_error_offset(source, exception);
-    if (source->text[at] == '=')
-        return refuse(source, at, "invalid syntax; to compare, write ==");
     if (source->text[at] && strchr("&|!", source->text[at]))
         return refuse(source, at, "invalid syntax; write 'and', 'or' and 'not' as words");
     AUTO_REF PyObject *message = python_must(PyObject_GetAttrString(exception, "msg"));
     AUTO_REF PyObject *text =
         python_must(PyUnicode_AsEncodedString(message, "utf-8", "backslashreplace"));
+    /* Python's own hint offers := too. */
+    if (source->text[at] == '=' || strstr(PyBytes_AS_STRING(text), "'=='"))
+        return refuse(source, at, "invalid syntax; to compare, write ==");
     return refuse(source, at, "%.200s", PyBytes_AS_STRING(text));
 }
 

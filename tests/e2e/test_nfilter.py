@@ -58,6 +58,7 @@ def test_filters_choose_nodes(make_cluster):
     job_set = cluster.qsub("-l", "nfilter=ncpus < 8", *members, "--", "sleep", "600")
     assert cluster.wait_nodes(job_set) == ["old"]
     assert cluster.job(job_set)["job_set_member"] == 2
+    assert "No node satisfies nfilter" in cluster.run("qstat", "--members", job_set).stdout
 
 
 def test_a_bad_filter_is_refused_and_queues_nothing(cluster):

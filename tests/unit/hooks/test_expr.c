@@ -172,6 +172,7 @@ TEST(refusals_name_the_column_and_the_cause)
         {"fast, wet", "a tuple alone"},
         {"mem > 4gigs", "column 7: 4gigs is neither a number nor a size"},
         {"  'é' != model and ncpus = 4", "column 26: invalid syntax; to compare, write =="},
+        {"(ncpus=4)", "to compare, write =="},
         {"model == “a”", "column 10: this character is not plain ASCII"},
         {"model == 'a", "column 10: this quote is not closed"},
         {"fast # why", "column 6: comments are not allowed"},

@@ -57,6 +57,7 @@ TEST(the_first_member_that_fits_starts_alone)
     set.count = 9;
     submit(server, set);
     assert_starts(server, "1.2@a 2.2@a 2.3@a 2.3@a");
+    assert_non_null(strstr(reason_of(server, 1), "ncpus (R: 9 A: 8 T: 8)"));
 }
 
 TEST(a_member_never_passes_one_written_before_it)
@@ -221,7 +222,8 @@ TEST(questions)
     put_object(server, "queue", "work", "started=False");
     submit(server, (struct job){.members = {{.select = "3:ncpus=1"}, {.select = "2:ncpus=1"}}});
     assert_string_equal(ask_place(server, 2, 2), "2@b+b");
-    assert_non_null(strstr(ask_place(server, 2, 1), "ncpus (R: 3 A: 2 T: 3)"));
+    assert_string_equal(ask_place(server, 2, 1),
+                        "Insufficient amount of resource: ncpus (R: 3 A: 2 T: 3)");
 }
 
 int main(void)
