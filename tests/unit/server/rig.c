@@ -1,0 +1,185 @@
+#include "tests/unit/server/rig.h"
+
+#include "server/orders.h"
+
+static const struct identity root = {0, "root", "root", "root", "head"};
+
+static void receive(struct delivery *delivery)
+{
+    struct wire_end *end = delivery->link;
+    struct error err;
+    for (size_t at = 0; at < delivery->frames.size;) {
+        size_t size = frame_body_size(delivery->frames.data + at);
+        at += WIRE_HEADER_SIZE;
+        vec_push(&end->inbox, message_decode(delivery->frames.data + at, size, &err));
+        at += size;
+    }
+    buf_free(&delivery->frames);
+}
+
+static void collect(struct rig *rig)
+{
+    struct effects effects = server_collect(rig->server);
+    if (effects.batch)
+        rig->in_flight = effects.batch;
+    vec_each(delivery, &effects.deliveries)
+        receive(delivery);
+    vec_each(mail, &effects.mails)
+        mail_free(*mail);
+    assert_int_equal(effects.queries.count, 0);
+    vec_free(&effects.deliveries);
+    vec_free(&effects.mails);
+}
+
+void rig_settle(struct rig *rig)
+{
+    for (collect(rig); rig->in_flight; collect(rig)) {
+        vec_each(row, &rig->in_flight->tables[TABLE_ACCOUNTING])
+            buf_add_char(&rig->accounting, strchr(row->blobs[0].data, ';')[1]);
+        batch_free(rig->in_flight);
+        rig->in_flight = NULL;
+        server_committed(rig->server);
+    }
+}
+
+struct writer *rig_begin(struct wire_end *end, const char *op)
+{
+    writer_clear(&end->out);
+    frame_begin(&end->out, op);
+    put_int(&end->out, "version", WIRE_VERSION);
+    return &end->out;
+}
+
+void rig_send(struct rig *rig, struct wire_end *end)
+{
+    struct error err;
+    frame_end(&end->out);
+    struct bytes frame = writer_bytes(&end->out);
+    server_receive(
+        rig->server, end->peer,
+        message_decode(frame.data + WIRE_HEADER_SIZE, frame.size - WIRE_HEADER_SIZE, &err));
+    collect(rig);
+}
+
+static void send_and_settle(struct rig *rig, struct wire_end *end)
+{
+    rig_send(rig, end);
+    rig_settle(rig);
+}
+
+const wire_value *rig_heard(const struct wire_end *end, const char *op)
+{
+    for (size_t i = end->inbox.count; i-- > 0;)
+        if (text_equal(end->inbox.items[i]->op, op))
+            return end->inbox.items[i]->body;
+    return NULL;
+}
+
+void rig_clear(struct wire_end *end)
+{
+    vec_each(message, &end->inbox)
+        message_free(*message);
+    vec_free(&end->inbox);
+}
+
+void rig_reconnect_agent(struct rig *rig, const char *boot_id)
+{
+    if (rig->agent.peer)
+        server_disconnect(rig->server, rig->agent.peer);
+    rig_clear(&rig->agent);
+    rig->agent.peer = server_connect(rig->server, PEER_CLIENT, &root, &rig->agent);
+    struct writer *out = rig_begin(&rig->agent, "agent.hello");
+    put_str(out, "node", "n1");
+    put_str(out, "boot_id", boot_id);
+    put_map(out, "resources");
+    put_str(out, "ncpus", "4");
+    put_end(out);
+    send_and_settle(rig, &rig->agent);
+}
+
+void rig_open(struct rig *rig)
+{
+    rig->server = server_create(&(struct server_options){.name = "head", .host = "head"}, 1000000);
+    server_open(rig->server, (struct counters){.epoch = 1, .next_job = 1, .next_accounting = 1});
+    rig->user.peer = server_connect(rig->server, PEER_CLIENT, &root, &rig->user);
+    rig->scheduler.peer = server_connect(rig->server, PEER_SCHEDULER, NULL, &rig->scheduler);
+    struct writer *out = rig_begin(&rig->user, "config.change");
+    put_str(out, "verb", "create");
+    put_str(out, "kind", "node");
+    put_str(out, "name", "n1");
+    send_and_settle(rig, &rig->user);
+    rig_reconnect_agent(rig, "first boot");
+    rig_clear(&rig->user);
+}
+
+void rig_close(struct rig *rig)
+{
+    struct wire_end *ends[] = {&rig->user, &rig->scheduler, &rig->agent};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        server_disconnect(rig->server, ends[i]->peer);
+        rig_clear(ends[i]);
+        writer_free(&ends[i]->out);
+    }
+    server_destroy(rig->server);
+    batch_free(rig->in_flight);
+    buf_free(&rig->accounting);
+}
+
+void rig_begin_submit(struct rig *rig, const char *selects, const char *indices)
+{
+    AUTO_STRINGS strings members = text_split(selects, '|');
+    struct writer *out = rig_begin(&rig->user, "job.submit");
+    put_bytes(out, "script", "true\n", strlen("true\n"));
+    put_map(out, "attributes");
+    put_str(out, "array_indices_submitted", indices);
+    put_end(out);
+    put_list(out, "members");
+    vec_each(select, &members) {
+        put_map(out, NULL);
+        put_map(out, "resources");
+        put_str(out, "select", *select);
+        put_end(out);
+        put_end(out);
+    }
+    put_end(out);
+}
+
+struct job *rig_submit(struct rig *rig, const char *selects, const char *indices)
+{
+    rig_begin_submit(rig, selects, indices);
+    send_and_settle(rig, &rig->user);
+    struct job *job = job_find(rig->server, rig->server->journal.counters.next_job - 1);
+    assert_non_null(job);
+    return job;
+}
+
+void rig_control(struct rig *rig, const char *op, const struct job *job)
+{
+    AUTO_FREE char *id = job_id(rig->server, job, INDEX_NONE);
+    struct writer *out = rig_begin(&rig->user, op);
+    put_list(out, "ids");
+    put_str(out, NULL, id);
+    put_end(out);
+    send_and_settle(rig, &rig->user);
+}
+
+void rig_propose(struct rig *rig, int64_t job, int64_t revision, int member)
+{
+    struct writer *out = rig_begin(&rig->scheduler, "start");
+    put_int(out, "job", job);
+    put_int(out, "revision", revision);
+    put_int(out, "member", member);
+    put_list(out, "nodes");
+    put_str(out, NULL, "n1");
+    put_end(out);
+    send_and_settle(rig, &rig->scheduler);
+}
+
+void rig_report(struct rig *rig, const char *op, struct run_key key)
+{
+    struct writer *out = rig_begin(&rig->agent, op);
+    put_run_key(out, key);
+    put_int(out, "exit_status", 0);
+    put_str(out, "cause", "killed");
+    send_and_settle(rig, &rig->agent);
+}

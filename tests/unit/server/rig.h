@@ -1,0 +1,63 @@
+/* The server's core with the test in place of its edge: commits and the clock move only when the
+ * test says so. The cluster has one node, n1, with four cpus. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "server/state.h"
+
+struct wire_end {
+    struct peer *peer;
+    struct writer out;
+    VEC(struct message *) inbox;
+};
+
+struct rig {
+    struct server *server;
+    struct wire_end user, scheduler, agent;
+    struct batch *in_flight;
+    struct buf accounting; /* the type of each committed record */
+};
+
+/* A cmocka test that gets a fresh `rig`. */
+#define RIG_TEST(name)                                                                             \
+    static void name##_body(struct rig *rig);                                                      \
+    static void name(UNUSED void **state)                                                          \
+    {                                                                                              \
+        struct rig rig = {0};                                                                      \
+        rig_open(&rig);                                                                            \
+        name##_body(&rig);                                                                         \
+        rig_close(&rig);                                                                           \
+    }                                                                                              \
+    static void name##_body(struct rig *rig)
+
+void rig_open(struct rig *rig);
+void rig_close(struct rig *rig);
+
+/* Begins a frame, and ends and delivers it. Nothing is committed. */
+struct writer *rig_begin(struct wire_end *end, const char *op);
+void rig_send(struct rig *rig, struct wire_end *end);
+
+/* Commits until nothing is left to commit. */
+void rig_settle(struct rig *rig);
+
+/* The last message of that kind that has reached this end, or NULL. */
+const wire_value *rig_heard(const struct wire_end *end, const char *op);
+void rig_clear(struct wire_end *end);
+
+/* `selects` has a select for each member, separated by `|`. `indices` may be NULL. */
+void rig_begin_submit(struct rig *rig, const char *selects, const char *indices);
+
+/* Each of these settles. */
+struct job *rig_submit(struct rig *rig, const char *selects, const char *indices);
+void rig_control(struct rig *rig, const char *op, const struct job *job);
+void rig_propose(struct rig *rig, int64_t job, int64_t revision, int member);
+void rig_report(struct rig *rig, const char *op, struct run_key key);
+
+/* The agent connects again, and says that it has no run. */
+void rig_reconnect_agent(struct rig *rig, const char *boot_id);

@@ -1,0 +1,189 @@
+#include "server/lifecycle.h"
+#include "server/orders.h"
+#include "server/record.h"
+#include "server/run.h"
+#include "tests/unit/server/rig.h"
+
+static struct run_key first_run(const struct job *job)
+{
+    return (struct run_key){job->id, INDEX_NONE, 1};
+}
+
+static int64_t assigned_cpus(const struct rig *rig)
+{
+    return node_assigned(node_find(rig->server, "n1"),
+                         resource_find(&rig->server->config.resources, "ncpus"));
+}
+
+static void a_run_moves_only_along_its_table(UNUSED void **state)
+{
+    /* A row for each state. The columns: order, confirm, suspend, resume, requeue, end. */
+    static const char *const expected[RUN_STATE_COUNT] = {
+        [RUN_WAITING] = "O....E",   [RUN_ORDERED] = ".R..W.", [RUN_RUNNING] = "..S.WE",
+        [RUN_SUSPENDED] = "...RWE", [RUN_ENDED] = "......",
+    };
+    for (enum run_state from = 0; from < RUN_STATE_COUNT; from++) {
+        for (enum run_event event = 0; event < RUN_EVENT_COUNT; event++) {
+            enum run_state next = from;
+            assert_int_equal(run_next_state(from, event, &next) ? "WORSE"[next] : '.',
+                             expected[from][event]);
+        }
+    }
+}
+
+RIG_TEST(an_id_is_given_only_after_its_commit)
+{
+    rig_begin_submit(rig, "1", NULL);
+    rig_send(rig, &rig->user);
+    assert_non_null(rig->in_flight);
+    assert_non_null(rig_heard(&rig->scheduler, "candidate"));
+    assert_null(rig_heard(&rig->user, "reply"));
+    rig_settle(rig);
+    assert_string_equal(get_text(rig_heard(&rig->user, "reply"), "id"), "1.head");
+}
+
+RIG_TEST(an_end_is_acknowledged_only_after_its_commit)
+{
+    struct job *job = rig_submit(rig, "1", NULL);
+    rig_propose(rig, job->id, job->revision, 1);
+    put_run_key(rig_begin(&rig->agent, "run.ended"), first_run(job));
+    rig_send(rig, &rig->agent);
+    assert_null(rig_heard(&rig->agent, "run.forget"));
+    rig_settle(rig);
+    assert_non_null(rig_heard(&rig->agent, "run.forget"));
+    assert_string_equal(buf_text(&rig->accounting), "QSE");
+}
+
+RIG_TEST(a_start_pins_its_member_and_its_confirmation_deletes_the_rest)
+{
+    struct job *job = rig_submit(rig, "1|1:ncpus=2|1:ncpus=3", NULL);
+    rig_propose(rig, job->id, job->revision, 2);
+    rig_propose(rig, job->id, job->revision, 1);
+    assert_int_equal(assigned_cpus(rig), 2);
+    assert_int_equal(job_members_in_play(job), 3);
+    rig_report(rig, "run.started", first_run(job));
+    rig_report(rig, "run.started", first_run(job));
+    assert_int_equal(job->winner, 2);
+    assert_int_equal(job_members_in_play(job), 1);
+    assert_string_equal(buf_text(&rig->accounting), "QmmmSmm");
+}
+
+RIG_TEST(only_a_failed_start_unpins)
+{
+    struct job *job = rig_submit(rig, "1|1:ncpus=2", NULL);
+    rig_propose(rig, job->id, job->revision, 1);
+    rig_reconnect_agent(rig, "first boot");
+    assert_int_equal(get_int(rig_heard(&rig->agent, "run.start"), "run", 0), 1);
+    rig_report(rig, "run.failed", first_run(job));
+    assert_int_equal(job->state, JOB_QUEUED);
+    rig_propose(rig, job->id, job->revision, 2);
+    assert_int_equal(get_int(rig_heard(&rig->agent, "run.start"), "run", 0), 2);
+    assert_int_equal(assigned_cpus(rig), 2);
+}
+
+RIG_TEST(an_order_from_before_a_reboot_may_have_run)
+{
+    struct job *job = rig_submit(rig, "1|1:ncpus=2", NULL);
+    rig_propose(rig, job->id, job->revision, 2);
+    rig_reconnect_agent(rig, "second boot");
+    assert_null(rig_heard(&rig->agent, "run.start"));
+    assert_int_equal(job->state, JOB_QUEUED);
+    assert_int_equal(job->winner, 2);
+    assert_string_equal(buf_text(&rig->accounting), "QmmSmR");
+}
+
+RIG_TEST(a_proposal_that_is_stale_or_too_large_starts_nothing)
+{
+    struct job *job = rig_submit(rig, "1:ncpus=5|1", NULL);
+    int64_t before = job->revision;
+    rig_propose(rig, job->id, before, 1);
+    rig_control(rig, "job.hold", job);
+    rig_propose(rig, job->id, job->revision, 2);
+    rig_control(rig, "job.release", job);
+    rig_propose(rig, job->id, before, 2);
+    assert_null(rig_heard(&rig->agent, "run.start"));
+    assert_int_equal(assigned_cpus(rig), 0);
+}
+
+static void assert_record_round_trips(struct server *server, const struct job *job)
+{
+    AUTO_WRITER struct writer scratch = {0};
+    row_list rows = {0};
+    struct error err;
+    vec_push(&rows, job_row(job, &scratch));
+    struct job *copy = job_decode(server, job->id, blob_bytes(rows.items[0].blobs[2]), &err);
+    assert_non_null(copy);
+    vec_push(&rows, job_row(copy, &scratch));
+    assert_int_equal(rows.items[0].blobs[2].size, rows.items[1].blobs[2].size);
+    assert_memory_equal(rows.items[0].blobs[2].data, rows.items[1].blobs[2].data,
+                        rows.items[0].blobs[2].size);
+    job_free(server, copy);
+    rows_free(&rows);
+}
+
+static void check_invariants(struct rig *rig)
+{
+    int64_t booked = 0, live = 0, counted = 0;
+    for (const struct run *run = rig->server->active_runs; run; run = run->next)
+        booked += value_amount(TYPE_LONG, props_get(&run->shape->resources, "ncpus"));
+    assert_int_equal(booked, assigned_cpus(rig));
+    assert_in_range(booked, 0, 4);
+    each_job(job, rig->server) {
+        live++;
+        assert_int_equal(job->state, job_due_state(job, server_now(rig->server)));
+        assert_true(job->array || job->active_runs <= 1);
+        assert_true(!job->winner || job_members_in_play(job) == 1);
+        assert_record_round_trips(rig->server, job);
+    }
+    for (size_t state = 0; state < JOB_STATE_COUNT; state++)
+        counted += queue_find(rig->server, "workq")->counts[state];
+    assert_int_equal(counted, live);
+}
+
+static void take_random_step(struct rig *rig, unsigned *seed)
+{
+    static const char *const controls[] = {"job.hold", "job.release", "job.release", "job.delete",
+                                           "job.rerun"};
+    static const char *const reports[] = {"run.started", "run.ended", "run.failed"};
+    int64_t key = rig->server->journal.counters.next_job - 1 - rand_r(seed) % 6;
+    struct job *job = job_index_from(&rig->server->by_id, &key);
+    const struct run *run = rig->server->active_runs;
+    int dice = rand_r(seed) % 16;
+    if (!job || dice == 0)
+        rig_submit(rig, rand_r(seed) % 2 ? "1:ncpus=3|1:ncpus=2|1" : "1",
+                   rand_r(seed) % 3 ? NULL : "1-3");
+    else if (dice < 5)
+        rig_control(rig, controls[rand_r(seed) % COUNT_OF(controls)], job);
+    else if (dice < 11 || !run)
+        rig_propose(rig, job->id, job->revision, 1 + rand_r(seed) % 3);
+    else if (dice < 15)
+        rig_report(rig, reports[rand_r(seed) % COUNT_OF(reports)], run_key_of(run));
+    else
+        rig_reconnect_agent(rig, rand_r(seed) % 2 ? "first boot" : "second boot");
+}
+
+RIG_TEST(random_events_keep_the_books_straight)
+{
+    unsigned seed = 1;
+    for (int step = 0; step < 2000; step++) {
+        take_random_step(rig, &seed);
+        check_invariants(rig);
+    }
+    assert_non_null(strchr(buf_text(&rig->accounting), 'R'));
+    assert_non_null(strchr(buf_text(&rig->accounting), 'E'));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_run_moves_only_along_its_table),
+        cmocka_unit_test(an_id_is_given_only_after_its_commit),
+        cmocka_unit_test(an_end_is_acknowledged_only_after_its_commit),
+        cmocka_unit_test(a_start_pins_its_member_and_its_confirmation_deletes_the_rest),
+        cmocka_unit_test(only_a_failed_start_unpins),
+        cmocka_unit_test(an_order_from_before_a_reboot_may_have_run),
+        cmocka_unit_test(a_proposal_that_is_stale_or_too_large_starts_nothing),
+        cmocka_unit_test(random_events_keep_the_books_straight),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
