@@ -17,7 +17,7 @@ add_compile_definitions(_GNU_SOURCE QUIVER_VERSION="${PROJECT_VERSION}")
 add_compile_options(
     -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
     -fstack-protector-strong
-    "SHELL:-include ${PROJECT_SOURCE_DIR}/common/banned.h")
+    "SHELL:-include common/banned.h")
 
 if(QUIVER_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
