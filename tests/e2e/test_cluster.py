@@ -276,6 +276,15 @@ def test_an_interrupted_first_up_is_finished_by_the_next(anyones):
     assert runs_a_job(anyones) == anyones.manager
 
 
+def test_a_server_that_cannot_start_says_why(make_cluster):
+    cluster = make_cluster()
+    sql(cluster, "insert into quiver.migration values (9999)", user_of(cluster.pid("db")))
+    cluster.kill("server", signal.SIGTERM)
+    complaint = refusal(cluster.up(check=False))
+    assert "server could not start" in complaint
+    assert "9999, which is newer than this program's" in complaint
+
+
 def test_daemons_keep_nothing_of_the_callers(new_cluster, new_home, workdir):
     cluster = new_cluster(new_home())
     with open(workdir / "secret", "w") as secret:
