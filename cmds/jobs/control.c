@@ -44,6 +44,9 @@ static void send_batch(struct client *client, const struct control *control, cha
 {
     struct writer *request = client_change(client, control->op);
     put_strings(request, "ids", &(strings){.items = ids, .count = (size_t)count});
+    put_str(request, control->key, control->text);
+    if (control->member)
+        put_int(request, "member", control->member);
     if (control->put_fields)
         control->put_fields(request, control->fields);
     AUTO_MESSAGE struct message *reply = client_call(client);
@@ -73,14 +76,9 @@ int control_jobs(const struct control *control, char **ids, int count)
     return status;
 }
 
-static void put_holds(struct writer *request, const void *holds)
-{
-    put_str(request, "holds", holds);
-}
-
 int change_holds(const char *op, int argc, char **argv, const char *help)
 {
-    struct control control = {.op = op, .put_fields = put_holds, .fields = "u"};
+    struct control control = {.op = op, .key = "holds", .text = "u"};
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "h:")) != -1;) {
         if (letter != 'h')
@@ -90,7 +88,7 @@ int change_holds(const char *op, int argc, char **argv, const char *help)
             report("illegal -h value: '%.80s' should be %s", optarg, expected);
             return report_usage(help);
         }
-        control.fields = optarg;
+        control.text = optarg;
     }
     if (optind == argc)
         return report_usage(help);

@@ -7,7 +7,10 @@
 struct control {
     const char *op;
 
-    /* Adds the fields other than `ids`. May be NULL. */
+    /* The fields other than `ids`: one text, a member, and what a function adds. Each is optional.
+     */
+    const char *key, *text;
+    int64_t member;
     void (*put_fields)(struct writer *request, const void *fields);
     const void *fields;
 

@@ -80,6 +80,14 @@ static bool read_directive(struct cursor *cursor, const char *prefix, struct opt
     return true;
 }
 
+/* Overwrites, since a payload later in the script may be found by its offset. */
+static void comment_out_continuations(char *directive, const char *end)
+{
+    for (char *c = directive; c < end; c++)
+        if (*c == '\n' && is_command(skip_blanks(c + 1)))
+            c[1] = '#';
+}
+
 /* Puts the text and the number of the line before the cause. */
 static bool fail_at(const char *text, int line, struct error *err)
 {
@@ -101,8 +109,7 @@ static void warn_of_late_directive(struct cursor cursor, const char *prefix, str
                                      cursor.line, prefix, first_command));
 }
 
-bool directives_read(const char *script, const char *prefix, struct options *options,
-                     struct error *err)
+bool directives_read(char *script, const char *prefix, struct options *options, struct error *err)
 {
     options->source = FROM_DIRECTIVE;
     if (!*prefix)
@@ -112,6 +119,7 @@ bool directives_read(const char *script, const char *prefix, struct options *opt
         if (is_directive(start, prefix)) {
             if (!read_directive(&cursor, prefix, options, err))
                 return fail_at(skip_blanks(start + strlen(prefix)), cursor.line, err);
+            comment_out_continuations(script + (start - script), cursor.at);
         } else if (is_hidden_directive(start, prefix, err)) {
             return fail_at(start, cursor.line, err);
         } else if (is_miscased_directive(start, prefix)) {

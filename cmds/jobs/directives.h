@@ -4,6 +4,6 @@
 #include "cmds/jobs/options.h"
 
 /* Adds them to `options`, with a warning for what looks like a directive and is not read. An
- * empty prefix reads none. Errors and warnings name their line. */
-bool directives_read(const char *script, const char *prefix, struct options *options,
-                     struct error *err);
+ * empty prefix reads none. Errors and warnings name their line. A line that continues a
+ * directive is turned into a comment, in place, or else the shell would run it. */
+bool directives_read(char *script, const char *prefix, struct options *options, struct error *err);

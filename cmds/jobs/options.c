@@ -31,11 +31,8 @@ static const struct {
     char letter;
     const char *advice;
 } foreign_options[] = {
-    {'I', "Quiver does not run interactive jobs"},
-    {'X', "Quiver does not forward X11"},
-    {'F', "write the script's arguments after its name"},
-    {'n', "ask for whole nodes with -l select=... -l place=exclhost"},
-    {'t', "submit an array with -J"},
+    {'I', "Quiver does not run interactive jobs"},        {'X', "Quiver does not forward X11"},
+    {'F', "write the script's arguments after its name"}, {'t', "submit an array with -J"},
     {'w', "set the working directory with -d"},
 };
 
@@ -221,6 +218,7 @@ static void apply_flag(struct options *options, int letter)
     if (letter == 'h')
         options_set(options, JOB_HOLD_TYPES, "u");
     options->whole_environment |= letter == 'V';
+    options->whole_nodes |= letter == 'n';
     options->silent |= letter == 'z';
 }
 
@@ -254,7 +252,8 @@ bool options_parse(struct options *options, struct arguments *arguments, struct 
                                                {0}};
     static const struct option for_qsub[] = {{0}};
     bool altering = options->source == FROM_QALTER;
-    const char *letters = altering ? ":" SHARED_LETTERS "h:" : "+:" SHARED_LETTERS "C:d:fhJ:q:v:Vz";
+    const char *letters =
+        altering ? ":" SHARED_LETTERS "h:" : "+:" SHARED_LETTERS "C:d:fhJ:nq:v:Vz";
     int after_options = 1;
     optind = 0;
     for (int letter; (letter = getopt_long(arguments->count, arguments->words, letters,
@@ -311,10 +310,24 @@ void options_lay_over(struct options *command_line, const struct options *script
     if (!command_line->variables)
         command_line->variables = xstrdup(script->variables);
     command_line->whole_environment |= script->whole_environment;
+    command_line->whole_nodes |= script->whole_nodes;
     command_line->silent |= script->silent;
 }
 
-bool options_finish(struct options *options, struct error *err)
+/* Torque's -n. Its nodes= means hosts that differ, which a place of our own must say again. */
+static bool ask_whole_nodes(struct options *options, struct error *err)
+{
+    bool placed = settings_find(&options->resources, "place") != NULL;
+    vec_each(member, &options->members)
+        placed |= settings_find(member, "place") != NULL;
+    if (placed)
+        return refuse(err, "-n cannot be used together with place. Add :exclhost to that instead");
+    settings_set(&options->resources, "place",
+                 settings_find(&options->resources, "nodes") ? "scatter:exclhost" : "exclhost");
+    return true;
+}
+
+static bool finish_array(struct options *options, struct error *err)
 {
     AUTO_FREE char *indices = xstrdup(options_get(options, JOB_ARRAY_SUBMITTED));
     if (!indices)
@@ -330,6 +343,11 @@ bool options_finish(struct options *options, struct error *err)
     options_set(options, JOB_ARRAY_SUBMITTED, indices);
     options_set(options, JOB_MAX_RUN_SUBJOBS, percent + 1);
     return true;
+}
+
+bool options_finish(struct options *options, struct error *err)
+{
+    return (!options->whole_nodes || ask_whole_nodes(options, err)) && finish_array(options, err);
 }
 
 void options_free(struct options *options)

@@ -24,7 +24,7 @@ struct options {
     strings servers;       /* all that destinations name */
     char *variables;       /* -v, as written */
     char *prefix;          /* -C */
-    bool whole_environment, silent;
+    bool whole_environment, whole_nodes, silent;
     int64_t member; /* --member, or 0 */
     strings warnings;
 };
@@ -47,7 +47,7 @@ bool options_parse(struct options *options, struct arguments *arguments, struct 
 /* Lets the command line's options beat the script's, and leaves the result in `command_line`. */
 void options_lay_over(struct options *command_line, const struct options *script);
 
-/* Checks what depends on several options, and parts -J from its %max. */
+/* Checks what depends on several options, parts -J from its %max, and turns -n into a place. */
 bool options_finish(struct options *options, struct error *err);
 
 void options_free(struct options *options);

@@ -253,6 +253,14 @@ def test_qmove(cluster, alice):
         assert cluster.job(job)["queue"] == queue
 
 
+def test_qmove_of_one_member(cluster):
+    cluster.qmgr("create queue other queue_type=execution,enabled=true")
+    job = cluster.qsub("-h", "-lselect=1||2", "--", "/bin/true")
+    cluster.run("qmove", "--member", "2", "other", job)
+    listing = json.loads(cluster.run("qstat", "--members", "-Fjson", job).stdout)
+    assert [member["queue"] for member in listing["Jobs"][job]["members"]] == ["workq", "other"]
+
+
 def test_qorder(cluster):
     first, second = queued(cluster), queued(cluster)
     cluster.run("qorder", first, second)
@@ -265,11 +273,14 @@ def test_qorder(cluster):
 def test_qrun(cluster):
     cluster.qmgr("set server scheduling=false")
     held, placed = (cluster.qsub("-h", "--", "/bin/true") for _ in range(2))
-    assert_refused(cluster, ["qrun", queued(cluster)], 2, "Insufficient amount of resource: ncpus")
     assert_refused(cluster, ["qrun", "-H", "nosuch", held], 2, "Unknown node  nosuch", "nosuch")
     cluster.run("qrun", held)
     cluster.run("qrun", "-H", "(n1:ncpus=1)", placed)
     assert [cluster.wait_finished(job)["Exit_status"] for job in (held, placed)] == [0, 0]
+
+
+def test_qrun_says_what_is_lacking(cluster):
+    assert_refused(cluster, ["qrun", queued(cluster)], 2, "Insufficient amount of resource: ncpus")
 
 
 @pytest.mark.parametrize(("options", "status"), [([], 271), (["-Wforce"], 265)])

@@ -97,12 +97,17 @@ def test_resource_requests(cluster):
         "walltime=0:99:00,mem=1024": {"walltime": "01:39:00", "mem": "1024b"},
         "walltime=10.6,mem=2kw": {"walltime": "00:00:11", "mem": "2kw"},
         "walltime=1:00:00:00,mem=1.5GiB": {"walltime": "24:00:00", "mem": "1536mb"},
-        "walltime=": {"walltime": None},
         "walltime": {"walltime": None},
     }
     for request, expected in cases.items():
         resources = held(cluster, "-l", request, *TRUE)["Resource_List"]
         assert {name: resources.get(name) for name in expected} == expected, request
+
+
+def test_whole_nodes_as_torque_asks_for_them(cluster):
+    for request, place in [("nodes=2:ppn=1", "scatter:exclhost"), ("select=2", "exclhost")]:
+        job = held(cluster, input=f"#PBS -n\n#PBS -l {request}\ntrue\n")
+        assert job["Resource_List"]["place"] == place
 
 
 def test_bad_options_are_refused_with_the_usage(cluster):
@@ -120,11 +125,12 @@ def test_bad_options_are_refused_with_the_usage(cluster):
         "-L": ["tasks=2", "select=1||2"],
     }
     cases = [([o, value], f"illegal {o} value") for o in illegal for value in illegal[o]]
-    cases += [([o], f"option {o} is not supported") for o in ("-I", "-X", "-n", "-t")]
+    cases += [([o], f"option {o} is not supported") for o in ("-I", "-X", "-t")]
     cases += [
         (["-Y"], "invalid option -- 'Y'"),
         (["-N", "x" * 231], "Job name is too long"),
         (["-q", "bad q"], "illegally formed destination: bad q"),
+        (["-n", "-lselect=1,place=pack"], "-n cannot be used together with place"),
         (["-J1-3", "-rn"], " cannot submit non-rerunable Array Job"),
         (["-J1-3%1", "-Wmax_run_subjobs=2"], "multiple max_run_subjobs values found"),
     ]
@@ -150,6 +156,7 @@ def test_refusals_have_the_phrase_and_status_of_pbs(cluster):
         ("-lselect=1:foo=1", 187, "Unknown resource: foo"),
         ("-lncpus=-1", 166, f"{illegal} Resource_List.ncpus"),
         ("-lwalltime=-5", 166, f"{illegal} Resource_List.walltime"),
+        ("-lwalltime=", 166, f"{illegal} Resource_List.walltime: the value is missing"),
         ("-lselect=1:ncpus=abc", 166, f"{illegal} select.ncpus"),
         ("-lselect=0:ncpus=1", 166, illegal),
         ("-lselect=abc", 166, f"{illegal} Resource_List.select"),

@@ -29,8 +29,6 @@ static void put_alteration(struct writer *request, const void *fields)
     put_settings(request, "resources", alteration->members ? &(settings){0} : &options->resources);
     if (alteration->members)
         put_members(request, "members", alteration->members);
-    if (options->member)
-        put_int(request, "member", options->member);
 }
 
 static int alter(struct options *options, const member_list *members, char **ids, int count)
@@ -50,6 +48,7 @@ static int alter(struct options *options, const member_list *members, char **ids
     report_each(&options->warnings);
     struct alteration alteration = {.options = options, .members = replaces ? members : NULL};
     struct control control = {.op = "job.alter",
+                              .member = options->member,
                               .put_fields = put_alteration,
                               .fields = &alteration,
                               .servers = options->servers};

@@ -18,7 +18,6 @@ static const char help[] =
 
 struct deletion {
     bool force, erase, quiet;
-    int64_t member;
     int64_t mail_limit; /* 0 is no limit */
 };
 
@@ -28,8 +27,6 @@ static void put_deletion(struct writer *request, const void *fields)
     put_bool(request, "force", deletion->force);
     put_bool(request, "erase", deletion->erase);
     put_bool(request, "quiet", deletion->quiet);
-    if (deletion->member)
-        put_int(request, "member", deletion->member);
 }
 
 static bool read_extension(const char *text, struct deletion *deletion, struct error *err)
@@ -46,7 +43,7 @@ static bool read_extension(const char *text, struct deletion *deletion, struct e
     return true;
 }
 
-static bool read_options(int argc, char **argv, struct deletion *deletion)
+static bool read_options(int argc, char **argv, struct deletion *deletion, int64_t *member)
 {
     static const struct option long_options[] = {{"member", required_argument, NULL, 'm'}, {0}};
     struct error err;
@@ -55,7 +52,7 @@ static bool read_options(int argc, char **argv, struct deletion *deletion)
             return false;
         deletion->erase |= letter == 'x';
         if ((letter == 'W' && !read_extension(optarg, deletion, &err)) ||
-            (letter == 'm' && !member_number_parse(optarg, &deletion->member, &err))) {
+            (letter == 'm' && !member_number_parse(optarg, member, &err))) {
             report("%s", err.text);
             return false;
         }
@@ -71,7 +68,7 @@ int main(int argc, char **argv)
                               .fields = &deletion,
                               .names_finished = true};
     answer_standard_options(argc, argv, help);
-    if (!read_options(argc, argv, &deletion))
+    if (!read_options(argc, argv, &deletion, &control.member))
         return report_usage(help);
     int count = argc - optind;
     if (deletion.mail_limit == 0 || deletion.mail_limit >= count)

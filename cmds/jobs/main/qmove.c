@@ -1,6 +1,7 @@
-#include <unistd.h>
+#include <getopt.h>
 
 #include "cmds/jobs/control.h"
+#include "cmds/jobs/options.h"
 #include "cmds/jobs/request.h"
 
 static const char help[] =
@@ -8,26 +9,32 @@ static const char help[] =
     "       qmove --version\n"
     "\n"
     "Moves jobs that have not started to another queue: QUEUE, QUEUE@SERVER, or @SERVER for the\n"
-    "default one.\n";
-
-static void put_queue(struct writer *request, const void *queue)
-{
-    put_str(request, "queue", queue);
-}
+    "default one.\n"
+    "  --member N  move one member of a job set\n";
 
 int main(int argc, char **argv)
 {
+    static const struct option long_options[] = {{"member", required_argument, NULL, 'm'}, {0}};
+    struct control control = {.op = "job.move", .key = "queue"};
     AUTO_STRINGS strings servers = {0};
     struct error err;
     answer_standard_options(argc, argv, help);
-    if (getopt(argc, argv, "") != -1 || argc - optind < 2)
+    for (int letter; (letter = getopt_long(argc, argv, "", long_options, NULL)) != -1;) {
+        if (letter == '?')
+            return report_usage(help);
+        if (!member_number_parse(optarg, &control.member, &err)) {
+            report("%s", err.text);
+            return report_usage(help);
+        }
+    }
+    if (argc - optind < 2)
         return report_usage(help);
     AUTO_FREE char *queue = destination_parse(argv[optind], &servers, &err);
     if (!queue) {
         report("%s", err.text);
         return EXIT_USAGE;
     }
-    struct control control = {
-        .op = "job.move", .put_fields = put_queue, .fields = queue, .servers = servers};
+    control.text = queue;
+    control.servers = servers;
     return control_jobs(&control, argv + optind + 1, argc - optind - 1);
 }

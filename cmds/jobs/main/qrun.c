@@ -14,23 +14,16 @@ enum {
     EXIT_REFUSED = 2
 };
 
-static void put_nodes(struct writer *request, const void *nodes)
-{
-    put_str(request, "nodes", nodes);
-}
-
 int main(int argc, char **argv)
 {
-    struct control control = {.op = "job.run",
-                              .put_fields = put_nodes,
-                              .one_at_a_time = true,
-                              .refused_status = EXIT_REFUSED};
+    struct control control = {
+        .op = "job.run", .key = "nodes", .one_at_a_time = true, .refused_status = EXIT_REFUSED};
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "aH:")) != -1;) {
         if (letter == '?')
             return report_usage(help);
         if (letter == 'H')
-            control.fields = optarg;
+            control.text = optarg;
     }
     if (optind == argc)
         return report_usage(help);

@@ -10,16 +10,11 @@ static const char help[] =
     "  -s SIGNAL  a name such as USR1 or SIGUSR1, or a number; TERM by default. Operators may\n"
     "             also give suspend, resume, admin-suspend and admin-resume\n";
 
-static void put_signal(struct writer *request, const void *signal)
-{
-    put_str(request, "signal", signal);
-}
-
 int main(int argc, char **argv)
 {
-    struct control control = {.op = "job.signal", .put_fields = put_signal, .fields = "SIGTERM"};
+    struct control control = {.op = "job.signal", .key = "signal", .text = "SIGTERM"};
     answer_standard_options(argc, argv, help);
-    for (int letter; (letter = getopt(argc, argv, "s:")) != -1; control.fields = optarg)
+    for (int letter; (letter = getopt(argc, argv, "s:")) != -1; control.text = optarg)
         if (letter != 's')
             return report_usage(help);
     if (optind == argc)

@@ -12,7 +12,7 @@ static const char help[] =
     "usage: qsub [-a date_time] [-A account_string] [-c n|u] [-C directive_prefix]\n"
     "\t[-d directory] [-e path] [-f ] [-h ] [-j oe|eo] [-J X-Y[:Z][%max]]\n"
     "\t[-k keep] [-l resource_list] [-L member]... [-m mail_options] [-M user_list]\n"
-    "\t[-N jobname] [-o path] [-p priority] [-P project] [-q queue] [-r y|n]\n"
+    "\t[-n] [-N jobname] [-o path] [-p priority] [-P project] [-q queue] [-r y|n]\n"
     "\t[-R o|e|oe] [-S path] [-u user_list] [-W otherattributes=value...]\n"
     "\t[-v variable_list] [-V ] [-z] [script [arg1 ...] | -- command [arg1 ...]]\n"
     "       qsub --version\n"
@@ -34,6 +34,7 @@ static const char help[] =
     "  -a TIME           start no sooner than [[[[CC]YY]MM]DD]hhmm[.SS]\n"
     "  -h                hold the job until qrls\n"
     "  -m abe, -M LIST   send mail on abort, begin or end, to these addresses\n"
+    "  -n                have the nodes to itself: place=exclhost\n"
     "  -z                do not print the id\n";
 
 struct submission {
@@ -99,7 +100,8 @@ static bool read_directives(struct submission *job, struct error *err)
 {
     AUTO_OPTIONS struct options written = {0};
     const char *prefix = job->options.prefix ? job->options.prefix : getenv("PBS_DPREFIX");
-    if (!directives_read(buf_text(&job->script), prefix ? prefix : "#PBS", &written, err))
+    if (job->script.size &&
+        !directives_read(job->script.data, prefix ? prefix : "#PBS", &written, err))
         return false;
     report_each(&written.warnings);
     options_lay_over(&job->options, &written);

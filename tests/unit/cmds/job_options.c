@@ -28,12 +28,13 @@ char *submission_of(const char *const *words, const char *script)
     AUTO_OPTIONS struct options options = {0}, written = {0};
     AUTO_MEMBERS member_list members = {0};
     AUTO_STRINGS strings argv = {0};
+    AUTO_FREE char *copy = xstrdup(script);
     struct error err;
     vec_push(&argv, xstrdup("qsub"));
     for (; *words; words++)
         vec_push(&argv, xstrdup(*words));
     struct arguments line = {.count = (int)argv.count, .words = argv.items};
-    if (!options_parse(&options, &line, &err) || !directives_read(script, "#PBS", &written, &err))
+    if (!options_parse(&options, &line, &err) || !directives_read(copy, "#PBS", &written, &err))
         return xstrdup(err.text);
     options_lay_over(&options, &written);
     if (!options_finish(&options, &err) || !members_build(&options, &members, &err))

@@ -1,5 +1,7 @@
 #include "tests/unit/cmds/job_options.h"
 
+#include "cmds/jobs/directives.h"
+
 static void directives_are_read_up_to_the_first_command(UNUSED void **state)
 {
     assert_submission(NO_WORDS,
@@ -40,6 +42,15 @@ static void words_are_split_as_people_expect(UNUSED void **state)
         AUTO_FREE char *script = xasprintf("#PBS %s\n", cases[i][0]);
         assert_submission(NO_WORDS, script, cases[i][1]);
     }
+}
+
+static void a_continuation_line_is_hidden_from_the_shell(UNUSED void **state)
+{
+    AUTO_OPTIONS struct options options = {0};
+    char script[] = "#PBS -h \\\n -z \\\n#PBS -V \\\n\ntrue \\\n -x\n";
+    struct error err;
+    assert_true(directives_read(script, "#PBS", &options, &err));
+    assert_string_equal(script, "#PBS -h \\\n#-z \\\n#PBS -V \\\n\ntrue \\\n -x\n");
 }
 
 static void faults_name_their_line_and_cause(UNUSED void **state)
@@ -111,6 +122,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(directives_are_read_up_to_the_first_command),
         cmocka_unit_test(words_are_split_as_people_expect),
+        cmocka_unit_test(a_continuation_line_is_hidden_from_the_shell),
         cmocka_unit_test(faults_name_their_line_and_cause),
         cmocka_unit_test(a_quoted_value_arrives_as_it_was),
         cmocka_unit_test(a_bracketed_filter_arrives_as_it_was),
