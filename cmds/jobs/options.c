@@ -52,11 +52,16 @@ static void replace(char **slot, char *text)
     *slot = text;
 }
 
+static bool unsets(const struct options *options, const char *text)
+{
+    return options->source == FROM_QALTER && !*text;
+}
+
 static bool set_checked(struct options *options, const struct attribute *attribute,
                         const char *text, struct error *err)
 {
-    bool unsets = options->source == FROM_QALTER && !*text;
-    AUTO_FREE char *value = unsets ? xstrdup("") : attribute_parse(attribute, text, err);
+    bool unsetting = unsets(options, text) && attribute != &job_attributes[JOB_NAME];
+    AUTO_FREE char *value = unsetting ? xstrdup("") : attribute_parse(attribute, text, err);
     if (!value)
         return refuse(err, "%s", err->text + strlen(error_phrase(err->code)) + 1);
     settings_set(&options->attributes, attribute->name, value);
@@ -66,6 +71,10 @@ static bool set_checked(struct options *options, const struct attribute *attribu
 static bool set_start_time(struct options *options, const char *text, struct error *err)
 {
     time_t when = 0;
+    if (unsets(options, text)) {
+        options_set(options, JOB_EXECUTION_TIME, "");
+        return true;
+    }
     if (!date_time_parse(text, time(NULL), &when))
         return refuse(err, "'%.80s' is not a time of the form [[[[CC]YY]MM]DD]hhmm[.SS]", text);
     AUTO_FREE char *seconds = xasprintf("%" PRId64, (int64_t)when);
@@ -314,16 +323,23 @@ void options_lay_over(struct options *command_line, const struct options *script
     command_line->silent |= script->silent;
 }
 
+static bool requests(const struct options *options, const char *resource)
+{
+    vec_each(member, &options->members)
+        if (settings_find(member, resource))
+            return true;
+    return settings_find(&options->resources, resource) != NULL;
+}
+
 /* Torque's -n. Its nodes= means hosts that differ, which a place of our own must say again. */
 static bool ask_whole_nodes(struct options *options, struct error *err)
 {
-    bool placed = settings_find(&options->resources, "place") != NULL;
-    vec_each(member, &options->members)
-        placed |= settings_find(member, "place") != NULL;
-    if (placed)
+    if (!requests(options, "select") && !requests(options, "nodes"))
+        return refuse(err, "-n needs -l select or -l nodes");
+    if (requests(options, "place"))
         return refuse(err, "-n cannot be used together with place. Add :exclhost to that instead");
     settings_set(&options->resources, "place",
-                 settings_find(&options->resources, "nodes") ? "scatter:exclhost" : "exclhost");
+                 requests(options, "nodes") ? "scatter:exclhost" : "exclhost");
     return true;
 }
 

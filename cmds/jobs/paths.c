@@ -50,11 +50,17 @@ static void resolve_output(struct options *options, enum job_attribute attribute
     const char *given = options_get(options, attribute);
     if (!given || !*given)
         return;
-    size_t host_size = strcspn(given, ":/");
-    if (host_size && given[host_size] == ':')
-        return;
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
+    size_t host_size = strcspn(given, ":/");
+    if (host_size && given[host_size] == ':') {
+        /* Such as log_12:30.txt, which is hardly meant for a host named log_12. */
+        if (given[host_size + 1] != '/' && strncmp(given, host, host_size) != 0)
+            vec_push(&options->warnings,
+                     xasprintf("warning: %s is read as HOST:PATH. For a file here, write ./%s",
+                               given, given));
+        return;
+    }
     AUTO_FREE char *path = absolute(given, directory);
     bool needs_slash = path[strlen(path) - 1] != '/' && is_folder(path);
     AUTO_FREE char *full = xasprintf("%s:%s%s", host, path, needs_slash ? "/" : "");

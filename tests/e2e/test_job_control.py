@@ -123,6 +123,8 @@ def test_holds_add_up_and_are_released_by_kind(cluster):
         (["qalter", "-h", "u"], ("H", "u")),
         (["qalter", "-h", "n"], ("Q", "n")),
         (["qalter", "-a", "209901010000"], ("W", "n")),
+        (["qalter", "-a", ""], ("Q", "n")),
+        (["qalter", "-a", "209901010000"], ("W", "n")),
         (["qalter", "-a", "200001010000"], ("Q", "n")),
     ]:
         cluster.run(*command, job)

@@ -130,6 +130,7 @@ def test_bad_options_are_refused_with_the_usage(cluster):
         (["-Y"], "invalid option -- 'Y'"),
         (["-N", "x" * 231], "Job name is too long"),
         (["-q", "bad q"], "illegally formed destination: bad q"),
+        (["-n"], "-n needs -l select or -l nodes"),
         (["-n", "-lselect=1,place=pack"], "-n cannot be used together with place"),
         (["-J1-3", "-rn"], " cannot submit non-rerunable Array Job"),
         (["-J1-3%1", "-Wmax_run_subjobs=2"], "multiple max_run_subjobs values found"),
@@ -208,6 +209,12 @@ def test_warnings_go_to_standard_error(cluster):
         f"qsub: warning: the output folder {cluster.workdir}/gone/ does not exist",
     ]
     assert cluster.job(result.stdout.strip())["Job_Name"] == "job.sh"
+
+
+def test_a_colon_in_a_file_name(cluster):
+    assert "write ./12:30.log" in cluster.run("qsub", "-ho12:30.log", *TRUE).stderr
+    job = held(cluster, "-o./12:30.log", *TRUE)
+    assert job["Output_Path"] == f"{cluster.host}:{cluster.workdir}/12:30.log"
 
 
 def test_a_start_time(cluster):
