@@ -97,6 +97,7 @@ def test_resource_requests(cluster):
         "walltime=0:99:00,mem=1024": {"walltime": "01:39:00", "mem": "1024b"},
         "walltime=10.6,mem=2kw": {"walltime": "00:00:11", "mem": "2kw"},
         "walltime=1:00:00:00,mem=1.5GiB": {"walltime": "24:00:00", "mem": "1536mb"},
+        "walltime=": {"walltime": None},
         "walltime": {"walltime": None},
     }
     for request, expected in cases.items():
@@ -157,7 +158,6 @@ def test_refusals_have_the_phrase_and_status_of_pbs(cluster):
         ("-lselect=1:foo=1", 187, "Unknown resource: foo"),
         ("-lncpus=-1", 166, f"{illegal} Resource_List.ncpus"),
         ("-lwalltime=-5", 166, f"{illegal} Resource_List.walltime"),
-        ("-lwalltime=", 166, f"{illegal} Resource_List.walltime: the value is missing"),
         ("-lselect=1:ncpus=abc", 166, f"{illegal} select.ncpus"),
         ("-lselect=0:ncpus=1", 166, illegal),
         ("-lselect=abc", 166, f"{illegal} Resource_List.select"),
