@@ -165,7 +165,7 @@ static const char *claimant(const struct gauge *gauge, const struct limit_claim 
 static __int128_t claimed(const struct gauge *gauge, const struct limit_claim *claim, int64_t count)
 {
     if (!gauge->resource)
-        return count;
+        return claim->resources_only ? 0 : count;
     return (__int128_t)count *
            value_amount(gauge->type, props_get(claim->resources, gauge->resource));
 }

@@ -18,6 +18,7 @@ enum limit_kind {
 struct limit_claim {
     const char *user, *group, *project;
     const props *resources; /* its Resource_List */
+    bool resources_only;    /* it does not add to the number of jobs */
 };
 
 /* A limit that a claim would break. It is valid while the limiter and the claim are. */

@@ -199,3 +199,16 @@ void text_add_shell_word(struct buf *out, const char *text)
     }
     buf_add_char(out, '\'');
 }
+
+static bool is_word_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+bool text_has_word(const char *text, const char *word)
+{
+    for (const char *at = text; at && (at = strcasestr(at, word)); at++)
+        if ((at == text || !is_word_character(at[-1])) && !is_word_character(at[strlen(word)]))
+            return true;
+    return false;
+}

@@ -34,6 +34,9 @@ char *text_trim(char *text);
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 
+/* In any letter case, and not as part of a longer name. `text` may be NULL. */
+bool text_has_word(const char *text, const char *word);
+
 /* A decimal integer with an optional sign, and nothing else. */
 bool text_to_int(const char *text, int64_t *number);
 

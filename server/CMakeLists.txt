@@ -14,6 +14,7 @@ add_library(server_core STATIC
     depend.c
     depend_plan.c
     force_run.c
+    forecast.c
     history.c
     inspect.c
     job.c
@@ -27,8 +28,11 @@ add_library(server_core STATIC
     old_style.c
     orders.c
     outbox.c
+    policy.c
+    policy_rules.c
     proposals.c
     question.c
+    quota.c
     record.c
     request.c
     resource_list.c
@@ -43,7 +47,8 @@ add_library(server_core STATIC
     timers.c
     usage.c
     view.c
-    view_program.c)
+    view_program.c
+    walltime.c)
 target_link_libraries(server_core PUBLIC rows PRIVATE PkgConfig::CRYPTO)
 
 add_executable(pbs_server

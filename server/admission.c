@@ -5,8 +5,10 @@
 #include "server/accounting.h"
 #include "server/lifecycle.h"
 #include "server/question.h"
+#include "server/quota.h"
 #include "server/resource_list.h"
 #include "server/state.h"
+#include "server/walltime.h"
 
 enum {
     /* Routing queues may name each other. */
@@ -57,6 +59,7 @@ bool draft_read(struct request *request, const wire_value *member, struct draft 
     AUTO_PROPS props own = {0};
     if (*get_text(member, "queue"))
         draft->queue = get_str(member, "queue");
+    draft->generated = get_bool(member, "generated");
     if (after && !duration_parse(after, &draft->after))
         return fail_with(err, E_BAD_VALUE, " after: '%.80s' is not %s", after,
                          value_type_hint(TYPE_DURATION));
@@ -125,7 +128,8 @@ struct routing {
     const struct job *job;
     const props *asked;
     int steps;
-    bool may_open_later; /* a destination is only disabled, or a queue on the way is stopped */
+    bool may_open_later; /* a destination is only disabled or full, or a queue on the way is stopped
+                          */
 };
 
 /* The shape in the first execution queue that takes it, depth first. */
@@ -144,6 +148,12 @@ static struct shape *route(struct routing *routing, const struct queue *from)
             continue;
         struct shape *shape =
             enter(routing->server, routing->job, routing->asked, queue, ADMIT_ROUTED, &refusal);
+        struct limit_breach breach;
+        if (shape && !quota_lets_in(routing->server, routing->job, shape, &breach)) {
+            routing->may_open_later = routing->may_open_later || breach.wanted <= breach.limit;
+            shape_release(routing->server, shape);
+            continue;
+        }
         if (shape && queue_routes(queue)) {
             shape_release(routing->server, shape);
             shape = route(routing, queue);
@@ -155,11 +165,10 @@ static struct shape *route(struct routing *routing, const struct queue *from)
     return NULL;
 }
 
-static const struct queue *destination(const struct server *server, const char *name,
-                                       struct error *err)
+const struct queue *draft_destination(const struct server *server, const struct draft *draft,
+                                      struct error *err)
 {
-    if (!name)
-        name = server_setting(server, "default_queue");
+    const char *name = draft->queue ? draft->queue : server_setting(server, "default_queue");
     const struct queue *queue = name ? queue_find(server, name) : NULL;
     enum error_code code = name ? E_UNKNOWN_QUEUE : E_NO_DEFAULT_QUEUE;
     if (!queue)
@@ -170,13 +179,16 @@ static const struct queue *destination(const struct server *server, const char *
 bool draft_admit(struct server *server, const struct job *job, struct draft *draft, unsigned flags,
                  struct error *err)
 {
-    const struct queue *queue = destination(server, draft->queue, err);
+    const struct queue *queue = draft_destination(server, draft, err);
     draft->shape = queue ? enter(server, job, &draft->asked, queue, flags, err) : NULL;
     if (!draft->shape)
         return false;
+    struct limit_breach breach;
+    if (!(flags & ADMIT_BY_MANAGER) && !quota_lets_in(server, job, draft->shape, &breach))
+        return quota_refuse(&breach, err);
     draft->first_queue = queue->object.name;
     if (!queue_routes(queue))
-        return true;
+        return walltime_suits_pick(job_attribute(job, JOB_SET_PICK), draft->shape, err);
     struct routing routing = {.server = server, .job = job, .asked = &draft->asked};
     struct shape *routed = route(&routing, queue);
     if (!routed)
@@ -184,6 +196,27 @@ bool draft_admit(struct server *server, const struct job *job, struct draft *dra
     shape_release(server, flags & ADMIT_UNROUTED ? routed : draft->shape);
     if (!(flags & ADMIT_UNROUTED))
         draft->shape = routed;
+    return true;
+}
+
+static void draft_free(struct server *server, struct draft *draft)
+{
+    props_free(&draft->asked);
+    shape_release(server, draft->shape);
+}
+
+bool drafts_drop(struct request *request, draft_list *drafts, size_t index, const struct error *err)
+{
+    struct draft *draft = &drafts->items[index];
+    bool by_limit = err->code == E_EXCEEDS_LIMITS || err->code == E_RESOURCE_LIMIT ||
+                    err->code == E_JOB_COUNT_LIMIT || err->code == E_NO_ROUTE;
+    if (!draft->generated || !by_limit || drafts->count == 1)
+        return false;
+    const char *select = props_get(&draft->asked, "select");
+    request_warn(request, "left out %s%.80s: %s", select ? "select=" : "a member",
+                 select ? select : "", err->text);
+    draft_free(request->server, draft);
+    vec_remove(drafts, index);
     return true;
 }
 
@@ -199,10 +232,8 @@ struct member *draft_enrol(struct server *server, struct job *job, const struct 
 
 void drafts_free(struct server *server, draft_list *drafts)
 {
-    vec_each(draft, drafts) {
-        props_free(&draft->asked);
-        shape_release(server, draft->shape);
-    }
+    vec_each(draft, drafts)
+        draft_free(server, draft);
     vec_free(drafts);
 }
 
@@ -215,8 +246,9 @@ static const struct queue *routing_queue_of(const struct server *server,
     return queue_routes(queue) ? queue : NULL;
 }
 
-void job_route(struct server *server, struct job *job)
+bool job_route(struct server *server, struct job *job)
 {
+    bool moved = false;
     vec_each(member, &job->members) {
         const struct queue *queue = routing_queue_of(server, member);
         struct routing routing = {.server = server, .job = job, .asked = &member->shape->asked};
@@ -225,11 +257,13 @@ void job_route(struct server *server, struct job *job)
             continue;
         shape_release(server, member->shape);
         member->shape = routed;
+        moved = true;
         if (member == job_shown_member(job, NULL)) {
             job->queued = server_now(server);
             account_queued(server, job);
         }
     }
+    return moved;
 }
 
 void jobs_route(struct server *server)

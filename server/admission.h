@@ -9,6 +9,7 @@ struct draft {
     const char *queue; /* NULL for the default */
     props asked;
     int64_t after;
+    bool generated;      /* by a range or a hook, not written by the user */
     struct shape *shape; /* once it is admitted */
     const char *first_queue;
 };
@@ -28,8 +29,17 @@ enum admission_flag {
     ADMIT_UNROUTED = 1 << 2,   /* it is not eligible, and so waits in a routing queue */
 };
 
+/* The queue that it names, or the default one. */
+const struct queue *draft_destination(const struct server *server, const struct draft *draft,
+                                      struct error *err);
+
 bool draft_admit(struct server *server, const struct job *job, struct draft *draft, unsigned flags,
                  struct error *err);
+
+/* Takes out the draft at `index`, which `err` refused, with a warning. False, with nothing done,
+ * unless it was generated, a limit is the cause, and another is left. */
+bool drafts_drop(struct request *request, draft_list *drafts, size_t index,
+                 const struct error *err);
 
 /* Adds an admitted draft to the job, with a hold on `program`. */
 struct member *draft_enrol(struct server *server, struct job *job, const struct draft *draft,
@@ -37,8 +47,8 @@ struct member *draft_enrol(struct server *server, struct job *job, const struct 
 
 void drafts_free(struct server *server, draft_list *drafts);
 
-/* Moves members out of routing queues, where a destination now takes them. */
-void job_route(struct server *server, struct job *job);
+/* Moves members out of routing queues, where a destination now takes them. True if any moved. */
+bool job_route(struct server *server, struct job *job);
 
 /* The same for every job, after a change to the queues. */
 void jobs_route(struct server *server);

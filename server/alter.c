@@ -6,9 +6,12 @@
 #include "server/job_input.h"
 #include "server/lifecycle.h"
 #include "server/orders.h"
+#include "server/quota.h"
 #include "server/resource_list.h"
+#include "server/run.h"
 #include "server/state.h"
 #include "server/targets.h"
+#include "server/walltime.h"
 
 struct alteration {
     struct request *request;
@@ -154,7 +157,9 @@ static bool admit_running(struct alteration *alteration, const struct member *me
                           struct draft *draft, struct error *err)
 {
     struct server *server = alteration->request->server;
-    AUTO_PROPS props resources = props_copy(&member->shape->resources);
+    const struct run *run = alteration->job->runs;
+    AUTO_PROPS props resources =
+        props_copy(&(run->member == member->number ? run->shape : member->shape)->resources);
     apply_resources(&alteration->resources, &resources);
     draft->shape =
         shape_make(server, member->shape->queue, &draft->asked, &resources, member->shape->select);
@@ -180,14 +185,20 @@ static bool draft_replacements(struct alteration *alteration, struct error *err)
     if (!job_has_room(alteration->job, 0, members.size, err))
         return false;
     wire_each(member, members) {
-        struct draft *draft = add_draft(alteration, model, true);
-        if (draft_read(alteration->request, member, draft, err) &&
-            admit(alteration, model, draft, err))
+        if (draft_read(alteration->request, member, add_draft(alteration, model, true), err))
             continue;
         error_name_member(err, alteration->drafts.count);
         return false;
     }
     return true;
+}
+
+/* Says which member was refused, and gives false. */
+static bool blame(const struct member *member, const struct job *job, struct error *err)
+{
+    if (job_is_set(job))
+        error_name_member(err, (size_t)member->number);
+    return false;
 }
 
 static bool draft_members(struct alteration *alteration, struct error *err)
@@ -196,20 +207,64 @@ static bool draft_members(struct alteration *alteration, struct error *err)
     wire_list described = get_list(body, "members");
     if (alteration->replaces)
         return draft_replacements(alteration, err);
-    if (!alteration->resources.count && !described.size && !get(body, "queue"))
+    if (!alteration->resources.count && !described.size && !get(body, "queue") &&
+        !job_input_get(&alteration->input, JOB_WALLTIME_FORMULA))
         return true;
     vec_each(member, &alteration->job->members) {
         struct draft *draft =
             is_affected(alteration, member) ? add_draft(alteration, member, false) : NULL;
-        if (!draft ||
-            ((!described.size || draft_read(alteration->request, described.ptr, draft, err)) &&
-             admit(alteration, member, draft, err)))
-            continue;
-        if (job_is_set(alteration->job))
-            error_name_member(err, (size_t)member->number);
-        return false;
+        if (draft && described.size && !draft_read(alteration->request, described.ptr, draft, err))
+            return blame(member, alteration->job, err);
     }
     return true;
+}
+
+/* The job's formula follows its resources, unless this very change gives a walltime. */
+static bool work_out_walltimes(struct alteration *alteration, struct error *err)
+{
+    const char *formula = job_input_get(&alteration->input, JOB_WALLTIME_FORMULA);
+    bool given = props_get(&alteration->resources, "walltime") != NULL;
+    wire_each(member, get_list(alteration->request->body, "members"))
+        given = given || get(get(member, "resources"), "walltime");
+    if (!formula && !given && !is_running(alteration->job))
+        formula = job_attribute(alteration->job, JOB_WALLTIME_FORMULA);
+    return drafts_work_out_walltimes(alteration->request, formula, &alteration->drafts, err);
+}
+
+static bool admit_replacements(struct alteration *alteration, struct error *err)
+{
+    draft_list *drafts = &alteration->drafts;
+    for (size_t i = 0, number = 1; i < drafts->count; number++) {
+        if (admit(alteration, first_affected(alteration), &drafts->items[i], err)) {
+            i++;
+        } else if (!drafts_drop(alteration->request, drafts, i, err)) {
+            error_name_member(err, number);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool admit_members(struct alteration *alteration, struct error *err)
+{
+    struct draft *draft = alteration->drafts.items;
+    const char *pick = job_input_get(&alteration->input, JOB_SET_PICK);
+    if (alteration->replaces)
+        return admit_replacements(alteration, err);
+    vec_each(member, &alteration->job->members) {
+        if (!is_affected(alteration, member))
+            continue;
+        if ((draft && !admit(alteration, member, draft, err)) ||
+            !walltime_suits_pick(pick, draft ? draft++->shape : member->shape, err))
+            return blame(member, alteration->job, err);
+    }
+    return true;
+}
+
+static bool check_quota(struct alteration *alteration, struct error *err)
+{
+    return alteration->request->role >= ROLE_MANAGER ||
+           quota_lets_change(alteration->request->server, alteration->job, &alteration->input, err);
 }
 
 static bool plan_dependencies(struct alteration *alteration, struct error *err)
@@ -250,10 +305,8 @@ static void change_members(struct server *server, struct alteration *alteration)
             member->since = server_now(server);
         member->after = draft->after;
         reshape(server, &member->shape, draft++->shape);
-        if (is_running(job) && job->runs->member == member->number) {
-            reshape(server, &job->runs->shape, member->shape);
-            mirror_run(server, job->runs);
-        }
+        if (is_running(job) && job->runs->member == member->number)
+            run_reshape(server, job->runs, member->shape);
     }
 }
 
@@ -310,7 +363,8 @@ static void apply(struct alteration *alteration)
 static bool alter(struct request *request, struct job *job, bool for_real, struct error *err)
 {
     static const alteration_step checks[] = {
-        read_request, check_started, check_differences, draft_members, plan_dependencies,
+        read_request,       check_started, check_differences, draft_members,
+        work_out_walltimes, admit_members, check_quota,       plan_dependencies,
     };
     struct alteration alteration = {.request = request, .job = job};
     bool accepted = true;

@@ -6,6 +6,7 @@
 #include "common/duration.h"
 #include "server/lifecycle.h"
 #include "server/node.h"
+#include "server/quota.h"
 #include "server/state.h"
 
 char *run_exec_host(struct server *server, const struct run *run)
@@ -49,6 +50,18 @@ char *run_exec_vnode(struct server *server, const struct run *run)
         }
     }
     return buf_take(&out);
+}
+
+char *format_placement(struct server *server, struct shape *shape, const strings *nodes)
+{
+    struct run plan = {.shape = shape};
+    if ((int64_t)nodes->count != select_chunk_count(shape_chunks(server, shape)))
+        return NULL;
+    vec_each(name, nodes)
+        vec_push(&plan.sites, (struct site){.node = *name});
+    char *text = run_exec_vnode(server, &plan);
+    vec_free(&plan.sites);
+    return text;
 }
 
 static struct tm local_time(int64_t time)
@@ -125,7 +138,13 @@ static char *waiting_reason(struct server *server, const struct job *job,
     if (!member_is_ready(server, job, NULL, member))
         return xasprintf("Not Running: out of play until the job has been eligible for %s",
                          duration_format(member->after).text);
-    return xstrdup(member->shape->reason);
+    struct limit_breach breach;
+    if (!is_true(object_value(&queue->object, "started")) ||
+        quota_has_room(server, LIMIT_RUN, job, member->shape, &breach))
+        return xstrdup(member->shape->reason);
+    AUTO_FREE char *phrase = limit_breach_phrase(&breach);
+    return xasprintf("%s: %s", breach.wanted > breach.limit ? "Can Never Run" : "Not Running",
+                     phrase);
 }
 
 /* A set is only as stuck as its most hopeful member. */
@@ -190,8 +209,11 @@ char *member_comment(struct server *server, const struct job *job, const struct 
         break;
     }
     if (run && run->sites.count)
-        return run->member == member->number ? run_comment(server, run)
-                                             : xasprintf("Member %d is starting", run->member);
+        return run->member == member->number
+                   ? run_comment(server, run)
+                   : xasprintf(run->state == RUN_ORDERED ? "Member %d is starting"
+                                                         : "Set aside while member %d runs",
+                               run->member);
     if (job->state == JOB_HELD || job->state == JOB_WAITING)
         return xstrdup(job->state == JOB_HELD ? "The job is held"
                                               : "The job waits for its execution time");

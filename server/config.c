@@ -2,6 +2,7 @@
 
 #include "common/intern.h"
 #include "server/node.h"
+#include "server/policy.h"
 #include "server/state.h"
 
 #define FIRST_QUEUE "workq"
@@ -107,6 +108,7 @@ void object_changed(struct server *server, struct object *object)
         node_refresh(server, (struct node *)object);
     else
         mirror_object(server, object);
+    policy_configure(server, object);
 }
 
 void object_remove(struct server *server, struct object *object)

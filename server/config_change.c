@@ -1,9 +1,11 @@
 /* qmgr's create, set, unset and delete. The changes are made to a copy of the object's attributes,
  * which takes their place only if all of them pass. */
 
+#include "common/limit.h"
 #include "common/log.h"
 #include "server/config_rules.h"
 #include "server/handlers.h"
+#include "server/policy_rules.h"
 #include "server/state.h"
 
 /* One attribute, or one resource of a group. */
@@ -83,6 +85,18 @@ static char *parse_value(const struct setting *setting, const char *text, struct
     return value_canonical(setting->type, text);
 }
 
+static bool set_limits(struct change *change, const struct setting *setting, const wire_value *item,
+                       struct error *err)
+{
+    AUTO_FREE char *value =
+        limit_list_edit(setting->key, setting->resource ? setting->type : TYPE_LONG,
+                        props_get(&change->attributes, setting->key), get_text(item, "how"),
+                        get_text(item, "value"), err);
+    if (value)
+        props_set(&change->attributes, setting->key, *value ? value : NULL);
+    return value != NULL;
+}
+
 static bool set(struct change *change, const struct setting *setting, const wire_value *item,
                 struct error *err)
 {
@@ -112,6 +126,8 @@ static bool make_changes(struct change *change, bool unsetting, struct error *er
         bool made = find_setting(change, get_text(item, "name"), unsetting, &setting, err);
         if (made && unsetting)
             unset(&change->attributes, setting.key);
+        else if (made && setting.attribute->flags & ATTR_LIMITS)
+            made = set_limits(change, &setting, item, err);
         else if (made)
             made = set(change, &setting, item, err);
         free(setting.key);
@@ -157,7 +173,7 @@ static bool update(struct change *change, bool unsetting, struct error *err)
         props_set(&change->attributes, "scheduling",
                   props_get(server_settings(server), "scheduling"));
     if (!make_changes(change, unsetting, err) || !check_attributes(change, err) ||
-        change->request->waiting)
+        !check_policy(change, err) || change->request->waiting)
         return false;
     if (change->kind == KIND_SCHED)
         share_scheduling(change);

@@ -117,20 +117,21 @@ static void add_status(const struct server *server, const struct object *object,
     }
 }
 
-static void put_group(const struct request *request, const char *group, const props *values,
-                      struct writer *out)
+static void put_group(const struct request *request, const struct attribute *group,
+                      const props *values, struct writer *out)
 {
     bool begun = false;
     vec_each(prop, values) {
-        const char *name = prop_name_in(prop, group);
+        const char *name = prop_name_in(prop, group->name);
         const struct resource *resource =
             name ? resource_find(&request->server->config.resources, name) : NULL;
         if (!resource || (resource->flags & RESOURCE_INVISIBLE && request->role < ROLE_OPERATOR))
             continue;
         if (!begun)
-            put_map(out, group);
+            put_map(out, group->name);
         begun = true;
-        value_put(out, name, resource->type, prop->value);
+        value_put(out, name, group->flags & ATTR_LIMITS ? group->type : resource->type,
+                  prop->value);
     }
     if (begun)
         put_end(out);
@@ -163,7 +164,7 @@ static void put_object(struct request *request, const struct object *object)
     vec_each(attribute, &table) {
         const char *value = props_get(&values, attribute->name);
         if (attribute->flags & ATTR_RESOURCES)
-            put_group(request, attribute->name, &values, out);
+            put_group(request, attribute, &values, out);
         else if (!settable || attribute->set_by != ROLE_NOBODY)
             value_put(out, attribute->name, attribute->type, value ? value : attribute->fallback);
     }

@@ -6,6 +6,7 @@
 #include "server/admission.h"
 #include "server/agent.h"
 #include "server/node.h"
+#include "server/policy_rules.h"
 #include "server/resource_list.h"
 #include "server/state.h"
 
@@ -163,6 +164,8 @@ static bool check_node(struct change *change, struct error *err)
 static bool check_resource_unused(struct server *server, const char *name, struct error *err)
 {
     const struct shape *cleared = NULL;
+    if (!check_policy_spares(server, name, err))
+        return false;
     for (const struct run *run = server->active_runs; run; run = run->next)
         if (shape_names_resource(server, run->shape, name))
             return fail_code(err, E_RESOURCE_BUSY);

@@ -62,7 +62,7 @@ static bool run_on_named(struct request *request, struct job *job, int64_t index
         AUTO_FREE struct node **nodes =
             nodes_named(server, get_text(request->body, "nodes"), chunks, err);
         if (nodes)
-            run_order(server, job, index, member, nodes);
+            run_order(server, job, index, member, nodes, 0);
         return nodes != NULL;
     }
     return fail_with(err, E_BAD_STATE, " (it is in a routing queue)");
@@ -108,7 +108,7 @@ static bool run_where_it_fits(struct request *request, struct job *job, int64_t 
         member ? nodes_proposed(request->server, member, get_list(answer, "nodes")) : NULL;
     if (!nodes)
         return fail_with(err, E_NO_RESOURCES, " (another job has just taken its place)");
-    run_order(request->server, job, index, member, nodes);
+    run_order(request->server, job, index, member, nodes, 0);
     return true;
 }
 

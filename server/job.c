@@ -120,6 +120,13 @@ char *job_output_file(const struct server *server, const struct job *job, enum j
     return xasprintf("%s%s.%s", folder, id, which == JOB_OUTPUT_PATH ? "OU" : "ER");
 }
 
+struct run_criteria job_criteria(const struct job *job)
+{
+    struct run_criteria criteria;
+    run_criteria_parse(job_attribute(job, JOB_RUN_CRITERIA), &criteria);
+    return criteria;
+}
+
 bool job_is_set(const struct job *job)
 {
     return job->members.count > 1;

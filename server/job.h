@@ -6,6 +6,7 @@
 
 #include "common/attribute.h"
 #include "common/jobid.h"
+#include "common/policy.h"
 #include "server/contents.h"
 #include "server/shape.h"
 
@@ -113,7 +114,8 @@ struct run {
 struct array {
     rangeset submitted, remaining;
     int64_t begun;
-    bool failed; /* a subjob did */
+    bool failed;    /* a subjob did */
+    bool succeeded; /* under first_success, whatever the others do */
 };
 
 struct job {
@@ -170,6 +172,7 @@ char *job_output_file(const struct server *server, const struct job *job, enum j
 /* NAME.oID, with a subjob's index. */
 char *job_output_name(const struct job *job, enum job_attribute which, int64_t index);
 
+struct run_criteria job_criteria(const struct job *job);
 bool job_is_set(const struct job *job);
 bool job_has_started(const struct job *job);
 struct member *job_member(const struct job *job, int64_t number);

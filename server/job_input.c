@@ -46,6 +46,11 @@ static bool check_together(const struct request *request, const struct job *job,
         return fail_code(err, E_UNAUTHORIZED);
     if (job_input_get(input, JOB_MAX_RUN_SUBJOBS) && !is_array)
         return fail_code(err, E_NOT_ARRAY);
+    struct run_criteria criteria;
+    if (run_criteria_parse(job_input_get(input, JOB_RUN_CRITERIA), &criteria) &&
+        criteria.for_array && !is_array)
+        return fail_with(err, E_NOT_ARRAY, ": run_criteria=%s",
+                         criteria.first_success ? "first_success" : "run_all");
     if (is_array && text_equal(job_input_get(input, JOB_RERUNABLE), "False"))
         return fail_with(err, E_BAD_VALUE, " Rerunable: an array must be rerunnable");
     return check_identity(job ? &job->owner : request->user, input, err);

@@ -6,6 +6,7 @@
 #include "server/comment.h"
 #include "server/depend.h"
 #include "server/mail.h"
+#include "server/quota.h"
 #include "server/run.h"
 #include "server/state.h"
 
@@ -106,6 +107,7 @@ static void enter_state(struct server *server, struct job *job, enum job_state s
             job->eligible_ms = server->now_ms;
         set_timer(server, job);
     }
+    quota_count(server, job);
     mirror_job(server, job);
 }
 
@@ -126,7 +128,7 @@ static int64_t final_status(const struct job *job)
 {
     if (!ever_ran(job) || (!job->array && job->runs->state != RUN_ENDED))
         return EXIT_NEVER_RAN;
-    return job->array ? job->array->failed : job->runs->exit_status;
+    return job->array ? job->array->failed && !job->array->succeeded : job->runs->exit_status;
 }
 
 static void finish(struct server *server, struct job *job)
@@ -135,9 +137,11 @@ static void finish(struct server *server, struct job *job)
     job->exit_status = final_status(job);
     if (!ever_ran(job) && job->ending == ENDING_NATURAL)
         job->ending = ENDING_DELETED;
-    vec_each(member, &job->members)
-        if (job_is_set(job) && member->fate == MEMBER_IN_PLAY && !member->ran)
-            member_delete(server, job, member, MEMBER_UNUSED);
+    vec_each(member, &job->members) {
+        bool used = job->array ? member->ran : member->number == job->winner;
+        if (job_is_set(job) && member->fate == MEMBER_IN_PLAY && !used)
+            member_delete(server, job, member, job->winner ? MEMBER_LOST : MEMBER_UNUSED);
+    }
     if (ever_ran(job) && (job->array || job->runs->state == RUN_ENDED))
         account_end(server, job, job->array ? NULL : job->runs, 'E');
     if (job->array && ever_ran(job))
@@ -185,13 +189,8 @@ static void delete_run(struct server *server, struct run *run, const char *by, b
         run_discard(server, run, by);
 }
 
-void job_delete(struct server *server, struct job *job, const char *by, bool force)
+static void delete_work(struct server *server, struct job *job, const char *by, bool force)
 {
-    if (job->ending == ENDING_NATURAL) {
-        job->ending = ENDING_DELETED;
-        intern_assign(&job->deleted_by, by);
-        account_deletion(server, job, INDEX_NONE, by);
-    }
     if (job->array) {
         job->array->failed = job->array->failed || job->array->remaining.count;
         rangeset_free(&job->array->remaining);
@@ -201,7 +200,29 @@ void job_delete(struct server *server, struct job *job, const char *by, bool for
         for (struct run *run = job->runs; run; run = run->hh.next)
             if (run_is_active(run) == active)
                 delete_run(server, run, by, force);
+}
+
+void job_delete(struct server *server, struct job *job, const char *by, bool force)
+{
+    if (job->ending == ENDING_NATURAL) {
+        job->ending = ENDING_DELETED;
+        intern_assign(&job->deleted_by, by);
+        account_deletion(server, job, INDEX_NONE, by);
+    }
+    delete_work(server, job, by, force);
     job_revise(server, job);
+}
+
+void array_succeed(struct server *server, struct job *job)
+{
+    if (job->array->succeeded || job->ending != ENDING_NATURAL)
+        return;
+    AUTO_FREE char *by = xasprintf("Server@%s", server->host);
+    job->array->succeeded = true;
+    for (const struct run *run = job->runs; run; run = run->hh.next)
+        if (run->state != RUN_ENDED && run->wish != WISH_DELETE)
+            account_deletion(server, job, run->index, by);
+    delete_work(server, job, by, false);
 }
 
 bool subjob_delete(struct server *server, struct job *job, int64_t index, const char *by,

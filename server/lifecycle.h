@@ -32,6 +32,9 @@ void member_delete(struct server *server, struct job *job, struct member *member
 /* Ends the job at once if nothing of it is under way, and otherwise when that has been killed. */
 void job_delete(struct server *server, struct job *job, const char *by, bool force);
 
+/* One subjob has succeeded, which is all that the array needs. The caller then refreshes it. */
+void array_succeed(struct server *server, struct job *job);
+
 /* False if the subjob has finished already. The caller then refreshes the job. */
 bool subjob_delete(struct server *server, struct job *job, int64_t index, const char *by,
                    bool force);

@@ -2,6 +2,7 @@
 
 #include "server/lifecycle.h"
 #include "server/node.h"
+#include "server/policy.h"
 #include "server/state.h"
 
 static struct writer *tell(struct server *server, const char *op)
@@ -137,6 +138,9 @@ static void offer(struct server *server, struct job *job, const struct run *requ
     put_owner(out, job);
     put_int(out, "priority", value_amount(TYPE_LONG, job_attribute(job, JOB_PRIORITY)));
     put_int(out, "count", count);
+    put_str(out, "pick", job_attribute(job, JOB_SET_PICK));
+    if (is_true(job_attribute(job, JOB_FRONT)))
+        put_bool(out, "front", true);
     put_list(out, "members");
     for (size_t i = 0; i < ready_count; i++) {
         put_map(out, NULL);
@@ -186,6 +190,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         each_object(object, server, kinds[i])
             mirror_object(server, object);
+    policy_mirror(server);
     for (struct run *run = server->active_runs; run; run = run->next)
         mirror_run(server, run);
     each_job(job, server) {

@@ -2,6 +2,7 @@
 
 #include "common/intern.h"
 #include "server/lifecycle.h"
+#include "server/policy.h"
 #include "server/run.h"
 #include "server/state.h"
 
@@ -25,7 +26,8 @@ static bool may_start(struct server *server, const struct job *job, const struct
     return member && job_startable(job, requeued) > 0 &&
            member_is_ready(server, job, requeued, member) &&
            is_true(object_value(&queue_find(server, member->shape->queue)->object, "started")) &&
-           is_true(server_setting(server, "scheduling"));
+           is_true(server_setting(server, "scheduling")) &&
+           quota_lets_run(server, job, member->shape);
 }
 
 static void on_start(struct server *server, const wire_value *proposal)
@@ -46,7 +48,7 @@ static void on_start(struct server *server, const wire_value *proposal)
     if (job->array && !requeued)
         index = rangeset_next(&job->array->remaining, -1);
     if (nodes)
-        run_order(server, job, index, member, nodes);
+        run_order(server, job, index, member, nodes, get_int(proposal, "walltime", 0));
 }
 
 static void on_reason(struct server *server, const wire_value *report)
@@ -63,6 +65,10 @@ void scheduler_report(struct server *server, const struct message *message)
         on_start(server, message->body);
     else if (strcmp(message->op, "reason") == 0)
         on_reason(server, message->body);
+    else if (strcmp(message->op, "estimates") == 0)
+        forecast_update(&server->policy->forecast, message->body);
+    else if (strcmp(message->op, "wake") == 0)
+        server->policy->forecast.wake_ms = get_int(message->body, "at", 0) * 1000;
     else if (strcmp(message->op, "pass.end") == 0)
         server->mirror.pass_ended = true;
 }

@@ -41,15 +41,29 @@ struct writer *question_ask(struct request *request, const char *topic, struct p
     return out;
 }
 
-static bool ask_checker(struct request *request, const char *topic, const char *filter,
-                        struct error *err)
+static bool may_ask_checker(struct request *request, struct error *err)
 {
     if (!request->server->checker)
         return fail_with(err, E_SYSTEM, ": the expression checker is not running; try again");
-    if (++request->filters_asked > MAX_QUESTIONS)
-        return fail_with(err, E_BAD_VALUE, ": a job may have at most %d different filters",
-                         MAX_QUESTIONS);
-    struct writer *out = question_ask(request, topic, request->server->checker, "check");
+    return ++request->filters_asked <= MAX_QUESTIONS ||
+           fail_with(err, E_BAD_VALUE, ": a job may have at most %d different filters",
+                     MAX_QUESTIONS);
+}
+
+struct writer *question_ask_checker(struct request *request, const char *topic, const char *op,
+                                    struct error *err)
+{
+    return may_ask_checker(request, err)
+               ? question_ask(request, topic, request->server->checker, op)
+               : NULL;
+}
+
+static bool ask_checker(struct request *request, const char *topic, const char *filter,
+                        struct error *err)
+{
+    struct writer *out = question_ask_checker(request, topic, "check", err);
+    if (!out)
+        return false;
     put_str(out, "filter", filter);
     frame_end(out);
     return true;

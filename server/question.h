@@ -25,6 +25,10 @@ enum inquiry question_look_up(struct request *request, const char *topic, const 
 struct writer *question_ask(struct request *request, const char *topic, struct peer *peer,
                             const char *op);
 
+/* The same, to the checker. NULL if it is not running, or the request has asked it too much. */
+struct writer *question_ask_checker(struct request *request, const char *topic, const char *op,
+                                    struct error *err);
+
 /* False if the checker refuses the expression. While its verdict is out, the request waits. */
 bool filter_vet(struct request *request, const char *filter, struct error *err);
 

@@ -51,6 +51,7 @@ static const struct field member_fields[] = {
 static const struct field array_fields[] = {
     FIELD(array, "begun", begun),
     FIELD(array, "failed", failed),
+    FIELD(array, "succeeded", succeeded),
     {0},
 };
 

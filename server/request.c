@@ -52,6 +52,7 @@ static void request_free(struct request *request)
     history_free(request);
     message_free(request->message);
     writer_free(&request->reply);
+    strings_free(&request->warnings);
     free(request);
 }
 
@@ -135,6 +136,7 @@ static void request_run(struct request *request)
 
     writer_clear(&request->reply);
     frame_begin(&request->reply, "reply");
+    strings_free(&request->warnings);
     bool succeeded = route->handle(request, &err);
     if (request->waiting) {
         history_flush(request);
@@ -143,6 +145,8 @@ static void request_run(struct request *request)
     } else if (request->reply.buf.size > WIRE_MAX_SIZE) {
         refuse(request, &(struct error){E_SYSTEM, "The answer is too large; ask for less at once"});
     } else {
+        if (request->warnings.count)
+            put_strings(&request->reply, "warnings", &request->warnings);
         frame_end(&request->reply);
         struct bytes frame = writer_bytes(&request->reply);
         if (has_token)
@@ -165,6 +169,17 @@ void request_begin(struct server *server, struct peer *peer, struct message *mes
     peer->awaits_reply = true;
     DL_APPEND(server->requests.parked, request);
     request_run(request);
+}
+
+void request_warn(struct request *request, const char *format, ...)
+{
+    AUTO_BUF struct buf text = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    if (!strings_contain(&request->warnings, buf_text(&text)))
+        vec_push(&request->warnings, buf_take(&text));
 }
 
 static void wake(struct request *request)

@@ -17,8 +17,9 @@ struct request {
     const wire_value *body;
 
     struct writer reply; /* open, for the handler's fields */
-    bool waiting;        /* the handler lacked something */
-    size_t outstanding;  /* queries and questions */
+    strings warnings;
+    bool waiting;       /* the handler lacked something */
+    size_t outstanding; /* queries and questions */
     size_t filters_asked;
     bool wants_contents, awake;
     int64_t awaited_job;
@@ -51,6 +52,9 @@ const struct route *route_find(const char *op);
 /* Takes the message. */
 void request_begin(struct server *server, struct peer *peer, struct message *message);
 void request_abandon(struct request *request);
+
+/* A line for the command to print on standard error, if the request succeeds. */
+void request_warn(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* One of its queries or questions has been answered. */
 void request_progress(struct request *request);

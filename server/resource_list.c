@@ -4,6 +4,7 @@
 #include "common/size.h"
 #include "server/old_style.h"
 #include "server/state.h"
+#include "server/walltime.h"
 
 #define LABEL "Resource_List"
 
@@ -166,8 +167,6 @@ static void add_defaults(const struct server *server, const struct queue *queue,
     if (!has_chunks)
         props_set(list, "select", props_get(&defaults, "select"));
     bool old_style = !props_get(list, "select");
-    /* Until a job can shrink to fit a gap, it runs for the longest time that it accepts. */
-    set_unless_set(list, "walltime", props_get(list, "max_walltime"));
     vec_each(prop, &defaults) {
         bool beside_nodes = props_get(list, "nodes") && text_equal(prop->name, "ncpus");
         if (!describes_chunks(server, prop->name) ||
@@ -258,7 +257,9 @@ struct shape *shape_for_queue(struct server *server, const props *asked, const s
     if (!check_styles(server, asked, err))
         return NULL;
     add_defaults(server, queue, &list);
-    if (!complete(server, asked, &list, err) ||
+    if (!walltime_settle_bounds(asked, queue_limit(server, queue, "resources_max", "walltime"),
+                                &list, err) ||
+        !complete(server, asked, &list, err) ||
         !select_parse(props_get(&list, "select"), &select, err))
         return NULL;
     if (select.count > MAX_SELECT_PARTS) {
@@ -297,8 +298,11 @@ bool shape_within_limits(const struct server *server, const struct shape *shape,
 {
     const struct queue *queue = queue_find(server, shape->queue);
     vec_each(prop, &shape->resources) {
-        const char *most = queue_limit(server, queue, "resources_max", prop->name);
-        const char *least = queue_limit(server, queue, "resources_min", prop->name);
+        bool bounds_walltime =
+            text_equal(prop->name, "min_walltime") || text_equal(prop->name, "max_walltime");
+        const char *limited = bounds_walltime ? "walltime" : prop->name;
+        const char *most = queue_limit(server, queue, "resources_max", limited);
+        const char *least = queue_limit(server, queue, "resources_min", limited);
         const struct resource *resource =
             most || least ? resource_find(&server->config.resources, prop->name) : NULL;
         if (resource && !(check_limit(resource, prop->value, most, 1, shape->queue, err) &&

@@ -10,7 +10,9 @@
 #include "server/lifecycle.h"
 #include "server/mail.h"
 #include "server/orders.h"
+#include "server/policy.h"
 #include "server/state.h"
+#include "server/walltime.h"
 
 enum {
     /* A job that keeps losing its runs may be the cause of that. */
@@ -65,8 +67,10 @@ static void advance(struct server *server, struct run *run, enum run_event event
         run->maintenance = false;
         nodes_maintain(server, run, -1);
     }
-    if (held != holds_resources(run))
+    if (held != holds_resources(run)) {
         nodes_book(server, run, held ? -1 : 1);
+        policy_book(server, run, held ? -1 : 1);
+    }
     if (was_active && !run_is_active(run)) {
         nodes_free_slots(server, run);
         DL_DELETE(server->active_runs, run);
@@ -85,6 +89,18 @@ void run_restore(struct server *server, struct run *run)
         nodes_book(server, run, 1);
     if (run->maintenance)
         nodes_maintain(server, run, 1);
+}
+
+void run_reshape(struct server *server, struct run *run, struct shape *shape)
+{
+    struct shape *old = run->shape;
+    if (holds_resources(run))
+        policy_book(server, run, -1);
+    run->shape = shape_hold(shape);
+    if (holds_resources(run))
+        policy_book(server, run, 1);
+    mirror_run(server, run);
+    shape_release(server, old);
 }
 
 struct run *run_find(const struct server *server, struct run_key key)
@@ -109,7 +125,7 @@ static void clear_results(struct server *server, struct run *run)
 }
 
 void run_order(struct server *server, struct job *job, int64_t index, struct member *member,
-               struct node *const *nodes)
+               struct node *const *nodes, int64_t walltime)
 {
     struct run *run = job_run(job, index);
     if (!run) {
@@ -121,7 +137,7 @@ void run_order(struct server *server, struct job *job, int64_t index, struct mem
         rangeset_remove(&job->array->remaining, index);
     run->number++;
     run->member = member->number;
-    run->shape = shape_hold(member->shape);
+    run->shape = shape_for_run(server, member->shape, walltime);
     run->started = server_now(server);
     intern_assign(&run->boot_id, nodes[0]->boot_id);
     int64_t chunks = select_chunk_count(shape_chunks(server, run->shape));
@@ -137,6 +153,8 @@ void run_order(struct server *server, struct job *job, int64_t index, struct mem
 static void crown(struct server *server, struct job *job, int number)
 {
     job->winner = number;
+    if (job_criteria(job).finish_one)
+        return;
     vec_each(member, &job->members) {
         if (member->number == number || member->fate != MEMBER_IN_PLAY)
             continue;
@@ -201,7 +219,7 @@ static void requeue(struct server *server, struct run *run)
     bool deleted = run->wish == WISH_DELETE;
     advance(server, run, RUN_REQUEUE);
     clear_results(server, run);
-    if (!run->ever_ran)
+    if (!run->ever_ran || job_criteria(job).finish_one)
         run->member = 0;
     if (deleted && job->array)
         run_discard(server, run, job->deleted_by);
@@ -251,6 +269,8 @@ void run_end(struct server *server, struct run *run)
         account_end(server, job, run, 'E');
     conclude(server, run);
     mail_about(server, job, run, run->exit_status < 0 ? MAIL_ABORT : MAIL_END);
+    if (run->exit_status == 0 && run->wish == WISH_NONE && job_criteria(job).first_success)
+        array_succeed(server, job);
     job_refresh(server, job);
 }
 
@@ -301,7 +321,8 @@ void run_suspend(struct server *server, struct run *run, bool maintenance)
 bool run_resume(struct server *server, struct run *run)
 {
     AUTO_FREE struct node **nodes = run_nodes(server, run);
-    if (!nodes_have_room(server, run->shape, nodes))
+    if (!nodes_have_room(server, run->shape, nodes) ||
+        !quota_lets_run(server, run->job, run->shape))
         return false;
     advance(server, run, RUN_RESUME);
     account_text(server, run->job, run->index, 'r', "");

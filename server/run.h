@@ -32,9 +32,9 @@ enum start_failure {
 };
 
 /* Pins the member, books one node for each of its chunks, and sends the order. `index` is
- * INDEX_NONE for a job that is no array. */
+ * INDEX_NONE for a job that is no array. For `walltime`, see shape_for_run. */
 void run_order(struct server *server, struct job *job, int64_t index, struct member *member,
-               struct node *const *nodes);
+               struct node *const *nodes, int64_t walltime);
 
 /* What an agent reports. For the last two, set the run's results first. */
 void run_confirm(struct server *server, struct run *run);
@@ -53,6 +53,9 @@ void run_suspend(struct server *server, struct run *run, bool maintenance);
 
 /* False if other jobs have taken its place. */
 bool run_resume(struct server *server, struct run *run);
+
+/* Gives a run that is under way a shape that differs in its time limits alone. */
+void run_reshape(struct server *server, struct run *run, struct shape *shape);
 
 /* Books a run that was just loaded. */
 void run_restore(struct server *server, struct run *run);

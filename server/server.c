@@ -8,6 +8,7 @@
 #include "server/depend.h"
 #include "server/lifecycle.h"
 #include "server/orders.h"
+#include "server/policy.h"
 #include "server/proposals.h"
 #include "server/question.h"
 #include "server/record.h"
@@ -22,6 +23,7 @@ struct server *server_create(const struct server_options *options, int64_t now_m
     server->uid = options->uid;
     server->personal = options->personal;
     server->now_ms = now_ms;
+    server->policy = NEW(struct policy);
     config_init(server);
     return server;
 }
@@ -66,12 +68,14 @@ void server_open(struct server *server, struct counters counters)
         depends_restore(server, job);
         job_resume(server, job);
     }
+    policy_open(server);
 }
 
 void server_destroy(struct server *server)
 {
     server->mirror.scheduler = NULL;
     requests_free(server);
+    policy_free(server);
     each_job(job, server)
         job_free(server, job);
     vec_free(&server->by_id.entries);
@@ -102,6 +106,7 @@ void server_set_time(struct server *server, int64_t now_ms)
         else if (job && job->wake_ms == timer.at_ms)
             job_refresh(server, job);
     }
+    policy_set_time(server);
 }
 
 struct peer *server_connect(struct server *server, enum peer_kind kind,
@@ -197,7 +202,7 @@ struct effects server_collect(struct server *server)
     mirror_flush(server);
     effects.batch = journal_take(server);
     outbox_release(server, &effects);
-    effects.wake_ms = timers_next_ms(&server->timers);
+    effects.wake_ms = policy_wake_ms(server, timers_next_ms(&server->timers));
     return effects;
 }
 

@@ -1,7 +1,5 @@
 #include "server/shape.h"
 
-#include <ctype.h>
-
 #include "common/intern.h"
 #include "server/state.h"
 
@@ -92,28 +90,15 @@ void shapes_forget_chunks(struct server *server)
         select_free(&shape->chunks);
 }
 
-static bool is_word_character(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
-
-static bool has_word(const char *text, const char *word)
-{
-    for (const char *at = text; at && (at = strcasestr(at, word)); at++)
-        if ((at == text || !is_word_character(at[-1])) && !is_word_character(at[strlen(word)]))
-            return true;
-    return false;
-}
-
 bool shape_names_resource(struct server *server, struct shape *shape, const char *name)
 {
     const select_spec *chunks = shape_chunks(server, shape);
     vec_each(chunk, chunks)
-        if (chunk_find(chunk, name) || has_word(chunk->filter, name))
+        if (chunk_find(chunk, name) || text_has_word(chunk->filter, name))
             return true;
     return props_get(&shape->resources, name) ||
-           has_word(props_get(&shape->resources, "nfilter"), name) ||
-           has_word(props_get(&shape->resources, "place"), name);
+           text_has_word(props_get(&shape->resources, "nfilter"), name) ||
+           text_has_word(props_get(&shape->resources, "place"), name);
 }
 
 int64_t chunk_amount(const struct chunk *chunk, const char *name)

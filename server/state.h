@@ -29,6 +29,7 @@ struct server {
     struct requests requests;
     struct mirror mirror;
     struct timers timers;
+    struct policy *policy;
 
     struct peer *checker;
     props vetted_filters;

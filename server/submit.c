@@ -9,6 +9,7 @@
 #include "server/lifecycle.h"
 #include "server/state.h"
 #include "server/targets.h"
+#include "server/walltime.h"
 
 enum {
     MAX_SCRIPT = 16 << 20,
@@ -85,7 +86,7 @@ static bool check_joinable(const struct submission *submission, struct error *er
         return fail_with(err, E_UNAUTHORIZED, "(only its owner may join a job)");
     if (job->finished)
         return fail_code(err, E_FINISHED);
-    if (job_has_started(job) || job->ending != ENDING_NATURAL)
+    if ((job_has_started(job) && !job_criteria(job).finish_one) || job->ending != ENDING_NATURAL)
         return fail_with(err, E_BAD_STATE, " (it has started)");
     if (submission->fresh->array || job_input_get(&submission->input, JOB_DEPEND))
         return fail_with(err, E_INVALID_REQUEST, " (%s belongs to the set, not to a member)",
@@ -112,26 +113,60 @@ static bool find_set(struct submission *submission, struct error *err)
     return false;
 }
 
-static bool admit_members(struct submission *submission, struct error *err)
+static bool read_members(struct submission *submission, struct error *err)
 {
-    struct request *request = submission->request;
     const struct job *job = submission->job;
-    wire_list members = get_list(request->body, "members");
+    wire_list members = get_list(submission->request->body, "members");
     if (members.size == 0)
         return fail_with(err, E_PROTOCOL, ": a job needs a member");
     if (!job_has_room(job, job_members_in_play(job), members.size, err))
         return false;
-    bool eligible = !submission->fresh->holds && !job_input_get(&submission->input, JOB_DEPEND) &&
-                    job_due_state(job, server_now(request->server)) == JOB_QUEUED;
     wire_each(member, members) {
         vec_push(&submission->drafts, (struct draft){0});
         struct draft *draft = &submission->drafts.items[submission->drafts.count - 1];
-        if (draft_read(request, member, draft, err) &&
-            draft_admit(request->server, job, draft, eligible ? 0 : ADMIT_UNROUTED, err))
+        if (draft_read(submission->request, member, draft, err))
             continue;
         if (members.size > 1)
             error_name_member(err, job->members.count + submission->drafts.count);
         return false;
+    }
+    return true;
+}
+
+/* A member that joins with no walltime and no formula of its own takes the set's formula. */
+static bool work_out_walltimes(struct submission *submission, struct error *err)
+{
+    const char *formula = job_input_get(&submission->input, JOB_WALLTIME_FORMULA);
+    bool given = false;
+    vec_each(draft, &submission->drafts)
+        given = given || props_get(&draft->asked, "walltime");
+    if (formula && !*formula)
+        return fail_with(err, E_BAD_VALUE, " walltime_formula: it is empty");
+    if (formula && given)
+        request_warn(submission->request, "walltime_formula takes the place of walltime");
+    if (!formula && !given)
+        formula = job_attribute(submission->job, JOB_WALLTIME_FORMULA);
+    return drafts_work_out_walltimes(submission->request, formula, &submission->drafts, err);
+}
+
+static bool admit_members(struct submission *submission, struct error *err)
+{
+    struct request *request = submission->request;
+    const struct job *job = submission->job;
+    draft_list *drafts = &submission->drafts;
+    bool eligible = !submission->fresh->holds && !job_input_get(&submission->input, JOB_DEPEND) &&
+                    job_due_state(job, server_now(request->server)) == JOB_QUEUED;
+    for (size_t i = 0, dropped = 0; i < drafts->count;) {
+        if (draft_admit(request->server, job, &drafts->items[i], eligible ? 0 : ADMIT_UNROUTED,
+                        err)) {
+            i++;
+        } else if (drafts_drop(request, drafts, i, err)) {
+            dropped++;
+        } else {
+            if (drafts->count + dropped > 1)
+                error_name_member(err, job->members.count + dropped + i + 1);
+            return false;
+        }
     }
     return true;
 }
@@ -180,18 +215,14 @@ static void warn_of_left_out(const struct submission *submission)
     AUTO_BUF struct buf names = {0};
     for (enum job_attribute attribute = 0; attribute < JOB_ATTRIBUTE_COUNT; attribute++) {
         if (attribute == JOB_HOLD_TYPES || attribute == JOB_SUBMIT_DIRECTORY ||
-            !differs(submission, attribute))
+            attribute == JOB_WALLTIME_FORMULA || !differs(submission, attribute))
             continue;
         buf_separate(&names, ", ");
         buf_add_text(&names, job_attributes[attribute].name);
     }
-    if (names.size == 0)
-        return;
-    AUTO_FREE char *warning =
-        xasprintf("left out, since the set keeps its own: %s", buf_text(&names));
-    put_list(&submission->request->reply, "warnings");
-    put_str(&submission->request->reply, NULL, warning);
-    put_end(&submission->request->reply);
+    if (names.size)
+        request_warn(submission->request, "left out, since the set keeps its own: %s",
+                     buf_text(&names));
 }
 
 static void join(struct submission *submission)
@@ -209,7 +240,8 @@ static void join(struct submission *submission)
 bool handle_submit(struct request *request, struct error *err)
 {
     static const submission_step checks[] = {
-        check_program, read_attributes, find_set, admit_members, plan_dependencies,
+        check_program,      read_attributes, find_set,          read_members,
+        work_out_walltimes, admit_members,   plan_dependencies,
     };
     struct submission submission = {.request = request};
     bool accepted = true;

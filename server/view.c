@@ -5,6 +5,7 @@
 #include "common/duration.h"
 #include "server/comment.h"
 #include "server/depend.h"
+#include "server/forecast.h"
 #include "server/lifecycle.h"
 #include "server/run.h"
 #include "server/state.h"
@@ -280,6 +281,10 @@ static bool put_of_state(const struct field *field, enum job_attribute which)
     case JOB_COMMENT:
         put_taken(field, job_comment(field->server, job, view->index, view->run));
         return true;
+    case JOB_ESTIMATED:
+        if (!field->placed)
+            put_estimate(field->server, job, view->index, field->out);
+        return true;
     case JOB_EXIT_STATUS:
         if (view_has_ended(view, &status))
             put_int(field->out, field->name, status);
@@ -329,8 +334,11 @@ static bool put_of_member(const struct field *field, enum job_attribute which)
         put_count(field, job_is_set(job) ? (int64_t)job_set_size(job) : 0);
         return true;
     case JOB_SET_MEMBER:
-        put_count(field,
-                  job_is_set(job) && (field->placed || job->winner) ? field->member->number : 0);
+        put_count(field, job_is_set(job) &&
+                                 (field->placed ||
+                                  (job->winner && (job->finished || !job_criteria(job).finish_one)))
+                             ? field->member->number
+                             : 0);
         return true;
     default:
         return put_of_program(field->server, job, field->member, which, field->out);
@@ -394,11 +402,13 @@ static const char *member_state(const struct view *view, const struct member *me
 {
     const struct job *job = view->job;
     int64_t status = 0;
+    bool sets_aside = job_criteria(job).finish_one && member->fate == MEMBER_IN_PLAY;
     if (view->index >= 0 && view->run && view->run->member)
-        return view->run->member != member->number ? "deleted"
-               : view_has_ended(view, &status)     ? "finished"
-               : run_is_active(view->run)          ? "running"
-                                                   : "queued";
+        return view->run->member != member->number
+                   ? (sets_aside && run_is_active(view->run) ? "set-aside" : "deleted")
+               : view_has_ended(view, &status) ? "finished"
+               : run_is_active(view->run)      ? "running"
+                                               : "queued";
     if (member->fate != MEMBER_IN_PLAY)
         return "deleted";
     if (view_has_ended(view, &status))
@@ -406,7 +416,7 @@ static const char *member_state(const struct view *view, const struct member *me
     for (const struct run *run = job->runs; view->index < 0 && run; run = run->hh.next)
         if (run_is_active(run) && run->member == member->number)
             return "running";
-    return "queued";
+    return sets_aside && job->active_runs && !job->array ? "set-aside" : "queued";
 }
 
 void view_put_members(const struct view *view, struct writer *out)

@@ -5,6 +5,7 @@
 
 #include "cmds/admin/foreign.h"
 #include "cmds/admin/quoting.h"
+#include "common/limit.h"
 
 #define BLANKS " \t"
 
@@ -61,6 +62,12 @@ const char *verb_name(enum verb verb)
 const struct object_type *object_type_of(enum object_kind kind)
 {
     return &object_types[kind];
+}
+
+bool is_limit(enum object_kind kind, const char *name)
+{
+    const struct attribute *attribute = attribute_find(kind, name);
+    return attribute && attribute->flags & ATTR_LIMITS;
 }
 
 static size_t column(const struct parser *parser)
@@ -196,6 +203,20 @@ static bool parse_target(struct parser *parser)
     return true;
 }
 
+static bool check_limit_syntax(struct parser *parser, const struct change *change)
+{
+    AUTO_LIMIT_LIST limit_list entries = {0};
+    const char *fault = is_limit(parser->command->type->kind, change->name)
+                            ? limit_list_parse(change->value, &entries)
+                            : NULL;
+    if (!fault)
+        return true;
+    const char *value = parser->text + change->column;
+    parser->at = value + (*value == '"' || *value == '\'') + (fault - change->value);
+    return refuse(parser, MISTAKE_SYNTAX,
+                  "a limit is like \"[u:PBS_GENERIC=4],[g:NAME=9],[p:NAME=2],[o:PBS_ALL=50]\"");
+}
+
 static bool parse_assignment(struct parser *parser, struct change *change)
 {
     change->how = operator_at(parser->at);
@@ -209,7 +230,7 @@ static bool parse_assignment(struct parser *parser, struct change *change)
     if (!change->value)
         return refuse(parser, MISTAKE_SYNTAX, why);
     parser->at = after_blanks(parser->at);
-    return true;
+    return check_limit_syntax(parser, change);
 }
 
 static bool parse_change(struct parser *parser)

@@ -74,3 +74,6 @@ const char *mistake_phrase(enum mistake_kind kind);
 
 const char *verb_name(enum verb verb);
 const struct object_type *object_type_of(enum object_kind kind);
+
+/* Whether the attribute holds entries such as [u:bob=1]. */
+bool is_limit(enum object_kind kind, const char *name);

@@ -67,6 +67,10 @@ static void plan_step(struct import_plan *plan, const resource_table *built_in, 
     if (step.kind == KIND_NODE && step.verb == VERB_SET &&
         strcasecmp(step.change->name, "state") == 0 && !settle_node_state(step.change))
         return;
+    /* OpenPBS prints every entry of a limit with `=`, which would keep only the last. */
+    if (step.verb == VERB_SET && is_limit(step.kind, step.change->name) &&
+        text_equal(step.change->how, "="))
+        step.change->how = "+=";
     step.phase = is_resource ? PHASE_RESOURCES : step.change ? PHASE_SET : PHASE_CREATE;
     vec_push(&plan->steps, step);
 }

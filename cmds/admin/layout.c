@@ -10,15 +10,24 @@ static const char *const print_headings[] = {
     [KIND_RESOURCE] = NULL,
 };
 
+static void list_value(struct buf *out, const struct setting *setting, const char *value)
+{
+    buf_printf(out, "    %s = ", setting->name);
+    text_add_printable(out, value);
+    buf_add_char(out, '\n');
+}
+
 void layout_list(struct buf *out, enum object_kind kind, const object_list *objects)
 {
     vec_each(object, objects) {
         buf_printf(out, "%s %s\n", object_type_of(kind)->title, object->name);
         vec_each(setting, &object->settings) {
-            AUTO_FREE char *value = strings_join(&setting->values, ",");
-            buf_printf(out, "    %s = ", setting->name);
-            text_add_printable(out, value);
-            buf_add_char(out, '\n');
+            AUTO_FREE char *joined = strings_join(&setting->values, ",");
+            if (!is_limit(kind, setting->name))
+                list_value(out, setting, joined);
+            else
+                vec_each(entry, &setting->values)
+                    list_value(out, setting, *entry);
         }
         buf_add_char(out, '\n');
     }

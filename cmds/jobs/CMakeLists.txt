@@ -6,6 +6,7 @@ add_library(job_commands STATIC
     members.c
     options.c
     paths.c
+    ranges.c
     report.c
     request.c
     script.c

@@ -50,6 +50,8 @@ static void send_batch(struct client *client, const struct control *control, cha
     if (control->put_fields)
         control->put_fields(request, control->fields);
     AUTO_MESSAGE struct message *reply = client_call(client);
+    AUTO_STRINGS strings warnings = get_strings(reply->body, "warnings");
+    report_each(&warnings);
     report_failure(control, reply->body, status);
     wire_each(failure, get_list(reply->body, "failures"))
         report_failure(control, failure, status);

@@ -1,5 +1,7 @@
 #include "cmds/jobs/members.h"
 
+#include "cmds/jobs/ranges.h"
+
 /* A value that cannot be split stays whole, for the server to refuse. */
 static strings alternatives_of(const settings *resources)
 {
@@ -24,7 +26,7 @@ static void lay_on(struct member *member, const settings *resources)
         vec_push(&member->filters, settings_take(&member->resources, "nfilter"));
 }
 
-static void add_member(member_list *members, const struct options *options, const settings *own)
+static struct member member_of(const struct options *options, const settings *own)
 {
     AUTO_SETTINGS settings resources = {0};
     settings_overlay(&resources, own);
@@ -34,7 +36,28 @@ static void add_member(member_list *members, const struct options *options, cons
         member.queue = xstrdup(options->queue);
     lay_on(&member, &options->resources);
     lay_on(&member, &resources);
-    vec_push(members, member);
+    return member;
+}
+
+static bool add_member(member_list *members, const struct options *options, const settings *own,
+                       struct error *err)
+{
+    AUTO_STRINGS strings selects = {0};
+    const char *select =
+        settings_get(settings_find(own, "select") ? own : &options->resources, "select");
+    if (select && !ranges_expand(select, &selects, err))
+        return false;
+    if (selects.count == 0)
+        vec_push(members, member_of(options, own));
+    vec_each(step, &selects) {
+        struct member member = member_of(options, own);
+        settings_set(&member.resources, "select", *step);
+        member.generated = true;
+        vec_push(members, member);
+    }
+    return members->count <= MAX_MEMBERS ||
+           fail_plain(err, E_BAD_VALUE, "illegal -l value: a job set may have at most %d members",
+                      MAX_MEMBERS);
 }
 
 static bool add_alternatives(member_list *members, const struct options *options, struct error *err)
@@ -51,7 +74,8 @@ static bool add_alternatives(member_list *members, const struct options *options
                               "illegal -l value: member %zu is empty: nothing stands beside a ||",
                               members->count + 1);
         settings_set(&own, "select", *select);
-        add_member(members, options, &own);
+        if (!add_member(members, options, &own, err))
+            return false;
     }
     return true;
 }
@@ -62,13 +86,14 @@ bool members_build(const struct options *options, member_list *members, struct e
     if (options->members.count == 0 && split)
         return add_alternatives(members, options, err);
     if (options->members.count == 0)
-        add_member(members, options, &(settings){0});
+        return add_member(members, options, &(settings){0}, err);
     vec_each(own, &options->members) {
         if (split || has_alternatives(own))
             return fail_plain(err, E_BAD_VALUE,
                               "illegal -L value: || cannot be used together with -L. Write one -L "
                               "for each member");
-        add_member(members, options, own);
+        if (!add_member(members, options, own, err))
+            return false;
     }
     return true;
 }
@@ -93,6 +118,8 @@ void put_members(struct writer *out, const char *key, const member_list *members
             put_str(out, "queue", member->queue);
         put_str(out, "after", member->after);
         put_settings(out, "resources", &member->resources);
+        if (member->generated)
+            put_bool(out, "generated", true);
         if (member->filters.count)
             put_strings(out, "filters", &member->filters);
         put_end(out);

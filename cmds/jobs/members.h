@@ -1,5 +1,5 @@
 /* The members of a job set as the server wants them: split at `||`, or each -L laid over the
- * common -l and -q. A plain job has one. */
+ * common -l and -q, and one for each step of a range. A plain job has one. */
 #pragma once
 
 #include "cmds/jobs/options.h"
@@ -8,6 +8,7 @@ struct member {
     char *queue, *after; /* either may be NULL */
     settings resources;  /* without nfilter */
     strings filters;     /* the common one, then its own */
+    bool generated;      /* by a range */
 };
 
 typedef VEC(struct member) member_list;

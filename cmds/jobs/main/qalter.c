@@ -34,7 +34,7 @@ static void put_alteration(struct writer *request, const void *fields)
 static int alter(struct options *options, const member_list *members, char **ids, int count)
 {
     struct error err;
-    bool replaces = options->members.count > 0 || members->count > 1;
+    bool replaces = options->members.count > 0 || members->count > 1 || members->items[0].generated;
     if (replaces && options->member) {
         report("--member cannot be used with -L or ||, which replace every member");
         return EXIT_USAGE;

@@ -1,0 +1,360 @@
+#include "server/quota.h"
+
+#include <utlist.h>
+
+#include "common/intern.h"
+#include "server/admission.h"
+#include "server/job_input.h"
+#include "server/lifecycle.h"
+#include "server/policy.h"
+#include "server/state.h"
+
+/* The name of the server's realm, which no queue can have. */
+#define WHOLE_SERVER ""
+
+enum {
+    /* Routing is tried less often the more jobs wait for it, so that it takes a small share. */
+    ROUTINGS_PER_MS = 5,
+};
+
+/* The server or a queue, if it has limits. */
+struct realm {
+    const char *name;
+    props attributes; /* that they were read from */
+    struct limiter *limiters[LIMIT_KIND_COUNT];
+    UT_hash_handle hh;
+};
+
+/* What a job was counted as, so that exactly that can be taken out again. */
+struct tally {
+    int64_t job;
+    const char *user, *group, *project;
+    int64_t counts[LIMIT_THRESHOLD + 1];
+    UT_hash_handle hh;
+    struct tally *prev, *next;
+    size_t shape_count;
+    struct shape *shapes[];
+};
+
+static struct limiter *limiter_of(const struct server *server, const char *name,
+                                  enum limit_kind kind)
+{
+    struct realm *realm = NULL;
+    HASH_FIND_STR(server->policy->quota.realms, name, realm);
+    return realm ? realm->limiters[kind] : NULL;
+}
+
+static struct limit_claim claim_of(const struct job *job, const props *resources)
+{
+    return (struct limit_claim){.user = job->owner.user,
+                                .group = job->owner.group,
+                                .project = job_attribute(job, JOB_PROJECT),
+                                .resources = resources};
+}
+
+static int64_t count_of(const struct job *job, enum limit_kind kind)
+{
+    int64_t waiting = job->array
+                          ? rangeset_size(&job->array->remaining) + (int64_t)job->waiting_runs
+                          : !job->active_runs;
+    return waiting + (kind == LIMIT_QUEUED ? (int64_t)job->active_runs : 0);
+}
+
+/* Whether `value` is a larger amount of the resource than `other`, which may be NULL. */
+static bool exceeds(const struct server *server, const struct prop *value, const char *other)
+{
+    const struct resource *resource = resource_find(&server->config.resources, value->name);
+    return resource &&
+           value_amount(resource->type, value->value) > value_amount(resource->type, other);
+}
+
+/* The most of each resource that a member in the realm asks for. False if none is there. */
+static bool find_maximum(const struct server *server, const struct tally *tally, const char *realm,
+                         props *most)
+{
+    bool found = false;
+    for (size_t i = 0; i < tally->shape_count; i++) {
+        if (*realm && !text_equal(realm, tally->shapes[i]->queue))
+            continue;
+        vec_each(prop, &tally->shapes[i]->resources)
+            if (!found || exceeds(server, prop, props_get(most, prop->name)))
+                props_set(most, prop->name, prop->value);
+        found = true;
+    }
+    return found;
+}
+
+static void enter_in_realm(struct server *server, const struct tally *tally, const char *realm,
+                           int sign)
+{
+    AUTO_PROPS props most = {0};
+    struct limit_claim claim = {.user = tally->user,
+                                .group = tally->group,
+                                .project = tally->project,
+                                .resources = &tally->shapes[0]->resources};
+    for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++) {
+        struct limiter *limiter = limiter_of(server, realm, kind);
+        if (limiter && tally->shape_count > 1 && find_maximum(server, tally, realm, &most))
+            claim.resources = &most;
+        limiter_add(limiter, &claim, sign * tally->counts[kind]);
+        props_free(&most);
+    }
+}
+
+static void enter(struct server *server, const struct tally *tally, int sign)
+{
+    enter_in_realm(server, tally, WHOLE_SERVER, sign);
+    for (size_t i = 0; i < tally->shape_count; i++) {
+        size_t first = 0;
+        while (tally->shapes[first]->queue != tally->shapes[i]->queue)
+            first++;
+        if (first == i)
+            enter_in_realm(server, tally, tally->shapes[i]->queue, sign);
+    }
+}
+
+static struct tally *tally_find(const struct server *server, int64_t job)
+{
+    struct tally *tally = NULL;
+    HASH_FIND(hh, server->policy->quota.tallies, &job, sizeof job, tally);
+    return tally;
+}
+
+static void tally_free(struct server *server, struct tally *tally)
+{
+    struct quota *quota = &server->policy->quota;
+    HASH_DEL(quota->tallies, tally);
+    if (tally->prev) {
+        DL_DELETE(quota->unrouted, tally);
+        quota->unrouted_count--;
+    }
+    for (size_t i = 0; i < tally->shape_count; i++)
+        shape_release(server, tally->shapes[i]);
+    intern_release(tally->user);
+    intern_release(tally->group);
+    intern_release(tally->project);
+    free(tally);
+}
+
+static struct tally *tally_create(struct server *server, const struct job *job)
+{
+    struct quota *quota = &server->policy->quota;
+    struct tally *tally =
+        xcalloc(1, sizeof *tally + job_members_in_play(job) * sizeof(struct shape *));
+    bool unrouted = false;
+    tally->job = job->id;
+    tally->user = intern(job->owner.user);
+    tally->group = intern(job->owner.group);
+    tally->project = intern(job_attribute(job, JOB_PROJECT));
+    for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++)
+        tally->counts[kind] = count_of(job, kind);
+    vec_each(member, &job->members) {
+        if (member->fate != MEMBER_IN_PLAY)
+            continue;
+        tally->shapes[tally->shape_count++] = shape_hold(member->shape);
+        unrouted = unrouted || queue_routes(queue_find(server, member->shape->queue));
+    }
+    HASH_ADD(hh, quota->tallies, job, sizeof tally->job, tally);
+    if (unrouted && (job->state == JOB_QUEUED || job->state == JOB_BEGUN)) {
+        DL_APPEND(quota->unrouted, tally);
+        quota->unrouted_count++;
+    }
+    return tally;
+}
+
+void quota_count(struct server *server, struct job *job)
+{
+    struct quota *quota = &server->policy->quota;
+    if (!quota->counts_queued)
+        return;
+    struct tally *old = tally_find(server, job->id);
+    if (old) {
+        enter(server, old, -1);
+        tally_free(server, old);
+    }
+    if (old && quota->unrouted && !quota->route_ms)
+        quota->route_ms = server->now_ms + 1 + (int64_t)quota->unrouted_count / ROUTINGS_PER_MS;
+    if (job->state != JOB_FINISHED && job->state != JOB_NEW && job_members_in_play(job))
+        enter(server, tally_create(server, job), 1);
+}
+
+void quota_route(struct server *server)
+{
+    struct quota *quota = &server->policy->quota;
+    struct tally *tally = quota->unrouted;
+    /* A job that moves gets a new tally, at the end of the list if it still belongs there. */
+    for (size_t left = quota->unrouted_count; left > 0 && tally; left--) {
+        struct job *job = job_find(server, tally->job);
+        tally = tally->next;
+        if (job_route(server, job))
+            job_revise(server, job);
+    }
+}
+
+void quota_book(struct server *server, const struct run *run, int sign)
+{
+    if (!server->policy->quota.realms)
+        return;
+    struct limit_claim claim = claim_of(run->job, &run->shape->resources);
+    for (enum limit_kind kind = LIMIT_RUN; kind <= LIMIT_POOL; kind++) {
+        limiter_add(limiter_of(server, WHOLE_SERVER, kind), &claim, sign);
+        limiter_add(limiter_of(server, run->shape->queue, kind), &claim, sign);
+    }
+}
+
+void quota_free(struct server *server)
+{
+    struct quota *quota = &server->policy->quota;
+    struct realm *realm = quota->realms;
+    while (quota->tallies)
+        tally_free(server, quota->tallies);
+    HASH_CLEAR(hh, quota->realms);
+    while (realm) {
+        struct realm *next = realm->hh.next;
+        for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
+            limiter_free(realm->limiters[kind]);
+        props_free(&realm->attributes);
+        intern_release(realm->name);
+        free(realm);
+        realm = next;
+    }
+    *quota = (struct quota){0};
+}
+
+static const char *realm_name(const struct object *object)
+{
+    return object->kind == KIND_QUEUE ? object->name : WHOLE_SERVER;
+}
+
+static bool has_other_limits(const struct server *server, const struct object *object)
+{
+    struct realm *realm = NULL;
+    HASH_FIND_STR(server->policy->quota.realms, realm_name(object), realm);
+    for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
+        if (limits_differ(kind, realm ? &realm->attributes : &(props){0}, &object->attributes))
+            return true;
+    return false;
+}
+
+static void read_realm(struct server *server, const struct object *object)
+{
+    struct quota *quota = &server->policy->quota;
+    if (!has_other_limits(server, object))
+        return;
+    struct realm *realm = NEW(struct realm);
+    realm->name = intern(realm_name(object));
+    realm->attributes = props_copy(&object->attributes);
+    for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
+        realm->limiters[kind] = limiter_create(kind, *realm->name ? realm->name : NULL,
+                                               &object->attributes, &server->config.resources);
+    quota->counts_queued |= realm->limiters[LIMIT_QUEUED] || realm->limiters[LIMIT_THRESHOLD];
+    HASH_ADD_KEYPTR(hh, quota->realms, realm->name, strlen(realm->name), realm);
+}
+
+void quota_rebuild(struct server *server)
+{
+    quota_free(server);
+    read_realm(server, server->config.objects[KIND_SERVER]);
+    each_object(queue, server, KIND_QUEUE)
+        read_realm(server, queue);
+    for (const struct run *run = server->active_runs; run; run = run->next)
+        if (run->state != RUN_SUSPENDED)
+            quota_book(server, run, 1);
+    if (!server->policy->quota.counts_queued)
+        return;
+    each_job(job, server)
+        quota_count(server, job);
+    server->policy->quota.route_ms = server->now_ms;
+}
+
+void quota_configure(struct server *server, const struct object *object)
+{
+    if (object->kind == KIND_RESOURCE ||
+        ((object->kind == KIND_SERVER || object->kind == KIND_QUEUE) &&
+         has_other_limits(server, object)))
+        quota_rebuild(server);
+}
+
+/* `before` is NULL unless the job is counted already, under the same names. */
+static bool realm_lets_in(const struct server *server, const char *realm, const struct job *job,
+                          const struct tally *before, const struct shape *shape,
+                          struct limit_breach *breach)
+{
+    AUTO_PROPS props had = {0};
+    AUTO_PROPS props grown = {0};
+    struct limit_claim claim = claim_of(job, &shape->resources);
+    if (before && find_maximum(server, before, realm, &had)) {
+        vec_each(prop, &shape->resources)
+            if (exceeds(server, prop, props_get(&had, prop->name)))
+                props_set(&grown, prop->name, prop->value);
+        claim.resources = &grown;
+        claim.resources_only = true;
+    }
+    for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++)
+        if (!limiter_admits(limiter_of(server, realm, kind), &claim, count_of(job, kind), breach))
+            return false;
+    return true;
+}
+
+bool quota_lets_in(struct server *server, const struct job *job, const struct shape *shape,
+                   struct limit_breach *breach)
+{
+    if (!server->policy->quota.counts_queued)
+        return true;
+    const struct tally *tally = tally_find(server, job->id);
+    bool same_names = tally && text_equal(tally->group, job->owner.group) &&
+                      text_equal(tally->project, job_attribute(job, JOB_PROJECT));
+    const struct tally *before = same_names ? tally : NULL;
+    if (tally)
+        enter(server, tally, -1);
+    bool admitted = realm_lets_in(server, WHOLE_SERVER, job, before, shape, breach) &&
+                    realm_lets_in(server, shape->queue, job, before, shape, breach);
+    if (tally)
+        enter(server, tally, 1);
+    return admitted;
+}
+
+bool quota_refuse(const struct limit_breach *breach, struct error *err)
+{
+    AUTO_FREE char *phrase = limit_breach_phrase(breach);
+    AUTO_FREE char *numbers = limit_breach_explain(breach);
+    return fail_plain(err, breach->resource ? E_RESOURCE_LIMIT : E_JOB_COUNT_LIMIT, "%s: %s",
+                      phrase, numbers);
+}
+
+bool quota_lets_change(struct server *server, const struct job *job, const props *input,
+                       struct error *err)
+{
+    if (!job_input_get(input, JOB_PROJECT) && !job_input_get(input, JOB_GROUP_LIST))
+        return true;
+    struct job changed = *job;
+    struct limit_breach breach;
+    bool admitted = true;
+    changed.owner = identity_copy(&job->owner);
+    changed.attributes = props_copy(&job->attributes);
+    job_input_apply(&changed, input);
+    vec_each(member, &job->members)
+        if (admitted && member->fate == MEMBER_IN_PLAY)
+            admitted = quota_lets_in(server, &changed, member->shape, &breach) ||
+                       quota_refuse(&breach, err);
+    identity_release(&changed.owner);
+    props_free(&changed.attributes);
+    return admitted;
+}
+
+bool quota_has_room(const struct server *server, enum limit_kind kind, const struct job *job,
+                    const struct shape *shape, struct limit_breach *breach)
+{
+    if (!server->policy->quota.realms)
+        return true;
+    struct limit_claim claim = claim_of(job, &shape->resources);
+    return limiter_admits(limiter_of(server, WHOLE_SERVER, kind), &claim, 1, breach) &&
+           limiter_admits(limiter_of(server, shape->queue, kind), &claim, 1, breach);
+}
+
+bool quota_lets_run(const struct server *server, const struct job *job, const struct shape *shape)
+{
+    struct limit_breach breach;
+    return quota_has_room(server, LIMIT_RUN, job, shape, &breach) &&
+           quota_has_room(server, LIMIT_POOL, job, shape, &breach);
+}

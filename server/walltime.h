@@ -1,0 +1,21 @@
+/* Walltimes that are not simply given: from a formula, or shrunk to fit a gap. */
+#pragma once
+
+#include "server/admission.h"
+
+/* Gives each draft the walltime that the formula makes of its resources. A NULL formula changes
+ * nothing. False also while the request waits for the checker. */
+bool drafts_work_out_walltimes(struct request *request, const char *formula, draft_list *drafts,
+                               struct error *err);
+
+/* Settles the bounds in a Resource_List that has min_walltime or max_walltime. `longest` is the
+ * queue's maximum, and may be NULL. */
+bool walltime_settle_bounds(const props *asked, const char *longest, props *list,
+                            struct error *err);
+
+/* A hold on the shape that a run of this one has. `seconds` is what the scheduler chose for one
+ * that shrinks to fit, or 0 for the longest. */
+struct shape *shape_for_run(struct server *server, struct shape *shape, int64_t seconds);
+
+/* Whether every member that is picked by its finish has a time to go by. */
+bool walltime_suits_pick(const char *pick, const struct shape *shape, struct error *err);
