@@ -30,7 +30,7 @@ add_library(common STATIC
 target_link_libraries(common PUBLIC ${MSGPACK_LIBRARY})
 
 # What only daemons need, kept apart so that commands stay free of libev and threads.
-add_library(common_loop STATIC channel.c offload.c)
+add_library(common_loop STATIC acceptor.c callers.c channel.c offload.c trunk.c)
 target_link_libraries(common_loop PUBLIC common ${EV_LIBRARY} Threads::Threads)
 
 unit_tests(common_loop)

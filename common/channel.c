@@ -13,6 +13,12 @@ struct channel {
     ev_io reader, writer;
     const struct channel_handlers *handlers;
     void *context;
+    const struct transport *transport; /* NULL for the bare socket */
+    void *transport_state;
+    void (*drained)(void *context);
+    void *drained_context;
+    size_t max_size;
+    uint64_t received;
     struct buf in, out;
     size_t sent; /* of `out` */
     bool throttled, ended, dispatching, closed;
@@ -26,21 +32,42 @@ static void destroy(struct channel *channel)
     free(channel);
 }
 
-void channel_close(struct channel *channel)
+/* Gives the socket. */
+static int shut(struct channel *channel)
 {
-    if (!channel)
-        return;
+    int fd = channel->reader.fd;
     ev_io_stop(channel->loop, &channel->reader);
     ev_io_stop(channel->loop, &channel->writer);
-    close(channel->reader.fd);
+    if (channel->transport)
+        channel->transport->release(channel->transport_state);
     channel->closed = true;
     if (!channel->dispatching)
         destroy(channel);
+    return fd;
+}
+
+void channel_close(struct channel *channel)
+{
+    if (channel)
+        close(shut(channel));
 }
 
 size_t channel_unsent(const struct channel *channel)
 {
     return channel->out.size - channel->sent;
+}
+
+int channel_detach(struct channel *channel)
+{
+    if (!channel->transport && !channel->in.size && !channel_unsent(channel))
+        return shut(channel);
+    channel_close(channel);
+    return -1;
+}
+
+uint64_t channel_received(const struct channel *channel)
+{
+    return channel->received;
 }
 
 static bool held_back(const struct channel *channel)
@@ -66,7 +93,9 @@ static void watch(struct channel *channel)
 /* How much is done with. A broken stream swallows it all, and the reader reports the break. */
 static size_t write_some(struct channel *channel, const char *bytes, size_t size)
 {
-    ssize_t count = write(channel->writer.fd, bytes, size);
+    ssize_t count = channel->transport
+                        ? channel->transport->transmit(channel->transport_state, bytes, size)
+                        : write(channel->writer.fd, bytes, size);
     if (count >= 0)
         return (size_t)count;
     return errno == EAGAIN || errno == EINTR ? 0 : size;
@@ -91,6 +120,8 @@ static void on_writable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int 
     if (channel->out.size == 0)
         buf_free(&channel->out);
     watch(channel);
+    if (channel->drained && !channel_unsent(channel))
+        channel->drained(channel->drained_context);
 }
 
 /* Hands over each whole frame. False if the peer sent a bad one. */
@@ -103,7 +134,7 @@ static bool dispatch(struct channel *channel, struct error *err)
             break;
         const char *frame = channel->in.data + used;
         size_t size = frame_body_size(frame);
-        if (size > WIRE_MAX_SIZE)
+        if (size > channel->max_size)
             return fail_plain(err, E_PROTOCOL, "a message of %zu bytes is too large", size);
         if (channel->in.size - used - WIRE_HEADER_SIZE < size)
             break;
@@ -123,9 +154,13 @@ static bool dispatch(struct channel *channel, struct error *err)
 static bool read_some(struct channel *channel)
 {
     char bytes[READ_SIZE];
-    ssize_t count = read(channel->reader.fd, bytes, sizeof bytes);
-    if (count > 0)
+    ssize_t count = channel->transport
+                        ? channel->transport->receive(channel->transport_state, bytes, sizeof bytes)
+                        : read(channel->reader.fd, bytes, sizeof bytes);
+    if (count > 0) {
         buf_add(&channel->in, bytes, (size_t)count);
+        channel->received += (uint64_t)count;
+    }
     return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
@@ -146,16 +181,34 @@ static void on_readable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int 
         destroy(channel);
 }
 
-void channel_throttle(struct channel *channel)
+void channel_throttle(struct channel *channel, bool throttled)
 {
-    channel->throttled = true;
+    channel->throttled = throttled;
+}
+
+void channel_limit(struct channel *channel, size_t max_size)
+{
+    channel->max_size = max_size;
+}
+
+void channel_when_drained(struct channel *channel, void (*drained)(void *context), void *context)
+{
+    channel->drained = drained;
+    channel->drained_context = context;
+}
+
+void channel_use_transport(struct channel *channel, const struct transport *transport, void *state)
+{
+    channel->transport = transport;
+    channel->transport_state = state;
 }
 
 struct channel *channel_open(struct ev_loop *loop, int fd, const struct channel_handlers *handlers,
                              void *context)
 {
     struct channel *channel = NEW(struct channel);
-    *channel = (struct channel){.loop = loop, .handlers = handlers, .context = context};
+    *channel = (struct channel){
+        .loop = loop, .handlers = handlers, .context = context, .max_size = WIRE_MAX_SIZE};
     fcntl(fd, F_SETFL, O_NONBLOCK);
     ev_io_init(&channel->reader, on_readable, fd, EV_READ);
     ev_io_init(&channel->writer, on_writable, fd, EV_WRITE);

@@ -16,18 +16,43 @@ struct channel_handlers {
     void (*closed)(void *context, const struct error *err);
 };
 
+/* What stands between a channel and its socket. `receive` and `transmit` behave as read and write
+ * do on a non-blocking socket, and `receive` keeps nothing back that the socket would not announce.
+ */
+struct transport {
+    ssize_t (*receive)(void *state, void *bytes, size_t size);
+    ssize_t (*transmit)(void *state, const void *bytes, size_t size);
+    void (*release)(void *state);
+};
+
 /* Takes the descriptor. `handlers` must outlive the channel. */
 struct channel *channel_open(struct ev_loop *loop, int fd, const struct channel_handlers *handlers,
                              void *context);
 
+/* For a channel that has just been opened. Takes `state`. */
+void channel_use_transport(struct channel *channel, const struct transport *transport, void *state);
+
 /* Drops what is unsent. Safe inside a handler, and for NULL. */
 void channel_close(struct channel *channel);
+
+/* Closes the channel but not its socket, which it gives. -1, with both closed, if bytes were still
+ * on their way through it. */
+int channel_detach(struct channel *channel);
 
 /* Sends whole frames, or keeps what the socket has no room for. Never calls a handler. */
 void channel_send(struct channel *channel, struct bytes frames);
 
 size_t channel_unsent(const struct channel *channel);
 
-/* From now on, reads nothing while anything is unsent: a peer that asks and never listens then
- * costs one reply's memory. */
-void channel_throttle(struct channel *channel);
+/* How many bytes have arrived so far. */
+uint64_t channel_received(const struct channel *channel);
+
+/* `drained`, unless NULL, is called each time that a backlog has been sent. It may only send. */
+void channel_when_drained(struct channel *channel, void (*drained)(void *context), void *context);
+
+/* A throttled channel reads nothing while anything is unsent: a peer that asks and never listens
+ * then costs one reply's memory. */
+void channel_throttle(struct channel *channel, bool throttled);
+
+/* Lowers the bound on a message that arrives. */
+void channel_limit(struct channel *channel, size_t max_size);

@@ -5,7 +5,9 @@ add_library(mom STATIC
     agent/node_folder.c
     agent/offer.c
     agent/owners.c
+    agent/services.c
     agent/shepherds.c
+    agent/uplink.c
     shepherd/agent_link.c
     shepherd/delivery.c
     shepherd/environment.c

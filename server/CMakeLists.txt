@@ -42,6 +42,7 @@ add_library(server_core STATIC
     server.c
     shape.c
     status.c
+    stream.c
     submit.c
     targets.c
     timers.c

@@ -9,8 +9,10 @@ typedef bool (*entry_matcher)(const char *entry, const struct identity *identity
 
 struct identity identity_copy(const struct identity *identity)
 {
-    return (struct identity){identity->uid, intern(identity->user), intern(identity->group),
-                             intern(identity->groups), intern(identity->host)};
+    return (struct identity){identity->uid,           intern(identity->user),
+                             intern(identity->group), intern(identity->groups),
+                             intern(identity->host),  identity->origin,
+                             intern(identity->key)};
 }
 
 void identity_release(struct identity *identity)
@@ -19,6 +21,7 @@ void identity_release(struct identity *identity)
     intern_release(identity->group);
     intern_release(identity->groups);
     intern_release(identity->host);
+    intern_release(identity->key);
     *identity = (struct identity){0};
 }
 

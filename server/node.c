@@ -33,9 +33,15 @@ void node_clear(struct node *node)
 {
     props_free(&node->reported);
     props_free(&node->effective);
+    props_free(&node->trust);
     intern_release(node->boot_id);
     vec_free(&node->slots);
     vec_free(&node->assigned);
+}
+
+bool node_has_joined(const struct node *node)
+{
+    return props_get(&node->trust, "key") != NULL;
 }
 
 static bool is_offline(const struct node *node)

@@ -12,6 +12,7 @@ struct node {
     struct object object;
     props reported;  /* by its agent: pcpus, Mom, pbs_version and resources_available.* */
     props effective; /* what it reported, under what was set */
+    props trust;     /* of a host that was invited: see server/hosts.c */
 
     struct peer *agent;
     const char *boot_id;
@@ -26,6 +27,9 @@ struct node {
 
 struct node *node_find(const struct server *server, const char *name);
 void node_clear(struct node *node);
+
+/* Whether it is on another host than the server, with a certificate. */
+bool node_has_joined(const struct node *node);
 
 /* Works out again what it offers and whether it is usable, and tells the scheduler. */
 void node_refresh(struct server *server, struct node *node);

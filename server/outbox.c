@@ -2,6 +2,8 @@
 
 #include <utlist.h>
 
+#include "common/intern.h"
+#include "server/node.h"
 #include "server/state.h"
 
 /* Holds frames for a peer, a query or a mail. */
@@ -44,7 +46,14 @@ void peer_destroy(struct server *server, struct peer *peer)
             *talker = NULL;
     identity_release(&peer->identity);
     writer_free(&peer->out);
+    intern_release(peer->stream_node);
+    writer_free(&peer->stream_header);
     free(peer);
+}
+
+bool peer_is_agent(const struct peer *peer)
+{
+    return peer->node != NULL;
 }
 
 struct writer *peer_writer(struct server *server, struct peer *peer)
@@ -87,7 +96,8 @@ void outbox_mail(struct server *server, struct mail *mail)
 
 static void seal(struct outbox *outbox, struct peer *peer, struct effects *effects)
 {
-    struct delivery delivery = {peer->link, peer->out.buf, peer->hanging_up};
+    struct delivery delivery = {
+        .link = peer->link, .frames = peer->out.buf, .hang_up = peer->hanging_up};
     peer->out = (struct writer){0};
     peer->talking = false;
     if (peer->kind == PEER_SCHEDULER || peer->kind == PEER_CHECKER) {
@@ -99,7 +109,20 @@ static void seal(struct outbox *outbox, struct peer *peer, struct effects *effec
     parcel->delivery = delivery;
 }
 
-static void unpack(struct parcel *parcel, struct effects *effects)
+/* The agent is looked for only now, since it may have left while the reply waited. */
+static void begin_stream(struct server *server, struct peer *peer, struct delivery *delivery)
+{
+    const struct node *node = node_find(server, peer->stream_node);
+    delivery->hang_up = peer->hanging_up = true;
+    if (!node || !node->agent || node->agent->hanging_up)
+        return;
+    put_end(&peer->stream_header);
+    delivery->stream_link = node->agent->link;
+    delivery->stream_header = peer->stream_header.buf;
+    peer->stream_header = (struct writer){0};
+}
+
+static void unpack(struct server *server, struct parcel *parcel, struct effects *effects)
 {
     if (parcel->query) {
         vec_push(&effects->queries, parcel->query);
@@ -107,6 +130,8 @@ static void unpack(struct parcel *parcel, struct effects *effects)
         vec_push(&effects->mails, parcel->mail);
     } else {
         parcel->peer->awaits_reply = false;
+        if (parcel->peer->stream_node && !parcel->peer->hanging_up)
+            begin_stream(server, parcel->peer, &parcel->delivery);
         vec_push(&effects->deliveries, parcel->delivery);
     }
 }
@@ -123,7 +148,7 @@ void outbox_release(struct server *server, struct effects *effects)
     for (; parcel && parcel->sequence == 0; parcel = parcel->prev)
         parcel->sequence = journal_covering_sequence(&server->journal);
     while ((parcel = outbox->parcels) && parcel->sequence <= server->journal.committed) {
-        unpack(parcel, effects);
+        unpack(server, parcel, effects);
         DL_DELETE(outbox->parcels, parcel);
         free(parcel);
     }

@@ -15,6 +15,10 @@ struct peer {
     bool awaits_reply;       /* a client may not ask again yet */
     struct request *request; /* a client's, while it is parked */
     struct node *node;       /* an agent's */
+
+    /* Where a client's connection leads once its reply has gone out. See server/stream.h. */
+    const char *stream_node;
+    struct writer stream_header;
 };
 
 struct outbox {

@@ -16,13 +16,22 @@ struct server_options {
     bool personal; /* it accepts that user alone */
 };
 
-/* Who is at the other end, by the kernel's word. The texts are copied. */
+enum origin {
+    ORIGIN_LOCAL,     /* the server's own host, by the kernel's word */
+    ORIGIN_RELAYED,   /* a user on a joined host, by its agent's word */
+    ORIGIN_CERTIFIED, /* a joined host's agent: there is only `host`, and `key` */
+    ORIGIN_STRANGER,  /* it has no certificate, and `host` is its address */
+};
+
+/* Who is at the other end. The texts are copied. */
 struct identity {
     uid_t uid;
     const char *user; /* NULL if the uid has no account */
     const char *group;
     const char *groups; /* all of them, joined by commas */
     const char *host;
+    enum origin origin;
+    const char *key; /* the fingerprint of the certificate's key */
 };
 
 enum peer_kind {
@@ -36,6 +45,10 @@ struct delivery {
     void *link;
     struct buf frames;
     bool hang_up; /* after the frames */
+
+    /* Unless NULL, the agent to which the connection becomes a stream, instead of just closing. */
+    void *stream_link;
+    struct buf stream_header;
 };
 
 struct mail {
@@ -66,6 +79,9 @@ void server_set_time(struct server *server, int64_t now_ms);
 struct peer *server_connect(struct server *server, enum peer_kind kind,
                             const struct identity *identity, void *link);
 void server_disconnect(struct server *server, struct peer *peer);
+
+/* Whether it is a node's agent at this moment. */
+bool peer_is_agent(const struct peer *peer);
 
 /* These take the message and the query. */
 void server_receive(struct server *server, struct peer *peer, struct message *message);

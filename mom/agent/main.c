@@ -6,17 +6,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/channel.h"
 #include "common/conf.h"
 #include "common/log.h"
 #include "mom/agent/node_folder.h"
 #include "mom/agent/offer.h"
+#include "mom/agent/services.h"
 #include "mom/agent/shepherds.h"
+#include "mom/agent/uplink.h"
 #include "mom/record.h"
 
 #define USAGE "usage: pbs_mom --home FOLDER --node NAME [--offer RESOURCE=VALUE]...\n"
-#define RETRY_SECONDS 0.05
-#define RETRY_AFTER_REFUSAL_SECONDS 0.5
 
 struct agent {
     struct ev_loop *loop;
@@ -26,32 +25,10 @@ struct agent {
     struct ledger *ledger;
     struct effects effects;
     struct shepherds *shepherds;
-    struct channel *server; /* NULL between connections */
-    char *last_news;
-    ev_timer retry;
+    struct uplink *uplink;
     ev_prepare performer;
     ev_signal terminate, interrupt;
 };
-
-/* Retrying for ever must not fill the log. */
-static void log_news(struct agent *agent, const char *news)
-{
-    if (text_equal(news, agent->last_news))
-        return;
-    log_line("%s", news);
-    free(agent->last_news);
-    agent->last_news = xstrdup(news);
-}
-
-static void hang_up(struct agent *agent, const char *reason, double retry_seconds)
-{
-    log_news(agent, reason);
-    channel_close(agent->server);
-    agent->server = NULL;
-    ledger_server_left(agent->ledger);
-    agent->retry.repeat = retry_seconds;
-    ev_timer_again(agent->loop, &agent->retry);
-}
 
 static void perform(struct agent *agent, const struct effect *effect)
 {
@@ -64,7 +41,7 @@ static void perform(struct agent *agent, const struct effect *effect)
             log_line("%s", err.text);
         break;
     case EFFECT_HANG_UP:
-        hang_up(agent, buf_text(&effect->data), RETRY_AFTER_REFUSAL_SECONDS);
+        uplink_refused(agent->uplink, buf_text(&effect->data));
         break;
     case EFFECT_START:
         shepherds_start(agent->shepherds, effect->key, data);
@@ -84,8 +61,7 @@ static void perform_all(struct agent *agent)
     while (agent->effects.list.count || agent->effects.to_server.buf.size) {
         struct effects batch = agent->effects;
         agent->effects = (struct effects){0};
-        if (agent->server && batch.to_server.buf.size)
-            channel_send(agent->server, writer_bytes(&batch.to_server));
+        uplink_send(agent->uplink, writer_bytes(&batch.to_server));
         vec_each(effect, &batch.list)
             perform(agent, effect);
         effects_free(&batch);
@@ -103,19 +79,27 @@ static void on_server_message(void *context, struct message *message)
     ledger_server_said(agent->ledger, message);
     if (text_equal(message->op, "welcome")) {
         perform_all(agent);
-        if (agent->server)
-            log_news(agent, "connected to the server");
+        uplink_welcomed(agent->uplink);
     }
     message_free(message);
 }
 
-static void on_server_closed(void *context, const struct error *err)
+static void on_server_left(void *context)
 {
-    hang_up(context, err ? err->text : "the server has closed the connection", RETRY_SECONDS);
+    ledger_server_left(((struct agent *)context)->ledger);
 }
 
-static void say_hello(struct agent *agent)
+static void on_stream(void *context, int fd, const wire_value *header)
 {
+    struct agent *agent = context;
+    /* A stream may be meant for a run whose order has only just arrived. */
+    perform_all(agent);
+    services_serve(agent->shepherds, fd, header);
+}
+
+static void say_hello(void *context)
+{
+    struct agent *agent = context;
     AUTO_WRITER struct writer out = {0};
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host);
@@ -129,22 +113,7 @@ static void say_hello(struct agent *agent)
     put_props(&out, "resources", &agent->offer);
     ledger_put_runs(agent->ledger, &out, "runs");
     frame_end(&out);
-    channel_send(agent->server, writer_bytes(&out));
-}
-
-static void on_retry(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
-{
-    static const struct channel_handlers handlers = {on_server_message, on_server_closed};
-    struct agent *agent = timer->data;
-    int fd = conf_connect(&agent->conf);
-    if (fd < 0) {
-        AUTO_FREE char *news = xasprintf("waiting for the server: %s", strerror(errno));
-        log_news(agent, news);
-        return;
-    }
-    ev_timer_stop(loop, timer);
-    agent->server = channel_open(loop, fd, &handlers, agent);
-    say_hello(agent);
+    uplink_send(agent->uplink, writer_bytes(&out));
 }
 
 static void on_stop(struct ev_loop *loop, UNUSED ev_signal *watcher, UNUSED int events)
@@ -196,12 +165,13 @@ static void read_options(struct agent *agent, int argc, char **argv)
 
 static void start_watchers(struct agent *agent)
 {
-    ev_timer_init(&agent->retry, on_retry, 0, RETRY_SECONDS);
+    static const struct uplink_handlers handlers = {say_hello, on_server_message, on_server_left,
+                                                    on_stream};
+    agent->uplink = uplink_open(agent->loop, &agent->conf, &handlers, agent);
     ev_prepare_init(&agent->performer, before_waiting);
     ev_signal_init(&agent->terminate, on_stop, SIGTERM);
     ev_signal_init(&agent->interrupt, on_stop, SIGINT);
-    agent->retry.data = agent->performer.data = agent;
-    ev_timer_start(agent->loop, &agent->retry);
+    agent->performer.data = agent;
     ev_prepare_start(agent->loop, &agent->performer);
     ev_signal_start(agent->loop, &agent->terminate);
     ev_signal_start(agent->loop, &agent->interrupt);
@@ -209,13 +179,12 @@ static void start_watchers(struct agent *agent)
 
 static void agent_free(struct agent *agent)
 {
-    channel_close(agent->server);
+    uplink_close(agent->uplink);
     shepherds_close(agent->shepherds);
     ledger_destroy(agent->ledger);
     effects_free(&agent->effects);
     props_free(&agent->offer);
     conf_free(&agent->conf);
-    free(agent->last_news);
 }
 
 int main(int argc, char **argv)

@@ -12,9 +12,9 @@ struct daemon {
     const char *host;
 
     struct connection *connections;
-    struct listener *listener;
+    struct callers *callers;
     struct children *children;
-    struct offload *look_ups, *mailer;
+    struct offload *mailer;
 };
 
 /* connections.c */

@@ -174,7 +174,7 @@ TEST(a_peer_that_does_not_listen_costs_one_reply)
 {
     struct end server = {.reply_size = MORE_THAN_A_SOCKET_HOLDS}, client = {0};
     int peer = connect_end(&server);
-    channel_throttle(server.channel);
+    channel_throttle(server.channel, true);
     write_three_frames(peer);
     settle();
     assert_string_equal(buf_text(&server.ops), "a");

@@ -2,7 +2,8 @@
 
 #include "server/orders.h"
 
-static const struct identity root = {0, "root", "root", "root", "head"};
+static const struct identity root = {
+    .user = "root", .group = "root", .groups = "root", .host = "head"};
 
 static void receive(struct delivery *delivery)
 {

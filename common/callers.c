@@ -1,0 +1,161 @@
+#include "common/callers.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <uthash.h>
+
+#include "common/acceptor.h"
+#include "common/conf.h"
+#include "common/io.h"
+#include "common/offload.h"
+#include "common/text.h"
+#include "common/unix_socket.h"
+
+enum {
+    REMEMBER_MS = 5000
+};
+
+struct account {
+    struct caller caller; /* the look-up's thread owns its names while connections wait */
+    struct callers *callers;
+    int64_t looked_up_ms;
+    VEC(int) waiting;
+    UT_hash_handle hh;
+};
+
+struct callers {
+    struct ev_loop *loop;
+    caller_handler admit;
+    void *context;
+    struct acceptor *acceptor; /* NULL while it refuses */
+    struct offload *look_ups;
+    struct account *accounts;
+};
+
+/* Only one thread looks up names, so the plain forms of these calls are safe. */
+static char *group_name(gid_t gid)
+{
+    const struct group *group = getgrgid(gid);
+    return group ? xstrdup(group->gr_name) : xasprintf("%u", gid);
+}
+
+static char *group_names(const char *user, gid_t primary)
+{
+    int count = 0;
+    getgrouplist(user, primary, &(gid_t){0}, &count);
+    AUTO_FREE gid_t *gids = xcalloc((size_t)count, sizeof *gids);
+    AUTO_STRINGS strings names = {0};
+    if (getgrouplist(user, primary, gids, &count) < 0)
+        return group_name(primary);
+    for (int i = 0; i < count; i++)
+        vec_push(&names, group_name(gids[i]));
+    return strings_join(&names, ",");
+}
+
+static void forget_names(struct caller *caller)
+{
+    free(caller->user);
+    free(caller->group);
+    free(caller->groups);
+    caller->user = caller->group = caller->groups = NULL;
+}
+
+static void look_up(void *task)
+{
+    struct caller *caller = &((struct account *)task)->caller;
+    const struct passwd *entry = getpwuid(caller->uid);
+    forget_names(caller);
+    if (!entry)
+        return;
+    gid_t primary = entry->pw_gid;
+    caller->user = xstrdup(entry->pw_name);
+    caller->group = group_name(primary);
+    caller->groups = group_names(caller->user, primary);
+}
+
+static void hand_over(const struct account *account, int fd)
+{
+    const struct callers *callers = account->callers;
+    if (callers->acceptor)
+        callers->admit(callers->context, fd, &account->caller);
+    else
+        close(fd);
+}
+
+static void on_looked_up(void *task)
+{
+    struct account *account = task;
+    account->looked_up_ms = monotonic_ms();
+    vec_each(fd, &account->waiting)
+        hand_over(account, *fd);
+    account->waiting.count = 0;
+}
+
+static void identify(struct callers *callers, int fd, uid_t uid)
+{
+    struct account *account = NULL;
+    HASH_FIND(hh, callers->accounts, &uid, sizeof uid, account);
+    if (!account) {
+        account = NEW(struct account);
+        account->caller.uid = uid;
+        account->callers = callers;
+        HASH_ADD(hh, callers->accounts, caller.uid, sizeof uid, account);
+    }
+    if (!account->waiting.count && account->caller.user &&
+        monotonic_ms() - account->looked_up_ms < REMEMBER_MS) {
+        hand_over(account, fd);
+        return;
+    }
+    vec_push(&account->waiting, fd);
+    if (account->waiting.count == 1)
+        offload_run(callers->look_ups, look_up, on_looked_up, account);
+}
+
+static void on_accepted(void *context, int fd)
+{
+    struct ucred credentials;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &(socklen_t){sizeof credentials}))
+        close(fd);
+    else
+        identify(context, fd, credentials.uid);
+}
+
+struct callers *callers_create(struct ev_loop *loop, caller_handler admit, void *context)
+{
+    struct callers *callers = NEW(struct callers);
+    *callers = (struct callers){
+        .loop = loop, .admit = admit, .context = context, .look_ups = offload_create(loop)};
+    return callers;
+}
+
+bool callers_listen(struct callers *callers, const char *folder)
+{
+    callers_refuse(callers);
+    int fd = unix_listen(folder, CONF_SERVER_SOCKET);
+    if (fd >= 0)
+        callers->acceptor = acceptor_open(callers->loop, fd, on_accepted, callers);
+    return fd >= 0;
+}
+
+void callers_refuse(struct callers *callers)
+{
+    acceptor_close(callers->acceptor);
+    callers->acceptor = NULL;
+}
+
+void callers_destroy(struct callers *callers)
+{
+    struct account *account = callers->accounts;
+    callers_refuse(callers);
+    offload_destroy(callers->look_ups);
+    HASH_CLEAR(hh, callers->accounts);
+    for (struct account *next; account; account = next) {
+        next = account->hh.next;
+        forget_names(&account->caller);
+        vec_free(&account->waiting);
+        free(account);
+    }
+    free(callers);
+}
