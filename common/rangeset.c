@@ -6,7 +6,7 @@
 
 /* Parts with steps that overlap are merged index by index, so their size needs a bound. */
 enum {
-    MAX_MERGED = 2000000
+    MAX_MERGED = 10000
 };
 
 static int64_t range_size(struct range range)

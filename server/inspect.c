@@ -10,12 +10,9 @@
 static bool find_own(struct request *request, enum role least_other, struct target *target,
                      struct error *err)
 {
-    bool found = target_find(request, get_str(request->body, "id"), target, err) &&
-                 (identity_owns(request->user, target->job) || request->role >= least_other ||
-                  fail_code(err, E_UNAUTHORIZED));
-    if (!found)
-        error_append(err, " %s", target->label);
-    return found;
+    return target_find(request, get_str(request->body, "id"), target, err) &&
+           (identity_owns(request->user, target->job) || request->role >= least_other ||
+            fail_code(err, E_UNAUTHORIZED));
 }
 
 bool handle_wait(struct request *request, struct error *err)
@@ -77,9 +74,12 @@ bool handle_peek(struct request *request, struct error *err)
     if (!find_own(request, ROLE_MANAGER, &target, err) || !target_single(&target, &index, err))
         return false;
     if (target.id.form == JOBID_ARRAY)
-        return fail_with(err, E_INVALID_REQUEST, ": name one subjob of %s", target.label);
+        return fail_with(err, E_INVALID_REQUEST, ": name one subjob");
     struct view view = {request, target.job, index, history_run(request, target.job, index)};
-    if (view_has_ended(&view, &status))
+    bool ended = view_has_ended(&view, &status);
+    if (ended && !(view.run && view.run->ever_ran))
+        return fail_with(err, E_FINISHED, " without running");
+    if (ended)
         put_final_path(&view, &request->reply);
     else if (run_is_active(view.run) && view.run->state != RUN_ORDERED)
         return peek_live(request, view.run, err);

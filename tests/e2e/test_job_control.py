@@ -224,6 +224,15 @@ def test_qpeek_shows_output_and_messages_while_a_job_runs_and_after(cluster):
     assert cluster.run("qpeek", job).stdout == "out\nmore\n"
 
 
+def test_qpeek_does_not_show_an_older_file_for_a_job_that_never_ran(cluster):
+    (cluster.workdir / "out").write_text("older\n")
+    job = cluster.qsub("-h", "-o", "out", "--", "true")
+    cluster.run("qdel", job)
+    result = cluster.run("qpeek", job, check=False)
+    assert (result.returncode, result.stdout) == (35, "")
+    assert result.stderr == f"qpeek: Job has finished without running {job}\n"
+
+
 def test_qpeek_follows_a_job_from_before_its_start(cluster):
     job = cluster.qsub("-h", "--", "seq", "300000")
     with cluster.spawn("qpeek", "-f", job) as follower:
