@@ -1,7 +1,6 @@
 #include "mom/shepherd/supervisor.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "common/io.h"
@@ -20,7 +19,8 @@
 
 enum {
     DEFAULT_KILL_DELAY = 10,
-    /* For what a job that ended by itself has left running. */
+    /* For what a job has left running to end by itself, as the `tee` of `exec > >(tee log)` will.
+     */
     LEFTOVER_KILL_DELAY = 1,
     TICKS_PER_REPORT = 4, /* a tick is a second */
     EXIT_STATUS_SIGNALLED = 256,
@@ -209,7 +209,7 @@ static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int eve
         return;
     family_refresh(&self->family);
     sample(self);
-    if (limit >= 0 && self->usage.cpu_ms / 1000 >= limit && !self->terminating)
+    if (limit >= 0 && self->usage.cpu_ms / 1000 >= limit && !self->terminating && !self->top_reaped)
         exceed(self, "cput", EXIT_STATUS_CPUT, self->usage.cpu_ms, limit);
     if (reporting) {
         AUTO_WRITER struct writer out = {0};
@@ -271,10 +271,11 @@ static void check_children(struct supervisor *self)
         sample(self);
         usage_set_running(&self->usage, false, monotonic_ms());
         begin_finishing(self);
-    } else if (!self->terminating) {
+    } else if (self->finish.ending.exit_status > EXIT_STATUS_SIGNALLED) {
         /* A script may still be handling the signal that its login shell has died of. */
-        bool signalled = self->finish.ending.exit_status > EXIT_STATUS_SIGNALLED;
-        terminate(self, signalled ? kill_delay(self) : MIN(kill_delay(self), LEFTOVER_KILL_DELAY));
+        terminate(self, kill_delay(self));
+    } else if (!self->terminating) {
+        kill_after(self, LEFTOVER_KILL_DELAY);
     }
 }
 
@@ -374,6 +375,7 @@ static void on_launched(void *context, const struct message *reply)
     } else {
         report_start(self);
         usage_set_running(&self->usage, true, monotonic_ms());
+        ev_now_update(self->loop);
         ev_timer_again(self->loop, &self->tick);
         follow_update(self);
     }

@@ -96,7 +96,7 @@ def test_a_script_can_trap_a_signal_and_go_on(cluster):
     assert cluster.wait_finished(job)["Exit_status"] == 5
 
 
-def test_suspension_stops_every_process_and_the_clock(cluster):
+def test_suspension_stops_every_process_and_the_walltime_limit(cluster):
     text = "setsid sleep 600 & echo $$ $! > pids; wait"
     job = submit_sh(cluster, text, "-l", "walltime=600")
     pids = written(cluster, "pids").split()

@@ -44,7 +44,8 @@ def test_options_decide_which_files_appear(cluster):
     for number, (options, _, expected) in enumerate(cases):
         assert cluster.wait_finished(jobs[number])["Stageout_status"] == 1, options
         assert files_in(cluster.workdir / str(number)) == expected, options
-    assert not list(cluster.home.glob("mom_priv/n1/spool/*"))
+        spooled = f"mom_priv/n1/spool/{jobs[number].partition('.')[0]}.*"
+        assert not list(cluster.home.glob(spooled)), options
 
 
 def test_files_are_the_owners_and_follow_the_umask(cluster):
