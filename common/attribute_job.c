@@ -168,6 +168,7 @@ const struct attribute job_attributes[JOB_ATTRIBUTE_COUNT] = {
     [JOB_EXECUTION_TIME] = SET("Execution_Time", .type = TYPE_TIME, .check = check_time),
     [JOB_GROUP_LIST] = SET("group_list", .check = check_label),
     [JOB_HOLD_TYPES] = SET("Hold_Types", ANY_TIME, .check = check_holds),
+    [JOB_INTERACTIVE] = SET("interactive", .type = TYPE_BOOLEAN, ONCE),
     [JOB_JOIN_PATH] = SET("Join_Path", .fallback = "n", .check = check_join),
     [JOB_KEEP_FILES] = SET("Keep_Files", .fallback = "n", .check = check_keep),
     [JOB_MAIL_POINTS] = SET("Mail_Points", ANY_TIME, .fallback = "a", .check = check_mail_points),

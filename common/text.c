@@ -212,3 +212,13 @@ bool text_has_word(const char *text, const char *word)
             return true;
     return false;
 }
+
+char *text_random_hex(size_t size)
+{
+    AUTO_FREE unsigned char *bytes = xmalloc(size);
+    struct buf text = {0};
+    arc4random_buf(bytes, size);
+    for (size_t i = 0; i < size; i++)
+        buf_printf(&text, "%02X", bytes[i]);
+    return buf_take(&text);
+}

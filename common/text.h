@@ -52,3 +52,6 @@ void text_add_printable(struct buf *out, const char *text);
 
 /* Adds text as one word of a shell command, quoted if it needs that. */
 void text_add_shell_word(struct buf *out, const char *text);
+
+/* That many unpredictable bytes, as hexadecimal digits. The caller frees it. */
+char *text_random_hex(size_t size);

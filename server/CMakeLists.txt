@@ -28,6 +28,7 @@ add_library(server_core STATIC
     old_style.c
     orders.c
     outbox.c
+    parts.c
     policy.c
     policy_rules.c
     proposals.c
@@ -45,6 +46,7 @@ add_library(server_core STATIC
     stream.c
     submit.c
     targets.c
+    tasks.c
     timers.c
     usage.c
     view.c

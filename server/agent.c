@@ -3,65 +3,89 @@
 #include "common/intern.h"
 #include "common/log.h"
 #include "server/orders.h"
-#include "server/run.h"
+#include "server/parts.h"
 #include "server/state.h"
+#include "server/tasks.h"
 
 static void forget(struct server *server, struct peer *agent, struct run_key key)
 {
     frame_end(order_begin(server, agent, "run.forget", key));
 }
 
-/* An agent speaks only of the runs that it executes. */
-static struct run *find_own_run(struct server *server, struct peer *agent, struct run_key key)
+/* What a node has of a run. */
+struct share {
+    struct run *run;   /* NULL if it has nothing */
+    struct part *part; /* NULL for a run on one node */
+};
+
+/* An agent speaks only of what is under way on its own node. */
+static struct share find_share(struct server *server, const struct node *node, struct run_key key)
 {
     struct run *run = run_find(server, key);
-    return run && run_node(server, run) == agent->node ? run : NULL;
+    struct part *part = run ? part_find(run, node->object.name) : NULL;
+    bool is_own = part ? part->state != PART_ENDED : run && run_node(server, run) == node;
+    return is_own ? (struct share){run, part} : (struct share){0};
 }
 
-static void reconcile_known(struct server *server, struct peer *agent, struct run_key key)
+static bool *order_sent(struct share share)
 {
-    struct run *run = find_own_run(server, agent, key);
-    if (!run) {
-        struct writer *out = order_begin(server, agent, "run.kill", key);
+    return share.part ? &share.part->order_sent : &share.run->order_sent;
+}
+
+static bool is_stopping(const struct run *run)
+{
+    return run->parts ? run->parts->outcome != OUTCOME_NONE : run->wish != WISH_NONE;
+}
+
+static void reconcile_known(struct server *server, struct node *node, struct run_key key)
+{
+    struct share share = find_share(server, node, key);
+    if (!share.run) {
+        struct writer *out = order_begin(server, node->agent, "run.kill", key);
         put_bool(out, "force", true);
         frame_end(out);
         return;
     }
-    run->order_sent = true;
-    order_update(server, run);
-    if (run->wish != WISH_NONE)
-        order_kill(server, run);
+    *order_sent(share) = true;
+    order_update_on(server, share.run, node);
+    if (is_stopping(share.run))
+        order_kill_on(server, share.run, node);
 }
 
 /* The agent has no record of it. Within one boot, that proves that it never started. */
-static void reconcile_unknown(struct server *server, struct node *node, struct run *run)
+static void reconcile_unknown(struct server *server, struct node *node, struct share share)
 {
-    if (run->state != RUN_ORDERED || !text_equal(run->boot_id, node->boot_id)) {
-        intern_assign(&run->note, "its node no longer knows of it");
-        run_lose(server, run);
-    } else if (run->wish != WISH_NONE) {
-        run_fail(server, run, FAILURE_KILLED, "it was stopped first");
-    } else {
+    struct run *run = share.run;
+    struct part *part = share.part;
+    bool unconfirmed = part ? part->state == PART_ORDERED : run->state == RUN_ORDERED;
+    if (part && part->state == PART_WAITING)
+        part_ready(server, run, part);
+    else if (!unconfirmed || !text_equal(part ? part->boot_id : run->boot_id, node->boot_id))
+        part_lose(server, run, part,
+                  part ? "it no longer knows of the job" : "its node no longer knows of it");
+    else if (is_stopping(run))
+        part_fail(server, run, part, FAILURE_KILLED, "it was stopped first");
+    else
         order_start(server, run);
-    }
 }
 
 static void reconcile(struct server *server, struct node *node, wire_list reported)
 {
     VEC(struct run_key) expected = {0};
-    for (size_t slot = 0; slot < node->slots.count; slot++) {
-        struct run *run = node->slots.items[slot].run;
-        if (run && run_node(server, run) == node && run->sites.items[0].slot == slot) {
-            run->order_sent = false;
-            vec_push(&expected, run_key_of(run));
+    vec_each(tenant, &node->slots) {
+        struct run_key key = tenant->run ? run_key_of(tenant->run) : (struct run_key){0};
+        struct share share = find_share(server, node, key);
+        if (share.run) {
+            *order_sent(share) = false;
+            vec_push(&expected, key);
         }
     }
     wire_each(key, reported)
-        reconcile_known(server, node->agent, as_run_key(key));
+        reconcile_known(server, node, as_run_key(key));
     vec_each(key, &expected) {
-        struct run *run = run_find(server, *key);
-        if (run && !run->order_sent)
-            reconcile_unknown(server, node, run);
+        struct share share = find_share(server, node, *key);
+        if (share.run && !*order_sent(share))
+            reconcile_unknown(server, node, share);
     }
     vec_free(&expected);
 }
@@ -128,29 +152,41 @@ void agent_detach(struct server *server, struct node *node)
     peer_hang_up(server, node->agent);
     node->agent->node = NULL;
     node->agent = NULL;
+    vec_each(tenant, &node->slots)
+        if (tenant->run)
+            parts_await_nodes(server, tenant->run);
     node_refresh(server, node);
 }
 
-static void on_usage(UNUSED struct server *server, struct run *run, const wire_value *report)
+static void take_usage(struct server *server, struct share share, const wire_value *report)
 {
     const wire_value *usage = get(report, "usage");
-    if (!usage)
-        return;
-    run->usage = (struct usage){get_int(usage, "cput", 0), get_int(usage, "walltime", 0),
+    if (usage)
+        part_use(server, share.run, share.part,
+                 (struct usage){get_int(usage, "cput", 0), get_int(usage, "walltime", 0),
                                 get_int(usage, "mem", 0), get_int(usage, "vmem", 0),
-                                get_int(usage, "cpupercent", 0)};
+                                get_int(usage, "cpupercent", 0)});
 }
 
-static void on_started(struct server *server, struct run *run, const wire_value *report)
+static void on_usage(struct server *server, struct share share, const wire_value *report)
 {
-    if (run->state != RUN_ORDERED)
+    take_usage(server, share, report);
+    if (!part_is_sister(share.run, share.part))
+        terminal_note_use(server, share.run, get_bool(report, "unattended"));
+}
+
+static void on_started(struct server *server, struct share share, const wire_value *report)
+{
+    struct run *run = share.run;
+    part_ready(server, run, share.part);
+    if (run->state != RUN_ORDERED || part_is_sister(run, share.part))
         return;
     run->session = get_int(report, "session", 0);
     intern_assign(&run->jobdir, get_str(report, "jobdir"));
     run_confirm(server, run);
 }
 
-static void on_failed(struct server *server, struct run *run, const wire_value *report)
+static void on_failed(struct server *server, struct share share, const wire_value *report)
 {
     static const char *const causes[] = {
         [FAILURE_OWNER] = "owner", [FAILURE_STAGEIN] = "stagein", [FAILURE_KILLED] = "killed"};
@@ -158,16 +194,11 @@ static void on_failed(struct server *server, struct run *run, const wire_value *
     for (size_t i = FAILURE_OWNER; i < COUNT_OF(causes); i++)
         if (text_equal(causes[i], get_str(report, "cause")))
             failure = (enum start_failure)i;
-    if (run->state == RUN_ORDERED)
-        run_fail(server, run, failure, get_text(report, "text"));
-    else
-        run_lose(server, run);
+    part_fail(server, share.run, share.part, failure, get_text(report, "text"));
 }
 
-static void on_ended(struct server *server, struct run *run, const wire_value *report)
+static void take_results(struct server *server, struct run *run, const wire_value *report)
 {
-    on_started(server, run, report);
-    on_usage(server, run, report);
     if (!as_time(get(report, "ended"), &run->ended))
         run->ended = get_int(report, "ended", 0);
     /* A node's clock may be off. */
@@ -177,17 +208,27 @@ static void on_ended(struct server *server, struct run *run, const wire_value *r
     run->delivered = get_bool(report, "delivered");
     intern_assign(&run->exceeded, get_str(report, "exceeded"));
     intern_assign(&run->note, get_str(report, "note"));
+}
+
+static void on_ended(struct server *server, struct share share, const wire_value *report)
+{
+    if (!part_is_sister(share.run, share.part)) {
+        on_started(server, share, report);
+        take_results(server, share.run, report);
+    }
+    take_usage(server, share, report);
     if (get_bool(report, "lost"))
-        run_lose(server, run);
+        part_lose(server, share.run, share.part, share.part ? "its part there was lost" : NULL);
     else
-        run_end(server, run);
+        part_end(server, share.run, share.part, get_str(report, "exceeded"),
+                 get_int(report, "exit_status", EXIT_LOST));
 }
 
 void agent_report(struct server *server, struct peer *agent, const struct message *message)
 {
     static const struct {
         const char *op;
-        void (*handle)(struct server *server, struct run *run, const wire_value *report);
+        void (*handle)(struct server *server, struct share share, const wire_value *report);
         bool final;
     } reports[] = {
         {"run.usage", on_usage, false},
@@ -196,12 +237,12 @@ void agent_report(struct server *server, struct peer *agent, const struct messag
         {"run.failed", on_failed, true},
     };
     struct run_key key = as_run_key(message->body);
-    struct run *run = find_own_run(server, agent, key);
+    struct share share = find_share(server, agent->node, key);
     for (size_t i = 0; i < COUNT_OF(reports); i++) {
         if (strcmp(reports[i].op, message->op) != 0)
             continue;
-        if (run)
-            reports[i].handle(server, run, message->body);
+        if (share.run)
+            reports[i].handle(server, share, message->body);
         if (reports[i].final)
             forget(server, agent, key);
     }

@@ -5,7 +5,7 @@
 
 #include "common/duration.h"
 #include "server/lifecycle.h"
-#include "server/node.h"
+#include "server/parts.h"
 #include "server/quota.h"
 #include "server/state.h"
 
@@ -108,8 +108,8 @@ static char *run_comment(struct server *server, const struct run *run)
     buf_printf(&out, " on %s", vnodes);
     if (run->state == RUN_ENDED)
         add_outcome(&out, run);
-    else if (!run_node(server, run)->agent)
-        buf_printf(&out, "; node %s is down%s", run->sites.items[0].node,
+    else if (run_silent_node(server, run))
+        buf_printf(&out, "; node %s is down%s", run_silent_node(server, run),
                    run->wish ? ", and the job will be stopped when it returns" : "");
     return buf_take(&out);
 }

@@ -66,7 +66,7 @@ static char *node_jobs(const struct server *server, const struct node *node)
     struct buf list = {0};
     int64_t cpu = 0;
     vec_each(tenant, &node->slots) {
-        const struct run *run = tenant->run;
+        const struct run *run = tenant->run && !tenant->site->vacated ? tenant->run : NULL;
         int64_t cpus = !run || tenant->ncpus < 1     ? 1
                        : tenant->ncpus < most_listed ? tenant->ncpus
                                                      : most_listed;

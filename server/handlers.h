@@ -33,6 +33,11 @@ bool handle_wait(struct request *request, struct error *err);
 bool handle_peek(struct request *request, struct error *err);
 bool handle_trace(struct request *request, struct error *err);
 
+/* tasks.c */
+bool handle_task_nodes(struct request *request, struct error *err);
+bool handle_task(struct request *request, struct error *err);
+bool handle_terminal(struct request *request, struct error *err);
+
 /* config_change.c */
 bool handle_config_change(struct request *request, struct error *err);
 

@@ -25,7 +25,7 @@ bool handle_wait(struct request *request, struct error *err)
     if (!job)
         job = target.job;
     if (!job->finished) {
-        request_await_end(request, job);
+        request_await_job(request, job);
         return true;
     }
     put_int(&request->reply, "exit_status", job->exit_status);

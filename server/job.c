@@ -4,6 +4,7 @@
 
 #include "common/intern.h"
 #include "server/depend.h"
+#include "server/parts.h"
 #include "server/state.h"
 
 #define INDEX_MARK "^array_index^"
@@ -210,6 +211,8 @@ void run_clear_sites(struct run *run)
     vec_each(site, &run->sites)
         intern_release(site->node);
     vec_free(&run->sites);
+    parts_free(run->parts);
+    run->parts = NULL;
 }
 
 void run_free(struct server *server, struct run *run)

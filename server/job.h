@@ -85,6 +85,7 @@ struct usage {
 struct site {
     const char *node;
     size_t slot;
+    bool vacated; /* the run has ended on that node, and not yet on another */
 };
 
 struct run_key {
@@ -100,6 +101,7 @@ struct run {
     int member; /* 0 while it is not pinned to one */
     struct shape *shape;
     VEC(struct site) sites;
+    struct parts *parts; /* NULL unless it is under way on several nodes */
     const char *boot_id; /* of its first node, when it was ordered */
     bool ever_ran, forced, maintenance, delivered;
     int64_t started, ended, session, exit_status;
@@ -107,6 +109,7 @@ struct run {
     const char *jobdir, *deleted_by, *exceeded, *note;
 
     bool unsaved, order_sent, offered;
+    int unattended_reports;
     UT_hash_handle hh;
     struct run *prev, *next; /* among the server's active runs */
 };

@@ -2,6 +2,7 @@
 
 #include "common/intern.h"
 #include "server/state.h"
+#include "server/tasks.h"
 
 const char *job_input_get(const props *input, enum job_attribute attribute)
 {
@@ -53,6 +54,13 @@ static bool check_together(const struct request *request, const struct job *job,
                          criteria.first_success ? "first_success" : "run_all");
     if (is_array && text_equal(job_input_get(input, JOB_RERUNABLE), "False"))
         return fail_with(err, E_BAD_VALUE, " Rerunable: an array must be rerunnable");
+    if (job ? job_is_interactive(job) : is_true(job_input_get(input, JOB_INTERACTIVE))) {
+        const char *rerunnable = job_input_get(input, JOB_RERUNABLE);
+        if (is_array || ((!job || rerunnable) && !text_equal(rerunnable, "False")))
+            return fail_with(err, E_BAD_VALUE,
+                             ": an interactive job, as made by qsub -I, is "
+                             "neither rerunnable nor an array");
+    }
     return check_identity(job ? &job->owner : request->user, input, err);
 }
 

@@ -149,7 +149,7 @@ static void finish(struct server *server, struct job *job)
     if (job->erased || !is_true(server_setting(server, "job_history_enable")))
         job_erase(server, job);
     if (job->awaited)
-        requests_job_finished(server, job);
+        requests_job_advanced(server, job);
     journal_retire(server, job, NULL);
     depend_notify(server, job, INDEX_NONE);
 }

@@ -110,7 +110,7 @@ void mirror_run(struct server *server, struct run *run)
     put_bool(out, "suspended", run->state == RUN_SUSPENDED);
     put_list(out, "nodes");
     vec_each(site, &run->sites)
-        put_str(out, NULL, site->node);
+        put_str(out, NULL, site->vacated ? "" : site->node);
     put_end(out);
     frame_end(out);
 }

@@ -178,7 +178,7 @@ static bool book_all(const select_spec *chunks, struct node *const *nodes, int s
     size_t at = 0;
     vec_each(chunk, chunks)
         for (int64_t i = 0; i < chunk->count; i++, at++)
-            fits = book_chunk(nodes[at], chunk, at == 0, sign) && fits;
+            fits = (!nodes[at] || book_chunk(nodes[at], chunk, at == 0, sign)) && fits;
     return fits;
 }
 
@@ -194,11 +194,15 @@ bool nodes_have_room(struct server *server, struct shape *shape, struct node *co
     return fits;
 }
 
-void nodes_book(struct server *server, struct run *run, int sign)
+void nodes_book(struct server *server, struct run *run, const char *only, int sign)
 {
-    AUTO_FREE struct node **nodes = run_nodes(server, run);
+    AUTO_FREE struct node **nodes = xcalloc(run->sites.count, sizeof(struct node *));
     bool exclusive = is_exclusive(run->shape);
     for (size_t at = 0; at < run->sites.count; at++) {
+        const struct site *site = &run->sites.items[at];
+        if (site->vacated || (only && site->node != only))
+            continue;
+        nodes[at] = node_find(server, site->node);
         nodes[at]->booked_chunks += (size_t)sign;
         nodes[at]->exclusive_chunks += exclusive ? (size_t)sign : 0;
         nodes[at]->last_used = server_now(server);
@@ -234,9 +238,10 @@ void nodes_take_slots(struct server *server, struct run *run, bool keep_slots)
     const select_spec *chunks = shape_chunks(server, run->shape);
     struct site *site = run->sites.items;
     vec_each(chunk, chunks) {
-        struct tenant tenant = {run, chunk_amount(chunk, "ncpus")};
+        int64_t ncpus = chunk_amount(chunk, "ncpus");
         for (int64_t i = 0; i < chunk->count; i++, site++)
-            take_slot(node_find(server, site->node), site, tenant, keep_slots);
+            take_slot(node_find(server, site->node), site, (struct tenant){run, site, ncpus},
+                      keep_slots);
     }
 }
 

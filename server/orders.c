@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
-#include "server/run.h"
+#include "server/parts.h"
 #include "server/state.h"
+#include "server/tasks.h"
+
+#define NO_FILE "/dev/null"
 
 enum {
     DEFAULT_KILL_DELAY = 10
@@ -69,7 +72,7 @@ static void put_environment(struct server *server, struct writer *out, const str
     put_end(out);
 }
 
-static void put_chunks(struct server *server, struct writer *out, const struct run *run)
+void put_chunks(struct server *server, struct writer *out, const struct run *run, const char *only)
 {
     static const char *const names[] = {"ncpus", "ngpus", "mem", "mpiprocs", "ompthreads"};
     const select_spec *chunks = shape_chunks(server, run->shape);
@@ -77,6 +80,8 @@ static void put_chunks(struct server *server, struct writer *out, const struct r
     put_list(out, "chunks");
     vec_each(chunk, chunks) {
         for (int64_t i = 0; i < chunk->count; i++, site++) {
+            if (only && site->node != only)
+                continue;
             put_map(out, NULL);
             put_str(out, "node", site->node);
             put_str(out, "host", node_host(node_find(server, site->node)));
@@ -89,14 +94,20 @@ static void put_chunks(struct server *server, struct writer *out, const struct r
     put_end(out);
 }
 
+static bool has_files(const struct run *run, const struct part *part)
+{
+    return !part_is_sister(run, part) && !job_is_interactive(run->job);
+}
+
 /* What qalter can change while the job runs. */
-static void put_alterable(struct server *server, struct writer *out, const struct run *run)
+static void put_alterable(struct server *server, struct writer *out, const struct run *run,
+                          const struct part *part)
 {
     static const char *const limits[] = {"walltime", "cput"};
     AUTO_FREE char *output = job_output_file(server, run->job, JOB_OUTPUT_PATH, run->index);
     AUTO_FREE char *error = job_output_file(server, run->job, JOB_ERROR_PATH, run->index);
-    put_str(out, "output", output);
-    put_str(out, "error", error);
+    put_str(out, "output", has_files(run, part) ? output : NO_FILE);
+    put_str(out, "error", has_files(run, part) ? error : NO_FILE);
     put_str(out, "remove", job_attribute(run->job, JOB_REMOVE_FILES));
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         const char *limit = props_get(&run->shape->resources, limits[i]);
@@ -105,23 +116,24 @@ static void put_alterable(struct server *server, struct writer *out, const struc
     }
 }
 
-static void put_settings(struct server *server, struct writer *out, const struct run *run)
+static void put_settings(struct server *server, struct writer *out, const struct run *run,
+                         const struct part *part)
 {
     static const struct {
         const char *field;
         enum job_attribute attribute;
+        bool for_sisters;
     } texts[] = {
-        {"join", JOB_JOIN_PATH},
-        {"keep", JOB_KEEP_FILES},
-        {"shell", JOB_SHELL},
-        {"sandbox", JOB_SANDBOX},
-        {"stagein", JOB_STAGEIN},
-        {"stageout", JOB_STAGEOUT},
-        {"directory", JOB_WORKING_DIRECTORY},
+        {"join", JOB_JOIN_PATH, false},    {"shell", JOB_SHELL, true},
+        {"sandbox", JOB_SANDBOX, false},   {"stagein", JOB_STAGEIN, false},
+        {"stageout", JOB_STAGEOUT, false}, {"directory", JOB_WORKING_DIRECTORY, true},
     };
     const struct job *job = run->job;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        put_str(out, texts[i].field, job_attribute(job, texts[i].attribute));
+        if (texts[i].for_sisters || !part_is_sister(run, part))
+            put_str(out, texts[i].field, job_attribute(job, texts[i].attribute));
+    if (has_files(run, part))
+        put_str(out, "keep", job_attribute(job, JOB_KEEP_FILES));
     if (job_attribute(job, JOB_UMASK))
         put_int(out, "umask", strtol(job_attribute(job, JOB_UMASK), NULL, 8));
     AUTO_FREE char *kept_output = job_output_name(job, JOB_OUTPUT_PATH, run->index);
@@ -132,13 +144,62 @@ static void put_settings(struct server *server, struct writer *out, const struct
     put_int(out, "kill_delay", delay ? value_amount(TYPE_LONG, delay) : DEFAULT_KILL_DELAY);
 }
 
+/* What a run executes. */
+struct payload {
+    struct bytes script, variables;
+    const wire_value *command;
+};
+
+static void put_role(struct writer *out, const struct run *run, const struct part *part)
+{
+    if (part_is_sister(run, part))
+        put_bool(out, "sister", true);
+    else if (job_is_interactive(run->job))
+        put_bool(out, "interactive", true);
+    if (!part)
+        return;
+    int64_t number = 0;
+    for (const struct part *before = part->hh.prev; before; before = before->hh.prev)
+        number++;
+    put_int(out, "node_number", number);
+    put_str(out, "secret", run->parts->secret);
+    put_str(out, "tag", run->parts->tag);
+}
+
+/* `part` is NULL for a run on one node. */
+static void send_start(struct server *server, struct run *run, struct part *part,
+                       const struct payload *payload)
+{
+    struct peer *agent = (part ? node_find(server, part->node) : run_node(server, run))->agent;
+    bool sister = part_is_sister(run, part);
+    if (!agent)
+        return;
+    AUTO_FREE char *id = job_id(server, run->job, run->index);
+    struct writer *out = order_begin(server, agent, "run.start", run_key_of(run));
+    put_str(out, "id", id);
+    put_str(out, "owner", run->job->owner.user);
+    put_str(out, "group", run->job->owner.group);
+    if (has_files(run, part) && get_bool(payload->command, "has_script"))
+        put_bytes(out, "script", payload->script.data, payload->script.size);
+    put_value(out, "arguments", sister ? NULL : get(payload->command, "arguments"));
+    put_bytes(out, "variables", payload->variables.data, payload->variables.size);
+    put_role(out, run, part);
+    put_environment(server, out, run, id);
+    put_chunks(server, out, run, sister ? part->node : NULL);
+    put_alterable(server, out, run, part);
+    put_settings(server, out, run, part);
+    frame_end(out);
+    run->order_sent = run->order_sent || !sister;
+    if (part)
+        part->order_sent = true;
+}
+
 void order_start(struct server *server, struct run *run)
 {
-    struct peer *agent = run_node(server, run)->agent;
     const struct program *program = job_member(run->job, run->member)->program;
     struct bytes script, variables, encoded;
     struct error err;
-    if (!agent)
+    if (run->parts ? run->parts->outcome != OUTCOME_NONE : !run_node(server, run)->agent)
         return;
     int at_hand = content_get(server, &program->script, &script);
     at_hand += content_get(server, &program->variables, &variables);
@@ -150,25 +211,17 @@ void order_start(struct server *server, struct run *run)
     AUTO_MESSAGE struct message *command = message_decode(encoded.data, encoded.size, &err);
     if (!command || script.size != program->script.size ||
         variables.size != program->variables.size) {
-        run_fail(server, run, FAILURE_OWNER, "its script is missing from the database");
+        part_fail(server, run, run->parts ? run->parts->table : NULL, FAILURE_OWNER,
+                  "its script is missing from the database");
         return;
     }
 
-    AUTO_FREE char *id = job_id(server, run->job, run->index);
-    struct writer *out = order_begin(server, agent, "run.start", run_key_of(run));
-    put_str(out, "id", id);
-    put_str(out, "owner", run->job->owner.user);
-    put_str(out, "group", run->job->owner.group);
-    if (get_bool(command->body, "has_script"))
-        put_bytes(out, "script", script.data, script.size);
-    put_value(out, "arguments", get(command->body, "arguments"));
-    put_bytes(out, "variables", variables.data, variables.size);
-    put_environment(server, out, run, id);
-    put_chunks(server, out, run);
-    put_alterable(server, out, run);
-    put_settings(server, out, run);
-    frame_end(out);
-    run->order_sent = true;
+    struct payload payload = {script, variables, command->body};
+    if (!run->parts)
+        send_start(server, run, NULL, &payload);
+    each_part(part, run)
+        if (part->state == PART_ORDERED && !part->order_sent)
+            send_start(server, run, part, &payload);
 }
 
 void orders_contents_arrived(struct server *server)
@@ -177,28 +230,70 @@ void orders_contents_arrived(struct server *server)
     server->unordered = (__typeof__(keys)){0};
     vec_each(key, &keys) {
         struct run *run = run_find(server, *key);
-        if (run && run->state == RUN_ORDERED && !run->order_sent)
+        if (run && run->state == RUN_ORDERED && (run->parts || !run->order_sent))
             order_start(server, run);
     }
     vec_free(&keys);
 }
 
+void order_update_on(struct server *server, const struct run *run, const struct node *node)
+{
+    const struct part *part = part_find(run, node->object.name);
+    /* A sister's walltime counts from its first update. */
+    if (!node->agent || (part_is_sister(run, part) && run->state == RUN_ORDERED))
+        return;
+    struct writer *out = order_begin(server, node->agent, "run.update", run_key_of(run));
+    put_bool(out, "suspended", run->state == RUN_SUSPENDED);
+    put_alterable(server, out, run, part);
+    frame_end(out);
+}
+
+static bool will_run_again(const struct run *run)
+{
+    bool lost = run->parts && run->parts->outcome == OUTCOME_LOST;
+    return run->wish == WISH_RERUN ||
+           (lost && run->wish == WISH_NONE && is_true(job_attribute(run->job, JOB_RERUNABLE)));
+}
+
+void order_kill_on(struct server *server, const struct run *run, const struct node *node)
+{
+    if (!node->agent)
+        return;
+    struct writer *out = order_begin(server, node->agent, "run.kill", run_key_of(run));
+    put_bool(out, "force", run->forced);
+    put_bool(out, "requeue", will_run_again(run));
+    frame_end(out);
+}
+
+static void order_everywhere(struct server *server, const struct run *run,
+                             void (*order)(struct server *, const struct run *,
+                                           const struct node *))
+{
+    if (!run->parts)
+        order(server, run, run_node(server, run));
+    each_part(part, run)
+        if (part_is_live(part))
+            order(server, run, node_find(server, part->node));
+}
+
 void order_update(struct server *server, const struct run *run)
 {
-    struct peer *agent = run_node(server, run)->agent;
-    if (!agent)
-        return;
-    struct writer *out = order_begin(server, agent, "run.update", run_key_of(run));
-    put_bool(out, "suspended", run->state == RUN_SUSPENDED);
-    put_alterable(server, out, run);
-    frame_end(out);
+    order_everywhere(server, run, order_update_on);
 }
 
 void order_kill(struct server *server, const struct run *run)
 {
-    struct writer *out =
-        order_begin(server, run_node(server, run)->agent, "run.kill", run_key_of(run));
-    put_bool(out, "force", run->forced);
-    put_bool(out, "requeue", run->wish == WISH_RERUN);
-    frame_end(out);
+    order_everywhere(server, run, order_kill_on);
+}
+
+void order_signal_sisters(struct server *server, const struct run *run, int number)
+{
+    each_part(part, run) {
+        struct peer *agent = node_find(server, part->node)->agent;
+        if (!agent || !part_is_sister(run, part) || !part_is_live(part))
+            continue;
+        struct writer *out = order_begin(server, agent, "run.signal", run_key_of(run));
+        put_int(out, "signal", number);
+        frame_end(out);
+    }
 }

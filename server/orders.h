@@ -2,15 +2,24 @@
  * be so is said again when one connects. */
 #pragma once
 
-#include "server/job.h"
+#include "server/node.h"
 #include "server/outbox.h"
 
-/* Waits, if it has to, for the script and variables to come from the database. */
+/* For each part that is due. Waits, if it has to, for the script and variables to come from the
+ * database. */
 void order_start(struct server *server, struct run *run);
 void orders_contents_arrived(struct server *server);
 
+/* To all of the run's nodes, or to one. */
 void order_update(struct server *server, const struct run *run);
+void order_update_on(struct server *server, const struct run *run, const struct node *node);
 void order_kill(struct server *server, const struct run *run);
+void order_kill_on(struct server *server, const struct run *run, const struct node *node);
+
+void order_signal_sisters(struct server *server, const struct run *run, int number);
+
+/* `only` is the interned name of a node, or NULL for the chunks of all. */
+void put_chunks(struct server *server, struct writer *out, const struct run *run, const char *only);
 
 /* Begins a frame about a run, which the caller ends. */
 struct writer *order_begin(struct server *server, struct peer *agent, const char *op,

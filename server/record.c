@@ -4,7 +4,7 @@
 
 #include "common/intern.h"
 #include "server/depend.h"
-#include "server/node.h"
+#include "server/parts.h"
 #include "server/state.h"
 
 /* A plain field of a struct. Zero and NULL are left out of the record. */
@@ -81,6 +81,28 @@ static const struct field run_fields[] = {
     {0},
 };
 
+static const struct field parts_fields[] = {
+    FIELD(parts, "secret", secret),
+    FIELD(parts, "tag", tag),
+    FIELD(parts, "launched", launched),
+    FIELD(parts, "outcome", outcome),
+    FIELD(parts, "failure", failure),
+    FIELD(parts, "exit_status", exit_status),
+    FIELD(parts, "exceeded", exceeded),
+    FIELD(parts, "why", why),
+    {0},
+};
+
+static const struct field part_fields[] = {
+    FIELD(part, "boot_id", boot_id),
+    FIELD(part, "state", state),
+    FIELD(part, "cput", usage.cput),
+    FIELD(part, "mem", usage.mem),
+    FIELD(part, "vmem", usage.vmem),
+    FIELD(part, "cpupercent", usage.cpupercent),
+    {0},
+};
+
 static void put_fields(struct writer *out, const struct field *field, const void *owner)
 {
     for (; field->name; field++) {
@@ -112,12 +134,38 @@ static void get_fields(const wire_value *map, const struct field *field, void *o
     }
 }
 
+static void put_parts(struct writer *out, const struct run *run)
+{
+    put_map(out, "parts");
+    put_fields(out, parts_fields, run->parts);
+    put_map(out, "nodes");
+    each_part(part, run) {
+        put_map(out, part->node);
+        put_fields(out, part_fields, part);
+        put_end(out);
+    }
+    put_end(out);
+    put_end(out);
+}
+
+static void get_parts(const wire_value *map, struct run *run)
+{
+    run->parts = NEW(struct parts);
+    get_fields(map, parts_fields, run->parts);
+    wire_each(pair, get_map(map, "nodes"))
+        get_fields(&pair->val, part_fields, part_add(run->parts, wire_key(pair)));
+    vec_each(site, &run->sites)
+        site->vacated = part_find(run, site->node)->state == PART_ENDED;
+}
+
 static void put_run(struct writer *out, const char *key, const struct run *run)
 {
     put_map(out, key);
     put_fields(out, run_fields, run);
     if (run->shape)
         put_bytes(out, "shape", run->shape->encoded.data, run->shape->encoded.size);
+    if (run->parts)
+        put_parts(out, run);
     put_list(out, "sites");
     vec_each(site, &run->sites) {
         put_str(out, NULL, site->node);
@@ -136,7 +184,9 @@ static struct run *as_run(struct server *server, const wire_value *map, int64_t 
     run->shape = shape_decode(server, get_bytes(map, "shape"));
     for (size_t i = 0; i + 1 < sites.size; i += 2)
         vec_push(&run->sites, (struct site){intern(as_str(&sites.ptr[i])),
-                                            (size_t)as_int(&sites.ptr[i + 1], 0)});
+                                            (size_t)as_int(&sites.ptr[i + 1], 0), false});
+    if (get(map, "parts"))
+        get_parts(get(map, "parts"), run);
     return run;
 }
 

@@ -216,13 +216,13 @@ void requests_contents_arrived(struct server *server)
             wake(request);
 }
 
-void request_await_end(struct request *request, struct job *job)
+void request_await_job(struct request *request, struct job *job)
 {
     request->waiting = job->awaited = true;
     request->awaited_job = job->id;
 }
 
-void requests_job_finished(struct server *server, const struct job *job)
+void requests_job_advanced(struct server *server, const struct job *job)
 {
     for (struct request *request = server->requests.parked; request; request = request->next)
         if (request->awaited_job == job->id)

@@ -63,9 +63,9 @@ void request_progress(struct request *request);
 bool request_content(struct request *request, const struct content_ref *ref, struct bytes *body);
 void requests_contents_arrived(struct server *server);
 
-/* The request runs again when the job has finished. */
-void request_await_end(struct request *request, struct job *job);
-void requests_job_finished(struct server *server, const struct job *job);
+/* The request runs again when the job has started or finished. */
+void request_await_job(struct request *request, struct job *job);
+void requests_job_advanced(struct server *server, const struct job *job);
 
 /* Runs those that have what they waited for. */
 void requests_resume(struct server *server);

@@ -15,6 +15,9 @@ static const struct route routes[] = {
     {"job.wait", ROLE_ANYONE, handle_wait},
     {"job.peek", ROLE_ANYONE, handle_peek},
     {"job.trace", ROLE_ANYONE, handle_trace},
+    {"job.terminal", ROLE_ANYONE, handle_terminal},
+    {"task.nodes", ROLE_ANYONE, handle_task_nodes},
+    {"task.start", ROLE_ANYONE, handle_task},
     /* These two refuse a user job by job, as PBS does. */
     {"job.rerun", ROLE_ANYONE, handle_rerun},
     {"job.run", ROLE_ANYONE, handle_run},

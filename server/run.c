@@ -10,6 +10,7 @@
 #include "server/lifecycle.h"
 #include "server/mail.h"
 #include "server/orders.h"
+#include "server/parts.h"
 #include "server/policy.h"
 #include "server/state.h"
 #include "server/walltime.h"
@@ -68,7 +69,7 @@ static void advance(struct server *server, struct run *run, enum run_event event
         nodes_maintain(server, run, -1);
     }
     if (held != holds_resources(run)) {
-        nodes_book(server, run, held ? -1 : 1);
+        nodes_book(server, run, NULL, held ? -1 : 1);
         policy_book(server, run, held ? -1 : 1);
     }
     if (was_active && !run_is_active(run)) {
@@ -86,9 +87,20 @@ void run_restore(struct server *server, struct run *run)
 {
     occupy(server, run, true);
     if (holds_resources(run))
-        nodes_book(server, run, 1);
+        nodes_book(server, run, NULL, 1);
     if (run->maintenance)
         nodes_maintain(server, run, 1);
+    parts_await_nodes(server, run);
+}
+
+void run_vacate(struct server *server, struct run *run, const char *node)
+{
+    if (holds_resources(run))
+        nodes_book(server, run, node, -1);
+    vec_each(site, &run->sites)
+        site->vacated = site->vacated || site->node == node;
+    mirror_run(server, run);
+    journal_run(server, run);
 }
 
 void run_reshape(struct server *server, struct run *run, struct shape *shape)
@@ -143,10 +155,13 @@ void run_order(struct server *server, struct job *job, int64_t index, struct mem
     int64_t chunks = select_chunk_count(shape_chunks(server, run->shape));
     for (int64_t i = 0; i < chunks; i++)
         vec_push(&run->sites, (struct site){.node = intern(nodes[i]->object.name)});
+    parts_create(server, run);
     job_set_attribute(job, JOB_COMMENT, NULL);
     advance(server, run, RUN_ORDER);
     job_refresh(server, job);
     order_start(server, run);
+    if (run->parts && run_silent_node(server, run))
+        parts_await_nodes(server, run);
     depend_notify(server, job, INDEX_NONE);
 }
 
@@ -169,6 +184,11 @@ void run_confirm(struct server *server, struct run *run)
     struct job *job = run->job;
     bool begins_array = job->array && !job->array->begun;
     advance(server, run, RUN_CONFIRM);
+    /* This starts the clocks on its other nodes. */
+    if (run->parts)
+        order_update(server, run);
+    if (job->awaited)
+        requests_job_advanced(server, job);
     run->ever_ran = job_member(job, run->member)->ran = true;
     if (begins_array) {
         job->array->begun = run->started;
@@ -296,7 +316,9 @@ void run_stop(struct server *server, struct run *run, enum run_wish wish, const 
     }
     run->forced = run->forced || force;
     journal_run(server, run);
-    if (run_node(server, run)->agent && run->state == RUN_ORDERED && !run->order_sent) {
+    if (run->parts) {
+        parts_stop(server, run, force && wish == WISH_DELETE);
+    } else if (run_node(server, run)->agent && run->state == RUN_ORDERED && !run->order_sent) {
         run_fail(server, run, FAILURE_KILLED, "it was stopped first");
     } else if (run_node(server, run)->agent) {
         order_kill(server, run);

@@ -20,6 +20,7 @@ bool run_next_state(enum run_state state, enum run_event event, enum run_state *
 enum {
     EXIT_LOST = -4,
     EXIT_RERUN = -11,
+    EXIT_CPUT = -28,
 };
 
 #define STAGEIN_FAILED "Stage-in failed: "
@@ -29,6 +30,7 @@ enum start_failure {
     FAILURE_OWNER,
     FAILURE_STAGEIN,
     FAILURE_KILLED,
+    FAILURE_PART, /* on one of several nodes, which is dealt with */
 };
 
 /* Pins the member, books one node for each of its chunks, and sends the order. `index` is
@@ -56,6 +58,9 @@ bool run_resume(struct server *server, struct run *run);
 
 /* Gives a run that is under way a shape that differs in its time limits alone. */
 void run_reshape(struct server *server, struct run *run, struct shape *shape);
+
+/* Frees one of its nodes, by its interned name, ahead of the rest. */
+void run_vacate(struct server *server, struct run *run, const char *node);
 
 /* Books a run that was just loaded. */
 void run_restore(struct server *server, struct run *run);

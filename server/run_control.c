@@ -3,9 +3,10 @@
 
 #include "server/handlers.h"
 #include "server/orders.h"
-#include "server/run.h"
+#include "server/parts.h"
 #include "server/state.h"
 #include "server/targets.h"
+#include "server/tasks.h"
 
 enum {
     MAX_MESSAGE = 4096
@@ -28,14 +29,14 @@ static bool act_on_runs(struct request *request, const struct target *target, ru
     return any;
 }
 
-/* Begins an order that is sent once or not at all, and so needs the agent now. */
+/* Begins an order that is sent once or not at all, and so needs the agents now. */
 static struct writer *order_now(struct server *server, const struct run *run, const char *op,
                                 struct error *err)
 {
     struct node *node = run_node(server, run);
-    if (!node->agent)
-        error_set(err, E_NO_AGENT, error_phrase(E_NO_AGENT), " (node %s is down)",
-                  node->object.name);
+    const char *silent = node->agent ? run_silent_node(server, run) : node->object.name;
+    if (silent)
+        error_set(err, E_NO_AGENT, error_phrase(E_NO_AGENT), " (node %s is down)", silent);
     else if (run->state == RUN_ORDERED && !run->order_sent)
         error_set(err, E_BAD_STATE, "", "%s", error_phrase(E_BAD_STATE));
     else
@@ -94,6 +95,7 @@ static bool signal_run(struct request *request, struct run *run, struct error *e
     if (out) {
         put_int(out, "signal", number);
         frame_end(out);
+        order_signal_sisters(request->server, run, number);
     }
     return out != NULL;
 }
@@ -111,6 +113,8 @@ bool handle_signal(struct request *request, UNUSED struct error *err)
 
 static bool message_run(struct request *request, struct run *run, struct error *err)
 {
+    if (job_is_interactive(run->job))
+        return fail_with(err, E_INVALID_REQUEST, ": an interactive job has no output files");
     struct writer *out = order_now(request->server, run, "run.message", err);
     if (out) {
         put_str(out, "message", get_text(request->body, "message"));
@@ -139,7 +143,8 @@ static bool rerun_run(struct request *request, struct run *run, struct error *er
     bool force = get_bool(request->body, "force");
     if (run->wish == WISH_DELETE)
         return fail_code(err, E_BAD_STATE);
-    if (!force && !is_true(job_attribute(run->job, JOB_RERUNABLE)))
+    if (job_is_interactive(run->job) ||
+        (!force && !is_true(job_attribute(run->job, JOB_RERUNABLE))))
         return fail_code(err, E_NOT_RERUNNABLE);
     run_stop(request->server, run, WISH_RERUN, NULL, force);
     return true;

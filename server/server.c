@@ -8,6 +8,7 @@
 #include "server/depend.h"
 #include "server/lifecycle.h"
 #include "server/orders.h"
+#include "server/parts.h"
 #include "server/policy.h"
 #include "server/proposals.h"
 #include "server/question.h"
@@ -101,6 +102,8 @@ void server_set_time(struct server *server, int64_t now_ms)
     while (server->timers.heap.count && timers_next_ms(&server->timers) <= now_ms) {
         struct timer timer = timers_pop(&server->timers);
         struct job *job = job_find(server, timer.job);
+        if (job)
+            parts_check_patience(server, job);
         if (timer.job == 0)
             nodes_refresh(server);
         else if (job && job->wake_ms == timer.at_ms)

@@ -8,7 +8,8 @@
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
 /* What `qsub -V` picks up inside another job, and this one may not have a value of its own for. */
-static const char *const stale_prefixes[] = {"PBS_ARRAY_", "PBS_JOB_SET", "PBS_ACCOUNT="};
+static const char *const stale_prefixes[] = {"PBS_ARRAY_", "PBS_JOB_SET",
+                                             "PBS_ACCOUNT=", "PBS_NODEFILE="};
 
 struct variable {
     char *setting;
@@ -83,7 +84,8 @@ static void set_own(struct variable **table, const struct job *job, const char *
         {"PBS_TASKNUM", "1"},
     };
     for (size_t i = 0; i < COUNT_OF(own); i++)
-        set(table, xasprintf("%s=%s", own[i][0], own[i][1]));
+        if (own[i][1])
+            set(table, xasprintf("%s=%s", own[i][0], own[i][1]));
 }
 
 strings job_environment(const struct job *job, const char *shell, const char *folder)

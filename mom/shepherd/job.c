@@ -86,9 +86,10 @@ void job_plan(struct job *job, const char *cookie, const char *tag)
 {
     const char *directory = get_str(job->order, "directory");
     job->id = get_text(job->order, "id");
+    job->sister = get_bool(job->order, "sister");
     job->cookie = xstrdup(cookie);
     job->script = get_bytes(job->order, "script").data ? spool_path(job, "SC") : NULL;
-    job->node_file = spool_path(job, "nodes");
+    job->node_file = job->sister ? NULL : spool_path(job, "nodes");
     job->tmpdir = xasprintf(TMPDIR_PARENT "/pbs.%s.%s", job->id, tag);
     if (strcasecmp(get_text(job->order, "sandbox"), "PRIVATE") == 0)
         job->sandbox = xasprintf("%s/pbs.%s.%s", job->owner.home, job->id, tag);

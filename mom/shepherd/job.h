@@ -30,9 +30,11 @@ struct job {
 
     /* The rest is set by job_plan. */
     const char *id;
+    bool sister; /* another node executes the job, and this one only runs its tasks */
     char *cookie;
-    char *script; /* NULL for a command */
-    char *node_file, *tmpdir;
+    char *script;    /* NULL for a command */
+    char *node_file; /* NULL on a sister */
+    char *tmpdir;
     char *sandbox; /* NULL unless the job has a private one */
     const char *jobdir;
     mode_t umask;

@@ -42,9 +42,13 @@ static bool make_private_folder(const char *path, struct error *err)
     return !path || mkdir(path, 0700) == 0 || fail_errno(err, "cannot make the folder %s", path);
 }
 
+/* Another of the job's nodes may be on this host, and have made it. */
 static bool make_tmpdir(struct launch *launch, struct error *err)
 {
-    return make_private_folder(launch->job->tmpdir, err);
+    struct stat status;
+    return make_private_folder(launch->job->tmpdir, err) ||
+           (lstat(launch->job->tmpdir, &status) == 0 && status.st_uid == getuid() &&
+            status.st_mode == (S_IFDIR | 0700));
 }
 
 static bool make_sandbox(struct launch *launch, struct error *err)
@@ -60,7 +64,7 @@ static bool copy_files_in(struct launch *launch, struct error *err)
 
 static bool enter_folder(struct launch *launch, struct error *err)
 {
-    return chdir(launch->folder) == 0 ||
+    return launch->job->sister || chdir(launch->folder) == 0 ||
            fail_errno(err, "cannot enter the folder %s", launch->folder);
 }
 
@@ -146,5 +150,7 @@ void launch_job(const void *task)
     }
     frame_begin(&out, "executing");
     errand_reply(&out);
+    if (job->sister)
+        _exit(0);
     execute(&launch);
 }

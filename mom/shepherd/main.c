@@ -22,16 +22,6 @@ struct shepherd {
     struct supervisor *supervisor;
 };
 
-static char *random_hex(size_t size)
-{
-    unsigned char bytes[COOKIE_BYTES];
-    struct buf text = {0};
-    arc4random_buf(bytes, size);
-    for (size_t i = 0; i < size; i++)
-        buf_printf(&text, "%02X", bytes[i]);
-    return buf_take(&text);
-}
-
 static void refuse(struct shepherd *self, const char *cause, const char *text)
 {
     AUTO_WRITER struct writer out = {0};
@@ -71,8 +61,11 @@ static bool record_beginning(const char *cookie, const char *tag, struct error *
 
 static void start(struct shepherd *self)
 {
-    AUTO_FREE char *cookie = random_hex(COOKIE_BYTES);
-    AUTO_FREE char *tag = random_hex(TAG_BYTES);
+    /* The parts of a run share a secret and a tag, but each has a cookie of its own. */
+    const char *shared_tag = get_str(self->job.order, "tag");
+    AUTO_FREE char *own = text_random_hex(COOKIE_BYTES);
+    AUTO_FREE char *cookie = xasprintf("%s%s", get_text(self->job.order, "secret"), own);
+    AUTO_FREE char *tag = shared_tag ? xstrdup(shared_tag) : text_random_hex(TAG_BYTES);
     struct error err;
     if (!find_owner(self, get_text(self->job.order, "group"), &err)) {
         refuse(self, "owner", err.text);

@@ -20,7 +20,8 @@ static bool create_file(const struct job *job, const char *path, mode_t mode, st
 bool spool_create(const struct job *job, struct error *err)
 {
     AUTO_FREE char *nodes = job_node_list(job);
-    if (!create_file(job, job->node_file, 0400, (struct bytes){nodes, strlen(nodes)}, err))
+    if (job->node_file &&
+        !create_file(job, job->node_file, 0400, (struct bytes){nodes, strlen(nodes)}, err))
         return false;
     if (job->script && !create_file(job, job->script, 0500, get_bytes(job->order, "script"), err))
         return false;
@@ -49,7 +50,8 @@ char *spool_keep(const struct job *job, enum stream_id id)
 
 void spool_clear(const struct job *job, const bool kept[STREAM_COUNT])
 {
-    unlink(job->node_file);
+    if (job->node_file)
+        unlink(job->node_file);
     if (job->script)
         unlink(job->script);
     for (enum stream_id id = 0; id < STREAM_COUNT; id++)

@@ -54,6 +54,13 @@ static int64_t kill_delay(const struct supervisor *self)
     return get_int(self->job->order, "kill_delay", DEFAULT_KILL_DELAY);
 }
 
+/* A sister's top process only makes its node ready. */
+static bool is_over(const struct supervisor *self)
+{
+    return self->top_reaped &&
+           (!self->job->sister || self->terminating || *self->finish.ending.failure_cause);
+}
+
 static void fail_run(struct supervisor *self, const char *cause, const struct error *err)
 {
     snprintf(self->finish.ending.failure_cause, sizeof self->finish.ending.failure_cause, "%s",
@@ -156,6 +163,8 @@ static void terminate(struct supervisor *self, int64_t delay)
     self->terminating = true;
     ev_timer_stop(self->loop, &self->walltime);
     kill_after(self, delay);
+    /* A sister may have no process whose end would be noticed. */
+    ev_feed_event(self->loop, &self->child, EV_SIGNAL);
 }
 
 /* Usage and limits */
@@ -185,7 +194,7 @@ static void watch_walltime(struct supervisor *self)
     int64_t limit = get_int(self->job->current, "walltime", -1);
     int64_t used_ms = usage_walltime_ms(&self->usage, monotonic_ms());
     ev_timer_stop(self->loop, &self->walltime);
-    if (limit < 0 || self->suspended || self->terminating || self->top_reaped)
+    if (limit < 0 || self->suspended || self->terminating || is_over(self))
         return;
     if (used_ms / 1000 >= limit) {
         exceed(self, "walltime", EXIT_STATUS_WALLTIME, used_ms, limit);
@@ -224,7 +233,7 @@ static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int eve
 static void follow_update(struct supervisor *self)
 {
     bool suspended = get_bool(self->job->current, "suspended");
-    if (self->phase != PHASE_RUNNING || self->terminating)
+    if (self->phase != PHASE_RUNNING || self->terminating || (self->job->sister && !self->update))
         return;
     if (suspended && !self->suspended)
         family_stop(&self->family);
@@ -264,7 +273,7 @@ static bool reap(struct supervisor *self)
 static void check_children(struct supervisor *self)
 {
     bool any_left = reap(self);
-    if (self->phase != PHASE_RUNNING || !self->top_reaped)
+    if (self->phase != PHASE_RUNNING || !is_over(self))
         return;
     if (!any_left) {
         self->family.members.count = 0;
@@ -374,7 +383,7 @@ static void on_launched(void *context, const struct message *reply)
         fail_run(self, cause ? cause : "owner", &err);
     } else {
         report_start(self);
-        usage_set_running(&self->usage, true, monotonic_ms());
+        usage_set_running(&self->usage, !self->job->sister, monotonic_ms());
         ev_now_update(self->loop);
         ev_timer_again(self->loop, &self->tick);
         follow_update(self);
