@@ -10,7 +10,8 @@ enum {
 
 static const char *const kind_names[] = {
     [KIND_SERVER] = "server", [KIND_SCHED] = "sched",       [KIND_QUEUE] = "queue",
-    [KIND_NODE] = "node",     [KIND_RESOURCE] = "resource", [KIND_JOB] = "job",
+    [KIND_NODE] = "node",     [KIND_RESOURCE] = "resource", [KIND_HOOK] = "hook",
+    [KIND_JOB] = "job",
 };
 
 const char *object_kind_name(enum object_kind kind)

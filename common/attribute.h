@@ -14,6 +14,7 @@ enum object_kind {
     KIND_QUEUE,
     KIND_NODE,
     KIND_RESOURCE,
+    KIND_HOOK,
     KIND_JOB,
 };
 

@@ -186,6 +186,19 @@ static const struct attribute resource_attributes[] = {
     MANAGED("flag", .check = check_resource_flags),
 };
 
+/* The server checks these, in the words that PBS has for hooks. */
+static const struct attribute hook_attributes[] = {
+    MANAGED("type", .fallback = "site"),
+    MANAGED("enabled", .fallback = "true"),
+    MANAGED("event", LIST, .fallback = "\"\""),
+    MANAGED("user", .fallback = "pbsadmin"),
+    MANAGED("alarm", NUMBER, .fallback = "30"),
+    MANAGED("freq", NUMBER),
+    MANAGED("order", NUMBER, .fallback = "1"),
+    MANAGED("debug", .fallback = "false"),
+    MANAGED("fail_action", LIST, .fallback = "none"),
+};
+
 struct attribute_table attributes_of(enum object_kind kind)
 {
     static const struct attribute_table tables[] = {
@@ -194,6 +207,7 @@ struct attribute_table attributes_of(enum object_kind kind)
         [KIND_QUEUE] = {queue_attributes, COUNT_OF(queue_attributes)},
         [KIND_NODE] = {node_attributes, COUNT_OF(node_attributes)},
         [KIND_RESOURCE] = {resource_attributes, COUNT_OF(resource_attributes)},
+        [KIND_HOOK] = {hook_attributes, COUNT_OF(hook_attributes)},
         [KIND_JOB] = {job_attributes, JOB_ATTRIBUTE_COUNT},
     };
     return tables[kind];

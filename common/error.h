@@ -63,7 +63,7 @@ enum error_code {
 
 struct error {
     enum error_code code;
-    char text[1024];
+    char text[3200]; /* a hook's message may be that long */
 };
 
 const char *error_phrase(enum error_code code);

@@ -15,6 +15,8 @@ target_link_libraries(hooks PUBLIC common PkgConfig::PYTHON PkgConfig::SECCOMP)
 add_executable(pbs_checker checker.c)
 target_link_libraries(pbs_checker hooks)
 
+add_subdirectory(worker)
+
 add_library(hooks_under_test INTERFACE)
 target_link_libraries(hooks_under_test INTERFACE hooks common_test_helpers)
 unit_tests(hooks_under_test)

@@ -16,6 +16,15 @@ add_library(server_core STATIC
     force_run.c
     forecast.c
     history.c
+    hooks/arrival.c
+    hooks/catalog.c
+    hooks/consult.c
+    hooks/contents.c
+    hooks/nodes.c
+    hooks/notices.c
+    hooks/pool.c
+    hooks/revision.c
+    hooks/starts.c
     inspect.c
     job.c
     job_index.c
@@ -58,6 +67,7 @@ add_executable(pbs_server
     daemon/accounting_file.c
     daemon/children.c
     daemon/connections.c
+    daemon/hook_workers.c
     daemon/listener.c
     daemon/mailer.c
     daemon/main.c

@@ -3,6 +3,7 @@
 #include "common/duration.h"
 #include "common/intern.h"
 #include "server/accounting.h"
+#include "server/hooks/consult.h"
 #include "server/lifecycle.h"
 #include "server/question.h"
 #include "server/quota.h"
@@ -223,11 +224,12 @@ bool drafts_drop(struct request *request, draft_list *drafts, size_t index, cons
 struct member *draft_enrol(struct server *server, struct job *job, const struct draft *draft,
                            struct program *program)
 {
-    return job_add_member(job, (struct member){.shape = shape_hold(draft->shape),
-                                               .program = program_hold(program),
-                                               .after = draft->after,
-                                               .since = server_now(server),
-                                               .first_queue = intern(draft->first_queue)});
+    return job_add_member(
+        job, (struct member){.shape = shape_hold(draft->shape),
+                             .program = program_with_variables(server, program, draft->variables),
+                             .after = draft->after,
+                             .since = server_now(server),
+                             .first_queue = intern(draft->first_queue)});
 }
 
 void drafts_free(struct server *server, draft_list *drafts)

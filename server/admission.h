@@ -9,8 +9,9 @@ struct draft {
     const char *queue; /* NULL for the default */
     props asked;
     int64_t after;
-    bool generated;      /* by a range or a hook, not written by the user */
-    struct shape *shape; /* once it is admitted */
+    bool generated;              /* by a range or a hook, not written by the user */
+    const wire_value *variables; /* NULL, or those that hooks set or drop */
+    struct shape *shape;         /* once it is admitted */
     const char *first_queue;
 };
 

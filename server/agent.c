@@ -2,6 +2,7 @@
 
 #include "common/intern.h"
 #include "common/log.h"
+#include "server/hooks/nodes.h"
 #include "server/orders.h"
 #include "server/parts.h"
 #include "server/state.h"
@@ -140,6 +141,7 @@ void agent_hello(struct server *server, struct peer *peer, const wire_value *hel
     peer->node = node;
     node->agent = peer;
     take_description(server, node, hello);
+    hooks_greet_agent(server, node, hello);
     node_refresh(server, node);
     reconcile(server, node, get_list(hello, "runs"));
 }
@@ -194,6 +196,10 @@ static void on_failed(struct server *server, struct share share, const wire_valu
     for (size_t i = FAILURE_OWNER; i < COUNT_OF(causes); i++)
         if (text_equal(causes[i], get_str(report, "cause")))
             failure = (enum start_failure)i;
+    if (share.run->state == RUN_ORDERED && text_equal(get_str(report, "cause"), "hook")) {
+        hooks_turn_away(server, share.run, get_text(report, "text"));
+        failure = FAILURE_KILLED;
+    }
     part_fail(server, share.run, share.part, failure, get_text(report, "text"));
 }
 
@@ -224,6 +230,17 @@ static void on_ended(struct server *server, struct share share, const wire_value
                  get_int(report, "exit_status", EXIT_LOST));
 }
 
+/* Reports of runs are repeated on every connection, but what hooks ask is done once. */
+static bool is_news(struct server *server, const struct node *node, struct run_key key,
+                    const char *op)
+{
+    struct share share = find_share(server, node, key);
+    if (!share.run)
+        return text_equal(op, "hook.report");
+    return !text_equal(op, "run.started") ||
+           (share.part ? share.part->state == PART_ORDERED : share.run->state == RUN_ORDERED);
+}
+
 void agent_report(struct server *server, struct peer *agent, const struct message *message)
 {
     static const struct {
@@ -237,6 +254,8 @@ void agent_report(struct server *server, struct peer *agent, const struct messag
         {"run.failed", on_failed, true},
     };
     struct run_key key = as_run_key(message->body);
+    if (get(message->body, "hook_reports") && is_news(server, agent->node, key, message->op))
+        hooks_take_reports(server, agent->node, message->body);
     struct share share = find_share(server, agent->node, key);
     for (size_t i = 0; i < COUNT_OF(reports); i++) {
         if (strcmp(reports[i].op, message->op) != 0)

@@ -3,6 +3,8 @@
 #include "server/admission.h"
 #include "server/depend_plan.h"
 #include "server/handlers.h"
+#include "server/hooks/consult.h"
+#include "server/hooks/revision.h"
 #include "server/job_input.h"
 #include "server/lifecycle.h"
 #include "server/orders.h"
@@ -231,6 +233,13 @@ static bool work_out_walltimes(struct alteration *alteration, struct error *err)
     return drafts_work_out_walltimes(alteration->request, formula, &alteration->drafts, err);
 }
 
+static bool consult_hooks(struct alteration *alteration, struct error *err)
+{
+    struct revision revision = {alteration->job,    alteration->only,       alteration->replaces,
+                                &alteration->input, &alteration->resources, &alteration->drafts};
+    return hooks_revise(alteration->request, &revision, err);
+}
+
 static bool admit_replacements(struct alteration *alteration, struct error *err)
 {
     draft_list *drafts = &alteration->drafts;
@@ -304,6 +313,7 @@ static void change_members(struct server *server, struct alteration *alteration)
         if (member->shape != draft->shape)
             member->since = server_now(server);
         member->after = draft->after;
+        member_take_variables(server, member, draft);
         reshape(server, &member->shape, draft++->shape);
         if (is_running(job) && job->runs->member == member->number)
             run_reshape(server, job->runs, member->shape);
@@ -363,8 +373,8 @@ static void apply(struct alteration *alteration)
 static bool alter(struct request *request, struct job *job, bool for_real, struct error *err)
 {
     static const alteration_step checks[] = {
-        read_request,       check_started, check_differences, draft_members,
-        work_out_walltimes, admit_members, check_quota,       plan_dependencies,
+        read_request,  check_started, check_differences, draft_members,     work_out_walltimes,
+        consult_hooks, admit_members, check_quota,       plan_dependencies,
     };
     struct alteration alteration = {.request = request, .job = job};
     bool accepted = true;

@@ -1,6 +1,7 @@
 #include "server/config.h"
 
 #include "common/intern.h"
+#include "server/hooks/catalog.h"
 #include "server/node.h"
 #include "server/policy.h"
 #include "server/state.h"
@@ -109,10 +110,13 @@ void object_changed(struct server *server, struct object *object)
     else
         mirror_object(server, object);
     policy_configure(server, object);
+    if (object->kind == KIND_HOOK || object->kind == KIND_RESOURCE)
+        hooks_changed(server);
 }
 
 void object_remove(struct server *server, struct object *object)
 {
+    bool concerns_hooks = object->kind == KIND_HOOK || object->kind == KIND_RESOURCE;
     journal_object(server, object->kind, object->name);
     mirror_object_gone(server, object);
     if (object->kind == KIND_RESOURCE) {
@@ -120,6 +124,8 @@ void object_remove(struct server *server, struct object *object)
         resources_changed(server);
     }
     object_free(&server->config, object);
+    if (concerns_hooks)
+        hooks_changed(server);
 }
 
 const char *object_value(const struct object *object, const char *name)

@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "server/config_rules.h"
 #include "server/handlers.h"
+#include "server/hooks/catalog.h"
 #include "server/policy_rules.h"
 #include "server/state.h"
 
@@ -190,6 +191,10 @@ bool handle_config_change(struct request *request, struct error *err)
     if (!object_kind_parse(get_text(request->body, "kind"), &change.kind) ||
         change.kind == KIND_JOB)
         return fail_with(err, E_PROTOCOL, ": no such kind of object");
+    if (change.kind == KIND_HOOK && !hooks_authorize(request, err))
+        return false;
+    if (request->role < ROLE_OPERATOR)
+        return fail_code(err, E_UNAUTHORIZED);
     bool done = find_object(&change, verb, err) &&
                 (text_equal(verb, "delete") ? delete_object(&change, err)
                                             : update(&change, text_equal(verb, "unset"), err));

@@ -4,6 +4,7 @@
 #include "common/conf.h"
 #include "server/config_rules.h"
 #include "server/handlers.h"
+#include "server/hooks/catalog.h"
 #include "server/node.h"
 #include "server/question.h"
 #include "server/state.h"
@@ -195,10 +196,11 @@ static void put_named(struct request *request, enum object_kind kind, const char
     } else if (kind == KIND_RESOURCE && resource_find(&server->config.resources, name)) {
         put_built_in(request, resource_find(&server->config.resources, name));
     } else {
+        struct error err;
+        fail_unknown_object(kind, &err);
         put_map(&request->reply, NULL);
         put_str(&request->reply, "name", name);
-        put_int(&request->reply, "error", unknown_object_code(kind));
-        put_str(&request->reply, "text", error_phrase(unknown_object_code(kind)));
+        put_error(&request->reply, &err);
         put_end(&request->reply);
     }
 }
@@ -209,6 +211,8 @@ bool handle_config_list(struct request *request, struct error *err)
     AUTO_STRINGS strings names = get_strings(request->body, "names");
     if (!object_kind_parse(get_text(request->body, "kind"), &kind) || kind == KIND_JOB)
         return fail_with(err, E_PROTOCOL, ": no such kind of object");
+    if (kind == KIND_HOOK && !hooks_authorize(request, err))
+        return false;
     put_list(&request->reply, "objects");
     vec_each(name, &names)
         if (request->reply.buf.size < WIRE_MAX_SIZE)

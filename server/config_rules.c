@@ -5,6 +5,7 @@
 
 #include "server/admission.h"
 #include "server/agent.h"
+#include "server/hooks/catalog.h"
 #include "server/node.h"
 #include "server/policy_rules.h"
 #include "server/resource_list.h"
@@ -15,11 +16,13 @@ enum {
     MAX_NAME = 63,
 };
 
-enum error_code unknown_object_code(enum object_kind kind)
+bool fail_unknown_object(enum object_kind kind, struct error *err)
 {
-    return kind == KIND_QUEUE  ? E_UNKNOWN_QUEUE
-           : kind == KIND_NODE ? E_UNKNOWN_NODE
-                               : E_UNKNOWN_RESOURCE;
+    if (kind == KIND_HOOK)
+        return fail_plain(err, E_HOOK, "hook not found");
+    return fail_code(err, kind == KIND_QUEUE  ? E_UNKNOWN_QUEUE
+                          : kind == KIND_NODE ? E_UNKNOWN_NODE
+                                              : E_UNKNOWN_RESOURCE);
 }
 
 static bool is_built_in(const struct change *change)
@@ -40,6 +43,8 @@ static bool is_name(const char *name, enum object_kind kind)
 
 bool check_creation(const struct change *change, struct error *err)
 {
+    if (change->kind == KIND_HOOK)
+        return check_hook_name(change, err);
     if (change->object || is_built_in(change))
         return fail_code(err, change->kind == KIND_QUEUE  ? E_QUEUE_EXISTS
                               : change->kind == KIND_NODE ? E_NODE_EXISTS
@@ -58,7 +63,7 @@ bool check_existence(const struct change *change, struct error *err)
 {
     if (is_built_in(change))
         return fail_with(err, E_INVALID_REQUEST, ": %s is built in", change->name);
-    return change->object || fail_code(err, unknown_object_code(change->kind));
+    return change->object || fail_unknown_object(change->kind, err);
 }
 
 const char *inherited_value(const struct change *change, const char *key)
@@ -230,10 +235,8 @@ static bool check_resource(struct change *change, struct error *err)
 bool check_attributes(struct change *change, struct error *err)
 {
     static bool (*const checks[KIND_JOB])(struct change *, struct error *) = {
-        [KIND_SERVER] = check_server,
-        [KIND_QUEUE] = check_queue,
-        [KIND_NODE] = check_node,
-        [KIND_RESOURCE] = check_resource,
+        [KIND_SERVER] = check_server,     [KIND_QUEUE] = check_queue, [KIND_NODE] = check_node,
+        [KIND_RESOURCE] = check_resource, [KIND_HOOK] = check_hook,
     };
     return !checks[change->kind] || checks[change->kind](change, err);
 }

@@ -13,7 +13,7 @@ struct change {
 };
 
 /* The error for an object that is not there. */
-enum error_code unknown_object_code(enum object_kind kind);
+bool fail_unknown_object(enum object_kind kind, struct error *err);
 
 bool check_creation(const struct change *change, struct error *err);
 bool check_existence(const struct change *change, struct error *err);

@@ -41,6 +41,10 @@ bool handle_terminal(struct request *request, struct error *err);
 /* config_change.c */
 bool handle_config_change(struct request *request, struct error *err);
 
+/* hooks/contents.c */
+bool handle_hook_import(struct request *request, struct error *err);
+bool handle_hook_export(struct request *request, struct error *err);
+
 /* config_list.c */
 bool handle_config_list(struct request *request, struct error *err);
 bool handle_node_filter(struct request *request, struct error *err);

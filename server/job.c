@@ -220,6 +220,7 @@ void run_free(struct server *server, struct run *run)
     const char *texts[] = {run->boot_id, run->jobdir, run->deleted_by, run->exceeded, run->note};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         intern_release(texts[i]);
+    props_free(&run->measured);
     run_clear_sites(run);
     shape_release(server, run->shape);
     free(run);

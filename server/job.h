@@ -75,6 +75,10 @@ struct member {
     int64_t since;
     const char *first_queue; /* interned: the one that it was submitted to */
     const char *last_reason; /* interned: why it was passed over */
+
+    /* Not stored: hooks have turned its start away. */
+    int turned_away;
+    int64_t rests_until_ms;
 };
 
 struct usage {
@@ -103,11 +107,14 @@ struct run {
     VEC(struct site) sites;
     struct parts *parts; /* NULL unless it is under way on several nodes */
     const char *boot_id; /* of its first node, when it was ordered */
+    bool vetted;         /* its order may go out, whatever runjob hooks there are */
     bool ever_ran, forced, maintenance, delivered;
     int64_t started, ended, session, exit_status;
     struct usage usage;
+    props measured; /* what hooks add to resources_used */
     const char *jobdir, *deleted_by, *exceeded, *note;
 
+    int64_t hook_ask; /* the question that is with the runjob hooks, or 0 */
     bool unsaved, order_sent, offered;
     int unattended_reports;
     UT_hash_handle hh;

@@ -5,6 +5,7 @@
 #include "server/admission.h"
 #include "server/comment.h"
 #include "server/depend.h"
+#include "server/hooks/notices.h"
 #include "server/mail.h"
 #include "server/quota.h"
 #include "server/run.h"
@@ -65,7 +66,8 @@ int64_t job_startable(const struct job *job, const struct run *requeued)
 
 static int64_t in_play_from_ms(const struct job *job, const struct member *member)
 {
-    return member->after && !member->ran ? job->eligible_ms + member->after * 1000 : 0;
+    int64_t from_ms = member->after && !member->ran ? job->eligible_ms + member->after * 1000 : 0;
+    return from_ms > member->rests_until_ms ? from_ms : member->rests_until_ms;
 }
 
 bool member_is_ready(const struct server *server, const struct job *job, const struct run *requeued,
@@ -150,6 +152,7 @@ static void finish(struct server *server, struct job *job)
         job_erase(server, job);
     if (job->awaited)
         requests_job_advanced(server, job);
+    hooks_notify(server, HOOK_JOBOBIT, job, NULL);
     journal_retire(server, job, NULL);
     depend_notify(server, job, INDEX_NONE);
 }

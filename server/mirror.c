@@ -37,7 +37,7 @@ static void put_with_fallbacks(struct writer *out, const struct object *object)
 
 void mirror_object(struct server *server, const struct object *object)
 {
-    if (!server->mirror.scheduler || object->kind == KIND_RESOURCE)
+    if (!server->mirror.scheduler || object->kind > KIND_NODE)
         return;
     struct writer *out = tell(server, object_kind_name(object->kind));
     put_str(out, "name", object->name);
@@ -52,7 +52,7 @@ void mirror_object(struct server *server, const struct object *object)
 
 void mirror_object_gone(struct server *server, const struct object *object)
 {
-    if (!server->mirror.scheduler || object->kind == KIND_RESOURCE)
+    if (!server->mirror.scheduler || object->kind > KIND_NODE)
         return;
     struct writer *out = tell(server, object->kind == KIND_NODE ? "node.gone" : "queue.gone");
     put_str(out, "name", object->name);

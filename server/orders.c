@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "server/hooks/nodes.h"
+#include "server/hooks/starts.h"
 #include "server/parts.h"
 #include "server/state.h"
 #include "server/tasks.h"
@@ -188,6 +190,7 @@ static void send_start(struct server *server, struct run *run, struct part *part
     put_chunks(server, out, run, sister ? part->node : NULL);
     put_alterable(server, out, run, part);
     put_settings(server, out, run, part);
+    hooks_put_order(server, run, out);
     frame_end(out);
     run->order_sent = run->order_sent || !sister;
     if (part)
@@ -215,6 +218,8 @@ void order_start(struct server *server, struct run *run)
                   "its script is missing from the database");
         return;
     }
+    if (hooks_hold_start(server, run))
+        return;
 
     struct payload payload = {script, variables, command->body};
     if (!run->parts)

@@ -100,7 +100,8 @@ static void seal(struct outbox *outbox, struct peer *peer, struct effects *effec
         .link = peer->link, .frames = peer->out.buf, .hang_up = peer->hanging_up};
     peer->out = (struct writer){0};
     peer->talking = false;
-    if (peer->kind == PEER_SCHEDULER || peer->kind == PEER_CHECKER) {
+    if (peer->kind == PEER_SCHEDULER || peer->kind == PEER_CHECKER ||
+        peer->kind == PEER_HOOK_WORKER) {
         vec_push(&effects->deliveries, delivery);
         return;
     }

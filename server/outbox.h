@@ -1,5 +1,5 @@
 /* Commit, then speak: what the core wants said waits here until every change made before it is
- * durable. The scheduler and the checker hear at once, since they end when the server does. */
+ * durable. The server's children hear at once, since they end when it does. */
 #pragma once
 
 #include "server/server.h"

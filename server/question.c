@@ -28,16 +28,21 @@ enum inquiry question_look_up(struct request *request, const char *topic, const 
     return INQUIRY_NEW;
 }
 
-struct writer *question_ask(struct request *request, const char *topic, struct peer *peer,
-                            const char *op)
+int64_t question_expect(struct request *request, const char *topic, struct peer *peer)
 {
     struct requests *requests = &request->server->requests;
     int64_t number = ++requests->questions_asked;
     vec_push(&requests->questions, (struct question){number, request, peer, xstrdup(topic), NULL});
     request->outstanding++;
     request->waiting = true;
+    return number;
+}
+
+struct writer *question_ask(struct request *request, const char *topic, struct peer *peer,
+                            const char *op)
+{
     struct writer *out = peer_frame(request->server, peer, op);
-    put_int(out, "ask", number);
+    put_int(out, "ask", question_expect(request, topic, peer));
     return out;
 }
 

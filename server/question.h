@@ -21,7 +21,10 @@ enum inquiry {
 enum inquiry question_look_up(struct request *request, const char *topic, const wire_value **answer,
                               struct error *err);
 
-/* Begins the frame, which the caller ends. */
+/* Gives the `ask` of the answer that is now awaited from `peer`. */
+int64_t question_expect(struct request *request, const char *topic, struct peer *peer);
+
+/* Also begins the frame, which the caller ends. */
 struct writer *question_ask(struct request *request, const char *topic, struct peer *peer,
                             const char *op);
 

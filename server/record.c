@@ -78,6 +78,7 @@ static const struct field run_fields[] = {
     FIELD(run, "deleted_by", deleted_by),
     FIELD(run, "exceeded", exceeded),
     FIELD(run, "note", note),
+    FIELD(run, "vetted", vetted),
     {0},
 };
 
@@ -166,6 +167,8 @@ static void put_run(struct writer *out, const char *key, const struct run *run)
         put_bytes(out, "shape", run->shape->encoded.data, run->shape->encoded.size);
     if (run->parts)
         put_parts(out, run);
+    if (run->measured.count)
+        put_props(out, "measured", &run->measured);
     put_list(out, "sites");
     vec_each(site, &run->sites) {
         put_str(out, NULL, site->node);
@@ -181,6 +184,7 @@ static struct run *as_run(struct server *server, const wire_value *map, int64_t 
     wire_list sites = get_list(map, "sites");
     run->index = index;
     get_fields(map, run_fields, run);
+    run->measured = as_props(get(map, "measured"));
     run->shape = shape_decode(server, get_bytes(map, "shape"));
     for (size_t i = 0; i + 1 < sites.size; i += 2)
         vec_push(&run->sites, (struct site){intern(as_str(&sites.ptr[i])),

@@ -22,7 +22,10 @@ static const struct route routes[] = {
     {"job.rerun", ROLE_ANYONE, handle_rerun},
     {"job.run", ROLE_ANYONE, handle_run},
     {"config.list", ROLE_ANYONE, handle_config_list},
-    {"config.change", ROLE_OPERATOR, handle_config_change},
+    /* These three tell who may touch a hook. Any other change takes an operator. */
+    {"config.change", ROLE_ANYONE, handle_config_change},
+    {"hook.import", ROLE_ANYONE, handle_hook_import},
+    {"hook.export", ROLE_ANYONE, handle_hook_export},
     {"node.filter", ROLE_ANYONE, handle_node_filter},
     {"server.ping", ROLE_ANYONE, handle_ping},
     {"server.next_id", ROLE_MANAGER, handle_next_id},

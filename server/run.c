@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "server/accounting.h"
 #include "server/depend.h"
+#include "server/hooks/notices.h"
 #include "server/lifecycle.h"
 #include "server/mail.h"
 #include "server/orders.h"
@@ -134,6 +135,9 @@ static void clear_results(struct server *server, struct run *run)
     run->forced = run->order_sent = false;
     run->started = run->ended = run->session = run->exit_status = 0;
     run->usage = (struct usage){0};
+    run->hook_ask = 0;
+    run->vetted = false;
+    props_free(&run->measured);
 }
 
 void run_order(struct server *server, struct job *job, int64_t index, struct member *member,
@@ -213,6 +217,7 @@ static void conclude(struct server *server, struct run *run)
     advance(server, run, RUN_END);
     if (job->array) {
         job->array->failed = job->array->failed || run->exit_status != 0;
+        hooks_notify(server, HOOK_JOBOBIT, job, run);
         journal_retire(server, NULL, run);
         depend_notify(server, job, run->index);
     }
@@ -245,6 +250,15 @@ static void requeue(struct server *server, struct run *run)
         run_discard(server, run, job->deleted_by);
     job_revise(server, job);
     depend_notify(server, job, INDEX_NONE);
+}
+
+void run_withdraw(struct server *server, struct run *run)
+{
+    struct parts *parts = run->parts;
+    run->parts = NULL;
+    run->number--;
+    requeue(server, run);
+    parts_free(parts);
 }
 
 static void react_to_failure(struct server *server, struct run *run, enum start_failure failure,

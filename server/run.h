@@ -38,6 +38,9 @@ enum start_failure {
 void run_order(struct server *server, struct job *job, int64_t index, struct member *member,
                struct node *const *nodes, int64_t walltime);
 
+/* Takes back an order that was never sent. It does not count as a run. */
+void run_withdraw(struct server *server, struct run *run);
+
 /* What an agent reports. For the last two, set the run's results first. */
 void run_confirm(struct server *server, struct run *run);
 void run_fail(struct server *server, struct run *run, enum start_failure failure, const char *why);

@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "server/agent.h"
 #include "server/depend.h"
+#include "server/hooks/catalog.h"
 #include "server/lifecycle.h"
 #include "server/orders.h"
 #include "server/parts.h"
@@ -60,6 +61,7 @@ void server_open(struct server *server, struct counters counters)
     server->journal.committed = counters.sequence;
     if (counters.sequence == 0)
         config_set_up(server);
+    hooks_changed(server);
     job_index_sort(&server->by_rank);
     nodes_refresh(server);
     each_job(job, server) {
@@ -76,6 +78,7 @@ void server_destroy(struct server *server)
 {
     server->mirror.scheduler = NULL;
     requests_free(server);
+    hooks_free(server);
     policy_free(server);
     each_job(job, server)
         job_free(server, job);
@@ -118,6 +121,8 @@ struct peer *server_connect(struct server *server, enum peer_kind kind,
     struct peer *peer = peer_create(kind, identity, link);
     if (kind == PEER_SCHEDULER)
         mirror_attach(server, peer);
+    if (kind == PEER_HOOK_WORKER)
+        hooks_worker_came(server, peer);
     if (kind == PEER_CHECKER) {
         server->checker = peer;
         mirror_resources(server);
@@ -135,6 +140,8 @@ void server_disconnect(struct server *server, struct peer *peer)
         server->mirror.scheduler = NULL;
     if (peer == server->checker)
         server->checker = NULL;
+    if (peer->kind == PEER_HOOK_WORKER)
+        hooks_worker_left(server, peer);
     if (peer->kind != PEER_CLIENT)
         questions_peer_gone(server, peer);
     peer_destroy(server, peer);
@@ -157,6 +164,10 @@ static bool receive_from_client(struct server *server, struct peer *peer, struct
 
 static bool receive_from_daemon(struct server *server, struct peer *peer, struct message *message)
 {
+    if (peer->kind == PEER_HOOK_WORKER) {
+        hooks_worker_said(server, peer, message);
+        return true;
+    }
     if (strcmp(message->op, "answer") == 0) {
         question_answered(server, peer, message);
         return true;
@@ -200,12 +211,14 @@ struct effects server_collect(struct server *server)
 {
     struct effects effects = {0};
     requests_resume(server);
+    int64_t hooks_wake_ms = hooks_collect(server, &effects);
     contents_collect(server);
     journal_sweep(server);
     mirror_flush(server);
     effects.batch = journal_take(server);
     outbox_release(server, &effects);
     effects.wake_ms = policy_wake_ms(server, timers_next_ms(&server->timers));
+    effects.wake_ms = sooner_ms(effects.wake_ms, hooks_wake_ms);
     return effects;
 }
 

@@ -39,6 +39,7 @@ enum peer_kind {
     PEER_AGENT, /* a client that has said agent.hello */
     PEER_SCHEDULER,
     PEER_CHECKER,
+    PEER_HOOK_WORKER,
 };
 
 struct delivery {
@@ -64,6 +65,7 @@ struct effects {
     VEC(struct mail *) mails;
     struct batch *batch; /* NULL if there is nothing to commit, or a commit is under way */
     int64_t wake_ms;     /* when to call server_set_time at the latest; 0 for never */
+    bool start_hook_worker;
 };
 
 /* Create, restore each stored row in the order of db_start, then open. */

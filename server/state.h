@@ -4,6 +4,7 @@
 #include "server/access.h"
 #include "server/config.h"
 #include "server/contents.h"
+#include "server/hooks/state.h"
 #include "server/job_index.h"
 #include "server/journal.h"
 #include "server/mirror.h"
@@ -29,6 +30,7 @@ struct server {
     struct requests requests;
     struct mirror mirror;
     struct timers timers;
+    struct hooks hooks;
     struct policy *policy;
 
     struct peer *checker;

@@ -5,6 +5,8 @@
 #include "server/admission.h"
 #include "server/depend_plan.h"
 #include "server/handlers.h"
+#include "server/hooks/arrival.h"
+#include "server/hooks/notices.h"
 #include "server/job_input.h"
 #include "server/lifecycle.h"
 #include "server/state.h"
@@ -59,9 +61,17 @@ static bool check_program(struct submission *submission, struct error *err)
 
 static bool read_attributes(struct submission *submission, struct error *err)
 {
-    struct job *job = submission->job = submission->fresh = job_create(submission->request->user);
-    if (!job_input_read(submission->request, NULL, &submission->input, err))
-        return false;
+    return job_input_read(submission->request, NULL, &submission->input, err);
+}
+
+/* Again after hooks, which may have changed the input. */
+static bool describe_job(struct submission *submission, struct error *err)
+{
+    struct job *job = job_create(submission->request->user);
+    if (submission->job == submission->fresh)
+        submission->job = job;
+    job_free(submission->request->server, submission->fresh);
+    submission->fresh = job;
     job_input_apply(job, &submission->input);
     const char *indices = job_attribute(job, JOB_ARRAY_SUBMITTED);
     if (!indices)
@@ -149,6 +159,24 @@ static bool work_out_walltimes(struct submission *submission, struct error *err)
     return drafts_work_out_walltimes(submission->request, formula, &submission->drafts, err);
 }
 
+static struct arrival arrival_of(struct submission *submission)
+{
+    return (struct arrival){.set = submission->job == submission->fresh ? NULL : submission->job,
+                            .variables = get_bytes(submission->request->body, "variables"),
+                            .input = &submission->input,
+                            .drafts = &submission->drafts};
+}
+
+static bool consult_hooks(struct submission *submission, struct error *err)
+{
+    struct request *request = submission->request;
+    if (!(request->server->hooks.events & HOOK_QUEUEJOB))
+        return true;
+    struct arrival arrival = arrival_of(submission);
+    return !request->waiting && hooks_queuejob(request, &arrival, err) &&
+           describe_job(submission, err);
+}
+
 static bool admit_members(struct submission *submission, struct error *err)
 {
     struct request *request = submission->request;
@@ -206,6 +234,7 @@ static void create(struct submission *submission)
     account_queued(server, job);
     account_members_added(server, job, 0);
     job_refresh(server, job);
+    hooks_notify(server, HOOK_POSTQUEUEJOB, job, NULL);
     if (hopeless)
         depend_abort(server, job, hopeless);
 }
@@ -235,13 +264,14 @@ static void join(struct submission *submission)
     account_members_added(server, job, before);
     job->holds |= submission->fresh->holds;
     job_revise(server, job);
+    hooks_notify(server, HOOK_POSTQUEUEJOB, job, NULL);
 }
 
 bool handle_submit(struct request *request, struct error *err)
 {
     static const submission_step checks[] = {
-        check_program,      read_attributes, find_set,          read_members,
-        work_out_walltimes, admit_members,   plan_dependencies,
+        check_program,      read_attributes, describe_job,  find_set,          read_members,
+        work_out_walltimes, consult_hooks,   admit_members, plan_dependencies,
     };
     struct submission submission = {.request = request};
     bool accepted = true;

@@ -19,3 +19,9 @@ void timers_add(struct timers *timers, struct timer timer);
 /* 0 if there is none. */
 int64_t timers_next_ms(const struct timers *timers);
 struct timer timers_pop(struct timers *timers);
+
+/* Of two times, where 0 is never. */
+static inline int64_t sooner_ms(int64_t a, int64_t b)
+{
+    return !a || (b && b < a) ? b : a;
+}

@@ -13,10 +13,23 @@ static void add(struct usage_list *list, const char *name, enum value_type type,
     if (type == TYPE_LONG)
         snprintf(item->text, sizeof item->text, "%" PRId64, amount);
     else if (type == TYPE_DURATION)
-        memcpy(item->text, duration_format(amount).text, sizeof item->text);
+        snprintf(item->text, sizeof item->text, "%s", duration_format(amount).text);
     else
-        memcpy(item->text, size_format((struct size){amount, UNIT_KB, false}).text,
-               sizeof item->text);
+        snprintf(item->text, sizeof item->text, "%s",
+                 size_format((struct size){amount, UNIT_KB, false}).text);
+}
+
+/* A hook's figure takes the place of the node's own. */
+static void add_measured(struct usage_list *list, const struct prop *measured)
+{
+    size_t at = 0;
+    int64_t number = 0;
+    while (at < list->count && !text_equal(list->items[at].name, measured->name))
+        at++;
+    list->count += at == list->count;
+    list->items[at].name = measured->name;
+    list->items[at].type = text_to_int(measured->value, &number) ? TYPE_LONG : TYPE_STRING;
+    snprintf(list->items[at].text, sizeof list->items[at].text, "%s", measured->value);
 }
 
 struct usage_list usage_list(const struct run *run)
@@ -29,5 +42,7 @@ struct usage_list usage_list(const struct run *run)
     add(&list, "ncpus", TYPE_LONG, value_amount(TYPE_LONG, ncpus));
     add(&list, "vmem", TYPE_SIZE, run->usage.vmem);
     add(&list, "walltime", TYPE_DURATION, run->usage.walltime);
+    vec_each(measured, &run->measured)
+        add_measured(&list, measured);
     return list;
 }

@@ -4,12 +4,18 @@
 #include "common/value.h"
 #include "server/job.h"
 
+/* For what hooks measure. */
+enum {
+    MAX_MEASURED = 16,
+    USAGE_TEXT_SIZE = 64,
+};
+
 struct usage_list {
     struct {
         const char *name;
         enum value_type type;
-        char text[32];
-    } items[6];
+        char text[USAGE_TEXT_SIZE];
+    } items[6 + MAX_MEASURED];
     size_t count;
 };
 

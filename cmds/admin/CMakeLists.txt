@@ -2,6 +2,7 @@ add_library(admin STATIC
     command.c
     config.c
     foreign.c
+    hook_contents.c
     import.c
     import_plan.c
     layout.c
@@ -9,7 +10,7 @@ add_library(admin STATIC
     rebuild.c
     script.c
     session.c)
-target_link_libraries(admin PUBLIC client)
+target_link_libraries(admin PUBLIC client PRIVATE resolv)
 target_link_libraries(cmds INTERFACE admin)
 
 add_executable(qmgr qmgr.c)

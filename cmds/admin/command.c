@@ -14,6 +14,7 @@ enum tail {
     TAIL_NOTHING,
     TAIL_ATTRIBUTES,
     TAIL_ASSIGNMENTS,
+    TAIL_TRANSFER,
 };
 
 /* In both tables, an abbreviation means the first word that it fits. */
@@ -31,6 +32,8 @@ static const struct verb_rule {
     [VERB_PRINT] = {"print", .tail = TAIL_ATTRIBUTES},
     [VERB_HELP] = {"help", "?", .stands_alone = true},
     [VERB_QUIT] = {"quit", "exit", .stands_alone = true},
+    [VERB_IMPORT] = {"import", .tail = TAIL_TRANSFER},
+    [VERB_EXPORT] = {"export", .tail = TAIL_TRANSFER},
 };
 
 static const struct object_type object_types[] = {
@@ -39,6 +42,7 @@ static const struct object_type object_types[] = {
     [KIND_QUEUE] = {KIND_QUEUE, "Queue"},
     [KIND_NODE] = {KIND_NODE, "Node", .numeric_names = true},
     [KIND_RESOURCE] = {KIND_RESOURCE, "Resource", .all_by_default = true},
+    [KIND_HOOK] = {KIND_HOOK, "Hook", .all_by_default = true},
 };
 
 struct parser {
@@ -254,6 +258,28 @@ static bool parse_list(struct parser *parser, bool (*parse_item)(struct parser *
     return true;
 }
 
+static bool parse_transfer(struct parser *parser)
+{
+    struct command *command = parser->command;
+    change_list *words = &command->changes;
+    if (command->type->kind != KIND_HOOK)
+        return refuse(parser, MISTAKE_SYNTAX, "only a hook is imported or exported");
+    if (!parse_target(parser))
+        return false;
+    while (*parser->at && words->count < 3) {
+        const char *why = NULL;
+        char *word = quoting_read(&parser->at, &why);
+        if (!word)
+            return refuse(parser, MISTAKE_SYNTAX, why);
+        vec_push(words, (struct change){.name = word});
+        if (words->count == 2 && !text_equal(word, "default") && !text_equal(word, "base64"))
+            return refuse(parser, MISTAKE_SYNTAX, "the encoding is default or base64");
+        parser->at = after_blanks(parser->at);
+    }
+    return (!*parser->at && words->count >= (command->verb == VERB_IMPORT ? 3U : 2U)) ||
+           refuse(parser, MISTAKE_SYNTAX, "expected NAME CONTENT-TYPE ENCODING FILE");
+}
+
 bool command_parse(const char *text, struct command *command, struct mistake *mistake)
 {
     struct parser parser = {text, after_blanks(text), command, mistake};
@@ -265,6 +291,8 @@ bool command_parse(const char *text, struct command *command, struct mistake *mi
         return true;
     if (!parse_object(&parser))
         return false;
+    if (rule->tail == TAIL_TRANSFER)
+        return parse_transfer(&parser);
     if (*parser.at && !at_attributes(&parser) && !parse_list(&parser, parse_target))
         return false;
     if (rule->needs_names && command->targets.count == 0)

@@ -13,6 +13,8 @@ enum verb {
     VERB_PRINT,
     VERB_HELP,
     VERB_QUIT,
+    VERB_IMPORT,
+    VERB_EXPORT,
 };
 
 /* What qmgr knows of each kind of object that it manages. */
@@ -44,7 +46,7 @@ struct command {
     enum verb verb;
     const struct object_type *type; /* NULL for help and quit */
     target_list targets;
-    change_list changes;
+    change_list changes; /* for import and export, the words after the name */
 };
 
 /* The values are qmgr's exit statuses. */

@@ -108,17 +108,24 @@ static void plan_command(struct import_plan *plan, const resource_table *built_i
         import_plan_omit(plan, &parsed->statement, true, "the object is not named");
 }
 
-static void plan_mistake(struct import_plan *plan, struct script *script,
-                         const struct statement *statement, const struct mistake *mistake)
+/* Hooks are code that runs as root, so taking them over is a step of its own. */
+static bool omit_if_of_hook(struct import_plan *plan, struct script *script,
+                            const struct statement *statement)
 {
-    bool hook_contents = text_starts_with(statement->text, "import hook ") ||
-                         text_starts_with(statement->text, "import pbshook ");
-    if (hook_contents && text_equal(strrchr(statement->text, ' '), " -"))
-        script_skip_paragraph(script);
-    if (hook_contents || (mistake->kind == MISTAKE_OBJECT && strstr(mistake->text, "hook"))) {
-        import_plan_omit(plan, statement, false, "Quiver has no hooks");
-        return;
-    }
+    AUTO_STRINGS strings words = text_split(statement->text, ' ');
+    AUTO_BUF struct buf contents = {0};
+    if (words.count < 2 ||
+        !(text_equal(words.items[1], "hook") || text_equal(words.items[1], "pbshook")))
+        return false;
+    if (text_equal(words.items[0], "import") && text_equal(words.items[words.count - 1], "-"))
+        script_read_paragraph(script, &contents);
+    import_plan_omit(plan, statement, false, "load hooks with qmgr, once you have tried them");
+    return true;
+}
+
+static void plan_mistake(struct import_plan *plan, const struct statement *statement,
+                         const struct mistake *mistake)
+{
     AUTO_FREE char *reason = xasprintf("%s: %s", mistake_phrase(mistake->kind), mistake->text);
     import_plan_omit(plan, statement, true, reason);
 }
@@ -131,10 +138,12 @@ void import_plan_read(struct import_plan *plan, struct script *script)
         struct mistake mistake;
         parsed->statement = statement;
         vec_push(&plan->statements, parsed);
+        if (omit_if_of_hook(plan, script, &parsed->statement))
+            continue;
         if (command_parse(statement.text, &parsed->command, &mistake))
             plan_command(plan, &built_in, parsed);
         else
-            plan_mistake(plan, script, &parsed->statement, &mistake);
+            plan_mistake(plan, &parsed->statement, &mistake);
     }
     resources_free(&built_in);
 }

@@ -8,6 +8,7 @@ static const char *const print_headings[] = {
     [KIND_QUEUE] = "Create queues and set their attributes.",
     [KIND_NODE] = "Create nodes and set their properties.",
     [KIND_RESOURCE] = NULL,
+    [KIND_HOOK] = NULL,
 };
 
 static void list_value(struct buf *out, const struct setting *setting, const char *value)

@@ -48,6 +48,7 @@ static int run_script(struct session *session, struct script *script, const stru
 {
     int status = 0;
     struct statement statement;
+    session->script = script;
     while (!session->finished && !(status && options->stop_at_error) &&
            script_next(script, &statement)) {
         if (options->echo)

@@ -103,10 +103,10 @@ bool script_next(struct script *script, struct statement *statement)
     return true;
 }
 
-void script_skip_paragraph(struct script *script)
+void script_read_paragraph(struct script *script, struct buf *data)
 {
     while (read_line(script) && !is_blank(script->unread))
-        continue;
+        buf_printf(data, "%s\n", script->unread);
     script->unread = NULL;
 }
 

@@ -31,7 +31,7 @@ struct statement {
 /* False at the end of the input. The caller frees the text, which is never empty. */
 bool script_next(struct script *script, struct statement *statement);
 
-/* Passes over data that follows a statement, up to an empty line. */
-void script_skip_paragraph(struct script *script);
+/* Adds the data that follows a statement, up to an empty line, to `data`. */
+void script_read_paragraph(struct script *script, struct buf *data);
 
 void script_free(struct script *script);

@@ -1,6 +1,7 @@
 #include "cmds/admin/session.h"
 
 #include "cmds/admin/foreign.h"
+#include "cmds/admin/hook_contents.h"
 #include "cmds/admin/layout.h"
 #include "cmds/admin/rebuild.h"
 
@@ -17,8 +18,10 @@ const char qmgr_language_help[] =
     "  print  OBJECT [NAMES] [ATTRIBUTE,...]        show the commands that would rebuild it\n"
     "  delete OBJECT [NAMES]\n"
     "  active OBJECT [NAMES]                        use these when NAMES is left out\n"
+    "  import hook NAME application/x-python default FILE    or application/x-config\n"
+    "  export hook NAME application/x-python default [FILE]\n"
     "  help, quit\n"
-    "OBJECT is server, sched, queue, node or resource. NAMES is a list with commas, or\n"
+    "OBJECT is server, sched, queue, node, resource or hook. NAMES is a list with commas, or\n"
     "@default for all. Commands and objects may be shortened: `p s` is `print server`.\n"
     "Quote a value that holds a blank or a comma. `;` separates commands, `#` begins a\n"
     "comment, and `\\` at the end of a line continues it.\n";
@@ -86,7 +89,10 @@ static int report_refusal(const struct session *session, const char *name, const
 {
     AUTO_FREE char *opening = xasprintf("qmgr obj=%s svr=default: ", name);
     open_report(session, opening, err->text);
-    complain(session, "qmgr: Error (%d) returned from server", err->code);
+    if (err->code == E_HOOK)
+        complain(session, "qmgr: hook error returned from server");
+    else
+        complain(session, "qmgr: Error (%d) returned from server", err->code);
     return exit_status_of(err->code);
 }
 
@@ -184,8 +190,8 @@ static int run_show(const struct session *session, const struct command *command
     AUTO_OBJECTS object_list objects = {0};
     enum detail detail = printing && kind != KIND_NODE ? SETTABLE_ATTRIBUTES : ALL_ATTRIBUTES;
     int status = 0;
+    struct error err;
     vec_each(name, names) {
-        struct error err;
         if (!config_list(session->client, kind, *name, detail, &objects, &err)) {
             report_refusal(session, *name, &err);
             status = FAILED;
@@ -198,7 +204,10 @@ static int run_show(const struct session *session, const struct command *command
             object_keep(object, &command->changes);
     }
     AUTO_BUF struct buf out = {0};
-    (printing ? layout_print : layout_list)(&out, kind, &objects);
+    if (!printing || kind != KIND_HOOK || command->changes.count)
+        (printing ? layout_print : layout_list)(&out, kind, &objects);
+    else if (!hooks_print(session->client, &objects, &out, &err))
+        status = report_refusal(session, "", &err);
     fputs(buf_text(&out), stdout);
     return status;
 }
@@ -265,6 +274,25 @@ static int run_on_objects(const struct session *session, struct command *command
     return (only_reads(command) ? run_show : run_change)(session, command, &names);
 }
 
+static int run_transfer(const struct session *session, const struct command *command)
+{
+    const struct target *hook = command->targets.items;
+    struct transfer transfer = transfer_of(command);
+    AUTO_BUF struct buf content = {0};
+    struct error err;
+    bool importing = command->verb == VERB_IMPORT;
+    bool done = !importing || transfer_read(&transfer, session->script, &content, &err);
+    if (done && session->client) {
+        client_require_server(session->client, hook->server);
+        done = importing ? hook_import(session->client, hook->name, &transfer, &content, &err)
+                         : hook_export(session->client, hook->name, &transfer, &err);
+    }
+    if (done || err.code != E_NONE)
+        return done ? 0 : report_refusal(session, hook->name, &err);
+    open_report(session, "", err.text);
+    return FAILED;
+}
+
 int session_run(struct session *session, const struct statement *statement)
 {
     AUTO_COMMAND struct command command = {0};
@@ -280,6 +308,9 @@ int session_run(struct session *session, const struct statement *statement)
     case VERB_QUIT:
         session->finished = true;
         return 0;
+    case VERB_IMPORT:
+    case VERB_EXPORT:
+        return run_transfer(session, &command);
     case VERB_ACTIVE:
         return run_active(session, &command);
     default:

@@ -10,6 +10,7 @@ struct session {
     bool scripted;         /* statements come from a file or a pipe */
     bool finished;         /* `quit` was read */
 
+    struct script *script;
     const struct statement *statement; /* the one being carried out */
     target_list active[KIND_JOB];      /* by kind: what a command without names applies to */
 };

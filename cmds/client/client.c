@@ -73,6 +73,11 @@ struct writer *client_change(struct client *client, const char *op)
     if (getrandom(token, sizeof token, 0) != sizeof token)
         give_up(client, client->conf.server, errno, "no random bytes for the request");
     put_bytes(client_query(client, op), "token", token, sizeof token);
+    /* Set for the commands that a hook runs, whose own hooks must not wait for its worker. */
+    const char *hook_depth = getenv("PBS_HOOK_DEPTH");
+    int64_t depth = 0;
+    if (hook_depth && text_to_int(hook_depth, &depth))
+        put_int(&client->request, "hook_depth", depth);
     client->changing = true;
     return &client->request;
 }

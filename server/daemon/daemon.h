@@ -10,6 +10,7 @@ struct daemon {
     struct ev_loop *loop;
     struct server *server;
     const char *host;
+    const char *programs; /* their folder */
 
     struct connection *connections;
     struct callers *callers;
@@ -36,6 +37,9 @@ void children_start(struct daemon *daemon, const char *folder);
 
 /* Their connections must be closed first. */
 void children_stop(struct daemon *daemon);
+
+/* hook_workers.c */
+void hook_worker_start(struct daemon *daemon);
 
 /* mailer.c. Takes the mail. */
 void mailer_send(struct daemon *daemon, struct mail *mail);

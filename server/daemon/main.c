@@ -77,7 +77,7 @@ static void before_events(UNUSED struct ev_loop *loop, ev_check *watcher, UNUSED
     server_set_time(((struct service *)watcher->data)->daemon.server, wall_clock_ms());
 }
 
-/* True if a connection was closed, which is an event in its turn. */
+/* True if a connection was opened or closed, which is an event in its turn. */
 static bool perform(struct service *service, struct effects *effects)
 {
     bool hung_up = false;
@@ -91,10 +91,12 @@ static bool perform(struct service *service, struct effects *effects)
         db_query(service->db, *query);
     vec_each(mail, &effects->mails)
         mailer_send(&service->daemon, *mail);
+    if (effects->start_hook_worker)
+        hook_worker_start(&service->daemon);
     vec_free(&effects->deliveries);
     vec_free(&effects->queries);
     vec_free(&effects->mails);
-    return hung_up;
+    return hung_up || effects->start_hook_worker;
 }
 
 static void after_events(struct ev_loop *loop, ev_prepare *watcher, UNUSED int events)
@@ -212,6 +214,7 @@ static void serve(const struct server_options *options, const char *programs)
 {
     struct service service = {.daemon = {.loop = EV_DEFAULT, .host = options->host}};
     struct daemon *daemon = &service.daemon;
+    daemon->programs = programs;
     daemon->server = server_create(options, wall_clock_ms());
     daemon->mailer = offload_create(daemon->loop);
     service.accounting = accounting_file_open(daemon->loop);

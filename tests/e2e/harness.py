@@ -25,7 +25,7 @@ TIMEOUT = 60
 SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|:\d+:\d+: runtime error: ")
 
 # In the order in which they can be deleted.
-CONFIG_KINDS = ["server", "sched", "node", "queue", "resource"]
+CONFIG_KINDS = ["hook", "server", "sched", "node", "queue", "resource"]
 
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 

@@ -1,0 +1,34 @@
+"""What native.c provides. A check that fails raises ValueError, and a broken link OSError."""
+
+from typing import Any
+
+CONF: dict[str, str]
+ALARM_SIGNAL: int
+E_HOOK: int
+
+def send(fd: int, op: str, fields: dict[str, Any], /) -> None: ...
+def receive(fd: int, /) -> dict[str, Any]: ...
+def call(fd: int, op: str, fields: dict[str, Any], /) -> dict[str, Any]:
+    """Both in one step, which neither an alarm nor another thread can come between."""
+
+def connect() -> int:
+    """A new connection to the server."""
+
+def log(line: bytes, /) -> None: ...
+def arm(ask: int, event: str, hook: str, alarm: int, /) -> None: ...
+def disarm() -> None: ...
+def parse(type_name: str, text: str, /) -> tuple[int, str]:
+    """A value's amount and its canonical text."""
+
+def resource_types(message: dict[str, Any], /) -> dict[str, str]:
+    """Of the built-in resources and those in the message's `definitions`."""
+
+def attributes(kind: str, /) -> dict[str, tuple[str, bool, str | None]]:
+    """For each its type, whether anyone may set it, and its value while it is unset."""
+
+def job_value(attribute: str, text: bytes, /) -> str:
+    """The canonical text."""
+
+def check_place(text: str, /) -> None: ...
+def split_select(text: bytes, /) -> list[tuple[str, str | None]]:
+    """Each part without its filter, and the filter."""

@@ -1,0 +1,98 @@
+#include "server/hooks/arrival.h"
+
+#include "server/hooks/catalog.h"
+#include "server/hooks/consult.h"
+#include "server/state.h"
+
+static void put_arrival(struct request *request, const struct arrival *arrival, struct writer *out)
+{
+    const struct job *set = arrival->set;
+    if (set)
+        put_hook_job(request->server, set, NULL, true, out);
+    put_bool(out, "replaces", arrival->replaces);
+    put_bool(out, "dry_run", get_bool(request->body, "dry_run"));
+    put_int(out, "next_member", set ? (int64_t)set->members.count + 1 : 1);
+    put_props(out, "attributes", arrival->input);
+    put_bytes(out, "variables", arrival->variables.data, arrival->variables.size);
+    put_str(out, "submit_arguments", get_str(request->body, "submit_arguments"));
+    put_list(out, "members");
+    vec_each(draft, arrival->drafts) {
+        put_map(out, NULL);
+        put_str(out, "queue", draft->queue);
+        put_props(out, "resources", &draft->asked);
+        put_bool(out, "generated", draft->generated);
+        put_end(out);
+    }
+    put_end(out);
+}
+
+void arrival_describe(struct request *request, const struct arrival *arrival)
+{
+    struct writer *out = &request->reply;
+    put_map(out, "hooks");
+    put_str(out, "server", request->server->name);
+    put_resources(out, "definitions", &request->server->config.resources);
+    put_end(out);
+    put_map(out, "event");
+    put_str(out, "event", hook_event_name(HOOK_QUEUEJOB));
+    put_requestor(request, out);
+    put_arrival(request, arrival, out);
+    put_end(out);
+}
+
+static bool add_revised(struct request *request, const draft_list *originals,
+                        const wire_value *member, draft_list *revised, struct error *err)
+{
+    AUTO_PROPS props changes = {0};
+    int64_t from = get_int(member, "from", -1);
+    if (from < 0 || (size_t)from >= originals->count)
+        return fail_with(err, E_PROTOCOL, ": a verdict names no member");
+    vec_push(revised, originals->items[from]);
+    struct draft *draft = &revised->items[revised->count - 1];
+    draft->asked = props_copy(&draft->asked);
+    draft->generated = get_bool(member, "generated");
+    draft->after = get_int(member, "after", draft->after);
+    if (get_str(member, "queue"))
+        draft->queue = *get_text(member, "queue") ? get_str(member, "queue") : NULL;
+    return take_resources(request->server, member, &changes, err) &&
+           draft_revise(draft, &changes, member, err) &&
+           (!changes.count || draft_vet(request, &draft->asked, err));
+}
+
+static bool has_room(const struct arrival *arrival, size_t count, struct error *err)
+{
+    const struct job *set = arrival->set ? arrival->set : &(struct job){0};
+    if (count == 0)
+        return fail_with(err, E_PROTOCOL, ": a verdict leaves no member");
+    return job_has_room(set, arrival->replaces ? 0 : job_members_in_play(set), count, err);
+}
+
+bool arrival_revise(struct request *request, const struct arrival *arrival,
+                    const wire_value *verdict, struct error *err)
+{
+    wire_list members = get_list(verdict, "members");
+    draft_list revised = {0};
+    bool valid =
+        has_room(arrival, members.size, err) &&
+        take_attributes(request->server, arrival->set ? &arrival->set->owner : request->user,
+                        arrival->replaces ? arrival->set : NULL, verdict, arrival->input, err);
+    for (size_t i = 0; valid && i < members.size; i++)
+        valid = add_revised(request, arrival->drafts, &members.ptr[i], &revised, err);
+    drafts_free(request->server, arrival->drafts);
+    *arrival->drafts = revised;
+    wire_each(warning, get_list(verdict, "warnings"))
+        if (as_str(warning))
+            request_warn(request, "%s", as_str(warning));
+    return valid;
+}
+
+bool hooks_queuejob(struct request *request, const struct arrival *arrival, struct error *err)
+{
+    struct consultation asking =
+        consult(request, hook_event_name(HOOK_QUEUEJOB), arrival->set, err);
+    if (asking.task) {
+        put_arrival(request, arrival, &asking.task->frame);
+        consult_send(request, asking.task);
+    }
+    return asking.verdict && arrival_revise(request, arrival, asking.verdict, err);
+}

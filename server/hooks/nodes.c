@@ -1,0 +1,179 @@
+#include "server/hooks/nodes.h"
+
+#include "common/log.h"
+#include "server/hooks/catalog.h"
+#include "server/hooks/consult.h"
+#include "server/hooks/starts.h"
+#include "server/lifecycle.h"
+#include "server/orders.h"
+#include "server/parts.h"
+#include "server/state.h"
+#include "server/usage.h"
+
+#define AVAILABLE "resources_available"
+
+enum {
+    MAX_TURNED_AWAY = 5,
+    /* Beyond the alarms, for a worker to start and to be killed. */
+    STARTUP_SLACK_MS = 10000,
+};
+
+static void send_hooks(struct server *server, struct peer *agent)
+{
+    const struct buf *frame = &server->hooks.for_agents.buf;
+    buf_add(&peer_writer(server, agent)->buf, frame->data, frame->size);
+}
+
+void hooks_tell_agents(struct server *server)
+{
+    struct writer *sent = &server->hooks.for_agents, out = {0};
+    frame_begin(&out, "hooks");
+    if (server->hooks.events & HOOKS_OF_NODES)
+        put_hooks(server, HOOKS_OF_NODES, &out);
+    frame_end(&out);
+    bool same = out.buf.size == sent->buf.size &&
+                memcmp(out.buf.data, buf_text(&sent->buf), out.buf.size) == 0;
+    writer_free(sent);
+    *sent = out;
+    each_object(node, server, KIND_NODE)
+        if (!same && ((struct node *)node)->agent)
+            send_hooks(server, ((struct node *)node)->agent);
+}
+
+void hooks_greet_agent(struct server *server, struct node *node, const wire_value *hello)
+{
+    send_hooks(server, node->agent);
+    if (!get_bool(hello, "starting") || !(server->hooks.events & HOOK_EXECHOST_STARTUP))
+        return;
+    node->resting_until_ms = server->now_ms + STARTUP_SLACK_MS;
+    each_object(hook, server, KIND_HOOK)
+        if (hook_events(hook) & HOOK_EXECHOST_STARTUP)
+            node->resting_until_ms += 1000 * value_amount(TYPE_LONG, object_value(hook, "alarm"));
+    timers_add(&server->timers, (struct timer){.at_ms = node->resting_until_ms});
+}
+
+void hooks_put_order(struct server *server, const struct run *run, struct writer *out)
+{
+    if (!(server->hooks.events & HOOKS_OF_RUNS))
+        return;
+    put_map(out, "for_hooks");
+    put_hook_job(server, run->job, run, false, out);
+    put_end(out);
+}
+
+/* The canonical value, which the caller frees, or NULL if hooks may not set that. */
+static char *node_value(const struct server *server, const char *name, const char *text)
+{
+    const char *offered = prop_name_in(&(struct prop){name, text}, AVAILABLE);
+    const struct resource *resource =
+        offered ? resource_find(&server->config.resources, offered) : NULL;
+    int64_t amount = 0;
+    struct error err;
+    if (text_equal(name, "state"))
+        return xstrdup(text_equal(text, "offline") ? text : "");
+    if (text_equal(name, "comment") || (resource && !*text))
+        return xstrdup(text);
+    return resource && resource_parse_value(resource, AVAILABLE, text, &amount, &err)
+               ? value_canonical(resource->type, text)
+               : NULL;
+}
+
+static void set_on_node(struct server *server, struct node *node, const char *name,
+                        const char *value)
+{
+    if (text_equal(props_get(&node->object.attributes, name), value))
+        return;
+    if (text_equal(name, "state"))
+        log_line("a hook sets node %s %s", node->object.name, value ? value : "free");
+    props_set(&node->object.attributes, name, value);
+    object_changed(server, &node->object);
+}
+
+void node_take_changes(struct server *server, struct node *node, const wire_value *changes)
+{
+    wire_each(pair, as_map(changes)) {
+        const char *name = wire_key(pair), *text = as_str(&pair->val);
+        AUTO_FREE char *value = text ? node_value(server, name, text) : NULL;
+        if (value)
+            set_on_node(server, node, name, *value ? value : NULL);
+        else
+            log_line("a hook gave node %s a bad value for %s", node->object.name, name);
+    }
+}
+
+static void follow_fail_action(struct server *server, struct node *node, const char *name,
+                               bool broken)
+{
+    const struct object *hook = name ? object_find(server, KIND_HOOK, name) : NULL;
+    if (!hook || !strstr(object_value(hook, "fail_action"), broken ? FAIL_OFFLINE : FAIL_RECOVER))
+        return;
+    AUTO_FREE char *comment = xasprintf("offlined by hook '%s' due to hook error", name);
+    if (broken || text_equal(object_value(&node->object, "comment"), comment)) {
+        set_on_node(server, node, "state", broken ? "offline" : NULL);
+        set_on_node(server, node, "comment", broken ? comment : NULL);
+    }
+}
+
+void hooks_turn_away(struct server *server, const struct run *run, const char *why)
+{
+    if (run->wish != WISH_NONE || member_turn_away(server, run, why) < MAX_TURNED_AWAY)
+        return;
+    AUTO_FREE char *comment = xasprintf("job held, too many failed attempts to run: %.900s", why);
+    job_member(run->job, run->member)->turned_away = 0;
+    run->job->holds |= HOLD_SYSTEM;
+    job_set_attribute(run->job, JOB_COMMENT, comment);
+}
+
+static void take_usage(struct server *server, struct run *run, const wire_value *used)
+{
+    wire_each(pair, as_map(used)) {
+        const struct resource *resource = resource_find(&server->config.resources, wire_key(pair));
+        AUTO_FREE char *value = resource && as_str(&pair->val)
+                                    ? value_canonical(resource->type, as_str(&pair->val))
+                                    : NULL;
+        bool fits =
+            resource && (!value || strlen(value) < USAGE_TEXT_SIZE) &&
+            (run->measured.count < MAX_MEASURED || props_get(&run->measured, resource->name));
+        if (fits)
+            props_set(&run->measured, resource->name, value && *value ? value : NULL);
+        else
+            log_line("there is no room for a hook's resources_used.%s", wire_key(pair));
+    }
+}
+
+static void take_run_report(struct server *server, struct node *node, const wire_value *report)
+{
+    struct run *run = run_find(server, as_run_key(report));
+    if (!run || (run_node(server, run) != node && !part_find(run, node->object.name)))
+        return;
+    struct job *job = run->job;
+    const char *action = get_str(report, "action");
+    AUTO_FREE char *by = xasprintf("hook@%s", node->object.name);
+    if (run_node(server, run) == node)
+        take_usage(server, run, get(report, "used"));
+    if (text_equal(action, "rerun") && run->wish == WISH_NONE) {
+        hooks_turn_away(server, run, "a hook on its node asked for another run");
+        run_stop(server, run, WISH_RERUN, by, false);
+    } else if (text_equal(action, "delete") && job->array) {
+        subjob_delete(server, job, run->index, by, false);
+        job_refresh(server, job);
+    } else if (text_equal(action, "delete")) {
+        job_delete(server, job, by, false);
+    }
+}
+
+void hooks_take_reports(struct server *server, struct node *node, const wire_value *message)
+{
+    wire_each(report, get_list(message, "hook_reports")) {
+        wire_each(name, get_list(report, "passed"))
+            follow_fail_action(server, node, as_str(name), false);
+        node_take_changes(server, node, get(report, "node"));
+        follow_fail_action(server, node, get_str(report, "broken"), true);
+        wire_each(run, get_list(report, "runs"))
+            take_run_report(server, node, run);
+    }
+    if (get_bool(message, "started_up")) {
+        node->resting_until_ms = 0;
+        node_refresh(server, node);
+    }
+}

@@ -1,0 +1,22 @@
+/* Events that nothing waits for: postqueuejob, jobobit and periodic. */
+#pragma once
+
+#include "server/hooks/state.h"
+#include "server/job.h"
+
+struct hook_clock {
+    const char *hook; /* interned */
+    int64_t due_ms;
+    int64_t ask; /* of the task under way, or 0 */
+};
+
+/* The hooks hear of it once it is committed. `subjob` is NULL for the job itself. */
+void hooks_notify(struct server *server, enum hook_event event, const struct job *job,
+                  const struct run *subjob);
+
+/* Gives each periodic hook a clock. */
+void hook_clocks_set(struct server *server);
+
+/* Fires those that are due. Gives the time of the next, or 0. */
+int64_t hook_clocks_tick(struct server *server);
+void hook_clocks_free(struct server *server);

@@ -1,0 +1,259 @@
+#include "server/hooks/pool.h"
+
+#include <utlist.h>
+
+#include "server/hooks/catalog.h"
+#include "server/hooks/notices.h"
+#include "server/state.h"
+
+enum {
+    WORKERS_PER_LANE = 3,
+    WORKERS_PER_KIND = 12,
+    IDLE_MS = 60 * 1000,
+    PAUSE_AFTER_FAILED_START_MS = 1000,
+};
+
+struct lane {
+    enum task_kind kind;
+    uid_t user;
+    struct task *waiting;
+    size_t running;
+    struct lane *prev, *next;
+};
+
+struct worker {
+    struct peer *peer;
+    struct task *task;
+    int64_t generation, idle_since_ms;
+    struct worker *prev, *next;
+};
+
+struct task *task_create(struct server *server, int64_t ask, const char *event)
+{
+    struct task *task = NEW(struct task);
+    task->ask = ask ? ask : ++server->requests.questions_asked;
+    frame_begin(&task->frame, "event");
+    put_int(&task->frame, "ask", task->ask);
+    put_str(&task->frame, "event", event);
+    return task;
+}
+
+static void task_free(struct task *task)
+{
+    writer_free(&task->frame);
+    free(task);
+}
+
+void task_submit(struct server *server, struct task *task, enum task_kind kind, uid_t user)
+{
+    struct lane *lane = server->hooks.lanes;
+    while (lane && (lane->kind != kind || lane->user != user))
+        lane = lane->next;
+    if (!lane) {
+        lane = NEW(struct lane);
+        *lane = (struct lane){.kind = kind, .user = user};
+        DL_APPEND(server->hooks.lanes, lane);
+    }
+    frame_end(&task->frame);
+    task->lane = lane;
+    DL_APPEND(lane->waiting, task);
+}
+
+static struct task *take_first(struct lane *lane)
+{
+    struct task *task = lane->waiting;
+    DL_DELETE(lane->waiting, task);
+    return task;
+}
+
+static void fail(struct server *server, struct task *task, const char *why)
+{
+    AUTO_WRITER struct writer out = {0};
+    struct error err;
+    error_set(&err, E_HOOK, "", "request rejected as %s. Please inform Admin", why);
+    put_map(&out, NULL);
+    put_int(&out, "ask", task->ask);
+    put_error(&out, &err);
+    put_end(&out);
+    task->done(server, task, message_decode(out.buf.data, out.buf.size, &err));
+    task_free(task);
+}
+
+static struct worker *find_worker(const struct server *server, const struct peer *peer)
+{
+    struct worker *worker = NULL;
+    DL_SEARCH_SCALAR(server->hooks.workers, worker, peer, peer);
+    return worker;
+}
+
+void hooks_worker_came(struct server *server, struct peer *peer)
+{
+    struct worker *worker = NEW(struct worker);
+    *worker = (struct worker){.peer = peer, .generation = -1, .idle_since_ms = server->now_ms};
+    peer->identity = identity_copy(&(struct identity){
+        .uid = server->uid, .user = "hook", .group = "", .groups = "", .host = server->host});
+    DL_APPEND(server->hooks.workers, worker);
+}
+
+void hooks_worker_left(struct server *server, struct peer *peer)
+{
+    struct hooks *hooks = &server->hooks;
+    struct worker *worker = find_worker(server, peer);
+    DL_DELETE(hooks->workers, worker);
+    if (worker->task) {
+        worker->task->lane->running--;
+        fail(server, worker->task, "the worker that ran the hooks was lost");
+    }
+    free(worker);
+    if (peer->ready)
+        return;
+    hooks->no_start_until_ms = server->now_ms + PAUSE_AFTER_FAILED_START_MS;
+    for (struct lane *lane = hooks->lanes; lane && !hooks->workers; lane = lane->next)
+        while (lane->waiting)
+            fail(server, take_first(lane), "no worker for hooks can be started");
+}
+
+static void on_answer(struct server *server, struct worker *worker, struct message *answer)
+{
+    struct task *task = worker->task;
+    worker->task = NULL;
+    worker->idle_since_ms = server->now_ms;
+    DL_DELETE(server->hooks.workers, worker);
+    DL_PREPEND(server->hooks.workers, worker);
+    if (get_bool(answer->body, "last"))
+        peer_hang_up(server, worker->peer);
+    task->lane->running--;
+    task->done(server, task, answer);
+    task_free(task);
+}
+
+void hooks_worker_said(struct server *server, struct peer *peer, struct message *message)
+{
+    struct worker *worker = find_worker(server, peer);
+    bool reads = text_equal(message->op, "config.list") || text_equal(message->op, "job.status");
+    if (text_equal(message->op, "answer") && worker->task &&
+        get_int(message->body, "ask", 0) == worker->task->ask) {
+        on_answer(server, worker, message);
+    } else if (reads && !peer->request) {
+        request_begin(server, peer, message);
+    } else {
+        if (text_equal(message->op, "ready"))
+            peer->ready = true;
+        else
+            peer_hang_up(server, peer);
+        message_free(message);
+    }
+}
+
+static bool is_idle(const struct worker *worker)
+{
+    return worker->peer->ready && !worker->peer->hanging_up && !worker->task;
+}
+
+static struct worker *idle_worker(const struct server *server)
+{
+    struct worker *worker = server->hooks.workers;
+    while (worker && !is_idle(worker))
+        worker = worker->next;
+    return worker;
+}
+
+static void assign(struct server *server, struct worker *worker, struct task *task)
+{
+    if (worker->generation != server->hooks.generation) {
+        struct writer *out = peer_frame(server, worker->peer, "hooks");
+        put_bool(out, "answers_queries", true);
+        put_hooks(server, HOOKS_OF_SERVER, out);
+        frame_end(out);
+        worker->generation = server->hooks.generation;
+    }
+    buf_add(&peer_writer(server, worker->peer)->buf, task->frame.buf.data, task->frame.buf.size);
+    writer_free(&task->frame);
+    task->frame = (struct writer){0};
+    worker->task = task;
+    task->lane->running++;
+}
+
+static bool may_go(const struct server *server, const struct lane *lane)
+{
+    size_t of_kind = 0;
+    /* One notice at a time, so that a job's end never overtakes its submission. */
+    if (!lane->waiting || lane->waiting->sequence > server->journal.committed ||
+        lane->running >= (lane->kind == TASK_NOTICE ? 1 : WORKERS_PER_LANE))
+        return false;
+    for (const struct worker *worker = server->hooks.workers; worker; worker = worker->next)
+        of_kind += worker->task && worker->task->lane->kind == lane->kind;
+    return of_kind < WORKERS_PER_KIND;
+}
+
+/* A lane that has had its turn goes to the back. */
+static bool hand_out_one(struct server *server)
+{
+    struct worker *worker = idle_worker(server);
+    struct lane *lane = worker ? server->hooks.lanes : NULL;
+    while (lane && !may_go(server, lane))
+        lane = lane->next;
+    if (!lane)
+        return false;
+    struct task *task = take_first(lane);
+    DL_DELETE(server->hooks.lanes, lane);
+    DL_APPEND(server->hooks.lanes, lane);
+    if (!task->is_wanted || task->is_wanted(server, task))
+        assign(server, worker, task);
+    else
+        task_free(task);
+    return true;
+}
+
+static void drop_empty_lanes(struct hooks *hooks)
+{
+    struct lane *lane = NULL, *next = NULL;
+    DL_FOREACH_SAFE(hooks->lanes, lane, next) {
+        if (!lane->waiting && !lane->running) {
+            DL_DELETE(hooks->lanes, lane);
+            free(lane);
+        }
+    }
+}
+
+/* While there is any use for workers, one is kept idle, so that a task rarely waits for a start. */
+static int64_t keep_one_spare(struct server *server, struct effects *effects)
+{
+    struct hooks *hooks = &server->hooks;
+    bool needed = hooks->events & HOOKS_OF_SERVER || hooks->lanes, starting = false;
+    const struct worker *spare = needed ? idle_worker(server) : NULL;
+    int64_t wake_ms = 0;
+    for (struct worker *worker = hooks->workers; worker; worker = worker->next) {
+        starting = starting || !worker->peer->ready;
+        if (worker == spare || !is_idle(worker))
+            continue;
+        if (worker->idle_since_ms + IDLE_MS <= server->now_ms)
+            peer_hang_up(server, worker->peer);
+        else
+            wake_ms = sooner_ms(wake_ms, worker->idle_since_ms + IDLE_MS);
+    }
+    if (!needed || spare || starting)
+        return wake_ms;
+    effects->start_hook_worker = hooks->no_start_until_ms <= server->now_ms;
+    return effects->start_hook_worker ? wake_ms : sooner_ms(wake_ms, hooks->no_start_until_ms);
+}
+
+int64_t hooks_collect(struct server *server, struct effects *effects)
+{
+    int64_t wake_ms = hook_clocks_tick(server);
+    while (hand_out_one(server))
+        continue;
+    drop_empty_lanes(&server->hooks);
+    return sooner_ms(wake_ms, keep_one_spare(server, effects));
+}
+
+void hooks_free(struct server *server)
+{
+    struct hooks *hooks = &server->hooks;
+    for (struct lane *lane = hooks->lanes; lane; lane = lane->next)
+        while (lane->waiting)
+            task_free(take_first(lane));
+    drop_empty_lanes(hooks);
+    hook_clocks_free(server);
+    writer_free(&hooks->for_agents);
+}

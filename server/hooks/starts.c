@@ -1,0 +1,195 @@
+#include "server/hooks/starts.h"
+
+#include "server/hooks/catalog.h"
+#include "server/hooks/consult.h"
+#include "server/job_input.h"
+#include "server/lifecycle.h"
+#include "server/orders.h"
+#include "server/parts.h"
+#include "server/state.h"
+
+enum {
+    FIRST_REST_MS = 1000,
+    MOST_DOUBLINGS = 8,
+};
+
+/* What the hooks changed. */
+struct changes {
+    props input, resources;
+    struct draft draft;
+};
+
+static void give_reason(struct job *job, const char *why)
+{
+    AUTO_FREE char *comment = xasprintf("Not Running: PBS Error: %.900s", why);
+    job_set_attribute(job, JOB_COMMENT, comment);
+}
+
+int member_turn_away(struct server *server, const struct run *run, const char *why)
+{
+    struct member *member = job_member(run->job, run->member);
+    int doublings = member->turned_away < MOST_DOUBLINGS ? member->turned_away : MOST_DOUBLINGS;
+    member->rests_until_ms = server->now_ms + ((int64_t)FIRST_REST_MS << doublings);
+    give_reason(run->job, why);
+    return ++member->turned_away;
+}
+
+void members_end_rest(struct server *server)
+{
+    each_job(job, server) {
+        bool rested = false;
+        vec_each(member, &job->members) {
+            rested = rested || member->rests_until_ms > server->now_ms;
+            member->rests_until_ms = member->turned_away = 0;
+        }
+        if (rested)
+            job_revise(server, job);
+    }
+}
+
+static struct run *find_waiting(struct server *server, const struct task *task)
+{
+    struct run *run = run_find(server, task->run);
+    bool waits = run && run->hook_ask == task->ask && run->wish == WISH_NONE &&
+                 (!run->parts || run->parts->outcome == OUTCOME_NONE);
+    return waits ? run : NULL;
+}
+
+static bool is_waiting(struct server *server, const struct task *task)
+{
+    return find_waiting(server, task) != NULL;
+}
+
+static bool read_changes(struct server *server, const struct member *member,
+                         const wire_value *verdict, struct changes *changes, struct error *err)
+{
+    struct bytes variables;
+    changes->draft =
+        (struct draft){.queue = member->shape->queue, .asked = props_copy(&member->shape->asked)};
+    if (!take_resources(server, verdict, &changes->resources, err) ||
+        !draft_revise(&changes->draft, &changes->resources, verdict, err))
+        return false;
+    if (props_get(&changes->resources, "nfilter") ||
+        strcasestr(get_text(get(verdict, "resources"), "select"), "nfilter"))
+        return fail_plain(err, E_HOOK, "a runjob hook cannot change a request that has filters");
+    return !changes->draft.variables ||
+           content_get(server, &member->program->variables, &variables) ||
+           fail_with(err, E_NO_RESOURCES, " (its variables are being fetched)");
+}
+
+/* Takes the hold on `shape`, which may be NULL. */
+static void change_member(struct server *server, struct member *member, struct shape *shape,
+                          const struct draft *draft)
+{
+    member_take_variables(server, member, draft);
+    if (shape) {
+        shape_release(server, member->shape);
+        member->shape = shape;
+    }
+}
+
+static struct shape *reshaped(struct server *server, const struct shape *shape,
+                              const struct changes *changes)
+{
+    AUTO_PROPS props resources = props_copy(&shape->resources);
+    vec_each(prop, &changes->resources)
+        props_set(&resources, prop->name, *prop->value ? prop->value : NULL);
+    return shape_make(server, shape->queue, &changes->draft.asked, &resources, shape->select);
+}
+
+/* Stored before the order leaves, so that an order that may have left is never withdrawn. */
+static void let_pass(struct server *server, struct run *run)
+{
+    run->hook_ask = 0;
+    run->vetted = true;
+    journal_run(server, run);
+}
+
+/* False if the changes are such that the job has to be placed again, or held. */
+static bool start_as_changed(struct server *server, struct run *run, const wire_value *verdict,
+                             struct changes *changes)
+{
+    struct job *job = run->job;
+    struct member *member = job_member(job, run->member);
+    struct error err;
+    if (first_placement_resource(server, &changes->resources) ||
+        !take_attributes(server, &job->owner, job, verdict, &changes->input, &err) ||
+        job_input_get(&changes->input, JOB_HOLD_TYPES))
+        return false;
+    if (changes->input.count || changes->resources.count || changes->draft.variables) {
+        struct shape *shape = reshaped(server, run->shape, changes);
+        job_input_apply(job, &changes->input);
+        run_reshape(server, run, shape);
+        shape_release(server, shape);
+        change_member(server, member, job->array ? NULL : reshaped(server, member->shape, changes),
+                      &changes->draft);
+        job_refresh(server, job);
+    }
+    let_pass(server, run);
+    order_start(server, run);
+    return true;
+}
+
+static bool change_waiting(struct server *server, struct job *job, struct member *member,
+                           const wire_value *verdict, struct changes *changes, struct error *err)
+{
+    struct draft *draft = &changes->draft;
+    if (!take_attributes(server, &job->owner, job, verdict, &changes->input, err) ||
+        (changes->resources.count &&
+         !draft_admit(server, job, draft, ADMIT_STAYING | ADMIT_BY_MANAGER, err)))
+        return false;
+    job_input_apply(job, &changes->input);
+    change_member(server, member, draft->shape, draft);
+    return true;
+}
+
+static void follow_verdict(struct server *server, struct run *run, const wire_value *verdict)
+{
+    struct job *job = run->job;
+    struct member *member = job_member(job, run->member);
+    struct changes changes = {0};
+    struct error refusal, err;
+    bool rejected = get_error(verdict, &refusal);
+    bool valid = read_changes(server, member, verdict, &changes, &err);
+    if (rejected || !valid || !start_as_changed(server, run, verdict, &changes)) {
+        member_turn_away(server, run, rejected ? refusal.text : "a hook has changed the job");
+        run_withdraw(server, run);
+        if (!valid || !change_waiting(server, job, member, verdict, &changes, &err))
+            give_reason(job, err.text);
+        job_revise(server, job);
+    }
+    props_free(&changes.input);
+    props_free(&changes.resources);
+    props_free(&changes.draft.asked);
+}
+
+static void on_verdict(struct server *server, const struct task *task, struct message *answer)
+{
+    struct run *run = find_waiting(server, task);
+    /* An array's revision also moves whenever one of its other subjobs is turned away. */
+    bool stale =
+        run && run->job->revision != task->revision && (!run->job->array || job_holds(run->job));
+    if (stale)
+        run_withdraw(server, run);
+    else if (run)
+        follow_verdict(server, run, answer->body);
+    message_free(answer);
+}
+
+bool hooks_hold_start(struct server *server, struct run *run)
+{
+    if (!run->vetted && !(server->hooks.events & HOOK_RUNJOB))
+        let_pass(server, run);
+    if (run->vetted || run->hook_ask)
+        return !run->vetted;
+    struct task *task = task_create(server, 0, hook_event_name(HOOK_RUNJOB));
+    task->run = run_key_of(run);
+    task->revision = run->job->revision;
+    task->is_wanted = is_waiting;
+    task->done = on_verdict;
+    run->hook_ask = task->ask;
+    put_str(&task->frame, "requestor", "Scheduler");
+    put_hook_job(server, run->job, run, job_is_set(run->job), &task->frame);
+    task_submit(server, task, TASK_START, run->job->owner.uid);
+    return true;
+}

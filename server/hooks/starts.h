@@ -1,0 +1,16 @@
+/* runjob. A run is ordered and booked as usual, but its node hears of it only once the hooks have
+ * accepted, so the scheduler never waits for them. */
+#pragma once
+
+#include "server/job.h"
+
+/* True if the run's order has to wait. It is then sent, or withdrawn, when the hooks have spoken.
+ */
+bool hooks_hold_start(struct server *server, struct run *run);
+
+/* Sets the run's member aside for a while, longer each time, and says why. Call it before the
+ * run is requeued. Gives the number of times that hooks have turned the member away. */
+int member_turn_away(struct server *server, const struct run *run, const char *why);
+
+/* Hooks have changed, so those that were turned away may try again. */
+void members_end_rest(struct server *server);
