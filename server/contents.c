@@ -1,5 +1,6 @@
 #include "server/contents.h"
 
+#include <assert.h>
 #include <openssl/sha.h>
 #include <uthash.h>
 #include <utlist.h>
@@ -114,6 +115,7 @@ void contents_receive(struct server *server, const struct query *query)
 static void evict_oldest(struct contents *contents)
 {
     struct content *content = contents->by_use;
+    assert(content && contents->by_hash);
     contents->bytes -= sizeof *content + content->body.size;
     HASH_DEL(contents->by_hash, content);
     DL_DELETE(contents->by_use, content);

@@ -24,7 +24,7 @@ enum {
 
 bool run_next_state(enum run_state state, enum run_event event, enum run_state *next)
 {
-#define TO(target) (target + 1) /* so that 0 can mean refused */
+#define TO(target) ((target) + 1) /* so that 0 can mean refused */
     static const unsigned char transitions[RUN_STATE_COUNT][RUN_EVENT_COUNT] = {
         [RUN_WAITING] = {[RUN_ORDER] = TO(RUN_ORDERED), [RUN_END] = TO(RUN_ENDED)},
         [RUN_ORDERED] = {[RUN_CONFIRM] = TO(RUN_RUNNING), [RUN_REQUEUE] = TO(RUN_WAITING)},
@@ -120,7 +120,7 @@ struct run *run_find(const struct server *server, struct run_key key)
 {
     const struct job *job = job_find(server, key.job);
     struct run *run = job ? job_run(job, key.index) : NULL;
-    return run_is_active(run) && run->number == key.number ? run : NULL;
+    return run && run->number == key.number && run_is_active(run) ? run : NULL;
 }
 
 static void clear_results(struct server *server, struct run *run)
