@@ -35,7 +35,7 @@ static bool end_jobs(const struct home *home)
         if (text_equal(process->name, "pbs_shepherd") &&
             process_works_beneath(process->pid, folder))
             vec_push(&shepherds, *process);
-    bool ended = processes_end(&shepherds, SIGTERM, JOB_PATIENCE_S);
+    bool ended = processes_end(&shepherds, SIGINT, JOB_PATIENCE_S);
     vec_free(&shepherds);
     vec_free(&all);
     if (!ended)

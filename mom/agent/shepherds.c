@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 #include <uthash.h>
@@ -42,7 +43,15 @@ struct shepherds {
     ev_io listener;
     struct post *posts;
     known_owners owners;
+    struct rlimit descriptors; /* as the agent was started, and as jobs get it */
 };
+
+/* Each running job takes one of the agent's descriptors. */
+static void raise_descriptor_limit(const struct shepherds *all)
+{
+    setrlimit(RLIMIT_NOFILE,
+              &(struct rlimit){all->descriptors.rlim_max, all->descriptors.rlim_max});
+}
 
 static void on_inspection(struct ev_loop *loop, ev_timer *timer, int events);
 static const struct channel_handlers shepherd_handlers;
@@ -130,8 +139,10 @@ static int spawn_process(const struct post *post, const char *mode, int record, 
     posix_spawn_file_actions_addclosefrom_np(&files, SHEPHERD_AGENT_FD + 1);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    setrlimit(RLIMIT_NOFILE, &all->descriptors);
     int failure =
         posix_spawn(NULL, all->program, &files, &attributes, (char *const *)arguments, environ);
+    raise_descriptor_limit(all);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return failure;
@@ -253,6 +264,8 @@ struct shepherds *shepherds_open(struct ev_loop *loop, struct ledger *ledger,
     struct shepherds *all = NEW(struct shepherds);
     *all = (struct shepherds){.loop = loop, .ledger = ledger, .node = node};
     all->program = xasprintf("%s/" SHEPHERD_PROGRAM, dirname(self));
+    getrlimit(RLIMIT_NOFILE, &all->descriptors);
+    raise_descriptor_limit(all);
     ev_io_init(&all->listener, on_caller, fd, EV_READ);
     all->listener.data = all;
     ev_io_start(loop, &all->listener);

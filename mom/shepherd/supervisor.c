@@ -45,7 +45,7 @@ struct supervisor {
     struct family family;
     struct usage usage;
     struct finish finish;
-    ev_signal child, shutdown;
+    ev_signal child, interrupt, shutdown;
     ev_timer tick, walltime, killer;
 };
 
@@ -349,12 +349,21 @@ static void on_order(void *context, struct message *order)
     message_free(order);
 }
 
-/* TERM to the shepherd is a run.kill that needs no agent. */
-static void on_shutdown(UNUSED struct ev_loop *loop, ev_signal *watcher, UNUSED int events)
+/* INT to the shepherd is a run.kill that needs no agent. */
+static void on_interrupt(UNUSED struct ev_loop *loop, ev_signal *watcher, UNUSED int events)
 {
     struct supervisor *self = watcher->data;
     if (!self->terminating)
         obey_kill(self, NULL);
+}
+
+/* TERM comes from a host that is shutting down, which loses the run as a power cut would. */
+static void on_shutdown(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    struct supervisor *self = watcher->data;
+    if (self->phase == PHASE_RUNNING && !self->terminating && !is_over(self))
+        self->finish.ending.lost = true;
+    on_interrupt(loop, watcher, events);
 }
 
 /* The start */
@@ -419,13 +428,17 @@ struct supervisor *supervisor_create(struct ev_loop *loop, struct job *job, stru
     *self = (struct supervisor){
         .loop = loop, .job = job, .link = link, .family = family_of_self(), .finish.job = job};
     ev_signal_init(&self->child, on_child, SIGCHLD);
+    ev_signal_init(&self->interrupt, on_interrupt, SIGINT);
     ev_signal_init(&self->shutdown, on_shutdown, SIGTERM);
+    /* The job's processes get the same TERM, and their death must not pass for its own end. */
+    ev_set_priority(&self->shutdown, EV_MAXPRI);
     ev_timer_init(&self->tick, on_tick, 0, 1);
     ev_init(&self->walltime, on_walltime);
     ev_init(&self->killer, on_killer);
-    self->child.data = self->shutdown.data = self;
+    self->child.data = self->interrupt.data = self->shutdown.data = self;
     self->tick.data = self->walltime.data = self->killer.data = self;
     ev_signal_start(loop, &self->child);
+    ev_signal_start(loop, &self->interrupt);
     ev_signal_start(loop, &self->shutdown);
     agent_link_on_order(link, on_order, self);
     return self;
@@ -436,6 +449,7 @@ void supervisor_destroy(struct supervisor *self)
     if (!self)
         return;
     ev_signal_stop(self->loop, &self->child);
+    ev_signal_stop(self->loop, &self->interrupt);
     ev_signal_stop(self->loop, &self->shutdown);
     message_free(self->update);
     family_free(&self->family);

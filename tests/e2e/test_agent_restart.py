@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import resource
 import signal
 
 from harness import is_alive, wait_until
@@ -86,6 +87,25 @@ def test_a_job_whose_shepherd_is_killed_is_ended_before_it_runs_again(cluster):
     assert cluster.job(job)["run_count"] == 2
     assert (cluster.workdir / "o.run1").read_text() == "first\n"
     assert not os.path.exists(written(cluster, "tmpdir"))
+
+
+def test_a_job_that_its_hosts_shutdown_ends_runs_again(cluster):
+    text = "if [ -e ran ]; then echo again; else echo first; echo yes > ran; exec sleep 600; fi"
+    job, _, shepherd = start(cluster, "pids", text, "-o", "o")
+    written(cluster, "ran")
+    os.kill(shepherd, signal.SIGTERM)
+    assert output_of(cluster, job) == "again\n"
+    assert (cluster.workdir / "o.run1").read_text() == "first\n"
+    assert [record.type for record in cluster.accounting(job, until="E")] == list("QSRSE")
+
+
+def test_the_agent_raises_its_descriptor_limit_but_not_its_jobs(cluster):
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    cluster.kill("mom:n1")
+    cluster.up(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (200, hard)))
+    assert resource.prlimit(cluster.pid("mom:n1"), resource.RLIMIT_NOFILE) == (hard, hard)
+    assert output_of(cluster, submit_sh(cluster, "ulimit -Sn")) == "200\n"
+    cluster.kill("mom:n1")
 
 
 def test_a_record_of_an_earlier_boot_is_lost_and_kills_nothing(cluster):
