@@ -104,10 +104,16 @@ void depends_clear(struct server *server, struct job *job)
 {
     if (!job->depends)
         return;
-    vec_each(need, &job->depends->needs) {
-        struct job *parent = job_find(server, need->job);
-        if (parent && parent->depends)
-            unlink_from(parent, job->id);
+    /* Each parent once, however many of its subjobs are needed. */
+    for (int marking = 1; marking >= 0; marking--) {
+        vec_each(need, &job->depends->needs) {
+            struct job *parent = job_find(server, need->job);
+            if (!parent || !parent->depends || parent->visited == marking)
+                continue;
+            parent->visited = marking;
+            if (marking)
+                unlink_from(parent, job->id);
+        }
     }
     vec_free(&job->depends->needs);
     job->depends->expected = 0;
@@ -144,6 +150,9 @@ static void reconsider(struct server *server, struct job *job, const struct job 
         if (need->job != parent->id || (index >= 0 && need->index != index))
             continue;
         enum verdict verdict = depend_verdict(need, parent, job_run(parent, need->index));
+        /* An operator has started it in spite of this need. */
+        if (verdict == VERDICT_HOPELESS && job->active_runs && !job->array)
+            verdict = VERDICT_MET;
         if (verdict == VERDICT_HOPELESS) {
             depend_abort(server, job, need);
             return;
@@ -160,10 +169,12 @@ static void reconsider(struct server *server, struct job *job, const struct job 
 static void tell_dependents(struct server *server, struct run_key news)
 {
     const struct job *parent = job_find(server, news.job);
+    int64_t told = 0;
+    /* The entries of one job stand together, and one look at it covers them all. */
     vec_each(dependent, &parent->depends->dependents) {
-        struct job *job = news.index < 0 || dependent->subjob == news.index
-                              ? job_find(server, dependent->job)
-                              : NULL;
+        if (dependent->job == told || (news.index >= 0 && dependent->subjob != news.index))
+            continue;
+        struct job *job = job_find(server, told = dependent->job);
         if (job && job->ending == ENDING_NATURAL && !job->finished)
             reconsider(server, job, parent, news.index);
     }
@@ -215,7 +226,8 @@ char *depends_format(const struct server *server, const struct job *job, bool wi
 }
 
 enum {
-    NUMBERS_EACH = 4
+    NUMBERS_EACH = 4,
+    MAX_STORED_DEPENDENTS = 20000,
 };
 
 static void put_dependencies(struct writer *out, const char *key, const dependency_list *list)
@@ -246,8 +258,11 @@ void put_depends(struct writer *out, const char *key, const struct job *job)
     put_map(out, key);
     put_int(out, "expected", job->depends->expected);
     put_dependencies(out, "needs", &job->depends->needs);
+    /* Only for show, so a record need not grow with them. */
+    dependency_list shown = job->depends->dependents;
+    shown.count = shown.count < MAX_STORED_DEPENDENTS ? shown.count : MAX_STORED_DEPENDENTS;
     if (job->finished)
-        put_dependencies(out, "dependents", &job->depends->dependents);
+        put_dependencies(out, "dependents", &shown);
     put_end(out);
 }
 

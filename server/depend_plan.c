@@ -47,13 +47,15 @@ static bool check_changeable(struct request *request, const struct depend_plan *
     return true;
 }
 
-static void add_link(struct depend_plan *plan, struct planned_link link)
+/* False for a rival that the plan has already. */
+static bool add_link(struct depend_plan *plan, struct planned_link link)
 {
     if (link.need.kind == DEPEND_RUN_ONE)
         vec_each(earlier, &plan->links)
             if (earlier->need.kind == DEPEND_RUN_ONE && earlier->other == link.other)
-                return;
+                return false;
     vec_push(&plan->links, link);
+    return true;
 }
 
 /* Joining one job of a runone group joins them all. */
@@ -102,8 +104,8 @@ static bool plan_link(struct request *request, const struct job *job, struct pla
     const struct run *run =
         link.need.index >= 0 ? history_run(request, link.other, link.need.index) : NULL;
     link.verdict = link.before ? VERDICT_OPEN : depend_verdict(&link.need, link.other, run);
-    add_link(plan, link);
-    return link.need.kind != DEPEND_RUN_ONE || add_rivals(request, job, link.other, plan, err);
+    return !add_link(plan, link) || link.need.kind != DEPEND_RUN_ONE ||
+           add_rivals(request, job, link.other, plan, err);
 }
 
 static bool plan_part(struct request *request, const struct job *job, const char *part,

@@ -219,14 +219,21 @@ void nodes_maintain(struct server *server, const struct run *run, int sign)
     }
 }
 
+/* `before` is the run's previous chunk, or NULL. No slot below that one's is free. */
+static size_t free_slot(const struct node *node, const struct site *site, const struct site *before)
+{
+    if (node->taken_slots == node->slots.count)
+        return node->slots.count;
+    size_t slot = before && before->node == site->node ? before->slot : 0;
+    while (slot < node->slots.count && node->slots.items[slot].run)
+        slot++;
+    return slot;
+}
+
 static void take_slot(struct node *node, struct site *site, struct tenant tenant, bool keep_slot)
 {
-    if (!keep_slot) {
-        /* Without holes there is nothing to search. */
-        site->slot = node->taken_slots == node->slots.count ? node->slots.count : 0;
-        while (site->slot < node->slots.count && node->slots.items[site->slot].run)
-            site->slot++;
-    }
+    if (!keep_slot)
+        site->slot = free_slot(node, site, site == tenant.run->sites.items ? NULL : site - 1);
     while (node->slots.count <= site->slot)
         vec_push(&node->slots, (struct tenant){0});
     node->slots.items[site->slot] = tenant;

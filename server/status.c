@@ -9,6 +9,7 @@ enum {
     PAGE_ROWS = 1000,
     PAGE_BYTES = 4 << 20,
     PAGE_JOBS_SEARCHED = 20000,
+    PAGE_SUBJOBS_SEARCHED = 2000000,
     MAX_USERS = 1000,
 };
 
@@ -36,6 +37,7 @@ struct page {
     bool more;
     VEC(struct entry) entries;
     size_t content_bytes;
+    int64_t subjobs_searched;
 };
 
 /* Once it is, `next` stays where it is. */
@@ -147,6 +149,7 @@ static enum error_code look_up(struct page *page, const char *text, struct targe
     struct error err;
     if (!target_find(page->request, text, target, &err))
         return err.code;
+    page->subjobs_searched += rangeset_size(&target->id.indices);
     if (target->id.form == JOBID_SUBJOBS && target_next_subjob(target, -1) < 0)
         return E_UNKNOWN_JOB;
     if (!is_visible(page, target->job))
@@ -158,6 +161,9 @@ static void collect_named(struct page *page, wire_list ids)
 {
     while (page->next.at < ids.size && !is_full(page)) {
         AUTO_TARGET struct target target = {0};
+        page->more = page->subjobs_searched > PAGE_SUBJOBS_SEARCHED;
+        if (page->more)
+            return;
         enum error_code failure = look_up(page, as_str(&ids.ptr[page->next.at]), &target);
         if (!failure && is_of_listed_user(page, target.job)) {
             add_job(page, target.job, target.id.form == JOBID_SUBJOBS ? &target : NULL);

@@ -179,3 +179,26 @@ def test_without_history_a_finished_job_is_unknown(cluster):
         "not configured to maintain job history" in cluster.run("qstat", "-x", check=False).stderr
     )
     cluster.qmgr("unset server job_history_enable")
+
+
+def test_a_job_that_an_operator_started_outlives_its_dependency(cluster):
+    parent = cluster.qsub("-h", "--", "true")
+    child = dependent(cluster, f"afterok:{parent}", "sleep", "600")
+    cluster.run("qrun", child)
+    cluster.wait_state(child, "R")
+    cluster.run("qdel", parent)
+    job = cluster.job(child)
+    assert (job["job_state"], job.get("depend")) == ("R", None)
+
+
+def test_a_job_may_wait_for_thousands_of_subjobs(cluster):
+    array = cluster.qsub("-h", "-J", "1-9000", "--", "true")
+    number = array.partition("[")[0]
+    needs = "afterany:" + ":".join(f"{number}[{index}]" for index in range(1, 9001))
+    cleared, waiting = dependent(cluster, needs), dependent(cluster, needs)
+    cluster.run("qrls", "-h", "s", cleared)
+    assert ran(cluster, cleared)
+    assert cleared not in cluster.job(array)["depend"]
+    assert cluster.job(waiting)["job_state"] == "H"
+    cluster.run("qdel", array)
+    assert ran(cluster, waiting)
