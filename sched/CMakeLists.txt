@@ -1,19 +1,32 @@
 add_library(sched STATIC
+    agenda.c
     bitmap.c
+    calendar.c
+    choice.c
     cluster.c
     explain.c
     filter.c
+    forecast.c
     heap.c
     jobs.c
+    ledger.c
     mirror.c
+    offer.c
     order.c
     pass.c
     placer.c
+    priority.c
     questions.c
+    ranking.c
+    reasons.c
     request.c
+    reservations.c
     sched.c
+    stock.c
+    timeline.c
     usage.c
-    vacancy.c)
+    vacancy.c
+    window.c)
 target_link_libraries(sched PUBLIC hooks)
 
 add_executable(pbs_sched main.c)

@@ -39,6 +39,20 @@ static size_t number_of(struct numbered **table, const char *text)
     return entry->number;
 }
 
+void node_list_assign(node_list *list, const node_list *other)
+{
+    list->count = 0;
+    vec_each(node, other)
+        vec_push(list, *node);
+}
+
+void node_lists_free(node_lists *lists)
+{
+    vec_each(list, lists)
+        vec_free(list);
+    vec_free(lists);
+}
+
 void cluster_init(struct cluster *cluster)
 {
     *cluster = (struct cluster){.resources = resources_create(), .stale = true, .definitions = 1};
@@ -71,9 +85,7 @@ static void forget_arrangement(struct cluster *cluster)
     while (cluster->partitions) {
         struct partition *partition = cluster->partitions;
         cluster->partitions = partition->next;
-        vec_each(list, &partition->lists)
-            vec_free(list);
-        vec_free(&partition->lists);
+        node_lists_free(&partition->lists);
         free(partition);
     }
     table_clear(cluster->pools, pool_free);
@@ -254,6 +266,18 @@ void cluster_arrange(struct cluster *cluster)
     cluster->hosts = cluster_partition(cluster, NULL, true);
     cluster->arrangement++;
     cluster->stale = false;
+}
+
+node_list cluster_look_up(const struct cluster *cluster, const char *const *names, size_t count)
+{
+    node_list nodes = {0};
+    const struct node *node = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || names[i] != names[i - 1])
+            node = cluster_find(cluster, names[i]);
+        vec_push(&nodes, node ? node->index : GONE_NODE);
+    }
+    return nodes;
 }
 
 size_t cluster_slot(const struct cluster *cluster, const struct resource *consumable)

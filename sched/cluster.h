@@ -12,6 +12,9 @@
 typedef VEC(size_t) node_list;
 typedef VEC(node_list) node_lists;
 
+void node_list_assign(node_list *list, const node_list *other);
+void node_lists_free(node_lists *lists);
+
 struct node {
     const char *name;
     props attributes; /* those that bear on placement */
@@ -55,6 +58,11 @@ void cluster_remove_node(struct cluster *cluster, const char *name);
 struct node *cluster_find(const struct cluster *cluster, const char *name);
 
 void cluster_arrange(struct cluster *cluster);
+
+#define GONE_NODE SIZE_MAX
+
+/* The index of each, or GONE_NODE. The caller frees the list. */
+node_list cluster_look_up(const struct cluster *cluster, const char *const *names, size_t count);
 
 size_t cluster_slot(const struct cluster *cluster, const struct resource *consumable);
 

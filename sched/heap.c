@@ -4,6 +4,8 @@ bool turn_before(const struct turn *a, const struct turn *b)
 {
     if (a->tier != b->tier)
         return a->tier > b->tier;
+    if (a->score != b->score)
+        return a->score > b->score;
     if (a->rank != b->rank)
         return a->rank < b->rank;
     if (a->job != b->job)

@@ -8,7 +8,8 @@
 
 /* A place in the order of starts. The fields are compared in this order. */
 struct turn {
-    int64_t tier; /* highest first; the rest lowest first */
+    int64_t tier; /* these two highest first; the rest lowest first */
+    double score;
     int64_t rank;
     int64_t job;
     int32_t subjob;
@@ -24,6 +25,11 @@ struct heap_item {
 typedef VEC(struct heap_item *) heap;
 
 bool turn_before(const struct turn *a, const struct turn *b);
+
+static inline bool turns_are_level(const struct turn *a, const struct turn *b)
+{
+    return a->tier == b->tier && a->score == b->score;
+}
 
 /* NULL if empty. */
 struct heap_item *heap_first(const heap *items);

@@ -21,6 +21,8 @@ void queue_release(struct catalog *catalog, struct queue *queue)
         return;
     HASH_DEL(catalog->queues, queue);
     props_free(&queue->attributes);
+    limiter_free(queue->limiter);
+    stocks_free(&queue->stocks);
     free(queue->name);
     free(queue);
 }
@@ -75,13 +77,13 @@ struct shape *shape_find(const struct catalog *catalog, int64_t id)
     return shape;
 }
 
-static struct shape *shape_hold(struct shape *shape)
+struct shape *shape_hold(struct shape *shape)
 {
     shape->holders++;
     return shape;
 }
 
-static void shape_release(struct catalog *catalog, struct shape *shape)
+void shape_release(struct catalog *catalog, struct shape *shape)
 {
     if (--shape->holders > 0)
         return;
@@ -90,7 +92,25 @@ static void shape_release(struct catalog *catalog, struct shape *shape)
     props_free(&shape->resources);
     intern_release(shape->reason);
     vec_free(&shape->lanes);
+    vec_free(&shape->draws);
     free(shape);
+}
+
+static int64_t duration_of(const struct shape *shape, const char *name)
+{
+    const char *text = props_get(&shape->resources, name);
+    int64_t seconds = text ? value_amount(TYPE_DURATION, text) : INDEFINITE;
+    return seconds > 0 ? seconds : 1;
+}
+
+static void read_walltimes(struct shape *shape)
+{
+    shape->shortest = shape->longest = duration_of(shape, "walltime");
+    shape->shrinks = shape->longest == INDEFINITE && props_get(&shape->resources, "min_walltime");
+    if (shape->shrinks) {
+        shape->shortest = duration_of(shape, "min_walltime");
+        shape->longest = duration_of(shape, "max_walltime");
+    }
 }
 
 bool shape_put(struct catalog *catalog, const wire_value *message)
@@ -106,9 +126,11 @@ bool shape_put(struct catalog *catalog, const wire_value *message)
     struct queue *old_queue = shape->queue;
     shape->demand = demand_hold(catalog, message);
     shape->queue = queue_hold(catalog, get_text(message, "queue"));
-    props_free(&shape->resources);
+    AUTO_PROPS props old_resources = shape->resources;
     shape->resources = as_props(get(message, "resources"));
-    bool changed = old_demand && old_demand != shape->demand;
+    read_walltimes(shape);
+    bool changed = old_demand &&
+                   (old_demand != shape->demand || !props_equal(&old_resources, &shape->resources));
     demand_release(catalog, old_demand);
     queue_release(catalog, old_queue);
     return changed;
@@ -126,6 +148,27 @@ void shape_withdraw(struct catalog *catalog, int64_t id)
 struct job_key job_key_read(const wire_value *message)
 {
     return (struct job_key){get_int(message, "job", 0), get_int(message, "index", -1)};
+}
+
+void put_job_key(struct writer *out, struct job_key key)
+{
+    put_int(out, "job", key.job);
+    put_int(out, "index", key.index);
+}
+
+void put_nodes(struct writer *out, const struct cluster *cluster, const node_list *nodes)
+{
+    put_list(out, "nodes");
+    vec_each(node, nodes)
+        put_str(out, NULL, cluster->nodes.items[*node]->name);
+    put_end(out);
+}
+
+enum pick pick_read(const char *text)
+{
+    if (!text)
+        return PICK_DEFAULT;
+    return text_equal(text, "earliest_finish") ? PICK_EARLIEST_FINISH : PICK_ORDER;
 }
 
 static struct identity identity_of(const char *owner, const char *group, const char *project)
@@ -154,27 +197,36 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
     candidate->key = job_key_read(message);
     candidate->identity = identity_read(message);
     candidate->revision = get_int(message, "revision", 0);
-    candidate->rank = get_int(message, "rank", 0);
+    candidate->rank = candidate->place = get_int(message, "rank", 0);
     candidate->priority = get_int(message, "priority", 0);
     candidate->count = get_int(message, "count", 1);
+    candidate->pick = pick_read(get_str(message, "pick"));
+    candidate->front = get_bool(message, "front");
+    struct turn turn = {
+        .rank = candidate->rank,
+        .job = candidate->key.job,
+        /* A subjob that was requeued goes before the rest of its array. */
+        .subjob = candidate->key.index < 0 ? INT32_MAX : (int32_t)candidate->key.index,
+    };
     wire_each(entry, members) {
         struct shape *shape = shape_find(catalog, get_int(entry, "shape", 0));
-        if (shape)
-            candidate->members[candidate->member_count++] = (struct member){
-                .item.turn.rank = candidate->rank,
-                .candidate = candidate,
-                .shape = shape_hold(shape),
-                .number = get_int(entry, "member", 1),
-                .since = get_int(entry, "since", 0),
-            };
+        if (!shape)
+            continue;
+        turn.position = (uint32_t)candidate->member_count;
+        candidate->members[candidate->member_count++] = (struct member){
+            .item.turn = turn,
+            .candidate = candidate,
+            .shape = shape_hold(shape),
+            .number = get_int(entry, "member", 1),
+            .since = get_int(entry, "since", 0),
+        };
     }
     return candidate;
 }
 
 void candidate_free(struct catalog *catalog, struct candidate *candidate)
 {
-    for (size_t i = 0; i < candidate->member_count; i++)
-        shape_release(catalog, candidate->members[i].shape);
+    member_each(member, candidate) shape_release(catalog, member->shape);
     identity_free(&candidate->identity);
     free(candidate);
 }
@@ -203,12 +255,13 @@ struct run *run_read(struct catalog *catalog, const wire_value *message)
 }
 
 struct run *run_of_member(const struct member *member, const struct cluster *cluster,
-                          const node_list *nodes, int64_t now)
+                          const node_list *nodes, int64_t now, int64_t duration)
 {
     const struct identity *identity = &member->candidate->identity;
     struct run *run = run_create(member->candidate->key, member->shape, nodes->count);
     run->identity = identity_of(identity->owner, identity->group, identity->project);
     run->started = now;
+    run->duration = duration;
     vec_each(node, nodes)
         run->nodes[run->chunk_count++] = intern(cluster->nodes.items[*node]->name);
     return run;

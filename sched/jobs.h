@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sched/heap.h"
+#include "sched/stock.h"
 #include "sched/vacancy.h"
 
 /* What the shapes share that differ only in things, such as walltime, that nodes do not decide. */
@@ -22,20 +23,34 @@ struct queue {
     props attributes;
     int64_t priority;
     bool started;
+    struct limiter *limiter; /* these two are the ledger's */
+    stock_list stocks;
     size_t holders;
     UT_hash_handle hh;
 };
 
 struct shape {
     struct heap_item first; /* the turn of its first waiting member; see order.h */
-    heap lanes;
+    heap lanes;             /* those that are not parked */
+    size_t lane_count;
     struct shape *prev, *next;
 
     int64_t id;
     size_t holders;
     struct queue *queue;
     props resources;
+    int64_t shortest, longest; /* the walltimes that it may have */
+    bool shrinks;
     struct demand *demand;
+
+    /* Made on first use, for one arrangement of the cluster. */
+    uint64_t arrangement;
+    draw_list draws;
+    struct reservation *reservation; /* that it runs within */
+
+    uint64_t refused_in;   /* the last pass in which it could not start */
+    uint64_t yielded_in;   /* the last in which a limit's room was kept for a job ahead */
+    uint64_t hopeless_in;  /* the mirror's outlook when it last had no start at any time */
     enum prospect assumed; /* when the turns of members written after its own were set */
     const char *reason;    /* interned; as last sent */
     UT_hash_handle hh;
@@ -58,11 +73,21 @@ struct member {
     int64_t number, since;
 };
 
+enum pick {
+    PICK_DEFAULT,
+    PICK_ORDER,
+    PICK_EARLIEST_FINISH,
+};
+
 struct candidate {
     struct job_key key;
     struct identity identity;
     int64_t revision, rank, priority;
+    int64_t place; /* its rank, or the later one that it took in exchange; see order.h */
     int64_t count, proposed;
+    enum pick pick;
+    bool front;
+    bool by_finish;                /* earliest_finish is in force */
     struct candidate *prev, *next; /* among those that have yet to enter the order */
     UT_hash_handle hh;
     size_t member_count;
@@ -75,6 +100,7 @@ struct run {
     struct identity identity;
     struct shape *shape;
     int64_t started;
+    int64_t duration; /* 0 for that of its shape */
     bool suspended;
     UT_hash_handle hh;
     size_t chunk_count;
@@ -95,18 +121,39 @@ void queue_release(struct catalog *catalog, struct queue *queue);
 /* NULL if it is unknown. */
 struct shape *shape_find(const struct catalog *catalog, int64_t id);
 
-/* Takes a `shape` message. True if that changed what a known shape asks of nodes. */
+/* Takes a `shape` message. True if that changed what a known shape asks for. */
 bool shape_put(struct catalog *catalog, const wire_value *message);
 void shape_withdraw(struct catalog *catalog, int64_t id);
+struct shape *shape_hold(struct shape *shape);
+void shape_release(struct catalog *catalog, struct shape *shape);
 
 struct job_key job_key_read(const wire_value *message);
+
+static inline bool job_key_equal(struct job_key a, struct job_key b)
+{
+    return a.job == b.job && a.index == b.index;
+}
+
+/* The fields "job" and "index". */
+void put_job_key(struct writer *out, struct job_key key);
+
+/* The field "nodes". */
+void put_nodes(struct writer *out, const struct cluster *cluster, const node_list *nodes);
+
+/* `text` may be NULL. */
+enum pick pick_read(const char *text);
 
 /* From a `candidate` message. Members of an unknown shape are left out. */
 struct candidate *candidate_read(struct catalog *catalog, const wire_value *message);
 void candidate_free(struct catalog *catalog, struct candidate *candidate);
 
+/* Declares `member`, each of a candidate's in turn. */
+#define member_each(member, candidate)                                                             \
+    for (__typeof__ (&(candidate)->members[0])(member) = (candidate)->members;                     \
+         (member) < (candidate)->members + (candidate)->member_count; (member)++)
+
 /* From a `run` message. NULL if its shape is unknown. */
 struct run *run_read(struct catalog *catalog, const wire_value *message);
 struct run *run_of_member(const struct member *member, const struct cluster *cluster,
-                          const node_list *nodes, int64_t now);
+                          const node_list *nodes, int64_t now, int64_t duration);
 void run_free(struct catalog *catalog, struct run *run);

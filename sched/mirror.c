@@ -2,7 +2,8 @@
 
 #include <utlist.h>
 
-#include "common/intern.h"
+#include "sched/ledger.h"
+#include "sched/reservations.h"
 
 void mirror_init(struct mirror *mirror)
 {
@@ -10,50 +11,13 @@ void mirror_init(struct mirror *mirror)
     cluster_init(&mirror->cluster);
 }
 
-static struct request *request_of(struct mirror *mirror, struct demand *demand)
-{
-    if (!demand->request)
-        demand->request = request_create(&demand->text, &mirror->filters);
-    return demand->request;
-}
-
-struct vacancy *mirror_vacancy(struct mirror *mirror, const struct shape *shape)
-{
-    struct demand *demand = shape->demand;
-    if (!demand->vacancy)
-        demand->vacancy = vacancy_create(request_of(mirror, demand), mirror->usage);
-    return demand->vacancy;
-}
-
-void put_nodes(struct writer *out, const struct cluster *cluster, const node_list *nodes)
-{
-    put_list(out, "nodes");
-    vec_each(node, nodes)
-        put_str(out, NULL, cluster->nodes.items[*node]->name);
-    put_end(out);
-}
-
-/* Runs and proposals. */
-
-/* `sign` is 1 to book and -1 to free. While the cluster is stale, rearrange will see to it. */
-static void book(struct mirror *mirror, const struct run *run, int sign)
-{
-    if (mirror->cluster.stale || run->suspended)
-        return;
-    const struct request *request = request_of(mirror, run->shape->demand);
-    vec_each(part, &request->parts) {
-        for (size_t i = part->first; i < part->first + part->count && i < run->chunk_count; i++) {
-            const struct node *node = cluster_find(&mirror->cluster, run->nodes[i]);
-            if (node)
-                usage_book(mirror->usage, request, part, node->index, sign);
-        }
-    }
-}
+/* Runs. */
 
 static void drop_run(struct mirror *mirror, struct run *run)
 {
     HASH_DEL(mirror->runs, run);
-    book(mirror, run, -1);
+    ledger_book(mirror, run, -1);
+    agenda_doubt_all(&mirror->agenda);
     run_free(&mirror->catalog, run);
 }
 
@@ -73,7 +37,7 @@ static void on_run(struct mirror *mirror, const wire_value *message)
     if (!run)
         return;
     HASH_ADD(hh, mirror->runs, key, sizeof run->key, run);
-    book(mirror, run, 1);
+    ledger_book(mirror, run, 1);
 }
 
 /* Candidates. */
@@ -117,24 +81,30 @@ static void on_candidate(struct mirror *mirror, const wire_value *message)
 {
     struct candidate *candidate = candidate_read(&mirror->catalog, message);
     struct candidate *old = find_candidate(mirror, candidate->key);
-    /* A turn that it yielded stays yielded. */
     if (old && old->member_count && old->rank == candidate->rank &&
-        old->priority == candidate->priority)
-        for (size_t i = 0; i < candidate->member_count; i++)
-            candidate->members[i].item.turn.rank = old->members[0].item.turn.rank;
-    if (old)
+        old->priority == candidate->priority) {
+        /* Turns that were exchanged stay so. */
+        candidate->place = old->place;
+        order_move(&mirror->order, candidate, old->members[0].item.turn.rank);
+    }
+    if (old) {
+        agenda_doubt(&mirror->agenda, old->key);
         drop_candidate(mirror, old);
+    }
     HASH_ADD(hh, mirror->candidates, key, sizeof candidate->key, candidate);
     arrive(mirror, candidate);
 }
 
-void mirror_propose(struct mirror *mirror, const struct member *member, const node_list *nodes)
+void mirror_propose(struct mirror *mirror, const struct offer *offer)
 {
-    struct run *run = run_of_member(member, &mirror->cluster, nodes, mirror->now);
+    struct candidate *candidate = offer->member->candidate;
+    struct run *run =
+        run_of_member(offer->member, &mirror->cluster, &offer->nodes, mirror->now, offer->duration);
     vec_push(&mirror->proposals, run);
-    book(mirror, run, 1);
-    if (++member->candidate->proposed == member->candidate->count)
-        order_remove(&mirror->order, member->candidate);
+    ledger_book(mirror, run, 1);
+    if (++candidate->proposed == candidate->count)
+        order_remove(&mirror->order, candidate);
+    order_move(&mirror->order, candidate, candidate->place);
 }
 
 /* What the server accepted has come back as runs, and as candidates that changed or went. */
@@ -145,8 +115,9 @@ static void on_pass_done(struct mirror *mirror, UNUSED const wire_value *message
         if (candidate && candidate->proposed) {
             candidate->proposed = 0;
             arrive(mirror, candidate);
+            agenda_doubt_all(&mirror->agenda);
         }
-        book(mirror, *proposal, -1);
+        ledger_book(mirror, *proposal, -1);
         run_free(&mirror->catalog, *proposal);
     }
     vec_free(&mirror->proposals);
@@ -154,10 +125,15 @@ static void on_pass_done(struct mirror *mirror, UNUSED const wire_value *message
 
 /* Configuration. */
 
-static void read_attributes(props *attributes, const wire_value *message)
+/* A change of what the ledger was built on has it built anew. */
+static void read_attributes(struct mirror *mirror, props *attributes, const wire_value *message)
 {
-    props_free(attributes);
+    AUTO_PROPS props old = *attributes;
     *attributes = as_props(get(message, "attributes"));
+    mirror->cluster.stale |= ledger_depends_on_change(&old, attributes);
+    mirror->reorder |= priority_depends_on_change(&old, attributes);
+    if (!props_equal(&old, attributes))
+        agenda_doubt_all(&mirror->agenda);
 }
 
 static void on_resources(struct mirror *mirror, const wire_value *message)
@@ -167,12 +143,12 @@ static void on_resources(struct mirror *mirror, const wire_value *message)
 
 static void on_server(struct mirror *mirror, const wire_value *message)
 {
-    read_attributes(&mirror->server, message);
+    read_attributes(mirror, &mirror->server, message);
 }
 
 static void on_sched(struct mirror *mirror, const wire_value *message)
 {
-    read_attributes(&mirror->sched, message);
+    read_attributes(mirror, &mirror->sched, message);
 }
 
 /* Serves `queue.gone` too, which has no attributes. A queue that has any holds itself. */
@@ -180,11 +156,9 @@ static void on_queue(struct mirror *mirror, const wire_value *message)
 {
     struct queue *queue = queue_hold(&mirror->catalog, get_text(message, "name"));
     queue->holders -= queue->attributes.count > 0;
-    read_attributes(&queue->attributes, message);
+    read_attributes(mirror, &queue->attributes, message);
     queue->holders += queue->attributes.count > 0;
-    int64_t priority = value_amount(TYPE_LONG, props_get(&queue->attributes, "Priority"));
-    mirror->reorder |= priority != queue->priority;
-    queue->priority = priority;
+    queue->priority = value_amount(TYPE_LONG, props_get(&queue->attributes, "Priority"));
     queue->started = value_amount(TYPE_BOOLEAN, props_get(&queue->attributes, "started")) != 0;
     queue_release(&mirror->catalog, queue);
 }
@@ -193,7 +167,11 @@ static void on_node(struct mirror *mirror, const wire_value *message)
 {
     AUTO_PROPS props attributes = as_props(get(message, "attributes"));
     struct node *node = cluster_put_node(&mirror->cluster, get_text(message, "name"), &attributes);
-    node->usable = get_bool(message, "usable");
+    if (node->usable == get_bool(message, "usable"))
+        return;
+    node->usable = !node->usable;
+    mirror->outlook++;
+    agenda_doubt_all(&mirror->agenda);
     if (!mirror->cluster.stale)
         usage_set_usable(mirror->usage, node->index, node->usable);
 }
@@ -214,6 +192,11 @@ static void on_shape_gone(struct mirror *mirror, const wire_value *message)
     shape_withdraw(&mirror->catalog, get_int(message, "shape", 0));
 }
 
+static void on_fairshare(struct mirror *mirror, const wire_value *message)
+{
+    priority_read_factors(&mirror->priority, message);
+}
+
 static const struct {
     const char *op;
     void (*apply)(struct mirror *mirror, const wire_value *message);
@@ -227,6 +210,9 @@ static const struct {
     {"shape.gone", on_shape_gone},
     {"node", on_node},
     {"node.gone", on_node_gone},
+    {"fairshare", on_fairshare},
+    {"reservation", reservation_put},
+    {"reservation.gone", reservation_remove},
     {"queue", on_queue},
     {"queue.gone", on_queue},
     {"server", on_server},
@@ -245,79 +231,20 @@ bool mirror_apply(struct mirror *mirror, const struct message *message)
     return false;
 }
 
-/* Settling. */
-
-/* The new request is made before the old one goes, so that their filters stay compiled. */
-static void renew_demand(struct mirror *mirror, struct demand *demand)
-{
-    struct request *old = demand->request;
-    vacancy_free(demand->vacancy);
-    demand->vacancy = NULL;
-    demand->request = request_create(&demand->text, &mirror->filters);
-    request_free(old);
-    intern_assign(&demand->reason, NULL);
-}
-
-static enum prospect prospect_of(struct mirror *mirror, const struct shape *shape)
-{
-    return vacancy_prospect(mirror_vacancy(mirror, shape), mirror->idle);
-}
-
-static void rearrange(struct mirror *mirror)
-{
-    cluster_arrange(&mirror->cluster);
-    usage_free(mirror->usage);
-    usage_free(mirror->idle);
-    mirror->usage = usage_create(&mirror->cluster);
-    mirror->idle = usage_create(&mirror->cluster);
-    vec_each(node, &mirror->cluster.nodes)
-        usage_set_usable(mirror->usage, (*node)->index, (*node)->usable);
-    table_each(demand, mirror->catalog.demands)
-        renew_demand(mirror, demand);
-    table_each(run, mirror->runs)
-        book(mirror, run, 1);
-    vec_each(proposal, &mirror->proposals)
-        book(mirror, *proposal, 1);
-    table_each(shape, mirror->catalog.shapes) {
-        if (shape->assumed != PROSPECT_UNKNOWN && shape->assumed != prospect_of(mirror, shape)) {
-            shape->assumed = PROSPECT_UNKNOWN;
-            mirror->reorder = true;
-        }
-    }
-}
-
-/* A member's tier is its queue's priority, but no higher than the tier of one that is written
- * before it and could ever run. */
-static void set_tiers(struct mirror *mirror, struct candidate *candidate)
-{
-    int64_t highest = INT64_MIN, cap = INT64_MAX;
-    for (size_t i = 0; i < candidate->member_count; i++)
-        if (candidate->members[i].shape->queue->priority > highest)
-            highest = candidate->members[i].shape->queue->priority;
-    for (size_t i = 0; i < candidate->member_count; i++) {
-        struct shape *shape = candidate->members[i].shape;
-        int64_t tier = shape->queue->priority < cap ? shape->queue->priority : cap;
-        candidate->members[i].item.turn.tier = tier;
-        if (tier == cap || tier == highest || i + 1 == candidate->member_count)
-            continue;
-        shape->assumed = prospect_of(mirror, shape);
-        if (shape->assumed == PROSPECT_SOME_DAY)
-            cap = tier;
-    }
-}
-
 void mirror_settle(struct mirror *mirror)
 {
     if (mirror->cluster.stale)
-        rearrange(mirror);
-    if (mirror->reorder)
+        ledger_rebuild(mirror);
+    mirror->calendar->now = mirror->now;
+    reservations_prolong(mirror);
+    if (priority_renew(mirror))
         table_each(candidate, mirror->candidates)
             arrive(mirror, candidate);
     mirror->reorder = false;
     while (mirror->arrivals) {
         struct candidate *candidate = mirror->arrivals;
         take_out_of_order(mirror, candidate);
-        set_tiers(mirror, candidate);
+        priority_set_turns(mirror, candidate);
         if (candidate->proposed < candidate->count)
             order_add(&mirror->order, candidate);
     }
@@ -326,6 +253,10 @@ void mirror_settle(struct mirror *mirror)
 void mirror_free(struct mirror *mirror)
 {
     mirror->cluster.stale = true;
+    ledger_clear(mirror);
+    agenda_free(&mirror->agenda);
+    priority_free(&mirror->priority);
+    reservations_free(mirror);
     on_pass_done(mirror, NULL);
     while (mirror->runs)
         drop_run(mirror, mirror->runs);
@@ -335,8 +266,6 @@ void mirror_free(struct mirror *mirror)
         shape_withdraw(&mirror->catalog, mirror->catalog.shapes->id);
     while (mirror->catalog.queues)
         queue_release(&mirror->catalog, mirror->catalog.queues);
-    usage_free(mirror->usage);
-    usage_free(mirror->idle);
     cluster_free(&mirror->cluster);
     props_free(&mirror->server);
     props_free(&mirror->sched);

@@ -1,23 +1,37 @@
 /* The scheduler's copy of the server's state, with the starts that it has proposed laid over it. */
 #pragma once
 
+#include "sched/agenda.h"
 #include "sched/order.h"
+#include "sched/priority.h"
 
 struct mirror {
     int64_t now;
     props server, sched;
     struct cluster cluster;
     struct filters filters;
+
+    /* The ledger. */
     struct usage *usage, *idle; /* the present, and every node up and free */
+    struct calendar *calendar;
+    struct limiter *limiter; /* these two are the server's */
+    stock_list stocks;
+    bool limited;     /* the server or some queue has run limits */
+    uint64_t outlook; /* counts the changes to what could run once all that runs has ended */
 
     struct catalog catalog;
     struct candidate *candidates;
     struct run *runs;
     VEC(struct run *) proposals;
+    struct reservation *reservations;
 
+    struct priority priority;
     struct order order;
     struct candidate *arrivals; /* have yet to enter the order */
     bool reorder;               /* something changed that all turns depend on */
+
+    uint64_t passes;
+    struct agenda agenda;
 };
 
 void mirror_init(struct mirror *mirror);
@@ -29,11 +43,5 @@ bool mirror_apply(struct mirror *mirror, const struct message *message);
 /* Brings the usage and the order up to date after a batch of changes. The rest need that. */
 void mirror_settle(struct mirror *mirror);
 
-/* Where a shape could go at present. */
-struct vacancy *mirror_vacancy(struct mirror *mirror, const struct shape *shape);
-
-/* Counts a member as started until `pass.done`. */
-void mirror_propose(struct mirror *mirror, const struct member *member, const node_list *nodes);
-
-/* The field "nodes". */
-void put_nodes(struct writer *out, const struct cluster *cluster, const node_list *nodes);
+/* Counts an offer's member as started until `pass.done`. */
+void mirror_propose(struct mirror *mirror, const struct offer *offer);

@@ -21,13 +21,21 @@ struct level {
 struct lane_key {
     struct shape *shape;
     struct level *level;
+    const char *group, *project; /* interned, and kept alive by the members */
 };
 
 struct lane {
     struct heap_item first;
     struct lane_key key;
     heap members;
+    heap *home; /* where `first` lies: with its shape, or parked */
     struct lane *prev, *next;
+    UT_hash_handle hh;
+};
+
+struct parking {
+    const char *name; /* interned; the key */
+    heap lanes;
     UT_hash_handle hh;
 };
 
@@ -64,9 +72,10 @@ static struct lane *lane_of(struct order *order, struct lane_key key)
         return lane;
     lane = NEW(struct lane);
     lane->key = key;
+    lane->home = &key.shape->lanes;
     HASH_ADD(hh, order->lanes, key, sizeof key, lane);
     DL_APPEND(key.level->lanes, lane);
-    if (!key.shape->lanes.count) {
+    if (key.shape->lane_count++ == 0) {
         DL_APPEND(order->waiting, key.shape);
         order->waiting_count++;
     }
@@ -88,7 +97,12 @@ static void drop_level(struct order *order, struct level *level)
 static void drop_lane(struct order *order, struct lane *lane)
 {
     struct level *level = lane->key.level;
-    heap_remove(&lane->key.shape->lanes, &lane->first);
+    struct shape *shape = lane->key.shape;
+    heap_remove(lane->home, &lane->first);
+    if (--shape->lane_count == 0) {
+        DL_DELETE(order->waiting, shape);
+        order->waiting_count--;
+    }
     HASH_DEL(order->lanes, lane);
     DL_DELETE(level->lanes, lane);
     vec_free(&lane->members);
@@ -99,13 +113,10 @@ static void drop_lane(struct order *order, struct lane *lane)
 
 static void shape_changed(struct order *order, struct shape *shape)
 {
-    if (!shape->lanes.count) {
+    if (!shape->lanes.count)
         order_pass_over(order, shape);
-        DL_DELETE(order->waiting, shape);
-        order->waiting_count--;
-    } else if (shape->first.slot) {
+    else if (shape->first.slot)
         order_enter(order, shape);
-    }
 }
 
 /* Carries a change of the lane's first member up through the heaps. */
@@ -114,7 +125,7 @@ static void lane_changed(struct order *order, struct lane *lane)
     struct shape *shape = lane->key.shape;
     if (lane->members.count) {
         lane->first.turn = heap_first(&lane->members)->turn;
-        heap_put(&shape->lanes, &lane->first);
+        heap_put(lane->home, &lane->first);
     } else {
         drop_lane(order, lane);
     }
@@ -131,32 +142,94 @@ void order_add(struct order *order, struct candidate *candidate)
 {
     if (!candidate->member_count)
         return;
-    struct owner *owner = owner_named(order, candidate->identity.owner);
-    struct level *level = level_of(owner, candidate->priority);
-    for (size_t i = 0; i < candidate->member_count; i++) {
-        struct member *member = &candidate->members[i];
-        member->item.turn.job = candidate->key.job;
-        /* A subjob that was requeued goes before the rest of its array. */
-        member->item.turn.subjob =
-            candidate->key.index < 0 ? INT32_MAX : (int32_t)candidate->key.index;
-        member->item.turn.position = (uint32_t)i;
-        member->lane = lane_of(order, (struct lane_key){member->shape, level});
+    const struct identity *identity = &candidate->identity;
+    struct level *level = level_of(owner_named(order, identity->owner), candidate->priority);
+    member_each(member, candidate)
+    {
+        if (member->lane)
+            continue;
+        member->lane = lane_of(
+            order, (struct lane_key){member->shape, level, identity->group, identity->project});
         seat_member(order, member);
     }
 }
 
+void order_set_aside(struct order *order, struct member *member)
+{
+    if (!member->lane)
+        return;
+    heap_remove(&member->lane->members, &member->item);
+    lane_changed(order, member->lane);
+    member->lane = NULL;
+}
+
 void order_remove(struct order *order, struct candidate *candidate)
 {
-    for (size_t i = 0; i < candidate->member_count && candidate->members[i].lane; i++) {
-        struct member *member = &candidate->members[i];
-        heap_remove(&member->lane->members, &member->item);
-        lane_changed(order, member->lane);
-        member->lane = NULL;
+    member_each(member, candidate) order_set_aside(order, member);
+}
+
+static struct parking *find_parking(const struct order *order, const char *name)
+{
+    struct parking *parking = NULL;
+    HASH_FIND_PTR(order->parkings, &name, parking);
+    return parking;
+}
+
+static heap *parking_for(struct order *order, const char *name)
+{
+    struct parking *parking = find_parking(order, name);
+    if (!parking) {
+        parking = NEW(struct parking);
+        parking->name = intern(name);
+        HASH_ADD_PTR(order->parkings, name, parking);
     }
+    return &parking->lanes;
+}
+
+void order_park(struct order *order, const struct member *member, const char *name)
+{
+    struct lane *lane = member->lane;
+    heap_remove(lane->home, &lane->first);
+    lane->home = name ? parking_for(order, name) : &order->skipped;
+    lane_changed(order, lane);
+}
+
+static void unpark(heap *parked)
+{
+    vec_each(item, parked) {
+        struct lane *lane = (struct lane *)*item;
+        lane->first.slot = 0;
+        lane->home = &lane->key.shape->lanes;
+        heap_put(lane->home, &lane->first);
+    }
+    vec_free(parked);
+}
+
+static void close_parking(struct parking *parking)
+{
+    unpark(&parking->lanes);
+    intern_release(parking->name);
+    free(parking);
+}
+
+void order_release(struct order *order, const char *name)
+{
+    struct parking *parking = find_parking(order, name);
+    if (!parking)
+        return;
+    HASH_DEL(order->parkings, parking);
+    close_parking(parking);
+}
+
+void order_release_all(struct order *order)
+{
+    table_clear(order->parkings, close_parking);
 }
 
 void order_enter(struct order *order, struct shape *shape)
 {
+    if (!shape->lanes.count)
+        return;
     shape->first.turn = heap_first(&shape->lanes)->turn;
     heap_put(&order->in_play, &shape->first);
 }
@@ -169,6 +242,7 @@ void order_pass_over(struct order *order, struct shape *shape)
 void order_end_pass(struct order *order)
 {
     heap_clear(&order->in_play);
+    unpark(&order->skipped);
 }
 
 static struct member *first_in_lane(const struct lane *lane)
@@ -182,22 +256,31 @@ struct member *order_first(const struct order *order)
     return shape ? first_in_lane((const struct lane *)heap_first(&shape->lanes)) : NULL;
 }
 
+static bool is_in_play(const struct lane *lane)
+{
+    return lane->key.shape->first.slot && lane->home == &lane->key.shape->lanes;
+}
+
 struct member *order_favourite(const struct member *member)
 {
     const struct level *own = member->lane->key.level;
     const struct lane *best = NULL;
     for (const struct level *level = own->owner->levels; level != own && !best; level = level->next)
         for (const struct lane *lane = level->lanes; lane; lane = lane->next)
-            if (lane->key.shape->first.slot && lane->first.turn.tier == member->item.turn.tier &&
+            if (is_in_play(lane) && turns_are_level(&lane->first.turn, &member->item.turn) &&
                 (!best || turn_before(&lane->first.turn, &best->first.turn)))
                 best = lane;
     return first_in_lane(best);
 }
 
-void order_yield(struct order *order, struct candidate *candidate, const struct member *favourite)
+void order_move(struct order *order, struct candidate *candidate, int64_t rank)
 {
-    for (size_t i = 0; i < candidate->member_count; i++) {
-        candidate->members[i].item.turn.rank = favourite->item.turn.rank;
-        seat_member(order, &candidate->members[i]);
+    member_each(member, candidate)
+    {
+        if (member->item.turn.rank == rank)
+            continue;
+        member->item.turn.rank = rank;
+        if (member->lane)
+            seat_member(order, member);
     }
 }

@@ -1,151 +1,192 @@
 #include "sched/pass.h"
 
-#include "common/intern.h"
-#include "sched/explain.h"
+#include "sched/choice.h"
+#include "sched/ledger.h"
+#include "sched/reasons.h"
 
-/* An explanation visits every node, so on a large cluster the figures in one are let age. */
 enum {
-    VISITS_UNMETERED = 4096,
-    VISITS_PER_SECOND = 1000000,
-    VISITS_PER_PASS = 100000,
+    DEFAULT_DEPTH = 10,
+    MAX_DEPTH = 10000,
 };
 
 struct pass {
     struct mirror *mirror;
     struct writer *out;
-    size_t visits;
-    uint64_t fresh_from; /* a reason with this stamp, or a later one, needs no renewing */
+    size_t depth;
+    struct reasons reasons;
+    struct choice choice;
+    VEC(struct candidate *) booked; /* have members that are set aside */
 };
 
-static bool is_scheduling(const props *attributes)
+static bool is_on(const props *attributes)
 {
     const char *text = props_get(attributes, "scheduling");
     return !text || value_amount(TYPE_BOOLEAN, text);
 }
 
-static void enter_shapes(struct mirror *mirror)
+bool is_scheduling(const struct mirror *mirror)
 {
-    for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next) {
-        if (!shape->queue->started)
-            continue;
-        struct vacancy *vacancy = mirror_vacancy(mirror, shape);
-        if (vacancy->reads_usage || !vacancy_is_blocked(vacancy))
-            order_enter(&mirror->order, shape);
-    }
+    return is_on(&mirror->server) && is_on(&mirror->sched);
 }
 
-/* A shape that does not fit is out for the rest of the pass. */
-static bool try_member(struct mirror *mirror, const struct member *member, node_list *nodes)
+size_t backfill_depth(const struct mirror *mirror)
 {
-    bool fits = vacancy_place(mirror_vacancy(mirror, member->shape), nodes);
-    if (!fits)
-        order_pass_over(&mirror->order, member->shape);
-    return fits;
+    const char *text = props_get(&mirror->server, "backfill_depth");
+    uint64_t depth = text ? (uint64_t)value_amount(TYPE_LONG, text) : DEFAULT_DEPTH;
+    return depth < MAX_DEPTH ? depth : MAX_DEPTH;
 }
 
-/* The next member to start, with its nodes, or NULL. */
-static const struct member *choose(struct mirror *mirror, node_list *nodes)
+static bool has_places(const struct pass *pass)
 {
-    const struct member *member = order_first(&mirror->order);
-    while (member && !try_member(mirror, member, nodes))
-        member = order_first(&mirror->order);
-    if (!member)
-        return NULL;
-    const struct member *favourite = order_favourite(member);
-    while (favourite && !try_member(mirror, favourite, nodes))
-        favourite = order_favourite(member);
-    if (!favourite)
-        return member;
-    order_yield(&mirror->order, member->candidate, favourite);
-    return favourite;
+    return pass->mirror->agenda.entries.count < pass->depth;
 }
 
-static bool reason_is_due(const struct pass *pass, const struct demand *demand)
+/* A start in this pass can make a filter that reads usage true. */
+static bool is_blocked(struct mirror *mirror, struct shape *shape)
 {
-    const struct mirror *mirror = pass->mirror;
-    if (!demand->reason)
-        return true;
-    if (demand->reason_stamp >= pass->fresh_from || demand->vacancy->prospect == PROSPECT_NEVER)
-        return false;
-    size_t round = mirror->order.waiting_count * mirror->cluster.nodes.count;
-    return round <= VISITS_UNMETERED ||
-           (pass->visits < VISITS_PER_PASS &&
-            llabs(mirror->now - demand->reason_time) > (int64_t)(round / VISITS_PER_SECOND));
+    struct vacancy *vacancy = ledger_vacancy(mirror, shape);
+    return !vacancy->reads_usage && vacancy_is_blocked(vacancy);
 }
 
-/* NULL if nothing is known to be in its way. */
-static const char *reason_for(struct pass *pass, const struct shape *shape)
-{
-    const struct mirror *mirror = pass->mirror;
-    struct demand *demand = shape->demand;
-    if (!shape->queue->started)
-        return NOT_RUNNING "Queue not started.";
-    if (!demand->vacancy->blocked)
-        return NULL;
-    if (reason_is_due(pass, demand) && vacancy_is_blocked(demand->vacancy)) {
-        AUTO_FREE char *text = explain(demand->vacancy, mirror->idle);
-        intern_assign(&demand->reason, text);
-        demand->reason_stamp = mirror->usage->stamp;
-        demand->reason_time = mirror->now;
-        pass->visits += mirror->cluster.nodes.count;
-    }
-    return demand->reason;
-}
-
-static void send_reason(struct pass *pass, struct shape *shape)
-{
-    const char *reason = reason_for(pass, shape);
-    if (!reason || reason == shape->reason || text_equal(reason, shape->reason))
-        return;
-    intern_assign(&shape->reason, reason);
-    frame_begin(pass->out, "reason");
-    put_int(pass->out, "shape", shape->id);
-    put_str(pass->out, "text", reason);
-    frame_end(pass->out);
-}
-
-static void send_start(struct pass *pass, const struct member *member, const node_list *nodes)
-{
-    const struct candidate *candidate = member->candidate;
-    /* The server keeps these as why the earlier members went. */
-    for (const struct member *earlier = candidate->members; earlier < member; earlier++)
-        send_reason(pass, earlier->shape);
-    frame_begin(pass->out, "start");
-    put_int(pass->out, "job", candidate->key.job);
-    put_int(pass->out, "index", candidate->key.index);
-    put_int(pass->out, "revision", candidate->revision);
-    put_int(pass->out, "member", member->number);
-    put_nodes(pass->out, &pass->mirror->cluster, nodes);
-    frame_end(pass->out);
-}
-
-static void propose_starts(struct pass *pass)
+static void enter_shapes(struct pass *pass)
 {
     struct mirror *mirror = pass->mirror;
-    node_list nodes = {0};
-    enter_shapes(mirror);
-    while (mirror->proposals.count < PASS_MAX_STARTS) {
-        const struct member *member = choose(mirror, &nodes);
-        if (!member)
-            break;
-        send_start(pass, member, &nodes);
-        mirror_propose(mirror, member, &nodes);
+    for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next)
+        if (shape->queue->started &&
+            ((has_places(pass) && !shape_is_hopeless(mirror, shape)) || !is_blocked(mirror, shape)))
+            order_enter(&mirror->order, shape);
+}
+
+/* With the calendar full, only those matter that could start, or move a place that is held. */
+static void dismiss_blocked_shapes(struct pass *pass)
+{
+    struct mirror *mirror = pass->mirror;
+    for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next)
+        if (shape->first.slot && is_blocked(mirror, shape))
+            order_pass_over(&mirror->order, shape);
+    vec_each(candidate, &pass->booked)
+        member_each(member, *candidate) if (member->lane && member->shape->queue->started)
+            order_enter(&mirror->order, member->shape);
+}
+
+/* If a run limit stops the member, takes it out of the pass with all that the same must stop. */
+static bool is_stopped_by_limit(struct mirror *mirror, const struct member *member)
+{
+    struct limit_breach breach;
+    bool over = !ledger_admits(mirror, member, &breach);
+    if (!over && !ledger_would_crowd(mirror, member, &breach))
+        return false;
+    if (!over)
+        member->shape->yielded_in = mirror->passes;
+    if (breach.scope == LIMIT_OVERALL)
+        order_pass_over(&mirror->order, member->shape);
+    else
+        order_park(&mirror->order, member, over ? breach.name : NULL);
+    return true;
+}
+
+static void start(struct pass *pass, const struct offer *offer)
+{
+    const struct candidate *candidate = offer->member->candidate;
+    /* The server keeps these as why the earlier members went. */
+    for (const struct member *earlier = candidate->members; earlier < offer->member; earlier++)
+        send_reason(&pass->reasons, earlier->shape);
+    frame_begin(pass->out, "start");
+    put_job_key(pass->out, candidate->key);
+    put_int(pass->out, "revision", candidate->revision);
+    put_int(pass->out, "member", offer->member->number);
+    put_nodes(pass->out, &pass->mirror->cluster, &offer->nodes);
+    if (offer->member->shape->shrinks && offer->duration != INDEFINITE)
+        put_int(pass->out, "walltime", offer->duration);
+    frame_end(pass->out);
+    agenda_strike(&pass->mirror->agenda, offer);
+    mirror_propose(pass->mirror, offer);
+}
+
+static void book(struct pass *pass, const struct offer *offer)
+{
+    struct mirror *mirror = pass->mirror;
+    bool had_places = has_places(pass);
+    agenda_book(&mirror->agenda, mirror->calendar, offer);
+    vec_each(member, &pass->choice.members)
+        order_set_aside(&mirror->order, *member);
+    vec_push(&pass->booked, offer->member->candidate);
+    if (had_places && !has_places(pass))
+        dismiss_blocked_shapes(pass);
+}
+
+/* The offer that the member's job took, or NULL. Unless that is a start, the member is out of the
+ * pass. */
+static const struct offer *serve(struct pass *pass, struct member *member)
+{
+    struct mirror *mirror = pass->mirror;
+    const struct offer *offer = &pass->choice.best;
+    if (is_stopped_by_limit(mirror, member))
+        return NULL;
+    struct entry *held = agenda_find(&mirror->agenda, member->candidate->key);
+    if (held)
+        calendar_lift(mirror->calendar, &held->booking);
+    choose(&pass->choice, member, held, held || has_places(pass));
+    if (!offer->member)
+        order_pass_over(&mirror->order, member->shape);
+    else if (offer->start == mirror->now)
+        start(pass, offer);
+    else
+        book(pass, offer);
+    return offer->member ? offer : NULL;
+}
+
+/* A favourite that is booked keeps the turn that it borrowed until it starts. */
+static void lend_turn(struct pass *pass, struct member *lender, struct member *favourite)
+{
+    struct order *order = &pass->mirror->order;
+    int64_t early = lender->item.turn.rank, late = favourite->item.turn.rank;
+    const struct offer *offer = serve(pass, favourite);
+    if (!offer)
+        return;
+    if (offer->start > pass->mirror->now)
+        order_move(order, favourite->candidate, early);
+    lender->candidate->place = late;
+    order_move(order, lender->candidate, late);
+}
+
+/* False if it was cut short. */
+static bool serve_all(struct pass *pass)
+{
+    struct mirror *mirror = pass->mirror;
+    struct member *member = NULL;
+    enter_shapes(pass);
+    while ((member = order_first(&mirror->order)) && mirror->proposals.count < PASS_MAX_STARTS) {
+        struct member *favourite = order_favourite(member);
+        if (favourite)
+            lend_turn(pass, member, favourite);
+        else
+            serve(pass, member);
     }
     order_end_pass(&mirror->order);
-    vec_free(&nodes);
+    vec_each(candidate, &pass->booked)
+        if ((*candidate)->proposed < (*candidate)->count)
+            order_add(&mirror->order, *candidate);
+    return !member;
 }
 
 void run_pass(struct mirror *mirror, struct writer *out)
 {
-    if (!is_scheduling(&mirror->server) || !is_scheduling(&mirror->sched))
-        return;
-    struct pass pass = {.mirror = mirror, .out = out, .fresh_from = mirror->usage->stamp};
-    propose_starts(&pass);
-    pass.fresh_from = mirror->usage->stamp;
-    for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next)
-        send_reason(&pass, shape);
-    if (mirror->proposals.count) {
-        frame_begin(out, "pass.end");
-        frame_end(out);
-    }
+    struct pass pass = {
+        .mirror = mirror,
+        .out = out,
+        .depth = backfill_depth(mirror),
+        .reasons = {.mirror = mirror, .out = out, .fresh_from = mirror->usage->stamp},
+        .choice.mirror = mirror,
+    };
+    mirror->passes++;
+    agenda_begin_pass(&mirror->agenda, mirror->calendar);
+    agenda_end_pass(&mirror->agenda, !is_scheduling(mirror) || serve_all(&pass));
+    agenda_announce(&mirror->agenda, &mirror->cluster, out);
+    pass.reasons.fresh_from = mirror->usage->stamp;
+    if (is_scheduling(mirror))
+        for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next)
+            send_reason(&pass.reasons, shape);
+    choice_free(&pass.choice);
+    vec_free(&pass.booked);
 }

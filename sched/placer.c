@@ -1,5 +1,7 @@
 #include "sched/placer.h"
 
+#include "sched/ranking.h"
+
 enum {
     /* A part with room for this many times the request's chunks is as unconstrained as any. */
     AMPLE = 8,
@@ -160,18 +162,32 @@ static bool place_in_domain(struct search *search)
             place_exhaustively(search, 0, 0, 0));
 }
 
-static bool place_in_any_domain(struct search *search)
+static bool place_in_one_of(struct search *search, const node_lists *domains)
 {
-    const struct request *request = search->request;
-    bool packed = request->place.arrangement == PLACE_PACK;
-    if (request->chunk_count == 1 || (!packed && !request->group))
-        return place_in_domain(search);
-    vec_each(domain, cluster_partition(search->usage->cluster, request->group, packed)) {
+    vec_each(domain, domains) {
         search->domain = domain;
         if (place_in_domain(search))
             return true;
     }
     return false;
+}
+
+static bool place_in_any_domain(struct search *search)
+{
+    const struct request *request = search->request;
+    struct ranking *ranking = search->usage->ranking;
+    bool packed = request->place.arrangement == PLACE_PACK;
+    if (request->chunk_count == 1 || (!packed && !request->group)) {
+        search->domain = ranking ? ranking_nodes(ranking) : NULL;
+        return place_in_domain(search);
+    }
+    const node_lists *domains = cluster_partition(search->usage->cluster, request->group, packed);
+    if (!ranking)
+        return place_in_one_of(search, domains);
+    node_lists sorted = ranking_sort(ranking, domains);
+    bool placed = place_in_one_of(search, &sorted);
+    node_lists_free(&sorted);
+    return placed;
 }
 
 static void write_nodes(const struct search *search, node_list *nodes)

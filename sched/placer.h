@@ -1,4 +1,4 @@
-/* Finds a node for each chunk of a request: the first that has room, in the cluster's order.
+/* Finds a node for each chunk of a request: the first that has room, in order of preference.
  *
  * That is exact for chunks of one kind. Several kinds make it bin packing, so the most constrained
  * go first; failing that, each kind spares the nodes that later ones could use; failing that, a

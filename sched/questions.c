@@ -1,6 +1,7 @@
 #include "sched/questions.h"
 
 #include "sched/explain.h"
+#include "sched/ledger.h"
 
 static bool answer_filter(struct mirror *mirror, const wire_value *question, struct writer *out,
                           struct error *err)
@@ -26,10 +27,10 @@ static bool answer_place(struct mirror *mirror, const wire_value *question, stru
 {
     struct vacancy *first = NULL;
     wire_each(member, get_list(question, "members")) {
-        const struct shape *shape = shape_find(&mirror->catalog, get_int(member, "shape", 0));
+        struct shape *shape = shape_find(&mirror->catalog, get_int(member, "shape", 0));
         if (!shape)
             continue;
-        struct vacancy *vacancy = mirror_vacancy(mirror, shape);
+        struct vacancy *vacancy = ledger_vacancy(mirror, shape);
         node_list nodes = {0};
         if (vacancy_place(vacancy, &nodes)) {
             put_int(out, "member", get_int(member, "member", 1));

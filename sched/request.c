@@ -115,6 +115,26 @@ bool request_prepare(struct request *request)
     return !request->fault;
 }
 
+bool request_next_stretch(const struct request *request, const node_list *nodes,
+                          struct stretch *stretch)
+{
+    size_t end = nodes->count < request->chunk_count ? nodes->count : request->chunk_count;
+    size_t first = stretch->next;
+    while (first < end && nodes->items[first] == GONE_NODE)
+        first++;
+    if (first == end)
+        return false;
+    const struct part *part = stretch->part ? stretch->part : request->parts.items;
+    while (first >= part->first + part->count)
+        part++;
+    size_t next = first + 1;
+    while (next < end && next < part->first + part->count &&
+           nodes->items[next] == nodes->items[first])
+        next++;
+    *stretch = (struct stretch){part, nodes->items[first], next - first, next};
+    return true;
+}
+
 static bool has_every_item(const char *array, const char *wanted)
 {
     AUTO_STRINGS strings offered = text_split(array, ',');

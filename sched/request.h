@@ -42,6 +42,27 @@ void request_free(struct request *request);
 /* Compiles its filters, which only placing needs. False if it has a fault. */
 bool request_prepare(struct request *request);
 
+/* Adds `count` chunks to a row of consumables, or takes them away. It wraps and unwraps exactly,
+ * should an operator force absurd requests onto a node. */
+static inline void part_add_claims(const struct part *part, int64_t count, int64_t *row)
+{
+    vec_each(claim, &part->claims)
+        row[claim->slot] =
+            (int64_t)((uint64_t)row[claim->slot] + (uint64_t)claim->amount * (uint64_t)count);
+}
+
+/* Chunks of one part that follow each other on one node. Zeroed is before the first. */
+struct stretch {
+    const struct part *part;
+    size_t node, count;
+    size_t next; /* the chunk after them */
+};
+
+/* Steps through a placement, which has a node for each chunk, and skips those that are GONE_NODE.
+ */
+bool request_next_stretch(const struct request *request, const node_list *nodes,
+                          struct stretch *stretch);
+
 /* Keeps the nodes that meet a condition. */
 void narrow_by_condition(const struct cluster *cluster, struct bitmap *set,
                          const struct chunk_need *condition);

@@ -2,12 +2,14 @@
 
 #include "sched/pass.h"
 #include "sched/questions.h"
+#include "sched/reservations.h"
 
 struct sched {
     struct mirror mirror;
     VEC(struct message *) questions;
     bool consistent; /* no change has come since the last `sync` */
     bool pass_due;
+    int64_t wake; /* as last sent */
 };
 
 struct sched *sched_create(void)
@@ -51,15 +53,34 @@ bool sched_is_ready(const struct sched *sched)
            (sched->pass_due || sched->questions.count);
 }
 
+static void send_wake(struct sched *sched, struct writer *out)
+{
+    const struct mirror *mirror = &sched->mirror;
+    int64_t at = mirror->agenda.doubts_remain ? mirror->now + 1 : priority_next_renewal(mirror);
+    if (at == sched->wake)
+        return;
+    sched->wake = at;
+    frame_begin(out, "wake");
+    put_int(out, "at", at);
+    frame_end(out);
+}
+
 void sched_step(struct sched *sched, struct writer *out)
 {
     if (!sched_is_ready(sched))
         return;
     mirror_settle(&sched->mirror);
+    while (reservations_place_next(&sched->mirror, out))
+        mirror_settle(&sched->mirror);
     vec_each(question, &sched->questions)
         answer_question(&sched->mirror, *question, out);
     drop_questions(sched);
     if (sched->pass_due)
         run_pass(&sched->mirror, out);
     sched->pass_due = false;
+    send_wake(sched, out);
+    if (sched->mirror.proposals.count) {
+        frame_begin(out, "pass.end");
+        frame_end(out);
+    }
 }

@@ -5,7 +5,7 @@
 
 /* Declares `item`, each entry of a table in turn. The loop must not remove entries. */
 #define table_each(item, table)                                                                    \
-    for (__typeof__(table)(item) = (table); (item); (item) = (item)->hh.next)
+    for (__typeof__ (&*(table))(item) = (table); (item); (item) = (item)->hh.next)
 
 /* Empties a table, and passes each entry to `destroy`. */
 #define table_clear(table, destroy)                                                                \

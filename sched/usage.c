@@ -51,13 +51,9 @@ static size_t host_of(const struct usage *usage, size_t node)
     return usage->cluster->nodes.items[node]->host;
 }
 
-/* Wraps and unwraps exactly, should an operator force absurd requests onto a node. */
 static void assign(struct usage *usage, const struct part *part, size_t node, int64_t count)
 {
-    int64_t *assigned = cluster_row(usage->cluster, usage->assigned, node);
-    vec_each(claim, &part->claims)
-        __builtin_add_overflow(assigned[claim->slot], claim->amount * count,
-                               &assigned[claim->slot]);
+    part_add_claims(part, count, cluster_row(usage->cluster, usage->assigned, node));
 }
 
 void usage_book(struct usage *usage, const struct request *request, const struct part *part,

@@ -24,6 +24,7 @@ struct usage {
     struct tenancy *nodes, *hosts;
     uint64_t stamp; /* of the latest change */
     struct change *changes, *latest;
+    struct ranking *ranking; /* not owned; NULL to fill nodes in the cluster's order */
 };
 
 /* With every node usable and idle. It is valid until the cluster becomes stale. */

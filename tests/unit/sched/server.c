@@ -1,5 +1,6 @@
 #include "tests/unit/sched/server.h"
 
+#include "common/duration.h"
 #include "common/resource.h"
 
 static const struct {
@@ -38,23 +39,33 @@ void define_resources(struct server *server, const char *without)
     each_row(row, site_resources)
         if (!text_equal(row->name, without))
             resource_define(&table, row->name, row->type, row->flags | RESOURCE_HOST);
+    resource_define(&table, "licences", TYPE_LONG, RESOURCE_POOLED);
     frame_begin(&server->out, "resources");
     put_resources(&server->out, "definitions", &table);
     send_frame(server);
     resources_free(&table);
 }
 
+static void put_settings(struct writer *out, const strings *words, bool of_node)
+{
+    vec_each(word, words) {
+        const char *sign = strchr(*word, '=');
+        bool bare = !of_node || text_starts_with(*word, "queue=") || **word == 'P';
+        if (!sign)
+            continue;
+        AUTO_FREE char *name =
+            xasprintf("%s%.*s", bare ? "" : "resources_available.", (int)(sign - *word), *word);
+        AUTO_FREE char *value = xstrdup(sign + 1);
+        for (char *blank = value; (blank = strchr(blank, '~'));)
+            *blank = ' ';
+        put_str(out, name, value);
+    }
+}
+
 static void put_attributes(struct writer *out, const strings *words, bool of_node)
 {
     put_map(out, "attributes");
-    vec_each(word, words) {
-        AUTO_STRINGS strings sides = text_split(*word, '=');
-        bool bare = !of_node || text_starts_with(*word, "queue=") || **word == 'P';
-        AUTO_FREE char *name =
-            xasprintf("%s%s", bare ? "" : "resources_available.", sides.items[0]);
-        if (sides.count == 2)
-            put_str(out, name, sides.items[1]);
-    }
+    put_settings(out, words, of_node);
     put_end(out);
 }
 
@@ -83,11 +94,19 @@ struct server *server_start(const char *nodes)
     AUTO_STRINGS strings descriptions = text_split(nodes, ';');
     server->sched = sched_create();
     define_resources(server, NULL);
+    put_object(server, "server", NULL, "backfill_depth=0");
     put_object(server, "queue", "work", "started=True");
     put_object(server, "queue", "low", "started=True Priority=-1");
     put_object(server, "queue", "high", "started=True Priority=1");
     vec_each(description, &descriptions)
         put_node(server, *description);
+    return server;
+}
+
+struct server *server_start_backfilling(const char *nodes)
+{
+    struct server *server = server_start(nodes);
+    put_object(server, "server", NULL, "");
     return server;
 }
 
@@ -98,6 +117,7 @@ void server_stop(struct server **server)
         free(*reason);
     writer_free(&(*server)->out);
     buf_free(&(*server)->answer);
+    buf_free(&(*server)->why);
     buf_free(&(*server)->trace);
     free(*server);
 }
@@ -109,25 +129,62 @@ static void begin_about_job(struct server *server, const char *op, int64_t job, 
     put_int(&server->out, "index", index);
 }
 
-static void put_candidate(struct server *server, int64_t number)
+static void put_identity(struct writer *out, const struct job *job)
+{
+    put_str(out, "owner", job->owner);
+    put_str(out, "group", job->group);
+}
+
+static int64_t left_of(const struct job *job)
+{
+    return (job->count ? job->count : 1) - job->started;
+}
+
+void put_candidate_fields(struct server *server, int64_t number)
 {
     const struct job *job = &server->jobs[number];
     struct writer *out = &server->out;
-    int64_t left = (job->count ? job->count : 1) - job->started;
-    assert_true(left >= 0);
-    begin_about_job(server, left ? "candidate" : "candidate.gone", number, -1);
+    put_int(out, "job", number);
     put_int(out, "rank", number);
-    put_str(out, "owner", job->owner);
+    put_identity(out, job);
     put_int(out, "priority", job->priority);
-    put_int(out, "count", left);
+    put_int(out, "count", left_of(job));
+    put_str(out, "pick", job->pick);
+    put_bool(out, "front", job->front);
     put_list(out, "members");
     for (int i = 0; i < MAX_MEMBERS && job->members[i].select; i++) {
         put_map(out, NULL);
         put_int(out, "member", i + 1);
         put_int(out, "shape", number * 10 + i + 1);
+        put_int(out, "since", job->since);
         put_end(out);
     }
     put_end(out);
+}
+
+static void put_candidate(struct server *server, int64_t number)
+{
+    int64_t left = left_of(&server->jobs[number]);
+    assert_true(left >= 0);
+    frame_begin(&server->out, left ? "candidate" : "candidate.gone");
+    put_candidate_fields(server, number);
+    send_frame(server);
+}
+
+void put_shape(struct server *server, int64_t id, const struct ask *ask)
+{
+    AUTO_STRINGS strings others = text_split(ask->other, ' ');
+    frame_begin(&server->out, "shape");
+    put_int(&server->out, "shape", id);
+    put_str(&server->out, "queue", ask->queue ? ask->queue : "work");
+    put_str(&server->out, "select", ask->select);
+    put_map(&server->out, "resources");
+    put_str(&server->out, "place", ask->place);
+    put_str(&server->out, "nfilter", ask->filter);
+    if (ask->walltime)
+        put_str(&server->out, "walltime", duration_format(ask->walltime).text);
+    put_settings(&server->out, &others, false);
+    put_end(&server->out);
     send_frame(server);
 }
 
@@ -135,19 +192,10 @@ int64_t submit(struct server *server, struct job job)
 {
     int64_t number = ++server->job_count;
     assert_in_range(number, 1, MAX_JOBS - 1);
+    job.since = server->now;
     server->jobs[number] = job;
-    for (int i = 0; i < MAX_MEMBERS && job.members[i].select; i++) {
-        const struct ask *ask = &job.members[i];
-        frame_begin(&server->out, "shape");
-        put_int(&server->out, "shape", number * 10 + i + 1);
-        put_str(&server->out, "queue", ask->queue ? ask->queue : "work");
-        put_str(&server->out, "select", ask->select);
-        put_map(&server->out, "resources");
-        put_str(&server->out, "place", ask->place);
-        put_str(&server->out, "nfilter", ask->filter);
-        put_end(&server->out);
-        send_frame(server);
-    }
+    for (int i = 0; i < MAX_MEMBERS && job.members[i].select; i++)
+        put_shape(server, number * 10 + i + 1, &job.members[i]);
     put_candidate(server, number);
     return number;
 }
@@ -156,8 +204,17 @@ void put_run(struct server *server, int64_t job, int64_t index, int64_t member, 
              bool suspended)
 {
     AUTO_STRINGS strings names = text_split(nodes, '+');
+    int64_t shape = job * 10 + member;
+    if (server->jobs[job].granted) {
+        struct ask shrunk = server->jobs[job].members[member - 1];
+        shrunk.walltime = server->jobs[job].granted;
+        shape = job * 10;
+        put_shape(server, shape, &shrunk);
+    }
     begin_about_job(server, "run", job, index);
-    put_int(&server->out, "shape", job * 10 + member);
+    put_int(&server->out, "shape", shape);
+    put_identity(&server->out, &server->jobs[job]);
+    put_int(&server->out, "started", server->now);
     put_strings(&server->out, "nodes", &names);
     put_bool(&server->out, "suspended", suspended);
     send_frame(server);
@@ -169,10 +226,24 @@ void end_run(struct server *server, int64_t job, int64_t index)
     send_frame(server);
 }
 
+void end_at(struct server *server, int64_t now, int64_t job)
+{
+    server->now = now;
+    end_run(server, job, -1);
+}
+
 static char *nodes_of(const wire_value *message)
 {
     AUTO_STRINGS strings names = get_strings(message, "nodes");
     return strings_join(&names, "+");
+}
+
+static void begin_item(struct server *server, int64_t job, int64_t member)
+{
+    buf_separate(&server->trace, " ");
+    buf_printf(&server->trace, "%d", (int)job);
+    if (member != 1)
+        buf_printf(&server->trace, ".%d", (int)member);
 }
 
 static void on_start(struct server *server, const wire_value *start)
@@ -180,13 +251,11 @@ static void on_start(struct server *server, const wire_value *start)
     int64_t number = get_int(start, "job", 0), member = get_int(start, "member", 0);
     struct job *job = &server->jobs[number];
     AUTO_FREE char *nodes = nodes_of(start);
-    buf_separate(&server->trace, " ");
-    buf_printf(&server->trace, "%d", (int)number);
-    if (member != 1)
-        buf_printf(&server->trace, ".%d", (int)member);
+    begin_item(server, number, member);
     buf_printf(&server->trace, "@%s", nodes);
     if (server->drops_starts)
         return;
+    job->granted = get_int(start, "walltime", 0);
     put_run(server, number, job->count ? job->started : -1, member, nodes, false);
     job->started++;
     put_candidate(server, number);
@@ -201,9 +270,36 @@ static void on_reason(struct server *server, const wire_value *message)
     server->reasons_sent++;
 }
 
+static void on_estimates(struct server *server, const wire_value *message)
+{
+    memset(server->estimates, 0, sizeof server->estimates);
+    wire_each(job, get_list(message, "jobs")) {
+        struct estimate *estimate = &server->estimates[get_int(job, "job", 0)];
+        AUTO_FREE char *nodes = nodes_of(job);
+        assert_int_equal(estimate->member, 0);
+        estimate->start = get_int(job, "start", 0);
+        estimate->member = get_int(job, "member", 0);
+        snprintf(estimate->nodes, sizeof estimate->nodes, "%s", nodes);
+    }
+}
+
+static void on_why(struct server *server, const wire_value *answer)
+{
+    buf_resize(&server->why, 0);
+    wire_each(member, get_list(answer, "members")) {
+        buf_printf(&server->why, "%d", (int)get_int(member, "member", 0));
+        if (get(member, "start"))
+            buf_printf(&server->why, "@%d", (int)get_int(member, "start", 0));
+        buf_add_text(&server->why, get_bool(member, "never") ? " never\n" : "\n");
+        wire_each(line, get_list(member, "lines"))
+            buf_printf(&server->why, "%s\n", as_str(line));
+    }
+}
+
 static void on_answer(struct server *server, const wire_value *answer)
 {
     AUTO_FREE char *nodes = nodes_of(answer);
+    on_why(server, answer);
     buf_resize(&server->answer, 0);
     if (get(answer, "member"))
         buf_printf(&server->answer, "%d@", (int)get_int(answer, "member", 0));
@@ -216,6 +312,7 @@ static bool exchange(struct server *server)
     AUTO_WRITER struct writer frames = {0};
     bool ended = false;
     frame_begin(&server->out, "sync");
+    put_int(&server->out, "now", server->now);
     send_frame(server);
     sched_step(server->sched, &frames);
     for (size_t at = 0; at < frames.buf.size;) {
@@ -225,7 +322,11 @@ static bool exchange(struct server *server)
             on_start(server, message->body);
         else if (text_equal(message->op, "reason"))
             on_reason(server, message->body);
-        else if (text_equal(message->op, "answer"))
+        else if (text_equal(message->op, "estimates"))
+            on_estimates(server, message->body);
+        else if (text_equal(message->op, "wake"))
+            server->wake = get_int(message->body, "at", 0);
+        else if (text_equal(message->op, "answer") || text_equal(message->op, "reservation.placed"))
             on_answer(server, message->body);
         ended = text_equal(message->op, "pass.end");
     }
@@ -240,6 +341,19 @@ const char *settle(struct server *server)
         send_frame(server);
         server->passes++;
         server->drops_starts = false;
+    }
+    return buf_text(&server->trace);
+}
+
+const char *estimates(struct server *server)
+{
+    buf_resize(&server->trace, 0);
+    for (int job = 1; job <= server->job_count; job++) {
+        const struct estimate *estimate = &server->estimates[job];
+        if (!estimate->member)
+            continue;
+        begin_item(server, job, estimate->member);
+        buf_printf(&server->trace, "@%d:%s", (int)estimate->start, estimate->nodes);
     }
     return buf_text(&server->trace);
 }

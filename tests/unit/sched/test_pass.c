@@ -8,8 +8,6 @@
         .select = ONE, .queue = (name)                                                             \
     }
 
-#define assert_starts(server, expected) assert_string_equal(settle(server), expected)
-
 static void submit_as(struct server *server, const char *owner, int64_t priority, int64_t count)
 {
     submit(server,

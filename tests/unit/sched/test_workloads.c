@@ -219,8 +219,10 @@ static struct ask invent_member(struct plain_member *member)
     member->uniform = parts == 1;
     member->queue = below(COUNT_OF(queues));
     member->filter = below(COUNT_OF(filters));
-    return (struct ask){member->select, member->place_text, filters[member->filter],
-                        queues[member->queue]};
+    return (struct ask){.select = member->select,
+                        .place = member->place_text,
+                        .filter = filters[member->filter],
+                        .queue = queues[member->queue]};
 }
 
 static void submit_random_job(struct world *world)

@@ -1,0 +1,64 @@
+/* The future: when what runs will end, and what is booked after that. Like a usage, it is valid
+ * until the cluster becomes stale. */
+#pragma once
+
+#include "sched/stock.h"
+#include "sched/usage.h"
+
+/* A node's load is these counts of chunks, and then its row of consumables. */
+enum {
+    LOAD_CHUNKS,
+    LOAD_EXCLUSIVE,
+    LOAD_HOST_EXCLUSIVE,
+    LOAD_SLOTS,
+};
+
+struct booking_line {
+    struct timeline *line;
+    size_t load_at;
+    bool choosy;
+};
+
+/* What a job or a reservation is to have. It counts only while it is laid on the calendar. */
+struct booking {
+    struct span span;
+    VEC(struct booking_line) lines;
+    VEC(uint64_t) loads;
+    bool laid;
+};
+
+struct calendar {
+    int64_t now;
+    const struct cluster *cluster;
+    const struct usage *present;
+    struct timeline *nodes;
+    VEC(struct booking *) bookings; /* those that are laid */
+
+    /* Scratch: the view that the placer is shown, and three loads. */
+    struct usage *view;
+    uint64_t *load, *other_load, *spare_load;
+};
+
+struct calendar *calendar_create(const struct usage *present);
+
+void calendar_free(struct calendar *calendar);
+
+/* Counts running chunks of a part in, or out if `count` is negative. */
+void calendar_count_run(struct calendar *calendar, const struct request *request,
+                        const struct part *part, size_t node, int64_t count, int64_t end);
+
+/* These fill a zeroed booking, before it is laid. */
+void booking_add_chunks(struct booking *booking, struct calendar *calendar,
+                        const struct request *request, const node_list *nodes, bool choosy);
+void booking_add_whole_node(struct booking *booking, struct calendar *calendar, size_t node);
+void booking_add_draws(struct booking *booking, const draw_list *draws);
+
+/* Each does nothing if that is so already. */
+void calendar_lay(struct calendar *calendar, struct booking *booking);
+void calendar_lift(struct calendar *calendar, struct booking *booking);
+
+/* Leaves it zeroed. Lift it first, unless the calendar goes too. */
+void booking_free(struct booking *booking);
+
+/* The last time before `time` at which a booking starts, or 0. */
+int64_t calendar_start_before(const struct calendar *calendar, int64_t time);

@@ -1,0 +1,110 @@
+#include "sched/choice.h"
+
+#include "sched/ledger.h"
+
+/* A search visits every node, so on a larger cluster a job has at most one a second. */
+enum {
+    NODES_UNMETERED = 1000
+};
+
+void choice_free(struct choice *choice)
+{
+    vec_free(&choice->best.nodes);
+    vec_free(&choice->trial.nodes);
+    vec_free(&choice->members);
+}
+
+static bool shares_turn(struct mirror *mirror, const struct member *member,
+                        const struct member *first)
+{
+    struct limit_breach breach;
+    return member->lane && turns_are_level(&member->item.turn, &first->item.turn) &&
+           member->shape->queue->started && ledger_admits(mirror, member, &breach) &&
+           !ledger_would_crowd(mirror, member, &breach);
+}
+
+static void gather_members(struct choice *choice, struct member *first)
+{
+    choice->members.count = 0;
+    member_each(member, first->candidate) if (member == first ||
+                                              (member > first &&
+                                               shares_turn(choice->mirror, member, first)))
+        vec_push(&choice->members, member);
+}
+
+static void consider(struct choice *choice, const struct offer *offer)
+{
+    if (offer->start < offer_deadline(&choice->best, offer->member))
+        offer_assign(&choice->best, offer);
+}
+
+/* Within a pass room only shrinks, so one refusal stands for the shape's other members. */
+static void try_now(struct choice *choice, const struct member *member, bool lifted)
+{
+    struct mirror *mirror = choice->mirror;
+    struct shape *shape = member->shape;
+    if (mirror->now >= offer_deadline(&choice->best, member) ||
+        (shape->refused_in == mirror->passes && !lifted && !shape->demand->vacancy->reads_usage))
+        return;
+    if (offer_now(mirror, member, &choice->trial))
+        consider(choice, &choice->trial);
+    else
+        shape->refused_in = mirror->passes;
+}
+
+/* Leaves the entry's place in `trial`, if it is this member's and still holds. */
+static bool confirm(struct choice *choice, const struct entry *entry, const struct member *member)
+{
+    if (entry->member != member->number || entry->shape != member->shape->id)
+        return false;
+    offer_assign(&choice->trial, &entry->offer);
+    choice->trial.member = member;
+    return offer_confirm(choice->mirror, &choice->trial);
+}
+
+/* A job whose time has come takes the nodes that it booked, since others planned around those. */
+static void weigh_now(struct choice *choice, const struct entry *last, bool lifted)
+{
+    bool due = last && last->offer.start <= choice->mirror->now;
+    vec_each(member, &choice->members) {
+        if (due && confirm(choice, last, *member))
+            consider(choice, &choice->trial);
+        else
+            try_now(choice, *member, lifted);
+    }
+}
+
+/* True if the job's last place holds, and needs no search for a better one. */
+static bool weigh_last_place(struct choice *choice, struct entry *last)
+{
+    const struct mirror *mirror = choice->mirror;
+    vec_each(member, &choice->members) {
+        if (last->offer.start <= mirror->now || !confirm(choice, last, *member))
+            continue;
+        consider(choice, &choice->trial);
+        bool metered = mirror->cluster.nodes.count > NODES_UNMETERED;
+        if (!last->doubted || (metered && last->weighed_at == mirror->now))
+            return true;
+    }
+    last->doubted = false;
+    last->weighed_at = mirror->now;
+    return false;
+}
+
+void choose(struct choice *choice, struct member *first, const struct entry *held, bool may_wait)
+{
+    struct mirror *mirror = choice->mirror;
+    struct entry *last = agenda_recall(&mirror->agenda, first->candidate->key);
+    choice->best.member = NULL;
+    gather_members(choice, first);
+    weigh_now(choice, last, held != NULL);
+    if (!may_wait || (choice->best.member && !first->candidate->by_finish))
+        return;
+    if (held)
+        consider(choice, &held->offer);
+    if (last && weigh_last_place(choice, last))
+        return;
+    vec_each(member, &choice->members)
+        if (offer_later(mirror, *member, offer_deadline(&choice->best, *member), &choice->trial))
+            consider(choice, &choice->trial);
+}

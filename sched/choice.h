@@ -1,0 +1,18 @@
+/* What a job does with a turn: which of its members starts, or else is booked, and where. */
+#pragma once
+
+#include "sched/mirror.h"
+
+/* Zeroed, with a mirror, is ready. It serves one turn after another. */
+struct choice {
+    struct mirror *mirror;
+    struct offer best; /* its member is NULL if there is none */
+    struct offer trial;
+    VEC(struct member *) members; /* those that were weighed */
+};
+
+void choice_free(struct choice *choice);
+
+/* Weighs `first`, whose turn it is and which no limit stops, and the later members that share its
+ * turn. `held` is the place that the job took at an earlier turn of this pass, lifted, or NULL. */
+void choose(struct choice *choice, struct member *first, const struct entry *held, bool may_wait);

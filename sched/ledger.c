@@ -1,0 +1,192 @@
+#include "sched/ledger.h"
+
+#include "common/intern.h"
+#include "sched/ranking.h"
+#include "sched/reservations.h"
+
+/* A job within a reservation leaves the server's stock alone where the reservation has taken some,
+ * which its queue then shows. */
+static void find_draws(struct mirror *mirror, struct shape *shape)
+{
+    shape->arrangement = mirror->cluster.arrangement;
+    shape->reservation = reservation_of_queue(mirror, shape->queue->name);
+    shape->draws.count = 0;
+    draws_add(&shape->draws, &shape->queue->stocks, &shape->resources, false);
+    draws_add(&shape->draws, &mirror->stocks, &shape->resources, shape->reservation != NULL);
+}
+
+struct request *ledger_request(struct mirror *mirror, struct shape *shape)
+{
+    struct demand *demand = shape->demand;
+    if (shape->arrangement != mirror->cluster.arrangement)
+        find_draws(mirror, shape);
+    if (!demand->request)
+        demand->request = request_create(&demand->text, &mirror->filters);
+    return demand->request;
+}
+
+struct vacancy *ledger_vacancy(struct mirror *mirror, struct shape *shape)
+{
+    struct request *request = ledger_request(mirror, shape);
+    if (!shape->demand->vacancy)
+        shape->demand->vacancy = vacancy_create(request, mirror->usage);
+    return shape->demand->vacancy;
+}
+
+/* Limits. */
+
+static struct limit_claim claim_of(const struct identity *identity, const struct shape *shape)
+{
+    return (struct limit_claim){.user = identity->owner,
+                                .group = identity->group,
+                                .project = identity->project,
+                                .resources = &shape->resources};
+}
+
+static void count_against_limits(struct mirror *mirror, const struct identity *identity,
+                                 const struct shape *shape, int sign)
+{
+    struct limit_claim claim = claim_of(identity, shape);
+    limiter_add(mirror->limiter, &claim, sign);
+    limiter_add(shape->queue->limiter, &claim, sign);
+}
+
+bool ledger_admits(const struct mirror *mirror, const struct member *member,
+                   struct limit_breach *breach)
+{
+    struct limit_claim claim = claim_of(&member->candidate->identity, member->shape);
+    return !mirror->limited || (limiter_admits(member->shape->queue->limiter, &claim, 1, breach) &&
+                                limiter_admits(mirror->limiter, &claim, 1, breach));
+}
+
+bool ledger_would_crowd(struct mirror *mirror, const struct member *member,
+                        struct limit_breach *breach)
+{
+    if (!mirror->limited || !mirror->agenda.entries.count)
+        return false;
+    bool crowds = false;
+    count_against_limits(mirror, &member->candidate->identity, member->shape, 1);
+    vec_each(entry, &mirror->agenda.entries) {
+        const struct member *ahead = (*entry)->offer.member;
+        if (!crowds && (*entry)->booking.laid && ahead->candidate != member->candidate)
+            crowds = !ledger_admits(mirror, ahead, breach);
+    }
+    count_against_limits(mirror, &member->candidate->identity, member->shape, -1);
+    return crowds;
+}
+
+/* Runs. */
+
+/* What runs within a reservation is on the calendar as part of that. */
+static void book_chunks(struct mirror *mirror, const struct run *run, int64_t end, int sign)
+{
+    const struct request *request = ledger_request(mirror, run->shape);
+    struct reservation *reservation = run->shape->reservation;
+    node_list nodes = cluster_look_up(&mirror->cluster, run->nodes, run->chunk_count);
+    for (struct stretch at = {0}; request_next_stretch(request, &nodes, &at);) {
+        int64_t count = sign * (int64_t)at.count;
+        usage_book(mirror->usage, request, at.part, at.node, count);
+        if (reservation && bitmap_has(&reservation->node_set, at.node))
+            reservation_count(reservation, &mirror->cluster, at.part, at.node, -count);
+        else
+            calendar_count_run(mirror->calendar, request, at.part, at.node, count, end);
+    }
+    vec_free(&nodes);
+}
+
+void ledger_book(struct mirror *mirror, const struct run *run, int sign)
+{
+    if (mirror->cluster.stale || run->suspended)
+        return;
+    int64_t end = run->started + (run->duration ? run->duration : run->shape->longest);
+    book_chunks(mirror, run, end, sign);
+    vec_each(draw, &run->shape->draws)
+        timeline_count_run(&draw->stock->line, end, &draw->amount, sign);
+    count_against_limits(mirror, &run->identity, run->shape, sign);
+    if (sign < 0) {
+        order_release(&mirror->order, run->identity.owner);
+        order_release(&mirror->order, run->identity.group);
+        order_release(&mirror->order, run->identity.project);
+    }
+}
+
+/* Building anew. */
+
+bool ledger_depends_on_change(const props *before, const props *after)
+{
+    return limits_differ(LIMIT_RUN, before, after) || limits_differ(LIMIT_POOL, before, after) ||
+           props_get(before, "node_sort_key") != props_get(after, "node_sort_key");
+}
+
+/* The new request is made before the old one goes, so that their filters stay compiled. */
+static void renew_demand(struct mirror *mirror, struct demand *demand)
+{
+    struct request *old = demand->request;
+    vacancy_free(demand->vacancy);
+    demand->vacancy = NULL;
+    demand->request = request_create(&demand->text, &mirror->filters);
+    request_free(old);
+    intern_assign(&demand->reason, NULL);
+}
+
+static void read_limits(struct mirror *mirror, const char *queue, const props *attributes,
+                        struct limiter **limiter, stock_list *stocks)
+{
+    *limiter = limiter_create(LIMIT_RUN, queue, attributes, &mirror->cluster.resources);
+    mirror->limited |= *limiter != NULL;
+    stocks_read(stocks, queue, attributes, &mirror->cluster.resources);
+}
+
+static void drop_limits(struct limiter **limiter, stock_list *stocks)
+{
+    limiter_free(*limiter);
+    *limiter = NULL;
+    stocks_free(stocks);
+}
+
+void ledger_clear(struct mirror *mirror)
+{
+    if (!mirror->usage)
+        return;
+    agenda_forget(&mirror->agenda);
+    reservations_forget(mirror);
+    order_release_all(&mirror->order);
+    drop_limits(&mirror->limiter, &mirror->stocks);
+    table_each(queue, mirror->catalog.queues)
+        drop_limits(&queue->limiter, &queue->stocks);
+    mirror->limited = false;
+    calendar_free(mirror->calendar);
+    ranking_free(mirror->usage->ranking);
+    usage_free(mirror->usage);
+    usage_free(mirror->idle);
+}
+
+static void open_books(struct mirror *mirror)
+{
+    mirror->usage = usage_create(&mirror->cluster);
+    mirror->idle = usage_create(&mirror->cluster);
+    mirror->usage->ranking =
+        ranking_create(props_get(&mirror->sched, "node_sort_key"), mirror->usage);
+    mirror->calendar = calendar_create(mirror->usage);
+    vec_each(node, &mirror->cluster.nodes)
+        usage_set_usable(mirror->usage, (*node)->index, (*node)->usable);
+    read_limits(mirror, NULL, &mirror->server, &mirror->limiter, &mirror->stocks);
+    table_each(queue, mirror->catalog.queues)
+        read_limits(mirror, queue->name, &queue->attributes, &queue->limiter, &queue->stocks);
+}
+
+void ledger_rebuild(struct mirror *mirror)
+{
+    ledger_clear(mirror);
+    cluster_arrange(&mirror->cluster);
+    mirror->outlook++;
+    open_books(mirror);
+    table_each(demand, mirror->catalog.demands)
+        renew_demand(mirror, demand);
+    reservations_lay(mirror);
+    table_each(run, mirror->runs)
+        ledger_book(mirror, run, 1);
+    vec_each(proposal, &mirror->proposals)
+        ledger_book(mirror, *proposal, 1);
+    priority_check_assumptions(mirror);
+}

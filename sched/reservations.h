@@ -1,0 +1,46 @@
+/* Advance reservations and maintenance windows. They are on the calendar before any job, and stay
+ * there until the server says that they are gone. Each change makes the cluster stale. */
+#pragma once
+
+#include "sched/mirror.h"
+
+struct reservation {
+    char *name;
+    struct span span;
+    struct shape *shape; /* NULL for maintenance */
+    strings nodes;       /* a name for each chunk; none until it is placed */
+    bool refused;
+
+    /* The ledger's. */
+    struct booking booking;
+    struct bitmap node_set;
+    struct bitmap slots; /* the consumables of which it has any */
+    int64_t *unused;     /* of its share; laid out like the cluster's `available` */
+    UT_hash_handle hh;
+};
+
+/* Take the messages `reservation` and `reservation.gone`. */
+void reservation_put(struct mirror *mirror, const wire_value *message);
+void reservation_remove(struct mirror *mirror, const wire_value *message);
+void reservations_free(struct mirror *mirror);
+
+/* Put them on a new calendar, and take them off an old one. */
+void reservations_lay(struct mirror *mirror);
+void reservations_forget(struct mirror *mirror);
+
+/* One that is past its end is expected to be gone in a second. */
+void reservations_prolong(struct mirror *mirror);
+
+/* Answers for one that has no nodes yet. False if there is none; if true, settle the mirror. */
+bool reservations_place_next(struct mirror *mirror, struct writer *out);
+
+/* The advance reservation that this queue serves, or NULL. */
+struct reservation *reservation_of_queue(const struct mirror *mirror, const char *queue);
+
+/* Adds chunks to what is unused of its share, or takes them away. */
+void reservation_count(struct reservation *reservation, const struct cluster *cluster,
+                       const struct part *part, size_t node, int64_t count);
+
+/* Places a request within its share, now. What it did not reserve comes from what is free. */
+bool reservation_place_within(const struct mirror *mirror, const struct reservation *reservation,
+                              struct vacancy *vacancy, int64_t duration, node_list *nodes);

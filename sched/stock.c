@@ -1,0 +1,109 @@
+#include "sched/stock.h"
+
+#include "common/intern.h"
+
+void stocks_read(stock_list *stocks, const char *queue, const props *attributes,
+                 const resource_table *resources)
+{
+    vec_each(prop, attributes) {
+        const char *name = prop_name_in(prop, "resources_available");
+        const struct resource *resource = name ? resource_find(resources, name) : NULL;
+        if (!resource || !value_type_is_numeric(resource->type))
+            continue;
+        int64_t total = value_amount(resource->type, prop->value);
+        struct stock *stock = NEW(struct stock);
+        *stock = (struct stock){intern(queue), resource, total > 0 ? total : 0, {.width = 1}};
+        vec_push(stocks, stock);
+    }
+}
+
+void stocks_free(stock_list *stocks)
+{
+    vec_each(stock, stocks) {
+        intern_release((*stock)->queue);
+        timeline_free(&(*stock)->line);
+        free(*stock);
+    }
+    vec_free(stocks);
+}
+
+static bool draws_on(const draw_list *draws, const struct resource *resource)
+{
+    vec_each(draw, draws)
+        if (draw->stock->resource == resource)
+            return true;
+    return false;
+}
+
+void draws_add(draw_list *draws, const stock_list *stocks, const props *resource_list,
+               bool only_new)
+{
+    vec_each(stock, stocks) {
+        const struct resource *resource = (*stock)->resource;
+        int64_t amount = value_amount(resource->type, props_get(resource_list, resource->name));
+        if (amount > 0 && !(only_new && draws_on(draws, resource)))
+            vec_push(draws, (struct draw){*stock, (uint64_t)amount});
+    }
+}
+
+static bool exceeds_total(const struct draw *draw)
+{
+    return draw->amount > (uint64_t)draw->stock->total;
+}
+
+/* The most that others may have. */
+static uint64_t ceiling_of(const struct draw *draw)
+{
+    return (uint64_t)draw->stock->total - draw->amount;
+}
+
+static uint64_t peak_of(const struct stock *stock, struct span span, int64_t now)
+{
+    uint64_t load = 0, scratch = 0;
+    timeline_load(&stock->line, span.start, now, &load);
+    timeline_raise(&stock->line, span, &load, &scratch);
+    return load;
+}
+
+bool draws_fit(const draw_list *draws, struct span span, int64_t now, struct limit_breach *breach)
+{
+    bool fit = true;
+    vec_each(draw, draws) {
+        const struct stock *stock = draw->stock;
+        uint64_t used = peak_of(stock, span, now);
+        if (!exceeds_total(draw) && (!fit || used <= ceiling_of(draw)))
+            continue;
+        fit = false;
+        if (breach)
+            *breach = (struct limit_breach){.kind = LIMIT_POOL,
+                                            .queue = stock->queue,
+                                            .resource = stock->resource->name,
+                                            .type = stock->resource->type,
+                                            .limit = stock->total,
+                                            .used = used > INT64_MAX ? INT64_MAX : (int64_t)used,
+                                            .wanted = (int64_t)draw->amount};
+    }
+    return fit;
+}
+
+static int64_t draw_earliest(const struct draw *draw, int64_t from, int64_t duration, int64_t now)
+{
+    if (exceeds_total(draw))
+        return END_OF_TIME;
+    uint64_t ceiling = ceiling_of(draw);
+    int64_t time = timeline_falls_to(&draw->stock->line, &ceiling);
+    time = time > from ? time : from;
+    while (time < END_OF_TIME && peak_of(draw->stock, span_needed(time, duration), now) > ceiling)
+        time = timeline_next_release(&draw->stock->line, time);
+    return time;
+}
+
+int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration, int64_t now)
+{
+    for (size_t agreed = 0, i = 0; agreed < draws->count && from < END_OF_TIME; i++) {
+        int64_t time = draw_earliest(&draws->items[i % draws->count], from, duration, now);
+        agreed = time == from ? agreed + 1 : 1;
+        from = time;
+    }
+    return from;
+}

@@ -1,0 +1,127 @@
+#include "sched/window.h"
+
+#include "sched/placer.h"
+
+static bool starts_now(const struct window *window)
+{
+    return window->span.start <= window->calendar->now;
+}
+
+/* The present also knows what runs within reservations, beyond what they reserved. */
+static void show_load(const struct window *window, size_t node, const uint64_t *load)
+{
+    const struct calendar *calendar = window->calendar;
+    int64_t *row = cluster_row(calendar->cluster, calendar->view->assigned, node);
+    const int64_t *present = cluster_row(calendar->cluster, calendar->present->assigned, node);
+    bool now = starts_now(window);
+    for (size_t slot = 0; slot < calendar->cluster->consumables.count; slot++) {
+        uint64_t amount = load[LOAD_SLOTS + slot];
+        row[slot] = now && (uint64_t)present[slot] > amount ? present[slot] : (int64_t)amount;
+    }
+}
+
+static bool host_admits(const struct window *window, size_t node)
+{
+    const struct calendar *calendar = window->calendar;
+    const struct cluster *cluster = calendar->cluster;
+    bool wants_host = window->vacancy->request->place.sharing == SHARING_EXCLHOST;
+    uint64_t *load = calendar->other_load;
+    vec_each(fellow, &cluster->hosts->items[cluster->nodes.items[node]->host]) {
+        if (*fellow == node)
+            continue;
+        const struct timeline *line = &calendar->nodes[*fellow];
+        timeline_load(line, window->span.start, calendar->now, load);
+        timeline_raise(line, window->span, load, calendar->spare_load);
+        if (load[LOAD_HOST_EXCLUSIVE] || (wants_host && load[LOAD_CHUNKS]))
+            return false;
+    }
+    return true;
+}
+
+size_t window_room(const struct window *window, const struct part *part, size_t node)
+{
+    const struct calendar *calendar = window->calendar;
+    const struct request *request = window->vacancy->request;
+    const struct timeline *line = &calendar->nodes[node];
+    uint64_t *load = calendar->load;
+    if (starts_now(window) ? !usage_admits(calendar->present, request, node)
+                           : !bitmap_has(&calendar->present->usable, node))
+        return 0;
+    timeline_load(line, window->span.start, calendar->now, load);
+    bool accepted = true;
+    if (window->vacancy->reads_usage) {
+        show_load(window, node, load);
+        accepted = usage_passes_filters(calendar->view, part, node);
+    }
+    accepted &= timeline_raise(line, window->span, load, calendar->spare_load);
+    show_load(window, node, load);
+    if (!accepted || load[LOAD_EXCLUSIVE] || load[LOAD_HOST_EXCLUSIVE] ||
+        (request->place.sharing != SHARING_SHARED && load[LOAD_CHUNKS]))
+        return 0;
+    size_t room = usage_room(calendar->view, request, part, node);
+    return room && host_admits(window, node) ? room : 0;
+}
+
+/* Parts that share a node must fit there together. */
+static bool fit_together(struct usage *view, const struct request *request, const node_list *nodes)
+{
+    bool fit = true;
+    for (struct stretch stretch = {0}; request_next_stretch(request, nodes, &stretch);) {
+        fit &= usage_room(view, request, stretch.part, stretch.node) >= stretch.count;
+        usage_try(view, stretch.part, stretch.node, (int64_t)stretch.count);
+    }
+    for (struct stretch stretch = {0}; request_next_stretch(request, nodes, &stretch);)
+        usage_try(view, stretch.part, stretch.node, -(int64_t)stretch.count);
+    return fit;
+}
+
+bool window_allows(const struct window *window, const node_list *nodes)
+{
+    const struct request *request = window->vacancy->request;
+    for (struct stretch stretch = {0}; request_next_stretch(request, nodes, &stretch);)
+        if (window_room(window, stretch.part, stretch.node) < stretch.count)
+            return false;
+    return request->parts.count == 1 || fit_together(window->calendar->view, request, nodes);
+}
+
+/* Keeps the nodes with room, or just the first that suffice if the placer will take those. False
+ * if they are too few. */
+static bool narrow(const struct window *window, const struct part *part, const struct bitmap *nodes,
+                   struct bitmap *open)
+{
+    const struct request *request = window->vacancy->request;
+    enum arrangement arrangement = request->place.arrangement;
+    bool first_suffice = request->parts.count == 1 && !window->calendar->view->ranking &&
+                         (part->count == 1 || (!request->group && arrangement != PLACE_PACK &&
+                                               arrangement != PLACE_SCATTER));
+    size_t total = 0;
+    *open = bitmap_empty(nodes->size);
+    bitmap_each(node, nodes) {
+        size_t room = window_room(window, part, node);
+        bitmap_put(open, node, room > 0);
+        total += room;
+        if (first_suffice && total >= part->count)
+            break;
+    }
+    return total >= part->count;
+}
+
+bool window_place(const struct window *window, node_list *nodes)
+{
+    struct vacancy *vacancy = window->vacancy;
+    const struct request *request = vacancy->request;
+    if (starts_now(window)) {
+        if (!vacancy_place(vacancy, nodes))
+            return false;
+        if (!window->calendar->bookings.count || window_allows(window, nodes))
+            return true;
+    }
+    const struct bitmap *sets = starts_now(window) ? vacancy->open : vacancy->eligible;
+    struct bitmap *open = xcalloc(request->parts.count, sizeof *open);
+    bool fits = true;
+    for (size_t i = 0; i < request->parts.count && fits; i++)
+        fits = narrow(window, &request->parts.items[i], &sets[i], &open[i]);
+    fits = fits && place_chunks(request, window->calendar->view, open, nodes);
+    bitmaps_free(open, request->parts.count);
+    return fits;
+}

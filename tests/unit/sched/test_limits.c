@@ -1,0 +1,116 @@
+#include "hooks/expr/expr.h"
+#include "tests/unit/sched/server.h"
+
+#define CPUS(count) .select = "1:ncpus=" #count, .other = "ncpus=" #count
+#define LICENCES(count) "1:ncpus=1", .other = "licences=" #count
+
+static void submit_as(struct server *server, const char *owner, struct ask ask)
+{
+    submit(server, (struct job){{ask}, .owner = owner, .group = "staff"});
+}
+
+TEST(each_scope_stops_its_own_jobs_until_one_ends)
+{
+    static const struct {
+        const char *limit, *first, *then;
+    } cases[] = {
+        {"max_run=[u:PBS_GENERIC=1]", "1@a 3@a", "2@a"},   {"max_run=[u:bob=0]", "1@a 2@a", ""},
+        {"max_run=[g:staff=2]", "1@a 2@a", "3@a"},         {"max_run=[o:PBS_ALL=1]", "1@a", "2@a"},
+        {"max_run_res.ncpus=[u:ann=3]", "1@a 3@a", "2@a"}, {"max_user_run=1", "1@a 3@a", "2@a"},
+    };
+    each_row(row, cases) {
+        for (int in_queue = 0; in_queue < 2; in_queue++) {
+            AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8");
+            AUTO_FREE char *attributes = xasprintf("started=True %s", row->limit);
+            put_object(server, in_queue ? "queue" : "server", "work", attributes);
+            submit_as(server, "ann", (struct ask){CPUS(2), .walltime = 10});
+            submit_as(server, "ann", (struct ask){CPUS(2), .walltime = 10});
+            submit_as(server, "bob", (struct ask){CPUS(2), .walltime = 10});
+            assert_starts(server, row->first);
+            assert_estimates(server, "");
+            end_at(server, 10, 1);
+            assert_starts(server, row->then);
+            put_object(server, in_queue ? "queue" : "server", "work", "started=True");
+            settle(server);
+            assert_true(server->jobs[2].started && server->jobs[3].started);
+        }
+    }
+}
+
+TEST(a_job_over_a_limit_delays_no_one)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=4");
+    put_object(server, "server", NULL, "max_run=[u:ann=1]");
+    submit_as(server, "ann", (struct ask){CPUS(1), .walltime = 10});
+    submit_as(server, "ann", (struct ask){CPUS(4), .walltime = 10});
+    submit_as(server, "bob", (struct ask){CPUS(1), .walltime = 99});
+    assert_starts(server, "1@a 3@a");
+    end_at(server, 10, 1);
+    assert_starts(server, "");
+    assert_estimates(server, "2@99:a");
+}
+
+TEST(backfill_does_not_take_the_limit_from_under_a_booked_job)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=4");
+    put_object(server, "server", NULL, "max_run=[u:ann=1]");
+    submit_as(server, "bob", (struct ask){CPUS(1), .walltime = 10});
+    submit_as(server, "ann", (struct ask){CPUS(3), .place = "excl", .walltime = 10});
+    submit_as(server, "ann", (struct ask){CPUS(1), .walltime = 5});
+    assert_starts(server, "1@a");
+    assert_estimates(server, "2@10:a");
+    assert_non_null(strstr(reason_of(server, 3), "conflict"));
+}
+
+TEST(a_limit_sets_aside_only_the_members_that_break_it)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=8");
+    put_object(server, "server", NULL, "max_run_res.ncpus=[u:PBS_GENERIC=5]");
+    submit(server, (struct job){{{CPUS(6)}, {CPUS(4)}, {CPUS(1)}}, .count = 3});
+    assert_starts(server, "1.2@a 1.3@a");
+}
+
+TEST(licences_are_on_the_calendar)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=8");
+    put_object(server, "server", NULL, "resources_available.licences=3");
+    submit_plain(server, LICENCES(2), .walltime = 100);
+    submit_plain(server, LICENCES(3), .walltime = 10);
+    submit_plain(server, LICENCES(1), .walltime = 200);
+    submit_plain(server, LICENCES(1), .walltime = 50);
+    submit_plain(server, LICENCES(4), .walltime = 50);
+    assert_starts(server, "1@a 4@a");
+    assert_estimates(server, "2@100:a 3@110:a");
+    assert_string_equal(
+        reason_of(server, 2),
+        "Not Running: Insufficient amount of server resource: licences (R: 3 A: 0 T: 3)");
+    assert_true(text_starts_with(reason_of(server, 5), "Can Never Run: Insufficient"));
+    put_object(server, "server", NULL, "resources_available.licences=6");
+    assert_starts(server, "2@a");
+}
+
+TEST(a_queue_has_consumables_of_its_own)
+{
+    AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8");
+    put_object(server, "queue", "work", "started=True resources_available.ncpus=1");
+    submit(server, (struct job){{{CPUS(1)}}, .count = 2});
+    submit(server, (struct job){.members = {{CPUS(1), .queue = "low"}}});
+    assert_starts(server, "1@a 2@a");
+    assert_string_equal(
+        reason_of(server, 1),
+        "Not Running: Insufficient amount of queue resource: ncpus (R: 1 A: 0 T: 1)");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_scope_stops_its_own_jobs_until_one_ends),
+        cmocka_unit_test(a_job_over_a_limit_delays_no_one),
+        cmocka_unit_test(backfill_does_not_take_the_limit_from_under_a_booked_job),
+        cmocka_unit_test(a_limit_sets_aside_only_the_members_that_break_it),
+        cmocka_unit_test(licences_are_on_the_calendar),
+        cmocka_unit_test(a_queue_has_consumables_of_its_own),
+    };
+    expr_start();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
