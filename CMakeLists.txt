@@ -7,6 +7,6 @@ include(Dependencies)
 include(FileLiteral)
 include(UnitTest)
 
-foreach(folder common db hooks server sched mom cmds)
+foreach(folder common db hooks server sched mom cmds tests/bench)
     add_subdirectory(${folder})
 endforeach()

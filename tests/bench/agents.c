@@ -1,0 +1,73 @@
+#include <inttypes.h>
+
+#include "common/log.h"
+#include "tests/bench/load.h"
+
+enum {
+    MODELS = 10
+};
+
+struct agent {
+    struct load *load;
+    struct channel *channel;
+};
+
+static void report(struct running running, const char *op)
+{
+    struct writer *out = load_frame(running.agent->load, op);
+    put_int(out, "job", running.job);
+    put_int(out, "index", running.index);
+    put_int(out, "run", running.run);
+    put_int(out, "session", running.job);
+    put_int(out, "exit_status", 0);
+    put_bool(out, "delivered", true);
+    load_send(running.agent->load, running.agent->channel);
+}
+
+void agents_end_oldest(struct load *load)
+{
+    report(load->running.items[load->ended++], "run.ended");
+}
+
+static void on_message(void *context, struct message *message)
+{
+    struct agent *agent = context;
+    struct load *load = agent->load;
+    const wire_value *body = message->body;
+    if (text_equal(message->op, "run.start")) {
+        struct running running = {agent, get_int(body, "job", 0), get_int(body, "index", 0),
+                                  get_int(body, "run", 0)};
+        vec_push(&load->running, running);
+        report(running, "run.started");
+        load->started++;
+    } else if (text_equal(message->op, "beat")) {
+        load_frame(load, "beat");
+        load_send(load, agent->channel);
+    }
+    load->welcomed += text_equal(message->op, "welcome");
+    load->forgotten += text_equal(message->op, "run.forget");
+    message_free(message);
+}
+
+static void on_closed(UNUSED void *context, UNUSED const struct error *err)
+{
+    log_fatal("the server hung up on an agent");
+}
+
+void agent_start(struct load *load, int64_t number)
+{
+    static const struct channel_handlers handlers = {on_message, on_closed};
+    struct agent *agent = NEW(struct agent);
+    AUTO_FREE char *name = xasprintf("n%" PRId64, number);
+    AUTO_FREE char *model = xasprintf("m%" PRId64, number % MODELS);
+    *agent = (struct agent){load, load_connect(load, &handlers, agent)};
+    struct writer *out = load_frame(load, "agent.hello");
+    put_str(out, "node", name);
+    put_str(out, "boot_id", "boot");
+    put_map(out, "resources");
+    put_str(out, "ncpus", number == 0 ? "0" : number % 2 ? "32" : "64");
+    put_str(out, "mem", number % 4 ? "256gb" : "1tb");
+    put_str(out, "model", number ? model : "spare");
+    put_end(out);
+    load_send(load, agent->channel);
+}
