@@ -6,6 +6,7 @@ add_library(common STATIC
     conf.c
     duration.c
     error.c
+    hook_worker.c
     intern.c
     io.c
     jobid.c
@@ -21,6 +22,7 @@ add_library(common STATIC
     resource.c
     select.c
     size.c
+    spawn.c
     text.c
     unix_socket.c
     utf8.c

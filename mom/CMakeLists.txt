@@ -1,6 +1,8 @@
 add_library(mom STATIC
+    hook_call.c
     record.c
     run_key.c
+    agent/host_hooks.c
     agent/ledger.c
     agent/node_folder.c
     agent/offer.c
@@ -14,6 +16,7 @@ add_library(mom STATIC
     shepherd/errand.c
     shepherd/finish.c
     shepherd/job.c
+    shepherd/job_hooks.c
     shepherd/launch.c
     shepherd/live_output.c
     shepherd/login_shell.c

@@ -70,8 +70,7 @@ add_executable(pbs_server
     daemon/hook_workers.c
     daemon/listener.c
     daemon/mailer.c
-    daemon/main.c
-    daemon/spawn.c)
+    daemon/main.c)
 target_link_libraries(pbs_server server_core db)
 
 unit_tests(server_core)

@@ -8,6 +8,7 @@
 
 #include "common/conf.h"
 #include "common/log.h"
+#include "mom/agent/host_hooks.h"
 #include "mom/agent/node_folder.h"
 #include "mom/agent/offer.h"
 #include "mom/agent/services.h"
@@ -26,6 +27,7 @@ struct agent {
     struct effects effects;
     struct shepherds *shepherds;
     struct uplink *uplink;
+    struct host_hooks *hooks;
     ev_prepare performer;
     ev_signal terminate, interrupt;
 };
@@ -76,6 +78,10 @@ static void before_waiting(UNUSED struct ev_loop *loop, ev_prepare *watcher, UNU
 static void on_server_message(void *context, struct message *message)
 {
     struct agent *agent = context;
+    if (text_equal(message->op, "hooks")) {
+        host_hooks_take(agent->hooks, message);
+        return;
+    }
     ledger_server_said(agent->ledger, message);
     if (text_equal(message->op, "welcome")) {
         perform_all(agent);
@@ -86,7 +92,9 @@ static void on_server_message(void *context, struct message *message)
 
 static void on_server_left(void *context)
 {
-    ledger_server_left(((struct agent *)context)->ledger);
+    struct agent *agent = context;
+    ledger_server_left(agent->ledger);
+    host_hooks_server_left(agent->hooks);
 }
 
 static void on_stream(void *context, int fd, const wire_value *header)
@@ -111,6 +119,7 @@ static void say_hello(void *context)
     put_str(&out, "pbs_version", PBS_VERSION);
     put_int(&out, "pcpus", count_cpus());
     put_props(&out, "resources", &agent->offer);
+    put_bool(&out, "starting", host_hooks_starting(agent->hooks));
     ledger_put_runs(agent->ledger, &out, "runs");
     frame_end(&out);
     uplink_send(agent->uplink, writer_bytes(&out));
@@ -179,6 +188,7 @@ static void start_watchers(struct agent *agent)
 
 static void agent_free(struct agent *agent)
 {
+    host_hooks_close(agent->hooks);
     uplink_close(agent->uplink);
     shepherds_close(agent->shepherds);
     ledger_destroy(agent->ledger);
@@ -205,6 +215,7 @@ int main(int argc, char **argv)
     agent.loop = ev_default_loop(EVFLAG_NOENV);
     start_watchers(&agent);
     agent.ledger = ledger_create(epoch, &agent.effects);
+    agent.hooks = host_hooks_open(agent.loop, agent.node, agent.ledger, agent.uplink);
     agent.shepherds = shepherds_open(agent.loop, agent.ledger, agent.node, &err);
     if (!agent.shepherds)
         log_fatal("%s", err.text);

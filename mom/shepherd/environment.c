@@ -88,6 +88,15 @@ static void set_own(struct variable **table, const struct job *job, const char *
             set(table, xasprintf("%s=%s", own[i][0], own[i][1]));
 }
 
+/* One without a value is dropped. */
+static void set_hooked(struct variable **table, const struct job *job)
+{
+    wire_each(pair, get_map(job->hooked, "variables")) {
+        const char *value = as_str(&pair->val);
+        set(table, xasprintf("%s%s%s", wire_key(pair), value ? "=" : "", value ? value : ""));
+    }
+}
+
 strings job_environment(const struct job *job, const char *shell, const char *folder)
 {
     struct variable *table = NULL;
@@ -97,13 +106,17 @@ strings job_environment(const struct job *job, const char *shell, const char *fo
         if (as_str(setting))
             set(&table, xstrdup(as_str(setting)));
     set_own(&table, job, shell, folder);
+    set_hooked(&table, job);
 
     strings settings = {0};
     struct variable *variable = table;
     HASH_CLEAR(hh, table);
     while (variable) {
         struct variable *next = variable->hh.next;
-        vec_push(&settings, variable->setting);
+        if (strchr(variable->setting, '='))
+            vec_push(&settings, variable->setting);
+        else
+            free(variable->setting);
         free(variable);
         variable = next;
     }

@@ -26,6 +26,7 @@ struct job {
     const char *pbs_home, *node;
     const wire_value *order;   /* run.start */
     const wire_value *current; /* the latest run.update, or else the order */
+    const wire_value *hooked;  /* what hooks changed in its launch, or NULL */
     struct owner owner;
 
     /* The rest is set by job_plan. */

@@ -115,7 +115,14 @@ static _Noreturn void execute(struct launch *launch)
     environ = job_environment(launch->job, launch->shell, launch->folder).items;
     /* A job whose shepherd dies is ended whole by the next one, which follows its family tree. */
     prctl(PR_SET_PDEATHSIG, 0);
-    if (launch->job->script) {
+    if (get_str(launch->job->hooked, "progname")) {
+        strings words = get_strings(launch->job->hooked, "argv");
+        program = get_str(launch->job->hooked, "progname");
+        if (words.count == 0)
+            vec_push(&words, xstrdup(program));
+        vec_push(&words, NULL);
+        execvp(program, words.items);
+    } else if (launch->job->script) {
         AUTO_FREE char *login_name = xasprintf("-%s", basename(program));
         execlp(program, login_name, NULL);
     } else {
@@ -127,16 +134,36 @@ static _Noreturn void execute(struct launch *launch)
     _exit(EXIT_CANNOT_EXECUTE);
 }
 
-void launch_job(const void *task)
+static struct launch plan(const struct job *job)
 {
-    const struct job *job = task;
     const char *directory = get_str(job->order, "directory");
-    struct launch launch = {
+    return (struct launch){
         .job = job,
         .folder = directory ? directory : job->jobdir,
         .shell = login_shell_choose(get_str(job->order, "shell"), job->node, job->owner.shell),
         .arguments = get_strings(job->order, "arguments"),
     };
+}
+
+void launch_describe(const struct job *job, struct writer *out)
+{
+    struct launch launch = plan(job);
+    AUTO_STRINGS strings environment = job_environment(job, launch.shell, launch.folder);
+    bool is_command = !job->script && launch.arguments.count;
+    put_strings(out, "environment", &environment);
+    put_str(out, "progname",
+            job->sister  ? NULL
+            : is_command ? launch.arguments.items[0]
+                         : launch.shell);
+    put_strings(out, "argv", is_command ? &launch.arguments : &(strings){0});
+    strings_free(&launch.arguments);
+    free(launch.shell);
+}
+
+void launch_job(const void *task)
+{
+    const struct job *job = task;
+    struct launch launch = plan(job);
     struct writer out = {0};
     struct error err;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {

@@ -9,6 +9,7 @@
 #include "mom/record.h"
 #include "mom/shepherd/errand.h"
 #include "mom/shepherd/finish.h"
+#include "mom/shepherd/job_hooks.h"
 #include "mom/shepherd/launch.h"
 #include "mom/shepherd/live_output.h"
 #include "mom/shepherd/salvage.h"
@@ -45,6 +46,7 @@ struct supervisor {
     struct family family;
     struct usage usage;
     struct finish finish;
+    struct job_hooks hooks;
     ev_signal child, interrupt, shutdown;
     ev_timer tick, walltime, killer;
 };
@@ -71,10 +73,9 @@ static void fail_run(struct supervisor *self, const char *cause, const struct er
 
 /* The end */
 
-static void put_run_ended(struct writer *out, const struct supervisor *self)
+static void put_results(struct writer *out, const struct supervisor *self)
 {
     const struct finish *finish = &self->finish;
-    run_frame_begin(out, "run.ended", self->job->key);
     put_int(out, "exit_status", finish->ending.exit_status);
     if (!finish->ending.lost)
         put_usage(out, &self->usage, monotonic_ms());
@@ -85,20 +86,31 @@ static void put_run_ended(struct writer *out, const struct supervisor *self)
     put_bool(out, "delivered", finish->delivered);
     put_str(out, "note", finish->note.size ? finish->note.data : NULL);
     put_bool(out, "lost", finish->ending.lost);
-    frame_end(out);
+}
+
+static void send_outcome(void *context)
+{
+    struct supervisor *self = context;
+    const struct ending *ending = &self->finish.ending;
+    AUTO_WRITER struct writer out = {0};
+    run_frame_begin(&out, *ending->failure_cause ? "run.failed" : "run.ended", self->job->key);
+    if (*ending->failure_cause) {
+        put_str(&out, "cause", ending->failure_cause);
+        put_str(&out, "text", ending->failure.text);
+    } else {
+        put_results(&out, self);
+    }
+    job_hooks_put_reports(&self->hooks, &out);
+    frame_end(&out);
+    spool_clear(self->job, self->finish.kept);
+    agent_link_report_outcome(self->link, &out);
 }
 
 static void report_outcome(struct supervisor *self)
 {
-    const struct ending *ending = &self->finish.ending;
-    AUTO_WRITER struct writer out = {0};
-    if (*ending->failure_cause)
-        put_run_failed(&out, self->job->key, ending->failure_cause, ending->failure.text);
-    else
-        put_run_ended(&out, self);
     self->phase = PHASE_OVER;
-    spool_clear(self->job, self->finish.kept);
-    agent_link_report_outcome(self->link, &out);
+    ev_timer_stop(self->loop, &self->killer);
+    job_hooks_fire(&self->hooks, MOMENT_END, send_outcome, self);
 }
 
 static void on_finished(void *context, const struct message *reply)
@@ -114,11 +126,9 @@ static void on_finished(void *context, const struct message *reply)
     report_outcome(self);
 }
 
-static void begin_finishing(struct supervisor *self)
+static void deliver(void *context)
 {
-    self->phase = PHASE_FINISHING;
-    ev_timer_stop(self->loop, &self->tick);
-    ev_timer_stop(self->loop, &self->walltime);
+    struct supervisor *self = context;
     ev_timer_stop(self->loop, &self->killer);
     if (finish_at_once(&self->finish)) {
         report_outcome(self);
@@ -127,6 +137,15 @@ static void begin_finishing(struct supervisor *self)
     struct errand errand = {finish_as_owner, on_finished, &self->finish, self};
     if (errand_start(self->loop, &self->job->owner, errand) < 0)
         on_finished(self, NULL);
+}
+
+static void begin_finishing(struct supervisor *self)
+{
+    self->phase = PHASE_FINISHING;
+    ev_timer_stop(self->loop, &self->tick);
+    ev_timer_stop(self->loop, &self->walltime);
+    ev_timer_stop(self->loop, &self->killer);
+    job_hooks_fire(&self->hooks, MOMENT_EPILOGUE, deliver, self);
 }
 
 /* Ending processes */
@@ -375,6 +394,7 @@ static void report_start(struct supervisor *self)
     put_int(&out, "session", self->top);
     put_int(&out, "born", since_boot_ms());
     put_str(&out, "jobdir", self->job->jobdir);
+    job_hooks_put_reports(&self->hooks, &out);
     frame_end(&out);
     agent_link_report_start(self->link, &out);
 }
@@ -400,18 +420,40 @@ static void on_launched(void *context, const struct message *reply)
     check_children(self);
 }
 
-void supervisor_launch(struct supervisor *self)
+static void launch(struct supervisor *self)
 {
     struct error err;
     if (spool_create(self->job, &err)) {
+        if (self->hooks.ends_unlaunched) {
+            begin_finishing(self);
+            return;
+        }
         self->top = errand_start(self->loop, &self->job->owner,
                                  (struct errand){launch_job, on_launched, self->job, self});
+        self->top_reaped = self->top < 0;
         if (self->top > 0)
             return;
         error_set_errno(&err, "cannot start a process");
     }
     fail_run(self, "node", &err);
     report_outcome(self);
+}
+
+static void on_begun(void *context)
+{
+    struct supervisor *self = context;
+    if (self->terminating)
+        fail_run(self, "killed", &(struct error){E_SYSTEM, "it was ended before it started"});
+    if (*self->finish.ending.failure_cause)
+        report_outcome(self);
+    else
+        launch(self);
+}
+
+void supervisor_launch(struct supervisor *self)
+{
+    self->top_reaped = true; /* while hooks run, there is none to signal */
+    job_hooks_fire(&self->hooks, MOMENT_BEGIN, on_begun, self);
 }
 
 void supervisor_finish_lost(struct supervisor *self, const wire_value *started)
@@ -427,6 +469,8 @@ struct supervisor *supervisor_create(struct ev_loop *loop, struct job *job, stru
     struct supervisor *self = NEW(struct supervisor);
     *self = (struct supervisor){
         .loop = loop, .job = job, .link = link, .family = family_of_self(), .finish.job = job};
+    self->hooks = (struct job_hooks){
+        .loop = loop, .job = job, .finish = &self->finish, .usage = &self->usage};
     ev_signal_init(&self->child, on_child, SIGCHLD);
     ev_signal_init(&self->interrupt, on_interrupt, SIGINT);
     ev_signal_init(&self->shutdown, on_shutdown, SIGTERM);
@@ -451,6 +495,7 @@ void supervisor_destroy(struct supervisor *self)
     ev_signal_stop(self->loop, &self->child);
     ev_signal_stop(self->loop, &self->interrupt);
     ev_signal_stop(self->loop, &self->shutdown);
+    job_hooks_free(&self->hooks);
     message_free(self->update);
     family_free(&self->family);
     buf_free(&self->finish.note);

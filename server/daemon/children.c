@@ -9,8 +9,8 @@
 #include "common/conf.h"
 #include "common/io.h"
 #include "common/log.h"
+#include "common/spawn.h"
 #include "server/daemon/daemon.h"
-#include "server/daemon/spawn.h"
 
 enum {
     CHILD_FD = 3,

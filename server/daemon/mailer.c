@@ -8,8 +8,8 @@
 #include "common/io.h"
 #include "common/log.h"
 #include "common/offload.h"
+#include "common/spawn.h"
 #include "server/daemon/daemon.h"
-#include "server/daemon/spawn.h"
 
 enum {
     /* One at a time, but one that hangs does not hold up the rest for good. */

@@ -31,7 +31,7 @@ const char *hook_event_name(enum hook_event event)
 
 static unsigned event_named(const char *name)
 {
-    for (size_t i = 0; 1U << i & HOOKS_OF_SERVER; i++)
+    for (size_t i = 0; i < COUNT_OF(event_names); i++)
         if (text_equal(name, event_names[i]))
             return 1U << i;
     return 0;

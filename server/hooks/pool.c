@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "common/hook_worker.h"
 #include "server/hooks/catalog.h"
 #include "server/hooks/notices.h"
 #include "server/state.h"
@@ -68,14 +69,7 @@ static struct task *take_first(struct lane *lane)
 
 static void fail(struct server *server, struct task *task, const char *why)
 {
-    AUTO_WRITER struct writer out = {0};
-    struct error err;
-    error_set(&err, E_HOOK, "", "request rejected as %s. Please inform Admin", why);
-    put_map(&out, NULL);
-    put_int(&out, "ask", task->ask);
-    put_error(&out, &err);
-    put_end(&out);
-    task->done(server, task, message_decode(out.buf.data, out.buf.size, &err));
+    task->done(server, task, hook_worker_failure(task->ask, why));
     task_free(task);
 }
 

@@ -12,6 +12,13 @@ from pbs._resources import pbs_env, pbs_resource, split_variables
 from pbs._values import to_text
 
 
+class Environment(pbs_env):
+    """What the program starts with. Unlike in a Variable_List, any of it may change."""
+
+    def _is_fixed(self, name: str) -> bool:
+        return False
+
+
 class NodeJob(_job):
     _action: str | None = None
 
@@ -74,18 +81,25 @@ def job_of(task: Fields, writable: bool) -> NodeJob:
     return job
 
 
+def launch(visit: Visit, job: NodeJob) -> None:
+    task = visit.task
+    env = Environment(split_variables(task["environment"]) | job._changed_variables(), True)
+    program = {"progname": task["progname"], "argv": list(task["argv"])}
+    event = visit.run("execjob_launch", job=job, env=env, **program)
+    if not event:
+        return
+    visit.answer["variables"] = job._changed_variables() | env._changes()
+    argv = [to_text("string", word) for word in event.argv]
+    if (event.progname, argv) != (task["progname"], task["argv"]):
+        visit.answer.update(progname=to_text("string", event.progname), argv=argv)
+
+
 def begin(task: Fields) -> Fields:
     visit, job = Visit(task), job_of(task, writable=True)
     if all(visit.run(name, job=job) for name in ("execjob_begin", "execjob_prologue")):
-        changes = job._changed_variables()
-        env = pbs_env(split_variables(task["environment"]) | changes, writable=True)
-        program = {"progname": task["progname"], "argv": list(task["argv"])}
-        event = None if job._action else visit.run("execjob_launch", job=job, env=env, **program)
-        if event:
-            visit.answer["variables"] = changes | job._changed_variables() | env._changes()
-            argv = [to_text("string", word) for word in event.argv]
-            if (event.progname, argv) != (task["progname"], task["argv"]):
-                visit.answer.update(progname=to_text("string", event.progname), argv=argv)
+        visit.answer["variables"] = job._changed_variables()
+        if "progname" in task and not job._action:
+            launch(visit, job)
     return visit.close((job, task["order"]))
 
 

@@ -98,7 +98,7 @@ class pbs_env(dict[str, Any]):
     def __setitem__(self, name: str, value: object) -> None:
         if value is not None and str(value) == self.get(name):
             return
-        require_writable(self._writable and not is_fixed(name), name)
+        require_writable(self._writable and not self._is_fixed(name), name)
         try:
             if not to_text("string", name) or "=" in name:
                 raise ValueError("it cannot be the name of a variable")
@@ -125,12 +125,13 @@ class pbs_env(dict[str, Any]):
         return {
             name: now.get(name)
             for name in names
-            if now.get(name) != self._first.get(name) and self._writable and not is_fixed(name)
+            if now.get(name) != self._first.get(name)
+            and self._writable
+            and not self._is_fixed(name)
         }
 
-
-def is_fixed(variable: str) -> bool:
-    return variable.startswith("PBS_O_") or variable in FIXED_VARIABLES
+    def _is_fixed(self, name: str) -> bool:
+        return name.startswith("PBS_O_") or name in FIXED_VARIABLES
 
 
 def split_variables(entries: list[str]) -> dict[str, str]:

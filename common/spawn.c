@@ -1,4 +1,4 @@
-#include "server/daemon/spawn.h"
+#include "common/spawn.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,0 +1,35 @@
+#include "common/hook_worker.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "common/spawn.h"
+
+enum {
+    WORKER_FD = 3
+};
+
+void hook_worker_spawn(const char *folder, const char *home, int socket)
+{
+    char own_path[PATH_MAX] = "";
+    if (!folder && readlink("/proc/self/exe", own_path, sizeof own_path - 1) > 0)
+        folder = dirname(own_path);
+    AUTO_FREE char *path = xasprintf("%s/pbs_hook_worker", folder ? folder : "");
+    if (spawn_with((char *[]){path, (char *)home, NULL}, socket, WORKER_FD) < 0)
+        log_line("cannot start %s: %s", path, strerror(errno));
+}
+
+struct message *hook_worker_failure(int64_t ask, const char *why)
+{
+    AUTO_WRITER struct writer out = {0};
+    struct error err;
+    error_set(&err, E_HOOK, "", "request rejected as %s. Please inform Admin", why);
+    put_map(&out, NULL);
+    put_int(&out, "ask", ask);
+    put_error(&out, &err);
+    put_end(&out);
+    return message_decode(out.buf.data, out.buf.size, &err);
+}

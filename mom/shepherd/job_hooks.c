@@ -1,0 +1,147 @@
+#include "mom/shepherd/job_hooks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "common/io.h"
+#include "common/log.h"
+#include "mom/shepherd/launch.h"
+
+#define LAUNCH "execjob_launch"
+
+/* PBS's numbers. */
+enum {
+    EXIT_STATUS_LAUNCH_REFUSED = -17,
+    EXIT_STATUS_DELETED_BY_HOOK = -19,
+};
+
+static const char *const event_names[] = {[MOMENT_BEGIN] = "execjob_begin",
+                                          [MOMENT_EPILOGUE] = "execjob_epilogue",
+                                          [MOMENT_END] = "execjob_end"};
+
+static void refuse_start(struct job_hooks *self, const char *cause, const struct error *err)
+{
+    struct ending *ending = &self->finish->ending;
+    snprintf(ending->failure_cause, sizeof ending->failure_cause, "%s", cause);
+    ending->failure = *err;
+}
+
+static void end_with(struct job_hooks *self, int64_t exit_status, const char *why)
+{
+    struct ending *ending = &self->finish->ending;
+    ending->exit_status = exit_status;
+    if (!*ending->last_words)
+        snprintf(ending->last_words, sizeof ending->last_words, "=>> PBS: %.110s", why);
+    free(self->remark);
+    self->remark = xasprintf("%.500s", why);
+}
+
+/* `rejection` may be NULL. */
+static void follow_begin(struct job_hooks *self, const wire_value *answer,
+                         const struct error *rejection)
+{
+    const char *action = get_str(answer, "action");
+    bool deleted = text_equal(action, "delete");
+    bool not_launched = rejection && !action && text_equal(get_str(answer, "event"), LAUNCH);
+    struct error stopped = {E_HOOK, "a hook on its node stopped it"};
+    if ((deleted || not_launched) && !self->job->sister) {
+        self->ends_unlaunched = true;
+        end_with(self, deleted ? EXIT_STATUS_DELETED_BY_HOOK : EXIT_STATUS_LAUNCH_REFUSED,
+                 (rejection ? rejection : &stopped)->text);
+    } else if (rejection || action) {
+        refuse_start(self, "hook", rejection ? rejection : &stopped);
+    } else {
+        self->job->hooked = answer;
+    }
+}
+
+static void go_on(struct job_hooks *self)
+{
+    if (self->moment == MOMENT_END && self->remark) {
+        buf_separate(&self->finish->note, "; ");
+        buf_add_text(&self->finish->note, self->remark);
+    }
+    self->then(self->context);
+}
+
+static void on_answer(void *context, struct message *answer)
+{
+    struct job_hooks *self = context;
+    struct error err;
+    bool rejected = get_error(answer->body, &err);
+    vec_push(&self->answers, answer);
+    if (rejected)
+        log_line("job %s: %s", self->job->id, err.text);
+    if (self->moment == MOMENT_BEGIN)
+        follow_begin(self, answer->body, rejected ? &err : NULL);
+    else if (self->moment == MOMENT_EPILOGUE &&
+             text_equal(get_str(answer->body, "action"), "rerun"))
+        self->finish->ending.requeued = true;
+    else if (self->moment == MOMENT_EPILOGUE && rejected)
+        end_with(self, EXIT_STATUS_DELETED_BY_HOOK, err.text);
+    go_on(self);
+}
+
+static bool is_awaited(const struct job_hooks *self, const struct message *hooks)
+{
+    if (self->moment == MOMENT_EPILOGUE && *self->finish->ending.failure_cause)
+        return false;
+    return hooks_await(hooks, event_names[self->moment]) ||
+           (self->moment == MOMENT_BEGIN &&
+            (hooks_await(hooks, "execjob_prologue") || hooks_await(hooks, LAUNCH)));
+}
+
+static void put_task(const struct job_hooks *self, struct writer *task)
+{
+    put_map(task, "order");
+    wire_each(pair, as_map(self->job->order))
+        if (!text_equal(wire_key(pair), "script"))
+            put_value(task, wire_key(pair), &pair->val);
+    put_end(task);
+    if (self->moment == MOMENT_BEGIN) {
+        launch_describe(self->job, task);
+    } else if (!*self->finish->ending.failure_cause) {
+        put_int(task, "exit_status", self->finish->ending.exit_status);
+        put_usage(task, self->usage, monotonic_ms());
+    }
+}
+
+void job_hooks_fire(struct job_hooks *self, enum job_moment moment, void (*then)(void *context),
+                    void *context)
+{
+    AUTO_WRITER struct writer task = {0};
+    AUTO_CLOSE int fd = open(HOOKS_FILE, O_RDONLY | O_CLOEXEC);
+    bool exists = fd >= 0 || errno != ENOENT;
+    struct error err;
+    AUTO_MESSAGE struct message *hooks = fd >= 0 ? wire_receive(fd, &err) : NULL;
+    self->moment = moment;
+    self->then = then;
+    self->context = context;
+    if (exists && !hooks && moment == MOMENT_BEGIN)
+        refuse_start(self, "node", &(struct error){E_SYSTEM, "cannot read the node's hooks"});
+    if (!is_awaited(self, hooks)) {
+        go_on(self);
+        return;
+    }
+    hook_task_begin(&task, hooks, event_names[moment], self->job->node);
+    put_task(self, &task);
+    hook_call_start(self->loop, self->job->pbs_home, &task, on_answer, self);
+}
+
+void job_hooks_put_reports(struct job_hooks *self, struct writer *out)
+{
+    if (self->answers.count == 0)
+        return;
+    put_list(out, "hook_reports");
+    for (; self->reported < self->answers.count; self->reported++)
+        put_value(out, NULL, get(self->answers.items[self->reported]->body, "report"));
+    put_end(out);
+}
+
+void job_hooks_free(struct job_hooks *self)
+{
+    vec_each(answer, &self->answers)
+        message_free(*answer);
+    vec_free(&self->answers);
+    free(self->remark);
+}

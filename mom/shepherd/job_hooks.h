@@ -1,0 +1,37 @@
+/* The execjob hooks of one run. What they decide goes into the job's launch and its ending. */
+#pragma once
+
+#include "mom/hook_call.h"
+#include "mom/shepherd/finish.h"
+#include "mom/shepherd/usage.h"
+
+enum job_moment {
+    MOMENT_BEGIN, /* execjob_begin, execjob_prologue and execjob_launch */
+    MOMENT_EPILOGUE,
+    MOMENT_END,
+};
+
+/* Set the first four, and zero the rest. */
+struct job_hooks {
+    struct ev_loop *loop;
+    struct job *job;
+    struct finish *finish;
+    const struct usage *usage;
+
+    bool ends_unlaunched; /* a hook has ended the job before its program was executed */
+    enum job_moment moment;
+    void (*then)(void *context);
+    void *context;
+    VEC(struct message *) answers;
+    size_t reported;
+    char *remark; /* for the job's comment */
+};
+
+/* Calls `then` when the hooks have run, or at once if there are none. After MOMENT_BEGIN, the
+ * ending's failure and `ends_unlaunched` say whether the job may be launched. */
+void job_hooks_fire(struct job_hooks *self, enum job_moment moment, void (*then)(void *context),
+                    void *context);
+
+/* Adds to an open report of the run what hooks have asked of the server since the last. */
+void job_hooks_put_reports(struct job_hooks *self, struct writer *out);
+void job_hooks_free(struct job_hooks *self);

@@ -1,0 +1,134 @@
+"""The events of nodes."""
+
+import os
+
+from harness import wait_until
+from hook_tools import install, notes
+from job_tools import output_of, release, submit_sh
+
+ALL = "execjob_begin,execjob_prologue,execjob_launch,execjob_epilogue,execjob_end"
+BEGIN, PROLOGUE, EPILOGUE, END, LAUNCH = 0x40, 0x80, 0x100, 0x200, 0x800
+
+
+def node_of(cluster, name="n1"):
+    return cluster.request("config.list", kind="node", names=[name])["objects"][0]["attributes"]
+
+
+def test_a_job_passes_every_event_in_order(cluster):
+    cluster.qmgr("create resource joules type=long")
+    text = """
+        note([e.type, os.getuid(), e.requestor, j.id, j.euser, j.in_ms_mom(), j.Exit_status,
+              list(e.vnode_list), j.Resource_List["ncpus"]])
+        if e.type == pbs.EXECJOB_BEGIN:
+            j.Variable_List["BEGIN"] = pbs.get_local_nodename()
+        if e.type == pbs.EXECJOB_LAUNCH:
+            e.env["LAUNCH"] = os.path.basename(e.progname); e.env["GONE"] = None
+        if e.type == pbs.EXECJOB_EPILOGUE:
+            j.resources_used["joules"] = 42 + j.resources_used["walltime"] * 0
+        """
+    install(cluster, "ex", ALL, text)
+    job = cluster.qsub("-v", "GONE=1", input="echo $BEGIN $LAUNCH ${GONE-unset}; exit 4")
+    assert output_of(cluster, job) == "n1 bash unset\n"
+    same = [os.getuid(), "pbs_mom", job, cluster.manager, True]
+    assert notes(cluster) == [
+        [event, *same, 4 if event in (EPILOGUE, END) else None, ["n1"], 1]
+        for event in (BEGIN, PROLOGUE, LAUNCH, EPILOGUE, END)
+    ]
+    assert cluster.job(job)["resources_used"]["joules"] == 42
+    assert cluster.accounting(job, until="E")[-1].fields["resources_used.joules"] == "42"
+
+
+def test_a_launch_hook_wraps_the_program(cluster):
+    text = "e.progname = '/usr/bin/env'\ne.argv = ['env', 'WRAPPED=yes', *e.argv]"
+    install(cluster, "wrap", "execjob_launch", text)
+    assert output_of(cluster, submit_sh(cluster, "echo $WRAPPED")) == "yes\n"
+
+
+def test_what_rejections_come_to(cluster):
+    text = """
+        how, _, event = str(j.Job_Name).partition("_")
+        if e.type == getattr(pbs, "EXECJOB_" + event):
+            if how == "delete": j.delete()
+            if how == "crash": os.abort()
+            if how == "rerun" and j.run_count == 1: j.rerun()
+            if how == "once" and j.run_count == 1 or how in ("reject", "delete"): e.reject("no way")
+        """
+    install(cluster, "ex", ALL, text)
+    expected = {  # exit status, runs, whether the script ran
+        "once_BEGIN": (0, 2, True),
+        "delete_BEGIN": (-19, 1, False),
+        "reject_LAUNCH": (-17, 1, False),
+        "crash_LAUNCH": (-17, 1, False),
+        "reject_EPILOGUE": (-19, 1, True),
+        "rerun_EPILOGUE": (0, 2, True),
+        "reject_END": (0, 1, True),
+    }
+    jobs = {name: submit_sh(cluster, f"touch {name}", "-N", name) for name in expected}
+    for name, job in jobs.items():
+        found = cluster.wait_finished(job)
+        ran = (cluster.workdir / name).exists()
+        assert (found["Exit_status"], found["run_count"], ran) == expected[name], name
+    assert "no way" in cluster.job(jobs["reject_LAUNCH"])["comment"]
+    assert output_of(cluster, jobs["reject_LAUNCH"], "Error_Path") == "=>> PBS: no way\n"
+
+
+def test_a_refused_start_says_why_and_a_broken_hook_can_close_the_node(cluster):
+    text = "if j.Job_Name == 'bad': 1/0\ne.reject('no scratch')"
+    install(cluster, "ex", "execjob_prologue", text, fail_action="offline_vnodes")
+    job = submit_sh(cluster, "true")
+    wait_until(lambda: "no scratch" in cluster.job(job).get("comment", ""), "the reason")
+    cluster.run("qdel", job)
+    assert "offline" not in node_of(cluster)["state"]
+    submit_sh(cluster, "true", "-N", "bad")
+    wait_until(lambda: "offline" in node_of(cluster)["state"], "the node to go offline")
+    assert node_of(cluster)["comment"] == "offlined by hook 'ex' due to hook error"
+    assert "ZeroDivisionError" in cluster.log("mom.n1")
+
+
+def test_a_job_that_is_deleted_during_its_begin_hook_never_runs(cluster):
+    text = """
+        if j.Job_Name == "other": e.accept()
+        note(e.type)
+        while not os.path.exists(j.Working_Directory + "/go"): time.sleep(0.02)
+        """
+    install(cluster, "ex", "execjob_begin,execjob_end", text)
+    job = submit_sh(cluster, "touch ran")
+    notes(cluster, 1)
+    cluster.run("qdel", job)
+    # By its end, the order to kill has long reached the node.
+    cluster.wait_finished(submit_sh(cluster, "true", "-N", "other"))
+    release(cluster)
+    assert cluster.wait_finished(job)["Exit_status"] == 265
+    assert notes(cluster) == [BEGIN, END] and not (cluster.workdir / "ran").exists()
+
+
+def test_a_periodic_hook_sees_the_nodes_jobs(cluster):
+    job = submit_sh(cluster, "sleep 600")
+    cluster.wait_state(job, "R")
+    text = "for k, job in e.job_list.items(): note([k, job.euser]); job.delete()"
+    install(cluster, "tick", "exechost_periodic", text, freq=1)
+    cluster.wait_finished(job)
+    assert notes(cluster)[0] == [job, cluster.manager]
+
+
+def test_startup_comes_before_jobs_and_every_node_of_a_job_has_its_hooks(make_cluster):
+    cluster = make_cluster(["a:ncpus=1", "b:ncpus=1"])
+    text = """
+        node = pbs.get_local_nodename()
+        if e.type == pbs.EXECHOST_STARTUP: e.vnode_list[node].resources_available["ngpus"] = 2
+        note([e.type, node, j and j.in_ms_mom()])
+        """
+    install(cluster, "all", "exechost_startup,execjob_begin,execjob_launch,execjob_end", text)
+    cluster.kill("mom:b")
+    job = submit_sh(cluster, "true", "-l", "select=1:host=a+1:host=b")
+    cluster.up()
+    assert cluster.wait_finished(job)["Exit_status"] == 0
+    assert notes(cluster) == [
+        [0x2000, "b", None],
+        [BEGIN, "b", False],
+        [BEGIN, "a", True],
+        [LAUNCH, "a", True],
+        [END, "a", True],
+        [END, "b", False],
+    ]
+    assert node_of(cluster, "b")["resources_available"]["ngpus"] == 2
