@@ -35,4 +35,10 @@ target_link_libraries(common PUBLIC ${MSGPACK_LIBRARY})
 add_library(common_loop STATIC acceptor.c callers.c channel.c offload.c trunk.c)
 target_link_libraries(common_loop PUBLIC common ${EV_LIBRARY} Threads::Threads)
 
-unit_tests(common_loop)
+# Reading logs and traces, kept apart so that other commands stay free of zlib.
+add_library(common_logs STATIC lines.c log_record.c)
+target_link_libraries(common_logs PUBLIC common PkgConfig::ZLIB)
+
+add_library(common_under_test INTERFACE)
+target_link_libraries(common_under_test INTERFACE common_loop common_logs)
+unit_tests(common_under_test)

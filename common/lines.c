@@ -1,0 +1,121 @@
+#include "common/lines.h"
+
+#include <errno.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "common/text.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+enum {
+    /* Room for the exec_vnode of the largest job. */
+    MAX_LINE_SIZE = 64 << 20
+};
+
+struct lines {
+    gzFile file;
+    char *name;
+    struct buf line;
+    size_t number;
+    size_t taken, taken_before; /* the numbers of the last two lines that were given out */
+    bool put_back;
+};
+
+struct lines *lines_open(const char *path, struct error *err)
+{
+    bool piped = text_equal(path, "-");
+    gzFile file = piped ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path, "re");
+    if (!file) {
+        error_set_errno(err, "cannot open %s", path);
+        return NULL;
+    }
+    struct lines *lines = NEW(struct lines);
+    lines->file = file;
+    lines->name = xstrdup(piped ? "standard input" : path);
+    return lines;
+}
+
+void lines_close_indirect(struct lines **lines)
+{
+    if (!*lines)
+        return;
+    gzclose((*lines)->file);
+    free((*lines)->name);
+    buf_free(&(*lines)->line);
+    free(*lines);
+}
+
+static enum read_result unreadable(const struct lines *lines, const char *cause, struct error *err)
+{
+    error_set(err, E_SYSTEM, "", "cannot read %s at line %zu: %s", lines->name, lines->number,
+              cause);
+    return READ_FAILED;
+}
+
+/* A line ends with LF, CR LF or CR. */
+static enum read_result read_line(struct lines *lines, struct error *err)
+{
+    int c = 0, status = Z_OK;
+    buf_resize(&lines->line, 0);
+    lines->number++;
+    while ((c = gzgetc(lines->file)) >= 0 && c != '\n' && c != '\r') {
+        if (lines->line.size == MAX_LINE_SIZE)
+            return unreadable(lines, "the line is longer than 64 MiB", err);
+        buf_add_char(&lines->line, (char)c);
+    }
+    if (c == '\r' && (c = gzgetc(lines->file)) >= 0 && c != '\n')
+        gzungetc(c, lines->file);
+    if (c >= 0)
+        return READ_OK;
+    gzerror(lines->file, &status);
+    if (status == Z_OK)
+        return lines->line.size ? READ_OK : READ_END;
+    return unreadable(
+        lines, status == Z_ERRNO ? strerror(errno) : "the gzip data is damaged or cut short", err);
+}
+
+static bool is_blank(const struct buf *line)
+{
+    return strspn(buf_text(line), " \t") == line->size;
+}
+
+enum read_result lines_next(struct lines *lines, const char **line, struct error *err)
+{
+    while (!lines->put_back) {
+        enum read_result result = read_line(lines, err);
+        if (result != READ_OK)
+            return result;
+        if (text_starts_with(buf_text(&lines->line), BYTE_ORDER_MARK))
+            buf_drop_front(&lines->line, strlen(BYTE_ORDER_MARK));
+        if (!is_blank(&lines->line))
+            break;
+    }
+    lines->put_back = false;
+    lines->taken_before = lines->taken;
+    lines->taken = lines->number;
+    *line = buf_text(&lines->line);
+    if (strlen(*line) != lines->line.size)
+        return lines_damaged(lines, err,
+                             "it holds NUL bytes, as UTF-16 and archives other than gzip do");
+    return READ_OK;
+}
+
+void lines_put_back(struct lines *lines)
+{
+    lines->put_back = true;
+    lines->taken = lines->taken_before;
+}
+
+enum read_result lines_damaged(const struct lines *lines, struct error *err, const char *format,
+                               ...)
+{
+    AUTO_BUF struct buf problem = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&problem, format, args);
+    va_end(args);
+    error_set(err, E_BAD_VALUE, "", "%s, line %zu: %s", lines->name, lines->taken,
+              buf_text(&problem));
+    return READ_DAMAGED;
+}

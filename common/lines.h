@@ -1,0 +1,30 @@
+/* Reads a text file line by line, gzipped or not, and names the line in errors. */
+#pragma once
+
+#include "common/error.h"
+
+enum read_result {
+    READ_OK,
+    READ_END,
+    READ_DAMAGED, /* the error names the line; reading can go on after it */
+    READ_FAILED,
+};
+
+struct lines;
+
+#define AUTO_LINES __attribute__((cleanup(lines_close_indirect)))
+
+/* "-" is standard input. NULL on an error. */
+struct lines *lines_open(const char *path, struct error *err);
+void lines_close_indirect(struct lines **lines);
+
+/* The next line that is not blank, without its ending or a byte order mark. It lasts until the
+ * next call. */
+enum read_result lines_next(struct lines *lines, const char **line, struct error *err);
+
+/* Has lines_next give the same again. */
+void lines_put_back(struct lines *lines);
+
+/* Fills `err` with "PATH, line N: " and the format, for the line last taken. Gives READ_DAMAGED. */
+enum read_result lines_damaged(const struct lines *lines, struct error *err, const char *format,
+                               ...) PRINTF_LIKE(3, 4);
