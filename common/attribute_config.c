@@ -85,6 +85,9 @@ static const char *check_resource_flags(const char *text)
         OPERATED(label "_res", LIST, .flags = ATTR_LIMITS | ATTR_RESOURCES)
 #define OLD_LIMIT(label) OPERATED(label, NUMBER, .flags = ATTR_OLD_LIMIT, .check = check_count)
 #define OLD_RESOURCE_LIMIT(label) OPERATED(label, .flags = ATTR_OLD_LIMIT | ATTR_RESOURCES)
+/* The longest that a change may wait for the scheduler, which wakes at once. */
+#define SCHEDULER_ITERATION                                                                        \
+    OPERATED("scheduler_iteration", NUMBER, .fallback = "600", .check = check_positive)
 #define SHARED_LIMITS                                                                              \
     LIMITS("max_queued"), LIMITS("queued_jobs_threshold"), LIMITS("max_run"),                      \
         OLD_LIMIT("max_running"), OLD_LIMIT("max_user_run"), OLD_LIMIT("max_group_run"),           \
@@ -112,6 +115,7 @@ static const struct attribute server_attributes[] = {
     OPERATED("resources_available", PER_RESOURCE),
     OPERATED("resources_max", PER_RESOURCE),
     SHOWN("resources_assigned", PER_RESOURCE),
+    SCHEDULER_ITERATION,
     OPERATED("comment"),
     MANAGED("flatuid", FLAG),
     MANAGED("max_array_size", NUMBER, .fallback = "1000000", .check = check_positive),
@@ -126,6 +130,7 @@ static const struct attribute server_attributes[] = {
 static const struct attribute sched_attributes[] = {
     SHOWN("sched_host"),
     OPERATED("scheduling", FLAG),
+    SCHEDULER_ITERATION,
     SHOWN("state"),
     MANAGED("node_sort_key", LIST, .check = check_sort_keys),
     MANAGED("fairshare_entity", .fallback = "euser", .check = check_entity),

@@ -15,6 +15,8 @@ enum {
     /* Routing queues may name each other. */
     MAX_ROUTE_STEPS = 256,
     MAX_MEMBERS_EVER = 2048,
+    /* A job's record is read back as one message, so it must stay well below WIRE_MAX_SIZE. */
+    MAX_SHAPES_SIZE = 8 << 20,
     ADMIT_ROUTED = 1 << 8,
 };
 
@@ -288,6 +290,18 @@ bool job_has_room(const struct job *job, size_t staying, size_t added, struct er
                          ": a set may have at most %d members, deleted ones included",
                          MAX_MEMBERS_EVER);
     return true;
+}
+
+bool drafts_fit(const struct job *job, const draft_list *drafts, struct error *err)
+{
+    size_t size = 0;
+    vec_each(member, &job->members)
+        size += member->shape->encoded.size;
+    vec_each(draft, drafts)
+        size += draft->shape ? draft->shape->encoded.size : 0;
+    return size <= MAX_SHAPES_SIZE ||
+           fail_with(err, E_BAD_VALUE, ": the requests of a job's members may have %d MiB in all",
+                     MAX_SHAPES_SIZE >> 20);
 }
 
 void error_name_member(struct error *err, size_t number)

@@ -57,5 +57,8 @@ void jobs_route(struct server *server);
 /* Whether a job that keeps `staying` members in play can take `added` more. */
 bool job_has_room(const struct job *job, size_t staying, size_t added, struct error *err);
 
+/* Whether the job's record can hold the drafts that are admitted so far, beside its members. */
+bool drafts_fit(const struct job *job, const draft_list *drafts, struct error *err);
+
 /* Says which member was refused, at the end of the first line. */
 void error_name_member(struct error *err, size_t number);

@@ -172,12 +172,14 @@ static bool admit_running(struct alteration *alteration, const struct member *me
 static bool admit(struct alteration *alteration, const struct member *member, struct draft *draft,
                   struct error *err)
 {
-    if (is_running(alteration->job))
+    const struct job *job = alteration->job;
+    if (is_running(job))
         return admit_running(alteration, member, draft, err);
     unsigned flags = ADMIT_UNROUTED |
                      (text_equal(draft->queue, member->shape->queue) ? ADMIT_STAYING : 0) |
                      (alteration->request->role >= ROLE_MANAGER ? ADMIT_BY_MANAGER : 0);
-    return draft_admit(alteration->request->server, alteration->job, draft, flags, err);
+    return draft_admit(alteration->request->server, job, draft, flags, err) &&
+           drafts_fit(job, &alteration->drafts, err);
 }
 
 static bool draft_replacements(struct alteration *alteration, struct error *err)

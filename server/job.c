@@ -168,7 +168,8 @@ size_t job_set_size(const struct job *job)
 struct member *job_shown_member(const struct job *job, const struct run *run)
 {
     struct member *chosen = job_member(job, run && run->member ? run->member : job->winner);
-    if (chosen)
+    /* Under finish_one the owner can take away one that has run, and its queue may then go too. */
+    if (chosen && (job->array || !was_taken_away(chosen)))
         return chosen;
     vec_each(member, &job->members)
         if (!was_taken_away(member))

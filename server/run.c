@@ -151,6 +151,8 @@ void run_order(struct server *server, struct job *job, int64_t index, struct mem
     }
     if (job->array)
         rangeset_remove(&job->array->remaining, index);
+    else
+        job_set_attribute(job, JOB_EXECUTION_TIME, NULL);
     run->number++;
     run->member = member->number;
     run->shape = shape_for_run(server, member->shape, walltime);
@@ -166,7 +168,8 @@ void run_order(struct server *server, struct job *job, int64_t index, struct mem
     order_start(server, run);
     if (run->parts && run_silent_node(server, run))
         parts_await_nodes(server, run);
-    depend_notify(server, job, INDEX_NONE);
+    if (!job->array || !job->array->begun)
+        depend_notify(server, job, INDEX_NONE);
 }
 
 static void crown(struct server *server, struct job *job, int number)

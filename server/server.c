@@ -4,6 +4,7 @@
 
 #include "common/intern.h"
 #include "common/log.h"
+#include "server/admission.h"
 #include "server/agent.h"
 #include "server/depend.h"
 #include "server/hooks/catalog.h"
@@ -72,6 +73,8 @@ void server_open(struct server *server, struct counters counters)
         job_resume(server, job);
     }
     policy_open(server);
+    /* A job's time may have come while the server was down. */
+    jobs_route(server);
 }
 
 void server_destroy(struct server *server)

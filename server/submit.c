@@ -186,7 +186,8 @@ static bool admit_members(struct submission *submission, struct error *err)
                     job_due_state(job, server_now(request->server)) == JOB_QUEUED;
     for (size_t i = 0, dropped = 0; i < drafts->count;) {
         if (draft_admit(request->server, job, &drafts->items[i], eligible ? 0 : ADMIT_UNROUTED,
-                        err)) {
+                        err) &&
+            drafts_fit(job, drafts, err)) {
             i++;
         } else if (drafts_drop(request, drafts, i, err)) {
             dropped++;

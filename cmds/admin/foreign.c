@@ -17,7 +17,7 @@ static const struct {
     {SERVER, "node_fail_requeue",
      "a silent node's jobs are never started twice, so no timer requeues them; they wait until the "
      "node reports again, or qdel ends them"},
-    {SERVER | SCHED, "scheduler_iteration sched_cycle_length throughput_mode job_run_wait",
+    {SERVER | SCHED, "sched_cycle_length throughput_mode job_run_wait",
      "the scheduler wakes on every change, and needs no timer"},
     {SERVER | SCHED, "log_events sched_log sched_priv", "logging has no settings"},
     {SERVER | NODE, "pbs_license_* license license_*", "there are no licences"},

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import pytest
 
@@ -140,3 +141,29 @@ def test_the_accounting_file_catches_up_exactly(make_cluster, damage):
     later = cluster.qsub("-h", "--", "true")
     lines += [record.line for record in cluster.accounting(later, until="Q")]
     assert [record.line for record in cluster.accounting()] == lines
+
+
+def test_a_job_whose_time_came_during_an_outage_is_routed(cluster):
+    cluster.qmgr("create queue entry queue_type=r,route_destinations=workq,enabled=t,started=t")
+    due = int(time.time()) + 2
+    start = time.strftime("%Y%m%d%H%M.%S", time.localtime(due))
+    job_id = cluster.qsub("-q", "entry", "-a", start, "--", "true")
+    cluster.kill("server")
+    wait_until(lambda: time.time() > due, "the job's time")
+    cluster.up()
+    job = cluster.wait_finished(job_id)
+    assert (job["queue"], job.get("Execution_Time")) == ("workq", None)
+
+
+def test_no_job_grows_too_large_to_be_read_back(cluster):
+    large = "software=" + "x" * 100_000
+    many = "select=" + "||".join(map(str, range(1, 201)))
+    job_id = cluster.qsub("-h", "-l", many, "--", "true")
+    for command in (
+        ["qsub", "-h", "-l", many, "-l", large, "--", "true"],
+        ["qalter", "-l", large, job_id],
+    ):
+        assert "8 MiB in all" in cluster.run(*command, check=False).stderr
+    cluster.kill("server")
+    cluster.up()
+    assert cluster.job(job_id)["job_set_size"] == 200

@@ -107,6 +107,21 @@ def test_finish_one_weighs_every_member_again_after_a_requeue(cluster):
     assert deleted == ["1"]
 
 
+def test_a_set_forgets_a_member_that_ran_and_was_deleted(cluster):
+    cluster.qmgr("create queue brief queue_type=e,enabled=t,started=t")
+    job = cluster.qsub("-Wrun_criteria=finish_one", "-Lqueue=brief", "-Lselect=99", *SLEEP)
+    cluster.accounting(job, until="S")
+    cluster.run("qhold", job)
+    cluster.run("qrerun", job)
+    cluster.wait_state(job, "H")
+    cluster.run("qdel", "--member", "1", job)
+    cluster.qmgr("delete queue brief")
+    cluster.run("qrls", job)
+    assert cluster.job(job)["queue"] == "workq"
+    cluster.run("qdel", job)
+    assert cluster.wait_finished(job)["Exit_status"] == 265
+
+
 def test_first_success_ends_an_array_of_sets(cluster):
     script = "case $PBS_ARRAY_INDEX in 1) exit 1;; 3) exit 0;; esac; sleep 600"
     options = ["-J", "1-50%2", "-l", "select=99||1", "-W", "run_criteria=first_success,finish_one"]

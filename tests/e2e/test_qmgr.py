@@ -117,10 +117,17 @@ def test_refusals_change_nothing(cluster):
     assert cluster.configuration() == before
 
 
+def test_scheduler_iteration_is_a_bound_that_always_holds(cluster):
+    cluster.qmgr("set server scheduler_iteration=100000")
+    assert cluster.wait_finished(cluster.qsub("--", "true"))["Exit_status"] == 0
+    listed = cluster.qmgr("unset server scheduler_iteration", "list server scheduler_iteration")
+    assert "    scheduler_iteration = 600\n" in listed.stdout
+
+
 def test_what_only_openpbs_has_is_refused_with_advice(cluster):
     for attribute, advice in [
         ("node_fail_requeue", "never started twice"),
-        ("scheduler_iteration", "wakes on every change"),
+        ("log_events", "logging has no settings"),
     ]:
         phrase = f"Undefined attribute  {attribute}"
         assert advice in assert_refused(cluster, f"set server {attribute}=1", "", 15002, phrase)
