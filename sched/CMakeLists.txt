@@ -2,7 +2,9 @@ add_library(sched STATIC
     agenda.c
     bitmap.c
     calendar.c
+    census.c
     choice.c
+    clauses.c
     cluster.c
     explain.c
     filter.c
@@ -26,6 +28,7 @@ add_library(sched STATIC
     timeline.c
     usage.c
     vacancy.c
+    why.c
     window.c)
 target_link_libraries(sched PUBLIC hooks)
 

@@ -44,6 +44,14 @@ void bitmap_unite(struct bitmap *set, const struct bitmap *other)
         set->words[i] |= other->words[i];
 }
 
+size_t bitmap_count(const struct bitmap *set)
+{
+    size_t members = 0;
+    for (size_t i = 0, count = word_count(set->size); i < count; i++)
+        members += (size_t)__builtin_popcountll(set->words[i]);
+    return members;
+}
+
 size_t bitmap_next(const struct bitmap *set, size_t from)
 {
     uint64_t mask = ~(uint64_t)0 << from % 64;

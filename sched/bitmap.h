@@ -22,6 +22,8 @@ void bitmaps_free(struct bitmap *sets, size_t count);
 void bitmap_intersect(struct bitmap *set, const struct bitmap *other);
 void bitmap_unite(struct bitmap *set, const struct bitmap *other);
 
+size_t bitmap_count(const struct bitmap *set);
+
 /* The least member from `from` on, or the set's size. */
 size_t bitmap_next(const struct bitmap *set, size_t from);
 

@@ -11,6 +11,7 @@ enum {
 
 struct verdict {
     bool accepts;
+    char *error;
     UT_hash_handle hh;
     char key[];
 };
@@ -48,12 +49,23 @@ struct filter *filter_acquire(struct filters *filters, const char *text)
     return filter;
 }
 
+const char *filter_text(const struct filter *filter)
+{
+    return filter->text;
+}
+
+static void verdict_free(struct verdict *verdict)
+{
+    free(verdict->error);
+    free(verdict);
+}
+
 static void forget_compiled(struct filter *filter)
 {
     expr_free(filter->expr);
     vec_free(&filter->slots_read);
     free(filter->values);
-    table_clear(filter->verdicts, free);
+    table_clear(filter->verdicts, verdict_free);
     free(filter->last_error);
     filter->expr = NULL;
     filter->values = NULL;
@@ -136,32 +148,43 @@ static void read_inputs(struct filter *filter, const struct node *node, const in
     }
 }
 
-static bool evaluate(struct filter *filter, const struct node *node)
+static struct verdict *evaluate(struct filter *filter, const struct node *node)
 {
+    struct verdict *verdict = xcalloc(1, sizeof *verdict + filter->key.size);
     double result = 0;
     struct error err;
-    if (expr_evaluate(filter->expr, filter->values, &result, &err))
-        return result != 0;
+    memcpy(verdict->key, buf_text(&filter->key), filter->key.size);
+    if (expr_evaluate(filter->expr, filter->values, &result, &err)) {
+        verdict->accepts = result != 0;
+        return verdict;
+    }
+    verdict->error = xstrdup(err.text);
     free(filter->last_error);
     filter->last_error = xasprintf("%s on %s", err.text, node->name);
-    return false;
+    return verdict;
 }
 
-bool filter_accepts(struct filter *filter, const struct node *node, const int64_t *assigned)
+bool filter_judge(struct filter *filter, const struct node *node, const int64_t *assigned,
+                  const char **error)
 {
     struct verdict *verdict = NULL;
     read_inputs(filter, node, assigned);
     size_t size = filter->key.size;
     HASH_FIND(hh, filter->verdicts, buf_text(&filter->key), size, verdict);
-    if (verdict)
-        return verdict->accepts;
-    if (HASH_COUNT(filter->verdicts) == MAX_VERDICTS)
-        table_clear(filter->verdicts, free);
-    verdict = xcalloc(1, sizeof *verdict + size);
-    memcpy(verdict->key, buf_text(&filter->key), size);
-    verdict->accepts = evaluate(filter, node);
-    HASH_ADD_KEYPTR(hh, filter->verdicts, verdict->key, size, verdict);
+    if (!verdict) {
+        if (HASH_COUNT(filter->verdicts) == MAX_VERDICTS)
+            table_clear(filter->verdicts, verdict_free);
+        verdict = evaluate(filter, node);
+        HASH_ADD_KEYPTR(hh, filter->verdicts, verdict->key, size, verdict);
+    }
+    *error = verdict->error;
     return verdict->accepts;
+}
+
+bool filter_accepts(struct filter *filter, const struct node *node, const int64_t *assigned)
+{
+    const char *error = NULL;
+    return filter_judge(filter, node, assigned, &error);
 }
 
 struct sampling {

@@ -13,6 +13,8 @@ struct filters {
 struct filter *filter_acquire(struct filters *filters, const char *text);
 void filter_release(struct filters *filters, struct filter *filter);
 
+const char *filter_text(const struct filter *filter);
+
 /* Compiles it if need be. The rest need this to have succeeded since the cluster last changed. */
 bool filter_prepare(struct filter *filter, struct error *err);
 
@@ -21,6 +23,10 @@ bool filter_reads_usage(const struct filter *filter);
 
 /* `assigned` is the node's row of consumables. An error means no. */
 bool filter_accepts(struct filter *filter, const struct node *node, const int64_t *assigned);
+
+/* The same. `*error` is NULL, or what went wrong, until the filter is next used. */
+bool filter_judge(struct filter *filter, const struct node *node, const int64_t *assigned,
+                  const char **error);
 
 /* The nodes that it accepts under some usage. Exact unless it reads usage: then amounts are
  * sampled, so use the answer only to explain and to order, never to exclude a node. */

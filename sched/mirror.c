@@ -42,7 +42,7 @@ static void on_run(struct mirror *mirror, const wire_value *message)
 
 /* Candidates. */
 
-static struct candidate *find_candidate(const struct mirror *mirror, struct job_key key)
+struct candidate *mirror_candidate(const struct mirror *mirror, struct job_key key)
 {
     struct candidate *candidate = NULL;
     HASH_FIND(hh, mirror->candidates, &key, sizeof key, candidate);
@@ -72,7 +72,7 @@ static void drop_candidate(struct mirror *mirror, struct candidate *candidate)
 
 static void on_candidate_gone(struct mirror *mirror, const wire_value *message)
 {
-    struct candidate *candidate = find_candidate(mirror, job_key_read(message));
+    struct candidate *candidate = mirror_candidate(mirror, job_key_read(message));
     if (candidate)
         drop_candidate(mirror, candidate);
 }
@@ -80,7 +80,7 @@ static void on_candidate_gone(struct mirror *mirror, const wire_value *message)
 static void on_candidate(struct mirror *mirror, const wire_value *message)
 {
     struct candidate *candidate = candidate_read(&mirror->catalog, message);
-    struct candidate *old = find_candidate(mirror, candidate->key);
+    struct candidate *old = mirror_candidate(mirror, candidate->key);
     if (old && old->member_count && old->rank == candidate->rank &&
         old->priority == candidate->priority) {
         /* Turns that were exchanged stay so. */
@@ -111,7 +111,7 @@ void mirror_propose(struct mirror *mirror, const struct offer *offer)
 static void on_pass_done(struct mirror *mirror, UNUSED const wire_value *message)
 {
     vec_each(proposal, &mirror->proposals) {
-        struct candidate *candidate = find_candidate(mirror, (*proposal)->key);
+        struct candidate *candidate = mirror_candidate(mirror, (*proposal)->key);
         if (candidate && candidate->proposed) {
             candidate->proposed = 0;
             arrive(mirror, candidate);

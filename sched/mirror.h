@@ -43,5 +43,8 @@ bool mirror_apply(struct mirror *mirror, const struct message *message);
 /* Brings the usage and the order up to date after a batch of changes. The rest need that. */
 void mirror_settle(struct mirror *mirror);
 
+/* NULL if it is unknown. */
+struct candidate *mirror_candidate(const struct mirror *mirror, struct job_key key);
+
 /* Counts an offer's member as started until `pass.done`. */
 void mirror_propose(struct mirror *mirror, const struct offer *offer);

@@ -2,6 +2,7 @@
 
 #include "sched/explain.h"
 #include "sched/ledger.h"
+#include "sched/why.h"
 
 static bool answer_filter(struct mirror *mirror, const wire_value *question, struct writer *out,
                           struct error *err)
@@ -54,6 +55,7 @@ static const struct route {
 } routes[] = {
     {"filter", answer_filter},
     {"place", answer_place},
+    {"why", answer_why},
 };
 
 static const struct route *route_of(const struct message *message)
@@ -67,6 +69,16 @@ static const struct route *route_of(const struct message *message)
 bool is_question(const struct message *message)
 {
     return route_of(message) != NULL;
+}
+
+/* The calendar is up to date only after a pass. A job that this pass started no longer waits, as
+ * the server is about to learn. */
+bool question_is_ripe(const struct mirror *mirror, const struct message *question, bool after_pass)
+{
+    if (route_of(question)->answer != answer_why)
+        return true;
+    const struct candidate *candidate = mirror_candidate(mirror, job_key_read(question->body));
+    return after_pass && !(candidate && candidate->proposed == candidate->count);
 }
 
 void answer_question(struct mirror *mirror, const struct message *question, struct writer *out)

@@ -19,16 +19,11 @@ struct sched *sched_create(void)
     return sched;
 }
 
-static void drop_questions(struct sched *sched)
+void sched_free(struct sched *sched)
 {
     vec_each(question, &sched->questions)
         message_free(*question);
     vec_free(&sched->questions);
-}
-
-void sched_free(struct sched *sched)
-{
-    drop_questions(sched);
     mirror_free(&sched->mirror);
     free(sched);
 }
@@ -53,6 +48,20 @@ bool sched_is_ready(const struct sched *sched)
            (sched->pass_due || sched->questions.count);
 }
 
+static void answer_questions(struct sched *sched, bool after_pass, struct writer *out)
+{
+    size_t kept = 0;
+    vec_each(question, &sched->questions) {
+        if (question_is_ripe(&sched->mirror, *question, after_pass)) {
+            answer_question(&sched->mirror, *question, out);
+            message_free(*question);
+        } else {
+            sched->questions.items[kept++] = *question;
+        }
+    }
+    sched->questions.count = kept;
+}
+
 static void send_wake(struct sched *sched, struct writer *out)
 {
     const struct mirror *mirror = &sched->mirror;
@@ -72,12 +81,11 @@ void sched_step(struct sched *sched, struct writer *out)
     mirror_settle(&sched->mirror);
     while (reservations_place_next(&sched->mirror, out))
         mirror_settle(&sched->mirror);
-    vec_each(question, &sched->questions)
-        answer_question(&sched->mirror, *question, out);
-    drop_questions(sched);
+    answer_questions(sched, false, out);
     if (sched->pass_due)
         run_pass(&sched->mirror, out);
     sched->pass_due = false;
+    answer_questions(sched, true, out);
     send_wake(sched, out);
     if (sched->mirror.proposals.count) {
         frame_begin(out, "pass.end");

@@ -1,11 +1,16 @@
 /* The scheduler's core: the server's messages go in, and frames for it come out. It does no I/O,
  * and knows the time only from `sync`. Call expr_start first. From the bottom up:
  *
- *   cluster, filter, request   what nodes offer, and what jobs ask of them
- *   usage                      a view of what is taken
- *   placer, vacancy, explain   where a request fits in a view, or why it does not
- *   jobs, order, mirror        the server's state, and whose turn it is
- *   pass, questions            the policy, and answers to commands */
+ *   cluster, filter, request       what nodes offer, and what jobs ask of them
+ *   usage, ranking                 a view of what is taken, and which nodes to fill first
+ *   placer, vacancy, explain       where a request fits in a view, or why it does not
+ *   timeline, stock, calendar      what is taken over time, on nodes and at the server or a queue
+ *   window, forecast               where a request fits for a span of time, and how soon
+ *   jobs, mirror, ledger           the server's state, and what its runs take up
+ *   priority, order                whose turn it is
+ *   reservations, agenda           what is booked: for reservations, and for waiting jobs
+ *   offer, choice, pass, reasons   the policy: for a member, for a job, for all; and their comments
+ *   questions, why, census         answers to commands */
 #pragma once
 
 #include "common/wire.h"

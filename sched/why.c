@@ -1,0 +1,250 @@
+#include "sched/why.h"
+
+#include "sched/census.h"
+#include "sched/explain.h"
+#include "sched/ledger.h"
+#include "sched/pass.h"
+#include "sched/reservations.h"
+
+/* What is found out about one member. */
+struct finding {
+    struct mirror *mirror;
+    const struct member *member;
+    const struct entry *own; /* the job's place on the calendar, or NULL */
+    size_t ahead;            /* how many places go before the member's turn */
+    strings lines;
+    bool never;
+    struct offer offer;
+};
+
+/* A member gives way only to those ahead of it, so the other places are lifted. */
+static void lift_later_places(struct finding *finding)
+{
+    struct mirror *mirror = finding->mirror;
+    vec_each(entry, &mirror->agenda.entries) {
+        if (*entry != finding->own &&
+            turn_before(&(*entry)->offer.member->item.turn, &finding->member->item.turn))
+            finding->ahead++;
+        else
+            calendar_lift(mirror->calendar, &(*entry)->booking);
+    }
+}
+
+/* True if one is in the way. */
+static bool find_limit(struct finding *finding)
+{
+    struct limit_breach breach;
+    bool over = !ledger_admits(finding->mirror, finding->member, &breach);
+    if (!over && !ledger_would_crowd(finding->mirror, finding->member, &breach))
+        return false;
+    if (!over) {
+        add_line(&finding->lines, "A limit on running jobs leaves room for it or for a job that is "
+                                  "ahead of it, but not for both, so it lets that job go first.");
+        return true;
+    }
+    AUTO_FREE char *facts = limit_breach_explain(&breach);
+    finding->never |= breach.wanted > breach.limit;
+    add_line(&finding->lines, "A limit is in its way: %s. %s", facts,
+             breach.wanted > breach.limit
+                 ? "Ask for less, or ask an administrator to raise the limit."
+                 : "It can go on when enough of those jobs have ended.");
+    return true;
+}
+
+static bool find_shortage(struct finding *finding)
+{
+    const struct mirror *mirror = finding->mirror;
+    struct limit_breach breach;
+    if (draws_fit(&finding->member->shape->draws, span_needed(mirror->now, 1), mirror->now,
+                  &breach))
+        return false;
+    AUTO_FREE char *holder =
+        breach.queue ? xasprintf("queue %s", breach.queue) : xstrdup("the cluster");
+    AUTO_FREE char *wanted = value_format(breach.type, breach.wanted);
+    AUTO_FREE char *total = value_format(breach.type, breach.limit);
+    AUTO_FREE char *used = value_format(breach.type, breach.used);
+    finding->never |= breach.wanted > breach.limit;
+    add_line(&finding->lines, "It needs %s %s, and %s has %s in all, with %s in use or reserved.",
+             wanted, breach.resource, holder, total, used);
+    return true;
+}
+
+static void find_nodes(struct finding *finding, struct vacancy *vacancy)
+{
+    struct mirror *mirror = finding->mirror;
+    if (!vacancy->request->fault)
+        take_census(vacancy, finding->member->shape->queue->name, &finding->lines);
+    if (vacancy_prospect(vacancy, mirror->idle) != PROSPECT_NEVER)
+        return;
+    AUTO_FREE char *reason = explain(vacancy, mirror->idle);
+    finding->never = true;
+    add_line(&finding->lines, "It would not fit even if every node were free. %s.",
+             reason + strlen(NEVER_RUNS));
+}
+
+static void find_start(struct finding *finding)
+{
+    const struct entry *own = finding->own;
+    const struct member *member = finding->member;
+    if (own && own->member == member->number && own->shape == member->shape->id) {
+        offer_assign(&finding->offer, &own->offer);
+        finding->offer.member = member;
+    } else if (!offer_now(finding->mirror, member, &finding->offer) &&
+               !offer_later(finding->mirror, member, END_OF_TIME, &finding->offer)) {
+        finding->offer.member = NULL;
+    }
+}
+
+/* The first that covers one of the nodes while the member would run there, or NULL. */
+static const struct reservation *reservation_in_way(const struct finding *finding,
+                                                    const node_list *nodes)
+{
+    struct span span = span_needed(finding->mirror->now, finding->member->shape->shortest);
+    table_each(reservation, finding->mirror->reservations)
+        vec_each(node, nodes)
+            if (reservation->span.start < span.end && bitmap_has(&reservation->node_set, *node))
+                return reservation;
+    return NULL;
+}
+
+/* For a member that cannot start now, although nodes are free for it. */
+static void explain_conflict(struct finding *finding, const node_list *nodes)
+{
+    const struct shape *shape = finding->member->shape;
+    const struct reservation *reservation = reservation_in_way(finding, nodes);
+    AUTO_FREE char *claimant =
+        reservation ? xasprintf("%s %s", reservation->shape ? "reservation" : "maintenance window",
+                                reservation->name)
+                    : xstrdup("a job that is ahead of it, or a reservation");
+    add_line(&finding->lines, "Enough is free now, but it is kept for %s.", claimant);
+    if (shape->shortest == INDEFINITE)
+        add_line(&finding->lines,
+                 "It has no walltime, so it cannot promise to be done before then. "
+                 "With one (-l walltime=HH:MM:SS) it may start sooner.");
+    else
+        add_line(&finding->lines,
+                 "With a walltime of %s it would not be done before then. With a "
+                 "shorter one it may start sooner.",
+                 duration_format(shape->shortest).text);
+}
+
+static void explain_wait(struct finding *finding)
+{
+    const struct offer *offer = &finding->offer;
+    strings *lines = &finding->lines;
+    size_t depth = backfill_depth(finding->mirror);
+    if (!offer->member)
+        add_line(lines,
+                 "Waiting for running jobs to end will not help: it needs nodes that are out "
+                 "of service, or a use of them that its filter accepts.");
+    else if (offer->start >= INDEFINITE)
+        add_line(lines,
+                 "It waits for jobs that have no walltime, so its start cannot be foreseen.");
+    if (!offer->member)
+        return;
+    if (finding->own && finding->own->member == finding->member->number)
+        add_line(lines,
+                 "It is number %zu in line. Nodes are being kept for it, and no job behind it "
+                 "may delay it.",
+                 finding->ahead + 1);
+    else if (!finding->own && depth == 0)
+        add_line(lines,
+                 "This cluster keeps no nodes for waiting jobs, so others may get there first.");
+    else if (!finding->own && finding->ahead >= depth)
+        add_line(lines,
+                 "Nodes are kept only for the first %zu waiting jobs, and it is not yet among "
+                 "them, so it may well start later than foreseen.",
+                 depth);
+}
+
+static void investigate(struct finding *finding)
+{
+    struct mirror *mirror = finding->mirror;
+    const struct shape *shape = finding->member->shape;
+    struct vacancy *vacancy = ledger_vacancy(mirror, finding->member->shape);
+    bool limited = find_limit(finding), short_of_stock = find_shortage(finding);
+    find_nodes(finding, vacancy);
+    if (limited || finding->never)
+        return;
+    find_start(finding);
+    if (finding->offer.member && finding->offer.start == mirror->now) {
+        if (shape->shrinks && finding->offer.duration != INDEFINITE)
+            add_line(&finding->lines, "It would get a walltime of %s.",
+                     duration_format(finding->offer.duration).text);
+        return;
+    }
+    if (shape->reservation) {
+        add_line(&finding->lines,
+                 "It may use only what reservation %s holds, and that has no room "
+                 "for it now.",
+                 shape->reservation->name);
+        return;
+    }
+    node_list nodes = {0};
+    if (!short_of_stock && vacancy_place(vacancy, &nodes))
+        explain_conflict(finding, &nodes);
+    vec_free(&nodes);
+    explain_wait(finding);
+}
+
+static bool has_start(const struct finding *finding)
+{
+    return finding->offer.member && finding->offer.start < INDEFINITE;
+}
+
+static void put_finding(const struct finding *finding, struct writer *out)
+{
+    put_map(out, NULL);
+    put_int(out, "member", finding->member->number);
+    put_strings(out, "lines", &finding->lines);
+    if (finding->never)
+        put_bool(out, "never", true);
+    if (has_start(finding)) {
+        put_int(out, "start", finding->offer.start);
+        put_nodes(out, &finding->mirror->cluster, &finding->offer.nodes);
+    }
+    put_end(out);
+}
+
+/* `best` is the offer that the job would take, of this member's and the earlier ones'. */
+static void answer_for(struct mirror *mirror, const struct member *member, struct offer *best,
+                       struct writer *out)
+{
+    const struct entry *own = agenda_find(&mirror->agenda, member->candidate->key);
+    struct finding finding = {.mirror = mirror, .member = member, .own = own};
+    lift_later_places(&finding);
+    investigate(&finding);
+    vec_each(entry, &mirror->agenda.entries)
+        calendar_lay(mirror->calendar, &(*entry)->booking);
+    bool at_once = has_start(&finding) && finding.offer.start == mirror->now;
+    if (at_once && own && member->candidate->by_finish && member->shape->queue->started)
+        add_line(&finding.lines,
+                 "It is not used, since member %d is expected to finish sooner "
+                 "(job_set_pick=earliest_finish).",
+                 (int)own->member);
+    if (has_start(&finding) &&
+        (own ? own->member == member->number : finding.offer.start < offer_deadline(best, member)))
+        offer_assign(best, &finding.offer);
+    put_finding(&finding, out);
+    strings_free(&finding.lines);
+    vec_free(&finding.offer.nodes);
+}
+
+bool answer_why(struct mirror *mirror, const wire_value *question, struct writer *out,
+                UNUSED struct error *err)
+{
+    struct candidate *candidate = candidate_read(&mirror->catalog, question);
+    const struct candidate *known = mirror_candidate(mirror, candidate->key);
+    struct offer best = {0};
+    priority_set_turns(mirror, candidate);
+    if (known && known->member_count)
+        order_move(&mirror->order, candidate, known->members[0].item.turn.rank);
+    put_list(out, "members");
+    member_each(member, candidate) answer_for(mirror, member, &best, out);
+    put_end(out);
+    if (best.member)
+        put_int(out, "member", best.member->number);
+    vec_free(&best.nodes);
+    candidate_free(&mirror->catalog, candidate);
+    return true;
+}
