@@ -226,6 +226,22 @@ void end_run(struct server *server, int64_t job, int64_t index)
     send_frame(server);
 }
 
+void reserve(struct server *server, const char *name, int64_t start, int64_t end,
+             const struct ask *ask, const char *nodes)
+{
+    AUTO_STRINGS strings names = text_split(nodes, '+');
+    if (ask)
+        put_shape(server, -1 - start, ask);
+    frame_begin(&server->out, "reservation");
+    put_str(&server->out, "name", name);
+    put_int(&server->out, "start", start);
+    put_int(&server->out, "end", end);
+    if (ask)
+        put_int(&server->out, "shape", -1 - start);
+    put_strings(&server->out, "nodes", &names);
+    send_frame(server);
+}
+
 void end_at(struct server *server, int64_t now, int64_t job)
 {
     server->now = now;
@@ -333,14 +349,28 @@ static bool exchange(struct server *server)
     return ended;
 }
 
+static bool pass_once(struct server *server)
+{
+    if (!exchange(server))
+        return false;
+    frame_begin(&server->out, "pass.done");
+    send_frame(server);
+    server->passes++;
+    server->drops_starts = false;
+    return true;
+}
+
+const char *make_pass(struct server *server)
+{
+    buf_resize(&server->trace, 0);
+    pass_once(server);
+    return buf_text(&server->trace);
+}
+
 const char *settle(struct server *server)
 {
     buf_resize(&server->trace, 0);
-    while (exchange(server)) {
-        frame_begin(&server->out, "pass.done");
-        send_frame(server);
-        server->passes++;
-        server->drops_starts = false;
+    while (pass_once(server)) {
     }
     return buf_text(&server->trace);
 }

@@ -84,12 +84,19 @@ void put_run(struct server *server, int64_t job, int64_t index, int64_t member, 
              bool suspended);
 void end_run(struct server *server, int64_t job, int64_t index);
 
+/* Without an `ask` it is maintenance. `nodes` is like "a+b", or NULL. */
+void reserve(struct server *server, const char *name, int64_t start, int64_t end,
+             const struct ask *ask, const char *nodes);
+
 /* Sets the clock, and ends a plain job. */
 void end_at(struct server *server, int64_t now, int64_t job);
 
 /* Syncs and accepts starts until none follow. Gives them as "JOB@NODE+NODE JOB.MEMBER@NODE ...",
  * where member 1 is not named. Subjobs get the indexes 0, 1, ... */
 const char *settle(struct server *server);
+
+/* The same for one pass. */
+const char *make_pass(struct server *server);
 
 #define assert_starts(server, expected) assert_string_equal(settle(server), expected)
 

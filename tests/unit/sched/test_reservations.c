@@ -3,27 +3,6 @@
 
 #define CPUS(count) "1:ncpus=" #count
 
-enum {
-    SHAPE = 5
-};
-
-/* Without an `ask` it is maintenance. */
-static void reserve(struct server *server, const char *name, int64_t start, int64_t end,
-                    const struct ask *ask, const char *nodes)
-{
-    AUTO_STRINGS strings names = text_split(nodes, '+');
-    if (ask)
-        put_shape(server, SHAPE + start * 1000, ask);
-    frame_begin(&server->out, "reservation");
-    put_str(&server->out, "name", name);
-    put_int(&server->out, "start", start);
-    put_int(&server->out, "end", end);
-    if (ask)
-        put_int(&server->out, "shape", SHAPE + start * 1000);
-    put_strings(&server->out, "nodes", &names);
-    send_frame(server);
-}
-
 static const char *ask_for(struct server *server, const char *name, int64_t start, int64_t end,
                            struct ask ask)
 {
