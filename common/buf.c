@@ -22,24 +22,6 @@ void buf_resize(struct buf *buf, size_t size)
         buf->data[size] = '\0';
 }
 
-void buf_add(struct buf *buf, const void *bytes, size_t size)
-{
-    if (size == 0)
-        return;
-    memcpy(buf_reserve(buf, size), bytes, size);
-    buf_resize(buf, buf->size + size);
-}
-
-void buf_add_text(struct buf *buf, const char *text)
-{
-    buf_add(buf, text, strlen(text));
-}
-
-void buf_add_char(struct buf *buf, char c)
-{
-    buf_add(buf, &c, 1);
-}
-
 void buf_separate(struct buf *buf, const char *separator)
 {
     if (buf->size)

@@ -63,6 +63,8 @@ static const char *next_separator(const char *text, const char *separator)
     char expected[MAX_NESTING];
     size_t depth = 0;
     for (; *text; text++) {
+        if (*text != *separator && isalnum((unsigned char)*text))
+            continue;
         const char *opener = strchr(openers, *text);
         if (depth == 0 && text_starts_with(text, separator))
             return text;

@@ -26,7 +26,7 @@ void rows_free(row_list *rows);
 enum table {
     TABLE_JOB,        /* id, finished or 0; owner, content hashes, record */
     TABLE_SUBJOB,     /* job, index, finished or 0; record */
-    TABLE_ACCOUNTING, /* serial, job, time; line */
+    TABLE_ACCOUNTING, /* serial, job, time; one or more lines */
     TABLE_OBJECT,     /* KIND/NAME, record or nothing to delete it */
     TABLE_CONTENT,    /* hash, body */
     TABLE_REPLY,      /* token, frame */

@@ -16,17 +16,36 @@ struct record {
     struct buf line;
 };
 
+static const char *stamp_of(time_t time)
+{
+    static char stamp[32];
+    static time_t stamped = -1;
+    struct tm local;
+    if (time != stamped)
+        strftime(stamp, sizeof stamp, "%m/%d/%Y %H:%M:%S", localtime_r(&time, &local));
+    stamped = time;
+    return stamp;
+}
+
 static struct record begin(struct server *server, const struct job *job, int64_t index, char type)
 {
     struct record record = {server, job, {0}};
     AUTO_FREE char *id = job_id(server, job, index);
-    char stamp[32];
-    struct tm local;
-    strftime(stamp, sizeof stamp, "%m/%d/%Y %H:%M:%S",
-             localtime_r(&(time_t){server_now(server)}, &local));
     buf_reserve(&record.line, 512);
-    buf_printf(&record.line, "%s;%c;%s;", stamp, type, id);
+    buf_printf(&record.line, "%s;%c;%s;", stamp_of(server_now(server)), type, id);
     return record;
+}
+
+/* A job's records of one moment share a row, so that a set costs the database no more rows than a
+ * plain job. */
+static struct blob *row_to_continue(struct server *server, const struct job *job)
+{
+    const size_t largest_row = 4096;
+    row_list *rows = server->journal.next ? &server->journal.next->tables[TABLE_ACCOUNTING] : NULL;
+    struct row *last = rows && rows->count ? &rows->items[rows->count - 1] : NULL;
+    bool continues = last && last->numbers[1] == job->id &&
+                     last->numbers[2] == server_now(server) && last->blobs[0].size < largest_row;
+    return continues ? &last->blobs[0] : NULL;
 }
 
 static void commit(struct record *record)
@@ -34,6 +53,14 @@ static void commit(struct record *record)
     struct server *server = record->server;
     buf_add_char(&record->line, '\n');
     struct blob line = {record->line.data, record->line.size};
+    struct blob *lines = row_to_continue(server, record->job);
+    if (lines) {
+        lines->data = xrealloc(lines->data, lines->size + line.size + 1);
+        memcpy(lines->data + lines->size, line.data, line.size + 1);
+        lines->size += line.size;
+        buf_free(&record->line);
+        return;
+    }
     journal_row(server, TABLE_ACCOUNTING,
                 (struct row){{server->journal.counters.next_accounting++, record->job->id,
                               server_now(server)},
@@ -64,7 +91,14 @@ static bool is_other_blank(const char *character)
 static void add_encoded(struct record *record, const char *value)
 {
     while (*value) {
-        size_t size = character_size(value);
+        size_t size = 0;
+        while (value[size] > '\'' && value[size] <= '~' && value[size] != ';')
+            size++;
+        buf_add(&record->line, value, size);
+        value += size;
+        if (!*value)
+            return;
+        size = character_size(value);
         if (size && control_code(value) < 0 && !is_other_blank(value) &&
             !strchr(" ;\"'%", *value)) {
             buf_add(&record->line, value, size);

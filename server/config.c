@@ -72,6 +72,7 @@ static struct object *object_create(struct config *config, enum object_kind kind
 static void resources_changed(struct server *server)
 {
     shapes_forget_chunks(server);
+    shapes_forget_admitted(server);
     props_free(&server->vetted_filters);
     mirror_resources(server);
     nodes_refresh(server);
@@ -96,6 +97,8 @@ struct object *object_put(struct server *server, enum object_kind kind, const ch
         object = object_create(&server->config, kind, name);
     props_free(&object->attributes);
     object->attributes = *attributes;
+    if (kind != KIND_NODE)
+        shapes_forget_admitted(server);
     *attributes = (props){0};
     if (kind == KIND_RESOURCE)
         define_resource(server, object);

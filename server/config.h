@@ -22,6 +22,7 @@ struct queue {
 struct config {
     struct object *objects[KIND_JOB]; /* by kind and name, in the order of their creation */
     resource_table resources;
+    struct shape *admitted[1 << 13]; /* see shape_recall */
 };
 
 /* The server's and the scheduler's settings each have one object, of this name. */

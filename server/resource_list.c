@@ -249,7 +249,7 @@ static bool complete(const struct server *server, const props *asked, props *lis
     return select != NULL;
 }
 
-struct shape *shape_for_queue(struct server *server, const props *asked, const struct queue *queue,
+static struct shape *work_out(struct server *server, const props *asked, const struct queue *queue,
                               struct error *err)
 {
     AUTO_PROPS props list = props_copy(asked);
@@ -278,6 +278,17 @@ struct shape *shape_for_queue(struct server *server, const props *asked, const s
         return NULL;
     }
     return shape_make(server, queue->object.name, asked, &list, full_select);
+}
+
+struct shape *shape_for_queue(struct server *server, const props *asked, const struct queue *queue,
+                              struct error *err)
+{
+    struct shape *shape = shape_recall(server, queue->object.name, asked);
+    if (!shape)
+        shape = work_out(server, asked, queue, err);
+    if (shape)
+        shape_note_admitted(server, shape);
+    return shape;
 }
 
 static bool check_limit(const struct resource *resource, const char *value, const char *limit,

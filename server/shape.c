@@ -53,10 +53,40 @@ struct shape *shape_make(struct server *server, const char *queue, const props *
     return shape_decode(server, writer_bytes(&out));
 }
 
+/* Interned texts are told apart by their addresses. */
+static struct shape **admitted_slot(struct server *server, const char *queue, const props *asked)
+{
+    const uint64_t mixer = 0x9e3779b97f4a7c15;
+    uint64_t hash = (uintptr_t)queue * mixer;
+    vec_each(prop, asked)
+        hash = (hash ^ hash >> 29 ^ (uintptr_t)prop->value) * mixer;
+    return &server->config.admitted[(hash >> 32) % COUNT_OF(server->config.admitted)];
+}
+
+struct shape *shape_recall(struct server *server, const char *queue, const props *asked)
+{
+    struct shape *shape = *admitted_slot(server, queue, asked);
+    return shape && shape->queue == queue && props_equal(&shape->asked, asked) ? shape_hold(shape)
+                                                                               : NULL;
+}
+
+void shape_note_admitted(struct server *server, struct shape *shape)
+{
+    *admitted_slot(server, shape->queue, &shape->asked) = shape;
+}
+
+void shapes_forget_admitted(struct server *server)
+{
+    memset(server->config.admitted, 0, sizeof server->config.admitted);
+}
+
 void shape_release(struct server *server, struct shape *shape)
 {
     if (!shape || --shape->holders > 0)
         return;
+    struct shape **slot = admitted_slot(server, shape->queue, &shape->asked);
+    if (*slot == shape)
+        *slot = NULL;
     mirror_shape_gone(server, shape);
     HASH_DEL(server->shapes, shape);
     HASH_DELETE(number_handle, server->shapes_by_number, shape);

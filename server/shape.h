@@ -31,6 +31,12 @@ struct shape *shape_hold(struct shape *shape);
 
 struct shape *shape_find(const struct server *server, int64_t number);
 
+/* What the same request last came to in that queue, with a hold on it, or NULL. It must be
+ * forgotten whenever defaults or resources may have changed. */
+struct shape *shape_recall(struct server *server, const char *queue, const props *asked);
+void shape_note_admitted(struct server *server, struct shape *shape);
+void shapes_forget_admitted(struct server *server);
+
 /* Accepts NULL. */
 void shape_release(struct server *server, struct shape *shape);
 

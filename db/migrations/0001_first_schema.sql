@@ -1,5 +1,6 @@
 -- Whatever a user chose is bytea, so that no byte can abort a batch. A record is a MessagePack
--- map. Times are seconds since 1970.
+-- map; rows that fit a page are not compressed, which would slow every commit.
+-- Times are seconds since 1970.
 
 -- One row. A server raises the epoch when it starts, and every batch raises the sequence.
 CREATE TABLE quiver.writer (
@@ -24,7 +25,7 @@ CREATE TABLE quiver.job (
     owner bytea NOT NULL,
     contents bytea NOT NULL, -- the hashes that the record refers to, end to end
     record bytea NOT NULL
-) WITH (fillfactor = 70);
+) WITH (fillfactor = 70, toast_tuple_target = 8160);
 CREATE INDEX job_finished ON quiver.job (finished);
 
 -- The latest run of each subjob that was started.
@@ -48,8 +49,8 @@ CREATE TABLE quiver.accounting (
     serial bigint PRIMARY KEY,
     job bigint NOT NULL,
     at bigint NOT NULL,
-    line bytea NOT NULL
-);
+    line bytea NOT NULL -- one or more, each with its newline
+) WITH (toast_tuple_target = 8160);
 CREATE INDEX accounting_job ON quiver.accounting (job);
 
 -- The replies to recent changes, for a command that asks again.

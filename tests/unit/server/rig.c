@@ -36,7 +36,8 @@ void rig_settle(struct rig *rig)
 {
     for (collect(rig); rig->in_flight; collect(rig)) {
         vec_each(row, &rig->in_flight->tables[TABLE_ACCOUNTING])
-            buf_add_char(&rig->accounting, strchr(row->blobs[0].data, ';')[1]);
+            for (const char *line = row->blobs[0].data; *line; line = strchr(line, '\n') + 1)
+                buf_add_char(&rig->accounting, strchr(line, ';')[1]);
         batch_free(rig->in_flight);
         rig->in_flight = NULL;
         server_committed(rig->server);
