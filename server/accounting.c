@@ -251,6 +251,17 @@ void account_deletion(struct server *server, const struct job *job, int64_t inde
     commit(&record);
 }
 
+void account_range_deletion(struct server *server, const struct job *job, const rangeset *indices,
+                            const char *by)
+{
+    struct record record = begin(server, job, INDEX_NONE, 'D');
+    AUTO_FREE char *text = rangeset_format(indices);
+    add(&record, "requestor", by);
+    add(&record, "array_indices", text);
+    add_set(&record, NULL);
+    commit(&record);
+}
+
 void account_member(struct server *server, const struct job *job, const struct member *member)
 {
     static const char *const reasons[] = {

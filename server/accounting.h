@@ -12,6 +12,8 @@ void account_end(struct server *server, const struct job *job, const struct run 
 
 /* D. */
 void account_deletion(struct server *server, const struct job *job, int64_t index, const char *by);
+void account_range_deletion(struct server *server, const struct job *job, const rangeset *indices,
+                            const char *by);
 
 /* m: the member was added, if it is in play, or else deleted. */
 void account_member(struct server *server, const struct job *job, const struct member *member);

@@ -99,14 +99,15 @@ static bool delete_subjobs(struct request *request, const struct target *target,
                            struct error *err)
 {
     struct job *job = target->job;
-    bool any = false, force = get_bool(request->body, "force");
+    bool force = get_bool(request->body, "force"), many = rangeset_size(&target->id.indices) > 1;
+    bool any = many && fresh_subjobs_delete(request->server, job, &target->id.indices, by);
     for (int64_t index = -1; !job->finished && (index = target_next_subjob(target, index)) >= 0;)
         any = subjob_delete(request->server, job, index, by, force) || any;
     if (any) {
         job->deleted_in = request->serial;
         job_refresh(request->server, job);
     }
-    return any || rangeset_size(&target->id.indices) > 1 || fail_code(err, E_SUBJOB_FINISHED);
+    return any || many || fail_code(err, E_SUBJOB_FINISHED);
 }
 
 static bool delete_target(struct request *request, const struct target *target, struct error *err)

@@ -11,6 +11,11 @@
 #include "server/run.h"
 #include "server/state.h"
 
+enum {
+    /* More subjobs than this that are deleted before they start share one record. */
+    MAX_ACCOUNTED_SINGLY = 100
+};
+
 char job_state_letter(enum job_state state)
 {
     static const char letters[JOB_STATE_COUNT] = {
@@ -241,6 +246,41 @@ bool subjob_delete(struct server *server, struct job *job, int64_t index, const 
         delete_run(server, run, by, force);
     else
         depend_notify(server, job, index);
+    return true;
+}
+
+/* Gives the indices that it took out. The set is built anew, so that each cut is at its end. */
+static rangeset take_out(rangeset *set, const rangeset *named)
+{
+    rangeset kept = {0}, taken = {0};
+    vec_each(range, set) {
+        vec_push(&kept, *range);
+        int64_t index = rangeset_next(named, range->first - 1);
+        while (index >= 0 && index <= range->last) {
+            if (rangeset_remove(&kept, index))
+                rangeset_add(&taken, index);
+            int64_t next = rangeset_next(&kept, index);
+            index = next < 0 ? -1 : rangeset_next(named, next - 1);
+        }
+    }
+    rangeset_free(set);
+    *set = kept;
+    return taken;
+}
+
+bool fresh_subjobs_delete(struct server *server, struct job *job, const rangeset *named,
+                          const char *by)
+{
+    AUTO_RANGESET rangeset taken = take_out(&job->array->remaining, named);
+    if (taken.count == 0)
+        return false;
+    if (rangeset_size(&taken) > MAX_ACCOUNTED_SINGLY)
+        account_range_deletion(server, job, named, by);
+    else
+        for (int64_t index = -1; (index = rangeset_next(&taken, index)) >= 0;)
+            account_deletion(server, job, index, by);
+    job->array->failed = true;
+    depend_notify(server, job, INDEX_NONE);
     return true;
 }
 

@@ -39,6 +39,10 @@ void array_succeed(struct server *server, struct job *job);
 bool subjob_delete(struct server *server, struct job *job, int64_t index, const char *by,
                    bool force);
 
+/* The same for all of `named` that have never started, in one pass. False if there are none. */
+bool fresh_subjobs_delete(struct server *server, struct job *job, const rangeset *named,
+                          const char *by);
+
 /* Deletes a job that has not started, of the server's own accord. */
 void job_abort(struct server *server, struct job *job, const char *why);
 

@@ -4,7 +4,9 @@
 
 enum {
     /* Each subjob of a range is looked at, so one request may name only so many. */
-    MAX_NAMED_SUBJOBS = 4000000
+    MAX_NAMED_SUBJOBS = 4000000,
+    /* An array's waiting indices may be in many pieces, which a change has to move. */
+    RANGES_FOR_A_SUBJOB = 16,
 };
 
 bool target_find(struct request *request, const char *text, struct target *target,
@@ -64,6 +66,7 @@ static bool check_subjobs(const struct target *target, unsigned flags, int64_t *
     int64_t named = rangeset_size(&target->id.indices);
     int64_t existing = rangeset_size(&target->job->array->submitted);
     *budget -= named < existing ? named : existing;
+    *budget -= (int64_t)target->job->array->remaining.count / RANGES_FOR_A_SUBJOB;
     if (*budget < 0)
         return fail_with(err, E_INVALID_REQUEST, ": one command may name at most %d subjobs",
                          MAX_NAMED_SUBJOBS);

@@ -124,3 +124,15 @@ def test_a_long_listing_has_every_subjob_once_and_in_order(cluster):
     jobs = json.loads(cluster.run("qstat", "-xt", "-F", "json").stdout)["Jobs"]
     assert list(jobs) == [before, array, *(subjob(array, i) for i in range(1, 2501)), after]
     assert sum(job["job_state"] == "X" for job in jobs.values()) == 301
+
+
+def test_huge_ranges_are_deleted_at_one_stroke(cluster):
+    array = cluster.qsub("-h", "-J", "1-1000000", "--", "true")
+    follower = cluster.qsub("-W", f"depend=afterany:{subjob(array, 77)}", "--", "true")
+    for indices in ("1-1000000:2", "5-999995", "1-2"):
+        cluster.run("qdel", subjob(array, indices))
+    assert cluster.job(array)["array_indices_remaining"] == "4,999996,999998,1000000"
+    assert cluster.wait_finished(follower)["Exit_status"] == 0
+    cluster.accounting(subjob(array, 2), until="D")
+    ranges = [r.fields["array_indices"] for r in cluster.accounting(array) if r.type == "D"]
+    assert ranges == ["1-999999:2", "5-999995"]
