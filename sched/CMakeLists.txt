@@ -35,6 +35,8 @@ target_link_libraries(sched PUBLIC hooks)
 add_executable(pbs_sched main.c)
 target_link_libraries(pbs_sched sched)
 
+add_subdirectory(simulate)
+
 add_library(sched_under_test INTERFACE)
 target_link_libraries(sched_under_test INTERFACE sched common_test_helpers)
 unit_tests(sched_under_test)

@@ -1,3 +1,7 @@
+# What the subcommands share with those that are programs of their own.
+add_library(quiver_words STATIC node_spec.c report.c usage.c)
+target_link_libraries(quiver_words PUBLIC common)
+
 add_executable(quiver
     daemon.c
     database.c
@@ -6,12 +10,11 @@ add_executable(quiver
     home.c
     link.c
     main.c
-    node_spec.c
     nodes.c
     process.c
     programs.c
-    report.c
+    simulate.c
     spawn.c
     status.c
     up.c)
-target_link_libraries(quiver admin client)
+target_link_libraries(quiver quiver_words admin client)

@@ -1,15 +1,9 @@
 /* quiver: sets up and runs a cluster. */
 #include <signal.h>
-#include <unistd.h>
 
 #include "cmds/admin/import.h"
-#include "cmds/quiver/report.h"
 #include "cmds/quiver/subcommand.h"
 #include "common/conf.h"
-
-enum {
-    USAGE_STATUS = 2
-};
 
 static const struct subcommand import_subcommand = {
     .name = "import",
@@ -18,38 +12,15 @@ static const struct subcommand import_subcommand = {
 };
 
 static const struct subcommand *const subcommands[] = {
-    &up_subcommand, &env_subcommand, &status_subcommand, &down_subcommand, &import_subcommand,
+    &up_subcommand,   &env_subcommand,    &status_subcommand,
+    &down_subcommand, &import_subcommand, &simulate_subcommand,
 };
-
-static _Noreturn void refuse_usage(const char *subcommand, const char *problem, const char *word)
-{
-    note("%s%s. See `quiver %s%s--help`", problem, word, subcommand, *subcommand ? " " : "");
-    _exit(USAGE_STATUS);
-}
-
-int next_option(int argc, char **argv, const struct option *options, int operands)
-{
-    int option = getopt_long(argc, argv, ":", options, NULL);
-    if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
-        refuse_usage(argv[0], "unknown option -", (char[]){(char)optopt, '\0'});
-    if (option == '?')
-        refuse_usage(argv[0], "unknown option ", argv[optind - 1]);
-    if (option == ':')
-        refuse_usage(argv[0], "a value must follow ", argv[optind - 1]);
-    if (option != -1)
-        return option;
-    if (argc - optind > operands)
-        refuse_usage(argv[0], "unexpected argument ", argv[optind + operands]);
-    if (argc - optind < operands)
-        refuse_usage(argv[0], "an argument is missing", "");
-    return 0;
-}
 
 static int print_overview(void)
 {
     puts("usage: quiver COMMAND [OPTION]...\n");
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
-        printf("  %-8s%s\n", subcommands[i]->name, subcommands[i]->summary);
+        printf("  %-10s%s\n", subcommands[i]->name, subcommands[i]->summary);
     puts("\n`quiver COMMAND --help` describes each.");
     return 0;
 }

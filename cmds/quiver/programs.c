@@ -15,7 +15,7 @@ enum {
     COPY_SIZE = 1 << 30
 };
 
-static char *own_folder(void)
+char *own_folder(void)
 {
     char *path = realpath("/proc/self/exe", NULL);
     if (!path)

@@ -3,6 +3,9 @@
 
 #include "cmds/quiver/home.h"
 
+/* The folder of this program, with links resolved. The caller frees it. */
+char *own_folder(void);
+
 /* Gives the folder whose bin/ holds them, for PBS_EXEC; the caller frees it. If some of the
  * cluster's users could not run them where they are, that is the home, with fresh copies. */
 char *programs_place(const struct home *home);

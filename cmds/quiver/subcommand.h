@@ -1,7 +1,7 @@
 /* `quiver NAME ...`. To add one, define it in a file of its own and list it here and in main.c. */
 #pragma once
 
-#include <getopt.h>
+#include "cmds/quiver/usage.h"
 
 struct subcommand {
     const char *name;
@@ -13,12 +13,9 @@ struct subcommand {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct subcommand up_subcommand, env_subcommand, status_subcommand, down_subcommand;
+extern const struct subcommand up_subcommand, env_subcommand, status_subcommand, down_subcommand,
+    simulate_subcommand;
 
 #define DIR_HELP                                                                                   \
     "  --dir D   The cluster's folder. The default is /var/lib/quiver for root, and\n"             \
     "            $XDG_STATE_HOME/quiver or ~/.local/state/quiver for other users.\n"
-
-/* The `val` of the next long option, with its argument in `optarg`, or 0 after the last. Refuses
- * an unknown option, and any other number of operands than `operands`; they begin at `optind`. */
-int next_option(int argc, char **argv, const struct option *options, int operands);

@@ -1,0 +1,15 @@
+/* Reading a subcommand's options. */
+#pragma once
+
+#include <getopt.h>
+
+enum {
+    ANY_OPERANDS = -1
+};
+
+/* The `val` of the next long option, with its argument in `optarg`, or 0 after the last. Refuses
+ * an unknown option, and any other number of operands than `operands`; they begin at `optind`. */
+int next_option(int argc, char **argv, const struct option *options, int operands);
+
+/* Exits with status 2, after `problem` and `word`. `subcommand` may be "". */
+_Noreturn void refuse_usage(const char *subcommand, const char *problem, const char *word);

@@ -1,0 +1,45 @@
+/* The ways in which each job of a trace can run on a site: as recorded, and as a flexible job. */
+#pragma once
+
+#include "sched/simulate/site.h"
+
+/* Amdahl's law, from the recorded size: on k times the cpus, a job takes
+ * serial + (1 - serial) / k of its time. */
+struct model {
+    VEC(double) sizes; /* multiples of the recorded cpus, in the order of the members */
+    double serial;
+};
+
+/* One request that fits the idle site. */
+struct way {
+    char *select;
+    props resources; /* its Resource_List, without a walltime */
+    int64_t ncpus;
+    double time; /* as a multiple of the recorded one */
+};
+
+struct ways {
+    struct way recorded; /* its select is NULL if it does not fit */
+    VEC(struct way) members;
+};
+
+struct menu {
+    VEC(struct ways) by_need;
+    strings ignored; /* what jobs ask for, but no node has */
+};
+
+void menu_create(struct menu *menu, const struct trace *trace, const struct site *site,
+                 const struct model *model);
+void menu_free(struct menu *menu);
+
+static inline const struct ways *menu_ways(const struct menu *menu, const struct trace_job *job)
+{
+    return &menu->by_need.items[job->need->index];
+}
+
+/* A recorded run time or walltime, for this way. 0 stays 0. */
+int64_t way_scale(const struct way *way, int64_t seconds);
+
+/* A `shape` message, without its end. */
+void begin_shape(struct writer *out, int64_t id, const struct way *way, const char *queue,
+                 int64_t walltime);

@@ -1,0 +1,161 @@
+#include "sched/simulate/options.h"
+
+#include <getopt.h>
+#include <unistd.h>
+
+#include "cmds/quiver/report.h"
+#include "cmds/quiver/usage.h"
+#include "common/attribute.h"
+
+static const char HELP[] =
+    "usage: quiver simulate [OPTION]... TRACE...\n"
+    "\n"
+    "Replays a trace through the scheduler, and prints how long its jobs would wait.\n"
+    "TRACE is a PBS accounting log, a folder of them, or a file in the Standard Workload\n"
+    "Format; gzipped or not; - for standard input.\n"
+    "\n"
+    "  --node NAME:RES=VALUE...  Nodes, as in 20*big:ncpus=80:mem=500gb or n[01-48]:ncpus=12.\n"
+    "                            Repeat it. The default is what the trace shows.\n"
+    "  --set [QUEUE:]ATTR=VALUE  Policy, as qmgr takes it: backfill_depth, job_sort_formula,\n"
+    "                            node_sort_key, run limits, a queue's Priority.\n"
+    "  --flexible PERCENT,...    The share of the jobs that become job sets (0).\n"
+    "  --pick PICK,...           Their job_set_pick: order (the default) or earliest_finish.\n"
+    "  --sizes MULTIPLE,...      Their members, in multiples of the recorded cpus (2,1,0.5,0.25).\n"
+    "  --serial SHARE            The share of a run that more cpus do not shorten (0.2).\n"
+    "  --seed N                  Chooses which jobs are flexible (1).\n"
+    "  --repeats N               Gives the means over N seeds, from that one on (1).\n"
+    "  --skip-damaged            Leaves out lines that cannot be read, instead of stopping.\n"
+    "  --json                    Prints JSON.\n";
+
+enum {
+    MAX_SIZES = 256,
+    MAX_REPEATS = 1000,
+};
+
+static double read_number(const char *option, const char *text, double least, double most)
+{
+    char *end = NULL;
+    double number = strtod(text, &end);
+    if (end == text || *end || !(number >= least && number <= most))
+        die("%s takes a number from %g to %g, not '%s'", option, least, most, text);
+    return number;
+}
+
+static int64_t read_whole(const char *option, const char *text, int least, int most)
+{
+    int64_t number = 0;
+    if (!text_to_int(text, &number) || number < least || number > most)
+        die("%s takes a whole number from %d to %d, not '%s'", option, least, most, text);
+    return number;
+}
+
+static strings read_list(const char *option, const char *text)
+{
+    strings items = text_split(text, ',');
+    if (!items.count)
+        die("%s takes a value", option);
+    return items;
+}
+
+static void read_percents(struct options *options, const char *text)
+{
+    AUTO_STRINGS strings items = read_list("--flexible", text);
+    vec_each(item, &items) {
+        char *last = *item + strlen(*item) - 1;
+        bool marked = *last == '%';
+        if (marked)
+            *last = '\0';
+        double percent = read_number("--flexible", *item, 0, 100);
+        if (!marked && percent > 0 && percent < 1)
+            die("--flexible takes a percentage: write %g, or else %g%%", percent * 100, percent);
+        vec_push(&options->percents, percent);
+    }
+}
+
+static void read_picks(struct options *options, const char *text)
+{
+    options->picks = read_list("--pick", text);
+    vec_each(pick, &options->picks) {
+        const char *expected = job_attributes[JOB_SET_PICK].check(*pick);
+        if (expected)
+            die("--pick takes %s, not '%s'", expected, *pick);
+    }
+}
+
+static void read_sizes(struct model *model, const char *text)
+{
+    AUTO_STRINGS strings items = read_list("--sizes", text);
+    if (items.count < 2 || items.count > MAX_SIZES)
+        die("--sizes takes from 2 to %d sizes", MAX_SIZES);
+    vec_each(item, &items)
+        vec_push(&model->sizes, read_number("--sizes", *item, 0.001, 1000));
+}
+
+void options_read(struct options *options, int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"node", required_argument, NULL, 'n'},     {"set", required_argument, NULL, 'a'},
+        {"flexible", required_argument, NULL, 'f'}, {"pick", required_argument, NULL, 'p'},
+        {"sizes", required_argument, NULL, 'z'},    {"serial", required_argument, NULL, 'l'},
+        {"seed", required_argument, NULL, 's'},     {"repeats", required_argument, NULL, 'r'},
+        {"skip-damaged", no_argument, NULL, 'd'},   {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},           {0},
+    };
+    const char *percents = "0", *picks = "order", *sizes = "2,1,0.5,0.25";
+    *options = (struct options){.model.serial = 0.2, .seed = 1, .repeats = 1};
+    for (int option; (option = next_option(argc, argv, known, ANY_OPERANDS));) {
+        switch (option) {
+        case 'n':
+            vec_push(&options->nodes, xstrdup(optarg));
+            break;
+        case 'a':
+            vec_push(&options->settings, xstrdup(optarg));
+            break;
+        case 'f':
+            percents = optarg;
+            break;
+        case 'p':
+            picks = optarg;
+            break;
+        case 'z':
+            sizes = optarg;
+            break;
+        case 'l':
+            options->model.serial = read_number("--serial", optarg, 0, 1);
+            break;
+        case 's':
+            options->seed = read_whole("--seed", optarg, 0, INT32_MAX);
+            break;
+        case 'r':
+            options->repeats = read_whole("--repeats", optarg, 1, MAX_REPEATS);
+            break;
+        case 'd':
+            options->skip_damaged = true;
+            break;
+        case 'j':
+            options->json = true;
+            break;
+        default:
+            fputs(HELP, stdout);
+            fflush(stdout);
+            _exit(0);
+        }
+    }
+    if (optind == argc)
+        refuse_usage("simulate", "a trace is missing", "");
+    for (int i = optind; i < argc; i++)
+        vec_push(&options->paths, xstrdup(argv[i]));
+    read_percents(options, percents);
+    read_picks(options, picks);
+    read_sizes(&options->model, sizes);
+}
+
+void options_free(struct options *options)
+{
+    strings_free(&options->paths);
+    strings_free(&options->nodes);
+    strings_free(&options->settings);
+    strings_free(&options->picks);
+    vec_free(&options->percents);
+    vec_free(&options->model.sizes);
+}

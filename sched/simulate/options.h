@@ -1,0 +1,17 @@
+/* The command line of `quiver simulate`. */
+#pragma once
+
+#include "sched/simulate/menu.h"
+
+struct options {
+    strings paths, nodes, settings;
+    VEC(double) percents;
+    strings picks;
+    struct model model;
+    int64_t seed, repeats;
+    bool skip_damaged, json;
+};
+
+/* Ends the command after --help, and on an error. */
+void options_read(struct options *options, int argc, char **argv);
+void options_free(struct options *options);

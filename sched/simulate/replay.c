@@ -1,0 +1,240 @@
+#include "sched/simulate/replay.h"
+
+#include "sched/simulate/core.h"
+#include "sched/table.h"
+
+/* The clock starts here, since the scheduler takes a time of 0 for none. */
+#define EPOCH ((int64_t)1)
+#define NEVER INT64_MAX
+
+/* As at the server, members that ask the same of the same queue share a shape. */
+struct shared_shape {
+    struct shape_key {
+        const struct way *way;
+        const char *queue;
+        int64_t walltime;
+    } key;
+    int64_t id;
+    size_t holders;
+    UT_hash_handle hh;
+};
+
+struct replay {
+    const struct trace *trace;
+    const struct menu *menu;
+    const struct scenario *scenario;
+    struct outcome *outcomes;
+    struct core core;
+    struct shared_shape *shapes;
+    int64_t shape_count;
+    int64_t now, wake;
+    size_t arrived, ended;
+    VEC(size_t) running; /* the one that ends first is last */
+};
+
+static struct shared_shape *shape_of(struct replay *replay, size_t index, const struct way *way)
+{
+    const struct trace_job *job = &replay->trace->jobs.items[index];
+    struct shape_key key = {way, job->queue, way_scale(way, job->walltime)};
+    struct shared_shape *shape = NULL;
+    HASH_FIND(hh, replay->shapes, &key, sizeof key, shape);
+    if (shape)
+        return shape;
+    shape = NEW(struct shared_shape);
+    shape->key = key;
+    shape->id = ++replay->shape_count;
+    HASH_ADD(hh, replay->shapes, key, sizeof key, shape);
+    begin_shape(&replay->core.out, shape->id, way, key.queue, key.walltime);
+    core_send(&replay->core);
+    return shape;
+}
+
+static void release_shape(struct replay *replay, size_t index, const struct way *way)
+{
+    struct shared_shape *shape = shape_of(replay, index, way);
+    if (--shape->holders)
+        return;
+    frame_begin(&replay->core.out, "shape.gone");
+    put_int(&replay->core.out, "shape", shape->id);
+    core_send(&replay->core);
+    HASH_DEL(replay->shapes, shape);
+    free(shape);
+}
+
+static const struct ways *ways_of(const struct replay *replay, size_t index)
+{
+    return menu_ways(replay->menu, &replay->trace->jobs.items[index]);
+}
+
+static const struct way *members_of(const struct replay *replay, size_t index, size_t *count)
+{
+    const struct ways *ways = ways_of(replay, index);
+    bool flexible = replay->outcomes[index].flexible;
+    *count = flexible ? ways->members.count : 1;
+    return flexible ? ways->members.items : &ways->recorded;
+}
+
+static struct writer *begin_about(struct replay *replay, const char *op, size_t index)
+{
+    struct writer *out = &replay->core.out;
+    frame_begin(out, op);
+    put_int(out, "job", (int64_t)index + 1);
+    put_int(out, "index", -1);
+    return out;
+}
+
+static void put_identity(struct writer *out, const struct trace_job *job)
+{
+    put_str(out, "owner", job->owner);
+    put_str(out, "group", job->group);
+    put_str(out, "project", job->project);
+}
+
+/* From 0 to 100, by SplitMix64, which gives the same on every machine. */
+static double draw(uint64_t seed, size_t index)
+{
+    uint64_t bits = ((seed << 32) + index + 1) * 0x9E3779B97F4A7C15;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+    return (double)((bits ^ bits >> 31) >> 32) * 0x1p-32 * 100;
+}
+
+static void submit(struct replay *replay, size_t index)
+{
+    const struct ways *ways = ways_of(replay, index);
+    if (!ways->recorded.select)
+        return;
+    replay->outcomes[index].flexible =
+        ways->members.count > 1 && draw(replay->scenario->seed, index) < replay->scenario->percent;
+    size_t count = 0;
+    const struct way *members = members_of(replay, index, &count);
+    for (size_t i = 0; i < count; i++)
+        shape_of(replay, index, &members[i])->holders++;
+    struct writer *out = begin_about(replay, "candidate", index);
+    put_identity(out, &replay->trace->jobs.items[index]);
+    put_int(out, "rank", (int64_t)index + 1);
+    put_int(out, "count", 1);
+    put_str(out, "pick", replay->scenario->pick);
+    put_list(out, "members");
+    for (size_t i = 0; i < count; i++) {
+        put_map(out, NULL);
+        put_int(out, "member", (int64_t)i + 1);
+        put_int(out, "shape", shape_of(replay, index, &members[i])->id);
+        put_int(out, "since", replay->now);
+        put_end(out);
+    }
+    put_end(out);
+    core_send(&replay->core);
+}
+
+static void add_running(struct replay *replay, size_t index)
+{
+    size_t at = replay->running.count;
+    while (at && replay->outcomes[replay->running.items[at - 1]].end <= replay->outcomes[index].end)
+        at--;
+    vec_insert(&replay->running, at, index);
+}
+
+static void start(struct replay *replay, const wire_value *proposal)
+{
+    size_t index = (size_t)get_int(proposal, "job", 0) - 1, count = 0;
+    const struct trace_job *job = &replay->trace->jobs.items[index];
+    const struct way *members = members_of(replay, index, &count);
+    struct outcome *outcome = &replay->outcomes[index];
+    outcome->way = &members[get_int(proposal, "member", 1) - 1];
+    outcome->start = replay->now - EPOCH;
+    outcome->end = outcome->start + way_scale(outcome->way, job->runtime);
+    add_running(replay, index);
+
+    struct writer *out = begin_about(replay, "run", index);
+    put_int(out, "shape", shape_of(replay, index, outcome->way)->id);
+    put_identity(out, job);
+    put_int(out, "started", replay->now);
+    put_value(out, "nodes", get(proposal, "nodes"));
+    core_send(&replay->core);
+    begin_about(replay, "candidate.gone", index);
+    core_send(&replay->core);
+    for (size_t i = 0; i < count; i++)
+        if (&members[i] != outcome->way)
+            release_shape(replay, index, &members[i]);
+}
+
+static void finish(struct replay *replay, size_t index)
+{
+    begin_about(replay, "run.gone", index);
+    core_send(&replay->core);
+    release_shape(replay, index, replay->outcomes[index].way);
+    replay->ended++;
+}
+
+/* True if the pass started jobs, after which the scheduler expects another. */
+static bool schedule(struct replay *replay)
+{
+    struct core *core = &replay->core;
+    bool started = false;
+    core_sync(core, replay->now);
+    for (struct message *message; (message = core_receive(core)); message_free(message)) {
+        if (text_equal(message->op, "start"))
+            start(replay, message->body);
+        else if (text_equal(message->op, "wake"))
+            replay->wake = get_int(message->body, "at", 0);
+        started |= text_equal(message->op, "pass.end");
+    }
+    if (started) {
+        frame_begin(&core->out, "pass.done");
+        core_send(core);
+    }
+    return started;
+}
+
+static int64_t next_arrival(const struct replay *replay)
+{
+    const struct trace *trace = replay->trace;
+    return replay->arrived < trace->jobs.count
+               ? EPOCH + trace->jobs.items[replay->arrived].submitted
+               : NEVER;
+}
+
+static int64_t next_end(const struct replay *replay)
+{
+    size_t count = replay->running.count;
+    return count ? EPOCH + replay->outcomes[replay->running.items[count - 1]].end : NEVER;
+}
+
+/* False when nothing can change any more: what waits on an idle cluster is over a limit. */
+static bool advance(struct replay *replay)
+{
+    int64_t arrival = next_arrival(replay), end = next_end(replay);
+    int64_t next = arrival < end ? arrival : end;
+    if (next == NEVER)
+        return false;
+    bool woken = end != NEVER && replay->wake > replay->now && replay->wake < next;
+    replay->now = woken ? replay->wake : next;
+    while (next_end(replay) == replay->now)
+        finish(replay, replay->running.items[--replay->running.count]);
+    while (next_arrival(replay) == replay->now)
+        submit(replay, replay->arrived++);
+    return true;
+}
+
+struct outcome *replay(const struct experiment *experiment, const struct scenario *scenario,
+                       struct progress *progress)
+{
+    size_t count = experiment->trace->jobs.count;
+    struct replay replay = {
+        .trace = experiment->trace,
+        .menu = experiment->menu,
+        .scenario = scenario,
+        .outcomes = xcalloc(count, sizeof(struct outcome)),
+    };
+    core_start(&replay.core, experiment->site);
+    while (advance(&replay)) {
+        while (schedule(&replay))
+            continue;
+        progress_show(progress, replay.ended, count);
+    }
+    core_stop(&replay.core);
+    table_clear(replay.shapes, free);
+    vec_free(&replay.running);
+    return replay.outcomes;
+}

@@ -1,0 +1,153 @@
+#include "cmds/quiver/report.h"
+#include "common/attribute.h"
+#include "common/limit.h"
+#include "common/policy.h"
+#include "hooks/formula.h"
+#include "sched/simulate/site.h"
+
+/* What bears on the choice of jobs and nodes, once a job has been admitted. */
+static const char SIMULATED[] =
+    "backfill_depth job_sort_formula node_sort_key Priority resources_available max_run "
+    "max_run_res max_running max_user_run max_group_run max_user_res max_group_res";
+
+struct setting {
+    const char *text;
+    const struct attribute *attribute;
+    const struct resource *resource; /* of a group */
+    props *object;
+};
+
+static struct site_queue *find_queue(const struct site *site, const char *name)
+{
+    vec_each(queue, &site->queues)
+        if (text_equal(queue->name, name))
+            return queue;
+    return NULL;
+}
+
+static void add_queues(struct site *site, const struct trace *trace)
+{
+    vec_each(job, &trace->jobs) {
+        if (find_queue(site, job->queue))
+            continue;
+        struct site_queue queue = {.name = job->queue};
+        props_set(&queue.attributes, "started", "True");
+        vec_push(&site->queues, queue);
+    }
+}
+
+static _Noreturn void refuse_queue(const struct site *site, const char *setting)
+{
+    AUTO_BUF struct buf names = {0};
+    vec_each(queue, &site->queues) {
+        buf_separate(&names, ", ");
+        buf_add_text(&names, queue->name);
+    }
+    die("--set %s: the trace has no such queue, only %s", setting, buf_text(&names));
+}
+
+/* `target` is [QUEUE:]ATTRIBUTE[.RESOURCE]. */
+static void find_target(struct site *site, char *target, struct setting *setting)
+{
+    char *name = strrchr(target, ':');
+    if (name) {
+        *name++ = '\0';
+        struct site_queue *queue = find_queue(site, target);
+        if (!queue)
+            refuse_queue(site, setting->text);
+        setting->object = &queue->attributes;
+        setting->attribute = attribute_find(KIND_QUEUE, name);
+    } else {
+        name = target;
+        const struct attribute *of_server = attribute_find(KIND_SERVER, name);
+        setting->object = of_server ? &site->server : &site->sched;
+        setting->attribute = of_server ? of_server : attribute_find(KIND_SCHED, name);
+    }
+    if (!setting->attribute)
+        die("--set %s: %s has no attribute %s", setting->text,
+            name == target ? "the server or the scheduler" : "a queue", name);
+    if (text_equal(setting->attribute->name, "job_set_pick"))
+        die("--set %s: give it as --pick", setting->text);
+    if (!text_has_word(SIMULATED, setting->attribute->name))
+        die("--set %s: %s is not simulated", setting->text, setting->attribute->name);
+    if (!(setting->attribute->flags & ATTR_RESOURCES))
+        return;
+    const char *dot = strchr(name, '.');
+    setting->resource = dot ? resource_find(&site->resources, dot + 1) : NULL;
+    if (!setting->resource || !value_type_is_numeric(setting->resource->type))
+        die("--set %s: it takes a resource that is counted, as in %s.ncpus", setting->text,
+            setting->attribute->name);
+}
+
+/* NULL on an error. */
+static char *canonical_value(const struct setting *setting, const char *text, struct error *err)
+{
+    const struct attribute *attribute = setting->attribute;
+    const struct resource *resource = setting->resource;
+    int64_t amount = 0;
+    if (attribute->flags & ATTR_LIMITS)
+        return limit_list_edit(attribute->name, resource ? resource->type : TYPE_LONG, NULL, "=",
+                               text, err);
+    if (!resource)
+        return attribute_parse(attribute, text, err);
+    return resource_parse_value(resource, attribute->name, text, &amount, err)
+               ? value_canonical(resource->type, text)
+               : NULL;
+}
+
+static void apply(struct site *site, const char *text)
+{
+    struct setting setting = {.text = text};
+    struct error err;
+    AUTO_FREE char *target = xstrdup(text);
+    char *given = strchr(target, '=');
+    if (!given)
+        die("--set %s: expected [QUEUE:]ATTRIBUTE=VALUE", text);
+    *given++ = '\0';
+    find_target(site, text_trim(target), &setting);
+    AUTO_FREE char *value = canonical_value(&setting, text_unquote(text_trim(given)), &err);
+    if (!value)
+        die("--set %s: %s", text, err.text);
+    if (setting.resource)
+        props_set_in(setting.object, setting.attribute->name, setting.resource->name, value);
+    else
+        props_set(setting.object, setting.attribute->name, value);
+}
+
+static void check_formula(const struct site *site)
+{
+    const char *text = props_get(&site->server, "job_sort_formula");
+    struct error err;
+    if (!text)
+        return;
+    struct expr *formula = formula_compile(text, FORMULA_JOB_SORT, &site->resources, &err);
+    if (!formula)
+        die("%.*s", (int)strcspn(err.text, "\n"), err.text);
+    if (formula_reads(formula, FORMULA_FAIRSHARE_FACTOR))
+        die("fairshare_factor is not simulated");
+    expr_free(formula);
+}
+
+static void check_sort_keys(const struct site *site)
+{
+    AUTO_STRINGS strings keys = text_split(props_get(&site->sched, "node_sort_key"), ',');
+    struct node_sort_key key;
+    vec_each(text, &keys)
+        if (node_sort_key_parse(*text, &key) && !site_offers(site, key.resource))
+            die("node_sort_key: no node has %s", key.resource);
+}
+
+void site_set_policy(struct site *site, const struct trace *trace, const strings *settings)
+{
+    add_queues(site, trace);
+    vec_each(text, settings)
+        apply(site, *text);
+    check_formula(site);
+    check_sort_keys(site);
+}
+
+const char *site_sched_value(const struct site *site, const char *name)
+{
+    const char *value = props_get(&site->sched, name);
+    return value ? value : attribute_find(KIND_SCHED, name)->fallback;
+}

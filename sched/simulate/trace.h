@@ -1,0 +1,67 @@
+/* The jobs of a trace, whatever its format, and what it tells of the machine that ran them. */
+#pragma once
+
+#include <uthash.h>
+
+#include "common/lines.h"
+#include "common/select.h"
+
+/* Bounds the times and cpu counts of a trace, so that their sums cannot overflow. */
+#define TRACE_MAX_NUMBER ((int64_t)1 << 36)
+
+/* What all jobs share that ask the same of nodes. */
+struct need {
+    char *key;
+    size_t index; /* in order of first use */
+    select_spec select;
+    char *place;
+    bool loose; /* single cpus, anywhere: one part, whose chunks may be merged */
+    UT_hash_handle hh;
+};
+
+struct trace_job {
+    int64_t submitted, runtime;
+    int64_t walltime; /* 0 if it asked for none */
+    const struct need *need;
+    const char *queue, *owner, *group, *project; /* see trace_name */
+    size_t position;                             /* in the files */
+};
+
+/* A node was seen to take on, or with negative amounts to shed, that much work. */
+struct sighting {
+    const char *node;
+    int64_t time, ncpus, ngpus;
+};
+
+struct trace_name {
+    UT_hash_handle hh;
+    char text[];
+};
+
+struct trace {
+    const char *format;
+    VEC(struct trace_job) jobs; /* in order of submission */
+    struct need *needs;
+    struct trace_name *names;
+    VEC(struct sighting) sightings;
+    int64_t stated_ncpus; /* of the whole machine, or 0 */
+    int64_t origin;       /* what the present file's times count from */
+    bool has_filters;
+    size_t never_ran, damaged; /* left out */
+};
+
+/* Each path is a file or a folder of them. Ends the command on an error, or if it finds no job. */
+void trace_read(struct trace *trace, const strings *paths, bool skip_damaged);
+void trace_free(struct trace *trace);
+
+/* For the readers of the formats. */
+
+/* A copy that lives as long as the trace. Equal texts get the same pointer. */
+const char *trace_name(struct trace *trace, const char *text);
+
+const struct need *trace_need(struct trace *trace, const select_spec *select, const char *place,
+                              bool loose);
+void trace_add_job(struct trace *trace, struct trace_job job);
+
+/* `start` says what a job of that run time took on a node, and when. */
+void trace_add_sighting(struct trace *trace, struct sighting start, int64_t runtime);
