@@ -1,5 +1,6 @@
 #include "server/targets.h"
 
+#include "common/id_limits.h"
 #include "server/state.h"
 
 enum {
@@ -116,6 +117,12 @@ void targets_act(struct request *request, target_action act, unsigned flags)
     put_list(&request->reply, "failures");
     visit(request, act, flags, &request->reply);
     put_end(&request->reply);
+}
+
+bool targets_are_few(const struct request *request, struct error *err)
+{
+    return get_list(request->body, "ids").size <= MAX_COSTLY_IDS ||
+           fail_with(err, E_PROTOCOL, ": this request may name at most %d jobs", MAX_COSTLY_IDS);
 }
 
 bool member_named(const struct request *request, const struct job *job, struct member **member,

@@ -6,11 +6,6 @@
 #include "common/attribute.h"
 #include "common/jobid.h"
 
-/* Keeps a request, and a reply that refuses every id, well within a frame. */
-enum {
-    MAX_BATCH = 10000
-};
-
 static bool is_job_id(const char *text)
 {
     AUTO_JOBID struct jobid id = {0};
@@ -60,7 +55,7 @@ static void send_batch(struct client *client, const struct control *control, cha
 int control_jobs(const struct control *control, char **ids, int count)
 {
     struct client client;
-    int status = 0, most = control->one_at_a_time ? 1 : MAX_BATCH;
+    int status = 0, most = control->most_ids ? control->most_ids : MAX_IDS;
     client_open(&client, program_invocation_short_name);
     vec_each(server, &control->servers)
         client_require_server(&client, *server);

@@ -3,6 +3,7 @@
 
 #include "cmds/client/client.h"
 #include "cmds/jobs/report.h"
+#include "common/id_limits.h"
 
 struct control {
     const char *op;
@@ -15,7 +16,7 @@ struct control {
     const void *fields;
 
     strings servers;     /* named by destinations, so each must be this cluster's */
-    bool one_at_a_time;  /* the request takes a single id */
+    int most_ids;        /* in one request, if fewer than MAX_IDS */
     bool names_finished; /* "Job has finished" is followed by the id */
     int refused_status;  /* for whatever the server refuses; 0 is the error's own */
 };

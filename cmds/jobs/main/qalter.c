@@ -48,6 +48,7 @@ static int alter(struct options *options, const member_list *members, char **ids
     report_each(&options->warnings);
     struct alteration alteration = {.options = options, .members = replaces ? members : NULL};
     struct control control = {.op = "job.alter",
+                              .most_ids = MAX_COSTLY_IDS,
                               .member = options->member,
                               .put_fields = put_alteration,
                               .fields = &alteration,

@@ -15,7 +15,7 @@ static const char help[] =
 int main(int argc, char **argv)
 {
     static const struct option long_options[] = {{"member", required_argument, NULL, 'm'}, {0}};
-    struct control control = {.op = "job.move", .key = "queue"};
+    struct control control = {.op = "job.move", .most_ids = MAX_COSTLY_IDS, .key = "queue"};
     AUTO_STRINGS strings servers = {0};
     struct error err;
     answer_standard_options(argc, argv, help);

@@ -25,7 +25,8 @@ static void put_note(struct writer *request, const void *fields)
 int main(int argc, char **argv)
 {
     struct note note = {0};
-    struct control control = {.op = "job.message", .put_fields = put_note, .fields = &note};
+    struct control control = {
+        .op = "job.message", .most_ids = MAX_COSTLY_IDS, .put_fields = put_note, .fields = &note};
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "OE")) != -1;) {
         if (letter == '?')

@@ -17,7 +17,7 @@ enum {
 int main(int argc, char **argv)
 {
     struct control control = {
-        .op = "job.run", .key = "nodes", .one_at_a_time = true, .refused_status = EXIT_REFUSED};
+        .op = "job.run", .key = "nodes", .most_ids = 1, .refused_status = EXIT_REFUSED};
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "aH:")) != -1;) {
         if (letter == '?')

@@ -12,7 +12,8 @@ static const char help[] =
 
 int main(int argc, char **argv)
 {
-    struct control control = {.op = "job.signal", .key = "signal", .text = "SIGTERM"};
+    struct control control = {
+        .op = "job.signal", .most_ids = MAX_COSTLY_IDS, .key = "signal", .text = "SIGTERM"};
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "s:")) != -1; control.text = optarg)
         if (letter != 's')
