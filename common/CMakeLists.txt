@@ -23,6 +23,7 @@ add_library(common STATIC
     select.c
     size.c
     spawn.c
+    tether.c
     text.c
     unix_socket.c
     utf8.c

@@ -1,5 +1,6 @@
 add_library(mom STATIC
     hook_call.c
+    descriptor.c
     record.c
     run_key.c
     agent/host_hooks.c
@@ -20,12 +21,14 @@ add_library(mom STATIC
     shepherd/launch.c
     shepherd/live_output.c
     shepherd/login_shell.c
+    shepherd/mpi.c
     shepherd/owner.c
     shepherd/processes.c
     shepherd/salvage.c
     shepherd/spool.c
     shepherd/staging.c
     shepherd/supervisor.c
+    shepherd/tasks.c
     shepherd/usage.c)
 target_link_libraries(mom PUBLIC common_loop)
 

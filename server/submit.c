@@ -44,7 +44,7 @@ static bool check_program(struct submission *submission, struct error *err)
     put_strings(command, "arguments", &arguments);
     put_str(command, "submit_arguments", get_str(body, "submit_arguments"));
     put_end(command);
-    if (!script.data && arguments.count == 0)
+    if (!script.data && arguments.count == 0 && !get(get(body, "attributes"), "interactive"))
         return fail_with(err, E_INVALID_REQUEST, ": a job needs a script or a command");
     if (script.size > MAX_SCRIPT || variables.size > MAX_VARIABLES ||
         command->buf.size > MAX_COMMAND)

@@ -16,28 +16,34 @@ static sigset_t interruptions;
 /* Whichever comes first, the signal or the job's end, takes this for good and has the last word. */
 static pthread_mutex_t outcome = PTHREAD_MUTEX_INITIALIZER;
 
-/* A thread, since a signal handler could not safely talk to the server. */
-static void *delete_when_interrupted(void *id)
+void block_delete_job(const char *id)
 {
     struct client client;
     struct error err;
+    client_open(&client, "qsub");
+    struct writer *request = client_change(&client, "job.delete");
+    put_list(request, "ids");
+    put_str(request, NULL, id);
+    put_end(request);
+    AUTO_MESSAGE struct message *reply = client_call(&client);
+    wire_list failures = get_list(reply->body, "failures");
+    if (get_error(failures.size ? failures.ptr : reply->body, &err))
+        report("%s %s", err.text, id);
+    else
+        dprintf(STDOUT_FILENO, "Job %s is being deleted\n", id);
+    client_close(&client);
+}
+
+/* A thread, since a signal handler could not safely talk to the server. */
+static void *delete_when_interrupted(void *id)
+{
     int number = 0;
     sigwait(&interruptions, &number);
     pthread_mutex_lock(&outcome);
     /* A second signal ends the process at once. */
     pthread_sigmask(SIG_UNBLOCK, &interruptions, NULL);
     report("wait for job %s interrupted by signal %d", (char *)id, number);
-    client_open(&client, "qsub");
-    struct writer *request = client_change(&client, "job.delete");
-    put_list(request, "ids");
-    put_str(request, NULL, id);
-    put_end(request);
-    const wire_value *reply = client_call(&client)->body;
-    wire_list failures = get_list(reply, "failures");
-    if (get_error(failures.size ? failures.ptr : reply, &err))
-        report("%s %s", err.text, (char *)id);
-    else
-        dprintf(STDOUT_FILENO, "Job %s is being deleted\n", (char *)id);
+    block_delete_job(id);
     _exit(EXIT_INTERRUPTED);
 }
 

@@ -7,5 +7,8 @@
  * until block_wait returns. */
 void block_begin(const char *id);
 
+/* What an interruption does: deletes the job over a connection of its own, and says so. */
+void block_delete_job(const char *id);
+
 /* Gives the status that qsub exits with. */
 int block_wait(struct client *client, const char *id);

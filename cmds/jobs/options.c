@@ -31,8 +31,9 @@ static const struct {
     char letter;
     const char *advice;
 } foreign_options[] = {
-    {'I', "Quiver does not run interactive jobs"},        {'X', "Quiver does not forward X11"},
-    {'F', "write the script's arguments after its name"}, {'t', "submit an array with -J"},
+    {'X', "Quiver does not forward X11"},
+    {'F', "write the script's arguments after its name"},
+    {'t', "submit an array with -J"},
     {'w', "set the working directory with -d"},
 };
 
@@ -226,6 +227,8 @@ static void apply_flag(struct options *options, int letter)
 {
     if (letter == 'h')
         options_set(options, JOB_HOLD_TYPES, "u");
+    if (letter == 'I')
+        options_set(options, JOB_INTERACTIVE, "True");
     options->whole_environment |= letter == 'V';
     options->whole_nodes |= letter == 'n';
     options->silent |= letter == 'z';
@@ -262,7 +265,7 @@ bool options_parse(struct options *options, struct arguments *arguments, struct 
     static const struct option for_qsub[] = {{0}};
     bool altering = options->source == FROM_QALTER;
     const char *letters =
-        altering ? ":" SHARED_LETTERS "h:" : "+:" SHARED_LETTERS "C:d:fhJ:nq:v:Vz";
+        altering ? ":" SHARED_LETTERS "h:" : "+:" SHARED_LETTERS "C:d:fhIJ:nq:v:Vz";
     int after_options = 1;
     optind = 0;
     for (int letter; (letter = getopt_long(arguments->count, arguments->words, letters,

@@ -8,6 +8,8 @@ static const struct service {
     const char *name;
     void (*serve)(struct shepherds *shepherds, int fd, const wire_value *header);
 } services[] = {
+    {"task", shepherds_pass_stream},
+    {"terminal", shepherds_pass_stream},
     {NULL, NULL},
 };
 

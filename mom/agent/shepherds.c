@@ -15,6 +15,7 @@
 #include "common/log.h"
 #include "common/unix_socket.h"
 #include "mom/agent/owners.h"
+#include "mom/descriptor.h"
 #include "mom/layout.h"
 #include "mom/record.h"
 
@@ -29,6 +30,7 @@ struct post {
     struct shepherds *all;
     struct run_key key;
     struct channel *channel; /* NULL while no shepherd is connected */
+    int socket;              /* the channel's */
     ev_timer inspection;     /* runs while the run has neither a channel nor an outcome */
     bool ended;
     int salvages;
@@ -83,6 +85,7 @@ static void drop_post(struct shepherds *all, struct post *post)
 
 static void attend(struct post *post, int fd)
 {
+    post->socket = fd;
     post->channel = channel_open(post->all->loop, fd, &shepherd_handlers, post);
     ev_timer_stop(post->all->loop, &post->inspection);
     ledger_shepherd_came(post->all->ledger, post->key);
@@ -322,6 +325,24 @@ void shepherds_order(struct shepherds *all, struct run_key key, struct bytes fra
     struct post *post = find_post(all, key);
     if (post && post->channel)
         channel_send(post->channel, frames);
+}
+
+/* A caller whose stream is closed tries again, so a shepherd that is busy is not waited for. */
+void shepherds_pass_stream(struct shepherds *all, int stream, const wire_value *header)
+{
+    AUTO_WRITER struct writer out = {0};
+    struct run_key key;
+    struct post *post = get_run_key(header, &key) ? find_post(all, key) : NULL;
+    frame_begin(&out, "run.stream");
+    put_value(&out, "header", header);
+    frame_end(&out);
+    ssize_t sent = post && post->channel && !channel_unsent(post->channel)
+                       ? descriptor_send(post->socket, writer_bytes(&out), stream)
+                       : -1;
+    if (sent > 0 && (size_t)sent < out.buf.size)
+        channel_send(post->channel,
+                     (struct bytes){out.buf.data + sent, out.buf.size - (size_t)sent});
+    close(stream);
 }
 
 /* A shepherd that is still there sees its connection close and its record gone, and exits. */

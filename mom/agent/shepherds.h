@@ -23,3 +23,6 @@ void shepherds_close(struct shepherds *all);
 void shepherds_start(struct shepherds *all, struct run_key key, struct bytes order);
 void shepherds_order(struct shepherds *all, struct run_key key, struct bytes frames);
 void shepherds_forget(struct shepherds *all, struct run_key key);
+
+/* Hands a stream to the shepherd of the run that its header names, or else closes it. */
+void shepherds_pass_stream(struct shepherds *all, int stream, const wire_value *header);

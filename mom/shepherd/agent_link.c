@@ -1,10 +1,13 @@
 #include "mom/shepherd/agent_link.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "common/channel.h"
+#include "common/io.h"
 #include "common/log.h"
 #include "common/unix_socket.h"
+#include "mom/descriptor.h"
 #include "mom/layout.h"
 #include "mom/record.h"
 
@@ -17,6 +20,8 @@ struct agent_link {
     struct ev_loop *loop;
     struct run_key key;
     struct channel *channel; /* NULL while there is no agent */
+    int socket;
+    descriptors streams;
     void (*handle)(void *context, struct message *order);
     void *context;
     struct buf start, outcome;
@@ -50,7 +55,42 @@ static void on_closed(void *context, UNUSED const struct error *err)
         ev_timer_again(link->loop, &link->reconnect);
 }
 
-static const struct channel_handlers handlers = {on_order, on_closed};
+static ssize_t receive(void *state, void *bytes, size_t size)
+{
+    struct agent_link *link = state;
+    return descriptor_receive(link->socket, bytes, size, &link->streams);
+}
+
+static ssize_t transmit(void *state, const void *bytes, size_t size)
+{
+    return write(((struct agent_link *)state)->socket, bytes, size);
+}
+
+static void drop_streams(void *state)
+{
+    struct agent_link *link = state;
+    vec_each(stream, &link->streams)
+        close_indirect(stream);
+    vec_free(&link->streams);
+}
+
+static void use_socket(struct agent_link *link, int socket)
+{
+    static const struct channel_handlers handlers = {on_order, on_closed};
+    static const struct transport with_descriptors = {receive, transmit, drop_streams};
+    link->socket = socket;
+    link->channel = channel_open(link->loop, socket, &handlers, link);
+    channel_use_transport(link->channel, &with_descriptors, link);
+}
+
+int agent_link_take_stream(struct agent_link *link)
+{
+    if (link->streams.count == 0)
+        return -1;
+    int stream = link->streams.items[0];
+    vec_remove(&link->streams, 0);
+    return stream;
+}
 
 static void on_reconnect(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
@@ -62,7 +102,7 @@ static void on_reconnect(struct ev_loop *loop, ev_timer *timer, UNUSED int event
     run_frame_begin(&hello, "shepherd.hello", link->key);
     frame_end(&hello);
     ev_timer_stop(loop, timer);
-    link->channel = channel_open(loop, fd, &handlers, link);
+    use_socket(link, fd);
     send_frames(link, &hello.buf);
     send_frames(link, &link->start);
     send_frames(link, &link->outcome);
@@ -94,7 +134,7 @@ struct agent_link *agent_link_open(struct ev_loop *loop, struct run_key key)
 {
     struct agent_link *link = NEW(struct agent_link);
     *link = (struct agent_link){.loop = loop, .key = key};
-    link->channel = channel_open(loop, SHEPHERD_AGENT_FD, &handlers, link);
+    use_socket(link, SHEPHERD_AGENT_FD);
     ev_timer_init(&link->reconnect, on_reconnect, 0, RECONNECT_SECONDS);
     ev_timer_init(&link->sync, on_sync, 0, SYNC_AFTER_SECONDS);
     link->reconnect.data = link->sync.data = link;

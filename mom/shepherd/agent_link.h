@@ -17,6 +17,9 @@ void agent_link_close(struct agent_link *link);
 void agent_link_on_order(struct agent_link *link,
                          void (*handle)(void *context, struct message *order), void *context);
 
+/* The socket that came with a run.stream, for its handler to take; or -1. */
+int agent_link_take_stream(struct agent_link *link);
+
 /* Dropped while there is no agent. */
 void agent_link_send(struct agent_link *link, const struct writer *frames);
 

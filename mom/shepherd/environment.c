@@ -4,6 +4,8 @@
 #include <uthash.h>
 
 #include "common/conf.h"
+#include "mom/layout.h"
+#include "mom/shepherd/mpi.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -37,7 +39,7 @@ static bool is_stale(const char *setting)
     for (size_t i = 0; i < COUNT_OF(stale_prefixes); i++)
         if (text_starts_with(setting, stale_prefixes[i]))
             return true;
-    return false;
+    return text_starts_with(setting, MPI_HOST_FILE "=") && strstr(setting, "/" NODES_FOLDER "/");
 }
 
 static void set_submitted(struct variable **table, struct bytes variables)
@@ -64,6 +66,7 @@ static void set_own(struct variable **table, const struct job *job, const char *
                     const char *folder)
 {
     AUTO_FREE char *threads = xasprintf("%" PRId64, thread_count(job));
+    AUTO_FREE char *number = xasprintf("%" PRId64, get_int(job->order, "node_number", 0));
     AUTO_FREE char *conf_file = xasprintf("%s/" CONF_FILE_NAME, job->pbs_home);
     const char *const own[][2] = {
         {"HOME", job->owner.home},
@@ -74,13 +77,13 @@ static void set_own(struct variable **table, const struct job *job, const char *
         {"TMPDIR", job->tmpdir},
         {"NCPUS", threads},
         {"OMP_NUM_THREADS", threads},
-        {"ENVIRONMENT", "BATCH"},
-        {"PBS_ENVIRONMENT", "PBS_BATCH"},
+        {"ENVIRONMENT", job->interactive ? NULL : "BATCH"},
+        {"PBS_ENVIRONMENT", job->interactive ? "PBS_INTERACTIVE" : "PBS_BATCH"},
         {"PBS_CONF_FILE", conf_file},
         {"PBS_JOBCOOKIE", job->cookie},
         {"PBS_JOBDIR", job->jobdir},
         {"PBS_NODEFILE", job->node_file},
-        {"PBS_NODENUM", "0"},
+        {"PBS_NODENUM", number},
         {"PBS_TASKNUM", "1"},
     };
     for (size_t i = 0; i < COUNT_OF(own); i++)
@@ -120,6 +123,7 @@ strings job_environment(const struct job *job, const char *shell, const char *fo
         free(variable);
         variable = next;
     }
+    mpi_add_settings(job, &settings);
     vec_push(&settings, NULL);
     return settings;
 }

@@ -24,25 +24,27 @@ void errand_reply(struct writer *out)
     writer_clear(out);
 }
 
-static bool keep_only_reply_fd(int reply_fd)
+static bool keep_only(int reply_fd, const int files[3])
 {
+    int null = files ? -1 : open("/dev/null", O_RDWR);
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++)
+        if (dup2(files ? files[file] : null, file) < 0)
+            return false;
     if (dup3(reply_fd, REPLY_FD, O_CLOEXEC) < 0)
         return false;
     closefrom(REPLY_FD + 1);
-    AUTO_CLOSE int null = open("/dev/null", O_RDWR);
-    return dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
-           dup2(null, STDERR_FILENO) >= 0;
+    return true;
 }
 
 static _Noreturn void run_child(const struct owner *owner, const struct errand *errand,
-                                int reply_fd, pid_t shepherd)
+                                int reply_fd, const int files[3], pid_t shepherd)
 {
     struct error err;
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     setsid();
-    if (!keep_only_reply_fd(reply_fd))
+    if (!keep_only(reply_fd, files))
         _exit(1);
     if (!owner_become(owner, &err)) {
         struct writer out = {0};
@@ -77,6 +79,12 @@ static void on_closed(void *context, UNUSED const struct error *err)
 
 pid_t errand_start(struct ev_loop *loop, const struct owner *owner, struct errand errand)
 {
+    return errand_start_on(loop, owner, errand, NULL);
+}
+
+pid_t errand_start_on(struct ev_loop *loop, const struct owner *owner, struct errand errand,
+                      const int files[3])
+{
     static const struct channel_handlers handlers = {on_reply, on_closed};
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -84,7 +92,7 @@ pid_t errand_start(struct ev_loop *loop, const struct owner *owner, struct erran
     AUTO_CLOSE int theirs = ends[1];
     pid_t shepherd = getpid(), child = fork();
     if (child == 0)
-        run_child(owner, &errand, theirs, shepherd);
+        run_child(owner, &errand, theirs, files, shepherd);
     if (child < 0) {
         close_indirect(&ends[0]);
         return -1;

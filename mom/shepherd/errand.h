@@ -24,5 +24,9 @@ struct errand {
 /* The child's pid, for the caller to reap, or -1 and errno. */
 pid_t errand_start(struct ev_loop *loop, const struct owner *owner, struct errand errand);
 
+/* The same, with these as the child's standard input, output and error. */
+pid_t errand_start_on(struct ev_loop *loop, const struct owner *owner, struct errand errand,
+                      const int files[3]);
+
 /* For `work`: ends the frame that is open in `out`, and sends it. */
 void errand_reply(struct writer *out);

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "common/node_file.h"
 #include "mom/layout.h"
 
 #define TMPDIR_PARENT "/var/tmp"
@@ -87,6 +88,7 @@ void job_plan(struct job *job, const char *cookie, const char *tag)
     const char *directory = get_str(job->order, "directory");
     job->id = get_text(job->order, "id");
     job->sister = get_bool(job->order, "sister");
+    job->interactive = get_bool(job->order, "interactive");
     job->cookie = xstrdup(cookie);
     job->script = get_bytes(job->order, "script").data ? spool_path(job, "SC") : NULL;
     job->node_file = job->sister ? NULL : spool_path(job, "nodes");
@@ -117,7 +119,7 @@ char *job_node_list(const struct job *job)
     struct buf list = {0};
     wire_list chunks = get_list(job->order, "chunks");
     wire_each(chunk, chunks) {
-        int64_t lines = get_int(chunk, "mpiprocs", get_int(chunk, "ncpus", 1) > 0);
+        int64_t lines = chunk_node_lines(chunk);
         for (int64_t i = 0; i < lines; i++)
             buf_printf(&list, "%s\n", get_text(chunk, "host"));
     }

@@ -32,6 +32,7 @@ struct job {
     /* The rest is set by job_plan. */
     const char *id;
     bool sister; /* another node executes the job, and this one only runs its tasks */
+    bool interactive;
     char *cookie;
     char *script;    /* NULL for a command */
     char *node_file; /* NULL on a sister */

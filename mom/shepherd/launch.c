@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "common/io.h"
@@ -83,6 +86,9 @@ static bool open_streams(struct launch *launch, struct error *err)
 {
     const struct stream *output = &launch->job->streams[STREAM_OUTPUT];
     const struct stream *error = &launch->job->streams[STREAM_ERROR];
+    if (launch->job->interactive)
+        return ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0 ||
+               fail_errno(err, "cannot take its terminal");
     if (output->route == ROUTE_JOINED)
         return open_stream(error, STDERR_FILENO, err) && open_stream(output, STDOUT_FILENO, err);
     return open_stream(output, STDOUT_FILENO, err) && open_stream(error, STDERR_FILENO, err);
@@ -109,45 +115,62 @@ static const struct {
     {feed_login_shell, "node"},
 };
 
-static _Noreturn void execute(struct launch *launch)
+/* The job may ask for the size before qsub has connected. */
+static void set_up_terminal(void)
 {
-    const char *program = launch->shell;
-    environ = job_environment(launch->job, launch->shell, launch->folder).items;
+    const char *window = getenv("PBS_O_WINDOW");
+    struct termios modes;
+    int64_t rows = 0, columns = 0;
+    if (window && text_scan_digits(&window, &rows) && *window == 'x' &&
+        text_to_int(window + 1, &columns))
+        ioctl(STDIN_FILENO, TIOCSWINSZ,
+              &(struct winsize){.ws_row = (unsigned short)rows, .ws_col = (unsigned short)columns});
+    if (tcgetattr(STDIN_FILENO, &modes) == 0) {
+        modes.c_iflag |= IUTF8;
+        tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+    }
+}
+
+/* `program` is NULL for the first of the words. */
+static _Noreturn void execute(const char *program, strings words)
+{
+    if (words.count == 0)
+        vec_push(&words, xstrdup(program ? program : ""));
+    program = program ? program : words.items[0];
+    vec_push(&words, NULL);
     /* A job whose shepherd dies is ended whole by the next one, which follows its family tree. */
     prctl(PR_SET_PDEATHSIG, 0);
-    if (get_str(launch->job->hooked, "progname")) {
-        strings words = get_strings(launch->job->hooked, "argv");
-        program = get_str(launch->job->hooked, "progname");
-        if (words.count == 0)
-            vec_push(&words, xstrdup(program));
-        vec_push(&words, NULL);
-        execvp(program, words.items);
-    } else if (launch->job->script) {
-        AUTO_FREE char *login_name = xasprintf("-%s", basename(program));
-        execlp(program, login_name, NULL);
-    } else {
-        program = launch->arguments.count ? launch->arguments.items[0] : "";
-        vec_push(&launch->arguments, NULL);
-        execvp(program, launch->arguments.items);
-    }
+    execvp(program, words.items);
     dprintf(STDERR_FILENO, "=>> PBS: cannot execute %s: %s\n", program, strerror(errno));
     _exit(EXIT_CANNOT_EXECUTE);
 }
 
-static struct launch plan(const struct job *job)
+static _Noreturn void execute_job(const struct launch *launch)
+{
+    const struct job *job = launch->job;
+    strings login = {0};
+    if (get_str(job->hooked, "progname"))
+        execute(get_str(job->hooked, "progname"), get_strings(job->hooked, "argv"));
+    if (!job->script && launch->arguments.count)
+        execute(NULL, launch->arguments);
+    vec_push(&login, xasprintf("-%s", basename(launch->shell)));
+    execute(launch->shell, login);
+}
+
+static struct launch plan(const struct job *job, const wire_value *command)
 {
     const char *directory = get_str(job->order, "directory");
     return (struct launch){
         .job = job,
         .folder = directory ? directory : job->jobdir,
         .shell = login_shell_choose(get_str(job->order, "shell"), job->node, job->owner.shell),
-        .arguments = get_strings(job->order, "arguments"),
+        .arguments = get_strings(command, "arguments"),
     };
 }
 
 void launch_describe(const struct job *job, struct writer *out)
 {
-    struct launch launch = plan(job);
+    struct launch launch = plan(job, job->order);
     AUTO_STRINGS strings environment = job_environment(job, launch.shell, launch.folder);
     bool is_command = !job->script && launch.arguments.count;
     put_strings(out, "environment", &environment);
@@ -163,7 +186,7 @@ void launch_describe(const struct job *job, struct writer *out)
 void launch_job(const void *task)
 {
     const struct job *job = task;
-    struct launch launch = plan(job);
+    struct launch launch = plan(job, job->order);
     struct writer out = {0};
     struct error err;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
@@ -175,9 +198,46 @@ void launch_job(const void *task)
             _exit(1);
         }
     }
+    environ = job_environment(job, launch.shell, launch.folder).items;
+    if (job->interactive)
+        set_up_terminal();
     frame_begin(&out, "executing");
     errand_reply(&out);
     if (job->sister)
         _exit(0);
-    execute(&launch);
+    execute_job(&launch);
+}
+
+static void set_number(const char *name, int64_t number)
+{
+    AUTO_FREE char *text = xasprintf("%" PRId64, number);
+    setenv(name, text, true);
+}
+
+void launch_task(const void *task)
+{
+    const struct task_launch *order = task;
+    const struct job *job = order->job;
+    const char *command = get_str(order->request, "command");
+    struct launch launch = plan(job, order->request);
+    struct error err;
+    if (command) {
+        vec_push(&launch.arguments, xstrdup(job->owner.shell));
+        vec_push(&launch.arguments, xstrdup("-c"));
+        vec_push(&launch.arguments, xstrdup(command));
+    }
+    /* The job's folder need not exist on its other nodes. */
+    if (chdir(launch.folder) != 0)
+        launch.folder = chdir(job->owner.home) == 0 ? job->owner.home : "/";
+    umask(job->umask);
+    setrlimit(RLIMIT_NOFILE, &order->file_limit);
+    environ = job_environment(job, launch.shell, launch.folder).items;
+    if (get_str(order->request, "path"))
+        setenv("PATH", get_str(order->request, "path"), true);
+    if (get(order->request, "line"))
+        set_number("PBS_VNODENUM", get_int(order->request, "line", 0));
+    /* The job itself is task 1. */
+    set_number("PBS_TASKNUM", order->number + 2);
+    reset_signals(&launch, &err);
+    execute(NULL, launch.arguments);
 }

@@ -14,6 +14,7 @@
 #include "mom/shepherd/live_output.h"
 #include "mom/shepherd/salvage.h"
 #include "mom/shepherd/spool.h"
+#include "mom/shepherd/tasks.h"
 #include "mom/shepherd/usage.h"
 
 #define KILL_AGAIN_SECONDS 0.05
@@ -46,6 +47,8 @@ struct supervisor {
     struct family family;
     struct usage usage;
     struct finish finish;
+    struct tasks *tasks;
+    bool dismissed; /* by an order to kill it */
     struct job_hooks hooks;
     ev_signal child, interrupt, shutdown;
     ev_timer tick, walltime, killer;
@@ -177,13 +180,17 @@ static void terminate(struct supervisor *self, int64_t delay)
         /* Stopped first, so that no script outruns its own TERM once its child has died of one. */
         family_stop(&self->family);
         family_signal(&self->family, SIGTERM, 0);
+        /* An interactive shell ignores TERM. */
+        if (self->job->interactive && !self->top_reaped)
+            kill(self->top, SIGHUP);
         family_continue(&self->family);
     }
+    /* A sister may have no process whose end would be noticed. */
+    if (!self->terminating && self->job->sister)
+        ev_feed_event(self->loop, &self->child, EV_SIGNAL);
     self->terminating = true;
     ev_timer_stop(self->loop, &self->walltime);
     kill_after(self, delay);
-    /* A sister may have no process whose end would be noticed. */
-    ev_feed_event(self->loop, &self->child, EV_SIGNAL);
 }
 
 /* Usage and limits */
@@ -237,12 +244,14 @@ static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int eve
         return;
     family_refresh(&self->family);
     sample(self);
-    if (limit >= 0 && self->usage.cpu_ms / 1000 >= limit && !self->terminating && !self->top_reaped)
+    if (limit >= 0 && self->usage.cpu_ms / 1000 >= limit && !self->terminating && !is_over(self))
         exceed(self, "cput", EXIT_STATUS_CPUT, self->usage.cpu_ms, limit);
     if (reporting) {
         AUTO_WRITER struct writer out = {0};
         run_frame_begin(&out, "run.usage", self->job->key);
         put_usage(&out, &self->usage, monotonic_ms());
+        if (tasks_terminal_is_unattended(self->tasks))
+            put_bool(&out, "unattended", true);
         frame_end(&out);
         agent_link_send(self->link, &out);
     }
@@ -265,12 +274,16 @@ static void follow_update(struct supervisor *self)
 
 /* Children */
 
-static void note_top_status(struct supervisor *self, int status)
+static void note_end(struct supervisor *self, pid_t child, int status)
 {
+    int exit_status =
+        WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_STATUS_SIGNALLED + WTERMSIG(status);
+    tasks_note_end(self->tasks, child, exit_status);
+    if (child != self->top || self->top_reaped)
+        return;
     self->top_reaped = true;
     if (!self->finish.ending.exceeded)
-        self->finish.ending.exit_status =
-            WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_STATUS_SIGNALLED + WTERMSIG(status);
+        self->finish.ending.exit_status = exit_status;
 }
 
 /* True while a child is left. Orphans come to the shepherd, so without one the job is gone. */
@@ -283,8 +296,8 @@ static bool reap(struct supervisor *self)
         /* The owner may signal an errand, but must not hold the node by stopping it. */
         if (WIFSTOPPED(status) && self->phase != PHASE_RUNNING)
             kill(child, SIGCONT);
-        else if (!WIFSTOPPED(status) && child == self->top && !self->top_reaped)
-            note_top_status(self, status);
+        else if (!WIFSTOPPED(status))
+            note_end(self, child, status);
     }
     return false;
 }
@@ -298,7 +311,9 @@ static void check_children(struct supervisor *self)
         self->family.members.count = 0;
         sample(self);
         usage_set_running(&self->usage, false, monotonic_ms());
-        begin_finishing(self);
+        if (tasks_drain(self->tasks, self->finish.ending.last_words,
+                        !self->dismissed && !*self->finish.ending.failure_cause))
+            begin_finishing(self);
     } else if (self->finish.ending.exit_status > EXIT_STATUS_SIGNALLED) {
         /* A script may still be handling the signal that its login shell has died of. */
         terminate(self, kill_delay(self));
@@ -312,11 +327,17 @@ static void on_child(UNUSED struct ev_loop *loop, ev_signal *watcher, UNUSED int
     check_children(watcher->data);
 }
 
+static void on_drained(void *context)
+{
+    check_children(context);
+}
+
 /* Orders */
 
 static void obey_kill(struct supervisor *self, const wire_value *order)
 {
     bool force = get_bool(order, "force");
+    self->dismissed = true;
     if (self->phase <= PHASE_RUNNING) {
         self->finish.ending.requeued = get_bool(order, "requeue");
         terminate(self, force ? 0 : kill_delay(self));
@@ -349,6 +370,17 @@ static void obey_update(struct supervisor *self, struct message *update)
     follow_update(self);
 }
 
+/* The caller of a suspended job finds its stream closed, and tries again. */
+static void obey_stream(struct supervisor *self, const wire_value *header)
+{
+    int stream = agent_link_take_stream(self->link);
+    bool ending = self->phase != PHASE_RUNNING || self->terminating || is_over(self);
+    if (stream >= 0 && self->suspended && !ending && text_equal(get_str(header, "service"), "task"))
+        close(stream);
+    else if (stream >= 0)
+        tasks_connect(self->tasks, stream, header, ending ? "the job is ending" : NULL);
+}
+
 static void on_order(void *context, struct message *order)
 {
     struct supervisor *self = context;
@@ -358,6 +390,8 @@ static void on_order(void *context, struct message *order)
     }
     if (text_equal(order->op, "run.kill"))
         obey_kill(self, order->body);
+    else if (text_equal(order->op, "run.stream"))
+        obey_stream(self, get(order->body, "header"));
     else if (text_equal(order->op, "run.signal"))
         obey_signal(self, (int)get_int(order->body, "signal", 0));
     else if (text_equal(order->op, "run.message") && self->phase == PHASE_RUNNING)
@@ -428,8 +462,9 @@ static void launch(struct supervisor *self)
             begin_finishing(self);
             return;
         }
-        self->top = errand_start(self->loop, &self->job->owner,
-                                 (struct errand){launch_job, on_launched, self->job, self});
+        struct errand errand = {launch_job, on_launched, self->job, self};
+        self->top = self->job->interactive ? tasks_start_on_terminal(self->tasks, errand)
+                                           : errand_start(self->loop, &self->job->owner, errand);
         self->top_reaped = self->top < 0;
         if (self->top > 0)
             return;
@@ -471,6 +506,7 @@ struct supervisor *supervisor_create(struct ev_loop *loop, struct job *job, stru
         .loop = loop, .job = job, .link = link, .family = family_of_self(), .finish.job = job};
     self->hooks = (struct job_hooks){
         .loop = loop, .job = job, .finish = &self->finish, .usage = &self->usage};
+    self->tasks = tasks_create(loop, job, on_drained, self);
     ev_signal_init(&self->child, on_child, SIGCHLD);
     ev_signal_init(&self->interrupt, on_interrupt, SIGINT);
     ev_signal_init(&self->shutdown, on_shutdown, SIGTERM);
@@ -496,6 +532,7 @@ void supervisor_destroy(struct supervisor *self)
     ev_signal_stop(self->loop, &self->interrupt);
     ev_signal_stop(self->loop, &self->shutdown);
     job_hooks_free(&self->hooks);
+    tasks_destroy(self->tasks);
     message_free(self->update);
     family_free(&self->family);
     buf_free(&self->finish.note);

@@ -126,7 +126,7 @@ def test_bad_options_are_refused_with_the_usage(cluster):
         "-L": ["tasks=2", "select=1||2"],
     }
     cases = [([o, value], f"illegal {o} value") for o in illegal for value in illegal[o]]
-    cases += [([o], f"option {o} is not supported") for o in ("-I", "-X", "-t")]
+    cases += [([o], f"option {o} is not supported") for o in ("-X", "-t")]
     cases += [
         (["-Y"], "invalid option -- 'Y'"),
         (["-N", "x" * 231], "Job name is too long"),

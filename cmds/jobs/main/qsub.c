@@ -2,6 +2,7 @@
 
 #include "cmds/jobs/block.h"
 #include "cmds/jobs/directives.h"
+#include "cmds/jobs/interactive.h"
 #include "cmds/jobs/members.h"
 #include "cmds/jobs/paths.h"
 #include "cmds/jobs/report.h"
@@ -10,7 +11,7 @@
 
 static const char help[] =
     "usage: qsub [-a date_time] [-A account_string] [-c n|u] [-C directive_prefix]\n"
-    "\t[-d directory] [-e path] [-f ] [-h ] [-j oe|eo] [-J X-Y[:Z][%max]]\n"
+    "\t[-d directory] [-e path] [-f ] [-h ] [-I ] [-j oe|eo] [-J X-Y[:Z][%max]]\n"
     "\t[-k keep] [-l resource_list] [-L member]... [-m mail_options] [-M user_list]\n"
     "\t[-n] [-N jobname] [-o path] [-p priority] [-P project] [-q queue] [-r y|n]\n"
     "\t[-R o|e|oe] [-S path] [-u user_list] [-W otherattributes=value...]\n"
@@ -33,6 +34,7 @@ static const char help[] =
     "  -v A=1,B          pass these variables; -V passes the whole environment\n"
     "  -a TIME           start no sooner than [[[[CC]YY]MM]DD]hhmm[.SS]\n"
     "  -h                hold the job until qrls\n"
+    "  -I                an interactive job: a shell on the job's first node, on this terminal\n"
     "  -m abe, -M LIST   send mail on abort, begin or end, to these addresses\n"
     "  -n                have the nodes to itself: place=exclhost\n"
     "  -z                do not print the id\n";
@@ -129,11 +131,21 @@ static int prepare(struct submission *job, int argc, char **argv, struct error *
 {
     if (!read_command_line(job, argc, argv, err))
         return EXIT_USAGE;
+    /* Of an interactive job's script, only the directives count. */
+    if (interactive_is_asked(&job->options) && !job->path)
+        job->has_script = false;
     if (job->has_script && !(read_script(job, err) && read_directives(job, err)))
         return EXIT_BAD_INPUT;
     if (!options_finish(&job->options, err) || !members_build(&job->options, &job->members, err))
         return EXIT_USAGE;
-    return add_surroundings(job, err) ? 0 : EXIT_BAD_INPUT;
+    if (!add_surroundings(job, err))
+        return EXIT_BAD_INPUT;
+    if (!interactive_is_asked(&job->options))
+        return 0;
+    if (job->has_script)
+        job->arguments.count = 0;
+    job->has_script = false;
+    return interactive_prepare(&job->options, &job->variables, err) ? 0 : EXIT_BAD_INPUT;
 }
 
 static void put_submission(struct writer *request, struct submission *job)
@@ -179,6 +191,8 @@ static int submit(struct client *client, struct submission *job)
     const char *id = get_text(reply->body, "id");
     AUTO_STRINGS strings warnings = get_strings(reply->body, "warnings");
     report_each(&warnings);
+    if (interactive_is_asked(&job->options))
+        return interactive_attend(client, id, blocking);
     if (blocking)
         block_begin(id);
     /* The job exists, so a failure here would only make a caller submit it twice. */

@@ -1,0 +1,177 @@
+#include "cmds/jobs/interactive.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "cmds/jobs/block.h"
+#include "cmds/jobs/remote.h"
+#include "cmds/jobs/report.h"
+#include "common/io.h"
+
+struct session {
+    struct client *client;
+    const char *id;
+    struct remote remote;
+    int signals;
+    bool ready; /* the job has the terminal, which is raw */
+    struct termios modes;
+    int64_t sized_connection;
+};
+
+bool interactive_is_asked(const struct options *options)
+{
+    return value_amount(TYPE_BOOLEAN, options_get(options, JOB_INTERACTIVE));
+}
+
+static struct winsize window_size(void)
+{
+    struct winsize size = {0};
+    ioctl(STDIN_FILENO, TIOCGWINSZ, &size);
+    return size;
+}
+
+bool interactive_prepare(struct options *options, struct buf *variables, struct error *err)
+{
+    if (options_get(options, JOB_ARRAY_SUBMITTED))
+        return fail_plain(err, E_BAD_VALUE,
+                          "interactive and array job submission cannot be used together");
+    if (options_get(options, JOB_SET))
+        return fail_plain(err, E_BAD_VALUE, "an interactive job cannot join a set: give it -L");
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return fail_plain(err, E_BAD_VALUE,
+                          "standard input and output must be a terminal for\n"
+                          "\tinteractive job submission");
+    if (text_equal(options_get(options, JOB_RERUNABLE), "True"))
+        vec_push(&options->warnings,
+                 xstrdup("warning: interactive jobs will be treated as not rerunnable"));
+    options_set(options, JOB_RERUNABLE, "False");
+    struct winsize size = window_size();
+    buf_printf(variables, "PBS_O_WINDOW=%ux%u%c", size.ws_row, size.ws_col, '\0');
+    if (getenv("TERM"))
+        buf_printf(variables, "TERM=%s%c", getenv("TERM"), '\0');
+    return true;
+}
+
+/* A process apart, since nothing in this one could answer a KILL. It deletes the job when the
+ * descriptor that this gives is closed with nothing written to it. */
+static int start_watchdog(const char *id)
+{
+    int ends[2];
+    char byte = 0;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    if (fork() != 0) {
+        close(ends[0]);
+        return ends[1];
+    }
+    setsid();
+    int null = open("/dev/null", O_RDWR);
+    dup2(ends[0], STDIN_FILENO);
+    dup2(null, STDOUT_FILENO);
+    dup2(null, STDERR_FILENO);
+    closefrom(STDERR_FILENO + 1);
+    if (read(STDIN_FILENO, &byte, 1) == 0)
+        block_delete_job(id);
+    _exit(0);
+}
+
+static void send_size(struct session *session)
+{
+    struct winsize size = window_size();
+    AUTO_WRITER struct writer note = {0};
+    frame_begin(&note, "resize");
+    put_int(&note, "rows", size.ws_row);
+    put_int(&note, "columns", size.ws_col);
+    frame_end(&note);
+    tether_note(&session->remote.tether, &note);
+    session->sized_connection = session->remote.connections;
+}
+
+/* From here on, Ctrl-C and the like are the job's to interpret. */
+static void lend_terminal(struct session *session)
+{
+    dprintf(STDOUT_FILENO, "qsub: job %s ready\n\n", session->id);
+    tcgetattr(STDIN_FILENO, &session->modes);
+    struct termios raw = session->modes;
+    cfmakeraw(&raw);
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
+    session->remote.tether.files[STDIN_FILENO] = STDIN_FILENO;
+    session->ready = true;
+}
+
+static bool confirms_deletion(void)
+{
+    char answer[64] = "";
+    dprintf(STDOUT_FILENO, "Do you wish to terminate the job and exit (y|[n])? ");
+    return read(STDIN_FILENO, answer, sizeof answer) <= 0 || *answer == 'y' || *answer == 'Y';
+}
+
+/* False if the user has left before the job's end. */
+static bool converse(struct session *session)
+{
+    struct remote *remote = &session->remote;
+    while (!remote->over) {
+        int number = remotes_step(&session->client->conf, remote, 1, session->signals);
+        if (remote->connections && !session->ready)
+            lend_terminal(session);
+        if (number == SIGWINCH || session->sized_connection != remote->connections)
+            send_size(session);
+        if (number == SIGINT && !session->ready && !confirms_deletion())
+            continue;
+        bool hung_up = session->ready && !remote->over && !isatty(STDIN_FILENO);
+        if (hung_up || (number && number != SIGWINCH))
+            return false;
+    }
+    return true;
+}
+
+static int conclude(struct session *session, bool blocking)
+{
+    const struct error *ending = &session->remote.ending;
+    if (!session->ready && (ending->code == E_FINISHED || ending->code == E_UNKNOWN_JOB)) {
+        report("job %s apparently deleted", session->id);
+        return 1;
+    }
+    if (*ending->text && ending->code != E_FINISHED && ending->code != E_UNKNOWN_JOB) {
+        AUTO_BUF struct buf text = {0};
+        text_add_printable(&text, ending->text);
+        dprintf(STDERR_FILENO, "\n%s%s\n", ending->code ? "qsub: " : "", buf_text(&text));
+    }
+    if (ending->code) {
+        report("job %s has ended, or is out of reach", session->id);
+        return 1;
+    }
+    session->client->patient = true;
+    put_str(client_query(session->client, "job.wait"), "id", session->id);
+    AUTO_MESSAGE struct message *reply = client_call(session->client);
+    dprintf(STDOUT_FILENO, "\nqsub: job %s completed\n", session->id);
+    return blocking ? (uint8_t)get_int(reply->body, "exit_status", session->remote.exit_status) : 0;
+}
+
+int interactive_attend(struct client *client, const char *id, bool blocking)
+{
+    static const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGWINCH};
+    struct session session = {.client = client, .id = id};
+    sigset_t before;
+    sigprocmask(SIG_SETMASK, NULL, &before);
+    session.signals = remote_catch_signals(signals, COUNT_OF(signals));
+    int watchdog = start_watchdog(id);
+    dprintf(STDOUT_FILENO, "qsub: waiting for job %s to start\n", id);
+    frame_end(remote_open(&session.remote, "job.terminal", id, -1));
+    bool stayed = converse(&session);
+    if (session.ready)
+        tcsetattr(STDIN_FILENO, TCSADRAIN, &session.modes);
+    remote_close(&session.remote);
+    close(session.signals);
+    /* A job whose terminal has ended is left to finish. */
+    if (!stayed || !session.remote.ending.code)
+        write_all(watchdog, "", 1);
+    if (!stayed) {
+        block_delete_job(id);
+        return 1;
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return conclude(&session, blocking);
+}

@@ -1,0 +1,67 @@
+#include "cmds/jobs/task.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cmds/jobs/report.h"
+#include "common/io.h"
+
+enum {
+    EXIT_SIGNALLED = 128
+};
+
+void task_caller_open(struct task_caller *caller, const char *program)
+{
+    struct rlimit files;
+    *caller = (struct task_caller){
+        .id = getenv("PBS_JOBID"), .cookie = getenv("PBS_JOBCOOKIE"), .signals = -1};
+    if (!caller->id || !caller->cookie) {
+        report("not executing under PBS: it starts tasks from inside a job");
+        _exit(EXIT_NO_TASK);
+    }
+    client_open(&caller->client, program);
+    /* Each task costs a descriptor. */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+void task_caller_close(struct task_caller *caller)
+{
+    client_close(&caller->client);
+    close_indirect(&caller->signals);
+}
+
+struct writer *task_open(const struct task_caller *caller, struct remote *task, const char *node,
+                         int input)
+{
+    struct writer *request = remote_open(task, "task.start", caller->id, input);
+    put_str(request, "cookie", caller->cookie);
+    put_str(request, "node", node);
+    put_str(request, "path", getenv("PATH"));
+    return request;
+}
+
+void tasks_step(struct task_caller *caller, struct remote *tasks, size_t count)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    if (caller->signals < 0)
+        caller->signals = remote_catch_signals(signals, COUNT_OF(signals));
+    int number = remotes_step(&caller->client.conf, tasks, count, caller->signals);
+    if (!number && !caller->interruption)
+        return;
+    AUTO_WRITER struct writer note = {0};
+    frame_begin(&note, "signal");
+    put_int(&note, "signal", number);
+    frame_end(&note);
+    bool reachable = false, all_over = true;
+    for (size_t i = 0; i < count; i++) {
+        if (number)
+            tether_note(&tasks[i].tether, &note);
+        reachable = reachable || tasks[i].tether.stream >= 0;
+        all_over = all_over && tasks[i].over;
+    }
+    if ((number && caller->interruption) || (!reachable && !all_over))
+        _exit(EXIT_SIGNALLED + (number ? number : caller->interruption));
+    if (number)
+        caller->interruption = number;
+}

@@ -1,0 +1,27 @@
+/* What pbsdsh and pbs_tmrsh share: tasks of the job that they run in. */
+#pragma once
+
+#include "cmds/jobs/remote.h"
+
+enum {
+    EXIT_NO_TASK = 255
+};
+
+struct task_caller {
+    struct client client;
+    const char *id, *cookie;
+    int signals;
+    int interruption; /* a signal that was passed on, or 0 */
+};
+
+/* Exits unless this process is part of a job. */
+void task_caller_open(struct task_caller *caller, const char *program);
+void task_caller_close(struct task_caller *caller);
+
+/* As remote_open. The request still needs its `arguments` or `command`. */
+struct writer *task_open(const struct task_caller *caller, struct remote *task, const char *node,
+                         int input);
+
+/* As remotes_step. A signal that would end this process goes to the tasks. It does end it if they
+ * are out of reach, or if it is the second. */
+void tasks_step(struct task_caller *caller, struct remote *tasks, size_t count);

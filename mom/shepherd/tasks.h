@@ -1,0 +1,31 @@
+/* The processes of a job whose input and output belong to a caller elsewhere: the tasks of pbsdsh
+ * and pbs_tmrsh, and the shell of an interactive job. They outlive a broken stream, and their
+ * callers connect again. */
+#pragma once
+
+#include "mom/shepherd/errand.h"
+#include "mom/shepherd/job.h"
+
+struct tasks;
+
+/* `drained` is called when tasks_drain may give another answer. The job must outlive the tasks. */
+struct tasks *tasks_create(struct ev_loop *loop, const struct job *job,
+                           void (*drained)(void *context), void *context);
+void tasks_destroy(struct tasks *all);
+
+/* As errand_start, on a new terminal. */
+pid_t tasks_start_on_terminal(struct tasks *all, struct errand errand);
+
+/* Whether there is a terminal, and no caller is connected to it. */
+bool tasks_terminal_is_unattended(const struct tasks *all);
+
+/* Connects a caller to what the stream's header names, and takes the stream. A task that is new is
+ * started, unless there is a `refusal`. */
+void tasks_connect(struct tasks *all, int stream, const wire_value *header, const char *refusal);
+
+/* For any child that has ended. */
+void tasks_note_end(struct tasks *all, pid_t pid, int64_t exit_status);
+
+/* Once no process is left: whether the callers have all the output, or were given time enough.
+ * `last_words` are for the terminal, and `patient` waits for its caller to connect. */
+bool tasks_drain(struct tasks *all, const char *last_words, bool patient);
