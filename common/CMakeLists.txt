@@ -6,6 +6,7 @@ add_library(common STATIC
     conf.c
     duration.c
     error.c
+    fairshare.c
     hook_worker.c
     intern.c
     io.c
@@ -30,7 +31,7 @@ add_library(common STATIC
     value.c
     wire_read.c
     wire_write.c)
-target_link_libraries(common PUBLIC ${MSGPACK_LIBRARY})
+target_link_libraries(common PUBLIC ${MSGPACK_LIBRARY} m)
 
 # What only daemons need, kept apart so that commands stay free of libev and threads.
 add_library(common_loop STATIC acceptor.c callers.c channel.c offload.c trunk.c)

@@ -45,12 +45,16 @@ add_library(server_core STATIC
     quota.c
     record.c
     request.c
+    reservation.c
+    reservation_view.c
+    reserve.c
     resource_list.c
     routes.c
     run.c
     run_control.c
     server.c
     shape.c
+    shares.c
     status.c
     stream.c
     submit.c
@@ -60,7 +64,8 @@ add_library(server_core STATIC
     usage.c
     view.c
     view_program.c
-    walltime.c)
+    walltime.c
+    why.c)
 target_link_libraries(server_core PUBLIC rows PRIVATE PkgConfig::CRYPTO)
 
 add_executable(pbs_server

@@ -7,12 +7,14 @@
 #include "server/comment.h"
 #include "server/depend.h"
 #include "server/node.h"
+#include "server/reservation.h"
 #include "server/state.h"
 #include "server/usage.h"
 
 struct record {
     struct server *server;
-    const struct job *job;
+    const struct job *job; /* NULL for a reservation */
+    int64_t number;
     struct buf line;
 };
 
@@ -27,24 +29,31 @@ static const char *stamp_of(time_t time)
     return stamp;
 }
 
-static struct record begin(struct server *server, const struct job *job, int64_t index, char type)
+static struct record begin_line(struct server *server, int64_t number, const char *id, char type)
 {
-    struct record record = {server, job, {0}};
-    AUTO_FREE char *id = job_id(server, job, index);
+    struct record record = {.server = server, .number = number};
     buf_reserve(&record.line, 512);
     buf_printf(&record.line, "%s;%c;%s;", stamp_of(server_now(server)), type, id);
     return record;
 }
 
+static struct record begin(struct server *server, const struct job *job, int64_t index, char type)
+{
+    AUTO_FREE char *id = job_id(server, job, index);
+    struct record record = begin_line(server, job->id, id, type);
+    record.job = job;
+    return record;
+}
+
 /* A job's records of one moment share a row, so that a set costs the database no more rows than a
  * plain job. */
-static struct blob *row_to_continue(struct server *server, const struct job *job)
+static struct blob *row_to_continue(struct server *server, int64_t number)
 {
     const size_t largest_row = 4096;
     row_list *rows = server->journal.next ? &server->journal.next->tables[TABLE_ACCOUNTING] : NULL;
     struct row *last = rows && rows->count ? &rows->items[rows->count - 1] : NULL;
-    bool continues = last && last->numbers[1] == job->id &&
-                     last->numbers[2] == server_now(server) && last->blobs[0].size < largest_row;
+    bool continues = last && last->numbers[1] == number && last->numbers[2] == server_now(server) &&
+                     last->blobs[0].size < largest_row;
     return continues ? &last->blobs[0] : NULL;
 }
 
@@ -53,7 +62,7 @@ static void commit(struct record *record)
     struct server *server = record->server;
     buf_add_char(&record->line, '\n');
     struct blob line = {record->line.data, record->line.size};
-    struct blob *lines = row_to_continue(server, record->job);
+    struct blob *lines = row_to_continue(server, record->number);
     if (lines) {
         lines->data = xrealloc(lines->data, lines->size + line.size + 1);
         memcpy(lines->data + lines->size, line.data, line.size + 1);
@@ -62,7 +71,7 @@ static void commit(struct record *record)
         return;
     }
     journal_row(server, TABLE_ACCOUNTING,
-                (struct row){{server->journal.counters.next_accounting++, record->job->id,
+                (struct row){{server->journal.counters.next_accounting++, record->number,
                               server_now(server)},
                              {line}});
 }
@@ -308,5 +317,34 @@ void account_text(struct server *server, const struct job *job, int64_t index, c
     struct record record = begin(server, job, index, type);
     buf_add_text(&record.line, text);
     add_set(&record, job_run(job, index));
+    commit(&record);
+}
+
+void account_reservation(struct server *server, const struct reservation *reservation, char type,
+                         const char *by)
+{
+    AUTO_FREE char *id = reservation_id(server, reservation);
+    AUTO_FREE char *owner = xasprintf("%s@%s", reservation->user, reservation->host);
+    AUTO_FREE char *nodes = reservation_nodes(server, reservation);
+    struct record record = begin_line(server, reservation->number, id, type);
+    add(&record, "requestor", by);
+    if (type == 'B') {
+        add(&record, "owner", owner);
+        add(&record, "name", reservation->title ? reservation->title : "NULL");
+        add(&record, "queue", reservation->shape ? reservation->name : NULL);
+        add_number(&record, "ctime", reservation->created);
+    }
+    if (type == 'B' || type == 'Y') {
+        add_number(&record, "start", reservation->start);
+        add_number(&record, "end", reservation->end);
+        if (type == 'B')
+            add_number(&record, "duration", reservation->end - reservation->start);
+        add(&record, "nodes", nodes);
+    }
+    if (type == 'B' && reservation->shape) {
+        add(&record, "Authorized_Users",
+            object_value(object_find(server, KIND_QUEUE, reservation->name), "acl_users"));
+        add_group(&record, "Resource_List.", &reservation->shape->resources);
+    }
     commit(&record);
 }

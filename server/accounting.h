@@ -27,3 +27,8 @@ void account_alteration(struct server *server, const struct job *job, const prop
 /* A record of the server's own words. */
 void account_text(struct server *server, const struct job *job, int64_t index, char type,
                   const char *text);
+
+/* U, Y, B, F, k or K. `by` is the requestor, and may be NULL. */
+struct reservation;
+void account_reservation(struct server *server, const struct reservation *reservation, char type,
+                         const char *by);

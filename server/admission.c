@@ -130,6 +130,7 @@ struct routing {
     struct server *server;
     const struct job *job;
     const props *asked;
+    strings *refusals; /* may be NULL */
     int steps;
     bool may_open_later; /* a destination is only disabled or full, or a queue on the way is stopped
                           */
@@ -154,9 +155,13 @@ static struct shape *route(struct routing *routing, const struct queue *from)
         struct limit_breach breach;
         if (shape && !quota_lets_in(routing->server, routing->job, shape, &breach)) {
             routing->may_open_later = routing->may_open_later || breach.wanted <= breach.limit;
+            quota_refuse(&breach, &refusal);
             shape_release(routing->server, shape);
-            continue;
+            shape = NULL;
         }
+        if (!shape && routing->refusals)
+            vec_push(routing->refusals,
+                     xasprintf("Queue %s does not take it: %s.", *name, refusal.text));
         if (shape && queue_routes(queue)) {
             shape_release(routing->server, shape);
             shape = route(routing, queue);
@@ -268,6 +273,14 @@ bool job_route(struct server *server, struct job *job)
         }
     }
     return moved;
+}
+
+void member_route_refusals(struct server *server, const struct job *job,
+                           const struct member *member, strings *refusals)
+{
+    struct routing routing = {
+        .server = server, .job = job, .asked = &member->shape->asked, .refusals = refusals};
+    shape_release(server, route(&routing, routing_queue_of(server, member)));
 }
 
 void jobs_route(struct server *server)

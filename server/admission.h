@@ -51,7 +51,11 @@ void drafts_free(struct server *server, draft_list *drafts);
 /* Moves members out of routing queues, where a destination now takes them. True if any moved. */
 bool job_route(struct server *server, struct job *job);
 
-/* The same for every job, after a change to the queues. */
+/* Adds a sentence for each destination that refuses a member that waits in a routing queue. */
+void member_route_refusals(struct server *server, const struct job *job,
+                           const struct member *member, strings *refusals);
+
+/* Routes every job, after a change to the queues. */
 void jobs_route(struct server *server);
 
 /* Whether a job that keeps `staying` members in play can take `added` more. */

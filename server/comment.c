@@ -199,7 +199,7 @@ char *member_comment(struct server *server, const struct job *job, const struct 
         return xasprintf("Member %d started%s%s", job->winner, member->last_reason ? "; " : "",
                          member->last_reason ? member->last_reason : "");
     case MEMBER_WITHDRAWN:
-        return xstrdup("Deleted with qdel --member");
+        return xstrdup(member->last_reason ? member->last_reason : "Deleted with qdel --member");
     case MEMBER_REPLACED:
         return xstrdup("Replaced with qalter");
     case MEMBER_UNUSED:

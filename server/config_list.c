@@ -7,6 +7,7 @@
 #include "server/hooks/catalog.h"
 #include "server/node.h"
 #include "server/question.h"
+#include "server/reservation.h"
 #include "server/state.h"
 
 #define ASSIGNED "resources_assigned"
@@ -86,6 +87,7 @@ static void add_node_status(const struct server *server, const struct node *node
         props_set(values, prop->name, prop->value);
     set_taken(values, "state", node_state(server, node));
     set_taken(values, "jobs", node_jobs(server, node));
+    set_taken(values, "resv", node_reservations(server, node));
     set_taken(values, "last_state_change_time", value_format(TYPE_TIME, node->state_changed));
     if (node->last_used)
         set_taken(values, "last_used_time", value_format(TYPE_TIME, node->last_used));
@@ -213,12 +215,14 @@ bool handle_config_list(struct request *request, struct error *err)
         return fail_with(err, E_PROTOCOL, ": no such kind of object");
     if (kind == KIND_HOOK && !hooks_authorize(request, err))
         return false;
+    bool rebuilds_queues = kind == KIND_QUEUE && get_bool(request->body, "settable");
     put_list(&request->reply, "objects");
     vec_each(name, &names)
         if (request->reply.buf.size < WIRE_MAX_SIZE)
             put_named(request, kind, *name);
     each_object(object, request->server, kind)
-        if (names.count == 0)
+        if (names.count == 0 &&
+            !(rebuilds_queues && reservation_find(request->server, object->name)))
             put_object(request, object);
     put_end(&request->reply);
     return true;

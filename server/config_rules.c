@@ -8,6 +8,7 @@
 #include "server/hooks/catalog.h"
 #include "server/node.h"
 #include "server/policy_rules.h"
+#include "server/reservation.h"
 #include "server/resource_list.h"
 #include "server/state.h"
 
@@ -63,6 +64,9 @@ bool check_existence(const struct change *change, struct error *err)
 {
     if (is_built_in(change))
         return fail_with(err, E_INVALID_REQUEST, ": %s is built in", change->name);
+    if (change->kind == KIND_QUEUE && change->object &&
+        reservation_find(change->request->server, change->name))
+        return fail_with(err, E_INVALID_REQUEST, ": %s belongs to a reservation", change->name);
     return change->object || fail_unknown_object(change->kind, err);
 }
 
@@ -124,7 +128,7 @@ static bool check_server(struct change *change, struct error *err)
     return check_defaults(change, err);
 }
 
-static bool queue_has_jobs(const struct server *server, const char *name)
+bool queue_has_jobs(const struct server *server, const char *name)
 {
     for (const struct run *run = server->active_runs; run; run = run->next)
         if (text_equal(run->shape->queue, name))
@@ -298,6 +302,9 @@ bool delete_object(const struct change *change, struct error *err)
     if (change->kind == KIND_NODE) {
         if (node_has_runs((struct node *)object))
             return fail_code(err, E_BUSY);
+        AUTO_FREE char *reservations = node_reservations(server, (struct node *)object);
+        if (reservations)
+            return fail_with(err, E_BUSY, ": it is reserved by %.200s", reservations);
         agent_detach(server, (struct node *)object);
     }
     object_remove(server, object);

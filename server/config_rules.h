@@ -15,6 +15,8 @@ struct change {
 /* The error for an object that is not there. */
 bool fail_unknown_object(enum object_kind kind, struct error *err);
 
+bool queue_has_jobs(const struct server *server, const char *name);
+
 bool check_creation(const struct change *change, struct error *err);
 bool check_existence(const struct change *change, struct error *err);
 

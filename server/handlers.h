@@ -38,6 +38,20 @@ bool handle_task_nodes(struct request *request, struct error *err);
 bool handle_task(struct request *request, struct error *err);
 bool handle_terminal(struct request *request, struct error *err);
 
+/* why.c */
+bool handle_why(struct request *request, struct error *err);
+
+/* reserve.c */
+bool handle_reserve(struct request *request, struct error *err);
+
+/* reservation_view.c */
+bool handle_reservation_status(struct request *request, struct error *err);
+bool handle_reservation_delete(struct request *request, struct error *err);
+
+/* shares.c */
+bool handle_fairshare_status(struct request *request, struct error *err);
+bool handle_fairshare_set(struct request *request, struct error *err);
+
 /* config_change.c */
 bool handle_config_change(struct request *request, struct error *err);
 

@@ -38,11 +38,17 @@ void journal_run(struct server *server, struct run *run)
     run->unsaved = true;
 }
 
-void journal_object(struct server *server, enum object_kind kind, const char *name)
+void journal_key(struct server *server, const char *prefix, const char *name)
 {
-    AUTO_FREE char *key = xasprintf("%s/%s", object_kind_name(kind), name);
+    AUTO_FREE char *key = xasprintf("%s%s", prefix, name);
     journal_touch(server);
     props_set(&server->journal.objects, key, "");
+}
+
+void journal_object(struct server *server, enum object_kind kind, const char *name)
+{
+    AUTO_FREE char *prefix = xasprintf("%s/", object_kind_name(kind));
+    journal_key(server, prefix, name);
 }
 
 void journal_row(struct server *server, enum table table, struct row row)

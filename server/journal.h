@@ -23,6 +23,9 @@ void journal_run(struct server *server, struct run *run);
 /* Also for an object that was deleted. */
 void journal_object(struct server *server, enum object_kind kind, const char *name);
 
+/* The same for a record of policy.h. `prefix` ends in a slash. */
+void journal_key(struct server *server, const char *prefix, const char *name);
+
 /* Takes the row's blobs. */
 void journal_row(struct server *server, enum table table, struct row row);
 

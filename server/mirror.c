@@ -5,7 +5,7 @@
 #include "server/policy.h"
 #include "server/state.h"
 
-static struct writer *tell(struct server *server, const char *op)
+struct writer *mirror_tell(struct server *server, const char *op)
 {
     server->mirror.unsynced = true;
     return peer_frame(server, server->mirror.scheduler, op);
@@ -20,7 +20,7 @@ static void put_definitions(struct server *server, struct writer *out)
 void mirror_resources(struct server *server)
 {
     if (server->mirror.scheduler)
-        put_definitions(server, tell(server, "resources"));
+        put_definitions(server, mirror_tell(server, "resources"));
     if (server->checker)
         put_definitions(server, peer_frame(server, server->checker, "resources"));
 }
@@ -39,7 +39,7 @@ void mirror_object(struct server *server, const struct object *object)
 {
     if (!server->mirror.scheduler || object->kind > KIND_NODE)
         return;
-    struct writer *out = tell(server, object_kind_name(object->kind));
+    struct writer *out = mirror_tell(server, object_kind_name(object->kind));
     put_str(out, "name", object->name);
     if (object->kind == KIND_NODE) {
         put_props(out, "attributes", &((const struct node *)object)->effective);
@@ -54,7 +54,8 @@ void mirror_object_gone(struct server *server, const struct object *object)
 {
     if (!server->mirror.scheduler || object->kind > KIND_NODE)
         return;
-    struct writer *out = tell(server, object->kind == KIND_NODE ? "node.gone" : "queue.gone");
+    struct writer *out =
+        mirror_tell(server, object->kind == KIND_NODE ? "node.gone" : "queue.gone");
     put_str(out, "name", object->name);
     frame_end(out);
 }
@@ -63,7 +64,7 @@ void mirror_shape(struct server *server, struct shape *shape)
 {
     if (shape->mirrored)
         return;
-    struct writer *out = tell(server, "shape");
+    struct writer *out = mirror_tell(server, "shape");
     put_int(out, "shape", shape->number);
     put_str(out, "queue", shape->queue);
     put_str(out, "select", shape->select);
@@ -81,7 +82,7 @@ void mirror_shape_gone(struct server *server, const struct shape *shape)
 static struct writer *tell_about(struct server *server, const char *op, const struct job *job,
                                  int64_t index)
 {
-    struct writer *out = tell(server, op);
+    struct writer *out = mirror_tell(server, op);
     put_int(out, "job", job->id);
     put_int(out, "index", index);
     return out;
@@ -115,6 +116,28 @@ void mirror_run(struct server *server, struct run *run)
     frame_end(out);
 }
 
+void put_candidate(struct writer *out, const struct job *job, int64_t count,
+                   struct member *const *members, size_t member_count)
+{
+    put_int(out, "revision", job->revision);
+    put_int(out, "rank", job->rank);
+    put_owner(out, job);
+    put_int(out, "priority", value_amount(TYPE_LONG, job_attribute(job, JOB_PRIORITY)));
+    put_int(out, "count", count);
+    put_str(out, "pick", job_attribute(job, JOB_SET_PICK));
+    if (is_true(job_attribute(job, JOB_FRONT)))
+        put_bool(out, "front", true);
+    put_list(out, "members");
+    for (size_t i = 0; i < member_count; i++) {
+        put_map(out, NULL);
+        put_int(out, "member", members[i]->number);
+        put_int(out, "shape", members[i]->shape->number);
+        put_int(out, "since", members[i]->since);
+        put_end(out);
+    }
+    put_end(out);
+}
+
 /* Sends or withdraws one candidate. `requeued` is NULL for the job itself. */
 static void offer(struct server *server, struct job *job, const struct run *requeued, bool *offered)
 {
@@ -133,23 +156,7 @@ static void offer(struct server *server, struct job *job, const struct run *requ
     for (size_t i = 0; i < ready_count; i++)
         mirror_shape(server, ready[i]->shape);
     struct writer *out = tell_about(server, "candidate", job, index);
-    put_int(out, "revision", job->revision);
-    put_int(out, "rank", job->rank);
-    put_owner(out, job);
-    put_int(out, "priority", value_amount(TYPE_LONG, job_attribute(job, JOB_PRIORITY)));
-    put_int(out, "count", count);
-    put_str(out, "pick", job_attribute(job, JOB_SET_PICK));
-    if (is_true(job_attribute(job, JOB_FRONT)))
-        put_bool(out, "front", true);
-    put_list(out, "members");
-    for (size_t i = 0; i < ready_count; i++) {
-        put_map(out, NULL);
-        put_int(out, "member", ready[i]->number);
-        put_int(out, "shape", ready[i]->shape->number);
-        put_int(out, "since", ready[i]->since);
-        put_end(out);
-    }
-    put_end(out);
+    put_candidate(out, job, count, ready, ready_count);
     frame_end(out);
 }
 
@@ -186,7 +193,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
     server->mirror.gone_shapes.count = 0;
     for (struct shape *shape = server->shapes; shape; shape = shape->hh.next)
         shape->mirrored = false;
-    put_definitions(server, tell(server, "resources"));
+    put_definitions(server, mirror_tell(server, "resources"));
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         each_object(object, server, kinds[i])
             mirror_object(server, object);
@@ -214,15 +221,15 @@ void mirror_flush(struct server *server)
         return;
     /* Only now, since a candidate that was just replaced may have named them. */
     vec_each(number, &mirror->gone_shapes) {
-        struct writer *out = tell(server, "shape.gone");
+        struct writer *out = mirror_tell(server, "shape.gone");
         put_int(out, "shape", *number);
         frame_end(out);
     }
     mirror->gone_shapes.count = 0;
     if (mirror->pass_ended)
-        frame_end(tell(server, "pass.done"));
+        frame_end(mirror_tell(server, "pass.done"));
     if (mirror->unsynced) {
-        struct writer *out = tell(server, "sync");
+        struct writer *out = mirror_tell(server, "sync");
         put_int(out, "now", server_now(server));
         frame_end(out);
     }

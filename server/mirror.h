@@ -13,6 +13,13 @@ struct mirror {
 /* Sends a new scheduler everything. */
 void mirror_attach(struct server *server, struct peer *scheduler);
 
+/* Begins a change, which the caller ends. The scheduler must be there. */
+struct writer *mirror_tell(struct server *server, const char *op);
+
+/* The fields of a `candidate`, other than its key. */
+void put_candidate(struct writer *out, const struct job *job, int64_t count,
+                   struct member *const *members, size_t member_count);
+
 void mirror_resources(struct server *server);
 void mirror_object(struct server *server, const struct object *object);
 void mirror_object_gone(struct server *server, const struct object *object);

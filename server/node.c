@@ -3,6 +3,7 @@
 #include "common/intern.h"
 #include "common/place.h"
 #include "common/size.h"
+#include "server/reservation.h"
 #include "server/state.h"
 
 #define AVAILABLE "resources_available"
@@ -129,6 +130,7 @@ char *node_state(const struct server *server, const struct node *node)
         {!node->agent || node->resting_until_ms > server->now_ms, "down"},
         {is_offline(node), "offline"},
         {node->maintained_chunks > 0, "maintenance"},
+        {node_is_in_maintenance_window(server, node), "resv-exclusive"},
         {node->exclusive_chunks > 0, "job-exclusive"},
         {full && !node->exclusive_chunks, "job-busy"},
     };

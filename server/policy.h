@@ -3,10 +3,14 @@
 
 #include "server/forecast.h"
 #include "server/quota.h"
+#include "server/reservation.h"
+#include "server/shares.h"
 
 struct policy {
     struct quota quota;
     struct forecast forecast;
+    struct reservations reservations;
+    struct shares shares;
 };
 
 void policy_open(struct server *server);
@@ -20,6 +24,11 @@ void policy_book(struct server *server, const struct run *run, int sign);
 
 /* Tells a new scheduler what the mirror does not. */
 void policy_mirror(struct server *server);
+
+/* The stored records that are not qmgr's objects. The second is false if the key is none of them.
+ */
+void policy_put_record(const struct server *server, const char *key, struct writer *out);
+bool policy_restore(struct server *server, const char *key, const wire_value *record);
 
 /* Does what is due. */
 void policy_set_time(struct server *server);

@@ -1,6 +1,7 @@
 #include "server/policy_rules.h"
 
 #include "common/policy.h"
+#include "server/policy.h"
 #include "server/question.h"
 #include "server/state.h"
 
@@ -68,7 +69,9 @@ static bool check_sched(struct change *change, struct error *err)
             !check_amount(server, "node_sort_key", key.resource, err))
             return false;
     const char *charged = props_get(&change->attributes, "fairshare_resource");
-    return !charged || check_amount(server, "fairshare_resource", charged, err);
+    AUTO_SHARE_TREE struct share_tree tree = {0};
+    return (!charged || check_amount(server, "fairshare_resource", charged, err)) &&
+           share_tree_read(props_get(&change->attributes, "fairshare_shares"), &tree, err);
 }
 
 bool check_policy(struct change *change, struct error *err)
@@ -96,8 +99,12 @@ static bool names_resource(const struct object *object, const struct prop *prop,
            text_has_word(prop->value, resource);
 }
 
-bool check_policy_spares(const struct server *server, const char *resource, struct error *err)
+bool check_policy_spares(struct server *server, const char *resource, struct error *err)
 {
+    for (struct reservation *each = server->policy->reservations.by_name; each;
+         each = each->hh.next)
+        if (each->shape && !each->denial && shape_names_resource(server, each->shape, resource))
+            return fail_with(err, E_BUSY, ": reservation %s names it", each->name);
     for (enum object_kind kind = KIND_SERVER; kind <= KIND_QUEUE; kind++)
         each_object(object, server, kind)
             vec_each(prop, &object->attributes)

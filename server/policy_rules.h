@@ -6,5 +6,6 @@
 /* For the server, the scheduler and queues. The request may wait. */
 bool check_policy(struct change *change, struct error *err);
 
-/* Whether a limit, a formula or a key still names a resource that is about to change or go. */
-bool check_policy_spares(const struct server *server, const char *resource, struct error *err);
+/* Whether a limit, a formula, a key or a reservation still names a resource that is about to change
+ * or go. */
+bool check_policy_spares(struct server *server, const char *resource, struct error *err);

@@ -69,6 +69,8 @@ void scheduler_report(struct server *server, const struct message *message)
         forecast_update(&server->policy->forecast, message->body);
     else if (strcmp(message->op, "wake") == 0)
         server->policy->forecast.wake_ms = get_int(message->body, "at", 0) * 1000;
+    else if (strcmp(message->op, "reservation.placed") == 0)
+        reservation_placed(server, message->body);
     else if (strcmp(message->op, "pass.end") == 0)
         server->mirror.pass_ended = true;
 }

@@ -32,7 +32,8 @@ int64_t question_expect(struct request *request, const char *topic, struct peer 
 {
     struct requests *requests = &request->server->requests;
     int64_t number = ++requests->questions_asked;
-    vec_push(&requests->questions, (struct question){number, request, peer, xstrdup(topic), NULL});
+    vec_push(&requests->questions,
+             (struct question){number, request, peer, .topic = xstrdup(topic)});
     request->outstanding++;
     request->waiting = true;
     return number;
@@ -44,6 +45,13 @@ struct writer *question_ask(struct request *request, const char *topic, struct p
     struct writer *out = peer_frame(request->server, peer, op);
     put_int(out, "ask", question_expect(request, topic, peer));
     return out;
+}
+
+void question_keep_shape(struct server *server, struct shape *shape)
+{
+    struct question *question =
+        &server->requests.questions.items[server->requests.questions.count - 1];
+    vec_push(&question->shapes, shape_hold(shape));
 }
 
 static bool may_ask_checker(struct request *request, struct error *err)
@@ -126,6 +134,9 @@ void questions_forget(struct request *request)
             continue;
         }
         request->outstanding -= question->peer != NULL;
+        vec_each(shape, &question->shapes)
+            shape_release(request->server, *shape);
+        vec_free(&question->shapes);
         free(question->topic);
         message_free(question->answer);
     }

@@ -8,7 +8,8 @@ struct question {
     struct request *request;
     struct peer *peer; /* NULL once it is answered */
     char *topic;
-    struct message *answer; /* NULL if the peer went away instead */
+    struct message *answer;     /* NULL if the peer went away instead */
+    VEC(struct shape *) shapes; /* held, since it names them */
 };
 
 enum inquiry {
@@ -27,6 +28,9 @@ int64_t question_expect(struct request *request, const char *topic, struct peer 
 /* Also begins the frame, which the caller ends. */
 struct writer *question_ask(struct request *request, const char *topic, struct peer *peer,
                             const char *op);
+
+/* Keeps a shape known to the scheduler for as long as the question that was just asked. */
+void question_keep_shape(struct server *server, struct shape *shape);
 
 /* The same, to the checker. NULL if it is not running, or the request has asked it too much. */
 struct writer *question_ask_checker(struct request *request, const char *topic, const char *op,

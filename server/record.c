@@ -5,6 +5,7 @@
 #include "common/intern.h"
 #include "server/depend.h"
 #include "server/parts.h"
+#include "server/policy.h"
 #include "server/state.h"
 
 /* A plain field of a struct. Zero and NULL are left out of the record. */
@@ -345,8 +346,9 @@ struct row object_row(const struct server *server, const char *key, struct write
 {
     enum object_kind kind = KIND_SERVER;
     const char *name = parse_key(key, &kind);
-    const struct object *object = object_find(server, kind, name);
+    const struct object *object = name ? object_find(server, kind, name) : NULL;
     writer_clear(scratch);
+    policy_put_record(server, key, scratch);
     if (object && text_equal(object->name, name)) {
         put_map(scratch, NULL);
         put_props(scratch, "attributes", &object->attributes);
@@ -363,6 +365,8 @@ bool object_restore(struct server *server, const char *key, struct bytes record,
     enum object_kind kind = KIND_SERVER;
     const char *name = parse_key(key, &kind);
     AUTO_MESSAGE struct message *message = message_decode(record.data, record.size, err);
+    if (message && policy_restore(server, key, message->body))
+        return true;
     if (!name || !message)
         return fail_plain(err, E_SYSTEM, "the record of %s is damaged", key);
     props attributes = as_props(get(message->body, "attributes"));

@@ -21,6 +21,12 @@ static const struct route routes[] = {
     /* These two refuse a user job by job, as PBS does. */
     {"job.rerun", ROLE_ANYONE, handle_rerun},
     {"job.run", ROLE_ANYONE, handle_run},
+    {"job.why", ROLE_ANYONE, handle_why},
+    {"reservation.submit", ROLE_ANYONE, handle_reserve},
+    {"reservation.status", ROLE_ANYONE, handle_reservation_status},
+    {"reservation.delete", ROLE_ANYONE, handle_reservation_delete},
+    {"fairshare.status", ROLE_ANYONE, handle_fairshare_status},
+    {"fairshare.set", ROLE_MANAGER, handle_fairshare_set},
     {"config.list", ROLE_ANYONE, handle_config_list},
     /* These three tell who may touch a hook. Any other change takes an operator. */
     {"config.change", ROLE_ANYONE, handle_config_change},

@@ -12,6 +12,7 @@
 #include "server/state.h"
 #include "server/targets.h"
 #include "server/walltime.h"
+#include "server/why.h"
 
 enum {
     MAX_SCRIPT = 16 << 20,
@@ -278,7 +279,11 @@ bool handle_submit(struct request *request, struct error *err)
     bool accepted = true;
     for (size_t i = 0; accepted && i < COUNT_OF(checks); i++)
         accepted = checks[i](&submission, err);
-    if (accepted && !request->waiting) {
+    if (accepted && !request->waiting && get_bool(request->body, "dry_run")) {
+        const struct job *set = submission.job == submission.fresh ? NULL : submission.job;
+        accepted =
+            why_dry_run(request, submission.fresh, set, &submission.drafts, &submission.plan, err);
+    } else if (accepted && !request->waiting) {
         if (submission.job == submission.fresh)
             create(&submission);
         else

@@ -156,8 +156,7 @@ static void put_usage(const struct field *field)
     put_end(field->out);
 }
 
-static void put_resource_list(const struct view *view, struct writer *out,
-                              const struct shape *shape)
+void put_resource_list(const struct view *view, struct writer *out, const struct shape *shape)
 {
     put_map(out, job_attributes[JOB_RESOURCE_LIST].name);
     vec_each(prop, &shape->resources) {

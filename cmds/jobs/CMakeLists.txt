@@ -23,3 +23,4 @@ foreach(command pbs_tmrsh pbsdsh qalter qdel qhold qmove qmsg qorder qpeek qreru
     add_executable(${command} main/${command}.c)
     target_link_libraries(${command} job_commands)
 endforeach()
+target_link_libraries(qsub status)

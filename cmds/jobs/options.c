@@ -12,7 +12,8 @@
 #define refuse(err, ...) fail_plain(err, E_BAD_VALUE, __VA_ARGS__)
 
 enum {
-    OPTION_MEMBER = 256
+    OPTION_MEMBER = 256,
+    OPTION_DRY_RUN,
 };
 
 /* Options that set one attribute to their value. */
@@ -232,6 +233,7 @@ static void apply_flag(struct options *options, int letter)
     options->whole_environment |= letter == 'V';
     options->whole_nodes |= letter == 'n';
     options->silent |= letter == 'z';
+    options->dry_run |= letter == OPTION_DRY_RUN;
 }
 
 static bool refuse_option(const struct options *options, int result, const char *word,
@@ -239,6 +241,8 @@ static bool refuse_option(const struct options *options, int result, const char 
 {
     if (optopt == OPTION_MEMBER)
         return refuse(err, "option '--member' requires an argument");
+    if (optopt == OPTION_DRY_RUN)
+        return refuse(err, "option '--dry-run' takes no value");
     if (result == ':')
         return refuse(err, "option requires an argument -- '%c'", optopt);
     if (!optopt)
@@ -262,7 +266,7 @@ bool options_parse(struct options *options, struct arguments *arguments, struct 
 {
     static const struct option for_qalter[] = {{"member", required_argument, NULL, OPTION_MEMBER},
                                                {0}};
-    static const struct option for_qsub[] = {{0}};
+    static const struct option for_qsub[] = {{"dry-run", no_argument, NULL, OPTION_DRY_RUN}, {0}};
     bool altering = options->source == FROM_QALTER;
     const char *letters =
         altering ? ":" SHARED_LETTERS "h:" : "+:" SHARED_LETTERS "C:d:fhIJ:nq:v:Vz";
@@ -324,6 +328,7 @@ void options_lay_over(struct options *command_line, const struct options *script
     command_line->whole_environment |= script->whole_environment;
     command_line->whole_nodes |= script->whole_nodes;
     command_line->silent |= script->silent;
+    command_line->dry_run |= script->dry_run;
 }
 
 static bool requests(const struct options *options, const char *resource)

@@ -24,7 +24,7 @@ struct options {
     strings servers;       /* all that destinations name */
     char *variables;       /* -v, as written */
     char *prefix;          /* -C */
-    bool whole_environment, whole_nodes, silent;
+    bool whole_environment, whole_nodes, silent, dry_run;
     int64_t member; /* --member, or 0 */
     strings warnings;
 };

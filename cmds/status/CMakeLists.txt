@@ -12,7 +12,8 @@ add_library(status STATIC
     report.c
     summaries.c
     trace.c
-    values.c)
+    values.c
+    why.c)
 target_link_libraries(status PUBLIC client)
 target_link_libraries(cmds INTERFACE status)
 

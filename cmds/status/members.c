@@ -19,8 +19,7 @@ static bool is_sum(const char *name, const char *select)
            (strcmp(name, "nfilter") != 0 && strcasestr(select, in_chunk));
 }
 
-/* In the form of -L. The caller frees it. */
-static char *request_of(const wire_value *member)
+char *member_request(const wire_value *member)
 {
     const wire_value *resources = get(member, "Resource_List");
     const char *select = get_text(resources, "select");
@@ -43,7 +42,7 @@ void member_table_fit(struct member_table *table, const wire_value *job)
 {
     widen(&table->id, get_text(job, "id"));
     wire_each(member, get_list(job, "members")) {
-        AUTO_FREE char *request = request_of(member);
+        AUTO_FREE char *request = member_request(member);
         widen(&table->queue, get_text(member, "queue"));
         if (strlen(request) <= WIDEST_ALIGNED_REQUEST)
             widen(&table->request, request);
@@ -71,7 +70,7 @@ void member_table_header(struct buf *out, struct member_table *table)
 void member_table_rows(struct buf *out, const struct member_table *table, const wire_value *job)
 {
     wire_each(member, get_list(job, "members")) {
-        AUTO_FREE char *request = request_of(member);
+        AUTO_FREE char *request = member_request(member);
         cell_left(out, get_text(job, "id"), table->id);
         cell_number(out, get_int(member, "member", 0), NUMBER_WIDTH);
         cell_left(out, get_text(member, "state"), STATE_WIDTH);

@@ -15,3 +15,6 @@ void member_table_header(struct buf *out, struct member_table *table);
 void member_table_rows(struct buf *out, const struct member_table *table, const wire_value *job);
 
 void members_json(struct json *json, const wire_value *job);
+
+/* What an entry of `members` asks for, in the form of -L. The caller frees it. */
+char *member_request(const wire_value *member);

@@ -3,6 +3,7 @@
 
 #include "cmds/status/full.h"
 #include "cmds/status/summaries.h"
+#include "cmds/status/why.h"
 
 static const struct view {
     enum object_kind kind;
@@ -73,6 +74,25 @@ static void list_objects(struct qstat *qstat)
     strings_free(&listing.printed);
 }
 
+static void explain_jobs(struct qstat *qstat)
+{
+    struct report *report = &qstat->report;
+    struct error err;
+    report_begin(report, qstat->client.conf.server, "Jobs");
+    for (size_t i = 0; i < qstat->operand_count; i++) {
+        put_str(client_query(&qstat->client, "job.why"), "id", qstat->operands[i]);
+        AUTO_MESSAGE struct message *reply = client_call(&qstat->client);
+        if (get_error(reply->body, &err)) {
+            report_failure(report, exit_status_of(err.code), "qstat: %s", err.text);
+        } else if (report->format == FORMAT_JSON) {
+            why_json(&report->json, reply->body);
+        } else {
+            buf_separate(&report->out, "\n");
+            why_print(&report->out, reply->body);
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
     struct qstat qstat = {.report = {.program = "qstat", .delimiter = DEFAULT_DELIMITER}};
@@ -80,6 +100,8 @@ int main(int argc, char **argv)
         client_open(&qstat.client, "qstat");
         if (qstat.subject == SUBJECT_JOBS)
             qstat_list_jobs(&qstat);
+        else if (qstat.subject == SUBJECT_WHY)
+            explain_jobs(&qstat);
         else
             list_objects(&qstat);
         client_close(&qstat.client);

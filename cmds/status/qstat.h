@@ -10,6 +10,7 @@ enum subject {
     SUBJECT_QUEUE_COUNTS, /* -Q */
     SUBJECT_QUEUE_LIMITS, /* -q */
     SUBJECT_SERVER,       /* -B */
+    SUBJECT_WHY,
 };
 
 struct qstat {

@@ -17,11 +17,13 @@
 
 static const char help[] =
     USAGE "qstat --members [-x] [-F json] [ job_identifier... | destination... ]\n"
+          "qstat --why [-F json] job_identifier...\n"
           "\n"
           "Shows jobs, queues (-Q, -q) or the server (-B).\n"
           "  -f          every attribute; -w or -1 keeps each on one line\n"
           "  -F FORMAT   the same as json or dsv; -D sets dsv's delimiter\n"
           "  --members   a row for each member of a job set\n"
+          "  --why       what a waiting job waits for, and when it is expected to start\n"
           "  -x, -H      finished jobs too, or only those\n"
           "  -i, -r      only jobs that wait, or only those that run\n"
           "  -u USERS    only these users' jobs\n"
@@ -34,14 +36,19 @@ static const char help[] =
           "  -w          wider columns\n"
           "  -E          the given ids in ascending order\n";
 
-/* --members goes by the letter m. */
+/* --members goes by the letter m, and --why by y. */
 static bool conflicting(const struct flags *given, enum format format)
 {
     static const struct {
         const char *these, *exclude;
     } rules[] = {
-        {"QqB", "airHTJtunspxE1m"}, {"QB", "GM"},        {"q", "fF"},
-        {"fF", "aTnsGM"},           {"p", "airHTunsGM"}, {"m", "aTnsGMp1"},
+        {"QqB", "airHTJtunspxE1m"},
+        {"QB", "GM"},
+        {"q", "fF"},
+        {"fF", "aTnsGM"},
+        {"p", "airHTunsGM"},
+        {"m", "aTnsGMp1"},
+        {"y", "QqBairHTJtunspE1mGMw"},
     };
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (flags_any(given, rules[i].these) && flags_any(given, rules[i].exclude))
@@ -49,7 +56,7 @@ static bool conflicting(const struct flags *given, enum format format)
     return flags_several(given, "QqB") || flags_several(given, "airH") ||
            flags_several(given, "GM") || (flags_any(given, "1") && !flags_any(given, "nsf")) ||
            (flags_any(given, "D") && format != FORMAT_DSV) ||
-           (flags_any(given, "m") && flags_any(given, "fF") && format != FORMAT_JSON);
+           (flags_any(given, "my") && flags_any(given, "fF") && format != FORMAT_JSON);
 }
 
 static void apply(struct qstat *qstat, const struct flags *given)
@@ -57,6 +64,7 @@ static void apply(struct qstat *qstat, const struct flags *given)
     qstat->subject = flags_any(given, "Q")   ? SUBJECT_QUEUE_COUNTS
                      : flags_any(given, "q") ? SUBJECT_QUEUE_LIMITS
                      : flags_any(given, "B") ? SUBJECT_SERVER
+                     : flags_any(given, "y") ? SUBJECT_WHY
                                              : SUBJECT_JOBS;
     qstat->full = flags_any(given, "fF");
     qstat->wrap = !flags_any(given, "w1");
@@ -104,7 +112,8 @@ static bool take_value(struct qstat *qstat, int letter)
 
 static bool read_options(struct qstat *qstat, int argc, char **argv)
 {
-    static const struct option long_options[] = {{"members", no_argument, NULL, 'm'}, {0}};
+    static const struct option long_options[] = {
+        {"members", no_argument, NULL, 'm'}, {"why", no_argument, NULL, 'y'}, {0}};
     struct flags given = {0};
     for (int letter; (letter = getopt_long(argc, argv, "aBD:EfF:GHiJMnpqQrstTu:wx1", long_options,
                                            NULL)) != -1;) {
@@ -114,6 +123,10 @@ static bool read_options(struct qstat *qstat, int argc, char **argv)
     }
     if (conflicting(&given, qstat->report.format)) {
         fputs("qstat: conflicting options.\n", stderr);
+        return false;
+    }
+    if (flags_any(&given, "y") && optind == argc) {
+        fputs("qstat: --why needs the id of a job.\n", stderr);
         return false;
     }
     apply(qstat, &given);

@@ -8,6 +8,7 @@
 #include "cmds/jobs/report.h"
 #include "cmds/jobs/script.h"
 #include "cmds/jobs/variables.h"
+#include "cmds/status/why.h"
 
 static const char help[] =
     "usage: qsub [-a date_time] [-A account_string] [-c n|u] [-C directive_prefix]\n"
@@ -23,8 +24,12 @@ static const char help[] =
     "  -l LIST           resources: select=2:ncpus=8:mem=4gb,walltime=1:00:00\n"
     "  -l nfilter=EXPR   use only nodes for which a Python expression is true\n"
     "  -l 'select=A||B'  a job set: run as A or as B, whichever can start first\n"
+    "  -l select=2-16x2  a job set of 16, 8, 4 or 2 chunks; 4-16/4 goes in steps of 4\n"
     "  -L LIST           one member of a job set: resources, queue=NAME, after=DURATION\n"
     "  -W job_set=ID     add a member to a job that has not started\n"
+    "  -W walltime_formula=EXPR  each member's walltime in seconds: '600 + 7200 / nodect'\n"
+    "  -W job_set_pick=earliest_finish  run the member that would finish first\n"
+    "  -W run_criteria=finish_one|first_success  keep members for a requeue; end an array early\n"
     "  -W depend=LIST    wait for other jobs: afterok:ID:ID,afterany:ID\n"
     "  -W block=true     wait for the job, and exit with its status\n"
     "  -J INDICES        an array: 1-100, 1-100:2, 1,5,9-12; %4 runs four at a time\n"
@@ -37,6 +42,7 @@ static const char help[] =
     "  -I                an interactive job: a shell on the job's first node, on this terminal\n"
     "  -m abe, -M LIST   send mail on abort, begin or end, to these addresses\n"
     "  -n                have the nodes to itself: place=exclhost\n"
+    "  --dry-run         submit nothing, and say when and where the job would start\n"
     "  -z                do not print the id\n";
 
 struct submission {
@@ -160,6 +166,8 @@ static void put_submission(struct writer *request, struct submission *job)
     put_bytes(request, "variables", job->variables.data, job->variables.size);
     put_str(request, "submit_arguments", typed);
     put_str(request, "join", set);
+    if (job->options.dry_run)
+        put_bool(request, "dry_run", true);
 }
 
 static int report_refusal(const struct error *err)
@@ -184,13 +192,19 @@ static int submit(struct client *client, struct submission *job)
     bool blocking = value_amount(TYPE_BOOLEAN, block);
     vec_each(server, &job->options.servers)
         client_require_server(client, *server);
-    put_submission(client_change(client, "job.submit"), job);
+    put_submission((job->options.dry_run ? client_query : client_change)(client, "job.submit"),
+                   job);
     AUTO_MESSAGE struct message *reply = client_call(client);
     if (get_error(reply->body, &err))
         return report_refusal(&err);
     const char *id = get_text(reply->body, "id");
     AUTO_STRINGS strings warnings = get_strings(reply->body, "warnings");
     report_each(&warnings);
+    if (job->options.dry_run) {
+        struct report explanation = {.program = "qsub"};
+        why_print(&explanation.out, reply->body);
+        return report_end(&explanation);
+    }
     if (interactive_is_asked(&job->options))
         return interactive_attend(client, id, blocking);
     if (blocking)

@@ -1,0 +1,30 @@
+/* pbs_rdel deletes reservations, and the jobs in them. */
+#include "cmds/client/client.h"
+#include "cmds/jobs/report.h"
+
+static const char help[] =
+    "usage:\tpbs_rdel resv_identifier...\n"
+    "      \tpbs_rdel --version\n"
+    "\n"
+    "Deletes reservations and maintenance windows. The jobs in a reservation are deleted too.\n";
+
+int main(int argc, char **argv)
+{
+    struct client client;
+    struct error err;
+    int status = 0;
+    answer_standard_options(argc, argv, help);
+    if (argc < 2 || *argv[1] == '-')
+        return report_usage(help);
+    client_open(&client, "pbs_rdel");
+    for (int i = 1; i < argc; i++) {
+        put_str(client_change(&client, "reservation.delete"), "id", argv[i]);
+        AUTO_MESSAGE struct message *reply = client_call(&client);
+        if (get_error(reply->body, &err)) {
+            report("%s", err.text);
+            status = exit_status_of(err.code);
+        }
+    }
+    client_close(&client);
+    return status;
+}

@@ -1,0 +1,113 @@
+/* pbs_rstat shows reservations. */
+#include <inttypes.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cmds/client/client.h"
+#include "cmds/jobs/report.h"
+#include "cmds/status/full.h"
+#include "cmds/status/printable.h"
+
+static const char help[] =
+    "usage: pbs_rstat [-B | -f | -S] [resv_identifier...]\n"
+    "       pbs_rstat --version\n"
+    "\n"
+    "Shows reservations and maintenance windows.\n"
+    "  -S   a table, which is the default. The states are UN (not yet confirmed), CO (confirmed),\n"
+    "       RN (running) and BD (being deleted)\n"
+    "  -B   only the ids\n"
+    "  -f   every attribute. -F is the same\n";
+
+struct listing {
+    struct client client;
+    struct report report;
+    int style;
+    bool has_header;
+};
+
+static const char *state_code(const char *state)
+{
+    return text_equal(state, "RESV_UNCONFIRMED") ? "UN"
+           : text_equal(state, "RESV_CONFIRMED") ? "CO"
+           : text_equal(state, "RESV_RUNNING")   ? "RN"
+                                                 : "BD";
+}
+
+/* The caller frees it. */
+static char *short_time(const wire_value *value)
+{
+    AUTO_BUF struct buf today = {0};
+    struct buf text = {0};
+    int64_t seconds = 0;
+    as_time(value, &seconds);
+    add_local_time(&today, "%a %b %d %Y", time(NULL));
+    add_local_time(&text, "%a %b %d %Y", seconds);
+    if (text_equal(buf_text(&today), buf_text(&text))) {
+        buf_resize(&text, 0);
+        buf_add_text(&text, "Today");
+    }
+    add_local_time(&text, " %H:%M", seconds);
+    return buf_take(&text);
+}
+
+/* The columns are PBS's, but ids and times are never cut. */
+static void print_row(struct listing *listing, const char *id, const wire_value *attributes)
+{
+    struct buf *out = &listing->report.out;
+    AUTO_FREE char *start = short_time(get(attributes, "reserve_start"));
+    AUTO_FREE char *end = short_time(get(attributes, "reserve_end"));
+    AUTO_FREE char *owner = printable(get_text(attributes, "Reserve_Owner"));
+    const char *queue = get_str(attributes, "queue");
+    if (!listing->has_header)
+        buf_add_text(out, "Resv ID    Queue    User     State             Start / Duration / End              \n"
+                          "---------------------------------------------------------------------\n");
+    listing->has_header = true;
+    buf_printf(out, "%-10s %-8s %-8.8s %-5s %17s / %" PRId64 " / %-17s\n", id, queue ? queue : "--", owner,
+               state_code(get_text(attributes, "reserve_state")), start, get_int(attributes, "reserve_duration", 0), end);
+}
+
+static void print_field(struct report *report, struct field field)
+{
+    buf_printf(&report->out, "%s = ", field.name);
+    printable_add(&report->out, field.value);
+    buf_add_char(&report->out, '\n');
+}
+
+static void list(struct listing *listing, const char *id)
+{
+    struct report *report = &listing->report;
+    struct error err;
+    put_str(client_query(&listing->client, "reservation.status"), "id", id);
+    AUTO_MESSAGE struct message *reply = client_call(&listing->client);
+    if (get_error(reply->body, &err))
+        report_failure(report, exit_status_of(err.code), "pbs_rstat: %s", err.text);
+    else if (get(reply->body, "denial"))
+        report_failure(report, exit_status_of(E_UNKNOWN_RESERVATION), "pbs_rstat: %s: it was denied: %s",
+                       error_phrase(E_UNKNOWN_RESERVATION), get_text(reply->body, "denial"));
+    wire_each(item, get_list(reply->body, "reservations")) {
+        if (listing->style == 'S')
+            print_row(listing, get_text(item, "id"), get(item, "attributes"));
+        else
+            buf_printf(&report->out, "Resv ID: %s\n", get_text(item, "id"));
+        if (listing->style == 'f' || listing->style == 'F') {
+            each_field(get(item, "attributes"), TIME_LOCAL, print_field, report);
+            buf_add_char(&report->out, '\n');
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    struct listing listing = {.report = {.program = "pbs_rstat"}, .style = 'S'};
+    answer_standard_options(argc, argv, help);
+    for (int letter; (letter = getopt(argc, argv, "BfFS")) != -1; listing.style = letter)
+        if (letter == '?')
+            return report_usage(help);
+    client_open(&listing.client, "pbs_rstat");
+    if (optind == argc)
+        list(&listing, NULL);
+    for (int i = optind; i < argc; i++)
+        list(&listing, argv[i]);
+    client_close(&listing.client);
+    return report_end(&listing.report);
+}

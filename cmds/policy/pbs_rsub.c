@@ -1,0 +1,189 @@
+/* pbs_rsub makes an advance reservation or a maintenance window. */
+#include <getopt.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "cmds/client/client.h"
+#include "cmds/jobs/date_time.h"
+#include "cmds/jobs/report.h"
+#include "cmds/jobs/request.h"
+#include "common/duration.h"
+
+static const char help[] =
+    "usage: pbs_rsub [-R start] [-E end] [-D duration] [-l resource_list] [-N name]\n"
+    "\t[-U user_list] [-G group_list] [-H host_list] [-I seconds]\n"
+    "       pbs_rsub [-R start] [-E end] [-D duration] [-N name] --hosts host...\n"
+    "       pbs_rsub --version\n"
+    "\n"
+    "Reserves resources for a time, and prints the id and CONFIRMED or DENIED. Submit jobs to the\n"
+    "reservation with qsub -q and the first part of the id, such as R27.\n"
+    "  -R, -E TIME     the start and the end, as [[[[CC]YY]MM]DD]hhmm[.SS]\n"
+    "  -D DURATION     its length. Give any two of -R, -E and -D\n"
+    "  -l LIST         what to reserve: select, place and nfilter, as for qsub\n"
+    "  -U, -G, -H LIST the users, groups and hosts that may submit to it. Default: you alone\n"
+    "  -I SECONDS      how long to wait for the answer (10). If negative, withdraw it after that\n"
+    "  --hosts HOST... keep every job off these nodes, for maintenance. For operators\n";
+
+enum {
+    OPTION_HOSTS = 256,
+    DEFAULT_PATIENCE_SECONDS = 10,
+    POLL_MS = 20,
+};
+
+#define refuse(err, ...) fail_plain(err, E_BAD_VALUE, __VA_ARGS__)
+
+struct order {
+    int64_t start, end, duration, patience;
+    const char *name, *users, *groups, *submit_hosts;
+    settings resources;
+    bool maintenance;
+};
+
+static bool read_time(const char *text, int64_t *seconds, struct error *err)
+{
+    time_t when = 0;
+    if (!date_time_parse(text, time(NULL) - 59, &when))
+        return refuse(err, "'%.80s' is not a time of the form [[[[CC]YY]MM]DD]hhmm[.SS]", text);
+    *seconds = when;
+    return true;
+}
+
+static bool read_duration(const char *text, int64_t *seconds, struct error *err)
+{
+    return (text && duration_parse(text, seconds) && *seconds > 0) ||
+           refuse(err, "'%.80s' is not a duration such as 1:30:00", text ? text : "");
+}
+
+static bool read_resources(struct order *order, const char *text, struct error *err)
+{
+    if (!resource_list_parse(text, &order->resources, err))
+        return false;
+    if (!settings_find(&order->resources, "walltime"))
+        return true;
+    AUTO_FREE char *walltime = settings_take(&order->resources, "walltime");
+    return read_duration(walltime, &order->duration, err);
+}
+
+static bool read_option(struct order *order, int letter, struct error *err)
+{
+    switch (letter) {
+    case 'R':
+    case 'E':
+        return read_time(optarg, letter == 'R' ? &order->start : &order->end, err);
+    case 'D':
+        return read_duration(optarg, &order->duration, err);
+    case 'l':
+        return read_resources(order, optarg, err);
+    case 'I':
+        return (text_to_int(optarg, &order->patience) && order->patience > -DURATION_MAX && order->patience < DURATION_MAX) ||
+               refuse(err, "'%.80s' is not a number of seconds", optarg);
+    case 'N':
+        order->name = optarg;
+        return true;
+    case 'U':
+        order->users = optarg;
+        return true;
+    case 'G':
+        order->groups = optarg;
+        return true;
+    case 'H':
+        order->submit_hosts = optarg;
+        return true;
+    default:
+        return refuse(err, "Quiver has no standing reservations; make one for each time");
+    }
+}
+
+static bool read_options(struct order *order, int argc, char **argv)
+{
+    static const struct option long_options[] = {{"hosts", no_argument, NULL, OPTION_HOSTS}, {0}};
+    struct error err;
+    for (int letter; (letter = getopt_long(argc, argv, "D:E:G:H:I:l:N:r:R:U:", long_options, NULL)) != -1;) {
+        order->maintenance |= letter == OPTION_HOSTS;
+        if (letter == '?')
+            return false;
+        if (letter != OPTION_HOSTS && !read_option(order, letter, &err)) {
+            report("illegal -%c value: %s", letter, err.text);
+            return false;
+        }
+    }
+    if (order->maintenance && (order->resources.count || order->users || order->groups || order->submit_hosts)) {
+        report("--hosts takes whole nodes and runs no jobs, so -l, -U, -G and -H do not apply");
+        return false;
+    }
+    return order->maintenance == (optind < argc);
+}
+
+static void put_order(struct writer *out, const struct order *order, strings hosts)
+{
+    put_int(out, "start", order->start);
+    put_int(out, "end", order->end);
+    put_int(out, "duration", order->duration);
+    put_str(out, "name", order->name);
+    put_str(out, "users", order->users);
+    put_str(out, "groups", order->groups);
+    put_str(out, "submit_hosts", order->submit_hosts);
+    put_settings(out, "resources", &order->resources);
+    put_strings(out, "hosts", &hosts);
+}
+
+/* CONFIRMED, DENIED, or NULL while it is open. */
+static const char *outcome_of(struct client *client, const char *id)
+{
+    put_str(client_query(client, "reservation.status"), "id", id);
+    AUTO_MESSAGE struct message *reply = client_call(client);
+    wire_list found = get_list(reply->body, "reservations");
+    if (get(reply->body, "denial"))
+        report("%s", get_text(reply->body, "denial"));
+    if (found.size == 0)
+        return "DENIED";
+    const char *state = get_text(get(found.ptr, "attributes"), "reserve_state");
+    return text_equal(state, "RESV_UNCONFIRMED") ? NULL : "CONFIRMED";
+}
+
+static const char *await_outcome(struct client *client, const char *id, int64_t patience)
+{
+    const char *outcome = outcome_of(client, id);
+    for (int64_t left_ms = imaxabs(patience) * 1000; !outcome && left_ms > 0; left_ms -= POLL_MS) {
+        usleep(POLL_MS * 1000);
+        outcome = outcome_of(client, id);
+    }
+    if (outcome || patience >= 0)
+        return outcome ? outcome : "UNCONFIRMED";
+    put_str(client_change(client, "reservation.delete"), "id", id);
+    message_free(client_call(client));
+    return "DELETED";
+}
+
+static int reserve(struct client *client, const struct order *order, strings hosts)
+{
+    struct error err;
+    put_order(client_change(client, "reservation.submit"), order, hosts);
+    AUTO_MESSAGE struct message *reply = client_call(client);
+    if (get_error(reply->body, &err)) {
+        report("%s", err.text);
+        return exit_status_of(err.code);
+    }
+    AUTO_STRINGS strings warnings = get_strings(reply->body, "warnings");
+    const char *id = get_text(reply->body, "id");
+    report_each(&warnings);
+    printf("%s %s\n", id, await_outcome(client, id, order->patience));
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct order order = {.patience = DEFAULT_PATIENCE_SECONDS};
+    struct client client;
+    int status = 0;
+    answer_standard_options(argc, argv, help);
+    if (read_options(&order, argc, argv)) {
+        client_open(&client, "pbs_rsub");
+        status = reserve(&client, &order, (strings){.items = argv + optind, .count = (size_t)(argc - optind)});
+        client_close(&client);
+    } else {
+        status = report_usage(help);
+    }
+    settings_free(&order.resources);
+    return status;
+}

@@ -1,0 +1,9 @@
+/* `qstat --why` and `qsub --dry-run`: the server's explanation, laid out for people. */
+#pragma once
+
+#include "cmds/status/report.h"
+#include "common/wire.h"
+
+/* `reply` is that of job.why, or without an id that of a dry run. */
+void why_print(struct buf *out, const wire_value *reply);
+void why_json(struct json *json, const wire_value *reply);

@@ -1,0 +1,343 @@
+#include "server/reservation.h"
+
+#include "common/intern.h"
+#include "server/accounting.h"
+#include "server/comment.h"
+#include "server/config_rules.h"
+#include "server/lifecycle.h"
+#include "server/policy.h"
+#include "server/state.h"
+
+enum {
+    DENIAL_KEPT_SECONDS = 60
+};
+
+#define each_reservation(item, server)                                                             \
+    for (struct reservation * (item) = (server)->policy->reservations.by_name; (item);             \
+         (item) = (item)->hh.next)
+
+struct reservation *reservation_find(const struct server *server, const char *name)
+{
+    struct reservation *reservation = NULL;
+    HASH_FIND_STR(server->policy->reservations.by_name, name, reservation);
+    return reservation;
+}
+
+char *reservation_id(const struct server *server, const struct reservation *reservation)
+{
+    return xasprintf("%s.%s", reservation->name, server->name);
+}
+
+char *reservation_nodes(struct server *server, const struct reservation *reservation)
+{
+    if (reservation->shape)
+        return format_placement(server, reservation->shape, &reservation->nodes);
+    AUTO_FREE char *names = strings_join(&reservation->nodes, ")+(");
+    return xasprintf("(%s)", names);
+}
+
+static void look_again_at(struct server *server, struct reservation *reservation, int64_t time)
+{
+    int64_t *due_ms = &server->policy->reservations.due_ms;
+    reservation->due = time;
+    if (!*due_ms || time * 1000 < *due_ms)
+        *due_ms = time * 1000;
+}
+
+static void note_nodes(struct reservation *reservation)
+{
+    vec_each(name, &reservation->nodes)
+        props_set(&reservation->held, *name, "");
+}
+
+static void remember(struct server *server, struct reservation *reservation)
+{
+    HASH_ADD_KEYPTR(hh, server->policy->reservations.by_name, reservation->name,
+                    strlen(reservation->name), reservation);
+    note_nodes(reservation);
+    look_again_at(server, reservation, server_now(server));
+}
+
+void reservation_free(struct server *server, struct reservation *reservation)
+{
+    const char *texts[] = {reservation->name, reservation->user, reservation->host,
+                           reservation->title, reservation->denial};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        intern_release(texts[i]);
+    shape_release(server, reservation->shape);
+    strings_free(&reservation->nodes);
+    props_free(&reservation->held);
+    free(reservation);
+}
+
+static void forget(struct server *server, struct reservation *reservation)
+{
+    HASH_DEL(server->policy->reservations.by_name, reservation);
+    reservation_free(server, reservation);
+}
+
+void reservations_free(struct server *server)
+{
+    while (server->policy->reservations.by_name)
+        forget(server, server->policy->reservations.by_name);
+}
+
+static bool holds_nodes(const struct reservation *reservation)
+{
+    return reservation->state < RESERVATION_ENDING;
+}
+
+static void tell_scheduler(struct server *server, const struct reservation *reservation)
+{
+    if (!server->mirror.scheduler)
+        return;
+    if (reservation->shape && holds_nodes(reservation))
+        mirror_shape(server, reservation->shape);
+    struct writer *out =
+        mirror_tell(server, holds_nodes(reservation) ? "reservation" : "reservation.gone");
+    put_str(out, "name", reservation->name);
+    put_int(out, "start", reservation->start);
+    put_int(out, "end", reservation->end);
+    if (reservation->shape)
+        put_int(out, "shape", reservation->shape->number);
+    if (reservation->nodes.count)
+        put_strings(out, "nodes", &reservation->nodes);
+    frame_end(out);
+}
+
+/* Those that have their nodes go first, so that no other is placed on them. */
+void reservations_mirror(struct server *server)
+{
+    for (int placed = 1; placed >= 0; placed--)
+        each_reservation(reservation, server) if (holds_nodes(reservation) &&
+                                                  (reservation->nodes.count > 0) == placed)
+            tell_scheduler(server, reservation);
+}
+
+/* The one function that changes a reservation's state. Its queue follows. */
+static void enter_state(struct server *server, struct reservation *reservation,
+                        enum reservation_state state)
+{
+    struct object *queue = object_find(server, KIND_QUEUE, reservation->name);
+    reservation->state = state;
+    journal_key(server, RESERVATION_KEY, reservation->name);
+    tell_scheduler(server, reservation);
+    if (!queue)
+        return;
+    props_set(&queue->attributes, "enabled", holds_nodes(reservation) ? "True" : "False");
+    props_set(&queue->attributes, "started", state == RESERVATION_RUNNING ? "True" : "False");
+    object_changed(server, queue);
+}
+
+/* `daemon` is "Server" or "Scheduler". */
+static void account_by_daemon(struct server *server, const struct reservation *reservation,
+                              char type, const char *daemon)
+{
+    AUTO_FREE char *by = xasprintf("%s@%s", daemon, server->host);
+    account_reservation(server, reservation, type, by);
+}
+
+static void confirm(struct server *server, struct reservation *reservation)
+{
+    enter_state(server, reservation, RESERVATION_CONFIRMED);
+    account_by_daemon(server, reservation, 'Y', "Scheduler");
+    look_again_at(server, reservation, reservation->start);
+}
+
+void reservation_add(struct server *server, struct reservation *reservation)
+{
+    AUTO_FREE char *by = xasprintf("%s@%s", reservation->user, reservation->host);
+    remember(server, reservation);
+    account_reservation(server, reservation, 'U', by);
+    if (reservation->shape)
+        enter_state(server, reservation, RESERVATION_UNCONFIRMED);
+    else
+        confirm(server, reservation);
+}
+
+static bool is_in(const struct shape *shape, const struct reservation *reservation)
+{
+    return shape->queue == reservation->name;
+}
+
+/* A set that could run elsewhere loses only the members that named the reservation. */
+static void evict(struct server *server, struct job *job, const struct reservation *reservation,
+                  const char *by)
+{
+    size_t inside = 0;
+    vec_each(member, &job->members)
+        inside += member->fate == MEMBER_IN_PLAY && is_in(member->shape, reservation);
+    bool runs_inside = !job->array && job->active_runs && is_in(job->runs->shape, reservation);
+    if (runs_inside || (inside && inside == job_members_in_play(job))) {
+        job_delete(server, job, by, false);
+        return;
+    }
+    vec_each(member, &job->members) {
+        if (member->fate != MEMBER_IN_PLAY || !is_in(member->shape, reservation))
+            continue;
+        intern_assign(&member->last_reason, "Its reservation is over");
+        member_delete(server, job, member, MEMBER_WITHDRAWN);
+    }
+    bool changed = inside > 0;
+    for (const struct run *run = job->runs; run; run = run->hh.next)
+        if (run_is_active(run) && is_in(run->shape, reservation))
+            changed = subjob_delete(server, job, run->index, by, false) || changed;
+    if (changed)
+        job_revise(server, job);
+}
+
+static void evict_all(struct server *server, const struct reservation *reservation, const char *by)
+{
+    each_job(job, server)
+        if (reservation->shape && !job->finished && job->ending == ENDING_NATURAL)
+            evict(server, job, reservation, by);
+}
+
+static bool has_runs(const struct server *server, const struct reservation *reservation)
+{
+    for (const struct run *run = server->active_runs; run; run = run->next)
+        if (is_in(run->shape, reservation))
+            return true;
+    return false;
+}
+
+/* Removes it if its queue is empty, and otherwise looks again in a second. */
+static void try_to_remove(struct server *server, struct reservation *reservation)
+{
+    struct object *queue = object_find(server, KIND_QUEUE, reservation->name);
+    if (queue && (has_runs(server, reservation) || queue_has_jobs(server, reservation->name))) {
+        look_again_at(server, reservation, server_now(server) + 1);
+        return;
+    }
+    if (queue)
+        object_remove(server, queue);
+    if (reservation->denial && reservation->state != RESERVATION_DENIED) {
+        enter_state(server, reservation, RESERVATION_DENIED);
+        look_again_at(server, reservation, server_now(server) + DENIAL_KEPT_SECONDS);
+        return;
+    }
+    journal_key(server, RESERVATION_KEY, reservation->name);
+    forget(server, reservation);
+}
+
+/* With `type`, the accounting record of its end. NULL for `by` is the server. */
+static void end(struct server *server, struct reservation *reservation, char type, const char *by)
+{
+    AUTO_FREE char *itself = xasprintf("Server@%s", server->host);
+    if (holds_nodes(reservation)) {
+        account_reservation(server, reservation, type, by ? by : itself);
+        enter_state(server, reservation, RESERVATION_ENDING);
+        evict_all(server, reservation, by ? by : itself);
+    } else if (reservation->state == RESERVATION_ENDING && !has_runs(server, reservation)) {
+        /* A manager can move a job even into a queue that is disabled. */
+        evict_all(server, reservation, itself);
+    }
+    try_to_remove(server, reservation);
+}
+
+void reservation_delete(struct server *server, struct reservation *reservation, const char *by)
+{
+    end(server, reservation, 'k', by);
+}
+
+void reservation_placed(struct server *server, const wire_value *report)
+{
+    struct reservation *reservation = reservation_find(server, get_text(report, "name"));
+    struct error err;
+    if (!reservation || reservation->state != RESERVATION_UNCONFIRMED)
+        return;
+    if (get_error(report, &err)) {
+        intern_assign(&reservation->denial, err.text);
+        end(server, reservation, 'K', NULL);
+        return;
+    }
+    reservation->nodes = get_strings(report, "nodes");
+    note_nodes(reservation);
+    confirm(server, reservation);
+}
+
+static void advance(struct server *server, struct reservation *reservation)
+{
+    int64_t now = server_now(server);
+    if (!holds_nodes(reservation) || now >= reservation->end) {
+        end(server, reservation, reservation->state == RESERVATION_RUNNING ? 'F' : 'K', NULL);
+        return;
+    }
+    if (reservation->state == RESERVATION_CONFIRMED && now >= reservation->start) {
+        enter_state(server, reservation, RESERVATION_RUNNING);
+        account_reservation(server, reservation, 'B', NULL);
+    }
+    look_again_at(server, reservation,
+                  reservation->state == RESERVATION_CONFIRMED ? reservation->start
+                                                              : reservation->end);
+}
+
+void reservations_advance(struct server *server)
+{
+    struct reservation *reservation = NULL, *next = NULL;
+    HASH_ITER(hh, server->policy->reservations.by_name, reservation, next) {
+        if (reservation->due <= server_now(server))
+            advance(server, reservation);
+        else
+            look_again_at(server, reservation, reservation->due);
+    }
+}
+
+static bool has_node(const struct reservation *reservation, const struct node *node)
+{
+    return holds_nodes(reservation) && props_get(&reservation->held, node->object.name);
+}
+
+char *node_reservations(const struct server *server, const struct node *node)
+{
+    struct buf ids = {0};
+    each_reservation(reservation, server) if (has_node(reservation, node))
+        buf_printf(&ids, "%s%s.%s", ids.size ? "," : "", reservation->name, server->name);
+    return ids.data;
+}
+
+bool node_is_in_maintenance_window(const struct server *server, const struct node *node)
+{
+    each_reservation(reservation, server) if (!reservation->shape &&
+                                              reservation->state == RESERVATION_RUNNING &&
+                                              has_node(reservation, node)) return true;
+    return false;
+}
+
+void reservation_put_record(const struct server *server, const char *name, struct writer *out)
+{
+    const struct reservation *reservation = reservation_find(server, name);
+    if (!reservation || reservation->state == RESERVATION_DENIED)
+        return;
+    put_map(out, NULL);
+    put_int(out, "number", reservation->number);
+    put_int(out, "state", reservation->state);
+    put_str(out, "user", reservation->user);
+    put_str(out, "host", reservation->host);
+    put_str(out, "title", reservation->title);
+    put_int(out, "created", reservation->created);
+    put_int(out, "start", reservation->start);
+    put_int(out, "end", reservation->end);
+    if (reservation->shape)
+        put_bytes(out, "shape", reservation->shape->encoded.data, reservation->shape->encoded.size);
+    put_strings(out, "nodes", &reservation->nodes);
+    put_end(out);
+}
+
+void reservation_restore(struct server *server, const char *name, const wire_value *record)
+{
+    struct reservation *reservation = NEW(struct reservation);
+    *reservation =
+        (struct reservation){.name = intern(name),
+                             .number = get_int(record, "number", 0),
+                             .state = (enum reservation_state)get_int(record, "state", 0),
+                             .user = intern(get_text(record, "user")),
+                             .host = intern(get_text(record, "host")),
+                             .title = intern(get_str(record, "title")),
+                             .created = get_int(record, "created", 0),
+                             .start = get_int(record, "start", 0),
+                             .end = get_int(record, "end", 0),
+                             .shape = shape_decode(server, get_bytes(record, "shape")),
+                             .nodes = get_strings(record, "nodes")};
+    remember(server, reservation);
+}

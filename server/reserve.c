@@ -1,0 +1,237 @@
+/* pbs_rsub: a new advance reservation or maintenance window. */
+#include <inttypes.h>
+
+#include "common/duration.h"
+#include "common/intern.h"
+#include "server/admission.h"
+#include "server/handlers.h"
+#include "server/policy.h"
+#include "server/resource_list.h"
+#include "server/state.h"
+
+enum {
+    /* -R names a minute, which may be the present one. */
+    START_SLACK_SECONDS = 60,
+    MAX_FOR_ONE_USER = 100,
+};
+
+struct booking {
+    struct request *request;
+    struct reservation *reservation;
+    strings hosts;
+    draft_list drafts; /* one, or none for maintenance */
+    props queue;       /* the attributes of its queue */
+};
+
+typedef bool (*booking_step)(struct booking *booking, struct error *err);
+
+static bool check_user(struct booking *booking, struct error *err)
+{
+    const struct request *request = booking->request;
+    const struct server *server = request->server;
+    const char *users = server_setting(server, "acl_resv_users");
+    AUTO_PROPS props access = {0};
+    size_t owned = 0;
+    if (request->role >= ROLE_OPERATOR)
+        return true;
+    if (booking->hosts.count)
+        return fail_code(err, E_UNAUTHORIZED);
+    props_set(&access, "acl_user_enable", server_setting(server, "acl_resv_user_enable"));
+    props_set(&access, "acl_users", users);
+    if (!is_true(server_setting(server, "resv_enable")) || !access_lists_admit(&access, request->user))
+        return fail_with(err, E_UNAUTHORIZED, "(this cluster does not let you make reservations)");
+    for (const struct reservation *other = server->policy->reservations.by_name; other; other = other->hh.next)
+        owned += text_equal(other->user, request->user->user);
+    return owned < MAX_FOR_ONE_USER ||
+           fail_with(err, E_NO_RESOURCES, ": a user may have %d reservations", MAX_FOR_ONE_USER);
+}
+
+/* Any two of the start, the end and the duration give the third. */
+static bool read_times(struct booking *booking, struct error *err)
+{
+    const int64_t year_10000 = 253402300800;
+    const wire_value *body = booking->request->body;
+    int64_t start = get_int(body, "start", 0), end = get_int(body, "end", 0);
+    int64_t duration = get_int(body, "duration", 0);
+    if (start < 0 || end < 0 || duration < 0 || start > year_10000 || end > year_10000 || duration > year_10000)
+        return fail_with(err, E_BAD_TIME, ": it must lie between now and the year 9999");
+    if (!start + !end + !duration > 1)
+        return fail_with(err, E_BAD_TIME, ": give two of -R (start), -E (end) and -D (duration)");
+    start = start ? start : end - duration;
+    end = end ? end : start + duration;
+    if (start < server_now(booking->request->server) - START_SLACK_SECONDS || end <= server_now(booking->request->server))
+        return fail_with(err, E_BAD_TIME, ": the start has passed");
+    if (end <= start || (duration && duration != end - start))
+        return fail_with(err, E_BAD_TIME, ": the end must follow the start, by the duration");
+    booking->reservation->start = start;
+    booking->reservation->end = end;
+    return true;
+}
+
+static bool read_title(struct booking *booking, struct error *err)
+{
+    const char *title = get_str(booking->request->body, "name");
+    const char *expected = title ? job_attributes[JOB_NAME].check(title) : NULL;
+    intern_assign(&booking->reservation->title, title);
+    return !expected || fail_with(err, E_BAD_VALUE, " Reserve_Name: it should be %s", expected);
+}
+
+static bool find_nodes(struct booking *booking, struct error *err)
+{
+    const struct server *server = booking->request->server;
+    AUTO_PROPS props found = {0}; /* each host that was named, and whether a node has it */
+    vec_each(host, &booking->hosts)
+        props_set(&found, *host, "False");
+    each_object(object, server, KIND_NODE) {
+        const char *host = node_host((const struct node *)object);
+        const char *named = props_get(&found, object->name) ? object->name : host;
+        if (!props_get(&found, named))
+            continue;
+        props_set(&found, named, "True");
+        vec_push(&booking->reservation->nodes, xstrdup(object->name));
+    }
+    vec_each(host, &found)
+        if (!is_true(host->value))
+            return fail_with(err, E_UNKNOWN_NODE, " %.80s", host->name);
+    return true;
+}
+
+static bool read_resources(struct booking *booking, struct error *err)
+{
+    struct request *request = booking->request;
+    if (booking->hosts.count)
+        return find_nodes(booking, err);
+    vec_push(&booking->drafts, (struct draft){0});
+    props *asked = &booking->drafts.items->asked;
+    if (!draft_read(request, request->body, booking->drafts.items, err))
+        return false;
+    vec_each(prop, asked)
+        if (!describes_chunks(request->server, prop->name) && !text_equal(prop->name, "place") && !text_equal(prop->name, "nfilter"))
+            return fail_with(err, E_BAD_VALUE, " Resource_List.%s: a reservation holds only what nodes offer", prop->name);
+    props_set(asked, "walltime", duration_format(booking->reservation->end - booking->reservation->start).text);
+    return true;
+}
+
+static bool set_access(props *queue, const char *enable, const char *list, const char *entries, struct error *err)
+{
+    if (!entries)
+        return true;
+    AUTO_FREE char *value = attribute_parse(attribute_find(KIND_QUEUE, list), entries, err);
+    props_set(queue, enable, "True");
+    props_set(queue, list, value);
+    return value != NULL;
+}
+
+/* Without lists it is its owner's alone. A list of groups opens it to any user in them. */
+static bool read_access(struct booking *booking, struct error *err)
+{
+    const wire_value *body = booking->request->body;
+    const char *users = get_str(body, "users"), *groups = get_str(body, "groups");
+    AUTO_FREE char *owner = xasprintf("%s@*", booking->request->user->user);
+    return set_access(&booking->queue, "acl_user_enable", "acl_users", users || groups ? users : owner, err) &&
+           set_access(&booking->queue, "acl_group_enable", "acl_groups", groups, err) &&
+           set_access(&booking->queue, "acl_host_enable", "acl_hosts", get_str(body, "submit_hosts"), err);
+}
+
+/* Reservations share the jobs' counter, and pass over a number that a site's queue has taken. */
+static void choose_name(struct booking *booking)
+{
+    const struct server *server = booking->request->server;
+    struct reservation *reservation = booking->reservation;
+    reservation->number = server->journal.counters.next_job - 1;
+    do {
+        AUTO_FREE char *name = xasprintf("%c%" PRId64, booking->hosts.count ? 'M' : 'R', ++reservation->number);
+        intern_assign(&reservation->name, name);
+    } while (queue_find(server, reservation->name));
+}
+
+static void bound_queue(const struct server *server, const struct shape *shape, props *queue)
+{
+    vec_each(prop, &shape->resources) {
+        if (!resource_is_consumable(resource_find(&server->config.resources, prop->name)))
+            continue;
+        props_set_in(queue, "resources_max", prop->name, prop->value);
+        props_set_in(queue, "resources_available", prop->name, prop->value);
+    }
+}
+
+/* The request passes the server's defaults and maximums, as a job in the new queue would. */
+static bool make_queue(struct booking *booking, struct error *err)
+{
+    struct server *server = booking->request->server;
+    struct reservation *reservation = booking->reservation;
+    props_set(&booking->queue, "queue_type", "Execution");
+    struct object *queue = object_put(server, KIND_QUEUE, reservation->name, &booking->queue);
+    struct shape *shape = shape_for_queue(server, &booking->drafts.items->asked, (struct queue *)queue, err);
+    if (!shape || (booking->request->role < ROLE_OPERATOR && !shape_within_limits(server, shape, err))) {
+        shape_release(server, shape);
+        object_remove(server, queue);
+        return false;
+    }
+    bound_queue(server, shape, &queue->attributes);
+    reservation->shape = shape;
+    return true;
+}
+
+static bool outlasts(const struct run *run, int64_t time)
+{
+    const char *walltime = props_get(&run->shape->resources, "walltime");
+    return !walltime || run->started + value_amount(TYPE_DURATION, walltime) > time;
+}
+
+/* A window takes its nodes whatever is there, and kills nothing. */
+static void warn_of_overlaps(struct request *request, const struct reservation *window)
+{
+    const struct server *server = request->server;
+    size_t runs = 0;
+    for (const struct run *run = server->active_runs; run; run = run->next) {
+        bool there = false;
+        vec_each(site, &run->sites)
+            there = there || props_get(&window->held, site->node);
+        runs += there && outlasts(run, window->start);
+    }
+    if (runs)
+        request_warn(request, "warning: %zu running job%s may still be on these nodes when the window begins", runs, runs == 1 ? "" : "s");
+    for (const struct reservation *other = server->policy->reservations.by_name; other; other = other->hh.next) {
+        bool there = false;
+        vec_each(node, &other->held)
+            there = there || props_get(&window->held, node->name);
+        if (there && other->shape && other->start < window->end && other->end > window->start)
+            request_warn(request, "warning: the window overlaps reservation %s", other->name);
+    }
+}
+
+static void commit(struct booking *booking)
+{
+    struct request *request = booking->request;
+    struct server *server = request->server;
+    struct reservation *reservation = booking->reservation;
+    server->journal.counters.next_job = reservation->number + 1;
+    reservation->user = intern(request->user->user);
+    reservation->host = intern(request->user->host);
+    reservation->created = server_now(server);
+    reservation_add(server, reservation);
+    if (!reservation->shape)
+        warn_of_overlaps(request, reservation);
+    AUTO_FREE char *id = reservation_id(server, reservation);
+    put_str(&request->reply, "id", id);
+}
+
+bool handle_reserve(struct request *request, struct error *err)
+{
+    static const booking_step checks[] = {check_user, read_times, read_title, read_resources, read_access};
+    struct booking booking = {request, NEW(struct reservation), .hosts = get_strings(request->body, "hosts")};
+    bool accepted = true;
+    choose_name(&booking);
+    for (size_t i = 0; accepted && i < COUNT_OF(checks); i++)
+        accepted = checks[i](&booking, err);
+    accepted = accepted && !request->waiting && (booking.hosts.count || make_queue(&booking, err));
+    if (accepted)
+        commit(&booking);
+    else
+        reservation_free(request->server, booking.reservation);
+    strings_free(&booking.hosts);
+    drafts_free(request->server, &booking.drafts);
+    props_free(&booking.queue);
+    return accepted;
+}

@@ -1,0 +1,323 @@
+#include "server/why.h"
+
+#include <inttypes.h>
+
+#include "common/duration.h"
+#include "server/comment.h"
+#include "server/handlers.h"
+#include "server/lifecycle.h"
+#include "server/question.h"
+#include "server/reservation.h"
+#include "server/state.h"
+#include "server/targets.h"
+#include "server/view.h"
+
+enum {
+    MAX_NEEDS_NAMED = 10
+};
+
+#define say(lines, ...) vec_push(lines, xasprintf(__VA_ARGS__))
+
+static void explain_holds(const struct job *job, const char *id, strings *lines)
+{
+    const char *comment = job_attribute(job, JOB_COMMENT);
+    if (job->holds & HOLD_USER)
+        say(lines, "It is on hold. To let it go on, run: qrls %s%s%s", job->array ? "'" : "", id,
+            job->array ? "'" : "");
+    if (job->holds & HOLD_OPERATOR)
+        say(lines, "An operator has put it on hold, and only an operator can release it.");
+    if (job->holds & HOLD_SYSTEM)
+        say(lines, "It has a system hold, which only a manager of the cluster can release.");
+    if (comment && (job->holds || job->state == JOB_WAITING))
+        say(lines, "%s.", comment);
+}
+
+static const char *state_in_words(const struct job *job)
+{
+    static const char *const words[JOB_STATE_COUNT] = {
+        [JOB_NEW] = "is new",
+        [JOB_QUEUED] = "is waiting too",
+        [JOB_HELD] = "is on hold, or waits for another",
+        [JOB_WAITING] = "waits for its start time",
+        [JOB_RUNNING] = "is running",
+        [JOB_SUSPENDED] = "is suspended",
+        [JOB_BEGUN] = "is under way",
+        [JOB_FINISHED] = "has finished",
+    };
+    return words[job ? job->state : JOB_FINISHED];
+}
+
+static void explain_dependencies(const struct server *server, const struct depends *depends,
+                                 strings *lines)
+{
+    static const char *const awaited[] = {
+        [DEPEND_AFTER] = "to start",
+        [DEPEND_AFTER_OK] = "to finish successfully",
+        [DEPEND_AFTER_NOT_OK] = "to fail",
+        [DEPEND_AFTER_ANY] = "to end",
+        [DEPEND_RUN_ONE] = "to go back to the queue, since only one of the two may run",
+    };
+    size_t count = 0;
+    vec_each(need, &depends->needs) {
+        if (!need->blocks || ++count > MAX_NEEDS_NAMED)
+            continue;
+        AUTO_FREE char *other = jobid_format(need->job, need->index, server->name);
+        say(lines, "It waits for job %s %s (depend=%s). That job %s.", other, awaited[need->kind],
+            depend_kind_name(need->kind, false), state_in_words(job_find(server, need->job)));
+    }
+    if (count > MAX_NEEDS_NAMED)
+        say(lines, "It waits for %zu more jobs besides.", count - MAX_NEEDS_NAMED);
+    if (depends->expected)
+        say(lines, "It waits for %" PRId64 " more jobs to name it with depend=before.",
+            depends->expected);
+}
+
+/* What keeps the whole job from the scheduler. */
+static strings job_obstacles(const struct server *server, const struct job *job, const char *id)
+{
+    strings lines = {0};
+    int64_t earliest = value_amount(TYPE_TIME, job_attribute(job, JOB_EXECUTION_TIME));
+    const char *most = job_attribute(job, JOB_MAX_RUN_SUBJOBS);
+    explain_holds(job, id, &lines);
+    if (job->depends)
+        explain_dependencies(server, job->depends, &lines);
+    if (earliest > server_now(server)) {
+        AUTO_FREE char *time = format_ctime(earliest);
+        say(&lines, "It may not start before %s. To change that, use qalter -a.", time);
+    }
+    if (most && value_amount(TYPE_LONG, most) <= (int64_t)job->active_runs)
+        say(&lines, "The array may run %s subjobs at a time (max_run_subjobs), and runs %zu.", most,
+            job->active_runs);
+    if (!is_true(server_setting(server, "scheduling")))
+        say(&lines, "An administrator has paused scheduling, so no job starts for now.");
+    else if (!server->mirror.scheduler)
+        say(&lines, "The scheduler is restarting, so no job starts for the moment.");
+    return lines;
+}
+
+static strings member_obstacles(struct server *server, const struct job *job,
+                                const struct member *member)
+{
+    const struct queue *queue = queue_find(server, member->shape->queue);
+    int64_t eligible = job->eligible_ms ? (server->now_ms - job->eligible_ms) / 1000 : 0;
+    bool started = is_true(object_value(&queue->object, "started"));
+    strings lines = {0};
+    if (member->after > eligible && !member->ran)
+        say(&lines,
+            "It is a fallback, used only once the job has waited for %s (after=). That is %s from "
+            "now.",
+            duration_format(member->after).text, duration_format(member->after - eligible).text);
+    if (!started && !reservation_find(server, queue->object.name)) {
+        say(&lines, "An administrator has stopped queue %s, so its jobs wait.", queue->object.name);
+    } else if (queue_routes(queue)) {
+        say(&lines,
+            "Queue %s only passes jobs on to other queues, and has not passed this one on yet.",
+            queue->object.name);
+        member_route_refusals(server, job, member, &lines);
+    }
+    return lines;
+}
+
+/* The reservation that the member is in, if that is not running. */
+static const struct reservation *awaited_reservation(const struct server *server,
+                                                     const struct member *member)
+{
+    const struct reservation *reservation = reservation_find(server, member->shape->queue);
+    return reservation && reservation->state != RESERVATION_RUNNING ? reservation : NULL;
+}
+
+static bool is_for_scheduler(const struct server *server, const struct member *member)
+{
+    return member->fate == MEMBER_IN_PLAY &&
+           !queue_routes(queue_find(server, member->shape->queue)) &&
+           !awaited_reservation(server, member);
+}
+
+/* `answer` stays NULL if there is nobody or nothing to ask. False while the request waits. */
+static bool ask_scheduler(struct request *request, const struct job *job, int64_t index,
+                          const wire_value **answer, struct error *err)
+{
+    struct server *server = request->server;
+    const struct run *run = index >= 0 ? job_run(job, index) : NULL;
+    const struct member *pinned = run ? job_member(job, run->member) : NULL;
+    struct member *members[MAX_MEMBERS];
+    size_t count = 0;
+    enum inquiry inquiry = question_look_up(request, "why", answer, err);
+    if (inquiry != INQUIRY_NEW)
+        return inquiry == INQUIRY_ANSWERED;
+    vec_each(member, &job->members)
+        if (is_for_scheduler(server, member) &&
+            (!pinned || pinned == member || pinned->fate != MEMBER_IN_PLAY))
+            members[count++] = member;
+    if (!server->mirror.scheduler || count == 0)
+        return true;
+    for (size_t i = 0; i < count; i++)
+        mirror_shape(server, members[i]->shape);
+    /* An idle scheduler's clock stands at its last sync. */
+    server->mirror.unsynced = true;
+    mirror_flush(server);
+    struct writer *out = question_ask(request, "why", server->mirror.scheduler, "why");
+    put_int(out, "job", job->id);
+    put_int(out, "index", run ? index : INDEX_NONE);
+    put_candidate(out, job, 1, members, count);
+    frame_end(out);
+    for (size_t i = 0; i < count; i++)
+        question_keep_shape(server, members[i]->shape);
+    return false;
+}
+
+static const wire_value *verdict_on(const wire_value *answer, const struct member *member)
+{
+    wire_each(verdict, get_list(answer, "members"))
+        if (get_int(verdict, "member", 0) == member->number)
+            return verdict;
+    return NULL;
+}
+
+static void put_verdict(const wire_value *verdict, struct writer *out)
+{
+    put_value(out, "lines", get(verdict, "lines"));
+    put_value(out, "never", get(verdict, "never"));
+    if (get(verdict, "start"))
+        put_time(out, "start", get_int(verdict, "start", 0));
+    put_value(out, "nodes", get(verdict, "nodes"));
+}
+
+static void put_wait_for(const struct reservation *reservation, struct writer *out)
+{
+    AUTO_STRINGS strings lines = {0};
+    AUTO_FREE char *time = format_ctime(reservation->start);
+    say(&lines, "It runs in reservation %s, which begins on %s. The jobs in it then take turns.",
+        reservation->name, time);
+    put_strings(out, "lines", &lines);
+    put_time(out, "start", reservation->start);
+}
+
+static void put_member(const struct view *view, const struct member *member,
+                       const wire_value *verdict, struct writer *out)
+{
+    struct server *server = view->request->server;
+    const struct reservation *reservation = awaited_reservation(server, member);
+    AUTO_STRINGS strings obstacles = member_obstacles(server, view->job, member);
+    put_map(out, NULL);
+    put_int(out, "member", member->number);
+    put_str(out, "queue", member->shape->queue);
+    put_resource_list(view, out, member->shape);
+    put_strings(out, "obstacles", &obstacles);
+    if (reservation)
+        put_wait_for(reservation, out);
+    else
+        put_verdict(verdict, out);
+    put_end(out);
+}
+
+static bool explain(struct request *request, const struct job *job, int64_t index,
+                    struct error *err)
+{
+    struct server *server = request->server;
+    struct writer *out = &request->reply;
+    const wire_value *answer = NULL;
+    if (!ask_scheduler(request, job, index, &answer, err))
+        return false;
+    AUTO_FREE char *id = job->id ? job_id(server, job, INDEX_NONE) : xstrdup("ID");
+    AUTO_STRINGS strings obstacles = job_obstacles(server, job, id);
+    put_time(out, "now", server_now(server));
+    put_strings(out, "obstacles", &obstacles);
+    put_value(out, "member", get(answer, "member"));
+    put_list(out, "members");
+    vec_each(member, &job->members)
+        if (member->fate == MEMBER_IN_PLAY)
+            put_member(&(struct view){request, job, INDEX_NONE, NULL}, member,
+                       verdict_on(answer, member), out);
+    put_end(out);
+    return true;
+}
+
+/* What it does instead of waiting, or NULL. */
+static const char *other_occupation(const struct job *job, int64_t index)
+{
+    const struct run *run = job_run(job, index);
+    if (job->finished ||
+        (index >= 0 && !run_is_active(run) &&
+         (run ? run->state == RUN_ENDED : !rangeset_contains(&job->array->remaining, index))))
+        return "has finished";
+    if (job->ending != ENDING_NATURAL)
+        return "is being deleted";
+    if (run_is_active(run))
+        return run->state == RUN_SUSPENDED ? "is suspended" : "is running";
+    bool all_started = job->array && !job->array->remaining.count && !job->waiting_runs;
+    return all_started ? "has started all its subjobs" : NULL;
+}
+
+bool handle_why(struct request *request, struct error *err)
+{
+    AUTO_TARGET struct target target = {0};
+    int64_t index = INDEX_NONE;
+    bool found = target_find(request, get_str(request->body, "id"), &target, err) &&
+                 target_single(&target, &index, err);
+    if (found && !may_control(request, target.job) &&
+        !is_true(server_setting(request->server, "query_other_jobs")))
+        found = fail_code(err, E_UNAUTHORIZED);
+    if (!found) {
+        error_append(err, " %s", target.label);
+        return false;
+    }
+    AUTO_FREE char *id = job_id(request->server, target.job, index);
+    const char *occupation = other_occupation(target.job, index);
+    put_str(&request->reply, "id", id);
+    put_str(&request->reply, "instead", occupation);
+    return occupation || explain(request, target.job, index, err);
+}
+
+static void imagine_member(struct job *job, struct member member)
+{
+    member.shape = shape_hold(member.shape);
+    member.program = NULL;
+    member.first_queue = member.last_reason = NULL;
+    job_add_member(job, member);
+}
+
+static void imagine_joining(struct job *job, const struct job *set)
+{
+    props_free(&job->attributes);
+    job->attributes = props_copy(&set->attributes);
+    job->id = set->id;
+    job->rank = set->rank;
+    job->holds |= set->holds;
+    job->eligible_ms = set->eligible_ms;
+    vec_each(member, &set->members)
+        imagine_member(job, *member);
+    for (size_t i = 0; set->depends && i < set->depends->needs.count; i++)
+        vec_push(&depends_of(job)->needs, set->depends->needs.items[i]);
+}
+
+static void imagine_dependencies(struct request *request, struct job *job,
+                                 const struct depend_plan *plan)
+{
+    depends_of(job)->expected = plan->expected;
+    vec_each(link, &plan->links) {
+        struct dependency need = link->need;
+        need.blocks = need.kind != DEPEND_RUN_ONE;
+        if (!link->before && link->verdict == VERDICT_OPEN)
+            vec_push(&job->depends->needs, need);
+        if (!link->before && link->verdict == VERDICT_HOPELESS)
+            request_warn(request,
+                         "the job would be deleted at once: its dependency on job %" PRId64
+                         " can no longer be met",
+                         need.job);
+    }
+}
+
+bool why_dry_run(struct request *request, struct job *job, const struct job *set,
+                 const draft_list *drafts, const struct depend_plan *plan, struct error *err)
+{
+    job->rank = request->server->journal.counters.next_job;
+    imagine_dependencies(request, job, plan);
+    if (set)
+        imagine_joining(job, set);
+    vec_each(draft, drafts)
+        imagine_member(job, (struct member){.shape = draft->shape,
+                                            .after = draft->after,
+                                            .since = server_now(request->server)});
+    return explain(request, job, INDEX_NONE, err);
+}

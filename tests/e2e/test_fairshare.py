@@ -1,0 +1,79 @@
+"""The order of jobs: the formula, fairshare, and an operator's hand."""
+
+import pytest
+from harness import wait_until
+
+SLEEP = ("--", "/bin/sleep", "600")
+
+
+def tree(cluster):
+    """{path: (due, usage, factor)}"""
+    rows = [line.split() for line in cluster.run("pbsfs").stdout.splitlines() if "%" in line]
+    return {row[0]: (row[2], int(row[3]), float(row[5])) for row in rows}
+
+
+@pytest.fixture
+def unused(cluster):
+    """The shared cluster, without the usage of earlier tests."""
+    cluster.qmgr("set sched fairshare_entity=project")
+    return cluster
+
+
+def first_to_start(cluster, *submissions):
+    """Each submission needs the whole node. Gives the place of the one that gets it."""
+    cluster.qmgr("set server scheduling=false")
+    jobs = [cluster.qsub("-l", "ncpus=8", *options, *SLEEP) for options in submissions]
+    cluster.qmgr("set server scheduling=true")
+    wait_until(lambda: any(cluster.job(job)["job_state"] == "R" for job in jobs), "a start")
+    states = [cluster.job(job)["job_state"] for job in jobs]
+    cluster.clear_jobs()
+    return states.index("R")
+
+
+def test_the_tree_divides_the_cluster(unused, alice):
+    unused.qmgr("set sched fairshare_shares='physics=6,physics/a=2,physics/b=1,bio=3'")
+    unused.run("pbsfs", "-s", "a", "600")
+    unused.run("pbsfs", "-s", "stranger", "400")
+    assert tree(unused) == {
+        "bio": ("30.0%", 0, 1),
+        "physics": ("60.0%", 600, 0.5),
+        "physics/a": ("40.0%", 600, 0.3536),
+        "physics/b": ("20.0%", 0, 0.5),
+        "unknown": ("10.0%", 400, 0.0625),
+        "unknown/stranger": ("10.0%", 400, 0.0625),
+    }
+    assert "physics/b" not in unused.run("pbsfs", "-g", "a", user=alice).stdout
+    assert unused.run("pbsfs", "-s", "a", "0", user=alice, check=False).returncode == 159
+    for shares in ["a", "a=0", "x/a=1", "a=1,b=1,b/a=1"]:
+        assert unused.qmgr(f"set sched fairshare_shares='{shares}'", check=False).returncode == 166
+
+
+def test_usage_grows_survives_a_crash_and_decays(unused):
+    job = unused.qsub("-P", "busy", "-l", "ncpus=8", *SLEEP)
+    wait_until(lambda: tree(unused).get("busy", (0, 0))[1] >= 8, "a second's usage")
+    unused.run("qdel", job)
+    unused.wait_finished(job)
+    before = tree(unused)
+    unused.kill("server")
+    unused.up()
+    assert tree(unused) == before
+    unused.qmgr("set sched fairshare_half_life=1")
+    wait_until(lambda: tree(unused).get("busy", (0, 0))[1] < before["busy"][1], "decay")
+
+
+def test_the_formula_orders_jobs(unused):
+    unused.qmgr("set server job_sort_formula='-walltime'")
+    assert first_to_start(unused, ["-lwalltime=600"], ["-lwalltime=60"]) == 1
+    unused.qmgr("set server job_sort_formula='100 * fairshare_factor'")
+    unused.run("pbsfs", "-s", "greedy", "100000")
+    assert first_to_start(unused, ["-Pgreedy"], ["-Pmodest"]) == 1
+
+
+def test_an_operator_moves_a_job_to_the_front(cluster, alice):
+    cluster.qmgr("create queue urgent queue_type=e,enabled=t,started=t,priority=100")
+    assert first_to_start(cluster, ["-qurgent"], [], ["-Wfront=true"]) == 2
+    job = cluster.qsub("-h", *SLEEP, user=alice)
+    refused = cluster.run("qalter", "-W", "front=true", job, user=alice, check=False)
+    assert "insufficient permission" in refused.stderr
+    cluster.run("qalter", "-W", "front=true", job)
+    assert cluster.job(job)["front"] == "True"

@@ -1,0 +1,138 @@
+"""Advance reservations and maintenance windows."""
+
+import re
+import time
+
+import pytest
+from harness import wait_until
+
+SLEEP = ("--", "/bin/sleep", "600")
+CONFLICT = "Not Running: Job would conflict with reservation or top job"
+
+
+@pytest.fixture(autouse=True)
+def no_reservation_is_left(cluster):
+    yield
+    for line in cluster.run("pbs_rstat", "-B").stdout.splitlines():
+        cluster.run("pbs_rdel", line.split()[-1], check=False)
+    wait_until(lambda: not cluster.run("pbs_rstat").stdout, "the reservations to go")
+
+
+def starting_in(seconds):
+    return "-R", time.strftime("%Y%m%d%H%M.%S", time.localtime(time.time() + seconds))
+
+
+def reserve(cluster, *options, outcome="CONFIRMED", **how):
+    """Gives the id and the queue."""
+    result = cluster.run("pbs_rsub", "-I", "60", *options, **how)
+    reservation, answer = result.stdout.split()
+    assert answer == outcome, result.stderr
+    return reservation, reservation.partition(".")[0]
+
+
+def attributes(cluster, reservation):
+    lines = cluster.run("pbs_rstat", "-f", reservation).stdout.splitlines()
+    return dict(line.split(" = ", 1) for line in lines if " = " in line)
+
+
+def record_types(cluster, reservation, until):
+    return "".join(record.type for record in cluster.accounting(reservation, until=until))
+
+
+def test_a_reservation_is_its_owners(cluster, alice, bob):
+    options = ["-N", "mine", "-R", "209001021500", "-D", "1:00:00", "-l", "select=1:ncpus=2"]
+    reservation, queue = reserve(cluster, *options, user=alice)
+    cluster.kill("server")
+    cluster.up()
+    assert attributes(cluster, queue).items() >= {
+        ("Reserve_Name", "mine"),
+        ("reserve_state", "RESV_CONFIRMED"),
+        ("reserve_end", "Mon Jan  2 16:00:00 2090"),
+        ("Resource_List.ncpus", "2"),
+        ("resv_nodes", "(n1:ncpus=2)"),
+    }
+    row = cluster.run("pbs_rstat").stdout.splitlines()[2]
+    assert re.match(rf"{reservation} +{queue} +\S+ CO +Mon Jan 02 2090 15:00 / 3600 / ", row)
+    assert queue not in cluster.qmgr("print server").stdout
+
+    job = cluster.qsub("-q", queue, *SLEEP, user=alice)
+    either = cluster.qsub("-h", "-L", f"queue={queue}", "-L", "queue=workq", *SLEEP, user=alice)
+    assert f"reservation {queue}, which begins" in cluster.run("qstat", "--why", job).stdout
+    for command, user, status in [
+        (["qsub", "-q", queue, *SLEEP], bob, 159),
+        (["qsub", "-q", queue, "-l", "ncpus=4", *SLEEP], alice, 188),
+        (["pbs_rdel", queue], bob, 159),
+        (["qmgr", "-c", f"delete queue {queue}"], None, 156),
+        (["qmgr", "-c", "delete node n1"], None, 179),
+    ]:
+        assert cluster.run(*command, user=user, check=False).returncode == status, command
+
+    cluster.run("pbs_rdel", queue, user=alice)
+    assert cluster.job(job)["job_state"] == "F"
+    assert (cluster.job(either)["job_state"], cluster.job(either)["queue"]) == ("H", "workq")
+    assert cluster.run("qstat", "-Q", queue, check=False).returncode != 0
+    assert record_types(cluster, reservation, until="k") == "UYk"
+
+
+def test_what_cannot_be_reserved(cluster, alice):
+    later = ["-R", "209001021500"]
+    reserve(cluster, *later, "-D", "600", "-l", "ncpus=6")
+    denied, _ = reserve(cluster, *later, "-D", "60", "-l", "ncpus=3", outcome="DENIED")
+    assert record_types(cluster, denied, until="K") == "UK"
+    reserve(cluster, "-R", "209001021510", "-D", "60", "-l", "ncpus=8")
+
+    cluster.qmgr("set server resources_max.walltime=1:00:00")
+    for command, status in [
+        (["pbs_rsub", "-R", "200001010000", "-D", "60"], 238),
+        (["pbs_rsub", *later], 238),
+        (["pbs_rsub", *later, "-E", "209001021400"], 238),
+        (["pbs_rsub", *later, "-D", "2:00:00"], 188),
+        (["pbs_rsub", *later, "-D", "60", "-l", "cput=60"], 166),
+        (["pbs_rsub", *later, "-D", "60", "-r", "FREQ=DAILY"], 2),
+        (["pbs_rsub", *later, "-D", "60", "--hosts", "n1"], 159),
+        (["pbs_rdel", "R9999999"], 236),
+        (["pbs_rstat", "R9999999"], 236),
+    ]:
+        assert cluster.run(*command, user=alice, check=False).returncode == status, command
+    cluster.qmgr("set server resv_enable=false")
+    assert cluster.run("pbs_rsub", *later, "-D", "60", user=alice, check=False).returncode == 159
+
+
+def test_a_reservation_keeps_its_share_for_its_own_jobs(cluster):
+    reservation, queue = reserve(cluster, *starting_in(0), "-D", "600", "-l", "ncpus=6")
+    outside = cluster.qsub("-l", "ncpus=3", *SLEEP)
+    inside = [cluster.qsub("-q", queue, "-l", "ncpus=4", *SLEEP) for _ in range(2)]
+    cluster.wait_state(inside[0], "R")
+    cluster.wait_state(cluster.qsub("-l", "ncpus=2,walltime=60", *SLEEP), "R")
+    assert [cluster.job(job)["job_state"] for job in (outside, inside[1])] == ["Q", "Q"]
+    assert f"resv = {reservation}" in cluster.run("pbsnodes", "n1").stdout
+
+    cluster.run("pbs_rdel", reservation)
+    assert [cluster.wait_finished(job)["substate"] for job in inside] == [91, 91]
+    cluster.wait_state(outside, "R")
+
+
+def test_a_reservation_begins_and_ends_by_itself(cluster):
+    reservation, _ = reserve(cluster, *starting_in(-50), "-D", "53")
+    assert record_types(cluster, reservation, until="F") == "UYBF"
+    assert cluster.run("pbs_rstat", reservation, check=False).returncode == 236
+
+
+def test_a_maintenance_window_drains_its_nodes_in_time(cluster):
+    window, _ = reserve(cluster, *starting_in(3600), "-D", "1:00:00", "--hosts", "n1")
+    too_long = cluster.qsub("-l", "walltime=2:00:00", *SLEEP)
+    shrinking = cluster.qsub("-l", "min_walltime=10:00,max_walltime=5:00:00", *SLEEP)
+    cluster.wait_state(cluster.qsub("-l", "walltime=30:00", *SLEEP), "R")
+    assert (
+        "00:50:00" < cluster.wait_state(shrinking, "R")["Resource_List"]["walltime"] <= "01:00:00"
+    )
+    cluster.wait_comment(too_long, CONFLICT)
+    estimate = wait_until(lambda: cluster.job(too_long).get("estimated"), "an estimate")
+    assert estimate["start_time"] == attributes(cluster, window)["reserve_end"]
+
+    now = cluster.run("pbs_rsub", *starting_in(0), "-D", "600", "--hosts", "n1")
+    assert "2 running jobs may still be on these nodes" in now.stderr
+    wait_until(lambda: "resv-exclusive" in cluster.run("pbsnodes", "n1").stdout, "the window")
+    for each in (window, now.stdout.split()[0]):
+        cluster.run("pbs_rdel", each)
+    cluster.wait_state(too_long, "R")

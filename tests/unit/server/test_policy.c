@@ -1,0 +1,141 @@
+#include "server/lifecycle.h"
+#include "server/policy.h"
+#include "tests/unit/server/rig.h"
+
+static void send_and_settle(struct rig *rig, struct wire_end *end)
+{
+    rig_send(rig, end);
+    rig_settle(rig);
+}
+
+static void set(struct rig *rig, const char *name, const char *value)
+{
+    struct object *settings = object_find(rig->server, KIND_SERVER, SINGLE_NAME);
+    props_set(&settings->attributes, name, value);
+    object_changed(rig->server, settings);
+    rig_settle(rig);
+}
+
+static void pass_time(struct rig *rig, int64_t seconds)
+{
+    server_set_time(rig->server, rig->server->now_ms + seconds * 1000);
+    rig_settle(rig);
+}
+
+RIG_TEST(a_start_beyond_a_run_limit_or_a_consumable_is_dropped)
+{
+    struct job *first = rig_submit(rig, "1", NULL), *second = rig_submit(rig, "1", NULL);
+    rig_propose(rig, first->id, first->revision, 1);
+    set(rig, "max_run", "[u:PBS_GENERIC=1]");
+    rig_propose(rig, second->id, second->revision, 1);
+    set(rig, "max_run", NULL);
+    set(rig, "resources_available.ncpus", "1");
+    rig_propose(rig, second->id, second->revision, 1);
+    assert_int_equal(second->state, JOB_QUEUED);
+    rig_report(rig, "run.ended", (struct run_key){first->id, INDEX_NONE, 1});
+    rig_propose(rig, second->id, second->revision, 1);
+    assert_int_equal(second->state, JOB_RUNNING);
+}
+
+/* The cpus that the server counts as queued, read from its refusal of a job that asks for more. */
+static int64_t counted_cpus(struct rig *rig)
+{
+    AUTO_PROPS props huge = {0};
+    struct limit_breach breach;
+    props_set(&huge, "ncpus", "1000000");
+    struct job stranger = {.owner.user = "root"};
+    assert_false(quota_lets_in(rig->server, &stranger,
+                               &(struct shape){.queue = "workq", .resources = huge}, &breach));
+    return breach.used;
+}
+
+static int64_t recounted_cpus(const struct server *server)
+{
+    int64_t total = 0;
+    each_job(job, server) {
+        int64_t most = 0;
+        vec_each(member, &job->members) {
+            int64_t cpus = value_amount(TYPE_LONG, props_get(&member->shape->resources, "ncpus"));
+            most = member->fate == MEMBER_IN_PLAY && cpus > most ? cpus : most;
+        }
+        int64_t count = job->array ? rangeset_size(&job->array->remaining) +
+                                         (int64_t)(job->active_runs + job->waiting_runs)
+                                   : 1;
+        total += job->finished ? 0 : most * count;
+    }
+    return total;
+}
+
+static void act_at_random(struct rig *rig, unsigned short seed[3])
+{
+    static const char *const selects[] = {"1", "1:ncpus=3|1", "1|1:ncpus=2"};
+    static const char *const requests[] = {"job.hold", "job.release", "job.delete", "job.rerun"};
+    static const char *const reports[] = {"run.started", "run.failed", "run.ended"};
+    struct server *server = rig->server;
+    const struct job *job =
+        job_find(server, server->journal.counters.next_job - 1 - nrand48(seed) % 6);
+    const struct run *run = server->active_runs;
+    long choice = nrand48(seed) % 8;
+    if (choice == 0)
+        rig_submit(rig, selects[nrand48(seed) % 3], nrand48(seed) % 3 ? NULL : "1-3");
+    else if (choice == 1 && job)
+        rig_control(rig, requests[nrand48(seed) % 4], job);
+    else if (choice <= 4 && job)
+        rig_propose(rig, job->id, job->revision, 1 + (int)(nrand48(seed) % 2));
+    else if (run)
+        rig_report(rig, reports[nrand48(seed) % 3],
+                   (struct run_key){run->job->id, run->index, run->number});
+}
+
+RIG_TEST(what_is_counted_as_queued_never_drifts)
+{
+    unsigned short seed[3] = {6};
+    set(rig, "max_queued_res.ncpus", "[u:PBS_GENERIC=99999]");
+    for (int step = 0; step < 3000; step++) {
+        act_at_random(rig, seed);
+        assert_int_equal(counted_cpus(rig), recounted_cpus(rig->server));
+    }
+    assert_non_null(strchr(buf_text(&rig->accounting), 'E'));
+}
+
+RIG_TEST(a_reservation_starts_its_queue_and_takes_its_jobs_with_it)
+{
+    struct writer *out = rig_begin(&rig->user, "reservation.submit");
+    put_int(out, "start", server_now(rig->server) + 100);
+    put_int(out, "duration", 50);
+    send_and_settle(rig, &rig->user);
+    assert_null(get(rig_heard(&rig->scheduler, "reservation"), "nodes"));
+    out = rig_begin(&rig->scheduler, "reservation.placed");
+    put_str(out, "name", "R1");
+    put_strings(out, "nodes", &(strings){.items = (char *[]){"n1"}, .count = 1});
+    send_and_settle(rig, &rig->scheduler);
+
+    set(rig, "default_queue", "R1");
+    struct job *job = rig_submit(rig, "1", NULL);
+    struct run_key key = {job->id, INDEX_NONE, 1};
+    pass_time(rig, 99);
+    rig_propose(rig, job->id, job->revision, 1);
+    assert_int_equal(job->state, JOB_QUEUED);
+    pass_time(rig, 1);
+    rig_propose(rig, job->id, job->revision, 1);
+    rig_report(rig, "run.started", key);
+
+    pass_time(rig, 50);
+    assert_non_null(rig_heard(&rig->agent, "run.kill"));
+    assert_non_null(queue_find(rig->server, "R1"));
+    rig_report(rig, "run.ended", key);
+    pass_time(rig, 1);
+    assert_null(queue_find(rig->server, "R1"));
+    assert_null(reservation_find(rig->server, "R1"));
+    assert_string_equal(buf_text(&rig->accounting), "UYQBSFDE");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_start_beyond_a_run_limit_or_a_consumable_is_dropped),
+        cmocka_unit_test(what_is_counted_as_queued_never_drifts),
+        cmocka_unit_test(a_reservation_starts_its_queue_and_takes_its_jobs_with_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
