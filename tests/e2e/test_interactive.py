@@ -4,6 +4,7 @@ import signal
 import termios
 
 import pytest
+
 from harness import TIMEOUT, is_alive, wait_until
 from job_tools import written
 from terminal import Terminal

@@ -6,6 +6,7 @@ import random
 import signal
 
 import pytest
+
 from harness import is_alive, wait_until
 from job_tools import UNTIL_GO, output_of, process_state, release, submit_sh, written
 

@@ -1,0 +1,122 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/io.h"
+#include "common/tether.h"
+
+enum {
+    DATA_SIZE = 1 << 20,
+    MAX_STEPS = 100000,
+};
+
+static void hear(void *context, const struct message *message)
+{
+    *(int64_t *)context = get_int(message->body, "status", -1);
+}
+
+static void join(struct tether *caller, struct tether *process)
+{
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    tether_attach(caller, ends[0]);
+    tether_attach(process, ends[1]);
+}
+
+static void step(struct tether *tether)
+{
+    struct pollfd watches[TETHER_WATCHES];
+    tether_watch(tether, watches);
+    poll(watches, TETHER_WATCHES, 0);
+    tether_step(tether, watches);
+}
+
+static int file_holding(const char *bytes, size_t size)
+{
+    int fd = memfd_create("test", 0);
+    assert_int_equal(pwrite(fd, bytes, size, 0), size);
+    return fd;
+}
+
+/* The process is a pipe, which gives its input back. */
+static void echo_over_breaking_streams(unsigned seed)
+{
+    AUTO_FREE char *data = xmalloc(DATA_SIZE);
+    AUTO_BUF struct buf echoed = {0};
+    for (size_t i = 0; i < DATA_SIZE; i++)
+        data[i] = (char)rand_r(&seed);
+    AUTO_CLOSE int input = file_holding(data, DATA_SIZE);
+    AUTO_CLOSE int output = file_holding("", 0);
+    int echo[2];
+    int64_t status = -1;
+    assert_int_equal(pipe2(echo, O_NONBLOCK), 0);
+    struct tether caller = {TETHER_CALLER, {input, output, -1}, -1, hear, .context = &status};
+    struct tether process = {TETHER_PROCESS, {echo[1], echo[0], -1}, -1, hear, .context = &status};
+    bool exited = false;
+    join(&caller, &process);
+    for (int steps = 0; !exited || !tether_is_confirmed(&process); steps++) {
+        assert_true(steps < MAX_STEPS);
+        if (rand_r(&seed) % 40 == 0)
+            join(&caller, &process);
+        step(rand_r(&seed) % 2 ? &caller : &process);
+        if (!exited && tether_has_read_all(&process)) {
+            tether_send_exit(&process, 7, NULL);
+            exited = true;
+        }
+    }
+    assert_int_equal(status, 7);
+    assert_true(lseek(output, 0, SEEK_SET) == 0 && read_to_end(output, SIZE_MAX, &echoed));
+    assert_int_equal(echoed.size, DATA_SIZE);
+    assert_memory_equal(echoed.data, data, DATA_SIZE);
+    tether_free(&caller);
+    tether_free(&process);
+}
+
+static void no_byte_is_lost_or_repeated_when_streams_break(UNUSED void **state)
+{
+    for (unsigned seed = 0; seed < 5; seed++)
+        echo_over_breaking_streams(seed);
+}
+
+static void a_process_without_a_caller_is_held_up(UNUSED void **state)
+{
+    struct tether process = {TETHER_PROCESS, {-1, open("/dev/zero", O_RDONLY), -1}, .stream = -1};
+    for (int i = 0; i < 1000; i++)
+        step(&process);
+    assert_in_range(process.kept.size, 1, DATA_SIZE);
+    tether_free(&process);
+}
+
+static void a_malformed_frame_ends_the_stream(UNUSED void **state)
+{
+    static const struct bytes frames[] = {{"\x7f\0\0\0", 4}, {"\0\0\0\1\xc1", 5}};
+    for (size_t i = 0; i < COUNT_OF(frames); i++) {
+        struct tether caller = {TETHER_CALLER, {-1, -1, -1}, .stream = -1};
+        struct tether process = {TETHER_PROCESS, {-1, -1, -1}, .stream = -1};
+        join(&caller, &process);
+        assert_true(write_all(caller.stream, frames[i].data, frames[i].size));
+        step(&process);
+        assert_int_equal(process.stream, -1);
+        tether_free(&caller);
+        tether_free(&process);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_byte_is_lost_or_repeated_when_streams_break),
+        cmocka_unit_test(a_process_without_a_caller_is_held_up),
+        cmocka_unit_test(a_malformed_frame_ends_the_stream),
+    };
+    signal(SIGPIPE, SIG_IGN);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

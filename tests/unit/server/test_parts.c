@@ -1,0 +1,228 @@
+/* A job on n1 and n2, with the test as both agents. */
+#include "server/orders.h"
+#include "server/parts.h"
+#include "tests/unit/server/rig.h"
+
+struct pair {
+    struct rig *rig;
+    struct wire_end *first, sister;
+    struct job *job;
+};
+
+static void disconnect_sister(struct pair *pair)
+{
+    if (pair->sister.peer)
+        server_disconnect(pair->rig->server, pair->sister.peer);
+    pair->sister.peer = NULL;
+    rig_clear(&pair->sister);
+}
+
+static void deliver(struct pair *pair, struct wire_end *end)
+{
+    rig_send(pair->rig, end);
+    rig_settle(pair->rig);
+}
+
+/* It says that it has no run. */
+static void connect_sister(struct pair *pair, const char *boot_id)
+{
+    disconnect_sister(pair);
+    pair->sister.peer = server_connect(pair->rig->server, PEER_CLIENT,
+                                       &pair->rig->user.peer->identity, &pair->sister);
+    struct writer *out = rig_begin(&pair->sister, "agent.hello");
+    put_str(out, "node", "n2");
+    put_str(out, "boot_id", boot_id);
+    put_map(out, "resources");
+    put_str(out, "ncpus", "4");
+    put_end(out);
+    deliver(pair, &pair->sister);
+}
+
+static void pair_open(struct pair *pair)
+{
+    struct rig *rig = pair->rig;
+    struct writer *out = rig_begin(&rig->user, "config.change");
+    put_str(out, "verb", "create");
+    put_str(out, "kind", "node");
+    put_str(out, "name", "n2");
+    deliver(pair, &rig->user);
+    connect_sister(pair, "first boot");
+    pair->job = rig_submit(rig, "2:ncpus=3", NULL);
+    struct node *nodes[] = {node_find(rig->server, "n1"), node_find(rig->server, "n2")};
+    run_order(rig->server, pair->job, INDEX_NONE, job_member(pair->job, 1), nodes, 0);
+    rig_settle(rig);
+}
+
+#define PAIR_TEST(name)                                                                            \
+    static void name##_on(struct pair *pair);                                                      \
+    RIG_TEST(name)                                                                                 \
+    {                                                                                              \
+        struct pair pair = {.rig = rig, .first = &rig->agent};                                     \
+        pair_open(&pair);                                                                          \
+        name##_on(&pair);                                                                          \
+        disconnect_sister(&pair);                                                                  \
+        writer_free(&pair.sister.out);                                                             \
+    }                                                                                              \
+    static void name##_on(struct pair *pair)
+
+static struct writer *begin_report(struct pair *pair, struct wire_end *end, const char *op)
+{
+    struct writer *out = rig_begin(end, op);
+    put_run_key(out, (struct run_key){pair->job->id, INDEX_NONE, 1});
+    put_int(out, "exit_status", 0);
+    return out;
+}
+
+static void report(struct pair *pair, struct wire_end *end, const char *op)
+{
+    begin_report(pair, end, op);
+    deliver(pair, end);
+}
+
+static void start(struct pair *pair)
+{
+    report(pair, &pair->sister, "run.started");
+    report(pair, pair->first, "run.started");
+}
+
+static void assert_assigned(const struct pair *pair, int64_t first, int64_t sister)
+{
+    const struct server *server = pair->rig->server;
+    const struct resource *ncpus = resource_find(&server->config.resources, "ncpus");
+    assert_int_equal(node_assigned(node_find(server, "n1"), ncpus), first);
+    assert_int_equal(node_assigned(node_find(server, "n2"), ncpus), sister);
+}
+
+static void assert_queued_after(const struct pair *pair, const char *records)
+{
+    assert_string_equal(buf_text(&pair->rig->accounting), records);
+    assert_int_equal(pair->job->state, JOB_QUEUED);
+    assert_assigned(pair, 0, 0);
+}
+
+PAIR_TEST(the_first_node_is_ordered_once_the_other_is_ready)
+{
+    connect_sister(pair, "first boot");
+    assert_true(get_bool(rig_heard(&pair->sister, "run.start"), "sister"));
+    assert_null(rig_heard(pair->first, "run.start"));
+    report(pair, &pair->sister, "run.started");
+    assert_non_null(get(rig_heard(pair->first, "run.start"), "script"));
+    assert_null(rig_heard(&pair->sister, "run.update"));
+    report(pair, pair->first, "run.started");
+    assert_non_null(rig_heard(&pair->sister, "run.update"));
+}
+
+PAIR_TEST(a_run_ends_with_its_last_part)
+{
+    start(pair);
+    report(pair, pair->first, "run.ended");
+    assert_assigned(pair, 0, 3);
+    assert_string_equal(buf_text(&pair->rig->accounting), "QS");
+    assert_non_null(rig_heard(&pair->sister, "run.kill"));
+    report(pair, &pair->sister, "run.ended");
+    assert_assigned(pair, 0, 0);
+    assert_string_equal(buf_text(&pair->rig->accounting), "QSE");
+}
+
+PAIR_TEST(a_reboot_requeues_the_job_once_the_rest_has_ended)
+{
+    start(pair);
+    connect_sister(pair, "second boot");
+    assert_true(get_bool(rig_heard(pair->first, "run.kill"), "requeue"));
+    assert_int_equal(pair->job->state, JOB_RUNNING);
+    assert_assigned(pair, 3, 0);
+    report(pair, pair->first, "run.ended");
+    assert_queued_after(pair, "QSR");
+}
+
+PAIR_TEST(a_reboot_of_the_first_node_does_too)
+{
+    start(pair);
+    rig_reconnect_agent(pair->rig, "second boot");
+    assert_assigned(pair, 0, 3);
+    report(pair, &pair->sister, "run.ended");
+    assert_queued_after(pair, "QSR");
+}
+
+PAIR_TEST(a_first_node_that_fails_waits_for_the_other)
+{
+    report(pair, &pair->sister, "run.started");
+    report(pair, pair->first, "run.failed");
+    assert_assigned(pair, 0, 3);
+    report(pair, &pair->sister, "run.ended");
+    assert_queued_after(pair, "Q");
+}
+
+PAIR_TEST(a_job_that_never_ran_is_not_accounted_as_lost)
+{
+    report(pair, &pair->sister, "run.started");
+    connect_sister(pair, "second boot");
+    report(pair, pair->first, "run.failed");
+    assert_queued_after(pair, "Q");
+}
+
+PAIR_TEST(silence_before_the_launch_fails_the_start)
+{
+    struct server *server = pair->rig->server;
+    disconnect_sister(pair);
+    server_set_time(server, server->now_ms + 9000);
+    assert_assigned(pair, 3, 3);
+    server_set_time(server, server->now_ms + 1000);
+    rig_settle(pair->rig);
+    assert_queued_after(pair, "Q");
+    assert_null(rig_heard(pair->first, "run.start"));
+}
+
+PAIR_TEST(silence_after_it_proves_nothing)
+{
+    start(pair);
+    disconnect_sister(pair);
+    server_set_time(pair->rig->server, pair->rig->server->now_ms + 1000000);
+    rig_settle(pair->rig);
+    assert_assigned(pair, 3, 3);
+    assert_null(rig_heard(pair->first, "run.kill"));
+}
+
+PAIR_TEST(the_latest_use_of_each_node_is_summed)
+{
+    struct wire_end *ends[] = {pair->first, &pair->sister, pair->first};
+    start(pair);
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        struct writer *out = begin_report(pair, ends[i], "run.usage");
+        put_map(out, "usage");
+        put_int(out, "cput", 1 << i);
+        put_int(out, "walltime", 1 << i);
+        put_end(out);
+        deliver(pair, ends[i]);
+    }
+    assert_int_equal(pair->job->runs->usage.cput, 6);
+    assert_int_equal(pair->job->runs->usage.walltime, 4);
+}
+
+PAIR_TEST(a_terminal_that_stays_unattended_ends_the_job)
+{
+    start(pair);
+    for (int i = 0; i < 150; i++) {
+        assert_null(rig_heard(pair->first, "run.kill"));
+        put_bool(begin_report(pair, pair->first, "run.usage"), "unattended", i != 74);
+        deliver(pair, pair->first);
+    }
+    assert_non_null(rig_heard(pair->first, "run.kill"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_first_node_is_ordered_once_the_other_is_ready),
+        cmocka_unit_test(a_run_ends_with_its_last_part),
+        cmocka_unit_test(a_reboot_requeues_the_job_once_the_rest_has_ended),
+        cmocka_unit_test(a_reboot_of_the_first_node_does_too),
+        cmocka_unit_test(a_first_node_that_fails_waits_for_the_other),
+        cmocka_unit_test(a_job_that_never_ran_is_not_accounted_as_lost),
+        cmocka_unit_test(silence_before_the_launch_fails_the_start),
+        cmocka_unit_test(silence_after_it_proves_nothing),
+        cmocka_unit_test(the_latest_use_of_each_node_is_summed),
+        cmocka_unit_test(a_terminal_that_stays_unattended_ends_the_job),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
