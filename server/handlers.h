@@ -6,6 +6,7 @@
 
 /* submit.c */
 bool handle_submit(struct request *request, struct error *err);
+bool handle_hook_try(struct request *request, struct error *err);
 bool handle_next_id(struct request *request, struct error *err);
 
 /* alter.c */

@@ -3,6 +3,7 @@
 
 static const struct route routes[] = {
     {"job.submit", ROLE_ANYONE, handle_submit},
+    {"hook.try", ROLE_ANYONE, handle_hook_try},
     {"job.status", ROLE_ANYONE, handle_status},
     {"job.delete", ROLE_ANYONE, handle_delete},
     {"job.hold", ROLE_ANYONE, handle_hold},

@@ -32,8 +32,6 @@ struct submission {
     struct writer command;
 };
 
-typedef bool (*submission_step)(struct submission *submission, struct error *err);
-
 static bool check_program(struct submission *submission, struct error *err)
 {
     const wire_value *body = submission->request->body;
@@ -269,16 +267,32 @@ static void join(struct submission *submission)
     hooks_notify(server, HOOK_POSTQUEUEJOB, job, NULL);
 }
 
+static bool read_submission(struct submission *submission, struct error *err)
+{
+    return check_program(submission, err) && read_attributes(submission, err) &&
+           describe_job(submission, err) && find_set(submission, err) &&
+           read_members(submission, err) && work_out_walltimes(submission, err);
+}
+
+static bool admit_submission(struct submission *submission, struct error *err)
+{
+    return admit_members(submission, err) && plan_dependencies(submission, err);
+}
+
+static void submission_free(struct submission *submission)
+{
+    job_free(submission->request->server, submission->fresh);
+    props_free(&submission->input);
+    drafts_free(submission->request->server, &submission->drafts);
+    depend_plan_free(&submission->plan);
+    writer_free(&submission->command);
+}
+
 bool handle_submit(struct request *request, struct error *err)
 {
-    static const submission_step checks[] = {
-        check_program,      read_attributes, describe_job,  find_set,          read_members,
-        work_out_walltimes, consult_hooks,   admit_members, plan_dependencies,
-    };
     struct submission submission = {.request = request};
-    bool accepted = true;
-    for (size_t i = 0; accepted && i < COUNT_OF(checks); i++)
-        accepted = checks[i](&submission, err);
+    bool accepted = read_submission(&submission, err) && consult_hooks(&submission, err) &&
+                    admit_submission(&submission, err);
     if (accepted && !request->waiting && get_bool(request->body, "dry_run")) {
         const struct job *set = submission.job == submission.fresh ? NULL : submission.job;
         accepted =
@@ -291,11 +305,26 @@ bool handle_submit(struct request *request, struct error *err)
         AUTO_FREE char *id = job_id(request->server, submission.job, INDEX_NONE);
         put_str(&request->reply, "id", id);
     }
-    job_free(request->server, submission.fresh);
-    props_free(&submission.input);
-    drafts_free(request->server, &submission.drafts);
-    depend_plan_free(&submission.plan);
-    writer_free(&submission.command);
+    submission_free(&submission);
+    return accepted;
+}
+
+/* The verdict is the user's own, so nothing may ever come of it but the reply. */
+bool handle_hook_try(struct request *request, struct error *err)
+{
+    const wire_value *verdict = get(request->body, "verdict");
+    struct submission submission = {.request = request};
+    bool accepted = read_submission(&submission, err);
+    struct arrival arrival = arrival_of(&submission);
+    if (accepted && !verdict) {
+        arrival_describe(request, &arrival);
+    } else if (accepted) {
+        accepted = arrival_revise(request, &arrival, verdict, err) &&
+                   describe_job(&submission, err) && admit_submission(&submission, err);
+        if (accepted)
+            arrival_put_admitted(request, &submission.drafts);
+    }
+    submission_free(&submission);
     return accepted;
 }
 

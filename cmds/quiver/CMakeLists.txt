@@ -8,6 +8,8 @@ add_executable(quiver
     down.c
     env.c
     home.c
+    hook.c
+    hook_outcome.c
     link.c
     main.c
     nodes.c
@@ -17,4 +19,4 @@ add_executable(quiver
     spawn.c
     status.c
     up.c)
-target_link_libraries(quiver quiver_words admin client)
+target_link_libraries(quiver quiver_words admin client job_commands)

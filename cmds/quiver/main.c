@@ -12,8 +12,8 @@ static const struct subcommand import_subcommand = {
 };
 
 static const struct subcommand *const subcommands[] = {
-    &up_subcommand,   &env_subcommand,    &status_subcommand,
-    &down_subcommand, &import_subcommand, &simulate_subcommand,
+    &up_subcommand,   &env_subcommand,    &status_subcommand,   &down_subcommand,
+    &hook_subcommand, &import_subcommand, &simulate_subcommand,
 };
 
 static int print_overview(void)

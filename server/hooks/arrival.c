@@ -40,6 +40,20 @@ void arrival_describe(struct request *request, const struct arrival *arrival)
     put_end(out);
 }
 
+void arrival_put_admitted(struct request *request, const draft_list *drafts)
+{
+    struct writer *out = &request->reply;
+    put_list(out, "members");
+    vec_each(draft, drafts) {
+        put_map(out, NULL);
+        put_str(out, "queue", draft->shape->queue);
+        put_str(out, "select", props_get(&draft->shape->resources, "select"));
+        put_str(out, "walltime", props_get(&draft->shape->resources, "walltime"));
+        put_end(out);
+    }
+    put_end(out);
+}
+
 static bool add_revised(struct request *request, const draft_list *originals,
                         const wire_value *member, draft_list *revised, struct error *err)
 {
@@ -80,9 +94,10 @@ bool arrival_revise(struct request *request, const struct arrival *arrival,
         valid = add_revised(request, arrival->drafts, &members.ptr[i], &revised, err);
     drafts_free(request->server, arrival->drafts);
     *arrival->drafts = revised;
-    wire_each(warning, get_list(verdict, "warnings"))
-        if (as_str(warning))
-            request_warn(request, "%s", as_str(warning));
+    wire_list warnings = get_list(verdict, "warnings");
+    for (size_t i = 0; i < warnings.size && i < MAX_MEMBERS; i++)
+        if (as_str(&warnings.ptr[i]))
+            request_warn(request, "%s", as_str(&warnings.ptr[i]));
     return valid;
 }
 

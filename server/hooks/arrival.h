@@ -15,8 +15,9 @@ struct arrival {
  * waits for them. */
 bool hooks_queuejob(struct request *request, const struct arrival *arrival, struct error *err);
 
-/* For `quiver hook try`, which runs the hook itself: the reply's `hooks` and `event`, and what
- * comes of a verdict. */
+/* For `quiver hook try`, which runs the hook itself: the reply's `hooks` and `event`, what
+ * comes of a verdict, and the reply's `members`. */
 void arrival_describe(struct request *request, const struct arrival *arrival);
 bool arrival_revise(struct request *request, const struct arrival *arrival,
                     const wire_value *verdict, struct error *err);
+void arrival_put_admitted(struct request *request, const draft_list *drafts);

@@ -1,13 +1,9 @@
 #include <unistd.h>
 
 #include "cmds/jobs/block.h"
-#include "cmds/jobs/directives.h"
 #include "cmds/jobs/interactive.h"
-#include "cmds/jobs/members.h"
-#include "cmds/jobs/paths.h"
 #include "cmds/jobs/report.h"
-#include "cmds/jobs/script.h"
-#include "cmds/jobs/variables.h"
+#include "cmds/jobs/submission.h"
 #include "cmds/status/why.h"
 
 static const char help[] =
@@ -44,131 +40,6 @@ static const char help[] =
     "  -n                have the nodes to itself: place=exclhost\n"
     "  --dry-run         submit nothing, and say when and where the job would start\n"
     "  -z                do not print the id\n";
-
-struct submission {
-    struct options options;
-    strings words;     /* the whole command line after "qsub"; borrowed */
-    strings arguments; /* the script's, or the command and its own; borrowed */
-    bool has_script;
-    const char *path; /* the script's; NULL for standard input */
-    struct buf script, variables;
-    member_list members;
-    char *directory;
-};
-
-static void submission_free(struct submission *job)
-{
-    options_free(&job->options);
-    buf_free(&job->script);
-    buf_free(&job->variables);
-    members_free(&job->members);
-    free(job->directory);
-}
-
-static bool read_command_line(struct submission *job, int argc, char **argv, struct error *err)
-{
-    struct arguments line = {.count = argc, .words = argv};
-    if (!options_parse(&job->options, &line, err))
-        return false;
-    int first = line.operands;
-    job->has_script = !line.after_dashes;
-    if (job->has_script && first < argc && !text_equal(argv[first++], "-"))
-        job->path = argv[first - 1];
-    job->words = (strings){.items = argv + 1, .count = (size_t)(argc - 1)};
-    job->arguments = (strings){.items = argv + first, .count = (size_t)(argc - first)};
-    if (!job->has_script)
-        return first < argc || fail_plain(err, E_BAD_VALUE, "a command must follow --");
-    if (first < argc && argv[first][0] == '-' && argv[first][1] && strchr("lLNqJW", argv[first][1]))
-        vec_push(&job->options.warnings,
-                 xasprintf("warning: %.80s follows the script, so it is the script's argument and "
-                           "not an option",
-                           argv[first]));
-    return true;
-}
-
-static bool read_script(struct submission *job, struct error *err)
-{
-    if (!job->path && isatty(STDIN_FILENO))
-        report("reading the script from standard input. End it with Ctrl-D");
-    if (!script_read(job->path, &job->script, err) ||
-        !script_clean(&job->script, &job->options.warnings, err))
-        return false;
-    if (strspn(buf_text(&job->script), " \t\n") < job->script.size)
-        return true;
-    if (job->path) {
-        vec_push(&job->options.warnings, xasprintf("warning: the script %s is empty", job->path));
-        return true;
-    }
-    return fail_plain(err, E_BAD_VALUE,
-                      "the script on standard input is empty. If the request holds ||, put quotes "
-                      "around it, or the shell ends the command there: -l 'select=A||B'");
-}
-
-static bool read_directives(struct submission *job, struct error *err)
-{
-    AUTO_OPTIONS struct options written = {0};
-    const char *prefix = job->options.prefix ? job->options.prefix : getenv("PBS_DPREFIX");
-    if (job->script.size &&
-        !directives_read(job->script.data, prefix ? prefix : "#PBS", &written, err))
-        return false;
-    report_each(&written.warnings);
-    options_lay_over(&job->options, &written);
-    return true;
-}
-
-static bool add_surroundings(struct submission *job, struct error *err)
-{
-    struct options *options = &job->options;
-    job->directory = current_directory(err);
-    if (!job->directory)
-        return false;
-    options_set(options, JOB_SUBMIT_DIRECTORY, job->directory);
-    paths_resolve(options, job->directory);
-    /* A member that joins takes the set's name, unless the user asked for another. */
-    if (job->path && !options_get(options, JOB_NAME) && !options_get(options, JOB_SET)) {
-        AUTO_FREE char *name = script_job_name(job->path);
-        options_set(options, JOB_NAME, name);
-    }
-    return variables_build(options, environ, job->directory, &job->variables, err);
-}
-
-/* Gives the status to exit with if the job cannot be submitted, or else 0. */
-static int prepare(struct submission *job, int argc, char **argv, struct error *err)
-{
-    if (!read_command_line(job, argc, argv, err))
-        return EXIT_USAGE;
-    /* Of an interactive job's script, only the directives count. */
-    if (interactive_is_asked(&job->options) && !job->path)
-        job->has_script = false;
-    if (job->has_script && !(read_script(job, err) && read_directives(job, err)))
-        return EXIT_BAD_INPUT;
-    if (!options_finish(&job->options, err) || !members_build(&job->options, &job->members, err))
-        return EXIT_USAGE;
-    if (!add_surroundings(job, err))
-        return EXIT_BAD_INPUT;
-    if (!interactive_is_asked(&job->options))
-        return 0;
-    if (job->has_script)
-        job->arguments.count = 0;
-    job->has_script = false;
-    return interactive_prepare(&job->options, &job->variables, err) ? 0 : EXIT_BAD_INPUT;
-}
-
-static void put_submission(struct writer *request, struct submission *job)
-{
-    AUTO_FREE char *set = settings_take(&job->options.attributes, job_attributes[JOB_SET].name);
-    AUTO_FREE char *typed = strings_join(&job->words, " ");
-    put_settings(request, "attributes", &job->options.attributes);
-    put_members(request, "members", &job->members);
-    if (job->has_script)
-        put_bytes(request, "script", buf_text(&job->script), job->script.size);
-    put_strings(request, "arguments", &job->arguments);
-    put_bytes(request, "variables", job->variables.data, job->variables.size);
-    put_str(request, "submit_arguments", typed);
-    put_str(request, "join", set);
-    if (job->options.dry_run)
-        put_bool(request, "dry_run", true);
-}
 
 static int report_refusal(const struct error *err)
 {
@@ -221,7 +92,7 @@ int main(int argc, char **argv)
     struct client client;
     struct error err;
     answer_standard_options(argc, argv, help);
-    int status = prepare(&job, argc, argv, &err);
+    int status = submission_prepare(&job, argc, argv, &err);
     if (status) {
         report("%s", err.text);
         return status == EXIT_USAGE ? report_usage(help) : status;

@@ -110,7 +110,11 @@ class NewMember(_job):
             verdict["queue"] = name if server in ("", context.server) else self._changes["queue"]
         if self._after is not None:
             verdict["after"] = self._after
-        return verdict | {"from": self._origin, "generated": self._generated}
+        return verdict | {
+            "from": self._origin,
+            "generated": self._generated,
+            "added": self._is_copy,
+        }
 
 
 def merge_attributes(merged: dict[str, str], job: _job) -> None:

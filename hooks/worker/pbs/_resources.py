@@ -45,7 +45,8 @@ class pbs_resource:
     def __getitem__(self, name: str) -> Any:
         name = context.resource_names.get(name.lower(), name)
         if name in self._values:
-            return wrapper_of(type_of(name))(flatten(self._values[name]))
+            text = flatten(self._values[name])  # "" if qalter is unsetting it
+            return text and wrapper_of(type_of(name))(text)
         if name in context.resource_types:
             return None
         raise AttributeError(f"'pbs_resource' object has no attribute '{name}'")

@@ -35,7 +35,7 @@ def modifyjob(task: Fields) -> Fields:
         old = member_of(task, change["member"])
         resources, filters = hide_filters(change["resources"])
         own = {
-            "Resource_List": {name: text for name, text in resources.items() if text},
+            "Resource_List": resources,
             "job_set_member": old.job_set_member,
             "job_set": old.job_set,
             "queue": change.get("queue"),

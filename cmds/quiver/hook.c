@@ -1,0 +1,182 @@
+/* quiver hook try: runs a queuejob hook here, as this user, on what qsub would send. The server
+ * reads the request before, and judges the outcome after, but no job comes of it. */
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmds/client/client.h"
+#include "cmds/jobs/report.h"
+#include "cmds/jobs/submission.h"
+#include "cmds/quiver/hook_outcome.h"
+#include "cmds/quiver/report.h"
+#include "cmds/quiver/subcommand.h"
+#include "common/hook_worker.h"
+#include "common/io.h"
+
+#define ARGUMENTS "try [--dir D] [--config FILE] [--alarm SECONDS] HOOK.py -- QSUB-ARGUMENT..."
+
+enum {
+    MAX_FILE = 8 << 20,
+    DEFAULT_ALARM = 30,
+    MAX_ALARM = 24 * 60 * 60,
+};
+
+struct trial {
+    const char *path, *config_path;
+    int64_t alarm;
+    struct client client;
+    struct submission job;
+};
+
+static void read_options(struct trial *trial, int argc, char **argv)
+{
+    static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
+                                            {"config", required_argument, NULL, 'c'},
+                                            {"alarm", required_argument, NULL, 'a'},
+                                            {0}};
+    for (int option; (option = next_option(argc, argv, options, 2));) {
+        AUTO_FREE char *conf = option == 'd' ? xasprintf("%s/" CONF_FILE_NAME, optarg) : NULL;
+        if (conf)
+            setenv("PBS_CONF_FILE", conf, true);
+        else if (option == 'c')
+            trial->config_path = optarg;
+        else if (!text_to_int(optarg, &trial->alarm) || trial->alarm < 1 ||
+                 trial->alarm > MAX_ALARM)
+            die("--alarm takes 1 to %d seconds", MAX_ALARM);
+    }
+    if (!text_equal(argv[optind], "try"))
+        die("usage: quiver hook " ARGUMENTS);
+    trial->path = argv[optind + 1];
+}
+
+static void put_file(struct writer *out, const char *key, const char *path)
+{
+    AUTO_BUF struct buf text = {0};
+    if (!read_file_at(AT_FDCWD, path, MAX_FILE, &text))
+        die_errno("cannot read %s", path);
+    if (strlen(buf_text(&text)) != text.size)
+        die("%s holds a NUL byte; save it as UTF-8 text", path);
+    put_str(out, key, buf_text(&text));
+}
+
+static void put_fields(struct writer *out, const wire_value *map)
+{
+    wire_each(pair, as_map(map))
+        put_value(out, wire_key(pair), &pair->val);
+}
+
+static void put_task(const struct trial *trial, const wire_value *described, struct writer *out)
+{
+    const char *file = basename(trial->path);
+    AUTO_FREE char *name = xmemdup(file, strcspn(file, "."));
+    frame_begin(out, "hooks");
+    put_fields(out, get(described, "hooks"));
+    put_bool(out, "trial", true);
+    put_list(out, "hooks");
+    put_map(out, NULL);
+    put_str(out, "name", name);
+    put_strings(out, "events", &(strings){.items = (char *[]){"queuejob"}, .count = 1});
+    put_int(out, "alarm", trial->alarm);
+    put_file(out, "script", trial->path);
+    if (trial->config_path)
+        put_file(out, "config", trial->config_path);
+    put_end(out);
+    put_end(out);
+    frame_end(out);
+    frame_begin(out, "event");
+    put_fields(out, get(described, "event"));
+    frame_end(out);
+}
+
+/* What the worker logs becomes part of this command's output. */
+static int start_worker(const struct trial *trial)
+{
+    AUTO_CLOSE int errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        die_errno("cannot make a socket");
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+    hook_worker_spawn(NULL, trial->client.conf.home, ends[1]);
+    dup2(errors, STDERR_FILENO);
+    close(ends[1]);
+    return ends[0];
+}
+
+static struct message *run_hook(const struct trial *trial, const wire_value *described)
+{
+    AUTO_WRITER struct writer task = {0};
+    struct error err;
+    put_task(trial, described, &task);
+    int worker = start_worker(trial);
+    AUTO_MESSAGE struct message *ready = wire_receive(worker, &err);
+    struct message *answer =
+        ready && wire_send(worker, &task, &err) ? wire_receive(worker, &err) : NULL;
+    close(worker);
+    wait(NULL);
+    if (!answer)
+        die("the worker that runs the hook has ended: %s", err.text);
+    return answer;
+}
+
+/* `verdict` is NULL at first. */
+static struct message *ask_server(struct trial *trial, const wire_value *verdict)
+{
+    struct writer *request = client_query(&trial->client, "hook.try");
+    put_submission(request, &trial->job);
+    put_value(request, "verdict", verdict);
+    return client_call(&trial->client);
+}
+
+static int try_hook(struct trial *trial)
+{
+    struct error err;
+    AUTO_MESSAGE struct message *described = ask_server(trial, NULL);
+    if (get_error(described->body, &err))
+        return show_refusal("refused before any hook", &err);
+    AUTO_MESSAGE struct message *verdict = run_hook(trial, described->body);
+    if (get_error(verdict->body, &err))
+        return show_refusal("rejected", &err);
+    show_changes(get(described->body, "event"), verdict->body);
+    AUTO_MESSAGE struct message *judged = ask_server(trial, verdict->body);
+    if (get_error(judged->body, &err))
+        return show_refusal("the hook accepts, but the server would refuse the job", &err);
+    show_acceptance(judged->body);
+    return 0;
+}
+
+static int run(int argc, char **argv)
+{
+    struct trial trial = {.alarm = DEFAULT_ALARM};
+    struct error err;
+    int own = 1;
+    while (own < argc && !text_equal(argv[own], "--"))
+        own++;
+    read_options(&trial, own, argv);
+    if (own == argc)
+        die("qsub's arguments must follow --, as in: quiver hook try %s -- job.sh", trial.path);
+    optind = 0;
+    int status = submission_prepare(&trial.job, argc - own, argv + own, &err);
+    if (status) {
+        report("%s", err.text);
+    } else {
+        trial.job.options.dry_run = true;
+        free(settings_take(&trial.job.options.attributes, "block"));
+        report_each(&trial.job.options.warnings);
+        client_open(&trial.client, "quiver");
+        status = try_hook(&trial);
+        client_close(&trial.client);
+    }
+    submission_free(&trial.job);
+    return status;
+}
+
+const struct subcommand hook_subcommand = {
+    .name = "hook",
+    .arguments = ARGUMENTS,
+    .summary = "Shows what a queuejob hook would make of a job, and submits nothing.",
+    .details = "The hook runs here, with your rights. The hooks that are installed do not "
+               "run.\n\n" DIR_HELP "  --config FILE    The hook's config file.\n"
+               "  --alarm SECONDS  When to stop the hook. The default is 30.\n",
+    .run = run,
+};
