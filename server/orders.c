@@ -152,7 +152,17 @@ struct payload {
     const wire_value *command;
 };
 
-static void put_role(struct writer *out, const struct run *run, const struct part *part)
+static bool is_on_one_host(const struct server *server, const struct run *run)
+{
+    const char *host = props_get(&run_node(server, run)->reported, "Mom");
+    each_part(part, run)
+        if (!text_equal(props_get(&node_find(server, part->node)->reported, "Mom"), host))
+            return false;
+    return true;
+}
+
+static void put_role(const struct server *server, struct writer *out, const struct run *run,
+                     const struct part *part)
 {
     if (part_is_sister(run, part))
         put_bool(out, "sister", true);
@@ -164,6 +174,7 @@ static void put_role(struct writer *out, const struct run *run, const struct par
     for (const struct part *before = part->hh.prev; before; before = before->hh.prev)
         number++;
     put_int(out, "node_number", number);
+    put_bool(out, "one_host", is_on_one_host(server, run));
     put_str(out, "secret", run->parts->secret);
     put_str(out, "tag", run->parts->tag);
 }
@@ -185,7 +196,7 @@ static void send_start(struct server *server, struct run *run, struct part *part
         put_bytes(out, "script", payload->script.data, payload->script.size);
     put_value(out, "arguments", sister ? NULL : get(payload->command, "arguments"));
     put_bytes(out, "variables", payload->variables.data, payload->variables.size);
-    put_role(out, run, part);
+    put_role(server, out, run, part);
     put_environment(server, out, run, id);
     put_chunks(server, out, run, sister ? part->node : NULL);
     put_alterable(server, out, run, part);

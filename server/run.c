@@ -165,6 +165,8 @@ void run_order(struct server *server, struct job *job, int64_t index, struct mem
     job_set_attribute(job, JOB_COMMENT, NULL);
     advance(server, run, RUN_ORDER);
     job_refresh(server, job);
+    if (job->awaited)
+        requests_job_advanced(server, job);
     order_start(server, run);
     if (run->parts && run_silent_node(server, run))
         parts_await_nodes(server, run);
@@ -194,8 +196,6 @@ void run_confirm(struct server *server, struct run *run)
     /* This starts the clocks on its other nodes. */
     if (run->parts)
         order_update(server, run);
-    if (job->awaited)
-        requests_job_advanced(server, job);
     run->ever_ran = job_member(job, run->member)->ran = true;
     if (begins_array) {
         job->array->begun = run->started;

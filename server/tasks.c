@@ -122,10 +122,14 @@ bool handle_terminal(struct request *request, struct error *err)
                          target.label);
     if (job->finished)
         return fail_code(err, E_FINISHED);
-    if (run_is_active(job->runs) && job->runs->state != RUN_ORDERED)
+    if (run_is_active(job->runs)) {
         connect_to_run(request, job->runs, run_node(request->server, job->runs), "terminal");
-    else
+    } else if (job->holds && job_attribute(job, JOB_COMMENT)) {
+        put_bool(&request->reply, "waiting", true);
+        put_str(&request->reply, "news", job_attribute(job, JOB_COMMENT));
+    } else {
         request_await_job(request, job);
+    }
     return true;
 }
 

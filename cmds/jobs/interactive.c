@@ -112,8 +112,14 @@ static bool confirms_deletion(void)
 static bool converse(struct session *session)
 {
     struct remote *remote = &session->remote;
+    AUTO_FREE char *told = NULL;
     while (!remote->over) {
         int number = remotes_step(&session->client->conf, remote, 1, session->signals);
+        if (remote->news && !text_equal(remote->news, told)) {
+            report("%s", remote->news);
+            free(told);
+            told = xstrdup(remote->news);
+        }
         if (remote->connections && !session->ready)
             lend_terminal(session);
         if (number == SIGWINCH || session->sized_connection != remote->connections)

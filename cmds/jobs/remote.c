@@ -8,6 +8,7 @@
 enum {
     NAME_BYTES = 16,
     CALL_PAUSE_MS = 100,
+    NEWS_PAUSE_MS = 1000,
     WATCHES = TETHER_WATCHES + 1, /* the last is for the call */
 };
 
@@ -52,6 +53,8 @@ void remote_close(struct remote *remote)
     hang_up(remote);
     tether_free(&remote->tether);
     writer_free(&remote->request);
+    free(remote->news);
+    remote->news = NULL;
 }
 
 int remote_catch_signals(const int *signals, size_t count)
@@ -88,6 +91,9 @@ static void take_reply(struct remote *remote)
     AUTO_MESSAGE struct message *reply = wire_receive(remote->call, &err);
     remote->over = reply && get_error(reply->body, &remote->ending);
     if (!reply || remote->over || get_bool(reply->body, "waiting")) {
+        free(remote->news);
+        remote->news = reply ? xstrdup(get_str(reply->body, "news")) : NULL;
+        remote->next_call_ms += remote->news ? NEWS_PAUSE_MS : 0;
         hang_up(remote);
         return;
     }

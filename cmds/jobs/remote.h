@@ -14,6 +14,8 @@ struct remote {
     int64_t next_call_ms;
     int64_t connections; /* how many streams it has had */
 
+    char *news; /* why the server last said to wait, or NULL */
+
     bool over;
     int64_t exit_status;
     struct error ending; /* with a code if it was refused; or else the job's last words, or "" */

@@ -85,7 +85,8 @@ def test_while_the_job_waits(cluster):
             terminal.type(f"{answer}\r")
         terminal.expect(f"Job {terminal.job} is being deleted")
         cluster.wait_finished(terminal.job)
-    with Terminal(cluster, "-h") as terminal:
+    with Terminal(cluster, "-d", "/nonexistent") as terminal:
+        terminal.expect("qsub: Job held: cannot enter the folder /nonexistent")
         cluster.run("qdel", terminal.job)
         terminal.expect(f"qsub: job {terminal.job} apparently deleted")
         assert terminal.process.wait(TIMEOUT) == 1
