@@ -143,8 +143,9 @@ static char *waiting_reason(struct server *server, const struct job *job,
         quota_has_room(server, LIMIT_RUN, job, member->shape, &breach))
         return xstrdup(member->shape->reason);
     AUTO_FREE char *phrase = limit_breach_phrase(&breach);
-    return xasprintf("%s: %s", breach.wanted > breach.limit ? "Can Never Run" : "Not Running",
-                     phrase);
+    /* PBS has no other opening for a limit, but a set must be judged by its other members. */
+    bool hopeless = job_is_set(job) && breach.wanted > breach.limit;
+    return xasprintf("%s: %s", hopeless ? "Can Never Run" : "Not Running", phrase);
 }
 
 /* A set is only as stuck as its most hopeful member. */

@@ -342,14 +342,23 @@ bool quota_lets_change(struct server *server, const struct job *job, const props
     return admitted;
 }
 
+/* What a reservation has taken of the server's is its jobs' own, whatever is left for others. */
+static bool is_reserved(const struct server *server, const struct shape *shape,
+                        const char *resource)
+{
+    const struct reservation *reservation = reservation_find(server, shape->queue);
+    return reservation && reservation->shape && props_get(&reservation->shape->resources, resource);
+}
+
 bool quota_has_room(const struct server *server, enum limit_kind kind, const struct job *job,
                     const struct shape *shape, struct limit_breach *breach)
 {
     if (!server->policy->quota.realms)
         return true;
     struct limit_claim claim = claim_of(job, &shape->resources);
-    return limiter_admits(limiter_of(server, WHOLE_SERVER, kind), &claim, 1, breach) &&
-           limiter_admits(limiter_of(server, shape->queue, kind), &claim, 1, breach);
+    return limiter_admits(limiter_of(server, shape->queue, kind), &claim, 1, breach) &&
+           (limiter_admits(limiter_of(server, WHOLE_SERVER, kind), &claim, 1, breach) ||
+            (kind == LIMIT_POOL && is_reserved(server, shape, breach->resource)));
 }
 
 bool quota_lets_run(const struct server *server, const struct job *job, const struct shape *shape)

@@ -38,9 +38,11 @@ static bool check_user(struct booking *booking, struct error *err)
         return fail_code(err, E_UNAUTHORIZED);
     props_set(&access, "acl_user_enable", server_setting(server, "acl_resv_user_enable"));
     props_set(&access, "acl_users", users);
-    if (!is_true(server_setting(server, "resv_enable")) || !access_lists_admit(&access, request->user))
+    if (!is_true(server_setting(server, "resv_enable")) ||
+        !access_lists_admit(&access, request->user))
         return fail_with(err, E_UNAUTHORIZED, "(this cluster does not let you make reservations)");
-    for (const struct reservation *other = server->policy->reservations.by_name; other; other = other->hh.next)
+    for (const struct reservation *other = server->policy->reservations.by_name; other;
+         other = other->hh.next)
         owned += text_equal(other->user, request->user->user);
     return owned < MAX_FOR_ONE_USER ||
            fail_with(err, E_NO_RESOURCES, ": a user may have %d reservations", MAX_FOR_ONE_USER);
@@ -53,13 +55,15 @@ static bool read_times(struct booking *booking, struct error *err)
     const wire_value *body = booking->request->body;
     int64_t start = get_int(body, "start", 0), end = get_int(body, "end", 0);
     int64_t duration = get_int(body, "duration", 0);
-    if (start < 0 || end < 0 || duration < 0 || start > year_10000 || end > year_10000 || duration > year_10000)
+    if (start < 0 || end < 0 || duration < 0 || start > year_10000 || end > year_10000 ||
+        duration > year_10000)
         return fail_with(err, E_BAD_TIME, ": it must lie between now and the year 9999");
     if (!start + !end + !duration > 1)
         return fail_with(err, E_BAD_TIME, ": give two of -R (start), -E (end) and -D (duration)");
     start = start ? start : end - duration;
     end = end ? end : start + duration;
-    if (start < server_now(booking->request->server) - START_SLACK_SECONDS || end <= server_now(booking->request->server))
+    if (start < server_now(booking->request->server) - START_SLACK_SECONDS ||
+        end <= server_now(booking->request->server))
         return fail_with(err, E_BAD_TIME, ": the start has passed");
     if (end <= start || (duration && duration != end - start))
         return fail_with(err, E_BAD_TIME, ": the end must follow the start, by the duration");
@@ -96,6 +100,14 @@ static bool find_nodes(struct booking *booking, struct error *err)
     return true;
 }
 
+/* Whether jobs use it up: on nodes, or at the server, as they do licences. */
+static bool is_counted(const struct server *server, const char *name)
+{
+    const struct resource *resource = resource_find(&server->config.resources, name);
+    return resource_is_consumable(resource) ||
+           (resource->flags & RESOURCE_POOLED && !resource->built_in);
+}
+
 static bool read_resources(struct booking *booking, struct error *err)
 {
     struct request *request = booking->request;
@@ -106,13 +118,19 @@ static bool read_resources(struct booking *booking, struct error *err)
     if (!draft_read(request, request->body, booking->drafts.items, err))
         return false;
     vec_each(prop, asked)
-        if (!describes_chunks(request->server, prop->name) && !text_equal(prop->name, "place") && !text_equal(prop->name, "nfilter"))
-            return fail_with(err, E_BAD_VALUE, " Resource_List.%s: a reservation holds only what nodes offer", prop->name);
-    props_set(asked, "walltime", duration_format(booking->reservation->end - booking->reservation->start).text);
+        if (!describes_chunks(request->server, prop->name) &&
+            !is_counted(request->server, prop->name) && !text_equal(prop->name, "place") &&
+            !text_equal(prop->name, "nfilter"))
+            return fail_with(err, E_BAD_VALUE,
+                             " Resource_List.%s: a reservation holds only what jobs use up",
+                             prop->name);
+    props_set(asked, "walltime",
+              duration_format(booking->reservation->end - booking->reservation->start).text);
     return true;
 }
 
-static bool set_access(props *queue, const char *enable, const char *list, const char *entries, struct error *err)
+static bool set_access(props *queue, const char *enable, const char *list, const char *entries,
+                       struct error *err)
 {
     if (!entries)
         return true;
@@ -128,9 +146,11 @@ static bool read_access(struct booking *booking, struct error *err)
     const wire_value *body = booking->request->body;
     const char *users = get_str(body, "users"), *groups = get_str(body, "groups");
     AUTO_FREE char *owner = xasprintf("%s@*", booking->request->user->user);
-    return set_access(&booking->queue, "acl_user_enable", "acl_users", users || groups ? users : owner, err) &&
+    return set_access(&booking->queue, "acl_user_enable", "acl_users",
+                      users || groups ? users : owner, err) &&
            set_access(&booking->queue, "acl_group_enable", "acl_groups", groups, err) &&
-           set_access(&booking->queue, "acl_host_enable", "acl_hosts", get_str(body, "submit_hosts"), err);
+           set_access(&booking->queue, "acl_host_enable", "acl_hosts",
+                      get_str(body, "submit_hosts"), err);
 }
 
 /* Reservations share the jobs' counter, and pass over a number that a site's queue has taken. */
@@ -140,7 +160,8 @@ static void choose_name(struct booking *booking)
     struct reservation *reservation = booking->reservation;
     reservation->number = server->journal.counters.next_job - 1;
     do {
-        AUTO_FREE char *name = xasprintf("%c%" PRId64, booking->hosts.count ? 'M' : 'R', ++reservation->number);
+        AUTO_FREE char *name =
+            xasprintf("%c%" PRId64, booking->hosts.count ? 'M' : 'R', ++reservation->number);
         intern_assign(&reservation->name, name);
     } while (queue_find(server, reservation->name));
 }
@@ -148,7 +169,7 @@ static void choose_name(struct booking *booking)
 static void bound_queue(const struct server *server, const struct shape *shape, props *queue)
 {
     vec_each(prop, &shape->resources) {
-        if (!resource_is_consumable(resource_find(&server->config.resources, prop->name)))
+        if (!is_counted(server, prop->name))
             continue;
         props_set_in(queue, "resources_max", prop->name, prop->value);
         props_set_in(queue, "resources_available", prop->name, prop->value);
@@ -162,8 +183,10 @@ static bool make_queue(struct booking *booking, struct error *err)
     struct reservation *reservation = booking->reservation;
     props_set(&booking->queue, "queue_type", "Execution");
     struct object *queue = object_put(server, KIND_QUEUE, reservation->name, &booking->queue);
-    struct shape *shape = shape_for_queue(server, &booking->drafts.items->asked, (struct queue *)queue, err);
-    if (!shape || (booking->request->role < ROLE_OPERATOR && !shape_within_limits(server, shape, err))) {
+    struct shape *shape =
+        shape_for_queue(server, &booking->drafts.items->asked, (struct queue *)queue, err);
+    if (!shape ||
+        (booking->request->role < ROLE_OPERATOR && !shape_within_limits(server, shape, err))) {
         shape_release(server, shape);
         object_remove(server, queue);
         return false;
@@ -191,8 +214,12 @@ static void warn_of_overlaps(struct request *request, const struct reservation *
         runs += there && outlasts(run, window->start);
     }
     if (runs)
-        request_warn(request, "warning: %zu running job%s may still be on these nodes when the window begins", runs, runs == 1 ? "" : "s");
-    for (const struct reservation *other = server->policy->reservations.by_name; other; other = other->hh.next) {
+        request_warn(
+            request,
+            "warning: %zu running job%s may still be on these nodes when the window begins", runs,
+            runs == 1 ? "" : "s");
+    for (const struct reservation *other = server->policy->reservations.by_name; other;
+         other = other->hh.next) {
         bool there = false;
         vec_each(node, &other->held)
             there = there || props_get(&window->held, node->name);
@@ -219,8 +246,10 @@ static void commit(struct booking *booking)
 
 bool handle_reserve(struct request *request, struct error *err)
 {
-    static const booking_step checks[] = {check_user, read_times, read_title, read_resources, read_access};
-    struct booking booking = {request, NEW(struct reservation), .hosts = get_strings(request->body, "hosts")};
+    static const booking_step checks[] = {check_user, read_times, read_title, read_resources,
+                                          read_access};
+    struct booking booking = {request, NEW(struct reservation),
+                              .hosts = get_strings(request->body, "hosts")};
     bool accepted = true;
     choose_name(&booking);
     for (size_t i = 0; accepted && i < COUNT_OF(checks); i++)

@@ -233,17 +233,21 @@ static bool explain(struct request *request, const struct job *job, int64_t inde
     return true;
 }
 
+static bool subjob_has_ended(const struct job *job, int64_t index)
+{
+    const struct run *run = job_run(job, index);
+    return run ? run->state == RUN_ENDED : !rangeset_contains(&job->array->remaining, index);
+}
+
 /* What it does instead of waiting, or NULL. */
 static const char *other_occupation(const struct job *job, int64_t index)
 {
     const struct run *run = job_run(job, index);
-    if (job->finished ||
-        (index >= 0 && !run_is_active(run) &&
-         (run ? run->state == RUN_ENDED : !rangeset_contains(&job->array->remaining, index))))
+    if (job->finished || (index >= 0 && subjob_has_ended(job, index)))
         return "has finished";
     if (job->ending != ENDING_NATURAL)
         return "is being deleted";
-    if (run_is_active(run))
+    if (run && run_is_active(run))
         return run->state == RUN_SUSPENDED ? "is suspended" : "is running";
     bool all_started = job->array && !job->array->remaining.count && !job->waiting_runs;
     return all_started ? "has started all its subjobs" : NULL;

@@ -1,6 +1,7 @@
 """The order of jobs: the formula, fairshare, and an operator's hand."""
 
 import pytest
+
 from harness import wait_until
 
 SLEEP = ("--", "/bin/sleep", "600")

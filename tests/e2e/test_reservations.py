@@ -4,6 +4,7 @@ import re
 import time
 
 import pytest
+
 from harness import wait_until
 
 SLEEP = ("--", "/bin/sleep", "600")
@@ -110,6 +111,15 @@ def test_a_reservation_keeps_its_share_for_its_own_jobs(cluster):
     cluster.run("pbs_rdel", reservation)
     assert [cluster.wait_finished(job)["substate"] for job in inside] == [91, 91]
     cluster.wait_state(outside, "R")
+
+
+def test_licences_can_be_reserved(cluster):
+    cluster.qmgr("create resource seats type=long,flag=q", "set server resources_available.seats=3")
+    _, queue = reserve(cluster, *starting_in(0), "-D", "600", "-l", "seats=2")
+    reserve(cluster, *starting_in(0), "-D", "600", "-l", "seats=2", outcome="DENIED")
+    outside = cluster.qsub("-l", "seats=2", *SLEEP)
+    cluster.wait_state(cluster.qsub("-q", queue, "-l", "seats=2", *SLEEP), "R")
+    assert cluster.job(outside)["job_state"] == "Q"
 
 
 def test_a_reservation_begins_and_ends_by_itself(cluster):
