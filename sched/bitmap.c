@@ -38,6 +38,12 @@ void bitmap_intersect(struct bitmap *set, const struct bitmap *other)
         set->words[i] &= other->words[i];
 }
 
+void bitmap_subtract(struct bitmap *set, const struct bitmap *other)
+{
+    for (size_t i = 0, count = word_count(set->size); i < count; i++)
+        set->words[i] &= ~other->words[i];
+}
+
 void bitmap_unite(struct bitmap *set, const struct bitmap *other)
 {
     for (size_t i = 0, count = word_count(set->size); i < count; i++)
@@ -50,15 +56,4 @@ size_t bitmap_count(const struct bitmap *set)
     for (size_t i = 0, count = word_count(set->size); i < count; i++)
         members += (size_t)__builtin_popcountll(set->words[i]);
     return members;
-}
-
-size_t bitmap_next(const struct bitmap *set, size_t from)
-{
-    uint64_t mask = ~(uint64_t)0 << from % 64;
-    for (size_t i = from / 64, count = word_count(set->size); i < count; i++) {
-        if (set->words[i] & mask)
-            return i * 64 + (size_t)__builtin_ctzll(set->words[i] & mask);
-        mask = ~(uint64_t)0;
-    }
-    return set->size;
 }

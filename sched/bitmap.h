@@ -20,12 +20,22 @@ void bitmap_free(struct bitmap *set);
 void bitmaps_free(struct bitmap *sets, size_t count);
 
 void bitmap_intersect(struct bitmap *set, const struct bitmap *other);
+void bitmap_subtract(struct bitmap *set, const struct bitmap *other);
 void bitmap_unite(struct bitmap *set, const struct bitmap *other);
 
 size_t bitmap_count(const struct bitmap *set);
 
 /* The least member from `from` on, or the set's size. */
-size_t bitmap_next(const struct bitmap *set, size_t from);
+static inline size_t bitmap_next(const struct bitmap *set, size_t from)
+{
+    uint64_t mask = ~(uint64_t)0 << from % 64;
+    for (size_t i = from / 64, count = (set->size + 63) / 64; i < count; i++) {
+        if (set->words[i] & mask)
+            return i * 64 + (size_t)__builtin_ctzll(set->words[i] & mask);
+        mask = ~(uint64_t)0;
+    }
+    return set->size;
+}
 
 static inline bool bitmap_is_empty(const struct bitmap *set)
 {

@@ -1,5 +1,10 @@
 #include "sched/calendar.h"
 
+/* Of `cpu_times`: for 0, 1, 2, 4, ... 128 cpus. */
+enum {
+    CPU_ROWS = 9
+};
+
 static size_t width_of(const struct calendar *calendar)
 {
     return LOAD_SLOTS + calendar->cluster->consumables.count;
@@ -13,6 +18,10 @@ struct calendar *calendar_create(const struct usage *present)
     calendar->view = usage_create(present->cluster);
     calendar->view->ranking = present->ranking;
     calendar->nodes = xcalloc(calendar->cluster->nodes.count, sizeof *calendar->nodes);
+    calendar->cpu_times = xcalloc(CPU_ROWS * calendar->cluster->nodes.count, sizeof(int64_t));
+    calendar->changed = bitmap_copy(&calendar->cluster->all);
+    calendar->cpu_slot =
+        cluster_slot(calendar->cluster, resource_find(&calendar->cluster->resources, "ncpus"));
     size_t width = width_of(calendar);
     for (size_t i = 0; i < calendar->cluster->nodes.count; i++)
         calendar->nodes[i].width = width;
@@ -29,6 +38,8 @@ void calendar_free(struct calendar *calendar)
     for (size_t i = 0; i < calendar->view->usable.size; i++)
         timeline_free(&calendar->nodes[i]);
     free(calendar->nodes);
+    free(calendar->cpu_times);
+    bitmap_free(&calendar->changed);
     free(calendar->load);
     usage_free(calendar->view);
     vec_free(&calendar->bookings);
@@ -59,6 +70,7 @@ void calendar_count_run(struct calendar *calendar, const struct request *request
     timeline_count_run(&calendar->nodes[node], end,
                        load_of(calendar, request, part, (uint64_t)llabs(count)),
                        count < 0 ? -1 : 1);
+    bitmap_put(&calendar->changed, node, true);
 }
 
 static void add_line(struct booking *booking, struct timeline *line, const uint64_t *load,
@@ -69,11 +81,27 @@ static void add_line(struct booking *booking, struct timeline *line, const uint6
         vec_push(&booking->loads, load[i]);
 }
 
+static int64_t cpus_on(const struct calendar *calendar, size_t node)
+{
+    return cluster_row(calendar->cluster, calendar->cluster->available, node)[calendar->cpu_slot];
+}
+
+static void add_node(struct booking *booking, struct calendar *calendar, size_t node,
+                     const uint64_t *load, bool choosy)
+{
+    add_line(booking, &calendar->nodes[node], load, choosy);
+    if (!booking->filled.size)
+        booking->filled = bitmap_empty(calendar->cluster->nodes.count);
+    if (load[LOAD_EXCLUSIVE] || load[LOAD_HOST_EXCLUSIVE] ||
+        load[LOAD_SLOTS + calendar->cpu_slot] >= (uint64_t)cpus_on(calendar, node))
+        bitmap_put(&booking->filled, node, true);
+}
+
 void booking_add_chunks(struct booking *booking, struct calendar *calendar,
                         const struct request *request, const node_list *nodes, bool choosy)
 {
     for (struct stretch stretch = {0}; request_next_stretch(request, nodes, &stretch);)
-        add_line(booking, &calendar->nodes[stretch.node],
+        add_node(booking, calendar, stretch.node,
                  load_of(calendar, request, stretch.part, stretch.count), choosy);
 }
 
@@ -81,7 +109,7 @@ void booking_add_whole_node(struct booking *booking, struct calendar *calendar, 
 {
     uint64_t *load = no_load(calendar);
     load[LOAD_CHUNKS] = load[LOAD_EXCLUSIVE] = 1;
-    add_line(booking, &calendar->nodes[node], load, false);
+    add_node(booking, calendar, node, load, false);
 }
 
 void booking_add_draws(struct booking *booking, const draw_list *draws)
@@ -119,7 +147,50 @@ void booking_free(struct booking *booking)
 {
     vec_free(&booking->lines);
     vec_free(&booking->loads);
+    bitmap_free(&booking->filled);
     *booking = (struct booking){0};
+}
+
+static int64_t cpus_of(const struct calendar *calendar, const struct part *part)
+{
+    vec_each(claim, &part->claims)
+        if (claim->slot == calendar->cpu_slot)
+            return claim->amount;
+    return 0;
+}
+
+static void renew_cpu_times(struct calendar *calendar, size_t node)
+{
+    const struct cluster *cluster = calendar->cluster;
+    uint64_t *ceiling = memset(calendar->load, UINT8_MAX, width_of(calendar) * sizeof *ceiling);
+    for (size_t row = 1; row < CPU_ROWS; row++) {
+        int64_t spare = cpus_on(calendar, node) - (1 << (row - 1));
+        ceiling[LOAD_SLOTS + calendar->cpu_slot] = (uint64_t)spare;
+        calendar->cpu_times[row * cluster->nodes.count + node] =
+            spare < 0 ? END_OF_TIME : timeline_falls_to(&calendar->nodes[node], ceiling);
+    }
+}
+
+const int64_t *calendar_cpu_times(struct calendar *calendar, const struct part *part)
+{
+    bitmap_each(node, &calendar->changed) {
+        renew_cpu_times(calendar, node);
+        bitmap_put(&calendar->changed, node, false);
+    }
+    size_t row = 0;
+    while (row + 1 < CPU_ROWS && 1 << row <= cpus_of(calendar, part))
+        row++;
+    return calendar->cpu_times + row * calendar->cluster->nodes.count;
+}
+
+void calendar_drop_filled(const struct calendar *calendar, const struct part *part,
+                          struct span span, struct bitmap *nodes)
+{
+    bool needs_cpus = cpus_of(calendar, part) > 0;
+    vec_each(booking, &calendar->bookings)
+        if (needs_cpus && (*booking)->filled.size && (*booking)->span.start < span.end &&
+            span.start < (*booking)->span.end)
+            bitmap_subtract(nodes, &(*booking)->filled);
 }
 
 int64_t calendar_start_before(const struct calendar *calendar, int64_t time)

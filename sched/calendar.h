@@ -24,6 +24,7 @@ struct booking {
     struct span span;
     VEC(struct booking_line) lines;
     VEC(uint64_t) loads;
+    struct bitmap filled; /* the nodes on which it leaves no cpu; zeroed if it has no nodes */
     bool laid;
 };
 
@@ -32,6 +33,9 @@ struct calendar {
     const struct cluster *cluster;
     const struct usage *present;
     struct timeline *nodes;
+    size_t cpu_slot;
+    int64_t *cpu_times;    /* see calendar_cpu_times; a row of nodes for each power of two */
+    struct bitmap changed; /* the nodes for which those are out of date */
     VEC(struct booking *) bookings; /* those that are laid */
 
     /* Scratch: the view that the placer is shown, and three loads. */
@@ -59,6 +63,14 @@ void calendar_lift(struct calendar *calendar, struct booking *booking);
 
 /* Leaves it zeroed. Lift it first, unless the calendar goes too. */
 void booking_free(struct booking *booking);
+
+/* For each node, a time before which its runs leave it too few cpus for a chunk of the part. */
+const int64_t *calendar_cpu_times(struct calendar *calendar, const struct part *part);
+
+/* Takes out the nodes on which a booking leaves the part nothing during the span. It is a quick
+ * first cut: a large job that waits may keep thousands of nodes that look free. */
+void calendar_drop_filled(const struct calendar *calendar, const struct part *part,
+                          struct span span, struct bitmap *nodes);
 
 /* The last time before `time` at which a booking starts, or 0. */
 int64_t calendar_start_before(const struct calendar *calendar, int64_t time);

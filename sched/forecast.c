@@ -3,10 +3,16 @@
 #include "sched/heap.h"
 #include "sched/placer.h"
 
-/* Room can add up and still be of no use, as for place=pack. Once the attempts that failed have
- * visited this many nodes, each next one waits twice as long, and the start may be found late. */
 enum {
-    VISITS_UNMETERED = 100000
+    /* Room can add up and still be of no use, as for place=pack. Once the attempts that failed have
+     * visited this many nodes, each next one waits twice as long, and the start may be found late.
+     */
+    VISITS_UNMETERED = 100000,
+
+    /* On a larger cluster than this, a node is left unseen until the horizon passes the time at
+     * which it may have the cpus. Most searches end before most nodes are seen. */
+    NODES_SEEN_AT_ONCE = 128,
+    REACH_GROWTH = 4,
 };
 
 /* One node, for one part. The rank of its turn is when it may next gain room. */
@@ -19,9 +25,13 @@ struct watch {
 struct sweep {
     struct window window;
     const struct request *request;
-    VEC(struct watch) watches;
+    int64_t before;
+    int64_t horizon;       /* no node that is unseen has room sooner */
+    int64_t reach;         /* how far past it the next widening looks */
+    struct watch *watches; /* with room for all, since the heap points into it */
+    size_t watch_count;
     heap pending;
-    struct bitmap *open; /* these two are by part */
+    struct bitmap *unseen, *open; /* these three are by part */
     size_t *room;
     size_t looks, visits, next_attempt, patience;
 };
@@ -40,22 +50,39 @@ static int64_t first_chance(const struct sweep *sweep, const struct part *part, 
     return timeline_falls_to(&calendar->nodes[node], ceiling);
 }
 
-static void watch_nodes(struct sweep *sweep, size_t part_at, int64_t before)
+static void watch_nodes(struct sweep *sweep, size_t part_at, int64_t until)
 {
-    const struct calendar *calendar = sweep->window.calendar;
+    struct calendar *calendar = sweep->window.calendar;
     const struct part *part = &sweep->request->parts.items[part_at];
+    const int64_t *cpu_times = calendar_cpu_times(calendar, part);
     uint64_t *ceiling = calendar->load;
     for (size_t slot = 0; slot < calendar->cluster->consumables.count; slot++)
         ceiling[LOAD_SLOTS + slot] = UINT64_MAX;
     ceiling[LOAD_CHUNKS] = sweep->request->place.sharing == SHARING_SHARED ? UINT64_MAX : 0;
     ceiling[LOAD_EXCLUSIVE] = ceiling[LOAD_HOST_EXCLUSIVE] = 0;
-    sweep->open[part_at] = bitmap_empty(calendar->cluster->nodes.count);
-    bitmap_each(node, &sweep->window.vacancy->eligible[part_at]) {
+    bitmap_each(node, &sweep->unseen[part_at]) {
+        if (cpu_times[node] >= until) {
+            sweep->horizon = cpu_times[node] < sweep->horizon ? cpu_times[node] : sweep->horizon;
+            continue;
+        }
+        bitmap_put(&sweep->unseen[part_at], node, false);
         int64_t time = first_chance(sweep, part, node);
-        if (time < before && bitmap_has(&calendar->present->usable, node))
-            vec_push(&sweep->watches,
-                     (struct watch){.item.turn.rank = time, .part = part_at, .node = node});
+        if (time >= sweep->before)
+            continue;
+        struct watch *watch = &sweep->watches[sweep->watch_count++];
+        *watch = (struct watch){.item.turn.rank = time, .part = part_at, .node = node};
+        heap_put(&sweep->pending, &watch->item);
     }
+}
+
+static void widen_horizon(struct sweep *sweep)
+{
+    bool last = sweep->reach >= (sweep->before - sweep->horizon) / REACH_GROWTH;
+    int64_t until = last ? sweep->before : sweep->horizon + sweep->reach;
+    sweep->reach *= last ? 1 : REACH_GROWTH;
+    sweep->horizon = sweep->before;
+    for (size_t i = 0; i < sweep->request->parts.count; i++)
+        watch_nodes(sweep, i, until);
 }
 
 static void look(struct sweep *sweep, struct watch *watch)
@@ -78,15 +105,24 @@ static int64_t next_release(const struct calendar *calendar, size_t node, int64_
     return next;
 }
 
-static int64_t next_event(const struct sweep *sweep)
+static int64_t first_pending(const struct sweep *sweep)
 {
     return sweep->pending.count ? heap_first(&sweep->pending)->turn.rank : END_OF_TIME;
+}
+
+static int64_t next_event(struct sweep *sweep)
+{
+    while (first_pending(sweep) >= sweep->horizon && sweep->horizon < sweep->before)
+        widen_horizon(sweep);
+    return first_pending(sweep);
 }
 
 static void catch_up(struct sweep *sweep)
 {
     int64_t time = sweep->window.span.start;
-    while (next_event(sweep) <= time) {
+    while (sweep->horizon <= time)
+        widen_horizon(sweep);
+    while (first_pending(sweep) <= time) {
         struct watch *watch = (struct watch *)heap_first(&sweep->pending);
         look(sweep, watch);
         sweep->looks++;
@@ -107,10 +143,10 @@ static bool attempt(struct sweep *sweep, node_list *nodes)
 {
     if (!adds_up(sweep) || (sweep->looks < sweep->next_attempt && next_event(sweep) < END_OF_TIME))
         return false;
-    vec_each(watch, &sweep->watches)
-        if (watch->room)
-            look(sweep, watch);
-    sweep->visits += sweep->watches.count;
+    for (size_t i = 0; i < sweep->watch_count; i++)
+        if (sweep->watches[i].room)
+            look(sweep, &sweep->watches[i]);
+    sweep->visits += sweep->watch_count;
     if (sweep->visits > VISITS_UNMETERED) {
         sweep->patience = 2 * sweep->patience + 1;
         sweep->next_attempt = sweep->looks + sweep->patience;
@@ -119,23 +155,45 @@ static bool attempt(struct sweep *sweep, node_list *nodes)
            place_chunks(sweep->request, sweep->window.calendar->view, sweep->open, nodes);
 }
 
+static struct sweep sweep_begin(struct calendar *calendar, struct vacancy *vacancy, int64_t before)
+{
+    size_t part_count = vacancy->request->parts.count, watches = 0;
+    struct sweep sweep = {
+        .window = {.calendar = calendar, .vacancy = vacancy},
+        .request = vacancy->request,
+        .before = before,
+        .horizon = calendar->now,
+        .reach = calendar->cluster->nodes.count <= NODES_SEEN_AT_ONCE ? END_OF_TIME : 2,
+        .unseen = xcalloc(part_count, sizeof *sweep.unseen),
+        .open = xcalloc(part_count, sizeof *sweep.open),
+        .room = xcalloc(part_count, sizeof *sweep.room),
+    };
+    for (size_t i = 0; i < part_count; i++) {
+        sweep.open[i] = bitmap_empty(calendar->cluster->nodes.count);
+        sweep.unseen[i] = bitmap_copy(&vacancy->eligible[i]);
+        bitmap_intersect(&sweep.unseen[i], &calendar->present->usable);
+        watches += bitmap_count(&sweep.unseen[i]);
+    }
+    sweep.watches = xmalloc(watches * sizeof *sweep.watches);
+    return sweep;
+}
+
+static void sweep_end(struct sweep *sweep)
+{
+    vec_free(&sweep->pending);
+    free(sweep->watches);
+    bitmaps_free(sweep->unseen, sweep->request->parts.count);
+    bitmaps_free(sweep->open, sweep->request->parts.count);
+    free(sweep->room);
+}
+
 int64_t forecast_start(struct calendar *calendar, struct vacancy *vacancy, const draw_list *draws,
                        int64_t duration, int64_t before, node_list *nodes)
 {
     int64_t time = draws_earliest(draws, calendar->now + 1, duration, calendar->now);
     if (time >= before)
         return END_OF_TIME;
-    size_t part_count = vacancy->request->parts.count;
-    struct sweep sweep = {
-        .window = {.calendar = calendar, .vacancy = vacancy},
-        .request = vacancy->request,
-        .open = xcalloc(part_count, sizeof *sweep.open),
-        .room = xcalloc(part_count, sizeof *sweep.room),
-    };
-    for (size_t i = 0; i < part_count; i++)
-        watch_nodes(&sweep, i, before);
-    vec_each(watch, &sweep.watches)
-        heap_put(&sweep.pending, &watch->item);
+    struct sweep sweep = sweep_begin(calendar, vacancy, before);
     for (; time < before;
          time = draws_earliest(draws, next_event(&sweep), duration, calendar->now)) {
         sweep.window.span = span_needed(time, duration);
@@ -143,9 +201,6 @@ int64_t forecast_start(struct calendar *calendar, struct vacancy *vacancy, const
         if (attempt(&sweep, nodes))
             break;
     }
-    vec_free(&sweep.pending);
-    vec_free(&sweep.watches);
-    bitmaps_free(sweep.open, part_count);
-    free(sweep.room);
+    sweep_end(&sweep);
     return time < before ? time : END_OF_TIME;
 }

@@ -48,6 +48,7 @@ static void count_against_limits(struct mirror *mirror, const struct identity *i
 {
     struct limit_claim claim = claim_of(identity, shape);
     limiter_add(mirror->limiter, &claim, sign);
+    limiter_add(mirror->in_stock, &claim, sign);
     limiter_add(shape->queue->limiter, &claim, sign);
 }
 
@@ -57,6 +58,13 @@ bool ledger_admits(const struct mirror *mirror, const struct member *member,
     struct limit_claim claim = claim_of(&member->candidate->identity, member->shape);
     return !mirror->limited || (limiter_admits(member->shape->queue->limiter, &claim, 1, breach) &&
                                 limiter_admits(mirror->limiter, &claim, 1, breach));
+}
+
+bool ledger_has_stock(const struct mirror *mirror, const struct member *member)
+{
+    struct limit_claim claim = claim_of(&member->candidate->identity, member->shape);
+    struct limit_breach breach;
+    return limiter_admits(mirror->in_stock, &claim, 1, &breach);
 }
 
 bool ledger_would_crowd(struct mirror *mirror, const struct member *member,
@@ -154,6 +162,7 @@ void ledger_clear(struct mirror *mirror)
     drop_limits(&mirror->limiter, &mirror->stocks);
     table_each(queue, mirror->catalog.queues)
         drop_limits(&queue->limiter, &queue->stocks);
+    limiter_free(mirror->in_stock);
     mirror->limited = false;
     calendar_free(mirror->calendar);
     ranking_free(mirror->usage->ranking);
@@ -170,6 +179,8 @@ static void open_books(struct mirror *mirror)
     mirror->calendar = calendar_create(mirror->usage);
     vec_each(node, &mirror->cluster.nodes)
         usage_set_usable(mirror->usage, (*node)->index, (*node)->usable);
+    mirror->in_stock =
+        limiter_create(LIMIT_POOL, NULL, &mirror->server, &mirror->cluster.resources);
     read_limits(mirror, NULL, &mirror->server, &mirror->limiter, &mirror->stocks);
     table_each(queue, mirror->catalog.queues)
         read_limits(mirror, queue->name, &queue->attributes, &queue->limiter, &queue->stocks);

@@ -21,6 +21,10 @@ struct vacancy *ledger_vacancy(struct mirror *mirror, struct shape *shape);
 bool ledger_admits(const struct mirror *mirror, const struct member *member,
                    struct limit_breach *breach);
 
+/* Whether the server has the consumables at this moment. The calendar cannot tell when a job has
+ * overstayed into a reservation. */
+bool ledger_has_stock(const struct mirror *mirror, const struct member *member);
+
 /* Whether its start would put another job that is on the calendar over a run limit. */
 bool ledger_would_crowd(struct mirror *mirror, const struct member *member,
                         struct limit_breach *breach);

@@ -14,9 +14,10 @@ struct mirror {
     /* The ledger. */
     struct usage *usage, *idle; /* the present, and every node up and free */
     struct calendar *calendar;
-    struct limiter *limiter; /* these two are the server's */
+    struct limiter *limiter; /* these three are the server's */
     stock_list stocks;
-    bool limited;     /* the server or some queue has run limits */
+    struct limiter *in_stock; /* counts what runs, where the stocks count reservations instead */
+    bool limited;             /* the server or some queue has run limits */
     uint64_t outlook; /* counts the changes to what could run once all that runs has ended */
 
     struct catalog catalog;

@@ -52,7 +52,7 @@ static bool fits_within_reservation(struct mirror *mirror, struct offer *offer)
 bool offer_now(struct mirror *mirror, const struct member *member, struct offer *offer)
 {
     struct shape *shape = member->shape;
-    if (vacancy_is_blocked(ledger_vacancy(mirror, shape)))
+    if (vacancy_is_blocked(ledger_vacancy(mirror, shape)) || !ledger_has_stock(mirror, member))
         return false;
     *offer = (struct offer){member, mirror->now, shape->shortest, offer->nodes};
     if (shape->reservation)
@@ -98,9 +98,10 @@ bool offer_confirm(struct mirror *mirror, struct offer *offer)
     if (!draws_fit(&shape->draws, window.span, mirror->now, NULL) ||
         !window_allows(&window, &offer->nodes))
         return false;
-    if (offer->start == mirror->now)
-        lengthen(mirror, offer);
-    return true;
+    if (offer->start > mirror->now)
+        return true;
+    lengthen(mirror, offer);
+    return ledger_has_stock(mirror, offer->member);
 }
 
 int64_t offer_deadline(const struct offer *best, const struct member *member)

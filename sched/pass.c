@@ -64,8 +64,11 @@ static void dismiss_blocked_shapes(struct pass *pass)
     for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next)
         if (shape->first.slot && is_blocked(mirror, shape))
             order_pass_over(&mirror->order, shape);
-    vec_each(candidate, &pass->booked)
-        member_each(member, *candidate) if (member->lane && member->shape->queue->started)
+    vec_each(entry, &mirror->agenda.entries)
+        member_each(member,
+                    (*entry)->offer.member->candidate) if (member > (*entry)->offer.member &&
+                                                           member->lane &&
+                                                           member->shape->queue->started)
             order_enter(&mirror->order, member->shape);
 }
 
@@ -103,11 +106,15 @@ static void start(struct pass *pass, const struct offer *offer)
     mirror_propose(pass->mirror, offer);
 }
 
-static void book(struct pass *pass, const struct offer *offer)
+/* A place that the job holds already, and cannot better, keeps its turn. */
+static void book(struct pass *pass, const struct offer *offer, struct entry *held)
 {
     struct mirror *mirror = pass->mirror;
     bool had_places = has_places(pass);
-    agenda_book(&mirror->agenda, mirror->calendar, offer);
+    if (held && held->offer.member == offer->member)
+        calendar_lay(mirror->calendar, &held->booking);
+    else
+        agenda_book(&mirror->agenda, mirror->calendar, offer);
     vec_each(member, &pass->choice.members)
         order_set_aside(&mirror->order, *member);
     vec_push(&pass->booked, offer->member->candidate);
@@ -132,7 +139,7 @@ static const struct offer *serve(struct pass *pass, struct member *member)
     else if (offer->start == mirror->now)
         start(pass, offer);
     else
-        book(pass, offer);
+        book(pass, offer, held);
     return offer->member ? offer : NULL;
 }
 

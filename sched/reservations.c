@@ -223,8 +223,7 @@ bool reservation_place_within(const struct mirror *mirror, const struct reservat
     AUTO_BITMAP struct bitmap allowed = bitmap_copy(&reservation->node_set);
     table_each(other, mirror->reservations)
         if (!other->shape && other->span.start < end)
-            bitmap_each(node, &other->node_set)
-                bitmap_put(&allowed, node, false);
+            bitmap_subtract(&allowed, &other->node_set);
     bitmap_each(node, &allowed)
         show_share(mirror, reservation, node);
     size_t part_count = vacancy->request->parts.count;

@@ -95,8 +95,10 @@ static bool narrow(const struct window *window, const struct part *part, const s
                          (part->count == 1 || (!request->group && arrangement != PLACE_PACK &&
                                                arrangement != PLACE_SCATTER));
     size_t total = 0;
+    AUTO_BITMAP struct bitmap unfilled = bitmap_copy(nodes);
+    calendar_drop_filled(window->calendar, part, window->span, &unfilled);
     *open = bitmap_empty(nodes->size);
-    bitmap_each(node, nodes) {
+    bitmap_each(node, &unfilled) {
         size_t room = window_room(window, part, node);
         bitmap_put(open, node, room > 0);
         total += room;

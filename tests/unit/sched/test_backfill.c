@@ -112,6 +112,54 @@ TEST(filters_are_planned_against_the_future)
     assert_starts(server, "2@a 3@a");
 }
 
+TEST(on_a_large_cluster_the_nodes_that_free_first_are_found)
+{
+    static const int64_t walltimes[] = {90000, 7, 5000, 300};
+    AUTO_SERVER struct server *server = server_start_backfilling("");
+    for (int i = 0; i < 200; i++) {
+        AUTO_FREE char *node = xasprintf("n%d ncpus=2", i);
+        put_node(server, node);
+    }
+    submit_plain(server, "196:ncpus=2");
+    each_row(walltime, walltimes)
+        submit_plain(server, CPUS(2), .walltime = *walltime);
+    submit_plain(server, "3:ncpus=2", .walltime = 10);
+    submit_plain(server, CPUS(1), .walltime = 10);
+    settle(server);
+    assert_estimates(server, "6@5000:n197+n198+n199 7@7:n197");
+}
+
+TEST(a_place_that_is_held_through_two_turns_keeps_the_first)
+{
+    AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=1");
+    const struct ask ask = {.select = CPUS(1), .walltime = 10};
+    struct job set = {{ask, ask}, .owner = "ann"};
+    set.members[1].queue = "low";
+    submit_plain(server, CPUS(1), .walltime = 10);
+    submit(server, set);
+    submit_plain(server, CPUS(1), .walltime = 10);
+    assert_starts(server, "1@a");
+    assert_estimates(server, "2@10:a 3@20:a");
+    frame_begin(&server->out, "candidate.gone");
+    put_int(&server->out, "job", 2);
+    send_frame(server);
+    assert_starts(server, "");
+    assert_estimates(server, "3@10:a");
+}
+
+TEST(a_job_starts_on_the_nodes_that_it_booked)
+{
+    AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=1; b ncpus=1");
+    submit_plain(server, CPUS(1), .walltime = 20);
+    submit_plain(server, CPUS(1), .walltime = 10);
+    submit_plain(server, CPUS(1), .walltime = 99);
+    submit_plain(server, "1:ncpus=1:vnode=a", .walltime = 99);
+    assert_starts(server, "1@a 2@b");
+    end_at(server, 10, 1);
+    end_at(server, 10, 2);
+    assert_starts(server, "3@b 4@a");
+}
+
 TEST(a_whole_host_is_drained)
 {
     AUTO_SERVER struct server *server =
@@ -224,6 +272,9 @@ int main(void)
         cmocka_unit_test(without_walltimes_the_free_nodes_and_the_oldest_are_kept),
         cmocka_unit_test(a_job_past_its_walltime_is_expected_to_end_at_once),
         cmocka_unit_test(filters_are_planned_against_the_future),
+        cmocka_unit_test(on_a_large_cluster_the_nodes_that_free_first_are_found),
+        cmocka_unit_test(a_place_that_is_held_through_two_turns_keeps_the_first),
+        cmocka_unit_test(a_job_starts_on_the_nodes_that_it_booked),
         cmocka_unit_test(a_whole_host_is_drained),
         cmocka_unit_test(a_set_holds_the_place_of_the_member_that_starts_first),
         cmocka_unit_test(a_member_with_a_later_turn_moves_the_place_or_starts),

@@ -79,6 +79,22 @@ TEST(licences_can_be_reserved)
     assert_estimates(server, "1@100:a");
 }
 
+TEST(reserved_licences_wait_for_a_job_that_overstays)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=8");
+    const struct ask ask = {.select = CPUS(1), .other = "licences=1"};
+    put_object(server, "server", NULL, "resources_available.licences=1");
+    submit_plain(server, CPUS(1), .other = "licences=1", .walltime = 10);
+    assert_starts(server, "1@a");
+    assert_string_equal(ask_for(server, "R1", 10, 100, ask), "a");
+    server->now = 10;
+    put_object(server, "queue", "R1", "started=True resources_available.licences=1");
+    submit_plain(server, CPUS(1), .other = "licences=1", .queue = "R1");
+    assert_starts(server, "");
+    end_at(server, 11, 1);
+    assert_starts(server, "2@a");
+}
+
 TEST(maintenance_drains_its_nodes_in_time_even_without_backfill)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=8");
@@ -103,6 +119,7 @@ int main(void)
         cmocka_unit_test(its_jobs_have_its_share_and_others_the_rest),
         cmocka_unit_test(a_job_that_overstays_is_not_overbooked),
         cmocka_unit_test(licences_can_be_reserved),
+        cmocka_unit_test(reserved_licences_wait_for_a_job_that_overstays),
         cmocka_unit_test(maintenance_drains_its_nodes_in_time_even_without_backfill),
     };
     expr_start();
