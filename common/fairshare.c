@@ -6,7 +6,8 @@ enum {
     MAX_SHARES = 1000000000
 };
 
-#define refuse(err, format, ...) fail_with(err, E_BAD_VALUE, " fairshare_shares: " format, __VA_ARGS__)
+#define refuse(err, format, ...)                                                                   \
+    fail_with(err, E_BAD_VALUE, " fairshare_shares: " format, __VA_ARGS__)
 
 void share_usage_advance(struct share_usage *usage, int64_t now, int64_t half_life)
 {
@@ -30,7 +31,8 @@ const struct share *share_find(const struct share_tree *tree, const char *name)
     return find(tree, name);
 }
 
-static struct share *add(struct share_tree *tree, struct share *parent, const char *name, int64_t shares)
+static struct share *add(struct share_tree *tree, struct share *parent, const char *name,
+                         int64_t shares)
 {
     struct share *share = NEW(struct share);
     share->path = xasprintf("%s%s%s", parent->path, *parent->path ? "/" : "", name);
@@ -47,7 +49,9 @@ static bool read_entry(struct share_tree *tree, char *entry, struct error *err)
     char *equals = strrchr(entry, '=');
     int64_t shares = 0;
     if (!equals || !text_to_int(equals + 1, &shares) || shares < 1 || shares > MAX_SHARES)
-        return refuse(err, "'%.80s' should be NAME=SHARES or GROUP/NAME=SHARES, with 1 to %d shares", entry, MAX_SHARES);
+        return refuse(err,
+                      "'%.80s' should be NAME=SHARES or GROUP/NAME=SHARES, with 1 to %d shares",
+                      entry, MAX_SHARES);
     *equals = '\0';
     char *slash = strrchr(entry, '/');
     const char *name = slash ? slash + 1 : entry;
@@ -74,7 +78,8 @@ bool share_tree_read(const char *text, struct share_tree *tree, struct error *er
         if (!read_entry(tree, *entry, err))
             return false;
     if (entries.count)
-        tree->unknown = find(tree, SHARE_UNKNOWN) ? find(tree, SHARE_UNKNOWN) : add(tree, tree->root, SHARE_UNKNOWN, 1);
+        tree->unknown = find(tree, SHARE_UNKNOWN) ? find(tree, SHARE_UNKNOWN)
+                                                  : add(tree, tree->root, SHARE_UNKNOWN, 1);
     return true;
 }
 
@@ -128,4 +133,13 @@ double share_newcomer_factor(const struct share_tree *tree)
     struct share newcomer = {.parent = tree->unknown, .shares = 1};
     weigh(tree, &newcomer, tree->unknown->children_shares + 1);
     return newcomer.factor;
+}
+
+void put_share_factors(struct writer *out, const struct share_tree *tree)
+{
+    put_map(out, "factors");
+    for (const struct share *share = tree->by_name; share; share = share->hh.next)
+        put_float(out, share->name, share->factor);
+    put_end(out);
+    put_float(out, "others", share_newcomer_factor(tree));
 }

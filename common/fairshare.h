@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "common/wire.h"
 
 /* Holds the entities that a tree does not name. */
 #define SHARE_UNKNOWN "unknown"
@@ -55,3 +56,6 @@ const struct share *share_find(const struct share_tree *tree, const char *name);
 
 /* The factor of an entity that share_find does not know. */
 double share_newcomer_factor(const struct share_tree *tree);
+
+/* The fields of a `fairshare` message. */
+void put_share_factors(struct writer *out, const struct share_tree *tree);

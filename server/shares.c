@@ -144,11 +144,7 @@ static void send_factors(struct server *server)
     AUTO_SHARE_TREE struct share_tree tree = {0};
     reckon(server, &tree);
     struct writer *out = mirror_tell(server, "fairshare");
-    put_map(out, "factors");
-    for (const struct share *share = tree.by_name; share; share = share->hh.next)
-        put_float(out, share->name, share->factor);
-    put_end(out);
-    put_float(out, "others", share_newcomer_factor(&tree));
+    put_share_factors(out, &tree);
     frame_end(out);
 }
 

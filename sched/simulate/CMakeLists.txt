@@ -11,6 +11,7 @@ add_executable(quiver-simulate
     replay.c
     site_nodes.c
     site_policy.c
+    spending.c
     swf.c
     trace.c)
 target_link_libraries(quiver-simulate sched common_logs quiver_words PkgConfig::JANSSON m)

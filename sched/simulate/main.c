@@ -3,7 +3,7 @@
  *   trace, swf, accounting   the jobs that were recorded
  *   site                     the nodes and the policy
  *   menu                     the members that each job could have there
- *   core, replay             the scheduler on a fake clock
+ *   core, spending, replay   the scheduler on a fake clock
  *   figures, print           what came of it */
 #include "cmds/quiver/report.h"
 #include "hooks/expr/expr.h"

@@ -17,7 +17,7 @@ static const char HELP[] =
     "  --node NAME:RES=VALUE...  Nodes, as in 20*big:ncpus=80:mem=500gb or n[01-48]:ncpus=12.\n"
     "                            Repeat it. The default is what the trace shows.\n"
     "  --set [QUEUE:]ATTR=VALUE  Policy, as qmgr takes it: backfill_depth, job_sort_formula,\n"
-    "                            node_sort_key, run limits, a queue's Priority.\n"
+    "                            node_sort_key, fairshare_*, run limits, a queue's Priority.\n"
     "  --flexible PERCENT,...    The share of the jobs that become job sets (0).\n"
     "  --pick PICK,...           Their job_set_pick: order (the default) or earliest_finish.\n"
     "  --sizes MULTIPLE,...      Their members, in multiples of the recorded cpus (2,1,0.5,0.25).\n"

@@ -1,6 +1,7 @@
 #include "sched/simulate/replay.h"
 
 #include "sched/simulate/core.h"
+#include "sched/simulate/spending.h"
 #include "sched/table.h"
 
 /* The clock starts here, since the scheduler takes a time of 0 for none. */
@@ -25,6 +26,7 @@ struct replay {
     const struct scenario *scenario;
     struct outcome *outcomes;
     struct core core;
+    struct spending spending;
     struct shared_shape *shapes;
     int64_t shape_count;
     int64_t now, wake;
@@ -145,6 +147,7 @@ static void start(struct replay *replay, const wire_value *proposal)
     outcome->start = replay->now - EPOCH;
     outcome->end = outcome->start + way_scale(outcome->way, job->runtime);
     add_running(replay, index);
+    spending_book(&replay->spending, job, outcome->way, 1, replay->now);
 
     struct writer *out = begin_about(replay, "run", index);
     put_int(out, "shape", shape_of(replay, index, outcome->way)->id);
@@ -163,7 +166,9 @@ static void finish(struct replay *replay, size_t index)
 {
     begin_about(replay, "run.gone", index);
     core_send(&replay->core);
-    release_shape(replay, index, replay->outcomes[index].way);
+    const struct way *way = replay->outcomes[index].way;
+    release_shape(replay, index, way);
+    spending_book(&replay->spending, &replay->trace->jobs.items[index], way, -1, replay->now);
     replay->ended++;
 }
 
@@ -225,15 +230,18 @@ struct outcome *replay(const struct experiment *experiment, const struct scenari
         .trace = experiment->trace,
         .menu = experiment->menu,
         .scenario = scenario,
+        .spending = spending_create(experiment->site),
         .outcomes = xcalloc(count, sizeof(struct outcome)),
     };
     core_start(&replay.core, experiment->site);
     while (advance(&replay)) {
+        spending_publish(&replay.spending, &replay.core, replay.now);
         while (schedule(&replay))
             continue;
         progress_show(progress, replay.ended, count);
     }
     core_stop(&replay.core);
+    spending_free(&replay.spending);
     table_clear(replay.shapes, free);
     vec_free(&replay.running);
     return replay.outcomes;

@@ -1,5 +1,6 @@
 #include "cmds/quiver/report.h"
 #include "common/attribute.h"
+#include "common/fairshare.h"
 #include "common/limit.h"
 #include "common/policy.h"
 #include "hooks/formula.h"
@@ -8,7 +9,8 @@
 /* What bears on the choice of jobs and nodes, once a job has been admitted. */
 static const char SIMULATED[] =
     "backfill_depth job_sort_formula node_sort_key Priority resources_available max_run "
-    "max_run_res max_running max_user_run max_group_run max_user_res max_group_res";
+    "max_run_res max_running max_user_run max_group_run max_user_res max_group_res "
+    "fairshare_entity fairshare_resource fairshare_half_life fairshare_shares";
 
 struct setting {
     const char *text;
@@ -123,8 +125,6 @@ static void check_formula(const struct site *site)
     struct expr *formula = formula_compile(text, FORMULA_JOB_SORT, &site->resources, &err);
     if (!formula)
         die("%.*s", (int)strcspn(err.text, "\n"), err.text);
-    if (formula_reads(formula, FORMULA_FAIRSHARE_FACTOR))
-        die("fairshare_factor is not simulated");
     expr_free(formula);
 }
 
@@ -137,6 +137,17 @@ static void check_sort_keys(const struct site *site)
             die("node_sort_key: no node has %s", key.resource);
 }
 
+static void check_fairshare(const struct site *site)
+{
+    const char *name = site_sched_value(site, "fairshare_resource");
+    AUTO_SHARE_TREE struct share_tree tree = {0};
+    struct error err;
+    if (!site_offers(site, name) || !resource_is_consumable(resource_find(&site->resources, name)))
+        die("fairshare_resource: %s is not an amount that these nodes have", name);
+    if (!share_tree_read(site_sched_value(site, "fairshare_shares"), &tree, &err))
+        die("%s", err.text);
+}
+
 void site_set_policy(struct site *site, const struct trace *trace, const strings *settings)
 {
     add_queues(site, trace);
@@ -144,6 +155,7 @@ void site_set_policy(struct site *site, const struct trace *trace, const strings
         apply(site, *text);
     check_formula(site);
     check_sort_keys(site);
+    check_fairshare(site);
 }
 
 const char *site_sched_value(const struct site *site, const char *name)

@@ -108,6 +108,7 @@ TWO_SMALL = job(0, 100, 1) + job(0, 100, 1)
     [
         (LONG_THEN_SHORT, "backfill_depth=10", 99 + 148),
         (LONG_THEN_SHORT, "job_sort_formula=-walltime", 109 + 98),
+        (LONG_THEN_SHORT, "job_sort_formula=fairshare_factor", 109 + 98),
         (LONG_THEN_SHORT, "q2:Priority=5", 109 + 98),
         (TWO_SMALL, "max_run=[u:PBS_GENERIC=1]", 100),
         (TWO_SMALL, "q1:max_run_res.ncpus=[o:PBS_ALL=1]", 100),
@@ -242,6 +243,7 @@ def test_progress_shows_on_a_terminal():
         (BACKFILLED, ["--set", "backfill_depth=deep"], "--set backfill_depth=deep: "),
         (BACKFILLED, ["--set", "long:Priority=1"], "no such queue, only q1"),
         (BACKFILLED, ["--set", "job_sort_formula=ncpu"], "ncpus"),
+        (BACKFILLED, ["--set", "fairshare_resource=ngpus"], "ngpus is not an amount"),
         (BACKFILLED, ["--flexible", "0.25"], "write 25, or else 0.25%"),
         (BACKFILLED, ["--flexible", "101"], "from 0 to 100"),
         (BACKFILLED, ["--pick", "best"], "--pick takes "),
