@@ -16,6 +16,7 @@ add_executable(pbs_checker checker.c)
 target_link_libraries(pbs_checker hooks)
 
 add_subdirectory(worker)
+install(DIRECTORY examples/ DESTINATION share/doc/quiver/examples/hooks FILES_MATCHING PATTERN *.py)
 
 add_library(hooks_under_test INTERFACE)
 target_link_libraries(hooks_under_test INTERFACE hooks common_test_helpers)

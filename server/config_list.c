@@ -256,6 +256,7 @@ bool handle_ping(struct request *request, UNUSED struct error *err)
     put_str(out, "name", server->name);
     put_bool(out, "scheduler", server->mirror.scheduler && server->mirror.scheduler->ready);
     put_bool(out, "checker", server->checker && server->checker->ready);
+    put_bool(out, "hooks_busy", hooks_keep_requests(server));
     put_list(out, "agents");
     each_object(node, server, KIND_NODE)
         if (((const struct node *)node)->agent)

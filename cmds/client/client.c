@@ -1,6 +1,8 @@
 #include "cmds/client/client.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -10,6 +12,7 @@
 #include "common/jobid.h"
 
 enum {
+    PING_TIMEOUT_S = 5,
     DEFAULT_TIMEOUT_S = 30,
     MAX_TIMEOUT_S = 1 << 30,
     FIRST_PAUSE_MS = 10,
@@ -120,16 +123,57 @@ static bool send_attempt(struct client *client, int attempt)
     return sent;
 }
 
+static void limit_waits(int fd, int64_t seconds)
+{
+    struct timeval limit = {.tv_sec = seconds};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+}
+
+static bool hooks_are_busy(const struct client *client)
+{
+    AUTO_CLOSE int fd = conf_connect(&client->conf);
+    AUTO_WRITER struct writer ping = {0};
+    struct error err;
+    frame_begin(&ping, "server.ping");
+    put_int(&ping, "version", WIRE_VERSION);
+    frame_end(&ping);
+    limit_waits(fd, PING_TIMEOUT_S);
+    AUTO_MESSAGE struct message *reply =
+        send(fd, ping.buf.data, ping.buf.size, MSG_NOSIGNAL) > 0 ? wire_receive(fd, &err) : NULL;
+    return reply && get_bool(reply->body, "hooks_busy");
+}
+
+static bool is_readable(int fd, int64_t within_ms)
+{
+    int limit = within_ms < 0 ? 0 : within_ms < INT_MAX ? (int)within_ms : INT_MAX;
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, limit) != 0;
+}
+
+/* A site's hooks may take longer than a silent server is given. Their alarms bound that wait. */
+static bool await_reply(const struct client *client, int64_t wait_s)
+{
+    int64_t deadline = 0;
+    do {
+        deadline = monotonic_ms() + 1000 * wait_s;
+        if (is_readable(client->fd, 1000 * (wait_s - PING_TIMEOUT_S)))
+            return true;
+    } while (hooks_are_busy(client));
+    bool answered = is_readable(client->fd, deadline - monotonic_ms());
+    errno = EAGAIN;
+    return answered;
+}
+
 static struct message *exchange(struct client *client, int attempt)
 {
     struct error err;
     /* A server that is up but silent, say without its database, gets at least the default. */
     int64_t wait_s =
         timeout_ms() / 1000 > DEFAULT_TIMEOUT_S ? timeout_ms() / 1000 : DEFAULT_TIMEOUT_S;
-    struct timeval limit = {.tv_sec = client->patient ? 0 : wait_s};
-    setsockopt(client->fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-    setsockopt(client->fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-    return send_attempt(client, attempt) ? wire_receive(client->fd, &err) : NULL;
+    limit_waits(client->fd, client->patient ? 0 : wait_s);
+    bool answered =
+        send_attempt(client, attempt) && (client->patient || await_reply(client, wait_s));
+    return answered ? wire_receive(client->fd, &err) : NULL;
 }
 
 static _Noreturn void report_unreachable(const struct client *client, int cause, bool sent)

@@ -4,11 +4,12 @@
 #include "server/hooks/consult.h"
 #include "server/state.h"
 
-static void put_arrival(struct request *request, const struct arrival *arrival, struct writer *out)
+static void put_arrival(struct request *request, enum role role, const struct arrival *arrival,
+                        struct writer *out)
 {
     const struct job *set = arrival->set;
     if (set)
-        put_hook_job(request->server, set, NULL, true, out);
+        put_hook_job(request->server, role, set, NULL, true, out);
     put_bool(out, "replaces", arrival->replaces);
     put_bool(out, "dry_run", get_bool(request->body, "dry_run"));
     put_int(out, "next_member", set ? (int64_t)set->members.count + 1 : 1);
@@ -36,7 +37,7 @@ void arrival_describe(struct request *request, const struct arrival *arrival)
     put_map(out, "event");
     put_str(out, "event", hook_event_name(HOOK_QUEUEJOB));
     put_requestor(request, out);
-    put_arrival(request, arrival, out);
+    put_arrival(request, request->role, arrival, out);
     put_end(out);
 }
 
@@ -106,7 +107,7 @@ bool hooks_queuejob(struct request *request, const struct arrival *arrival, stru
     struct consultation asking =
         consult(request, hook_event_name(HOOK_QUEUEJOB), arrival->set, err);
     if (asking.task) {
-        put_arrival(request, arrival, &asking.task->frame);
+        put_arrival(request, ROLE_MANAGER, arrival, &asking.task->frame);
         consult_send(request, asking.task);
     }
     return asking.verdict && arrival_revise(request, arrival, asking.verdict, err);

@@ -85,13 +85,13 @@ void put_requestor(const struct request *request, struct writer *out)
     put_int(out, "depth", depth_of(request));
 }
 
-void put_hook_job(struct server *server, const struct job *job, const struct run *run,
-                  bool with_members, struct writer *out)
+void put_hook_job(struct server *server, enum role role, const struct job *job,
+                  const struct run *run, bool with_members, struct writer *out)
 {
     static const enum job_attribute stored_apart[] = {JOB_VARIABLE_LIST, JOB_SUBMIT_ARGUMENTS,
                                                       JOB_EXECUTABLE, JOB_ARGUMENT_LIST};
-    struct request manager = {.server = server, .user = &job->owner, .role = ROLE_MANAGER};
-    struct view view = {.request = &manager, .job = job, .index = run ? run->index : INDEX_NONE};
+    struct request reader = {.server = server, .user = &job->owner, .role = role};
+    struct view view = {.request = &reader, .job = job, .index = run ? run->index : INDEX_NONE};
     struct selection selection = selection_of(NULL);
     AUTO_FREE char *id = job_id(server, job, view.index);
     view.run = run || job->array ? run : job->runs;

@@ -18,9 +18,9 @@ void consult_send(struct request *request, struct task *task);
 /* `requestor` and the like. */
 void put_requestor(const struct request *request, struct writer *out);
 
-/* The field `job`, as job.status would list it to a manager, but for what is not in memory. */
-void put_hook_job(struct server *server, const struct job *job, const struct run *run,
-                  bool with_members, struct writer *out);
+/* The field `job`, as job.status would list it to that role, but for what is not in memory. */
+void put_hook_job(struct server *server, enum role role, const struct job *job,
+                  const struct run *run, bool with_members, struct writer *out);
 
 /* These check what hooks changed as a user's input is checked, but with a manager's right to set
  * things. `job` is NULL at submission. */

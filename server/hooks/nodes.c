@@ -57,7 +57,7 @@ void hooks_put_order(struct server *server, const struct run *run, struct writer
     if (!(server->hooks.events & HOOKS_OF_RUNS))
         return;
     put_map(out, "for_hooks");
-    put_hook_job(server, run->job, run, false, out);
+    put_hook_job(server, ROLE_MANAGER, run->job, run, false, out);
     put_end(out);
 }
 

@@ -28,7 +28,7 @@ void hooks_notify(struct server *server, enum hook_event event, const struct job
         put_str(&task->frame, "requestor", job->owner.user);
         put_str(&task->frame, "requestor_host", job->owner.host);
     }
-    put_hook_job(server, job, subjob, job_is_set(job), &task->frame);
+    put_hook_job(server, ROLE_MANAGER, job, subjob, job_is_set(job), &task->frame);
     task_submit(server, task, TASK_NOTICE, job->owner.uid);
 }
 

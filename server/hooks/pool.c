@@ -124,7 +124,8 @@ static void on_answer(struct server *server, struct worker *worker, struct messa
 void hooks_worker_said(struct server *server, struct peer *peer, struct message *message)
 {
     struct worker *worker = find_worker(server, peer);
-    bool reads = text_equal(message->op, "config.list") || text_equal(message->op, "job.status");
+    bool reads = text_equal(message->op, "config.list") || text_equal(message->op, "job.status") ||
+                 text_equal(message->op, "reservation.status");
     if (text_equal(message->op, "answer") && worker->task &&
         get_int(message->body, "ask", 0) == worker->task->ask) {
         on_answer(server, worker, message);
@@ -239,6 +240,14 @@ int64_t hooks_collect(struct server *server, struct effects *effects)
         continue;
     drop_empty_lanes(&server->hooks);
     return sooner_ms(wake_ms, keep_one_spare(server, effects));
+}
+
+bool hooks_keep_requests(const struct server *server)
+{
+    const struct lane *lane = server->hooks.lanes;
+    while (lane && lane->kind < TASK_REQUEST)
+        lane = lane->next;
+    return lane != NULL;
 }
 
 void hooks_free(struct server *server)

@@ -56,7 +56,7 @@ static const wire_value *ask(const struct review *review, enum hook_event event,
     if (!asking.task)
         return asking.verdict;
     struct writer *out = &asking.task->frame;
-    put_hook_job(request->server, job, NULL, true, out);
+    put_hook_job(request->server, ROLE_MANAGER, job, NULL, true, out);
     put_props(out, "attributes", review->revision->input);
     put_list(out, "members");
     for (size_t i = 0; i < (review->has_drafts ? review->affected.count : 1); i++)

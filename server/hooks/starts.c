@@ -189,7 +189,7 @@ bool hooks_hold_start(struct server *server, struct run *run)
     task->done = on_verdict;
     run->hook_ask = task->ask;
     put_str(&task->frame, "requestor", "Scheduler");
-    put_hook_job(server, run->job, run, job_is_set(run->job), &task->frame);
+    put_hook_job(server, ROLE_MANAGER, run->job, run, job_is_set(run->job), &task->frame);
     task_submit(server, task, TASK_START, run->job->owner.uid);
     return true;
 }

@@ -46,4 +46,7 @@ void hooks_worker_said(struct server *server, struct peer *peer, struct message 
 
 /* Hands tasks to workers. Gives the time at which to call it again at the latest, or 0. */
 int64_t hooks_collect(struct server *server, struct effects *effects);
+
+/* Whether some request is waiting for hooks. */
+bool hooks_keep_requests(const struct server *server);
 void hooks_free(struct server *server);

@@ -289,3 +289,18 @@ def test_a_hook_that_submits_cannot_deadlock(owner, request):
     assert [(call.communicate()[1], call.returncode) for call in calls] == [("", 0)] * 5
     assert len(cluster.run("qselect", "-N", "inner").stdout.split()) == 5
     assert "hooks keep running commands" in refusal(cluster, "-N", "endless")
+
+
+def test_a_hook_sees_reservations(cluster):
+    made = cluster.run("pbs_rsub", "-R", "209901010000", "-D", "600", "-l", "select=1:ncpus=2")
+    name = made.stdout.split()[0]
+    text = f"""
+        found = pbs.server().resv({name!r})
+        note([found.resvid, found.Resource_List["ncpus"], pbs.server().resv("R0")])
+        """
+    try:
+        install(cluster, "r", "queuejob", text)
+        held(cluster)
+    finally:
+        cluster.run("pbs_rdel", name)
+    assert notes(cluster) == [[name, 2, None]]

@@ -255,6 +255,23 @@ class _job(Object):
         return places is not None and places.chunks[0].vnode_name == context.node
 
 
+class _resv:
+    """Has the attributes that `pbs_rstat -f` shows, in any letter case."""
+
+    def __init__(self, status: Fields) -> None:
+        self.resvid: str = status["id"]
+        self._values = {name.lower(): value for name, value in status["attributes"].items()}
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        value = self._values.get(name.lower())
+        return pbs_resource(value) if isinstance(value, dict) else value
+
+    def __str__(self) -> str:
+        return self.resvid
+
+
 class _server(Object):
     _kind = "server"
     _wrappers = {"default_queue": _queue}
@@ -285,11 +302,12 @@ class _server(Object):
     def jobs(self) -> Iterator[_job]:
         return fetch_jobs()
 
-    def resv(self, resv_id: object) -> None:
-        return None
+    def resv(self, resv_id: object) -> _resv | None:
+        number = str(resv_id).partition(".")[0]
+        return next((one for one in self.resvs() if one.resvid.partition(".")[0] == number), None)
 
-    def resvs(self) -> Iterator[None]:
-        return iter(())
+    def resvs(self) -> Iterator[_resv]:
+        return map(_resv, ask_server("reservation.status")["reservations"])
 
     def scheduler_restart_cycle(self) -> None:
         """The scheduler already starts a pass after every change."""
