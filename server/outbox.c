@@ -58,7 +58,8 @@ bool peer_is_agent(const struct peer *peer)
 
 struct writer *peer_writer(struct server *server, struct peer *peer)
 {
-    if (!peer->talking)
+    /* Nothing may follow a hang-up, whose delivery frees the connection. */
+    if (!peer->talking && !peer->hanging_up)
         vec_push(&server->outbox.talking, peer);
     peer->talking = true;
     return &peer->out;

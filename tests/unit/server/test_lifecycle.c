@@ -42,6 +42,22 @@ RIG_TEST(an_id_is_given_only_after_its_commit)
     assert_string_equal(get_text(rig_heard(&rig->user, "reply"), "id"), "1.head");
 }
 
+RIG_TEST(nothing_is_delivered_after_a_hang_up)
+{
+    struct job *job = rig_submit(rig, "1", NULL);
+    struct wire_end hasty = {0};
+    hasty.peer = server_connect(rig->server, PEER_CLIENT, &rig->user.peer->identity, &hasty);
+    for (int asked = 0; asked < 2; asked++) {
+        put_str(rig_begin(&hasty, "job.wait"), "id", "1");
+        rig_send(rig, &hasty);
+    }
+    assert_true(hasty.peer->hanging_up);
+    rig_control(rig, "job.delete", job);
+    assert_null(rig_heard(&hasty, "reply"));
+    server_disconnect(rig->server, hasty.peer);
+    writer_free(&hasty.out);
+}
+
 RIG_TEST(an_end_is_acknowledged_only_after_its_commit)
 {
     struct job *job = rig_submit(rig, "1", NULL);
@@ -178,6 +194,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_run_moves_only_along_its_table),
         cmocka_unit_test(an_id_is_given_only_after_its_commit),
+        cmocka_unit_test(nothing_is_delivered_after_a_hang_up),
         cmocka_unit_test(an_end_is_acknowledged_only_after_its_commit),
         cmocka_unit_test(a_start_pins_its_member_and_its_confirmation_deletes_the_rest),
         cmocka_unit_test(only_a_failed_start_unpins),
