@@ -326,3 +326,11 @@ def test_qdel_takes_thousands_of_ids(cluster):
     array = cluster.qsub("-h", "-J", "0-12000", "--", "/bin/true")
     cluster.run("qdel", *(array.replace("[]", f"[{index}]") for index in range(1, 12001)))
     assert cluster.job(array)["array_indices_remaining"] in ("0", 0)
+
+
+def test_qalter_sends_a_long_list_in_parts(cluster):
+    first, last = (cluster.qsub("-h", "--", "true") for _ in range(2))
+    ids = [first] * 250 + [last]
+    assert "at most 100" in cluster.request("job.alter", ids=ids, attributes={})["text"]
+    cluster.run("qalter", "-N", "renamed", *ids)
+    assert cluster.job(last)["Job_Name"] == "renamed"
