@@ -5,8 +5,6 @@
 
 #include "mom/shepherd/job.h"
 
-#include "mom/shepherd/job.h"
-
 /* The work, for a `struct job`. It replies `executing` just before it executes the job, or else
  * `failure`, with `cause` and an error. */
 void launch_job(const void *task);
