@@ -88,7 +88,12 @@ static int report_mistake(const struct session *session, const struct mistake *m
 static int report_refusal(const struct session *session, const char *name, const struct error *err)
 {
     AUTO_FREE char *opening = xasprintf("qmgr obj=%s svr=default: ", name);
-    open_report(session, opening, err->text);
+    AUTO_FREE char *text = xstrdup(err->text);
+    /* Further lines point at a column of a formula or a filter. */
+    char *rest = text;
+    open_report(session, opening, strsep(&rest, "\n"));
+    while (rest)
+        complain(session, "%s", strsep(&rest, "\n"));
     if (err->code == E_HOOK)
         complain(session, "qmgr: hook error returned from server");
     else

@@ -43,6 +43,7 @@ def test_limits_are_edited_listed_and_printed(cluster):
         ("max_run_res.arch='[u:bob=1]'", 166, "arch is not an amount"),
         ("max_user_run=1", 37, "Cannot mix old and new style"),
         ("job_sort_formula=ncpu", 187, "did you mean ncpus?"),
+        ("job_sort_formula=2**ncpus", 166, "\n  2**ncpus\n   ^\n"),
     ]:
         result = cluster.qmgr(f"set server {setting}", check=False)
         assert (result.returncode, phrase in result.stderr) == (status, True), result.stderr

@@ -123,7 +123,12 @@ def test_licences_can_be_reserved(cluster):
 
 
 def test_a_reservation_begins_and_ends_by_itself(cluster):
-    reservation, _ = reserve(cluster, *starting_in(-50), "-D", "53")
+    # On a loaded machine, a short one may be over before it is confirmed.
+    for seconds in (2, 30):
+        answer = cluster.run("pbs_rsub", *starting_in(0), "-D", seconds, check=False).stdout.split()
+        if answer[1:] == ["CONFIRMED"]:
+            break
+    reservation = answer[0]
     assert record_types(cluster, reservation, until="F") == "UYBF"
     assert cluster.run("pbs_rstat", reservation, check=False).returncode == 236
 
