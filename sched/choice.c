@@ -7,6 +7,12 @@ enum {
     NODES_UNMETERED = 1000
 };
 
+/* The searches for sets without a place have a budget. When it is spent, they start what fits. */
+enum {
+    HOPE_VISITS_PER_PASS = 100000,
+    HOPE_OVERHEAD = 200,
+};
+
 void choice_free(struct choice *choice)
 {
     vec_free(&choice->best.nodes);
@@ -14,13 +20,18 @@ void choice_free(struct choice *choice)
     vec_free(&choice->members);
 }
 
+static bool is_allowed(struct mirror *mirror, const struct member *member)
+{
+    struct limit_breach breach;
+    return member->shape->queue->started && ledger_admits(mirror, member, &breach) &&
+           !ledger_would_crowd(mirror, member, &breach);
+}
+
 static bool shares_turn(struct mirror *mirror, const struct member *member,
                         const struct member *first)
 {
-    struct limit_breach breach;
     return member->lane && turns_are_level(&member->item.turn, &first->item.turn) &&
-           member->shape->queue->started && ledger_admits(mirror, member, &breach) &&
-           !ledger_would_crowd(mirror, member, &breach);
+           is_allowed(mirror, member);
 }
 
 static void gather_members(struct choice *choice, struct member *first)
@@ -107,4 +118,27 @@ void choose(struct choice *choice, struct member *first, const struct entry *hel
     vec_each(member, &choice->members)
         if (offer_later(mirror, *member, offer_deadline(&choice->best, *member), &choice->trial))
             consider(choice, &choice->trial);
+}
+
+/* Without a place the estimate is hopeful, as it leaves out the jobs ahead that have none either.
+ * So the wait may cost half of the saving, and counts from when it began, which bounds the loss. */
+const struct member *choice_worth_awaiting(struct choice *choice, const struct offer *at_once)
+{
+    struct mirror *mirror = choice->mirror;
+    const struct candidate *candidate = at_once->member->candidate;
+    size_t cost = mirror->cluster.nodes.count + HOPE_OVERHEAD;
+    if (!candidate->by_finish)
+        return NULL;
+    member_each(member, candidate)
+    {
+        int64_t saving = at_once->duration - member->shape->longest;
+        int64_t deadline = member->since + saving / 2;
+        if (saving <= 0 || deadline <= mirror->now || choice->hope_visits >= HOPE_VISITS_PER_PASS ||
+            !is_allowed(mirror, member))
+            continue;
+        choice->hope_visits += cost;
+        if (offer_later(mirror, member, deadline, &choice->trial))
+            return member;
+    }
+    return NULL;
 }

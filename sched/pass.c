@@ -15,7 +15,7 @@ struct pass {
     size_t depth;
     struct reasons reasons;
     struct choice choice;
-    VEC(struct candidate *) booked; /* have members that are set aside */
+    VEC(struct candidate *) set_aside; /* have members that are out of this pass */
 };
 
 static bool is_on(const props *attributes)
@@ -106,6 +106,13 @@ static void start(struct pass *pass, const struct offer *offer)
     mirror_propose(pass->mirror, offer);
 }
 
+static void set_aside(struct pass *pass, struct candidate *candidate)
+{
+    vec_each(member, &pass->choice.members)
+        order_set_aside(&pass->mirror->order, *member);
+    vec_push(&pass->set_aside, candidate);
+}
+
 /* A place that the job holds already, and cannot better, keeps its turn. */
 static void book(struct pass *pass, const struct offer *offer, struct entry *held)
 {
@@ -115,9 +122,7 @@ static void book(struct pass *pass, const struct offer *offer, struct entry *hel
         calendar_lay(mirror->calendar, &held->booking);
     else
         agenda_book(&mirror->agenda, mirror->calendar, offer);
-    vec_each(member, &pass->choice.members)
-        order_set_aside(&mirror->order, *member);
-    vec_push(&pass->booked, offer->member->candidate);
+    set_aside(pass, offer->member->candidate);
     if (had_places && !has_places(pass))
         dismiss_blocked_shapes(pass);
 }
@@ -133,7 +138,12 @@ static const struct offer *serve(struct pass *pass, struct member *member)
     struct entry *held = agenda_find(&mirror->agenda, member->candidate->key);
     if (held)
         calendar_lift(mirror->calendar, &held->booking);
-    choose(&pass->choice, member, held, held || has_places(pass));
+    bool may_book = held || has_places(pass);
+    choose(&pass->choice, member, held, may_book);
+    if (offer->member && !may_book && pass->depth && choice_worth_awaiting(&pass->choice, offer)) {
+        set_aside(pass, member->candidate);
+        return NULL;
+    }
     if (!offer->member)
         order_pass_over(&mirror->order, member->shape);
     else if (offer->start == mirror->now)
@@ -171,7 +181,7 @@ static bool serve_all(struct pass *pass)
             serve(pass, member);
     }
     order_end_pass(&mirror->order);
-    vec_each(candidate, &pass->booked)
+    vec_each(candidate, &pass->set_aside)
         if ((*candidate)->proposed < (*candidate)->count)
             order_add(&mirror->order, *candidate);
     return !member;
@@ -195,5 +205,5 @@ void run_pass(struct mirror *mirror, struct writer *out)
         for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next)
             send_reason(&pass.reasons, shape);
     choice_free(&pass.choice);
-    vec_free(&pass.booked);
+    vec_free(&pass.set_aside);
 }

@@ -1,6 +1,7 @@
 #include "sched/why.h"
 
 #include "sched/census.h"
+#include "sched/choice.h"
 #include "sched/explain.h"
 #include "sched/ledger.h"
 #include "sched/pass.h"
@@ -206,6 +207,20 @@ static void put_finding(const struct finding *finding, struct writer *out)
     put_end(out);
 }
 
+/* The number of the member that the set waits for although this one could start, or 0. */
+static int64_t faster_member(const struct finding *finding)
+{
+    if (!finding->member->candidate->by_finish || !finding->member->shape->queue->started)
+        return 0;
+    if (finding->own)
+        return finding->own->member;
+    struct choice choice = {.mirror = finding->mirror};
+    const struct member *faster =
+        backfill_depth(finding->mirror) ? choice_worth_awaiting(&choice, &finding->offer) : NULL;
+    choice_free(&choice);
+    return faster ? faster->number : 0;
+}
+
 /* `best` is the offer that the job would take, of this member's and the earlier ones'. */
 static void answer_for(struct mirror *mirror, const struct member *member, struct offer *best,
                        struct writer *out)
@@ -217,11 +232,12 @@ static void answer_for(struct mirror *mirror, const struct member *member, struc
     vec_each(entry, &mirror->agenda.entries)
         calendar_lay(mirror->calendar, &(*entry)->booking);
     bool at_once = has_start(&finding) && finding.offer.start == mirror->now;
-    if (at_once && own && member->candidate->by_finish && member->shape->queue->started)
+    int64_t faster = at_once ? faster_member(&finding) : 0;
+    if (faster)
         add_line(&finding.lines,
                  "It is not used, since member %d is expected to finish sooner "
                  "(job_set_pick=earliest_finish).",
-                 (int)own->member);
+                 (int)faster);
     if (has_start(&finding) &&
         (own ? own->member == member->number : finding.offer.start < offer_deadline(best, member)))
         offer_assign(best, &finding.offer);

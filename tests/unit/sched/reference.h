@@ -39,7 +39,7 @@ struct plain_member {
 
 struct plain_job {
     struct plain_member members[MAX_MEMBERS];
-    int member_count, count, started, owner;
+    int member_count, count, started, owner, since;
     bool by_finish;
 };
 

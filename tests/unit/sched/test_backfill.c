@@ -225,6 +225,20 @@ TEST(earliest_finish_without_a_place_takes_the_fastest_that_fits)
     assert_starts(server, "1.2@a 2@a");
 }
 
+TEST(earliest_finish_beyond_the_calendar_waits_for_half_of_the_saving)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=4; b ncpus=1");
+    put_object(server, "server", NULL, "job_set_pick=earliest_finish backfill_depth=1");
+    submit_plain(server, CPUS(4), .walltime = 5);
+    submit_plain(server, CPUS(4), .walltime = 5);
+    submit(server, fast_or_slow);
+    assert_starts(server, "1@a");
+    assert_estimates(server, "2@5:a");
+    /* The first job overruns, and the faster member can no longer start before 15. */
+    server->now = 9;
+    assert_starts(server, "3.2@b");
+}
+
 TEST(a_job_shrinks_to_the_longest_gap)
 {
     static const struct {
@@ -280,6 +294,7 @@ int main(void)
         cmocka_unit_test(a_member_with_a_later_turn_moves_the_place_or_starts),
         cmocka_unit_test(earliest_finish_waits_for_the_faster_member_while_that_pays),
         cmocka_unit_test(earliest_finish_without_a_place_takes_the_fastest_that_fits),
+        cmocka_unit_test(earliest_finish_beyond_the_calendar_waits_for_half_of_the_saving),
         cmocka_unit_test(a_job_shrinks_to_the_longest_gap),
         cmocka_unit_test(job_priority_gives_a_favourite_the_owners_place_and_no_more),
     };

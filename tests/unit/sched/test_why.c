@@ -103,6 +103,18 @@ TEST(the_calendar_is_explained_and_left_as_it_was)
     assert_estimates(server, "2@100:a 3@110:a");
 }
 
+TEST(a_set_beyond_the_calendar_names_the_member_that_it_waits_for)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=4; b ncpus=1");
+    put_object(server, "server", NULL, "job_set_pick=earliest_finish backfill_depth=1");
+    submit_plain(server, CPUS(4), .walltime = 5);
+    submit_plain(server, CPUS(4), .walltime = 5);
+    submit(server, (struct job){.members = {{.select = CPUS(4), .walltime = 10},
+                                            {.select = CPUS(1), .walltime = 500}}});
+    assert_starts(server, "1@a");
+    assert_says(why(server, 3), "1@10\n", "member 1 is expected to finish sooner");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +122,7 @@ int main(void)
         cmocka_unit_test(each_resource_and_clause_says_what_it_leaves),
         cmocka_unit_test(limits_stocks_and_what_can_never_run),
         cmocka_unit_test(the_calendar_is_explained_and_left_as_it_was),
+        cmocka_unit_test(a_set_beyond_the_calendar_names_the_member_that_it_waits_for),
     };
     expr_start();
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -42,6 +42,20 @@ static int cost_of(const struct world *world, const struct plain_run *run)
     return 2 * time + (run->start > world->now);
 }
 
+static bool awaits_faster_member(const struct world *world, const struct plain_run *at_once)
+{
+    const struct plain_job *job = &world->jobs[at_once->job];
+    for (int i = 0; i < job->member_count && job->by_finish && world->depth; i++) {
+        struct plain_run run = *at_once;
+        run.member = &job->members[i];
+        int saving = at_once->member->walltime - run.member->walltime;
+        if (saving > 0 && is_within_limit(world, run.job, run.member) &&
+            earliest_fit(world, &run) && run.start < job->since + saving / 2)
+            return true;
+    }
+    return false;
+}
+
 static bool best_choice(const struct trial *trial, int number, int tier, struct plain_run *best)
 {
     const struct world *world = &trial->world;
@@ -56,6 +70,8 @@ static bool best_choice(const struct trial *trial, int number, int tier, struct 
             (!best->member || cost_of(world, &run) < cost_of(world, best)))
             *best = run;
     }
+    if (best->member && !may_wait && awaits_faster_member(world, best))
+        best->member = NULL;
     return best->member != NULL;
 }
 
@@ -226,6 +242,7 @@ static void submit_random_job(struct trial *trial)
     plain->count = calm ? 1 : 1 + below(MAX_SUBJOBS);
     plain->member_count = 1 + below(3);
     plain->owner = below(2);
+    plain->since = trial->world.now;
     plain->by_finish = trial->weather == TURBULENT && below(2);
     struct job job = {.owner = plain->owner ? "ann" : "bob",
                       .count = plain->count,
