@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "server/handlers.h"
+#include "server/hooks/starts.h"
 #include "server/proposals.h"
 #include "server/question.h"
 #include "server/run.h"
@@ -117,10 +118,17 @@ static bool force_run(struct request *request, const struct target *target, stru
     int64_t index = INDEX_NONE;
     if (request->role < ROLE_OPERATOR)
         return fail_code(err, E_UNAUTHORIZED);
+    enum inquiry verdict = start_verdict(request, err);
+    if (verdict != INQUIRY_NEW)
+        return verdict == INQUIRY_ANSWERED;
     if (!find_waiting(target, &index, err))
         return false;
-    return get(request->body, "nodes") ? run_on_named(request, target->job, index, err)
-                                       : run_where_it_fits(request, target->job, index, err);
+    bool ordered = get(request->body, "nodes")
+                       ? run_on_named(request, target->job, index, err)
+                       : run_where_it_fits(request, target->job, index, err);
+    if (ordered)
+        start_await_verdict(request, job_run(target->job, index));
+    return ordered;
 }
 
 bool handle_run(struct request *request, struct error *err)

@@ -2,18 +2,24 @@
 
 #include <errno.h>
 
-void report(const char *format, ...)
+char *printable_lines(const char *format, va_list args)
 {
     AUTO_BUF struct buf text = {0}, shown = {0};
-    va_list args;
-    va_start(args, format);
     buf_vprintf(&text, format, args);
-    va_end(args);
     for (char *rest = text.data; rest;) {
         text_add_printable(&shown, strsep(&rest, "\n"));
         buf_add_char(&shown, '\n');
     }
-    fprintf(stderr, "%s: %s", program_invocation_short_name, buf_text(&shown));
+    return buf_take(&shown);
+}
+
+void report(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = printable_lines(format, args);
+    va_end(args);
+    fprintf(stderr, "%s: %s", program_invocation_short_name, text);
 }
 
 void report_each(const strings *warnings)

@@ -9,7 +9,10 @@ enum {
     EXIT_USAGE = 2,
 };
 
-/* Prints "PROGRAM: TEXT", with control characters other than line breaks escaped. */
+/* Whole lines, with other control characters escaped. The caller frees them. */
+char *printable_lines(const char *format, va_list args) PRINTF_LIKE(1, 0);
+
+/* Prints "PROGRAM: TEXT" in that form. */
 void report(const char *format, ...) PRINTF_LIKE(1, 2);
 void report_each(const strings *warnings);
 

@@ -3,22 +3,18 @@
 #include <inttypes.h>
 
 #include "cmds/client/client.h"
+#include "cmds/jobs/report.h"
 #include "common/duration.h"
 
 #define UNSET "(unset)"
 
 PRINTF_LIKE(1, 2) static void show(const char *format, ...)
 {
-    AUTO_BUF struct buf text = {0}, shown = {0};
     va_list args;
     va_start(args, format);
-    buf_vprintf(&text, format, args);
+    AUTO_FREE char *text = printable_lines(format, args);
     va_end(args);
-    for (char *rest = text.data; rest;) {
-        text_add_printable(&shown, strsep(&rest, "\n"));
-        buf_add_char(&shown, '\n');
-    }
-    fputs(buf_text(&shown), stdout);
+    fputs(text, stdout);
 }
 
 static void show_change(const char *prefix, const char *name, const char *old, const char *now)

@@ -10,6 +10,13 @@
 #include "hooks/worker/sources.h"
 #include "hooks/worker/watchdog.h"
 
+/* Under AddressSanitizer too, a hook that passes its memory limit gets a MemoryError. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "allocator_may_return_null=1";
+}
+
 static PyObject *package_sources(void)
 {
     PyObject *sources = python_must(PyDict_New());

@@ -24,7 +24,7 @@ static int64_t depth_of(const struct request *request)
     return request->user->uid != server->uid ? 0 : told > least ? told : least;
 }
 
-static bool is_still_asked(struct server *server, const struct task *task)
+bool task_is_asked(struct server *server, const struct task *task)
 {
     vec_each(question, &server->requests.questions)
         if (question->number == task->ask)
@@ -64,7 +64,7 @@ struct consultation consult(struct request *request, const char *event, const st
     if (inquiry == INQUIRY_NEW && may_ask(request, subject, err)) {
         result.task =
             task_create(server, question_expect(request, topic, &server->hooks.desk), event);
-        result.task->is_wanted = is_still_asked;
+        result.task->is_wanted = task_is_asked;
         result.task->done = pass_on;
         put_requestor(request, &result.task->frame);
     } else if (request->waiting) {

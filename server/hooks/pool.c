@@ -202,13 +202,14 @@ static bool hand_out_one(struct server *server)
 
 static void drop_empty_lanes(struct hooks *hooks)
 {
-    struct lane *lane = NULL, *next = NULL;
+    struct lane *lane = NULL, *next = NULL, *kept = NULL;
     DL_FOREACH_SAFE(hooks->lanes, lane, next) {
-        if (!lane->waiting && !lane->running) {
-            DL_DELETE(hooks->lanes, lane);
+        if (lane->waiting || lane->running)
+            DL_APPEND(kept, lane);
+        else
             free(lane);
-        }
     }
+    hooks->lanes = kept;
 }
 
 /* While there is any use for workers, one is kept idle, so that a task rarely waits for a start. */

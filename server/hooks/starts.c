@@ -55,9 +55,9 @@ static struct run *find_waiting(struct server *server, const struct task *task)
     return waits ? run : NULL;
 }
 
-static bool is_waiting(struct server *server, const struct task *task)
+static bool is_awaited(struct server *server, const struct task *task)
 {
-    return find_waiting(server, task) != NULL;
+    return find_waiting(server, task) || task_is_asked(server, task);
 }
 
 static bool read_changes(struct server *server, const struct member *member,
@@ -173,7 +173,27 @@ static void on_verdict(struct server *server, const struct task *task, struct me
         run_withdraw(server, run);
     else if (run)
         follow_verdict(server, run, answer->body);
-    message_free(answer);
+    question_answered(server, &server->hooks.desk, answer);
+}
+
+void start_await_verdict(struct request *request, const struct run *run)
+{
+    struct requests *requests = &request->server->requests;
+    if (!run || !run->hook_ask)
+        return;
+    question_expect(request, hook_event_name(HOOK_RUNJOB), &request->server->hooks.desk);
+    requests->questions.items[requests->questions.count - 1].number = run->hook_ask;
+}
+
+enum inquiry start_verdict(struct request *request, struct error *err)
+{
+    const wire_value *answer = NULL;
+    struct error refusal;
+    enum inquiry inquiry =
+        question_look_up(request, hook_event_name(HOOK_RUNJOB), &answer, &refusal);
+    if (inquiry == INQUIRY_FAILED)
+        error_set(err, refusal.code, "", "Failed to run: %s (%d)", refusal.text, refusal.code);
+    return inquiry;
 }
 
 bool hooks_hold_start(struct server *server, struct run *run)
@@ -185,7 +205,7 @@ bool hooks_hold_start(struct server *server, struct run *run)
     struct task *task = task_create(server, 0, hook_event_name(HOOK_RUNJOB));
     task->run = run_key_of(run);
     task->revision = run->job->revision;
-    task->is_wanted = is_waiting;
+    task->is_wanted = is_awaited;
     task->done = on_verdict;
     run->hook_ask = task->ask;
     put_str(&task->frame, "requestor", "Scheduler");

@@ -2,11 +2,15 @@
  * accepted, so the scheduler never waits for them. */
 #pragma once
 
-#include "server/job.h"
+#include "server/question.h"
 
 /* True if the run's order has to wait. It is then sent, or withdrawn, when the hooks have spoken.
  */
 bool hooks_hold_start(struct server *server, struct run *run);
+
+/* For qrun, which reports what the hooks make of its start. `run` may be NULL. */
+void start_await_verdict(struct request *request, const struct run *run);
+enum inquiry start_verdict(struct request *request, struct error *err);
 
 /* Sets the run's member aside for a while, longer each time, and says why. Call it before the
  * run is requeued. Gives the number of times that hooks have turned the member away. */

@@ -12,7 +12,7 @@ MISDEEDS = {
     "loops": ("while True: pass", ALARM),
     "ignores its alarm": ("while True:\n  try: time.sleep(600)\n  except: pass", ALARM),
     "accepts at its alarm": ("try: time.sleep(600)\nexcept: e.accept()", ALARM),
-    "crashes": ("os.kill(os.getpid(), 11)", EXCEPTION),
+    "crashes": ("os.abort()", EXCEPTION),
     "exits": ("os._exit(0)", EXCEPTION),
     "eats memory": ("hoard = bytes(3 << 30)", EXCEPTION),
 }

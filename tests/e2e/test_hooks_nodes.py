@@ -132,3 +132,16 @@ def test_startup_comes_before_jobs_and_every_node_of_a_job_has_its_hooks(make_cl
         [END, "b", False],
     ]
     assert node_of(cluster, "b")["resources_available"]["ngpus"] == 2
+
+    # The server, and then the second node, each turn the next job away once.
+    text = """
+        mark = f"{j.Working_Directory}/{e.type}"
+        if not j.in_ms_mom() and not os.path.exists(mark):
+            open(mark, "w").close()
+            e.reject("not yet")
+        """
+    install(cluster, "once", "runjob,execjob_begin", text)
+    job = submit_sh(cluster, "echo >> ran", "-l", "select=1:host=a+1:host=b")
+    found = cluster.wait_finished(job)
+    assert (found["Exit_status"], found["run_count"]) == (0, 2)
+    assert (cluster.workdir / "ran").read_text() == "\n"

@@ -231,6 +231,12 @@ def test_runjob_rejects_holds_or_changes(cluster):
     cluster.wait_comment(waiting, comment)
     assert cluster.job(waiting)["job_state"] == "Q"
     assert cluster.wait_state(holding, "H")["comment"] == comment
+    forced = cluster.run("qrun", holding, check=False)
+    refused = f"qrun: Failed to run: not now: (n1:ncpus=1) by Scheduler (15136) {holding}\n"
+    assert (forced.returncode, forced.stderr) == (2, refused)
+    cluster.run("qalter", "-N", "ok", holding)
+    cluster.run("qrun", holding)
+    assert cluster.wait_finished(holding)["Exit_status"] == 0
     cluster.qmgr("delete hook ru")
     assert cluster.wait_finished(waiting)["run_count"] == 1
 
@@ -304,3 +310,28 @@ def test_a_hook_sees_reservations(cluster):
     finally:
         cluster.run("pbs_rdel", name)
     assert notes(cluster) == [[name, 2, None]]
+
+
+def test_runjob_may_have_a_job_placed_again(cluster):
+    text = """
+        note(j.Resource_List["ncpus"])
+        j.Resource_List["select"] = pbs.select("1:ncpus=3")
+        """
+    install(cluster, "ru", "runjob", text)
+    job = cluster.wait_finished(submit_sh(cluster, "true", "-l", "select=1:ncpus=1"))
+    assert (job["exec_vnode"], job["run_count"], notes(cluster)) == ("(n1:ncpus=3)", 1, [1, 3])
+
+
+def test_every_subjob_passes_runjob_and_jobobit_once_it_runs(cluster):
+    text = """
+        mark = f"{j.Working_Directory}/tried"
+        if e.type == pbs.JOBOBIT: note([j.array_index, j.Exit_status])
+        elif j.array_index == 2 and not os.path.exists(mark):
+            open(mark, "w").close()
+            e.reject("later")
+        """
+    install(cluster, "ru", "runjob,jobobit", text)
+    cluster.wait_finished(submit_sh(cluster, "echo $PBS_ARRAY_INDEX >> ran", "-J", "1-4"))
+    assert sorted((cluster.workdir / "ran").read_text().split()) == ["1", "2", "3", "4"]
+    *subjobs, whole = notes(cluster, 5)
+    assert (sorted(subjobs), whole) == ([[1, 0], [2, 0], [3, 0], [4, 0]], [None, 0])
