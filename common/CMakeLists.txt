@@ -1,4 +1,5 @@
 add_library(common STATIC
+    address.c
     attribute.c
     attribute_config.c
     attribute_job.c
@@ -9,6 +10,7 @@ add_library(common STATIC
     fairshare.c
     hook_worker.c
     intern.c
+    invitation.c
     io.c
     jobid.c
     limit.c
@@ -41,6 +43,10 @@ target_link_libraries(common_loop PUBLIC common ${EV_LIBRARY} Threads::Threads)
 add_library(common_logs STATIC lines.c log_record.c)
 target_link_libraries(common_logs PUBLIC common PkgConfig::ZLIB)
 
+# Apart again, so that only the server and the agent load OpenSSL.
+add_library(common_tls STATIC tls/certificate.c tls/tls.c)
+target_link_libraries(common_tls PUBLIC common_loop PkgConfig::SSL PkgConfig::CRYPTO)
+
 add_library(common_under_test INTERFACE)
-target_link_libraries(common_under_test INTERFACE common_loop common_logs)
+target_link_libraries(common_under_test INTERFACE common_tls common_logs)
 unit_tests(common_under_test)

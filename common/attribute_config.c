@@ -102,6 +102,7 @@ static const struct attribute server_attributes[] = {
     SHARED_LIMITS,
     MANAGED("acl_host_enable", FLAG),
     MANAGED("acl_hosts", LIST),
+    MANAGED("acl_roots", LIST),
     MANAGED("acl_user_enable", FLAG),
     MANAGED("acl_users", LIST),
     MANAGED("managers", LIST),

@@ -75,7 +75,7 @@ static void look_up(void *task)
     caller->groups = group_names(caller->user, primary);
 }
 
-static void hand_over(const struct account *account, int fd)
+static void hand_over(struct account *account, int fd)
 {
     const struct callers *callers = account->callers;
     if (callers->acceptor)

@@ -10,11 +10,12 @@ struct caller {
     uid_t uid;
     char *user; /* NULL if the uid has no account */
     char *group;
-    char *groups; /* all of them, joined by commas */
+    char *groups;       /* all of them, joined by commas */
+    size_t connections; /* for the handler to count in; it lasts as long as the callers do */
 };
 
 /* Owns `fd`. */
-typedef void (*caller_handler)(void *context, int fd, const struct caller *caller);
+typedef void (*caller_handler)(void *context, int fd, struct caller *caller);
 
 struct callers;
 

@@ -20,6 +20,7 @@ struct stream {
     int64_t id;
     struct trunk *trunk;
     ev_io reader, writer;
+    size_t *tally;
 
     bool sending;
     size_t credit;
@@ -77,6 +78,8 @@ static void stream_free(struct trunk *trunk, struct stream *stream)
     ev_io_stop(trunk->loop, &stream->reader);
     ev_io_stop(trunk->loop, &stream->writer);
     close(stream->reader.fd);
+    if (stream->tally)
+        --*stream->tally;
     HASH_DEL(trunk->streams, stream);
     buf_free(&stream->arrived);
     free(stream);
@@ -179,11 +182,17 @@ static void on_writable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int 
     settle(watcher->data);
 }
 
-static void stream_create(struct trunk *trunk, int64_t id, int fd)
+static void stream_create(struct trunk *trunk, int64_t id, int fd, size_t *tally)
 {
     struct stream *stream = NEW(struct stream);
-    *stream = (struct stream){
-        .id = id, .trunk = trunk, .sending = true, .credit = WINDOW, .taking = true};
+    *stream = (struct stream){.id = id,
+                              .trunk = trunk,
+                              .tally = tally,
+                              .sending = true,
+                              .credit = WINDOW,
+                              .taking = true};
+    if (tally)
+        ++*tally;
     fcntl(fd, F_SETFL, O_NONBLOCK);
     ev_io_init(&stream->reader, on_readable, fd, EV_READ);
     ev_io_init(&stream->writer, on_writable, fd, EV_WRITE);
@@ -192,11 +201,11 @@ static void stream_create(struct trunk *trunk, int64_t id, int fd)
     ev_io_start(trunk->loop, &stream->reader);
 }
 
-void trunk_add(struct trunk *trunk, int fd, struct bytes header)
+void trunk_add(struct trunk *trunk, int fd, struct bytes header, size_t *tally)
 {
     put_encoded(begin(trunk, "stream.open", trunk->next_id), "header", header);
     finish(trunk);
-    stream_create(trunk, trunk->next_id, fd);
+    stream_create(trunk, trunk->next_id, fd, tally);
     trunk->next_id += 2;
 }
 
@@ -208,7 +217,7 @@ static void accept_stream(struct trunk *trunk, int64_t id, const wire_value *hea
         tell(trunk, "stream.stop", id);
         return;
     }
-    stream_create(trunk, id, ends[0]);
+    stream_create(trunk, id, ends[0], NULL);
     trunk->handlers->stream(trunk->context, ends[1], header);
 }
 

@@ -26,8 +26,9 @@ struct trunk *trunk_open(struct ev_loop *loop, struct channel *channel, enum tru
 /* Ends every stream. Safe for NULL. */
 void trunk_close(struct trunk *trunk);
 
-/* Takes the socket, and joins it to a new one on the other side. `header` is an encoded map. */
-void trunk_add(struct trunk *trunk, int fd, struct bytes header);
+/* Takes the socket, and joins it to a new one on the other side. `header` is an encoded map.
+ * `*tally`, unless that is NULL, is one higher for as long as the stream lasts. */
+void trunk_add(struct trunk *trunk, int fd, struct bytes header, size_t *tally);
 
 /* Whether a message from the channel is one for trunk_receive. */
 bool trunk_carries(const struct message *message);

@@ -10,7 +10,6 @@ add_library(mom STATIC
     agent/owners.c
     agent/services.c
     agent/shepherds.c
-    agent/uplink.c
     shepherd/agent_link.c
     shepherd/delivery.c
     shepherd/environment.c
@@ -32,8 +31,15 @@ add_library(mom STATIC
     shepherd/usage.c)
 target_link_libraries(mom PUBLIC common_loop)
 
-add_executable(pbs_mom agent/main.c)
-target_link_libraries(pbs_mom mom)
+# Apart, so that a shepherd does not load OpenSSL.
+add_library(mom_host STATIC host/dialer.c host/membership.c host/relay.c)
+target_link_libraries(mom_host PUBLIC common_tls)
+
+add_executable(pbs_mom agent/main.c agent/uplink.c)
+target_link_libraries(pbs_mom mom mom_host)
+
+add_executable(pbs_join host/join_main.c)
+target_link_libraries(pbs_join mom_host)
 
 add_executable(pbs_shepherd shepherd/main.c)
 target_link_libraries(pbs_shepherd mom)

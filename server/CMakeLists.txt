@@ -16,6 +16,7 @@ add_library(server_core STATIC
     force_run.c
     forecast.c
     history.c
+    hosts.c
     hooks/arrival.c
     hooks/catalog.c
     hooks/consult.c
@@ -66,7 +67,7 @@ add_library(server_core STATIC
     view_program.c
     walltime.c
     why.c)
-target_link_libraries(server_core PUBLIC rows PRIVATE PkgConfig::CRYPTO)
+target_link_libraries(server_core PUBLIC rows common_tls)
 
 add_executable(pbs_server
     daemon/accounting_file.c
@@ -75,7 +76,8 @@ add_executable(pbs_server
     daemon/hook_workers.c
     daemon/listener.c
     daemon/mailer.c
-    daemon/main.c)
+    daemon/main.c
+    daemon/network.c)
 target_link_libraries(pbs_server server_core db)
 
 unit_tests(server_core)

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "common/accounts.h"
 #include "common/intern.h"
 #include "server/state.h"
 
@@ -30,9 +31,23 @@ char *identity_format(const struct identity *identity)
     return xasprintf("%s@%s", identity->user, identity->host);
 }
 
+bool identity_is_user(const struct identity *identity)
+{
+    return identity->origin == ORIGIN_LOCAL || identity->origin == ORIGIN_RELAYED;
+}
+
+static bool is_foreign_system_account(const struct identity *identity)
+{
+    return identity->origin != ORIGIN_LOCAL &&
+           (is_system_uid(identity->uid) || text_equal(identity->user, "root"));
+}
+
 bool identity_owns(const struct identity *identity, const struct job *job)
 {
-    return text_equal(identity->user, job->owner.user);
+    bool system = is_system_uid(identity->uid) || is_system_uid(job->owner.uid);
+    return text_equal(identity->user, job->owner.user) &&
+           (!system || identity->origin == ORIGIN_LOCAL ||
+            text_equal(identity->host, job->owner.host));
 }
 
 bool identity_in_group(const struct identity *identity, const char *group)
@@ -55,6 +70,12 @@ static bool user_matches(const char *entry, const struct identity *identity)
     return same_user && (!entry[size] || host_matches(entry + size + 1, identity));
 }
 
+/* For a list that grants something: `*` does not stand for another host's system accounts. */
+static bool grantee_matches(const char *entry, const struct identity *identity)
+{
+    return user_matches(entry, identity) && (*entry != '*' || !is_foreign_system_account(identity));
+}
+
 static bool group_matches(const char *entry, const struct identity *identity)
 {
     return identity_in_group(identity, entry);
@@ -62,7 +83,8 @@ static bool group_matches(const char *entry, const struct identity *identity)
 
 /* The first entry that matches decides; one that begins with `-` denies. A bare `+` lets in
  * whoever matches none. */
-static bool list_admits(const char *list, entry_matcher matches, const struct identity *identity)
+static bool list_admits(const char *list, entry_matcher matches, const struct identity *identity,
+                        bool plus_counts)
 {
     AUTO_STRINGS strings entries = text_split(list, ',');
     vec_each(entry, &entries) {
@@ -70,16 +92,33 @@ static bool list_admits(const char *list, entry_matcher matches, const struct id
         if (*name && matches(name, identity))
             return **entry != '-';
     }
-    return strings_contain(&entries, "+");
+    return plus_counts && strings_contain(&entries, "+");
+}
+
+static bool grants(const struct server *server, const char *setting,
+                   const struct identity *identity)
+{
+    const char *list = server_setting(server, setting);
+    /* Nor does a bare `+`. */
+    return list_admits(list, grantee_matches, identity, !is_foreign_system_account(identity));
+}
+
+bool may_submit(const struct server *server, const struct identity *identity, struct error *err)
+{
+    return !is_foreign_system_account(identity) || grants(server, "acl_roots", identity) ||
+           fail_with(err, E_BAD_USER,
+                     ": %s@%s is a system account of another host. A manager can add it to the "
+                     "server's acl_roots",
+                     identity->user, identity->host);
 }
 
 enum role role_of(const struct server *server, const struct identity *identity)
 {
-    bool local = text_equal(identity->host, server->host);
+    bool local = identity->origin == ORIGIN_LOCAL && text_equal(identity->host, server->host);
     if ((local && (identity->uid == 0 || identity->uid == server->uid)) ||
-        list_admits(server_setting(server, "managers"), user_matches, identity))
+        grants(server, "managers", identity))
         return ROLE_MANAGER;
-    if (list_admits(server_setting(server, "operators"), user_matches, identity))
+    if (grants(server, "operators", identity))
         return ROLE_OPERATOR;
     return ROLE_ANYONE;
 }
@@ -96,7 +135,7 @@ bool access_lists_admit(const props *attributes, const struct identity *identity
     };
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (is_true(props_get(attributes, lists[i].enable)) &&
-            !list_admits(props_get(attributes, lists[i].list), lists[i].matches, identity))
+            !list_admits(props_get(attributes, lists[i].list), lists[i].matches, identity, true))
             return false;
     return true;
 }

@@ -13,8 +13,15 @@ char *identity_format(const struct identity *identity);
 /* ROLE_ANYONE, ROLE_OPERATOR or ROLE_MANAGER. */
 enum role role_of(const struct server *server, const struct identity *identity);
 
+/* False for a peer that has come over the network itself, and so may send no requests. */
+bool identity_is_user(const struct identity *identity);
+
+/* By name. But a system account on one host is not its namesake on another. */
 bool identity_owns(const struct identity *identity, const struct job *job);
 bool identity_in_group(const struct identity *identity, const char *group);
 
 /* Whether the acl_* attributes of the server or of a queue let the user in. */
 bool access_lists_admit(const props *attributes, const struct identity *identity);
+
+/* Root and the system accounts of other hosts may not, unless acl_roots names them. */
+bool may_submit(const struct server *server, const struct identity *identity, struct error *err);

@@ -3,6 +3,7 @@
 #include "common/intern.h"
 #include "common/log.h"
 #include "server/hooks/nodes.h"
+#include "server/hosts.h"
 #include "server/orders.h"
 #include "server/parts.h"
 #include "server/state.h"
@@ -113,8 +114,8 @@ static struct node *check_hello(struct server *server, const struct peer *peer,
     struct node *node = node_find(server, get_text(hello, "node"));
     if (get_int(hello, "version", 0) != WIRE_VERSION)
         error_set(err, E_PROTOCOL, "", "the agent and the server are of different versions");
-    else if (peer->identity.uid != (server->personal ? server->uid : 0))
-        error_set(err, E_UNAUTHORIZED, "", "user id %u may not run an agent", peer->identity.uid);
+    else if (!hosts_check_agent(server, &peer->identity, get_text(hello, "node"), node, err))
+        log_line("refused an agent on %s: %s", peer->identity.host, err->text);
     else if (!node)
         error_set(err, E_UNKNOWN_NODE, "", "the server has no node %s; create it with qmgr",
                   get_text(hello, "node"));

@@ -45,6 +45,11 @@ bool node_has_joined(const struct node *node)
     return props_get(&node->trust, "key") != NULL;
 }
 
+bool node_is_login(const struct node *node)
+{
+    return props_get(&node->trust, "login") != NULL;
+}
+
 static bool is_offline(const struct node *node)
 {
     return props_get(&node->object.attributes, "state") != NULL;
@@ -69,11 +74,14 @@ void node_refresh(struct server *server, struct node *node)
     props_set(&effective, AVAILABLE ".host", node->object.name);
     props_set(&effective, AVAILABLE ".vnode", node->object.name);
     vec_each(prop, &node->reported)
-        add_reported(server, &effective, prop);
+        if (!node_is_login(node) || !prop_name_in(prop, AVAILABLE))
+            add_reported(server, &effective, prop);
+    if (node_is_login(node))
+        props_set(&effective, AVAILABLE ".ncpus", "0");
     vec_each(prop, &node->object.attributes)
         props_set(&effective, prop->name, prop->value);
-    bool usable = node->agent && !is_offline(node) && !node->maintained_chunks &&
-                  node->resting_until_ms <= server->now_ms;
+    bool usable = node->agent && !node_is_login(node) && !is_offline(node) &&
+                  !node->maintained_chunks && node->resting_until_ms <= server->now_ms;
     bool changed = usable != node->usable || !props_equal(&effective, &node->effective);
     if (usable != node->usable || !node->state_changed)
         node->state_changed = server_now(server);

@@ -32,6 +32,9 @@ void node_clear(struct node *node);
 /* Whether it is on another host than the server, with a certificate. */
 bool node_has_joined(const struct node *node);
 
+/* Whether it only runs commands and receives output. */
+bool node_is_login(const struct node *node);
+
 /* Works out again what it offers and whether it is usable, and tells the scheduler. */
 void node_refresh(struct server *server, struct node *node);
 void nodes_refresh(struct server *server);

@@ -1,4 +1,5 @@
 #include "server/orders.h"
+#include "common/accounts.h"
 
 #include <inttypes.h>
 
@@ -192,6 +193,7 @@ static void send_start(struct server *server, struct run *run, struct part *part
     put_str(out, "id", id);
     put_str(out, "owner", run->job->owner.user);
     put_str(out, "group", run->job->owner.group);
+    put_bool(out, "system", is_system_uid(run->job->owner.uid));
     if (has_files(run, part) && get_bool(payload->command, "has_script"))
         put_bytes(out, "script", payload->script.data, payload->script.size);
     put_value(out, "arguments", sister ? NULL : get(payload->command, "arguments"));

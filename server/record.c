@@ -352,8 +352,10 @@ struct row object_row(const struct server *server, const char *key, struct write
     if (object && text_equal(object->name, name)) {
         put_map(scratch, NULL);
         put_props(scratch, "attributes", &object->attributes);
-        if (kind == KIND_NODE)
+        if (kind == KIND_NODE) {
             put_props(scratch, "reported", &((const struct node *)object)->reported);
+            put_props(scratch, "trust", &((const struct node *)object)->trust);
+        }
         put_end(scratch);
     }
     return (struct row){
@@ -371,7 +373,9 @@ bool object_restore(struct server *server, const char *key, struct bytes record,
         return fail_plain(err, E_SYSTEM, "the record of %s is damaged", key);
     props attributes = as_props(get(message->body, "attributes"));
     struct object *object = object_put(server, kind, name, &attributes);
-    if (kind == KIND_NODE)
+    if (kind == KIND_NODE) {
         ((struct node *)object)->reported = as_props(get(message->body, "reported"));
+        ((struct node *)object)->trust = as_props(get(message->body, "trust"));
+    }
     return true;
 }

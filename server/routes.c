@@ -1,5 +1,6 @@
 /* Every request, and the least role that may send it. Whose job it may touch is for its handler. */
 #include "server/handlers.h"
+#include "server/hosts.h"
 
 static const struct route routes[] = {
     {"job.submit", ROLE_ANYONE, handle_submit},
@@ -34,6 +35,7 @@ static const struct route routes[] = {
     {"hook.import", ROLE_ANYONE, handle_hook_import},
     {"hook.export", ROLE_ANYONE, handle_hook_export},
     {"node.filter", ROLE_ANYONE, handle_node_filter},
+    {"host.invite", ROLE_MANAGER, handle_invite},
     {"server.ping", ROLE_ANYONE, handle_ping},
     {"server.next_id", ROLE_MANAGER, handle_next_id},
 };

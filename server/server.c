@@ -8,6 +8,7 @@
 #include "server/agent.h"
 #include "server/depend.h"
 #include "server/hooks/catalog.h"
+#include "server/hosts.h"
 #include "server/lifecycle.h"
 #include "server/orders.h"
 #include "server/parts.h"
@@ -158,6 +159,8 @@ static bool receive_from_client(struct server *server, struct peer *peer, struct
         peer_hang_up(server, peer);
     } else if (strcmp(message->op, "agent.hello") == 0) {
         agent_hello(server, peer, message->body);
+    } else if (!identity_is_user(&peer->identity)) {
+        hosts_receive(server, peer, message);
     } else {
         request_begin(server, peer, message);
         return true;
@@ -175,7 +178,9 @@ static bool receive_from_daemon(struct server *server, struct peer *peer, struct
         question_answered(server, peer, message);
         return true;
     }
-    if (peer->kind == PEER_AGENT)
+    if (strcmp(message->op, "host.renew") == 0)
+        hosts_renew(server, peer);
+    else if (peer->kind == PEER_AGENT)
         agent_report(server, peer, message);
     else if (strcmp(message->op, "ready") == 0)
         peer->ready = true;

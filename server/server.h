@@ -8,6 +8,7 @@
 
 struct server;
 struct peer;
+struct credentials;
 
 struct server_options {
     const char *name; /* in job ids */
@@ -74,6 +75,10 @@ bool server_restore(struct server *server, enum table table, const struct row *r
                     struct error *err);
 void server_open(struct server *server, struct counters counters);
 void server_destroy(struct server *server);
+
+/* Lets it invite and certify other hosts, or with NULLs stops that. It keeps both pointers. */
+void server_admit_hosts(struct server *server, const struct credentials *authority,
+                        const char *address);
 
 void server_set_time(struct server *server, int64_t now_ms);
 

@@ -17,6 +17,8 @@ struct server {
     uid_t uid;
     bool personal;
     int64_t now_ms;
+    const struct credentials *authority; /* NULL unless other hosts can reach it */
+    const char *address;
 
     struct config config;
     struct job_index by_id, by_rank;

@@ -291,7 +291,8 @@ static void submission_free(struct submission *submission)
 bool handle_submit(struct request *request, struct error *err)
 {
     struct submission submission = {.request = request};
-    bool accepted = read_submission(&submission, err) && consult_hooks(&submission, err) &&
+    bool accepted = may_submit(request->server, request->user, err) &&
+                    read_submission(&submission, err) && consult_hooks(&submission, err) &&
                     admit_submission(&submission, err);
     if (accepted && !request->waiting && get_bool(request->body, "dry_run")) {
         const struct job *set = submission.job == submission.fresh ? NULL : submission.job;

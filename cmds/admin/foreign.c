@@ -24,7 +24,6 @@ static const struct {
     {SERVER, "max_job_sequence_id",
      "job numbers never wrap; `quiver import --next-id` sets the next one"},
     {SERVER, "resend_term_delay", "a queue's kill_delay sets the time between TERM and KILL"},
-    {SERVER, "acl_roots", "root on the server's host may submit jobs, and needs no entry"},
     {SERVER, "default_qsub_arguments default_qdel_arguments",
      "use resources_default and default_chunk for defaults"},
     {SERVER | QUEUE | NODE, "max_*_soft max_run* max_user_* max_group_*",

@@ -10,7 +10,12 @@ add_executable(quiver
     home.c
     hook.c
     hook_outcome.c
+    host_range.c
+    invite.c
+    join.c
+    joined.c
     link.c
+    listen.c
     main.c
     nodes.c
     process.c

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "cmds/quiver/report.h"
+#include "common/invitation.h"
 #include "common/io.h"
 
 #define SERVICE_ACCOUNT "quiver"
@@ -107,9 +108,10 @@ static struct home load(char *path)
                         .conf_file = xasprintf("%s/" CONF_FILE_NAME, path),
                         .owner = own_account(),
                         .personal = geteuid() != 0,
+                        .joined = access(HOST_FOLDER, F_OK) == 0,
                         .lock = -1};
     umask(022);
-    home.service = home.personal ? own_account() : service_account(&home.owner);
+    home.service = home.personal || home.joined ? own_account() : service_account(&home.owner);
     /* Root's groups would otherwise add to the service account's rights. */
     if (!home.personal)
         setgroups(0, NULL);
@@ -177,7 +179,8 @@ void home_make_folder(const char *path, const struct account *account, mode_t mo
         die_errno("cannot create %s in the cluster's folder", path);
 }
 
-struct home home_create(const char *folder)
+/* Gives its absolute path. */
+static char *enter_or_make(const char *folder)
 {
     AUTO_FREE char *chosen = chosen_folder(folder);
     require_usable_name(chosen);
@@ -187,14 +190,36 @@ struct home home_create(const char *folder)
     require_usable_name(path);
     if (access(LOCK_FILE, F_OK) != 0)
         claim_empty_folder(path);
+    return path;
+}
 
+/* Takes over `path`. */
+static struct home furnish(char *path)
+{
     struct home home = load(path);
     home_lock(&home);
     home_make_folder("logs", &home.owner, 0700);
     home_make_folder("mom_priv", &home.owner, 0755);
-    home_make_folder("server_priv", &home.service, 0755);
+    if (!home.joined)
+        home_make_folder("server_priv", &home.service, 0755);
     home_make_folder(CONF_SOCKET_FOLDER, &home.service, 0755);
     return home;
+}
+
+struct home home_create(const char *folder)
+{
+    return furnish(enter_or_make(folder));
+}
+
+struct home home_create_joined(const char *folder)
+{
+    char *path = enter_or_make(folder);
+    require_own_cluster(path);
+    if (access("server_priv", F_OK) == 0)
+        die("%s holds a cluster of its own. Name another folder with --dir", path);
+    if (mkdir(HOST_FOLDER, 0700) != 0 && errno != EEXIST)
+        die_errno("cannot write in %s", path);
+    return furnish(path);
 }
 
 void home_lock(struct home *home)
@@ -242,6 +267,12 @@ void home_write_conf(struct home *home, const char *exec)
     home->conf = conf;
     AUTO_FREE char *text = conf_format(&conf);
     home_write_file(CONF_FILE_NAME, text, 0644);
+}
+
+void home_name_server(struct home *home, const char *server)
+{
+    conf_free(&home->conf);
+    home->conf.server = xstrdup(server);
 }
 
 void use_file_rights_of(const struct account *account)

@@ -13,6 +13,7 @@ struct home {
     struct account owner;   /* runs this command and the agents */
     struct account service; /* runs the database and the server */
     bool personal;          /* the two are the same ordinary user */
+    bool joined;            /* the server is on another host, and `service` is just `owner` */
     int lock;
 };
 
@@ -29,11 +30,18 @@ struct home home_open(const char *folder);
 /* The same, locked, after making whatever is missing of the folders and the service account. */
 struct home home_create(const char *folder);
 
+/* The same, for a host that is to join another's cluster. */
+struct home home_create_joined(const char *folder);
+
 /* Waits for any other `up` or `down`, and keeps them out until the home is closed. */
 void home_lock(struct home *home);
 void home_close(struct home *home);
 
 void home_write_conf(struct home *home, const char *exec);
+
+/* Takes effect with the next home_write_conf. */
+void home_name_server(struct home *home, const char *server);
+
 void home_write_file(const char *path, const char *text, mode_t mode);
 void home_make_folder(const char *path, const struct account *account, mode_t mode);
 

@@ -12,7 +12,8 @@ static const struct subcommand import_subcommand = {
 };
 
 static const struct subcommand *const subcommands[] = {
-    &up_subcommand,   &env_subcommand,    &status_subcommand,   &down_subcommand,
+    &up_subcommand,   &env_subcommand,    &status_subcommand,
+    &down_subcommand, &invite_subcommand, &join_subcommand,
     &hook_subcommand, &import_subcommand, &simulate_subcommand,
 };
 

@@ -114,6 +114,15 @@ void nodes_stop_agent(const struct home *home, const char *node)
     daemon_stop(&agent, SIGTERM);
 }
 
+void nodes_replace(const struct home *home, const node_specs *nodes)
+{
+    AUTO_NODE_SPECS node_specs before = nodes_remembered();
+    AUTO_FREE char *text = format_nodes(nodes);
+    vec_each(node, &before)
+        nodes_stop_agent(home, node->name);
+    home_write_file(NODES_FILE, text, 0644);
+}
+
 static node_specs merge(const node_specs *before, const node_specs *given, const strings *known)
 {
     node_specs nodes = {0};

@@ -11,3 +11,6 @@ node_specs nodes_remembered(void);
 node_specs nodes_update(const struct home *home, struct link *link, const node_specs *given);
 
 void nodes_stop_agent(const struct home *home, const char *node);
+
+/* For a joined host: stops the agents that it had, and remembers these nodes instead. */
+void nodes_replace(const struct home *home, const node_specs *nodes);

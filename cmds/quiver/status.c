@@ -1,5 +1,6 @@
 /* quiver status: asks no daemon anything, so it works whichever are down. */
 #include "cmds/quiver/database.h"
+#include "cmds/quiver/joined.h"
 #include "cmds/quiver/nodes.h"
 #include "cmds/quiver/subcommand.h"
 
@@ -38,16 +39,21 @@ static int status(int argc, char **argv)
     AUTO_DAEMON struct daemon database = database_daemon(&home);
     AUTO_DAEMON struct daemon server = server_daemon(&home);
     AUTO_NODE_SPECS node_specs nodes = nodes_remembered();
-    print_row(&listing, database.name, daemon_pid(&database),
-              database_is_private() ? "down" : "the site's own");
-    print_row(&listing, server.name, daemon_pid(&server), "down");
-    print_row(&listing, "sched", scheduler_pid(&server), "down");
+    if (!home.joined) {
+        print_row(&listing, database.name, daemon_pid(&database),
+                  database_is_private() ? "down" : "the site's own");
+        print_row(&listing, server.name, daemon_pid(&server), "down");
+        print_row(&listing, "sched", scheduler_pid(&server), "down");
+    }
     vec_each(node, &nodes) {
         AUTO_DAEMON struct daemon agent = agent_daemon(&home, node->name);
         print_row(&listing, agent.name, daemon_pid(&agent), "down");
+        AUTO_FREE char *news = joined_news(node->name);
+        if (home.joined && !listing.json && daemon_pid(&agent))
+            print_row(&listing, "link", 0, news);
     }
     if (listing.json)
-        puts("}");
+        puts(listing.rows ? "}" : "{}");
     return 0;
 }
 

@@ -1,7 +1,11 @@
 /* quiver up: each step looks at what is there and adds what is missing. */
+#include "cmds/quiver/up.h"
+
 #include <unistd.h>
 
 #include "cmds/quiver/database.h"
+#include "cmds/quiver/joined.h"
+#include "cmds/quiver/listen.h"
 #include "cmds/quiver/nodes.h"
 #include "cmds/quiver/programs.h"
 #include "cmds/quiver/report.h"
@@ -29,17 +33,19 @@ static void add_option(strings *arguments, const char *name, char *value)
     vec_push(arguments, value);
 }
 
-static void start_server(const struct home *home, struct daemon *server)
+static void start_server(const struct home *home, struct daemon *server, const char *address)
 {
     AUTO_STRINGS strings arguments = {0};
     add_option(&arguments, "--name", xstrdup(home->conf.server));
     add_option(&arguments, "--programs", programs_folder(home));
+    if (address)
+        add_option(&arguments, "--listen", xstrdup(address));
     if (home->personal)
         vec_push(&arguments, xstrdup("--personal"));
     start_program(server, "pbs_server", &arguments);
 }
 
-static void start_agent(const struct home *home, struct daemon *agent, const struct node_spec *node)
+void start_agent(const struct home *home, struct daemon *agent, const struct node_spec *node)
 {
     AUTO_STRINGS strings arguments = {0};
     add_option(&arguments, "--home", xstrdup(home->path));
@@ -85,27 +91,29 @@ static void agents_up(const struct home *home, struct link *link, const node_spe
     }
 }
 
-static void daemons_up(const struct home *home, const node_specs *given)
+static void daemons_up(const struct home *home, const node_specs *given, const char *listen)
 {
+    AUTO_FREE char *address = listen_choose(home, listen);
     database_up(home);
     AUTO_DAEMON struct daemon server = server_daemon(home);
     if (daemon_await_vacancy(&server))
-        start_server(home, &server);
+        start_server(home, &server, address);
     AUTO_LINK struct link link = link_open(&server);
     while (!server_is_ready(&link))
         daemon_pause(&server);
+    listen_remember(address);
     AUTO_NODE_SPECS node_specs nodes = nodes_update(home, &link, given);
     agents_up(home, &link, &nodes);
 }
 
-static void announce(const struct home *home)
+void announce(const struct home *home, const char *headline)
 {
     AUTO_BUF struct buf command = {0};
     AUTO_FREE char *program = xasprintf("%s/bin/quiver", home->conf.exec);
     text_add_shell_word(&command, program);
     buf_add_text(&command, " env --dir ");
     text_add_shell_word(&command, home->path);
-    printf("The cluster is up. To use it: eval \"$(%s)\"\n", buf_text(&command));
+    printf("%s. To use it: eval \"$(%s)\"\n", headline, buf_text(&command));
     if (!home->personal && !open_to_all(home->path))
         note("only root can use this cluster: a folder above %s is closed to other users",
              home->path);
@@ -123,39 +131,52 @@ static int up(int argc, char **argv)
     static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
                                             {"node", required_argument, NULL, 'n'},
                                             {"db", required_argument, NULL, 'b'},
+                                            {"listen", required_argument, NULL, 'l'},
                                             {0}};
-    const char *folder = NULL, *conninfo = NULL;
+    const char *folder = NULL, *conninfo = NULL, *listen = NULL;
     AUTO_NODE_SPECS node_specs nodes = {0};
     for (int option; (option = next_option(argc, argv, options, 0));) {
         if (option == 'd')
             folder = optarg;
         else if (option == 'b')
             conninfo = text_trim(optarg);
+        else if (option == 'l')
+            listen = optarg;
         else
             node_specs_add(&nodes, optarg);
     }
     if (conninfo && !*conninfo)
         die("--db needs a connection string, such as 'host=db1 dbname=quiver'");
     check_built_in_resources(&nodes);
+    listen_check(listen);
 
     AUTO_HOME struct home home = home_create(folder);
+    if (home.joined && (conninfo || listen || nodes.count))
+        die("this host has joined a cluster. --node, --db and --listen are for the server's host");
+    if (home.joined) {
+        joined_up(&home);
+        return 0;
+    }
     database_choose(&home, conninfo);
     AUTO_FREE char *exec = programs_place(&home);
     home_write_conf(&home, exec);
     unlink(CONF_STOPPED_FILE);
-    daemons_up(&home, &nodes);
-    announce(&home);
+    daemons_up(&home, &nodes, listen);
+    announce(&home, "The cluster is up");
     return 0;
 }
 
 const struct subcommand up_subcommand = {
     .name = "up",
-    .arguments = "[--dir D] [--node NAME[:RES=VALUE...]]... [--db CONNINFO]",
+    .arguments =
+        "[--dir D] [--node NAME[:RES=VALUE...]]... [--db CONNINFO] [--listen ADDRESS:PORT]",
     .summary = "Creates a cluster on this host, or starts those of its daemons that are down.",
     .details = DIR_HELP
     "  --node N  A node with an agent of its own, such as big:ncpus=64:mem=512gb:model=epyc.\n"
     "            An undefined resource becomes a string. Nodes are remembered. A new cluster\n"
     "            without any gets one node with this host's hardware.\n"
-    "  --db C    Uses the site's PostgreSQL instead of a private one. It is remembered.\n",
+    "  --db C    Uses the site's PostgreSQL instead of a private one. It is remembered.\n"
+    "  --listen  Lets other hosts join, over TLS: see `quiver invite`. It is remembered, until\n"
+    "            --listen none.\n",
     .run = up,
 };

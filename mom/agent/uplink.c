@@ -1,12 +1,21 @@
 #include "mom/agent/uplink.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
+#include "common/io.h"
 #include "common/log.h"
-#include "common/trunk.h"
+#include "mom/host/dialer.h"
+#include "mom/host/membership.h"
+#include "mom/host/relay.h"
 
-#define RETRY_SECONDS 0.05
-#define RETRY_AFTER_REFUSAL_SECONDS 0.5
+/* Over the network, the pause between tries doubles until it is the longest. */
+struct pauses {
+    double first, longest;
+};
+
+static const struct pauses after_loss = {0.05, 2}, after_refusal = {0.5, 30};
+static const double renewal_check_seconds = 60 * 60;
 
 struct uplink {
     struct ev_loop *loop;
@@ -17,6 +26,12 @@ struct uplink {
     struct trunk *trunk;
     char *last_news;
     ev_timer retry;
+
+    /* On a joined host. */
+    struct dialer *dialer;
+    struct relay *relay;
+    double pause;
+    ev_timer renewal;
 };
 
 /* Retrying for ever must not fill the log. */
@@ -27,34 +42,57 @@ static void log_news(struct uplink *uplink, const char *news)
     log_line("%s", news);
     free(uplink->last_news);
     uplink->last_news = xstrdup(news);
+    if (uplink->dialer)
+        replace_file_at(AT_FDCWD, LINK_NEWS_FILE, news, strlen(news), 0644, false);
 }
 
 static void disconnect(struct uplink *uplink)
 {
+    if (uplink->relay)
+        relay_use(uplink->relay, NULL);
+    ev_timer_stop(uplink->loop, &uplink->renewal);
     trunk_close(uplink->trunk);
     channel_close(uplink->channel);
     uplink->trunk = NULL;
     uplink->channel = NULL;
 }
 
-static void hang_up(struct uplink *uplink, const char *reason, double retry_seconds)
+static void retry_later(struct uplink *uplink, const char *reason, struct pauses pauses)
 {
+    double pause =
+        uplink->dialer && 2 * uplink->pause > pauses.first ? 2 * uplink->pause : pauses.first;
+    uplink->pause = pause < pauses.longest ? pause : pauses.longest;
     log_news(uplink, reason);
+    /* Unevenly, so that a restarted server is not met by every host at once. */
+    ev_timer_set(&uplink->retry, uplink->pause * (50 + arc4random_uniform(50)) / 100, 0);
+    ev_timer_start(uplink->loop, &uplink->retry);
+}
+
+static void hang_up(struct uplink *uplink, const char *reason, struct pauses pauses)
+{
+    if (!uplink->channel)
+        return;
     disconnect(uplink);
     uplink->handlers->left(uplink->context);
-    uplink->retry.repeat = retry_seconds;
-    ev_timer_again(uplink->loop, &uplink->retry);
+    retry_later(uplink, reason, pauses);
 }
 
 void uplink_refused(struct uplink *uplink, const char *reason)
 {
-    hang_up(uplink, reason, RETRY_AFTER_REFUSAL_SECONDS);
+    hang_up(uplink, reason, after_refusal);
 }
 
 void uplink_welcomed(struct uplink *uplink)
 {
-    if (uplink->channel)
-        log_news(uplink, "connected to the server");
+    if (!uplink->channel)
+        return;
+    if (uplink->dialer) {
+        uplink->pause = 0;
+        relay_use(uplink->relay, uplink->trunk);
+        ev_timer_set(&uplink->renewal, 0, renewal_check_seconds);
+        ev_timer_start(uplink->loop, &uplink->renewal);
+    }
+    log_news(uplink, LINK_IS_UP);
 }
 
 void uplink_send(struct uplink *uplink, struct bytes frames)
@@ -63,21 +101,37 @@ void uplink_send(struct uplink *uplink, struct bytes frames)
         channel_send(uplink->channel, frames);
 }
 
+static void on_renewal_check(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    struct uplink *uplink = timer->data;
+    AUTO_WRITER struct writer out = {0};
+    if (!dialer_wants_certificate(uplink->dialer))
+        return;
+    frame_begin(&out, "host.renew");
+    frame_end(&out);
+    uplink_send(uplink, writer_bytes(&out));
+}
+
 static void on_closed(void *context, const struct error *err)
 {
-    hang_up(context, err ? err->text : "the server has closed the connection", RETRY_SECONDS);
+    hang_up(context, err ? err->text : "the server has closed the connection", after_loss);
 }
 
 static void on_message(void *context, struct message *message)
 {
     struct uplink *uplink = context;
     struct error err;
-    if (!trunk_carries(message)) {
+    if (trunk_carries(message)) {
+        if (!trunk_receive(uplink->trunk, message, &err))
+            on_closed(uplink, &err);
+    } else if (uplink->dialer && text_equal(message->op, "host.certificate")) {
+        bool taken =
+            dialer_take_certificate(uplink->dialer, get_text(message->body, "certificate"), &err);
+        log_line("%s", taken ? "renewed this host's certificate" : err.text);
+    } else {
         uplink->handlers->message(uplink->context, message);
         return;
     }
-    if (!trunk_receive(uplink->trunk, message, &err))
-        on_closed(uplink, &err);
     message_free(message);
 }
 
@@ -87,21 +141,39 @@ static void on_stream(void *context, int fd, const wire_value *header)
     uplink->handlers->stream(uplink->context, fd, header);
 }
 
-static void on_retry(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+/* `session` is NULL on the server's own host. */
+static void begin(struct uplink *uplink, int fd, SSL *session)
 {
     static const struct channel_handlers channel_handlers = {on_message, on_closed};
     static const struct trunk_handlers trunk_handlers = {on_stream, on_closed};
+    uplink->channel = channel_open(uplink->loop, fd, &channel_handlers, uplink);
+    if (session)
+        channel_use_transport(uplink->channel, &tls_transport, session);
+    uplink->trunk = trunk_open(uplink->loop, uplink->channel, TRUNK_AGENT, &trunk_handlers, uplink);
+    uplink->handlers->connected(uplink->context);
+}
+
+static void on_dialed(void *context, SSL *session, const struct error *err)
+{
+    if (session)
+        begin(context, SSL_get_fd(session), session);
+    else
+        retry_later(context, err->text, after_loss);
+}
+
+static void on_retry(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
     struct uplink *uplink = timer->data;
-    int fd = conf_connect(uplink->conf);
-    if (fd < 0) {
-        AUTO_FREE char *news = xasprintf("waiting for the server: %s", strerror(errno));
-        log_news(uplink, news);
+    if (uplink->dialer) {
+        dialer_dial(uplink->dialer);
         return;
     }
-    ev_timer_stop(loop, timer);
-    uplink->channel = channel_open(loop, fd, &channel_handlers, uplink);
-    uplink->trunk = trunk_open(loop, uplink->channel, TRUNK_AGENT, &trunk_handlers, uplink);
-    uplink->handlers->connected(uplink->context);
+    int fd = conf_connect(uplink->conf);
+    AUTO_FREE char *news = fd < 0 ? xasprintf("waiting for the server: %s", strerror(errno)) : NULL;
+    if (news)
+        retry_later(uplink, news, after_loss);
+    else
+        begin(uplink, fd, NULL);
 }
 
 struct uplink *uplink_open(struct ev_loop *loop, const struct conf *conf,
@@ -109,8 +181,16 @@ struct uplink *uplink_open(struct ev_loop *loop, const struct conf *conf,
 {
     struct uplink *uplink = NEW(struct uplink);
     *uplink = (struct uplink){.loop = loop, .conf = conf, .handlers = handlers, .context = context};
-    ev_timer_init(&uplink->retry, on_retry, 0, RETRY_SECONDS);
-    uplink->retry.data = uplink;
+    if (home_has_joined(conf->home)) {
+        struct error err;
+        uplink->dialer = dialer_create(loop, conf->home, on_dialed, uplink, &err);
+        if (!uplink->dialer)
+            log_fatal("%s", err.text);
+        uplink->relay = relay_create(loop, conf->home);
+    }
+    ev_timer_init(&uplink->retry, on_retry, 0, 0);
+    ev_init(&uplink->renewal, on_renewal_check);
+    uplink->retry.data = uplink->renewal.data = uplink;
     ev_timer_start(loop, &uplink->retry);
     return uplink;
 }
@@ -119,6 +199,10 @@ void uplink_close(struct uplink *uplink)
 {
     disconnect(uplink);
     ev_timer_stop(uplink->loop, &uplink->retry);
+    if (uplink->dialer) {
+        dialer_destroy(uplink->dialer);
+        relay_destroy(uplink->relay);
+    }
     free(uplink->last_news);
     free(uplink);
 }

@@ -1,4 +1,5 @@
-/* The agent's connection to the server, made again whenever it breaks or falls silent. */
+/* The agent's connection to the server, made again whenever it breaks or falls silent. On a joined
+ * host it runs over TLS, carries that host's commands, and keeps its certificate fresh. */
 #pragma once
 
 #include <ev.h>

@@ -67,7 +67,8 @@ static void start(struct shepherd *self)
     AUTO_FREE char *cookie = xasprintf("%s%s", get_text(self->job.order, "secret"), own);
     AUTO_FREE char *tag = shared_tag ? xstrdup(shared_tag) : text_random_hex(TAG_BYTES);
     struct error err;
-    if (!find_owner(self, get_text(self->job.order, "group"), &err)) {
+    if (!find_owner(self, get_text(self->job.order, "group"), &err) ||
+        !owner_check_rank(&self->job.owner, get_bool(self->job.order, "system"), &err)) {
         refuse(self, "owner", err.text);
     } else if (!record_beginning(cookie, tag, &err)) {
         refuse(self, "node", err.text);

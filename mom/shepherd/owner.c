@@ -4,11 +4,11 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "common/accounts.h"
 #include "common/text.h"
 
 enum {
     USUAL_GROUP_COUNT = 64,
-    NOBODY = 65534,
 };
 
 static void list_groups(struct owner *owner)
@@ -60,6 +60,12 @@ bool owner_find(struct owner *owner, const char *name, const char *group, struct
     return !*group || choose_group(owner, group, err);
 }
 
+bool owner_check_rank(const struct owner *owner, bool system, struct error *err)
+{
+    return system || geteuid() != 0 || !is_system_uid(owner->uid) ||
+           fail_plain(err, E_BAD_USER, "on this host, %s is a system account", owner->name);
+}
+
 void owner_free(struct owner *owner)
 {
     free(owner->name);
@@ -89,12 +95,12 @@ struct owner get_owner(const wire_value *map)
         .name = xstrdup(get_text(map, "owner")),
         .home = xstrdup(get_text(map, "home")),
         .shell = xstrdup(get_text(map, "shell")),
-        .uid = (uid_t)get_int(map, "uid", NOBODY),
-        .gid = (gid_t)get_int(map, "gid", NOBODY),
+        .uid = (uid_t)get_int(map, "uid", NOBODY_UID),
+        .gid = (gid_t)get_int(map, "gid", NOBODY_UID),
         .groups = xcalloc(groups.size + 1, sizeof(gid_t)),
     };
     wire_each(group, groups)
-        owner.groups[owner.group_count++] = (gid_t)as_int(group, NOBODY);
+        owner.groups[owner.group_count++] = (gid_t)as_int(group, NOBODY_UID);
     return owner;
 }
 

@@ -18,6 +18,10 @@ struct owner {
 bool owner_find(struct owner *owner, const char *name, const char *group, struct error *err);
 void owner_free(struct owner *owner);
 
+/* A name may be an ordinary user's on one host and a system account's on another. `system` says
+ * whether the job was submitted by a system account. */
+bool owner_check_rank(const struct owner *owner, bool system, struct error *err);
+
 /* As the fields of run.owner. */
 void put_owner(struct writer *out, const struct owner *owner);
 struct owner get_owner(const wire_value *map);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "common/accounts.h"
 #include "common/log.h"
 #include "common/trunk.h"
 #include "server/daemon/daemon.h"
@@ -11,12 +12,14 @@ struct connection {
     struct channel *channel;
     struct trunk *trunk; /* an agent's */
     struct peer *peer;
+    char *certified_host; /* NULL unless the peer has shown a certificate */
     void (*closed)(void *context);
     void *context;
+    bool on_probation; /* `closed` is due as soon as it is an agent's */
     struct connection *prev, *next;
 };
 
-static void connection_close(struct connection *connection)
+void connection_close(struct connection *connection)
 {
     server_disconnect(connection->daemon->server, connection->peer);
     trunk_close(connection->trunk);
@@ -24,24 +27,47 @@ static void connection_close(struct connection *connection)
     DL_DELETE(connection->daemon->connections, connection);
     if (connection->closed)
         connection->closed(connection->context);
+    free(connection->certified_host);
     free(connection);
 }
 
 static void on_closed(void *context, const struct error *err)
 {
+    const char *host = ((struct connection *)context)->certified_host;
     if (err)
-        log_line("closing a connection: %s", err->text);
+        log_line("closing a connection%s%s: %s", host ? " with " : "", host ? host : "", err->text);
     connection_close(context);
 }
 
-static void on_stream(UNUSED void *context, int fd, UNUSED const wire_value *header)
+/* A joined host's agent vouches for a command's user. The host is the one in its certificate. */
+static void on_stream(void *context, int fd, const wire_value *header)
 {
-    close(fd);
+    const struct connection *agent = context;
+    struct identity identity = {.uid = (uid_t)get_int(header, "uid", NOBODY_UID),
+                                .user = get_str(header, "user"),
+                                .group = get_text(header, "group"),
+                                .groups = get_text(header, "groups"),
+                                .host = agent->certified_host,
+                                .origin = ORIGIN_RELAYED};
+    if (identity.host && peer_is_agent(agent->peer) && agent->daemon->network)
+        connection_open(agent->daemon, fd, PEER_CLIENT, &identity, NULL, NULL);
+    else
+        close(fd);
+}
+
+static void become_agent(struct connection *connection)
+{
+    static const struct trunk_handlers handlers = {on_stream, on_closed};
+    connection->trunk = trunk_open(connection->daemon->loop, connection->channel, TRUNK_SERVER,
+                                   &handlers, connection);
+    if (connection->on_probation) {
+        connection->closed(connection->context);
+        connection->closed = NULL;
+    }
 }
 
 static void on_message(void *context, struct message *message)
 {
-    static const struct trunk_handlers handlers = {on_stream, on_closed};
     struct connection *connection = context;
     struct error err;
     if (connection->trunk && trunk_carries(message)) {
@@ -52,12 +78,12 @@ static void on_message(void *context, struct message *message)
     }
     server_receive(connection->daemon->server, connection->peer, message);
     if (!connection->trunk && peer_is_agent(connection->peer))
-        connection->trunk = trunk_open(connection->daemon->loop, connection->channel, TRUNK_SERVER,
-                                       &handlers, connection);
+        become_agent(connection);
 }
 
-void connection_open(struct daemon *daemon, int fd, enum peer_kind kind,
-                     const struct identity *identity, void (*closed)(void *context), void *context)
+struct connection *connection_open(struct daemon *daemon, int fd, enum peer_kind kind,
+                                   const struct identity *identity, void (*closed)(void *context),
+                                   void *context)
 {
     static const struct channel_handlers handlers = {on_message, on_closed};
     struct connection *connection = NEW(struct connection);
@@ -67,7 +93,19 @@ void connection_open(struct daemon *daemon, int fd, enum peer_kind kind,
     /* Not the children: they block while they write, and so must always be read. */
     if (kind == PEER_CLIENT)
         channel_throttle(connection->channel, true);
+    if (identity && identity->origin == ORIGIN_CERTIFIED)
+        connection->certified_host = xstrdup(identity->host);
     DL_APPEND(daemon->connections, connection);
+    return connection;
+}
+
+struct channel *connection_on_probation(struct connection *connection, void (*over)(void *context),
+                                        void *context)
+{
+    connection->closed = over;
+    connection->context = context;
+    connection->on_probation = true;
+    return connection->channel;
 }
 
 static void become_stream(struct connection *connection, const struct connection *agent,
@@ -76,7 +114,7 @@ static void become_stream(struct connection *connection, const struct connection
     int fd = channel_detach(connection->channel);
     connection->channel = NULL;
     if (fd >= 0)
-        trunk_add(agent->trunk, fd, (struct bytes){header->data, header->size});
+        trunk_add(agent->trunk, fd, (struct bytes){header->data, header->size}, NULL);
     buf_free(header);
 }
 

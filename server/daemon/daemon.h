@@ -14,6 +14,7 @@ struct daemon {
 
     struct connection *connections;
     struct callers *callers;
+    struct network *network;
     struct children *children;
     struct offload *mailer;
 };
@@ -21,8 +22,16 @@ struct daemon {
 /* connections.c */
 
 /* Takes the descriptor. `closed`, which may be NULL, is called when the connection has ended. */
-void connection_open(struct daemon *daemon, int fd, enum peer_kind kind,
-                     const struct identity *identity, void (*closed)(void *context), void *context);
+struct connection *connection_open(struct daemon *daemon, int fd, enum peer_kind kind,
+                                   const struct identity *identity, void (*closed)(void *context),
+                                   void *context);
+
+void connection_close(struct connection *connection);
+
+/* `over` is called once: when the peer is welcomed as an agent, or else when the connection ends.
+ * Gives the connection's channel. */
+struct channel *connection_on_probation(struct connection *connection, void (*over)(void *context),
+                                        void *context);
 
 /* Takes the frames. */
 void connection_deliver(struct delivery *delivery);
@@ -31,6 +40,10 @@ void connections_close(struct daemon *daemon);
 /* listener.c: accepts commands and agents, once it knows who they are. */
 void listener_start(struct daemon *daemon);
 void listener_stop(struct daemon *daemon);
+
+/* network.c: accepts other hosts. `address` must outlive the server. */
+void network_start(struct daemon *daemon, const char *address);
+void network_stop(struct daemon *daemon);
 
 /* children.c: runs the scheduler and the checker from `folder`, and starts them again. */
 void children_start(struct daemon *daemon, const char *folder);

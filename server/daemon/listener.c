@@ -6,7 +6,7 @@
 #include "common/log.h"
 #include "server/daemon/daemon.h"
 
-static void admit(void *context, int fd, const struct caller *caller)
+static void admit(void *context, int fd, struct caller *caller)
 {
     struct daemon *daemon = context;
     struct identity identity = {.uid = caller->uid,

@@ -30,7 +30,7 @@ static const ev_tstamp first_prune_seconds = 60, prune_every_seconds = 3600;
 static const ev_tstamp stop_patience_seconds = 5;
 
 static const char usage[] =
-    "usage: pbs_server --name NAME [--personal] [--programs FOLDER]\n"
+    "usage: pbs_server --name NAME [--personal] [--programs FOLDER] [--listen ADDRESS:PORT]\n"
     "Runs the server in the current folder, a cluster's home. `quiver up` starts it.\n";
 
 struct service {
@@ -140,6 +140,7 @@ static void on_stop(struct ev_loop *loop, ev_signal *watcher, UNUSED int events)
         return;
     service->stopping = true;
     listener_stop(&service->daemon);
+    network_stop(&service->daemon);
     ev_timer_start(loop, &service->stop_deadline);
 }
 
@@ -210,7 +211,7 @@ static void raise_descriptor_limit(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static void serve(const struct server_options *options, const char *programs)
+static void serve(const struct server_options *options, const char *programs, const char *address)
 {
     struct service service = {.daemon = {.loop = EV_DEFAULT, .host = options->host}};
     struct daemon *daemon = &service.daemon;
@@ -219,6 +220,8 @@ static void serve(const struct server_options *options, const char *programs)
     daemon->mailer = offload_create(daemon->loop);
     service.accounting = accounting_file_open(daemon->loop);
     open_database(&service);
+    if (address)
+        network_start(daemon, address);
     listener_start(daemon);
     children_start(daemon, programs);
     watch(&service);
@@ -240,14 +243,13 @@ static void serve(const struct server_options *options, const char *programs)
 
 int main(int argc, char **argv)
 {
-    static const struct option known[] = {{"name", required_argument, NULL, 'n'},
-                                          {"personal", no_argument, NULL, 'p'},
-                                          {"programs", required_argument, NULL, 'd'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"name", required_argument, NULL, 'n'},     {"personal", no_argument, NULL, 'p'},
+        {"programs", required_argument, NULL, 'd'}, {"listen", required_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},           {0}};
     char host[HOST_NAME_MAX + 1] = "", own_path[PATH_MAX] = "";
     struct server_options options = {.host = host, .uid = geteuid()};
-    const char *programs = NULL;
+    const char *programs = NULL, *address = NULL;
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (option == 'h' || option == '?') {
             fputs(usage, option == 'h' ? stdout : stderr);
@@ -256,6 +258,7 @@ int main(int argc, char **argv)
         options.name = option == 'n' ? optarg : options.name;
         options.personal = options.personal || option == 'p';
         programs = option == 'd' ? optarg : programs;
+        address = option == 'l' ? optarg : address;
     }
     if (!options.name || optind < argc) {
         fputs(usage, stderr);
@@ -268,6 +271,6 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
     lock_pid_file();
-    serve(&options, programs ? programs : dirname(own_path));
+    serve(&options, programs ? programs : dirname(own_path), address);
     return 0;
 }

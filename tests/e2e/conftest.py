@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "hosts")
 
 from harness import Cluster, account  # noqa: E402
+from hosts import shared_site, site  # noqa: E402, F401
 
 SHARED_NODES = ["n1:ncpus=8:mem=16gb"]
 SHOWN_LOG_SIZE = 8000

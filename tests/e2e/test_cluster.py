@@ -209,7 +209,8 @@ def test_bad_arguments_are_refused_before_anything_is_made(new_cluster, workdir)
         (["--dir="], 1, "--dir needs"),
         (["--dir=a:b"], 1, "colon"),
         (["--node"], 2, "a value must follow --node"),
-        (["--listen=127.0.0.1:1"], 2, "unknown option --listen"),
+        (["--listen=head"], 1, "is not ADDRESS:PORT"),
+        (["--frob"], 2, "unknown option --frob"),
         (["-xy"], 2, "unknown option -x"),
         (["now"], 2, "unexpected argument now"),
     ]:

@@ -88,7 +88,7 @@ static struct ends open_stream(struct side *from, struct side *to, int64_t label
     put_map(&header, NULL);
     put_int(&header, "label", label);
     put_end(&header);
-    trunk_add(from->trunk, ends[0], writer_bytes(&header));
+    trunk_add(from->trunk, ends[0], writer_bytes(&header), NULL);
     turn();
     assert_int_equal(to->label, label);
     return (struct ends){ends[1], to->accepted};

@@ -1,0 +1,134 @@
+/* quiver invite. The secrets are made here, so that the server's stored reply holds none. */
+#include "cmds/client/client.h"
+#include "cmds/quiver/home.h"
+#include "cmds/quiver/host_range.h"
+#include "cmds/quiver/report.h"
+#include "cmds/quiver/subcommand.h"
+#include "common/address.h"
+#include "common/duration.h"
+#include "common/invitation.h"
+
+enum {
+    DEFAULT_LIFETIME = 24 * 60 * 60
+};
+
+struct wishes {
+    const char *folder;
+    bool login;
+    int64_t lifetime;
+    strings names, addresses;
+};
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void refuse_repeats(const strings *names)
+{
+    AUTO_FREE char **sorted = xcalloc(names->count + 1, sizeof *sorted);
+    for (size_t i = 0; i < names->count; i++)
+        sorted[i] = names->items[i];
+    qsort((void *)sorted, names->count, sizeof *sorted, compare_texts);
+    for (size_t i = 1; i < names->count; i++)
+        if (text_equal(sorted[i - 1], sorted[i]))
+            die("%s is named twice", sorted[i]);
+}
+
+static struct wishes read_wishes(int argc, char **argv)
+{
+    static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
+                                            {"login", no_argument, NULL, 'l'},
+                                            {"expires", required_argument, NULL, 'e'},
+                                            {"address", required_argument, NULL, 'a'},
+                                            {0}};
+    struct wishes wishes = {.lifetime = DEFAULT_LIFETIME};
+    struct error err;
+    for (int option; (option = next_option(argc, argv, options, ANY_OPERANDS));) {
+        if (option == 'd')
+            wishes.folder = optarg;
+        if (option == 'e' && !duration_parse(optarg, &wishes.lifetime))
+            die("--expires takes [[HOURS:]MINUTES:]SECONDS, not '%s'", optarg);
+        if (option == 'a' && !address_check(optarg, &err))
+            die("--address: %s", err.text);
+        if (option == 'a')
+            vec_push(&wishes.addresses, xstrdup(optarg));
+        wishes.login = wishes.login || option == 'l';
+    }
+    if (optind == argc)
+        refuse_usage(argv[0], "a host's name is missing", "");
+    for (int i = optind; i < argc; i++)
+        host_range_expand(argv[i], &wishes.names);
+    refuse_repeats(&wishes.names);
+    return wishes;
+}
+
+static struct message *register_secrets(const struct wishes *wishes, const strings *secrets)
+{
+    struct client client = {.program = "quiver", .fd = -1, .unreachable_status = 1};
+    struct error err;
+    home_read_conf(wishes->folder, &client.conf);
+    struct writer *request = client_change(&client, "host.invite");
+    put_bool(request, "login", wishes->login);
+    put_int(request, "lifetime", wishes->lifetime);
+    put_list(request, "hosts");
+    for (size_t i = 0; i < secrets->count; i++) {
+        put_map(request, NULL);
+        put_str(request, "name", wishes->names.items[i]);
+        put_str(request, "secret", secrets->items[i]);
+        put_end(request);
+    }
+    put_end(request);
+    struct message *reply = client_call(&client);
+    client_close(&client);
+    if (get_error(reply->body, &err))
+        die("%s", err.text);
+    return reply;
+}
+
+static char *reachable_address(const wire_value *reply)
+{
+    const char *address = get_text(reply, "address");
+    return address_is_wildcard(address)
+               ? xasprintf("%s%s", get_text(reply, "host"), strrchr(address, ':'))
+               : xstrdup(address);
+}
+
+static int invite(int argc, char **argv)
+{
+    struct wishes wishes = read_wishes(argc, argv);
+    AUTO_STRINGS strings secrets = {0};
+    while (secrets.count < wishes.names.count)
+        vec_push(&secrets, text_random_hex(INVITATION_SECRET_SIZE / 2));
+    AUTO_MESSAGE struct message *reply = register_secrets(&wishes, &secrets);
+    AUTO_FREE char *fingerprint = xstrdup(get_text(reply->body, "fingerprint"));
+    if (!wishes.addresses.count)
+        vec_push(&wishes.addresses, reachable_address(reply->body));
+
+    bool alone = optind == argc - 1 && !strchr(argv[optind], '[');
+    for (size_t i = 0; i < secrets.count; i++) {
+        char *name = wishes.names.items[i];
+        AUTO_FREE char *token = invitation_format(
+            &(struct invitation){name, secrets.items[i], fingerprint, wishes.addresses});
+        printf("%s%s%s\n", alone ? "" : name, alone ? "" : " ", token);
+    }
+    strings_free(&wishes.names);
+    strings_free(&wishes.addresses);
+    if (fflush(stdout) != 0)
+        die_errno("cannot print the tokens");
+    return 0;
+}
+
+const struct subcommand invite_subcommand = {
+    .name = "invite",
+    .arguments = "[--dir D] [--login] [--expires TIME] [--address ADDRESS:PORT]... NAME...",
+    .summary = "Prints the token with which another host can join, once.",
+    .details = DIR_HELP
+    "  NAME      The host's name in the cluster, or a range such as 'n[001-500]'. For a range,\n"
+    "            or for several, each line has a name and its token.\n"
+    "  --login   The host runs commands and receives output, but runs no jobs.\n"
+    "  --expires How long the token lasts. The default is 24:00:00.\n"
+    "  --address Where the host finds the server, if not where that listens. Several are tried\n"
+    "            in turn.\n",
+    .run = invite,
+};
