@@ -179,6 +179,7 @@ static const struct attribute node_attributes[] = {
     SHOWN("ntype", .fallback = "PBS"),
     OPERATED("state"),
     SHOWN("pcpus", NUMBER),
+    SHOWN("containment"),
     OPERATED("Priority", NUMBER),
     SHOWN("jobs", LIST),
     SHOWN("resv", LIST),

@@ -10,6 +10,16 @@ add_library(mom STATIC
     agent/owners.c
     agent/services.c
     agent/shepherds.c
+    contain/cgroup.c
+    contain/containment.c
+    contain/controls.c
+    contain/cpus.c
+    contain/device_filter.c
+    contain/gpus.c
+    contain/hardware.c
+    contain/hierarchy.c
+    contain/survey.c
+    contain/sweep.c
     shepherd/agent_link.c
     shepherd/delivery.c
     shepherd/environment.c
@@ -36,7 +46,7 @@ add_library(mom_host STATIC host/dialer.c host/membership.c host/relay.c)
 target_link_libraries(mom_host PUBLIC common_tls)
 
 add_executable(pbs_mom agent/main.c agent/uplink.c)
-target_link_libraries(pbs_mom mom mom_host)
+target_link_libraries(pbs_mom mom mom_host PkgConfig::HWLOC)
 
 add_executable(pbs_join host/join_main.c)
 target_link_libraries(pbs_join mom_host)

@@ -6,6 +6,7 @@
 #define RECORDS_FOLDER "runs"
 #define SPOOL_FOLDER "spool"
 #define UNDELIVERED_FOLDER "undelivered"
+#define SURVEY_FILE "survey"
 
 /* Among the records, where no user can reach it. */
 #define AGENT_SOCKET "agent.sock"
@@ -14,6 +15,9 @@
 #define SHEPHERD_PROGRAM "pbs_shepherd"
 #define SHEPHERD_START "start"
 #define SHEPHERD_SALVAGE "salvage"
+
+/* pbs_shepherd sweep NODE */
+#define SHEPHERD_SWEEP "sweep"
 
 /* What a shepherd inherits. */
 enum {
@@ -24,6 +28,7 @@ enum {
 /* PBS's numbers for ends that are not the job's own doing. */
 enum {
     EXIT_STATUS_LOST = -4,
+    EXIT_STATUS_MEMORY = -27,
     EXIT_STATUS_CPUT = -28,
     EXIT_STATUS_WALLTIME = -29,
 };

@@ -99,6 +99,7 @@ static void take_description(struct server *server, struct node *node, const wir
     props_set(&reported, "Mom", get_str(hello, "host"));
     props_set(&reported, "pbs_version", get_str(hello, "pbs_version"));
     props_set(&reported, "pcpus", pcpus);
+    props_set(&reported, "containment", get_str(hello, "containment"));
     wire_each(pair, get_map(hello, "resources"))
         props_set_in(&reported, "resources_available", wire_key(pair), as_str(&pair->val));
     if (!props_equal(&reported, &node->reported))

@@ -1,5 +1,6 @@
 /* quiver down */
 #include <signal.h>
+#include <unistd.h>
 
 #include "cmds/quiver/database.h"
 #include "cmds/quiver/nodes.h"
@@ -43,6 +44,20 @@ static bool end_jobs(const struct home *home)
     return ended;
 }
 
+/* What a killed shepherd has left in its job's cgroup. */
+static void sweep_node(const struct home *home, const char *node)
+{
+    AUTO_FREE char *program = xasprintf("%s/bin/pbs_shepherd", home->conf.exec);
+    AUTO_FREE char *folder = xasprintf("mom_priv/%s", node);
+    AUTO_BUF struct buf output = {0};
+    const char *argv[] = {program, "sweep", node, NULL};
+    if (access(folder, F_OK) == 0)
+        run_to_end(&(struct launch){.argv = argv, .account = &home->owner, .folder = folder},
+                   &output);
+    if (output.size)
+        note("on node %s: %s", node, text_trim(output.data));
+}
+
 static int down(int argc, char **argv)
 {
     static const struct option options[] = {
@@ -65,7 +80,12 @@ static int down(int argc, char **argv)
     vec_each(node, &nodes)
         nodes_stop_agent(&home, node->name);
     database_down(&home);
-    return !kill_jobs || end_jobs(&home) ? 0 : 1;
+    if (!kill_jobs)
+        return 0;
+    bool ended = end_jobs(&home);
+    vec_each(node, &nodes)
+        sweep_node(&home, node->name);
+    return ended ? 0 : 1;
 }
 
 const struct subcommand down_subcommand = {

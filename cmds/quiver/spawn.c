@@ -16,7 +16,8 @@ enum {
 
 static strings clean_environment(const struct launch *launch)
 {
-    static const char *const kept[] = {"TZ", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS"};
+    static const char *const kept[] = {"TZ", "QUIVER_CGROUP", "ASAN_OPTIONS", "LSAN_OPTIONS",
+                                       "UBSAN_OPTIONS"};
     strings variables = {0};
     vec_push(&variables,
              xstrdup("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"));

@@ -14,6 +14,7 @@
 #include "mom/agent/services.h"
 #include "mom/agent/shepherds.h"
 #include "mom/agent/uplink.h"
+#include "mom/contain/survey.h"
 #include "mom/record.h"
 
 #define USAGE "usage: pbs_mom --home FOLDER --node NAME [--offer RESOURCE=VALUE]...\n"
@@ -23,6 +24,8 @@ struct agent {
     struct conf conf;
     struct node_identity node;
     props offer;
+    int64_t cpus;
+    char *containment;
     struct ledger *ledger;
     struct effects effects;
     struct shepherds *shepherds;
@@ -117,7 +120,8 @@ static void say_hello(void *context)
     put_str(&out, "host", host);
     put_str(&out, "boot_id", agent->node.boot_id);
     put_str(&out, "pbs_version", PBS_VERSION);
-    put_int(&out, "pcpus", count_cpus());
+    put_int(&out, "pcpus", agent->cpus);
+    put_str(&out, "containment", agent->containment);
     put_props(&out, "resources", &agent->offer);
     put_bool(&out, "starting", host_hooks_starting(agent->hooks));
     ledger_put_runs(agent->ledger, &out, "runs");
@@ -169,7 +173,18 @@ static void read_options(struct agent *agent, int argc, char **argv)
     if (!agent->conf.home)
         log_fatal("cannot use %s: %s", home, strerror(errno));
     agent->node = (struct node_identity){.home = agent->conf.home, .name = node};
-    offer_complete(&agent->offer, node);
+}
+
+static void survey_host(struct agent *agent)
+{
+    struct hardware hardware = {0};
+    struct error err;
+    if (!hardware_find(&hardware, agent->node.home, &err))
+        log_fatal("%s", err.text);
+    offer_complete(&agent->offer, agent->node.name, &hardware);
+    agent->cpus = hardware.cpus;
+    agent->containment = survey_take(&hardware, &agent->offer);
+    hardware_free(&hardware);
 }
 
 static void start_watchers(struct agent *agent)
@@ -194,6 +209,7 @@ static void agent_free(struct agent *agent)
     ledger_destroy(agent->ledger);
     effects_free(&agent->effects);
     props_free(&agent->offer);
+    free(agent->containment);
     conf_free(&agent->conf);
 }
 
@@ -208,6 +224,7 @@ int main(int argc, char **argv)
     read_options(&agent, argc, argv);
     if (!node_folder_enter(agent.node.home, agent.node.name, &err) || !epoch_load(&epoch, &err))
         log_fatal("%s", err.text);
+    survey_host(&agent);
 
     AUTO_FREE char *boot_id = read_boot_id();
     agent.node.boot_id = boot_id;

@@ -1,20 +1,7 @@
 #include "mom/agent/offer.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <strings.h>
-#include <unistd.h>
-
-enum {
-    MAX_CPUS = 8192
-};
-
-int64_t count_cpus(void)
-{
-    cpu_set_t cpus[MAX_CPUS / CPU_SETSIZE] = {0};
-    sched_getaffinity(0, sizeof cpus, cpus);
-    return CPU_COUNT_S(sizeof cpus, cpus);
-}
 
 bool offer_add(props *offer, const char *setting)
 {
@@ -34,13 +21,15 @@ static void offer_default(props *offer, const char *name, const char *value)
     props_set(offer, name, value);
 }
 
-void offer_complete(props *offer, const char *node)
+void offer_complete(props *offer, const char *node, const struct hardware *hardware)
 {
-    AUTO_FREE char *cpus = xasprintf("%" PRId64, count_cpus());
-    AUTO_FREE char *memory =
-        xasprintf("%ldkb", sysconf(_SC_PHYS_PAGES) * (sysconf(_SC_PAGESIZE) / 1024));
+    AUTO_FREE char *cpus = xasprintf("%" PRId64, hardware->cpus);
+    AUTO_FREE char *memory = xasprintf("%" PRId64 "kb", hardware->memory / 1024);
+    AUTO_FREE char *gpus = xasprintf("%zu", hardware->gpus.count);
     offer_default(offer, "ncpus", cpus);
     offer_default(offer, "mem", memory);
+    if (hardware->gpus.count)
+        offer_default(offer, "ngpus", gpus);
     offer_default(offer, "arch", "linux");
     offer_default(offer, "host", node);
     offer_default(offer, "vnode", node);

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "common/props.h"
-
-/* The cpus that this process may use. */
-int64_t count_cpus(void);
+#include "mom/contain/hardware.h"
 
 /* Takes one RESOURCE=VALUE. False if it is not of that form. */
 bool offer_add(props *offer, const char *setting);
 
 /* Fills in, from the hardware and the node's name, what has not been set. */
-void offer_complete(props *offer, const char *node);
+void offer_complete(props *offer, const char *node, const struct hardware *hardware);

@@ -4,6 +4,7 @@
 #include <uthash.h>
 
 #include "common/conf.h"
+#include "mom/contain/containment.h"
 #include "mom/layout.h"
 #include "mom/shepherd/mpi.h"
 
@@ -109,6 +110,8 @@ strings job_environment(const struct job *job, const char *shell, const char *fo
         if (as_str(setting))
             set(&table, xstrdup(as_str(setting)));
     set_own(&table, job, shell, folder);
+    vec_each(setting, containment_variables(job->containment))
+        set(&table, xstrdup(*setting));
     set_hooked(&table, job);
 
     strings settings = {0};

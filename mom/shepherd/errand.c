@@ -46,9 +46,11 @@ static _Noreturn void run_child(const struct owner *owner, const struct errand *
     setsid();
     if (!keep_only(reply_fd, files))
         _exit(1);
-    if (!owner_become(owner, &err)) {
+    bool contained = !errand->containment || containment_enter(errand->containment, &err);
+    if (!contained || !owner_become(owner, &err)) {
         struct writer out = {0};
         frame_begin(&out, "failure");
+        put_str(&out, "cause", contained ? "owner" : "node");
         put_error(&out, &err);
         errand_reply(&out);
         _exit(1);
@@ -90,7 +92,8 @@ pid_t errand_start_on(struct ev_loop *loop, const struct owner *owner, struct er
     if (pipe2(ends, O_CLOEXEC) != 0)
         return -1;
     AUTO_CLOSE int theirs = ends[1];
-    pid_t shepherd = getpid(), child = fork();
+    pid_t shepherd = getpid();
+    pid_t child = errand.containment ? containment_fork(errand.containment) : fork();
     if (child == 0)
         run_child(owner, &errand, theirs, files, shepherd);
     if (child < 0) {

@@ -5,6 +5,7 @@
 #include <ev.h>
 
 #include "common/wire.h"
+#include "mom/contain/containment.h"
 #include "mom/shepherd/owner.h"
 
 struct errand {
@@ -19,6 +20,9 @@ struct errand {
 
     const void *task;
     void *context;
+
+    /* Unless NULL, the child is one of the job's own processes, and is held to its share. */
+    const struct containment *containment;
 };
 
 /* The child's pid, for the caller to reap, or -1 and errno. */

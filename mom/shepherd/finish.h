@@ -12,6 +12,7 @@ struct ending {
     const char *exceeded; /* a resource, or NULL */
     char last_words[128]; /* for the job's standard error, or "" */
     bool requeued, lost;
+    bool starved; /* the host ran out of memory, and killed a process of the job */
 };
 
 struct finish {

@@ -28,6 +28,7 @@ struct job {
     const wire_value *current; /* the latest run.update, or else the order */
     const wire_value *hooked;  /* what hooks changed in its launch, or NULL */
     struct owner owner;
+    struct containment *containment;
 
     /* The rest is set by job_plan. */
     const char *id;

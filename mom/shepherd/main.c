@@ -4,6 +4,8 @@
 #include <sys/prctl.h>
 
 #include "common/log.h"
+#include "mom/contain/containment.h"
+#include "mom/contain/sweep.h"
 #include "mom/layout.h"
 #include "mom/record.h"
 #include "mom/shepherd/salvage.h"
@@ -48,12 +50,14 @@ static bool find_owner(struct shepherd *self, const char *group, struct error *e
     return true;
 }
 
-static bool record_beginning(const char *cookie, const char *tag, struct error *err)
+static bool record_beginning(const struct job *job, const char *cookie, const char *tag,
+                             struct error *err)
 {
     AUTO_WRITER struct writer out = {0};
     frame_begin(&out, "run.begun");
     put_str(&out, "cookie", cookie);
     put_str(&out, "tag", tag);
+    put_containment(&out, job->containment);
     frame_end(&out);
     return record_append(SHEPHERD_RECORD_FD, writer_bytes(&out)) ||
            fail_errno(err, "cannot write the run's record");
@@ -67,10 +71,13 @@ static void start(struct shepherd *self)
     AUTO_FREE char *cookie = xasprintf("%s%s", get_text(self->job.order, "secret"), own);
     AUTO_FREE char *tag = shared_tag ? xstrdup(shared_tag) : text_random_hex(TAG_BYTES);
     struct error err;
+    self->job.containment = containment_plan(self->job.order, self->job.node);
     if (!find_owner(self, get_text(self->job.order, "group"), &err) ||
         !owner_check_rank(&self->job.owner, get_bool(self->job.order, "system"), &err)) {
         refuse(self, "owner", err.text);
-    } else if (!record_beginning(cookie, tag, &err)) {
+    } else if (!record_beginning(&self->job, cookie, tag, &err) ||
+               !containment_set_up(self->job.containment, &err)) {
+        containment_release(self->job.containment);
         refuse(self, "node", err.text);
     } else {
         job_plan(&self->job, cookie, tag);
@@ -96,6 +103,8 @@ static void salvage(struct shepherd *self)
         refuse(self, "node", "its shepherd died before it started");
         return;
     }
+    self->job.containment = containment_recall(self->job.order, self->job.node, begun);
+    containment_kill(self->job.containment);
     if (!find_owner(self, "", &err))
         log_fatal("run %s: %s", run_key_name(self->job.key).text, err.text);
     job_plan(&self->job, get_text(begun, "cookie"), get_text(begun, "tag"));
@@ -108,11 +117,15 @@ static void salvage(struct shepherd *self)
 int main(int argc, char **argv)
 {
     struct shepherd self = {0};
+    log_open(SHEPHERD_PROGRAM);
+    if (argc == 3 && text_equal(argv[1], SHEPHERD_SWEEP)) {
+        sweep_abandoned_runs(argv[2]);
+        return 0;
+    }
     if (argc != 5 || !run_key_parse(argv[4], &self.job.key)) {
         fputs(SHEPHERD_PROGRAM ": pbs_mom starts this program, once for each job\n", stderr);
         return 2;
     }
-    log_open(SHEPHERD_PROGRAM);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
@@ -136,6 +149,7 @@ int main(int argc, char **argv)
     supervisor_destroy(self.supervisor);
     agent_link_close(self.link);
     ev_loop_destroy(self.loop);
+    containment_free(self.job.containment);
     job_free(&self.job);
     record_free(&self.record);
     return 0;

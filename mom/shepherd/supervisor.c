@@ -1,10 +1,12 @@
 #include "mom/shepherd/supervisor.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "common/io.h"
 #include "common/log.h"
+#include "mom/contain/containment.h"
 #include "mom/layout.h"
 #include "mom/record.h"
 #include "mom/shepherd/errand.h"
@@ -52,6 +54,7 @@ struct supervisor {
     struct job_hooks hooks;
     ev_signal child, interrupt, shutdown;
     ev_timer tick, walltime, killer;
+    ev_io memory_alarm;
 };
 
 static int64_t kill_delay(const struct supervisor *self)
@@ -111,6 +114,11 @@ static void send_outcome(void *context)
 
 static void report_outcome(struct supervisor *self)
 {
+    containment_release(self->job->containment);
+    if (self->finish.ending.starved) {
+        buf_separate(&self->finish.note, "; ");
+        buf_add_text(&self->finish.note, "its node ran out of memory, and killed a process of it");
+    }
     self->phase = PHASE_OVER;
     ev_timer_stop(self->loop, &self->killer);
     job_hooks_fire(&self->hooks, MOMENT_END, send_outcome, self);
@@ -137,7 +145,7 @@ static void deliver(void *context)
         report_outcome(self);
         return;
     }
-    struct errand errand = {finish_as_owner, on_finished, &self->finish, self};
+    struct errand errand = {finish_as_owner, on_finished, &self->finish, self, NULL};
     if (errand_start(self->loop, &self->job->owner, errand) < 0)
         on_finished(self, NULL);
 }
@@ -146,6 +154,7 @@ static void begin_finishing(struct supervisor *self)
 {
     self->phase = PHASE_FINISHING;
     ev_timer_stop(self->loop, &self->tick);
+    ev_io_stop(self->loop, &self->memory_alarm);
     ev_timer_stop(self->loop, &self->walltime);
     ev_timer_stop(self->loop, &self->killer);
     job_hooks_fire(&self->hooks, MOMENT_EPILOGUE, deliver, self);
@@ -159,6 +168,7 @@ static void on_killer(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int e
     /* First, or a login shell might live to report the death of its script instead. */
     if (!self->top_reaped)
         kill(self->top, SIGKILL);
+    containment_kill(self->job->containment);
     family_signal(&self->family, SIGKILL, 0);
 }
 
@@ -199,7 +209,10 @@ static void sample(struct supervisor *self)
 {
     struct rusage reaped;
     getrusage(RUSAGE_CHILDREN, &reaped);
-    usage_sample(&self->usage, &reaped, &self->family.members);
+    const struct containment *containment = self->job->containment;
+    struct counted counted = {containment_cpu_ms(containment),
+                              self->family.members.count ? containment_memory(containment) : -1};
+    usage_sample(&self->usage, &reaped, &self->family.members, counted);
 }
 
 static void exceed(struct supervisor *self, const char *resource, int64_t exit_status,
@@ -212,6 +225,30 @@ static void exceed(struct supervisor *self, const char *resource, int64_t exit_s
              "=>> PBS: job killed: %s %" PRId64 " exceeded limit %" PRId64, resource,
              used_ms / 1000, limit);
     terminate(self, kill_delay(self));
+}
+
+/* `family` is NULL once it is empty. There is no memory for a graceful end. */
+static void watch_memory(struct supervisor *self, struct family *family)
+{
+    struct ending *ending = &self->finish.ending;
+    int64_t limit = containment_memory_limit(self->job->containment);
+    if (!containment_overran(self->job->containment, family) || ending->exceeded)
+        return;
+    ending->exceeded = "mem";
+    ending->exit_status = EXIT_STATUS_MEMORY;
+    snprintf(ending->last_words, sizeof ending->last_words,
+             "=>> PBS: job killed: mem exceeded limit %" PRId64 "kb", limit / 1024);
+    self->usage.memory = MAX(self->usage.memory, limit);
+    if (family) {
+        containment_kill(self->job->containment);
+        terminate(self, 0);
+    }
+}
+
+static void on_memory_alarm(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int events)
+{
+    struct supervisor *self = watcher->data;
+    watch_memory(self, &self->family);
 }
 
 /* Ends the job if its time is up, or else sets the timer for when it will be. */
@@ -240,6 +277,7 @@ static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int eve
     struct supervisor *self = timer->data;
     int64_t limit = get_int(self->job->current, "cput", -1);
     bool reporting = self->ticks++ % TICKS_PER_REPORT == 0;
+    watch_memory(self, &self->family);
     if (!reporting && limit < 0)
         return;
     family_refresh(&self->family);
@@ -308,7 +346,11 @@ static void check_children(struct supervisor *self)
     if (self->phase != PHASE_RUNNING || !is_over(self))
         return;
     if (!any_left) {
+        struct ending *ending = &self->finish.ending;
         self->family.members.count = 0;
+        watch_memory(self, NULL);
+        ending->starved =
+            ending->exit_status > 0 && containment_was_starved(self->job->containment);
         sample(self);
         usage_set_running(&self->usage, false, monotonic_ms());
         if (tasks_drain(self->tasks, self->finish.ending.last_words,
@@ -438,7 +480,10 @@ static void on_launched(void *context, const struct message *reply)
     struct supervisor *self = context;
     struct error err;
     self->phase = PHASE_RUNNING;
-    if (!reply || (self->terminating && !text_equal(reply->op, "executing"))) {
+    if (!reply && containment_was_starved(self->job->containment)) {
+        error_set(&err, E_SYSTEM, "", "it ran out of memory before it started");
+        fail_run(self, "owner", &err);
+    } else if (!reply || (self->terminating && !text_equal(reply->op, "executing"))) {
         error_set(&err, E_SYSTEM, "", "it was ended before it started");
         fail_run(self, self->terminating ? "killed" : "node", &err);
     } else if (get_error(reply->body, &err)) {
@@ -449,6 +494,8 @@ static void on_launched(void *context, const struct message *reply)
         usage_set_running(&self->usage, !self->job->sister, monotonic_ms());
         ev_now_update(self->loop);
         ev_timer_again(self->loop, &self->tick);
+        if (self->memory_alarm.fd >= 0)
+            ev_io_start(self->loop, &self->memory_alarm);
         follow_update(self);
     }
     check_children(self);
@@ -462,7 +509,7 @@ static void launch(struct supervisor *self)
             begin_finishing(self);
             return;
         }
-        struct errand errand = {launch_job, on_launched, self->job, self};
+        struct errand errand = {launch_job, on_launched, self->job, self, self->job->containment};
         self->top = self->job->interactive ? tasks_start_on_terminal(self->tasks, errand)
                                            : errand_start(self->loop, &self->job->owner, errand);
         self->top_reaped = self->top < 0;
@@ -515,6 +562,8 @@ struct supervisor *supervisor_create(struct ev_loop *loop, struct job *job, stru
     ev_timer_init(&self->tick, on_tick, 0, 1);
     ev_init(&self->walltime, on_walltime);
     ev_init(&self->killer, on_killer);
+    ev_io_init(&self->memory_alarm, on_memory_alarm, containment_alarm(job->containment), EV_READ);
+    self->memory_alarm.data = self;
     self->child.data = self->interrupt.data = self->shutdown.data = self;
     self->tick.data = self->walltime.data = self->killer.data = self;
     ev_signal_start(loop, &self->child);

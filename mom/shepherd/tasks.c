@@ -184,9 +184,10 @@ static struct task *start_task(struct tasks *all, const wire_value *header, stru
     bool piped = true;
     for (int file = 0; file < TETHER_FILES; file++)
         piped = piped && make_pipe(task, file, &inside[file]);
+    struct errand errand = {
+        .work = launch_task, .task = &launch, .containment = all->job->containment};
     if (piped)
-        task->pid = errand_start_on(all->loop, &all->job->owner,
-                                    (struct errand){.work = launch_task, .task = &launch}, inside);
+        task->pid = errand_start_on(all->loop, &all->job->owner, errand, inside);
     if (task->pid <= 0) {
         error_set_errno(err, "cannot start a task");
         task_free(task);

@@ -19,7 +19,8 @@ static int64_t in_ms(struct timeval time)
     return time.tv_sec * 1000 + time.tv_usec / 1000;
 }
 
-void usage_sample(struct usage *usage, const struct rusage *reaped, const process_list *living)
+void usage_sample(struct usage *usage, const struct rusage *reaped, const process_list *living,
+                  struct counted counted)
 {
     int64_t cpu_ms = in_ms(reaped->ru_utime) + in_ms(reaped->ru_stime);
     int64_t memory = 0, virtual_memory = 0;
@@ -28,6 +29,8 @@ void usage_sample(struct usage *usage, const struct rusage *reaped, const proces
         memory += process->resident_bytes;
         virtual_memory += process->virtual_bytes;
     }
+    cpu_ms = counted.cpu_ms < 0 ? cpu_ms : counted.cpu_ms;
+    memory = counted.memory < 0 ? memory : counted.memory;
     /* The largest single process: all that is known of one that lived between two samples. */
     memory = MAX(memory, reaped->ru_maxrss * 1024);
     virtual_memory = MAX(virtual_memory, memory);

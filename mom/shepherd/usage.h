@@ -13,10 +13,17 @@ struct usage {
     int64_t cpu_ms, memory, virtual_memory; /* the highest seen */
 };
 
+/* Each is -1 if it is not known. */
+struct counted {
+    int64_t cpu_ms, memory;
+};
+
 void usage_set_running(struct usage *usage, bool running, int64_t now_ms);
 int64_t usage_walltime_ms(const struct usage *usage, int64_t now_ms);
 
-/* `reaped` is of the processes that the shepherd has waited for, and `living` holds the rest. */
-void usage_sample(struct usage *usage, const struct rusage *reaped, const process_list *living);
+/* `reaped` is of the processes that the shepherd has waited for, and `living` holds the rest.
+ * What the job's cgroup has `counted` takes the place of their sums. */
+void usage_sample(struct usage *usage, const struct rusage *reaped, const process_list *living,
+                  struct counted counted);
 
 void put_usage(struct writer *out, const struct usage *usage, int64_t now_ms);

@@ -37,3 +37,12 @@ def home_of(user):
 
 def process_state(pid):
     return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+
+
+def cgroups_of(pid):
+    """The folders of Quiver's making that hold the process."""
+    paths = {line.split(":", 2)[2] for line in Path(f"/proc/{pid}/cgroup").read_text().split()}
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    roots = [fields[1] for fields in mounts if fields[2] in ("cgroup", "cgroup2")]
+    folders = [Path(root + path) for root in roots for path in paths if "/quiver." in path]
+    return [folder for folder in folders if folder.is_dir()]

@@ -6,7 +6,7 @@ import resource
 import signal
 
 from harness import is_alive, wait_until
-from job_tools import UNTIL_GO, output_of, process_state, release, submit_sh, written
+from job_tools import UNTIL_GO, cgroups_of, output_of, process_state, release, submit_sh, written
 
 
 def node_folder(cluster):
@@ -116,6 +116,9 @@ def test_a_record_of_an_earlier_boot_is_lost_and_kills_nothing(cluster):
         boot_id = file.read().strip()
     record = record_of(cluster, job)
     record.write_bytes(record.read_bytes().replace(boot_id, b"0" * len(boot_id)))
+    # No process is in the job's cgroup after a reboot.
+    for folder in cgroups_of(pid):
+        (folder.parent / "cgroup.procs").write_text(str(pid))
     try:
         cluster.up()
         assert cluster.wait_finished(job)["Exit_status"] < 0
@@ -146,7 +149,8 @@ def test_an_agent_refuses_a_server_of_an_older_epoch(cluster):
     command = [cluster.programs / "pbs_mom", "--home", cluster.home, "--node", "n1"]
     with cluster.spawn(*command, user=cluster.owner) as agent:
         try:
-            assert f"refusing a server of epoch {epoch}," in agent.stderr.readline()
+            news = next(line for line in agent.stderr if "server" in line)
+            assert f"refusing a server of epoch {epoch}," in news
         finally:
             agent.terminate()
             epoch_file.write_text(f"{epoch}\n")

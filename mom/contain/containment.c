@@ -1,0 +1,286 @@
+#include "mom/contain/containment.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/io.h"
+#include "common/log.h"
+#include "mom/contain/controls.h"
+#include "mom/contain/cpus.h"
+#include "mom/contain/gpus.h"
+#include "mom/layout.h"
+
+#define FIRST_TO_GO "1000" /* as oom_score_adj */
+
+enum {
+    MAX_CPUS = 8192,
+    /* With less, not even a shell starts. */
+    MIN_MEMORY_LIMIT = 8 << 20,
+};
+
+struct containment {
+    const char *node;
+    struct run_key key;
+    size_t ncpus, ngpus;
+    int64_t memory_limit;
+    struct message *survey;
+    struct cgroup cgroup;
+    number_list cpus, gpus;
+    int cpu_claim, alarm;
+    strings variables;
+};
+
+static struct containment *create(const wire_value *order, const char *node)
+{
+    struct containment *self = NEW(struct containment);
+    *self = (struct containment){.node = node, .cpu_claim = -1, .alarm = -1};
+    get_run_key(order, &self->key);
+    bool capped = true;
+    wire_each(chunk, get_list(order, "chunks")) {
+        if (!text_equal(get_str(chunk, "node"), node))
+            continue;
+        self->ncpus += (size_t)get_int(chunk, "ncpus", 0);
+        self->ngpus += (size_t)get_int(chunk, "ngpus", 0);
+        self->memory_limit += get_int(chunk, "mem", 0);
+        capped = capped && get_int(chunk, "mem", 0) > 0;
+    }
+    self->memory_limit =
+        capped && self->memory_limit ? MAX(self->memory_limit, MIN_MEMORY_LIMIT) : 0;
+    return self;
+}
+
+struct containment *containment_plan(const wire_value *order, const char *node)
+{
+    struct containment *self = create(order, node);
+    AUTO_FREE char *name = xasprintf("quiver.%s.%08x", run_key_name(self->key).text, arc4random());
+    AUTO_BUF struct buf text = {0};
+    struct error err;
+    if (read_file_at(AT_FDCWD, SURVEY_FILE, SIZE_MAX, &text))
+        self->survey = message_decode(text.data, text.size, &err);
+    self->cgroup = get_cgroup(self->survey ? self->survey->body : NULL);
+    cgroup_descend(&self->cgroup, name);
+    return self;
+}
+
+void put_containment(struct writer *out, const struct containment *self)
+{
+    put_cgroup(out, &self->cgroup);
+}
+
+struct containment *containment_recall(const wire_value *order, const char *node,
+                                       const wire_value *recorded)
+{
+    struct containment *self = create(order, node);
+    self->cgroup = get_cgroup(recorded);
+    return self;
+}
+
+/* Setting up */
+
+static const struct cgroup_folder *folder_for(const struct containment *self,
+                                              enum controller controller)
+{
+    return &self->cgroup.folders[controller];
+}
+
+static char *join_numbers(const number_list *numbers)
+{
+    struct buf text = {0};
+    vec_each(number, numbers)
+        buf_printf(&text, "%s%d", text.size ? "," : "", *number);
+    return buf_take(&text);
+}
+
+/* By name where it is known, since CUDA numbers only the GPUs that are not closed off. */
+static void name_gpus(struct containment *self, wire_list gpus)
+{
+    AUTO_FREE char *indices = join_numbers(&self->gpus);
+    AUTO_BUF struct buf names = {0};
+    vec_each(index, &self->gpus) {
+        const char *name = gpus.size ? get_str(&gpus.ptr[*index], "name") : NULL;
+        buf_separate(&names, ",");
+        if (name)
+            buf_add_text(&names, name);
+        else
+            buf_printf(&names, "%d", *index);
+    }
+    vec_push(&self->variables, xasprintf("CUDA_VISIBLE_DEVICES=%s", buf_text(&names)));
+    vec_push(&self->variables, xasprintf("PBS_GPUS=%s", indices));
+}
+
+static bool close_other_gpus(const struct containment *self, wire_list gpus)
+{
+    VEC(dev_t) devices = {0};
+    size_t own = 0;
+    for (size_t index = 0; index < gpus.size; index++) {
+        if (own < self->gpus.count && (size_t)self->gpus.items[own] == index) {
+            own++;
+            continue;
+        }
+        wire_each(device, get_list(&gpus.ptr[index], "devices"))
+            vec_push(&devices, (dev_t)as_int(device, 0));
+    }
+    bool closed =
+        control_close_devices(folder_for(self, CONTROL_DEVICES), devices.items, devices.count);
+    vec_free(&devices);
+    return closed;
+}
+
+static bool make_cgroup(struct containment *self, wire_list gpus, struct error *err)
+{
+    AUTO_FREE char *cpus = join_numbers(&self->cpus);
+    /* Each further hierarchy adds to the cost of a short job. */
+    if (!self->cpus.count)
+        cgroup_drop(&self->cgroup, CONTROL_CPUSET);
+    if (self->gpus.count >= gpus.size)
+        cgroup_drop(&self->cgroup, CONTROL_DEVICES);
+    if (!cgroup_create(&self->cgroup))
+        return fail_errno(err, "cannot make the job's cgroup");
+    if (!control_bind(folder_for(self, CONTROL_CPUSET), cpus))
+        return fail_errno(err, "cannot bind the job to cpus %s", cpus);
+    if (!close_other_gpus(self, gpus))
+        return fail_errno(err, "cannot close other GPUs to the job");
+    if (!self->memory_limit)
+        return true;
+    self->alarm = control_watch_memory(folder_for(self, CONTROL_MEMORY));
+    return control_limit_memory(folder_for(self, CONTROL_MEMORY), self->memory_limit) ||
+           fail_errno(err, "cannot limit the job's memory");
+}
+
+bool containment_set_up(struct containment *self, struct error *err)
+{
+    if (!self->survey)
+        return fail_plain(err, E_SYSTEM, "cannot read the node's file " SURVEY_FILE);
+    wire_list gpus = get_list(self->survey->body, "gpus");
+    if (self->ngpus && !gpus_claim(self->node, self->key, gpus.size, self->ngpus, &self->gpus, err))
+        return false;
+    name_gpus(self, gpus);
+    self->cpu_claim = cpus_claim(get_list(self->survey->body, "domains"), self->ncpus, &self->cpus);
+    return make_cgroup(self, gpus, err);
+}
+
+void containment_release(struct containment *self)
+{
+    if (!cgroup_remove(&self->cgroup))
+        log_line("run %s: cannot remove its cgroup: %s", run_key_name(self->key).text,
+                 strerror(errno));
+    cgroup_free(&self->cgroup);
+    if (self->ngpus)
+        gpus_release(self->node, self->key);
+    close_indirect(&self->cpu_claim);
+    self->ngpus = 0;
+    self->cpu_claim = -1;
+}
+
+void containment_free(struct containment *self)
+{
+    if (!self)
+        return;
+    close_indirect(&self->alarm);
+    message_free(self->survey);
+    cgroup_free(&self->cgroup);
+    vec_free(&self->cpus);
+    vec_free(&self->gpus);
+    strings_free(&self->variables);
+    free(self);
+}
+
+/* The job's processes */
+
+pid_t containment_fork(const struct containment *self)
+{
+    return cgroup_fork(&self->cgroup);
+}
+
+static bool set_affinity(const number_list *cpus)
+{
+    cpu_set_t set[MAX_CPUS / CPU_SETSIZE] = {0};
+    vec_each(cpu, cpus)
+        CPU_SET_S((size_t)*cpu, sizeof set, set);
+    return !cpus->count || sched_setaffinity(0, sizeof set, set) == 0;
+}
+
+bool containment_enter(const struct containment *self, struct error *err)
+{
+    return (cgroup_join(&self->cgroup) && set_affinity(&self->cpus) &&
+            (self->memory_limit || cgroup_write("/proc/self", "oom_score_adj", FIRST_TO_GO))) ||
+           fail_errno(err, "cannot contain the job");
+}
+
+const strings *containment_variables(const struct containment *self)
+{
+    return &self->variables;
+}
+
+void containment_kill(const struct containment *self)
+{
+    cgroup_kill(&self->cgroup);
+}
+
+/* Measuring */
+
+int64_t containment_cpu_ms(const struct containment *self)
+{
+    const struct cgroup_folder *folder = folder_for(self, CONTROL_CPUTIME);
+    return folder->path ? control_cpu_ms(folder) : -1;
+}
+
+int64_t containment_memory(const struct containment *self)
+{
+    const struct cgroup_folder *folder = folder_for(self, CONTROL_MEMORY);
+    return folder->path ? control_memory_used(folder) : -1;
+}
+
+int64_t containment_memory_limit(const struct containment *self)
+{
+    return self->memory_limit;
+}
+
+int containment_alarm(const struct containment *self)
+{
+    return self->alarm;
+}
+
+/* With each shared page divided among those who share it. */
+static int64_t proportional_size(const struct process *process)
+{
+    AUTO_FREE char *folder = xasprintf("/proc/%d", process->pid);
+    AUTO_FREE char *text = cgroup_read(folder, "smaps_rollup");
+    const char *line = strstr(text, "\nPss:");
+    return line ? strtoll(line + strlen("\nPss:"), NULL, 10) * 1024 : 0;
+}
+
+/* The resident sizes come first, being far cheaper to read. */
+static bool family_exceeds(struct family *family, int64_t limit)
+{
+    int64_t resident = 0, proportional = 0;
+    family_refresh(family);
+    vec_each(process, &family->members)
+        resident += process->resident_bytes;
+    if (resident <= limit)
+        return false;
+    vec_each(process, &family->members)
+        proportional += proportional_size(process);
+    return proportional > limit;
+}
+
+bool containment_overran(struct containment *self, struct family *family)
+{
+    const struct cgroup_folder *folder = folder_for(self, CONTROL_MEMORY);
+    eventfd_t alarms = 0;
+    if (!self->memory_limit)
+        return false;
+    if (!folder->path)
+        return family && family_exceeds(family, self->memory_limit);
+    bool alarmed = self->alarm >= 0 && eventfd_read(self->alarm, &alarms) == 0;
+    return control_hit_limit(folder, self->memory_limit, alarmed);
+}
+
+bool containment_was_starved(const struct containment *self)
+{
+    return control_memory_kills(folder_for(self, CONTROL_MEMORY)) > 0;
+}

@@ -1,0 +1,50 @@
+/* Holds a run to its share of this node: the sum of its chunks here. The shepherd stays outside.
+ * docs/containment.md says what is enforced, and how. */
+#pragma once
+
+#include "mom/run_key.h"
+#include "mom/shepherd/processes.h"
+
+struct containment;
+
+/* Touches nothing yet. The order and the node's name must outlive it. */
+struct containment *containment_plan(const wire_value *order, const char *node);
+
+/* Fields for the run's record, which must be written before containment_set_up. With them,
+ * containment_recall gives what another shepherd needs for containment_release. */
+void put_containment(struct writer *out, const struct containment *self);
+struct containment *containment_recall(const wire_value *order, const char *node,
+                                       const wire_value *recorded);
+
+/* Claims cpus and GPUs, and makes the cgroup. Release it even after a failure. */
+bool containment_set_up(struct containment *self, struct error *err);
+
+/* Kills whatever is left, removes the cgroup and gives up the claims. It may be repeated. */
+void containment_release(struct containment *self);
+void containment_free(struct containment *self);
+
+/* As fork. The child must call containment_enter before it gives up its rights. */
+pid_t containment_fork(const struct containment *self);
+bool containment_enter(const struct containment *self, struct error *err);
+
+/* NAME=VALUE for the job's environment. */
+const strings *containment_variables(const struct containment *self);
+
+void containment_kill(const struct containment *self);
+
+/* What the cgroup has counted, or -1 if none counts it. */
+int64_t containment_cpu_ms(const struct containment *self);
+int64_t containment_memory(const struct containment *self);
+
+/* In bytes, or 0. */
+int64_t containment_memory_limit(const struct containment *self);
+
+/* A descriptor that becomes readable when it is time to ask containment_overran, or -1. */
+int containment_alarm(const struct containment *self);
+
+/* Whether the job needs more memory than its limit. Without a cgroup, this measures `family`,
+ * unless that is NULL. */
+bool containment_overran(struct containment *self, struct family *family);
+
+/* Whether the kernel has killed a process of the job for lack of memory. */
+bool containment_was_starved(const struct containment *self);

@@ -1,0 +1,83 @@
+#include "mom/contain/survey.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <strings.h>
+
+#include "common/io.h"
+#include "common/log.h"
+#include "mom/contain/hierarchy.h"
+#include "mom/layout.h"
+
+/* Jobs on a node that pretends to be larger would only get in each other's way. */
+static bool can_bind(const struct hardware *hardware, const props *offer)
+{
+    int64_t offered = 0;
+    vec_each(prop, offer)
+        if (strcasecmp(prop->name, "ncpus") == 0)
+            text_to_int(prop->value, &offered);
+    return offered <= hardware->cpus;
+}
+
+static void put_domains(struct writer *out, const struct hardware *hardware)
+{
+    put_list(out, "domains");
+    vec_each(domain, &hardware->domains) {
+        put_list(out, NULL);
+        vec_each(cpu, domain)
+            put_int(out, NULL, *cpu);
+        put_end(out);
+    }
+    put_end(out);
+}
+
+static void put_gpus(struct writer *out, const struct hardware *hardware)
+{
+    put_list(out, "gpus");
+    vec_each(gpu, &hardware->gpus) {
+        put_map(out, NULL);
+        put_str(out, "name", gpu->name);
+        put_list(out, "devices");
+        vec_each(device, &gpu->devices)
+            put_int(out, NULL, (int64_t)*device);
+        put_end(out);
+        put_end(out);
+    }
+    put_end(out);
+}
+
+static const char *means(const struct cgroup *parent, enum controller controller,
+                         const char *otherwise)
+{
+    if (!cgroup_has(parent, controller))
+        return otherwise;
+    return parent->folders[controller].v2 ? "cgroup2" : "cgroup1";
+}
+
+static char *describe(const struct cgroup *parent, bool binds, bool has_gpus)
+{
+    return xasprintf("processes:%s,mem:%s,ncpus:%s,ngpus:%s",
+                     means(parent, CONTROL_CPUTIME, means(parent, CONTROL_MEMORY, "subreaper")),
+                     means(parent, CONTROL_MEMORY, "polling"),
+                     binds ? means(parent, CONTROL_CPUSET, "affinity") : "none",
+                     has_gpus ? means(parent, CONTROL_DEVICES, "environment") : "environment");
+}
+
+char *survey_take(const struct hardware *hardware, const props *offer)
+{
+    AUTO_CGROUP struct cgroup parent = hierarchy_find(getenv("QUIVER_CGROUP"));
+    AUTO_WRITER struct writer out = {0};
+    bool binds = can_bind(hardware, offer);
+    put_map(&out, NULL);
+    put_cgroup(&out, &parent);
+    if (binds)
+        put_domains(&out, hardware);
+    put_gpus(&out, hardware);
+    put_end(&out);
+    /* On a full disk, the last agent's survey serves: the ends of jobs must still be reported. */
+    if (!replace_file_at(AT_FDCWD, SURVEY_FILE, out.buf.data, out.buf.size, 0644, false))
+        log_line("cannot write the node's file " SURVEY_FILE ": %s", strerror(errno));
+    char *description = describe(&parent, binds, hardware->gpus.count > 0);
+    log_line("containment: %s", description);
+    return description;
+}

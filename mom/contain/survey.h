@@ -1,0 +1,10 @@
+/* The agent's part in containment: it finds out once what the host can enforce, and leaves that in
+ * the node's folder for its shepherds. */
+#pragma once
+
+#include "common/props.h"
+#include "mom/contain/hardware.h"
+
+/* What is enforced and how, for pbsnodes, which the caller frees. Forks, so it
+ * must come before any thread or event loop. */
+char *survey_take(const struct hardware *hardware, const props *offer);
