@@ -17,6 +17,7 @@ add_library(common STATIC
     limit_words.c
     limiter.c
     log.c
+    log_rotation.c
     mem.c
     place.c
     policy.c

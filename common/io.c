@@ -94,3 +94,10 @@ int64_t monotonic_ms(void)
 {
     return read_clock_ms(CLOCK_MONOTONIC);
 }
+
+double monotonic_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}

@@ -27,3 +27,4 @@ bool replace_file_at(int folder, const char *path, const void *bytes, size_t siz
 
 int64_t wall_clock_ms(void);
 int64_t monotonic_ms(void);
+double monotonic_seconds(void);

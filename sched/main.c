@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/io.h"
 #include "common/log.h"
 #include "hooks/confine.h"
 #include "hooks/expr/expr.h"
@@ -59,6 +60,17 @@ static struct message *next_message(const struct buf *in, size_t *at)
     return message;
 }
 
+static void step(struct link *link)
+{
+    if (!sched_is_ready(link->sched))
+        return;
+    double began = monotonic_seconds();
+    sched_step(link->sched, &link->out);
+    frame_begin(&link->out, "pass.time");
+    put_float(&link->out, "seconds", monotonic_seconds() - began);
+    frame_end(&link->out);
+}
+
 /* One pass serves all the batches that were read, but a stream that never pauses between two
  * batches cannot put it off twice. */
 static void deliver(struct link *link)
@@ -69,13 +81,13 @@ static void deliver(struct link *link)
         sched_receive(link->sched, message);
         was_ready |= sched_is_ready(link->sched);
         if (was_ready && link->overdue) {
-            sched_step(link->sched, &link->out);
+            step(link);
             was_ready = link->overdue = false;
         }
     }
     buf_drop_front(&link->in, at);
     link->overdue |= was_ready && !sched_is_ready(link->sched);
-    sched_step(link->sched, &link->out);
+    step(link);
 }
 
 int main(void)

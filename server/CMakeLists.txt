@@ -15,6 +15,7 @@ add_library(server_core STATIC
     depend_plan.c
     force_run.c
     forecast.c
+    health.c
     history.c
     hosts.c
     hooks/arrival.c
@@ -33,6 +34,7 @@ add_library(server_core STATIC
     journal.c
     lifecycle.c
     mail.c
+    metrics.c
     mirror.c
     node.c
     old_style.c

@@ -53,6 +53,12 @@ bool handle_reservation_delete(struct request *request, struct error *err);
 bool handle_fairshare_status(struct request *request, struct error *err);
 bool handle_fairshare_set(struct request *request, struct error *err);
 
+/* health.c */
+bool handle_health(struct request *request, struct error *err);
+
+/* metrics.c */
+bool handle_metrics(struct request *request, struct error *err);
+
 /* config_change.c */
 bool handle_config_change(struct request *request, struct error *err);
 

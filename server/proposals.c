@@ -71,6 +71,8 @@ void scheduler_report(struct server *server, const struct message *message)
         server->policy->forecast.wake_ms = get_int(message->body, "at", 0) * 1000;
     else if (strcmp(message->op, "reservation.placed") == 0)
         reservation_placed(server, message->body);
+    else if (strcmp(message->op, "pass.time") == 0)
+        metrics_observe(server, TIMING_PASS, as_float(get(message->body, "seconds"), 0));
     else if (strcmp(message->op, "pass.end") == 0)
         server->mirror.pass_ended = true;
 }

@@ -37,6 +37,8 @@ static const struct route routes[] = {
     {"node.filter", ROLE_ANYONE, handle_node_filter},
     {"host.invite", ROLE_MANAGER, handle_invite},
     {"server.ping", ROLE_ANYONE, handle_ping},
+    {"server.health", ROLE_ANYONE, handle_health},
+    {"server.metrics", ROLE_ANYONE, handle_metrics},
     {"server.next_id", ROLE_MANAGER, handle_next_id},
 };
 

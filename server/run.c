@@ -153,7 +153,8 @@ void run_order(struct server *server, struct job *job, int64_t index, struct mem
         rangeset_remove(&job->array->remaining, index);
     else
         job_set_attribute(job, JOB_EXECUTION_TIME, NULL);
-    run->number++;
+    if (run->number++ == 0 && job->eligible_ms)
+        metrics_observe(server, TIMING_WAIT, (double)(server->now_ms - job->eligible_ms) / 1000);
     run->member = member->number;
     run->shape = shape_for_run(server, member->shape, walltime);
     run->started = server_now(server);

@@ -7,6 +7,7 @@
 #include "server/hooks/state.h"
 #include "server/job_index.h"
 #include "server/journal.h"
+#include "server/metrics.h"
 #include "server/mirror.h"
 #include "server/outbox.h"
 #include "server/request.h"
@@ -32,6 +33,7 @@ struct server {
     struct requests requests;
     struct mirror mirror;
     struct timers timers;
+    struct histogram timings[TIMING_COUNT];
     struct hooks hooks;
     struct policy *policy;
 

@@ -11,13 +11,16 @@ add_executable(quiver
     hook.c
     hook_outcome.c
     host_range.c
+    inquiry.c
     invite.c
     join.c
     joined.c
     link.c
     listen.c
     main.c
+    metrics.c
     nodes.c
+    problems.c
     process.c
     programs.c
     simulate.c

@@ -7,6 +7,7 @@
 
 #include "cmds/quiver/report.h"
 #include "common/io.h"
+#include "common/log_rotation.h"
 
 #define SERVER_PID_FILE CONF_SOCKET_FOLDER "/server.pid"
 #define SCHEDULER_PID_FILE CONF_SOCKET_FOLDER "/sched.pid"
@@ -26,7 +27,7 @@ struct daemon database_daemon(const struct home *home)
                            .name = xstrdup("db"),
                            .pid_file = xstrdup("db/data/postmaster.pid"),
                            .lock_file = xstrdup("db"),
-                           .log_file = xstrdup("logs/db.log")};
+                           .log_file = xstrdup(LOG_OF_DATABASE)};
 }
 
 struct daemon server_daemon(const struct home *home)
@@ -36,7 +37,7 @@ struct daemon server_daemon(const struct home *home)
                            .name = xstrdup("server"),
                            .pid_file = xstrdup(SERVER_PID_FILE),
                            .lock_file = xstrdup(SERVER_PID_FILE),
-                           .log_file = xstrdup("logs/server.log")};
+                           .log_file = xstrdup(LOG_OF_SERVER)};
 }
 
 struct daemon agent_daemon(const struct home *home, const char *node)
@@ -46,7 +47,7 @@ struct daemon agent_daemon(const struct home *home, const char *node)
                            .name = xasprintf("mom:%s", node),
                            .pid_file = xasprintf("mom_priv/%s/pid", node),
                            .lock_file = xasprintf("mom_priv/%s/pid", node),
-                           .log_file = xasprintf("logs/mom.%s.log", node)};
+                           .log_file = xasprintf(LOG_OF_AGENT, node)};
 }
 
 void daemon_free(struct daemon *daemon)
@@ -109,12 +110,20 @@ pid_t scheduler_pid(const struct daemon *server)
                : 0;
 }
 
+static int open_for(const struct daemon *daemon, const char *path)
+{
+    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0 || fchown(fd, daemon->account->uid, (gid_t)-1) != 0)
+        die_errno("cannot write %s/%s", daemon->home->path, path);
+    return fd;
+}
+
+/* The daemon's account owns both files, so that it can rotate them, but not their folder. */
 static int open_log(const struct daemon *daemon)
 {
-    int log = open(daemon->log_file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
-    if (log < 0)
-        die_errno("cannot write %s/%s", daemon->home->path, daemon->log_file);
-    return log;
+    AUTO_FREE char *older = xasprintf("%s" LOG_OLDER_SUFFIX, daemon->log_file);
+    close(open_for(daemon, older));
+    return open_for(daemon, daemon->log_file);
 }
 
 bool daemon_await_vacancy(struct daemon *daemon)

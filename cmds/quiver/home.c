@@ -198,7 +198,7 @@ static struct home furnish(char *path)
 {
     struct home home = load(path);
     home_lock(&home);
-    home_make_folder("logs", &home.owner, 0700);
+    home_make_folder("logs", &home.owner, 0711);
     home_make_folder("mom_priv", &home.owner, 0755);
     if (!home.joined)
         home_make_folder("server_priv", &home.service, 0755);

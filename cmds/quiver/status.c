@@ -1,7 +1,8 @@
-/* quiver status: asks no daemon anything, so it works whichever are down. */
+/* quiver status: works whichever daemons are down. */
 #include "cmds/quiver/database.h"
 #include "cmds/quiver/joined.h"
 #include "cmds/quiver/nodes.h"
+#include "cmds/quiver/problems.h"
 #include "cmds/quiver/subcommand.h"
 
 struct listing {
@@ -54,13 +55,15 @@ static int status(int argc, char **argv)
     }
     if (listing.json)
         puts(listing.rows ? "}" : "{}");
+    else
+        problems_report(&home, &nodes);
     return 0;
 }
 
 const struct subcommand status_subcommand = {
     .name = "status",
     .arguments = "[--dir D] [--json]",
-    .summary = "Shows which daemons are up.",
+    .summary = "Shows which daemons are up, and what is wrong.",
     .details =
         DIR_HELP "  --json    Prints an object from each daemon's name to {\"pid\": N or null}.\n",
     .run = status,

@@ -8,6 +8,7 @@
 
 #include "common/conf.h"
 #include "common/log.h"
+#include "common/log_rotation.h"
 #include "mom/agent/host_hooks.h"
 #include "mom/agent/node_folder.h"
 #include "mom/agent/offer.h"
@@ -32,6 +33,7 @@ struct agent {
     struct uplink *uplink;
     struct host_hooks *hooks;
     ev_prepare performer;
+    ev_timer rotation;
     ev_signal terminate, interrupt;
 };
 
@@ -129,6 +131,13 @@ static void say_hello(void *context)
     uplink_send(agent->uplink, writer_bytes(&out));
 }
 
+static void on_rotation(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    const struct node_identity *node = timer->data;
+    AUTO_FREE char *path = xasprintf("%s/" LOG_OF_AGENT, node->home, node->name);
+    log_rotate(path);
+}
+
 static void on_stop(struct ev_loop *loop, UNUSED ev_signal *watcher, UNUSED int events)
 {
     log_line("stopping; running jobs go on");
@@ -196,6 +205,9 @@ static void start_watchers(struct agent *agent)
     ev_signal_init(&agent->terminate, on_stop, SIGTERM);
     ev_signal_init(&agent->interrupt, on_stop, SIGINT);
     agent->performer.data = agent;
+    ev_timer_init(&agent->rotation, on_rotation, LOG_FIRST_CHECK_SECONDS, LOG_CHECK_SECONDS);
+    agent->rotation.data = &agent->node;
+    ev_timer_start(agent->loop, &agent->rotation);
     ev_prepare_start(agent->loop, &agent->performer);
     ev_signal_start(agent->loop, &agent->terminate);
     ev_signal_start(agent->loop, &agent->interrupt);

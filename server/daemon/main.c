@@ -12,10 +12,12 @@
 #include "common/conf.h"
 #include "common/io.h"
 #include "common/log.h"
+#include "common/log_rotation.h"
 #include "common/offload.h"
 #include "db/db.h"
 #include "server/daemon/accounting_file.h"
 #include "server/daemon/daemon.h"
+#include "server/metrics.h"
 
 #define PID_FILE CONF_SOCKET_FOLDER "/server.pid"
 #define CONNINFO_FILE "server_priv/db.conninfo"
@@ -38,10 +40,11 @@ struct service {
     struct db *db;
     struct accounting_file *accounting;
     row_list unwritten;
+    double commit_began;
     ev_check before_events;
     ev_prepare after_events;
     ev_periodic wake;
-    ev_timer prune, stop_deadline;
+    ev_timer prune, rotation, stop_deadline;
     ev_signal terminate, interrupt;
     bool stopping;
 };
@@ -59,9 +62,22 @@ static void log_off_loop(const char *line, size_t size)
     offload_run(log_thread, write_log_line, NULL, xmemdup(line, size));
 }
 
+static void rotate_logs(UNUSED void *task)
+{
+    log_rotate(LOG_OF_SERVER);
+    log_rotate(LOG_OF_DATABASE);
+}
+
+static void on_rotation(UNUSED struct ev_loop *loop, UNUSED ev_timer *watcher, UNUSED int events)
+{
+    offload_run(log_thread, rotate_logs, NULL, NULL);
+}
+
 static void on_committed(void *context, struct batch *batch)
 {
     struct service *service = context;
+    metrics_observe(service->daemon.server, TIMING_COMMIT,
+                    monotonic_seconds() - service->commit_began);
     accounting_file_append(service->accounting, &batch->tables[TABLE_ACCOUNTING]);
     batch_free(batch);
     server_committed(service->daemon.server);
@@ -81,8 +97,10 @@ static void before_events(UNUSED struct ev_loop *loop, ev_check *watcher, UNUSED
 static bool perform(struct service *service, struct effects *effects)
 {
     bool hung_up = false;
-    if (effects->batch)
+    if (effects->batch) {
+        service->commit_began = monotonic_seconds();
         db_commit(service->db, effects->batch);
+    }
     vec_each(delivery, &effects->deliveries) {
         hung_up = hung_up || delivery->hang_up;
         connection_deliver(delivery);
@@ -152,6 +170,7 @@ static void watch(struct service *service)
     ev_prepare_init(&service->after_events, after_events);
     ev_init(&service->wake, on_wake);
     ev_timer_init(&service->prune, on_prune, first_prune_seconds, prune_every_seconds);
+    ev_timer_init(&service->rotation, on_rotation, LOG_FIRST_CHECK_SECONDS, LOG_CHECK_SECONDS);
     ev_timer_init(&service->stop_deadline, on_stop_deadline, stop_patience_seconds, 0);
     ev_signal_init(&service->terminate, on_stop, SIGTERM);
     ev_signal_init(&service->interrupt, on_stop, SIGINT);
@@ -160,6 +179,7 @@ static void watch(struct service *service)
     ev_check_start(loop, &service->before_events);
     ev_prepare_start(loop, &service->after_events);
     ev_timer_start(loop, &service->prune);
+    ev_timer_start(loop, &service->rotation);
     ev_signal_start(loop, &service->terminate);
     ev_signal_start(loop, &service->interrupt);
 }

@@ -143,7 +143,7 @@ def test_down_leaves_jobs_running_unless_told_to_kill(anyones):
     anyones.down()
     assert not any(map(is_alive, daemons.values()))
     assert anyones.pids() == dict.fromkeys(daemons)
-    assert anyones.quiver("status").stdout.split()[1::2] == ["down"] * 4
+    assert anyones.quiver("status").stdout.split()[1:8:2] == ["down"] * 4
     assert "the cluster is stopped" in anyones.run("qstat", check=False).stderr
     assert is_alive(pid)
 

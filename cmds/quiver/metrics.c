@@ -1,0 +1,37 @@
+/* quiver metrics */
+#include "cmds/quiver/home.h"
+#include "cmds/quiver/inquiry.h"
+#include "cmds/quiver/report.h"
+#include "cmds/quiver/subcommand.h"
+
+static int metrics(int argc, char **argv)
+{
+    static const struct option options[] = {{"dir", required_argument, NULL, 'd'}, {0}};
+    const char *folder = NULL;
+    while (next_option(argc, argv, options, 0))
+        folder = optarg;
+
+    struct conf conf;
+    struct error err;
+    if (folder)
+        home_read_conf(folder, &conf);
+    else if (!conf_load(&conf, &err))
+        die("%s", err.text);
+    AUTO_MESSAGE struct message *reply = inquire(&conf, "server.metrics", &err);
+    conf_free(&conf);
+    printf("# HELP quiver_up Whether the server answers.\n# TYPE quiver_up gauge\nquiver_up %d\n",
+           reply != NULL);
+    if (!reply)
+        die("%s", err.text);
+    fputs(get_text(reply->body, "metrics"), stdout);
+    return 0;
+}
+
+const struct subcommand metrics_subcommand = {
+    .name = "metrics",
+    .arguments = "[--dir D]",
+    .summary = "Prints the cluster's metrics for Prometheus.",
+    .details =
+        "  --dir D   The cluster's folder. The default is the cluster that qstat would ask.\n",
+    .run = metrics,
+};

@@ -1,0 +1,93 @@
+#include "cmds/quiver/problems.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "cmds/quiver/daemon.h"
+#include "cmds/quiver/database.h"
+#include "cmds/quiver/inquiry.h"
+#include "common/io.h"
+
+enum {
+    TAIL_SIZE = 4096,
+    LOW_DISK_MB = 256,
+};
+
+static void add_last_line(struct buf *text, const char *path)
+{
+    AUTO_BUF struct buf tail = {0};
+    AUTO_CLOSE int log = open(path, O_RDONLY | O_CLOEXEC);
+    off_t size = lseek(log, 0, SEEK_END);
+    if (lseek(log, MAX(size - TAIL_SIZE, 0), SEEK_SET) >= 0)
+        read_to_end(log, SIZE_MAX, &tail);
+    AUTO_STRINGS strings lines = text_split(buf_text(&tail), '\n');
+    if (lines.count)
+        buf_printf(text, ", ends with: %s", lines.items[lines.count - 1]);
+}
+
+static void check_daemon(strings *problems, const struct daemon *daemon)
+{
+    struct buf text = {0};
+    if (daemon_pid(daemon))
+        return;
+    buf_printf(&text, "%s is down, and `quiver up` starts it. Its log, %s/%s", daemon->name,
+               daemon->home->path, daemon->log_file);
+    add_last_line(&text, daemon->log_file);
+    vec_push(problems, buf_take(&text));
+}
+
+static void check_daemons(strings *problems, const struct home *home, const node_specs *nodes)
+{
+    AUTO_DAEMON struct daemon database = database_daemon(home);
+    AUTO_DAEMON struct daemon server = server_daemon(home);
+    if (!home->joined && database_is_private())
+        check_daemon(problems, &database);
+    if (!home->joined)
+        check_daemon(problems, &server);
+    vec_each(node, nodes) {
+        AUTO_DAEMON struct daemon agent = agent_daemon(home, node->name);
+        check_daemon(problems, &agent);
+    }
+}
+
+static void check_disk(strings *problems, const struct home *home)
+{
+    struct statvfs disk;
+    if (statvfs(".", &disk) != 0)
+        return;
+    unsigned long free_mb = disk.f_bavail * disk.f_frsize >> 20;
+    if (free_mb < LOW_DISK_MB)
+        vec_push(problems, xasprintf("The disk of %s has only %lu MB free", home->path, free_mb));
+}
+
+static void ask_server(strings *problems, const struct home *home)
+{
+    struct error err;
+    AUTO_MESSAGE struct message *reply = inquire(&home->conf, "server.health", &err);
+    if (!reply)
+        vec_push(problems, xasprintf("Commands fail: %s", err.text));
+    wire_each(problem, get_list(reply ? reply->body : NULL, "problems"))
+        if (as_str(problem))
+            vec_push(problems, xstrdup(as_str(problem)));
+}
+
+void problems_report(const struct home *home, const node_specs *nodes)
+{
+    AUTO_STRINGS strings problems = {0};
+    if (access(CONF_STOPPED_FILE, F_OK) == 0) {
+        puts("\nThe cluster was stopped with `quiver down`. `quiver up` starts it.");
+        return;
+    }
+    check_daemons(&problems, home, nodes);
+    check_disk(&problems, home);
+    if (home->conf.home)
+        ask_server(&problems, home);
+    puts(problems.count ? "\nWhat is wrong:" : "\nNothing is wrong.");
+    vec_each(problem, &problems) {
+        AUTO_BUF struct buf line = {0};
+        text_add_printable(&line, *problem);
+        printf("- %s\n", buf_text(&line));
+    }
+}

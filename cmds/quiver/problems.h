@@ -1,0 +1,8 @@
+/* What is wrong with a cluster, in sentences, for `quiver status`. */
+#pragma once
+
+#include "cmds/quiver/home.h"
+#include "cmds/quiver/node_spec.h"
+
+/* Prints what it finds on this host, and what the server knows of. */
+void problems_report(const struct home *home, const node_specs *nodes);

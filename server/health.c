@@ -1,0 +1,76 @@
+/* What keeps the cluster from running jobs, as far as the server can see, for `quiver status`. */
+#include "server/handlers.h"
+#include "server/node.h"
+#include "server/state.h"
+
+enum {
+    NAMES_SHOWN = 5
+};
+
+static bool is_silent(UNUSED const struct server *server, const struct object *node)
+{
+    return !((const struct node *)node)->agent;
+}
+
+static bool is_resting(const struct server *server, const struct object *node)
+{
+    return ((const struct node *)node)->resting_until_ms > server->now_ms;
+}
+
+static bool is_offline(const struct server *server, const struct object *node)
+{
+    AUTO_FREE char *state = node_state(server, (const struct node *)node);
+    return strstr(state, "offline") != NULL;
+}
+
+static bool is_stalled(UNUSED const struct server *server, const struct object *queue)
+{
+    return ((const struct queue *)queue)->counts[JOB_QUEUED] > 0 &&
+           !is_true(object_value(queue, "started"));
+}
+
+static const struct complaint {
+    enum object_kind kind;
+    bool (*applies)(const struct server *server, const struct object *object);
+    const char *opening;
+} complaints[] = {
+    {KIND_NODE, is_silent, "Nodes whose agents are not connected"},
+    {KIND_NODE, is_resting, "Nodes that have just failed to start a job, as their logs say"},
+    {KIND_NODE, is_offline, "Nodes that are offline, as `pbsnodes -l` says"},
+    {KIND_QUEUE, is_stalled, "Queues that have jobs but are not started"},
+};
+
+static void put_complaint(struct writer *out, const struct server *server,
+                          const struct complaint *complaint)
+{
+    AUTO_BUF struct buf text = {0};
+    size_t count = 0;
+    buf_add_text(&text, complaint->opening);
+    each_object(object, server, complaint->kind)
+        if (complaint->applies(server, object) && ++count <= NAMES_SHOWN)
+            buf_printf(&text, "%s%s", count == 1 ? ": " : ", ", object->name);
+    if (count > NAMES_SHOWN)
+        buf_printf(&text, " and %zu more", count - NAMES_SHOWN);
+    if (count)
+        put_str(out, NULL, buf_text(&text));
+}
+
+bool handle_health(struct request *request, UNUSED struct error *err)
+{
+    const struct server *server = request->server;
+    struct writer *out = &request->reply;
+    put_list(out, "problems");
+    if (!server->mirror.scheduler || !server->mirror.scheduler->ready)
+        put_str(out, NULL,
+                "The scheduler is not running, so no job starts. The server's log says why");
+    if (!server->checker || !server->checker->ready)
+        put_str(out, NULL, "The expression checker is not running. The server's log says why");
+    if (!is_true(server_setting(server, "scheduling")))
+        put_str(out, NULL, "Scheduling is off. To resume it: qmgr -c 'set server scheduling=true'");
+    if (!server->config.objects[KIND_NODE])
+        put_str(out, NULL, "The cluster has no nodes");
+    for (size_t i = 0; i < COUNT_OF(complaints); i++)
+        put_complaint(out, server, &complaints[i]);
+    put_end(out);
+    return true;
+}

@@ -1,0 +1,24 @@
+/* What the server has timed since it started, for `quiver metrics`. */
+#pragma once
+
+#include <stdint.h>
+
+enum timing {
+    TIMING_WAIT,
+    TIMING_PASS,
+    TIMING_COMMIT,
+    TIMING_COUNT,
+};
+
+enum {
+    HISTOGRAM_BOUNDS = 10
+};
+
+struct histogram {
+    int64_t counts[HISTOGRAM_BOUNDS + 1]; /* the last is for what is above every bound */
+    double sum;
+};
+
+struct server;
+
+void metrics_observe(struct server *server, enum timing timing, double seconds);

@@ -1,0 +1,89 @@
+"""`quiver status`, `quiver metrics` and the logs."""
+
+import os
+import re
+import signal
+
+from harness import wait_until
+from job_tools import UNTIL_GO, submit_sh
+
+SAMPLE = re.compile(r'[a-z_]+(\{[a-z]+="[^"\\]*"(,[a-z]+="[^"\\]*")*\})? [0-9.]+')
+
+
+def metrics(cluster):
+    lines = cluster.run("quiver", "metrics").stdout.splitlines()
+    samples = [line for line in lines if not line.startswith(("# HELP ", "# TYPE "))]
+    assert all(map(SAMPLE.fullmatch, samples)), samples
+    return {name: float(value) for name, value in map(str.split, samples)}
+
+
+def problems(cluster):
+    return [line[2:] for line in cluster.quiver("status").stdout.splitlines() if line[:2] == "- "]
+
+
+def test_metrics_follow_jobs_and_nodes(cluster):
+    before = metrics(cluster)
+    cluster.wait_state(submit_sh(cluster, UNTIL_GO, "-l", "ncpus=8"), "R")
+    submit_sh(cluster, "true")
+    submit_sh(cluster, "true", "-h")
+    after = metrics(cluster)
+
+    assert after["quiver_up"] == 1
+    for state, count in {"running": 1, "queued": 1, "held": 1, "waiting": 0}.items():
+        assert after[f'quiver_jobs{{queue="workq",state="{state}"}}'] == count
+    assert (before['quiver_nodes{state="free"}'], after['quiver_nodes{state="free"}']) == (1, 0)
+    assert after['quiver_nodes{state="job-busy"}'] == 1
+    assert after["quiver_job_wait_seconds_count"] == before["quiver_job_wait_seconds_count"] + 1
+    for name in ["quiver_scheduler_pass_seconds", "quiver_commit_seconds"]:
+        assert after[f"{name}_sum"] > before[f"{name}_sum"]
+        buckets = [value for key, value in after.items() if key.startswith(f"{name}_bucket")]
+        assert buckets == sorted(buckets)
+        assert buckets[-1] == after[f"{name}_count"] > before[f"{name}_count"]
+
+
+def test_status_names_settings_that_keep_jobs_from_running(cluster):
+    assert cluster.quiver("status").stdout.endswith("\nNothing is wrong.\n")
+    cluster.qmgr("set server scheduling=false", "set queue workq started=false")
+    cluster.run("pbsnodes", "-o", "n1")
+    submit_sh(cluster, "true")
+    scheduling, offline, stopped = problems(cluster)
+    assert scheduling.startswith("Scheduling is off")
+    assert re.fullmatch("Nodes that are offline.*: n1", offline)
+    assert stopped == "Queues that have jobs but are not started: workq"
+
+
+def test_status_and_metrics_while_daemons_fail(make_cluster):
+    cluster = make_cluster()
+    cluster.kill("mom:n1", signal.SIGTERM)
+    wait_until(lambda: "Nodes whose agents are not connected: n1" in problems(cluster), "the news")
+    assert re.fullmatch(r"mom:n1 is down.*mom.n1.log, ends with: .*", problems(cluster)[0])
+
+    server = cluster.pid("server")
+    os.kill(server, signal.SIGSTOP)
+    try:
+        assert "the server is stuck" in problems(cluster)[-1]
+    finally:
+        cluster.kill("server")
+    assert problems(cluster)[0].startswith("server is down")
+    result = cluster.run("quiver", "metrics", check=False)
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (1, "quiver_up 0")
+
+    cluster.down()
+    assert "was stopped with `quiver down`" in cluster.quiver("status").stdout
+
+
+def test_large_logs_are_rotated(new_cluster, new_home):
+    cluster = new_cluster(new_home())
+    logs = [cluster.home / "logs" / f"{name}.log" for name in ["db", "server", "mom.n1"]]
+    logs[0].parent.mkdir()
+    for log in logs:
+        log.write_text("the oldest line\n")
+        os.truncate(log, 32 << 20)
+    cluster.up("--node=n1")
+    for log in logs:
+        wait_until(lambda log=log: log.stat().st_size < 1 << 20, f"{log.name} to be rotated")
+        with open(f"{log}.1") as older:
+            assert older.readline() == "the oldest line\n"
+    cluster.kill("mom:n1", signal.SIGTERM)
+    wait_until(lambda: "node n1 is down" in cluster.log("server"), "the log to go on")
+    assert "\0" not in cluster.log("server")
