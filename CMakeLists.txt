@@ -10,3 +10,5 @@ include(UnitTest)
 foreach(folder common db hooks server sched mom cmds tests/bench)
     add_subdirectory(${folder})
 endforeach()
+
+include(Install)

@@ -1,0 +1,41 @@
+# Completion for quiver and the q-commands.
+# shellcheck shell=bash
+
+# A command waits for a server that is restarting, which a shell's prompt must not.
+_quiver_ask() {
+    timeout 2 "$@" 2>/dev/null
+}
+
+_quiver_queues() {
+    _quiver_ask qstat -Qf | sed -n 's/^Queue: //p'
+}
+
+# _quiver_candidates COMMAND WORD PREVIOUS
+_quiver_candidates() {
+    local command=("$1")
+    [[ ${1##*/} == quiver && $COMP_CWORD -gt 1 ]] && command+=("${COMP_WORDS[1]}")
+    if [[ $2 == -* ]]; then
+        _quiver_ask "${command[@]}" --help | grep -oE '(^|[[ |])--?[A-Za-z][a-z-]*' | tr -d '[ |'
+        return
+    fi
+    case ${1##*/}:$3 in
+    quiver:*) ((COMP_CWORD == 1)) && _quiver_ask "$1" --help | sed -n 's/^  \([a-z]*\).*/\1/p' ;;
+    qsub:-q | qselect:-q | qstat:-Q | qmove:*qmove) _quiver_queues ;;
+    qsub:* | qselect:* | qalter:-[oe]) ;;
+    pbsnodes:*) _quiver_ask pbsnodes -a | grep '^[^ ]' ;;
+    *) _quiver_ask qselect -u "$USER" ;;
+    esac
+}
+
+# Not with compgen -W, which would expand the brackets of an array's id.
+_quiver() {
+    local candidate
+    COMPREPLY=()
+    while read -r candidate; do
+        [[ $candidate == "$2"* ]] && COMPREPLY+=("$candidate")
+    done < <(_quiver_candidates "$@" | sort -u)
+    return 0
+}
+
+complete -o default -F _quiver quiver pbsnodes qalter qdel qhold qmove qmsg qorder qpeek qrerun \
+    qrls qrun qselect qsig qstat qsub tracejob
