@@ -30,8 +30,8 @@ static bool is_allowed(struct mirror *mirror, const struct member *member)
 static bool shares_turn(struct mirror *mirror, const struct member *member,
                         const struct member *first)
 {
-    return member->lane && turns_are_level(&member->item.turn, &first->item.turn) &&
-           is_allowed(mirror, member);
+    return member->lane && member->item.turn.rank == first->item.turn.rank &&
+           turns_are_level(&member->item.turn, &first->item.turn) && is_allowed(mirror, member);
 }
 
 static void gather_members(struct choice *choice, struct member *first)

@@ -197,13 +197,12 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
     candidate->key = job_key_read(message);
     candidate->identity = identity_read(message);
     candidate->revision = get_int(message, "revision", 0);
-    candidate->rank = candidate->place = get_int(message, "rank", 0);
+    candidate->rank = candidate->place = candidate->standing = get_int(message, "rank", 0);
     candidate->priority = get_int(message, "priority", 0);
     candidate->count = get_int(message, "count", 1);
     candidate->pick = pick_read(get_str(message, "pick"));
     candidate->front = get_bool(message, "front");
     struct turn turn = {
-        .rank = candidate->rank,
         .job = candidate->key.job,
         /* A subjob that was requeued goes before the rest of its array. */
         .subjob = candidate->key.index < 0 ? INT32_MAX : (int32_t)candidate->key.index,
@@ -219,6 +218,7 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
             .shape = shape_hold(shape),
             .number = get_int(entry, "member", 1),
             .since = get_int(entry, "since", 0),
+            .least_rank = get_int(entry, "rank", 0),
         };
     }
     return candidate;

@@ -71,6 +71,7 @@ struct member {
     struct candidate *candidate;
     struct shape *shape;
     int64_t number, since;
+    int64_t least_rank; /* of its turn, if it or one before it was added or changed later */
 };
 
 enum pick {
@@ -83,7 +84,8 @@ struct candidate {
     struct job_key key;
     struct identity identity;
     int64_t revision, rank, priority;
-    int64_t place; /* its rank, or the later one that it took in exchange; see order.h */
+    int64_t place;    /* its rank, or the later one that it took in exchange; see order.h */
+    int64_t standing; /* that, or the earlier one that it has borrowed */
     int64_t count, proposed;
     enum pick pick;
     bool front;

@@ -81,11 +81,10 @@ static void on_candidate(struct mirror *mirror, const wire_value *message)
 {
     struct candidate *candidate = candidate_read(&mirror->catalog, message);
     struct candidate *old = mirror_candidate(mirror, candidate->key);
-    if (old && old->member_count && old->rank == candidate->rank &&
-        old->priority == candidate->priority) {
+    if (old && old->rank == candidate->rank && old->priority == candidate->priority) {
         /* Turns that were exchanged stay so. */
         candidate->place = old->place;
-        order_move(&mirror->order, candidate, old->members[0].item.turn.rank);
+        candidate->standing = old->standing;
     }
     if (old) {
         agenda_doubt(&mirror->agenda, old->key);

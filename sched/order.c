@@ -275,11 +275,13 @@ struct member *order_favourite(const struct member *member)
 
 void order_move(struct order *order, struct candidate *candidate, int64_t rank)
 {
+    candidate->standing = rank;
     member_each(member, candidate)
     {
-        if (member->item.turn.rank == rank)
+        int64_t own = rank > member->least_rank ? rank : member->least_rank;
+        if (member->item.turn.rank == own)
             continue;
-        member->item.turn.rank = rank;
+        member->item.turn.rank = own;
         if (member->lane)
             seat_member(order, member);
     }

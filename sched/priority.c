@@ -167,11 +167,25 @@ static void lower_to(struct turn *turn, const struct turn *cap)
     }
 }
 
+static void set_ranks(struct mirror *mirror, struct candidate *candidate)
+{
+    int64_t least = 0;
+    member_each(member, candidate)
+    {
+        least = member->least_rank > least ? member->least_rank : least;
+        member->least_rank = least;
+    }
+    if (candidate->by_finish)
+        member_each(member, candidate) member->least_rank = least;
+    order_move(&mirror->order, candidate, candidate->standing);
+}
+
 /* No member goes ahead of one that is written before it and could ever run. Under earliest_finish
  * they are weighed together, so none goes ahead of any. */
 void priority_set_turns(struct mirror *mirror, struct candidate *candidate)
 {
     candidate->by_finish = goes_by_finish(mirror, candidate);
+    set_ranks(mirror, candidate);
     const struct turn *cap = NULL, *highest = NULL;
     member_each(member, candidate)
     {

@@ -1,5 +1,5 @@
-/* The tier and the score of each member's turn: the operator's front, then the queue's priority,
- * then job_sort_formula. */
+/* Each member's turn: the operator's front, then the queue's priority, then job_sort_formula, then
+ * the order of submission. */
 #pragma once
 
 #include "sched/jobs.h"

@@ -252,9 +252,9 @@ bool answer_why(struct mirror *mirror, const wire_value *question, struct writer
     struct candidate *candidate = candidate_read(&mirror->catalog, question);
     const struct candidate *known = mirror_candidate(mirror, candidate->key);
     struct offer best = {0};
+    if (known)
+        candidate->standing = known->standing;
     priority_set_turns(mirror, candidate);
-    if (known && known->member_count)
-        order_move(&mirror->order, candidate, known->members[0].item.turn.rank);
     put_list(out, "members");
     member_each(member, candidate) answer_for(mirror, member, &best, out);
     put_end(out);

@@ -231,12 +231,13 @@ bool drafts_drop(struct request *request, draft_list *drafts, size_t index, cons
 struct member *draft_enrol(struct server *server, struct job *job, const struct draft *draft,
                            struct program *program)
 {
-    return job_add_member(
+    struct member *member = job_add_member(
         job, (struct member){.shape = shape_hold(draft->shape),
                              .program = program_with_variables(server, program, draft->variables),
                              .after = draft->after,
-                             .since = server_now(server),
                              .first_queue = intern(draft->first_queue)});
+    member_begin_waiting(server, job, member);
+    return member;
 }
 
 void drafts_free(struct server *server, draft_list *drafts)

@@ -313,7 +313,7 @@ static void change_members(struct server *server, struct alteration *alteration)
         if (!draft || !is_affected(alteration, member))
             continue;
         if (member->shape != draft->shape)
-            member->since = server_now(server);
+            member_begin_waiting(server, job, member);
         member->after = draft->after;
         member_take_variables(server, member, draft);
         reshape(server, &member->shape, draft++->shape);

@@ -187,6 +187,13 @@ struct member *job_add_member(struct job *job, struct member member)
     return job_member(job, member.number);
 }
 
+void member_begin_waiting(const struct server *server, const struct job *job, struct member *member)
+{
+    int64_t next = server->journal.counters.next_job;
+    member->since = server_now(server);
+    member->rank = job_is_set(job) && job->id && next > job->id + 1 ? next : 0;
+}
+
 struct run *job_run(const struct job *job, int64_t index)
 {
     struct run *run = NULL;

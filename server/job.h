@@ -73,6 +73,7 @@ struct member {
     struct program *program;
     int64_t after; /* seconds */
     int64_t since;
+    int64_t rank;            /* 0 for its job's; see member_begin_waiting */
     const char *first_queue; /* interned: the one that it was submitted to */
     const char *last_reason; /* interned: why it was passed over */
 
@@ -196,6 +197,10 @@ struct member *job_shown_member(const struct job *job, const struct run *run);
 
 /* Takes the holds on its shape and program, and numbers it. */
 struct member *job_add_member(struct job *job, struct member member);
+
+/* For a member that is new or changed. In a set it waits behind the jobs submitted so far. */
+void member_begin_waiting(const struct server *server, const struct job *job,
+                          struct member *member);
 void member_release(struct server *server, struct member *member);
 
 struct run *job_run(const struct job *job, int64_t index);

@@ -133,6 +133,8 @@ void put_candidate(struct writer *out, const struct job *job, int64_t count,
         put_int(out, "member", members[i]->number);
         put_int(out, "shape", members[i]->shape->number);
         put_int(out, "since", members[i]->since);
+        if (members[i]->rank)
+            put_int(out, "rank", members[i]->rank);
         put_end(out);
     }
     put_end(out);

@@ -44,6 +44,7 @@ static const struct field member_fields[] = {
     FIELD(member, "ran", ran),
     FIELD(member, "after", after),
     FIELD(member, "since", since),
+    FIELD(member, "rank", rank),
     FIELD(member, "first_queue", first_queue),
     FIELD(member, "last_reason", last_reason),
     {0},

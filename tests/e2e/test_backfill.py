@@ -75,3 +75,14 @@ def test_node_sort_key_chooses_among_nodes(make_cluster):
         cluster.qmgr(f"set sched node_sort_key='{key}'")
         assert cluster.wait_nodes(cluster.qsub(*SLEEP)) == [node]
     assert cluster.qmgr("set sched node_sort_key=ncpus", check=False).returncode == 166
+
+
+def test_a_member_that_joins_later_waits_behind_the_jobs_submitted_meanwhile(cluster):
+    first = start(cluster, "-l", "ncpus=8")
+    joined = cluster.qsub("-l", "ncpus=99", *SLEEP)
+    meanwhile = cluster.qsub("-l", "ncpus=8", *SLEEP)
+    cluster.qsub("-W", f"job_set={joined}", "-l", "ncpus=8", *SLEEP)
+    later = cluster.qsub("-l", "ncpus=8", *SLEEP)
+    for ending, following in [(first, meanwhile), (meanwhile, joined), (joined, later)]:
+        cluster.run("qdel", ending)
+        cluster.wait_state(following, "R")
