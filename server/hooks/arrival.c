@@ -87,6 +87,8 @@ bool arrival_revise(struct request *request, const struct arrival *arrival,
 {
     wire_list members = get_list(verdict, "members");
     draft_list revised = {0};
+    if (!get(verdict, "members"))
+        return true;
     bool valid =
         has_room(arrival, members.size, err) &&
         take_attributes(request->server, arrival->set ? &arrival->set->owner : request->user,

@@ -16,6 +16,7 @@ class Context:
     resource_names: dict[str, str] = {}  # by their lower case
     server_socket: int | None = None  # None unless the server started this worker
     trial = False  # for `quiver hook try`
+    depth = 0  # of the commands that a hook runs
     hook = ""  # the one that is running
     decided = False  # it has called accept() or reject()
 

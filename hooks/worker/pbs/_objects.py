@@ -51,12 +51,15 @@ class Object:
     _kind = ""
     _wrappers: dict[str, Callable[[Any], Any]] = {}
 
+    _name: str
+    _known: Fields | None
+    _writable: bool
+    _changes: dict[str, str]  # "" unsets
+    _groups: dict[str, Any]
+
     def __init__(self, name: str, values: Fields | None = None, writable: bool = False) -> None:
-        self._name = name
-        self._known = values
-        self._writable = writable
-        self._changes: dict[str, str] = {}  # "" unsets
-        self._groups: dict[str, Any] = {}
+        # Past __setattr__, since every submission pays for this.
+        vars(self).update(_name=name, _known=values, _writable=writable, _changes={}, _groups={})
 
     def _fetch(self) -> Fields:
         return fetch_objects(self._kind, self._name).get(self._name, {})
@@ -203,7 +206,7 @@ class _job(Object):
     def _stored(self, name: str) -> Any:
         if not self._complete and name in STORED_APART:
             apart = self._status(attributes=STORED_APART).get("attributes", {})
-            self._known, self._complete = apart | self._known, True
+            self._known, self._complete = apart | (self._known or {}), True
         return super()._stored(name)
 
     def _may_change(self, name: str) -> bool:

@@ -12,8 +12,9 @@ from pbs._values import duration, hold_types
 MAX_MEMBERS = 256
 
 # What qsub sends in OpenPBS even if the user said nothing.
-DEFAULTS = {name: rule[2] for name, rule in attributes_of("job").items() if name != "project"}
-DEFAULTS["Hold_Types"] = "n"
+DEFAULTS: Fields = {"Hold_Types": "n"} | {
+    name: rule[2] for name, rule in attributes_of("job").items() if rule[2] and name != "project"
+}
 
 
 class Submission:
@@ -43,18 +44,26 @@ class Submission:
 
 
 class NewMember(_job):
+    _submission: Submission
+    _origin: int  # among the members that the server sent
+    _filters: list[str | None]
+    _number: int
+    _generated: bool
+    _is_copy = False
+    _after: int | None = None
+
     def __init__(self, submission: Submission, origin: int) -> None:
         draft = submission.task["members"][origin]
         resources, filters = hide_filters(draft["resources"])
         own = {"queue": draft.get("queue", ""), "Resource_List": resources}
         super().__init__("", submission.attributes | own, writable=True)
-        self._submission = submission
-        self._origin = origin
-        self._filters = filters
-        self._number: int = submission.task["next_member"] + len(submission.members)
-        self._generated: bool = draft["generated"]
-        self._is_copy = False
-        self._after: int | None = None
+        vars(self).update(
+            _submission=submission,
+            _origin=origin,
+            _filters=filters,
+            _number=submission.task["next_member"] + len(submission.members),
+            _generated=draft["generated"],
+        )
 
     def _stored(self, name: str) -> Any:
         if name == "Variable_List":
@@ -100,10 +109,11 @@ class NewMember(_job):
 
     def _verdict(self) -> Fields:
         """How it differs from the member that the server sent."""
-        changes = {
-            "resources": restore_filters(self._changes_in("Resource_List"), self._filters),
-            "variables": self._changed_variables(),
-        }
+        try:
+            resources = restore_filters(self._changes_in("Resource_List"), self._filters)
+        except Refusal as refusal:
+            raise name_member(refusal, self.job_set_member) from None
+        changes = {"resources": resources, "variables": self._changed_variables()}
         verdict: Fields = {name: value for name, value in changes.items() if value}
         if "queue" in self._changes:
             name, _, server = self._changes["queue"].partition("@")
@@ -142,28 +152,31 @@ def keep_to_set(attributes: dict[str, str]) -> dict[str, str]:
 def queuejob(task: Fields) -> Fields:
     submission = Submission(task)
     several = len(submission.members) > 1
-    attributes: dict[str, str] = {}
-    verdicts: list[Fields] = []
+    accepted: list[NewMember] = []
     dropped: list[Refusal] = []
     for member in submission.members:  # which grows meanwhile
         known = len(submission.members)
         try:
             chain.run(Event("queuejob", task, job=member, dry_run=task["dry_run"]))
-            verdicts.append(member._verdict())
-            merge_attributes(attributes, member)
+            accepted.append(member)
         except Refusal as refusal:
             named = name_member(refusal, member._number if several or member._is_copy else None)
             if refusal.broken or not member._generated:
                 raise named from None
             del submission.members[known:]
             dropped.append(named)
-    if not verdicts:
+    if not accepted:
         raise dropped[0]
+    if not dropped and not any(one._changes or one._groups or one._is_copy for one in accepted):
+        return {}
+    attributes: dict[str, str] = {}
+    for member in accepted:
+        merge_attributes(attributes, member)
     if "job" in task:
         attributes = keep_to_set(attributes)
     return {
         "attributes": {name: text for name, text in attributes.items() if text},
         "unset": [name for name, text in attributes.items() if not text],
-        "members": verdicts,
+        "members": [member._verdict() for member in accepted],
         "warnings": [f"left out by a hook: {refusal.text}" for refusal in dropped],
     }

@@ -55,9 +55,9 @@ def set_up(message: Fields, socket: int) -> None:
 def perform(task: Fields) -> Fields:
     """A `text` in the answer is a rejection."""
     context.node = task.get("node", "")
-    depth = str(task.get("depth", 0) + 1)
-    if os.environ.get(DEPTH_VARIABLE) != depth:
-        os.environ[DEPTH_VARIABLE] = depth
+    if context.depth != task.get("depth", 0) + 1:
+        context.depth = task.get("depth", 0) + 1
+        os.environ[DEPTH_VARIABLE] = str(context.depth)
     try:
         answer = HANDLERS[task["event"]](task)
     except Refusal as refusal:
