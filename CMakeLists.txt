@@ -7,7 +7,7 @@ include(Dependencies)
 include(FileLiteral)
 include(UnitTest)
 
-foreach(folder common db hooks server sched mom cmds tests/bench)
+foreach(folder common db hooks server sched mom cmds tests/bench tests/fuzz)
     add_subdirectory(${folder})
 endforeach()
 

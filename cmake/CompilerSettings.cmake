@@ -1,4 +1,5 @@
 option(QUIVER_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(QUIVER_FUZZ "Instrument for libFuzzer, which needs clang" OFF)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -19,6 +20,9 @@ add_compile_options(
     -fstack-protector-strong
     "SHELL:-include common/banned.h")
 
+if(QUIVER_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link -Wno-missing-field-initializers)
+endif()
 if(QUIVER_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)

@@ -1,0 +1,128 @@
+"""Daemons are killed at random while jobs flow. `./run soak` does it ten times as long."""
+
+import os
+import random
+import signal
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+
+from harness import wait_until
+
+SCALE = int(os.environ.get("QUIVER_SOAK", "1"))
+SEED = int(os.environ.get("QUIVER_SEED", "1"))
+KILLS = 20 * SCALE
+RUNS = 200 * SCALE
+SUBJOBS = 5
+NODES = ["a:ncpus=4", "b:ncpus=4"]
+HOOK = "import pbs\npbs.event().job.Account_Name = 'hooked'\n"
+
+# A run notes that it ran, and derives its output and its exit status from its id.
+SCRIPT = (
+    'echo "$PBS_JOBID" >>ledger; sleep 0.05; echo "$PBS_JOBID"; exit $((${PBS_JOBID%%[.[]*} % 7))'
+)
+
+
+def children_of(parent, name):
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            head, _, tail = stat.read_text().rpartition(") ")
+        except OSError:
+            continue
+        if int(tail.split()[1]) == parent and name in head:
+            found.append(int(stat.parent.name))
+    return found
+
+
+def kill_something(cluster, dice):
+    victim = dice.choice(["server", "server", "sched", "mom:a", "mom:b", "db", "worker", "backend"])
+    pids = cluster.pids()
+    if victim == "worker":
+        candidates = children_of(pids["server"], "(pbs_hook")
+    elif victim == "backend":
+        candidates = children_of(pids["db"], "(postgres")
+    else:
+        candidates = [pids[victim]] if pids[victim] else []
+    if not candidates:
+        return False
+    try:
+        os.kill(dice.choice(candidates), signal.SIGKILL)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+def submit(cluster, options):
+    """Gives the id of each run that the acknowledged job owes."""
+    places = ("-d", cluster.workdir, "-j", "oe", "-o", f"{cluster.workdir}/out/")
+    command = ("qsub", *places, *options, "--", "/bin/sh", "-c", SCRIPT)
+    result = cluster.run(*command, env={"PBS_CONNECT_TIMEOUT": "120"}, timeout=150, check=False)
+    if result.returncode:
+        # Refused, for a worker that was killed under it. Nothing may then run.
+        assert "hook" in result.stderr, result.stderr
+        return []
+    job_id = result.stdout.strip()
+    if "-J" in options:
+        return [job_id.replace("[]", f"[{index}]") for index in range(1, SUBJOBS + 1)]
+    return [job_id]
+
+
+def test_every_acknowledged_job_runs_exactly_once(make_cluster):
+    cluster = make_cluster(NODES)
+    dice = random.Random(SEED)
+    (cluster.workdir / "out").mkdir()
+    (cluster.workdir / "hook.py").write_text(HOOK)
+    cluster.qmgr(
+        "create hook h event=queuejob", "import hook h application/x-python default hook.py"
+    )
+    kinds = [[], ["-l", "select=1:ncpus=9||1:ncpus=2||1"], ["-J", f"1-{SUBJOBS}"], []]
+    submissions = kinds * (RUNS // (SUBJOBS + 3))
+    share = len(submissions) // KILLS
+    futures = []
+
+    def keep_up_until(condition, what):
+        """PostgreSQL may give up seconds after a kill, so `quiver up` is run again and again."""
+        wait_until(lambda: cluster.up(check=False).returncode == 0 and condition(), what, 120)
+
+    with ThreadPoolExecutor(4) as pool:
+        for turn in range(KILLS):
+            batch = submissions[turn * share : (turn + 1) * share]
+            futures.extend(pool.submit(submit, cluster, options) for options in batch)
+            # The kill meets some of this turn's jobs on their way in, and some running.
+            wait(futures[len(futures) - share :][: dice.randrange(share)], timeout=1)
+            wait_until(lambda: kill_something(cluster, dice), "something to kill")
+            keep_up_until(lambda: all(future.done() for future in futures), "this turn's ids")
+    owed = [run for future in futures for run in future.result()]
+    assert len(owed) > RUNS // 2
+
+    def ends():
+        return [r for r in cluster.accounting() if r.type == "E" and "[]" not in r.id]
+
+    keep_up_until(lambda: cluster.run("qselect").stdout == "", "every job to end")
+    wait_until(lambda: len(ends()) >= len(owed), "the accounting file")
+    assert Counter((cluster.workdir / "ledger").read_text().split()) == Counter(owed)
+    assert Counter(record.id for record in ends()) == Counter(owed)
+    assert max(Counter(record.line for record in cluster.accounting()).values()) == 1
+    for record in ends():
+        number = int(record.id.partition(".")[0].partition("[")[0])
+        assert (record.fields["Exit_status"], record.fields["account"]) == (
+            str(number % 7),
+            '"hooked"',
+        )
+        assert (cluster.workdir / f"out/{record.id}.OU").read_text() == f"{record.id}\n"
+    for node in cluster.request("config.list", kind="node")["objects"]:
+        assert node["attributes"]["resources_assigned"]["ncpus"] == 0
+    wait_until(lambda: not shepherds_of(cluster), "every shepherd to leave")
+
+
+def shepherds_of(cluster):
+    def works_here(process):
+        try:
+            folders = [os.readlink(link) for link in [process / "cwd", *process.glob("fd/*")]]
+            is_shepherd = (process / "comm").read_text() == "pbs_shepherd\n"
+        except OSError:
+            return False
+        return is_shepherd and any(folder.startswith(f"{cluster.home}/") for folder in folders)
+
+    return [process for process in Path("/proc").glob("[0-9]*") if works_here(process)]
