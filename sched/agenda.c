@@ -188,7 +188,7 @@ void agenda_announce(struct agenda *agenda, const struct cluster *cluster, struc
     agenda->estimates = (struct writer){0};
     put_estimates(&agenda->estimates, agenda, cluster);
     const struct buf *frame = &agenda->estimates.buf;
-    if (!old.buf.data || frame->size != old.buf.size ||
-        memcmp(frame->data, old.buf.data, frame->size) != 0)
+    if (frame->size != old.buf.size ||
+        memcmp(buf_text(frame), buf_text(&old.buf), frame->size) != 0)
         buf_add(&out->buf, frame->data, frame->size);
 }
