@@ -27,7 +27,7 @@ def install_file(cluster, name, events, script, config=None, **settings):
         (cluster.workdir / "config.json").write_text(json.dumps(config))
         commands.append(f"import hook {name} application/x-config default config.json")
     commands.append(f"import hook {name} application/x-python default '{script}'")
-    cluster.run("qmgr", "-a", "-c", ";".join(commands), user=cluster.owner)
+    cluster.run("qmgr", "-a", "-c", ";".join(commands), user=cluster.owner, cwd=cluster.workdir)
 
 
 def install_example(cluster, name, events, config=None, **settings):

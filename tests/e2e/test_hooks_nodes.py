@@ -145,3 +145,20 @@ def test_startup_comes_before_jobs_and_every_node_of_a_job_has_its_hooks(make_cl
     found = cluster.wait_finished(job)
     assert (found["Exit_status"], found["run_count"]) == (0, 2)
     assert (cluster.workdir / "ran").read_text() == "\n"
+
+
+def test_hooks_reach_a_joined_host_whose_root_may_not_touch_them(site):
+    head = site.head
+    text = """
+        note([e.requestor, os.uname().nodename, os.getuid() == 0, str(pbs.server().default_queue)])
+        if e.type == pbs.EXECJOB_BEGIN: e.vnode_list["c1"].comment = "visited"
+        """
+    script = head.workdir / "far.py"
+    install(head, "far", "execjob_begin", text)
+    job = site.login.qsub("-l", "select=1:host=c1", "--", "/bin/true")
+    assert head.wait_finished(job)["Exit_status"] == 0
+    assert notes(head) == [["pbs_mom", "c1", True, "workq"]]
+    assert site.node("c1")["comment"] == "visited"
+    head.qmgr("set server managers += root@*")
+    for command in ["list hook far", f"import hook far application/x-python default {script}"]:
+        assert "is unauthorized to access hooks" in site.c1.qmgr(command, check=False).stderr
