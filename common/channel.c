@@ -19,6 +19,7 @@ struct channel {
     void *drained_context;
     size_t max_size;
     uint64_t received;
+    bool (*afford)(void *context, size_t size);
     struct buf in, out;
     size_t sent; /* of `out` */
     bool throttled, ended, dispatching, closed;
@@ -136,6 +137,8 @@ static bool dispatch(struct channel *channel, struct error *err)
         size_t size = frame_body_size(frame);
         if (size > channel->max_size)
             return fail_plain(err, E_PROTOCOL, "a message of %zu bytes is too large", size);
+        if (channel->afford && !channel->afford(channel->context, size))
+            return fail_plain(err, E_NO_RESOURCES, "its user has too much under way");
         if (channel->in.size - used - WIRE_HEADER_SIZE < size)
             break;
         struct message *message = message_decode(frame + WIRE_HEADER_SIZE, size, err);
@@ -179,6 +182,11 @@ static void on_readable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int 
     channel->dispatching = false;
     if (channel->closed)
         destroy(channel);
+}
+
+void channel_ask_first(struct channel *channel, bool (*afford)(void *context, size_t size))
+{
+    channel->afford = afford;
 }
 
 void channel_throttle(struct channel *channel, bool throttled)

@@ -54,5 +54,9 @@ void channel_when_drained(struct channel *channel, void (*drained)(void *context
  * then costs one reply's memory. */
 void channel_throttle(struct channel *channel, bool throttled);
 
+/* `afford` is asked, with the context, about the size of each message before it is gathered. If it
+ * declines, the channel ends. */
+void channel_ask_first(struct channel *channel, bool (*afford)(void *context, size_t size));
+
 /* Lowers the bound on a message that arrives. */
 void channel_limit(struct channel *channel, size_t max_size);

@@ -73,6 +73,7 @@ target_link_libraries(server_core PUBLIC rows common_tls)
 
 add_executable(pbs_server
     daemon/accounting_file.c
+    daemon/allowance.c
     daemon/children.c
     daemon/connections.c
     daemon/hook_workers.c

@@ -5,6 +5,7 @@
 #include "common/accounts.h"
 #include "common/log.h"
 #include "common/trunk.h"
+#include "server/daemon/allowance.h"
 #include "server/daemon/daemon.h"
 
 struct connection {
@@ -12,6 +13,7 @@ struct connection {
     struct channel *channel;
     struct trunk *trunk; /* an agent's */
     struct peer *peer;
+    struct claim claim;
     char *certified_host; /* NULL unless the peer has shown a certificate */
     void (*closed)(void *context);
     void *context;
@@ -22,6 +24,7 @@ struct connection {
 void connection_close(struct connection *connection)
 {
     server_disconnect(connection->daemon->server, connection->peer);
+    claim_close(&connection->daemon->allowances, &connection->claim);
     trunk_close(connection->trunk);
     channel_close(connection->channel);
     DL_DELETE(connection->daemon->connections, connection);
@@ -58,6 +61,7 @@ static void on_stream(void *context, int fd, const wire_value *header)
 static void become_agent(struct connection *connection)
 {
     static const struct trunk_handlers handlers = {on_stream, on_closed};
+    claim_close(&connection->daemon->allowances, &connection->claim);
     connection->trunk = trunk_open(connection->daemon->loop, connection->channel, TRUNK_SERVER,
                                    &handlers, connection);
     if (connection->on_probation) {
@@ -81,14 +85,55 @@ static void on_message(void *context, struct message *message)
         become_agent(connection);
 }
 
+static bool can_afford(void *context, size_t size)
+{
+    return claim_resize(&((struct connection *)context)->claim, size);
+}
+
+static void on_reply_read(void *context)
+{
+    can_afford(context, 0);
+}
+
+/* The server's own account, and root on its host, who runs agents, have no limits. */
+static bool is_limited(enum peer_kind kind, const struct identity *identity)
+{
+    return kind == PEER_CLIENT &&
+           (identity->origin == ORIGIN_RELAYED ||
+            (identity->origin == ORIGIN_LOCAL && identity->uid != 0 && identity->uid != geteuid()));
+}
+
+static void turn_away(int fd)
+{
+    AUTO_WRITER struct writer out = {0};
+    struct error err;
+    error_set(&err, E_NO_RESOURCES, error_phrase(E_NO_RESOURCES),
+              ": you have %d connections to the server already", ALLOWED_CONNECTIONS);
+    frame_begin(&out, "reply");
+    put_error(&out, &err);
+    frame_end(&out);
+    wire_send(fd, &out, &err);
+    close(fd);
+}
+
 struct connection *connection_open(struct daemon *daemon, int fd, enum peer_kind kind,
                                    const struct identity *identity, void (*closed)(void *context),
                                    void *context)
 {
     static const struct channel_handlers handlers = {on_message, on_closed};
+    struct claim claim = {0};
+    if (is_limited(kind, identity) && !claim_open(&daemon->allowances, identity, &claim)) {
+        turn_away(fd);
+        return NULL;
+    }
     struct connection *connection = NEW(struct connection);
-    *connection = (struct connection){.daemon = daemon, .closed = closed, .context = context};
+    *connection =
+        (struct connection){.daemon = daemon, .claim = claim, .closed = closed, .context = context};
     connection->channel = channel_open(daemon->loop, fd, &handlers, connection);
+    if (claim.allowance) {
+        channel_ask_first(connection->channel, can_afford);
+        channel_when_drained(connection->channel, on_reply_read, connection);
+    }
     connection->peer = server_connect(daemon->server, kind, identity, connection);
     /* Not the children: they block while they write, and so must always be read. */
     if (kind == PEER_CLIENT)
@@ -124,9 +169,10 @@ void connection_deliver(struct delivery *delivery)
     channel_send(connection->channel,
                  (struct bytes){buf_text(&delivery->frames), delivery->frames.size});
     buf_free(&delivery->frames);
+    bool affordable = can_afford(connection, channel_unsent(connection->channel));
     if (delivery->stream_link)
         become_stream(connection, delivery->stream_link, &delivery->stream_header);
-    if (delivery->hang_up)
+    if (delivery->hang_up || !affordable)
         connection_close(connection);
 }
 

@@ -13,6 +13,7 @@ struct daemon {
     const char *programs; /* their folder */
 
     struct connection *connections;
+    struct allowance *allowances;
     struct callers *callers;
     struct network *network;
     struct children *children;
@@ -21,7 +22,8 @@ struct daemon {
 
 /* connections.c */
 
-/* Takes the descriptor. `closed`, which may be NULL, is called when the connection has ended. */
+/* Takes the descriptor. `closed`, which may be NULL, is called when the connection has ended. NULL
+ * if it is a command whose user has too many. */
 struct connection *connection_open(struct daemon *daemon, int fd, enum peer_kind kind,
                                    const struct identity *identity, void (*closed)(void *context),
                                    void *context);

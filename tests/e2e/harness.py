@@ -1,5 +1,6 @@
 """Drives a real cluster the way its users do. conftest.py hands these out as fixtures."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -164,14 +165,25 @@ class Cluster:
         options = {"user": self.owner} | options
         return [self.run("qmgr", "-c", directive, **options) for directive in directives][-1]
 
-    def request(self, op, **fields):
-        """Sends a message of docs/protocol.md as the user of the tests, and gives the reply."""
+    @contextlib.contextmanager
+    def acting_as(self, user):
+        """A socket that connects meanwhile is that user's. None changes nothing."""
+        before = os.geteuid()
+        os.seteuid(pwd.getpwnam(user).pw_uid if user else before)
+        try:
+            yield
+        finally:
+            os.seteuid(before)
+
+    def request(self, op, as_user=None, **fields):
+        """Sends a message of docs/protocol.md, and gives the reply."""
         body = msgpack.packb({"op": op, "version": 1, "token": os.urandom(16), **fields})
         folder = os.open(self.home / "run", os.O_PATH)
         with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as replies:
             link.settimeout(TIMEOUT)
             try:
-                link.connect(f"/proc/self/fd/{folder}/server.sock")
+                with self.acting_as(as_user):
+                    link.connect(f"/proc/self/fd/{folder}/server.sock")
             finally:
                 os.close(folder)
             link.sendall(struct.pack(">I", len(body)) + body)

@@ -1,0 +1,23 @@
+/* What one user's connections may hold of the server at a time, so that a client which floods,
+ * stalls or never reads uses up only its own user's share. */
+#pragma once
+
+#include "server/server.h"
+
+enum {
+    ALLOWED_CONNECTIONS = 2048,
+    ALLOWED_BYTES = 128 << 20, /* of requests that are under way, and replies that are unread */
+};
+
+/* One connection's part. Zeroed is a connection without limits. */
+struct claim {
+    struct allowance *allowance;
+    size_t bytes;
+};
+
+/* False, with nothing claimed, if the user has too many connections. */
+bool claim_open(struct allowance **allowances, const struct identity *user, struct claim *claim);
+void claim_close(struct allowance **allowances, struct claim *claim);
+
+/* False, with nothing changed, if the user would hold too much. */
+bool claim_resize(struct claim *claim, size_t bytes);
