@@ -107,6 +107,15 @@ static void take_description(struct server *server, struct node *node, const wir
     props_free(&node->reported);
     node->reported = reported;
     intern_assign(&node->boot_id, get_text(hello, "boot_id"));
+    node->hello_uptime_ms = get_int(hello, "uptime_ms", 0);
+}
+
+/* A hello may be held up on a connection that its agent has since replaced. Its list lacks the runs
+ * that have started since, which would be taken for lost and started again. */
+static bool is_overtaken(const struct node *node, const wire_value *hello)
+{
+    return text_equal(get_text(hello, "boot_id"), node->boot_id) &&
+           get_int(hello, "uptime_ms", 0) < node->hello_uptime_ms;
 }
 
 static struct node *check_hello(struct server *server, const struct peer *peer,
@@ -120,6 +129,8 @@ static struct node *check_hello(struct server *server, const struct peer *peer,
     else if (!node)
         error_set(err, E_UNKNOWN_NODE, "", "the server has no node %s; create it with qmgr",
                   get_text(hello, "node"));
+    else if (is_overtaken(node, hello))
+        error_set(err, E_PROTOCOL, "", "the server has had a later hello from this node");
     return err->code ? NULL : node;
 }
 

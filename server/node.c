@@ -80,8 +80,12 @@ void node_refresh(struct server *server, struct node *node)
         props_set(&effective, AVAILABLE ".ncpus", "0");
     vec_each(prop, &node->object.attributes)
         props_set(&effective, prop->name, prop->value);
+    /* A rest that is over has no timer left, so it must not return with a clock that is set back.
+     */
+    if (node->resting_until_ms <= server->now_ms)
+        node->resting_until_ms = 0;
     bool usable = node->agent && !node_is_login(node) && !is_offline(node) &&
-                  !node->maintained_chunks && node->resting_until_ms <= server->now_ms;
+                  !node->maintained_chunks && !node->resting_until_ms;
     bool changed = usable != node->usable || !props_equal(&effective, &node->effective);
     if (usable != node->usable || !node->state_changed)
         node->state_changed = server_now(server);

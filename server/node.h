@@ -17,6 +17,7 @@ struct node {
 
     struct peer *agent;
     const char *boot_id;
+    int64_t hello_uptime_ms;  /* of the latest hello in that boot */
     int64_t resting_until_ms; /* after it failed to start a job */
     bool usable;
     int64_t state_changed, last_used;

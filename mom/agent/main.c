@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/conf.h"
+#include "common/io.h"
 #include "common/log.h"
 #include "common/log_rotation.h"
 #include "mom/agent/host_hooks.h"
@@ -121,6 +122,7 @@ static void say_hello(void *context)
     put_str(&out, "node", agent->node.name);
     put_str(&out, "host", host);
     put_str(&out, "boot_id", agent->node.boot_id);
+    put_int(&out, "uptime_ms", monotonic_ms());
     put_str(&out, "pbs_version", PBS_VERSION);
     put_int(&out, "pcpus", agent->cpus);
     put_str(&out, "containment", agent->containment);
