@@ -7,7 +7,7 @@ include(Dependencies)
 include(FileLiteral)
 include(UnitTest)
 
-foreach(folder common db hooks server sched mom cmds tests/bench tests/fuzz)
+foreach(folder common db hooks server sched mom cmds tests/bench tests/fuzz tests/simulation)
     add_subdirectory(${folder})
 endforeach()
 

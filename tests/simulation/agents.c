@@ -1,0 +1,256 @@
+#include "tests/simulation/agents.h"
+
+#include "mom/agent/ledger.h"
+#include "tests/simulation/head.h"
+#include "tests/simulation/shepherds.h"
+
+enum {
+    LONGEST_ABSENCE_MS = 15000,
+    EFFECTS_PER_CRASH = 150,
+};
+
+static struct agent {
+    struct ledger *ledger; /* NULL while it is down */
+    struct effects effects;
+    struct connection *connection;
+    int64_t away_until_ms, saved_epoch;
+    int boot;
+} agents[NODE_COUNT];
+
+#define each_shepherd_of(shepherd, node)                                                           \
+    vec_each(shepherd, &shepherds)                                                                 \
+        if ((*(shepherd))->node == (node))
+
+static void stay_away(int node)
+{
+    agents[node].away_until_ms = world.now_ms + roll(one_in(4) ? LONGEST_ABSENCE_MS : 200);
+}
+
+static void crash(int node)
+{
+    struct agent *agent = &agents[node];
+    trace("FAULT: the agent of %s crashes", node_name(node));
+    if (agent->connection)
+        connection_break(agent->connection);
+    connection_caller_leaves(&agent->connection);
+    effects_free(&agent->effects);
+    ledger_destroy(agent->ledger);
+    agent->ledger = NULL;
+    stay_away(node);
+    each_shepherd_of(shepherd, node)
+    {
+        (*shepherd)->attended = (*shepherd)->heard_outcome = false;
+        mailbox_clear(&(*shepherd)->reports);
+        mailbox_cut(&(*shepherd)->orders);
+    }
+}
+
+static void start(int node)
+{
+    struct agent *agent = &agents[node];
+    trace("%s: its agent starts", node_name(node));
+    agent->ledger = ledger_create(agent->saved_epoch, &agent->effects);
+    each_shepherd_of(shepherd, node) ledger_run_found(agent->ledger, (*shepherd)->key);
+}
+
+static void say_hello(int node)
+{
+    struct agent *agent = &agents[node];
+    AUTO_WRITER struct writer out = {0};
+    AUTO_FREE char *boot_id = xasprintf("boot%d", agent->boot);
+    AUTO_FREE char *ncpus = xasprintf("%d", NODE_CPUS);
+    agent->connection = connection_open(CALLER_AGENT, node_name(node));
+    frame_begin(&out, "agent.hello");
+    put_int(&out, "version", WIRE_VERSION);
+    put_str(&out, "node", node_name(node));
+    put_str(&out, "host", node_name(node));
+    put_str(&out, "boot_id", boot_id);
+    put_int(&out, "uptime_ms", world.step);
+    put_map(&out, "resources");
+    put_str(&out, "ncpus", ncpus);
+    put_end(&out);
+    ledger_put_runs(agent->ledger, &out, "runs");
+    frame_end(&out);
+    connection_send(agent->connection, &out);
+}
+
+static void hang_up(int node)
+{
+    connection_caller_leaves(&agents[node].connection);
+    ledger_server_left(agents[node].ledger);
+}
+
+static void attend(struct shepherd *shepherd)
+{
+    shepherd->alive = shepherd->attended = true;
+    ledger_shepherd_came(agents[shepherd->node].ledger, shepherd->key);
+}
+
+/* False if the agent dies between making the record and starting the shepherd. */
+static bool start_run(int node, struct run_key key, struct bytes order)
+{
+    struct shepherd *shepherd = shepherd_create(node, key, order);
+    if (mishap(EFFECTS_PER_CRASH))
+        return false;
+    attend(shepherd);
+    return true;
+}
+
+/* False if the agent dies of it. */
+static bool perform(int node, const struct effect *effect)
+{
+    struct shepherd *shepherd = shepherd_find(node, effect->key);
+    struct bytes data = {effect->data.data, effect->data.size};
+    switch (effect->kind) {
+    case EFFECT_SAVE_EPOCH:
+        agents[node].saved_epoch = ledger_epoch(agents[node].ledger);
+        break;
+    case EFFECT_HANG_UP:
+        hang_up(node);
+        break;
+    case EFFECT_START:
+        return shepherd || start_run(node, effect->key, data);
+    case EFFECT_ORDER:
+        if (shepherd && shepherd->attended)
+            mailbox_add(&shepherd->orders, data);
+        break;
+    case EFFECT_FORGET:
+        if (shepherd)
+            shepherd_remove(shepherd);
+        break;
+    }
+    return true;
+}
+
+static void perform_all(int node)
+{
+    struct agent *agent = &agents[node];
+    while (agent->effects.list.count || agent->effects.to_server.buf.size) {
+        struct effects batch = agent->effects;
+        bool lives = true;
+        agent->effects = (struct effects){0};
+        connection_send(agent->connection, &batch.to_server);
+        vec_each(effect, &batch.list)
+            lives = lives && !mishap(EFFECTS_PER_CRASH) && perform(node, effect);
+        effects_free(&batch);
+        if (!lives)
+            crash(node);
+    }
+}
+
+static bool hear_server(int node)
+{
+    struct agent *agent = &agents[node];
+    if (!agent->connection)
+        return false;
+    AUTO_MESSAGE struct message *message =
+        mailbox_take(&agent->connection->to_caller, "server", agent->connection->name);
+    if (message && text_equal(message->op, "welcome") && get(message->body, "epoch"))
+        truth_node_welcomed(node);
+    if (message)
+        ledger_server_said(agent->ledger, message);
+    else if (connection_is_over(agent->connection))
+        hang_up(node);
+    else
+        return false;
+    return true;
+}
+
+/* For a run without a shepherd: its record tells how it ended, or else it is salvaged. */
+static void inspect(struct shepherd *shepherd)
+{
+    mailbox_clear(&shepherd->orders);
+    if (shepherd->outcome.buf.size) {
+        mailbox_add(&shepherd->reports, writer_bytes(&shepherd->outcome));
+    } else {
+        shepherd->salvaging = true;
+        attend(shepherd);
+    }
+}
+
+static bool tend(struct shepherd *shepherd)
+{
+    struct ledger *ledger = agents[shepherd->node].ledger;
+    AUTO_MESSAGE struct message *report =
+        mailbox_take(&shepherd->reports, shepherd->name, node_name(shepherd->node));
+    if (report) {
+        shepherd->heard_outcome = shepherd->heard_outcome || is_outcome(report);
+        ledger_run_said(ledger, shepherd->key, report);
+    } else if (shepherd->alive && !shepherd->attended) {
+        attend(shepherd);
+        shepherd_repeat_reports(shepherd);
+    } else if (!shepherd->alive && shepherd->attended) {
+        shepherd->attended = false;
+        ledger_shepherd_left(ledger, shepherd->key);
+    } else if (!shepherd->alive && !shepherd->heard_outcome) {
+        inspect(shepherd);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool hear_shepherd(int node)
+{
+    size_t first = (size_t)roll((int64_t)shepherds.count);
+    for (size_t i = 0; i < shepherds.count; i++) {
+        struct shepherd *shepherd = shepherds.items[(first + i) % shepherds.count];
+        if (shepherd->node == node && tend(shepherd))
+            return true;
+    }
+    return false;
+}
+
+static bool take_event(int node)
+{
+    return (one_in(2) && hear_server(node)) || hear_shepherd(node) || hear_server(node);
+}
+
+/* One turn of its loop. */
+static bool work(int node)
+{
+    struct agent *agent = &agents[node];
+    if (world.now_ms < agent->away_until_ms)
+        return false;
+    if (!agent->ledger)
+        start(node);
+    else if (!agent->connection && head_is_up())
+        say_hello(node);
+    else if (!take_event(node))
+        return false;
+    while (one_in(2) && take_event(node))
+        continue;
+    perform_all(node);
+    return true;
+}
+
+bool agents_work(void)
+{
+    int first = (int)roll(NODE_COUNT);
+    for (int i = 0; i < NODE_COUNT; i++)
+        if (work((first + i) % NODE_COUNT))
+            return true;
+    return false;
+}
+
+bool agents_crash(void)
+{
+    int node = (int)roll(NODE_COUNT);
+    if (!agents[node].ledger)
+        return false;
+    crash(node);
+    return true;
+}
+
+bool agents_reboot(void)
+{
+    int node = (int)roll(NODE_COUNT);
+    trace("FAULT: %s reboots", node_name(node));
+    if (agents[node].ledger)
+        crash(node);
+    network_silence(node_name(node));
+    shepherds_power_cut(node);
+    truth_node_rebooted(node);
+    agents[node].boot++;
+    return true;
+}

@@ -1,0 +1,168 @@
+#include "tests/simulation/promises.h"
+
+#include <inttypes.h>
+
+struct tenant {
+    const wire_value *order;
+    int64_t cpus;
+};
+
+static VEC(struct tenant) tenants[NODE_COUNT];
+
+static unsigned nodes_of(const wire_value *record)
+{
+    unsigned nodes = 0;
+    wire_each(site, get_list(record, "sites"))
+        for (int node = 0; node < NODE_COUNT; node++)
+            nodes |= text_equal(as_str(site), node_name(node)) ? 1U << node : 0;
+    return nodes;
+}
+
+/* A start that was committed before a qdel or a qhold may still reach its node. No later one may
+ * be made. */
+static void run_stored(struct job *job, int64_t index, const wire_value *record)
+{
+    struct unit *unit = unit_of(job, index);
+    while ((int64_t)unit->runs.count < get_int(record, "number", 0)) {
+        require(!unit->deleted && !job->units[0].deleted, "job %" PRId64 " starts after its qdel",
+                job->id);
+        require(!job->held, "job %" PRId64 " starts after its qhold", job->id);
+        vec_push(&unit->runs, (struct run){.ordered_step = world.step, .nodes = nodes_of(record)});
+    }
+}
+
+static struct message *decode(struct blob record)
+{
+    struct error err;
+    struct message *message = message_decode(record.data, record.size, &err);
+    require(message, "a record is malformed: %s", err.text);
+    return message;
+}
+
+void promises_job_stored(const struct row *row)
+{
+    struct job *job = job_with_id(row->numbers[0]);
+    AUTO_MESSAGE struct message *record = decode(row->blobs[2]);
+    require(row->numbers[1] || !job->finished, "job %" PRId64 " comes back to life", job->id);
+    job->finished = row->numbers[1] != 0;
+    run_stored(job, INDEX_NONE, get(record->body, "run"));
+}
+
+void promises_subjob_stored(const struct row *row)
+{
+    AUTO_MESSAGE struct message *record = decode(row->blobs[0]);
+    run_stored(job_with_id(row->numbers[0]), row->numbers[1], record->body);
+}
+
+static struct run_key key_of(const wire_value *order)
+{
+    struct run_key key;
+    require(get_run_key(order, &key), "an order has no key");
+    return key;
+}
+
+static int64_t member_of(const wire_value *order)
+{
+    static const char prefix[] = "PBS_JOB_SET_MEMBER=";
+    int64_t member = 1;
+    wire_each(setting, get_list(order, "environment"))
+        if (text_starts_with(as_str(setting), prefix))
+            text_to_int(as_str(setting) + strlen(prefix), &member);
+    return member;
+}
+
+static void execute(const wire_value *order)
+{
+    struct run_key key = key_of(order);
+    struct run_name name = run_key_name(key);
+    struct job *job = job_with_id(key.job);
+    struct unit *unit = unit_of(job, key.index);
+    struct run *run = run_with_key(key);
+    struct bytes script = get_bytes(order, "script");
+    require(script.size == strlen(job->name) && memcmp(script.data, job->name, script.size) == 0,
+            "run %s has the wrong script", name.text);
+    require(!unit->executing, "run %s starts while another of its job runs", name.text);
+    require(!unit->member || unit->member == member_of(order) || job->finish_one,
+            "run %s starts a second member of its set", name.text);
+    vec_each(other, &unit->runs)
+        require(!other->executed || (other < run && (run_was_recalled(job, other) ||
+                                                     (run_was_harmed(other) && job->rerunnable))),
+                "run %s repeats its job for no reason", name.text);
+    unit->executing = run->executed = true;
+    unit->member = member_of(order);
+}
+
+/* qdel -W force gives away the cpus of a job whose node is silent, before it has ended there. */
+static void book(int node, const wire_value *order)
+{
+    int64_t cpus = 0, taken = 0;
+    wire_each(chunk, get_list(order, "chunks"))
+        cpus +=
+            text_equal(get_str(chunk, "node"), node_name(node)) ? get_int(chunk, "ncpus", 0) : 0;
+    vec_push(&tenants[node], (struct tenant){order, cpus});
+    vec_each(tenant, &tenants[node])
+        taken += job_with_id(key_of(tenant->order).job)->forced ? 0 : tenant->cpus;
+    require(taken <= NODE_CPUS, "node %s is overbooked: %" PRId64 " cpus are in use",
+            node_name(node), taken);
+}
+
+void promises_processes_began(int node, const wire_value *order)
+{
+    if (!get_bool(order, "sister"))
+        execute(order);
+    book(node, order);
+}
+
+void promises_processes_ended(int node, const wire_value *order)
+{
+    struct run_key key = key_of(order);
+    size_t index = 0;
+    while (tenants[node].items[index].order != order)
+        index++;
+    vec_remove(&tenants[node], index);
+    if (!get_bool(order, "sister"))
+        unit_of(job_with_id(key.job), key.index)->executing = false;
+}
+
+static bool is_doomed(const struct job *job, const struct unit *unit)
+{
+    return unit->doomed || job->units[0].doomed;
+}
+
+void promises_killed(struct run_key key)
+{
+    struct job *job = job_with_id(key.job);
+    const struct run *run = run_with_key(key);
+    require(run->completed || is_doomed(job, unit_of(job, key.index)) ||
+                run_was_recalled(job, run) || run_was_harmed(run),
+            "run %s is killed for no reason", run_key_name(key).text);
+}
+
+void promises_job_shown(struct job *job, const wire_value *item)
+{
+    const wire_value *attributes = get(item, "attributes");
+    const wire_value *priority = get(attributes, "Priority");
+    int64_t shown = as_int(priority, 0);
+    if (as_str(priority))
+        text_to_int(as_str(priority), &shown);
+    require(text_equal(get_str(attributes, "Job_Name"), job->name), "job %" PRId64 " is lost",
+            job->id);
+    require(shown == job->priority, "the qalter of job %" PRId64 " is undone", job->id);
+    require(!job->held || strchr(get_text(attributes, "Hold_Types"), 'u'),
+            "the qhold of job %" PRId64 " is undone", job->id);
+    job->seen_finished = text_equal(get_str(attributes, "job_state"), "F");
+}
+
+/* A job that may not be rerun ends with the run that it loses. */
+static bool had_its_turn(const struct job *job, const struct unit *unit)
+{
+    const struct run *last = unit->runs.count ? &unit->runs.items[unit->runs.count - 1] : NULL;
+    return last ? last->completed || (run_was_harmed(last) && !job->rerunnable) : job->dependent;
+}
+
+void promises_close(struct job *job)
+{
+    for (int64_t index = job->subjobs ? 1 : 0; index <= job->subjobs; index++)
+        require(is_doomed(job, &job->units[index]) || had_its_turn(job, &job->units[index]),
+                "job %" PRId64 " has finished without running to its end", job->id);
+}

@@ -1,0 +1,245 @@
+#include "tests/simulation/requests.h"
+
+#include <inttypes.h>
+
+#include "tests/simulation/head.h"
+#include "tests/simulation/promises.h"
+
+enum {
+    /* After so many runs, the server may put a hold of its own on a job. */
+    MANY_RUNS = 20
+};
+
+PRINTF_LIKE(3, 4) static void put_text(struct writer *out, const char *key, const char *format, ...)
+{
+    AUTO_BUF struct buf text = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    put_str(out, key, buf_text(&text));
+}
+
+static char *id_of(const struct job *job, int64_t index)
+{
+    return jobid_format(job->id, index < 0 && job->subjobs ? INDEX_ARRAY : index, "head");
+}
+
+static void put_ids(struct command *command, struct writer *out)
+{
+    AUTO_FREE char *id = id_of(command->job, command->index);
+    put_list(out, "ids");
+    put_str(out, NULL, id);
+    put_end(out);
+}
+
+static bool succeeded(const wire_value *reply)
+{
+    return !get(reply, "error") && get_list(reply, "failures").size == 0;
+}
+
+static void write_node(struct command *command, struct writer *out)
+{
+    put_str(out, "verb", "create");
+    put_str(out, "kind", "node");
+    put_str(out, "name", node_name((int)command->value));
+}
+
+static void node_replied(UNUSED struct command *command, const wire_value *reply)
+{
+    require(succeeded(reply), "qmgr fails: %s", get_text(reply, "text"));
+}
+
+/* Submitting */
+
+static void put_members(struct writer *out, int64_t count)
+{
+    static const char *const selects[] = {"1:ncpus=1", "1:ncpus=1", "1:ncpus=2", "1:ncpus=4",
+                                          "2:ncpus=1", "2:ncpus=3", "3:ncpus=2"};
+    put_list(out, "members");
+    for (int64_t i = 0; i < count; i++) {
+        put_map(out, NULL);
+        put_str(out, "after", i > 0 && one_in(4) ? "2" : NULL);
+        put_map(out, "resources");
+        put_str(out, "select", any_of(selects));
+        put_str(out, "place", one_in(3) ? "scatter" : NULL);
+        if (!one_in(4))
+            put_text(out, "walltime", "%" PRId64, 5 + roll(100));
+        put_end(out);
+        put_end(out);
+    }
+    put_end(out);
+}
+
+static void put_dependency(struct job *job, struct writer *out)
+{
+    static const char *const kinds[] = {"after", "afterok", "afternotok", "afterany"};
+    const struct job *parent = jobs.items[roll((int64_t)jobs.count)];
+    AUTO_FREE char *id = id_of(parent, INDEX_NONE);
+    job->dependent = parent->acknowledged;
+    if (job->dependent)
+        put_text(out, "depend", "%s:%s", any_of(kinds), id);
+}
+
+static void write_submit(struct command *command, struct writer *out)
+{
+    struct job *job = command->job = job_add();
+    job->members = one_in(2) ? 2 + roll(2) : 1;
+    job->subjobs = one_in(4) ? 2 + roll(MAX_SUBJOBS - 1) : 0;
+    job->rerunnable = job->subjobs || !one_in(4);
+    job->finish_one = job->members > 1 && one_in(6);
+    job->endless = one_in(6);
+    job->held = one_in(10);
+    put_bytes(out, "script", job->name, strlen(job->name));
+    put_map(out, "attributes");
+    put_str(out, "Job_Name", job->name);
+    put_str(out, "Rerunable", job->rerunnable ? NULL : "False");
+    put_str(out, "run_criteria", job->finish_one ? "finish_one" : NULL);
+    put_str(out, "Hold_Types", job->held ? "u" : NULL);
+    if (job->subjobs)
+        put_text(out, "array_indices_submitted", "1-%" PRId64, job->subjobs);
+    if (one_in(10))
+        put_text(out, "Execution_Time", "%" PRId64, head_clock_ms() / 1000 + roll(5));
+    if (one_in(4))
+        put_dependency(job, out);
+    put_end(out);
+    put_members(out, job->members);
+}
+
+static void submit_replied(struct command *command, const wire_value *reply)
+{
+    struct job *job = command->job;
+    AUTO_FREE char *id = id_of(job, INDEX_NONE);
+    job->acknowledged = succeeded(reply);
+    if (job->acknowledged)
+        require(text_equal(get_str(reply, "id"), id),
+                "qsub prints %s, which is not in the database", get_text(reply, "id"));
+    else
+        require(job->dependent && !job->id, "qsub fails: %s", get_text(reply, "text"));
+}
+
+static void write_join(struct command *command, struct writer *out)
+{
+    AUTO_FREE char *id = id_of(command->job, INDEX_NONE);
+    put_str(out, "join", id);
+    put_bytes(out, "script", command->job->name, strlen(command->job->name));
+    put_members(out, command->value = 1);
+}
+
+static void members_replied(struct command *command, const wire_value *reply)
+{
+    command->job->members += succeeded(reply) ? command->value : 0;
+}
+
+/* Changing */
+
+static void write_members(struct command *command, struct writer *out)
+{
+    put_ids(command, out);
+    put_members(out, command->value = 2);
+}
+
+static void write_alter(struct command *command, struct writer *out)
+{
+    put_ids(command, out);
+    put_map(out, "attributes");
+    put_text(out, "Priority", "%" PRId64, command->value = roll(1000));
+    put_end(out);
+}
+
+static void alter_replied(struct command *command, const wire_value *reply)
+{
+    if (!succeeded(reply))
+        return;
+    command->job->priority = command->value;
+    command->job->alterations++;
+}
+
+static void hold_replied(struct command *command, const wire_value *reply)
+{
+    command->job->held = command->job->held || succeeded(reply);
+}
+
+/* Releasing the system's hold also drops dependencies, so it is the last resort. */
+static void write_release(struct command *command, struct writer *out)
+{
+    struct job *job = command->job;
+    bool worn_out = false;
+    for (int64_t index = 0; index <= job->subjobs; index++)
+        worn_out = worn_out || job->units[index].runs.count > MANY_RUNS;
+    job->held = false;
+    put_ids(command, out);
+    put_str(out, "holds", worn_out ? "us" : "u");
+}
+
+static void write_rerun(struct command *command, struct writer *out)
+{
+    command->job->reruns_under_way++;
+    put_ids(command, out);
+    put_bool(out, "force", one_in(4));
+}
+
+static void rerun_replied(struct command *command, UNUSED const wire_value *reply)
+{
+    command->job->reruns_under_way--;
+    command->job->last_rerun_step = world.step;
+}
+
+/* Deleting */
+
+static void write_delete(struct command *command, struct writer *out)
+{
+    bool force = mishap(6);
+    unit_of(command->job, command->index)->doomed = true;
+    command->job->forced = command->job->forced || force;
+    put_ids(command, out);
+    put_bool(out, "force", force);
+}
+
+static void write_delete_subjob(struct command *command, struct writer *out)
+{
+    if (command->job->subjobs)
+        command->index = 1 + roll(command->job->subjobs);
+    write_delete(command, out);
+}
+
+static void delete_replied(struct command *command, const wire_value *reply)
+{
+    struct unit *unit = unit_of(command->job, command->index);
+    unit->deleted = unit->deleted || succeeded(reply);
+}
+
+/* It may be the last member, and take the job with it. */
+static void write_delete_member(struct command *command, struct writer *out)
+{
+    command->job->units[0].doomed = true;
+    put_ids(command, out);
+    put_int(out, "member", 1 + roll(command->job->members));
+}
+
+/* Looking */
+
+static void write_status(struct command *command, struct writer *out)
+{
+    put_ids(command, out);
+    put_bool(out, "history", true);
+}
+
+static void status_replied(struct command *command, const wire_value *reply)
+{
+    wire_list items = get_list(reply, "jobs");
+    promises_job_shown(command->job, items.size ? items.ptr : NULL);
+}
+
+const struct request qmgr = {"config.change", write_node, node_replied, false},
+                     qsub = {"job.submit", write_submit, submit_replied, false},
+                     qsub_join = {"job.submit", write_join, members_replied, false},
+                     qalter = {"job.alter", write_alter, alter_replied, true},
+                     qalter_members = {"job.alter", write_members, members_replied, false},
+                     qhold = {"job.hold", put_ids, hold_replied, true},
+                     qrls = {"job.release", write_release, NULL, true},
+                     qdel = {"job.delete", write_delete, delete_replied, false},
+                     qdel_subjob = {"job.delete", write_delete_subjob, delete_replied, false},
+                     qdel_member = {"job.delete", write_delete_member, NULL, false},
+                     qrerun = {"job.rerun", write_rerun, rerun_replied, false},
+                     qstat = {"job.status", write_status, status_replied, true};

@@ -1,0 +1,22 @@
+/* What the commands ask of the server, and what each reply lets its user rely on. */
+#pragma once
+
+#include "tests/simulation/truth.h"
+
+struct command {
+    const struct request *request; /* NULL while the user is idle */
+    struct job *job;
+    int64_t index; /* of a subjob, or INDEX_NONE */
+    int64_t value; /* the request's own */
+};
+
+struct request {
+    const char *op;
+    void (*write)(struct command *command, struct writer *out);
+    void (*replied)(struct command *command, const wire_value *reply); /* may be NULL */
+    bool exclusive;                                                    /* it makes the job busy */
+};
+
+/* For qmgr, `value` is the node to create. */
+extern const struct request qmgr, qsub, qsub_join, qalter, qalter_members, qhold, qrls, qdel,
+    qdel_subjob, qdel_member, qrerun, qstat;

@@ -1,0 +1,74 @@
+/* What users were told and what happened on the nodes, kept apart from what any daemon believes.
+ * The promises are judged by this. */
+#pragma once
+
+#include "common/jobid.h"
+#include "mom/run_key.h"
+#include "tests/simulation/world.h"
+
+enum {
+    MAX_SUBJOBS = 4
+};
+
+struct run {
+    int64_t ordered_step; /* at which its order was committed */
+    unsigned nodes;       /* a bit for each */
+    bool executed, lost_shepherd;
+    bool completed; /* it exited by itself */
+    int64_t exit_status;
+    bool accounted; /* by an E or an R record */
+};
+
+/* What has an id in the accounting log: a job, an array or a subjob. */
+struct unit {
+    VEC(struct run) runs; /* by number, from 1 */
+    int64_t member;       /* that was executed last */
+    bool executing;
+    bool doomed, deleted; /* a qdel was sent; one has succeeded */
+    char last_run_record; /* S, R or E */
+    bool has_deletion_record;
+};
+
+struct job {
+    int64_t id; /* 0 until it is committed */
+    char name[16];
+    int64_t subjobs; /* 0 unless it is an array */
+    bool endless, rerunnable, finish_one, dependent;
+    struct unit units[1 + MAX_SUBJOBS];
+
+    /* By the replies that users got. */
+    bool acknowledged, held, seen_finished;
+    int64_t members, alterations, priority;
+
+    bool busy;   /* with a command that needs to know the fields above */
+    bool forced; /* a qdel -W force was sent */
+    int reruns_under_way;
+    int64_t last_rerun_step;
+
+    /* By the database. */
+    bool finished;
+    int64_t alteration_records;
+    uint64_t members_added, members_deleted; /* a bit for each */
+};
+
+typedef VEC(struct job *) job_list;
+
+/* In the order in which users began to submit them. */
+extern job_list jobs;
+
+struct job *job_add(void);
+
+/* These fail the seed if there is none. */
+struct job *job_with_id(int64_t id);
+struct job *job_with_name(const char *name);
+struct unit *unit_of(struct job *job, int64_t index);
+struct run *run_with_key(struct run_key key);
+
+void truth_node_rebooted(int node);
+void truth_node_welcomed(int node);
+
+/* Whether it lost a node or a shepherd. */
+bool run_was_harmed(const struct run *run);
+
+/* Whether a qrerun may have met it. */
+bool run_was_recalled(const struct job *job, const struct run *run);

@@ -1,0 +1,166 @@
+#include "tests/simulation/users.h"
+
+#include "tests/simulation/head.h"
+#include "tests/simulation/network.h"
+#include "tests/simulation/requests.h"
+#include "tests/simulation/shepherds.h"
+
+enum {
+    USER_COUNT = 4,
+    MAX_LIVE_JOBS = 10,
+    MAX_MEMBERS = 30,
+};
+
+static struct user {
+    struct command command;
+    mailbox request; /* the one message */
+    int64_t token[2], attempt;
+    struct connection *connection;
+} users[USER_COUNT];
+
+static struct user *idle_user(void)
+{
+    for (struct user *user = users; user < users + USER_COUNT; user++)
+        if (!user->command.request)
+            return user;
+    return NULL;
+}
+
+bool users_are_idle(void)
+{
+    for (const struct user *user = users; user < users + USER_COUNT; user++)
+        if (user->command.request)
+            return false;
+    return true;
+}
+
+static bool begin(const struct request *request, struct job *job, int64_t value)
+{
+    static int64_t commands;
+    struct user *user = idle_user();
+    AUTO_WRITER struct writer out = {0};
+    if (!user || (request->exclusive && job->busy))
+        return false;
+    if (request->exclusive)
+        job->busy = true;
+    *user = (struct user){.command = {request, job, INDEX_NONE, value}, .token = {0, ++commands}};
+    frame_begin(&out, request->op);
+    request->write(&user->command, &out);
+    frame_end(&out);
+    mailbox_add(&user->request, writer_bytes(&out));
+    return true;
+}
+
+static void send_attempt(struct user *user)
+{
+    AUTO_WRITER struct writer out = {0};
+    const struct message *request = user->request.items[0];
+    frame_begin(&out, request->op);
+    wire_each(field, as_map(request->body))
+        if (!text_equal(wire_key(field), "op"))
+            put_value(&out, wire_key(field), &field->val);
+    put_int(&out, "version", WIRE_VERSION);
+    if (user->command.request != &qstat)
+        put_bytes(&out, "token", user->token, sizeof user->token);
+    if (user->attempt)
+        put_int(&out, "attempt", user->attempt);
+    frame_end(&out);
+    user->attempt++;
+    user->connection = connection_open(CALLER_USER, "user");
+    connection_send(user->connection, &out);
+}
+
+static void take_reply(struct user *user)
+{
+    struct command *command = &user->command;
+    AUTO_MESSAGE struct message *reply =
+        mailbox_take(&user->connection->to_caller, "server", user->connection->name);
+    if (command->request->replied)
+        command->request->replied(command, reply->body);
+    if (command->request->exclusive)
+        command->job->busy = false;
+    command->request = NULL;
+    mailbox_clear(&user->request);
+    connection_caller_leaves(&user->connection);
+}
+
+static bool attend(struct user *user)
+{
+    if (user->command.request && !user->connection && head_is_up())
+        send_attempt(user);
+    else if (user->connection && user->connection->to_caller.count)
+        take_reply(user);
+    else if (user->connection && connection_is_over(user->connection))
+        connection_caller_leaves(&user->connection);
+    else
+        return false;
+    return true;
+}
+
+bool users_wait(void)
+{
+    int64_t first = roll(USER_COUNT);
+    for (int i = 0; i < USER_COUNT; i++)
+        if (attend(&users[(first + i) % USER_COUNT]))
+            return true;
+    return false;
+}
+
+/* The worst moment is while a job is on its way to a node, or back. */
+static struct job *pick_job(void)
+{
+    struct job *job = NULL;
+    if (shepherds.count && one_in(3))
+        job = job_with_id(shepherds.items[roll((int64_t)shepherds.count)]->key.job);
+    else if (jobs.count && one_in(3))
+        job = jobs.items[jobs.count - 1];
+    for (int tries = 0; jobs.count && tries < 5 && (!job || (tries && job->finished)); tries++)
+        job = jobs.items[roll((int64_t)jobs.count)];
+    return job && job->acknowledged ? job : NULL;
+}
+
+static size_t count_live_jobs(void)
+{
+    size_t count = 0;
+    vec_each(job, &jobs)
+        count += (*job)->id && !(*job)->finished;
+    return count;
+}
+
+/* An array's subjobs may leave a member that is taken away, so only other jobs lose members. */
+static bool suits(const struct request *request, const struct job *job)
+{
+    bool adds = request == &qsub_join || request == &qalter_members;
+    bool takes = request == &qdel_member || request == &qalter_members;
+    return !(adds && job->members > MAX_MEMBERS) && !(takes && job->subjobs);
+}
+
+bool users_type(void)
+{
+    static const struct request *const habits[] = {
+        &qsub_join, &qalter,      &qalter_members, &qhold,  &qrls,   &qrls,
+        &qdel,      &qdel_subjob, &qdel_member,    &qrerun, &qrerun, &qstat};
+    static int nodes_created;
+    if (nodes_created < NODE_COUNT)
+        return idle_user() && begin(&qmgr, NULL, nodes_created++);
+    if (one_in(3) && count_live_jobs() < MAX_LIVE_JOBS)
+        return begin(&qsub, NULL, 0);
+    const struct request *request = any_of(habits);
+    struct job *job = pick_job();
+    return job && suits(request, job) && begin(request, job, 0);
+}
+
+void users_tidy_up(void)
+{
+    static size_t turn;
+    for (size_t i = 0; i < jobs.count; i++) {
+        struct job *job = jobs.items[turn++ % jobs.count];
+        if (!job->acknowledged || job->seen_finished)
+            continue;
+        begin(job->finished                            ? &qstat
+              : job->endless && !job->units[0].deleted ? &qdel
+                                                       : &qrls,
+              job, 0);
+        return;
+    }
+}
