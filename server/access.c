@@ -50,6 +50,12 @@ bool identity_owns(const struct identity *identity, const struct job *job)
             text_equal(identity->host, job->owner.host));
 }
 
+bool identity_owns_cluster(const struct server *server, const struct identity *identity)
+{
+    return identity->origin == ORIGIN_LOCAL &&
+           identity->uid == (server->personal ? server->uid : 0);
+}
+
 bool identity_in_group(const struct identity *identity, const char *group)
 {
     AUTO_STRINGS strings groups = text_split(identity->groups, ',');

@@ -13,6 +13,9 @@ char *identity_format(const struct identity *identity);
 /* ROLE_ANYONE, ROLE_OPERATOR or ROLE_MANAGER. */
 enum role role_of(const struct server *server, const struct identity *identity);
 
+/* Root on the server's host, or the user of a personal cluster. */
+bool identity_owns_cluster(const struct server *server, const struct identity *identity);
+
 /* False for a peer that has come over the network itself, and so may send no requests. */
 bool identity_is_user(const struct identity *identity);
 

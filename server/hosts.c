@@ -65,6 +65,9 @@ bool handle_invite(struct request *request, struct error *err)
     struct server *server = request->server;
     wire_list hosts = get_list(request->body, "hosts");
     int64_t lifetime = get_int(request->body, "lifetime", 0);
+    /* Not a mere manager: whoever joins a host can pose as any ordinary user there. */
+    if (!identity_owns_cluster(server, request->user))
+        return fail_with(err, E_UNAUTHORIZED, "(only root on the server's host may invite)");
     if (!server->authority)
         return fail_with(err, E_INVALID_REQUEST,
                          ": no other host can reach the server. Run `quiver up --listen "

@@ -108,7 +108,7 @@ bool hooks_authorize(const struct request *request, struct error *err)
 {
     const struct server *server = request->server;
     const struct identity *user = request->user;
-    if (user->uid == (server->personal ? server->uid : 0) && user->origin == ORIGIN_LOCAL)
+    if (identity_owns_cluster(server, user))
         return true;
     return fail_plain(err, E_HOOK,
                       "%s@%s is unauthorized to access hooks data from server %s: only root there "
