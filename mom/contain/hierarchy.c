@@ -70,7 +70,7 @@ static char *own_folder(const char *controller)
 {
     AUTO_FREE char *cgroup = own_cgroup(controller);
     char *last = cgroup ? strrchr(cgroup, '/') : NULL;
-    if (text_equal(last, DAEMONS_LEAF))
+    if (last && strcmp(last, DAEMONS_LEAF) == 0)
         last[1] = '\0';
     return folder_of(controller, cgroup);
 }
