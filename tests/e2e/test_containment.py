@@ -1,5 +1,6 @@
 """Cpus, memory, GPUs and stray processes, with either version of cgroups and with none."""
 
+import contextlib
 import os
 import signal
 import stat
@@ -213,6 +214,17 @@ def test_nothing_is_left_of_a_job(cluster_on, host, end):
     assert not any(map(Path.exists, folders))
 
 
+@contextlib.contextmanager
+def delegating(folder, name, cluster_on, host):
+    """Gives a cluster whose jobs go beneath a new cgroup, which it must leave empty."""
+    with contextlib.ExitStack() as cleanup:
+        folder.mkdir()
+        cleanup.callback(folder.rmdir)
+        cluster = cluster_on(host, "n:ncpus=4096", env={"QUIVER_CGROUP": name})
+        cleanup.callback(cluster.down, "--kill")
+        yield cluster
+
+
 def test_jobs_go_beneath_the_cgroup_that_was_delegated(cluster_on):
     mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
     roots = [fields[1] for fields in mounts if fields[2] == "cgroup2" and fields[3][:2] == "rw"]
@@ -221,16 +233,9 @@ def test_jobs_go_beneath_the_cgroup_that_was_delegated(cluster_on):
     own = Path("/proc/self/cgroup").read_text().rpartition("0::")[2].strip().rstrip("/")
     name = f"{own}/delegated-{os.getpid()}"
     delegated = Path(roots[0] + name)
-    delegated.mkdir()
-    cluster = None
-    try:
-        cluster = cluster_on("version 2 alone", "n:ncpus=1", env={"QUIVER_CGROUP": name})
+    with delegating(delegated, name, cluster_on, "version 2 alone") as cluster:
         _, top = start(cluster, "top")
         assert [folder.parent for folder in cgroups_of(top)] == [delegated]
-    finally:
-        if cluster:
-            cluster.down("--kill")
-        delegated.rmdir()
 
 
 def test_cpu_time_that_no_parent_waits_for_is_counted(cluster):
@@ -255,3 +260,22 @@ def test_tasks_on_another_node_are_held_to_its_share(make_cluster):
     job = cluster.wait_finished(submit_sh(cluster, f"{task}; {UNTIL_GO}", "-V", "-l", select))
     assert (written(cluster, "seen"), job["Exit_status"]) == ("0", -27)
     assert "exceeded resource mem" in job["comment"]
+
+
+def test_an_uncapped_job_goes_first_when_the_node_runs_out(cluster_on):
+    own = Path("/proc/self/cgroup").read_text().partition(":memory:")[2].partition("\n")[0]
+    name = f"{own.rstrip('/')}/small-{os.getpid()}"
+    small = Path(f"/sys/fs/cgroup/memory{name}")
+    if not own or not os.access(small.parent, os.W_OK):
+        pytest.skip("this host has no memory controller of version 1")
+    with delegating(small, name, cluster_on, "as it is") as cluster:
+        (small / "memory.limit_in_bytes").write_text("100M")
+        (small / "memory.swappiness").write_text("0")
+        holder = "import time; data = b'x' * (40 << 20); print(flush=True); time.sleep(600)"
+        free = submit_sh(cluster, f'exec /usr/bin/python3 -c "{holder}" >holding')
+        written(cluster, "holding")
+        capped = submit_sh(cluster, f"{HOG} count=1", "-l", "mem=1gb")
+        assert cluster.wait_finished(capped)["Exit_status"] == 0
+        victim = cluster.wait_finished(free)
+        assert victim["Exit_status"] == 256 + signal.SIGKILL
+        assert "its node ran out of memory" in victim["comment"]
