@@ -49,3 +49,11 @@ struct addrinfo *address_resolve(const char *address, struct error *err)
         error_set(err, E_BAD_HOST, "", "cannot look up %s: %s", host, gai_strerror(failure));
     return failure ? NULL : found;
 }
+
+bool host_names_match(const char *a, const char *b)
+{
+    size_t size = strcspn(a, ".");
+    if (size != strcspn(b, ".") || strncasecmp(a, b, size) != 0)
+        return false;
+    return !a[size] || !b[size] || strcasecmp(a, b) == 0;
+}

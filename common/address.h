@@ -12,3 +12,6 @@ bool address_is_wildcard(const char *address);
 
 /* May wait for a name server. NULL on failure; else pass it to freeaddrinfo. */
 struct addrinfo *address_resolve(const char *address, struct error *err);
+
+/* Ignores letter case, and the domain if only one of the two has one. */
+bool host_names_match(const char *a, const char *b);

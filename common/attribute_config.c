@@ -106,6 +106,7 @@ static const struct attribute server_attributes[] = {
     MANAGED("acl_user_enable", FLAG),
     MANAGED("acl_users", LIST),
     MANAGED("managers", LIST),
+    MANAGED("shared_folders", LIST),
     MANAGED("operators", LIST),
     OPERATED("default_queue"),
     MANAGED("mailer", .fallback = "/usr/sbin/sendmail", .check = check_mailer),

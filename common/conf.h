@@ -13,6 +13,9 @@
 /* Exists in the home while the cluster is stopped on purpose. */
 #define CONF_STOPPED_FILE "stopped"
 
+/* What it holds if the jobs are to end too, and so must not wait for the server. */
+#define CONF_STOPPED_FOR_GOOD "kill\n"
+
 struct conf {
     char *home;   /* PBS_HOME */
     char *exec;   /* PBS_EXEC: the programs are in its bin/ */

@@ -69,3 +69,13 @@ char *jobid_format(int64_t number, int64_t index, const char *server)
         return xasprintf("%" PRId64 "[%" PRId64 "].%s", number, index, server);
     return xasprintf("%" PRId64 "%s.%s", number, index == INDEX_ARRAY ? "[]" : "", server);
 }
+
+char *text_with_index(const char *text, int64_t index)
+{
+    struct buf out = {0};
+    for (const char *mark; index >= 0 && (mark = strstr(text, INDEX_MARK));
+         text = mark + strlen(INDEX_MARK))
+        buf_printf(&out, "%.*s%" PRId64, (int)(mark - text), text, index);
+    buf_add_text(&out, text);
+    return buf_take(&out);
+}

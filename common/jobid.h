@@ -34,3 +34,8 @@ bool server_name_matches(const char *written, const char *server);
 
 /* `12.head`, `12[].head` or `12[3].head`. The caller frees it. */
 char *jobid_format(int64_t number, int64_t index, const char *server);
+
+#define INDEX_MARK "^array_index^"
+
+/* With each INDEX_MARK filled in, unless `index` is negative. The caller frees it. */
+char *text_with_index(const char *text, int64_t index);

@@ -1,6 +1,6 @@
 add_library(mom STATIC
-    hook_call.c
     descriptor.c
+    hook_call.c
     record.c
     run_key.c
     agent/host_hooks.c
@@ -20,6 +20,10 @@ add_library(mom STATIC
     contain/hierarchy.c
     contain/survey.c
     contain/sweep.c
+    files/courier.c
+    files/transfer.c
+    files/tree_receive.c
+    files/tree_send.c
     shepherd/agent_link.c
     shepherd/delivery.c
     shepherd/environment.c
@@ -33,6 +37,7 @@ add_library(mom STATIC
     shepherd/mpi.c
     shepherd/owner.c
     shepherd/processes.c
+    shepherd/remote.c
     shepherd/salvage.c
     shepherd/spool.c
     shepherd/staging.c
@@ -48,12 +53,15 @@ target_link_libraries(mom_host PUBLIC common_tls)
 add_executable(pbs_mom agent/main.c agent/uplink.c)
 target_link_libraries(pbs_mom mom mom_host PkgConfig::HWLOC)
 
+add_executable(pbs_courier files/courier_main.c)
+target_link_libraries(pbs_courier mom)
+
 add_executable(pbs_join host/join_main.c)
 target_link_libraries(pbs_join mom_host)
 
 add_executable(pbs_shepherd shepherd/main.c)
 target_link_libraries(pbs_shepherd mom)
-add_dependencies(pbs_mom pbs_shepherd)
+add_dependencies(pbs_mom pbs_courier pbs_shepherd)
 
 unit_tests(mom)
 target_link_libraries(mom_test_helpers PUBLIC common_test_helpers)

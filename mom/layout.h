@@ -19,6 +19,17 @@
 /* pbs_shepherd sweep NODE */
 #define SHEPHERD_SWEEP "sweep"
 
+/* The courier's arguments. SYSTEM is "" unless the owner may be a system account. */
+#define COURIER_PROGRAM "pbs_courier"
+enum {
+    COURIER_OWNER = 1,
+    COURIER_GROUP,
+    COURIER_SYSTEM,
+    COURIER_WHAT,
+    COURIER_PATH,
+    COURIER_ARGUMENT_COUNT,
+};
+
 /* What a shepherd inherits. */
 enum {
     SHEPHERD_RECORD_FD = 3,

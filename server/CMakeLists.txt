@@ -13,6 +13,7 @@ add_library(server_core STATIC
     control.c
     depend.c
     depend_plan.c
+    files.c
     force_run.c
     forecast.c
     health.c

@@ -7,8 +7,6 @@
 #include "server/parts.h"
 #include "server/state.h"
 
-#define INDEX_MARK "^array_index^"
-
 struct job *job_create(const struct identity *owner)
 {
     struct job *job = NEW(struct job);
@@ -82,15 +80,8 @@ void job_set_attribute(struct job *job, enum job_attribute attribute, const char
 /* Takes `text`. */
 static char *with_index(char *text, int64_t index)
 {
-    if (index < 0)
-        return text;
-    struct buf out = {0};
-    const char *rest = text;
-    for (const char *mark; (mark = strstr(rest, INDEX_MARK)); rest = mark + strlen(INDEX_MARK))
-        buf_printf(&out, "%.*s%" PRId64, (int)(mark - rest), rest, index);
-    buf_add_text(&out, rest);
-    free(text);
-    return buf_take(&out);
+    AUTO_FREE char *marked = text;
+    return text_with_index(marked, index);
 }
 
 char *job_output_name(const struct job *job, enum job_attribute which, int64_t index)

@@ -1,5 +1,6 @@
 #include "server/orders.h"
 #include "common/accounts.h"
+#include "server/files.h"
 
 #include <inttypes.h>
 
@@ -184,7 +185,8 @@ static void put_role(const struct server *server, struct writer *out, const stru
 static void send_start(struct server *server, struct run *run, struct part *part,
                        const struct payload *payload)
 {
-    struct peer *agent = (part ? node_find(server, part->node) : run_node(server, run))->agent;
+    const struct node *node = part ? node_find(server, part->node) : run_node(server, run);
+    struct peer *agent = node->agent;
     bool sister = part_is_sister(run, part);
     if (!agent)
         return;
@@ -194,6 +196,7 @@ static void send_start(struct server *server, struct run *run, struct part *part
     put_str(out, "owner", run->job->owner.user);
     put_str(out, "group", run->job->owner.group);
     put_bool(out, "system", is_system_uid(run->job->owner.uid));
+    files_put_order(server, out, node);
     if (has_files(run, part) && get_bool(payload->command, "has_script"))
         put_bytes(out, "script", payload->script.data, payload->script.size);
     put_value(out, "arguments", sister ? NULL : get(payload->command, "arguments"));

@@ -1,4 +1,5 @@
 /* Every request, and the least role that may send it. Whose job it may touch is for its handler. */
+#include "server/files.h"
 #include "server/handlers.h"
 #include "server/hosts.h"
 
@@ -18,6 +19,7 @@ static const struct route routes[] = {
     {"job.peek", ROLE_ANYONE, handle_peek},
     {"job.trace", ROLE_ANYONE, handle_trace},
     {"job.terminal", ROLE_ANYONE, handle_terminal},
+    {"run.files", ROLE_ANYONE, handle_files},
     {"task.nodes", ROLE_ANYONE, handle_task_nodes},
     {"task.start", ROLE_ANYONE, handle_task},
     /* These two refuse a user job by job, as PBS does. */

@@ -73,7 +73,7 @@ static int down(int argc, char **argv)
 
     AUTO_HOME struct home home = home_open(folder);
     home_lock(&home);
-    home_write_file(CONF_STOPPED_FILE, "", 0644);
+    home_write_file(CONF_STOPPED_FILE, kill_jobs ? CONF_STOPPED_FOR_GOOD : "", 0644);
     /* First, so that no job starts in the place of one that is ended. */
     stop_server(&home);
     AUTO_NODE_SPECS node_specs nodes = nodes_remembered();

@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include "common/log.h"
+#include "mom/files/courier.h"
 
 static const struct service {
     const char *name;
     void (*serve)(struct shepherds *shepherds, int fd, const wire_value *header);
 } services[] = {
+    {"files", serve_files},
     {"task", shepherds_pass_stream},
     {"terminal", shepherds_pass_stream},
     {NULL, NULL},

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -29,6 +30,13 @@ bool is_special_file(const char *path)
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
+char *output_path(const char *destination, int64_t aside)
+{
+    if (aside < 0 || is_special_file(destination))
+        return xstrdup(destination);
+    return xasprintf("%s.run%" PRId64, destination, aside);
+}
+
 static bool write_patiently(int fd, const char *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
@@ -42,12 +50,12 @@ static bool write_patiently(int fd, const char *bytes, size_t size)
 }
 
 /* Closes `to`: a network file system may report a failure only then. */
-static bool pour(int from, int to)
+static bool pour(struct source from, int to)
 {
     AUTO_FREE char *block = xmalloc(BLOCK_SIZE);
     ssize_t count = 0;
     do
-        count = read(from, block, BLOCK_SIZE);
+        count = from.read(from.state, block, BLOCK_SIZE);
     while (count > 0 && write_patiently(to, block, (size_t)count));
     if (count == 0)
         return close(to) == 0;
@@ -65,7 +73,7 @@ static void wait_for_turn(int fd)
     }
 }
 
-static bool write_in_place(int from, const char *to, bool append)
+static bool write_in_place(struct source from, const char *to, bool append)
 {
     /* O_CREAT is for a link that leads to nothing yet. */
     int fd = open(to, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_NOCTTY, 0666);
@@ -81,7 +89,7 @@ static bool write_in_place(int from, const char *to, bool append)
     return pour(from, fd);
 }
 
-static bool write_new(int from, const char *to)
+static bool write_new(struct source from, const char *to)
 {
     AUTO_FREE char *draft =
         xasprintf("%.*s.pbs-%08x%08x", (int)(basename(to) - to), to, arc4random(), arc4random());
@@ -96,14 +104,30 @@ static bool write_new(int from, const char *to)
     return false;
 }
 
-bool deliver_file(const char *from, const char *to, bool append, struct error *err)
+bool deliver_anew(struct source source, const char *to, struct error *err)
+{
+    return write_new(source, to) || fail_errno(err, "cannot write %s", to);
+}
+
+bool deliver_from(struct source source, const char *to, bool append, struct error *err)
 {
     struct stat status;
+    if (lstat(to, &status) != 0)
+        return deliver_anew(source, to, err);
+    return write_in_place(source, to, append) || fail_errno(err, "cannot write %s", to);
+}
+
+static ssize_t read_descriptor(void *fd, char *bytes, size_t size)
+{
+    return read(*(int *)fd, bytes, size);
+}
+
+bool deliver_file(const char *from, const char *to, bool append, struct error *err)
+{
     AUTO_CLOSE int source = open(from, O_RDONLY);
     if (source < 0)
         return fail_errno(err, "cannot read %s", from);
     if (is_same_file(from, to))
         return fail_plain(err, E_SYSTEM, "cannot write %s: it is the spooled file itself", to);
-    return (lstat(to, &status) == 0 ? write_in_place(source, to, append) : write_new(source, to)) ||
-           fail_errno(err, "cannot write %s", to);
+    return deliver_from((struct source){read_descriptor, &source}, to, append, err);
 }

@@ -1,13 +1,13 @@
 #include "mom/shepherd/finish.h"
 
 #include <fts.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "mom/shepherd/delivery.h"
 #include "mom/shepherd/errand.h"
 #include "mom/shepherd/live_output.h"
+#include "mom/shepherd/remote.h"
 #include "mom/shepherd/spool.h"
 #include "mom/shepherd/staging.h"
 
@@ -71,12 +71,15 @@ static void remove_tree(char *path)
     fts_close(tree);
 }
 
+static int64_t aside_number(const struct finish *finish)
+{
+    return may_run_again(&finish->ending) ? finish->job->key.run : -1;
+}
+
 /* The caller frees it. */
 static char *final_path(const struct finish *finish, const char *destination)
 {
-    if (!may_run_again(&finish->ending) || is_special_file(destination))
-        return xstrdup(destination);
-    return xasprintf("%s.run%" PRId64, destination, finish->job->key.run);
+    return output_path(destination, aside_number(finish));
 }
 
 static void settle_direct(const struct finish *finish, enum stream_id id, struct buf *note)
@@ -95,24 +98,34 @@ static void settle_direct(const struct finish *finish, enum stream_id id, struct
 }
 
 /* `filled` is the file that the other stream went to, or NULL. Two paths may lead to one file. */
+static bool deliver_here(const struct finish *finish, enum stream_id id, char **filled,
+                         struct error *err)
+{
+    AUTO_FREE char *destination = job_destination(finish->job, id);
+    AUTO_FREE char *path = final_path(finish, destination);
+    if (!deliver_file(finish->job->streams[id].path, path, *filled && is_same_file(*filled, path),
+                      err))
+        return false;
+    free(*filled);
+    *filled = xstrdup(path);
+    return true;
+}
+
 static bool deliver_spooled(const struct finish *finish, enum stream_id id, char **filled,
                             struct buf *note)
 {
     struct error err;
-    AUTO_FREE char *destination = job_destination(finish->job, id);
-    AUTO_FREE char *path = final_path(finish, destination);
     if (is_unwanted(finish, id))
         return true;
-    if (!deliver_file(finish->job->streams[id].path, path, *filled && is_same_file(*filled, path),
-                      &err)) {
+    enum remote_outcome remote =
+        remote_deliver(finish->job, id, aside_number(finish), filled, &err);
+    bool delivered =
+        remote == REMOTE_IS_HERE ? deliver_here(finish, id, filled, &err) : remote == REMOTE_DONE;
+    if (!delivered)
         add_note(note, "%s", err.text);
-        return false;
-    }
-    if (finish->ending.lost)
-        add_note(note, "%s so far is in %s", stream_titles[id], path);
-    free(*filled);
-    *filled = xstrdup(path);
-    return true;
+    else if (finish->ending.lost)
+        add_note(note, "%s so far is in %s", stream_titles[id], *filled);
+    return delivered;
 }
 
 /* Adds to the reply whether each stream is dealt with. */
@@ -173,8 +186,10 @@ void finish_conclude(struct finish *finish, const wire_value *reply)
         if (finish->job->streams[id].route != ROUTE_SPOOLED || get_bool(reply, stream_titles[id]))
             continue;
         AUTO_FREE char *path = spool_keep(finish->job, id);
+        const char *host = get_text(finish->job->order, "hostname");
         if (path)
-            add_note(&finish->note, "%s is kept in %s", stream_titles[id], path);
+            add_note(&finish->note, "%s is kept in %s%s%s", stream_titles[id], host,
+                     *host ? ":" : "", path);
         finish->kept[id] = true;
         finish->delivered = false;
     }

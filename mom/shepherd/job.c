@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "common/address.h"
 #include "common/node_file.h"
 #include "mom/layout.h"
 
@@ -40,20 +41,50 @@ static bool keeps(const struct job *job, char letter)
     return strchr(get_text(job->order, "keep"), letter) != NULL;
 }
 
-/* Every host is taken to be this one. */
 static const char *without_host(const char *place)
 {
     const char *end = place + strcspn(place, ":/");
     return *end == ':' ? end + 1 : place;
 }
 
+static bool is_beneath(const char *path, const char *folder)
+{
+    size_t size = strlen(folder);
+    return size && text_starts_with(path, folder) &&
+           (folder[size - 1] == '/' || path[size] == '/' || !path[size]);
+}
+
+/* The order has no `hostname` while the cluster is one host. */
+bool job_place_is_here(const struct job *job, const char *place)
+{
+    const char *own = get_str(job->order, "hostname"), *path = without_host(place);
+    if (!own || path == place)
+        return true;
+    AUTO_FREE char *host = xmemdup(place, (size_t)(path - place - 1));
+    AUTO_FREE char *absolute = path_in(job->owner.home, path);
+    wire_each(folder, get_list(job->order, "shared"))
+        if (as_str(folder) && is_beneath(absolute, as_str(folder)))
+            return true;
+    return !*host || text_equal(host, "localhost") || text_equal(host, job->node) ||
+           host_names_match(host, own);
+}
+
+static const char *place_in(const struct job *job, const wire_value *orders, enum stream_id id)
+{
+    const char *field = stream_names[id].field;
+    return get_text(get_str(orders, field) ? orders : job->order, field);
+}
+
+const char *job_place(const struct job *job, enum stream_id id)
+{
+    return place_in(job, job->current, id);
+}
+
 static char *destination_in(const struct job *job, const wire_value *orders, enum stream_id id)
 {
     if (keeps(job, stream_letter(id)) && !keeps(job, 'd'))
         return path_in(job->owner.home, get_text(job->order, stream_names[id].kept_field));
-    const char *field = stream_names[id].field;
-    const char *place = get_text(get_str(orders, field) ? orders : job->order, field);
-    return path_in(job->owner.home, without_host(place));
+    return path_in(job->owner.home, without_host(place_in(job, orders, id)));
 }
 
 char *job_destination(const struct job *job, enum stream_id id)
@@ -63,7 +94,8 @@ char *job_destination(const struct job *job, enum stream_id id)
 
 static struct stream plan_stream(const struct job *job, enum stream_id id, const char *destination)
 {
-    if (keeps(job, stream_letter(id)) || text_equal(destination, "/dev/null"))
+    bool reachable = !keeps(job, 'd') || job_place_is_here(job, place_in(job, job->order, id));
+    if ((keeps(job, stream_letter(id)) && reachable) || text_equal(destination, "/dev/null"))
         return (struct stream){ROUTE_DIRECT, xstrdup(destination)};
     return (struct stream){ROUTE_SPOOLED, spool_path(job, stream_names[id].suffix)};
 }

@@ -52,7 +52,13 @@ void job_free(struct job *job);
 /* `o` or `e`, as in qsub's options. */
 char stream_letter(enum stream_id id);
 
-/* Where the stream belongs in the end, as of the latest update. The caller frees it. */
+/* HOST:PATH for the stream, as of the latest update. */
+const char *job_place(const struct job *job, enum stream_id id);
+
+/* Whether HOST:PATH is known to be on this host, or in a folder that all hosts share. */
+bool job_place_is_here(const struct job *job, const char *place);
+
+/* Where the stream belongs in the end, if its place is here. The caller frees it. */
 char *job_destination(const struct job *job, enum stream_id id);
 
 /* `path`, unless it is relative: then it is taken to be in `folder`. The caller frees it. */

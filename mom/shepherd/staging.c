@@ -2,17 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
-#include <inttypes.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/io.h"
+#include "common/jobid.h"
+#include "mom/files/tree.h"
 #include "mom/shepherd/delivery.h"
+#include "mom/shepherd/remote.h"
 
 #define COPY_PROGRAM "/bin/cp"
-#define INDEX_MARK "^array_index^"
 
 /* -1 and errno if it cannot be started. */
 static pid_t spawn_copy(const char *from, const char *to, int complaints)
@@ -51,34 +51,31 @@ static bool copy(const char *from, const char *to, struct error *err)
                       (int)strcspn(buf_text(&said), "\n"), buf_text(&said));
 }
 
-/* `pattern` may hold wildcards, and is relative to `folder`, which is taken as it is. */
 static bool copy_matches(const char *folder, const char *pattern, const char *to, struct error *err)
 {
-    glob_t matches = {0};
-    if (*pattern != '/' && chdir(folder) != 0)
-        return fail_errno(err, "cannot enter %s", folder);
-    if (access(pattern, F_OK) == 0 || glob(pattern, 0, NULL, &matches) != 0) {
-        AUTO_FREE char *from = path_in(folder, pattern);
-        return copy(from, to, err);
-    }
+    AUTO_STRINGS strings matches = {0};
+    if (!tree_matches(folder, pattern, &matches, err))
+        return false;
     /* With the slash, several files cannot overwrite each other at one name. */
-    AUTO_FREE char *target = xasprintf("%s%s", to, matches.gl_pathc > 1 ? "/" : "");
-    bool copied = true;
-    for (size_t i = 0; copied && i < matches.gl_pathc; i++) {
-        AUTO_FREE char *from = path_in(folder, matches.gl_pathv[i]);
-        copied = copy(from, target, err);
-    }
-    globfree(&matches);
-    return copied;
+    AUTO_FREE char *target = xasprintf("%s%s", to, matches.count > 1 ? "/" : "");
+    vec_each(from, &matches)
+        if (!copy(*from, target, err))
+            return false;
+    return true;
 }
 
-/* One LOCAL@HOST:REMOTE. Every host is taken to be this one. */
-static bool stage(const struct job *job, const char *entry, bool inward, struct error *err)
+/* One LOCAL@HOST:REMOTE. */
+static bool stage(const struct job *job, const strings *entries, size_t number, bool inward,
+                  struct error *err)
 {
+    const char *entry = entries->items[number];
     const char *at = strchr(entry, '@'), *colon = at ? strchr(at, ':') : NULL;
     if (!colon)
         return fail_plain(err, E_BAD_VALUE, "%s is not LOCAL@HOST:REMOTE", entry);
     AUTO_FREE char *local = xmemdup(entry, (size_t)(at - entry));
+    enum remote_outcome outcome = remote_stage(job, inward, number, local, at + 1, err);
+    if (outcome != REMOTE_IS_HERE)
+        return outcome == REMOTE_DONE;
     const char *remote = colon + 1;
     AUTO_FREE char *to = inward ? path_in(job->jobdir, local) : path_in(job->owner.home, remote);
     return inward ? copy_matches(job->owner.home, remote, to, err)
@@ -88,21 +85,15 @@ static bool stage(const struct job *job, const char *entry, bool inward, struct 
 /* The entries of one of the order's lists, with a subjob's index filled in. */
 static strings list_entries(const struct job *job, const char *field)
 {
-    AUTO_BUF struct buf list = {0};
-    const char *rest = get_text(job->order, field);
-    for (const char *mark; job->key.index >= 0 && (mark = strstr(rest, INDEX_MARK));) {
-        buf_printf(&list, "%.*s%" PRId64, (int)(mark - rest), rest, job->key.index);
-        rest = mark + strlen(INDEX_MARK);
-    }
-    buf_add_text(&list, rest);
-    return text_split(buf_text(&list), ',');
+    AUTO_FREE char *list = text_with_index(get_text(job->order, field), job->key.index);
+    return text_split(list, ',');
 }
 
 bool stage_in(const struct job *job, struct error *err)
 {
     AUTO_STRINGS strings entries = list_entries(job, "stagein");
-    vec_each(entry, &entries)
-        if (!stage(job, *entry, true, err))
+    for (size_t i = 0; i < entries.count; i++)
+        if (!stage(job, &entries, i, true, err))
             return false;
     return true;
 }
@@ -112,7 +103,7 @@ bool stage_out(const struct job *job, struct error *err)
     AUTO_STRINGS strings entries = list_entries(job, "stageout");
     struct error later;
     bool staged = true;
-    vec_each(entry, &entries)
-        staged &= stage(job, *entry, false, staged ? err : &later);
+    for (size_t i = 0; i < entries.count; i++)
+        staged &= stage(job, &entries, i, false, staged ? err : &later);
     return staged;
 }

@@ -1,0 +1,23 @@
+/* Frames and files over a stream between a run and a courier. All of it blocks, and runs as the
+ * job's owner. A stream that has broken is the error E_NO_AGENT, and is worth another try. */
+#pragma once
+
+#include "common/wire.h"
+
+/* Ends the frame that is open in `out`, and sends it. */
+bool transfer_say(int stream, struct writer *out, struct error *err);
+
+/* NULL if the stream has broken, or the other side has sent a failure. */
+struct message *transfer_hear(int stream, struct error *err);
+
+/* The contents of a file, as `data` frames and an `end`. */
+bool transfer_send(int stream, const char *path, struct error *err);
+
+enum arrival {
+    ARRIVAL_OVERWRITES, /* these two as deliver_file does */
+    ARRIVAL_APPENDS,
+    ARRIVAL_REPLACES, /* whatever has the name, and only once all has arrived */
+    ARRIVAL_IS_DROPPED,
+};
+
+bool transfer_receive(int stream, const char *path, enum arrival how, struct error *err);

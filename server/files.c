@@ -1,0 +1,114 @@
+/* The node names which of the job's paths it means, and never a path. So whoever is root there
+ * reaches no file on another host but those that the job's owner has named. */
+#include "server/files.h"
+
+#include "common/accounts.h"
+#include "common/address.h"
+#include "common/jobid.h"
+#include "server/orders.h"
+#include "server/run.h"
+#include "server/state.h"
+#include "server/stream.h"
+
+void files_put_order(const struct server *server, struct writer *out, const struct node *node)
+{
+    if (!server->authority)
+        return;
+    AUTO_STRINGS strings shared = text_split(server_setting(server, "shared_folders"), ',');
+    put_str(out, "hostname", props_get(&node->reported, "Mom"));
+    put_strings(out, "shared", &shared);
+}
+
+/* HOST:PATH, or NULL. The caller frees it. */
+static char *place_of(const struct request *request, const struct run *run)
+{
+    const char *what = get_text(request->body, "what");
+    if (text_equal(what, "output") || text_equal(what, "error"))
+        return job_output_file(request->server, run->job,
+                               *what == 'o' ? JOB_OUTPUT_PATH : JOB_ERROR_PATH, run->index);
+    if (!text_equal(what, "stagein") && !text_equal(what, "stageout"))
+        return NULL;
+    AUTO_STRINGS strings entries = text_split(
+        job_attribute(run->job, text_equal(what, "stagein") ? JOB_STAGEIN : JOB_STAGEOUT), ',');
+    size_t entry = (size_t)get_int(request->body, "entry", -1);
+    const char *at = entry < entries.count ? strchr(entries.items[entry], '@') : NULL;
+    return at ? text_with_index(at + 1, run->index) : NULL;
+}
+
+/* A command writes its host's own name into a path, which need not be the certified one. */
+static bool is_called(const struct node *node, const char *host)
+{
+    const char *own_name = props_get(&node->reported, "Mom");
+    return node_has_joined(node) && (host_names_match(host, node->object.name) ||
+                                     (own_name && host_names_match(host, own_name)));
+}
+
+/* The certified name of the host that a path calls so, or NULL if it is none of the cluster's. */
+static const char *find_host(const struct server *server, const struct job *job, const char *host)
+{
+    const struct node *origin = node_find(server, job->owner.host), *found = NULL;
+    if (host_names_match(host, job->owner.host) || (origin && is_called(origin, host)))
+        return job->owner.host;
+    if (host_names_match(host, server->host))
+        return server->host;
+    each_object(object, server, KIND_NODE)
+        if (is_called((struct node *)object, host) && (!found || !node_is_login(found)))
+            found = (struct node *)object;
+    return found ? found->object.name : NULL;
+}
+
+/* One whose agent is up, if there is one. NULL if the host has no node. */
+static const struct node *node_on(const struct server *server, const char *host)
+{
+    const struct node *found = node_find(server, host);
+    if (!text_equal(host, server->host))
+        return found && node_has_joined(found) ? found : NULL;
+    found = NULL;
+    each_object(object, server, KIND_NODE) {
+        const struct node *node = (struct node *)object;
+        if (node->agent && !node_has_joined(node))
+            return node;
+        if (node->reported.count && !node_has_joined(node))
+            found = node;
+    }
+    return found;
+}
+
+static bool connect_to_courier(struct request *request, const struct job *job, const char *host,
+                               const char *path, struct error *err)
+{
+    const struct node *node = node_on(request->server, host);
+    bool is_origin = text_equal(host, job->owner.host);
+    if (!node)
+        return fail_plain(err, E_BAD_HOST, "%s has no agent", host);
+    if (!is_origin && !node_is_login(node))
+        return fail_plain(err, E_UNAUTHORIZED,
+                          "%s is neither a login host nor where the job was submitted", host);
+    struct writer *header = stream_connect(request, node, "files", err);
+    if (!header)
+        return fail_plain(err, E_NO_AGENT, "it is down");
+    put_str(header, "group", job->owner.group);
+    put_bool(header, "system", is_origin && is_system_uid(job->owner.uid));
+    put_str(header, "what", get_text(request->body, "what"));
+    put_str(header, "path", path);
+    return true;
+}
+
+bool handle_files(struct request *request, struct error *err)
+{
+    struct server *server = request->server;
+    const struct run *run = run_find(server, as_run_key(request->body));
+    if (!run || !text_equal(request->user->user, run->job->owner.user) ||
+        !identity_is_on(server, request->user, run_node(server, run)))
+        return fail_plain(err, E_UNAUTHORIZED, "the server knows of no such run on this host");
+    AUTO_FREE char *place = place_of(request, run);
+    if (!place)
+        return fail_plain(err, E_INVALID_REQUEST, "the job names no such file");
+    size_t size = strcspn(place, ":/");
+    AUTO_FREE char *named = xmemdup(place, size);
+    const char *host = place[size] == ':' ? find_host(server, run->job, named) : NULL;
+    if (host && !text_equal(host, request->user->host))
+        return connect_to_courier(request, run->job, host, place + size + 1, err);
+    put_bool(&request->reply, "here", true);
+    return true;
+}
