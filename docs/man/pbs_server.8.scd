@@ -6,7 +6,7 @@ pbs_server - the server of a Quiver cluster
 
 # SYNOPSIS
 
-*pbs_server* *--name* _NAME_ [*--personal*] [*--programs* _FOLDER_]
+*pbs_server* *--name* _NAME_ [*--personal*] [*--programs* _FOLDER_] [*--listen* _ADDRESS_:_PORT_]
 
 # DESCRIPTION
 
@@ -29,6 +29,9 @@ site's hooks, and replaces any of them that ends. *qmgr* changes its settings.
 
 *--programs* _FOLDER_
 	Where the programs that it starts are. The default is its own folder.
+
+*--listen* _ADDRESS_:_PORT_
+	Accepts other hosts there, over TLS.
 
 # SIGNALS
 

@@ -13,6 +13,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from harness import IS_ROOT, Cluster, account, wait_until
 
 PORT = 15001

@@ -6,6 +6,7 @@ import pwd
 import shutil
 
 import pytest
+
 from harness import wait_until
 
 ON_C1 = ("-l", "select=1:host=c1")
