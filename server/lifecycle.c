@@ -98,6 +98,13 @@ static void set_timer(struct server *server, struct job *job)
     job->wake_ms = next_ms;
 }
 
+void jobs_renew_timers(struct server *server)
+{
+    each_job(job, server)
+        if (!job->finished)
+            set_timer(server, job);
+}
+
 static void enter_state(struct server *server, struct job *job, enum job_state state)
 {
     if (job->counted_in)

@@ -17,6 +17,9 @@ void job_revise(struct server *server, struct job *job);
 /* Takes up a job that was just loaded, without storing it again. */
 void job_resume(struct server *server, struct job *job);
 
+/* The clock was set back, so a member whose time had come may have to wait for it again. */
+void jobs_renew_timers(struct server *server);
+
 /* The holds that were set, and the one that stands for unmet dependencies. */
 unsigned job_holds(const struct job *job);
 

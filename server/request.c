@@ -8,6 +8,8 @@
 enum {
     TOKEN_SIZE = 16,
     RETRY_MEMORY_SECONDS = 60 * 60,
+    /* Kept whatever their age, which a jump of the clock can make up. */
+    MIN_RETRIES_KEPT = 10000,
 };
 
 /* The latest attempt under a token. An earlier one may still be parked, or unread on its dead
@@ -29,7 +31,8 @@ static bool is_superseded(struct server *server, const char *token, int64_t atte
 {
     struct requests *requests = &server->requests;
     struct retry *retry = NULL;
-    while (requests->retries && requests->retries->seen < server_now(server) - RETRY_MEMORY_SECONDS)
+    while (HASH_COUNT(requests->retries) > MIN_RETRIES_KEPT &&
+           requests->retries->seen < server_now(server) - RETRY_MEMORY_SECONDS)
         forget_oldest_retry(requests);
     HASH_FIND(hh, requests->retries, token, TOKEN_SIZE, retry);
     if (!retry && attempt > 0) {

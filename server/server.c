@@ -105,7 +105,10 @@ void server_destroy(struct server *server)
 
 void server_set_time(struct server *server, int64_t now_ms)
 {
+    bool set_back = now_ms < server->now_ms;
     server->now_ms = now_ms;
+    if (set_back)
+        jobs_renew_timers(server);
     while (server->timers.heap.count && timers_next_ms(&server->timers) <= now_ms) {
         struct timer timer = timers_pop(&server->timers);
         struct job *job = job_find(server, timer.job);

@@ -49,11 +49,62 @@ RIG_TEST(a_clock_that_is_set_back_does_not_renew_the_rest_of_a_node)
     assert_true(node->usable);
 }
 
+RIG_TEST(a_member_that_a_clock_sets_back_gets_its_turn_again)
+{
+    struct job *job = rig_submit(rig, "1|1", NULL);
+    int64_t now_ms = rig->server->now_ms;
+    vec_each(member, &job->members)
+        member->after = 60;
+    server_set_time(rig->server, now_ms + HOUR_MS);
+    server_set_time(rig->server, now_ms);
+    rig_propose(rig, job->id, job->revision, 1);
+    assert_non_null(rig_heard(&rig->scheduler, "candidate.gone"));
+    rig_clear(&rig->scheduler);
+    server_set_time(rig->server, now_ms + HOUR_MS);
+    rig_settle(rig);
+    assert_non_null(rig_heard(&rig->scheduler, "candidate"));
+}
+
+static void submit_attempt(struct rig *rig, int64_t attempt)
+{
+    static const char token[16] = "the same token";
+    rig_begin_submit(rig, "1", NULL);
+    put_bytes(&rig->user.out, "token", token, sizeof token);
+    put_int(&rig->user.out, "attempt", attempt);
+    frame_end(&rig->user.out);
+    struct error err;
+    struct bytes frame = writer_bytes(&rig->user.out);
+    server_receive(
+        rig->server, rig->user.peer,
+        message_decode(frame.data + WIRE_HEADER_SIZE, frame.size - WIRE_HEADER_SIZE, &err));
+
+    /* The database has no reply under that token yet. */
+    struct effects effects = server_collect(rig->server);
+    vec_each(query, &effects.queries)
+        server_answered(rig->server, *query);
+    vec_each(delivery, &effects.deliveries)
+        buf_free(&delivery->frames);
+    vec_free(&effects.queries);
+    vec_free(&effects.deliveries);
+    rig->in_flight = effects.batch;
+    rig_settle(rig);
+}
+
+RIG_TEST(a_late_first_attempt_does_not_act_after_the_clock_has_jumped)
+{
+    submit_attempt(rig, 1);
+    server_set_time(rig->server, rig->server->now_ms + 2 * HOUR_MS);
+    submit_attempt(rig, 0);
+    assert_string_equal(buf_text(&rig->accounting), "Q");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hello_that_was_overtaken_loses_no_run),
         cmocka_unit_test(a_clock_that_is_set_back_does_not_renew_the_rest_of_a_node),
+        cmocka_unit_test(a_member_that_a_clock_sets_back_gets_its_turn_again),
+        cmocka_unit_test(a_late_first_attempt_does_not_act_after_the_clock_has_jumped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
