@@ -126,6 +126,10 @@ void promises_processes_ended(int node, const wire_value *order)
 
 static bool is_doomed(const struct job *job, const struct unit *unit)
 {
+    for (int64_t index = 1; job->first_success && index <= job->subjobs; index++)
+        vec_each(run, &job->units[index].runs)
+            if (run->completed && run->exit_status == 0)
+                return true;
     return unit->doomed || job->units[0].doomed;
 }
 

@@ -56,13 +56,14 @@ static void put_members(struct writer *out, int64_t count)
 {
     static const char *const selects[] = {"1:ncpus=1", "1:ncpus=1", "1:ncpus=2", "1:ncpus=4",
                                           "2:ncpus=1", "2:ncpus=3", "3:ncpus=2"};
+    static const char *const places[] = {"free", "free", "free", "scatter", "scatter", "excl"};
     put_list(out, "members");
     for (int64_t i = 0; i < count; i++) {
         put_map(out, NULL);
-        put_str(out, "after", i > 0 && one_in(4) ? "2" : NULL);
+        put_str(out, "after", count > 1 && one_in(3) ? "2" : NULL);
         put_map(out, "resources");
         put_str(out, "select", any_of(selects));
-        put_str(out, "place", one_in(3) ? "scatter" : NULL);
+        put_str(out, "place", any_of(places));
         if (!one_in(4))
             put_text(out, "walltime", "%" PRId64, 5 + roll(100));
         put_end(out);
@@ -88,13 +89,18 @@ static void write_submit(struct command *command, struct writer *out)
     job->subjobs = one_in(4) ? 2 + roll(MAX_SUBJOBS - 1) : 0;
     job->rerunnable = job->subjobs || !one_in(4);
     job->finish_one = job->members > 1 && one_in(6);
+    job->first_success = job->subjobs && !job->finish_one && one_in(4);
     job->endless = one_in(6);
     job->held = one_in(10);
     put_bytes(out, "script", job->name, strlen(job->name));
     put_map(out, "attributes");
     put_str(out, "Job_Name", job->name);
     put_str(out, "Rerunable", job->rerunnable ? NULL : "False");
-    put_str(out, "run_criteria", job->finish_one ? "finish_one" : NULL);
+    put_str(out, "run_criteria",
+            job->finish_one      ? "finish_one"
+            : job->first_success ? "first_success"
+                                 : NULL);
+    put_str(out, "max_run_subjobs", job->subjobs && one_in(3) ? "2" : NULL);
     put_str(out, "Hold_Types", job->held ? "u" : NULL);
     if (job->subjobs)
         put_text(out, "array_indices_submitted", "1-%" PRId64, job->subjobs);
@@ -144,6 +150,9 @@ static void write_alter(struct command *command, struct writer *out)
     put_ids(command, out);
     put_map(out, "attributes");
     put_text(out, "Priority", "%" PRId64, command->value = roll(1000));
+    put_end(out);
+    put_map(out, "resources");
+    put_str(out, "walltime", one_in(2) ? "60" : NULL);
     put_end(out);
 }
 

@@ -7,6 +7,15 @@
 static struct sched *sched;
 static struct connection *connection;
 
+/* The server starts another only once it has seen the last one go. */
+static bool is_wanted(void)
+{
+    vec_each(other, &connections)
+        if ((*other)->caller == CALLER_SCHEDULER)
+            return false;
+    return head_is_up();
+}
+
 static void start(struct writer *out)
 {
     sched = sched_create();
@@ -33,7 +42,7 @@ static void read_some(struct writer *out)
 bool scheduler_work(void)
 {
     AUTO_WRITER struct writer out = {0};
-    if (!sched && head_is_up())
+    if (is_wanted())
         start(&out);
     else if (sched && connection_is_over(connection))
         stop();

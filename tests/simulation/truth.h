@@ -33,7 +33,7 @@ struct job {
     int64_t id; /* 0 until it is committed */
     char name[16];
     int64_t subjobs; /* 0 unless it is an array */
-    bool endless, rerunnable, finish_one, dependent;
+    bool endless, rerunnable, finish_one, first_success, dependent;
     struct unit units[1 + MAX_SUBJOBS];
 
     /* By the replies that users got. */
