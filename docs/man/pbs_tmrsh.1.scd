@@ -1,0 +1,34 @@
+pbs_tmrsh(1) "Quiver"
+
+# NAME
+
+pbs_tmrsh - run a shell command on one of a job's hosts
+
+# SYNOPSIS
+
+*pbs_tmrsh* [*-n*] [*-l* _user_] _host_ _command_...
+
+# DESCRIPTION
+
+From inside a job, has the owner's shell run the command on a host from the
+job's node file, as rsh would, and carries its input, output and error. The
+command counts towards the job's use and limits, and ends with the job.
+
+A job that asks for *mpiprocs*, or for several chunks, has variables that make
+MPICH and Open MPI use this program in place of ssh.
+
+# OPTIONS
+
+*-n*
+	Give the command no input.
+
+*-l* _user_
+	Must be the job's owner.
+
+# EXIT STATUS
+
+The command's; 128 + _N_ after signal _N_; 255 if it could not start.
+
+# SEE ALSO
+
+*pbsdsh*(1), *qsub*(1)
