@@ -187,3 +187,11 @@ def test_a_cut_link_is_noticed_and_kills_no_job(site):
     site.heal(site.c1)
     assert site.login.wait_finished(job_id)["run_count"] == 1
     assert (site.login.home_of() / "out").read_text() == "survived\n"
+
+
+def test_idle_handshakes_from_one_address_shut_out_no_other(site):
+    crowd = site.add("crowd")
+    script = f"for i in $(seq 33); do exec {{fd}}<>/dev/tcp/{site.head.address}/{PORT}; done; cat"
+    with crowd.spawn("bash", "-c", script):
+        wait_logged(site.head, "server", f"refused {crowd.address}: too many handshakes")
+        site.join("c3").run("qstat")
