@@ -41,9 +41,16 @@ static const char *check_sort_keys(const char *text)
     return NULL;
 }
 
-static const char *check_mailer(const char *text)
+static const char *check_program(const char *text)
 {
     return *text == '/' ? NULL : "an absolute path";
+}
+
+static const char *check_patience(const char *text)
+{
+    int64_t seconds = value_amount(TYPE_DURATION, text);
+    return seconds >= 2 && seconds <= (int64_t)30 * 24 * 60 * 60 ? NULL
+                                                                 : "from 2 seconds to 30 days";
 }
 
 static const char *check_sender(const char *text)
@@ -109,7 +116,7 @@ static const struct attribute server_attributes[] = {
     MANAGED("shared_folders", LIST),
     MANAGED("operators", LIST),
     OPERATED("default_queue"),
-    MANAGED("mailer", .fallback = "/usr/sbin/sendmail", .check = check_mailer),
+    MANAGED("mailer", .fallback = "/usr/sbin/sendmail", .check = check_program),
     MANAGED("mail_from", .fallback = "adm", .check = check_sender),
     MANAGED("query_other_jobs", FLAG, .fallback = "True"),
     OPERATED("resources_default", PER_RESOURCE),
@@ -122,6 +129,9 @@ static const struct attribute server_attributes[] = {
     MANAGED("flatuid", FLAG),
     MANAGED("max_array_size", NUMBER, .fallback = "1000000", .check = check_positive),
     SHOWN("pbs_version"),
+    MANAGED("node_lease", .type = TYPE_DURATION, .check = check_patience),
+    MANAGED("fence_command", .check = check_program),
+    MANAGED("fence_delay", .type = TYPE_DURATION, .check = check_patience),
     MANAGED("job_history_enable", FLAG, .fallback = "True"),
     MANAGED("job_history_duration", .type = TYPE_DURATION, .fallback = "2160:00:00"),
     MANAGED("resv_enable", FLAG, .fallback = "True"),

@@ -101,3 +101,8 @@ double monotonic_seconds(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
+
+int64_t since_boot_ms(void)
+{
+    return read_clock_ms(CLOCK_BOOTTIME);
+}

@@ -27,4 +27,7 @@ bool replace_file_at(int folder, const char *path, const void *bytes, size_t siz
 
 int64_t wall_clock_ms(void);
 int64_t monotonic_ms(void);
+
+/* Like the last, but it goes on while the host sleeps. */
+int64_t since_boot_ms(void);
 double monotonic_seconds(void);

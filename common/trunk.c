@@ -8,6 +8,8 @@
 #include <uthash.h>
 #include <utlist.h>
 
+#include "common/io.h"
+
 enum {
     WINDOW = 256 << 10,
     PIECE_SIZE = 32 << 10,
@@ -42,6 +44,7 @@ struct trunk {
     struct writer out;
     ev_timer beat;
     uint64_t heard;
+    int64_t beaten_ms;
     int silent_beats;
 };
 
@@ -270,6 +273,16 @@ static void on_beat(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int eve
     uint64_t heard = channel_received(trunk->channel);
     trunk->silent_beats = heard == trunk->heard ? trunk->silent_beats + 1 : 0;
     trunk->heard = heard;
+    int64_t now_ms = since_boot_ms(), pause_ms = now_ms - trunk->beaten_ms;
+    trunk->beaten_ms = now_ms;
+    /* The server has given up on an agent that was frozen, so orders that wait are out of date. */
+    if (trunk->next_id % 2 == TRUNK_AGENT &&
+        pause_ms >= (int64_t)SILENT_BEATS * BEAT_SECONDS * 1000) {
+        struct error err;
+        error_set(&err, E_NO_AGENT, "", "this process stood still for too long");
+        trunk->handlers->silent(trunk->context, &err);
+        return;
+    }
     if (trunk->silent_beats >= SILENT_BEATS) {
         struct error err;
         error_set(&err, E_NO_AGENT, "", "the other side has been silent for %d seconds",
@@ -295,6 +308,8 @@ struct trunk *trunk_open(struct ev_loop *loop, struct channel *channel, enum tru
     channel_when_drained(channel, on_drained, trunk);
     ev_timer_init(&trunk->beat, on_beat, BEAT_SECONDS, BEAT_SECONDS);
     trunk->beat.data = trunk;
+    trunk->beaten_ms = since_boot_ms();
+    ev_set_priority(&trunk->beat, 1);
     ev_timer_start(loop, &trunk->beat);
     return trunk;
 }

@@ -1,6 +1,7 @@
 add_library(mom STATIC
     descriptor.c
     hook_call.c
+    lease.c
     record.c
     run_key.c
     agent/host_hooks.c
@@ -50,7 +51,7 @@ target_link_libraries(mom PUBLIC common_loop)
 add_library(mom_host STATIC host/dialer.c host/membership.c host/relay.c)
 target_link_libraries(mom_host PUBLIC common_tls)
 
-add_executable(pbs_mom agent/main.c agent/uplink.c)
+add_executable(pbs_mom agent/main.c agent/renewer.c agent/uplink.c)
 target_link_libraries(pbs_mom mom mom_host PkgConfig::HWLOC)
 
 add_executable(pbs_courier files/courier_main.c)

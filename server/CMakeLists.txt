@@ -59,6 +59,7 @@ add_library(server_core STATIC
     server.c
     shape.c
     shares.c
+    silence.c
     status.c
     stream.c
     submit.c
@@ -77,6 +78,7 @@ add_executable(pbs_server
     daemon/allowance.c
     daemon/children.c
     daemon/connections.c
+    daemon/fencer.c
     daemon/hook_workers.c
     daemon/listener.c
     daemon/mailer.c

@@ -45,6 +45,8 @@ static void reconcile_known(struct server *server, struct node *node, struct run
     if (!share.run) {
         struct writer *out = order_begin(server, node->agent, "run.kill", key);
         put_bool(out, "force", true);
+        /* Another run may have taken its place, whose output must stand. */
+        put_bool(out, "requeue", true);
         frame_end(out);
         return;
     }
@@ -154,6 +156,7 @@ void agent_hello(struct server *server, struct peer *peer, const wire_value *hel
     peer->node = node;
     node->agent = peer;
     take_description(server, node, hello);
+    silence_grant_lease(server, node, get(hello, "lease"));
     hooks_greet_agent(server, node, hello);
     node_refresh(server, node);
     reconcile(server, node, get_list(hello, "runs"));
@@ -167,6 +170,7 @@ void agent_detach(struct server *server, struct node *node)
     peer_hang_up(server, node->agent);
     node->agent->node = NULL;
     node->agent = NULL;
+    silence_begin(server, node);
     vec_each(tenant, &node->slots)
         if (tenant->run)
             parts_await_nodes(server, tenant->run);

@@ -122,6 +122,11 @@ static bool check_server(struct change *change, struct error *err)
                 return fail_with(err, E_BAD_HOST, ": write %.80s as USER@HOST or USER@*", *entry);
         }
     }
+    if (!text_equal(props_get(&change->attributes, "fence_command"),
+                    server_setting(change->request->server, "fence_command")) &&
+        !identity_owns_cluster(change->request->server, change->request->user))
+        return fail_with(err, E_UNAUTHORIZED,
+                         "(only root on the server's host may change fence_command)");
     const char *queue = new_value(change, "default_queue");
     if (queue && !queue_find(change->request->server, queue))
         return fail_code(err, E_UNKNOWN_QUEUE);
@@ -272,6 +277,8 @@ void follow_change(const struct change *change)
         rewrite_values(server, name, resource_find(&server->config.resources, name));
     if (change->kind == KIND_QUEUE || change->kind == KIND_SERVER)
         jobs_route(server);
+    if (change->kind == KIND_SERVER)
+        silence_settings_changed(server);
 }
 
 static bool check_queue_unused(const struct server *server, const char *name, struct error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/config.h"
+#include "server/silence.h"
 
 struct tenant {
     struct run *run; /* NULL for a free slot */
@@ -18,6 +19,7 @@ struct node {
     struct peer *agent;
     const char *boot_id;
     int64_t hello_uptime_ms;  /* of the latest hello in that boot */
+    struct node_silence silence;
     int64_t resting_until_ms; /* after it failed to start a job */
     bool usable;
     int64_t state_changed, last_used;

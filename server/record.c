@@ -356,6 +356,7 @@ struct row object_row(const struct server *server, const char *key, struct write
         if (kind == KIND_NODE) {
             put_props(scratch, "reported", &((const struct node *)object)->reported);
             put_props(scratch, "trust", &((const struct node *)object)->trust);
+            put_int(scratch, "lease", ((const struct node *)object)->silence.lease);
         }
         put_end(scratch);
     }
@@ -377,6 +378,7 @@ bool object_restore(struct server *server, const char *key, struct bytes record,
     if (kind == KIND_NODE) {
         ((struct node *)object)->reported = as_props(get(message->body, "reported"));
         ((struct node *)object)->trust = as_props(get(message->body, "trust"));
+        ((struct node *)object)->silence.lease = get_int(message->body, "lease", 0);
     }
     return true;
 }

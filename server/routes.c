@@ -2,6 +2,7 @@
 #include "server/files.h"
 #include "server/handlers.h"
 #include "server/hosts.h"
+#include "server/silence.h"
 
 static const struct route routes[] = {
     {"job.submit", ROLE_ANYONE, handle_submit},
@@ -37,6 +38,7 @@ static const struct route routes[] = {
     {"hook.import", ROLE_ANYONE, handle_hook_import},
     {"hook.export", ROLE_ANYONE, handle_hook_export},
     {"node.filter", ROLE_ANYONE, handle_node_filter},
+    {"node.dead", ROLE_OPERATOR, handle_node_dead},
     {"host.invite", ROLE_MANAGER, handle_invite},
     {"server.ping", ROLE_ANYONE, handle_ping},
     {"server.health", ROLE_ANYONE, handle_health},

@@ -183,6 +183,8 @@ static bool receive_from_daemon(struct server *server, struct peer *peer, struct
     }
     if (strcmp(message->op, "host.renew") == 0)
         hosts_renew(server, peer);
+    else if (peer->node && strcmp(message->op, "lease.ask") == 0)
+        silence_grant_lease(server, peer->node, message->body);
     else if (peer->kind == PEER_AGENT)
         agent_report(server, peer, message);
     else if (strcmp(message->op, "ready") == 0)
@@ -222,6 +224,7 @@ struct effects server_collect(struct server *server)
 {
     struct effects effects = {0};
     requests_resume(server);
+    int64_t silence_wake_ms = silence_collect(server, &effects);
     int64_t hooks_wake_ms = hooks_collect(server, &effects);
     contents_collect(server);
     journal_sweep(server);
@@ -230,6 +233,7 @@ struct effects server_collect(struct server *server)
     outbox_release(server, &effects);
     effects.wake_ms = policy_wake_ms(server, timers_next_ms(&server->timers));
     effects.wake_ms = sooner_ms(effects.wake_ms, hooks_wake_ms);
+    effects.wake_ms = sooner_ms(effects.wake_ms, silence_wake_ms);
     return effects;
 }
 

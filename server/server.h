@@ -59,11 +59,18 @@ struct mail {
     char *text; /* with its headers */
 };
 
+/* A run of the site's fence_command. */
+struct fence {
+    char *command, *node;
+    int64_t serial;
+};
+
 /* Whoever takes these owns them. */
 struct effects {
     VEC(struct delivery) deliveries;
     VEC(struct query *) queries;
     VEC(struct mail *) mails;
+    VEC(struct fence) fences;
     struct batch *batch; /* NULL if there is nothing to commit, or a commit is under way */
     int64_t wake_ms;     /* when to call server_set_time at the latest; 0 for never */
     bool start_hook_worker;
@@ -81,6 +88,13 @@ void server_admit_hosts(struct server *server, const struct credentials *authori
                         const char *address);
 
 void server_set_time(struct server *server, int64_t now_ms);
+
+/* Says whether agents can get through. Their silence counts towards leases and fencing only from
+ * the latest call with true, so it is also what to do when the clock has been set. */
+void server_count_silence(struct server *server, bool listening);
+
+/* The command has ended. Frees what `fence` holds. */
+void server_fenced(struct server *server, struct fence *fence, bool succeeded);
 
 /* `link` comes back in deliveries. `identity` is for clients alone. */
 struct peer *server_connect(struct server *server, enum peer_kind kind,

@@ -11,6 +11,7 @@
 #include "server/mirror.h"
 #include "server/outbox.h"
 #include "server/request.h"
+#include "server/silence.h"
 #include "server/timers.h"
 
 struct server {
@@ -33,6 +34,7 @@ struct server {
     struct requests requests;
     struct mirror mirror;
     struct timers timers;
+    struct silence silence;
     struct histogram timings[TIMING_COUNT];
     struct hooks hooks;
     struct policy *policy;

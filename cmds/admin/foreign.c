@@ -15,8 +15,8 @@ static const struct {
     const char *advice;
 } foreign[] = {
     {SERVER, "node_fail_requeue",
-     "a silent node's jobs are never started twice, so no timer requeues them; they wait until the "
-     "node reports again, or qdel ends them"},
+     "a silent node's jobs are never started twice, so no timer requeues them; use node_lease, "
+     "fence_command or pbsnodes --dead"},
     {SERVER | SCHED, "sched_cycle_length throughput_mode job_run_wait",
      "the scheduler wakes on every change, and needs no timer"},
     {SERVER | SCHED, "log_events sched_log sched_priv", "logging has no settings"},

@@ -11,6 +11,7 @@
     "\tpbsnodes [-s server] -v vnode vnode ...\n"                                                  \
     "\tpbsnodes -a[v][S[j][L]][-F format][-D delim][-s server]\n"                                  \
     "\tpbsnodes -[H][S[j][L]][-F format][-D delim] host host ...\n"                                \
+    "\tpbsnodes --dead [-s server] host host ...\n"                                                \
     "\tpbsnodes --version\n\n"
 
 static const char help[] = USAGE
@@ -21,9 +22,11 @@ static const char help[] = USAGE
     "  -S, -Sj        a line each: what they offer, or their jobs; -L cuts nothing\n"
     "  -F FORMAT      json or dsv; -D sets dsv's delimiter\n"
     "  -o             start no more jobs there; -r and -c undo it\n"
-    "  -C COMMENT     set the comment, or with '' remove it\n";
+    "  -C COMMENT     set the comment, or with '' remove it\n"
+    "  --dead         vouch that a node which is down runs nothing, so that its jobs are "
+    "requeued\n";
 
-/* --filter goes by the letter f. */
+/* --filter goes by the letter f, and --dead by X. */
 struct pbsnodes {
     struct flags given;
     const char *comment, *filter, *server;
@@ -41,6 +44,8 @@ static bool makes_sense(const struct pbsnodes *pbsnodes)
 {
     if (given(pbsnodes, "alf") == (pbsnodes->names.count > 0))
         return false;
+    if (given(pbsnodes, "X"))
+        return !given(pbsnodes, "alfSjLFDorcC");
     if (given(pbsnodes, "orcC"))
         return !given(pbsnodes, "alfSjLFD") && !(given(pbsnodes, "o") && given(pbsnodes, "rc"));
     return !(given(pbsnodes, "l") && given(pbsnodes, "SF")) &&
@@ -50,7 +55,8 @@ static bool makes_sense(const struct pbsnodes *pbsnodes)
 
 static bool read_options(struct pbsnodes *pbsnodes, int argc, char **argv)
 {
-    static const struct option long_options[] = {{"filter", required_argument, NULL, 'f'}, {0}};
+    static const struct option long_options[] = {
+        {"filter", required_argument, NULL, 'f'}, {"dead", no_argument, NULL, 'X'}, {0}};
     for (int letter;
          (letter = getopt_long(argc, argv, "acC:D:F:HjlLors:Sv", long_options, NULL)) != -1;) {
         if (letter == '?' || (letter == 'F' && !format_parse(optarg, &pbsnodes->report.format)))
@@ -115,11 +121,18 @@ static bool mark_node(struct pbsnodes *pbsnodes, const char *node, struct error 
     return send_changes(client, err);
 }
 
+static bool declare_dead(struct pbsnodes *pbsnodes, const char *node, struct error *err)
+{
+    put_str(client_change(&pbsnodes->client, "node.dead"), "node", node);
+    AUTO_MESSAGE struct message *reply = client_call(&pbsnodes->client);
+    return !get_error(reply->body, err);
+}
+
 static void mark_nodes(struct pbsnodes *pbsnodes)
 {
     struct error err;
     vec_each(name, &pbsnodes->names)
-        if (!mark_node(pbsnodes, *name, &err))
+        if (!(given(pbsnodes, "X") ? declare_dead : mark_node)(pbsnodes, *name, &err))
             report_failure(&pbsnodes->report, 1, "Error marking node %s - %s", *name, err.text);
 }
 
@@ -186,7 +199,7 @@ int main(int argc, char **argv)
         client_open(&pbsnodes.client, "pbsnodes");
         pbsnodes.client.unreachable_status = 1;
         client_require_server(&pbsnodes.client, pbsnodes.server);
-        if (given(&pbsnodes, "orcC"))
+        if (given(&pbsnodes, "orcCX"))
             mark_nodes(&pbsnodes);
         else if (pbsnodes.filter)
             filter_nodes(&pbsnodes);

@@ -13,6 +13,7 @@
 #include "mom/agent/host_hooks.h"
 #include "mom/agent/node_folder.h"
 #include "mom/agent/offer.h"
+#include "mom/agent/renewer.h"
 #include "mom/agent/services.h"
 #include "mom/agent/shepherds.h"
 #include "mom/agent/uplink.h"
@@ -32,6 +33,7 @@ struct agent {
     struct effects effects;
     struct shepherds *shepherds;
     struct uplink *uplink;
+    struct renewer renewer;
     struct host_hooks *hooks;
     ev_prepare performer;
     ev_timer rotation;
@@ -88,6 +90,7 @@ static void on_server_message(void *context, struct message *message)
         host_hooks_take(agent->hooks, message);
         return;
     }
+    renewer_server_said(&agent->renewer, message);
     ledger_server_said(agent->ledger, message);
     if (text_equal(message->op, "welcome")) {
         perform_all(agent);
@@ -128,6 +131,9 @@ static void say_hello(void *context)
     put_str(&out, "containment", agent->containment);
     put_props(&out, "resources", &agent->offer);
     put_bool(&out, "starting", host_hooks_starting(agent->hooks));
+    put_map(&out, "lease");
+    renewer_put_question(&agent->renewer, &out);
+    put_end(&out);
     ledger_put_runs(agent->ledger, &out, "runs");
     frame_end(&out);
     uplink_send(agent->uplink, writer_bytes(&out));
@@ -203,6 +209,7 @@ static void start_watchers(struct agent *agent)
     static const struct uplink_handlers handlers = {say_hello, on_server_message, on_server_left,
                                                     on_stream};
     agent->uplink = uplink_open(agent->loop, &agent->conf, &handlers, agent);
+    renewer_init(&agent->renewer, agent->loop, agent->uplink);
     ev_prepare_init(&agent->performer, before_waiting);
     ev_signal_init(&agent->terminate, on_stop, SIGTERM);
     ev_signal_init(&agent->interrupt, on_stop, SIGINT);

@@ -19,13 +19,6 @@ struct marks {
     const char *cookie_setting;
 };
 
-int64_t since_boot_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static bool read_about(pid_t pid, const char *name, struct buf *contents)
 {
     AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);

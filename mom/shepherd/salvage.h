@@ -6,6 +6,3 @@
 /* Kills the owner's processes that are in the job's session or carry its cookie, and their
  * descendants. Returns when they are gone. `started` is the run.started, or NULL. */
 void salvage_end_survivors(const struct job *job, const wire_value *started);
-
-/* The clock that the `born` of run.started is read from. */
-int64_t since_boot_ms(void);

@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "mom/contain/containment.h"
 #include "mom/layout.h"
+#include "mom/lease.h"
 #include "mom/record.h"
 #include "mom/shepherd/errand.h"
 #include "mom/shepherd/finish.h"
@@ -52,6 +53,7 @@ struct supervisor {
     struct tasks *tasks;
     bool dismissed; /* by an order to kill it */
     struct job_hooks hooks;
+    struct lease_watch lease;
     ev_signal child, interrupt, shutdown;
     ev_timer tick, walltime, killer;
     ev_io memory_alarm;
@@ -120,6 +122,7 @@ static void report_outcome(struct supervisor *self)
         buf_add_text(&self->finish.note, "its node ran out of memory, and killed a process of it");
     }
     self->phase = PHASE_OVER;
+    lease_watch_stop(self->loop, &self->lease);
     ev_timer_stop(self->loop, &self->killer);
     job_hooks_fire(&self->hooks, MOMENT_END, send_outcome, self);
 }
@@ -461,6 +464,21 @@ static void on_shutdown(struct ev_loop *loop, ev_signal *watcher, int events)
     on_interrupt(loop, watcher, events);
 }
 
+/* The server is about to start the job elsewhere, so there is no time for a graceful end. */
+static void on_lease_expired(void *context)
+{
+    struct supervisor *self = context;
+    if (self->phase > PHASE_RUNNING)
+        return;
+    log_line("ending job %s: the node's lease has run out", self->job->id);
+    if (self->phase == PHASE_RUNNING && !self->terminating && !is_over(self)) {
+        self->finish.ending.lost = true;
+        buf_add_text(&self->finish.note, "its node's lease ran out");
+    }
+    self->dismissed = true;
+    terminate(self, 0);
+}
+
 /* The start */
 
 static void report_start(struct supervisor *self)
@@ -535,6 +553,8 @@ static void on_begun(void *context)
 void supervisor_launch(struct supervisor *self)
 {
     self->top_reaped = true; /* while hooks run, there is none to signal */
+    self->lease = (struct lease_watch){.expired = on_lease_expired, .context = self};
+    lease_watch_start(self->loop, &self->lease);
     job_hooks_fire(&self->hooks, MOMENT_BEGIN, on_begun, self);
 }
 

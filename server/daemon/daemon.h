@@ -18,6 +18,7 @@ struct daemon {
     struct network *network;
     struct children *children;
     struct offload *mailer;
+    struct fencer *fencers;
 };
 
 /* connections.c */
@@ -52,6 +53,12 @@ void children_start(struct daemon *daemon, const char *folder);
 
 /* Their connections must be closed first. */
 void children_stop(struct daemon *daemon);
+
+/* fencer.c. Takes what the fence holds. */
+void fencer_start(struct daemon *daemon, struct fence fence);
+
+/* The commands go on, but nothing comes of them. */
+void fencers_abandon(struct daemon *daemon);
 
 /* hook_workers.c */
 void hook_worker_start(struct daemon *daemon);

@@ -23,7 +23,8 @@
 #define CONNINFO_FILE "server_priv/db.conninfo"
 
 enum {
-    MAX_CONNINFO = 64 << 10
+    MAX_CONNINFO = 64 << 10,
+    CLOCK_STEP_MS = 1000,
 };
 
 static const ev_tstamp first_prune_seconds = 60, prune_every_seconds = 3600;
@@ -46,6 +47,7 @@ struct service {
     ev_periodic wake;
     ev_timer prune, rotation, stop_deadline;
     ev_signal terminate, interrupt;
+    int64_t booted_ms; /* by the wall clock, so it moves when that is set */
     bool stopping;
 };
 
@@ -90,10 +92,16 @@ static void on_answered(void *context, struct query *query)
 
 static void before_events(UNUSED struct ev_loop *loop, ev_check *watcher, UNUSED int events)
 {
-    server_set_time(((struct service *)watcher->data)->daemon.server, wall_clock_ms());
+    struct service *service = watcher->data;
+    int64_t now_ms = wall_clock_ms(), booted_ms = now_ms - monotonic_ms();
+    server_set_time(service->daemon.server, now_ms);
+    if (llabs(booted_ms - service->booted_ms) > CLOCK_STEP_MS) {
+        service->booted_ms = booted_ms;
+        server_count_silence(service->daemon.server, !service->stopping);
+    }
 }
 
-/* True if a connection was opened or closed, which is an event in its turn. */
+/* True if that may have caused events, as opening or closing a connection does. */
 static bool perform(struct service *service, struct effects *effects)
 {
     bool hung_up = false;
@@ -109,12 +117,16 @@ static bool perform(struct service *service, struct effects *effects)
         db_query(service->db, *query);
     vec_each(mail, &effects->mails)
         mailer_send(&service->daemon, *mail);
+    vec_each(fence, &effects->fences)
+        fencer_start(&service->daemon, *fence);
     if (effects->start_hook_worker)
         hook_worker_start(&service->daemon);
     vec_free(&effects->deliveries);
     vec_free(&effects->queries);
+    bool fenced = effects->fences.count > 0;
     vec_free(&effects->mails);
-    return hung_up || effects->start_hook_worker;
+    vec_free(&effects->fences);
+    return hung_up || fenced || effects->start_hook_worker;
 }
 
 static void after_events(struct ev_loop *loop, ev_prepare *watcher, UNUSED int events)
@@ -157,6 +169,7 @@ static void on_stop(struct ev_loop *loop, ev_signal *watcher, UNUSED int events)
     if (service->stopping)
         return;
     service->stopping = true;
+    server_count_silence(service->daemon.server, false);
     listener_stop(&service->daemon);
     network_stop(&service->daemon);
     ev_timer_start(loop, &service->stop_deadline);
@@ -245,6 +258,7 @@ static void serve(const struct server_options *options, const char *programs, co
     listener_start(daemon);
     children_start(daemon, programs);
     watch(&service);
+    before_events(daemon->loop, &service.before_events, 0);
     log_thread = offload_create(daemon->loop);
     log_divert(log_off_loop);
 
@@ -252,6 +266,7 @@ static void serve(const struct server_options *options, const char *programs, co
 
     connections_close(daemon);
     children_stop(daemon);
+    fencers_abandon(daemon);
     db_close(service.db);
     accounting_file_close(service.accounting);
     offload_destroy(daemon->mailer);

@@ -65,6 +65,8 @@ def cases(job, gone, reservation):
         ("hook.export", hook, {"root"}),
         ("hook.try", JOB, EVERYONE),
         ("node.filter", {"filter": "ncpus > 0"}, EVERYONE),
+        ("node.dead", {"node": "n1"}, OPERATORS),
+        ("config.change", change("set", "server", fence_command="/bin/false"), {"root"}),
         ("host.invite", {}, {"root"}),
         ("server.ping", {}, EVERYONE),
         ("server.health", {}, EVERYONE),

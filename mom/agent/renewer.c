@@ -1,0 +1,64 @@
+#include "mom/agent/renewer.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "common/io.h"
+#include "common/log.h"
+#include "mom/lease.h"
+
+enum {
+    RENEWALS_PER_LEASE = 8
+};
+
+void renewer_put_question(struct renewer *renewer, struct writer *out)
+{
+    int64_t end_ms = lease_end_ms();
+    ev_timer_stop(renewer->loop, &renewer->timer);
+    renewer->asked_ms = since_boot_ms();
+    renewer->left = end_ms ? MAX((end_ms - renewer->asked_ms + 999) / 1000, 1) : 0;
+    put_int(out, "left", renewer->left);
+}
+
+static void ask(struct renewer *renewer)
+{
+    AUTO_WRITER struct writer out = {0};
+    frame_begin(&out, "lease.ask");
+    renewer_put_question(renewer, &out);
+    frame_end(&out);
+    uplink_send(renewer->uplink, writer_bytes(&out));
+}
+
+static void on_due(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    ask(timer->data);
+}
+
+static void take_grant(struct renewer *renewer, int64_t seconds)
+{
+    bool kept = lease_set_end(seconds ? renewer->asked_ms + seconds * 1000 : 0);
+    if (!kept)
+        log_line("cannot record the node's lease: %s", strerror(errno));
+    renewer->asked_ms = 0;
+    if (!seconds)
+        return;
+    /* The server counts on a new or shorter lease only once it hears that it holds. */
+    bool is_news = kept && (!renewer->left || renewer->left > seconds);
+    ev_timer_set(&renewer->timer, is_news ? 0 : (double)seconds / RENEWALS_PER_LEASE, 0);
+    ev_timer_start(renewer->loop, &renewer->timer);
+}
+
+void renewer_server_said(struct renewer *renewer, const struct message *message)
+{
+    if (renewer->asked_ms && text_equal(message->op, "lease.grant"))
+        take_grant(renewer, get_int(message->body, "seconds", 0));
+    else if (!renewer->asked_ms && text_equal(message->op, "lease.changed"))
+        ask(renewer);
+}
+
+void renewer_init(struct renewer *renewer, struct ev_loop *loop, struct uplink *uplink)
+{
+    *renewer = (struct renewer){.loop = loop, .uplink = uplink};
+    ev_init(&renewer->timer, on_due);
+    renewer->timer.data = renewer;
+}
