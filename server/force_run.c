@@ -3,17 +3,12 @@
 
 #include "server/handlers.h"
 #include "server/hooks/starts.h"
+#include "server/lifecycle.h"
 #include "server/proposals.h"
 #include "server/question.h"
 #include "server/run.h"
 #include "server/state.h"
 #include "server/targets.h"
-
-static bool may_be_chosen(const struct server *server, const struct member *member)
-{
-    return member->fate == MEMBER_IN_PLAY &&
-           !queue_routes(queue_find(server, member->shape->queue));
-}
 
 static bool find_waiting(const struct target *target, int64_t *index, struct error *err)
 {
@@ -57,7 +52,7 @@ static bool run_on_named(struct request *request, struct job *job, int64_t index
 {
     struct server *server = request->server;
     vec_each(member, &job->members) {
-        if (!may_be_chosen(server, member))
+        if (!member_is_open_to(server, job, job_run(job, index), member))
             continue;
         size_t chunks = (size_t)select_chunk_count(shape_chunks(server, member->shape));
         AUTO_FREE struct node **nodes =
@@ -69,20 +64,20 @@ static bool run_on_named(struct request *request, struct job *job, int64_t index
     return fail_with(err, E_BAD_STATE, " (it is in a routing queue)");
 }
 
-static bool ask_scheduler(struct request *request, const struct job *job, const char *topic,
-                          struct error *err)
+static bool ask_scheduler(struct request *request, const struct job *job, int64_t index,
+                          const char *topic, struct error *err)
 {
     struct server *server = request->server;
     if (!server->mirror.scheduler)
         return fail_with(err, E_SYSTEM, ": the scheduler is not running; try again");
     vec_each(member, &job->members)
-        if (may_be_chosen(server, member))
+        if (member_is_open_to(server, job, job_run(job, index), member))
             mirror_shape(server, member->shape);
     mirror_flush(server);
     struct writer *out = question_ask(request, topic, server->mirror.scheduler, "place");
     put_list(out, "members");
     vec_each(member, &job->members) {
-        if (!may_be_chosen(server, member))
+        if (!member_is_open_to(server, job, job_run(job, index), member))
             continue;
         put_map(out, NULL);
         put_int(out, "member", member->number);
@@ -101,7 +96,7 @@ static bool run_where_it_fits(struct request *request, struct job *job, int64_t 
     const wire_value *answer = NULL;
     enum inquiry inquiry = question_look_up(request, topic, &answer, err);
     if (inquiry == INQUIRY_NEW)
-        return ask_scheduler(request, job, topic, err);
+        return ask_scheduler(request, job, index, topic, err);
     if (inquiry != INQUIRY_ANSWERED)
         return false;
     struct member *member = job_member(job, get_int(answer, "member", 0));

@@ -75,14 +75,21 @@ static int64_t in_play_from_ms(const struct job *job, const struct member *membe
     return from_ms > member->rests_until_ms ? from_ms : member->rests_until_ms;
 }
 
-bool member_is_ready(const struct server *server, const struct job *job, const struct run *requeued,
-                     const struct member *member)
+bool member_is_open_to(const struct server *server, const struct job *job,
+                       const struct run *requeued, const struct member *member)
 {
     const struct member *pinned = requeued ? job_member(job, requeued->member) : NULL;
     if (pinned && pinned != member && pinned->fate == MEMBER_IN_PLAY)
         return false;
-    return member->fate == MEMBER_IN_PLAY && in_play_from_ms(job, member) <= server->now_ms &&
+    return member->fate == MEMBER_IN_PLAY &&
            !queue_routes(queue_find(server, member->shape->queue));
+}
+
+bool member_is_ready(const struct server *server, const struct job *job, const struct run *requeued,
+                     const struct member *member)
+{
+    return member_is_open_to(server, job, requeued, member) &&
+           in_play_from_ms(job, member) <= server->now_ms;
 }
 
 static void set_timer(struct server *server, struct job *job)

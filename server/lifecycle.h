@@ -26,6 +26,10 @@ unsigned job_holds(const struct job *job);
 /* How many starts it could take now. `requeued` is a subjob that waits for another run, or NULL
  * for the job itself or its fresh subjobs. */
 int64_t job_startable(const struct job *job, const struct run *requeued);
+
+/* Whether that work may use the member at all, and whether it may do so now, given `after`. */
+bool member_is_open_to(const struct server *server, const struct job *job,
+                       const struct run *requeued, const struct member *member);
 bool member_is_ready(const struct server *server, const struct job *job, const struct run *requeued,
                      const struct member *member);
 

@@ -95,18 +95,26 @@ static strings job_obstacles(const struct server *server, const struct job *job,
     return lines;
 }
 
+/* The seconds for which `after` still keeps the member out of play, or 0. */
+static int64_t fallback_delay(const struct server *server, const struct job *job,
+                              const struct member *member)
+{
+    int64_t eligible = job->eligible_ms ? (server->now_ms - job->eligible_ms) / 1000 : 0;
+    return member->after > eligible && !member->ran ? member->after - eligible : 0;
+}
+
 static strings member_obstacles(struct server *server, const struct job *job,
                                 const struct member *member)
 {
     const struct queue *queue = queue_find(server, member->shape->queue);
-    int64_t eligible = job->eligible_ms ? (server->now_ms - job->eligible_ms) / 1000 : 0;
+    int64_t delay = fallback_delay(server, job, member);
     bool started = is_true(object_value(&queue->object, "started"));
     strings lines = {0};
-    if (member->after > eligible && !member->ran)
+    if (delay)
         say(&lines,
             "It is a fallback, used only once the job has waited for %s (after=). That is %s from "
             "now.",
-            duration_format(member->after).text, duration_format(member->after - eligible).text);
+            duration_format(member->after).text, duration_format(delay).text);
     if (!started && !reservation_find(server, queue->object.name)) {
         say(&lines, "An administrator has stopped queue %s, so its jobs wait.", queue->object.name);
     } else if (queue_routes(queue)) {
@@ -126,28 +134,19 @@ static const struct reservation *awaited_reservation(const struct server *server
     return reservation && reservation->state != RESERVATION_RUNNING ? reservation : NULL;
 }
 
-static bool is_for_scheduler(const struct server *server, const struct member *member)
-{
-    return member->fate == MEMBER_IN_PLAY &&
-           !queue_routes(queue_find(server, member->shape->queue)) &&
-           !awaited_reservation(server, member);
-}
-
 /* `answer` stays NULL if there is nobody or nothing to ask. False while the request waits. */
 static bool ask_scheduler(struct request *request, const struct job *job, int64_t index,
                           const wire_value **answer, struct error *err)
 {
     struct server *server = request->server;
     const struct run *run = index >= 0 ? job_run(job, index) : NULL;
-    const struct member *pinned = run ? job_member(job, run->member) : NULL;
     struct member *members[MAX_MEMBERS];
     size_t count = 0;
     enum inquiry inquiry = question_look_up(request, "why", answer, err);
     if (inquiry != INQUIRY_NEW)
         return inquiry == INQUIRY_ANSWERED;
     vec_each(member, &job->members)
-        if (is_for_scheduler(server, member) &&
-            (!pinned || pinned == member || pinned->fate != MEMBER_IN_PLAY))
+        if (member_is_open_to(server, job, run, member) && !awaited_reservation(server, member))
             members[count++] = member;
     if (!server->mirror.scheduler || count == 0)
         return true;
@@ -199,11 +198,16 @@ static void put_member(const struct view *view, const struct member *member,
     struct server *server = view->request->server;
     const struct reservation *reservation = awaited_reservation(server, member);
     AUTO_STRINGS strings obstacles = member_obstacles(server, view->job, member);
+    int64_t delay = fallback_delay(server, view->job, member);
+    const char *pick = job_attribute(view->job, JOB_SET_PICK);
     put_map(out, NULL);
     put_int(out, "member", member->number);
     put_str(out, "queue", member->shape->queue);
     put_resource_list(view, out, member->shape);
     put_strings(out, "obstacles", &obstacles);
+    if (delay && obstacles.count == 1 &&
+        !text_equal(pick ? pick : server_setting(server, "job_set_pick"), "earliest_finish"))
+        put_time(out, "steps_in", server_now(server) + delay);
     if (reservation)
         put_wait_for(reservation, out);
     else
@@ -273,12 +277,12 @@ bool handle_why(struct request *request, struct error *err)
     return occupation || explain(request, target.job, index, err);
 }
 
-static void imagine_member(struct job *job, struct member member)
+static struct member *imagine_member(struct job *job, struct member member)
 {
     member.shape = shape_hold(member.shape);
     member.program = NULL;
     member.first_queue = member.last_reason = NULL;
-    job_add_member(job, member);
+    return job_add_member(job, member);
 }
 
 static void imagine_joining(struct job *job, const struct job *set)
@@ -320,8 +324,8 @@ bool why_dry_run(struct request *request, struct job *job, const struct job *set
     if (set)
         imagine_joining(job, set);
     vec_each(draft, drafts)
-        imagine_member(job, (struct member){.shape = draft->shape,
-                                            .after = draft->after,
-                                            .since = server_now(request->server)});
+        member_begin_waiting(
+            request->server, job,
+            imagine_member(job, (struct member){.shape = draft->shape, .after = draft->after}));
     return explain(request, job, INDEX_NONE, err);
 }

@@ -66,7 +66,8 @@ static bool is_blocked(const wire_value *job_or_member)
     return get_list(job_or_member, "obstacles").size > 0;
 }
 
-static void add_member(struct buf *out, const wire_value *reply, const wire_value *member, int64_t now)
+static void add_member(struct buf *out, const wire_value *reply, const wire_value *member,
+                       int64_t now)
 {
     AUTO_FREE char *request = member_request(member);
     int64_t start = 0;
@@ -81,25 +82,45 @@ static void add_member(struct buf *out, const wire_value *reply, const wire_valu
     add_lines(out, get_list(member, "lines"));
     if (get_bool(member, "never") || !as_time(get(member, "start"), &start))
         return;
-    buf_add_text(out, is_blocked(reply) || is_blocked(member) ? "  Were it free to go, it could start " : "  It could start ");
+    buf_add_text(out, is_blocked(reply) || is_blocked(member)
+                          ? "  Were it free to go, it could start "
+                          : "  It could start ");
     add_when(out, start, now);
     add_nodes(out, get_list(member, "nodes"));
     buf_add_text(out, ".\n");
 }
 
 /* The scheduler's choice if that is free to go, or else the earliest that is, or NULL. */
-static const wire_value *expected_member(const wire_value *reply, int64_t *earliest)
+static const wire_value *free_member(const wire_value *reply, int64_t *earliest)
 {
     const wire_value *expected = NULL;
     wire_each(member, get_list(reply, "members")) {
         int64_t start = 0;
         bool chosen = get_int(member, "member", 0) == get_int(reply, "member", 0);
-        if (is_blocked(member) || !as_time(get(member, "start"), &start) || (expected && !chosen && start >= *earliest))
+        if (is_blocked(member) || !as_time(get(member, "start"), &start) ||
+            (expected && !chosen && start >= *earliest))
             continue;
         expected = member;
         *earliest = start;
         if (chosen)
             break;
+    }
+    return expected;
+}
+
+/* That one, unless a fallback comes into play and could start sooner. */
+static const wire_value *expected_member(const wire_value *reply, int64_t *earliest)
+{
+    const wire_value *expected = free_member(reply, earliest);
+    wire_each(member, get_list(reply, "members")) {
+        int64_t start = 0, steps_in = 0;
+        if (!as_time(get(member, "steps_in"), &steps_in) || !as_time(get(member, "start"), &start))
+            continue;
+        start = start > steps_in ? start : steps_in;
+        if (expected && start >= *earliest)
+            continue;
+        expected = member;
+        *earliest = start;
     }
     return expected;
 }

@@ -290,6 +290,19 @@ def test_qrun(cluster):
     assert [cluster.wait_finished(job)["Exit_status"] for job in (held, placed)] == [0, 0]
 
 
+@pytest.mark.parametrize("where", [[], ["-H", "n1"]])
+def test_qrun_keeps_a_requeued_subjob_to_its_member(cluster, where):
+    cluster.qmgr("create queue shut queue_type=e,enabled=t")
+    array = cluster.qsub("-J1-1", "-Lqueue=shut", "-Lqueue=workq", "--", "/bin/sleep", "600")
+    subjob = array.replace("[]", "[1]")
+    wait_until(lambda: cluster.job(subjob)["substate"] == 42, "the subjob to run")
+    cluster.qmgr("set server scheduling=false")
+    cluster.run("qrerun", subjob)
+    cluster.wait_state(subjob, "Q")
+    cluster.run("qrun", *where, subjob)
+    assert cluster.wait_state(subjob, "R")["queue"] == "workq"
+
+
 def test_qrun_says_what_is_lacking(cluster):
     assert_refused(cluster, ["qrun", queued(cluster)], 2, "Insufficient amount of resource: ncpus")
 

@@ -76,3 +76,18 @@ def test_a_dry_run_answers_and_submits_nothing(cluster):
 
     assert "job_set" not in cluster.job(held)
     assert int(cluster.qsub("-h", *SLEEP).partition(".")[0]) == int(held.partition(".")[0]) + 1
+
+
+def test_a_fallback_that_would_start_sooner_is_the_one_expected(cluster):
+    cluster.wait_state(cluster.qsub("-l", "ncpus=6,walltime=1:00:00", *SLEEP), "R")
+    for after, member in [("10:00", 2), ("2:00:00", 1)]:
+        text = cluster.qsub("--dry-run", "-Lncpus=8", f"-Lncpus=1,after={after}", *SLEEP)
+        assert text.partition("\n")[0].endswith(f"as member {member}.")
+
+
+def test_a_dry_run_gives_a_joining_member_its_late_turn(cluster):
+    cluster.wait_state(cluster.qsub("-l", "ncpus=6,walltime=1:00:00", *SLEEP), "R")
+    early = cluster.qsub("-l", "ncpus=99", *SLEEP)
+    cluster.qsub("-l", "ncpus=8,walltime=1:00:00", *SLEEP)
+    text = cluster.qsub("--dry-run", f"-Wjob_set={early}", "-lncpus=2,walltime=5:00:00", *SLEEP)
+    assert "it is kept for a job that is ahead of it" in text
