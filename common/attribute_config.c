@@ -135,6 +135,7 @@ static const struct attribute server_attributes[] = {
     MANAGED("job_history_enable", FLAG, .fallback = "True"),
     MANAGED("job_history_duration", .type = TYPE_DURATION, .fallback = "2160:00:00"),
     MANAGED("resv_enable", FLAG, .fallback = "True"),
+    MANAGED("resv_user_window", .type = TYPE_DURATION, .fallback = "168:00:00"),
     MANAGED("acl_resv_user_enable", FLAG),
     MANAGED("acl_resv_users", LIST),
     MANAGED("job_sort_formula"),

@@ -1,5 +1,6 @@
 add_library(sched STATIC
     agenda.c
+    allowance.c
     bitmap.c
     calendar.c
     census.c

@@ -52,8 +52,8 @@ static uint64_t *no_load(struct calendar *calendar)
     return memset(calendar->load, 0, width_of(calendar) * sizeof *calendar->load);
 }
 
-static const uint64_t *load_of(struct calendar *calendar, const struct request *request,
-                               const struct part *part, uint64_t count)
+static uint64_t *load_of(struct calendar *calendar, const struct request *request,
+                         const struct part *part, uint64_t count)
 {
     uint64_t *load = no_load(calendar);
     load[LOAD_CHUNKS] = count;
@@ -65,12 +65,15 @@ static const uint64_t *load_of(struct calendar *calendar, const struct request *
 }
 
 void calendar_count_run(struct calendar *calendar, const struct request *request,
-                        const struct part *part, size_t node, int64_t count, int64_t end)
+                        const struct stretch *chunks, int sign, int64_t end,
+                        const struct bitmap *reserved)
 {
-    timeline_count_run(&calendar->nodes[node], end,
-                       load_of(calendar, request, part, (uint64_t)llabs(count)),
-                       count < 0 ? -1 : 1);
-    bitmap_put(&calendar->changed, node, true);
+    uint64_t *load = load_of(calendar, request, chunks->part, chunks->count);
+    if (reserved)
+        bitmap_each(slot, reserved)
+            load[LOAD_SLOTS + slot] = 0;
+    timeline_count_run(&calendar->nodes[chunks->node], end, load, sign);
+    bitmap_put(&calendar->changed, chunks->node, true);
 }
 
 static void add_line(struct booking *booking, struct timeline *line, const uint64_t *load,

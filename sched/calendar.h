@@ -47,9 +47,11 @@ struct calendar *calendar_create(const struct usage *present);
 
 void calendar_free(struct calendar *calendar);
 
-/* Counts running chunks of a part in, or out if `count` is negative. */
+/* Counts running chunks in, or out if `sign` is negative. `reserved` is NULL, or
+ * the consumables that a reservation has booked for them. */
 void calendar_count_run(struct calendar *calendar, const struct request *request,
-                        const struct part *part, size_t node, int64_t count, int64_t end);
+                        const struct stretch *chunks, int sign, int64_t end,
+                        const struct bitmap *reserved);
 
 /* These fill a zeroed booking, before it is laid. */
 void booking_add_chunks(struct booking *booking, struct calendar *calendar,

@@ -85,7 +85,8 @@ bool ledger_would_crowd(struct mirror *mirror, const struct member *member,
 
 /* Runs. */
 
-/* What runs within a reservation is on the calendar as part of that. */
+/* What runs within a reservation is on the calendar as part of that, and ends with it. Only what it
+ * takes beyond the share is counted besides. */
 static void book_chunks(struct mirror *mirror, const struct run *run, int64_t end, int sign)
 {
     const struct request *request = ledger_request(mirror, run->shape);
@@ -94,10 +95,14 @@ static void book_chunks(struct mirror *mirror, const struct run *run, int64_t en
     for (struct stretch at = {0}; request_next_stretch(request, &nodes, &at);) {
         int64_t count = sign * (int64_t)at.count;
         usage_book(mirror->usage, request, at.part, at.node, count);
-        if (reservation && bitmap_has(&reservation->node_set, at.node))
-            reservation_count(reservation, &mirror->cluster, at.part, at.node, -count);
-        else
-            calendar_count_run(mirror->calendar, request, at.part, at.node, count, end);
+        if (!reservation || !bitmap_has(&reservation->node_set, at.node)) {
+            calendar_count_run(mirror->calendar, request, &at, sign, end, NULL);
+            continue;
+        }
+        reservation_count(reservation, &mirror->cluster, at.part, at.node, -count);
+        calendar_count_run(mirror->calendar, request, &at, sign,
+                           end < reservation->span.end ? end : reservation->span.end,
+                           &reservation->slots);
     }
     vec_free(&nodes);
 }

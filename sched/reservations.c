@@ -1,5 +1,6 @@
 #include "sched/reservations.h"
 
+#include "sched/allowance.h"
 #include "sched/explain.h"
 #include "sched/ledger.h"
 #include "sched/placer.h"
@@ -40,6 +41,7 @@ static void drop(struct mirror *mirror, struct reservation *reservation)
     if (reservation->shape)
         shape_release(&mirror->catalog, reservation->shape);
     strings_free(&reservation->nodes);
+    free(reservation->owner);
     free(reservation->name);
     free(reservation);
 }
@@ -69,6 +71,7 @@ void reservation_put(struct mirror *mirror, const wire_value *message)
         .span = {get_int(message, "start", 0), get_int(message, "end", 0)},
         .shape = shape ? shape_hold(shape) : NULL,
         .nodes = get_strings(message, "nodes"),
+        .owner = get_str(message, "owner") ? xstrdup(get_str(message, "owner")) : NULL,
     };
     reservation_remove(mirror, message);
     HASH_ADD_STR(mirror->reservations, name, reservation);
@@ -106,6 +109,12 @@ static void book_share(struct mirror *mirror, struct reservation *reservation,
     }
 }
 
+node_list reservation_look_up(const struct cluster *cluster, const struct reservation *reservation)
+{
+    return cluster_look_up(cluster, (const char *const *)reservation->nodes.items,
+                           reservation->nodes.count);
+}
+
 static void lay(struct mirror *mirror, struct reservation *reservation)
 {
     const struct cluster *cluster = &mirror->cluster;
@@ -113,8 +122,7 @@ static void lay(struct mirror *mirror, struct reservation *reservation)
     reservation->slots = bitmap_empty(cluster->consumables.count);
     if (!reservation->nodes.count)
         return;
-    node_list nodes = cluster_look_up(cluster, (const char *const *)reservation->nodes.items,
-                                      reservation->nodes.count);
+    node_list nodes = reservation_look_up(cluster, reservation);
     vec_each(node, &nodes)
         if (*node != GONE_NODE)
             bitmap_put(&reservation->node_set, *node, true);
@@ -146,7 +154,6 @@ void reservations_prolong(struct mirror *mirror)
     }
 }
 
-/* The calendar is new, so it holds no waiting jobs: a reservation goes before them all. */
 static bool find_nodes(struct mirror *mirror, const struct reservation *reservation,
                        node_list *nodes, struct error *err)
 {
@@ -166,19 +173,22 @@ static bool find_nodes(struct mirror *mirror, const struct reservation *reservat
         AUTO_FREE char *phrase = limit_breach_phrase(&breach);
         return fail_plain(err, E_NO_RESOURCES, "%s", phrase);
     }
-    return window_place(&window, nodes) ||
-           fail_plain(err, E_NO_RESOURCES,
-                      "Not enough free nodes available at that time: they are down, reserved, or "
-                      "held by jobs that may still be running then");
+    if (!window_place(&window, nodes))
+        return fail_plain(
+            err, E_NO_RESOURCES,
+            "Not enough free nodes available at that time: they are down, reserved, or "
+            "held by jobs that may still be running then%s",
+            reservation->owner ? ", or kept for jobs that wait" : "");
+    return allowance_covers(mirror, reservation, nodes, err);
 }
 
-bool reservations_place_next(struct mirror *mirror, struct writer *out)
+static bool awaits_answer(const struct reservation *reservation)
 {
-    struct reservation *reservation = mirror->reservations;
-    while (reservation && (!reservation->shape || reservation->nodes.count || reservation->refused))
-        reservation = reservation->hh.next;
-    if (!reservation)
-        return false;
+    return reservation->shape && !reservation->nodes.count && !reservation->refused;
+}
+
+static void place(struct mirror *mirror, struct reservation *reservation, struct writer *out)
+{
     node_list nodes = {0};
     struct error err;
     frame_begin(out, "reservation.placed");
@@ -194,17 +204,54 @@ bool reservations_place_next(struct mirror *mirror, struct writer *out)
     }
     frame_end(out);
     vec_free(&nodes);
-    return true;
 }
 
-/* Makes the node look as if it had nothing free but what is unused of the share. */
+/* A new reservation makes the cluster stale, so the calendar holds no waiting jobs here. */
+void reservations_place_first(struct mirror *mirror, struct writer *out)
+{
+    table_each(reservation, mirror->reservations) {
+        if (reservation->owner || !awaits_answer(reservation))
+            continue;
+        place(mirror, reservation, out);
+        mirror_settle(mirror);
+    }
+}
+
+void reservations_place_last(struct mirror *mirror, struct writer *out)
+{
+    table_each(reservation, mirror->reservations)
+        if (awaits_answer(reservation) && !mirror->cluster.stale)
+            place(mirror, reservation, out);
+}
+
+/* Whether a waiting job or another reservation is booked on the node during the span. */
+static bool is_promised(const struct calendar *calendar, const struct reservation *reservation,
+                        size_t node, struct span span)
+{
+    size_t holds = 0;
+    vec_each(hold, &calendar->nodes[node].holds)
+        holds += hold->span.start < span.end && span.start < hold->span.end;
+    vec_each(own, &reservation->booking.lines)
+        holds -= own->line == &calendar->nodes[node];
+    return holds > 0;
+}
+
+/* Makes the node look as if it had nothing free but what is unused of the share, and what nobody
+ * needs during the span of the consumables that are no part of it. */
 static void show_share(const struct mirror *mirror, const struct reservation *reservation,
-                       size_t node)
+                       size_t node, struct span span)
 {
     const struct cluster *cluster = &mirror->cluster;
-    int64_t *row = cluster_row(cluster, mirror->calendar->view->assigned, node);
-    memcpy(row, cluster_row(cluster, mirror->usage->assigned, node),
-           cluster->consumables.count * sizeof *row);
+    const struct calendar *calendar = mirror->calendar;
+    const int64_t *present = cluster_row(cluster, mirror->usage->assigned, node);
+    int64_t *row = cluster_row(cluster, calendar->view->assigned, node);
+    timeline_load(&calendar->nodes[node], span.start, calendar->now, calendar->load);
+    timeline_raise(&calendar->nodes[node], span, calendar->load, calendar->spare_load);
+    for (size_t slot = 0; slot < cluster->consumables.count; slot++) {
+        int64_t peak = (int64_t)calendar->load[LOAD_SLOTS + slot];
+        row[slot] =
+            peak > present[slot] && !bitmap_has(&reservation->slots, slot) ? peak : present[slot];
+    }
     bitmap_each(slot, &reservation->slots) {
         int64_t unused = cluster_row(cluster, reservation->unused, node)[slot];
         if (unused < usage_left(mirror->usage, node, slot))
@@ -224,8 +271,13 @@ bool reservation_place_within(const struct mirror *mirror, const struct reservat
     table_each(other, mirror->reservations)
         if (!other->shape && other->span.start < end)
             bitmap_subtract(&allowed, &other->node_set);
-    bitmap_each(node, &allowed)
-        show_share(mirror, reservation, node);
+    struct span span = span_needed(mirror->now, end - mirror->now);
+    bool exclusive = vacancy->request->place.sharing != SHARING_SHARED;
+    bitmap_each(node, &allowed) {
+        if (exclusive && is_promised(mirror->calendar, reservation, node, span))
+            bitmap_put(&allowed, node, false);
+        show_share(mirror, reservation, node, span);
+    }
     size_t part_count = vacancy->request->parts.count;
     struct bitmap *open = xcalloc(part_count, sizeof *open);
     for (size_t i = 0; i < part_count; i++) {

@@ -9,6 +9,7 @@ struct reservation {
     struct span span;
     struct shape *shape; /* NULL for maintenance */
     strings nodes;       /* a name for each chunk; none until it is placed */
+    char *owner;         /* NULL if an operator made it */
     bool refused;
 
     /* The ledger's. */
@@ -31,8 +32,16 @@ void reservations_forget(struct mirror *mirror);
 /* One that is past its end is expected to be gone in a second. */
 void reservations_prolong(struct mirror *mirror);
 
-/* Answers for one that has no nodes yet. False if there is none; if true, settle the mirror. */
-bool reservations_place_next(struct mirror *mirror, struct writer *out);
+/* Answers for operators' reservations that have no nodes yet, which go before all waiting jobs.
+ * The mirror is settled, and stays so. */
+void reservations_place_first(struct mirror *mirror, struct writer *out);
+
+/* Answers for ordinary users', which go around the places that the last pass has booked. Only one
+ * is confirmed, since that voids those places until the next pass. */
+void reservations_place_last(struct mirror *mirror, struct writer *out);
+
+/* The node of each chunk. */
+node_list reservation_look_up(const struct cluster *cluster, const struct reservation *reservation);
 
 /* The advance reservation that this queue serves, or NULL. */
 struct reservation *reservation_of_queue(const struct mirror *mirror, const char *queue);
@@ -41,6 +50,7 @@ struct reservation *reservation_of_queue(const struct mirror *mirror, const char
 void reservation_count(struct reservation *reservation, const struct cluster *cluster,
                        const struct part *part, size_t node, int64_t count);
 
-/* Places a request within its share, now. What it did not reserve comes from what is free. */
+/* Places a request within its share, now. What it did not reserve comes from what the calendar
+ * leaves free. */
 bool reservation_place_within(const struct mirror *mirror, const struct reservation *reservation,
                               struct vacancy *vacancy, int64_t duration, node_list *nodes);

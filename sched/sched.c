@@ -79,13 +79,14 @@ void sched_step(struct sched *sched, struct writer *out)
     if (!sched_is_ready(sched))
         return;
     mirror_settle(&sched->mirror);
-    while (reservations_place_next(&sched->mirror, out))
-        mirror_settle(&sched->mirror);
+    reservations_place_first(&sched->mirror, out);
     answer_questions(sched, false, out);
     if (sched->pass_due)
         run_pass(&sched->mirror, out);
-    sched->pass_due = false;
     answer_questions(sched, true, out);
+    if (sched->pass_due && sched->mirror.proposals.count < PASS_MAX_STARTS)
+        reservations_place_last(&sched->mirror, out);
+    sched->pass_due = false;
     send_wake(sched, out);
     if (sched->mirror.proposals.count) {
         frame_begin(out, "pass.end");

@@ -100,6 +100,8 @@ static void tell_scheduler(struct server *server, const struct reservation *rese
     put_int(out, "end", reservation->end);
     if (reservation->shape)
         put_int(out, "shape", reservation->shape->number);
+    if (!reservation->by_operator)
+        put_str(out, "owner", reservation->user);
     if (reservation->nodes.count)
         put_strings(out, "nodes", &reservation->nodes);
     frame_end(out);
@@ -314,6 +316,7 @@ void reservation_put_record(const struct server *server, const char *name, struc
     put_int(out, "state", reservation->state);
     put_str(out, "user", reservation->user);
     put_str(out, "host", reservation->host);
+    put_bool(out, "by_operator", reservation->by_operator);
     put_str(out, "title", reservation->title);
     put_int(out, "created", reservation->created);
     put_int(out, "start", reservation->start);
@@ -333,6 +336,7 @@ void reservation_restore(struct server *server, const char *name, const wire_val
                              .state = (enum reservation_state)get_int(record, "state", 0),
                              .user = intern(get_text(record, "user")),
                              .host = intern(get_text(record, "host")),
+                             .by_operator = get_bool(record, "by_operator"),
                              .title = intern(get_str(record, "title")),
                              .created = get_int(record, "created", 0),
                              .start = get_int(record, "start", 0),

@@ -22,6 +22,7 @@ struct reservation {
     enum reservation_state state;
     const char *user, *host, *title, *denial;
     int64_t created, start, end;
+    bool by_operator;
     struct shape *shape; /* NULL for maintenance */
     strings nodes;       /* one for each chunk, or each that is to be maintained */
 

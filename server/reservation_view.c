@@ -21,7 +21,8 @@ static struct reservation *find_named(const struct server *server, const char *i
 {
     AUTO_JOBID struct jobid parsed = {0};
     const char *letters = *id == 'R' ? "R" : *id == 'M' ? "M" : "RM";
-    if (!jobid_parse(id + !letters[1], &parsed) || !server_name_matches(parsed.server, server->name))
+    if (!jobid_parse(id + !letters[1], &parsed) ||
+        !server_name_matches(parsed.server, server->name))
         return NULL;
     for (; *letters; letters++) {
         AUTO_FREE char *name = xasprintf("%c%s", *letters, parsed.local);
@@ -45,7 +46,8 @@ static bool is_visible(const struct request *request, const struct reservation *
            (queue && access_lists_admit(&queue->attributes, request->user));
 }
 
-static void put_attributes(struct server *server, const struct reservation *reservation, struct writer *out)
+static void put_attributes(struct server *server, const struct reservation *reservation,
+                           struct writer *out)
 {
     const struct object *queue = object_find(server, KIND_QUEUE, reservation->name);
     AUTO_FREE char *owner = xasprintf("%s@%s", reservation->user, reservation->host);
@@ -70,6 +72,8 @@ static void put_attributes(struct server *server, const struct reservation *rese
     }
     put_str(out, "server", server->name);
     put_time(out, "ctime", reservation->created);
+    put_time(out, "mtime", reservation->created);
+    put_int(out, "reserve_count", 1);
     put_str(out, "Submit_Host", reservation->host);
     put_end(out);
 }
@@ -94,7 +98,8 @@ bool handle_reservation_status(struct request *request, struct error *err)
         return true;
     }
     put_list(&request->reply, "reservations");
-    for (const struct reservation *each = request->server->policy->reservations.by_name; each; each = each->hh.next)
+    for (const struct reservation *each = request->server->policy->reservations.by_name; each;
+         each = each->hh.next)
         if (id ? each == named : !each->denial && is_visible(request, each))
             put_reservation(request, each);
     put_end(&request->reply);
@@ -106,7 +111,8 @@ bool handle_reservation_delete(struct request *request, struct error *err)
     const char *id = get_text(request->body, "id");
     struct reservation *reservation = find_named(request->server, id);
     if (!reservation || reservation->denial)
-        return fail_with(err, E_UNKNOWN_RESERVATION, " %.80s%s%s", id, strchr(id, '.') ? "" : ".", strchr(id, '.') ? "" : request->server->name);
+        return fail_with(err, E_UNKNOWN_RESERVATION, " %.80s%s%s", id, strchr(id, '.') ? "" : ".",
+                         strchr(id, '.') ? "" : request->server->name);
     if (!may_delete(request, reservation))
         return fail_with(err, E_UNAUTHORIZED, " %s.%s", reservation->name, request->server->name);
     AUTO_FREE char *by = identity_format(request->user);

@@ -31,8 +31,7 @@ static bool check_user(struct booking *booking, struct error *err)
     const struct server *server = request->server;
     const char *users = server_setting(server, "acl_resv_users");
     AUTO_PROPS props access = {0};
-    size_t owned = 0;
-    if (request->role >= ROLE_OPERATOR)
+    if (booking->reservation->by_operator)
         return true;
     if (booking->hosts.count)
         return fail_code(err, E_UNAUTHORIZED);
@@ -41,11 +40,7 @@ static bool check_user(struct booking *booking, struct error *err)
     if (!is_true(server_setting(server, "resv_enable")) ||
         !access_lists_admit(&access, request->user))
         return fail_with(err, E_UNAUTHORIZED, "(this cluster does not let you make reservations)");
-    for (const struct reservation *other = server->policy->reservations.by_name; other;
-         other = other->hh.next)
-        owned += text_equal(other->user, request->user->user);
-    return owned < MAX_FOR_ONE_USER ||
-           fail_with(err, E_NO_RESOURCES, ": a user may have %d reservations", MAX_FOR_ONE_USER);
+    return true;
 }
 
 /* Any two of the start, the end and the duration give the third. */
@@ -70,6 +65,30 @@ static bool read_times(struct booking *booking, struct error *err)
     booking->reservation->start = start;
     booking->reservation->end = end;
     return true;
+}
+
+static bool check_allowance(struct booking *booking, struct error *err)
+{
+    const struct server *server = booking->request->server;
+    int64_t most = value_amount(TYPE_DURATION, server_setting(server, "resv_user_window"));
+    int64_t length = booking->reservation->end - booking->reservation->start;
+    size_t owned = 0;
+    if (booking->reservation->by_operator)
+        return true;
+    for (const struct reservation *other = server->policy->reservations.by_name; other;
+         other = other->hh.next) {
+        if (!text_equal(other->user, booking->request->user->user))
+            continue;
+        owned++;
+        length += other->state < RESERVATION_ENDING ? other->end - other->start : 0;
+    }
+    if (owned >= MAX_FOR_ONE_USER)
+        return fail_with(err, E_NO_RESOURCES, ": a user may have %d reservations",
+                         MAX_FOR_ONE_USER);
+    return length <= most || fail_with(err, E_EXCEEDS_LIMITS,
+                                       ": your reservations would last %s in all, and a user may "
+                                       "have %s (resv_user_window)",
+                                       duration_format(length).text, duration_format(most).text);
 }
 
 static bool read_title(struct booking *booking, struct error *err)
@@ -185,8 +204,7 @@ static bool make_queue(struct booking *booking, struct error *err)
     struct object *queue = object_put(server, KIND_QUEUE, reservation->name, &booking->queue);
     struct shape *shape =
         shape_for_queue(server, &booking->drafts.items->asked, (struct queue *)queue, err);
-    if (!shape ||
-        (booking->request->role < ROLE_OPERATOR && !shape_within_limits(server, shape, err))) {
+    if (!shape || (!reservation->by_operator && !shape_within_limits(server, shape, err))) {
         shape_release(server, shape);
         object_remove(server, queue);
         return false;
@@ -246,11 +264,12 @@ static void commit(struct booking *booking)
 
 bool handle_reserve(struct request *request, struct error *err)
 {
-    static const booking_step checks[] = {check_user, read_times, read_title, read_resources,
-                                          read_access};
+    static const booking_step checks[] = {check_user, read_times,     check_allowance,
+                                          read_title, read_resources, read_access};
     struct booking booking = {request, NEW(struct reservation),
                               .hosts = get_strings(request->body, "hosts")};
     bool accepted = true;
+    booking.reservation->by_operator = request->role >= ROLE_OPERATOR;
     choose_name(&booking);
     for (size_t i = 0; accepted && i < COUNT_OF(checks); i++)
         accepted = checks[i](&booking, err);

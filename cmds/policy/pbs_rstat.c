@@ -59,11 +59,14 @@ static void print_row(struct listing *listing, const char *id, const wire_value 
     AUTO_FREE char *owner = printable(get_text(attributes, "Reserve_Owner"));
     const char *queue = get_str(attributes, "queue");
     if (!listing->has_header)
-        buf_add_text(out, "Resv ID    Queue    User     State             Start / Duration / End              \n"
-                          "---------------------------------------------------------------------\n");
+        buf_add_text(
+            out,
+            "Resv ID    Queue    User     State             Start / Duration / End              \n"
+            "---------------------------------------------------------------------\n");
     listing->has_header = true;
-    buf_printf(out, "%-10s %-8s %-8.8s %-5s %17s / %" PRId64 " / %-17s\n", id, queue ? queue : "--", owner,
-               state_code(get_text(attributes, "reserve_state")), start, get_int(attributes, "reserve_duration", 0), end);
+    buf_printf(out, "%-10s %-8s %-8.8s %-5s %17s / %" PRId64 " / %-17s\n", id, queue ? queue : "--",
+               owner, state_code(get_text(attributes, "reserve_state")), start,
+               get_int(attributes, "reserve_duration", 0), end);
 }
 
 static void print_field(struct report *report, struct field field)
@@ -82,15 +85,16 @@ static void list(struct listing *listing, const char *id)
     if (get_error(reply->body, &err))
         report_failure(report, exit_status_of(err.code), "pbs_rstat: %s", err.text);
     else if (get(reply->body, "denial"))
-        report_failure(report, exit_status_of(E_UNKNOWN_RESERVATION), "pbs_rstat: %s: it was denied: %s",
-                       error_phrase(E_UNKNOWN_RESERVATION), get_text(reply->body, "denial"));
+        report_failure(report, exit_status_of(E_UNKNOWN_RESERVATION),
+                       "pbs_rstat: %s: it was denied: %s", error_phrase(E_UNKNOWN_RESERVATION),
+                       get_text(reply->body, "denial"));
     wire_each(item, get_list(reply->body, "reservations")) {
         if (listing->style == 'S')
             print_row(listing, get_text(item, "id"), get(item, "attributes"));
         else
             buf_printf(&report->out, "Resv ID: %s\n", get_text(item, "id"));
         if (listing->style == 'f' || listing->style == 'F') {
-            each_field(get(item, "attributes"), TIME_LOCAL, print_field, report);
+            each_field(get(item, "attributes"), TIME_LOCAL_PADDED, print_field, report);
             buf_add_char(&report->out, '\n');
         }
     }

@@ -15,18 +15,18 @@ static const char help[] =
     "       pbs_rsub [-R start] [-E end] [-D duration] [-N name] --hosts host...\n"
     "       pbs_rsub --version\n"
     "\n"
-    "Reserves resources for a time, and prints the id and CONFIRMED or DENIED. Submit jobs to the\n"
-    "reservation with qsub -q and the first part of the id, such as R27.\n"
+    "Reserves resources for a time, and prints the id and UNCONFIRMED; -I or pbs_rstat ID gives "
+    "the\n"
+    "answer. Submit jobs to it with qsub -q and the first part of the id, such as R27.\n"
     "  -R, -E TIME     the start and the end, as [[[[CC]YY]MM]DD]hhmm[.SS]\n"
     "  -D DURATION     its length. Give any two of -R, -E and -D\n"
     "  -l LIST         what to reserve: select, place and nfilter, as for qsub\n"
     "  -U, -G, -H LIST the users, groups and hosts that may submit to it. Default: you alone\n"
-    "  -I SECONDS      how long to wait for the answer (10). If negative, withdraw it after that\n"
+    "  -I SECONDS      wait this long for CONFIRMED or DENIED. If negative, then withdraw it\n"
     "  --hosts HOST... keep every job off these nodes, for maintenance. For operators\n";
 
 enum {
     OPTION_HOSTS = 256,
-    DEFAULT_PATIENCE_SECONDS = 10,
     POLL_MS = 20,
 };
 
@@ -75,7 +75,8 @@ static bool read_option(struct order *order, int letter, struct error *err)
     case 'l':
         return read_resources(order, optarg, err);
     case 'I':
-        return (text_to_int(optarg, &order->patience) && order->patience > -DURATION_MAX && order->patience < DURATION_MAX) ||
+        return (text_to_int(optarg, &order->patience) && order->patience > -DURATION_MAX &&
+                order->patience < DURATION_MAX) ||
                refuse(err, "'%.80s' is not a number of seconds", optarg);
     case 'N':
         order->name = optarg;
@@ -98,7 +99,8 @@ static bool read_options(struct order *order, int argc, char **argv)
 {
     static const struct option long_options[] = {{"hosts", no_argument, NULL, OPTION_HOSTS}, {0}};
     struct error err;
-    for (int letter; (letter = getopt_long(argc, argv, "D:E:G:H:I:l:N:r:R:U:", long_options, NULL)) != -1;) {
+    for (int letter;
+         (letter = getopt_long(argc, argv, "D:E:G:H:I:l:N:r:R:U:", long_options, NULL)) != -1;) {
         order->maintenance |= letter == OPTION_HOSTS;
         if (letter == '?')
             return false;
@@ -107,7 +109,8 @@ static bool read_options(struct order *order, int argc, char **argv)
             return false;
         }
     }
-    if (order->maintenance && (order->resources.count || order->users || order->groups || order->submit_hosts)) {
+    if (order->maintenance &&
+        (order->resources.count || order->users || order->groups || order->submit_hosts)) {
         report("--hosts takes whole nodes and runs no jobs, so -l, -U, -G and -H do not apply");
         return false;
     }
@@ -167,19 +170,21 @@ static int reserve(struct client *client, const struct order *order, strings hos
     AUTO_STRINGS strings warnings = get_strings(reply->body, "warnings");
     const char *id = get_text(reply->body, "id");
     report_each(&warnings);
-    printf("%s %s\n", id, await_outcome(client, id, order->patience));
+    const char *outcome = order->maintenance ? "CONFIRMED" : "UNCONFIRMED";
+    printf("%s %s\n", id, order->patience ? await_outcome(client, id, order->patience) : outcome);
     return 0;
 }
 
 int main(int argc, char **argv)
 {
-    struct order order = {.patience = DEFAULT_PATIENCE_SECONDS};
+    struct order order = {0};
     struct client client;
     int status = 0;
     answer_standard_options(argc, argv, help);
     if (read_options(&order, argc, argv)) {
         client_open(&client, "pbs_rsub");
-        status = reserve(&client, &order, (strings){.items = argv + optind, .count = (size_t)(argc - optind)});
+        status = reserve(&client, &order,
+                         (strings){.items = argv + optind, .count = (size_t)(argc - optind)});
         client_close(&client);
     } else {
         status = report_usage(help);

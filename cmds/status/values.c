@@ -34,6 +34,8 @@ void value_add(struct buf *out, const wire_value *value, enum time_style style)
     } else if (as_time(value, &seconds)) {
         if (style == TIME_LOCAL)
             add_local_time(out, "%a %b %e %H:%M:%S %Y", seconds);
+        else if (style == TIME_LOCAL_PADDED)
+            add_local_time(out, "%a %b %d %H:%M:%S %Y", seconds);
         else
             buf_printf(out, "%" PRId64, seconds);
     } else if (value && value->type == MSGPACK_OBJECT_FLOAT64) {

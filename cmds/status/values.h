@@ -5,7 +5,8 @@
 #include "common/wire.h"
 
 enum time_style {
-    TIME_LOCAL, /* Thu Dec 31 20:43:37 2026, in the user's time zone */
+    TIME_LOCAL,        /* Thu Dec 31 20:43:37 2026, in the user's time zone */
+    TIME_LOCAL_PADDED, /* the same with a 0 before a day of one digit, as in pbs_rstat */
     TIME_EPOCH,
 };
 

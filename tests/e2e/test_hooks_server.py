@@ -298,7 +298,7 @@ def test_a_hook_that_submits_cannot_deadlock(owner, request):
 
 
 def test_a_hook_sees_reservations(cluster):
-    made = cluster.run("pbs_rsub", "-R", "209901010000", "-D", "600", "-l", "select=1:ncpus=2")
+    made = cluster.run("pbs_rsub", "-I60", "-R209901010000", "-D", "600", "-l", "select=1:ncpus=2")
     name = made.stdout.split()[0]
     text = f"""
         found = pbs.server().resv({name!r})

@@ -48,7 +48,7 @@ def test_a_reservation_is_its_owners(cluster, alice, bob):
     assert attributes(cluster, queue).items() >= {
         ("Reserve_Name", "mine"),
         ("reserve_state", "RESV_CONFIRMED"),
-        ("reserve_end", "Mon Jan  2 16:00:00 2090"),
+        ("reserve_end", "Mon Jan 02 16:00:00 2090"),
         ("Resource_List.ncpus", "2"),
         ("resv_nodes", "(n1:ncpus=2)"),
     }
@@ -99,6 +99,40 @@ def test_what_cannot_be_reserved(cluster, alice):
     assert cluster.run("pbs_rsub", *later, "-D", "60", user=alice, check=False).returncode == 159
 
 
+def test_without_waiting_the_answer_comes_from_pbs_rstat(cluster):
+    options = ["-R", "209001021500", "-D", "60"]
+    denied, answer = cluster.run("pbs_rsub", *options, "-l", "ncpus=99").stdout.split()
+    assert answer == "UNCONFIRMED"
+    wait_until(lambda: "denied" in cluster.run("pbs_rstat", denied, check=False).stderr, "a denial")
+    assert cluster.run("pbs_rsub", *options, "--hosts", "n1").stdout.endswith(" CONFIRMED\n")
+
+
+def test_one_user_cannot_keep_the_others_out(cluster, alice, bob):
+    def far_off(day, request, **how):
+        reserve(cluster, "-R", f"209001{day}1500", "-D", "72:00:00", "-l", request, **how)
+
+    def too_long(duration):
+        result = cluster.run("pbs_rsub", *starting_in(60), "-D", duration, user=alice, check=False)
+        return result.returncode == 188 and "resv_user_window" in result.stderr
+
+    assert too_long("169:00:00")
+    for request in ["ncpus=5", "mem=9gb", "select=1,place=excl"]:
+        far_off(10, request, user=alice, outcome="DENIED")
+    far_off(10, "ncpus=3", user=alice)
+    far_off(20, "ncpus=2", user=alice, outcome="DENIED")
+    assert too_long("97:00:00")
+    cluster.wait_state(cluster.qsub("-l", "ncpus=4", *SLEEP, user=bob), "R")
+
+
+def test_only_an_operator_may_reserve_what_is_kept_for_a_waiting_job(cluster, alice):
+    whole = ["-l", "ncpus=8,walltime=1:00:00"]
+    cluster.wait_state(cluster.qsub(*whole, *SLEEP), "R")
+    cluster.qsub(*whole, *SLEEP)
+    reserve(cluster, *starting_in(5000), *whole, user=alice, outcome="DENIED")
+    reserve(cluster, *starting_in(9000), *whole, user=alice)
+    reserve(cluster, *starting_in(5000), *whole)
+
+
 def test_a_reservation_keeps_its_share_for_its_own_jobs(cluster):
     reservation, queue = reserve(cluster, *starting_in(0), "-D", "600", "-l", "ncpus=6")
     outside = cluster.qsub("-l", "ncpus=3", *SLEEP)
@@ -125,7 +159,8 @@ def test_licences_can_be_reserved(cluster):
 def test_a_reservation_begins_and_ends_by_itself(cluster):
     # On a loaded machine, a short one may be over before it is confirmed.
     for seconds in (2, 30):
-        answer = cluster.run("pbs_rsub", *starting_in(0), "-D", seconds, check=False).stdout.split()
+        options = ["-I", "60", *starting_in(0), "-D", seconds]
+        answer = cluster.run("pbs_rsub", *options, check=False).stdout.split()
         if answer[1:] == ["CONFIRMED"]:
             break
     reservation = answer[0]
@@ -143,7 +178,8 @@ def test_a_maintenance_window_drains_its_nodes_in_time(cluster):
     )
     cluster.wait_comment(too_long, CONFLICT)
     estimate = wait_until(lambda: cluster.job(too_long).get("estimated"), "an estimate")
-    assert estimate["start_time"] == attributes(cluster, window)["reserve_end"]
+    end = attributes(cluster, window)["reserve_end"]
+    assert time.strptime(estimate["start_time"]) == time.strptime(end)
 
     now = cluster.run("pbs_rsub", *starting_in(0), "-D", "600", "--hosts", "n1")
     assert "2 running jobs may still be on these nodes" in now.stderr

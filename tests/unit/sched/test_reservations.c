@@ -51,6 +51,30 @@ TEST(its_jobs_have_its_share_and_others_the_rest)
     assert_starts(server, "2@a");
 }
 
+TEST(what_its_jobs_take_beyond_the_share_is_planned_for)
+{
+    AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8 mem=4gb");
+    assert_string_equal(ask_for(server, "R1", 0, 100, (struct ask){.select = CPUS(3)}), "a");
+    put_object(server, "queue", "R1", "started=True");
+    submit_plain(server, "1:ncpus=1:mem=1gb", .queue = "R1", .walltime = 50);
+    submit_plain(server, "1:ncpus=1:mem=4gb", .walltime = 10);
+    submit_plain(server, "1:ncpus=1:mem=1gb", .queue = "R1", .walltime = 60);
+    submit_plain(server, "1:ncpus=1:mem=1gb", .queue = "R1", .walltime = 40);
+    assert_starts(server, "1@a 4@a");
+    assert_estimates(server, "2@50:a");
+}
+
+TEST(its_jobs_do_not_take_a_whole_node_that_is_promised_to_another)
+{
+    AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8");
+    assert_string_equal(ask_for(server, "R1", 0, 100, (struct ask){.select = CPUS(1)}), "a");
+    assert_string_equal(ask_for(server, "R2", 50, 100, (struct ask){.select = CPUS(1)}), "a");
+    put_object(server, "queue", "R1", "started=True");
+    submit_plain(server, CPUS(1), .queue = "R1", .place = "excl", .walltime = 60);
+    submit_plain(server, CPUS(1), .queue = "R1", .place = "excl", .walltime = 50);
+    assert_starts(server, "2@a");
+}
+
 TEST(a_job_that_overstays_is_not_overbooked)
 {
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=2");
@@ -117,6 +141,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reservation_goes_around_runs_and_its_like_but_before_waiting_jobs),
         cmocka_unit_test(its_jobs_have_its_share_and_others_the_rest),
+        cmocka_unit_test(what_its_jobs_take_beyond_the_share_is_planned_for),
+        cmocka_unit_test(its_jobs_do_not_take_a_whole_node_that_is_promised_to_another),
         cmocka_unit_test(a_job_that_overstays_is_not_overbooked),
         cmocka_unit_test(licences_can_be_reserved),
         cmocka_unit_test(reserved_licences_wait_for_a_job_that_overstays),
