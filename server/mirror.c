@@ -206,7 +206,9 @@ void mirror_attach(struct server *server, struct peer *scheduler)
         job->offered = false;
         for (struct run *run = job->runs; run; run = run->hh.next)
             run->offered = false;
-        mirror_job(server, job);
+        /* One that has finished may be freed before the next flush. */
+        if (!job->finished)
+            mirror_job(server, job);
     }
 }
 

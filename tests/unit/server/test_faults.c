@@ -1,4 +1,5 @@
 /* Cases that the simulation has found. */
+#include "server/lifecycle.h"
 #include "server/node.h"
 #include "tests/unit/server/rig.h"
 
@@ -98,6 +99,15 @@ RIG_TEST(a_late_first_attempt_does_not_act_after_the_clock_has_jumped)
     assert_string_equal(buf_text(&rig->accounting), "Q");
 }
 
+RIG_TEST(a_new_scheduler_is_not_offered_a_job_that_is_about_to_be_freed)
+{
+    struct job *job = rig_submit(rig, "1", NULL);
+    server_disconnect(rig->server, rig->scheduler.peer);
+    job_delete(rig->server, job, "root", false);
+    rig->scheduler.peer = server_connect(rig->server, PEER_SCHEDULER, NULL, &rig->scheduler);
+    assert_int_equal(rig->server->mirror.jobs.count, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +115,7 @@ int main(void)
         cmocka_unit_test(a_clock_that_is_set_back_does_not_renew_the_rest_of_a_node),
         cmocka_unit_test(a_member_that_a_clock_sets_back_gets_its_turn_again),
         cmocka_unit_test(a_late_first_attempt_does_not_act_after_the_clock_has_jumped),
+        cmocka_unit_test(a_new_scheduler_is_not_offered_a_job_that_is_about_to_be_freed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
