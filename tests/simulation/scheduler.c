@@ -1,5 +1,6 @@
 #include "tests/simulation/scheduler.h"
 
+#include "mom/run_key.h"
 #include "sched/sched.h"
 #include "tests/simulation/head.h"
 #include "tests/simulation/network.h"
@@ -31,12 +32,44 @@ static void stop(void)
     sched = NULL;
 }
 
+static void put_on_any_nodes(struct writer *out, const struct message *start)
+{
+    static const char *const kept[] = {"job", "index", "revision", "member"};
+    frame_begin(out, start->op);
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        put_value(out, kept[i], get(start->body, kept[i]));
+    put_list(out, "nodes");
+    for (size_t i = 0; i < get_list(start->body, "nodes").size; i++)
+        put_str(out, NULL, node_name((int)roll(NODE_COUNT)));
+    put_end(out);
+    frame_end(out);
+}
+
+/* The scheduler only proposes, so the promises must hold even when it is wrong. */
+static void make_mistakes(struct writer *out)
+{
+    mailbox frames = {0};
+    mailbox_add(&frames, writer_bytes(out));
+    writer_clear(out);
+    vec_each(frame, &frames) {
+        if (text_equal((*frame)->op, "start") && one_in(2)) {
+            trace("FAULT: the scheduler picks nodes at random");
+            put_on_any_nodes(out, *frame);
+        } else {
+            put_frame_copy(out, *frame);
+        }
+    }
+    mailbox_clear(&frames);
+}
+
 static void read_some(struct writer *out)
 {
     do
         sched_receive(sched, mailbox_take(&connection->to_caller, "server", connection->name));
     while (connection->to_caller.count && !one_in(8));
     sched_step(sched, out);
+    if (mishap(10))
+        make_mistakes(out);
 }
 
 bool scheduler_work(void)
