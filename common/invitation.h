@@ -6,6 +6,10 @@
 
 /* In a joined host's home. */
 #define HOST_FOLDER "host_priv"
+#define FINGERPRINT_NAME "authority"
+
+/* Exists while the host has a server of its own, which then answers its commands. */
+#define STANDBY_FILE HOST_FOLDER "/standby"
 
 /* Beside the agent's pid file: the latest news of its connection, for `quiver status`. */
 #define LINK_NEWS_FILE "link"

@@ -91,10 +91,13 @@ static void on_committed(void *context, const PGresult *result)
 {
     struct db *db = context;
     struct batch *batch = db->batch;
-    if (!*PQgetvalue(result, 0, 0))
-        log_fatal("the database is no longer at epoch %" PRId64 ", batch %" PRId64
-                  ": another server has taken it over, or it was restored",
-                  batch->counters.epoch, batch->counters.sequence - 1);
+    if (!*PQgetvalue(result, 0, 0)) {
+        log_line("the database is no longer at epoch %" PRId64 ", batch %" PRId64
+                 ": another server has taken it over, or it was restored",
+                 batch->counters.epoch, batch->counters.sequence - 1);
+        db->handlers->deposed(db->context);
+        return;
+    }
     db->batch = NULL;
     db->handlers->committed(db->context, batch);
 }

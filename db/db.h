@@ -3,7 +3,7 @@
 
 #include <ev.h>
 
-#include "db/rows.h"
+#include "db/lease.h"
 
 /* Starting up. This blocks, and comes before the loop. */
 
@@ -18,9 +18,10 @@ struct db_loader {
 };
 
 /* Migrates the schema, takes over as the one writer, and loads what is live. A database that is
- * newer than this program is left untouched. */
-bool db_start(const char *conninfo, const struct db_loader *loader, struct counters *counters,
-              struct error *err);
+ * newer than this program is left untouched. It takes the lease for `holder`, unless that is NULL.
+ * E_BUSY means that it is worth trying again: the lease is held, or the connection broke. */
+bool db_start(const char *conninfo, const struct db_holder *holder, const struct db_loader *loader,
+              struct counters *counters, struct error *err);
 
 /* On the loop. Both kinds of work wait out an outage of the database. */
 
@@ -30,13 +31,16 @@ struct db_handlers {
     /* Each gets back what was handed in. */
     void (*committed)(void *context, struct batch *batch);
     void (*answered)(void *context, struct query *query);
+
+    /* Another server has taken over, or the database was restored. No commit will succeed. */
+    void (*deposed)(void *context);
 };
 
 struct db *db_open(struct ev_loop *loop, const char *conninfo, const struct db_handlers *handlers,
                    void *context);
 void db_close(struct db *db);
 
-/* One at a time. If another server has taken over, this one exits. */
+/* One at a time. */
 void db_commit(struct db *db, struct batch *batch);
 void db_query(struct db *db, struct query *query);
 

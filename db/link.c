@@ -65,9 +65,11 @@ PGconn *connection_dial(const char *conninfo, struct error *err)
                                  "keepalives_interval",
                                  "tcp_user_timeout",
                                  "application_name",
+                                 "target_session_attrs",
                                  "dbname",
                                  NULL};
-    const char *const values[] = {"10", "10", "5", "30000", "pbs_server", conninfo, NULL};
+    const char *const values[] = {"10",         "10",         "5",      "30000",
+                                  "pbs_server", "read-write", conninfo, NULL};
     /* A site's database may default to commits that are not durable. */
     static const char settings[] =
         "SET client_min_messages = warning; SET jit = off; SET statement_timeout = 0;"

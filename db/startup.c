@@ -1,14 +1,15 @@
+#include "db/startup.h"
+
 #include <inttypes.h>
 
 #include "db/db.h"
-#include "db/link.h"
 #include "db/sql.h"
 
 enum {
     BINARY = 1
 };
 
-static bool select_rows(PGconn *connection, const char *sql, row_list *rows, struct error *err)
+bool select_rows(PGconn *connection, const char *sql, row_list *rows, struct error *err)
 {
     PGresult *result = PQexecParams(connection, sql, 0, NULL, NULL, NULL, NULL, BINARY);
     bool ok = PQresultStatus(result) == PGRES_TUPLES_OK || connection_fail(connection, err);
@@ -18,7 +19,7 @@ static bool select_rows(PGconn *connection, const char *sql, row_list *rows, str
     return ok;
 }
 
-static bool select_number(PGconn *connection, const char *sql, int64_t *number, struct error *err)
+bool select_number(PGconn *connection, const char *sql, int64_t *number, struct error *err)
 {
     row_list rows = {0};
     bool ok = select_rows(connection, sql, &rows, err);
@@ -112,15 +113,20 @@ static bool load_all(PGconn *connection, const struct db_loader *loader, struct 
            load(connection, accounting, TABLE_ACCOUNTING, loader, err);
 }
 
-bool db_start(const char *conninfo, const struct db_loader *loader, struct counters *counters,
-              struct error *err)
+bool db_start(const char *conninfo, const struct db_holder *holder, const struct db_loader *loader,
+              struct counters *counters, struct error *err)
 {
-    /* The lock keeps two servers that start together from both migrating. */
-    static const char begin[] = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('quiver schema'))";
+    /* The lock keeps two servers that start together from both migrating. One that freezes
+     * meanwhile must not keep it. */
+    static const char begin[] = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s';"
+                                "SELECT pg_advisory_xact_lock(hashtext('quiver schema'))";
     PGconn *connection = connection_dial(conninfo, err);
     bool ok = connection && connection_execute(connection, begin, err) &&
-              migrate(connection, err) && take_over(connection, counters, err) &&
+              migrate(connection, err) && (!holder || lease_claim(connection, holder, err)) &&
+              take_over(connection, counters, err) &&
               connection_execute(connection, "COMMIT", err) && load_all(connection, loader, err);
+    if (!ok && PQstatus(connection) != CONNECTION_OK)
+        err->code = E_BUSY;
     PQfinish(connection);
     return ok;
 }

@@ -48,7 +48,7 @@ add_library(mom STATIC
 target_link_libraries(mom PUBLIC common_loop)
 
 # Apart, so that a shepherd does not load OpenSSL.
-add_library(mom_host STATIC host/dialer.c host/membership.c host/relay.c)
+add_library(mom_host STATIC host/dialer.c host/membership.c)
 target_link_libraries(mom_host PUBLIC common_tls)
 
 add_executable(pbs_mom agent/main.c agent/renewer.c agent/uplink.c)

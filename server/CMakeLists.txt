@@ -79,11 +79,14 @@ add_executable(pbs_server
     daemon/children.c
     daemon/connections.c
     daemon/fencer.c
+    daemon/forwarder.c
+    daemon/head.c
     daemon/hook_workers.c
     daemon/listener.c
     daemon/mailer.c
     daemon/main.c
-    daemon/network.c)
+    daemon/network.c
+    daemon/standby.c)
 target_link_libraries(pbs_server server_core db)
 
 unit_tests(server_core)

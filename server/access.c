@@ -120,7 +120,7 @@ bool may_submit(const struct server *server, const struct identity *identity, st
 
 enum role role_of(const struct server *server, const struct identity *identity)
 {
-    bool local = identity->origin == ORIGIN_LOCAL && text_equal(identity->host, server->host);
+    bool local = identity->origin == ORIGIN_LOCAL;
     if ((local && (identity->uid == 0 || identity->uid == server->uid)) ||
         grants(server, "managers", identity))
         return ROLE_MANAGER;

@@ -39,8 +39,8 @@ static char *place_of(const struct request *request, const struct run *run)
 static bool is_called(const struct node *node, const char *host)
 {
     const char *own_name = props_get(&node->reported, "Mom");
-    return node_has_joined(node) && (host_names_match(host, node->object.name) ||
-                                     (own_name && host_names_match(host, own_name)));
+    return (node_has_joined(node) && host_names_match(host, node->object.name)) ||
+           (own_name && host_names_match(host, own_name));
 }
 
 /* The certified name of the host that a path calls so, or NULL if it is none of the cluster's. */
@@ -54,22 +54,23 @@ static const char *find_host(const struct server *server, const struct job *job,
     each_object(object, server, KIND_NODE)
         if (is_called((struct node *)object, host) && (!found || !node_is_login(found)))
             found = (struct node *)object;
-    return found ? found->object.name : NULL;
+    return found ? node_certified_host(server, found) : NULL;
 }
 
 /* One whose agent is up, if there is one. NULL if the host has no node. */
 static const struct node *node_on(const struct server *server, const char *host)
 {
     const struct node *found = node_find(server, host);
-    if (!text_equal(host, server->host))
-        return found && node_has_joined(found) ? found : NULL;
+    if (found && node_has_joined(found))
+        return found;
     found = NULL;
     each_object(object, server, KIND_NODE) {
         const struct node *node = (struct node *)object;
-        if (node->agent && !node_has_joined(node))
+        if (!node->reported.count || !text_equal(node_certified_host(server, node), host))
+            continue;
+        if (node->agent)
             return node;
-        if (node->reported.count && !node_has_joined(node))
-            found = node;
+        found = node;
     }
     return found;
 }

@@ -45,6 +45,14 @@ bool node_has_joined(const struct node *node)
     return props_get(&node->trust, "key") != NULL;
 }
 
+const char *node_certified_host(const struct server *server, const struct node *node)
+{
+    /* After a failover, one that never joined is on a standby's host. */
+    const char *host =
+        node_has_joined(node) ? node->object.name : props_get(&node->reported, "Mom");
+    return host ? host : server->host;
+}
+
 bool node_is_login(const struct node *node)
 {
     return props_get(&node->trust, "login") != NULL;

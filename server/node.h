@@ -18,7 +18,7 @@ struct node {
 
     struct peer *agent;
     const char *boot_id;
-    int64_t hello_uptime_ms;  /* of the latest hello in that boot */
+    int64_t hello_uptime_ms; /* of the latest hello in that boot */
     struct node_silence silence;
     int64_t resting_until_ms; /* after it failed to start a job */
     bool usable;
@@ -34,6 +34,9 @@ void node_clear(struct node *node);
 
 /* Whether it is on another host than the server, with a certificate. */
 bool node_has_joined(const struct node *node);
+
+/* The name by which the users of its host are known. */
+const char *node_certified_host(const struct server *server, const struct node *node);
 
 /* Whether it only runs commands and receives output. */
 bool node_is_login(const struct node *node);

@@ -18,7 +18,7 @@ struct server_options {
 };
 
 enum origin {
-    ORIGIN_LOCAL,     /* the server's own host, by the kernel's word */
+    ORIGIN_LOCAL,     /* the server's own host or a standby's, by the kernel's word */
     ORIGIN_RELAYED,   /* a user on a joined host, by its agent's word */
     ORIGIN_CERTIFIED, /* a joined host's agent: there is only `host`, and `key` */
     ORIGIN_STRANGER,  /* it has no certificate, and `host` is its address */

@@ -23,5 +23,5 @@ struct writer *stream_connect(struct request *request, const struct node *node, 
 bool identity_is_on(const struct server *server, const struct identity *identity,
                     const struct node *node)
 {
-    return text_equal(identity->host, node_has_joined(node) ? node->object.name : server->host);
+    return text_equal(identity->host, node_certified_host(server, node));
 }

@@ -25,6 +25,7 @@ add_executable(quiver
     programs.c
     simulate.c
     spawn.c
+    standby.c
     status.c
     up.c)
 target_link_libraries(quiver quiver_words admin client job_commands)

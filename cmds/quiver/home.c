@@ -109,9 +109,11 @@ static struct home load(char *path)
                         .owner = own_account(),
                         .personal = geteuid() != 0,
                         .joined = access(HOST_FOLDER, F_OK) == 0,
+                        .standby = access(STANDBY_FILE, F_OK) == 0,
                         .lock = -1};
     umask(022);
-    home.service = home.personal || home.joined ? own_account() : service_account(&home.owner);
+    home.service =
+        home.personal || !home_has_server(&home) ? own_account() : service_account(&home.owner);
     /* Root's groups would otherwise add to the service account's rights. */
     if (!home.personal)
         setgroups(0, NULL);
@@ -200,7 +202,7 @@ static struct home furnish(char *path)
     home_lock(&home);
     home_make_folder("logs", &home.owner, 0711);
     home_make_folder("mom_priv", &home.owner, 0755);
-    if (!home.joined)
+    if (home_has_server(&home))
         home_make_folder("server_priv", &home.service, 0755);
     home_make_folder(CONF_SOCKET_FOLDER, &home.service, 0755);
     return home;
@@ -215,11 +217,22 @@ struct home home_create_joined(const char *folder)
 {
     char *path = enter_or_make(folder);
     require_own_cluster(path);
-    if (access("server_priv", F_OK) == 0)
+    if (access("server_priv", F_OK) == 0 && access(HOST_FOLDER, F_OK) != 0)
         die("%s holds a cluster of its own. Name another folder with --dir", path);
     if (mkdir(HOST_FOLDER, 0700) != 0 && errno != EEXIST)
         die_errno("cannot write in %s", path);
     return furnish(path);
+}
+
+void home_add_server(struct home *home)
+{
+    if (!home->personal) {
+        free(home->service.name);
+        free(home->service.home);
+        home->service = service_account(&home->owner);
+    }
+    home_make_folder("server_priv", &home->service, 0755);
+    home_make_folder(CONF_SOCKET_FOLDER, &home->service, 0755);
 }
 
 void home_lock(struct home *home)

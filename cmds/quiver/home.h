@@ -13,7 +13,8 @@ struct home {
     struct account owner;   /* runs this command and the agents */
     struct account service; /* runs the database and the server */
     bool personal;          /* the two are the same ordinary user */
-    bool joined;            /* the server is on another host, and `service` is just `owner` */
+    bool joined;            /* to another host's cluster */
+    bool standby; /* joined, but with a server of its own. Without, `service` is just `owner` */
     int lock;
 };
 
@@ -32,6 +33,14 @@ struct home home_create(const char *folder);
 
 /* The same, for a host that is to join another's cluster. */
 struct home home_create_joined(const char *folder);
+
+/* Gives a joined host's home what a server needs. */
+void home_add_server(struct home *home);
+
+static inline bool home_has_server(const struct home *home)
+{
+    return !home->joined || home->standby;
+}
 
 /* Waits for any other `up` or `down`, and keeps them out until the home is closed. */
 void home_lock(struct home *home);

@@ -6,6 +6,7 @@
 #include "cmds/quiver/nodes.h"
 #include "cmds/quiver/programs.h"
 #include "cmds/quiver/report.h"
+#include "cmds/quiver/standby.h"
 #include "cmds/quiver/up.h"
 #include "common/invitation.h"
 #include "common/io.h"
@@ -27,6 +28,14 @@ char *joined_news(const char *node)
     read_file_at(AT_FDCWD, path, MAX_NEWS_SIZE, &text);
     text_add_printable(&news, buf_text(&text));
     return buf_take(&news);
+}
+
+char *joined_fingerprint(void)
+{
+    struct buf text = {0};
+    if (!read_file_at(AT_FDCWD, HOST_FOLDER "/" FINGERPRINT_NAME, MAX_NEWS_SIZE, &text))
+        die_errno("cannot read " HOST_FOLDER "/" FINGERPRINT_NAME);
+    return text_trim(buf_take(&text));
 }
 
 static char *await_news(const struct daemon *agent, const char *node)
@@ -52,6 +61,8 @@ bool joined_up(struct home *home)
     AUTO_DAEMON struct daemon agent = agent_daemon(home, node->name);
     home_write_conf(home, exec);
     unlink(CONF_STOPPED_FILE);
+    if (home->standby)
+        standby_up(home, NULL);
     if (daemon_await_vacancy(&agent)) {
         unlink(stale_news);
         start_agent(home, &agent, node);

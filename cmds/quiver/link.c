@@ -36,6 +36,13 @@ static int connect_to_server(const struct daemon *server)
     return -1;
 }
 
+bool link_connect(struct link *link)
+{
+    if (link->client.fd < 0)
+        link->client.fd = connect_to_server(link->server);
+    return link->client.fd >= 0;
+}
+
 struct message *link_call(struct link *link)
 {
     struct client *client = &link->client;
@@ -43,9 +50,7 @@ struct message *link_call(struct link *link)
     frame_end(&client->request);
     struct bytes request = writer_bytes(&client->request);
     for (;; daemon_pause(link->server)) {
-        if (client->fd < 0)
-            client->fd = connect_to_server(link->server);
-        bool sent = client->fd >= 0 && write_all(client->fd, request.data, request.size);
+        bool sent = link_connect(link) && write_all(client->fd, request.data, request.size);
         struct message *reply = sent ? wire_receive(client->fd, &err) : NULL;
         if (reply)
             return reply;

@@ -14,5 +14,8 @@ struct link {
 struct link link_open(const struct daemon *server);
 void link_close(struct link *link);
 
+/* One try. */
+bool link_connect(struct link *link);
+
 /* Sends the request, waiting for the server to listen if need be. The reply may be a failure. */
 struct message *link_call(struct link *link);

@@ -44,7 +44,7 @@ static void check_daemons(strings *problems, const struct home *home, const node
     AUTO_DAEMON struct daemon server = server_daemon(home);
     if (!home->joined && database_is_private())
         check_daemon(problems, &database);
-    if (!home->joined)
+    if (home_has_server(home))
         check_daemon(problems, &server);
     vec_each(node, nodes) {
         AUTO_DAEMON struct daemon agent = agent_daemon(home, node->name);

@@ -3,6 +3,7 @@
 #include "cmds/quiver/joined.h"
 #include "cmds/quiver/nodes.h"
 #include "cmds/quiver/problems.h"
+#include "cmds/quiver/standby.h"
 #include "cmds/quiver/subcommand.h"
 
 struct listing {
@@ -40,11 +41,14 @@ static int status(int argc, char **argv)
     AUTO_DAEMON struct daemon database = database_daemon(&home);
     AUTO_DAEMON struct daemon server = server_daemon(&home);
     AUTO_NODE_SPECS node_specs nodes = nodes_remembered();
-    if (!home.joined) {
+    if (home_has_server(&home)) {
+        AUTO_FREE char *news = standby_news(&server);
         print_row(&listing, database.name, daemon_pid(&database),
                   database_is_private() ? "down" : "the site's own");
         print_row(&listing, server.name, daemon_pid(&server), "down");
-        print_row(&listing, "sched", scheduler_pid(&server), "down");
+        if (news && !listing.json)
+            print_row(&listing, "role", 0, news);
+        print_row(&listing, "sched", scheduler_pid(&server), news ? "not needed" : "down");
     }
     vec_each(node, &nodes) {
         AUTO_DAEMON struct daemon agent = agent_daemon(&home, node->name);

@@ -9,6 +9,7 @@
 #include "cmds/quiver/nodes.h"
 #include "cmds/quiver/programs.h"
 #include "cmds/quiver/report.h"
+#include "cmds/quiver/standby.h"
 #include "cmds/quiver/subcommand.h"
 
 static void start_program(struct daemon *daemon, const char *program, const strings *arguments)
@@ -42,6 +43,13 @@ static void start_server(const struct home *home, struct daemon *server, const c
         add_option(&arguments, "--listen", xstrdup(address));
     if (home->personal)
         vec_push(&arguments, xstrdup("--personal"));
+    if (!database_is_private())
+        vec_push(&arguments, xstrdup("--lease"));
+    AUTO_NODE_SPECS node_specs nodes = nodes_remembered();
+    if (home->joined && nodes.count) {
+        add_option(&arguments, "--host", xstrdup(nodes.items[0].name));
+        add_option(&arguments, "--cluster", joined_fingerprint());
+    }
     start_program(server, "pbs_server", &arguments);
 }
 
@@ -75,7 +83,7 @@ static bool agent_is_ready(struct link *link, const struct daemon *agent, const 
     return strings_contain(&connected, node) && daemon_pid(agent);
 }
 
-/* All are started before any is waited for. */
+/* All are started before any is waited for. Without `link`, only their processes are. */
 static void agents_up(const struct home *home, struct link *link, const node_specs *nodes)
 {
     AUTO_FREE struct daemon *agents = xcalloc(nodes->count + 1, sizeof *agents);
@@ -85,25 +93,37 @@ static void agents_up(const struct home *home, struct link *link, const node_spe
             start_agent(home, &agents[i], &nodes->items[i]);
     }
     for (size_t i = 0; i < nodes->count; i++) {
-        while (!agent_is_ready(link, &agents[i], nodes->items[i].name))
+        while (link ? !agent_is_ready(link, &agents[i], nodes->items[i].name)
+                    : !daemon_pid(&agents[i]))
             daemon_pause(&agents[i]);
         daemon_free(&agents[i]);
     }
 }
 
-static void daemons_up(const struct home *home, const node_specs *given, const char *listen)
+bool server_up(const struct home *home, struct daemon *server, const char *listen)
 {
     AUTO_FREE char *address = listen_choose(home, listen);
     database_up(home);
-    AUTO_DAEMON struct daemon server = server_daemon(home);
-    if (daemon_await_vacancy(&server))
-        start_server(home, &server, address);
-    AUTO_LINK struct link link = link_open(&server);
-    while (!server_is_ready(&link))
-        daemon_pause(&server);
+    if (daemon_await_vacancy(server))
+        start_server(home, server, address);
+    AUTO_LINK struct link link = link_open(server);
+    AUTO_FREE char *news = NULL;
+    while (!(news = standby_news(server)) && !(link_connect(&link) && server_is_ready(&link)))
+        daemon_pause(server);
     listen_remember(address);
-    AUTO_NODE_SPECS node_specs nodes = nodes_update(home, &link, given);
-    agents_up(home, &link, &nodes);
+    if (news)
+        printf("This host's server is %s.\n", news);
+    return !news;
+}
+
+static void daemons_up(const struct home *home, const node_specs *given, const char *listen)
+{
+    AUTO_DAEMON struct daemon server = server_daemon(home);
+    /* A standby may be unable to reach the active server. */
+    bool asks = server_up(home, &server, listen) || given->count;
+    AUTO_LINK struct link link = link_open(&server);
+    AUTO_NODE_SPECS node_specs nodes = asks ? nodes_update(home, &link, given) : nodes_remembered();
+    agents_up(home, asks ? &link : NULL, &nodes);
 }
 
 void announce(const struct home *home, const char *headline)

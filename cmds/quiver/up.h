@@ -4,6 +4,10 @@
 #include "cmds/quiver/daemon.h"
 #include "cmds/quiver/node_spec.h"
 
+/* Starts the server unless it runs, and waits until it is ready or stands by: false for the last.
+ * `listen` is what --listen gave, or NULL. */
+bool server_up(const struct home *home, struct daemon *server, const char *listen);
+
 void start_agent(const struct home *home, struct daemon *agent, const struct node_spec *node);
 
 /* Prints the headline, and how to use the cluster. */

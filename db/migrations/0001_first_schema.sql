@@ -3,12 +3,18 @@
 -- Times are seconds since 1970.
 
 -- One row. A server raises the epoch when it starts, and every batch raises the sequence.
+-- On a site's database the row is also a lease: db/lease.h describes the last five columns.
 CREATE TABLE quiver.writer (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     epoch bigint NOT NULL,
     sequence bigint NOT NULL,
     next_job bigint NOT NULL,
-    next_accounting bigint NOT NULL
+    next_accounting bigint NOT NULL,
+    lease_end timestamptz NOT NULL DEFAULT '-infinity',
+    home text NOT NULL DEFAULT '',
+    name text NOT NULL DEFAULT '',
+    address text NOT NULL DEFAULT '',
+    authority text NOT NULL DEFAULT ''
 );
 INSERT INTO quiver.writer (epoch, sequence, next_job, next_accounting) VALUES (0, 0, 1, 1);
 

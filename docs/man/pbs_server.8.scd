@@ -33,6 +33,18 @@ site's hooks, and replaces any of them that ends. *qmgr* changes its settings.
 *--listen* _ADDRESS_:_PORT_
 	Accepts other hosts there, over TLS.
 
+*--lease*
+	Shares the database: it serves while it holds the lease there, and otherwise
+	stands by.
+
+*--host* _NAME_, *--cluster* _FINGERPRINT_
+	On a joined host, its certified name, and the authority that the database
+	must have.
+
+*--again*
+	Waits for a database that is down. The server adds it when it starts itself
+	anew, to change between serving and standing by.
+
 # SIGNALS
 
 *TERM*, *INT*

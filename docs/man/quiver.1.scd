@@ -52,6 +52,10 @@ and _$XDG\_STATE\_HOME/quiver_ or _~/.local/state/quiver_ for other users.
 	Makes this host part of that cluster, and starts its agent. Without _TOKEN_,
 	it is read from standard input.
 
+*standby* *--db* _CONNINFO_ *--listen* _ADDRESS_:_PORT_ | *--off*
+	Adds a server to this joined host, which takes over when the active one
+	fails; or removes it. Both servers use the site's PostgreSQL.
+
 *hook try* [*--config* _FILE_] [*--alarm* _SECONDS_] _HOOK.py_ *--* _QSUB-ARGUMENT_...
 	Shows what a queuejob hook would make of a job, and submits nothing.
 

@@ -5,9 +5,9 @@
 
 #include "common/io.h"
 #include "common/log.h"
+#include "common/relay.h"
 #include "mom/host/dialer.h"
 #include "mom/host/membership.h"
-#include "mom/host/relay.h"
 
 /* Over the network, the pause between tries doubles until it is the longest. */
 struct pauses {
@@ -88,7 +88,7 @@ void uplink_welcomed(struct uplink *uplink)
         return;
     if (uplink->dialer) {
         uplink->pause = 0;
-        relay_use(uplink->relay, uplink->trunk);
+        relay_use(uplink->relay, home_has_standby(uplink->conf->home) ? NULL : uplink->trunk);
         ev_timer_set(&uplink->renewal, 0, renewal_check_seconds);
         ev_timer_start(uplink->loop, &uplink->renewal);
     }
@@ -128,6 +128,11 @@ static void on_message(void *context, struct message *message)
         bool taken =
             dialer_take_certificate(uplink->dialer, get_text(message->body, "certificate"), &err);
         log_line("%s", taken ? "renewed this host's certificate" : err.text);
+    } else if (uplink->dialer && text_equal(message->op, "host.servers")) {
+        AUTO_STRINGS strings addresses = get_strings(message->body, "addresses");
+        vec_each(address, &addresses)
+            if (!dialer_add_server(uplink->dialer, *address, &err))
+                log_line("%s", err.text);
     } else {
         uplink->handlers->message(uplink->context, message);
         return;

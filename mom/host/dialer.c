@@ -38,7 +38,8 @@ static void dial(void *task)
     struct error why;
     size_t count = membership->addresses.count;
     for (size_t i = 0; !dialer->session && i < count; i++) {
-        const char *address = membership->addresses.items[dialer->turn++ % count];
+        dialer->turn %= count;
+        const char *address = membership->addresses.items[dialer->turn++];
         dialer->session = tls_dial(context, address, &why);
         if (!dialer->session)
             error_append(&dialer->err, "%s at %s: %s", i ? ";" : "", address, why.text);
@@ -83,6 +84,11 @@ void dialer_destroy(struct dialer *dialer)
 bool dialer_wants_certificate(const struct dialer *dialer)
 {
     return certificate_is_due(dialer->membership.own.certificate, now());
+}
+
+bool dialer_add_server(struct dialer *dialer, const char *address, struct error *err)
+{
+    return membership_add_server(&dialer->membership, dialer->home, address, err);
 }
 
 bool dialer_take_certificate(struct dialer *dialer, const char *pem, struct error *err)

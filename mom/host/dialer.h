@@ -18,5 +18,6 @@ void dialer_dial(struct dialer *dialer);
 
 bool dialer_wants_certificate(const struct dialer *dialer);
 
-/* Not while it dials. */
+/* These two not while it dials. */
+bool dialer_add_server(struct dialer *dialer, const char *address, struct error *err);
 bool dialer_take_certificate(struct dialer *dialer, const char *pem, struct error *err);

@@ -8,7 +8,6 @@
 
 #define KEY_FILE "host.key"
 #define CERTIFICATE_FILE "host.crt"
-#define AUTHORITY_FILE "authority"
 #define SERVERS_FILE "servers"
 
 enum {
@@ -42,6 +41,12 @@ static bool save(const char *home, const char *name, const char *text, struct er
 bool home_has_joined(const char *home)
 {
     AUTO_FREE char *path = path_of(home, "");
+    return access(path, F_OK) == 0;
+}
+
+bool home_has_standby(const char *home)
+{
+    AUTO_FREE char *path = xasprintf("%s/" STANDBY_FILE, home);
     return access(path, F_OK) == 0;
 }
 
@@ -82,7 +87,7 @@ bool membership_load(struct membership *membership, const char *home, struct err
     membership->own.key = pem ? membership_key(home, err) : NULL;
     if (!membership->own.key || !take_certificate(&membership->own, pem, err))
         return false;
-    membership->fingerprint = load(home, AUTHORITY_FILE, err);
+    membership->fingerprint = load(home, FINGERPRINT_NAME, err);
     return membership->fingerprint && load_addresses(&membership->addresses, home, err);
 }
 
@@ -97,8 +102,20 @@ bool membership_save_cluster(const char *home, const struct invitation *invitati
                              struct error *err)
 {
     AUTO_FREE char *addresses = strings_join(&invitation->addresses, "\n");
-    return save(home, AUTHORITY_FILE, invitation->fingerprint, err) &&
+    return save(home, FINGERPRINT_NAME, invitation->fingerprint, err) &&
            save(home, SERVERS_FILE, addresses, err);
+}
+
+bool membership_add_server(struct membership *membership, const char *home, const char *address,
+                           struct error *err)
+{
+    if (strings_contain(&membership->addresses, address))
+        return true;
+    if (!address_check(address, err))
+        return false;
+    vec_push(&membership->addresses, xstrdup(address));
+    AUTO_FREE char *lines = strings_join(&membership->addresses, "\n");
+    return save(home, SERVERS_FILE, lines, err);
 }
 
 bool membership_save_certificate(const char *home, struct credentials *own, const char *pem,

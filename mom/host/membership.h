@@ -15,6 +15,7 @@ struct membership {
 #define AUTO_MEMBERSHIP __attribute__((cleanup(membership_free)))
 
 bool home_has_joined(const char *home);
+bool home_has_standby(const char *home);
 
 /* Free the membership either way. */
 bool membership_load(struct membership *membership, const char *home, struct error *err);
@@ -25,6 +26,10 @@ EVP_PKEY *membership_key(const char *home, struct error *err);
 
 bool membership_save_cluster(const char *home, const struct invitation *invitation,
                              struct error *err);
+
+/* Stores it too, unless it is known. */
+bool membership_add_server(struct membership *membership, const char *home, const char *address,
+                           struct error *err);
 
 /* Stores it and puts it into `own`, if it is for that key. */
 bool membership_save_certificate(const char *home, struct credentials *own, const char *pem,

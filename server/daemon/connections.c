@@ -15,6 +15,9 @@ struct connection {
     struct peer *peer;
     struct claim claim;
     char *certified_host; /* NULL unless the peer has shown a certificate */
+    char *standby_host;   /* NULL unless the peer is a standby */
+    uid_t standby_uid;
+    bool is_client; /* or was, before it became an agent */
     void (*closed)(void *context);
     void *context;
     bool on_probation; /* `closed` is due as soon as it is an agent's */
@@ -31,6 +34,7 @@ void connection_close(struct connection *connection)
     if (connection->closed)
         connection->closed(connection->context);
     free(connection->certified_host);
+    free(connection->standby_host);
     free(connection);
 }
 
@@ -40,6 +44,17 @@ static void on_closed(void *context, const struct error *err)
     if (err)
         log_line("closing a connection%s%s: %s", host ? " with " : "", host ? host : "", err->text);
     connection_close(context);
+}
+
+/* A standby's users have the rights of the server's own host, and its account is the server's. */
+static void naturalize(const struct connection *standby, struct identity *identity)
+{
+    identity->host = standby->standby_host;
+    identity->origin = ORIGIN_LOCAL;
+    if (identity->uid == standby->standby_uid)
+        identity->uid = geteuid();
+    else if (identity->uid == geteuid())
+        identity->uid = NOBODY_UID;
 }
 
 /* A joined host's agent vouches for a command's user. The host is the one in its certificate. */
@@ -52,13 +67,28 @@ static void on_stream(void *context, int fd, const wire_value *header)
                                 .groups = get_text(header, "groups"),
                                 .host = agent->certified_host,
                                 .origin = ORIGIN_RELAYED};
-    if (identity.host && peer_is_agent(agent->peer) && agent->daemon->network)
+    if (agent->standby_host)
+        naturalize(agent, &identity);
+    if (identity.host && (agent->standby_host || peer_is_agent(agent->peer)) &&
+        agent->daemon->network)
         connection_open(agent->daemon, fd, PEER_CLIENT, &identity, NULL, NULL);
     else
         close(fd);
 }
 
-static void become_agent(struct connection *connection)
+static void tell_addresses(const struct connection *connection)
+{
+    const strings *addresses = &connection->daemon->addresses;
+    AUTO_WRITER struct writer out = {0};
+    if (addresses->count < 2 || !connection->certified_host || !peer_is_agent(connection->peer))
+        return;
+    frame_begin(&out, "host.servers");
+    put_strings(&out, "addresses", addresses);
+    frame_end(&out);
+    channel_send(connection->channel, writer_bytes(&out));
+}
+
+static void open_trunk(struct connection *connection)
 {
     static const struct trunk_handlers handlers = {on_stream, on_closed};
     claim_close(&connection->daemon->allowances, &connection->claim);
@@ -68,6 +98,21 @@ static void become_agent(struct connection *connection)
         connection->closed(connection->context);
         connection->closed = NULL;
     }
+}
+
+static void become_standby(struct connection *connection, const wire_value *hello)
+{
+    struct daemon *daemon = connection->daemon;
+    const char *address = get_text(hello, "address");
+    connection->standby_host = xstrdup(get_text(hello, "host"));
+    connection->standby_uid = (uid_t)get_int(hello, "uid", geteuid());
+    log_line("%s stands by", connection->standby_host);
+    open_trunk(connection);
+    if (!*address || strings_contain(&daemon->addresses, address))
+        return;
+    vec_push(&daemon->addresses, xstrdup(address));
+    for (const struct connection *other = daemon->connections; other; other = other->next)
+        tell_addresses(other);
 }
 
 static void on_message(void *context, struct message *message)
@@ -80,9 +125,16 @@ static void on_message(void *context, struct message *message)
         message_free(message);
         return;
     }
+    if (!connection->trunk && text_equal(connection->certified_host, STANDBY_NAME)) {
+        become_standby(connection, message->body);
+        message_free(message);
+        return;
+    }
     server_receive(connection->daemon->server, connection->peer, message);
-    if (!connection->trunk && peer_is_agent(connection->peer))
-        become_agent(connection);
+    if (!connection->trunk && peer_is_agent(connection->peer)) {
+        open_trunk(connection);
+        tell_addresses(connection);
+    }
 }
 
 static bool can_afford(void *context, size_t size)
@@ -140,6 +192,7 @@ struct connection *connection_open(struct daemon *daemon, int fd, enum peer_kind
         channel_throttle(connection->channel, true);
     if (identity && identity->origin == ORIGIN_CERTIFIED)
         connection->certified_host = xstrdup(identity->host);
+    connection->is_client = kind == PEER_CLIENT;
     DL_APPEND(daemon->connections, connection);
     return connection;
 }
@@ -174,6 +227,14 @@ void connection_deliver(struct delivery *delivery)
         become_stream(connection, delivery->stream_link, &delivery->stream_header);
     if (delivery->hang_up || !affordable)
         connection_close(connection);
+}
+
+void connections_close_clients(struct daemon *daemon)
+{
+    struct connection *connection = NULL, *next = NULL;
+    DL_FOREACH_SAFE(daemon->connections, connection, next)
+        if (connection->is_client)
+            connection_close(connection);
 }
 
 void connections_close(struct daemon *daemon)

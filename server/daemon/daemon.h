@@ -6,12 +6,18 @@
 
 #include "server/server.h"
 
+#define AUTHORITY_FILE "server_priv/authority.key"
+
+/* In a standby's certificate. No node can have this name. */
+#define STANDBY_NAME "Quiver standby"
+
 struct daemon {
     struct ev_loop *loop;
     struct server *server;
     const char *host;
     const char *programs; /* their folder */
 
+    strings addresses; /* its own, and those of the standbys that it has met */
     struct connection *connections;
     struct allowance *allowances;
     struct callers *callers;
@@ -40,6 +46,9 @@ struct channel *connection_on_probation(struct connection *connection, void (*ov
 void connection_deliver(struct delivery *delivery);
 void connections_close(struct daemon *daemon);
 
+/* All but those of its children. */
+void connections_close_clients(struct daemon *daemon);
+
 /* listener.c: accepts commands and agents, once it knows who they are. */
 void listener_start(struct daemon *daemon);
 void listener_stop(struct daemon *daemon);
@@ -47,6 +56,9 @@ void listener_stop(struct daemon *daemon);
 /* network.c: accepts other hosts. `address` must outlive the server. */
 void network_start(struct daemon *daemon, const char *address);
 void network_stop(struct daemon *daemon);
+
+/* Gives a socket, or ends the process. */
+int network_listen(const char *address);
 
 /* children.c: runs the scheduler and the checker from `folder`, and starts them again. */
 void children_start(struct daemon *daemon, const char *folder);

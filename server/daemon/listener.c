@@ -27,6 +27,7 @@ void listener_start(struct daemon *daemon)
 
 void listener_stop(struct daemon *daemon)
 {
-    callers_destroy(daemon->callers);
+    if (daemon->callers)
+        callers_destroy(daemon->callers);
     daemon->callers = NULL;
 }

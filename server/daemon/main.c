@@ -17,6 +17,7 @@
 #include "db/db.h"
 #include "server/daemon/accounting_file.h"
 #include "server/daemon/daemon.h"
+#include "server/daemon/head.h"
 #include "server/metrics.h"
 
 #define PID_FILE CONF_SOCKET_FOLDER "/server.pid"
@@ -34,11 +35,14 @@ static const ev_tstamp stop_patience_seconds = 5;
 
 static const char usage[] =
     "usage: pbs_server --name NAME [--personal] [--programs FOLDER] [--listen ADDRESS:PORT]\n"
+    "                  [--lease] [--host NAME] [--cluster FINGERPRINT] [--again]\n"
     "Runs the server in the current folder, a cluster's home. `quiver up` starts it.\n";
 
 struct service {
     struct daemon daemon;
+    const struct head *head;
     struct db *db;
+    struct db_lease *lease; /* NULL on a private database */
     struct accounting_file *accounting;
     row_list unwritten;
     double commit_began;
@@ -48,7 +52,8 @@ struct service {
     ev_timer prune, rotation, stop_deadline;
     ev_signal terminate, interrupt;
     int64_t booted_ms; /* by the wall clock, so it moves when that is set */
-    bool stopping;
+    bool open;         /* to commands and agents */
+    bool stopping, deposed;
 };
 
 static struct offload *log_thread;
@@ -90,15 +95,57 @@ static void on_answered(void *context, struct query *query)
     server_answered(((struct service *)context)->daemon.server, query);
 }
 
-static void before_events(UNUSED struct ev_loop *loop, ev_check *watcher, UNUSED int events)
+static void on_deposed(void *context)
 {
-    struct service *service = watcher->data;
+    struct service *service = context;
+    if (!service->lease)
+        log_fatal("stopping, since nothing more can be committed");
+    service->deposed = true;
+    ev_break(service->daemon.loop, EVBREAK_ALL);
+}
+
+static void set_open(struct service *service, bool open)
+{
+    service->open = open;
+    server_count_silence(service->daemon.server, open);
+    if (open && service->head->listen)
+        network_start(&service->daemon, service->head->listen);
+    if (open) {
+        listener_start(&service->daemon);
+    } else {
+        listener_stop(&service->daemon);
+        network_stop(&service->daemon);
+    }
+}
+
+/* Without its lease, a server neither hears nor answers anyone, who then look for another. */
+static void follow_lease(struct service *service)
+{
+    bool holds = !service->lease || db_lease_holds(service->lease);
+    if (holds && !service->open && !service->stopping)
+        set_open(service, true);
+    if (!holds && service->open) {
+        log_line("the lease has run out; serving nobody until it is renewed");
+        set_open(service, false);
+    }
+    if (!holds)
+        connections_close_clients(&service->daemon);
+}
+
+static void follow_clock(struct service *service)
+{
     int64_t now_ms = wall_clock_ms(), booted_ms = now_ms - monotonic_ms();
     server_set_time(service->daemon.server, now_ms);
     if (llabs(booted_ms - service->booted_ms) > CLOCK_STEP_MS) {
         service->booted_ms = booted_ms;
-        server_count_silence(service->daemon.server, !service->stopping);
+        server_count_silence(service->daemon.server, service->open);
     }
+    follow_lease(service);
+}
+
+static void before_events(UNUSED struct ev_loop *loop, ev_check *watcher, UNUSED int events)
+{
+    follow_clock(watcher->data);
 }
 
 /* True if that may have caused events, as opening or closing a connection does. */
@@ -133,6 +180,7 @@ static void after_events(struct ev_loop *loop, ev_prepare *watcher, UNUSED int e
 {
     struct service *service = watcher->data;
     struct effects effects;
+    follow_lease(service);
     do
         effects = server_collect(service->daemon.server);
     while (perform(service, &effects));
@@ -169,9 +217,7 @@ static void on_stop(struct ev_loop *loop, ev_signal *watcher, UNUSED int events)
     if (service->stopping)
         return;
     service->stopping = true;
-    server_count_silence(service->daemon.server, false);
-    listener_stop(&service->daemon);
-    network_stop(&service->daemon);
+    set_open(service, false);
     ev_timer_start(loop, &service->stop_deadline);
 }
 
@@ -207,26 +253,39 @@ static bool load_row(void *context, enum table table, const struct row *row, str
     return true;
 }
 
-static void open_database(struct service *service)
+static char *read_conninfo(void)
 {
-    static const struct db_handlers handlers = {on_committed, on_answered};
-    struct db_loader loader = {service, load_row, accounting_file_mark(service->accounting)};
-    AUTO_BUF struct buf text = {0};
-    struct counters counters;
-    struct error err;
+    struct buf text = {0};
     if (!read_file_at(AT_FDCWD, CONNINFO_FILE, MAX_CONNINFO, &text))
         log_fatal("cannot read " CONNINFO_FILE ": %s", strerror(errno));
-    AUTO_FREE char *conninfo = text_trim(buf_take(&text));
-    if (!db_start(conninfo, &loader, &counters, &err))
-        log_fatal("%s", err.text);
+    return text_trim(buf_take(&text));
+}
+
+static void open_database(struct service *service, bool leased)
+{
+    static const struct db_handlers handlers = {on_committed, on_answered, on_deposed};
+    struct db_loader loader = {service, load_row, accounting_file_mark(service->accounting)};
+    const struct head *head = service->head;
+    int64_t asked_ms = since_boot_ms();
+    struct counters counters;
+    struct error err;
+    if (!db_start(head->conninfo, leased ? &head->own : NULL, &loader, &counters, &err)) {
+        if (!leased || err.code != E_BUSY)
+            log_fatal("%s", err.text);
+        log_line("%s", err.text);
+        head_start_anew(head);
+    }
     server_open(service->daemon.server, counters);
     accounting_file_append(service->accounting, &service->unwritten);
-    service->db = db_open(service->daemon.loop, conninfo, &handlers, service);
+    service->db = db_open(head->loop, head->conninfo, &handlers, service);
+    if (leased)
+        service->lease = db_lease_keep(head->loop, head->conninfo, counters.epoch, asked_ms,
+                                       on_deposed, service);
     log_line("serving at epoch %lld", (long long)counters.epoch);
 }
 
 /* Held until the process ends. `quiver status` takes it for a moment, hence the patience. */
-static void lock_pid_file(void)
+static int lock_pid_file(void)
 {
     int fd = open(PID_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
     for (int tries = 0; fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0; usleep(20000))
@@ -234,6 +293,7 @@ static void lock_pid_file(void)
             log_fatal("another server is running in this folder");
     if (fd < 0 || ftruncate(fd, 0) != 0 || dprintf(fd, "%d\n", getpid()) < 0)
         log_fatal("cannot write " PID_FILE ": %s", strerror(errno));
+    return fd;
 }
 
 static void raise_descriptor_limit(void)
@@ -244,36 +304,41 @@ static void raise_descriptor_limit(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static void serve(const struct server_options *options, const char *programs, const char *address)
+/* False if it was deposed rather than stopped. */
+static bool serve(const struct server_options *options, const char *programs,
+                  const struct head *head, bool leased)
 {
-    struct service service = {.daemon = {.loop = EV_DEFAULT, .host = options->host}};
+    struct service service = {.daemon = {.loop = head->loop, .host = head->host}, .head = head};
     struct daemon *daemon = &service.daemon;
     daemon->programs = programs;
     daemon->server = server_create(options, wall_clock_ms());
     daemon->mailer = offload_create(daemon->loop);
     service.accounting = accounting_file_open(daemon->loop);
-    open_database(&service);
-    if (address)
-        network_start(daemon, address);
-    listener_start(daemon);
+    if (leased)
+        vec_push(&daemon->addresses, xstrdup(head->own.address));
+    open_database(&service, leased);
+    follow_clock(&service);
     children_start(daemon, programs);
     watch(&service);
-    before_events(daemon->loop, &service.before_events, 0);
     log_thread = offload_create(daemon->loop);
     log_divert(log_off_loop);
 
     ev_run(daemon->loop, 0);
 
+    set_open(&service, false);
     connections_close(daemon);
+    strings_free(&daemon->addresses);
     children_stop(daemon);
     fencers_abandon(daemon);
     db_close(service.db);
+    db_lease_close(service.lease);
     accounting_file_close(service.accounting);
     offload_destroy(daemon->mailer);
     server_destroy(daemon->server);
     log_divert(NULL);
     offload_destroy(log_thread);
-    log_line("stopped");
+    log_line("%s", service.deposed ? "another server has taken over" : "stopped");
+    return service.stopping;
 }
 
 int main(int argc, char **argv)
@@ -281,10 +346,14 @@ int main(int argc, char **argv)
     static const struct option known[] = {
         {"name", required_argument, NULL, 'n'},     {"personal", no_argument, NULL, 'p'},
         {"programs", required_argument, NULL, 'd'}, {"listen", required_argument, NULL, 'l'},
+        {"lease", no_argument, NULL, 'L'},          {"host", required_argument, NULL, 'H'},
+        {"cluster", required_argument, NULL, 'c'},  {"again", no_argument, NULL, 'a'},
         {"help", no_argument, NULL, 'h'},           {0}};
     char host[HOST_NAME_MAX + 1] = "", own_path[PATH_MAX] = "";
     struct server_options options = {.host = host, .uid = geteuid()};
-    const char *programs = NULL, *address = NULL;
+    struct head head = {.loop = EV_DEFAULT, .program = own_path, .argv = argv};
+    const char *programs = NULL;
+    bool leased = false;
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (option == 'h' || option == '?') {
             fputs(usage, option == 'h' ? stdout : stderr);
@@ -293,7 +362,11 @@ int main(int argc, char **argv)
         options.name = option == 'n' ? optarg : options.name;
         options.personal = options.personal || option == 'p';
         programs = option == 'd' ? optarg : programs;
-        address = option == 'l' ? optarg : address;
+        options.host = option == 'H' ? optarg : options.host;
+        head.listen = option == 'l' ? optarg : head.listen;
+        head.cluster = option == 'c' ? optarg : head.cluster;
+        head.again = head.again || option == 'a';
+        leased = leased || option == 'L';
     }
     if (!options.name || optind < argc) {
         fputs(usage, stderr);
@@ -305,7 +378,16 @@ int main(int argc, char **argv)
         log_fatal("cannot tell where this runs: %s", strerror(errno));
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
-    lock_pid_file();
-    serve(&options, programs ? programs : dirname(own_path), address);
+    head.pid_file = lock_pid_file();
+    AUTO_FREE char *conninfo = read_conninfo();
+    AUTO_FREE char *own_folder = xstrdup(own_path);
+    head.conninfo = conninfo;
+    head.name = options.name;
+    head.host = options.host;
+    if (leased)
+        head_await_turn(&head);
+    if (!serve(&options, programs ? programs : dirname(own_folder), &head, leased))
+        head_start_anew(&head);
+    db_holder_free(&head.own);
     return 0;
 }

@@ -11,8 +11,6 @@
 #include "common/tls/tls.h"
 #include "server/daemon/daemon.h"
 
-#define AUTHORITY_FILE "server_priv/authority.key"
-
 enum {
     MAX_NEWCOMERS = 1024,
     MAX_NEWCOMERS_PER_ADDRESS = 32,
@@ -167,7 +165,7 @@ static void on_accepted(void *context, int fd)
     DL_APPEND(network->newcomers, newcomer);
 }
 
-static int listen_on(const char *address)
+int network_listen(const char *address)
 {
     struct error err;
     struct addrinfo *place = address_resolve(address, &err);
@@ -189,7 +187,7 @@ void network_start(struct daemon *daemon, const char *address)
         log_fatal("%s", err.text);
     struct network *network = daemon->network = NEW(struct network);
     network->authority = authority_from_key(key, wall_clock_ms() / 1000);
-    network->acceptor = acceptor_open(daemon->loop, listen_on(address), on_accepted, daemon);
+    network->acceptor = acceptor_open(daemon->loop, network_listen(address), on_accepted, daemon);
     server_admit_hosts(daemon->server, &network->authority, address);
     log_line("listening on %s", address);
 }

@@ -29,6 +29,7 @@ SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|:\d+:\d+: runtime 
 CONFIG_KINDS = ["hook", "server", "sched", "node", "queue", "resource"]
 
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
+soak = pytest.mark.skipif(not os.environ.get("QUIVER_SOAK"), reason="slow: ./run soak runs it")
 
 
 def wait_until(predicate, what, timeout=TIMEOUT):

@@ -3,11 +3,8 @@
 import os
 import signal
 
-import pytest
-from harness import is_alive, needs_root, wait_until
+from harness import is_alive, needs_root, soak, wait_until
 from job_tools import submit_sh, written
-
-soak = pytest.mark.skipif(not os.environ.get("QUIVER_SOAK"), reason="slow: ./run soak runs it")
 
 # Each run notes its process, and whether an earlier one is still alive.
 ONE_AT_A_TIME = "flock -n lock sh -c 'echo $$ >> runs; exec sleep 600' || echo twice >> runs"

@@ -118,7 +118,8 @@ void rig_close(struct rig *rig)
 {
     struct wire_end *ends[] = {&rig->user, &rig->scheduler, &rig->agent};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        server_disconnect(rig->server, ends[i]->peer);
+        if (ends[i]->peer)
+            server_disconnect(rig->server, ends[i]->peer);
         rig_clear(ends[i]);
         writer_free(&ends[i]->out);
     }

@@ -1,4 +1,4 @@
-#include "mom/host/relay.h"
+#include "common/relay.h"
 
 #include <errno.h>
 #include <sys/resource.h>

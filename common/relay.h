@@ -1,4 +1,4 @@
-/* Stands in for the server's socket on a joined host. Each connection becomes a stream to the
+/* Stands in for the server's socket on another host. Each connection becomes a stream to the
  * server, headed by who the kernel says made it. Its bytes are not looked at. */
 #pragma once
 

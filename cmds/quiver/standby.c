@@ -1,0 +1,110 @@
+/* quiver standby */
+#include "cmds/quiver/standby.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "cmds/quiver/database.h"
+#include "cmds/quiver/joined.h"
+#include "cmds/quiver/listen.h"
+#include "cmds/quiver/nodes.h"
+#include "cmds/quiver/programs.h"
+#include "cmds/quiver/report.h"
+#include "cmds/quiver/subcommand.h"
+#include "cmds/quiver/up.h"
+#include "common/address.h"
+#include "common/invitation.h"
+
+char *standby_news(const struct daemon *server)
+{
+    AUTO_BUF struct buf text = {0};
+    struct buf news = {0};
+    daemon_read_pid_file(server, &text);
+    AUTO_STRINGS strings lines = text_split(buf_text(&text), '\n');
+    if (lines.count < 2 || !*lines.items[1] || !daemon_pid(server))
+        return NULL;
+    text_add_printable(&news, lines.items[1]);
+    return buf_take(&news);
+}
+
+void standby_up(const struct home *home, const char *listen)
+{
+    AUTO_DAEMON struct daemon server = server_daemon(home);
+    if (server_up(home, &server, listen))
+        puts("This host's server is the active one.");
+}
+
+static void set_up(struct home *home, const char *conninfo, const char *listen)
+{
+    if (!home->conf.server)
+        die("this host has not finished joining. Run `quiver join` again");
+    home_add_server(home);
+    database_choose(home, conninfo);
+    AUTO_FREE char *exec = programs_place(home);
+    home_write_conf(home, exec);
+    standby_up(home, listen);
+    home_write_file(STANDBY_FILE, "", 0600);
+}
+
+/* The accounting files stay. The agent is started anew, to take the socket for commands back. */
+static void retire(struct home *home)
+{
+    AUTO_DAEMON struct daemon server = server_daemon(home);
+    AUTO_NODE_SPECS node_specs nodes = nodes_remembered();
+    if (!home->standby)
+        die("this host has no standby");
+    daemon_stop(&server, SIGTERM);
+    unlink(STANDBY_FILE);
+    home->standby = false;
+    use_file_rights_of(&home->service);
+    unlink("server_priv/authority.key");
+    unlink("server_priv/db.conninfo");
+    use_file_rights_of(&home->owner);
+    home_make_folder(CONF_SOCKET_FOLDER, &home->owner, 0755);
+    vec_each(node, &nodes)
+        nodes_stop_agent(home, node->name);
+}
+
+static int standby(int argc, char **argv)
+{
+    static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
+                                            {"db", required_argument, NULL, 'b'},
+                                            {"listen", required_argument, NULL, 'l'},
+                                            {"off", no_argument, NULL, 'o'},
+                                            {0}};
+    const char *folder = NULL, *conninfo = NULL, *listen = NULL;
+    bool off = false;
+    struct error err;
+    for (int option; (option = next_option(argc, argv, options, 0));) {
+        folder = option == 'd' ? optarg : folder;
+        conninfo = option == 'b' ? text_trim(optarg) : conninfo;
+        listen = option == 'l' ? optarg : listen;
+        off = off || option == 'o';
+    }
+    if (off ? conninfo || listen : !conninfo || !*conninfo || !listen)
+        refuse_usage(argv[0], "give both --db and --listen, or --off alone", "");
+    if (listen && !address_check(listen, &err))
+        die("--listen: %s", err.text);
+
+    AUTO_HOME struct home home = home_open(folder);
+    if (!home.joined)
+        die("a standby is set up on another host than the server's, after `quiver join`");
+    home_lock(&home);
+    if (off)
+        retire(&home);
+    else
+        set_up(&home, conninfo, listen);
+    joined_up(&home);
+    return 0;
+}
+
+const struct subcommand standby_subcommand = {
+    .name = "standby",
+    .arguments = "[--dir D] (--db CONNINFO --listen ADDRESS:PORT | --off)",
+    .summary = "Adds a server to this joined host, which takes over when the active one fails.",
+    .details = DIR_HELP
+    "  --db C    The site's PostgreSQL, which the active server uses too.\n"
+    "  --listen  Where other hosts reach this server. They are told by the active one.\n"
+    "  --off     Makes this an ordinary joined host again.\n",
+    .run = standby,
+};

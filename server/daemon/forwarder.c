@@ -1,0 +1,134 @@
+/* Each connection of a command or an agent becomes a stream to the active server, as on a joined
+ * host. A standby holds the authority's key, so it certifies itself. */
+#include <unistd.h>
+
+#include "common/io.h"
+#include "common/offload.h"
+#include "common/relay.h"
+#include "common/tls/tls.h"
+#include "server/daemon/daemon.h"
+#include "server/daemon/head.h"
+
+struct forwarder {
+    const struct head *head;
+    void (*news)(void *context, const char *trouble);
+    void *context;
+    struct relay *relay;
+    struct channel *channel; /* NULL between connections */
+    struct trunk *trunk;
+    bool dialing;
+
+    /* The thread's, while it dials. */
+    struct offload *thread;
+    char *address;
+    SSL *session;
+    struct error err;
+};
+
+static void report(const struct forwarder *forwarder, const char *cause)
+{
+    AUTO_FREE char *trouble = xasprintf("commands do not reach it: %s", cause);
+    forwarder->news(forwarder->context, trouble);
+}
+
+static void hang_up(void *context, const struct error *err)
+{
+    struct forwarder *forwarder = context;
+    relay_use(forwarder->relay, NULL);
+    trunk_close(forwarder->trunk);
+    channel_close(forwarder->channel);
+    forwarder->trunk = NULL;
+    forwarder->channel = NULL;
+    report(forwarder, err ? err->text : "the connection has ended");
+}
+
+static void on_message(void *context, struct message *message)
+{
+    struct forwarder *forwarder = context;
+    struct error err;
+    if (trunk_carries(message) && !trunk_receive(forwarder->trunk, message, &err))
+        hang_up(forwarder, &err);
+    message_free(message);
+}
+
+static void refuse_stream(UNUSED void *context, int fd, UNUSED const wire_value *header)
+{
+    close(fd);
+}
+
+static void say_hello(const struct forwarder *forwarder)
+{
+    AUTO_WRITER struct writer out = {0};
+    frame_begin(&out, "standby.hello");
+    put_str(&out, "host", forwarder->head->host);
+    put_str(&out, "address", forwarder->head->own.address);
+    put_int(&out, "uid", geteuid());
+    frame_end(&out);
+    channel_send(forwarder->channel, writer_bytes(&out));
+}
+
+static void dial(void *task)
+{
+    struct forwarder *forwarder = task;
+    int64_t now = wall_clock_ms() / 1000;
+    EVP_PKEY *key = key_load(AUTHORITY_FILE, &forwarder->err);
+    forwarder->session = NULL;
+    if (!key)
+        return;
+    AUTO_CREDENTIALS struct credentials authority = authority_from_key(key, now);
+    AUTO_CREDENTIALS struct credentials own = {.key = key_create()};
+    own.certificate = certificate_issue(&authority, own.key, STANDBY_NAME, PURPOSE_HOST, now);
+    AUTO_FREE char *fingerprint = key_fingerprint(key);
+    SSL_CTX *context = tls_host_context(fingerprint, &own);
+    forwarder->session = tls_dial(context, forwarder->address, &forwarder->err);
+    SSL_CTX_free(context);
+}
+
+static void on_dialed(void *task)
+{
+    static const struct channel_handlers channel_handlers = {on_message, hang_up};
+    static const struct trunk_handlers trunk_handlers = {refuse_stream, hang_up};
+    struct forwarder *forwarder = task;
+    struct ev_loop *loop = forwarder->head->loop;
+    forwarder->dialing = false;
+    if (!forwarder->session) {
+        report(forwarder, forwarder->err.text);
+        return;
+    }
+    forwarder->channel =
+        channel_open(loop, SSL_get_fd(forwarder->session), &channel_handlers, forwarder);
+    channel_use_transport(forwarder->channel, &tls_transport, forwarder->session);
+    forwarder->trunk =
+        trunk_open(loop, forwarder->channel, TRUNK_AGENT, &trunk_handlers, forwarder);
+    say_hello(forwarder);
+    forwarder->news(forwarder->context, NULL);
+    relay_use(forwarder->relay, forwarder->trunk);
+}
+
+void forwarder_aim(struct forwarder *forwarder, const char *address)
+{
+    if (forwarder->channel && !text_equal(address, forwarder->address))
+        hang_up(forwarder, NULL);
+    if (forwarder->channel) {
+        forwarder->news(forwarder->context, NULL);
+    } else if (!*address) {
+        report(forwarder, "it was started without --listen");
+    } else if (!forwarder->dialing) {
+        free(forwarder->address);
+        forwarder->address = xstrdup(address);
+        forwarder->dialing = true;
+        offload_run(forwarder->thread, dial, on_dialed, forwarder);
+    }
+}
+
+struct forwarder *forwarder_create(const struct head *head,
+                                   void (*news)(void *context, const char *trouble), void *context)
+{
+    struct forwarder *forwarder = NEW(struct forwarder);
+    *forwarder = (struct forwarder){.head = head,
+                                    .news = news,
+                                    .context = context,
+                                    .relay = relay_create(head->loop, "."),
+                                    .thread = offload_create(head->loop)};
+    return forwarder;
+}

@@ -1,0 +1,113 @@
+/* A standby ends by exec or _exit, so a thread that waits for a dead host never holds it up. */
+#include <unistd.h>
+
+#include "common/log.h"
+#include "common/offload.h"
+#include "server/daemon/accounting_file.h"
+#include "server/daemon/head.h"
+
+static const ev_tstamp look_every_seconds = 0.5;
+
+struct standby {
+    const struct head *head;
+    struct accounting_file *accounting;
+    struct forwarder *forwarder;
+    char *active, *news;
+    ev_timer next_look;
+    ev_signal terminate, interrupt;
+
+    /* The thread's, while it looks. */
+    struct offload *thread;
+    struct db_observer *observer;
+    int64_t accounted;
+    bool seen;
+    struct db_view view;
+    struct error err;
+};
+
+/* The pid file's second line is for `quiver up` and `quiver status`. */
+static void tell(void *context, const char *trouble)
+{
+    struct standby *standby = context;
+    AUTO_FREE char *news = xasprintf("standing by for %s%s%s", standby->active,
+                                     trouble ? ", but " : "", trouble ? trouble : "");
+    if (text_equal(news, standby->news))
+        return;
+    log_line("%s", news);
+    free(standby->news);
+    standby->news = xstrdup(news);
+    AUTO_FREE char *lines = xasprintf("%d\n%s\n", getpid(), news);
+    if (pwrite(standby->head->pid_file, lines, strlen(lines), 0) < 0 ||
+        ftruncate(standby->head->pid_file, (off_t)strlen(lines)) != 0)
+        log_line("cannot write that in the pid file");
+}
+
+static void look(void *task)
+{
+    struct standby *standby = task;
+    standby->seen =
+        db_observe(standby->observer, standby->accounted, &standby->view, &standby->err);
+}
+
+static void follow(struct standby *standby, struct db_view *view)
+{
+    if (head_may_take(standby->head, view)) {
+        log_line("taking over from %s", view->holder.home);
+        accounting_file_close(standby->accounting);
+        head_start_anew(standby->head);
+    }
+    if (view->accounting.count)
+        standby->accounted = view->accounting.items[view->accounting.count - 1].numbers[0];
+    accounting_file_append(standby->accounting, &view->accounting);
+    free(standby->active);
+    standby->active = xstrdup(view->holder.home);
+    forwarder_aim(standby->forwarder, view->holder.address);
+}
+
+static void on_looked(void *task)
+{
+    struct standby *standby = task;
+    if (standby->seen) {
+        follow(standby, &standby->view);
+    } else {
+        AUTO_FREE char *trouble = xasprintf("it cannot take over: %s", standby->err.text);
+        tell(standby, trouble);
+    }
+    db_view_free(&standby->view);
+    ev_timer_set(&standby->next_look, look_every_seconds, 0);
+    ev_timer_start(standby->head->loop, &standby->next_look);
+}
+
+static void on_next_look(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    struct standby *standby = timer->data;
+    offload_run(standby->thread, look, on_looked, standby);
+}
+
+static void on_stop(struct ev_loop *loop, UNUSED ev_signal *watcher, UNUSED int events)
+{
+    ev_break(loop, EVBREAK_ALL);
+}
+
+void standby_run(const struct head *head)
+{
+    struct standby standby = {.head = head,
+                              .accounting = accounting_file_open(head->loop),
+                              .active = xstrdup("another server"),
+                              .thread = offload_create(head->loop),
+                              .observer = db_observer_create(head->conninfo)};
+    standby.accounted = accounting_file_mark(standby.accounting);
+    standby.forwarder = forwarder_create(head, tell, &standby);
+    ev_timer_init(&standby.next_look, on_next_look, 0, 0);
+    ev_signal_init(&standby.terminate, on_stop, SIGTERM);
+    ev_signal_init(&standby.interrupt, on_stop, SIGINT);
+    standby.next_look.data = &standby;
+    ev_timer_start(head->loop, &standby.next_look);
+    ev_signal_start(head->loop, &standby.terminate);
+    ev_signal_start(head->loop, &standby.interrupt);
+    ev_run(head->loop, 0);
+
+    accounting_file_close(standby.accounting);
+    log_line("stopped");
+    _exit(0);
+}

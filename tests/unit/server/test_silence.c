@@ -1,0 +1,116 @@
+/* When a silent node counts as dead. */
+#include "server/orders.h"
+#include "server/run.h"
+#include "tests/unit/server/rig.h"
+
+static void set(struct rig *rig, const char *name, const char *value)
+{
+    struct writer *out = rig_begin(&rig->user, "config.change");
+    put_str(out, "verb", "set");
+    put_str(out, "kind", "server");
+    put_list(out, "changes");
+    put_map(out, NULL);
+    put_str(out, "name", name);
+    put_str(out, "value", value);
+    put_end(out);
+    put_end(out);
+    rig_send(rig, &rig->user);
+    rig_settle(rig);
+}
+
+static void ask(struct rig *rig, int64_t left)
+{
+    put_int(rig_begin(&rig->agent, "lease.ask"), "left", left);
+    rig_send(rig, &rig->agent);
+    rig_settle(rig);
+}
+
+static struct job *start_job(struct rig *rig)
+{
+    struct job *job = rig_submit(rig, "1:ncpus=1", NULL);
+    server_count_silence(rig->server, true);
+    rig_propose(rig, job->id, job->revision, 1);
+    assert_int_equal(job->state, JOB_RUNNING);
+    return job;
+}
+
+static void fall_silent(struct rig *rig)
+{
+    server_disconnect(rig->server, rig->agent.peer);
+    rig->agent.peer = NULL;
+    rig_settle(rig);
+}
+
+static void pass(struct rig *rig, int64_t seconds)
+{
+    server_set_time(rig->server, rig->server->now_ms + seconds * 1000);
+    rig_settle(rig);
+}
+
+static void expect_requeue_after(struct rig *rig, const struct job *job, int64_t seconds)
+{
+    pass(rig, seconds - 1);
+    assert_int_equal(job->state, JOB_RUNNING);
+    pass(rig, 1);
+    assert_int_equal(job->state, JOB_QUEUED);
+}
+
+RIG_TEST(a_lease_that_the_node_never_confirmed_does_not_run_out)
+{
+    struct job *job = start_job(rig);
+    set(rig, "node_lease", "100");
+    assert_non_null(rig_heard(&rig->agent, "lease.changed"));
+    ask(rig, 0);
+    fall_silent(rig);
+    pass(rig, 100000);
+    assert_int_equal(job->state, JOB_RUNNING);
+}
+
+RIG_TEST(the_longer_lease_counts_while_the_node_may_hold_it)
+{
+    struct job *job = start_job(rig);
+    set(rig, "node_lease", "100");
+    ask(rig, 1000);
+    fall_silent(rig);
+    expect_requeue_after(rig, job, 1015);
+}
+
+RIG_TEST(a_server_that_could_not_listen_waits_a_whole_lease)
+{
+    struct job *job = start_job(rig);
+    set(rig, "node_lease", "100");
+    ask(rig, 90);
+    fall_silent(rig);
+    server_count_silence(rig->server, false);
+    pass(rig, 1000);
+    server_count_silence(rig->server, true);
+    expect_requeue_after(rig, job, 106);
+}
+
+RIG_TEST(a_fence_says_nothing_of_a_node_that_has_been_back_since)
+{
+    struct job *job = start_job(rig);
+    set(rig, "fence_command", "/fence");
+    fall_silent(rig);
+    server_set_time(rig->server, rig->server->now_ms + (int64_t)300 * 1000);
+    struct effects effects = {0};
+    silence_collect(rig->server, &effects);
+    assert_int_equal(effects.fences.count, 1);
+    rig_reconnect_agent(rig, job_run(job, INDEX_NONE)->boot_id);
+    fall_silent(rig);
+    vec_each(fence, &effects.fences)
+        server_fenced(rig->server, fence, true);
+    vec_free(&effects.fences);
+    assert_int_equal(job->state, JOB_RUNNING);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_lease_that_the_node_never_confirmed_does_not_run_out),
+        cmocka_unit_test(the_longer_lease_counts_while_the_node_may_hold_it),
+        cmocka_unit_test(a_server_that_could_not_listen_waits_a_whole_lease),
+        cmocka_unit_test(a_fence_says_nothing_of_a_node_that_has_been_back_since),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
