@@ -39,9 +39,10 @@ static bool begin(const struct request *request, struct job *job, int64_t value)
     static int64_t commands;
     struct user *user = idle_user();
     AUTO_WRITER struct writer out = {0};
-    if (!user || (request->exclusive && job->busy))
+    bool exclusive = job && request->exclusive;
+    if (!user || (exclusive && job->busy))
         return false;
-    if (request->exclusive)
+    if (exclusive)
         job->busy = true;
     *user = (struct user){.command = {request, job, INDEX_NONE, value}, .token = {0, ++commands}};
     frame_begin(&out, request->op);
