@@ -10,6 +10,7 @@ add_library(common STATIC
     fairshare.c
     hook_worker.c
     intern.c
+    internal.c
     invitation.c
     io.c
     jobid.c
@@ -47,6 +48,8 @@ target_link_libraries(common_logs PUBLIC common PkgConfig::ZLIB)
 # Apart again, so that only the server and the agent load OpenSSL.
 add_library(common_tls STATIC tls/certificate.c tls/tls.c)
 target_link_libraries(common_tls PUBLIC common_loop PkgConfig::SSL PkgConfig::CRYPTO)
+
+add_subdirectory(reference)
 
 add_library(common_under_test INTERFACE)
 target_link_libraries(common_under_test INTERFACE common_tls common_logs)

@@ -1,7 +1,9 @@
 /* pbs_checker: vets users' expressions for the server, which runs no Python itself. */
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "common/duration.h"
+#include "common/internal.h"
 #include "common/log.h"
 #include "hooks/confine.h"
 #include "hooks/formula.h"
@@ -65,8 +67,11 @@ static void answer(const struct message *request, const resource_table *resource
     frame_end(out);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc != 1 || fcntl(SERVER_SOCKET, F_GETFD) < 0)
+        explain_internal_program(
+            argv, "pbs_checker: pbs_server starts this program, to vet users' expressions");
     resource_table resources = resources_create();
     struct writer out = {0};
     struct error err;

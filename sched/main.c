@@ -1,8 +1,10 @@
 /* pbs_sched: carries frames between the server's socket and the core. It sleeps in recv. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/internal.h"
 #include "common/io.h"
 #include "common/log.h"
 #include "hooks/confine.h"
@@ -90,8 +92,11 @@ static void deliver(struct link *link)
     step(link);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc != 1 || fcntl(SERVER_SOCKET, F_GETFD) < 0)
+        explain_internal_program(
+            argv, "pbs_sched: pbs_server starts this program, to decide which jobs start");
     struct error err;
     log_open("pbs_sched");
     expr_start();

@@ -34,7 +34,7 @@ static const struct {
     {SERVER | QUEUE | SCHED,
      "backfill_depth job_sort_formula* eligible_time_enable clear_topjob_estimates_enable "
      "opt_backfill_fuzzy",
-     "the Priority of queues and of jobs sets the order"},
+     "the server's job_sort_formula and backfill_depth set the order and the backfill"},
     {SCHED, "preempt_* sched_preempt_*", "there is no preemption"},
     {QUEUE | NODE | SCHED, "partition",
      "there is one scheduler; a node's queue attribute ties it to queues"},

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "common/internal.h"
 #include "common/log.h"
 #include "hooks/confine.h"
 #include "hooks/worker/sources.h"
@@ -42,11 +43,9 @@ int main(int argc, char **argv)
 {
     struct conf conf = {0};
     struct error err;
-    if (argc != 2 || fcntl(SERVER_SOCKET, F_SETFD, FD_CLOEXEC) != 0) {
-        fputs("pbs_hook_worker: the daemons start this program. See `quiver hook --help`\n",
-              stderr);
-        return 2;
-    }
+    if (argc != 2 || fcntl(SERVER_SOCKET, F_SETFD, FD_CLOEXEC) != 0)
+        explain_internal_program(
+            argv, "pbs_hook_worker: the daemons start this program. See `quiver hook --help`");
     log_open("pbs_hook_worker");
     AUTO_FREE char *path = xasprintf("%s/" CONF_FILE_NAME, argv[1]);
     if (!conf_load_file(&conf, path, &err))

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/internal.h"
 #include "mom/files/transfer.h"
 #include "mom/files/tree.h"
 #include "mom/layout.h"
@@ -40,10 +41,9 @@ static bool serve(const struct owner *owner, const char *what, const char *path,
 
 int main(int argc, char **argv)
 {
-    if (argc != COURIER_ARGUMENT_COUNT) {
-        fputs(COURIER_PROGRAM ": pbs_mom starts this program, to move a job's files\n", stderr);
-        return 2;
-    }
+    if (argc != COURIER_ARGUMENT_COUNT)
+        explain_internal_program(argv, COURIER_PROGRAM
+                                 ": pbs_mom starts this program, to move a job's files");
     AUTO_WRITER struct writer done = {0};
     struct owner owner = {0};
     struct error err;

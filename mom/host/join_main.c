@@ -2,6 +2,7 @@
  * that needs OpenSSL, and prints either the server's name or what went wrong. */
 #include <unistd.h>
 
+#include "common/internal.h"
 #include "common/io.h"
 #include "common/tls/tls.h"
 #include "mom/host/membership.h"
@@ -90,16 +91,14 @@ static bool join(const struct invitation *invitation, struct error *err)
     return true;
 }
 
-int main(int argc, UNUSED char **argv)
+int main(int argc, char **argv)
 {
     AUTO_BUF struct buf token = {0};
     AUTO_INVITATION struct invitation invitation = {0};
     struct error err;
     signal(SIGPIPE, SIG_IGN);
-    if (argc != 1 || !read_to_end(JOIN_TOKEN_FD, INVITATION_MAX_SIZE, &token)) {
-        fputs(JOIN_PROGRAM ": `quiver join` starts this program\n", stderr);
-        return 2;
-    }
+    if (argc != 1 || !read_to_end(JOIN_TOKEN_FD, INVITATION_MAX_SIZE, &token))
+        explain_internal_program(argv, JOIN_PROGRAM ": `quiver join` starts this program");
     if (invitation_parse(buf_text(&token), &invitation, &err) && join(&invitation, &err))
         return 0;
     puts(err.text);

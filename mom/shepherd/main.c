@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/prctl.h>
 
+#include "common/internal.h"
 #include "common/log.h"
 #include "mom/contain/containment.h"
 #include "mom/contain/sweep.h"
@@ -122,10 +123,9 @@ int main(int argc, char **argv)
         sweep_abandoned_runs(argv[2]);
         return 0;
     }
-    if (argc != 5 || !run_key_parse(argv[4], &self.job.key)) {
-        fputs(SHEPHERD_PROGRAM ": pbs_mom starts this program, once for each job\n", stderr);
-        return 2;
-    }
+    if (argc != 5 || !run_key_parse(argv[4], &self.job.key))
+        explain_internal_program(argv, SHEPHERD_PROGRAM
+                                 ": pbs_mom starts this program, once for each job");
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)

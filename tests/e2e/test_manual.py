@@ -1,0 +1,57 @@
+"""Every program is described, and the manual's links lead somewhere."""
+
+import re
+import subprocess
+
+import pytest
+
+from harness import BIN, SOURCE
+
+PROGRAMS = sorted(path.name for path in BIN.iterdir())
+GUIDES = sorted([*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")])
+OPTION = re.compile(r"(?:^|[\s\[|{])(--[a-z-]+|-[A-Za-z0-9]\b)")
+
+
+def man_pages():
+    """The text of the page for each name on a NAME line, without its markup."""
+    pages = {}
+    for source in SOURCE.glob("docs/man/*.scd"):
+        text = re.sub(r"[*\\]", "", source.read_text())
+        names = re.search(r"^# NAME\n\n(.+?) - ", text, re.M)[1]
+        pages |= dict.fromkeys(names.split(", "), text)
+    return pages
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_a_program_has_help_and_a_man_page_with_the_same_options(program):
+    result = subprocess.run([BIN / program, "--help"], input="", capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.startswith(("usage:", f"{program}: "))
+    described = {*OPTION.findall(man_pages()[program]), "--help", "--version"}
+    assert set(OPTION.findall(result.stdout)) <= described
+
+
+@pytest.mark.parametrize("program", ["pbs_sched", "pbs_checker", "pbs_shepherd"])
+def test_an_internal_program_that_is_run_by_hand_says_who_starts_it(program):
+    result = subprocess.run([BIN / program], input="", capture_output=True, text=True)
+    assert result.returncode == 2
+    assert "starts this program" in result.stderr
+
+
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.+)", prose_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links():
+    broken = []
+    for page in GUIDES:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", prose_of(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
