@@ -162,12 +162,16 @@ static const char *claimant(const struct gauge *gauge, const struct limit_claim 
     return names[gauge->scope] ? names[gauge->scope] : "";
 }
 
-static __int128_t claimed(const struct gauge *gauge, const struct limit_claim *claim, int64_t count)
+/* A job that shrinks to fit has no walltime until it starts, and may get its longest. */
+static __int128_t claimed(const struct limiter *limiter, const struct gauge *gauge,
+                          const struct limit_claim *claim, int64_t count)
 {
     if (!gauge->resource)
         return claim->resources_only ? 0 : count;
-    return (__int128_t)count *
-           value_amount(gauge->type, props_get(claim->resources, gauge->resource));
+    const char *value = props_get(claim->resources, gauge->resource);
+    if (!value && limiter->kind != LIMIT_POOL && text_equal(gauge->resource, "walltime"))
+        value = props_get(claim->resources, "max_walltime");
+    return (__int128_t)count * value_amount(gauge->type, value);
 }
 
 void limiter_add(struct limiter *limiter, const struct limit_claim *claim, int64_t count)
@@ -180,7 +184,7 @@ void limiter_add(struct limiter *limiter, const struct limit_claim *claim, int64
             continue;
         if (!account)
             account = account_open(gauge, claimant(gauge, claim));
-        account->used += claimed(gauge, claim, count);
+        account->used += claimed(limiter, gauge, claim, count);
         if (account->used == 0 && account->limit == NO_LIMIT) {
             HASH_DEL(gauge->accounts, account);
             free(account);
@@ -203,7 +207,8 @@ bool limiter_admits(const struct limiter *limiter, const struct limit_claim *cla
         const struct account *account = account_find(gauge, claimant(gauge, claim));
         bool generic = !account || account->limit == NO_LIMIT;
         int64_t limit = generic ? gauge->generic : account->limit;
-        __int128_t used = account ? account->used : 0, wanted = claimed(gauge, claim, count);
+        __int128_t used = account ? account->used : 0,
+                   wanted = claimed(limiter, gauge, claim, count);
         if (limit == NO_LIMIT || wanted == 0 || used + wanted <= limit ||
             (!admits && wanted <= limit))
             continue;

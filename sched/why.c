@@ -137,7 +137,10 @@ static void explain_wait(struct finding *finding)
     if (!offer->member)
         add_line(lines,
                  "Waiting for running jobs to end will not help: it needs nodes that are out "
-                 "of service, or a use of them that its filter accepts.");
+                 "of service%s.",
+                 finding->member->shape->demand->vacancy->reads_usage
+                     ? ", or a use of them that its filter accepts"
+                     : "");
     else if (offer->start >= INDEFINITE)
         add_line(lines,
                  "It waits for jobs that have no walltime, so its start cannot be foreseen.");

@@ -120,6 +120,15 @@ def test_a_routing_queue_keeps_jobs_until_there_is_room(cluster):
     assert cluster.job(jobs[2])["queue"] == "front"
 
 
+def test_shrinking_to_fit_is_no_way_around_a_limit_on_walltime(cluster):
+    cluster.qmgr("set server max_run_res.walltime=[u:PBS_GENERIC=1500]")
+    first, second = (cluster.qsub("-lmin_walltime=10,max_walltime=1000", *SLEEP) for _ in range(2))
+    cluster.wait_state(first, "R")
+    cluster.wait_comment(second, "Not Running: Server per-user limit reached on resource walltime")
+    cluster.run("qdel", first)
+    cluster.wait_state(second, "R")
+
+
 def test_a_run_limit_says_which_and_lifts(cluster):
     me = cluster.manager
     cluster.qmgr("set server max_run=[o:PBS_ALL=1]")
