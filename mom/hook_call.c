@@ -1,8 +1,10 @@
 #include "mom/hook_call.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -78,21 +80,20 @@ static void on_failure(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int 
     on_closed(timer->data, NULL);
 }
 
-/* As an orphan, since a shepherd takes its descendants for the job's, and charges their use. */
+/* As an orphan, since a shepherd takes its descendants for the job's, and charges their use. It
+ * adopts their orphans too, so there the go-between is a sibling, which the agent reaps. */
 static void spawn_orphan(const char *home, int socket)
 {
     int adopting = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &adopting);
-    prctl(PR_SET_CHILD_SUBREAPER, 0);
-    pid_t parent = fork();
+    pid_t parent = (pid_t)syscall(SYS_clone, SIGCHLD | (adopting ? CLONE_PARENT : 0), 0, 0, 0, 0);
     if (parent == 0) {
         setsid();
         hook_worker_spawn(NULL, home, socket);
         _exit(0);
     }
-    if (parent > 0)
+    if (parent > 0 && !adopting)
         TEMP_FAILURE_RETRY(waitpid(parent, NULL, 0));
-    prctl(PR_SET_CHILD_SUBREAPER, adopting);
 }
 
 struct hook_call *hook_call_start(struct ev_loop *loop, const char *home, struct writer *task,

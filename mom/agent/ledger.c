@@ -313,6 +313,8 @@ void ledger_run_said(struct ledger *ledger, struct run_key key, const struct mes
         return;
     if (text_equal(message->op, "answer"))
         relay_answer(ledger, run, message);
+    if (text_equal(message->op, "hook.report") && ledger->welcomed)
+        put_frame_copy(&ledger->effects->to_server, message);
     if (is_outcome(message))
         give_up_asks(ledger, run);
     struct writer *slot = report_slot(run, message);

@@ -5,9 +5,9 @@
 
 #include "common/io.h"
 #include "common/log.h"
-#include "mom/shepherd/launch.h"
 
 #define LAUNCH "execjob_launch"
+#define STOPPED "a hook on its node stopped it"
 
 /* PBS's numbers. */
 enum {
@@ -43,7 +43,7 @@ static void follow_begin(struct job_hooks *self, const wire_value *answer,
     const char *action = get_str(answer, "action");
     bool deleted = text_equal(action, "delete");
     bool not_launched = rejection && !action && text_equal(get_str(answer, "event"), LAUNCH);
-    struct error stopped = {E_HOOK, "a hook on its node stopped it"};
+    struct error stopped = {E_HOOK, STOPPED};
     if ((deleted || not_launched) && !self->job->sister) {
         self->ends_unlaunched = true;
         end_with(self, deleted ? EXIT_STATUS_DELETED_BY_HOOK : EXIT_STATUS_LAUNCH_REFUSED,
@@ -91,13 +91,29 @@ static bool is_awaited(const struct job_hooks *self, const struct message *hooks
             (hooks_await(hooks, "execjob_prologue") || hooks_await(hooks, LAUNCH)));
 }
 
-static void put_task(const struct job_hooks *self, struct writer *task)
+/* NULL if the node has none, or with `unreadable` if they cannot be told. */
+static struct message *read_hooks(bool *unreadable)
+{
+    AUTO_CLOSE int fd = open(HOOKS_FILE, O_RDONLY | O_CLOEXEC);
+    bool exists = fd >= 0 || errno != ENOENT;
+    struct error err;
+    struct message *hooks = fd >= 0 ? wire_receive(fd, &err) : NULL;
+    *unreadable = exists && !hooks;
+    return hooks;
+}
+
+static void put_order(const struct job_hooks *self, struct writer *task)
 {
     put_map(task, "order");
     wire_each(pair, as_map(self->job->order))
         if (!text_equal(wire_key(pair), "script"))
             put_value(task, wire_key(pair), &pair->val);
     put_end(task);
+}
+
+static void put_task(const struct job_hooks *self, struct writer *task)
+{
+    put_order(self, task);
     if (self->moment == MOMENT_BEGIN) {
         launch_describe(self->job, task);
     } else if (!*self->finish->ending.failure_cause) {
@@ -110,14 +126,12 @@ void job_hooks_fire(struct job_hooks *self, enum job_moment moment, void (*then)
                     void *context)
 {
     AUTO_WRITER struct writer task = {0};
-    AUTO_CLOSE int fd = open(HOOKS_FILE, O_RDONLY | O_CLOEXEC);
-    bool exists = fd >= 0 || errno != ENOENT;
-    struct error err;
-    AUTO_MESSAGE struct message *hooks = fd >= 0 ? wire_receive(fd, &err) : NULL;
+    bool unreadable = false;
+    AUTO_MESSAGE struct message *hooks = read_hooks(&unreadable);
     self->moment = moment;
     self->then = then;
     self->context = context;
-    if (exists && !hooks && moment == MOMENT_BEGIN)
+    if (unreadable && moment == MOMENT_BEGIN)
         refuse_start(self, "node", &(struct error){E_SYSTEM, "cannot read the node's hooks"});
     if (!is_awaited(self, hooks)) {
         go_on(self);
@@ -126,6 +140,37 @@ void job_hooks_fire(struct job_hooks *self, enum job_moment moment, void (*then)
     hook_task_begin(&task, hooks, event_names[moment], self->job->node);
     put_task(self, &task);
     hook_call_start(self->loop, self->job->pbs_home, &task, on_answer, self);
+}
+
+struct hook_call *job_hooks_see_task(const struct job_hooks *self, const struct task_launch *launch,
+                                     bool *unreadable,
+                                     void (*done)(void *context, struct message *answer),
+                                     void *context)
+{
+    AUTO_WRITER struct writer task = {0};
+    AUTO_MESSAGE struct message *hooks = read_hooks(unreadable);
+    if (!hooks_await(hooks, LAUNCH))
+        return NULL;
+    hook_task_begin(&task, hooks, LAUNCH, self->job->node);
+    put_order(self, &task);
+    launch_describe_task(launch, &task);
+    return hook_call_start(self->loop, self->job->pbs_home, &task, done, context);
+}
+
+bool job_hooks_let_task_start(const struct job_hooks *self, const wire_value *answer,
+                              struct error *err)
+{
+    AUTO_WRITER struct writer out = {0};
+    frame_begin(&out, "hook.report");
+    put_list(&out, "hook_reports");
+    put_value(&out, NULL, get(answer, "report"));
+    put_end(&out);
+    frame_end(&out);
+    agent_link_send(self->link, &out);
+    if (!get_error(answer, err))
+        return !get_str(answer, "action") || fail_plain(err, E_HOOK, STOPPED);
+    log_line("job %s: a task was refused: %s", self->job->id, err->text);
+    return false;
 }
 
 void job_hooks_put_reports(struct job_hooks *self, struct writer *out)

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "mom/hook_call.h"
+#include "mom/shepherd/agent_link.h"
 #include "mom/shepherd/finish.h"
+#include "mom/shepherd/launch.h"
 #include "mom/shepherd/usage.h"
 
 enum job_moment {
@@ -11,10 +13,11 @@ enum job_moment {
     MOMENT_END,
 };
 
-/* Set the first four, and zero the rest. */
+/* Set the first five, and zero the rest. */
 struct job_hooks {
     struct ev_loop *loop;
     struct job *job;
+    struct agent_link *link;
     struct finish *finish;
     const struct usage *usage;
 
@@ -31,6 +34,17 @@ struct job_hooks {
  * ending's failure and `ends_unlaunched` say whether the job may be launched. */
 void job_hooks_fire(struct job_hooks *self, enum job_moment moment, void (*then)(void *context),
                     void *context);
+
+/* execjob_launch for a task, as hook_call_start. NULL if there is no such hook, or if the node's
+ * hooks are `unreadable`. */
+struct hook_call *job_hooks_see_task(const struct job_hooks *self, const struct task_launch *launch,
+                                     bool *unreadable,
+                                     void (*done)(void *context, struct message *answer),
+                                     void *context);
+
+/* For its answer. Also passes on what the hooks ask of the server. */
+bool job_hooks_let_task_start(const struct job_hooks *self, const wire_value *answer,
+                              struct error *err);
 
 /* Adds to an open report of the run what hooks have asked of the server since the last. */
 void job_hooks_put_reports(struct job_hooks *self, struct writer *out);

@@ -17,10 +17,6 @@
 #include "mom/shepherd/login_shell.h"
 #include "mom/shepherd/staging.h"
 
-enum {
-    EXIT_CANNOT_EXECUTE = 254
-};
-
 struct launch {
     const struct job *job;
     const char *folder; /* where the job starts */
@@ -208,36 +204,65 @@ void launch_job(const void *task)
     execute_job(&launch);
 }
 
-static void set_number(const char *name, int64_t number)
+static struct launch plan_task(const struct task_launch *order)
 {
-    AUTO_FREE char *text = xasprintf("%" PRId64, number);
-    setenv(name, text, true);
+    const char *command = get_str(order->request, "command");
+    struct launch launch = plan(order->job, order->request);
+    if (command) {
+        vec_push(&launch.arguments, xstrdup(order->job->owner.shell));
+        vec_push(&launch.arguments, xstrdup("-c"));
+        vec_push(&launch.arguments, xstrdup(command));
+    }
+    return launch;
+}
+
+/* Adds the settings that take the place of the job's. */
+static void add_task_settings(const struct task_launch *order, strings *settings)
+{
+    if (get_str(order->request, "path"))
+        vec_push(settings, xasprintf("PATH=%s", get_str(order->request, "path")));
+    if (get(order->request, "line"))
+        vec_push(settings, xasprintf("PBS_VNODENUM=%" PRId64, get_int(order->request, "line", 0)));
+    /* The job itself is task 1. */
+    vec_push(settings, xasprintf("PBS_TASKNUM=%" PRId64, order->number + 2));
+}
+
+void launch_describe_task(const struct task_launch *order, struct writer *out)
+{
+    struct launch launch = plan_task(order);
+    AUTO_STRINGS strings environment = job_environment(order->job, launch.shell, launch.folder);
+    add_task_settings(order, &environment);
+    put_strings(out, "environment", &environment);
+    put_str(out, "progname", launch.arguments.count ? launch.arguments.items[0] : "");
+    put_strings(out, "argv", &launch.arguments);
+    strings_free(&launch.arguments);
+    free(launch.shell);
 }
 
 void launch_task(const void *task)
 {
     const struct task_launch *order = task;
     const struct job *job = order->job;
-    const char *command = get_str(order->request, "command");
-    struct launch launch = plan(job, order->request);
+    struct launch launch = plan_task(order);
+    strings settings = {0};
     struct error err;
-    if (command) {
-        vec_push(&launch.arguments, xstrdup(job->owner.shell));
-        vec_push(&launch.arguments, xstrdup("-c"));
-        vec_push(&launch.arguments, xstrdup(command));
-    }
     /* The job's folder need not exist on its other nodes. */
     if (chdir(launch.folder) != 0)
         launch.folder = chdir(job->owner.home) == 0 ? job->owner.home : "/";
     umask(job->umask);
     setrlimit(RLIMIT_NOFILE, &order->file_limit);
     environ = job_environment(job, launch.shell, launch.folder).items;
-    if (get_str(order->request, "path"))
-        setenv("PATH", get_str(order->request, "path"), true);
-    if (get(order->request, "line"))
-        set_number("PBS_VNODENUM", get_int(order->request, "line", 0));
-    /* The job itself is task 1. */
-    set_number("PBS_TASKNUM", order->number + 2);
+    add_task_settings(order, &settings);
+    vec_each(setting, &settings)
+        putenv(*setting);
+    wire_each(pair, get_map(order->hooked, "variables")) {
+        if (as_str(&pair->val))
+            setenv(wire_key(pair), as_str(&pair->val), true);
+        else
+            unsetenv(wire_key(pair));
+    }
     reset_signals(&launch, &err);
+    if (get_str(order->hooked, "progname"))
+        execute(get_str(order->hooked, "progname"), get_strings(order->hooked, "argv"));
     execute(NULL, launch.arguments);
 }

@@ -5,6 +5,11 @@
 
 #include "mom/shepherd/job.h"
 
+enum {
+    EXIT_CANNOT_EXECUTE = 254,
+    EXIT_STATUS_SIGNALLED = 256, /* plus the signal */
+};
+
 /* The work, for a `struct job`. It replies `executing` just before it executes the job, or else
  * `failure`, with `cause` and an error. */
 void launch_job(const void *task);
@@ -17,7 +22,10 @@ struct task_launch {
     const wire_value *request; /* the header of its stream */
     int64_t number;            /* among the tasks of this node, from 0 */
     struct rlimit file_limit;
+    const wire_value *hooked; /* what hooks changed, or NULL */
 };
+
+void launch_describe_task(const struct task_launch *order, struct writer *out);
 
 /* The work of an errand that becomes a task, for a `struct task_launch`. */
 void launch_task(const void *task);

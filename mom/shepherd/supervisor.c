@@ -28,7 +28,6 @@ enum {
      */
     LEFTOVER_KILL_DELAY = 1,
     TICKS_PER_REPORT = 4, /* a tick is a second */
-    EXIT_STATUS_SIGNALLED = 256,
 };
 
 enum phase {
@@ -309,6 +308,7 @@ static void follow_update(struct supervisor *self)
     else if (!suspended && self->suspended)
         family_continue(&self->family);
     self->suspended = suspended;
+    tasks_pause(self->tasks, suspended);
     usage_set_running(&self->usage, !suspended, monotonic_ms());
     watch_walltime(self);
 }
@@ -572,8 +572,8 @@ struct supervisor *supervisor_create(struct ev_loop *loop, struct job *job, stru
     *self = (struct supervisor){
         .loop = loop, .job = job, .link = link, .family = family_of_self(), .finish.job = job};
     self->hooks = (struct job_hooks){
-        .loop = loop, .job = job, .finish = &self->finish, .usage = &self->usage};
-    self->tasks = tasks_create(loop, job, on_drained, self);
+        .loop = loop, .job = job, .link = link, .finish = &self->finish, .usage = &self->usage};
+    self->tasks = tasks_create(loop, &self->hooks, on_drained, self);
     ev_signal_init(&self->child, on_child, SIGCHLD);
     ev_signal_init(&self->interrupt, on_interrupt, SIGINT);
     ev_signal_init(&self->shutdown, on_shutdown, SIGTERM);

@@ -1,5 +1,6 @@
 #include "mom/shepherd/tasks.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pty.h>
 #include <sys/resource.h>
@@ -8,7 +9,6 @@
 
 #include "common/io.h"
 #include "common/tether.h"
-#include "mom/shepherd/launch.h"
 
 #define DRAIN_SECONDS 10.0
 
@@ -16,10 +16,19 @@ enum {
     MAX_TASKS = 2048
 };
 
+/* Of a task whose process is yet to be started. */
+struct start {
+    struct message *request, *verdict;
+    struct task_launch launch;
+    int inside[TETHER_FILES];
+    struct hook_call *call;
+};
+
 struct task {
     struct tasks *all;
+    struct start *start;
     char *name; /* its caller's choice; NULL for a terminal that nobody has connected to */
-    pid_t pid;  /* 0 once it has ended */
+    pid_t pid;  /* 0 before its start and once it has ended */
     int64_t exit_status;
     bool exit_sent;
     struct tether tether;
@@ -30,6 +39,8 @@ struct task {
 struct tasks {
     struct ev_loop *loop;
     const struct job *job;
+    const struct job_hooks *hooks;
+    bool paused;
     void (*drained)(void *context);
     void *context;
     struct task *list, *terminal;
@@ -48,9 +59,24 @@ static void stop_watchers(struct task *task)
         ev_io_stop(task->all->loop, &task->watchers[i]);
 }
 
+static void forget_start(struct task *task)
+{
+    struct start *start = task->start;
+    if (!start)
+        return;
+    for (int file = 0; file < TETHER_FILES; file++)
+        close_indirect(&start->inside[file]);
+    hook_call_cancel(start->call);
+    message_free(start->request);
+    message_free(start->verdict);
+    free(start);
+    task->start = NULL;
+}
+
 static void task_free(struct task *task)
 {
     struct tasks *all = task->all;
+    forget_start(task);
     if (all->terminal == task)
         all->terminal = NULL;
     DL_DELETE(all->list, task);
@@ -103,6 +129,16 @@ static void on_ready(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int eve
         all->drained(all->context);
 }
 
+static void start_waiting(struct tasks *all);
+
+/* Its process would have had no time to catch it either. */
+static void end_by_signal(struct task *task, int number)
+{
+    task->exit_status = EXIT_STATUS_SIGNALLED + number;
+    forget_start(task);
+    start_waiting(task->all);
+}
+
 static void on_note(void *context, const struct message *note)
 {
     struct task *task = context;
@@ -111,6 +147,8 @@ static void on_note(void *context, const struct message *note)
                            .ws_col = (unsigned short)get_int(note->body, "columns", 0)};
     if (text_equal(note->op, "resize") && task == task->all->terminal)
         ioctl(task->tether.files[STDOUT_FILENO], TIOCSWINSZ, &size);
+    else if (text_equal(note->op, "signal") && task->start)
+        end_by_signal(task, number);
     /* It has no group yet, just after its start. */
     else if (text_equal(note->op, "signal") && task->pid > 0 && killpg(task->pid, number) != 0)
         kill(task->pid, number);
@@ -174,27 +212,89 @@ static bool make_pipe(struct task *task, int file, int *inside)
     return hand_over(task->all, task->tether.files[file], *inside);
 }
 
+/* To its caller, the task ends as one whose program cannot be executed. */
+static void call_off(struct task *task, const char *why)
+{
+    dprintf(task->start->inside[STDERR_FILENO], "=>> PBS: the task was not started: %.1000s\n",
+            why);
+    task->exit_status = EXIT_CANNOT_EXECUTE;
+    forget_start(task);
+}
+
+static void start_process(struct task *task)
+{
+    const struct job *job = task->all->job;
+    struct start *start = task->start;
+    struct errand errand = {
+        .work = launch_task, .task = &start->launch, .containment = job->containment};
+    start->launch.hooked = start->verdict ? start->verdict->body : NULL;
+    pid_t pid = errand_start_on(task->all->loop, &job->owner, errand, start->inside);
+    if (pid < 0) {
+        call_off(task, strerror(errno));
+        return;
+    }
+    task->pid = pid;
+    forget_start(task);
+}
+
+static void on_verdict(void *context, struct message *answer)
+{
+    struct task *task = context;
+    struct error err;
+    task->start->call = NULL;
+    task->start->verdict = answer;
+    if (!job_hooks_let_task_start(task->all->hooks, answer->body, &err))
+        call_off(task, err.text);
+    start_waiting(task->all);
+}
+
+/* Hooks see one task at a time, since they run outside the job's limits. */
+static void start_waiting(struct tasks *all)
+{
+    for (struct task *task = all->list; task && !all->paused; task = task->next) {
+        struct start *start = task->start;
+        bool unreadable = false;
+        if (!start)
+            continue;
+        if (!start->verdict && !start->call)
+            start->call =
+                job_hooks_see_task(all->hooks, &start->launch, &unreadable, on_verdict, task);
+        if (start->call)
+            return;
+        if (unreadable)
+            call_off(task, "cannot read the node's hooks");
+        else
+            start_process(task);
+    }
+}
+
+void tasks_pause(struct tasks *all, bool paused)
+{
+    all->paused = paused;
+    start_waiting(all);
+}
+
 static struct task *start_task(struct tasks *all, const wire_value *header, struct error *err)
 {
-    /* Each task costs four descriptors. */
+    /* Each task costs four descriptors, and three more until it starts. */
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){all->file_limit.rlim_max, all->file_limit.rlim_max});
+    AUTO_WRITER struct writer copy = {0};
+    put_value(&copy, NULL, header);
     struct task *task = task_create(all);
-    struct task_launch launch = {all->job, header, all->started++, all->file_limit};
-    int inside[TETHER_FILES] = {-1, -1, -1};
-    bool piped = true;
-    for (int file = 0; file < TETHER_FILES; file++)
-        piped = piped && make_pipe(task, file, &inside[file]);
-    struct errand errand = {
-        .work = launch_task, .task = &launch, .containment = all->job->containment};
-    if (piped)
-        task->pid = errand_start_on(all->loop, &all->job->owner, errand, inside);
-    if (task->pid <= 0) {
-        error_set_errno(err, "cannot start a task");
+    struct start *start = task->start = NEW(struct start);
+    *start = (struct start){.request = message_decode(copy.buf.data, copy.buf.size, err),
+                            .inside = {-1, -1, -1}};
+    bool ready = start->request != NULL;
+    for (int file = 0; ready && file < TETHER_FILES; file++)
+        ready =
+            make_pipe(task, file, &start->inside[file]) || fail_errno(err, "cannot start a task");
+    if (!ready) {
         task_free(task);
-        task = NULL;
+        return NULL;
     }
-    for (int file = 0; file < TETHER_FILES; file++)
-        close_indirect(&inside[file]);
+    start->launch =
+        (struct task_launch){all->job, start->request->body, all->started++, all->file_limit, NULL};
+    start_waiting(all);
     return task;
 }
 
@@ -265,12 +365,20 @@ static void on_deadline(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int
     all->drained(all->context);
 }
 
+static void call_off_waiting(struct tasks *all)
+{
+    for (struct task *task = all->list; task; task = task->next)
+        if (task->start)
+            call_off(task, "the job is ending");
+}
+
 bool tasks_drain(struct tasks *all, const char *last_words, bool patient)
 {
     if (!all->list)
         return true;
     if (!all->last_words) {
         all->last_words = last_words;
+        call_off_waiting(all);
         close_indirect(&all->terminal_inside);
         all->terminal_inside = -1;
         ev_timer_start(all->loop, &all->deadline);
@@ -282,12 +390,16 @@ bool tasks_drain(struct tasks *all, const char *last_words, bool patient)
     return true;
 }
 
-struct tasks *tasks_create(struct ev_loop *loop, const struct job *job,
+struct tasks *tasks_create(struct ev_loop *loop, const struct job_hooks *hooks,
                            void (*drained)(void *context), void *context)
 {
     struct tasks *all = NEW(struct tasks);
-    *all = (struct tasks){
-        .loop = loop, .job = job, .drained = drained, .context = context, .terminal_inside = -1};
+    *all = (struct tasks){.loop = loop,
+                          .job = hooks->job,
+                          .hooks = hooks,
+                          .drained = drained,
+                          .context = context,
+                          .terminal_inside = -1};
     getrlimit(RLIMIT_NOFILE, &all->file_limit);
     ev_timer_init(&all->deadline, on_deadline, DRAIN_SECONDS, 0);
     all->deadline.data = all;

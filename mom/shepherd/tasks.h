@@ -4,12 +4,13 @@
 #pragma once
 
 #include "mom/shepherd/errand.h"
-#include "mom/shepherd/job.h"
+#include "mom/shepherd/job_hooks.h"
 
 struct tasks;
 
-/* `drained` is called when tasks_drain may give another answer. The job must outlive the tasks. */
-struct tasks *tasks_create(struct ev_loop *loop, const struct job *job,
+/* `drained` is called when tasks_drain may give another answer. The job's hooks must outlive the
+ * tasks. */
+struct tasks *tasks_create(struct ev_loop *loop, const struct job_hooks *hooks,
                            void (*drained)(void *context), void *context);
 void tasks_destroy(struct tasks *all);
 
@@ -22,6 +23,9 @@ bool tasks_terminal_is_unattended(const struct tasks *all);
 /* Connects a caller to what the stream's header names, and takes the stream. A task that is new is
  * started, unless there is a `refusal`. */
 void tasks_connect(struct tasks *all, int stream, const wire_value *header, const char *refusal);
+
+/* While the job is suspended, the tasks that waited for hooks go on waiting. */
+void tasks_pause(struct tasks *all, bool paused);
 
 /* For any child that has ended. */
 void tasks_note_end(struct tasks *all, pid_t pid, int64_t exit_status);

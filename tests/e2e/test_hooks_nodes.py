@@ -2,7 +2,7 @@
 
 import os
 
-from harness import wait_until
+from harness import is_alive, wait_until
 from hook_tools import install, notes
 from job_tools import output_of, release, submit_sh
 
@@ -42,6 +42,37 @@ def test_a_launch_hook_wraps_the_program(cluster):
     text = "e.progname = '/usr/bin/env'\ne.argv = ['env', 'WRAPPED=yes', *e.argv]"
     install(cluster, "wrap", "execjob_launch", text)
     assert output_of(cluster, submit_sh(cluster, "echo $WRAPPED")) == "yes\n"
+
+
+def test_each_task_passes_the_launch_hook(make_cluster):
+    cluster = make_cluster(["a:ncpus=2", "b:ncpus=2"])
+    text = """
+        if "forbidden" in e.argv[-1:]: e.reject("not that")
+        if "fatal" in e.argv[-1:]: j.delete()
+        if "endless" in e.argv[-1:]: note(os.getpid()); time.sleep(600)
+        if e.env["PBS_TASKNUM"] != "1":
+            e.env["WHERE"] = pbs.get_local_nodename() + e.env["PBS_VNODENUM"]
+            e.env["GONE"] = None
+            e.progname, e.argv = "/usr/bin/env", ["env", "WRAPPED=yes", *e.argv]
+        """
+    install(cluster, "wrap", "execjob_launch", text, alarm=600)
+    script = """
+        pbsdsh -- sh -c 'echo $WHERE $WRAPPED ${GONE-unset}' | sort
+        pbs_tmrsh b forbidden 2>&1; echo $?
+        """
+    both = ["-l", "select=2:ncpus=2:mpiprocs=2", "-v", f"GONE=1,PATH={cluster.programs}:/usr/bin"]
+    assert output_of(cluster, submit_sh(cluster, script, *both)).splitlines() == [
+        *(f"{where} yes unset" for where in ("a0", "a1", "b2", "b3")),
+        "=>> PBS: the task was not started: not that",
+        "254",
+    ]
+    cluster.wait_finished(submit_sh(cluster, "pbs_tmrsh b fatal; sleep 600", *both))
+
+    stuck = submit_sh(cluster, "pbsdsh -- endless", *both)
+    hooks = notes(cluster, 2)
+    cluster.run("qdel", stuck)
+    cluster.wait_finished(stuck)
+    wait_until(lambda: not any(map(is_alive, hooks)), "the hooks to end with the job")
 
 
 def test_what_rejections_come_to(cluster):

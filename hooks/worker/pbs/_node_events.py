@@ -103,6 +103,12 @@ def begin(task: Fields) -> Fields:
     return visit.close((job, task["order"]))
 
 
+def launch_task(task: Fields) -> Fields:
+    visit, job = Visit(task), job_of(task, writable=True)
+    launch(visit, job)
+    return visit.close((job, task["order"]))
+
+
 def end(task: Fields) -> Fields:
     visit, job = Visit(task), job_of(task, writable=False)
     if "exit_status" in task:

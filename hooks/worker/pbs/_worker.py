@@ -36,6 +36,7 @@ HANDLERS: dict[str, Callable[[Fields], Fields]] = {
     "jobobit": _server_events.notice,
     "periodic": _server_events.periodic,
     "execjob_begin": _node_events.begin,
+    "execjob_launch": _node_events.launch_task,
     "execjob_epilogue": _node_events.end,
     "execjob_end": _node_events.end,
     "exechost_startup": _node_events.host,
