@@ -47,7 +47,7 @@ static void put_change(const struct review *review, size_t index, struct writer 
     put_end(out);
 }
 
-/* A change to the attributes alone changes no member, and is shown once. */
+/* Attributes are those of every member, so a change to them alone is shown for each too. */
 static const wire_value *ask(const struct review *review, enum hook_event event, struct error *err)
 {
     struct request *request = review->request;
@@ -59,7 +59,7 @@ static const wire_value *ask(const struct review *review, enum hook_event event,
     put_hook_job(request->server, ROLE_MANAGER, job, NULL, true, out);
     put_props(out, "attributes", review->revision->input);
     put_list(out, "members");
-    for (size_t i = 0; i < (review->has_drafts ? review->affected.count : 1); i++)
+    for (size_t i = 0; i < review->affected.count; i++)
         put_change(review, i, out);
     put_end(out);
     consult_send(request, asking.task);
@@ -147,10 +147,16 @@ static bool review_new_list(const struct review *review, struct error *err)
            hooks_queuejob(review->request, &arrival, err);
 }
 
+static bool only_moves(const struct request *request, const struct revision *revision)
+{
+    return text_equal(request->message->op, "job.move") && !revision->input->count &&
+           !revision->resources->count && !get(request->body, "members");
+}
+
 bool hooks_revise(struct request *request, const struct revision *revision, struct error *err)
 {
     unsigned events = request->server->hooks.events;
-    if (text_equal(request->message->op, "job.move"))
+    if (only_moves(request, revision))
         events &= HOOK_MOVEJOB;
     if (!revision->replaces)
         events &= ~(unsigned)HOOK_QUEUEJOB;

@@ -58,6 +58,36 @@ def test_every_changed_member_passes_modifyjob(cluster):
     assert selects(cluster, job) == ["1:ncpus=1", "3:ncpus=1:mem=1gb"]
 
 
+def test_a_change_to_the_set_is_policed_on_every_member(cluster):
+    cluster.qmgr("create queue gpu queue_type=e,enabled=true")
+    job = held(cluster, "-L", "ncpus=1", "-L", "ncpus=2,queue=gpu")
+    text = "if j.project == 'poor' and e.job_o.queue == 'gpu': e.reject('too dear')"
+    install(cluster, "h", "modifyjob", text)
+    assert "too dear (member 2)" in cluster.run("qalter", "-P", "poor", job, check=False).stderr
+
+
+def test_a_new_list_is_shown_with_the_attributes_that_come_with_it(cluster):
+    job = held(cluster, "-P", "rich")
+    install(cluster, "h", "queuejob", "note([j.project, e.dry_run])")
+    listed = [{"resources": {"select": select}} for select in ("1", "2")]
+    change = {"ids": [job], "attributes": {"project": "poor"}, "members": listed, "dry_run": True}
+    assert not cluster.request("job.alter", **change).get("failures")
+    assert notes(cluster) == [["poor", False]] * 2
+
+
+def test_a_move_takes_no_change_past_the_hooks(cluster):
+    job = held(cluster)
+    install(cluster, "h", "queuejob,modifyjob", "e.reject('no')")
+    for change in [
+        {"resources": {"walltime": "60"}},
+        {"attributes": {"project": "other"}},
+        {"members": [{"resources": {"select": "2"}}]},
+    ]:
+        (failure,) = cluster.request("job.move", ids=[job], queue="workq", **change)["failures"]
+        assert failure["text"].startswith("no")
+    cluster.run("qmove", "workq", job)
+
+
 def test_chunk_filters_are_hidden_and_put_back(cluster):
     install(cluster, "police", "queuejob", POLICE)
     select = "select=1:ncpus=1+2:ncpus=1:nfilter=(ncpus + 1 > 2)"

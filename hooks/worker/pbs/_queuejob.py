@@ -36,7 +36,10 @@ class Submission:
         self.attributes |= {n: value for n, value in status["attributes"].items() if rules[n][1]}
         self.attributes["Hold_Types"] = self.task["attributes"].get("Hold_Types", "n")
         self.attributes["job_set"] = status["id"]
-        if not self.task.get("replaces"):
+        if self.task.get("replaces"):
+            changes = self.task["attributes"].items()
+            self.attributes |= {name: text or None for name, text in changes}
+        else:
             self.earlier = job_from(status).members
 
     def variables(self) -> Fields:

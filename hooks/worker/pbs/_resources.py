@@ -22,6 +22,26 @@ FIXED_VARIABLES = {
     "TMPDIR",
 }
 
+# OpenPBS has these built in. Unless the site defines one, no job has it, and it reads as None.
+FOREIGN_RESOURCES = {
+    "accelerator",
+    "accelerator_memory",
+    "accelerator_model",
+    "aoe",
+    "eoe",
+    "file",
+    "hbmem",
+    "naccelerators",
+    "nchunk",
+    "nice",
+    "pcput",
+    "pmem",
+    "preempt_targets",
+    "pvmem",
+    "site",
+    "vntype",
+}
+
 
 def flatten(value: object) -> str:
     """The text of a value as the server lists it."""
@@ -47,7 +67,7 @@ class pbs_resource:
         if name in self._values:
             text = flatten(self._values[name])  # "" if qalter is unsetting it
             return text and wrapper_of(type_of(name))(text)
-        if name in context.resource_types:
+        if name in context.resource_types or name in FOREIGN_RESOURCES:
             return None
         raise AttributeError(f"'pbs_resource' object has no attribute '{name}'")
 
