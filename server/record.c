@@ -4,6 +4,7 @@
 
 #include "common/intern.h"
 #include "server/depend.h"
+#include "server/hooks/notices.h"
 #include "server/parts.h"
 #include "server/policy.h"
 #include "server/state.h"
@@ -369,7 +370,8 @@ bool object_restore(struct server *server, const char *key, struct bytes record,
     enum object_kind kind = KIND_SERVER;
     const char *name = parse_key(key, &kind);
     AUTO_MESSAGE struct message *message = message_decode(record.data, record.size, err);
-    if (message && policy_restore(server, key, message->body))
+    if (message &&
+        (policy_restore(server, key, message->body) || notice_restore(server, key, message->body)))
         return true;
     if (!name || !message)
         return fail_plain(err, E_SYSTEM, "the record of %s is damaged", key);

@@ -4,7 +4,7 @@ A job reserves what its dearest member could cost, and pays for what it used whe
 that its project cannot afford is refused. Several that are submitted at once may all get in, so
 the budget is checked again at the start, and a job that no longer fits is held.
 
-create hook allocation event='queuejob,postqueuejob,runjob,jobobit,periodic',freq=3600
+create hook allocation event='queuejob,postqueuejob,runjob,jobobit'
 
 The config file names a ledger, in a folder that the server's account can write, and the budgets:
 {"ledger": "/var/lib/allocation/ledger.db", "budgets": {"physics": 10000}, "rates": {"gpu": 4}}
@@ -70,15 +70,6 @@ def settle(ledger: sqlite3.Connection, job: Any) -> None:
     ledger.execute("REPLACE INTO ledger VALUES (?, ?, ?, TRUE)", (job.id, str(job.project), cost))
 
 
-def settle_forgotten(ledger: sqlite3.Connection) -> None:
-    """A server that is stopped just as a job ends fires no jobobit for it."""
-    for (job_id,) in ledger.execute("SELECT job FROM ledger WHERE NOT settled").fetchall():
-        job = pbs.server().job(job_id)
-        if job and job.job_state in (pbs.JOB_STATE_FINISHED, pbs.JOB_STATE_EXPIRED):
-            settle(ledger, job)
-            ledger.commit()
-
-
 def decide(ledger: sqlite3.Connection, job: Any) -> str | None:
     """Gives the reason to reject, if there is one. An array's subjobs reserve as they start."""
     ledger.execute("BEGIN IMMEDIATE")
@@ -98,7 +89,5 @@ def decide(ledger: sqlite3.Connection, job: Any) -> str | None:
 
 with contextlib.closing(sqlite3.connect(config["ledger"], timeout=20)) as book, book:
     book.execute(SCHEMA)
-    if event.type == pbs.PERIODIC:
-        settle_forgotten(book)
-    elif reason := decide(book, event.job):
+    if reason := decide(book, event.job):
         event.reject(reason)

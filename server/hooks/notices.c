@@ -1,5 +1,7 @@
 #include "server/hooks/notices.h"
 
+#include <inttypes.h>
+
 #include "common/intern.h"
 #include "common/log.h"
 #include "server/hooks/catalog.h"
@@ -7,13 +9,31 @@
 #include "server/hooks/nodes.h"
 #include "server/state.h"
 
-static void on_noticed(UNUSED struct server *server, UNUSED const struct task *task,
-                       struct message *answer)
+#define NOTICE_KEY "notice/"
+
+static void log_rejection(struct message *answer)
 {
     struct error err;
     if (get_error(answer->body, &err))
         log_line("a hook's rejection changes nothing in this event: %s", err.text);
     message_free(answer);
+}
+
+/* A notice is stored, as the body of its frame, until its hooks have run. An empty record deletes
+ * it. */
+static void store_notice(struct server *server, const struct task *task, struct bytes record)
+{
+    AUTO_FREE char *key =
+        xasprintf(NOTICE_KEY "%" PRId64 ".%" PRId64, task->sequence, task->serial);
+    journal_row(
+        server, TABLE_OBJECT,
+        (struct row){.blobs = {blob_copy((struct bytes){key, strlen(key)}), blob_copy(record)}});
+}
+
+static void on_noticed(struct server *server, const struct task *task, struct message *answer)
+{
+    store_notice(server, task, (struct bytes){"", 0});
+    log_rejection(answer);
 }
 
 void hooks_notify(struct server *server, enum hook_event event, const struct job *job,
@@ -22,14 +42,36 @@ void hooks_notify(struct server *server, enum hook_event event, const struct job
     if (!(server->hooks.events & event))
         return;
     struct task *task = task_create(server, 0, hook_event_name(event));
+    journal_touch(server);
     task->sequence = journal_covering_sequence(&server->journal);
+    task->serial = task->ask;
     task->done = on_noticed;
+    put_int(&task->frame, "sequence", task->sequence);
+    put_int(&task->frame, "owner", job->owner.uid);
     if (event == HOOK_POSTQUEUEJOB) {
         put_str(&task->frame, "requestor", job->owner.user);
         put_str(&task->frame, "requestor_host", job->owner.host);
     }
     put_hook_job(server, ROLE_MANAGER, job, subjob, job_is_set(job), &task->frame);
     task_submit(server, task, TASK_NOTICE, job->owner.uid);
+    struct bytes frame = writer_bytes(&task->frame);
+    store_notice(server, task,
+                 (struct bytes){frame.data + WIRE_HEADER_SIZE, frame.size - WIRE_HEADER_SIZE});
+}
+
+bool notice_restore(struct server *server, const char *key, const wire_value *record)
+{
+    static const char *const fields[] = {"requestor", "requestor_host", "job"};
+    if (!text_starts_with(key, NOTICE_KEY))
+        return false;
+    struct task *task = task_create(server, 0, get_text(record, "event"));
+    task->sequence = get_int(record, "sequence", 0);
+    task->serial = get_int(record, "ask", 0);
+    task->done = on_noticed;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        put_value(&task->frame, fields[i], get(record, fields[i]));
+    task_submit(server, task, TASK_NOTICE, (uid_t)get_int(record, "owner", 0));
+    return true;
 }
 
 static int64_t next_due_ms(const struct server *server, const struct object *hook)
@@ -67,7 +109,7 @@ static void on_period_over(struct server *server, const struct task *task, struc
     wire_each(pair, get_map(answer->body, "nodes"))
         if (node_find(server, wire_key(pair)))
             node_take_changes(server, node_find(server, wire_key(pair)), &pair->val);
-    on_noticed(server, task, answer);
+    log_rejection(answer);
 }
 
 int64_t hook_clocks_tick(struct server *server)

@@ -10,9 +10,13 @@ struct hook_clock {
     int64_t ask; /* of the task under way, or 0 */
 };
 
-/* The hooks hear of it once it is committed. `subjob` is NULL for the job itself. */
+/* The hooks hear of it once it is committed, if need be after a restart. `subjob` is NULL for the
+ * job itself. */
 void hooks_notify(struct server *server, enum hook_event event, const struct job *job,
                   const struct run *subjob);
+
+/* False if the stored record is of something else. */
+bool notice_restore(struct server *server, const char *key, const wire_value *record);
 
 /* Gives each periodic hook a clock. */
 void hook_clocks_set(struct server *server);

@@ -89,21 +89,36 @@ void hooks_worker_came(struct server *server, struct peer *peer)
     DL_APPEND(server->hooks.workers, worker);
 }
 
+/* Nobody could send a notice again, so the pool does, once. */
+static bool may_repeat(const struct task *task)
+{
+    return task->lane->kind == TASK_NOTICE && !task->repeated;
+}
+
+static void take_back(struct server *server, struct task *task)
+{
+    task->lane->running--;
+    if (may_repeat(task)) {
+        task->repeated = true;
+        DL_PREPEND(task->lane->waiting, task);
+    } else {
+        fail(server, task, "the worker that ran the hooks was lost");
+    }
+}
+
 void hooks_worker_left(struct server *server, struct peer *peer)
 {
     struct hooks *hooks = &server->hooks;
     struct worker *worker = find_worker(server, peer);
     DL_DELETE(hooks->workers, worker);
-    if (worker->task) {
-        worker->task->lane->running--;
-        fail(server, worker->task, "the worker that ran the hooks was lost");
-    }
+    if (worker->task)
+        take_back(server, worker->task);
     free(worker);
     if (peer->ready)
         return;
     hooks->no_start_until_ms = server->now_ms + PAUSE_AFTER_FAILED_START_MS;
     for (struct lane *lane = hooks->lanes; lane && !hooks->workers; lane = lane->next)
-        while (lane->waiting)
+        while (lane->waiting && lane->kind != TASK_NOTICE)
             fail(server, take_first(lane), "no worker for hooks can be started");
 }
 
@@ -163,8 +178,10 @@ static void assign(struct server *server, struct worker *worker, struct task *ta
         worker->generation = server->hooks.generation;
     }
     buf_add(&peer_writer(server, worker->peer)->buf, task->frame.buf.data, task->frame.buf.size);
-    writer_free(&task->frame);
-    task->frame = (struct writer){0};
+    if (!may_repeat(task)) {
+        writer_free(&task->frame);
+        task->frame = (struct writer){0};
+    }
     worker->task = task;
     task->lane->running++;
 }

@@ -32,10 +32,11 @@ struct task {
     /* Takes the answer, which is a failure if the worker was lost. */
     void (*done)(struct server *server, const struct task *task, struct message *answer);
 
-    struct run_key run; /* these two are for the functions above */
-    int64_t revision;
+    struct run_key run; /* these are for the functions above */
+    int64_t revision, serial;
 
     struct lane *lane;
+    bool repeated;
     struct task *prev, *next;
 };
 

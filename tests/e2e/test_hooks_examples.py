@@ -30,7 +30,7 @@ def test_require_walltime(cluster):
 def test_allocation_reserves_the_dearest_member_and_settles(cluster):
     path = cluster.workdir / "ledger.db"
     config = {"ledger": str(path), "budgets": {"p": 10}}
-    install_example(cluster, "allocation", "queuejob,postqueuejob,runjob,jobobit,periodic", config)
+    install_example(cluster, "allocation", "queuejob,postqueuejob,runjob,jobobit", config)
 
     def entry(job, settled):
         with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as ledger:

@@ -1,5 +1,8 @@
 """The server's events, on plain jobs, and the pbs module as hooks see it."""
 
+import os
+import signal
+
 import pytest
 
 from harness import wait_until
@@ -262,6 +265,47 @@ def test_postqueuejob_and_jobobit_follow_every_job(cluster):
         [False, deleted, None, None],
         [True, deleted, 265, None],
     ]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_postqueuejob_and_jobobit_outlast_a_restart(cluster, stop):
+    text = f"""
+        while not os.path.exists("{cluster.workdir}/go"): time.sleep(0.05)
+        note([e.type == pbs.JOBOBIT, j.id, j.Variable_List["X"]])
+        """
+    install(cluster, "ob", "postqueuejob,jobobit", text, alarm=120)
+    jobs = [held(cluster, "-v", "X=y") for _ in range(2)]
+    cluster.run("qdel", *jobs)
+    cluster.kill("server", stop)
+    cluster.up()
+    (cluster.workdir / "go").touch()
+    assert notes(cluster, 4) == [[ended, job, "y"] for ended in (False, True) for job in jobs]
+
+    # Only the last can have been under way.
+    cluster.qmgr("set hook ob alarm=100")
+    cluster.kill("server", stop)
+    cluster.up()
+    later = [False, held(cluster, "-v", "X=z"), "z"]
+    wait_until(lambda: later in notes(cluster), "the next event")
+    assert notes(cluster)[4:] in ([later], [[True, jobs[1], "y"], later])
+
+
+def test_a_jobobit_whose_worker_is_lost_fires_again(cluster):
+    text = f"""
+        note(os.getppid())
+        while not os.path.exists("{cluster.workdir}/go"): time.sleep(0.05)
+        """
+    install(cluster, "ob", "jobobit", text, alarm=120)
+    cluster.run("qdel", held(cluster))
+    os.kill(notes(cluster, 1)[0], signal.SIGKILL)
+    notes(cluster, 2)
+    (cluster.workdir / "go").touch()
+
+
+def test_resources_that_only_openpbs_has_read_as_unset(cluster):
+    install(cluster, "h", "queuejob", "note([j.Resource_List['pmem'], j.Resource_List.file])")
+    held(cluster)
+    assert notes(cluster) == [[None, None]]
 
 
 def test_a_periodic_hook_acts_through_commands_and_on_nodes(cluster):
