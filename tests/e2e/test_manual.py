@@ -12,6 +12,11 @@ GUIDES = sorted([*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")])
 OPTION = re.compile(r"(?:^|[\s\[|{])(--[a-z-]+|-[A-Za-z0-9]\b)")
 
 
+def run(program, *arguments):
+    command = [BIN / program, *arguments]
+    return subprocess.run(command, input="", capture_output=True, text=True, check=False)
+
+
 def man_pages():
     """The text of the page for each name on a NAME line, without its markup."""
     pages = {}
@@ -24,7 +29,7 @@ def man_pages():
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_program_has_help_and_a_man_page_with_the_same_options(program):
-    result = subprocess.run([BIN / program, "--help"], input="", capture_output=True, text=True)
+    result = run(program, "--help")
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.startswith(("usage:", f"{program}: "))
     described = {*OPTION.findall(man_pages()[program]), "--help", "--version"}
@@ -33,9 +38,13 @@ def test_a_program_has_help_and_a_man_page_with_the_same_options(program):
 
 @pytest.mark.parametrize("program", ["pbs_sched", "pbs_checker", "pbs_shepherd"])
 def test_an_internal_program_that_is_run_by_hand_says_who_starts_it(program):
-    result = subprocess.run([BIN / program], input="", capture_output=True, text=True)
+    result = run(program)
     assert result.returncode == 2
     assert "starts this program" in result.stderr
+
+
+def test_quiver_takes_help_as_a_command():
+    assert run("quiver", "help").stdout == run("quiver", "--help").stdout
 
 
 def prose_of(page):
