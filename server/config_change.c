@@ -36,7 +36,7 @@ static bool find_setting(const struct change *change, const char *name, bool uns
     }
     setting->resource = resource_find(&change->request->server->config.resources, dot + 1);
     if (!setting->resource)
-        return fail_with(err, E_UNKNOWN_RESOURCE, " %.120s", name);
+        return fail_with(err, E_UNKNOWN_RESOURCE, " %.120s; `create resource` defines one", name);
     setting->type = setting->resource->type;
     setting->key = xasprintf("%s.%s", attribute->name, setting->resource->name);
     return true;

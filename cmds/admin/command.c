@@ -241,12 +241,14 @@ static bool parse_change(struct parser *parser)
 {
     change_list *changes = &parser->command->changes;
     size_t size = attribute_size(parser->at);
+    bool bare = verbs[parser->command->verb].tail == TAIL_ATTRIBUTES;
     if (size == 0)
-        return refuse(parser, MISTAKE_SYNTAX, "expected an attribute");
+        return refuse(parser, MISTAKE_SYNTAX,
+                      bare ? "expected an attribute" : "expected ATTRIBUTE=VALUE");
     vec_push(changes, (struct change){.name = take(parser, size)});
     struct change *change = &changes->items[changes->count - 1];
     change->column = column(parser);
-    return verbs[parser->command->verb].tail == TAIL_ATTRIBUTES || parse_assignment(parser, change);
+    return bare || parse_assignment(parser, change);
 }
 
 static bool parse_list(struct parser *parser, bool (*parse_item)(struct parser *parser))

@@ -26,8 +26,8 @@ static const struct {
     {SERVER, "resend_term_delay", "a queue's kill_delay sets the time between TERM and KILL"},
     {SERVER, "default_qsub_arguments default_qdel_arguments",
      "use resources_default and default_chunk for defaults"},
-    {SERVER | QUEUE | NODE, "max_*_soft max_run* max_user_* max_group_*",
-     "limits are set on the server and on queues, and none is soft"},
+    {SERVER | QUEUE, "max_*_soft", "no limit is soft; max_run and max_run_res are hard ones"},
+    {NODE, "max_run* max_user_* max_group_*", "limits are set on the server and on queues"},
     {SERVER | NODE, "resv_* acl_resv_* reserve_retry_*",
      "the server's resv_enable and acl_resv_users say who may make reservations"},
     {SERVER | QUEUE, "node_group_*", "a job can ask for `-l place=group=RESOURCE`"},
@@ -66,11 +66,19 @@ const char *foreign_advice(enum object_kind kind, const char *name)
     return NULL;
 }
 
+char *foreign_whereabouts(const char *name)
+{
+    for (enum object_kind kind = KIND_SERVER; kind <= KIND_NODE; kind++)
+        if (attribute_find(kind, name))
+            return xasprintf("it is a %s attribute", object_kind_name(kind));
+    return xstrdup("`man quiver-attributes` lists them");
+}
+
 void foreign_refusal(enum object_kind kind, const char *name, struct error *err)
 {
     const char *advice = foreign_advice(kind, name);
     error_set(err, E_UNDEFINED_ATTRIBUTE, error_phrase(E_UNDEFINED_ATTRIBUTE),
               " %.80s: Quiver has no such %s attribute", name, object_kind_name(kind));
-    if (advice)
-        error_append(err, "; %s", advice);
+    AUTO_FREE char *whereabouts = foreign_whereabouts(name);
+    error_append(err, "; %s", advice ? advice : whereabouts);
 }

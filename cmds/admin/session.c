@@ -110,8 +110,9 @@ static bool check_server_attributes(const struct command *command, struct mistak
         if (attribute_find(KIND_SERVER, change->name) || foreign_advice(KIND_SERVER, change->name))
             continue;
         *mistake = (struct mistake){.kind = MISTAKE_SYNTAX, .column = change->column};
-        snprintf(mistake->text, sizeof mistake->text, "the server has no attribute %s",
-                 change->name);
+        AUTO_FREE char *whereabouts = foreign_whereabouts(change->name);
+        snprintf(mistake->text, sizeof mistake->text, "the server has no attribute %.80s; %s",
+                 change->name, whereabouts);
         return false;
     }
     return true;

@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 {
     if (argc < 2)
         refuse_usage("", "a command is missing", "");
-    if (strcmp(argv[1], "--help") == 0)
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "help") == 0)
         return print_overview();
     if (strcmp(argv[1], "--version") == 0) {
         puts("quiver " QUIVER_VERSION "\npbs_version = " PBS_VERSION);

@@ -159,6 +159,10 @@ def test_other_mistakes(cluster):
         ("set node comment=x", 1, "No Active Nodes, nothing done.\n"),
         ("list queue nosuch", 1, "qmgr obj=nosuch svr=default: Unknown queue"),
         ("list queue workq nosuch", 1, "Undefined attribute  nosuch"),
+        ("set server node_sort_key=x", 4, "no attribute node_sort_key; it is a sched attribute"),
+        ("set server max_runn=3", 4, "`man quiver-attributes` lists them"),
+        ("set queue workq flatuid=true", 154, "it is a server attribute"),
+        ("set server scheduling", 4, "expected ATTRIBUTE=VALUE"),
         ("set server comment=\u201ca b\u201d", 4, "typographic"),
         ("list queue workq@elsewhere", 255, "cannot connect to server elsewhere"),
     ]:
