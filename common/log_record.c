@@ -67,14 +67,28 @@ static bool split_fields(struct log_record *record, char *text)
     return true;
 }
 
-/* The id runs from `id_at` to `fields_at`. */
-static bool split(struct log_record *record, size_t id_at, size_t fields_at)
+/* False unless the line has a record's four parts. */
+static bool take_line(struct log_record *record, const char *line)
+{
+    const char *id = read_opening(line, &record->stamp, &record->type);
+    buf_resize(&record->line, 0);
+    buf_add_text(&record->line, line);
+    return id && strchr(id, ';');
+}
+
+/* False if a quote is left open. */
+static bool split(struct log_record *record)
 {
     buf_resize(&record->pieces, 0);
     buf_add(&record->pieces, record->line.data, record->line.size);
-    record->id = record->pieces.data + id_at;
-    record->pieces.data[fields_at - 1] = '\0';
-    return split_fields(record, record->pieces.data + fields_at);
+    char *fields = strchr(record->pieces.data, ';') + strlen(";E;");
+    record->id = strsep(&fields, ";");
+    return split_fields(record, fields);
+}
+
+bool log_record_parse(struct log_record *record, const char *line)
+{
+    return take_line(record, line) && split(record);
 }
 
 static enum read_result add_next_line(struct lines *lines, struct buf *text, struct error *err)
@@ -99,14 +113,9 @@ enum read_result log_record_read(struct lines *lines, struct log_record *record,
     enum read_result result = lines_next(lines, &line, err);
     if (result != READ_OK)
         return result;
-    const char *id = read_opening(line, &record->stamp, &record->type);
-    const char *id_end = id ? strchr(id, ';') : NULL;
-    if (!id_end)
+    if (!take_line(record, line))
         return lines_damaged(lines, err, "expected a record, MM/DD/YYYY HH:MM:SS;TYPE;ID;FIELDS");
-    size_t id_at = (size_t)(id - line), fields_at = (size_t)(id_end + 1 - line);
-    buf_resize(&record->line, 0);
-    buf_add_text(&record->line, line);
-    while (result == READ_OK && !split(record, id_at, fields_at))
+    while (result == READ_OK && !split(record))
         result = add_next_line(lines, &record->line, err);
     return result;
 }

@@ -29,6 +29,9 @@ bool is_log_record(const char *line);
 /* A record takes several lines where OpenPBS wrote a line break within quotes. */
 enum read_result log_record_read(struct lines *lines, struct log_record *record, struct error *err);
 
+/* The same for a whole record that is at hand. False if it is damaged. */
+bool log_record_parse(struct log_record *record, const char *line);
+
 /* NULL if it has none. */
 const char *log_record_get(const struct log_record *record, const char *name);
 void log_record_free(struct log_record *record);

@@ -5,6 +5,7 @@ CREATE FUNCTION pg_temp.commit_batch(
     job_ids bigint[], job_ends bigint[], job_owners bytea[], job_contents bytea[], job_records bytea[],
     subjob_jobs bigint[], subjob_indices bigint[], subjob_ends bigint[], subjob_records bytea[],
     accounting_serials bigint[], accounting_jobs bigint[], accounting_times bigint[], lines bytea[],
+    line_owners bytea[],
     object_keys bytea[], object_records bytea[],
     hashes bytea[], bodies bytea[],
     tokens bytea[], frames bytea[],
@@ -38,8 +39,8 @@ BEGIN
     END IF;
 
     IF cardinality(accounting_serials) > 0 THEN
-        INSERT INTO quiver.accounting (serial, job, at, line)
-        SELECT * FROM unnest(accounting_serials, accounting_jobs, accounting_times, lines);
+        INSERT INTO quiver.accounting (serial, job, at, line, owner)
+        SELECT * FROM unnest(accounting_serials, accounting_jobs, accounting_times, lines, line_owners);
     END IF;
 
     IF cardinality(object_keys) > 0 THEN

@@ -25,10 +25,16 @@ struct db {
 static const struct {
     size_t numbers, blobs;
 } columns[TABLE_COUNT] = {
-    [TABLE_JOB] = {2, 3},    [TABLE_SUBJOB] = {3, 1},  [TABLE_ACCOUNTING] = {3, 1},
+    [TABLE_JOB] = {2, 3},    [TABLE_SUBJOB] = {3, 1},  [TABLE_ACCOUNTING] = {3, 2},
     [TABLE_OBJECT] = {0, 2}, [TABLE_CONTENT] = {0, 2}, [TABLE_REPLY] = {0, 2},
     [TABLE_ERASED] = {1, 0},
 };
+
+/* A row that is not `shown` comes back empty, so that the limit bounds the work. */
+#define ACCOUNTING_PAGE(shown, among)                                                              \
+    "SELECT serial, CASE WHEN " shown " AND (cardinality($2) = 0 OR owner = ANY ($2))"             \
+    " THEN line ELSE '' END FROM quiver.accounting"                                                \
+    " WHERE " among " AND serial >= $1[1] ORDER BY serial LIMIT $1[2]"
 
 static const struct {
     const char *name, *sql;
@@ -43,6 +49,8 @@ static const struct {
     [QUERY_REPLY] = {"reply", "SELECT frame FROM quiver.reply WHERE token = $2[1]"},
     [QUERY_ACCOUNTING] = {"accounting", "SELECT serial, line FROM quiver.accounting"
                                         " WHERE job = $1[1] ORDER BY serial LIMIT 20000"},
+    [QUERY_LOG_PAGE] = {"log_page", ACCOUNTING_PAGE("at >= $1[3]", "true")},
+    [QUERY_JOB_PAGE] = {"job_page", ACCOUNTING_PAGE("true", "job = $1[3]")},
 };
 
 static bool prepare_writer(PGconn *connection, struct error *err)

@@ -26,7 +26,7 @@ void rows_free(row_list *rows);
 enum table {
     TABLE_JOB,        /* id, finished or 0; owner, content hashes, record */
     TABLE_SUBJOB,     /* job, index, finished or 0; record */
-    TABLE_ACCOUNTING, /* serial, job, time; one or more lines */
+    TABLE_ACCOUNTING, /* serial, job, time; one or more lines, owner */
     TABLE_OBJECT,     /* KIND/NAME, record or nothing to delete it */
     TABLE_CONTENT,    /* hash, body */
     TABLE_REPLY,      /* token, frame */
@@ -56,6 +56,8 @@ enum query_kind {
     QUERY_CONTENTS,   /* hashes: body, hash */
     QUERY_REPLY,      /* a token: frame */
     QUERY_ACCOUNTING, /* a job: serial, line */
+    QUERY_LOG_PAGE,   /* least serial, how many, least time, and owners or none: serial, line */
+    QUERY_JOB_PAGE,   /* the same, with a job in place of the time */
     QUERY_KIND_COUNT,
 };
 

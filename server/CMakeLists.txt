@@ -1,6 +1,7 @@
 add_library(server_core STATIC
     access.c
     accounting.c
+    accounting_pages.c
     admission.c
     agent.c
     alter.c

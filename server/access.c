@@ -50,6 +50,20 @@ bool identity_owns(const struct identity *identity, const struct job *job)
             text_equal(identity->host, job->owner.host));
 }
 
+char *identity_owner_key(const struct identity *owner)
+{
+    return is_system_uid(owner->uid) ? identity_format(owner) : xstrdup(owner->user);
+}
+
+strings identity_owner_keys(const struct identity *identity)
+{
+    strings keys = {0};
+    vec_push(&keys, identity_format(identity));
+    if (!is_system_uid(identity->uid) || identity->origin == ORIGIN_LOCAL)
+        vec_push(&keys, xstrdup(identity->user));
+    return keys;
+}
+
 bool identity_owns_cluster(const struct server *server, const struct identity *identity)
 {
     return identity->origin == ORIGIN_LOCAL &&

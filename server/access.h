@@ -21,6 +21,12 @@ bool identity_is_user(const struct identity *identity);
 
 /* By name. But a system account on one host is not its namesake on another. */
 bool identity_owns(const struct identity *identity, const struct job *job);
+
+/* That rule for rows that outlast their job: the key that they are kept under, which the caller
+ * frees, and the keys of those that a user owns. */
+char *identity_owner_key(const struct identity *owner);
+strings identity_owner_keys(const struct identity *identity);
+
 bool identity_in_group(const struct identity *identity, const char *group);
 
 /* Whether the acl_* attributes of the server or of a queue let the user in. */

@@ -70,10 +70,11 @@ static void commit(struct record *record)
         buf_free(&record->line);
         return;
     }
+    char *owner = record->job ? identity_owner_key(&record->job->owner) : xstrdup("");
     journal_row(server, TABLE_ACCOUNTING,
                 (struct row){{server->journal.counters.next_accounting++, record->number,
                               server_now(server)},
-                             {line}});
+                             {line, {owner, strlen(owner)}}});
 }
 
 static void add_key(struct record *record, const char *group, const char *key)

@@ -34,6 +34,9 @@ bool handle_wait(struct request *request, struct error *err);
 bool handle_peek(struct request *request, struct error *err);
 bool handle_trace(struct request *request, struct error *err);
 
+/* accounting_pages.c */
+bool handle_accounting(struct request *request, struct error *err);
+
 /* tasks.c */
 bool handle_task_nodes(struct request *request, struct error *err);
 bool handle_task(struct request *request, struct error *err);

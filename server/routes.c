@@ -19,6 +19,7 @@ static const struct route routes[] = {
     {"job.wait", ROLE_ANYONE, handle_wait},
     {"job.peek", ROLE_ANYONE, handle_peek},
     {"job.trace", ROLE_ANYONE, handle_trace},
+    {"accounting.list", ROLE_ANYONE, handle_accounting},
     {"job.terminal", ROLE_ANYONE, handle_terminal},
     {"run.files", ROLE_ANYONE, handle_files},
     {"task.nodes", ROLE_ANYONE, handle_task_nodes},

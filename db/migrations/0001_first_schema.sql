@@ -55,9 +55,10 @@ CREATE TABLE quiver.accounting (
     serial bigint PRIMARY KEY,
     job bigint NOT NULL,
     at bigint NOT NULL,
-    line bytea NOT NULL -- one or more, each with its newline
+    line bytea NOT NULL, -- one or more, each with its newline
+    owner bytea NOT NULL -- empty for a reservation
 ) WITH (toast_tuple_target = 8160);
-CREATE INDEX accounting_job ON quiver.accounting (job);
+CREATE INDEX accounting_job ON quiver.accounting (job, serial);
 
 -- The replies to recent changes, for a command that asks again.
 CREATE TABLE quiver.reply (

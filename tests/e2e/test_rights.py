@@ -44,6 +44,7 @@ def cases(job, gone, reservation):
         ("job.run", ids | {"nodes": "nowhere"}, OPERATORS),
         ("job.wait", {"id": gone}, CONTROLLERS),
         ("job.trace", one, CONTROLLERS),
+        ("accounting.list", {}, EVERYONE),
         ("job.peek", one, MANAGERS | {"owner"}),
         ("job.terminal", one | {"name": "x"}, {"owner"}),
         ("task.nodes", one, {"owner"}),
