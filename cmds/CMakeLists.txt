@@ -5,7 +5,7 @@ target_link_libraries(client PUBLIC common)
 add_library(cmds INTERFACE)
 target_link_libraries(cmds INTERFACE client)
 
-foreach(folder jobs status policy admin quiver)
+foreach(folder jobs status acct policy admin quiver)
     add_subdirectory(${folder})
 endforeach()
 

@@ -1,0 +1,21 @@
+add_library(acct STATIC
+    charge.c
+    filter.c
+    listing.c
+    options.c
+    page.c
+    sheet.c
+    source.c
+    story.c
+    swf.c
+    timeline.c
+    totals.c)
+target_link_libraries(acct PUBLIC status common_logs)
+target_link_libraries(cmds INTERFACE acct)
+
+file_literal(${CMAKE_CURRENT_SOURCE_DIR}/page.css PAGE_STYLE)
+configure_file(style.c.in style.c @ONLY)
+target_sources(acct PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/style.c)
+
+add_executable(qacct qacct.c)
+target_link_libraries(qacct acct)

@@ -1,0 +1,42 @@
+/* What one run of a job cost. An E or R record holds all of it, so reading needs no memory of the
+ * records before it. */
+#pragma once
+
+#include "common/log_record.h"
+
+enum label {
+    LABEL_USER,
+    LABEL_GROUP,
+    LABEL_ACCOUNT,
+    LABEL_PROJECT,
+    LABEL_QUEUE,
+    LABEL_COUNT,
+};
+
+/* As a record, an option and a column name them. */
+extern const char *const label_names[LABEL_COUNT];
+
+enum {
+    UNKNOWN = -1
+};
+
+/* Its texts are the record's, and "" where that has none. Amounts are seconds and bytes, and any
+ * but `elapsed`, `ncpus` and `ngpus` may be UNKNOWN. */
+struct charge {
+    const char *id, *name, *set;
+    const char *labels[LABEL_COUNT];
+    bool ends_job; /* or else the job was requeued */
+    int64_t start, end, elapsed;
+    int64_t wait; /* of a job's first run, from when it became eligible */
+    int64_t member, exit_status;
+    int64_t ncpus, ngpus, cput, asked_walltime, asked_memory, used_memory;
+};
+
+enum charge_result {
+    CHARGE_MADE,
+    CHARGE_NONE,
+    CHARGE_DAMAGED,
+};
+
+enum charge_result charge_read(const struct log_record *record, struct charge *charge,
+                               struct error *err);

@@ -1,0 +1,24 @@
+/* Which runs count. A run must pass every condition that was given, by any one of its values. */
+#pragma once
+
+#include "cmds/acct/charge.h"
+#include "common/jobid.h"
+
+/* Zeroed passes everything. */
+struct filter {
+    int64_t since, until; /* of a run's end; `until` is the first moment left out, or 0 */
+    strings labels[LABEL_COUNT];
+    strings sets;  /* ids, "any" or "none" */
+    strings exits; /* numbers or "failed" */
+    VEC(struct jobid) jobs;
+};
+
+void filter_free(struct filter *filter);
+bool filter_passes(const struct filter *filter, const struct charge *charge);
+
+/* Whether a record's id is the job, one of its subjobs or, for a subjob, its array. */
+bool job_covers(const struct jobid *job, const char *id);
+
+/* A local month, day, minute or second (`2026-12`, `2026-12-31`, `2026-12-31 10:05`), from its
+ * first moment to the one after it; or the moment that long before `now` (`7d`). */
+bool period_parse(const char *text, time_t now, int64_t *first, int64_t *after);

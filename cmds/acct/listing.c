@@ -1,0 +1,145 @@
+#include "cmds/acct/listing.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "cmds/status/printable.h"
+#include "common/duration.h"
+
+static const struct column run_columns[] = {
+    {"id", "job", -18},    {"user", "user", -10},       {"queue", "queue", -8},
+    {"end", "ended", -19}, {"wait_seconds", "wait", 9}, {"elapsed_seconds", "ran", 9},
+    {"ncpus", "cpus", 5},  {"ngpus", "GPUs", 4},        {"exit_status", "exit", 4},
+    {"name", "name", -1},
+};
+
+/* What a terminal has no room for. */
+static const struct column further_run_columns[] = {
+    {.key = "group"},     {.key = "account"},      {.key = "project"},   {.key = "start"},
+    {.key = "outcome"},   {.key = "set"},          {.key = "member"},    {.key = "cpu_hours"},
+    {.key = "gpu_hours"}, {.key = "cput_seconds"}, {.key = "mem_bytes"}, {.key = "used_mem_bytes"},
+};
+
+static const struct column total_columns[] = {
+    {"jobs", "jobs", 8},
+    {"runs", "runs", 8},
+    {"cpu_hours", "cpu-hours", 12},
+    {"gpu_hours", "GPU-hours", 10},
+    {"mean_wait_seconds", "mean wait", 9},
+    {"max_wait_seconds", "max wait", 9},
+    {"cpu_efficiency", "cpu %", 5},
+    {"mem_efficiency", "mem %", 5},
+};
+
+static double known(int64_t amount)
+{
+    return amount == UNKNOWN ? NAN : (double)amount;
+}
+
+static void add_hours(struct sheet *sheet, const struct total *total)
+{
+    int decimals = sheet_is_for_people(sheet) ? 2 : 6;
+    sheet_number(sheet, total->cpu_hours, decimals);
+    sheet_number(sheet, total->gpu_hours, decimals);
+}
+
+void list_runs_begin(struct sheet *sheet)
+{
+    sheet_add_columns(sheet, run_columns, COUNT_OF(run_columns));
+    if (!sheet_is_for_people(sheet))
+        sheet_add_columns(sheet, further_run_columns, COUNT_OF(further_run_columns));
+    sheet_begin(sheet);
+}
+
+void list_run(struct sheet *sheet, const struct charge *charge)
+{
+    sheet_text(sheet, charge->id);
+    sheet_text(sheet, charge->labels[LABEL_USER]);
+    sheet_text(sheet, charge->labels[LABEL_QUEUE]);
+    sheet_time(sheet, charge->end);
+    sheet_duration(sheet, known(charge->wait));
+    sheet_duration(sheet, (double)charge->elapsed);
+    sheet_number(sheet, (double)charge->ncpus, 0);
+    sheet_number(sheet, (double)charge->ngpus, 0);
+    sheet_number(sheet, (double)charge->exit_status, 0);
+    sheet_text(sheet, charge->name);
+    if (sheet_is_for_people(sheet))
+        return;
+    struct total total = {0};
+    total_add(&total, charge);
+    sheet_text(sheet, charge->labels[LABEL_GROUP]);
+    sheet_text(sheet, charge->labels[LABEL_ACCOUNT]);
+    sheet_text(sheet, charge->labels[LABEL_PROJECT]);
+    sheet_time(sheet, charge->start);
+    sheet_text(sheet, charge->ends_job ? "ended" : "requeued");
+    sheet_text(sheet, charge->set);
+    sheet_number(sheet, charge->member ? (double)charge->member : NAN, 0);
+    add_hours(sheet, &total);
+    sheet_duration(sheet, known(charge->cput));
+    sheet_number(sheet, known(charge->asked_memory), 0);
+    sheet_number(sheet, known(charge->used_memory), 0);
+}
+
+void total_describe(struct buf *out, const struct total *total)
+{
+    buf_printf(out, "%" PRId64 " job%s, %" PRId64 " run%s, %.2f cpu-hours, %.2f GPU-hours",
+               total->jobs, total->jobs == 1 ? "" : "s", total->runs, total->runs == 1 ? "" : "s",
+               total->cpu_hours, total->gpu_hours);
+    if (total->waits)
+        buf_printf(out, ", %swait %s", total->waits > 1 ? "mean " : "",
+                   duration_format(llround(total_mean_wait(total))).text);
+    if (total->cpu.asked > 0)
+        buf_printf(out, ", cpu efficiency %.0f%%", percent(total->cpu.used, total->cpu.asked));
+    if (total->memory.asked > 0)
+        buf_printf(out, ", memory efficiency %.0f%%",
+                   percent(total->memory.used, total->memory.asked));
+}
+
+static void add_total_columns(struct sheet *sheet, const char *key, struct total *table)
+{
+    const size_t widest = 40;
+    size_t width = strlen("account");
+    for (const struct total *total = table; total; total = total->hh.next) {
+        AUTO_FREE char *name = printable(total->name);
+        if (text_width(name) > width && text_width(name) <= widest)
+            width = text_width(name);
+    }
+    sheet_add_columns(sheet, &(struct column){key, key, -(int)width}, 1);
+    sheet_add_columns(sheet, total_columns, COUNT_OF(total_columns));
+}
+
+static void add_total(struct sheet *sheet, const char *name, const struct total *total)
+{
+    sheet_text(sheet, name);
+    sheet_number(sheet, (double)total->jobs, 0);
+    sheet_number(sheet, (double)total->runs, 0);
+    add_hours(sheet, total);
+    sheet_duration(sheet, total_mean_wait(total));
+    sheet_duration(sheet, total->waits ? (double)total->longest_wait : NAN);
+    sheet_number(sheet, percent(total->cpu.used, total->cpu.asked), 1);
+    sheet_number(sheet, percent(total->memory.used, total->memory.asked), 1);
+}
+
+void list_totals(struct sheet *sheet, const char *key, struct total *table, size_t most,
+                 const struct total *whole)
+{
+    add_total_columns(sheet, key, table);
+    sheet_begin(sheet);
+    for (const struct total *total = table; total && most--; total = total->hh.next)
+        add_total(sheet, total->name, total);
+    if (sheet_is_for_people(sheet))
+        add_total(sheet, "(all)", whole);
+    sheet_end(sheet);
+}
+
+void list_outcomes(struct sheet *sheet, struct total *table)
+{
+    add_total_columns(sheet, "kind", table);
+    sheet_add_columns(sheet, &(struct column){"won_percent", "won %", 5}, 1);
+    sheet_begin(sheet);
+    for (const struct total *total = table; total; total = total->hh.next) {
+        add_total(sheet, total->name, total);
+        sheet_number(sheet, totals_won(table, total), 1);
+    }
+    sheet_end(sheet);
+}

@@ -1,0 +1,206 @@
+#include "cmds/acct/options.h"
+
+#include <getopt.h>
+#include <unistd.h>
+
+const char qacct_help[] =
+    "usage: qacct [filters] [--by KEY | --sets | --html PAGE] [--format FORMAT] [ID...] [FILE...]\n"
+    "\n"
+    "Lists the runs that have ended, or tells the story of the jobs named. It reads the server's\n"
+    "records (your own, unless you are a manager), or else the accounting files and folders "
+    "named.\n"
+    "  --by KEY          totals by user, group, account, project, queue, day or month\n"
+    "  --sets            how often each member won, and how long sets and plain jobs waited\n"
+    "  --html PAGE       write a page of charts to that file\n"
+    "  --format FORMAT   table, csv, json, or swf for `quiver simulate`\n"
+    "Filters; a LIST has commas between its values:\n"
+    "  --since TIME, --until TIME   by a run's end: 2026-12, 2026-12-31, '2026-12-31 10:05' or 7d\n"
+    "  --user LIST, --group LIST, --account LIST, --project LIST, --queue LIST\n"
+    "  --set LIST        sets' ids, any, or none\n"
+    "  --exit LIST       exit statuses, or failed\n"
+    "  --job ID          a job, even if a file has that name\n";
+
+/* The filters come first, and the labels first of those. */
+enum option_code {
+    OPTION_SINCE = LABEL_COUNT,
+    OPTION_UNTIL,
+    OPTION_SET,
+    OPTION_EXIT,
+    OPTION_JOB,
+    OPTION_BY,
+    OPTION_SETS,
+    OPTION_HTML,
+    OPTION_FORMAT,
+};
+
+static const struct option long_options[] = {
+    {"user", required_argument, NULL, LABEL_USER},
+    {"group", required_argument, NULL, LABEL_GROUP},
+    {"account", required_argument, NULL, LABEL_ACCOUNT},
+    {"project", required_argument, NULL, LABEL_PROJECT},
+    {"queue", required_argument, NULL, LABEL_QUEUE},
+    {"since", required_argument, NULL, OPTION_SINCE},
+    {"until", required_argument, NULL, OPTION_UNTIL},
+    {"set", required_argument, NULL, OPTION_SET},
+    {"exit", required_argument, NULL, OPTION_EXIT},
+    {"job", required_argument, NULL, OPTION_JOB},
+    {"by", required_argument, NULL, OPTION_BY},
+    {"sets", no_argument, NULL, OPTION_SETS},
+    {"html", required_argument, NULL, OPTION_HTML},
+    {"format", required_argument, NULL, OPTION_FORMAT},
+    {0},
+};
+
+#define refuse(err, ...) fail_plain(err, E_BAD_VALUE, __VA_ARGS__)
+
+static bool choose_view(struct options *options, enum view view, struct error *err)
+{
+    if (options->view != VIEW_RUNS)
+        return refuse(err, "give only one of --by, --sets, --html and --format swf");
+    options->view = view;
+    return true;
+}
+
+static bool take_grouping(struct options *options, const char *key, struct error *err)
+{
+    options->by = key;
+    options->period = text_equal(key, "day") ? "%F" : text_equal(key, "month") ? "%Y-%m" : NULL;
+    options->label = 0;
+    while (options->label < LABEL_COUNT && !text_equal(key, label_names[options->label]))
+        options->label++;
+    if (!options->period && options->label == LABEL_COUNT)
+        return refuse(
+            err, "--by takes user, group, account, project, queue, day or month, not '%s'", key);
+    return choose_view(options, VIEW_TOTALS, err);
+}
+
+static bool take_format(struct options *options, const char *name, struct error *err)
+{
+    static const char *const names[] = {
+        [LAYOUT_TABLE] = "table", [LAYOUT_CSV] = "csv", [LAYOUT_JSON] = "json"};
+    for (enum layout layout = 0; layout < COUNT_OF(names); layout++) {
+        if (text_equal(name, names[layout])) {
+            options->layout = layout;
+            return true;
+        }
+    }
+    return text_equal(name, "swf")
+               ? choose_view(options, VIEW_SWF, err)
+               : refuse(err, "--format takes table, csv, json or swf, not '%s'", name);
+}
+
+static bool take_time(struct filter *filter, int code, const char *text, struct error *err)
+{
+    int64_t first = 0, after = 0;
+    if (!period_parse(text, time(NULL), &first, &after))
+        return refuse(
+            err, "'%s' is not a time such as 2026-12, 2026-12-31, '2026-12-31 10:05' or 7d", text);
+    if (code == OPTION_SINCE)
+        filter->since = first;
+    else
+        filter->until = after;
+    return !filter->until || filter->since < filter->until ||
+           refuse(err, "--since is later than --until");
+}
+
+static bool is_set(const char *word)
+{
+    AUTO_JOBID struct jobid id;
+    return jobid_parse(word, &id) || text_equal(word, "any") || text_equal(word, "none");
+}
+
+static bool is_exit(const char *word)
+{
+    int64_t status = 0;
+    return text_to_int(word, &status) || text_equal(word, "failed");
+}
+
+/* False if it is empty, or if a value is not valid. */
+static bool take_list(strings *list, const char *text, bool (*is_valid)(const char *))
+{
+    AUTO_STRINGS strings words = text_split(text, ',');
+    vec_each(word, &words) {
+        if (is_valid && !is_valid(*word))
+            return false;
+        vec_push(list, xstrdup(*word));
+    }
+    return words.count > 0;
+}
+
+static bool take_job(struct filter *filter, const char *text)
+{
+    struct jobid id;
+    if (!jobid_parse(text, &id)) {
+        jobid_free(&id);
+        return false;
+    }
+    vec_push(&filter->jobs, id);
+    return true;
+}
+
+static bool take_option(struct options *options, int code, const char *value, struct error *err)
+{
+    struct filter *filter = &options->filter;
+    switch (code) {
+    case OPTION_SINCE:
+    case OPTION_UNTIL:
+        return take_time(filter, code, value, err);
+    case OPTION_SET:
+        return take_list(&filter->sets, value, is_set) ||
+               refuse(err, "--set takes job ids, any or none, not '%s'", value);
+    case OPTION_EXIT:
+        return take_list(&filter->exits, value, is_exit) ||
+               refuse(err, "--exit takes numbers or failed, not '%s'", value);
+    case OPTION_JOB:
+        return take_job(filter, value) || refuse(err, "'%s' is not a job id", value);
+    case OPTION_BY:
+        return take_grouping(options, value, err);
+    case OPTION_SETS:
+        return choose_view(options, VIEW_SETS, err);
+    case OPTION_HTML:
+        options->page_path = value;
+        return choose_view(options, VIEW_PAGE, err);
+    case OPTION_FORMAT:
+        return take_format(options, value, err);
+    default:
+        /* The whole too, since an account may hold a comma. */
+        take_list(&filter->labels[code], value, NULL);
+        vec_push(&filter->labels[code], xstrdup(value));
+        return true;
+    }
+}
+
+/* A day's file is named like a job, so what exists is a file. */
+static void take_operand(struct options *options, const char *operand)
+{
+    if (access(operand, F_OK) == 0 || !take_job(&options->filter, operand))
+        vec_push(&options->paths, xstrdup(operand));
+}
+
+bool options_read(struct options *options, int argc, char **argv, struct error *err)
+{
+    bool filtered = false;
+    for (int code; (code = getopt_long(argc, argv, ":", long_options, NULL)) != -1;) {
+        if (code == '?' && optopt > OPTION_FORMAT)
+            return refuse(err, "unknown option -%c", optopt);
+        if (code == '?' || code == ':')
+            return refuse(err, "%s %s", code == '?' ? "unknown option" : "no value after",
+                          argv[optind - 1]);
+        if (!take_option(options, code, optarg, err))
+            return false;
+        filtered = filtered || code < OPTION_JOB;
+    }
+    for (int i = optind; i < argc; i++)
+        take_operand(options, argv[i]);
+    if (options->view == VIEW_RUNS && options->filter.jobs.count && !filtered)
+        options->view = VIEW_STORY;
+    bool has_own_format = options->view == VIEW_PAGE || options->view == VIEW_SWF;
+    return !has_own_format || options->layout == LAYOUT_TABLE ||
+           refuse(err, "give only one of --html, --format swf, --format csv and --format json");
+}
+
+void options_free(struct options *options)
+{
+    filter_free(&options->filter);
+    strings_free(&options->paths);
+}

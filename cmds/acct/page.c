@@ -1,0 +1,184 @@
+#include "cmds/acct/page.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "cmds/acct/listing.h"
+
+/* The charts' geometry, in pixels. */
+enum {
+    LEFT = 60,
+    PLOT_WIDTH = 890,
+    TOP = 20,
+    PLOT_HEIGHT = 160,
+    BASE = TOP + PLOT_HEIGHT,
+    TICKS = 4,
+    TOP_USERS = 15,
+};
+
+static const struct {
+    int64_t below;
+    const char *label;
+} wait_classes[WAIT_CLASSES] = {
+    {60, "under 1 min"},           {600, "1 to 10 min"}, {3600, "10 to 60 min"},
+    {4 * 3600, "1 to 4 h"},        {86400, "4 to 24 h"}, {7 * 86400, "1 to 7 days"},
+    {INT64_MAX, "a week or more"},
+};
+
+void page_add(struct page *page, const struct charge *charge)
+{
+    size_t class = 0;
+    while (charge->wait >= wait_classes[class].below)
+        class += 1;
+    page->waits[class] += charge->wait != UNKNOWN;
+    timeline_add(&page->timeline, charge);
+    total_add(totals_find(&page->users, charge->labels[LABEL_USER]), charge);
+    totals_add_outcome(&page->outcomes, charge);
+}
+
+static void open_chart(struct buf *out, const char *title)
+{
+    buf_printf(out, "<svg role=img aria-label='%s' viewBox='0 0 %d %d'>\n", title,
+               LEFT + PLOT_WIDTH + 10, BASE + 25);
+}
+
+static void add_label(struct buf *out, double x, double y, const char *anchor, const char *text)
+{
+    buf_printf(out, "<text x=%.0f y=%.0f text-anchor=%s>%s</text>\n", x, y, anchor, text);
+}
+
+static double peak_of(const struct timeline *timeline, enum series series)
+{
+    double peak = 0;
+    for (int64_t at = timeline->first; at < timeline->last; at = timeline_slot_end(timeline, at))
+        peak = fmax(peak, timeline_level(timeline, series, at));
+    return peak;
+}
+
+/* A top for an axis that puts its ticks on round numbers. */
+static double axis_top(double peak)
+{
+    double step = fmax(peak / TICKS, 1), unit = pow(10, floor(log10(step)));
+    return TICKS * unit * ceil(step / unit);
+}
+
+static double x_of(const struct timeline *timeline, int64_t time)
+{
+    return LEFT + PLOT_WIDTH * (double)(time - timeline->first) /
+                      (double)(timeline->last - timeline->first);
+}
+
+static void add_area(struct buf *out, const struct timeline *timeline, enum series series,
+                     double top)
+{
+    buf_printf(out, "<path class=%s d='M%d %d", series == SERIES_BUSY_CPUS ? "busy" : "held", LEFT,
+               BASE);
+    for (int64_t at = timeline->first; at < timeline->last; at = timeline_slot_end(timeline, at))
+        buf_printf(out, "V%.1fH%.1f",
+                   BASE - PLOT_HEIGHT * timeline_level(timeline, series, at) / top,
+                   x_of(timeline, timeline_slot_end(timeline, at)));
+    buf_printf(out, "V%dZ'/>\n", BASE);
+}
+
+static void add_axes(struct buf *out, const struct timeline *timeline, double top)
+{
+    int64_t span = timeline->last - timeline->first;
+    const char *format = span > 10 * 86400 ? "%F" : span > 600 ? "%F %R" : "%T";
+    for (int tick = 0; tick <= TICKS; tick++) {
+        int y = BASE - PLOT_HEIGHT * tick / TICKS;
+        int64_t time = timeline->first + span * tick / TICKS;
+        AUTO_FREE char *level = xasprintf("%.0f", top * tick / TICKS);
+        buf_printf(out, "<line x1=%d x2=%d y1=%d y2=%d />\n", LEFT, LEFT + PLOT_WIDTH, y, y);
+        add_label(out, LEFT - 8, y + 4, "end", level);
+        add_label(out, x_of(timeline, time), BASE + 20,
+                  tick == 0       ? "start"
+                  : tick == TICKS ? "end"
+                                  : "middle",
+                  time_format(format, time).text);
+    }
+}
+
+/* `front` is drawn over `back`, and may be the same. */
+static void add_use_chart(struct buf *out, const struct timeline *timeline, const char *title,
+                          enum series back, enum series front)
+{
+    double top = axis_top(fmax(peak_of(timeline, back), peak_of(timeline, front)));
+    open_chart(out, title);
+    add_area(out, timeline, back, top);
+    if (front != back)
+        add_area(out, timeline, front, top);
+    add_axes(out, timeline, top);
+    buf_add_text(out, "</svg>\n");
+}
+
+static void add_utilisation(struct buf *out, const struct timeline *timeline)
+{
+    buf_add_text(out,
+                 "<h2>Utilisation over time</h2>\n"
+                 "<p>Cpus that jobs held (light), and those that they kept busy (dark).</p>\n");
+    add_use_chart(out, timeline, "Cpus in use", SERIES_HELD_CPUS, SERIES_BUSY_CPUS);
+    if (peak_of(timeline, SERIES_GPUS) > 0) {
+        buf_add_text(out, "<p>GPUs that jobs held.</p>\n");
+        add_use_chart(out, timeline, "GPUs in use", SERIES_GPUS, SERIES_GPUS);
+    }
+}
+
+static void add_waits(struct buf *out, const int64_t waits[WAIT_CLASSES])
+{
+    const double width = (double)PLOT_WIDTH / WAIT_CLASSES;
+    double most = 1;
+    for (size_t i = 0; i < WAIT_CLASSES; i++)
+        most = fmax(most, (double)waits[i]);
+    buf_add_text(out, "<h2>Waits</h2>\n<p>Jobs, by the time from eligible to started.</p>\n");
+    open_chart(out, "Jobs by wait");
+    for (size_t i = 0; i < WAIT_CLASSES; i++) {
+        double middle = LEFT + width * ((double)i + 0.5);
+        double height = PLOT_HEIGHT * (double)waits[i] / most;
+        AUTO_FREE char *count = xasprintf("%" PRId64, waits[i]);
+        buf_printf(out, "<rect class=busy x=%.0f y=%.1f width=%.0f height=%.1f />\n",
+                   middle - width * 0.4, BASE - height, width * 0.8, height);
+        add_label(out, middle, BASE - height - 5, "middle", count);
+        add_label(out, middle, BASE + 20, "middle", wait_classes[i].label);
+    }
+    buf_add_text(out, "</svg>\n");
+}
+
+static void add_sections(struct page *page, const struct total *whole, struct buf *out)
+{
+    struct sheet sheet = {.layout = LAYOUT_HTML, .out = out};
+    buf_printf(out, "<p>%s to %s</p>\n<p>", time_format("%F %R", page->timeline.first).text,
+               time_format("%F %R %Z", page->timeline.last).text);
+    total_describe(out, whole);
+    buf_add_text(out, "</p>\n");
+    add_utilisation(out, &page->timeline);
+    add_waits(out, page->waits);
+    buf_add_text(out, "<h2>Top users</h2>\n");
+    totals_sort(&page->users, ORDER_USE);
+    list_totals(&sheet, "user", page->users, TOP_USERS, whole);
+    buf_add_text(out, "<h2>Set outcomes</h2>\n"
+                      "<p>Sets beside plain jobs, and then by the member that won.</p>\n");
+    totals_sort(&page->outcomes, ORDER_OUTCOME);
+    list_outcomes(&sheet, page->outcomes);
+}
+
+void page_write(struct page *page, const struct total *whole, struct buf *out)
+{
+    buf_printf(out,
+               "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
+               "<meta name=viewport content='width=device-width'>\n"
+               "<meta http-equiv=Content-Security-Policy"
+               " content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+               "<title>Accounting</title>\n<style>\n%s</style>\n<h1>Accounting</h1>\n",
+               page_style);
+    if (whole->runs)
+        add_sections(page, whole, out);
+    else
+        buf_add_text(out, "<p>No run matches.</p>\n");
+    buf_add_text(out, "</html>\n");
+}
+
+void page_free(struct page *page)
+{
+    totals_free(&page->users);
+    totals_free(&page->outcomes);
+}

@@ -1,0 +1,23 @@
+/* One HTML page of charts and tables, with no script and nothing to fetch. */
+#pragma once
+
+#include "cmds/acct/timeline.h"
+#include "cmds/acct/totals.h"
+
+enum {
+    WAIT_CLASSES = 7
+};
+
+/* Zeroed is empty. */
+struct page {
+    struct timeline timeline;
+    int64_t waits[WAIT_CLASSES];
+    struct total *users, *outcomes;
+};
+
+/* page.css */
+extern const char page_style[];
+
+void page_add(struct page *page, const struct charge *charge);
+void page_write(struct page *page, const struct total *whole, struct buf *out);
+void page_free(struct page *page);

@@ -1,0 +1,194 @@
+/* qacct reports on accounting records. It looks at each once and keeps only sums. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmds/acct/listing.h"
+#include "cmds/acct/options.h"
+#include "cmds/acct/page.h"
+#include "cmds/acct/source.h"
+#include "cmds/acct/story.h"
+#include "cmds/acct/swf.h"
+#include "cmds/client/client.h"
+#include "common/io.h"
+
+enum {
+    FLUSH_SIZE = 64 << 10
+};
+
+struct qacct {
+    struct options options;
+    struct report report;
+    struct sheet sheet;
+    bool *seen; /* for each job that was named */
+    struct total whole, *totals;
+    struct swf swf;
+    struct page page;
+};
+
+static void take_charge(struct qacct *qacct, const struct charge *charge)
+{
+    const struct options *options = &qacct->options;
+    total_add(&qacct->whole, charge);
+    if (options->view == VIEW_RUNS)
+        list_run(&qacct->sheet, charge);
+    else if (options->view == VIEW_TOTALS && options->period)
+        total_add(totals_find(&qacct->totals, time_format(options->period, charge->end).text),
+                  charge);
+    else if (options->view == VIEW_TOTALS)
+        total_add(totals_find(&qacct->totals, charge->labels[options->label]), charge);
+    else if (options->view == VIEW_SETS)
+        totals_add_outcome(&qacct->totals, charge);
+    else if (options->view == VIEW_SWF)
+        swf_add(&qacct->swf, &qacct->report.out, charge);
+    else if (options->view == VIEW_PAGE)
+        page_add(&qacct->page, charge);
+}
+
+/* Whether the record is of a job that was named. */
+static bool mark_seen(struct qacct *qacct, const struct log_record *record)
+{
+    const struct filter *filter = &qacct->options.filter;
+    bool named = false;
+    for (size_t i = 0; i < filter->jobs.count; i++)
+        if (job_covers(&filter->jobs.items[i], record->id))
+            named = qacct->seen[i] = true;
+    return named;
+}
+
+static bool take_record(void *context, const struct log_record *record, struct error *err)
+{
+    struct qacct *qacct = context;
+    struct charge charge;
+    enum charge_result result = charge_read(record, &charge, err);
+    if (mark_seen(qacct, record) && qacct->options.view == VIEW_STORY)
+        story_add(&qacct->sheet, record);
+    if (result == CHARGE_MADE && filter_passes(&qacct->options.filter, &charge))
+        take_charge(qacct, &charge);
+    if (qacct->report.out.size > FLUSH_SIZE)
+        report_flush(&qacct->report);
+    return result != CHARGE_DAMAGED;
+}
+
+static void read_records(struct qacct *qacct)
+{
+    const struct options *options = &qacct->options;
+    bool streams =
+        options->view == VIEW_RUNS || options->view == VIEW_STORY || options->view == VIEW_SWF;
+    struct source source = {
+        .take = take_record,
+        .context = qacct,
+        .report = &qacct->report,
+        .shows_progress = isatty(STDERR_FILENO) && !(streams && isatty(STDOUT_FILENO)),
+    };
+    if (options->paths.count)
+        source_read_paths(&source, &options->paths);
+    else
+        source_read_server(&source, &options->filter);
+}
+
+/* False if jobs were named and none was found. */
+static bool report_unseen(struct qacct *qacct)
+{
+    const struct options *options = &qacct->options;
+    bool some_seen = !options->filter.jobs.count;
+    for (size_t i = 0; i < options->filter.jobs.count; i++) {
+        some_seen = some_seen || qacct->seen[i];
+        if (!qacct->seen[i])
+            report_failure(&qacct->report, 1, "qacct: %s is neither a file nor a job %s",
+                           options->filter.jobs.items[i].local,
+                           options->paths.count ? "in these files" : "that you may see");
+    }
+    return some_seen;
+}
+
+static void begin_view(struct qacct *qacct)
+{
+    if (qacct->options.view == VIEW_RUNS)
+        list_runs_begin(&qacct->sheet);
+    else if (qacct->options.view == VIEW_STORY)
+        story_begin(&qacct->sheet);
+    else if (qacct->options.view == VIEW_SWF)
+        swf_begin(&qacct->report.out);
+}
+
+static void write_page(struct qacct *qacct)
+{
+    const char *path = qacct->options.page_path;
+    AUTO_BUF struct buf html = {0};
+    page_write(&qacct->page, &qacct->whole, &html);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0 || !write_all(fd, html.data, html.size))
+        report_failure(&qacct->report, 1, "qacct: cannot write %s: %s", path, strerror(errno));
+}
+
+static void end_rows(struct qacct *qacct)
+{
+    struct buf *out = &qacct->report.out;
+    sheet_end(&qacct->sheet);
+    if (!sheet_is_for_people(&qacct->sheet))
+        return;
+    buf_add_char(out, '\n');
+    total_describe(out, &qacct->whole);
+    buf_add_char(out, '\n');
+}
+
+static void end_view(struct qacct *qacct)
+{
+    const struct options *options = &qacct->options;
+    if (options->view == VIEW_RUNS || options->view == VIEW_STORY) {
+        end_rows(qacct);
+    } else if (options->view == VIEW_TOTALS) {
+        totals_sort(&qacct->totals, options->period ? ORDER_NAME : ORDER_USE);
+        list_totals(&qacct->sheet, options->by, qacct->totals, SIZE_MAX, &qacct->whole);
+    } else if (options->view == VIEW_SETS) {
+        totals_sort(&qacct->totals, ORDER_OUTCOME);
+        list_outcomes(&qacct->sheet, qacct->totals);
+    } else if (options->view == VIEW_PAGE) {
+        write_page(qacct);
+    }
+}
+
+static void run(struct qacct *qacct)
+{
+    qacct->sheet = (struct sheet){.layout = qacct->options.layout, .out = &qacct->report.out};
+    qacct->seen = xcalloc(qacct->options.filter.jobs.count, sizeof *qacct->seen);
+    begin_view(qacct);
+    read_records(qacct);
+    bool some_seen = report_unseen(qacct);
+    end_view(qacct);
+    if (!some_seen)
+        buf_resize(&qacct->report.out, 0);
+    free(qacct->seen);
+    totals_free(&qacct->totals);
+    swf_free(&qacct->swf);
+    page_free(&qacct->page);
+}
+
+/* `qacct --html 2026*` must not write over the first of the logs. */
+static bool may_overwrite(const char *path, struct error *err)
+{
+    struct stat status;
+    const char *line = NULL;
+    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
+    AUTO_LINES struct lines *lines = lines_open(path, err);
+    return !lines || lines_next(lines, &line, err) != READ_OK || !is_log_record(line) ||
+           fail_plain(err, E_BAD_VALUE,
+                      "--html takes the page to write, but %s is an accounting log", path);
+}
+
+int main(int argc, char **argv)
+{
+    struct qacct qacct = {.report.program = "qacct"};
+    struct error err;
+    answer_standard_options(argc, argv, qacct_help);
+    if (options_read(&qacct.options, argc, argv, &err) &&
+        may_overwrite(qacct.options.page_path, &err))
+        run(&qacct);
+    else
+        report_failure(&qacct.report, 2, "qacct: %s; see qacct --help", err.text);
+    options_free(&qacct.options);
+    return report_end(&qacct.report);
+}

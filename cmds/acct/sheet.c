@@ -1,0 +1,151 @@
+#include "cmds/acct/sheet.h"
+
+#include <math.h>
+#include <time.h>
+
+#include "cmds/status/printable.h"
+#include "common/duration.h"
+
+struct time_text time_format(const char *format, int64_t seconds)
+{
+    struct time_text result = {""};
+    struct tm local;
+    if (localtime_r(&(time_t){seconds}, &local))
+        strftime(result.text, sizeof result.text, format, &local);
+    return result;
+}
+
+bool sheet_is_for_people(const struct sheet *sheet)
+{
+    return sheet->layout == LAYOUT_TABLE || sheet->layout == LAYOUT_HTML;
+}
+
+static bool at_last(const struct sheet *sheet)
+{
+    return sheet->at + 1 == sheet->columns.count;
+}
+
+static void add_padded(struct sheet *sheet, const char *text)
+{
+    int width = sheet->columns.items[sheet->at].width;
+    int room = abs(width) - (int)text_width(text);
+    room = room < 0 ? 0 : room;
+    buf_printf(sheet->out, "%s%*s%s%*s", sheet->at ? "  " : "", width > 0 ? room : 0, "", text,
+               width < 0 && !at_last(sheet) ? room : 0, "");
+}
+
+static void add_html(struct sheet *sheet, const char *text)
+{
+    buf_printf(sheet->out, "%s<td>", sheet->at ? "" : "<tr>");
+    for (; *text; text++) {
+        if (strchr("<>&\"'", *text))
+            buf_printf(sheet->out, "&#%d;", *text);
+        else
+            buf_add_char(sheet->out, *text);
+    }
+    buf_printf(sheet->out, "</td>%s", at_last(sheet) ? "</tr>" : "");
+}
+
+/* A spreadsheet runs a cell that opens as a formula does, quoted or not. */
+static void add_csv_text(struct buf *out, const char *text)
+{
+    char first = text[strspn(text, " \t")];
+    buf_add_text(out, first && strchr("=+-@", first) ? "\"'" : "\"");
+    for (; *text; text++) {
+        if (*text == '"')
+            buf_add_char(out, '"');
+        buf_add_char(out, *text);
+    }
+    buf_add_char(out, '"');
+}
+
+static void add_json(struct sheet *sheet, const char *text, bool is_text)
+{
+    const char *key = sheet->columns.items[sheet->at].key;
+    if (!sheet->at)
+        json_open(&sheet->json, NULL, '{');
+    if (is_text)
+        json_string(&sheet->json, key, text);
+    else
+        json_number(&sheet->json, key, *text ? text : "null");
+    if (at_last(sheet))
+        json_close(&sheet->json, '}');
+}
+
+static void add_cell(struct sheet *sheet, const char *text, bool is_text)
+{
+    switch (sheet->layout) {
+    case LAYOUT_TABLE:
+        add_padded(sheet, *text ? text : "-");
+        break;
+    case LAYOUT_HTML:
+        add_html(sheet, *text ? text : "-");
+        break;
+    case LAYOUT_JSON:
+        add_json(sheet, text, is_text);
+        break;
+    case LAYOUT_CSV:
+        buf_add_text(sheet->out, sheet->at ? "," : "");
+        (is_text ? add_csv_text : buf_add_text)(sheet->out, text);
+        break;
+    }
+    if (at_last(sheet) && sheet->layout != LAYOUT_JSON)
+        buf_add_char(sheet->out, '\n');
+    sheet->at = at_last(sheet) ? 0 : sheet->at + 1;
+}
+
+void sheet_text(struct sheet *sheet, const char *text)
+{
+    AUTO_FREE char *shown = sheet->layout == LAYOUT_JSON ? NULL : printable(text);
+    add_cell(sheet, shown ? shown : text, true);
+}
+
+void sheet_number(struct sheet *sheet, double number, int decimals)
+{
+    char digits[64] = "";
+    if (!isnan(number))
+        snprintf(digits, sizeof digits, "%.*f", decimals, number);
+    add_cell(sheet, digits, false);
+}
+
+void sheet_time(struct sheet *sheet, int64_t seconds)
+{
+    add_cell(sheet, time_format(sheet->layout == LAYOUT_JSON ? "%FT%T%z" : "%F %T", seconds).text,
+             true);
+}
+
+void sheet_duration(struct sheet *sheet, double seconds)
+{
+    if (sheet_is_for_people(sheet) && !isnan(seconds))
+        add_cell(sheet, duration_format(llround(seconds)).text, false);
+    else
+        sheet_number(sheet, seconds, 0);
+}
+
+void sheet_add_columns(struct sheet *sheet, const struct column *columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        vec_push(&sheet->columns, columns[i]);
+}
+
+void sheet_begin(struct sheet *sheet)
+{
+    if (sheet->layout == LAYOUT_JSON) {
+        sheet->json.out = sheet->out;
+        json_open(&sheet->json, NULL, '[');
+        return;
+    }
+    if (sheet->layout == LAYOUT_HTML)
+        buf_add_text(sheet->out, "<table>\n");
+    vec_each(column, &sheet->columns)
+        add_cell(sheet, sheet_is_for_people(sheet) ? column->heading : column->key, false);
+}
+
+void sheet_end(struct sheet *sheet)
+{
+    if (sheet->layout == LAYOUT_JSON)
+        json_close(&sheet->json, ']');
+    if (sheet->layout == LAYOUT_HTML)
+        buf_add_text(sheet->out, "</table>\n");
+    vec_free(&sheet->columns);
+}

@@ -1,0 +1,46 @@
+/* Rows and columns, written a cell at a time as a table, CSV, JSON or an HTML table. In each, a
+ * user's text stays text. */
+#pragma once
+
+#include "cmds/status/json.h"
+
+enum layout {
+    LAYOUT_TABLE,
+    LAYOUT_CSV,
+    LAYOUT_JSON,
+    LAYOUT_HTML,
+};
+
+struct column {
+    const char *key, *heading; /* for programs, and for people */
+    int width;                 /* in a table; negative to align on the left. Nothing is cut. */
+};
+
+struct sheet {
+    enum layout layout;
+    struct buf *out;
+    VEC(struct column) columns;
+    size_t at; /* the column of the next cell */
+    struct json json;
+};
+
+void sheet_add_columns(struct sheet *sheet, const struct column *columns, size_t count);
+void sheet_begin(struct sheet *sheet);
+void sheet_end(struct sheet *sheet);
+
+/* A row ends with its last cell. NAN is a number that is not known. */
+void sheet_text(struct sheet *sheet, const char *text);
+void sheet_number(struct sheet *sheet, double number, int decimals);
+void sheet_time(struct sheet *sheet, int64_t seconds);
+
+/* HH:MM:SS for people, and seconds for programs. */
+void sheet_duration(struct sheet *sheet, double seconds);
+
+bool sheet_is_for_people(const struct sheet *sheet);
+
+struct time_text {
+    char text[40];
+};
+
+/* As strftime, in the local time zone. */
+struct time_text time_format(const char *format, int64_t seconds);

@@ -1,0 +1,128 @@
+#include "cmds/acct/source.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+
+#include "cmds/client/client.h"
+#include "cmds/status/printable.h"
+
+enum {
+    PROGRESS_STEP = 20000,
+    PROGRESS_NAME_WIDTH = 40,
+};
+
+static void clear_progress(const struct source *source)
+{
+    if (source->shows_progress && source->records >= PROGRESS_STEP)
+        fputs("\r\033[K", stderr);
+}
+
+static void count_record(struct source *source, const char *path)
+{
+    if (++source->records % PROGRESS_STEP || !source->shows_progress)
+        return;
+    AUTO_FREE char *name = printable(basename(path));
+    clear_progress(source);
+    fprintf(stderr, "qacct: %" PRId64 " records, reading %.*s", source->records,
+            (int)text_prefix_size(name, PROGRESS_NAME_WIDTH), name);
+}
+
+static void complain(struct source *source, const struct error *err)
+{
+    clear_progress(source);
+    report_failure(source->report, 1, "qacct: %s", err->text);
+}
+
+static void read_file(struct source *source, const char *path)
+{
+    struct error err, fault;
+    AUTO_LOG_RECORD struct log_record record = {0};
+    AUTO_LINES struct lines *lines = lines_open(path, &err);
+    if (!lines) {
+        complain(source, &err);
+        return;
+    }
+    for (enum read_result result = READ_OK; result != READ_END && result != READ_FAILED;) {
+        result = log_record_read(lines, &record, &err);
+        if (result == READ_OK && !source->take(source->context, &record, &fault))
+            result = lines_damaged(lines, &err, "%s", fault.text);
+        if (result == READ_OK)
+            count_record(source, path);
+        else if (result != READ_END)
+            complain(source, &err);
+    }
+}
+
+static int is_listed(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static void read_path(struct source *source, const char *path)
+{
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_listed, alphasort);
+    if (count < 0)
+        read_file(source, path);
+    for (int i = 0; i < count; i++) {
+        AUTO_FREE struct dirent *entry = entries[i];
+        AUTO_FREE char *file = xasprintf("%s/%s", path, entry->d_name);
+        read_file(source, file);
+    }
+}
+
+void source_read_paths(struct source *source, const strings *paths)
+{
+    vec_each(path, paths)
+        read_path(source, *path);
+    clear_progress(source);
+}
+
+static void read_row(struct source *source, struct log_record *record, const char *row)
+{
+    AUTO_STRINGS strings lines = text_split(row, '\n');
+    vec_each(line, &lines) {
+        struct error err = {.text = "not a record"};
+        if (log_record_parse(record, *line) && source->take(source->context, record, &err)) {
+            count_record(source, "the server");
+        } else {
+            error_append(&err, ", in the server's line %.60s", *line);
+            complain(source, &err);
+        }
+    }
+}
+
+/* `job` is 0 for all. */
+static void read_pages(struct source *source, struct client *client, int64_t job, int64_t since)
+{
+    AUTO_LOG_RECORD struct log_record record = {0};
+    for (int64_t from = 1; from;) {
+        struct error err;
+        struct writer *request = client_query(client, "accounting.list");
+        put_int(request, "from", from);
+        put_int(request, job ? "job" : "since", job ? job : since);
+        AUTO_MESSAGE struct message *reply = client_call(client);
+        if (get_error(reply->body, &err))
+            complain(source, &err);
+        wire_each(row, get_list(reply->body, "rows"))
+            read_row(source, &record, as_str(row));
+        from = get_int(reply->body, "next", 0);
+    }
+}
+
+void source_read_server(struct source *source, const struct filter *filter)
+{
+    struct client client;
+    client_open(&client, "qacct");
+    if (!filter->jobs.count)
+        read_pages(source, &client, 0, filter->since);
+    vec_each(job, &filter->jobs) {
+        const struct jobid *first = filter->jobs.items;
+        while (first->number != job->number)
+            first++;
+        if (first == job && job->number)
+            read_pages(source, &client, job->number, 0);
+    }
+    client_close(&client);
+    clear_progress(source);
+}

@@ -1,0 +1,20 @@
+/* Where records come from: files and folders, or the server. What cannot be read is reported, and
+ * the rest is still handed on. */
+#pragma once
+
+#include "cmds/acct/filter.h"
+#include "cmds/status/report.h"
+
+struct source {
+    /* False, with `err`, if the record is damaged. */
+    bool (*take)(void *context, const struct log_record *record, struct error *err);
+    void *context;
+    struct report *report;
+    bool shows_progress;
+    int64_t records;
+};
+
+void source_read_paths(struct source *source, const strings *paths);
+
+/* The filter spares the server some rows. It is not applied. */
+void source_read_server(struct source *source, const struct filter *filter);

@@ -1,0 +1,8 @@
+/* A job's records in words, a row for each. */
+#pragma once
+
+#include "cmds/acct/sheet.h"
+#include "common/log_record.h"
+
+void story_begin(struct sheet *sheet);
+void story_add(struct sheet *sheet, const struct log_record *record);

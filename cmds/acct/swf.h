@@ -1,0 +1,14 @@
+/* Runs in the Standard Workload Format, which has numbers in place of names. */
+#pragma once
+
+#include "cmds/acct/charge.h"
+
+/* Zeroed is ready. */
+struct swf {
+    int64_t lines;
+    struct alias *aliases[LABEL_COUNT];
+};
+
+void swf_begin(struct buf *out);
+void swf_add(struct swf *swf, struct buf *out, const struct charge *charge);
+void swf_free(struct swf *swf);

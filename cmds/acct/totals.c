@@ -1,0 +1,108 @@
+#include "cmds/acct/totals.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define PLAIN_JOBS "plain jobs"
+#define SETS "sets"
+#define MEMBER "member "
+
+void total_add(struct total *total, const struct charge *charge)
+{
+    double seconds = (double)charge->elapsed;
+    total->jobs += charge->ends_job;
+    total->runs++;
+    total->cpu_hours += (double)charge->ncpus * seconds / 3600;
+    total->gpu_hours += (double)charge->ngpus * seconds / 3600;
+    if (charge->wait != UNKNOWN) {
+        total->waits++;
+        total->waited += (double)charge->wait;
+        if (charge->wait > total->longest_wait)
+            total->longest_wait = charge->wait;
+    }
+    if (charge->cput != UNKNOWN) {
+        total->cpu.used += (double)charge->cput;
+        total->cpu.asked += (double)charge->ncpus * seconds;
+    }
+    if (charge->used_memory != UNKNOWN && charge->asked_memory > 0) {
+        total->memory.used += (double)charge->used_memory * seconds;
+        total->memory.asked += (double)charge->asked_memory * seconds;
+    }
+}
+
+double total_mean_wait(const struct total *total)
+{
+    return total->waits ? total->waited / (double)total->waits : NAN;
+}
+
+double percent(double part, double whole)
+{
+    return whole > 0 ? 100 * part / whole : NAN;
+}
+
+struct total *totals_find(struct total **table, const char *name)
+{
+    struct total *total = NULL;
+    HASH_FIND_STR(*table, name, total);
+    if (!total) {
+        total = NEW(struct total);
+        total->name = xstrdup(name);
+        HASH_ADD_STR(*table, name, total);
+    }
+    return total;
+}
+
+void totals_add_outcome(struct total **table, const struct charge *charge)
+{
+    total_add(totals_find(table, *charge->set ? SETS : PLAIN_JOBS), charge);
+    if (!charge->member)
+        return;
+    char name[32];
+    snprintf(name, sizeof name, MEMBER "%" PRId64, charge->member);
+    total_add(totals_find(table, name), charge);
+}
+
+static bool is_member(const struct total *outcome)
+{
+    return text_starts_with(outcome->name, MEMBER);
+}
+
+double totals_won(struct total *table, const struct total *outcome)
+{
+    struct total *sets = NULL;
+    HASH_FIND_STR(table, SETS, sets);
+    return sets && is_member(outcome) ? percent((double)outcome->jobs, (double)sets->jobs) : NAN;
+}
+
+static int by_name(const struct total *a, const struct total *b)
+{
+    return strverscmp(a->name, b->name);
+}
+
+static int by_use(const struct total *a, const struct total *b)
+{
+    return a->cpu_hours > b->cpu_hours ? -1 : a->cpu_hours < b->cpu_hours ? 1 : by_name(a, b);
+}
+
+static int by_outcome(const struct total *a, const struct total *b)
+{
+    return is_member(a) == is_member(b) ? by_name(a, b) : is_member(a) - is_member(b);
+}
+
+void totals_sort(struct total **table, enum order order)
+{
+    static int (*const comparisons[])(const struct total *, const struct total *) = {
+        [ORDER_USE] = by_use, [ORDER_NAME] = by_name, [ORDER_OUTCOME] = by_outcome};
+    HASH_SORT(*table, comparisons[order]);
+}
+
+void totals_free(struct total **table)
+{
+    struct total *total = *table;
+    HASH_CLEAR(hh, *table);
+    for (struct total *next; total; total = next) {
+        next = total->hh.next;
+        free(total->name);
+        free(total);
+    }
+}

@@ -1,0 +1,45 @@
+/* Sums of charges, kept by name. */
+#pragma once
+
+#include <uthash.h>
+
+#include "cmds/acct/charge.h"
+
+/* What was used of what was asked for, over the runs that tell both. */
+struct use {
+    double used, asked;
+};
+
+struct total {
+    char *name;
+    int64_t jobs, runs;
+    double cpu_hours, gpu_hours;
+    int64_t waits, longest_wait;
+    double waited;
+    struct use cpu, memory;
+    UT_hash_handle hh;
+};
+
+void total_add(struct total *total, const struct charge *charge);
+
+/* NAN where there is nothing to divide by. */
+double total_mean_wait(const struct total *total);
+double percent(double part, double whole);
+
+/* A table is a pointer to its first total, and NULL when empty. This adds one that is missing. */
+struct total *totals_find(struct total **table, const char *name);
+
+/* Under "plain jobs", or under both "sets" and "member N". */
+void totals_add_outcome(struct total **table, const struct charge *charge);
+
+/* A member's jobs as a percentage of all sets'. NAN for the other outcomes. */
+double totals_won(struct total *table, const struct total *outcome);
+
+enum order {
+    ORDER_USE, /* the most cpu-hours first */
+    ORDER_NAME,
+    ORDER_OUTCOME,
+};
+
+void totals_sort(struct total **table, enum order order);
+void totals_free(struct total **table);
