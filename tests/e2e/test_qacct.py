@@ -1,0 +1,235 @@
+"""qacct, on accounting files and on the server's rows."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import re
+
+import pytest
+
+from harness import account, wait_until
+
+DAY = 1798675200  # 2026-12-31 00:00 UTC
+HOUR = 3600
+UTC = {"TZ": "UTC"}
+
+
+def line(kind, job, text):
+    return f"12/31/2026 10:00:00;{kind};{job}.head;{text}\n"
+
+
+def run(job, user, start, hours, ncpus, more="", kind="E", wait=0, status=0, count=1):
+    begun = DAY + start * HOUR
+    return line(
+        kind,
+        job,
+        f"user={user} group=g{user} queue=workq etime={begun - wait} start={begun} "
+        f"Resource_List.ncpus={ncpus} end={begun + hours * HOUR} Exit_status={status} "
+        f"resources_used.walltime={hours:02}:00:00 run_count={count} {more}",
+    )
+
+
+USED = "resources_used.cput=04:00:00 Resource_List.mem=4gb resources_used.mem=1048576kb"
+LOG = "".join(
+    [
+        line("Q", 1, "user=ann queue=workq "),
+        run(1, "ann", 0, 2, 4, f'account="a b;c=d" Resource_List.ngpus=2 {USED}', wait=600),
+        run(2, "bob", 0, 1, 2, kind="R", wait=60, status=-11),
+        run(2, "bob", 2, 3, 2, wait=2 * HOUR + 60, status=271, count=2),
+        run("3[1]", "ann", 1, 1, 1, "project=p"),
+        run("3[2]", "ann", 1, 1, 1, "project=p", status=1),
+        run("3[]", "ann", 1, 1, 1, "project=p", count=0),
+        line("m", 4, "job_set=4.head job_set_member=1 event=added Member.select=1:ncpus=9"),
+        line("m", 4, "job_set=4.head job_set_member=1 event=deleted reason=other_member_started"),
+        run(4, "cy", 23, 2, 8, "job_set=4.head job_set_size=2 job_set_member=2", wait=30),
+        line("A", 5, "Job deleted as result of dependency on job 2.head"),
+        line("U", "R6", "requestor=ann@head"),
+    ]
+)
+
+
+@pytest.fixture
+def qacct(cluster):
+    def call(*arguments, log=LOG, **options):
+        return cluster.run("qacct", *arguments, "-", input=log, env=UTC, **options)
+
+    return call
+
+
+def rows(result, *keys):
+    return [tuple(row[key] for key in keys) for row in json.loads(result.stdout)]
+
+
+def test_totals(qacct):
+    keys = "user jobs runs cpu_hours gpu_hours mean_wait_seconds cpu_efficiency mem_efficiency"
+    assert rows(qacct("--by", "user", "--format", "json"), *keys.split()) == [
+        ("cy", 1, 1, 16, 0, 30, None, None),
+        ("ann", 3, 3, 10, 4, 200, 50, 25),
+        ("bob", 1, 2, 8, 0, 60, None, None),
+    ]
+    for key, expected in {
+        "group": [("gcy", 16), ("gann", 10), ("gbob", 8)],
+        "account": [("", 26), ("a b;c=d", 8)],
+        "project": [("", 32), ("p", 2)],
+        "queue": [("workq", 34)],
+        "day": [("2026-12-31", 18), ("2027-01-01", 16)],
+        "month": [("2026-12", 18), ("2027-01", 16)],
+    }.items():
+        assert rows(qacct("--by", key, "--format", "json"), key, "cpu_hours") == expected
+    last = qacct("--by", "user").stdout.splitlines()[-1]
+    assert last.split()[:5] == ["(all)", "5", "6", "34.00", "4.00"]
+
+
+def test_filters(qacct):
+    for options, expected in [
+        (["--user", "bob,cy"], "2 2 4"),
+        (["--group", "gcy", "--group", "gbob", "--exit", "271"], "2"),
+        (["--account", "a b;c=d"], "1"),
+        (["--project", "p", "--exit", "failed"], "3[2]"),
+        (["--queue", "other"], ""),
+        (["--set", "any"], "4"),
+        (["--set", "4"], "4"),
+        (["--set", "none", "--user", "cy"], ""),
+        (["--since", "2027-01"], "4"),
+        (["--since", "2026-12-31 03:00", "--until", "2026-12-31"], "2"),
+        (["--user", "ann", "3"], "3[1] 3[2]"),
+        (["--user", "ann", "3[2].head"], "3[2]"),
+    ]:
+        found = rows(qacct(*options, "--format", "json"), "id")
+        assert " ".join(job.removesuffix(".head") for (job,) in found) == expected, options
+
+
+def test_sets(qacct):
+    keys = "kind", "jobs", "mean_wait_seconds", "won_percent"
+    assert rows(qacct("--sets", "--format", "json"), *keys) == [
+        ("plain jobs", 4, 165, None),
+        ("sets", 1, 30, None),
+        ("member 2", 1, 30, 100),
+    ]
+
+
+def test_story(qacct):
+    assert rows(qacct("4", "5", "--format", "json"), "event", "details") == [
+        ("member 1 added", "select=1:ncpus=9"),
+        ("member 1 deleted", "reason=other_member_started"),
+        ("ended", "Exit_status=0 walltime=02:00:00"),
+        ("aborted", "Job deleted as result of dependency on job 2.head"),
+    ]
+    assert "1 job, 2 runs, 8.00 cpu-hours" in qacct("2").stdout
+    unknown = qacct("99", check=False)
+    assert (unknown.returncode, unknown.stdout) == (1, "")
+    assert "99 is neither a file nor a job" in unknown.stderr
+
+
+def test_refusals(qacct, cluster):
+    (cluster.workdir / "20261231").write_text(LOG)
+    for options, cause in [
+        ("--by colour", "not 'colour'"),
+        ("--by user --sets", "only one of"),
+        ("--html page --format csv", "only one of"),
+        ("--format xml", "not 'xml'"),
+        ("--since 2026-02-30", "is not a time"),
+        ("--since 01/02/2026", "is not a time"),
+        ("--since 2027-01 --until 2026-01", "later than"),
+        ("--exit bad", "not 'bad'"),
+        ("--nonsense", "unknown option --nonsense"),
+        ("--html 20261231", "is an accounting log"),
+    ]:
+        result = qacct(*options.split(), log="", check=False)
+        assert (result.returncode, result.stdout) == (2, ""), options
+        assert cause in result.stderr
+    assert (cluster.workdir / "20261231").read_text() == LOG
+
+
+def test_damage_is_named_and_the_rest_is_counted(cluster):
+    folder = cluster.workdir / "logs"
+    folder.mkdir()
+    good = run(7, "ann", 0, 1, 1)
+    damaged = ["junk\n", good[:80] + "\n", good.replace("ncpus=1", "ncpus=x"), good[:60] + good]
+    (folder / "1").write_text("".join([*damaged, good]))
+    (folder / "2.gz").write_bytes(gzip.compress(LOG.encode()))
+    (folder / "3.gz").write_bytes(gzip.compress(LOG.encode())[:20])
+    result = cluster.run("qacct", "--by=queue", "--format=json", "logs", "absent", check=False)
+    assert (result.returncode, rows(result, "cpu_hours")) == (1, [(35,)])
+    assert re.findall(r"logs/1, line (\d)", result.stderr) == ["1", "2", "3", "4"]
+    assert "cannot read logs/3.gz" in result.stderr
+    assert "cannot open absent" in result.stderr
+
+
+def test_text_stays_text(qacct, cluster):
+    name = '=1+1,"<script>\x1b[2J\n'
+    log = run(1, "".join(f"%{ord(letter):02X}" for letter in name) + "%FF", 0, 1, 1)
+    assert rows(qacct("--format", "json", log=log), "user") == [(name + "\ufffd",)]
+    (row,) = csv.DictReader(io.StringIO(qacct("--format", "csv", log=log).stdout))
+    assert row["user"] == "'=1+1,\"<script>\\x1b[2J\\n\\xff"
+    for view in [], ["--by", "user"]:
+        assert "<script>\\x1b[2J\\n\\xff" in qacct(*view, log=log).stdout
+    qacct("--html", "page.html", log=log)
+    page = (cluster.workdir / "page.html").read_text()
+    assert "&#60;script&#62;" in page and "<script" not in page
+
+
+def test_page(qacct, cluster):
+    qacct("--html", "page.html")
+    page = (cluster.workdir / "page.html").read_text()
+    titles = ["Utilisation over time", "Waits", "Top users", "Set outcomes"]
+    assert re.findall("<h2>(.*)</h2>", page) == titles
+    assert "5 jobs, 6 runs, 34.00 cpu-hours" in page and "<td>member 2</td>" in page
+    assert not re.search(r"src=|href=|url\(|//|nan|inf", page)
+    qacct("--html", "page.html", "--user", "nobody")
+    assert "No run matches" in (cluster.workdir / "page.html").read_text()
+
+
+def test_swf_replays(qacct, cluster):
+    trace = qacct("--format", "swf").stdout
+    first = f"1 {DAY - 600} 600 7200 4 3600 262144 4 -1 1048576 1 1 1 -1 1 -1 -1 -1"
+    assert trace.splitlines()[3] == first
+    (cluster.workdir / "trace.swf").write_text(trace)
+    assert re.search(r"Trace: +6 jobs", cluster.run("quiver", "simulate", "trace.swf").stdout)
+
+
+def test_progress_shows_only_on_a_terminal(qacct):
+    log = line("Q", 1, "user=ann") * 20000
+    assert qacct("--sets", log=log).stderr == ""
+    outside, inside = os.openpty()
+    qacct("--sets", log=log, stderr=inside)
+    assert b"20000 records" in os.read(outside, 1000)
+    os.close(outside)
+    os.close(inside)
+
+
+def test_users_see_their_own_jobs_even_after_history(cluster, alice, bob):
+    cluster.qmgr(f"set server operators={account(3)}@*")
+    own = cluster.qsub("-l", "select=1:ncpus=99 || 1:ncpus=2", "--", "true", user=alice)
+    other = cluster.qsub("--", "true", user=bob)
+    for job in own, other:
+        cluster.wait_finished(job)
+        cluster.run("qdel", "-x", job)
+        wait_until(lambda job=job: cluster.run("qstat", "-x", job, check=False).returncode, "erasure")
+    for user, expected in [(alice, {own}), (bob, {other}), (account(3), set()), (None, {own, other})]:
+        seen = rows(cluster.run("qacct", "--format", "json", user=user), "id")
+        assert {job for (job,) in seen} & {own, other} == expected
+    story = rows(cluster.run("qacct", own, "--format", "json", user=alice), "event")
+    assert {"member 2 added", "member 1 deleted", "started", "ended"} <= {e for (e,) in story}
+    refused = cluster.run("qacct", own, user=bob, check=False)
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert rows(cluster.run("qacct", "--set", own, "--format=json"), "member") == [(2,)]
+
+
+def test_pages_lose_and_repeat_nothing(cluster):
+    held = {"arguments": ["true"], "members": [{}], "attributes": {"Hold_Types": "u"}}
+    array = cluster.qsub("-h", "-J", "1-3", "--", "true")
+    for _ in range(1000):
+        assert "error" not in cluster.request("job.submit", as_user=cluster.manager, **held)
+    last = cluster.qsub("--", "true")
+    cluster.wait_finished(last)
+    cluster.accounting(last, until="E")
+    first_page = cluster.request("accounting.list")
+    assert len(first_page["rows"]) == 1000 and first_page["next"] == 1001
+    files = cluster.home / "server_priv/accounting"
+    from_files = cluster.run("qacct", "--format=csv", files, user=cluster.owner).stdout
+    assert last in from_files
+    assert cluster.run("qacct", "--format=csv").stdout == from_files
+    assert rows(cluster.run("qacct", array, "--format=json"), "event") == [("queued",)]
