@@ -1,5 +1,7 @@
 #include "cmds/acct/charge.h"
 
+#include <fnmatch.h>
+
 #include "common/duration.h"
 #include "common/size.h"
 
@@ -109,7 +111,7 @@ static void read_resources(struct reader *reader, struct charge *charge)
 static bool holds_another(const struct log_record *record)
 {
     vec_each(field, &record->fields)
-        if (strchr(field->name, ';'))
+        if (strchr(field->name, ';') && fnmatch("*;?;*;*", field->name, 0) == 0)
             return true;
     return false;
 }

@@ -26,7 +26,7 @@ static const struct column total_columns[] = {
     {"cpu_hours", "cpu-hours", 12},
     {"gpu_hours", "GPU-hours", 10},
     {"mean_wait_seconds", "mean wait", 9},
-    {"max_wait_seconds", "max wait", 9},
+    {"max_wait_seconds", "max wait", 10},
     {"cpu_efficiency", "cpu %", 5},
     {"mem_efficiency", "mem %", 5},
 };

@@ -48,7 +48,7 @@ def log(cluster):
     for job in plain, a_set, array, killed:
         cluster.accounting(job, until="E")
     numbers = range(int(plain.split(".")[0]), int(never_ran.split(".")[0]) + 1)
-    lines = [r.line for r in cluster.accounting() if int(re.match(r"\d+", r.id)[0]) in numbers]
+    lines = [r.line for r in cluster.accounting() if int(re.search(r"\d+", r.id)[0]) in numbers]
     return Log(lines, plain, a_set, array, killed, never_ran)
 
 

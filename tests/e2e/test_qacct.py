@@ -207,8 +207,15 @@ def test_users_see_their_own_jobs_even_after_history(cluster, alice, bob):
     for job in own, other:
         cluster.wait_finished(job)
         cluster.run("qdel", "-x", job)
-        wait_until(lambda job=job: cluster.run("qstat", "-x", job, check=False).returncode, "erasure")
-    for user, expected in [(alice, {own}), (bob, {other}), (account(3), set()), (None, {own, other})]:
+        wait_until(
+            lambda job=job: cluster.run("qstat", "-x", job, check=False).returncode, "erasure"
+        )
+    for user, expected in [
+        (alice, {own}),
+        (bob, {other}),
+        (account(3), set()),
+        (None, {own, other}),
+    ]:
         seen = rows(cluster.run("qacct", "--format", "json", user=user), "id")
         assert {job for (job,) in seen} & {own, other} == expected
     story = rows(cluster.run("qacct", own, "--format", "json", user=alice), "event")
@@ -219,10 +226,8 @@ def test_users_see_their_own_jobs_even_after_history(cluster, alice, bob):
 
 
 def test_pages_lose_and_repeat_nothing(cluster):
-    held = {"arguments": ["true"], "members": [{}], "attributes": {"Hold_Types": "u"}}
-    array = cluster.qsub("-h", "-J", "1-3", "--", "true")
-    for _ in range(1000):
-        assert "error" not in cluster.request("job.submit", as_user=cluster.manager, **held)
+    pair = [cluster.qsub("-h", "--", "true") for _ in range(2)]
+    cluster.run("qalter", "-N", "again", *pair * 1001)
     last = cluster.qsub("--", "true")
     cluster.wait_finished(last)
     cluster.accounting(last, until="E")
@@ -232,4 +237,5 @@ def test_pages_lose_and_repeat_nothing(cluster):
     from_files = cluster.run("qacct", "--format=csv", files, user=cluster.owner).stdout
     assert last in from_files
     assert cluster.run("qacct", "--format=csv").stdout == from_files
-    assert rows(cluster.run("qacct", array, "--format=json"), "event") == [("queued",)]
+    story = rows(cluster.run("qacct", pair[0], "--format=json"), "event")
+    assert story == [("queued",)] + [("altered",)] * 1001

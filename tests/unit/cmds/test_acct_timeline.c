@@ -38,8 +38,10 @@ static void test_area_is_kept(void **state UNUSED)
 static void test_runs_stay_where_they_were(void **state UNUSED)
 {
     struct timeline timeline = {0};
-    timeline_add(&timeline, &(struct charge){.start = 9000, .end = 9100, .elapsed = 100, .ncpus = 4});
-    timeline_add(&timeline, &(struct charge){.start = 1000, .end = 2000, .elapsed = 1000, .ncpus = 2});
+    timeline_add(&timeline,
+                 &(struct charge){.start = 9000, .end = 9100, .elapsed = 100, .ncpus = 4});
+    timeline_add(&timeline,
+                 &(struct charge){.start = 1000, .end = 2000, .elapsed = 1000, .ncpus = 2});
     assert_int_equal(llround(timeline_level(&timeline, SERIES_HELD_CPUS, 1500)), 2);
     assert_int_equal(llround(timeline_level(&timeline, SERIES_HELD_CPUS, 5000)), 0);
     assert_int_equal(llround(timeline_level(&timeline, SERIES_HELD_CPUS, 9050)), 4);
