@@ -47,6 +47,7 @@ def cases(job, gone, reservation):
         ("accounting.list", {}, EVERYONE),
         ("job.peek", one, MANAGERS | {"owner"}),
         ("job.terminal", one | {"name": "x"}, {"owner"}),
+        ("run.files", {}, set()),  # it names no run of theirs
         ("task.nodes", one, {"owner"}),
         ("task.start", task, {"owner"}),
         ("job.delete", {"ids": [gone]}, CONTROLLERS),
