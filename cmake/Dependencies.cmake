@@ -11,6 +11,6 @@ pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(SSL REQUIRED IMPORTED_TARGET libssl)
 
-find_library(EV_LIBRARY ev REQUIRED)
-# Static, since every shared library adds to the start-up time of each q-command.
+# Static, since every shared library adds to the start-up time of each q-command and each job.
+find_library(EV_LIBRARY libev.a REQUIRED)
 find_library(MSGPACK_LIBRARY NAMES libmsgpackc.a libmsgpack-c.a REQUIRED)

@@ -111,10 +111,10 @@ bool handle_trace(struct request *request, struct error *err)
     put_str(out, "id", target.label);
     put_list(out, "records");
     vec_each(row, &query->answer) {
-        AUTO_STRINGS strings lines = text_split(row->blobs[0].data, '\n');
-        vec_each(line, &lines)
-            if (is_about(*line, &target) && out->buf.size + row->blobs[0].size < WIRE_MAX_SIZE / 2)
-                put_str(out, NULL, *line);
+        AUTO_FREE char *lines = xstrdup(row->blobs[0].data);
+        for (char *rest = lines, *line; *(line = strsep(&rest, "\n"));)
+            if (is_about(line, &target) && out->buf.size + row->blobs[0].size < WIRE_MAX_SIZE / 2)
+                put_str(out, NULL, line);
     }
     put_end(out);
     return true;

@@ -6,7 +6,7 @@
 #include "server/view.h"
 
 enum {
-    PAGE_ROWS = 1000,
+    PAGE_ROWS = 400, /* about half a millisecond, for which every other request waits */
     PAGE_BYTES = 4 << 20,
     PAGE_JOBS_SEARCHED = 20000,
     PAGE_SUBJOBS_SEARCHED = 2000000,

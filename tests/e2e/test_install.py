@@ -57,7 +57,7 @@ def test_the_package_needs_no_checkout(workdir, new_cluster):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", workdir)
     (package,) = workdir.glob("quiver_*.deb")
     depends = {item.split()[0] for item in run("dpkg-deb", "-f", package, "Depends").split(",")}
-    assert depends >= {"postgresql", "libc6", "libpq5", "libev4", "libhwloc15", "libseccomp2"}
+    assert depends >= {"postgresql", "libc6", "libpq5", "libhwloc15", "libseccomp2"}
     assert not [name for name in depends if name.endswith("-dev")]
     listing = [line.split() for line in run("dpkg-deb", "-c", package).splitlines()]
     assert {fields[0] for fields in listing} <= {

@@ -19,7 +19,7 @@ def change(verb, kind, name="", **settings):
     return {"verb": verb, "kind": kind, "name": name, "changes": changes}
 
 
-def cases(job, gone, reservation):
+def cases(job, gone, running, reservation):
     """The request, its fields, and who is not refused. `gone` is a finished job."""
     ids, one = {"ids": [job]}, {"id": job}
     hook = {"name": "h", "content_type": "application/x-python"}
@@ -50,6 +50,7 @@ def cases(job, gone, reservation):
         ("run.files", {}, set()),  # it names no run of theirs
         ("task.nodes", one, {"owner"}),
         ("task.start", task, {"owner"}),
+        ("run.files", {"job": int(running.partition(".")[0]), "run": 1}, {"owner"}),
         ("job.delete", {"ids": [gone]}, CONTROLLERS),
         ("reservation.status", {}, EVERYONE),
         ("reservation.submit", {}, EVERYONE),
@@ -88,7 +89,7 @@ def is_refused(reply):
 
 def test_the_table_has_every_request():
     routes = re.findall(r'\{"([a-z_.]+)", ROLE_', (SOURCE / "server/routes.c").read_text())
-    assert routes and set(routes) <= {op for op, _, _ in cases("", "", "")}
+    assert routes and set(routes) <= {op for op, _, _ in cases("1", "2", "3", "R4")}
 
 
 @pytest.fixture
@@ -101,11 +102,13 @@ def users(cluster, alice, bob):
 def test_who_may_send_what(cluster, users):
     job, gone = (cluster.qsub("-h", "--", "true", user=users["owner"]) for _ in range(2))
     cluster.run("qdel", gone)
+    running = cluster.qsub("--", "sleep", "600", user=users["owner"])
+    cluster.wait_state(running, "R")
     wrong = []
     for role, user in users.items():
         reserved = cluster.run("pbs_rsub", "-R", "203001010000", "-D", "60", user=users["owner"])
         reservation = reserved.stdout.split()[0]
-        for op, fields, allowed in cases(job, gone, reservation):
+        for op, fields, allowed in cases(job, gone, running, reservation):
             reply = cluster.request(op, as_user=user, **fields)
             if is_refused(reply) == (role in allowed):
                 wrong.append(f"{role}: {op} {fields} gave {reply}")
