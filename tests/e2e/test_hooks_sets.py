@@ -35,6 +35,7 @@ def test_every_new_member_passes_queuejob(cluster):
 
     assert refusal(cluster, "-l", "select=1||1:ncpus=7") == "qsub: seven is unlucky (member 2)\n"
     assert "seven" in refusal(cluster, "-W", f"job_set={job}", "-l", "select=1:ncpus=7")
+    assert "seven" in refusal(cluster, "-l", "select=1+NCPUS=7")
     assert "seven" in refusal(cluster, "-l", "select=1-2:ncpus=7")
     result = cluster.run("qalter", "-l", "select=1||1:ncpus=7", job, check=False)
     assert result.returncode == REJECTED and len(selects(cluster, job)) == 2

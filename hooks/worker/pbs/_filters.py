@@ -1,12 +1,24 @@
 """Hooks split select on + and :, so they see it without its chunk filters."""
 
+import re
+
 from pbs import _native
 from pbs._chain import Refusal
-from pbs._context import Fields, encode
+from pbs._context import Fields, context, encode
 
 
 def parts_of(select: str) -> list[tuple[str, str | None]]:
     return _native.split_select(encode(select)) if select else []
+
+
+def spell_as_defined(select: str) -> str:
+    """The server takes NCPUS for ncpus, which a hook that looks for the second would miss."""
+    if select.islower():
+        return select
+    names = context.resource_names
+    return re.sub(
+        r"(?<![^:+])[\w-]+(?==)", lambda name: names.get(name[0].lower(), name[0]), select
+    )
 
 
 def hide_filters(resources: Fields) -> tuple[Fields, list[str | None]]:
@@ -14,8 +26,8 @@ def hide_filters(resources: Fields) -> tuple[Fields, list[str | None]]:
     select = resources.get("select", "")
     parts = parts_of(select) if "nfilter" in select.lower() else []
     if not any(condition for _, condition in parts):
-        return resources, []
-    plain = "+".join(part for part, _ in parts)
+        return resources | {"select": spell_as_defined(select)} if select else resources, []
+    plain = spell_as_defined("+".join(part for part, _ in parts))
     return resources | {"select": plain}, [condition for _, condition in parts]
 
 
