@@ -69,6 +69,7 @@ bool hook_import(struct client *client, const char *name, const struct transfer 
     struct writer *request = client_change(client, "hook.import");
     put_str(request, "name", name);
     put_str(request, "content_type", transfer->content_type);
+    put_bool(request, "json", text_equal(strrchr(transfer->path, '.'), ".json"));
     put_bytes(request, "content", buf_text(content), content->size);
     AUTO_MESSAGE struct message *reply = client_call(client);
     return !get_error(reply->body, err);

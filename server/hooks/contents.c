@@ -48,19 +48,21 @@ static bool check_content(const struct server *server, size_t replaced, struct b
            fail_plain(err, E_HOOK, "the file holds a NUL byte; save it as UTF-8 text");
 }
 
-static bool check_syntax(struct request *request, const char *hook, const char *script,
-                         struct error *err)
+static bool check_syntax(struct request *request, const char *hook, const char *part,
+                         const char *text, struct error *err)
 {
     struct consultation asking = consult(request, "compile", NULL, err);
     if (asking.task) {
-        put_str(&asking.task->frame, HOOK_SCRIPT, script);
+        put_str(&asking.task->frame, part, text);
         consult_send(request, asking.task);
     }
     if (asking.verdict || request->waiting)
         return asking.verdict != NULL;
     AUTO_FREE char *why = xstrdup(err->text);
-    return fail_plain(
-        err, E_HOOK, "Failed to compile script, hook '%s' contents not overwritten: %s", hook, why);
+    return fail_plain(err, E_HOOK, "Failed to %s, hook '%s' contents not overwritten: %s",
+                      text_equal(part, HOOK_SCRIPT) ? "compile script"
+                                                    : "read the config file as JSON",
+                      hook, why);
 }
 
 bool handle_hook_import(struct request *request, struct error *err)
@@ -72,7 +74,8 @@ bool handle_hook_import(struct request *request, struct error *err)
     if (!part || !check_content(server, size_of(hook, part), content, err))
         return false;
     AUTO_FREE char *text = content.size ? xmemdup(content.data, content.size) : NULL;
-    if (text && text_equal(part, HOOK_SCRIPT) && !check_syntax(request, hook->name, text, err))
+    bool has_syntax = text_equal(part, HOOK_SCRIPT) || get_bool(request->body, "json");
+    if (text && has_syntax && !check_syntax(request, hook->name, part, text, err))
         return false;
     props attributes = props_copy(&hook->attributes);
     props_set(&attributes, part, text);

@@ -56,9 +56,11 @@ def test_a_hook_is_listed_printed_and_rebuilt(cluster):
 def test_mistakes_are_refused_in_the_words_of_pbs(cluster):
     (cluster.workdir / "ok.py").write_text(SCRIPT)
     (cluster.workdir / "bad.py").write_text("import pbs\n\ndef (\n")
+    (cluster.workdir / "bad.json").write_text('{"a": 1\n"b": 2}')
     cluster.qmgr("create hook h1", "import hook h1 application/x-python default ok.py")
     for command, status, text in [
         ("import hook h1 application/x-python default bad.py", 32, "not overwritten: line 3: "),
+        ("import hook h1 application/x-config default bad.json", 32, "delimiter: line 2"),
         ("create hook h1", 32, "hook name 'h1' already registered"),
         ("create hook PBSx", 32, "cannot use PBS as a prefix"),
         ("set hook h1 event=bogus", 32, "invalid argument (bogus) to event"),

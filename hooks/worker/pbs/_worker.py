@@ -16,7 +16,19 @@ RETIRE_AT_KB = 512 << 10
 DEPTH_VARIABLE = "PBS_HOOK_DEPTH"
 
 
+def check_config(text: str) -> Fields:
+    import json  # slow to load, and rarely needed
+
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError) as fault:
+        raise Refusal(str(fault)) from None
+    return {}
+
+
 def check_syntax(task: Fields) -> Fields:
+    if "config" in task:
+        return check_config(task["config"])
     try:
         compile(encode(task["script"]), "<hook>", "exec")
     except SyntaxError as fault:
