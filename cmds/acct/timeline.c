@@ -25,8 +25,10 @@ static void widen(struct timeline *timeline)
 
 static void cover(struct timeline *timeline, int64_t start, int64_t end)
 {
-    if (!timeline->width)
-        *timeline = (struct timeline){.first = start, .last = start, .width = 1};
+    if (!timeline->width) {
+        timeline->first = timeline->last = start;
+        timeline->width = 1;
+    }
     int64_t first = MIN(start, timeline->first), last = MAX(end, timeline->last);
     while (last / timeline->width - first / timeline->width >= TIMELINE_SLOTS)
         widen(timeline);
