@@ -43,6 +43,9 @@ add_library(mom STATIC
     shepherd/spool.c
     shepherd/staging.c
     shepherd/supervisor.c
+    shepherd/supervisor_end.c
+    shepherd/supervisor_limits.c
+    shepherd/supervisor_orders.c
     shepherd/tasks.c
     shepherd/usage.c)
 target_link_libraries(mom PUBLIC common_loop)

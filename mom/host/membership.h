@@ -12,8 +12,6 @@ struct membership {
     strings addresses;
 };
 
-#define AUTO_MEMBERSHIP __attribute__((cleanup(membership_free)))
-
 bool home_has_joined(const char *home);
 bool home_has_standby(const char *home);
 

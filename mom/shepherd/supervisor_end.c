@@ -1,0 +1,88 @@
+/* From the end of a run's last process to the report of its outcome. */
+#include "common/io.h"
+#include "common/log.h"
+#include "mom/shepherd/errand.h"
+#include "mom/shepherd/spool.h"
+#include "mom/shepherd/supervisor_private.h"
+
+static void put_results(struct writer *out, const struct supervisor *self)
+{
+    const struct finish *finish = &self->finish;
+    put_int(out, "exit_status", finish->ending.exit_status);
+    if (!finish->ending.lost)
+        put_usage(out, &self->usage, monotonic_ms());
+    put_int(out, "session", self->top);
+    put_str(out, "jobdir", self->job->jobdir);
+    put_time(out, "ended", wall_clock_ms() / 1000);
+    put_str(out, "exceeded", finish->ending.exceeded);
+    put_bool(out, "delivered", finish->delivered);
+    put_str(out, "note", finish->note.size ? finish->note.data : NULL);
+    put_bool(out, "lost", finish->ending.lost);
+}
+
+static void send_outcome(void *context)
+{
+    struct supervisor *self = context;
+    const struct ending *ending = &self->finish.ending;
+    AUTO_WRITER struct writer out = {0};
+    run_frame_begin(&out, *ending->failure_cause ? "run.failed" : "run.ended", self->job->key);
+    if (*ending->failure_cause) {
+        put_str(&out, "cause", ending->failure_cause);
+        put_str(&out, "text", ending->failure.text);
+    } else {
+        put_results(&out, self);
+    }
+    job_hooks_put_reports(&self->hooks, &out);
+    frame_end(&out);
+    spool_clear(self->job, self->finish.kept);
+    agent_link_report_outcome(self->link, &out);
+}
+
+void supervisor_report_outcome(struct supervisor *self)
+{
+    containment_release(self->job->containment);
+    if (self->finish.ending.starved) {
+        buf_separate(&self->finish.note, "; ");
+        buf_add_text(&self->finish.note, "its node ran out of memory, and killed a process of it");
+    }
+    self->phase = PHASE_OVER;
+    lease_watch_stop(self->loop, &self->lease);
+    ev_timer_stop(self->loop, &self->killer);
+    job_hooks_fire(&self->hooks, MOMENT_END, send_outcome, self);
+}
+
+static void on_finished(void *context, const struct message *reply)
+{
+    struct supervisor *self = context;
+    ev_timer_stop(self->loop, &self->killer);
+    /* A copy that its killed errand has left behind. */
+    if (!reply)
+        family_signal(&self->family, SIGKILL, 0);
+    finish_conclude(&self->finish, reply ? reply->body : NULL);
+    if (self->finish.note.size)
+        log_line("job %s: %s", self->job->id, self->finish.note.data);
+    supervisor_report_outcome(self);
+}
+
+static void deliver(void *context)
+{
+    struct supervisor *self = context;
+    ev_timer_stop(self->loop, &self->killer);
+    if (finish_at_once(&self->finish)) {
+        supervisor_report_outcome(self);
+        return;
+    }
+    struct errand errand = {finish_as_owner, on_finished, &self->finish, self, NULL};
+    if (errand_start(self->loop, &self->job->owner, errand) < 0)
+        on_finished(self, NULL);
+}
+
+void supervisor_begin_finishing(struct supervisor *self)
+{
+    self->phase = PHASE_FINISHING;
+    ev_timer_stop(self->loop, &self->tick);
+    ev_io_stop(self->loop, &self->memory_alarm);
+    ev_timer_stop(self->loop, &self->walltime);
+    ev_timer_stop(self->loop, &self->killer);
+    job_hooks_fire(&self->hooks, MOMENT_EPILOGUE, deliver, self);
+}

@@ -1,0 +1,108 @@
+/* Measures a run, reports its usage, and ends it at its walltime, cput or mem. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "common/io.h"
+#include "mom/shepherd/supervisor_private.h"
+
+enum {
+    TICKS_PER_REPORT = 4, /* a tick is a second */
+};
+
+void supervisor_sample(struct supervisor *self)
+{
+    struct rusage reaped;
+    getrusage(RUSAGE_CHILDREN, &reaped);
+    const struct containment *containment = self->job->containment;
+    struct counted counted = {containment_cpu_ms(containment),
+                              self->family.members.count ? containment_memory(containment) : -1};
+    usage_sample(&self->usage, &reaped, &self->family.members, counted);
+}
+
+static void exceed(struct supervisor *self, const char *resource, int64_t exit_status,
+                   int64_t used_ms, int64_t limit)
+{
+    struct ending *ending = &self->finish.ending;
+    ending->exceeded = resource;
+    ending->exit_status = exit_status;
+    snprintf(ending->last_words, sizeof ending->last_words,
+             "=>> PBS: job killed: %s %" PRId64 " exceeded limit %" PRId64, resource,
+             used_ms / 1000, limit);
+    supervisor_terminate(self, supervisor_kill_delay(self));
+}
+
+void supervisor_watch_memory(struct supervisor *self, struct family *family)
+{
+    struct ending *ending = &self->finish.ending;
+    int64_t limit = containment_memory_limit(self->job->containment);
+    if (!containment_overran(self->job->containment, family) || ending->exceeded)
+        return;
+    ending->exceeded = "mem";
+    ending->exit_status = EXIT_STATUS_MEMORY;
+    snprintf(ending->last_words, sizeof ending->last_words,
+             "=>> PBS: job killed: mem exceeded limit %" PRId64 "kb", limit / 1024);
+    self->usage.memory = MAX(self->usage.memory, limit);
+    if (family) {
+        containment_kill(self->job->containment);
+        supervisor_terminate(self, 0);
+    }
+}
+
+static void on_memory_alarm(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int events)
+{
+    struct supervisor *self = watcher->data;
+    supervisor_watch_memory(self, &self->family);
+}
+
+void supervisor_watch_walltime(struct supervisor *self)
+{
+    int64_t limit = get_int(self->job->current, "walltime", -1);
+    int64_t used_ms = usage_walltime_ms(&self->usage, monotonic_ms());
+    ev_timer_stop(self->loop, &self->walltime);
+    if (limit < 0 || self->suspended || self->terminating || supervisor_is_over(self))
+        return;
+    if (used_ms / 1000 >= limit) {
+        exceed(self, "walltime", EXIT_STATUS_WALLTIME, used_ms, limit);
+        return;
+    }
+    ev_timer_set(&self->walltime, (double)limit - (double)used_ms / 1000, 0);
+    ev_timer_start(self->loop, &self->walltime);
+}
+
+static void on_walltime(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    supervisor_watch_walltime(timer->data);
+}
+
+static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    struct supervisor *self = timer->data;
+    int64_t limit = get_int(self->job->current, "cput", -1);
+    bool reporting = self->ticks++ % TICKS_PER_REPORT == 0;
+    supervisor_watch_memory(self, &self->family);
+    if (!reporting && limit < 0)
+        return;
+    family_refresh(&self->family);
+    supervisor_sample(self);
+    if (limit >= 0 && self->usage.cpu_ms / 1000 >= limit && !self->terminating &&
+        !supervisor_is_over(self))
+        exceed(self, "cput", EXIT_STATUS_CPUT, self->usage.cpu_ms, limit);
+    if (reporting) {
+        AUTO_WRITER struct writer out = {0};
+        run_frame_begin(&out, "run.usage", self->job->key);
+        put_usage(&out, &self->usage, monotonic_ms());
+        if (tasks_terminal_is_unattended(self->tasks))
+            put_bool(&out, "unattended", true);
+        frame_end(&out);
+        agent_link_send(self->link, &out);
+    }
+}
+
+void supervisor_prepare_limits(struct supervisor *self)
+{
+    ev_timer_init(&self->tick, on_tick, 0, 1);
+    ev_init(&self->walltime, on_walltime);
+    ev_io_init(&self->memory_alarm, on_memory_alarm, containment_alarm(self->job->containment),
+               EV_READ);
+    self->tick.data = self->walltime.data = self->memory_alarm.data = self;
+}
