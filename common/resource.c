@@ -97,6 +97,11 @@ void resources_free(resource_table *table)
     vec_free(table);
 }
 
+bool resource_outlasts_suspension(const struct resource *resource)
+{
+    return text_equal(resource->name, "ngpus");
+}
+
 bool resource_is_consumable(const struct resource *resource)
 {
     return resource->flags & (RESOURCE_CONSUMED | RESOURCE_FIRST_NODE);

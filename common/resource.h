@@ -41,6 +41,9 @@ void resource_remove(resource_table *table, const char *name);
 /* Whether a node's amount is used up by the jobs on it. */
 bool resource_is_consumable(const struct resource *resource);
 
+/* Whether a suspended job keeps it. Its processes have their GPUs open, so those are not free. */
+bool resource_outlasts_suspension(const struct resource *resource);
+
 /* The defined name that `name` is most likely a slip for, or NULL. Only resources that have all
  * of `flags` are considered. */
 const char *resource_nearest(const resource_table *table, const char *name, unsigned flags);

@@ -56,9 +56,10 @@ static uint64_t *load_of(struct calendar *calendar, const struct request *reques
                          const struct part *part, uint64_t count)
 {
     uint64_t *load = no_load(calendar);
-    load[LOAD_CHUNKS] = count;
-    load[LOAD_EXCLUSIVE] = request->place.sharing == SHARING_EXCL ? count : 0;
-    load[LOAD_HOST_EXCLUSIVE] = request->place.sharing == SHARING_EXCLHOST ? count : 0;
+    uint64_t tenants = part->suspended ? 0 : count;
+    load[LOAD_CHUNKS] = tenants;
+    load[LOAD_EXCLUSIVE] = request->place.sharing == SHARING_EXCL ? tenants : 0;
+    load[LOAD_HOST_EXCLUSIVE] = request->place.sharing == SHARING_EXCLHOST ? tenants : 0;
     vec_each(claim, &part->claims)
         load[LOAD_SLOTS + claim->slot] = (uint64_t)claim->amount * count;
     return load;

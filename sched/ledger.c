@@ -87,30 +87,45 @@ bool ledger_would_crowd(struct mirror *mirror, const struct member *member,
 
 /* What runs within a reservation is on the calendar as part of that, and ends with it. Only what it
  * takes beyond the share is counted besides. */
+static void book_stretch(struct mirror *mirror, struct shape *shape, struct stretch at, int64_t end,
+                         int sign)
+{
+    const struct request *request = ledger_request(mirror, shape);
+    struct reservation *reservation = shape->reservation;
+    int64_t count = sign * (int64_t)at.count;
+    usage_book(mirror->usage, request, at.part, at.node, count);
+    if (!reservation || !bitmap_has(&reservation->node_set, at.node)) {
+        calendar_count_run(mirror->calendar, request, &at, sign, end, NULL);
+        return;
+    }
+    reservation_count(reservation, &mirror->cluster, at.part, at.node, -count);
+    calendar_count_run(mirror->calendar, request, &at, sign,
+                       end < reservation->span.end ? end : reservation->span.end,
+                       &reservation->slots);
+}
+
 static void book_chunks(struct mirror *mirror, const struct run *run, int64_t end, int sign)
 {
     const struct request *request = ledger_request(mirror, run->shape);
-    struct reservation *reservation = run->shape->reservation;
     node_list nodes = cluster_look_up(&mirror->cluster, run->nodes, run->chunk_count);
     for (struct stretch at = {0}; request_next_stretch(request, &nodes, &at);) {
-        int64_t count = sign * (int64_t)at.count;
-        usage_book(mirror->usage, request, at.part, at.node, count);
-        if (!reservation || !bitmap_has(&reservation->node_set, at.node)) {
-            calendar_count_run(mirror->calendar, request, &at, sign, end, NULL);
-            continue;
-        }
-        reservation_count(reservation, &mirror->cluster, at.part, at.node, -count);
-        calendar_count_run(mirror->calendar, request, &at, sign,
-                           end < reservation->span.end ? end : reservation->span.end,
-                           &reservation->slots);
+        struct part part =
+            run->suspended ? part_when_suspended(&mirror->cluster, at.part) : *at.part;
+        if (!run->suspended || part.claims.count)
+            book_stretch(mirror, run->shape, (struct stretch){&part, at.node, at.count, at.next},
+                         end, sign);
     }
     vec_free(&nodes);
 }
 
 void ledger_book(struct mirror *mirror, const struct run *run, int sign)
 {
-    if (mirror->cluster.stale || run->suspended)
+    if (mirror->cluster.stale)
         return;
+    if (run->suspended) {
+        book_chunks(mirror, run, run->started + INDEFINITE, sign);
+        return;
+    }
     int64_t end = run->started + (run->duration ? run->duration : run->shape->longest);
     book_chunks(mirror, run, end, sign);
     vec_each(draw, &run->shape->draws)

@@ -115,6 +115,18 @@ bool request_prepare(struct request *request)
     return !request->fault;
 }
 
+struct part part_when_suspended(const struct cluster *cluster, const struct part *part)
+{
+    struct part left = {.suspended = true};
+    vec_each(claim, &part->claims) {
+        if (resource_outlasts_suspension(cluster->consumables.items[claim->slot])) {
+            left.claims.items = claim;
+            left.claims.count = 1;
+        }
+    }
+    return left;
+}
+
 bool request_next_stretch(const struct request *request, const node_list *nodes,
                           struct stretch *stretch)
 {

@@ -17,6 +17,7 @@ struct part {
     VEC(struct claim) claims;
     VEC(const struct chunk_need *) conditions; /* what a node must have, but keeps */
     VEC(struct filter *) filters;              /* the job's and the chunk's */
+    bool suspended; /* its chunks have their claims, and are no tenants of their nodes */
 };
 
 struct request_text {
@@ -50,6 +51,9 @@ static inline void part_add_claims(const struct part *part, int64_t count, int64
         row[claim->slot] =
             (int64_t)((uint64_t)row[claim->slot] + (uint64_t)claim->amount * (uint64_t)count);
 }
+
+/* What is left of a part while its job is suspended. Its one claim, if it has any, is borrowed. */
+struct part part_when_suspended(const struct cluster *cluster, const struct part *part);
 
 /* Chunks of one part that follow each other on one node. Zeroed is before the first. */
 struct stretch {

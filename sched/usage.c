@@ -61,13 +61,15 @@ void usage_book(struct usage *usage, const struct request *request, const struct
 {
     struct tenancy *host = &usage->hosts[host_of(usage, node)], before = *host;
     assign(usage, part, node, count);
+    note_change(usage, node);
+    if (part->suspended)
+        return;
     usage->nodes[node].chunks += count;
     host->chunks += count;
     if (request->place.sharing == SHARING_EXCL)
         usage->nodes[node].exclusive += count;
     if (request->place.sharing == SHARING_EXCLHOST)
         host->exclusive += count;
-    note_change(usage, node);
     if (!before.chunks != !host->chunks || !before.exclusive != !host->exclusive)
         vec_each(fellow, &usage->cluster->hosts->items[host_of(usage, node)])
             note_change(usage, *fellow);

@@ -175,12 +175,13 @@ static bool is_exclusive(const struct shape *shape)
 }
 
 /* False if the node now has more of a resource assigned than it offers. */
-static bool book_chunk(struct node *node, const struct chunk *chunk, bool first, int sign)
+static bool book_chunk(struct node *node, const struct chunk *chunk, bool first, bool suspended,
+                       int sign)
 {
     bool fits = true;
     vec_each(need, &chunk->needs) {
         const struct resource *resource = need->resource;
-        if (!resource || !need->amount ||
+        if (!resource || !need->amount || (suspended && !resource_outlasts_suspension(resource)) ||
             !(resource->flags &
               (first ? RESOURCE_CONSUMED | RESOURCE_FIRST_NODE : RESOURCE_CONSUMED)))
             continue;
@@ -194,13 +195,13 @@ static bool book_chunk(struct node *node, const struct chunk *chunk, bool first,
     return fits;
 }
 
-static bool book_all(const select_spec *chunks, struct node *const *nodes, int sign)
+static bool book_all(const select_spec *chunks, struct node *const *nodes, bool suspended, int sign)
 {
     bool fits = true;
     size_t at = 0;
     vec_each(chunk, chunks)
         for (int64_t i = 0; i < chunk->count; i++, at++)
-            fits = (!nodes[at] || book_chunk(nodes[at], chunk, at == 0, sign)) && fits;
+            fits = (!nodes[at] || book_chunk(nodes[at], chunk, at == 0, suspended, sign)) && fits;
     return fits;
 }
 
@@ -211,25 +212,27 @@ bool nodes_have_room(struct server *server, struct shape *shape, struct node *co
     for (int64_t at = select_chunk_count(chunks); at-- > 0;)
         if (nodes[at]->exclusive_chunks || (exclusive && nodes[at]->booked_chunks))
             return false;
-    bool fits = book_all(chunks, nodes, 1);
-    book_all(chunks, nodes, -1);
+    bool fits = book_all(chunks, nodes, false, 1);
+    book_all(chunks, nodes, false, -1);
     return fits;
 }
 
 void nodes_book(struct server *server, struct run *run, const char *only, int sign)
 {
     AUTO_FREE struct node **nodes = xcalloc(run->sites.count, sizeof(struct node *));
-    bool exclusive = is_exclusive(run->shape);
+    bool exclusive = is_exclusive(run->shape), suspended = run->state == RUN_SUSPENDED;
     for (size_t at = 0; at < run->sites.count; at++) {
         const struct site *site = &run->sites.items[at];
         if (site->vacated || (only && site->node != only))
             continue;
         nodes[at] = node_find(server, site->node);
+        if (suspended)
+            continue;
         nodes[at]->booked_chunks += (size_t)sign;
         nodes[at]->exclusive_chunks += exclusive ? (size_t)sign : 0;
         nodes[at]->last_used = server_now(server);
     }
-    book_all(shape_chunks(server, run->shape), nodes, sign);
+    book_all(shape_chunks(server, run->shape), nodes, suspended, sign);
 }
 
 void nodes_maintain(struct server *server, const struct run *run, int sign)

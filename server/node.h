@@ -70,8 +70,9 @@ bool nodes_have_room(struct server *server, struct shape *shape, struct node *co
 void nodes_take_slots(struct server *server, struct run *run, bool keep_slots);
 void nodes_free_slots(struct server *server, struct run *run);
 
-/* Books the run's resources, with a `sign` of 1, or frees them, with -1. `only` is the interned
- * name of one node, or NULL for all that it has not vacated. */
+/* Books what an active run holds, with a `sign` of 1, or frees it, with -1. A suspended one holds
+ * its GPUs alone. `only` is the interned name of one node, or NULL for all that it has not vacated.
+ */
 void nodes_book(struct server *server, struct run *run, const char *only, int sign);
 
 /* Counts a run that an admin suspended, which keeps other jobs off its nodes. */

@@ -58,6 +58,8 @@ static void advance(struct server *server, struct run *run, enum run_event event
 {
     struct job *job = run->job;
     bool was_active = run_is_active(run), held = holds_resources(run);
+    if (was_active && event != RUN_CONFIRM)
+        nodes_book(server, run, NULL, -1);
     job->waiting_runs -= run->state == RUN_WAITING;
     bool allowed = run_next_state(run->state, event, &run->state);
     assert(allowed);
@@ -69,10 +71,10 @@ static void advance(struct server *server, struct run *run, enum run_event event
         run->maintenance = false;
         nodes_maintain(server, run, -1);
     }
-    if (held != holds_resources(run)) {
-        nodes_book(server, run, NULL, held ? -1 : 1);
+    if (run_is_active(run) && event != RUN_CONFIRM)
+        nodes_book(server, run, NULL, 1);
+    if (held != holds_resources(run))
         policy_book(server, run, held ? -1 : 1);
-    }
     if (was_active && !run_is_active(run)) {
         nodes_free_slots(server, run);
         DL_DELETE(server->active_runs, run);
@@ -87,8 +89,7 @@ static void advance(struct server *server, struct run *run, enum run_event event
 void run_restore(struct server *server, struct run *run)
 {
     occupy(server, run, true);
-    if (holds_resources(run))
-        nodes_book(server, run, NULL, 1);
+    nodes_book(server, run, NULL, 1);
     if (run->maintenance)
         nodes_maintain(server, run, 1);
     parts_await_nodes(server, run);
@@ -96,7 +97,7 @@ void run_restore(struct server *server, struct run *run)
 
 void run_vacate(struct server *server, struct run *run, const char *node)
 {
-    if (holds_resources(run))
+    if (run_is_active(run))
         nodes_book(server, run, node, -1);
     vec_each(site, &run->sites)
         site->vacated = site->vacated || site->node == node;
@@ -361,8 +362,10 @@ void run_suspend(struct server *server, struct run *run, bool maintenance)
 bool run_resume(struct server *server, struct run *run)
 {
     AUTO_FREE struct node **nodes = run_nodes(server, run);
-    if (!nodes_have_room(server, run->shape, nodes) ||
-        !quota_lets_run(server, run->job, run->shape))
+    nodes_book(server, run, NULL, -1);
+    bool fits = nodes_have_room(server, run->shape, nodes);
+    nodes_book(server, run, NULL, 1);
+    if (!fits || !quota_lets_run(server, run->job, run->shape))
         return false;
     advance(server, run, RUN_RESUME);
     account_text(server, run->job, run->index, 'r', "");

@@ -279,3 +279,25 @@ def test_an_uncapped_job_goes_first_when_the_node_runs_out(cluster_on):
         victim = cluster.wait_finished(free)
         assert victim["Exit_status"] == 256 + signal.SIGKILL
         assert "its node ran out of memory" in victim["comment"]
+
+
+def test_a_suspended_job_keeps_its_gpus_and_nothing_else(make_cluster):
+    cluster = make_cluster(["n:ncpus=2:ngpus=1"])
+    first, _ = start_on_gpus(cluster, "first", "1:ncpus=2:ngpus=1")
+    cluster.accounting(first, until="S")
+    second = submit_sh(cluster, "true", "-l", "select=1:ngpus=1")
+    whole_node = "select=1:ncpus=2,place=excl,walltime=60"
+    cluster.run("qsig", "-s", "suspend", first)
+    for _ in range(2):
+        cluster.wait_finished(submit_sh(cluster, "true", "-l", whole_node))
+        assert shown(cluster, "n", "resources_assigned.ngpus") == "1"
+        assert cluster.job(second)["job_state"] == "Q"
+        assert "ngpus" in cluster.job(second)["comment"]
+        cluster.kill("server")
+        cluster.up()
+    cluster.run("qsig", "-s", "resume", first)
+    assert shown(cluster, "n", "resources_assigned.ngpus") == "1"
+    cluster.run("qsig", "-s", "suspend", first)
+    cluster.run("qdel", first)
+    assert cluster.wait_finished(second)["run_count"] == 1
+    assert shown(cluster, "n", "resources_assigned.ngpus") == "0"
