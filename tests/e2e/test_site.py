@@ -1,10 +1,13 @@
 """What a user does on a cluster of several hosts, from its login node, with no shared home."""
 
+import random
 import shutil
 import subprocess
 
 import pytest
 
+from harness import wait_until
+from job_tools import UNTIL_GO, release, submit_sh, written
 from terminal import Terminal
 
 # Passes a token round all ranks. The first prints where each ran, and what came back.
@@ -88,3 +91,31 @@ def test_a_job_that_overruns_its_memory(site, line):
     assert output(site, job, "hog.o") == "before\n"
     ended = site.login.job(job)
     assert ended["Exit_status"] == -27 and "exceeded resource mem" in ended["comment"]
+
+
+def test_a_job_on_two_hosts_and_its_terminal_outlast_cut_links(site, workdir):
+    """Every link is cut in the middle of a task's input and output, until each end has noticed."""
+    data = random.Random(1).randbytes(2 << 20)
+    (workdir / "in").write_bytes(data)
+    task = f"cd {workdir}; head -c 100000; echo > begun; {UNTIL_GO}; cat; exit 4"
+    request = ["-l", "select=host=c1+host=c2", "-v", "PATH"]
+    job = submit_sh(site.login, f"exec pbs_tmrsh c2 '{task}' < in > out", *request)
+    hosts = [site.login, site.c1, site.c2]
+    with Terminal(site.login, *request) as terminal:
+        terminal.ready().type("kept=here\r")
+        written(site.login, "begun")
+        for host in hosts:
+            site.cut(host)
+        release(site.login)
+        for host in hosts:
+            wait_until(lambda h=host: site.node(h.name)["state"] == "down", "the server to notice")
+            wait_until(lambda h=host: "connected to" not in h.quiver("status").stdout, "the host")
+        assert site.head.job(job)["job_state"] == "R"
+        for host in hosts:
+            site.heal(host)
+        assert terminal.ask("$kept") == "here"
+        terminal.type("exit\r")
+        assert terminal.completed() == 0
+    ended = site.head.wait_finished(job)
+    assert (ended["Exit_status"], ended["run_count"]) == (4, 1)
+    assert (workdir / "out").read_bytes() == data
