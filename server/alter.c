@@ -48,6 +48,7 @@ static bool read_request(struct alteration *alteration, struct error *err)
     size_t members = get_list(request->body, "members").size;
     if (!member_named(request, alteration->job, &alteration->only, err) ||
         !job_input_read(request, alteration->job, &alteration->input, err) ||
+        !job_input_check_rights(request, alteration->job, &alteration->input, err) ||
         !asked_update(request->server, request->role, resources, &alteration->resources, err) ||
         !draft_vet(request, &alteration->resources, err))
         return false;

@@ -93,6 +93,21 @@ bool job_input_read(const struct request *request, const struct job *job, props 
     return check_together(request, job, input, err);
 }
 
+bool job_input_check_rights(const struct request *request, const struct job *job,
+                            const props *input, struct error *err)
+{
+    static const enum job_attribute acts_as_owner[] = {
+        JOB_SHELL,   JOB_WORKING_DIRECTORY, JOB_OUTPUT_PATH, JOB_ERROR_PATH,
+        JOB_STAGEIN, JOB_STAGEOUT,          JOB_UMASK,       JOB_GROUP_LIST};
+    if (identity_owns(request->user, job) || identity_owns_cluster(request->server, request->user))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(acts_as_owner); i++)
+        if (job_input_get(input, acts_as_owner[i]))
+            return fail_with(err, E_UNAUTHORIZED, "(only a job's owner may change its %s)",
+                             job_attributes[acts_as_owner[i]].name);
+    return true;
+}
+
 void job_input_apply(struct job *job, const props *input)
 {
     vec_each(prop, input) {

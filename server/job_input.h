@@ -7,6 +7,11 @@
 bool job_input_read(const struct request *request, const struct job *job, props *input,
                     struct error *err);
 
+/* Whoever chooses a job's shell or paths runs programs and reaches files with its owner's rights,
+ * which no role gives. */
+bool job_input_check_rights(const struct request *request, const struct job *job,
+                            const props *input, struct error *err);
+
 const char *job_input_get(const props *input, enum job_attribute attribute);
 
 /* Whether this role may set or release all of these holds. */

@@ -168,3 +168,22 @@ def test_a_failed_stagein_keeps_the_job_from_running(cluster):
     job = submit_sh(cluster, "touch ran", "-W", f"stagein=x@{cluster.host}:/nonexistent")
     assert "/nonexistent" in cluster.wait_state(job, "W")["comment"]
     assert files_in(cluster.workdir) == {}
+
+
+def test_no_manager_chooses_what_another_users_job_runs_or_writes(cluster, alice):
+    job = cluster.qsub("-h", input="true", user=alice)
+    for option, value in [
+        ("-S", "/tmp/shell"),
+        ("-W", "Working_Directory=/tmp"),
+        ("-o", "/tmp/out"),
+        ("-e", "/tmp/err"),
+        ("-W", "stagein=a@host:b"),
+        ("-W", "stageout=a@host:b"),
+        ("-W", "umask=0"),
+        ("-W", f"group_list={alice}"),
+    ]:
+        result = cluster.run("qalter", option, value, job, check=False)
+        assert result.returncode != 0 and "only a job's owner may change" in result.stderr
+        for user in alice, "root":
+            cluster.run("qalter", option, value, job, user=user)
+    cluster.run("qalter", "-N", "renamed", job)
