@@ -27,6 +27,12 @@ void server_admit_hosts(struct server *server, const struct credentials *authori
     server->address = address;
 }
 
+bool server_trusts_host(const struct server *server, const char *name, const char *key)
+{
+    const struct node *node = name ? node_find(server, name) : NULL;
+    return node && key && text_equal(key, props_get(&node->trust, "key"));
+}
+
 static bool check_invited(struct request *request, const wire_value *host, struct error *err)
 {
     const struct server *server = request->server;
@@ -169,7 +175,7 @@ bool hosts_check_agent(const struct server *server, const struct identity *peer,
     if (!text_equal(peer->host, name))
         return fail_plain(err, E_UNAUTHORIZED, "the agent of %s may not speak for node %.80s",
                           peer->host, name);
-    return (node && peer->key && text_equal(peer->key, props_get(&node->trust, "key"))) ||
+    return server_trusts_host(server, name, peer->key) ||
            fail_plain(err, E_UNAUTHORIZED,
                       "the certificate of %s is revoked: its node was deleted, or has joined anew",
                       name);

@@ -87,6 +87,9 @@ void server_destroy(struct server *server);
 void server_admit_hosts(struct server *server, const struct credentials *authority,
                         const char *address);
 
+/* Whether the host of this name has joined with this key, and neither left nor joined anew. */
+bool server_trusts_host(const struct server *server, const char *name, const char *key);
+
 void server_set_time(struct server *server, int64_t now_ms);
 
 /* Says whether agents can get through. Their silence counts towards leases and fencing only from

@@ -17,11 +17,29 @@ enum {
     MAX_FILE_SIZE = 4 << 10
 };
 
+/* Debian's /etc/hosts gives a host's own name the address 127.0.1.1. The server would listen there,
+ * while its tokens sent other hosts to the real one. */
+static void refuse_disguised_loopback(const char *given, const struct addrinfo *place)
+{
+    char number[NI_MAXHOST] = "";
+    getnameinfo(place->ai_addr, place->ai_addrlen, number, sizeof number, NULL, 0, NI_NUMERICHOST);
+    bool loopback = text_starts_with(number, "127.") || text_equal(number, "::1");
+    if (loopback && !strstr(given, number) && !text_starts_with(given, "localhost:"))
+        die("--listen: here %s is %s, which no other host can reach. Give the address, or 0.0.0.0 "
+            "for all",
+            given, number);
+}
+
 void listen_check(const char *given)
 {
     struct error err;
-    if (given && !text_equal(given, NOWHERE) && !address_check(given, &err))
+    if (!given || text_equal(given, NOWHERE))
+        return;
+    struct addrinfo *place = address_resolve(given, &err);
+    if (!place)
         die("--listen: %s", err.text);
+    refuse_disguised_loopback(given, place);
+    freeaddrinfo(place);
 }
 
 static char *remembered(void)

@@ -16,6 +16,8 @@ enum {
     MAX_NEWCOMERS_PER_ADDRESS = 32,
     PROBATION_SECONDS = 10,
     MAX_STRANGER_MESSAGE = 4 << 10,
+    /* Room for a hello, so that the host can be told why it is refused. */
+    MAX_REVOKED_MESSAGE = 64 << 10,
     REFUSALS_LOGGED_PER_SECOND = 10,
     ADDRESS_SIZE = 64,
 };
@@ -88,8 +90,8 @@ static void admit(struct newcomer *newcomer)
     struct channel *channel =
         connection_on_probation(newcomer->connection, end_probation, newcomer);
     channel_use_transport(channel, &tls_transport, newcomer->session);
-    if (!certificate)
-        channel_limit(channel, MAX_STRANGER_MESSAGE);
+    if (!server_trusts_host(newcomer->daemon->server, name, key))
+        channel_limit(channel, certificate ? MAX_REVOKED_MESSAGE : MAX_STRANGER_MESSAGE);
     newcomer->session = NULL;
 }
 

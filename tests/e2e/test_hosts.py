@@ -67,6 +67,16 @@ def test_the_servers_options_are_refused_on_a_joined_host(site, option):
     assert "are for the server's host" in result.stderr
 
 
+def test_a_name_that_is_loopback_on_its_own_host_is_not_listened_on(site):
+    host = site.add("debian")
+    with (site.folder / "hosts").open("a") as file:
+        print("127.0.1.1 debian.example.org", file=file)
+    assert "127.0.1.1, which no other host" in refusal(
+        host.up(f"--listen=debian.example.org:{PORT}", check=False)
+    )
+    assert not host.home.exists()
+
+
 def test_a_token_works_once_and_only_as_it_is(site):
     first, second = site.add("n08"), site.add("other")
     stale = site.invite("n08")
@@ -113,6 +123,9 @@ def test_deleting_a_node_revokes_its_certificate(site):
     assert "cannot connect" in refusal(
         host.run("qstat", env={"PBS_CONNECT_TIMEOUT": "0"}, check=False)
     )
+    large = {"op": "agent.hello", "node": "c3", "runs": "x" * 100_000}
+    assert say_over_tls(site, host, host.home / "host_priv", **large) == b""
+    wait_logged(site.head, "server", "bytes is too large")
     host.quiver("join", input=site.invite("c3"))
     host.run("qstat")
 
