@@ -49,6 +49,7 @@ add_library(server_core STATIC
     question.c
     quota.c
     record.c
+    recovery.c
     request.c
     reservation.c
     reservation_view.c

@@ -42,6 +42,8 @@ static bool is_stopping(const struct run *run)
 static void reconcile_known(struct server *server, struct node *node, struct run_key key)
 {
     struct share share = find_share(server, node, key);
+    if (!share.run && recovery_spares(server, node, key))
+        return;
     if (!share.run) {
         struct writer *out = order_begin(server, node->agent, "run.kill", key);
         put_bool(out, "force", true);
@@ -62,7 +64,9 @@ static void reconcile_unknown(struct server *server, struct node *node, struct s
     struct run *run = share.run;
     struct part *part = share.part;
     bool unconfirmed = part ? part->state == PART_ORDERED : run->state == RUN_ORDERED;
-    if (part && part->state == PART_WAITING)
+    if (node->recovery.awaited && recovery_doubts(server, run))
+        part_lose(server, run, part, "it has ended since the backup");
+    else if (part && part->state == PART_WAITING)
         part_ready(server, run, part);
     else if (!unconfirmed || !text_equal(part ? part->boot_id : run->boot_id, node->boot_id))
         part_lose(server, run, part,
@@ -92,6 +96,7 @@ static void reconcile(struct server *server, struct node *node, wire_list report
             reconcile_unknown(server, node, share);
     }
     vec_free(&expected);
+    recovery_settle(server, node, reported);
 }
 
 static void take_description(struct server *server, struct node *node, const wire_value *hello)
@@ -106,6 +111,7 @@ static void take_description(struct server *server, struct node *node, const wir
         props_set_in(&reported, "resources_available", wire_key(pair), as_str(&pair->val));
     if (!props_equal(&reported, &node->reported))
         journal_object(server, KIND_NODE, node->object.name);
+    node->recovery.is_new = !node->reported.count;
     props_free(&node->reported);
     node->reported = reported;
     intern_assign(&node->boot_id, get_text(hello, "boot_id"));
@@ -279,6 +285,8 @@ void agent_report(struct server *server, struct peer *agent, const struct messag
             continue;
         if (share.run)
             reports[i].handle(server, share, message->body);
+        else if (reports[i].final)
+            recovery_note_end(server, agent->node, message->body);
         if (reports[i].final)
             forget(server, agent, key);
     }

@@ -121,6 +121,8 @@ void object_remove(struct server *server, struct object *object)
 {
     bool concerns_hooks = object->kind == KIND_HOOK || object->kind == KIND_RESOURCE;
     journal_object(server, object->kind, object->name);
+    if (object->kind == KIND_NODE)
+        recovery_settle(server, (struct node *)object, (wire_list){0});
     mirror_object_gone(server, object);
     if (object->kind == KIND_RESOURCE) {
         resource_remove(&server->config.resources, object->name);

@@ -116,6 +116,8 @@ static bool force_run(struct request *request, const struct target *target, stru
     enum inquiry verdict = start_verdict(request, err);
     if (verdict != INQUIRY_NEW)
         return verdict == INQUIRY_ANSWERED;
+    if (request->server->recovery.awaited_nodes || target->job->strays)
+        return fail_with(err, E_BAD_STATE, " (a run from before the restore may be under way)");
     if (!find_waiting(target, &index, err))
         return false;
     bool ordered = get(request->body, "nodes")

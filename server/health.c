@@ -23,6 +23,16 @@ static bool is_offline(const struct server *server, const struct object *node)
     return strstr(state, "offline") != NULL;
 }
 
+static bool is_awaited(UNUSED const struct server *server, const struct object *node)
+{
+    return ((const struct node *)node)->recovery.awaited;
+}
+
+static bool has_strays(UNUSED const struct server *server, const struct object *node)
+{
+    return ((const struct node *)node)->recovery.strays.count > 0;
+}
+
 static bool is_stalled(UNUSED const struct server *server, const struct object *queue)
 {
     return ((const struct queue *)queue)->counts[JOB_QUEUED] > 0 &&
@@ -35,6 +45,10 @@ static const struct complaint {
     const char *opening;
 } complaints[] = {
     {KIND_NODE, is_silent, "Nodes whose agents are not connected"},
+    {KIND_NODE, is_awaited,
+     "Since the restore, no job starts until these nodes report, or `pbsnodes --dead` names them"},
+    {KIND_NODE, has_strays,
+     "Nodes that take no jobs until the runs that the backup lacks have ended"},
     {KIND_NODE, is_resting, "Nodes that have just failed to start a job, as their logs say"},
     {KIND_NODE, is_offline, "Nodes that are offline, as `pbsnodes -l` says"},
     {KIND_QUEUE, is_stalled, "Queues that have jobs but are not started"},
@@ -55,6 +69,19 @@ static void put_complaint(struct writer *out, const struct server *server,
         put_str(out, NULL, buf_text(&text));
 }
 
+static void put_restored_jobs(struct writer *out, const struct server *server)
+{
+    size_t count = 0;
+    if (server->recovery.first_job)
+        each_job(job, server)
+            count += !job->finished && job_is_held_by_recovery(job);
+    AUTO_FREE char *text = xasprintf("Jobs that are held since the restore: %zu. Delete those that "
+                                     "have run, and release the rest with `qrls -h o`",
+                                     count);
+    if (count)
+        put_str(out, NULL, text);
+}
+
 bool handle_health(struct request *request, UNUSED struct error *err)
 {
     const struct server *server = request->server;
@@ -71,6 +98,7 @@ bool handle_health(struct request *request, UNUSED struct error *err)
         put_str(out, NULL, "The cluster has no nodes");
     for (size_t i = 0; i < COUNT_OF(complaints); i++)
         put_complaint(out, server, &complaints[i]);
+    put_restored_jobs(out, server);
     put_end(out);
     return true;
 }

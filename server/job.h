@@ -152,6 +152,7 @@ struct job {
     int64_t revision; /* of what the scheduler decides on */
     int64_t wake_ms;
     int64_t deleted_in; /* the serial number of a request, which may name it twice */
+    int strays;         /* see server/recovery.h */
     struct queue *counted_in;
     bool unsaved, unmirrored, offered, awaited, visited;
 };

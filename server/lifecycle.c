@@ -27,7 +27,7 @@ char job_state_letter(enum job_state state)
 
 unsigned job_holds(const struct job *job)
 {
-    return job->holds | (depends_block(job) ? HOLD_SYSTEM : 0);
+    return job->holds | (depends_block(job) || job->strays ? HOLD_SYSTEM : 0);
 }
 
 static int64_t execution_time(const struct job *job)

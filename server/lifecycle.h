@@ -20,7 +20,7 @@ void job_resume(struct server *server, struct job *job);
 /* The clock was set back, so a member whose time had come may have to wait for it again. */
 void jobs_renew_timers(struct server *server);
 
-/* The holds that were set, and the one that stands for unmet dependencies. */
+/* The holds that were set, and the one that stands for unmet dependencies and for strays. */
 unsigned job_holds(const struct job *job);
 
 /* How many starts it could take now. `requeued` is a subjob that waits for another run, or NULL

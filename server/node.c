@@ -36,6 +36,7 @@ void node_clear(struct node *node)
     props_free(&node->effective);
     props_free(&node->trust);
     intern_release(node->boot_id);
+    vec_free(&node->recovery.strays);
     vec_free(&node->slots);
     vec_free(&node->assigned);
 }
@@ -93,7 +94,8 @@ void node_refresh(struct server *server, struct node *node)
     if (node->resting_until_ms <= server->now_ms)
         node->resting_until_ms = 0;
     bool usable = node->agent && !node_is_login(node) && !is_offline(node) &&
-                  !node->maintained_chunks && !node->resting_until_ms;
+                  !node->maintained_chunks && !node->resting_until_ms &&
+                  !recovery_closes(server, node);
     bool changed = usable != node->usable || !props_equal(&effective, &node->effective);
     if (usable != node->usable || !node->state_changed)
         node->state_changed = server_now(server);
@@ -149,7 +151,8 @@ char *node_state(const struct server *server, const struct node *node)
     } states[] = {
         {!node->agent || node->resting_until_ms > server->now_ms, "down"},
         {is_offline(node), "offline"},
-        {node->maintained_chunks > 0, "maintenance"},
+        {node->maintained_chunks > 0 || (node->agent && recovery_closes(server, node)),
+         "maintenance"},
         {node_is_in_maintenance_window(server, node), "resv-exclusive"},
         {node->exclusive_chunks > 0, "job-exclusive"},
         {full && !node->exclusive_chunks, "job-busy"},

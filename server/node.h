@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/config.h"
+#include "server/recovery.h"
 #include "server/silence.h"
 
 struct tenant {
@@ -21,6 +22,7 @@ struct node {
     int64_t hello_uptime_ms; /* of the latest hello in that boot */
     struct node_silence silence;
     int64_t resting_until_ms; /* after it failed to start a job */
+    struct node_recovery recovery;
     bool usable;
     int64_t state_changed, last_used;
 

@@ -351,10 +351,13 @@ struct row object_row(const struct server *server, const char *key, struct write
     const struct object *object = name ? object_find(server, kind, name) : NULL;
     writer_clear(scratch);
     policy_put_record(server, key, scratch);
+    if (text_equal(key, RECOVERY_KEY))
+        recovery_put_record(server, scratch);
     if (object && text_equal(object->name, name)) {
         put_map(scratch, NULL);
         put_props(scratch, "attributes", &object->attributes);
         if (kind == KIND_NODE) {
+            recovery_put_node((const struct node *)object, scratch);
             put_props(scratch, "reported", &((const struct node *)object)->reported);
             put_props(scratch, "trust", &((const struct node *)object)->trust);
             put_int(scratch, "lease", ((const struct node *)object)->silence.lease);
@@ -373,11 +376,16 @@ bool object_restore(struct server *server, const char *key, struct bytes record,
     if (message &&
         (policy_restore(server, key, message->body) || notice_restore(server, key, message->body)))
         return true;
+    if (message && text_equal(key, RECOVERY_KEY)) {
+        recovery_restore(server, message->body);
+        return true;
+    }
     if (!name || !message)
         return fail_plain(err, E_SYSTEM, "the record of %s is damaged", key);
     props attributes = as_props(get(message->body, "attributes"));
     struct object *object = object_put(server, kind, name, &attributes);
     if (kind == KIND_NODE) {
+        recovery_restore_node((struct node *)object, message->body);
         ((struct node *)object)->reported = as_props(get(message->body, "reported"));
         ((struct node *)object)->trust = as_props(get(message->body, "trust"));
         ((struct node *)object)->silence.lease = get_int(message->body, "lease", 0);

@@ -315,6 +315,11 @@ void run_end(struct server *server, struct run *run)
 
 void run_lose(struct server *server, struct run *run)
 {
+    /* Its true end may be in the accounting log already. */
+    if (recovery_doubts(server, run)) {
+        requeue(server, run);
+        return;
+    }
     if (run->state == RUN_ORDERED)
         run_confirm(server, run);
     run->exit_status = run->wish == WISH_DELETE ? EXIT_NEVER_RAN : EXIT_LOST;

@@ -74,6 +74,7 @@ void server_open(struct server *server, struct counters counters)
         job_resume(server, job);
     }
     policy_open(server);
+    recovery_open(server);
     /* A job's time may have come while the server was down. */
     jobs_route(server);
 }
@@ -97,6 +98,7 @@ void server_destroy(struct server *server)
     vec_free(&server->timers.heap);
     vec_free(&server->unordered);
     vec_free(&server->depend_news);
+    props_free(&server->recovery.ended_strays);
     props_free(&server->vetted_filters);
     intern_release(server->name);
     intern_release(server->host);

@@ -47,6 +47,7 @@ static void declare_dead(struct server *server, struct node *node, const char *c
         AUTO_FREE char *part_why = xasprintf("it %s", cause);
         part_lose(server, tenant.run, part, part ? part_why : why);
     }
+    recovery_settle(server, node, (wire_list){0});
 }
 
 bool handle_node_dead(struct request *request, struct error *err)

@@ -10,6 +10,7 @@
 #include "server/metrics.h"
 #include "server/mirror.h"
 #include "server/outbox.h"
+#include "server/recovery.h"
 #include "server/request.h"
 #include "server/silence.h"
 #include "server/timers.h"
@@ -38,6 +39,7 @@ struct server {
     struct histogram timings[TIMING_COUNT];
     struct hooks hooks;
     struct policy *policy;
+    struct recovery recovery;
 
     struct peer *checker;
     props vetted_filters;

@@ -3,9 +3,12 @@ add_library(quiver_words STATIC node_spec.c report.c usage.c)
 target_link_libraries(quiver_words PUBLIC common)
 
 add_executable(quiver
+    archive.c
+    backup.c
     daemon.c
     database.c
     down.c
+    dump.c
     env.c
     home.c
     hook.c
@@ -23,9 +26,15 @@ add_executable(quiver
     problems.c
     process.c
     programs.c
+    restore.c
     simulate.c
     spawn.c
     standby.c
     status.c
     up.c)
 target_link_libraries(quiver quiver_words admin client job_commands)
+
+file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/db/migrations/*.sql)
+list(LENGTH migrations schema_version)
+set_source_files_properties(archive.c PROPERTIES
+    COMPILE_DEFINITIONS SCHEMA_VERSION=${schema_version})

@@ -35,6 +35,17 @@ static char *read_line_as_service(const struct home *home, const char *path)
     return text_trim(buf_take(&text));
 }
 
+char *database_conninfo(const struct home *home)
+{
+    return read_line_as_service(home, CONNINFO_FILE);
+}
+
+char *database_site(const struct home *home)
+{
+    AUTO_FREE char *recorded = database_conninfo(home);
+    return *recorded && !text_equal(recorded, PRIVATE_CONNINFO) ? xstrdup(recorded) : NULL;
+}
+
 static void require_stopped_server(const struct home *home)
 {
     AUTO_DAEMON struct daemon server = server_daemon(home);
@@ -44,7 +55,7 @@ static void require_stopped_server(const struct home *home)
 
 void database_choose(const struct home *home, const char *conninfo)
 {
-    AUTO_FREE char *recorded = read_line_as_service(home, CONNINFO_FILE);
+    AUTO_FREE char *recorded = database_conninfo(home);
     if (conninfo && database_is_private())
         die("this cluster keeps its jobs in a private database. To use --db instead, stop the "
             "cluster and move %s/db away",
@@ -81,7 +92,7 @@ static char *find_debian_programs(const char *version)
     return folder;
 }
 
-static char *find_programs(const struct home *home)
+char *database_programs(const struct home *home)
 {
     AUTO_FREE char *version = read_line_as_service(home, "db/data/PG_VERSION");
     version[strspn(version, "0123456789")] = '\0';
@@ -136,7 +147,7 @@ static void start(const struct home *home, struct daemon *database)
     AUTO_CLOSE int folder = open(database->lock_file, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0 || flock(folder, LOCK_EX) != 0)
         die_errno("cannot lock %s/db", home->path);
-    AUTO_FREE char *programs = find_programs(home);
+    AUTO_FREE char *programs = database_programs(home);
     if (faccessat(folder, "data", F_OK, AT_SYMLINK_NOFOLLOW) != 0)
         create_data(home, folder, programs);
     remove_stale_locks(database);

@@ -9,6 +9,11 @@ bool database_is_private(void);
  * private one for a new cluster. */
 void database_choose(const struct home *home, const char *conninfo);
 
+/* The caller frees these three. The first is NULL unless the site's database was chosen. */
+char *database_site(const struct home *home);
+char *database_conninfo(const struct home *home);
+char *database_programs(const struct home *home); /* the folder of PostgreSQL's */
+
 /* Both do nothing with the site's database. `up` returns when it takes connections. */
 void database_up(const struct home *home);
 void database_down(const struct home *home);

@@ -242,6 +242,12 @@ void home_lock(struct home *home)
         die_errno("cannot lock %s/" LOCK_FILE, home->path);
 }
 
+void home_require_restored(const struct home *home)
+{
+    if (access(HOME_RESTORING_FILE, F_OK) == 0)
+        die("a restore into %s did not finish. Run `quiver restore --replace` again", home->path);
+}
+
 void home_close(struct home *home)
 {
     close_indirect(&home->lock);

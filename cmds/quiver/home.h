@@ -7,6 +7,9 @@
 #include "cmds/quiver/spawn.h"
 #include "common/conf.h"
 
+/* Exists from when a restore first changes the folder until it has finished. */
+#define HOME_RESTORING_FILE "restoring"
+
 struct home {
     char *path, *conf_file; /* absolute */
     struct conf conf;       /* zeroed until a first `up` has written it */
@@ -45,6 +48,9 @@ static inline bool home_has_server(const struct home *home)
 /* Waits for any other `up` or `down`, and keeps them out until the home is closed. */
 void home_lock(struct home *home);
 void home_close(struct home *home);
+
+/* Ends the command if a restore was cut short here. */
+void home_require_restored(const struct home *home);
 
 void home_write_conf(struct home *home, const char *exec);
 

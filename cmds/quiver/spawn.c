@@ -43,11 +43,11 @@ static void reset_signals(void)
         signal(number, SIG_DFL);
 }
 
-static bool arrange_descriptors(int log, int handed)
+static bool arrange_descriptors(int log, int output, int handed)
 {
     int nothing = open("/dev/null", O_RDONLY);
-    if (dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0 || nothing < 0 ||
-        dup2(nothing, STDIN_FILENO) < 0)
+    if (dup2(output ? output : log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0 ||
+        nothing < 0 || dup2(nothing, STDIN_FILENO) < 0)
         return false;
     if (handed && (dup2(handed, HANDED_FD) < 0 || fcntl(HANDED_FD, F_SETFD, 0) < 0))
         return false;
@@ -72,7 +72,7 @@ pid_t spawn(const struct launch *launch, int log)
     strings variables = clean_environment(launch);
     setsid();
     reset_signals();
-    if (arrange_descriptors(log, launch->handed) &&
+    if (arrange_descriptors(log, launch->output, launch->handed) &&
         (!launch->folder || chdir(launch->folder) == 0) && become(launch->account))
         execvpe(launch->argv[0], (char *const *)launch->argv, variables.items);
     die_errno("cannot run %s as %s", launch->argv[0], launch->account->name);

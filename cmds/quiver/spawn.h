@@ -20,9 +20,10 @@ struct launch {
     const char *folder;    /* its working directory; NULL keeps ours */
     const char *conf_file; /* its PBS_CONF_FILE, or NULL */
     int handed;            /* a descriptor that it inherits, or 0 */
+    int output;            /* its standard output, or 0 */
 };
 
-/* Both output streams go to `log`. So does the reason if the program cannot be executed. */
+/* What it writes goes to `log`, but for `output`. So does the reason if it cannot be executed. */
 pid_t spawn(const struct launch *launch, int log);
 
 /* Waits for the program, adds what it wrote to `output`, and says whether it succeeded. */

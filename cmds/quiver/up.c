@@ -177,6 +177,7 @@ static int up(int argc, char **argv)
         joined_up(&home);
         return 0;
     }
+    home_require_restored(&home);
     database_choose(&home, conninfo);
     AUTO_FREE char *exec = programs_place(&home);
     home_write_conf(&home, exec);

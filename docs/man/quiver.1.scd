@@ -44,6 +44,15 @@ and _$XDG\_STATE\_HOME/quiver_ or _~/.local/state/quiver_ for other users.
 	Stops the daemons. Running jobs go on, and the next *up* picks them up.
 	*--kill* ends them.
 
+*backup* _FILE_
+	Saves the jobs, history, configuration and keys in a new file that only its
+	owner can read. The cluster may be running.
+
+*restore* [*--db* _CONNINFO_] [*--replace*] _FILE_
+	Puts a backup into a new folder or, with *--replace*, into a cluster that is
+	down, whose data is set aside. After the next *up*, nothing starts until every
+	node has reported, and jobs that may have run since the backup are held.
+
 *invite* [*--login*] [*--expires* _TIME_] [*--address* _ADDRESS_:_PORT_]... _NAME_...
 	Prints a token with which another host can join, once. _NAME_ may be a
 	range, such as n[001-500]. With *--login*, the host runs commands but no jobs.

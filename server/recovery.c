@@ -1,0 +1,239 @@
+#include "server/recovery.h"
+
+#include <inttypes.h>
+
+#include "common/log.h"
+#include "server/lifecycle.h"
+#include "server/orders.h"
+#include "server/run.h"
+#include "server/state.h"
+
+#define HELD "Job held: restored from a backup, "
+
+void recovery_put_record(const struct server *server, struct writer *out)
+{
+    put_map(out, NULL);
+    put_int(out, "first_job", server->recovery.first_job);
+    put_end(out);
+}
+
+void recovery_restore(struct server *server, const wire_value *record)
+{
+    server->recovery.first_job = get_int(record, "first_job", 0);
+    server->recovery.due = !server->recovery.first_job;
+}
+
+void recovery_put_node(const struct node *node, struct writer *out)
+{
+    put_bool(out, "awaited", node->recovery.awaited);
+    put_list(out, "strays");
+    vec_each(key, &node->recovery.strays) {
+        put_map(out, NULL);
+        put_int(out, "job", key->job);
+        put_int(out, "index", key->index);
+        put_int(out, "run", key->number);
+        put_end(out);
+    }
+    put_end(out);
+}
+
+void recovery_restore_node(struct node *node, const wire_value *record)
+{
+    node->recovery.awaited = get_bool(record, "awaited");
+    wire_each(key, get_list(record, "strays"))
+        vec_push(&node->recovery.strays, as_run_key(key));
+}
+
+/* Holds */
+
+static void hold(struct server *server, struct job *job, const char *comment)
+{
+    job->holds |= HOLD_OPERATOR;
+    job_set_attribute(job, JOB_COMMENT, comment);
+    job_revise(server, job);
+}
+
+bool job_is_held_by_recovery(const struct job *job)
+{
+    const char *comment = job_attribute(job, JOB_COMMENT);
+    return job->holds & HOLD_OPERATOR && comment && text_starts_with(comment, HELD);
+}
+
+static void doubt(struct server *server, struct job *job)
+{
+    if (!job_is_held_by_recovery(job))
+        hold(server, job, HELD "and may have run or been deleted since");
+}
+
+bool recovery_doubts(struct server *server, struct run *run)
+{
+    vec_each(site, &run->sites) {
+        if (node_find(server, site->node)->recovery.awaited) {
+            doubt(server, run->job);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Strays */
+
+static bool same_key(struct run_key a, struct run_key b)
+{
+    return a.job == b.job && a.index == b.index && a.number == b.number;
+}
+
+static struct run_key *find_stray(const struct node *node, struct run_key key)
+{
+    vec_each(stray, &node->recovery.strays)
+        if (same_key(*stray, key))
+            return stray;
+    return NULL;
+}
+
+static char *stray_name(struct run_key key)
+{
+    if (key.index == INDEX_NONE)
+        return xasprintf("run %" PRId64 " of job %" PRId64, key.number, key.job);
+    return xasprintf("run %" PRId64 " of job %" PRId64 "[%" PRId64 "]", key.number, key.job,
+                     key.index);
+}
+
+/* Logs what became of a stray, and counts it in or out of its job, if the backup has that. */
+static void tell(struct server *server, const struct node *node, struct run_key key, int sign,
+                 const char *news)
+{
+    struct job *job = job_find(server, key.job);
+    AUTO_FREE char *name = stray_name(key);
+    AUTO_FREE char *comment =
+        xasprintf(HELD "which lacks %s. On node %s, that %s", name, node->object.name, news);
+    log_line("the backup lacks %s. On node %s, that %s", name, node->object.name, news);
+    if (job && !job->finished) {
+        job->strays += sign;
+        hold(server, job, comment);
+    }
+}
+
+static void node_changed(struct server *server, struct node *node)
+{
+    journal_object(server, KIND_NODE, node->object.name);
+    node_refresh(server, node);
+}
+
+static void drop_stray(struct server *server, struct node *node, struct run_key *stray,
+                       const char *news)
+{
+    tell(server, node, *stray, -1, news);
+    vec_remove(&node->recovery.strays, (size_t)(stray - node->recovery.strays.items));
+    node_changed(server, node);
+}
+
+/* A node that was added after the backup is new to this server, but may have runs from before. */
+static bool predates_restore(const struct server *server, const struct node *node,
+                             struct run_key key)
+{
+    const struct job *job = job_find(server, key.job);
+    const struct run *run = job ? job_run(job, key.index) : NULL;
+    return node->recovery.awaited ||
+           (node->recovery.is_new && key.job < server->recovery.first_job &&
+            !(run && run_is_active(run)));
+}
+
+bool recovery_spares(struct server *server, struct node *node, struct run_key key)
+{
+    AUTO_FREE char *name = stray_name(key);
+    if (!find_stray(node, key) && predates_restore(server, node, key)) {
+        vec_push(&node->recovery.strays, key);
+        tell(server, node, key, 1, "is under way");
+        node_changed(server, node);
+    }
+    return find_stray(node, key) && !props_get(&server->recovery.ended_strays, name);
+}
+
+/* As with any run on several nodes, the end of one part ends the rest. */
+static void end_other_parts(struct server *server, struct run_key key)
+{
+    AUTO_FREE char *name = stray_name(key);
+    props_set(&server->recovery.ended_strays, name, "");
+    each_object(object, server, KIND_NODE) {
+        const struct node *node = (const struct node *)object;
+        if (node->agent && find_stray(node, key))
+            frame_end(order_begin(server, node->agent, "run.kill", key));
+    }
+}
+
+void recovery_note_end(struct server *server, struct node *node, const wire_value *report)
+{
+    struct run_key key = as_run_key(report);
+    struct run_key *stray = find_stray(node, key);
+    if (!stray)
+        return;
+    AUTO_FREE char *news = get(report, "exit_status") ? xasprintf("ended with exit status %" PRId64,
+                                                                  get_int(report, "exit_status", 0))
+                                                      : xstrdup("failed to start");
+    drop_stray(server, node, stray, news);
+    end_other_parts(server, key);
+}
+
+/* Nodes */
+
+static bool is_listed(wire_list runs, struct run_key key)
+{
+    wire_each(run, runs)
+        if (same_key(as_run_key(run), key))
+            return true;
+    return false;
+}
+
+void recovery_settle(struct server *server, struct node *node, wire_list runs)
+{
+    for (size_t i = node->recovery.strays.count; i-- > 0;)
+        if (!is_listed(runs, node->recovery.strays.items[i]))
+            drop_stray(server, node, &node->recovery.strays.items[i], "was lost");
+    if (!node->recovery.awaited)
+        return;
+    node->recovery.awaited = false;
+    node_changed(server, node);
+    if (--server->recovery.awaited_nodes == 0) {
+        log_line("every node has reported since the restore");
+        nodes_refresh(server);
+    }
+}
+
+bool recovery_closes(const struct server *server, const struct node *node)
+{
+    return server->recovery.awaited_nodes || node->recovery.strays.count;
+}
+
+static void begin(struct server *server)
+{
+    server->recovery.first_job = server->journal.counters.next_job;
+    journal_key(server, RECOVERY_KEY, "");
+    log_line("restored from a backup; the next job is %" PRId64, server->recovery.first_job);
+    each_object(object, server, KIND_NODE) {
+        struct node *node = (struct node *)object;
+        node->recovery.awaited = node->reported.count && !node_is_login(node);
+        journal_object(server, KIND_NODE, object->name);
+    }
+    /* Of a job that runs, and is no array, its node will tell. */
+    each_job(job, server)
+        if (job->array || !job->active_runs)
+            doubt(server, job);
+}
+
+void recovery_open(struct server *server)
+{
+    if (server->recovery.due)
+        begin(server);
+    each_object(object, server, KIND_NODE) {
+        const struct node *node = (const struct node *)object;
+        server->recovery.awaited_nodes += node->recovery.awaited;
+        vec_each(stray, &node->recovery.strays) {
+            struct job *job = job_find(server, stray->job);
+            if (job) {
+                job->strays++;
+                job_resume(server, job);
+            }
+        }
+    }
+}
