@@ -5,8 +5,7 @@
 #include <zlib.h>
 
 #include "common/text.h"
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#include "common/utf8.h"
 
 enum {
     /* Room for the exec_vnode of the largest job. */

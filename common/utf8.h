@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* The size of the UTF-8 character that `text` starts with, or 0 if it is malformed. */
 size_t character_size(const char *text);
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 
 #include "common/text.h"
+#include "common/utf8.h"
 
 #define BLANKS " \t"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum ending {
     END_OF_LINE,

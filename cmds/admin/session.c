@@ -4,6 +4,7 @@
 #include "cmds/admin/hook_contents.h"
 #include "cmds/admin/layout.h"
 #include "cmds/admin/rebuild.h"
+#include "common/utf8.h"
 
 enum {
     FAILED = 1
@@ -53,7 +54,7 @@ static void point_at(const struct session *session, size_t column)
     const char *text = session->statement->text;
     AUTO_BUF struct buf indent = {0};
     for (size_t i = 0; i < column; i++)
-        if ((text[i] & 0xc0) != 0x80) /* one blank for a whole UTF-8 character */
+        if (!continues_character(text[i]))
             buf_add_char(&indent, text[i] == '\t' ? '\t' : ' ');
     complain(session, "%s", text);
     complain(session, "%s^", buf_text(&indent));

@@ -8,8 +8,8 @@
 
 #include "common/attribute.h"
 #include "common/io.h"
+#include "common/utf8.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
 #define ELF_MARK "\177ELF"
 
 enum {
@@ -82,7 +82,7 @@ static bool check_binary(const struct buf *script, const char *binary, struct er
         return fail_plain(err, E_BAD_VALUE,
                           "script line 1 holds a NUL byte, as UTF-16 and UTF-32 text does. Save "
                           "the script as UTF-8");
-    if (first_stop != '\r' && !text_starts_with(text, UTF8_MARK))
+    if (first_stop != '\r' && !text_starts_with(text, BYTE_ORDER_MARK))
         return true;
     return fail_plain(err, E_BAD_VALUE,
                       "script contains %s on line 1, and binary data on line %d that mending it "
@@ -124,8 +124,8 @@ static void clean_text(struct buf *script, strings *warnings)
 {
     if (script->data[script->size - 1] == DOS_END_OF_FILE)
         buf_resize(script, script->size - 1);
-    while (text_starts_with(script->data, UTF8_MARK))
-        buf_drop_front(script, strlen(UTF8_MARK));
+    while (text_starts_with(script->data, BYTE_ORDER_MARK))
+        buf_drop_front(script, strlen(BYTE_ORDER_MARK));
     mend_line_ends(script, warnings);
     /* csh drops a last line that has no end. */
     if (script->size && script->data[script->size - 1] != '\n')
@@ -156,10 +156,9 @@ char *script_job_name(const char *path)
 {
     struct buf name = {0};
     for (const char *c = basename(path); *c && name.size < MAX_JOB_NAME; c++) {
-        bool continues_character = name.size && ((unsigned char)*c & 0xc0) == 0x80;
         if (isalnum((unsigned char)*c) || strchr("+-.", *c))
             buf_add_char(&name, *c);
-        else if (!continues_character)
+        else if (!name.size || !continues_character(*c))
             buf_add_char(&name, '_');
     }
     return buf_take(&name);

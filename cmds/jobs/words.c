@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "common/utf8.h"
+
 #define BLANKS " \t\r\f\v"
 
 static const struct {
@@ -99,7 +101,7 @@ static bool take_character(struct reader *reader)
     bool wide = !isascii(*reader->cursor->at);
     do
         take(reader, true, true);
-    while (wide && ((unsigned char)*reader->cursor->at & 0xc0) == 0x80);
+    while (wide && continues_character(*reader->cursor->at));
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/size.h"
 #include "common/text.h"
+#include "common/utf8.h"
 #include "hooks/expr/expr.h"
 
 #define BLANKS " \t\r\n"
@@ -12,11 +13,6 @@ enum {
     /* Characters that an error shows on each side of its column. */
     EXCERPT_REACH = 36
 };
-
-static bool continues_character(char byte)
-{
-    return ((unsigned char)byte & 0xc0) == 0x80;
-}
 
 /* One printable byte for each character, so that the caret lines up and a terminal is safe. */
 static char *flatten(const char *text, size_t offset, size_t *column)
