@@ -10,6 +10,7 @@
 #include "common/conf.h"
 #include "common/io.h"
 #include "common/offload.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "common/unix_socket.h"
 
@@ -145,17 +146,17 @@ void callers_refuse(struct callers *callers)
     callers->acceptor = NULL;
 }
 
+static void account_free(struct account *account)
+{
+    forget_names(&account->caller);
+    vec_free(&account->waiting);
+    free(account);
+}
+
 void callers_destroy(struct callers *callers)
 {
-    struct account *account = callers->accounts;
     callers_refuse(callers);
     offload_destroy(callers->look_ups);
-    HASH_CLEAR(hh, callers->accounts);
-    for (struct account *next; account; account = next) {
-        next = account->hh.next;
-        forget_names(&account->caller);
-        vec_free(&account->waiting);
-        free(account);
-    }
+    table_clear(callers->accounts, account_free);
     free(callers);
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "common/table.h"
+
 enum {
     MAX_SHARES = 1000000000
 };
@@ -19,16 +21,11 @@ void share_usage_advance(struct share_usage *usage, int64_t now, int64_t half_li
     usage->as_of = now;
 }
 
-static struct share *find(const struct share_tree *tree, const char *name)
+struct share *share_find(const struct share_tree *tree, const char *name)
 {
     struct share *share = NULL;
     HASH_FIND_STR(tree->by_name, name, share);
     return share;
-}
-
-const struct share *share_find(const struct share_tree *tree, const char *name)
-{
-    return find(tree, name);
 }
 
 static struct share *add(struct share_tree *tree, struct share *parent, const char *name,
@@ -58,11 +55,11 @@ static bool read_entry(struct share_tree *tree, char *entry, struct error *err)
     struct share *parent = tree->root;
     if (slash) {
         *slash = '\0';
-        parent = find(tree, strrchr(entry, '/') ? strrchr(entry, '/') + 1 : entry);
+        parent = share_find(tree, strrchr(entry, '/') ? strrchr(entry, '/') + 1 : entry);
         if (!parent || !text_equal(parent->path, entry))
             return refuse(err, "%.80s needs shares of its own, listed before %.80s", entry, name);
     }
-    if (!*name || find(tree, name))
+    if (!*name || share_find(tree, name))
         return refuse(err, "the name '%.80s' is empty, or listed twice", name);
     add(tree, parent, name, shares);
     return true;
@@ -78,8 +75,8 @@ bool share_tree_read(const char *text, struct share_tree *tree, struct error *er
         if (!read_entry(tree, *entry, err))
             return false;
     if (entries.count)
-        tree->unknown = find(tree, SHARE_UNKNOWN) ? find(tree, SHARE_UNKNOWN)
-                                                  : add(tree, tree->root, SHARE_UNKNOWN, 1);
+        tree->unknown = share_find(tree, SHARE_UNKNOWN) ? share_find(tree, SHARE_UNKNOWN)
+                                                        : add(tree, tree->root, SHARE_UNKNOWN, 1);
     return true;
 }
 
@@ -92,20 +89,14 @@ static void share_free(struct share *share)
 
 void share_tree_free(struct share_tree *tree)
 {
-    struct share *share = tree->by_name;
-    HASH_CLEAR(hh, tree->by_name);
-    while (share) {
-        struct share *next = share->hh.next;
-        share_free(share);
-        share = next;
-    }
+    table_clear(tree->by_name, share_free);
     share_free(tree->root);
     *tree = (struct share_tree){0};
 }
 
 void share_tree_charge(struct share_tree *tree, const char *entity, double usage)
 {
-    struct share *share = find(tree, entity);
+    struct share *share = share_find(tree, entity);
     if (!share)
         share = add(tree, tree->unknown, entity, 1);
     for (; share; share = share->parent)
@@ -124,7 +115,7 @@ static void weigh(const struct share_tree *tree, struct share *share, int64_t am
 void share_tree_weigh(struct share_tree *tree)
 {
     tree->root->target = 1;
-    for (struct share *share = tree->by_name; share; share = share->hh.next)
+    table_each(share, tree->by_name)
         weigh(tree, share, share->parent->children_shares);
 }
 
@@ -138,7 +129,7 @@ double share_newcomer_factor(const struct share_tree *tree)
 void put_share_factors(struct writer *out, const struct share_tree *tree)
 {
     put_map(out, "factors");
-    for (const struct share *share = tree->by_name; share; share = share->hh.next)
+    table_each(share, tree->by_name)
         put_float(out, share->name, share->factor);
     put_end(out);
     put_float(out, "others", share_newcomer_factor(tree));

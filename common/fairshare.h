@@ -52,7 +52,7 @@ void share_tree_charge(struct share_tree *tree, const char *entity, double usage
 void share_tree_weigh(struct share_tree *tree);
 
 /* NULL if it is neither listed nor charged. */
-const struct share *share_find(const struct share_tree *tree, const char *name);
+struct share *share_find(const struct share_tree *tree, const char *name);
 
 /* The factor of an entity that share_find does not know. */
 double share_newcomer_factor(const struct share_tree *tree);

@@ -3,6 +3,7 @@
 #include <uthash.h>
 
 #include "common/intern.h"
+#include "common/table.h"
 
 /* The attributes that hold limits. An old-style one is a bare amount, for the scope given here. */
 static const struct source {
@@ -129,13 +130,7 @@ void limiter_free(struct limiter *limiter)
     if (!limiter)
         return;
     vec_each(gauge, &limiter->gauges) {
-        struct account *account = gauge->accounts;
-        HASH_CLEAR(hh, gauge->accounts);
-        while (account) {
-            struct account *next = account->hh.next;
-            free(account);
-            account = next;
-        }
+        table_clear(gauge->accounts, free);
         intern_release(gauge->resource);
     }
     vec_free(&limiter->gauges);

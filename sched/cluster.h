@@ -4,9 +4,9 @@
 
 #include "common/props.h"
 #include "common/resource.h"
+#include "common/table.h"
 #include "hooks/expr/expr.h"
 #include "sched/bitmap.h"
-#include "sched/table.h"
 
 /* Node indexes. */
 typedef VEC(size_t) node_list;

@@ -1,5 +1,6 @@
 #include "server/mirror.h"
 
+#include "common/table.h"
 #include "server/lifecycle.h"
 #include "server/node.h"
 #include "server/policy.h"
@@ -167,7 +168,7 @@ static void offer_job(struct server *server, struct job *job)
     offer(server, job, NULL, &job->offered);
     if (!job->array || !job->waiting_runs)
         return;
-    for (struct run *run = job->runs; run; run = run->hh.next)
+    table_each(run, job->runs)
         if (run->state == RUN_WAITING)
             offer(server, job, run, &run->offered);
 }
@@ -193,7 +194,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
     server->mirror.scheduler = scheduler;
     server->mirror.pass_ended = false;
     server->mirror.gone_shapes.count = 0;
-    for (struct shape *shape = server->shapes; shape; shape = shape->hh.next)
+    table_each(shape, server->shapes)
         shape->mirrored = false;
     put_definitions(server, mirror_tell(server, "resources"));
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -204,7 +205,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
         mirror_run(server, run);
     each_job(job, server) {
         job->offered = false;
-        for (struct run *run = job->runs; run; run = run->hh.next)
+        table_each(run, job->runs)
             run->offered = false;
         /* One that has finished may be freed before the next flush. */
         if (!job->finished)

@@ -1,6 +1,7 @@
 #include "server/parts.h"
 
 #include "common/intern.h"
+#include "common/table.h"
 #include "server/orders.h"
 #include "server/state.h"
 
@@ -52,18 +53,18 @@ void parts_create(struct server *server, struct run *run)
     }
 }
 
+static void part_free(struct part *part)
+{
+    intern_release(part->node);
+    intern_release(part->boot_id);
+    free(part);
+}
+
 void parts_free(struct parts *parts)
 {
     if (!parts)
         return;
-    struct part *part = parts->table;
-    HASH_CLEAR(hh, parts->table);
-    for (struct part *next = NULL; part; part = next) {
-        next = part->hh.next;
-        intern_release(part->node);
-        intern_release(part->boot_id);
-        free(part);
-    }
+    table_clear(parts->table, part_free);
     const char *texts[] = {parts->secret, parts->tag, parts->exceeded, parts->why};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         intern_release(texts[i]);

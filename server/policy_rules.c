@@ -1,6 +1,7 @@
 #include "server/policy_rules.h"
 
 #include "common/policy.h"
+#include "common/table.h"
 #include "server/policy.h"
 #include "server/question.h"
 #include "server/state.h"
@@ -101,8 +102,7 @@ static bool names_resource(const struct object *object, const struct prop *prop,
 
 bool check_policy_spares(struct server *server, const char *resource, struct error *err)
 {
-    for (struct reservation *each = server->policy->reservations.by_name; each;
-         each = each->hh.next)
+    table_each(each, server->policy->reservations.by_name)
         if (each->shape && !each->denial && shape_names_resource(server, each->shape, resource))
             return fail_with(err, E_BUSY, ": reservation %s names it", each->name);
     for (enum object_kind kind = KIND_SERVER; kind <= KIND_QUEUE; kind++)

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "common/intern.h"
+#include "common/table.h"
 #include "server/admission.h"
 #include "server/job_input.h"
 #include "server/lifecycle.h"
@@ -202,22 +203,21 @@ void quota_book(struct server *server, const struct run *run, int sign)
     }
 }
 
+static void realm_free(struct realm *realm)
+{
+    for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
+        limiter_free(realm->limiters[kind]);
+    props_free(&realm->attributes);
+    intern_release(realm->name);
+    free(realm);
+}
+
 void quota_free(struct server *server)
 {
     struct quota *quota = &server->policy->quota;
-    struct realm *realm = quota->realms;
     while (quota->tallies)
         tally_free(server, quota->tallies);
-    HASH_CLEAR(hh, quota->realms);
-    while (realm) {
-        struct realm *next = realm->hh.next;
-        for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
-            limiter_free(realm->limiters[kind]);
-        props_free(&realm->attributes);
-        intern_release(realm->name);
-        free(realm);
-        realm = next;
-    }
+    table_clear(quota->realms, realm_free);
     *quota = (struct quota){0};
 }
 

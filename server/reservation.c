@@ -1,6 +1,7 @@
 #include "server/reservation.h"
 
 #include "common/intern.h"
+#include "common/table.h"
 #include "server/accounting.h"
 #include "server/comment.h"
 #include "server/config_rules.h"
@@ -11,10 +12,6 @@
 enum {
     DENIAL_KEPT_SECONDS = 60
 };
-
-#define each_reservation(item, server)                                                             \
-    for (struct reservation * (item) = (server)->policy->reservations.by_name; (item);             \
-         (item) = (item)->hh.next)
 
 struct reservation *reservation_find(const struct server *server, const char *name)
 {
@@ -111,9 +108,9 @@ static void tell_scheduler(struct server *server, const struct reservation *rese
 void reservations_mirror(struct server *server)
 {
     for (int placed = 1; placed >= 0; placed--)
-        each_reservation(reservation, server) if (holds_nodes(reservation) &&
-                                                  (reservation->nodes.count > 0) == placed)
-            tell_scheduler(server, reservation);
+        table_each(reservation, server->policy->reservations.by_name)
+            if (holds_nodes(reservation) && (reservation->nodes.count > 0) == placed)
+                tell_scheduler(server, reservation);
 }
 
 /* The one function that changes a reservation's state. Its queue follows. */
@@ -181,7 +178,7 @@ static void evict(struct server *server, struct job *job, const struct reservati
         member_delete(server, job, member, MEMBER_WITHDRAWN);
     }
     bool changed = inside > 0;
-    for (const struct run *run = job->runs; run; run = run->hh.next)
+    table_each(run, job->runs)
         if (run_is_active(run) && is_in(run->shape, reservation))
             changed = subjob_delete(server, job, run->index, by, false) || changed;
     if (changed)
@@ -293,16 +290,18 @@ static bool has_node(const struct reservation *reservation, const struct node *n
 char *node_reservations(const struct server *server, const struct node *node)
 {
     struct buf ids = {0};
-    each_reservation(reservation, server) if (has_node(reservation, node))
-        buf_printf(&ids, "%s%s.%s", ids.size ? "," : "", reservation->name, server->name);
+    table_each(reservation, server->policy->reservations.by_name)
+        if (has_node(reservation, node))
+            buf_printf(&ids, "%s%s.%s", ids.size ? "," : "", reservation->name, server->name);
     return ids.data;
 }
 
 bool node_is_in_maintenance_window(const struct server *server, const struct node *node)
 {
-    each_reservation(reservation, server) if (!reservation->shape &&
-                                              reservation->state == RESERVATION_RUNNING &&
-                                              has_node(reservation, node)) return true;
+    table_each(reservation, server->policy->reservations.by_name)
+        if (!reservation->shape && reservation->state == RESERVATION_RUNNING &&
+            has_node(reservation, node))
+            return true;
     return false;
 }
 

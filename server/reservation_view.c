@@ -1,5 +1,6 @@
 /* pbs_rstat and pbs_rdel. */
 #include "common/jobid.h"
+#include "common/table.h"
 #include "server/handlers.h"
 #include "server/policy.h"
 #include "server/state.h"
@@ -98,8 +99,7 @@ bool handle_reservation_status(struct request *request, struct error *err)
         return true;
     }
     put_list(&request->reply, "reservations");
-    for (const struct reservation *each = request->server->policy->reservations.by_name; each;
-         each = each->hh.next)
+    table_each(each, request->server->policy->reservations.by_name)
         if (id ? each == named : !each->denial && is_visible(request, each))
             put_reservation(request, each);
     put_end(&request->reply);

@@ -3,6 +3,7 @@
 
 #include "common/duration.h"
 #include "common/intern.h"
+#include "common/table.h"
 #include "server/admission.h"
 #include "server/handlers.h"
 #include "server/policy.h"
@@ -75,8 +76,7 @@ static bool check_allowance(struct booking *booking, struct error *err)
     size_t owned = 0;
     if (booking->reservation->by_operator)
         return true;
-    for (const struct reservation *other = server->policy->reservations.by_name; other;
-         other = other->hh.next) {
+    table_each(other, server->policy->reservations.by_name) {
         if (!text_equal(other->user, booking->request->user->user))
             continue;
         owned++;
@@ -236,8 +236,7 @@ static void warn_of_overlaps(struct request *request, const struct reservation *
             request,
             "warning: %zu running job%s may still be on these nodes when the window begins", runs,
             runs == 1 ? "" : "s");
-    for (const struct reservation *other = server->policy->reservations.by_name; other;
-         other = other->hh.next) {
+    table_each(other, server->policy->reservations.by_name) {
         bool there = false;
         vec_each(node, &other->held)
             there = there || props_get(&window->held, node->name);

@@ -1,6 +1,7 @@
 /* qsig, qmsg and qrerun: what can be done to a job while it runs. */
 #include <signal.h>
 
+#include "common/table.h"
 #include "server/handlers.h"
 #include "server/orders.h"
 #include "server/parts.h"
@@ -20,7 +21,7 @@ static bool act_on_runs(struct request *request, const struct target *target, ru
 {
     bool any = false;
     error_set(err, E_BAD_STATE, "", "%s", error_phrase(E_BAD_STATE));
-    for (struct run *run = target->job->runs; run; run = run->hh.next) {
+    table_each(run, target->job->runs) {
         bool named =
             target->id.form != JOBID_SUBJOBS || rangeset_contains(&target->id.indices, run->index);
         if (named && run_is_active(run))

@@ -1,6 +1,7 @@
 #include "server/shape.h"
 
 #include "common/intern.h"
+#include "common/table.h"
 #include "server/state.h"
 
 struct shape *shape_hold(struct shape *shape)
@@ -116,7 +117,7 @@ const select_spec *shape_chunks(struct server *server, struct shape *shape)
 
 void shapes_forget_chunks(struct server *server)
 {
-    for (struct shape *shape = server->shapes; shape; shape = shape->hh.next)
+    table_each(shape, server->shapes)
         select_free(&shape->chunks);
 }
 

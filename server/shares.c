@@ -1,6 +1,7 @@
 #include "server/shares.h"
 
 #include "common/intern.h"
+#include "common/table.h"
 #include "server/handlers.h"
 #include "server/policy.h"
 #include "server/state.h"
@@ -74,30 +75,37 @@ static void touch(struct server *server, struct spender *spender)
 /* A size counts in gb. */
 static double rate_of(const struct server *server, const struct shape *shape)
 {
-    const struct resource *resource = resource_find(&server->config.resources, server->policy->shares.resource);
-    double amount = (double)value_amount(resource->type, props_get(&shape->resources, resource->name));
-    return amount / (resource->type == TYPE_SIZE ? 1 << 30 : resource->type == TYPE_FLOAT ? FLOAT_SCALE : 1);
+    const struct resource *resource =
+        resource_find(&server->config.resources, server->policy->shares.resource);
+    double amount =
+        (double)value_amount(resource->type, props_get(&shape->resources, resource->name));
+    return amount / (resource->type == TYPE_SIZE    ? 1 << 30
+                     : resource->type == TYPE_FLOAT ? FLOAT_SCALE
+                                                    : 1);
 }
 
 void shares_book(struct server *server, const struct run *run, int sign)
 {
     struct shares *shares = &server->policy->shares;
     const struct job *job = run->job;
-    const char *name = text_equal(shares->entity, "euser") ? job->owner.user
-                       : text_equal(shares->entity, "egroup") ? job->owner.group : job_attribute(job, JOB_PROJECT);
+    const char *name = text_equal(shares->entity, "euser")    ? job->owner.user
+                       : text_equal(shares->entity, "egroup") ? job->owner.group
+                                                              : job_attribute(job, JOB_PROJECT);
     struct spender *spender = spender_of(shares, name ? name : SHARE_UNKNOWN);
     touch(server, spender);
     spender->runs += (size_t)sign;
-    spender->usage.rate = spender->runs ? spender->usage.rate + sign * rate_of(server, run->shape) : 0;
+    spender->usage.rate =
+        spender->runs ? spender->usage.rate + sign * rate_of(server, run->shape) : 0;
 }
 
 /* Settles the time so far at the old rates, and takes the new ones from the runs. */
 static void recount(struct server *server, bool keep_usage)
 {
     struct shares *shares = &server->policy->shares;
-    for (struct spender *spender = shares->spenders; spender; spender = spender->hh.next) {
+    table_each(spender, shares->spenders) {
         touch(server, spender);
-        spender->usage = (struct share_usage){keep_usage ? spender->usage.amount : 0, 0, server_now(server)};
+        spender->usage =
+            (struct share_usage){keep_usage ? spender->usage.amount : 0, 0, server_now(server)};
         spender->runs = 0;
     }
     intern_assign(&shares->entity, setting(server, "fairshare_entity"));
@@ -110,7 +118,8 @@ static void recount(struct server *server, bool keep_usage)
 
 void shares_open(struct server *server)
 {
-    server->policy->shares.half_life = value_amount(TYPE_DURATION, setting(server, "fairshare_half_life"));
+    server->policy->shares.half_life =
+        value_amount(TYPE_DURATION, setting(server, "fairshare_half_life"));
     recount(server, true);
 }
 
@@ -134,7 +143,7 @@ static void reckon(struct server *server, struct share_tree *tree)
     const struct shares *shares = &server->policy->shares;
     struct error err;
     share_tree_read(setting(server, "fairshare_shares"), tree, &err);
-    for (const struct spender *spender = shares->spenders; spender; spender = spender->hh.next)
+    table_each(spender, shares->spenders)
         share_tree_charge(tree, spender->name, spender->usage.amount);
     share_tree_weigh(tree);
 }
@@ -170,7 +179,8 @@ static bool settle(struct server *server)
 void shares_publish(struct server *server)
 {
     bool running = settle(server);
-    if (!server->mirror.scheduler || !text_has_word(server_setting(server, "job_sort_formula"), "fairshare_factor"))
+    if (!server->mirror.scheduler ||
+        !text_has_word(server_setting(server, "job_sort_formula"), "fairshare_factor"))
         return;
     send_factors(server);
     if (running)
@@ -191,8 +201,9 @@ void shares_put_record(const struct server *server, const char *name, struct wri
 
 void shares_restore(struct server *server, const char *name, const wire_value *record)
 {
-    spender_of(&server->policy->shares, name)->usage = (struct share_usage){
-        as_float(get(record, "amount"), 0), as_float(get(record, "rate"), 0), get_int(record, "as_of", 0)};
+    spender_of(&server->policy->shares, name)->usage =
+        (struct share_usage){as_float(get(record, "amount"), 0), as_float(get(record, "rate"), 0),
+                             get_int(record, "as_of", 0)};
 }
 
 bool handle_fairshare_status(struct request *request, UNUSED struct error *err)
@@ -205,9 +216,10 @@ bool handle_fairshare_status(struct request *request, UNUSED struct error *err)
     put_str(out, "entity", server->policy->shares.entity);
     put_str(out, "resource", server->policy->shares.resource);
     put_str(out, "half_life", setting(server, "fairshare_half_life"));
-    put_bool(out, "used", text_has_word(server_setting(server, "job_sort_formula"), "fairshare_factor"));
+    put_bool(out, "used",
+             text_has_word(server_setting(server, "job_sort_formula"), "fairshare_factor"));
     put_list(out, "shares");
-    for (const struct share *share = tree.by_name; share; share = share->hh.next) {
+    table_each(share, tree.by_name) {
         put_map(out, NULL);
         put_str(out, "path", share->path);
         put_str(out, "name", share->name);

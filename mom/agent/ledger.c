@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <uthash.h>
 
+#include "common/table.h"
+
 struct run {
     struct run_key key;
     bool attended;                         /* its shepherd is connected */
@@ -99,7 +101,7 @@ int64_t ledger_epoch(const struct ledger *ledger)
 void ledger_put_runs(const struct ledger *ledger, struct writer *out, const char *key)
 {
     put_list(out, key);
-    for (const struct run *run = ledger->runs; run; run = run->hh.next) {
+    table_each(run, ledger->runs) {
         put_map(out, NULL);
         put_run_key(out, run->key);
         put_end(out);
@@ -146,7 +148,7 @@ static void on_welcome(struct ledger *ledger, const struct message *welcome)
     if (epoch > ledger->epoch)
         add_effect(ledger, EFFECT_SAVE_EPOCH, (struct run_key){0}, NULL);
     ledger->epoch = epoch;
-    for (const struct run *run = ledger->runs; run; run = run->hh.next)
+    table_each(run, ledger->runs)
         repeat_reports(ledger, run);
 }
 
@@ -250,7 +252,7 @@ void ledger_server_left(struct ledger *ledger)
 {
     ledger->welcomed = false;
     /* The next server may use the same numbers for other people's questions. */
-    for (struct run *run = ledger->runs; run; run = run->hh.next)
+    table_each(run, ledger->runs)
         vec_free(&run->asks);
 }
 

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "common/duration.h"
+#include "common/table.h"
 #include "sched/simulate/chunks.h"
 #include "sched/simulate/core.h"
-#include "sched/table.h"
 
 struct planner {
     const struct site *site;

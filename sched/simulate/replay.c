@@ -1,8 +1,8 @@
 #include "sched/simulate/replay.h"
 
+#include "common/table.h"
 #include "sched/simulate/core.h"
 #include "sched/simulate/spending.h"
-#include "sched/table.h"
 
 /* The clock starts here, since the scheduler takes a time of 0 for none. */
 #define EPOCH ((int64_t)1)

@@ -1,7 +1,7 @@
 #include "sched/simulate/spending.h"
 
 #include "common/fairshare.h"
-#include "sched/table.h"
+#include "common/table.h"
 
 struct spender {
     const char *name; /* the trace's */

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "cmds/quiver/report.h"
+#include "common/table.h"
 #include "sched/simulate/formats.h"
-#include "sched/table.h"
 
 const char *trace_name(struct trace *trace, const char *text)
 {
