@@ -7,14 +7,15 @@
 #include "cmds/status/printable.h"
 #include "cmds/status/report.h"
 
-static const char help[] =
-    "usage: pbsfs [-g name | -s name usage]\n"
-    "       pbsfs --version\n"
-    "\n"
-    "Shows the fairshare tree: what each user, group or project is due, what it has used lately, and\n"
-    "its factor. That is 1 with no usage, 0.5 for using just what is due, and less for using more.\n"
-    "  -g NAME         only this one\n"
-    "  -s NAME USAGE   set its usage, in resource-seconds. For managers\n";
+static const char help[] = "usage: pbsfs [-g name | -s name usage]\n"
+                           "       pbsfs --version\n"
+                           "\n"
+                           "Shows the fairshare tree: what each user, group or project is due, "
+                           "what it has used lately, and\n"
+                           "its factor. That is 1 with no usage, 0.5 for using just what is due, "
+                           "and less for using more.\n"
+                           "  -g NAME         only this one\n"
+                           "  -s NAME USAGE   set its usage, in resource-seconds. For managers\n";
 
 /* A parent, then its children: the separator sorts before every other character. */
 static int compare_paths(const void *left, const void *right)
@@ -30,10 +31,14 @@ static int compare_paths(const void *left, const void *right)
 
 static void print_heading(struct buf *out, const wire_value *reply, size_t width)
 {
-    buf_printf(out, "Usage is in %s-seconds for each %s, and halves every %s.\n", get_text(reply, "resource"), get_text(reply, "entity"), get_text(reply, "half_life"));
+    buf_printf(out, "Usage is in %s-seconds for each %s, and halves every %s.\n",
+               get_text(reply, "resource"), get_text(reply, "entity"),
+               get_text(reply, "half_life"));
     if (!get_bool(reply, "used"))
-        buf_add_text(out, "It does not affect the order of jobs: job_sort_formula does not read fairshare_factor.\n");
-    buf_printf(out, "\n%-*s %10s %7s %14s %7s %7s\n", (int)width, "Name", "Shares", "Due", "Usage", "Used", "Factor");
+        buf_add_text(out, "It does not affect the order of jobs: job_sort_formula does not read "
+                          "fairshare_factor.\n");
+    buf_printf(out, "\n%-*s %10s %7s %14s %7s %7s\n", (int)width, "Name", "Shares", "Due", "Usage",
+               "Used", "Factor");
 }
 
 static void print_share(struct buf *out, const wire_value *share, size_t width)
@@ -49,7 +54,8 @@ static void print_tree(struct report *report, const wire_value *reply, const cha
     VEC(const wire_value *) shown = {0};
     size_t width = strlen("Name");
     wire_each(share, get_list(reply, "shares")) {
-        if (only && !text_equal(only, get_text(share, "name")) && !text_equal(only, get_text(share, "path")))
+        if (only && !text_equal(only, get_text(share, "name")) &&
+            !text_equal(only, get_text(share, "path")))
             continue;
         widen(&width, get_text(share, "path"));
         vec_push(&shown, share);
