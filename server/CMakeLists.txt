@@ -71,6 +71,7 @@ add_library(server_core STATIC
     usage.c
     view.c
     view_program.c
+    view_state.c
     walltime.c
     why.c)
 target_link_libraries(server_core PUBLIC rows common_tls)

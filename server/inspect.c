@@ -6,6 +6,7 @@
 #include "server/state.h"
 #include "server/targets.h"
 #include "server/view.h"
+#include "server/view_state.h"
 
 static bool find_own(struct request *request, enum role least_other, struct target *target,
                      struct error *err)

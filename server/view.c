@@ -11,6 +11,7 @@
 #include "server/state.h"
 #include "server/usage.h"
 #include "server/view_program.h"
+#include "server/view_state.h"
 
 /* One attribute on its way out. */
 struct field {
@@ -84,65 +85,6 @@ size_t view_gather(const struct view *view, const struct selection *selection)
         size += program->command.size;
     }
     return size;
-}
-
-bool view_has_ended(const struct view *view, int64_t *exit_status)
-{
-    if (view->index < 0) {
-        *exit_status = view->job->exit_status;
-        return view->job->finished != 0;
-    }
-    *exit_status = view->run ? view->run->exit_status : EXIT_NEVER_RAN;
-    return view->run ? view->run->state == RUN_ENDED
-                     : !rangeset_contains(&view->job->array->remaining, view->index);
-}
-
-static char state_letter(const struct view *view)
-{
-    int64_t status = 0;
-    enum job_state state = view->job->state;
-    if (view->run && view->run->hook_ask) /* its start may yet be withdrawn */
-        return job_state_letter(JOB_QUEUED);
-    if (view->index < 0 || state == JOB_FINISHED)
-        return job_state_letter(state);
-    if (run_is_active(view->run))
-        return job_state_letter(view->run->state == RUN_SUSPENDED ? JOB_SUSPENDED : JOB_RUNNING);
-    if (view_has_ended(view, &status))
-        return 'X';
-    return job_state_letter(state == JOB_BEGUN ? JOB_QUEUED : state);
-}
-
-static int ended_substate(const struct view *view)
-{
-    int64_t status = 0;
-    view_has_ended(view, &status);
-    if (view->job->ending == ENDING_ABORTED)
-        return 92;
-    bool deleted = view->index < 0 ? view->job->ending == ENDING_DELETED
-                                   : !view->run || view->run->wish == WISH_DELETE;
-    return deleted ? 91 : status ? 93 : 92;
-}
-
-/* PBS's numbers. */
-static int substate(const struct view *view)
-{
-    const char *comment = job_attribute(view->job, JOB_COMMENT);
-    switch (state_letter(view)) {
-    case 'H':
-        return depends_block(view->job) && !view->job->holds ? 22 : 20;
-    case 'W':
-        return comment && text_starts_with(comment, STAGEIN_FAILED) ? 37 : 30;
-    case 'R':
-        return view->run->state == RUN_ORDERED ? 41 : 42;
-    case 'S':
-        return 43;
-    case 'B':
-        return 70;
-    case 'Q':
-        return 10;
-    default:
-        return ended_substate(view);
-    }
 }
 
 static void put_usage(const struct field *field)
@@ -268,10 +210,10 @@ static bool put_of_state(const struct field *field, enum job_attribute which)
     int64_t status = 0;
     switch (which) {
     case JOB_STATE:
-        put_str(field->out, field->name, (char[]){state_letter(view), '\0'});
+        put_str(field->out, field->name, (char[]){view_state_letter(view), '\0'});
         return true;
     case JOB_SUBSTATE:
-        put_int(field->out, field->name, substate(view));
+        put_int(field->out, field->name, view_substate(view));
         return true;
     case JOB_HOLD_TYPES:
         put_str(field->out, field->name, holds_format(job_holds(job)));
@@ -399,27 +341,6 @@ void view_put(const struct view *view, const struct selection *selection, struct
     put_end(out);
 }
 
-static const char *member_state(const struct view *view, const struct member *member)
-{
-    const struct job *job = view->job;
-    int64_t status = 0;
-    bool sets_aside = job_criteria(job).finish_one && member->fate == MEMBER_IN_PLAY;
-    if (view->index >= 0 && view->run && view->run->member)
-        return view->run->member != member->number
-                   ? (sets_aside && run_is_active(view->run) ? "set-aside" : "deleted")
-               : view_has_ended(view, &status) ? "finished"
-               : run_is_active(view->run)      ? "running"
-                                               : "queued";
-    if (member->fate != MEMBER_IN_PLAY)
-        return "deleted";
-    if (view_has_ended(view, &status))
-        return member->ran && view->index < 0 ? "finished" : "deleted";
-    for (const struct run *run = job->runs; view->index < 0 && run; run = run->hh.next)
-        if (run_is_active(run) && run->member == member->number)
-            return "running";
-    return sets_aside && job->active_runs && !job->array ? "set-aside" : "queued";
-}
-
 void view_put_members(const struct view *view, struct writer *out)
 {
     put_list(out, "members");
@@ -428,7 +349,7 @@ void view_put_members(const struct view *view, struct writer *out)
             view->index < 0 ? member_comment(view->request->server, view->job, member) : NULL;
         put_map(out, NULL);
         put_int(out, "member", member->number);
-        put_str(out, "state", member_state(view, member));
+        put_str(out, "state", view_member_state(view, member));
         put_str(out, "queue", member->shape->queue);
         if (member->after)
             put_str(out, "after", duration_format(member->after).text);

@@ -25,8 +25,5 @@ void view_put(const struct view *view, const struct selection *selection, struct
 /* The rows of `qstat --members`. */
 void view_put_members(const struct view *view, struct writer *out);
 
-/* Whether the job or subjob has ended, and with what status. */
-bool view_has_ended(const struct view *view, int64_t *exit_status);
-
 /* Resource_List, as far as the reader may see it. */
 void put_resource_list(const struct view *view, struct writer *out, const struct shape *shape);
