@@ -1,12 +1,11 @@
 #include "server/config.h"
 
 #include "common/intern.h"
+#include "common/protocol.h"
 #include "server/hooks/catalog.h"
 #include "server/node.h"
 #include "server/policy.h"
 #include "server/state.h"
-
-#define FIRST_QUEUE "workq"
 
 void config_init(struct server *server)
 {

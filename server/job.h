@@ -7,11 +7,11 @@
 #include "common/attribute.h"
 #include "common/jobid.h"
 #include "common/policy.h"
+#include "common/protocol.h"
 #include "server/contents.h"
 #include "server/shape.h"
 
 enum {
-    MAX_MEMBERS = 256,
     EXIT_NEVER_RAN = 265, /* as if killed, which workflow tools read as cancelled */
 };
 

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "common/protocol.h"
 #include "server/hooks/nodes.h"
 #include "server/hooks/starts.h"
 #include "server/parts.h"
@@ -11,10 +12,6 @@
 #include "server/tasks.h"
 
 #define NO_FILE "/dev/null"
-
-enum {
-    DEFAULT_KILL_DELAY = 10
-};
 
 struct run_key run_key_of(const struct run *run)
 {

@@ -1,6 +1,7 @@
 #include "server/parts.h"
 
 #include "common/intern.h"
+#include "common/protocol.h"
 #include "common/table.h"
 #include "server/orders.h"
 #include "server/state.h"
@@ -8,7 +9,6 @@
 enum {
     PATIENCE_MS = 10000,
     SECRET_BYTES = 16,
-    TAG_BYTES = 6,
 };
 
 struct part *part_find(const struct run *run, const char *node)

@@ -2,11 +2,11 @@
 
 #include <utlist.h>
 
+#include "common/protocol.h"
 #include "server/question.h"
 #include "server/state.h"
 
 enum {
-    TOKEN_SIZE = 16,
     RETRY_MEMORY_SECONDS = 60 * 60,
     /* Kept whatever their age, which a jump of the clock can make up. */
     MIN_RETRIES_KEPT = 10000,

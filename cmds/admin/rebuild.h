@@ -3,9 +3,6 @@
 
 #include "cmds/admin/config.h"
 
-/* The queue that a fresh cluster has. */
-#define FIRST_QUEUE "workq"
-
 struct configuration {
     object_list resources, queues, server, sched;
 };

@@ -4,6 +4,7 @@
 #include "cmds/admin/hook_contents.h"
 #include "cmds/admin/layout.h"
 #include "cmds/admin/rebuild.h"
+#include "common/protocol.h"
 #include "common/utf8.h"
 
 enum {

@@ -10,6 +10,7 @@
 
 #include "common/io.h"
 #include "common/jobid.h"
+#include "common/protocol.h"
 
 enum {
     PING_TIMEOUT_S = 5,
@@ -17,7 +18,6 @@ enum {
     MAX_TIMEOUT_S = 1 << 30,
     FIRST_PAUSE_MS = 10,
     LONGEST_PAUSE_MS = 500,
-    TOKEN_SIZE = 16,
     UNREACHABLE = 255,
 };
 

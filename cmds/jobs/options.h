@@ -3,10 +3,7 @@
 
 #include "cmds/jobs/settings.h"
 #include "common/attribute.h"
-
-enum {
-    MAX_MEMBERS = 256
-};
+#include "common/protocol.h"
 
 enum option_source {
     FROM_QSUB,

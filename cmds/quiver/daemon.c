@@ -6,11 +6,9 @@
 #include <unistd.h>
 
 #include "cmds/quiver/report.h"
+#include "common/home_files.h"
 #include "common/io.h"
 #include "common/log_rotation.h"
-
-#define SERVER_PID_FILE CONF_SOCKET_FOLDER "/server.pid"
-#define SCHEDULER_PID_FILE CONF_SOCKET_FOLDER "/sched.pid"
 
 enum {
     PAUSE_US = 4000,

@@ -11,9 +11,9 @@
 
 #include "cmds/quiver/daemon.h"
 #include "cmds/quiver/report.h"
+#include "common/home_files.h"
 #include "common/io.h"
 
-#define CONNINFO_FILE "server_priv/db.conninfo"
 #define PRIVATE_CONNINFO "host=/proc/self/cwd/db dbname=postgres"
 #define DEBIAN_FOLDER "/usr/lib/postgresql"
 

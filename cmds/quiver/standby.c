@@ -13,6 +13,7 @@
 #include "cmds/quiver/subcommand.h"
 #include "cmds/quiver/up.h"
 #include "common/address.h"
+#include "common/home_files.h"
 #include "common/invitation.h"
 
 char *standby_news(const struct daemon *server)
@@ -57,8 +58,8 @@ static void retire(struct home *home)
     unlink(STANDBY_FILE);
     home->standby = false;
     use_file_rights_of(&home->service);
-    unlink("server_priv/authority.key");
-    unlink("server_priv/db.conninfo");
+    unlink(AUTHORITY_FILE);
+    unlink(CONNINFO_FILE);
     use_file_rights_of(&home->owner);
     home_make_folder(CONF_SOCKET_FOLDER, &home->owner, 0755);
     vec_each(node, &nodes)

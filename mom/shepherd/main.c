@@ -5,6 +5,7 @@
 
 #include "common/internal.h"
 #include "common/log.h"
+#include "common/protocol.h"
 #include "mom/contain/containment.h"
 #include "mom/contain/sweep.h"
 #include "mom/layout.h"
@@ -14,7 +15,6 @@
 
 enum {
     COOKIE_BYTES = 16,
-    TAG_BYTES = 6,
 };
 
 struct shepherd {

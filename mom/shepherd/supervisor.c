@@ -4,6 +4,7 @@
 
 #include "common/io.h"
 #include "common/log.h"
+#include "common/protocol.h"
 #include "mom/shepherd/errand.h"
 #include "mom/shepherd/launch.h"
 #include "mom/shepherd/spool.h"
@@ -12,7 +13,6 @@
 #define KILL_AGAIN_SECONDS 0.05
 
 enum {
-    DEFAULT_KILL_DELAY = 10,
     /* Lets what a job has left running end by itself, as the `tee` of `exec > >(tee log)` will. */
     LEFTOVER_KILL_DELAY = 1,
 };

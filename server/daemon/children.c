@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/conf.h"
+#include "common/home_files.h"
 #include "common/io.h"
 #include "common/log.h"
 #include "common/spawn.h"
@@ -90,7 +91,7 @@ void children_start(struct daemon *daemon, const char *folder)
     daemon->children = NEW(struct children);
     *daemon->children = (struct children){{
         {.kind = PEER_SCHEDULER,
-         .pid_file = CONF_SOCKET_FOLDER "/sched.pid",
+         .pid_file = SCHEDULER_PID_FILE,
          .path = xasprintf("%s/pbs_sched", folder)},
         {.kind = PEER_CHECKER,
          .pid_file = CONF_SOCKET_FOLDER "/checker.pid",

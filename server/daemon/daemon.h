@@ -6,8 +6,6 @@
 
 #include "server/server.h"
 
-#define AUTHORITY_FILE "server_priv/authority.key"
-
 /* In a standby's certificate. No node can have this name. */
 #define STANDBY_NAME "Quiver standby"
 

@@ -2,6 +2,7 @@
  * host. A standby holds the authority's key, so it certifies itself. */
 #include <unistd.h>
 
+#include "common/home_files.h"
 #include "common/io.h"
 #include "common/offload.h"
 #include "common/relay.h"

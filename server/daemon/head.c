@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/address.h"
+#include "common/home_files.h"
 #include "common/io.h"
 #include "common/log.h"
 #include "common/tls/certificate.h"

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/conf.h"
+#include "common/home_files.h"
 #include "common/io.h"
 #include "common/log.h"
 #include "common/log_rotation.h"
@@ -19,9 +20,6 @@
 #include "server/daemon/daemon.h"
 #include "server/daemon/head.h"
 #include "server/metrics.h"
-
-#define PID_FILE CONF_SOCKET_FOLDER "/server.pid"
-#define CONNINFO_FILE "server_priv/db.conninfo"
 
 enum {
     MAX_CONNINFO = 64 << 10,
@@ -287,12 +285,12 @@ static void open_database(struct service *service, bool leased)
 /* Held until the process ends. `quiver status` takes it for a moment, hence the patience. */
 static int lock_pid_file(void)
 {
-    int fd = open(PID_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    int fd = open(SERVER_PID_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
     for (int tries = 0; fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0; usleep(20000))
         if (++tries == 50)
             log_fatal("another server is running in this folder");
     if (fd < 0 || ftruncate(fd, 0) != 0 || dprintf(fd, "%d\n", getpid()) < 0)
-        log_fatal("cannot write " PID_FILE ": %s", strerror(errno));
+        log_fatal("cannot write " SERVER_PID_FILE ": %s", strerror(errno));
     return fd;
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/acceptor.h"
 #include "common/address.h"
+#include "common/home_files.h"
 #include "common/io.h"
 #include "common/log.h"
 #include "common/tls/tls.h"
