@@ -30,6 +30,7 @@ add_library(common STATIC
     spawn.c
     tether.c
     text.c
+    time_text.c
     unix_socket.c
     utf8.c
     value.c

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "common/time_text.h"
 #include "common/utf8.h"
 #include "server/comment.h"
 #include "server/depend.h"
@@ -20,13 +21,12 @@ struct record {
 
 static const char *stamp_of(time_t time)
 {
-    static char stamp[32];
+    static struct time_text stamp;
     static time_t stamped = -1;
-    struct tm local;
     if (time != stamped)
-        strftime(stamp, sizeof stamp, "%m/%d/%Y %H:%M:%S", localtime_r(&time, &local));
+        stamp = time_format("%m/%d/%Y %H:%M:%S", time);
     stamped = time;
-    return stamp;
+    return stamp.text;
 }
 
 static struct record begin_line(struct server *server, int64_t number, const char *id, char type)

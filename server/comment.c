@@ -1,9 +1,9 @@
 #include "server/comment.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #include "common/duration.h"
+#include "common/time_text.h"
 #include "server/lifecycle.h"
 #include "server/parts.h"
 #include "server/quota.h"
@@ -64,25 +64,14 @@ char *format_placement(struct server *server, struct shape *shape, const strings
     return text;
 }
 
-static struct tm local_time(int64_t time)
-{
-    struct tm local = {0};
-    localtime_r(&(time_t){time}, &local);
-    return local;
-}
-
 char *format_ctime(int64_t time)
 {
-    char text[64];
-    struct tm local = local_time(time);
-    return xmemdup(text, strftime(text, sizeof text, "%a %b %e %H:%M:%S %Y", &local));
+    return xstrdup(time_format("%a %b %e %H:%M:%S %Y", time).text);
 }
 
 static void add_day_and_time(struct buf *out, int64_t time)
 {
-    char text[64];
-    struct tm local = local_time(time);
-    buf_add(out, text, strftime(text, sizeof text, "%a %b %d at %H:%M", &local));
+    buf_add_text(out, time_format("%a %b %d at %H:%M", time).text);
 }
 
 static void add_outcome(struct buf *out, const struct run *run)

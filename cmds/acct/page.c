@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "cmds/acct/listing.h"
+#include "common/time_text.h"
 
 /* The charts' geometry, in pixels. */
 enum {

@@ -12,6 +12,7 @@
 #include "cmds/acct/swf.h"
 #include "cmds/client/client.h"
 #include "common/io.h"
+#include "common/time_text.h"
 
 enum {
     FLUSH_SIZE = 64 << 10

@@ -1,19 +1,10 @@
 #include "cmds/acct/sheet.h"
 
 #include <math.h>
-#include <time.h>
 
 #include "cmds/status/printable.h"
 #include "common/duration.h"
-
-struct time_text time_format(const char *format, int64_t seconds)
-{
-    struct time_text result = {""};
-    struct tm local;
-    if (localtime_r(&(time_t){seconds}, &local))
-        strftime(result.text, sizeof result.text, format, &local);
-    return result;
-}
+#include "common/time_text.h"
 
 bool sheet_is_for_people(const struct sheet *sheet)
 {

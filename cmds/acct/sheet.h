@@ -37,10 +37,3 @@ void sheet_time(struct sheet *sheet, int64_t seconds);
 void sheet_duration(struct sheet *sheet, double seconds);
 
 bool sheet_is_for_people(const struct sheet *sheet);
-
-struct time_text {
-    char text[40];
-};
-
-/* As strftime, in the local time zone. */
-struct time_text time_format(const char *format, int64_t seconds);

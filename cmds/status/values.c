@@ -2,21 +2,13 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <time.h>
 
 #include "common/duration.h"
-
-enum {
-    LONGEST_TIME = 64
-};
+#include "common/time_text.h"
 
 void add_local_time(struct buf *out, const char *format, int64_t seconds)
 {
-    time_t when = seconds;
-    struct tm parts;
-    char text[LONGEST_TIME];
-    if (localtime_r(&when, &parts))
-        buf_add(out, text, strftime(text, sizeof text, format, &parts));
+    buf_add_text(out, time_format(format, seconds).text);
 }
 
 static bool is_integer(const wire_value *value)
