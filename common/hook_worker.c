@@ -1,9 +1,6 @@
 #include "common/hook_worker.h"
 
 #include <errno.h>
-#include <libgen.h>
-#include <limits.h>
-#include <unistd.h>
 
 #include "common/log.h"
 #include "common/spawn.h"
@@ -14,9 +11,8 @@ enum {
 
 void hook_worker_spawn(const char *folder, const char *home, int socket)
 {
-    char own_path[PATH_MAX] = "";
-    if (!folder && readlink("/proc/self/exe", own_path, sizeof own_path - 1) > 0)
-        folder = dirname(own_path);
+    AUTO_FREE char *own_folder = folder ? NULL : program_folder();
+    folder = folder ? folder : own_folder;
     AUTO_FREE char *path = xasprintf("%s/pbs_hook_worker", folder ? folder : "");
     if (spawn_with((char *[]){path, (char *)home, NULL}, socket, WORKER_FD) < 0)
         log_line("cannot start %s: %s", path, strerror(errno));

@@ -1,9 +1,19 @@
 #include "common/spawn.h"
 
 #include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <unistd.h>
+
+#include "common/mem.h"
+
+char *program_folder(void)
+{
+    char path[PATH_MAX] = "";
+    return readlink("/proc/self/exe", path, sizeof path - 1) < 0 ? NULL : xstrdup(dirname(path));
+}
 
 pid_t spawn_with(char *const argv[], int fd, int as_fd)
 {

@@ -2,6 +2,10 @@
 
 #include <sys/types.h>
 
+/* The folder of this program, which holds the others too. The caller frees it. NULL and errno if
+ * it cannot be told. */
+char *program_folder(void);
+
 /* Starts a program with default signals, and with `fd` as its descriptor `as_fd`. Gives its pid,
  * or -1 and errno. The loop reaps it. */
 pid_t spawn_with(char *const argv[], int fd, int as_fd);

@@ -8,6 +8,7 @@
 
 #include "cmds/quiver/report.h"
 #include "common/io.h"
+#include "common/spawn.h"
 
 #define DRAFT "bin/.draft"
 
@@ -17,10 +18,9 @@ enum {
 
 char *own_folder(void)
 {
-    char *path = realpath("/proc/self/exe", NULL);
+    char *path = program_folder();
     if (!path)
         die_errno("cannot find this program's folder");
-    *strrchr(path, '/') = '\0';
     return path;
 }
 

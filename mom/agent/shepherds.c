@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -13,6 +12,7 @@
 #include "common/channel.h"
 #include "common/io.h"
 #include "common/log.h"
+#include "common/spawn.h"
 #include "common/unix_socket.h"
 #include "mom/agent/owners.h"
 #include "mom/descriptor.h"
@@ -258,15 +258,15 @@ static bool find_records(struct shepherds *all, struct error *err)
 struct shepherds *shepherds_open(struct ev_loop *loop, struct ledger *ledger,
                                  struct node_identity node, struct error *err)
 {
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    int fd = self ? unix_listen(RECORDS_FOLDER, AGENT_SOCKET) : -1;
+    AUTO_FREE char *programs = program_folder();
+    int fd = programs ? unix_listen(RECORDS_FOLDER, AGENT_SOCKET) : -1;
     if (fd < 0) {
         error_set_errno(err, "cannot listen for shepherds");
         return NULL;
     }
     struct shepherds *all = NEW(struct shepherds);
     *all = (struct shepherds){.loop = loop, .ledger = ledger, .node = node};
-    all->program = xasprintf("%s/" SHEPHERD_PROGRAM, dirname(self));
+    all->program = xasprintf("%s/" SHEPHERD_PROGRAM, programs);
     getrlimit(RLIMIT_NOFILE, &all->descriptors);
     raise_descriptor_limit(all);
     ev_io_init(&all->listener, on_caller, fd, EV_READ);

@@ -1,21 +1,20 @@
 #include "mom/files/courier.h"
 
-#include <libgen.h>
-#include <limits.h>
 #include <spawn.h>
 #include <unistd.h>
 
 #include "common/io.h"
 #include "common/log.h"
+#include "common/spawn.h"
 #include "mom/layout.h"
 
 void serve_files(UNUSED struct shepherds *shepherds, int fd, const wire_value *header)
 {
-    char self[PATH_MAX] = "";
+    AUTO_FREE char *folder = program_folder();
     AUTO_CLOSE int stream = fd;
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+    if (!folder)
         return;
-    AUTO_FREE char *program = xasprintf("%s/" COURIER_PROGRAM, dirname(self));
+    AUTO_FREE char *program = xasprintf("%s/" COURIER_PROGRAM, folder);
     const char *arguments[COURIER_ARGUMENT_COUNT + 1] = {
         program,
         [COURIER_OWNER] = get_text(header, "user"),
