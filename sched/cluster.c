@@ -112,7 +112,7 @@ void cluster_define(struct cluster *cluster, const wire_value *definitions)
     cluster->stale = true;
 }
 
-struct node *cluster_find(const struct cluster *cluster, const char *name)
+static struct node *cluster_find(const struct cluster *cluster, const char *name)
 {
     struct node *node = NULL;
     HASH_FIND_STR(cluster->by_name, name, node);

@@ -55,7 +55,6 @@ void cluster_define(struct cluster *cluster, const wire_value *definitions);
 /* Leaves the cluster fresh if nothing changed that bears on placement. */
 struct node *cluster_put_node(struct cluster *cluster, const char *name, const props *attributes);
 void cluster_remove_node(struct cluster *cluster, const char *name);
-struct node *cluster_find(const struct cluster *cluster, const char *name);
 
 void cluster_arrange(struct cluster *cluster);
 

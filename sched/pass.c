@@ -24,7 +24,7 @@ static bool is_on(const props *attributes)
     return !text || value_amount(TYPE_BOOLEAN, text);
 }
 
-bool is_scheduling(const struct mirror *mirror)
+static bool is_scheduling(const struct mirror *mirror)
 {
     return is_on(&mirror->server) && is_on(&mirror->sched);
 }

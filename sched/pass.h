@@ -11,8 +11,6 @@ enum {
     PASS_MAX_STARTS = 1024
 };
 
-bool is_scheduling(const struct mirror *mirror);
-
 /* How many jobs the calendar holds. */
 size_t backfill_depth(const struct mirror *mirror);
 

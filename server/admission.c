@@ -132,8 +132,8 @@ struct routing {
     const props *asked;
     strings *refusals; /* may be NULL */
     int steps;
-    bool may_open_later; /* a destination is only disabled or full, or a queue on the way is stopped
-                          */
+    /* A destination is only disabled or full, or a queue on the way is stopped. */
+    bool may_open_later;
 };
 
 /* The shape in the first execution queue that takes it, depth first. */

@@ -14,7 +14,7 @@ struct job *job_create(const struct identity *owner)
     return job;
 }
 
-void member_release(struct server *server, struct member *member)
+static void member_release(struct server *server, struct member *member)
 {
     shape_release(server, member->shape);
     program_release(member->program);

@@ -202,7 +202,6 @@ struct member *job_add_member(struct job *job, struct member member);
 /* For a member that is new or changed. In a set it waits behind the jobs submitted so far. */
 void member_begin_waiting(const struct server *server, const struct job *job,
                           struct member *member);
-void member_release(struct server *server, struct member *member);
 
 struct run *job_run(const struct job *job, int64_t index);
 void job_add_run(struct job *job, struct run *run);
