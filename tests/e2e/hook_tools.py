@@ -4,6 +4,7 @@ import json
 import textwrap
 
 from harness import SOURCE, wait_until
+from job_tools import all_members
 
 PREAMBLE = "import json, os, sys, time\nimport pbs\ne = pbs.event()\nj = getattr(e, 'job', None)\n"
 REJECTED = 32
@@ -56,8 +57,7 @@ def refusal(cluster, *options, status=REJECTED, **how):
 
 
 def members(cluster, job):
-    listed = json.loads(cluster.run("qstat", "-x", "--members", "-F", "json", job).stdout)
-    return [row for row in listed["Jobs"][job]["members"] if row["state"] != "deleted"]
+    return [row for row in all_members(cluster, job) if row["state"] != "deleted"]
 
 
 def selects(cluster, job):

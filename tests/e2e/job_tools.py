@@ -1,5 +1,6 @@
 """What the tests of running jobs share."""
 
+import json
 import pwd
 from pathlib import Path
 
@@ -18,6 +19,25 @@ def output_of(cluster, job, stream="Output_Path"):
     """Waits for the job's end."""
     path = cluster.wait_finished(job)[stream].partition(":")[2]
     return Path(path).read_bytes().decode(errors="surrogateescape")
+
+
+def subjob(array, index):
+    return array.replace("[]", f"[{index}]")
+
+
+def all_members(cluster, job):
+    """The rows of `qstat --members`, deleted ones too."""
+    listing = cluster.run("qstat", "-x", "--members", "-F", "json", job).stdout
+    return json.loads(listing)["Jobs"][job]["members"]
+
+
+def member_states(cluster, job):
+    return [member["state"] for member in all_members(cluster, job)]
+
+
+def record_types(cluster, job, until=None):
+    """The letters of its accounting records, in order."""
+    return "".join(record.type for record in cluster.accounting(job, until=until))
 
 
 def written(cluster, name):

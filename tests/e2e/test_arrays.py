@@ -5,10 +5,7 @@ import json
 import pytest
 
 from harness import wait_until
-
-
-def subjob(array, index):
-    return array.replace("[]", f"[{index}]")
+from job_tools import subjob
 
 
 def letters(cluster, array):

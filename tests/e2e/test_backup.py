@@ -8,7 +8,7 @@ import pytest
 
 from harness import is_alive, needs_root, wait_until
 from hosts import Site
-from job_tools import UNTIL_GO, output_of, release, submit_sh, written
+from job_tools import UNTIL_GO, output_of, record_types, release, submit_sh, written
 from stored_data import join_backup, psql, split_backup
 
 NODES = ["a:ncpus=8", "b:ncpus=8"]
@@ -22,10 +22,6 @@ def refusal(cluster, *arguments):
 
 def number(job):
     return int(job.partition(".")[0])
-
-
-def types(cluster, job):
-    return "".join(record.type for record in cluster.accounting(job))
 
 
 def counted(cluster, name, gate, *options):
@@ -88,7 +84,7 @@ def test_what_happened_since_the_backup_is_neither_repeated_nor_killed(make_clus
         assert len(written(cluster, name).split()) == 1
     cluster.accounting(fresh, until="E")
     assert cluster.accounting()[: len(accounted)] == accounted
-    assert {types(cluster, job) for job in (lasting, ended, ran, fresh)} == {"QSE"}
+    assert {record_types(cluster, job) for job in (lasting, ended, ran, fresh)} == {"QSE"}
 
 
 def test_a_new_home_has_everything_and_waits_for_every_node(make_cluster, new_cluster):

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from harness import is_alive, wait_until
+from job_tools import record_types
 
 
 def submit_gated(cluster, status, *options):
@@ -15,10 +16,6 @@ def submit_gated(cluster, status, *options):
     job_id = cluster.qsub(*options, "--", "/bin/sh", "-c", script)
     cluster.accounting(job_id, until="S")
     return job_id
-
-
-def types(cluster, job_id):
-    return "".join(record.type for record in cluster.accounting(job_id, until="E"))
 
 
 def test_a_printed_id_outlives_the_server(cluster):
@@ -34,7 +31,7 @@ def test_a_printed_id_outlives_the_server(cluster):
     for turn, job_id in enumerate(ids):
         path = cluster.wait_finished(job_id)["Output_Path"].partition(":")[2]
         assert (cluster.workdir / path).read_text() == f"turn {turn}\n"
-        assert types(cluster, job_id) == "QmmSmE"
+        assert record_types(cluster, job_id, until="E") == "QmmSmE"
 
 
 def test_a_restart_changes_nothing_that_users_see(cluster):
@@ -76,7 +73,7 @@ def test_a_running_job_outlives_every_daemon(cluster, ends_meanwhile):
     job = cluster.wait_finished(job_id)
     assert (job["Exit_status"], job["run_count"], job["job_set_member"]) == (42, 1, 2)
     assert (cluster.workdir / "out").read_text() == "done\n"
-    assert types(cluster, job_id) == "QmmSmE"
+    assert record_types(cluster, job_id, until="E") == "QmmSmE"
     assert "resources_assigned.ncpus = 0\n" in cluster.run("pbsnodes", "n1").stdout
 
 
@@ -96,7 +93,7 @@ def test_nothing_is_acknowledged_while_the_database_is_away(cluster):
         job_id = qsub.communicate()[0].strip()
     assert cluster.job(job_id)["job_state"] == "H"
     assert cluster.wait_finished(running)["Exit_status"] == 7
-    assert types(cluster, running) == "QSE"
+    assert record_types(cluster, running, until="E") == "QSE"
 
 
 def test_a_request_that_is_sent_again_acts_once(cluster):

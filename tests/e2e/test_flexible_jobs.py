@@ -1,25 +1,14 @@
 """Ranges, walltime formulas, shrinking to fit, and run criteria."""
 
-import json
-
 from harness import wait_until
-from job_tools import submit_sh
+from job_tools import all_members, member_states, submit_sh
 
 TRUE = ("--", "/bin/true")
 SLEEP = ("--", "/bin/sleep", "600")
 
 
-def members(cluster, job):
-    listing = cluster.run("qstat", "--members", "-x", "-F", "json", job).stdout
-    return json.loads(listing)["Jobs"][job]["members"]
-
-
-def states(cluster, job):
-    return [member["state"] for member in members(cluster, job)]
-
-
 def asked(cluster, job, resource):
-    listed = members(cluster, job)
+    listed = all_members(cluster, job)
     return [m["Resource_List"].get(resource) for m in listed if m["state"] == "queued"]
 
 
@@ -92,16 +81,16 @@ def test_finish_one_weighs_every_member_again_after_a_requeue(cluster):
     job = cluster.qsub("-W", "run_criteria=finish_one", "-l", "select=99||2", *SLEEP)
     cluster.accounting(job, until="S")
     cluster.qsub("-W", f"job_set={job}", "-l", "select=1", *SLEEP)
-    assert states(cluster, job) == ["set-aside", "running", "set-aside"]
+    assert member_states(cluster, job) == ["set-aside", "running", "set-aside"]
 
     cluster.qmgr("set node n1 resources_available.ncpus=1")
     cluster.run("qrerun", job)
     wait_until(lambda: sum(r.type == "S" for r in cluster.accounting(job)) == 2, "a second start")
-    assert states(cluster, job) == ["set-aside", "set-aside", "running"]
+    assert member_states(cluster, job) == ["set-aside", "set-aside", "running"]
 
     cluster.run("qdel", job)
     records = cluster.accounting(job, until="E")
-    assert states(cluster, job) == ["deleted", "deleted", "finished"]
+    assert member_states(cluster, job) == ["deleted", "deleted", "finished"]
     assert (records[-1].type, records[-1].fields["job_set_member"]) == ("E", "3")
     deleted = [r.fields["job_set_member"] for r in records if r.fields.get("event") == "deleted"]
     assert deleted == ["1"]

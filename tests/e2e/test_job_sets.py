@@ -1,32 +1,18 @@
 """Job sets: making them, which member starts, changing them, and their accounting."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness import wait_until
+from job_tools import all_members, member_states, output_of
 
 NEVER = "1:ncpus=99"
 
 
-def members(cluster, job_id):
-    listing = cluster.run("qstat", "-x", "--members", "-F", "json", job_id).stdout
-    return json.loads(listing)["Jobs"][job_id]["members"]
-
-
-def states(cluster, job_id):
-    return [member["state"] for member in members(cluster, job_id)]
-
-
 def selects(cluster, job_id):
-    in_play = [member for member in members(cluster, job_id) if member["state"] != "deleted"]
+    in_play = [member for member in all_members(cluster, job_id) if member["state"] != "deleted"]
     return [member["Resource_List"]["select"] for member in in_play]
-
-
-def output(cluster, job_id):
-    path = cluster.wait_finished(job_id)["Output_Path"].partition(":")[2]
-    return (cluster.workdir / path).read_text()
 
 
 def add_queue(cluster, name, *settings):
@@ -41,12 +27,12 @@ def test_the_first_member_that_can_start_runs_under_the_one_id(cluster):
         f"select={NEVER}||2:ncpus=2||1:ncpus=1",
         *("--", "/bin/sh", "-c", "echo $PBS_JOBID $PBS_JOB_SET $PBS_JOB_SET_MEMBER $NCPUS"),
     )
-    assert output(cluster, job_id) == f"{job_id} {job_id} 2 2\n"
+    assert output_of(cluster, job_id) == f"{job_id} {job_id} 2 2\n"
     job = cluster.job(job_id)
     assert (job["job_set"], job["job_set_size"], job["job_set_member"]) == (job_id, 3, 2)
     assert job["Resource_List"]["select"] == "2:ncpus=2"
-    assert states(cluster, job_id) == ["deleted", "finished", "deleted"]
-    assert "Can Never Run" in members(cluster, job_id)[0]["comment"]
+    assert member_states(cluster, job_id) == ["deleted", "finished", "deleted"]
+    assert "Can Never Run" in all_members(cluster, job_id)[0]["comment"]
 
 
 def test_accounting_counts_one_job_and_charges_the_winner(cluster):
@@ -69,7 +55,7 @@ def test_accounting_counts_one_job_and_charges_the_winner(cluster):
 
 def test_a_plain_job_shows_nothing_of_sets(cluster):
     job_id = cluster.qsub("--", "/bin/sh", "-c", "echo ${PBS_JOB_SET-none}")
-    assert output(cluster, job_id) == "none\n"
+    assert output_of(cluster, job_id) == "none\n"
     assert not [name for name in cluster.job(job_id) if name.startswith("job_set")]
     records = cluster.accounting(job_id, until="E")
     assert [record.type for record in records] == ["Q", "S", "E"]
@@ -83,7 +69,7 @@ def test_members_lie_over_the_common_options_and_list_under_each_queue(cluster):
         *("-L", "select=1:ngpus=1,walltime=30:00,queue=gpu", "-L", "select=1:ncpus=2"),
         *("-h", "--", "/bin/sleep", "600"),
     )
-    described = [(m["queue"], m["Resource_List"]["walltime"]) for m in members(cluster, job_id)]
+    described = [(m["queue"], m["Resource_List"]["walltime"]) for m in all_members(cluster, job_id)]
     assert described == [("gpu", "00:30:00"), ("workq", "04:00:00")]
     assert cluster.job(job_id)["queue"] == "gpu"
 
@@ -102,7 +88,7 @@ def test_after_keeps_a_member_out_of_play(cluster):
     fields = cluster.accounting(hasty, until="E")[-1].fields
     assert int(fields["start"]) >= int(fields["etime"]) + 1
     assert cluster.job(patient)["job_state"] == "Q"
-    assert "01:00:00" in members(cluster, patient)[1]["comment"]
+    assert "01:00:00" in all_members(cluster, patient)[1]["comment"]
 
 
 def test_a_joined_member_runs_its_own_script_with_its_own_variables(cluster):
@@ -112,7 +98,7 @@ def test_a_joined_member_runs_its_own_script_with_its_own_variables(cluster):
     assert joined.stdout == f"{job_id}\n"
     assert "Job_Name" in joined.stderr and joined.stderr.count("\n") == 1
     cluster.run("qrls", job_id)
-    assert output(cluster, job_id) == "two 2\n"
+    assert output_of(cluster, job_id) == "two 2\n"
     records = cluster.accounting(job_id, until="E")
     assert "".join(record.type for record in records) == "QmmSmE"
     assert records[-1].fields["jobname"] == "first"
@@ -184,12 +170,12 @@ def test_qdel_member_takes_one_away_and_the_last_takes_the_job(cluster):
         assert cluster.run("qdel", "--member", missing, job_id, check=False).returncode == 156
 
     cluster.qsub(f"-Wjob_set={job_id}", "-l", "select=4", "--", "true")
-    assert [member["member"] for member in members(cluster, job_id)] == [1, 2, 3, 4]
+    assert [member["member"] for member in all_members(cluster, job_id)] == [1, 2, 3, 4]
     for number in "423":
         assert cluster.job(job_id)["job_state"] == "H"
         cluster.run("qdel", "--member", number, job_id)
     assert cluster.job(job_id)["Exit_status"] == 265
-    assert states(cluster, job_id) == ["deleted"] * 4
+    assert member_states(cluster, job_id) == ["deleted"] * 4
 
 
 def test_qdel_deletes_every_member(cluster):
@@ -210,7 +196,7 @@ def test_a_start_that_fails_deletes_no_member(cluster):
     wait_until(lambda: str(folder) in cluster.job(job_id).get("comment", ""), "the failure")
     job = cluster.job(job_id)
     assert job["job_state"] == "H" and "job_set_member" not in job
-    assert states(cluster, job_id) == ["queued", "queued"]
+    assert member_states(cluster, job_id) == ["queued", "queued"]
 
     folder.mkdir()
     cluster.run("qdel", "--member", "1", job_id)
@@ -236,7 +222,7 @@ def test_qalter_replaces_the_list_or_changes_every_member(cluster):
     cluster.run("qalter", "-l", "walltime=90", job_id)
     cluster.run("qalter", "-l", "select=3||4||5", job_id)
     assert selects(cluster, job_id) == ["3", "4", "5"]
-    assert {m["Resource_List"]["walltime"] for m in members(cluster, job_id)} == {"00:01:30"}
+    assert {m["Resource_List"]["walltime"] for m in all_members(cluster, job_id)} == {"00:01:30"}
 
     flattening = cluster.run("qalter", "-l", "select=6", job_id, check=False)
     assert flattening.returncode and "--member" in flattening.stderr
@@ -249,7 +235,7 @@ def test_qalter_does_not_drop_a_joined_script(cluster):
     cluster.qsub(f"-Wjob_set={job_id}", input="echo two")
     result = cluster.run("qalter", "-L", "select=1", "-L", "select=2", job_id, check=False)
     assert result.returncode and "script" in result.stderr
-    assert states(cluster, job_id) == ["queued", "queued"]
+    assert member_states(cluster, job_id) == ["queued", "queued"]
 
 
 def test_qmove_moves_every_member_but_flattens_nothing(cluster):
@@ -257,8 +243,8 @@ def test_qmove_moves_every_member_but_flattens_nothing(cluster):
     alike = cluster.qsub("-h", "-l", "select=1||2", "--", "true")
     apart = cluster.qsub("-h", "-L", "select=1", "-L", "select=1,queue=other", "--", "true")
     assert cluster.run("qmove", "other", alike, apart, check=False).returncode == 156
-    assert [member["queue"] for member in members(cluster, alike)] == ["other", "other"]
-    assert [member["queue"] for member in members(cluster, apart)] == ["workq", "other"]
+    assert [member["queue"] for member in all_members(cluster, alike)] == ["other", "other"]
+    assert [member["queue"] for member in all_members(cluster, apart)] == ["workq", "other"]
 
 
 def test_each_subjob_picks_its_own_member(cluster):

@@ -4,7 +4,7 @@ import os
 import signal
 
 from harness import is_alive, needs_root, soak, wait_until
-from job_tools import submit_sh, written
+from job_tools import record_types, submit_sh, written
 
 # Each run notes its process, and whether an earlier one is still alive.
 ONE_AT_A_TIME = "flock -n lock sh -c 'echo $$ >> runs; exec sleep 600' || echo twice >> runs"
@@ -23,10 +23,6 @@ def start(cluster, *options):
 
 def wait_down(cluster, job, node):
     wait_until(lambda: f"node {node} is down" in cluster.job(job)["comment"], f"{node} to be down")
-
-
-def record_types(cluster, job, until):
-    return "".join(record.type for record in cluster.accounting(job, until=until))
 
 
 def set_lease(cluster, node, seconds):

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from harness import wait_until
+from job_tools import subjob
 
 LONG_NAME = "a_very_long_job_name_that_gets_cut"
 SLEEP = ("--", "/bin/sleep", "600")
@@ -34,10 +35,6 @@ def listed(cluster, *arguments):
 
 def cut(text, width):
     return text.ljust(width) if len(text) <= width else text[: width - 1] + "*"
-
-
-def subjob(array, index):
-    return array.replace("[]", f"[{index}]")
 
 
 def test_an_empty_server_lists_nothing(cluster):

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from harness import wait_until
+from job_tools import record_types
 
 SLEEP = ("--", "/bin/sleep", "600")
 CONFLICT = "Not Running: Job would conflict with reservation or top job"
@@ -34,10 +35,6 @@ def reserve(cluster, *options, outcome="CONFIRMED", **how):
 def attributes(cluster, reservation):
     lines = cluster.run("pbs_rstat", "-f", reservation).stdout.splitlines()
     return dict(line.split(" = ", 1) for line in lines if " = " in line)
-
-
-def record_types(cluster, reservation, until):
-    return "".join(record.type for record in cluster.accounting(reservation, until=until))
 
 
 def test_a_reservation_is_its_owners(cluster, alice, bob):

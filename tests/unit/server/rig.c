@@ -44,6 +44,12 @@ void rig_settle(struct rig *rig)
     }
 }
 
+void rig_pass_time(struct rig *rig, int64_t seconds)
+{
+    server_set_time(rig->server, rig->server->now_ms + seconds * 1000);
+    rig_settle(rig);
+}
+
 struct writer *rig_begin(struct wire_end *end, const char *op)
 {
     writer_clear(&end->out);

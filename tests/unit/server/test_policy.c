@@ -16,12 +16,6 @@ static void set(struct rig *rig, const char *name, const char *value)
     rig_settle(rig);
 }
 
-static void pass_time(struct rig *rig, int64_t seconds)
-{
-    server_set_time(rig->server, rig->server->now_ms + seconds * 1000);
-    rig_settle(rig);
-}
-
 RIG_TEST(a_start_beyond_a_run_limit_or_a_consumable_is_dropped)
 {
     struct job *first = rig_submit(rig, "1", NULL), *second = rig_submit(rig, "1", NULL);
@@ -113,18 +107,18 @@ RIG_TEST(a_reservation_starts_its_queue_and_takes_its_jobs_with_it)
     set(rig, "default_queue", "R1");
     struct job *job = rig_submit(rig, "1", NULL);
     struct run_key key = {job->id, INDEX_NONE, 1};
-    pass_time(rig, 99);
+    rig_pass_time(rig, 99);
     rig_propose(rig, job->id, job->revision, 1);
     assert_int_equal(job->state, JOB_QUEUED);
-    pass_time(rig, 1);
+    rig_pass_time(rig, 1);
     rig_propose(rig, job->id, job->revision, 1);
     rig_report(rig, "run.started", key);
 
-    pass_time(rig, 50);
+    rig_pass_time(rig, 50);
     assert_non_null(rig_heard(&rig->agent, "run.kill"));
     assert_non_null(queue_find(rig->server, "R1"));
     rig_report(rig, "run.ended", key);
-    pass_time(rig, 1);
+    rig_pass_time(rig, 1);
     assert_null(queue_find(rig->server, "R1"));
     assert_null(reservation_find(rig->server, "R1"));
     assert_string_equal(buf_text(&rig->accounting), "UYQBSFDE");

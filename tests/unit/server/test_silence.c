@@ -41,17 +41,11 @@ static void fall_silent(struct rig *rig)
     rig_settle(rig);
 }
 
-static void pass(struct rig *rig, int64_t seconds)
-{
-    server_set_time(rig->server, rig->server->now_ms + seconds * 1000);
-    rig_settle(rig);
-}
-
 static void expect_requeue_after(struct rig *rig, const struct job *job, int64_t seconds)
 {
-    pass(rig, seconds - 1);
+    rig_pass_time(rig, seconds - 1);
     assert_int_equal(job->state, JOB_RUNNING);
-    pass(rig, 1);
+    rig_pass_time(rig, 1);
     assert_int_equal(job->state, JOB_QUEUED);
 }
 
@@ -62,7 +56,7 @@ RIG_TEST(a_lease_that_the_node_never_confirmed_does_not_run_out)
     assert_non_null(rig_heard(&rig->agent, "lease.changed"));
     ask(rig, 0);
     fall_silent(rig);
-    pass(rig, 100000);
+    rig_pass_time(rig, 100000);
     assert_int_equal(job->state, JOB_RUNNING);
 }
 
@@ -82,7 +76,7 @@ RIG_TEST(a_server_that_could_not_listen_waits_a_whole_lease)
     ask(rig, 90);
     fall_silent(rig);
     server_count_silence(rig->server, false);
-    pass(rig, 1000);
+    rig_pass_time(rig, 1000);
     server_count_silence(rig->server, true);
     expect_requeue_after(rig, job, 106);
 }
