@@ -59,7 +59,7 @@ char *format_placement(struct server *server, struct shape *shape, const strings
         return NULL;
     vec_each(name, nodes)
         vec_push(&plan.sites, (struct site){.node = *name});
-    char *text = run_exec_vnode(server, &plan);
+    char *text = plan.sites.items ? run_exec_vnode(server, &plan) : NULL;
     vec_free(&plan.sites);
     return text;
 }

@@ -24,7 +24,7 @@ char view_state_letter(const struct view *view)
         return job_state_letter(JOB_QUEUED);
     if (view->index < 0 || state == JOB_FINISHED)
         return job_state_letter(state);
-    if (run_is_active(view->run))
+    if (view->run && run_is_active(view->run))
         return job_state_letter(view->run->state == RUN_SUSPENDED ? JOB_SUSPENDED : JOB_RUNNING);
     if (view_has_ended(view, &status))
         return 'X';
@@ -51,7 +51,7 @@ int view_substate(const struct view *view)
     case 'W':
         return comment && text_starts_with(comment, STAGEIN_FAILED) ? 37 : 30;
     case 'R':
-        return view->run->state == RUN_ORDERED ? 41 : 42;
+        return view->run && view->run->state == RUN_ORDERED ? 41 : 42;
     case 'S':
         return 43;
     case 'B':

@@ -59,6 +59,7 @@ static int run_script(struct session *session, struct script *script, const stru
         free(statement.text);
     }
     script_free(script);
+    session->script = NULL;
     return status;
 }
 

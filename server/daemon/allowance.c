@@ -1,6 +1,6 @@
 #include "server/daemon/allowance.h"
 
-#include <uthash.h>
+#include "common/table.h"
 
 enum {
     /* An ordinary request is never refused because of the user's other ones. */
@@ -9,7 +9,7 @@ enum {
 
 struct allowance {
     char *key;
-    size_t connections, bytes;
+    size_t connections, streams, bytes;
     UT_hash_handle hh;
 };
 
@@ -30,16 +30,12 @@ bool claim_open(struct allowance **allowances, const struct identity *user, stru
     return true;
 }
 
-void claim_close(struct allowance **allowances, struct claim *claim)
+void claim_close(struct claim *claim)
 {
-    struct allowance *allowance = claim->allowance;
     claim_resize(claim, 0);
+    if (claim->allowance)
+        claim->allowance->connections--;
     claim->allowance = NULL;
-    if (!allowance || --allowance->connections > 0)
-        return;
-    HASH_DEL(*allowances, allowance);
-    free(allowance->key);
-    free(allowance);
 }
 
 bool claim_resize(struct claim *claim, size_t bytes)
@@ -52,4 +48,20 @@ bool claim_resize(struct claim *claim, size_t bytes)
     claim->allowance->bytes = total;
     claim->bytes = bytes;
     return true;
+}
+
+size_t *claim_streams(const struct claim *claim)
+{
+    return claim->allowance ? &claim->allowance->streams : NULL;
+}
+
+static void allowance_free(struct allowance *allowance)
+{
+    free(allowance->key);
+    free(allowance);
+}
+
+void allowances_free(struct allowance **allowances)
+{
+    table_clear(*allowances, allowance_free);
 }

@@ -6,6 +6,7 @@
 
 enum {
     ALLOWED_CONNECTIONS = 2048,
+    ALLOWED_STREAMS = 4096,    /* tasks, terminals and files on their way to nodes */
     ALLOWED_BYTES = 128 << 20, /* of requests that are under way, and replies that are unread */
 };
 
@@ -17,7 +18,11 @@ struct claim {
 
 /* False, with nothing claimed, if the user has too many connections. */
 bool claim_open(struct allowance **allowances, const struct identity *user, struct claim *claim);
-void claim_close(struct allowance **allowances, struct claim *claim);
+void claim_close(struct claim *claim);
 
 /* False, with nothing changed, if the user would hold too much. */
 bool claim_resize(struct claim *claim, size_t bytes);
+
+/* Where the user's streams are counted, until allowances_free. NULL if there is no limit. */
+size_t *claim_streams(const struct claim *claim);
+void allowances_free(struct allowance **allowances);

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "common/accounts.h"
+#include "common/io.h"
 #include "common/log.h"
 #include "common/trunk.h"
 #include "server/daemon/allowance.h"
@@ -27,7 +28,7 @@ struct connection {
 void connection_close(struct connection *connection)
 {
     server_disconnect(connection->daemon->server, connection->peer);
-    claim_close(&connection->daemon->allowances, &connection->claim);
+    claim_close(&connection->claim);
     trunk_close(connection->trunk);
     channel_close(connection->channel);
     DL_DELETE(connection->daemon->connections, connection);
@@ -91,7 +92,7 @@ static void tell_addresses(const struct connection *connection)
 static void open_trunk(struct connection *connection)
 {
     static const struct trunk_handlers handlers = {on_stream, on_closed};
-    claim_close(&connection->daemon->allowances, &connection->claim);
+    claim_close(&connection->claim);
     connection->trunk = trunk_open(connection->daemon->loop, connection->channel, TRUNK_SERVER,
                                    &handlers, connection);
     if (connection->on_probation) {
@@ -211,8 +212,11 @@ static void become_stream(struct connection *connection, const struct connection
 {
     int fd = channel_detach(connection->channel);
     connection->channel = NULL;
-    if (fd >= 0)
-        trunk_add(agent->trunk, fd, (struct bytes){header->data, header->size}, NULL);
+    size_t *streams = claim_streams(&connection->claim);
+    if (streams && *streams >= ALLOWED_STREAMS)
+        close_indirect(&fd);
+    else if (fd >= 0)
+        trunk_add(agent->trunk, fd, (struct bytes){header->data, header->size}, streams);
     buf_free(header);
 }
 
@@ -242,4 +246,5 @@ void connections_close(struct daemon *daemon)
     struct connection *connection = NULL, *next = NULL;
     DL_FOREACH_SAFE(daemon->connections, connection, next)
         connection_close(connection);
+    allowances_free(&daemon->allowances);
 }

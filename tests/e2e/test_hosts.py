@@ -130,6 +130,16 @@ def test_deleting_a_node_revokes_its_certificate(site):
     host.run("qstat")
 
 
+def test_a_joined_host_cannot_offer_anothers_name(site):
+    host = site.join("posing")
+    host.down()
+    (host.home / "nodes").write_text("posing:host=other:arch=odd\n")
+    host.up()
+    wait_until(lambda: "arch = odd" in site.head.run("pbsnodes", "posing").stdout, "its offer")
+    assert "resources_available.host = posing\n" in site.head.run("pbsnodes", "posing").stdout
+    site.head.qmgr("delete node posing")
+
+
 def test_peers_that_may_not_speak_are_refused_and_logged(site, workdir):
     own = site.c1.home / "host_priv"
     hello = {"op": "agent.hello", "node": "c2"}
