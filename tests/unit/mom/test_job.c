@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "common/io.h"
+#include "mom/contain/containment.h"
 #include "mom/shepherd/environment.h"
 #include "mom/shepherd/login_shell.h"
 #include "tests/unit/mom/frames.h"
@@ -63,12 +64,14 @@ TEST(later_variables_win_and_stale_ones_go)
     put_end(&out);
     AUTO_MESSAGE struct message *order = frame_finish(&out);
     struct job job = plan(order);
+    job.containment = containment_plan(job.order, job.node);
     AUTO_STRINGS strings settings = job_environment(&job, "/bin/sh", "/");
     assert_null(settings.items[--settings.count]);
     each_row(setting, present)
         assert_true(strings_contain(&settings, *setting));
     each_row(setting, absent)
         assert_false(strings_contain(&settings, *setting));
+    containment_free(job.containment);
     job_free(&job);
 }
 
