@@ -8,6 +8,7 @@ holds no name or path of this machine.
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -102,6 +103,12 @@ def fill(cluster):
     return spooled, seen
 
 
+def without_cgroups(record):
+    """Blots out where this machine keeps its cgroups, and keeps every length."""
+    parents = rb"(?<=/sys/fs/cgroup/)[\w/.@-]+(?=/quiver\.)"
+    return re.sub(parents, lambda found: b"x" * len(found[0]), record)
+
+
 def make(folder):
     cluster = Cluster("/mnt/quiver", "/mnt/work", programs=Path("/mnt/bin"))
     cluster.manager = "root"
@@ -112,7 +119,7 @@ def make(folder):
         (record,) = cluster.home.glob("mom_priv/here/runs/[0-9]*")
         wait_until(lambda: b"run.ended" in record.read_bytes(), "the spooled run to end")
         (folder / "spool/runs").mkdir(parents=True)
-        shutil.copyfile(record, folder / "spool/runs" / record.name)
+        (folder / "spool/runs" / record.name).write_bytes(without_cgroups(record.read_bytes()))
         shutil.copyfile(record.parent.parent / "epoch", folder / "spool/epoch")
         cluster.quiver("backup", folder / "backup")
         (folder / "backup").chmod(0o644)
