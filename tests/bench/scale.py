@@ -142,12 +142,15 @@ def measure_features(nodes):
             {kind: submit_and_place(site, load, kind, count) for kind in kinds} for _ in range(3)
         ]
         plain, array = submit_and_delete_ms(site), submit_and_delete_ms(site, "-J", "1-1000000")
+        eight = "||".join(f"1:mem={size}gb" for size in range(1, 9))
+        qsub_set = submit_and_delete_ms(site, "-l", f"select={eight}")[0]
 
     def ratio(kind, step):
         return statistics.median(times[kind][step] / times["plain"][step] for times in rounds)
 
     return {
         "Submitting a set of 8": ratio("set", 0),
+        "The same through qsub": qsub_set / plain[0],
         "Placing a set of 8": ratio("set", 1),
         "Placing with a filter that excludes nothing": ratio("filtered", 1),
         "`qsub -J 1-1000000`": array[0] / plain[0],
