@@ -28,3 +28,11 @@ if(QUIVER_SANITIZE)
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
 endif()
+
+# For a command that starts once for each job: the dynamic loader would take a third of its time.
+# It must look up no users or hosts, which the linker checks.
+function(link_statically program)
+    if(NOT QUIVER_SANITIZE)
+        target_link_options(${program} PRIVATE -static-pie -Wl,--gc-sections -Wl,--fatal-warnings)
+    endif()
+endfunction()

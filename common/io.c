@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 enum {
-    READ_SIZE = 64 << 10
+    LEAST_READ = 1024
 };
 
 void close_indirect(const int *fd)
@@ -45,7 +45,10 @@ bool read_all(int fd, void *bytes, size_t size)
 bool read_to_end(int fd, size_t limit, struct buf *out)
 {
     for (size_t start = out->size; out->size - start <= limit;) {
-        ssize_t count = TEMP_FAILURE_RETRY(read(fd, buf_reserve(out, READ_SIZE), READ_SIZE));
+        /* The buffer doubles. Most files are small, and every page that is touched costs a fault.
+         */
+        char *end = buf_reserve(out, LEAST_READ);
+        ssize_t count = TEMP_FAILURE_RETRY(read(fd, end, out->capacity - out->size - 1));
         if (count <= 0)
             return count == 0;
         buf_resize(out, out->size + (size_t)count);
