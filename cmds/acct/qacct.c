@@ -96,9 +96,10 @@ static bool report_unseen(struct qacct *qacct)
     bool some_seen = !options->filter.jobs.count;
     for (size_t i = 0; i < options->filter.jobs.count; i++) {
         some_seen = some_seen || qacct->seen[i];
+        const struct jobid *id = &options->filter.jobs.items[i];
         if (!qacct->seen[i])
-            report_failure(&qacct->report, 1, "qacct: %s is neither a file nor a job %s",
-                           options->filter.jobs.items[i].local,
+            report_failure(&qacct->report, 1, "qacct: %s%s%s is neither a file nor a job %s",
+                           id->local, id->server ? "." : "", id->server ? id->server : "",
                            options->paths.count ? "in these files" : "that you may see");
     }
     return some_seen;
