@@ -100,15 +100,16 @@ def test_afterok_on_a_job_that_has_ended(cluster, parent_command, status):
 
 
 def test_a_thousand_subjobs_never_overbook_two_cpus(cluster):
-    """The subjobs end at once, not after a second: it is the number of turns that matters."""
+    """Each takes a second only in a soak, since that makes 500 in all."""
+    pause = "1" if "QUIVER_SOAK" in os.environ else "0"
     cluster.qmgr("set node n1 resources_available.ncpus=2")
-    array = cluster.qsub(*QUIET, "-J", "1-1000", "--", "/bin/true")
+    array = cluster.qsub(*QUIET, "-J", "1-1000", "--", "/bin/sleep", pause)
 
     def finished():
         assert assigned_cpus(cluster) <= 2
         return cluster.request("job.status", ids=[array], attributes=[])["jobs"][0].get("error")
 
-    wait_until(finished, "the array to end", timeout=300)
+    wait_until(finished, "the array to end", timeout=900)
     assert assigned_cpus(cluster) == 0
     cluster.accounting(array, until="E")
     running = ended = 0
