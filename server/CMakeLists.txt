@@ -14,6 +14,7 @@ add_library(server_core STATIC
     control.c
     depend.c
     depend_plan.c
+    effort.c
     files.c
     force_run.c
     forecast.c

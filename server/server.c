@@ -100,6 +100,7 @@ void server_destroy(struct server *server)
     vec_free(&server->depend_news);
     props_free(&server->recovery.ended_strays);
     props_free(&server->vetted_filters);
+    efforts_free(&server->efforts);
     intern_release(server->name);
     intern_release(server->host);
     free(server);
@@ -220,6 +221,7 @@ void server_answered(struct server *server, struct query *query)
 void server_committed(struct server *server)
 {
     server->journal.committed = server->journal.counters.sequence;
+    efforts_committed(server);
 }
 
 struct effects server_collect(struct server *server)

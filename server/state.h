@@ -4,6 +4,7 @@
 #include "server/access.h"
 #include "server/config.h"
 #include "server/contents.h"
+#include "server/effort.h"
 #include "server/hooks/state.h"
 #include "server/job_index.h"
 #include "server/journal.h"
@@ -33,6 +34,7 @@ struct server {
     struct journal journal;
     struct outbox outbox;
     struct requests requests;
+    struct efforts efforts;
     struct mirror mirror;
     struct timers timers;
     struct silence silence;

@@ -57,8 +57,8 @@ bool may_control(const struct request *request, const struct job *job)
     return identity_owns(request->user, job) || request->role >= ROLE_OPERATOR;
 }
 
-static bool check_subjobs(const struct target *target, unsigned flags, int64_t *budget,
-                          struct error *err)
+static bool check_subjobs(const struct request *request, const struct target *target,
+                          unsigned flags, int64_t *budget, struct error *err)
 {
     if (target->id.form != JOBID_SUBJOBS)
         return true;
@@ -66,12 +66,14 @@ static bool check_subjobs(const struct target *target, unsigned flags, int64_t *
         return fail_code(err, E_INVALID_REQUEST);
     int64_t named = rangeset_size(&target->id.indices);
     int64_t existing = rangeset_size(&target->job->array->submitted);
-    *budget -= named < existing ? named : existing;
-    *budget -= (int64_t)target->job->array->remaining.count / RANGES_FOR_A_SUBJOB;
+    int64_t cost = (named < existing ? named : existing) +
+                   (int64_t)target->job->array->remaining.count / RANGES_FOR_A_SUBJOB;
+    *budget -= cost;
     if (*budget < 0)
         return fail_with(err, E_INVALID_REQUEST, ": one command may name at most %d subjobs",
                          MAX_NAMED_SUBJOBS);
-    return target_next_subjob(target, -1) >= 0 || fail_code(err, E_INVALID_REQUEST);
+    return effort_take_subjobs(request, cost, err) &&
+           (target_next_subjob(target, -1) >= 0 || fail_code(err, E_INVALID_REQUEST));
 }
 
 static bool check_target(const struct request *request, const struct target *target, unsigned flags,
@@ -81,7 +83,7 @@ static bool check_target(const struct request *request, const struct target *tar
         return fail_code(err, E_UNAUTHORIZED);
     if (target->job->finished && !(flags & TARGET_FINISHED))
         return fail_code(err, E_FINISHED);
-    return check_subjobs(target, flags, budget, err);
+    return check_subjobs(request, target, flags, budget, err);
 }
 
 /* `failures` may be NULL. */

@@ -2,6 +2,7 @@
 
 import contextlib
 import resource
+import signal
 import socket
 import struct
 
@@ -122,3 +123,32 @@ def test_unread_replies_hold_a_bounded_share(cluster, connect, alice):
             (size,) = struct.unpack(">I", replies.read(4))
             whole += len(replies.read(size)) == size
     assert 30 <= whole <= 40
+
+
+def test_naming_subjobs_is_limited_over_all_of_a_users_connections(cluster, alice, bob):
+    def names_too_many(user):
+        array = cluster.qsub("-h", "-J", "0-999999", "--", "true", user=user)
+        ids = [array.replace("[]", "[0-999999]")] * 3
+        return "you may name" in cluster.run("qsig", *ids, user=user, check=False).stderr
+
+    assert not names_too_many(alice)
+    wait_until(lambda: names_too_many(alice), "the limit")
+    assert not names_too_many(bob)
+    wait_until(lambda: not names_too_many(alice), "the limit to lift")
+
+
+def test_a_users_large_scripts_wait_their_turn_and_go_when_they_hang_up(cluster, connect, alice):
+    def send(mark):
+        link = connect(alice)
+        job = {"members": [{}], "attributes": {"Hold_Types": "u"}}
+        link.sendall(frame("job.submit", script=mark * 9 * MIB, **job))
+        return link
+
+    cluster.kill("db", signal.SIGQUIT)
+    links = [send(mark) for mark in (b"a", b"b", b"c", b"d")]
+    for link in links[1:3]:
+        link.shutdown(socket.SHUT_WR)
+        assert is_hung_up(link)
+    cluster.up()
+    assert not is_hung_up(links[0]) and not is_hung_up(links[3])
+    assert len(cluster.run("qselect").stdout.split()) == 2
