@@ -1,15 +1,16 @@
 #include "common/lines.h"
 
 #include <errno.h>
+#include <fts.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#include "common/text.h"
 #include "common/utf8.h"
 
 enum {
     /* Room for the exec_vnode of the largest job. */
-    MAX_LINE_SIZE = 64 << 20
+    MAX_LINE_SIZE = 64 << 20,
+    BLOCK_SIZE = 8 << 10,
 };
 
 struct lines {
@@ -19,7 +20,32 @@ struct lines {
     size_t number;
     size_t taken, taken_before; /* the numbers of the last two lines that were given out */
     bool put_back;
+    char *unread, *end; /* within `block`; there is a NUL at the end */
+    char block[BLOCK_SIZE + 1];
 };
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+strings files_under(const char *path)
+{
+    strings files = {0};
+    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL, by_name);
+    if (!walk) {
+        vec_push(&files, xstrdup(path));
+        return files;
+    }
+    for (FTSENT *entry; (entry = fts_read(walk));) {
+        if (entry->fts_level != FTS_ROOTLEVEL && entry->fts_name[0] == '.')
+            fts_set(walk, entry, FTS_SKIP);
+        else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP && entry->fts_info != FTS_DC)
+            vec_push(&files, xstrdup(entry->fts_path));
+    }
+    fts_close(walk);
+    return files;
+}
 
 struct lines *lines_open(const char *path, struct error *err)
 {
@@ -52,21 +78,37 @@ static enum read_result unreadable(const struct lines *lines, const char *cause,
     return READ_FAILED;
 }
 
+static bool has_more(struct lines *lines)
+{
+    if (lines->unread == lines->end) {
+        int size = gzread(lines->file, lines->block, BLOCK_SIZE);
+        lines->unread = lines->block;
+        lines->end = lines->block + (size > 0 ? size : 0);
+        *lines->end = '\0';
+    }
+    return lines->unread < lines->end;
+}
+
 /* A line ends with LF, CR LF or CR. */
 static enum read_result read_line(struct lines *lines, struct error *err)
 {
-    int c = 0, status = Z_OK;
+    int status = Z_OK;
     buf_resize(&lines->line, 0);
     lines->number++;
-    while ((c = gzgetc(lines->file)) >= 0 && c != '\n' && c != '\r') {
-        if (lines->line.size == MAX_LINE_SIZE)
+    while (has_more(lines)) {
+        const char *next = lines->unread;
+        if (*next == '\n' || *next == '\r') {
+            bool may_be_pair = *lines->unread++ == '\r';
+            if (may_be_pair && has_more(lines) && *lines->unread == '\n')
+                lines->unread++;
+            return READ_OK;
+        }
+        size_t size = *next ? strcspn(next, "\r\n") : 1;
+        if (lines->line.size + size > MAX_LINE_SIZE)
             return unreadable(lines, "the line is longer than 64 MiB", err);
-        buf_add_char(&lines->line, (char)c);
+        buf_add(&lines->line, next, size);
+        lines->unread += size;
     }
-    if (c == '\r' && (c = gzgetc(lines->file)) >= 0 && c != '\n')
-        gzungetc(c, lines->file);
-    if (c >= 0)
-        return READ_OK;
     gzerror(lines->file, &status);
     if (status == Z_OK)
         return lines->line.size ? READ_OK : READ_END;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/text.h"
 
 enum read_result {
     READ_OK,
@@ -13,6 +14,10 @@ enum read_result {
 struct lines;
 
 #define AUTO_LINES __attribute__((cleanup(lines_close_indirect)))
+
+/* The files in a folder and in those below it, by name, and without hidden ones. Any other path
+ * stands for itself, so that lines_open can say what is wrong with it. */
+strings files_under(const char *path);
 
 /* "-" is standard input. NULL on an error. */
 struct lines *lines_open(const char *path, struct error *err);

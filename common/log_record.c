@@ -23,8 +23,8 @@ bool is_log_record(const char *line)
 /* OpenPBS encodes nothing, so a % that starts no escape stands for itself. */
 static void decode(char *text)
 {
-    char *out = text;
-    for (const char *in = text; *in; out++) {
+    char *out = strchrnul(text, '%');
+    for (const char *in = out; *in; out++) {
         bool escape =
             *in == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2]);
         long byte = escape ? strtol((char[]){in[1], in[2], '\0'}, NULL, 16) : 0;
@@ -53,6 +53,7 @@ static bool split_fields(struct log_record *record, char *text)
         text += strcspn(text, "= \t");
         if (*text != '=')
             continue;
+        size_t name_size = (size_t)(text - name);
         *text++ = '\0';
         bool quoted = *text == '"' || *text == '\'';
         char *value = text + quoted;
@@ -62,7 +63,7 @@ static bool split_fields(struct log_record *record, char *text)
         text = *end ? end + 1 : end;
         *end = '\0';
         decode(value);
-        vec_push(&record->fields, (struct log_field){name, value});
+        vec_push(&record->fields, (struct log_field){name, value, name_size});
     }
     return true;
 }
@@ -122,8 +123,9 @@ enum read_result log_record_read(struct lines *lines, struct log_record *record,
 
 const char *log_record_get(const struct log_record *record, const char *name)
 {
+    size_t size = strlen(name);
     vec_each(field, &record->fields)
-        if (text_equal(field->name, name))
+        if (field->name_size == size && memcmp(field->name, name, size) == 0)
             return field->value;
     return NULL;
 }

@@ -9,6 +9,7 @@
 
 struct log_field {
     const char *name, *value; /* the value is unquoted and percent-decoded */
+    size_t name_size;
 };
 
 /* Zeroed is ready, and one serves any number of reads. Its texts last until the next. */

@@ -1,6 +1,5 @@
 #include "cmds/acct/source.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 
 #include "cmds/client/client.h"
@@ -53,28 +52,13 @@ static void read_file(struct source *source, const char *path)
     }
 }
 
-static int is_listed(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-static void read_path(struct source *source, const char *path)
-{
-    AUTO_FREE struct dirent **entries = NULL;
-    int count = scandir(path, &entries, is_listed, alphasort);
-    if (count < 0)
-        read_file(source, path);
-    for (int i = 0; i < count; i++) {
-        AUTO_FREE struct dirent *entry = entries[i];
-        AUTO_FREE char *file = xasprintf("%s/%s", path, entry->d_name);
-        read_file(source, file);
-    }
-}
-
 void source_read_paths(struct source *source, const strings *paths)
 {
-    vec_each(path, paths)
-        read_path(source, *path);
+    vec_each(path, paths) {
+        AUTO_STRINGS strings files = files_under(*path);
+        vec_each(file, &files)
+            read_file(source, *file);
+    }
     clear_progress(source);
 }
 

@@ -1,8 +1,5 @@
 #include "sched/simulate/trace.h"
 
-#include <dirent.h>
-#include <sys/stat.h>
-
 #include "cmds/quiver/report.h"
 #include "common/table.h"
 #include "sched/simulate/formats.h"
@@ -104,25 +101,6 @@ static void read_file(struct trace *trace, const char *path, bool skip_damaged)
     }
 }
 
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-static void read_folder(struct trace *trace, const char *folder, bool skip_damaged)
-{
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_visible, alphasort);
-    if (count < 0)
-        die_errno("cannot read %s", folder);
-    for (int i = 0; i < count; i++) {
-        AUTO_FREE char *path = xasprintf("%s/%s", folder, entries[i]->d_name);
-        read_file(trace, path, skip_damaged);
-        free(entries[i]);
-    }
-    free(entries);
-}
-
 static int by_submission(const void *first, const void *second)
 {
     const struct trace_job *a = first, *b = second;
@@ -134,11 +112,9 @@ static int by_submission(const void *first, const void *second)
 void trace_read(struct trace *trace, const strings *paths, bool skip_damaged)
 {
     vec_each(path, paths) {
-        struct stat status;
-        if (stat(*path, &status) == 0 && S_ISDIR(status.st_mode))
-            read_folder(trace, *path, skip_damaged);
-        else
-            read_file(trace, *path, skip_damaged);
+        AUTO_STRINGS strings files = files_under(*path);
+        vec_each(file, &files)
+            read_file(trace, *file, skip_damaged);
     }
     if (!trace->jobs.count)
         die("the trace holds no job that ran to its end");

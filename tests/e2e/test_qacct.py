@@ -145,17 +145,26 @@ def test_refusals(qacct, cluster):
 
 def test_damage_is_named_and_the_rest_is_counted(cluster):
     folder = cluster.workdir / "logs"
-    folder.mkdir()
+    (folder / "2025").mkdir(parents=True)
+    (folder / "2025/loop").symlink_to(folder)
+    (folder / ".1.swp").write_text("junk\n")
     good = run(7, "ann", 0, 1, 1)
     damaged = ["junk\n", good[:80] + "\n", good.replace("ncpus=1", "ncpus=x"), good[:60] + good]
     (folder / "1").write_text("".join([*damaged, good]))
-    (folder / "2.gz").write_bytes(gzip.compress(LOG.encode()))
+    (folder / "2025/2.gz").write_bytes(gzip.compress(LOG.encode()))
     (folder / "3.gz").write_bytes(gzip.compress(LOG.encode())[:20])
     result = cluster.run("qacct", "--by=queue", "--format=json", "logs", "absent", check=False)
     assert (result.returncode, rows(result, "cpu_hours")) == (1, [(35,)])
+    assert len(result.stderr.splitlines()) == 6
     assert re.findall(r"logs/1, line (\d)", result.stderr) == ["1", "2", "3", "4"]
     assert "cannot read logs/3.gz" in result.stderr
     assert "cannot open absent" in result.stderr
+
+
+def test_line_ends_may_fall_anywhere_in_a_block(qacct):
+    """The lines are of an odd length, so a CR comes to lie at every offset."""
+    log = "\r\n".join([line("Q", 1, "a=b").strip().ljust(35)] * 9000 + ["junk"])
+    assert "line 9001:" in qacct(log=log, check=False).stderr
 
 
 def test_text_stays_text(qacct, cluster):
