@@ -1,5 +1,6 @@
 add_library(acct STATIC
     charge.c
+    csv.c
     filter.c
     listing.c
     options.c

@@ -80,7 +80,8 @@ static int64_t cpus_of_hosts(const char *hosts)
 static void read_times(struct reader *reader, struct charge *charge)
 {
     int64_t eligible = number(reader, "etime", parse_count, 0);
-    bool first = number(reader, "run_count", parse_count, 1) <= 1;
+    int64_t tries = number(reader, "run_count", parse_count, 1);
+    bool first = tries - number(reader, "failed_starts", parse_count, 0) <= 1;
     charge->start = number(reader, "start", parse_count, 0);
     charge->end = number(reader, "end", parse_count, 0);
     if (!eligible)
@@ -137,7 +138,7 @@ enum charge_result charge_read(const struct log_record *record, struct charge *c
         .set = text_of(record, "job_set"),
         .ends_job = record->type == 'E',
         .member = number(&reader, "job_set_member", parse_count, 0),
-        .exit_status = number(&reader, "Exit_status", text_to_int, UNKNOWN),
+        .exit_status = number(&reader, "Exit_status", text_to_int, NO_EXIT_STATUS),
     };
     for (size_t i = 0; i < LABEL_COUNT; i++)
         charge->labels[i] = text_of(record, label_names[i]);

@@ -20,6 +20,9 @@ enum {
     UNKNOWN = -1
 };
 
+/* That of a requeued run whose record gives none. -1 is a status. */
+#define NO_EXIT_STATUS INT64_MIN
+
 /* Its texts are the record's, and "" where that has none. Amounts are seconds and bytes, and any
  * but `elapsed`, `ncpus` and `ngpus` may be UNKNOWN. */
 struct charge {
@@ -27,8 +30,9 @@ struct charge {
     const char *labels[LABEL_COUNT];
     bool ends_job; /* or else the job was requeued */
     int64_t start, end, elapsed;
-    int64_t wait; /* of a job's first run, from when it became eligible */
-    int64_t member, exit_status;
+    int64_t wait;   /* of a job's first run, from when it became eligible */
+    int64_t member; /* 0 for a plain job */
+    int64_t exit_status;
     int64_t ncpus, ngpus, cput, asked_walltime, asked_memory, used_memory;
 };
 

@@ -61,7 +61,8 @@ void list_run(struct sheet *sheet, const struct charge *charge)
     sheet_duration(sheet, (double)charge->elapsed);
     sheet_number(sheet, (double)charge->ncpus, 0);
     sheet_number(sheet, (double)charge->ngpus, 0);
-    sheet_number(sheet, (double)charge->exit_status, 0);
+    sheet_number(sheet, charge->exit_status == NO_EXIT_STATUS ? NAN : (double)charge->exit_status,
+                 0);
     sheet_text(sheet, charge->name);
     if (sheet_is_for_people(sheet))
         return;
@@ -99,7 +100,7 @@ static void add_total_columns(struct sheet *sheet, const char *key, struct total
 {
     const size_t widest = 40;
     size_t width = strlen("account");
-    for (const struct total *total = table; total; total = total->hh.next) {
+    table_each(total, table) {
         AUTO_FREE char *name = printable(total->name);
         if (text_width(name) > width && text_width(name) <= widest)
             width = text_width(name);
@@ -108,9 +109,9 @@ static void add_total_columns(struct sheet *sheet, const char *key, struct total
     sheet_add_columns(sheet, total_columns, COUNT_OF(total_columns));
 }
 
-static void add_total(struct sheet *sheet, const char *name, const struct total *total)
+/* The cells after its name. */
+static void add_sums(struct sheet *sheet, const struct total *total)
 {
-    sheet_text(sheet, name);
     sheet_number(sheet, (double)total->jobs, 0);
     sheet_number(sheet, (double)total->runs, 0);
     add_hours(sheet, total);
@@ -120,15 +121,21 @@ static void add_total(struct sheet *sheet, const char *name, const struct total 
     sheet_number(sheet, percent(total->memory.used, total->memory.asked), 1);
 }
 
-void list_totals(struct sheet *sheet, const char *key, struct total *table, size_t most,
+void list_totals(struct sheet *sheet, const struct grouping *by, struct total *table, size_t most,
                  const struct total *whole)
 {
-    add_total_columns(sheet, key, table);
+    add_total_columns(sheet, by->name, table);
     sheet_begin(sheet);
-    for (const struct total *total = table; total && most--; total = total->hh.next)
-        add_total(sheet, total->name, total);
-    if (sheet_is_for_people(sheet))
-        add_total(sheet, "(all)", whole);
+    table_each(total, table) {
+        if (!most--)
+            break;
+        (by->period ? sheet_date : sheet_text)(sheet, total->name);
+        add_sums(sheet, total);
+    }
+    if (sheet_is_for_people(sheet)) {
+        sheet_text(sheet, "(all)");
+        add_sums(sheet, whole);
+    }
     sheet_end(sheet);
 }
 
@@ -137,8 +144,9 @@ void list_outcomes(struct sheet *sheet, struct total *table)
     add_total_columns(sheet, "kind", table);
     sheet_add_columns(sheet, &(struct column){"won_percent", "won %", 5}, 1);
     sheet_begin(sheet);
-    for (const struct total *total = table; total; total = total->hh.next) {
-        add_total(sheet, total->name, total);
+    table_each(total, table) {
+        sheet_text(sheet, total->name);
+        add_sums(sheet, total);
         sheet_number(sheet, totals_won(table, total), 1);
     }
     sheet_end(sheet);

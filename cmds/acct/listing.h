@@ -11,6 +11,6 @@ void list_run(struct sheet *sheet, const struct charge *charge);
 void total_describe(struct buf *out, const struct total *total);
 
 /* These write a whole sheet. Only people get a row for `whole`. */
-void list_totals(struct sheet *sheet, const char *key, struct total *table, size_t most,
+void list_totals(struct sheet *sheet, const struct grouping *by, struct total *table, size_t most,
                  const struct total *whole);
 void list_outcomes(struct sheet *sheet, struct total *table);

@@ -7,8 +7,7 @@ const char qacct_help[] =
     "usage: qacct [filters] [--by KEY | --sets | --html PAGE] [--format FORMAT] [ID...] [FILE...]\n"
     "\n"
     "Lists the runs that have ended, or tells the story of the jobs named. It reads the server's\n"
-    "records (your own, unless you are a manager), or else the accounting files and folders "
-    "named.\n"
+    "records (your own, unless you are a manager), or else the logs and folders named.\n"
     "  --by KEY          totals by user, group, account, project, queue, day or month\n"
     "  --sets            how often each member won, and how long sets and plain jobs waited\n"
     "  --html PAGE       write a page of charts to that file\n"
@@ -33,6 +32,7 @@ enum option_code {
     OPTION_FORMAT,
 };
 
+/* In the order of their codes. */
 static const struct option long_options[] = {
     {"user", required_argument, NULL, LABEL_USER},
     {"group", required_argument, NULL, LABEL_GROUP},
@@ -63,12 +63,7 @@ static bool choose_view(struct options *options, enum view view, struct error *e
 
 static bool take_grouping(struct options *options, const char *key, struct error *err)
 {
-    options->by = key;
-    options->period = text_equal(key, "day") ? "%F" : text_equal(key, "month") ? "%Y-%m" : NULL;
-    options->label = 0;
-    while (options->label < LABEL_COUNT && !text_equal(key, label_names[options->label]))
-        options->label++;
-    if (!options->period && options->label == LABEL_COUNT)
+    if (!grouping_find(key, &options->by))
         return refuse(
             err, "--by takes user, group, account, project, queue, day or month, not '%s'", key);
     return choose_view(options, VIEW_TOTALS, err);
@@ -170,11 +165,20 @@ static bool take_option(struct options *options, int code, const char *value, st
     }
 }
 
+static void note_filter(struct options *options, int code, const char *value)
+{
+    buf_separate(&options->filter_words, " ");
+    buf_printf(&options->filter_words, "--%s ", long_options[code].name);
+    text_add_shell_word(&options->filter_words, value);
+}
+
 /* A day's file is named like a job, so what exists is a file. */
 static void take_operand(struct options *options, const char *operand)
 {
     if (access(operand, F_OK) == 0 || !take_job(&options->filter, operand))
         vec_push(&options->paths, xstrdup(operand));
+    else
+        note_filter(options, OPTION_JOB, operand);
 }
 
 bool options_read(struct options *options, int argc, char **argv, struct error *err)
@@ -188,6 +192,8 @@ bool options_read(struct options *options, int argc, char **argv, struct error *
                           argv[optind - 1]);
         if (!take_option(options, code, optarg, err))
             return false;
+        if (code <= OPTION_JOB)
+            note_filter(options, code, optarg);
         filtered = filtered || code < OPTION_JOB;
     }
     for (int i = optind; i < argc; i++)
@@ -202,5 +208,6 @@ bool options_read(struct options *options, int argc, char **argv, struct error *
 void options_free(struct options *options)
 {
     filter_free(&options->filter);
+    buf_free(&options->filter_words);
     strings_free(&options->paths);
 }

@@ -3,6 +3,7 @@
 
 #include "cmds/acct/filter.h"
 #include "cmds/acct/sheet.h"
+#include "cmds/acct/totals.h"
 
 enum view {
     VIEW_RUNS,
@@ -16,11 +17,10 @@ enum view {
 struct options {
     enum view view;
     enum layout layout;
-    const char *by;     /* for VIEW_TOTALS, which groups by... */
-    const char *period; /* ...this strftime format of a run's end, or if it is NULL... */
-    enum label label;   /* ...by this */
+    struct grouping by; /* for VIEW_TOTALS */
     const char *page_path;
     struct filter filter;
+    struct buf filter_words; /* as they would be typed */
     strings paths;
 };
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "cmds/acct/listing.h"
+#include "cmds/status/printable.h"
 #include "common/time_text.h"
 
 /* The charts' geometry, in pixels. */
@@ -26,6 +27,8 @@ static const struct {
     {INT64_MAX, "a week or more"},
 };
 
+static const struct grouping by_user = {"user", .label = LABEL_USER};
+
 void page_add(struct page *page, const struct charge *charge)
 {
     size_t class = 0;
@@ -33,7 +36,7 @@ void page_add(struct page *page, const struct charge *charge)
         class += 1;
     page->waits[class] += charge->wait != UNKNOWN;
     timeline_add(&page->timeline, charge);
-    total_add(totals_find(&page->users, charge->labels[LABEL_USER]), charge);
+    totals_add(&page->users, &by_user, charge);
     totals_add_outcome(&page->outcomes, charge);
 }
 
@@ -155,14 +158,22 @@ static void add_sections(struct page *page, const struct total *whole, struct bu
     add_waits(out, page->waits);
     buf_add_text(out, "<h2>Top users</h2>\n");
     totals_sort(&page->users, ORDER_USE);
-    list_totals(&sheet, "user", page->users, TOP_USERS, whole);
+    list_totals(&sheet, &by_user, page->users, TOP_USERS, whole);
     buf_add_text(out, "<h2>Set outcomes</h2>\n"
                       "<p>Sets beside plain jobs, and then by the member that won.</p>\n");
     totals_sort(&page->outcomes, ORDER_OUTCOME);
     list_outcomes(&sheet, page->outcomes);
 }
 
-void page_write(struct page *page, const struct total *whole, struct buf *out)
+static void add_filters(struct buf *out, const char *filters)
+{
+    AUTO_FREE char *shown = printable(filters);
+    buf_add_text(out, "<p>Runs that have ended, chosen by <code>");
+    html_add_text(out, shown);
+    buf_add_text(out, "</code></p>\n");
+}
+
+void page_write(struct page *page, const struct total *whole, const char *filters, struct buf *out)
 {
     buf_printf(out,
                "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
@@ -171,6 +182,8 @@ void page_write(struct page *page, const struct total *whole, struct buf *out)
                " content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
                "<title>Accounting</title>\n<style>\n%s</style>\n<h1>Accounting</h1>\n",
                page_style);
+    if (*filters)
+        add_filters(out, filters);
     if (whole->runs)
         add_sections(page, whole, out);
     else

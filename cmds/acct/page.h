@@ -19,5 +19,7 @@ struct page {
 extern const char page_style[];
 
 void page_add(struct page *page, const struct charge *charge);
-void page_write(struct page *page, const struct total *whole, struct buf *out);
+
+/* `filters` chose the runs, and may be empty. */
+void page_write(struct page *page, const struct total *whole, const char *filters, struct buf *out);
 void page_free(struct page *page);

@@ -12,7 +12,6 @@
 #include "cmds/acct/swf.h"
 #include "cmds/client/client.h"
 #include "common/io.h"
-#include "common/time_text.h"
 
 enum {
     FLUSH_SIZE = 64 << 10
@@ -34,11 +33,8 @@ static void take_charge(struct qacct *qacct, const struct charge *charge)
     total_add(&qacct->whole, charge);
     if (options->view == VIEW_RUNS)
         list_run(&qacct->sheet, charge);
-    else if (options->view == VIEW_TOTALS && options->period)
-        total_add(totals_find(&qacct->totals, time_format(options->period, charge->end).text),
-                  charge);
     else if (options->view == VIEW_TOTALS)
-        total_add(totals_find(&qacct->totals, charge->labels[options->label]), charge);
+        totals_add(&qacct->totals, &options->by, charge);
     else if (options->view == VIEW_SETS)
         totals_add_outcome(&qacct->totals, charge);
     else if (options->view == VIEW_SWF)
@@ -119,7 +115,7 @@ static void write_page(struct qacct *qacct)
 {
     const char *path = qacct->options.page_path;
     AUTO_BUF struct buf html = {0};
-    page_write(&qacct->page, &qacct->whole, &html);
+    page_write(&qacct->page, &qacct->whole, buf_text(&qacct->options.filter_words), &html);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0 || !write_all(fd, html.data, html.size))
         report_failure(&qacct->report, 1, "qacct: cannot write %s: %s", path, strerror(errno));
@@ -142,8 +138,8 @@ static void end_view(struct qacct *qacct)
     if (options->view == VIEW_RUNS || options->view == VIEW_STORY) {
         end_rows(qacct);
     } else if (options->view == VIEW_TOTALS) {
-        totals_sort(&qacct->totals, options->period ? ORDER_NAME : ORDER_USE);
-        list_totals(&qacct->sheet, options->by, qacct->totals, SIZE_MAX, &qacct->whole);
+        totals_sort(&qacct->totals, options->by.period ? ORDER_NAME : ORDER_USE);
+        list_totals(&qacct->sheet, &options->by, qacct->totals, SIZE_MAX, &qacct->whole);
     } else if (options->view == VIEW_SETS) {
         totals_sort(&qacct->totals, ORDER_OUTCOME);
         list_outcomes(&qacct->sheet, qacct->totals);

@@ -2,9 +2,16 @@
 
 #include <math.h>
 
+#include "cmds/acct/csv.h"
 #include "cmds/status/printable.h"
 #include "common/duration.h"
 #include "common/time_text.h"
+
+enum cell {
+    CELL_BARE, /* a number, or a heading */
+    CELL_DATE,
+    CELL_TEXT,
+};
 
 bool sheet_is_for_people(const struct sheet *sheet)
 {
@@ -25,29 +32,21 @@ static void add_padded(struct sheet *sheet, const char *text)
                width < 0 && !at_last(sheet) ? room : 0, "");
 }
 
+void html_add_text(struct buf *out, const char *text)
+{
+    for (; *text; text++) {
+        if (strchr("<>&\"'", *text))
+            buf_printf(out, "&#%d;", *text);
+        else
+            buf_add_char(out, *text);
+    }
+}
+
 static void add_html(struct sheet *sheet, const char *text)
 {
     buf_printf(sheet->out, "%s<td>", sheet->at ? "" : "<tr>");
-    for (; *text; text++) {
-        if (strchr("<>&\"'", *text))
-            buf_printf(sheet->out, "&#%d;", *text);
-        else
-            buf_add_char(sheet->out, *text);
-    }
+    html_add_text(sheet->out, text);
     buf_printf(sheet->out, "</td>%s", at_last(sheet) ? "</tr>" : "");
-}
-
-/* A spreadsheet runs a cell that opens as a formula does, quoted or not. */
-static void add_csv_text(struct buf *out, const char *text)
-{
-    char first = text[strspn(text, " \t")];
-    buf_add_text(out, first && strchr("=+-@", first) ? "\"'" : "\"");
-    for (; *text; text++) {
-        if (*text == '"')
-            buf_add_char(out, '"');
-        buf_add_char(out, *text);
-    }
-    buf_add_char(out, '"');
 }
 
 static void add_json(struct sheet *sheet, const char *text, bool is_text)
@@ -63,7 +62,7 @@ static void add_json(struct sheet *sheet, const char *text, bool is_text)
         json_close(&sheet->json, '}');
 }
 
-static void add_cell(struct sheet *sheet, const char *text, bool is_text)
+static void add_cell(struct sheet *sheet, const char *text, enum cell kind)
 {
     switch (sheet->layout) {
     case LAYOUT_TABLE:
@@ -73,11 +72,11 @@ static void add_cell(struct sheet *sheet, const char *text, bool is_text)
         add_html(sheet, *text ? text : "-");
         break;
     case LAYOUT_JSON:
-        add_json(sheet, text, is_text);
+        add_json(sheet, text, kind != CELL_BARE);
         break;
     case LAYOUT_CSV:
         buf_add_text(sheet->out, sheet->at ? "," : "");
-        (is_text ? add_csv_text : buf_add_text)(sheet->out, text);
+        (kind == CELL_TEXT ? csv_add_text : buf_add_text)(sheet->out, text);
         break;
     }
     if (at_last(sheet) && sheet->layout != LAYOUT_JSON)
@@ -88,7 +87,7 @@ static void add_cell(struct sheet *sheet, const char *text, bool is_text)
 void sheet_text(struct sheet *sheet, const char *text)
 {
     AUTO_FREE char *shown = sheet->layout == LAYOUT_JSON ? NULL : printable(text);
-    add_cell(sheet, shown ? shown : text, true);
+    add_cell(sheet, shown ? shown : text, CELL_TEXT);
 }
 
 void sheet_number(struct sheet *sheet, double number, int decimals)
@@ -96,19 +95,24 @@ void sheet_number(struct sheet *sheet, double number, int decimals)
     char digits[64] = "";
     if (!isnan(number))
         snprintf(digits, sizeof digits, "%.*f", decimals, number);
-    add_cell(sheet, digits, false);
+    add_cell(sheet, digits, CELL_BARE);
+}
+
+void sheet_date(struct sheet *sheet, const char *date)
+{
+    add_cell(sheet, date, CELL_DATE);
 }
 
 void sheet_time(struct sheet *sheet, int64_t seconds)
 {
-    add_cell(sheet, time_format(sheet->layout == LAYOUT_JSON ? "%FT%T%z" : "%F %T", seconds).text,
-             true);
+    sheet_date(sheet,
+               time_format(sheet->layout == LAYOUT_JSON ? "%FT%T%z" : "%F %T", seconds).text);
 }
 
 void sheet_duration(struct sheet *sheet, double seconds)
 {
     if (sheet_is_for_people(sheet) && !isnan(seconds))
-        add_cell(sheet, duration_format(llround(seconds)).text, false);
+        add_cell(sheet, duration_format(llround(seconds)).text, CELL_BARE);
     else
         sheet_number(sheet, seconds, 0);
 }
@@ -129,7 +133,7 @@ void sheet_begin(struct sheet *sheet)
     if (sheet->layout == LAYOUT_HTML)
         buf_add_text(sheet->out, "<table>\n");
     vec_each(column, &sheet->columns)
-        add_cell(sheet, sheet_is_for_people(sheet) ? column->heading : column->key, false);
+        add_cell(sheet, sheet_is_for_people(sheet) ? column->heading : column->key, CELL_BARE);
 }
 
 void sheet_end(struct sheet *sheet)

@@ -31,9 +31,12 @@ void sheet_end(struct sheet *sheet);
 /* A row ends with its last cell. NAN is a number that is not known. */
 void sheet_text(struct sheet *sheet, const char *text);
 void sheet_number(struct sheet *sheet, double number, int decimals);
+void sheet_date(struct sheet *sheet, const char *date);
 void sheet_time(struct sheet *sheet, int64_t seconds);
 
 /* HH:MM:SS for people, and seconds for programs. */
 void sheet_duration(struct sheet *sheet, double seconds);
 
 bool sheet_is_for_people(const struct sheet *sheet);
+
+void html_add_text(struct buf *out, const char *text);

@@ -1,13 +1,23 @@
 #include "cmds/acct/source.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "cmds/client/client.h"
 #include "cmds/status/printable.h"
+#include "common/table.h"
 
 enum {
     PROGRESS_STEP = 20000,
     PROGRESS_NAME_WIDTH = 40,
+    /* A file that is no log at all would otherwise get a complaint for each of its lines. */
+    MOST_COMPLAINTS_IN_A_ROW = 10,
+};
+
+/* A file's first record of a job. */
+struct opening {
+    char *line, *path;
+    UT_hash_handle hh;
 };
 
 static void clear_progress(const struct source *source)
@@ -32,24 +42,79 @@ static void complain(struct source *source, const struct error *err)
     report_failure(source->report, 1, "qacct: %s", err->text);
 }
 
+static void opening_free(struct opening *opening)
+{
+    free(opening->line);
+    free(opening->path);
+    free(opening);
+}
+
+/* What `gzip -k` or an editor leaves beside a log must not charge its runs again. */
+static bool refuse_if_copy(struct source *source, const char *path, const char *line)
+{
+    struct opening *opening = NULL;
+    HASH_FIND_STR(source->openings, line, opening);
+    if (opening) {
+        struct error err;
+        error_set(&err, E_BAD_VALUE, "", "%s is left out as a copy: it begins as %s does", path,
+                  opening->path);
+        complain(source, &err);
+        return true;
+    }
+    opening = NEW(struct opening);
+    *opening = (struct opening){.line = xstrdup(line), .path = xstrdup(path)};
+    HASH_ADD_KEYPTR(hh, source->openings, opening->line, strlen(opening->line), opening);
+    return false;
+}
+
+/* Lines that are damaged one after the other. */
+struct streak {
+    int64_t count;
+    struct error last;
+};
+
+static void extend_streak(struct source *source, struct streak *streak, const struct error *err)
+{
+    streak->last = *err;
+    if (++streak->count <= MOST_COMPLAINTS_IN_A_ROW)
+        complain(source, err);
+}
+
+static void end_streak(struct source *source, struct streak *streak)
+{
+    int64_t between = streak->count - MOST_COMPLAINTS_IN_A_ROW - 1;
+    if (between > 0)
+        error_append(&streak->last, "; the %" PRId64 " before it are damaged too", between);
+    if (between >= 0)
+        complain(source, &streak->last);
+    streak->count = 0;
+}
+
 static void read_file(struct source *source, const char *path)
 {
     struct error err, fault;
+    struct streak streak = {0};
     AUTO_LOG_RECORD struct log_record record = {0};
     AUTO_LINES struct lines *lines = lines_open(path, &err);
-    if (!lines) {
-        complain(source, &err);
-        return;
-    }
-    for (enum read_result result = READ_OK; result != READ_END && result != READ_FAILED;) {
+    enum read_result result = lines ? READ_OK : READ_FAILED;
+    for (bool opened = false; result != READ_END && result != READ_FAILED;) {
         result = log_record_read(lines, &record, &err);
+        if (result == READ_OK && !opened && isdigit((unsigned char)*record.id)) {
+            opened = true;
+            if (refuse_if_copy(source, path, buf_text(&record.line)))
+                return;
+        }
         if (result == READ_OK && !source->take(source->context, &record, &fault))
             result = lines_damaged(lines, &err, "%s", fault.text);
+        if (result == READ_DAMAGED)
+            extend_streak(source, &streak, &err);
+        else
+            end_streak(source, &streak);
         if (result == READ_OK)
             count_record(source, path);
-        else if (result != READ_END)
-            complain(source, &err);
     }
+    if (result == READ_FAILED)
+        complain(source, &err);
 }
 
 void source_read_paths(struct source *source, const strings *paths)
@@ -59,6 +124,7 @@ void source_read_paths(struct source *source, const strings *paths)
         vec_each(file, &files)
             read_file(source, *file);
     }
+    table_clear(source->openings, opening_free);
     clear_progress(source);
 }
 

@@ -12,6 +12,7 @@ struct source {
     struct report *report;
     bool shows_progress;
     int64_t records;
+    struct opening *openings; /* of the files that have been read */
 };
 
 void source_read_paths(struct source *source, const strings *paths);

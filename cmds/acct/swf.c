@@ -1,7 +1,8 @@
 #include "cmds/acct/swf.h"
 
 #include <inttypes.h>
-#include <uthash.h>
+
+#include "common/table.h"
 
 enum {
     STATUS_FAILED = 0,
@@ -68,12 +69,6 @@ void swf_add(struct swf *swf, struct buf *out, const struct charge *charge)
 
 void swf_free(struct swf *swf)
 {
-    for (size_t label = 0; label < LABEL_COUNT; label++) {
-        struct alias *alias = swf->aliases[label];
-        HASH_CLEAR(hh, swf->aliases[label]);
-        for (struct alias *next; alias; alias = next) {
-            next = alias->hh.next;
-            free(alias);
-        }
-    }
+    for (size_t label = 0; label < LABEL_COUNT; label++)
+        table_clear(swf->aliases[label], free);
 }

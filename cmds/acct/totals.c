@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "common/time_text.h"
+
 #define PLAIN_JOBS "plain jobs"
 #define SETS "sets"
 #define MEMBER "member "
@@ -40,7 +42,19 @@ double percent(double part, double whole)
     return whole > 0 ? 100 * part / whole : NAN;
 }
 
-struct total *totals_find(struct total **table, const char *name)
+bool grouping_find(const char *name, struct grouping *grouping)
+{
+    const char *period = text_equal(name, "day")     ? "%F"
+                         : text_equal(name, "month") ? "%Y-%m"
+                                                     : NULL;
+    enum label label = 0;
+    while (label < LABEL_COUNT && !text_equal(name, label_names[label]))
+        label++;
+    *grouping = (struct grouping){name, period, label};
+    return period || label < LABEL_COUNT;
+}
+
+static struct total *total_named(struct total **table, const char *name)
 {
     struct total *total = NULL;
     HASH_FIND_STR(*table, name, total);
@@ -52,14 +66,22 @@ struct total *totals_find(struct total **table, const char *name)
     return total;
 }
 
+void totals_add(struct total **table, const struct grouping *grouping, const struct charge *charge)
+{
+    if (grouping->period)
+        total_add(total_named(table, time_format(grouping->period, charge->end).text), charge);
+    else
+        total_add(total_named(table, charge->labels[grouping->label]), charge);
+}
+
 void totals_add_outcome(struct total **table, const struct charge *charge)
 {
-    total_add(totals_find(table, *charge->set ? SETS : PLAIN_JOBS), charge);
+    total_add(total_named(table, *charge->set ? SETS : PLAIN_JOBS), charge);
     if (!charge->member)
         return;
     char name[32];
     snprintf(name, sizeof name, MEMBER "%" PRId64, charge->member);
-    total_add(totals_find(table, name), charge);
+    total_add(total_named(table, name), charge);
 }
 
 static bool is_member(const struct total *outcome)
@@ -96,13 +118,13 @@ void totals_sort(struct total **table, enum order order)
     HASH_SORT(*table, comparisons[order]);
 }
 
+static void total_free(struct total *total)
+{
+    free(total->name);
+    free(total);
+}
+
 void totals_free(struct total **table)
 {
-    struct total *total = *table;
-    HASH_CLEAR(hh, *table);
-    for (struct total *next; total; total = next) {
-        next = total->hh.next;
-        free(total->name);
-        free(total);
-    }
+    table_clear(*table, total_free);
 }

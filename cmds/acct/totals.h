@@ -1,9 +1,8 @@
 /* Sums of charges, kept by name. */
 #pragma once
 
-#include <uthash.h>
-
 #include "cmds/acct/charge.h"
+#include "common/table.h"
 
 /* What was used of what was asked for, over the runs that tell both. */
 struct use {
@@ -26,8 +25,18 @@ void total_add(struct total *total, const struct charge *charge);
 double total_mean_wait(const struct total *total);
 double percent(double part, double whole);
 
-/* A table is a pointer to its first total, and NULL when empty. This adds one that is missing. */
-struct total *totals_find(struct total **table, const char *name);
+/* What runs are summed by. */
+struct grouping {
+    const char *name;
+    const char *period; /* a strftime format for a run's end, or NULL to go by `label` */
+    enum label label;
+};
+
+/* False if there is none of that name. */
+bool grouping_find(const char *name, struct grouping *grouping);
+
+/* A table is a pointer to its first total, and NULL when empty. */
+void totals_add(struct total **table, const struct grouping *grouping, const struct charge *charge);
 
 /* Under "plain jobs", or under both "sets" and "member N". */
 void totals_add_outcome(struct total **table, const struct charge *charge);

@@ -33,7 +33,8 @@ is charged, at the time that it ended.
 	Write one self-contained page of charts to that file.
 
 *--format* table|csv|json|swf
-	*swf* is a trace for *quiver simulate*.
+	*swf* is a trace for *quiver simulate*. In *csv*, a text that a spreadsheet
+	would run or change, such as =A1 or 007, has a ' before it.
 
 # FILTERS
 
@@ -57,9 +58,9 @@ A _list_ has commas between its values.
 
 # EXIT STATUS
 
-1 if a line was damaged, a file could not be read or a job was not found; the
-rest is still counted. 2 for a wrong command line. 255 if the server cannot be
-reached.
+1 if a line was damaged, a file could not be read or is a copy of another, or a
+job was not found; the rest is still counted. 2 for a wrong command line. 255 if
+the server cannot be reached.
 
 # SEE ALSO
 

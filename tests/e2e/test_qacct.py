@@ -62,6 +62,10 @@ def rows(result, *keys):
     return [tuple(row[key] for key in keys) for row in json.loads(result.stdout)]
 
 
+def read_csv(result):
+    return list(csv.DictReader(io.StringIO(result.stdout)))
+
+
 def test_totals(qacct):
     keys = "user jobs runs cpu_hours gpu_hours mean_wait_seconds cpu_efficiency mem_efficiency"
     assert rows(qacct("--by", "user", "--format", "json"), *keys.split()) == [
@@ -161,6 +165,41 @@ def test_damage_is_named_and_the_rest_is_counted(cluster):
     assert "cannot open absent" in result.stderr
 
 
+def test_a_file_that_is_no_log_gets_few_complaints(qacct):
+    result = qacct("--by=queue", "--format=json", log="junk\n" * 500 + LOG + "junk", check=False)
+    assert (result.returncode, rows(result, "cpu_hours")) == (1, [(34,)])
+    assert list(map(int, re.findall(r"line (\d+)", result.stderr))) == [*range(1, 11), 500, 513]
+    assert "the 489 before it are damaged too" in result.stderr
+
+
+def test_a_copy_of_a_log_is_not_charged_again(cluster):
+    (cluster.workdir / "day").write_text(LOG)
+    (cluster.workdir / "day.gz").write_bytes(gzip.compress(LOG.encode()))
+    result = cluster.run("qacct", "--by=queue", "--format=json", "day", "day.gz", check=False)
+    assert (result.returncode, rows(result, "cpu_hours")) == (1, [(34,)])
+    assert result.stderr == "qacct: day.gz is left out as a copy: it begins as day does\n"
+
+
+def test_failed_starts_are_no_runs(qacct):
+    log = run(1, "ann", 0, 1, 1, "failed_starts=2", kind="R", wait=60, count=3)
+    log += run(1, "ann", 2, 1, 1, "failed_starts=2", wait=2 * HOUR + 60, count=4)
+    found = qacct("--format=json", log=log.replace("Exit_status=0", "", 1))
+    assert rows(found, "wait_seconds", "exit_status") == [(60, None), (None, 0)]
+
+
+def test_csv_marks_what_a_spreadsheet_would_change(qacct):
+    changed = (
+        "007 1e5 1E-5 123456789012 1.10 12-3 1/2 10:05 3pm 5% $5 (5) SEPT2 1-dec True 'a -a @a"
+    )
+    kept = "0 12345 7.head e1 t1 may a-1 2x 1_2 march_1 it's"
+    names = [*changed.split(), *kept.split()]
+    log = "".join(run(1, "ann", 0, 1, 1, f'account="{name}"') for name in names)
+    cells = [row["account"] for row in read_csv(qacct("--format=csv", log=log))]
+    assert cells == [f"'{name}" for name in changed.split()] + kept.split()
+    assert read_csv(qacct("--format=csv"))[0]["end"] == "2026-12-31 02:00:00"
+    assert read_csv(qacct("--format=csv", "--by=month"))[0]["month"] == "2026-12"
+
+
 def test_line_ends_may_fall_anywhere_in_a_block(qacct):
     """The lines are of an odd length, so a CR comes to lie at every offset."""
     log = "\r\n".join([line("Q", 1, "a=b").strip().ljust(35)] * 9000 + ["junk"])
@@ -171,7 +210,7 @@ def test_text_stays_text(qacct, cluster):
     name = '=1+1,"<script>\x1b[2J\n'
     log = run(1, "".join(f"%{ord(letter):02X}" for letter in name) + "%FF", 0, 1, 1)
     assert rows(qacct("--format", "json", log=log), "user") == [(name + "\ufffd",)]
-    (row,) = csv.DictReader(io.StringIO(qacct("--format", "csv", log=log).stdout))
+    (row,) = read_csv(qacct("--format", "csv", log=log))
     assert row["user"] == "'=1+1,\"<script>\\x1b[2J\\n\\xff"
     for view in [], ["--by", "user"]:
         assert "<script>\\x1b[2J\\n\\xff" in qacct(*view, log=log).stdout
@@ -187,8 +226,10 @@ def test_page(qacct, cluster):
     assert re.findall("<h2>(.*)</h2>", page) == titles
     assert "5 jobs, 6 runs, 34.00 cpu-hours" in page and "<td>member 2</td>" in page
     assert not re.search(r"src=|href=|url\(|//|nan|inf", page)
-    qacct("--html", "page.html", "--user", "nobody")
-    assert "No run matches" in (cluster.workdir / "page.html").read_text()
+    qacct("--html", "page.html", "--user", "<b>", "--since=2026-12", "1")
+    page = (cluster.workdir / "page.html").read_text()
+    assert "No run matches" in page
+    assert "--user &#39;&#60;b&#62;&#39; --since 2026-12 --job 1<" in page
 
 
 def test_swf_replays(qacct, cluster):
