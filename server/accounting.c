@@ -249,6 +249,8 @@ void account_end(struct server *server, const struct job *job, const struct run 
         add_encoded(&record, item->text);
     }
     add_number(&record, "run_count", run ? run->number : 0);
+    if (run && run->failed_starts)
+        add_number(&record, "failed_starts", run->failed_starts);
     add_set(&record, run);
     commit(&record);
 }

@@ -103,7 +103,8 @@ struct run {
     int64_t index, number;
     enum run_state state;
     enum run_wish wish;
-    int member; /* 0 while it is not pinned to one */
+    int member;        /* 0 while it is not pinned to one */
+    int failed_starts; /* `number` counts these too */
     struct shape *shape;
     VEC(struct site) sites;
     struct parts *parts; /* NULL unless it is under way on several nodes */

@@ -60,6 +60,7 @@ static const struct field array_fields[] = {
 
 static const struct field run_fields[] = {
     FIELD(run, "number", number),
+    FIELD(run, "failed_starts", failed_starts),
     FIELD(run, "state", state),
     FIELD(run, "wish", wish),
     FIELD(run, "member", member),

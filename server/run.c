@@ -290,6 +290,7 @@ void run_fail(struct server *server, struct run *run, enum start_failure failure
 {
     AUTO_FREE char *id = job_id(server, run->job, run->index);
     log_line("job %s did not start on %s: %s", id, run->sites.items[0].node, why);
+    run->failed_starts++;
     if (run->wish == WISH_NONE && failure != FAILURE_KILLED)
         react_to_failure(server, run, failure, why);
     requeue(server, run);

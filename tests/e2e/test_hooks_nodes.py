@@ -99,6 +99,8 @@ def test_what_rejections_come_to(cluster):
         found = cluster.wait_finished(job)
         ran = (cluster.workdir / name).exists()
         assert (found["Exit_status"], found["run_count"], ran) == expected[name], name
+    assert cluster.accounting(jobs["once_BEGIN"], until="E")[-1].fields["failed_starts"] == "1"
+    assert ", wait " in cluster.run("qacct", jobs["once_BEGIN"]).stdout
     assert "no way" in cluster.job(jobs["reject_LAUNCH"])["comment"]
     assert output_of(cluster, jobs["reject_LAUNCH"], "Error_Path") == "=>> PBS: no way\n"
 
