@@ -1,4 +1,5 @@
 add_library(mom STATIC
+    assignment.c
     descriptor.c
     hook_call.c
     lease.c
@@ -9,6 +10,7 @@ add_library(mom STATIC
     agent/node_folder.c
     agent/offer.c
     agent/owners.c
+    agent/pool.c
     agent/services.c
     agent/shepherds.c
     contain/cgroup.c
@@ -39,6 +41,7 @@ add_library(mom STATIC
     shepherd/owner.c
     shepherd/processes.c
     shepherd/remote.c
+    shepherd/run.c
     shepherd/salvage.c
     shepherd/spool.c
     shepherd/staging.c
@@ -65,6 +68,8 @@ target_link_libraries(pbs_join mom_host)
 
 add_executable(pbs_shepherd shepherd/main.c)
 target_link_libraries(pbs_shepherd mom)
+# Or each job's process would resolve the same symbols again.
+target_link_options(pbs_shepherd PRIVATE -Wl,-z,now)
 add_dependencies(pbs_mom pbs_courier pbs_shepherd)
 
 unit_tests(mom)

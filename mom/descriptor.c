@@ -1,11 +1,16 @@
 #include "mom/descriptor.h"
 
+#include <assert.h>
 #include <sys/socket.h>
+
+enum {
+    MAX_DESCRIPTORS = 2
+};
 
 struct envelope {
     struct msghdr header;
     struct iovec contents;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(MAX_DESCRIPTORS * sizeof(int))];
 };
 
 static struct msghdr *envelope_open(struct envelope *envelope, void *bytes, size_t size)
@@ -20,15 +25,17 @@ static struct msghdr *envelope_open(struct envelope *envelope, void *bytes, size
     return &envelope->header;
 }
 
-ssize_t descriptor_send(int socket, struct bytes bytes, int fd)
+ssize_t descriptor_send(int socket, struct bytes bytes, const int *fds, size_t count)
 {
+    assert(count <= MAX_DESCRIPTORS);
     struct envelope envelope;
     struct msghdr *header = envelope_open(&envelope, (void *)bytes.data, bytes.size);
     struct cmsghdr *control = CMSG_FIRSTHDR(header);
-    control->cmsg_len = CMSG_LEN(sizeof fd);
+    control->cmsg_len = CMSG_LEN(count * sizeof *fds);
     control->cmsg_level = SOL_SOCKET;
     control->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(control), &fd, sizeof fd);
+    memcpy(CMSG_DATA(control), fds, count * sizeof *fds);
+    header->msg_controllen = CMSG_SPACE(count * sizeof *fds);
     return sendmsg(socket, header, 0);
 }
 
@@ -38,10 +45,12 @@ ssize_t descriptor_receive(int socket, void *bytes, size_t size, descriptors *re
     struct msghdr *header = envelope_open(&envelope, bytes, size);
     ssize_t count = recvmsg(socket, header, MSG_CMSG_CLOEXEC);
     const struct cmsghdr *control = count > 0 ? CMSG_FIRSTHDR(header) : NULL;
-    int fd = -1;
-    if (control)
-        memcpy(&fd, CMSG_DATA(control), sizeof fd);
-    if (control || (count > 0 && header->msg_flags & MSG_CTRUNC))
+    for (size_t at = 0; control && CMSG_LEN(at) < control->cmsg_len; at += sizeof(int)) {
+        int fd;
+        memcpy(&fd, CMSG_DATA(control) + at, sizeof fd);
         vec_push(received, fd);
+    }
+    if (count > 0 && header->msg_flags & MSG_CTRUNC)
+        vec_push(received, -1);
     return count;
 }

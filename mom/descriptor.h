@@ -1,14 +1,14 @@
-/* Passing a descriptor along with bytes on a Unix socket. */
+/* Passing descriptors along with bytes on a Unix socket. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "common/wire.h"
 
-/* As write does. The descriptor goes with the first byte, and stays open here. */
-ssize_t descriptor_send(int socket, struct bytes bytes, int fd);
+/* As write does. The descriptors, two at most, go with the first byte, and stay open here. */
+ssize_t descriptor_send(int socket, struct bytes bytes, const int *fds, size_t count);
 
 typedef VEC(int) descriptors;
 
-/* As read does. Adds a descriptor that came with the bytes, or -1 if there was no room for it. */
+/* As read does. Adds those that came with the bytes, and -1 if some found no room. */
 ssize_t descriptor_receive(int socket, void *bytes, size_t size, descriptors *received);

@@ -11,10 +11,10 @@
 /* Among the records, where no user can reach it. */
 #define AGENT_SOCKET "agent.sock"
 
-/* pbs_shepherd MODE PBS_HOME NODE RUN */
+/* pbs_shepherd PBS_HOME NODE TITLE. TITLE is as long as a struct run_name, and the shepherd writes
+ * the name of its run over it. */
 #define SHEPHERD_PROGRAM "pbs_shepherd"
-#define SHEPHERD_START "start"
-#define SHEPHERD_SALVAGE "salvage"
+#define SHEPHERD_IDLE "idle"
 
 /* pbs_shepherd sweep NODE */
 #define SHEPHERD_SWEEP "sweep"
@@ -30,10 +30,9 @@ enum {
     COURIER_ARGUMENT_COUNT,
 };
 
-/* What a shepherd inherits. */
+/* What a shepherd inherits: see assignment.h. */
 enum {
-    SHEPHERD_RECORD_FD = 3,
-    SHEPHERD_AGENT_FD = 4,
+    SHEPHERD_CONTROL_FD = 3
 };
 
 /* PBS's numbers for ends that are not the job's own doing. */

@@ -2,9 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 #include <uthash.h>
@@ -12,9 +9,9 @@
 #include "common/channel.h"
 #include "common/io.h"
 #include "common/log.h"
-#include "common/spawn.h"
 #include "common/unix_socket.h"
 #include "mom/agent/owners.h"
+#include "mom/agent/pool.h"
 #include "mom/descriptor.h"
 #include "mom/layout.h"
 #include "mom/record.h"
@@ -41,19 +38,11 @@ struct shepherds {
     struct ev_loop *loop;
     struct ledger *ledger;
     struct node_identity node;
-    char *program;
+    struct pool *pool;
     ev_io listener;
     struct post *posts;
     known_owners owners;
-    struct rlimit descriptors; /* as the agent was started, and as jobs get it */
 };
-
-/* Each running job takes one of the agent's descriptors. */
-static void raise_descriptor_limit(const struct shepherds *all)
-{
-    setrlimit(RLIMIT_NOFILE,
-              &(struct rlimit){all->descriptors.rlim_max, all->descriptors.rlim_max});
-}
 
 static void on_inspection(struct ev_loop *loop, ev_timer *timer, int events);
 static const struct channel_handlers shepherd_handlers;
@@ -128,39 +117,17 @@ static void report_lost(struct post *post)
     report_own(post, &out);
 }
 
-/* 0, or an errno value. */
-static int spawn_process(const struct post *post, const char *mode, int record, int socket)
-{
-    const struct shepherds *all = post->all;
-    struct run_name name = run_key_name(post->key);
-    const char *arguments[] = {all->program, mode, all->node.home, all->node.name, name.text, NULL};
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, record, SHEPHERD_RECORD_FD);
-    posix_spawn_file_actions_adddup2(&files, socket, SHEPHERD_AGENT_FD);
-    posix_spawn_file_actions_addclosefrom_np(&files, SHEPHERD_AGENT_FD + 1);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    setrlimit(RLIMIT_NOFILE, &all->descriptors);
-    int failure =
-        posix_spawn(NULL, all->program, &files, &attributes, (char *const *)arguments, environ);
-    raise_descriptor_limit(all);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return failure;
-}
-
-static bool spawn_shepherd(struct post *post, const char *mode, int record, struct error *err)
+static bool assign_shepherd(struct post *post, enum duty duty, int record, const char *owner,
+                            struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return fail_errno(err, "cannot make a socket for a shepherd");
     AUTO_CLOSE int theirs = ends[1];
-    errno = spawn_process(post, mode, record, theirs);
-    if (errno != 0) {
-        close_indirect(&ends[0]);
-        return fail_errno(err, "cannot start %s", post->all->program);
+    struct assignment assignment = {duty, post->key, record, theirs};
+    if (!pool_assign(post->all->pool, &assignment, owner, err)) {
+        close(ends[0]);
+        return false;
     }
     attend(post, ends[0]);
     return true;
@@ -180,7 +147,7 @@ static void inspect(struct post *post)
         report_lost(post);
     } else {
         log_line("run %s: its shepherd is gone", run_key_name(post->key).text);
-        if (!spawn_shepherd(post, SHEPHERD_SALVAGE, fd, &err))
+        if (!assign_shepherd(post, DUTY_SALVAGE, fd, NULL, &err))
             log_line("%s", err.text);
     }
 }
@@ -258,17 +225,15 @@ static bool find_records(struct shepherds *all, struct error *err)
 struct shepherds *shepherds_open(struct ev_loop *loop, struct ledger *ledger,
                                  struct node_identity node, struct error *err)
 {
-    AUTO_FREE char *programs = program_folder();
-    int fd = programs ? unix_listen(RECORDS_FOLDER, AGENT_SOCKET) : -1;
+    struct pool *pool = pool_open(loop, node.home, node.name);
+    int fd = pool ? unix_listen(RECORDS_FOLDER, AGENT_SOCKET) : -1;
     if (fd < 0) {
         error_set_errno(err, "cannot listen for shepherds");
+        pool_close(pool);
         return NULL;
     }
     struct shepherds *all = NEW(struct shepherds);
-    *all = (struct shepherds){.loop = loop, .ledger = ledger, .node = node};
-    all->program = xasprintf("%s/" SHEPHERD_PROGRAM, programs);
-    getrlimit(RLIMIT_NOFILE, &all->descriptors);
-    raise_descriptor_limit(all);
+    *all = (struct shepherds){.loop = loop, .ledger = ledger, .node = node, .pool = pool};
     ev_io_init(&all->listener, on_caller, fd, EV_READ);
     all->listener.data = all;
     ev_io_start(loop, &all->listener);
@@ -285,16 +250,15 @@ void shepherds_close(struct shepherds *all)
     while (all->posts)
         drop_post(all, all->posts);
     owners_free(&all->owners);
-    free(all->program);
+    pool_close(all->pool);
     free(all);
 }
 
-static int create_record(struct shepherds *all, struct run_key key, struct bytes order)
+static int create_record(struct shepherds *all, struct run_key key, struct bytes order,
+                         const wire_value *fields)
 {
     AUTO_WRITER struct writer frames = {0};
-    AUTO_MESSAGE struct message *start = decode_frame(order);
-    const struct message *owner =
-        start ? owners_recall(&all->owners, start->body, monotonic_ms()) : NULL;
+    const struct message *owner = owners_recall(&all->owners, fields, monotonic_ms());
     buf_add(&frames.buf, order.data, order.size);
     if (owner)
         put_frame_copy(&frames, owner);
@@ -305,14 +269,16 @@ void shepherds_start(struct shepherds *all, struct run_key key, struct bytes ord
 {
     struct error err;
     struct post *post = add_post(all, key);
-    AUTO_CLOSE int record = create_record(all, key, order);
+    AUTO_MESSAGE struct message *start = decode_frame(order);
+    const wire_value *fields = start ? start->body : NULL;
+    AUTO_CLOSE int record = create_record(all, key, order, fields);
     if (record < 0 && errno == EEXIST) {
         watch_unattended(post);
         return;
     }
     if (record < 0)
         error_set_errno(&err, "cannot make the run's record");
-    else if (spawn_shepherd(post, SHEPHERD_START, record, &err))
+    else if (assign_shepherd(post, DUTY_START, record, get_str(fields, "owner"), &err))
         return;
     AUTO_WRITER struct writer out = {0};
     log_line("run %s: %s", run_key_name(key).text, err.text);
@@ -337,7 +303,7 @@ void shepherds_pass_stream(struct shepherds *all, int stream, const wire_value *
     put_value(&out, "header", header);
     frame_end(&out);
     ssize_t sent = post && post->channel && !channel_unsent(post->channel)
-                       ? descriptor_send(post->socket, writer_bytes(&out), stream)
+                       ? descriptor_send(post->socket, writer_bytes(&out), &stream, 1)
                        : -1;
     if (sent > 0 && (size_t)sent < out.buf.size)
         channel_send(post->channel,
@@ -345,7 +311,7 @@ void shepherds_pass_stream(struct shepherds *all, int stream, const wire_value *
     close(stream);
 }
 
-/* A shepherd that is still there sees its connection close and its record gone, and exits. */
+/* A shepherd that is still there sees its connection close and its record gone, and is done. */
 void shepherds_forget(struct shepherds *all, struct run_key key)
 {
     struct post *post = find_post(all, key);

@@ -19,6 +19,7 @@
 struct agent_link {
     struct ev_loop *loop;
     struct run_key key;
+    int record;
     struct channel *channel; /* NULL while there is no agent */
     int socket;
     descriptors streams;
@@ -49,7 +50,7 @@ static void on_closed(void *context, UNUSED const struct error *err)
     struct agent_link *link = context;
     channel_close(link->channel);
     link->channel = NULL;
-    if (link->outcome.size && record_is_removed(SHEPHERD_RECORD_FD))
+    if (link->outcome.size && record_is_removed(link->record))
         ev_break(link->loop, EVBREAK_ALL);
     else
         ev_timer_again(link->loop, &link->reconnect);
@@ -111,8 +112,8 @@ static void on_reconnect(struct ev_loop *loop, ev_timer *timer, UNUSED int event
 static bool record_outcome(struct agent_link *link)
 {
     if (!link->outcome_recorded)
-        link->outcome_recorded = record_append(
-            SHEPHERD_RECORD_FD, (struct bytes){link->outcome.data, link->outcome.size});
+        link->outcome_recorded =
+            record_append(link->record, (struct bytes){link->outcome.data, link->outcome.size});
     return link->outcome_recorded;
 }
 
@@ -120,8 +121,7 @@ static bool record_outcome(struct agent_link *link)
 static void on_sync(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
     struct agent_link *link = timer->data;
-    if (record_is_removed(SHEPHERD_RECORD_FD) ||
-        (record_outcome(link) && record_sync(SHEPHERD_RECORD_FD))) {
+    if (record_is_removed(link->record) || (record_outcome(link) && record_sync(link->record))) {
         ev_break(loop, EVBREAK_ALL);
     } else if (!link->complained) {
         log_line("run %s: cannot record its end, and keeps trying: %s",
@@ -130,11 +130,11 @@ static void on_sync(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
     }
 }
 
-struct agent_link *agent_link_open(struct ev_loop *loop, struct run_key key)
+struct agent_link *agent_link_open(struct ev_loop *loop, const struct assignment *assignment)
 {
     struct agent_link *link = NEW(struct agent_link);
-    *link = (struct agent_link){.loop = loop, .key = key};
-    use_socket(link, SHEPHERD_AGENT_FD);
+    *link = (struct agent_link){.loop = loop, .key = assignment->key, .record = assignment->record};
+    use_socket(link, assignment->socket);
     ev_timer_init(&link->reconnect, on_reconnect, 0, RECONNECT_SECONDS);
     ev_timer_init(&link->sync, on_sync, 0, SYNC_AFTER_SECONDS);
     link->reconnect.data = link->sync.data = link;
@@ -146,6 +146,7 @@ void agent_link_close(struct agent_link *link)
     ev_timer_stop(link->loop, &link->reconnect);
     ev_timer_stop(link->loop, &link->sync);
     channel_close(link->channel);
+    close(link->record);
     buf_free(&link->start);
     buf_free(&link->outcome);
     free(link);
@@ -163,10 +164,15 @@ void agent_link_send(struct agent_link *link, const struct writer *frames)
     send_frames(link, &frames->buf);
 }
 
+bool agent_link_record(struct agent_link *link, const struct writer *frames)
+{
+    return record_append(link->record, writer_bytes(frames));
+}
+
 void agent_link_report_start(struct agent_link *link, const struct writer *frame)
 {
     buf_add(&link->start, frame->buf.data, frame->buf.size);
-    record_append(SHEPHERD_RECORD_FD, writer_bytes(frame));
+    agent_link_record(link, frame);
     send_frames(link, &link->start);
 }
 

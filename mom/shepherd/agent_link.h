@@ -4,13 +4,13 @@
 
 #include <ev.h>
 
-#include "mom/run_key.h"
+#include "mom/assignment.h"
 
 struct agent_link;
 
-/* Uses the descriptors that the shepherd inherited. Breaks the loop once the run's outcome has
+/* Takes the assignment's descriptors. Breaks the loop once the run's outcome has
  * been acknowledged, or is safely on disk. */
-struct agent_link *agent_link_open(struct ev_loop *loop, struct run_key key);
+struct agent_link *agent_link_open(struct ev_loop *loop, const struct assignment *assignment);
 void agent_link_close(struct agent_link *link);
 
 /* Until this is called, orders are dropped. The handler owns the message. */
@@ -22,6 +22,9 @@ int agent_link_take_stream(struct agent_link *link);
 
 /* Dropped while there is no agent. */
 void agent_link_send(struct agent_link *link, const struct writer *frames);
+
+/* Only adds them to the record. False and errno on failure. */
+bool agent_link_record(struct agent_link *link, const struct writer *frames);
 
 /* These two are recorded, and repeated to each new agent. */
 void agent_link_report_start(struct agent_link *link, const struct writer *frame);

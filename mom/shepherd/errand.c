@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/channel.h"
@@ -16,6 +17,8 @@ struct pending {
     struct channel *channel;
     struct message *reply;
 };
+
+static size_t under_way;
 
 void errand_reply(struct writer *out)
 {
@@ -77,6 +80,16 @@ static void on_closed(void *context, UNUSED const struct error *err)
         pending->errand.done(pending->errand.context, pending->reply);
     message_free(pending->reply);
     free(pending);
+    under_way--;
+}
+
+bool errands_are_over(void)
+{
+    pid_t child;
+    do
+        child = waitpid(-1, NULL, WNOHANG);
+    while (child > 0);
+    return child < 0 && under_way == 0;
 }
 
 pid_t errand_start(struct ev_loop *loop, const struct owner *owner, struct errand errand)
@@ -101,6 +114,7 @@ pid_t errand_start_on(struct ev_loop *loop, const struct owner *owner, struct er
         return -1;
     }
     struct pending *pending = NEW(struct pending);
+    under_way++;
     pending->errand = errand;
     pending->channel = channel_open(loop, ends[0], &handlers, pending);
     return child;

@@ -32,5 +32,8 @@ pid_t errand_start(struct ev_loop *loop, const struct owner *owner, struct erran
 pid_t errand_start_on(struct ev_loop *loop, const struct owner *owner, struct errand errand,
                       const int files[3]);
 
+/* Whether every errand is done and no child is left. It reaps those that have ended. */
+bool errands_are_over(void);
+
 /* For `work`: ends the frame that is open in `out`, and sends it. */
 void errand_reply(struct writer *out);

@@ -1,156 +1,56 @@
-/* pbs_shepherd tends one run, and outlives the agent that started it. In salvage mode it clears
- * up after a shepherd that has died. */
+/* pbs_shepherd tends the runs that its agent assigns, one at a time, and outlives that agent for as
+ * long as it has one. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/prctl.h>
 
 #include "common/internal.h"
 #include "common/log.h"
-#include "common/protocol.h"
-#include "mom/contain/containment.h"
 #include "mom/contain/sweep.h"
 #include "mom/layout.h"
-#include "mom/record.h"
-#include "mom/shepherd/salvage.h"
-#include "mom/shepherd/supervisor.h"
+#include "mom/shepherd/errand.h"
+#include "mom/shepherd/run.h"
 
-enum {
-    COOKIE_BYTES = 16,
-};
-
-struct shepherd {
-    struct ev_loop *loop;
-    struct record record;
-    struct job job;
-    struct agent_link *link;
-    struct supervisor *supervisor;
-};
-
-static void refuse(struct shepherd *self, const char *cause, const char *text)
+/* For ps. */
+static void set_title(char *argument, const char *title)
 {
-    AUTO_WRITER struct writer out = {0};
-    log_line("job %s did not start: %s", get_text(self->job.order, "id"), text);
-    put_run_failed(&out, self->job.key, cause, text);
-    agent_link_report_outcome(self->link, &out);
+    memset(argument, 0, sizeof(struct run_name));
+    snprintf(argument, sizeof(struct run_name), "%s", title);
 }
 
-/* What had to be looked up is passed to the agent, for the runs that follow. */
-static bool find_owner(struct shepherd *self, const char *group, struct error *err)
+static void serve(const char *home, const char *node, char *title)
 {
-    AUTO_WRITER struct writer out = {0};
-    if (self->record.owner) {
-        self->job.owner = get_owner(self->record.owner->body);
-        return true;
+    for (struct assignment next; assignment_receive(SHEPHERD_CONTROL_FD, &next);) {
+        if (next.duty == DUTY_PREPARE) {
+            owner_prepare_lookups();
+            continue;
+        }
+        set_title(title, run_key_name(next.key).text);
+        run_tend(&next, home, node);
+        /* What is left of one run would be taken for a part of the next. */
+        if (!errands_are_over())
+            return;
+        set_title(title, SHEPHERD_IDLE);
+        assignment_ask(SHEPHERD_CONTROL_FD);
     }
-    if (!owner_find(&self->job.owner, get_text(self->job.order, "owner"), group, err))
-        return false;
-    frame_begin(&out, "run.owner");
-    put_owner(&out, &self->job.owner);
-    put_str(&out, "group", group);
-    frame_end(&out);
-    agent_link_send(self->link, &out);
-    return true;
-}
-
-static bool record_beginning(const struct job *job, const char *cookie, const char *tag,
-                             struct error *err)
-{
-    AUTO_WRITER struct writer out = {0};
-    frame_begin(&out, "run.begun");
-    put_str(&out, "cookie", cookie);
-    put_str(&out, "tag", tag);
-    put_containment(&out, job->containment);
-    frame_end(&out);
-    return record_append(SHEPHERD_RECORD_FD, writer_bytes(&out)) ||
-           fail_errno(err, "cannot write the run's record");
-}
-
-static void start(struct shepherd *self)
-{
-    /* The parts of a run share a secret and a tag, but each has a cookie of its own. */
-    const char *shared_tag = get_str(self->job.order, "tag");
-    AUTO_FREE char *own = text_random_hex(COOKIE_BYTES);
-    AUTO_FREE char *cookie = xasprintf("%s%s", get_text(self->job.order, "secret"), own);
-    AUTO_FREE char *tag = shared_tag ? xstrdup(shared_tag) : text_random_hex(TAG_BYTES);
-    struct error err;
-    self->job.containment = containment_plan(self->job.order, self->job.node);
-    if (!find_owner(self, get_text(self->job.order, "group"), &err) ||
-        !owner_check_rank(&self->job.owner, get_bool(self->job.order, "system"), &err)) {
-        refuse(self, "owner", err.text);
-    } else if (!record_beginning(&self->job, cookie, tag, &err) ||
-               !containment_set_up(self->job.containment, &err)) {
-        containment_release(self->job.containment);
-        refuse(self, "node", err.text);
-    } else {
-        job_plan(&self->job, cookie, tag);
-        self->supervisor = supervisor_create(self->loop, &self->job, self->link);
-        supervisor_launch(self->supervisor);
-    }
-}
-
-static const wire_value *body_of(const struct message *frame)
-{
-    return frame ? frame->body : NULL;
-}
-
-static void salvage(struct shepherd *self)
-{
-    const struct record *record = &self->record;
-    const wire_value *begun = body_of(record->begun), *started = body_of(record->started);
-    AUTO_FREE char *boot_id = read_boot_id();
-    struct error err;
-    /* After a power cut, a record may lack what was written last. */
-    bool same_boot = text_equal(get_str(body_of(record->header), "boot_id"), boot_id);
-    if (same_boot && !begun) {
-        refuse(self, "node", "its shepherd died before it started");
-        return;
-    }
-    self->job.containment = containment_recall(self->job.order, self->job.node, begun);
-    containment_kill(self->job.containment);
-    if (!find_owner(self, "", &err))
-        log_fatal("run %s: %s", run_key_name(self->job.key).text, err.text);
-    job_plan(&self->job, get_text(begun, "cookie"), get_text(begun, "tag"));
-    if (same_boot)
-        salvage_end_survivors(&self->job, started);
-    self->supervisor = supervisor_create(self->loop, &self->job, self->link);
-    supervisor_finish_lost(self->supervisor, started);
 }
 
 int main(int argc, char **argv)
 {
-    struct shepherd self = {0};
     log_open(SHEPHERD_PROGRAM);
     if (argc == 3 && text_equal(argv[1], SHEPHERD_SWEEP)) {
         sweep_abandoned_runs(argv[2]);
         return 0;
     }
-    if (argc != 5 || !run_key_parse(argv[4], &self.job.key))
+    if (argc != 4 || strlen(argv[3]) < sizeof(struct run_name) ||
+        fcntl(SHEPHERD_CONTROL_FD, F_SETFD, FD_CLOEXEC) != 0)
         explain_internal_program(argv, SHEPHERD_PROGRAM
-                                 ": pbs_mom starts this program, once for each job");
+                                 ": pbs_mom starts this program, to tend its jobs");
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         log_fatal("cannot adopt orphans: %s", strerror(errno));
-    if (!record_read(SHEPHERD_RECORD_FD, &self.record) || !self.record.order)
-        log_fatal("run %s: cannot read its record", argv[4]);
-    self.job.pbs_home = argv[2];
-    self.job.node = argv[3];
-    self.job.order = self.record.order->body;
-    self.job.current = self.record.update ? self.record.update->body : self.job.order;
-
-    /* Not the default loop, which would reap children by itself. */
-    self.loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_SIGNALFD | EVFLAG_NOENV);
-    self.link = agent_link_open(self.loop, self.job.key);
-    if (text_equal(argv[1], SHEPHERD_START))
-        start(&self);
-    else
-        salvage(&self);
-    ev_run(self.loop, 0);
-
-    supervisor_destroy(self.supervisor);
-    agent_link_close(self.link);
-    ev_loop_destroy(self.loop);
-    containment_free(self.job.containment);
-    job_free(&self.job);
-    record_free(&self.record);
+    set_title(argv[3], SHEPHERD_IDLE);
+    serve(argv[1], argv[2], argv[3]);
     return 0;
 }

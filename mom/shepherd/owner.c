@@ -60,6 +60,16 @@ bool owner_find(struct owner *owner, const char *name, const char *group, struct
     return !*group || choose_group(owner, group, err);
 }
 
+void owner_prepare_lookups(void)
+{
+    const struct passwd *account = getpwuid(geteuid());
+    AUTO_FREE char *name = xstrdup(account ? account->pw_name : "");
+    struct owner own = {0};
+    struct error err;
+    owner_find(&own, name, "", &err);
+    owner_free(&own);
+}
+
 bool owner_check_rank(const struct owner *owner, bool system, struct error *err)
 {
     return system || geteuid() != 0 || !is_system_uid(owner->uid) ||

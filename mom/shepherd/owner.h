@@ -18,6 +18,9 @@ struct owner {
 bool owner_find(struct owner *owner, const char *name, const char *group, struct error *err);
 void owner_free(struct owner *owner);
 
+/* Loads the name services, which takes longer than a lookup does. */
+void owner_prepare_lookups(void);
+
 /* A name may be an ordinary user's on one host and a system account's on another. `system` says
  * whether the job was submitted by a system account. */
 bool owner_check_rank(const struct owner *owner, bool system, struct error *err);

@@ -88,14 +88,17 @@ static void note_end(struct supervisor *self, pid_t child, int status)
 static bool reap(struct supervisor *self)
 {
     int status = 0;
-    for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED)) >= 0;) {
+    struct rusage used;
+    for (pid_t child; (child = wait4(-1, &status, WNOHANG | WUNTRACED, &used)) >= 0;) {
         if (child == 0)
             return true;
         /* The owner may signal an errand, but must not hold the node by stopping it. */
         if (WIFSTOPPED(status) && self->phase != PHASE_RUNNING)
             kill(child, SIGCONT);
-        else if (!WIFSTOPPED(status))
-            note_end(self, child, status);
+        if (WIFSTOPPED(status))
+            continue;
+        usage_add_reaped(&self->usage, &used);
+        note_end(self, child, status);
     }
     return false;
 }

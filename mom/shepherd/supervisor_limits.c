@@ -11,12 +11,10 @@ enum {
 
 void supervisor_sample(struct supervisor *self)
 {
-    struct rusage reaped;
-    getrusage(RUSAGE_CHILDREN, &reaped);
     const struct containment *containment = self->job->containment;
     struct counted counted = {containment_cpu_ms(containment),
                               self->family.members.count ? containment_memory(containment) : -1};
-    usage_sample(&self->usage, &reaped, &self->family.members, counted);
+    usage_sample(&self->usage, &self->family.members, counted);
 }
 
 static void exceed(struct supervisor *self, const char *resource, int64_t exit_status,

@@ -1,8 +1,6 @@
 /* What a run is told: by the agent, by a signal to the shepherd, or by the end of the lease. */
 #include "common/io.h"
 #include "common/log.h"
-#include "mom/layout.h"
-#include "mom/record.h"
 #include "mom/shepherd/live_output.h"
 #include "mom/shepherd/supervisor_private.h"
 
@@ -54,7 +52,7 @@ static void obey_update(struct supervisor *self, struct message *update)
 {
     AUTO_WRITER struct writer out = {0};
     put_frame_copy(&out, update);
-    record_append(SHEPHERD_RECORD_FD, writer_bytes(&out));
+    agent_link_record(self->link, &out);
     message_free(self->update);
     self->update = update;
     self->job->current = update->body;

@@ -413,5 +413,6 @@ void tasks_destroy(struct tasks *all)
         task_free(task);
     close_indirect(&all->terminal_inside);
     ev_timer_stop(all->loop, &all->deadline);
+    setrlimit(RLIMIT_NOFILE, &all->file_limit);
     free(all);
 }

@@ -14,15 +14,21 @@ void usage_set_running(struct usage *usage, bool running, int64_t now_ms)
     usage->running = running;
 }
 
-static int64_t in_ms(struct timeval time)
+static int64_t in_us(struct timeval time)
 {
-    return time.tv_sec * 1000 + time.tv_usec / 1000;
+    return time.tv_sec * 1000000 + time.tv_usec;
 }
 
-void usage_sample(struct usage *usage, const struct rusage *reaped, const process_list *living,
-                  struct counted counted)
+void usage_add_reaped(struct usage *usage, const struct rusage *used)
 {
-    int64_t cpu_ms = in_ms(reaped->ru_utime) + in_ms(reaped->ru_stime);
+    usage->reaped_cpu_us += in_us(used->ru_utime) + in_us(used->ru_stime);
+    /* The largest single process: all that is known of one that lived between two samples. */
+    usage->memory = MAX(usage->memory, used->ru_maxrss * 1024);
+}
+
+void usage_sample(struct usage *usage, const process_list *living, struct counted counted)
+{
+    int64_t cpu_ms = usage->reaped_cpu_us / 1000;
     int64_t memory = 0, virtual_memory = 0;
     vec_each(process, living) {
         cpu_ms += process->cpu_ms;
@@ -31,12 +37,9 @@ void usage_sample(struct usage *usage, const struct rusage *reaped, const proces
     }
     cpu_ms = counted.cpu_ms < 0 ? cpu_ms : counted.cpu_ms;
     memory = counted.memory < 0 ? memory : counted.memory;
-    /* The largest single process: all that is known of one that lived between two samples. */
-    memory = MAX(memory, reaped->ru_maxrss * 1024);
-    virtual_memory = MAX(virtual_memory, memory);
     usage->cpu_ms = MAX(usage->cpu_ms, cpu_ms);
     usage->memory = MAX(usage->memory, memory);
-    usage->virtual_memory = MAX(usage->virtual_memory, virtual_memory);
+    usage->virtual_memory = MAX(usage->virtual_memory, MAX(virtual_memory, usage->memory));
 }
 
 void put_usage(struct writer *out, const struct usage *usage, int64_t now_ms)

@@ -10,6 +10,7 @@
 struct usage {
     bool running;                 /* walltime is being counted */
     int64_t counted_ms, since_ms; /* walltime up to, and the time of, the last change in that */
+    int64_t reaped_cpu_us;
     int64_t cpu_ms, memory, virtual_memory; /* the highest seen */
 };
 
@@ -21,9 +22,11 @@ struct counted {
 void usage_set_running(struct usage *usage, bool running, int64_t now_ms);
 int64_t usage_walltime_ms(const struct usage *usage, int64_t now_ms);
 
-/* `reaped` is of the processes that the shepherd has waited for, and `living` holds the rest.
- * What the job's cgroup has `counted` takes the place of their sums. */
-void usage_sample(struct usage *usage, const struct rusage *reaped, const process_list *living,
-                  struct counted counted);
+/* For each process that the shepherd has waited for. */
+void usage_add_reaped(struct usage *usage, const struct rusage *used);
+
+/* `living` holds the other processes. What the job's cgroup has `counted` takes the place of the
+ * sums over both. */
+void usage_sample(struct usage *usage, const process_list *living, struct counted counted);
 
 void put_usage(struct writer *out, const struct usage *usage, int64_t now_ms);

@@ -1,5 +1,6 @@
 """What the tests of running jobs share."""
 
+import contextlib
 import json
 import pwd
 from pathlib import Path
@@ -66,3 +67,14 @@ def cgroups_of(pid):
     roots = [fields[1] for fields in mounts if fields[2] in ("cgroup", "cgroup2")]
     folders = [Path(root + path) for root in roots for path in paths if "/quiver." in path]
     return [folder for folder in folders if folder.is_dir()]
+
+
+def shepherds_of(cluster):
+    """The last argument of each, by its pid: the name of its run, or "idle"."""
+    found = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            words = (process / "cmdline").read_bytes().rstrip(b"\0").split(b"\0")
+            if words[0].endswith(b"/pbs_shepherd") and bytes(cluster.home) in words:
+                found[int(process.name)] = words[-1].decode().strip()
+    return found

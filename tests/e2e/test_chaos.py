@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from harness import wait_until
+from job_tools import shepherds_of
 
 SCALE = int(os.environ.get("QUIVER_SOAK", "1"))
 SEED = int(os.environ.get("QUIVER_SEED", "1"))
@@ -113,16 +114,5 @@ def test_every_acknowledged_job_runs_exactly_once(make_cluster):
         assert (cluster.workdir / f"out/{record.id}.OU").read_text() == f"{record.id}\n"
     for node in cluster.request("config.list", kind="node")["objects"]:
         assert node["attributes"]["resources_assigned"]["ncpus"] == 0
-    wait_until(lambda: not shepherds_of(cluster), "every shepherd to leave")
-
-
-def shepherds_of(cluster):
-    def works_here(process):
-        try:
-            folders = [os.readlink(link) for link in [process / "cwd", *process.glob("fd/*")]]
-            is_shepherd = (process / "comm").read_text() == "pbs_shepherd\n"
-        except OSError:
-            return False
-        return is_shepherd and any(folder.startswith(f"{cluster.home}/") for folder in folders)
-
-    return [process for process in Path("/proc").glob("[0-9]*") if works_here(process)]
+    spares = ["idle"] * len(NODES)
+    wait_until(lambda: list(shepherds_of(cluster).values()) == spares, "all but spares to leave")

@@ -53,13 +53,14 @@ TEST(samples_add_up_processes_and_keep_their_peak)
                             {.cpu_ms = 200, .resident_bytes = 4096, .virtual_bytes = 9000}};
     struct rusage reaped = {.ru_utime.tv_sec = 1, .ru_stime.tv_usec = 5000, .ru_maxrss = 1};
     struct usage usage = {0};
-    usage_sample(&usage, &reaped, &(process_list){two, 2, 2}, (struct counted){-1, -1});
-    usage_sample(&usage, &reaped, &(process_list){0}, (struct counted){-1, -1});
+    usage_add_reaped(&usage, &reaped);
+    usage_sample(&usage, &(process_list){two, 2, 2}, (struct counted){-1, -1});
+    usage_sample(&usage, &(process_list){0}, (struct counted){-1, -1});
     assert_int_equal(usage.cpu_ms, 1305);
     assert_int_equal(usage.memory, 8192);
     assert_int_equal(usage.virtual_memory, 18000);
-    reaped.ru_maxrss = 100;
-    usage_sample(&usage, &reaped, &(process_list){0}, (struct counted){-1, -1});
+    usage_add_reaped(&usage, &(struct rusage){.ru_maxrss = 100});
+    usage_sample(&usage, &(process_list){0}, (struct counted){-1, -1});
     assert_int_equal(usage.memory, 102400);
 }
 

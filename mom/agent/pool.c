@@ -1,0 +1,203 @@
+#include "mom/agent/pool.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "common/io.h"
+#include "common/spawn.h"
+#include "mom/layout.h"
+
+/* From its latest assignment. A run that takes longer has little to gain. */
+#define KEEP_SECONDS 2.0
+
+/* Not at once, which would hold up the run that took the last one. */
+#define SPARE_AFTER_SECONDS 0.05
+
+/* A shepherd that may be given a run, now or after the one that it has. */
+struct member {
+    struct pool *pool;
+    char *owner; /* of its runs; NULL before the first */
+    bool is_free;
+    ev_io control;
+    ev_timer dismissal;
+    struct member *prev, *next;
+};
+
+struct pool {
+    struct ev_loop *loop;
+    const char *home, *node;
+    char *program;
+    struct member *members; /* the latest to become free come first, so that a surplus ages */
+    struct member *spare;
+    ev_timer restock;
+    struct rlimit descriptors; /* as the agent was started, and as jobs get it */
+};
+
+/* Each running job takes one of the agent's descriptors, and two at first. */
+static void raise_descriptor_limit(const struct pool *pool)
+{
+    setrlimit(RLIMIT_NOFILE,
+              &(struct rlimit){pool->descriptors.rlim_max, pool->descriptors.rlim_max});
+}
+
+/* It goes on with the run that it has, if any. */
+static void dismiss(struct pool *pool, struct member *member)
+{
+    if (pool->spare == member)
+        pool->spare = NULL;
+    DL_DELETE(pool->members, member);
+    ev_io_stop(pool->loop, &member->control);
+    ev_timer_stop(pool->loop, &member->dismissal);
+    close_indirect(&member->control.fd);
+    free(member->owner);
+    free(member);
+}
+
+static void on_dismissal(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    struct member *member = timer->data;
+    dismiss(member->pool, member);
+}
+
+static void on_control(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int events)
+{
+    struct member *member = watcher->data;
+    struct pool *pool = member->pool;
+    member->is_free = assignment_is_wanted(watcher->fd);
+    if (!member->is_free) {
+        dismiss(pool, member);
+        return;
+    }
+    DL_DELETE(pool->members, member);
+    DL_PREPEND(pool->members, member);
+}
+
+/* 0, or an errno value. */
+static int spawn_process(const struct pool *pool, int control)
+{
+    AUTO_FREE char *title = xasprintf("%-*s", (int)sizeof(struct run_name), SHEPHERD_IDLE);
+    const char *arguments[] = {pool->program, pool->home, pool->node, title, NULL};
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, control, SHEPHERD_CONTROL_FD);
+    posix_spawn_file_actions_addclosefrom_np(&files, SHEPHERD_CONTROL_FD + 1);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    setrlimit(RLIMIT_NOFILE, &pool->descriptors);
+    int failure =
+        posix_spawn(NULL, pool->program, &files, &attributes, (char *const *)arguments, environ);
+    raise_descriptor_limit(pool);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return failure;
+}
+
+/* NULL and errno on failure. */
+static struct member *recruit(struct pool *pool)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return NULL;
+    AUTO_CLOSE int theirs = ends[1];
+    errno = spawn_process(pool, theirs);
+    if (errno != 0) {
+        close_indirect(&ends[0]);
+        return NULL;
+    }
+    struct member *member = NEW(struct member);
+    member->pool = pool;
+    ev_io_init(&member->control, on_control, ends[0], EV_READ);
+    ev_timer_init(&member->dismissal, on_dismissal, 0, KEEP_SECONDS);
+    member->control.data = member->dismissal.data = member;
+    ev_io_start(pool->loop, &member->control);
+    DL_APPEND(pool->members, member);
+    return member;
+}
+
+/* A failure is left for the next run to report. */
+static void on_restock(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    struct pool *pool = timer->data;
+    pool->spare = recruit(pool);
+    if (pool->spare)
+        assignment_send(pool->spare->control.fd, &(struct assignment){.duty = DUTY_PREPARE});
+}
+
+static void restock_soon(struct pool *pool)
+{
+    if (pool->spare || ev_is_active(&pool->restock))
+        return;
+    ev_timer_set(&pool->restock, SPARE_AFTER_SECONDS, 0);
+    ev_timer_start(pool->loop, &pool->restock);
+}
+
+static struct member *find_ready(const struct pool *pool, const char *owner)
+{
+    for (struct member *member = pool->members; member; member = member->next)
+        if (member->is_free && owner && text_equal(member->owner, owner))
+            return member;
+    return pool->spare;
+}
+
+/* One that cannot be reached is dismissed. */
+static bool hand_over(struct pool *pool, struct member *member, const struct assignment *assignment,
+                      const char *owner)
+{
+    bool sent = assignment_send(member->control.fd, assignment);
+    if (!sent || !owner) {
+        dismiss(pool, member);
+        return sent;
+    }
+    if (pool->spare == member)
+        pool->spare = NULL;
+    if (!member->owner)
+        member->owner = xstrdup(owner);
+    member->is_free = false;
+    ev_timer_again(pool->loop, &member->dismissal);
+    return true;
+}
+
+bool pool_assign(struct pool *pool, const struct assignment *assignment, const char *owner,
+                 struct error *err)
+{
+    struct member *member = find_ready(pool, owner);
+    if (!member || !hand_over(pool, member, assignment, owner)) {
+        member = recruit(pool);
+        if (!member || !hand_over(pool, member, assignment, owner))
+            return fail_errno(err, "cannot start %s", pool->program);
+    }
+    restock_soon(pool);
+    return true;
+}
+
+struct pool *pool_open(struct ev_loop *loop, const char *home, const char *node)
+{
+    AUTO_FREE char *programs = program_folder();
+    if (!programs)
+        return NULL;
+    struct pool *pool = NEW(struct pool);
+    *pool = (struct pool){.loop = loop, .home = home, .node = node};
+    pool->program = xasprintf("%s/" SHEPHERD_PROGRAM, programs);
+    getrlimit(RLIMIT_NOFILE, &pool->descriptors);
+    raise_descriptor_limit(pool);
+    ev_init(&pool->restock, on_restock);
+    pool->restock.data = pool;
+    restock_soon(pool);
+    return pool;
+}
+
+void pool_close(struct pool *pool)
+{
+    if (!pool)
+        return;
+    while (pool->members)
+        dismiss(pool, pool->members);
+    ev_timer_stop(pool->loop, &pool->restock);
+    free(pool->program);
+    free(pool);
+}

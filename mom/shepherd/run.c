@@ -1,0 +1,134 @@
+#include "mom/shepherd/run.h"
+
+#include "common/log.h"
+#include "common/protocol.h"
+#include "mom/contain/containment.h"
+#include "mom/record.h"
+#include "mom/shepherd/salvage.h"
+#include "mom/shepherd/supervisor.h"
+
+enum {
+    COOKIE_BYTES = 16,
+};
+
+struct run {
+    struct ev_loop *loop;
+    struct record record;
+    struct job job;
+    struct agent_link *link;
+    struct supervisor *supervisor;
+};
+
+static void refuse(struct run *self, const char *cause, const char *text)
+{
+    AUTO_WRITER struct writer out = {0};
+    log_line("job %s did not start: %s", get_text(self->job.order, "id"), text);
+    put_run_failed(&out, self->job.key, cause, text);
+    agent_link_report_outcome(self->link, &out);
+}
+
+/* What had to be looked up is passed to the agent, for the runs that follow. */
+static bool find_owner(struct run *self, const char *group, struct error *err)
+{
+    AUTO_WRITER struct writer out = {0};
+    if (self->record.owner) {
+        self->job.owner = get_owner(self->record.owner->body);
+        return true;
+    }
+    if (!owner_find(&self->job.owner, get_text(self->job.order, "owner"), group, err))
+        return false;
+    frame_begin(&out, "run.owner");
+    put_owner(&out, &self->job.owner);
+    put_str(&out, "group", group);
+    frame_end(&out);
+    agent_link_send(self->link, &out);
+    return true;
+}
+
+static bool record_beginning(const struct run *self, const char *cookie, const char *tag,
+                             struct error *err)
+{
+    AUTO_WRITER struct writer out = {0};
+    frame_begin(&out, "run.begun");
+    put_str(&out, "cookie", cookie);
+    put_str(&out, "tag", tag);
+    put_containment(&out, self->job.containment);
+    frame_end(&out);
+    return agent_link_record(self->link, &out) || fail_errno(err, "cannot write the run's record");
+}
+
+static void start(struct run *self)
+{
+    /* The parts of a run share a secret and a tag, but each has a cookie of its own. */
+    const char *shared_tag = get_str(self->job.order, "tag");
+    AUTO_FREE char *own = text_random_hex(COOKIE_BYTES);
+    AUTO_FREE char *cookie = xasprintf("%s%s", get_text(self->job.order, "secret"), own);
+    AUTO_FREE char *tag = shared_tag ? xstrdup(shared_tag) : text_random_hex(TAG_BYTES);
+    struct error err;
+    self->job.containment = containment_plan(self->job.order, self->job.node);
+    if (!find_owner(self, get_text(self->job.order, "group"), &err) ||
+        !owner_check_rank(&self->job.owner, get_bool(self->job.order, "system"), &err)) {
+        refuse(self, "owner", err.text);
+    } else if (!record_beginning(self, cookie, tag, &err) ||
+               !containment_set_up(self->job.containment, &err)) {
+        containment_release(self->job.containment);
+        refuse(self, "node", err.text);
+    } else {
+        job_plan(&self->job, cookie, tag);
+        self->supervisor = supervisor_create(self->loop, &self->job, self->link);
+        supervisor_launch(self->supervisor);
+    }
+}
+
+static const wire_value *body_of(const struct message *frame)
+{
+    return frame ? frame->body : NULL;
+}
+
+static void salvage(struct run *self)
+{
+    const struct record *record = &self->record;
+    const wire_value *begun = body_of(record->begun), *started = body_of(record->started);
+    AUTO_FREE char *boot_id = read_boot_id();
+    struct error err;
+    /* After a power cut, a record may lack what was written last. */
+    bool same_boot = text_equal(get_str(body_of(record->header), "boot_id"), boot_id);
+    if (same_boot && !begun) {
+        refuse(self, "node", "its shepherd died before it started");
+        return;
+    }
+    self->job.containment = containment_recall(self->job.order, self->job.node, begun);
+    containment_kill(self->job.containment);
+    if (!find_owner(self, "", &err))
+        log_fatal("run %s: %s", run_key_name(self->job.key).text, err.text);
+    job_plan(&self->job, get_text(begun, "cookie"), get_text(begun, "tag"));
+    if (same_boot)
+        salvage_end_survivors(&self->job, started);
+    self->supervisor = supervisor_create(self->loop, &self->job, self->link);
+    supervisor_finish_lost(self->supervisor, started);
+}
+
+void run_tend(const struct assignment *assignment, const char *pbs_home, const char *node)
+{
+    struct run self = {.job = {.key = assignment->key, .pbs_home = pbs_home, .node = node}};
+    if (!record_read(assignment->record, &self.record) || !self.record.order)
+        log_fatal("run %s: cannot read its record", run_key_name(assignment->key).text);
+    self.job.order = self.record.order->body;
+    self.job.current = self.record.update ? self.record.update->body : self.job.order;
+
+    /* Not the default loop, which would reap children by itself. */
+    self.loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_SIGNALFD | EVFLAG_NOENV);
+    self.link = agent_link_open(self.loop, assignment);
+    if (assignment->duty == DUTY_START)
+        start(&self);
+    else
+        salvage(&self);
+    ev_run(self.loop, 0);
+
+    supervisor_destroy(self.supervisor);
+    agent_link_close(self.link);
+    ev_loop_destroy(self.loop);
+    containment_free(self.job.containment);
+    job_free(&self.job);
+    record_free(&self.record);
+}
