@@ -66,8 +66,8 @@ endfunction()
 
 install_programs(${PROJECT_SOURCE_DIR})
 install_man_pages()
-install_completion(pbsnodes qalter qdel qhold qmove qmsg qorder qpeek qrerun qrls qrun qselect qsig
-                   qstat qsub tracejob)
+install_completion(pbsnodes qacct qalter qdel qhold qmove qmsg qorder qpeek qrerun qrls qrun qselect
+                   qsig qstat qsub tracejob)
 install(FILES ${package_files}/quiver.service ${package_files}/quiver-jobs.service
         DESTINATION lib/systemd/system)
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})

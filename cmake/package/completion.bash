@@ -20,8 +20,14 @@ _quiver_candidates() {
     fi
     case ${1##*/}:$3 in
     quiver:*) ((COMP_CWORD == 1)) && _quiver_ask "$1" --help | sed -n 's/^  \([a-z]*\).*/\1/p' ;;
-    qsub:-q | qselect:-q | qstat:-Q | qmove:*qmove) _quiver_queues ;;
-    qsub:* | qselect:* | qalter:-[oe]) ;;
+    qacct:--by) printf '%s\n' user group account project queue day month ;;
+    qacct:--format) printf '%s\n' table csv json swf ;;
+    qacct:--set) printf '%s\n' any none ;;
+    qacct:--exit) echo failed ;;
+    qacct:--user) compgen -u -- "$2" ;;
+    qacct:--group) compgen -g -- "$2" ;;
+    qacct:--queue | qsub:-q | qselect:-q | qstat:-Q | qmove:*qmove) _quiver_queues ;;
+    qacct:* | qsub:* | qselect:* | qalter:-[oe]) ;;
     pbsnodes:*) _quiver_ask pbsnodes -a | grep '^[^ ]' ;;
     *) _quiver_ask qselect -u "$USER" ;;
     esac
@@ -37,5 +43,5 @@ _quiver() {
     return 0
 }
 
-complete -o default -F _quiver quiver pbsnodes qalter qdel qhold qmove qmsg qorder qpeek qrerun \
-    qrls qrun qselect qsig qstat qsub tracejob
+complete -o default -F _quiver quiver pbsnodes qacct qalter qdel qhold qmove qmsg qorder qpeek \
+    qrerun qrls qrun qselect qsig qstat qsub tracejob

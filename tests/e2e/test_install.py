@@ -86,6 +86,10 @@ def test_completion(cluster):
         (["quiver", "down", "--k"], "--kill"),
         (["qsub", "-q", "w"], "workq"),
         (["qsub", "-N"], "-N"),
+        (["qacct", "--se"], "--set --sets"),
+        (["qacct", "--by", "m"], "month"),
+        (["qacct", "--queue", ""], "workq"),
+        (["qacct", "--html", ""], ""),
         (["qdel", ""], array),
         (["pbsnodes", "-o", ""], "n1"),
     ]:
