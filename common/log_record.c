@@ -1,6 +1,7 @@
 #include "common/log_record.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 /* What follows "DATE TIME;TYPE;", or NULL. */
 static const char *read_opening(const char *line, struct tm *stamp, char *type)
@@ -108,6 +109,15 @@ static enum read_result add_next_line(struct lines *lines, struct buf *text, str
     return result == READ_END ? lines_damaged(lines, err, "a quote is not closed") : result;
 }
 
+/* A writer that died in mid-line leaves its next record glued to the stump. */
+static bool holds_another(const struct log_record *record)
+{
+    vec_each(field, &record->fields)
+        if (strchr(field->name, ';') && fnmatch("*;?;*;*", field->name, 0) == 0)
+            return true;
+    return false;
+}
+
 enum read_result log_record_read(struct lines *lines, struct log_record *record, struct error *err)
 {
     const char *line = NULL;
@@ -118,6 +128,8 @@ enum read_result log_record_read(struct lines *lines, struct log_record *record,
         return lines_damaged(lines, err, "expected a record, MM/DD/YYYY HH:MM:SS;TYPE;ID;FIELDS");
     while (result == READ_OK && !split(record))
         result = add_next_line(lines, &record->line, err);
+    if (result == READ_OK && holds_another(record))
+        return lines_damaged(lines, err, "a record is cut short, and runs into the next");
     return result;
 }
 

@@ -1,7 +1,5 @@
 #include "cmds/acct/charge.h"
 
-#include <fnmatch.h>
-
 #include "common/duration.h"
 #include "common/size.h"
 
@@ -108,22 +106,9 @@ static void read_resources(struct reader *reader, struct charge *charge)
     charge->used_memory = number(reader, "resources_used.mem", parse_bytes, UNKNOWN);
 }
 
-/* A writer that died in mid-line leaves its next record glued to the stump. */
-static bool holds_another(const struct log_record *record)
-{
-    vec_each(field, &record->fields)
-        if (strchr(field->name, ';') && fnmatch("*;?;*;*", field->name, 0) == 0)
-            return true;
-    return false;
-}
-
 enum charge_result charge_read(const struct log_record *record, struct charge *charge,
                                struct error *err)
 {
-    if (holds_another(record)) {
-        error_set(err, E_BAD_VALUE, "", "a record is cut short, and runs into the next");
-        return CHARGE_DAMAGED;
-    }
     bool ends_run = record->type == 'E' || (record->type == 'R' && record->fields.count);
     if (!ends_run || strstr(record->id, "[]"))
         return CHARGE_NONE;

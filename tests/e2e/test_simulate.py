@@ -231,6 +231,7 @@ def test_progress_shows_on_a_terminal():
         ("1\0\n", [], "line 1: it holds NUL bytes"),
         (extended("a", "0:ppn=1"), [], "line 1: the last field is not a request"),
         ("\n" + end_record(1, 0, 5, 4), [], "line 2: end cannot be"),
+        (end_record(1, 0, 1, 2)[:45] + end_record(2, 0, 1, 2), [], "line 1: a record is cut short"),
         (end_record(1, 0, 1, 2, "select=1:::"), [], "Resource_List.select cannot be '1:::'"),
         (end_record(1, 0, 1, 2)[:45], [], "the E record has no end"),
         (end_record(1, 0, 1, 2), [], "Describe the cluster with --node"),
