@@ -1,5 +1,6 @@
 add_library(admin STATIC
     command.c
+    complaints.c
     config.c
     foreign.c
     hook_contents.c
@@ -19,5 +20,5 @@ target_link_libraries(qmgr admin)
 foreach(program qstart qstop qenable qdisable)
     add_executable(${program} queue_switch.c)
     target_compile_definitions(${program} PRIVATE PROGRAM="${program}")
-    target_link_libraries(${program} admin)
+    target_link_libraries(${program} admin job_commands)
 endforeach()

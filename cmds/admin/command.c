@@ -9,6 +9,23 @@
 
 #define BLANKS " \t"
 
+const char qmgr_language_help[] =
+    "Commands:\n"
+    "  create OBJECT NAMES [ATTRIBUTE=VALUE,...]\n"
+    "  set    OBJECT [NAMES] ATTRIBUTE=VALUE,...    += and -= add and take away\n"
+    "  unset  OBJECT [NAMES] ATTRIBUTE,...\n"
+    "  list   OBJECT [NAMES] [ATTRIBUTE,...]        show attributes\n"
+    "  print  OBJECT [NAMES] [ATTRIBUTE,...]        show the commands that would rebuild it\n"
+    "  delete OBJECT [NAMES]\n"
+    "  active OBJECT [NAMES]                        use these when NAMES is left out\n"
+    "  import hook NAME application/x-python default FILE    or application/x-config\n"
+    "  export hook NAME application/x-python default [FILE]\n"
+    "  help, quit\n"
+    "OBJECT is server, sched, queue, node, resource or hook. NAMES is a list with commas, or\n"
+    "@default for all. Commands and objects may be shortened: `p s` is `print server`.\n"
+    "Quote a value that holds a blank or a comma. `;` separates commands, `#` begins a\n"
+    "comment, and `\\` at the end of a line continues it.\n";
+
 /* What may follow the names. */
 enum tail {
     TAIL_NOTHING,

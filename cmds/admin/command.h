@@ -65,6 +65,8 @@ struct mistake {
 
 #define AUTO_COMMAND __attribute__((cleanup(command_free)))
 
+extern const char qmgr_language_help[];
+
 /* A lone word after `list queue` or `unset server` is taken as an attribute if there is one of
  * that name. Free `command` whether or not this succeeds. */
 bool command_parse(const char *text, struct command *command, struct mistake *mistake);

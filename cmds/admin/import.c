@@ -105,7 +105,7 @@ static void print_line(FILE *stream, const char *opening, const char *text)
 }
 
 /* Gives the number of failures. */
-static size_t report(const char *file, const struct import_plan *plan, size_t applied)
+static size_t print_summary(const char *file, const struct import_plan *plan, size_t applied)
 {
     size_t failures = 0;
     vec_each(omission, &plan->omissions) {
@@ -133,7 +133,7 @@ static int apply(struct client *client, const struct options *options, struct im
     size_t applied = 0;
     if (!take_steps(client, plan, &applied, &err))
         return complain(&err);
-    size_t failures = report(options->file, plan, applied);
+    size_t failures = print_summary(options->file, plan, applied);
     if (options->next_id && !set_next_id(client, options->next_id, &err))
         return complain(&err);
     return failures > 0;

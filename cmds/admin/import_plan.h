@@ -1,5 +1,4 @@
-/* Turns what OpenPBS's `print` wrote into the steps that Quiver can take, in an order that works.
- */
+/* Turns what OpenPBS's `print` wrote into steps that Quiver can take, in an order that works. */
 #pragma once
 
 #include "cmds/admin/command.h"

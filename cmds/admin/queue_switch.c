@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cmds/admin/config.h"
+#include "cmds/jobs/report.h"
 
 #define USAGE "usage: " PROGRAM " QUEUE[@SERVER]... | @SERVER\n"
 
@@ -28,12 +29,9 @@ static const struct queue_switch *own_switch(void)
     return found;
 }
 
-static bool report(const struct error *err, const char *destination)
+static bool complain(const struct error *err, const char *destination)
 {
-    AUTO_FREE char *raw = xasprintf(PROGRAM ": %s %s", error_phrase(err->code), destination);
-    AUTO_BUF struct buf line = {0};
-    text_add_printable(&line, raw);
-    fprintf(stderr, "%s\n", buf_text(&line));
+    report("%s %s", error_phrase(err->code), destination);
     return false;
 }
 
@@ -42,7 +40,8 @@ static bool switch_queue(struct client *client, const char *name)
     struct change change = own_switch()->change;
     change_list changes = {.items = &change, .count = 1};
     struct error err;
-    return config_change(client, VERB_SET, KIND_QUEUE, name, &changes, &err) || report(&err, name);
+    return config_change(client, VERB_SET, KIND_QUEUE, name, &changes, &err) ||
+           complain(&err, name);
 }
 
 static bool switch_destination(struct client *client, const char *destination)
@@ -56,7 +55,7 @@ static bool switch_destination(struct client *client, const char *destination)
     AUTO_OBJECTS object_list queues = {0};
     struct error err;
     bool done = config_list(client, KIND_QUEUE, "", SETTABLE_ATTRIBUTES, &queues, &err) ||
-                report(&err, destination);
+                complain(&err, destination);
     vec_each(queue, &queues)
         done &= switch_queue(client, queue->name);
     return done;

@@ -1,4 +1,4 @@
-/* Carries out qmgr's statements, and reports failures in PBS's words. */
+/* Carries out qmgr's statements. */
 #pragma once
 
 #include "cmds/admin/config.h"
@@ -14,8 +14,6 @@ struct session {
     const struct statement *statement; /* the one being carried out */
     target_list active[KIND_JOB];      /* by kind: what a command without names applies to */
 };
-
-extern const char qmgr_language_help[];
 
 /* Gives the exit status for that statement. */
 int session_run(struct session *session, const struct statement *statement);

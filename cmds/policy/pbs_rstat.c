@@ -7,6 +7,7 @@
 #include "cmds/jobs/report.h"
 #include "cmds/status/full.h"
 #include "cmds/status/printable.h"
+#include "common/time_text.h"
 
 static const char help[] =
     "usage: pbs_rstat [-B | -f | -S] [resv_identifier...]\n"
@@ -33,29 +34,20 @@ static const char *state_code(const char *state)
                                                  : "BD";
 }
 
-/* The caller frees it. */
-static char *short_time(const wire_value *value)
+static struct time_text short_time(const wire_value *value)
 {
-    AUTO_BUF struct buf today = {0};
-    struct buf text = {0};
     int64_t seconds = 0;
     as_time(value, &seconds);
-    add_local_time(&today, "%a %b %d %Y", time(NULL));
-    add_local_time(&text, "%a %b %d %Y", seconds);
-    if (text_equal(buf_text(&today), buf_text(&text))) {
-        buf_resize(&text, 0);
-        buf_add_text(&text, "Today");
-    }
-    add_local_time(&text, " %H:%M", seconds);
-    return buf_take(&text);
+    bool today = text_equal(time_format("%F", seconds).text, time_format("%F", time(NULL)).text);
+    return time_format(today ? "Today %H:%M" : "%a %b %d %Y %H:%M", seconds);
 }
 
 /* The columns are PBS's, but ids and times are never cut. */
 static void print_row(struct listing *listing, const char *id, const wire_value *attributes)
 {
     struct buf *out = &listing->report.out;
-    AUTO_FREE char *start = short_time(get(attributes, "reserve_start"));
-    AUTO_FREE char *end = short_time(get(attributes, "reserve_end"));
+    struct time_text start = short_time(get(attributes, "reserve_start"));
+    struct time_text end = short_time(get(attributes, "reserve_end"));
     AUTO_FREE char *owner = printable(get_text(attributes, "Reserve_Owner"));
     const char *queue = get_str(attributes, "queue");
     if (!listing->has_header)
@@ -65,8 +57,8 @@ static void print_row(struct listing *listing, const char *id, const wire_value 
             "---------------------------------------------------------------------\n");
     listing->has_header = true;
     buf_printf(out, "%-10s %-8s %-8.8s %-5s %17s / %" PRId64 " / %-17s\n", id, queue ? queue : "--",
-               owner, state_code(get_text(attributes, "reserve_state")), start,
-               get_int(attributes, "reserve_duration", 0), end);
+               owner, state_code(get_text(attributes, "reserve_state")), start.text,
+               get_int(attributes, "reserve_duration", 0), end.text);
 }
 
 static void print_field(struct report *report, struct field field)

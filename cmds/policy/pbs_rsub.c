@@ -15,9 +15,8 @@ static const char help[] =
     "       pbs_rsub [-R start] [-E end] [-D duration] [-N name] --hosts host...\n"
     "       pbs_rsub --version\n"
     "\n"
-    "Reserves resources for a time, and prints the id and UNCONFIRMED; -I or pbs_rstat ID gives "
-    "the\n"
-    "answer. Submit jobs to it with qsub -q and the first part of the id, such as R27.\n"
+    "Reserves resources for a time, and prints the id and UNCONFIRMED; -I or pbs_rstat ID gives\n"
+    "the answer. Submit jobs to it with qsub -q and the first part of the id, such as R27.\n"
     "  -R, -E TIME     the start and the end, as [[[[CC]YY]MM]DD]hhmm[.SS]\n"
     "  -D DURATION     its length. Give any two of -R, -E and -D\n"
     "  -l LIST         what to reserve: select, place and nfilter, as for qsub\n"
@@ -28,6 +27,8 @@ static const char help[] =
 enum {
     OPTION_HOSTS = 256,
     POLL_MS = 20,
+    /* The minute that is under way is today's, although it has begun. */
+    GRACE_SECONDS = 59,
 };
 
 #define refuse(err, ...) fail_plain(err, E_BAD_VALUE, __VA_ARGS__)
@@ -42,7 +43,7 @@ struct order {
 static bool read_time(const char *text, int64_t *seconds, struct error *err)
 {
     time_t when = 0;
-    if (!date_time_parse(text, time(NULL) - 59, &when))
+    if (!date_time_parse(text, time(NULL) - GRACE_SECONDS, &when))
         return refuse(err, "'%.80s' is not a time of the form [[[[CC]YY]MM]DD]hhmm[.SS]", text);
     *seconds = when;
     return true;
@@ -90,7 +91,7 @@ static bool read_option(struct order *order, int letter, struct error *err)
     case 'H':
         order->submit_hosts = optarg;
         return true;
-    default:
+    default: /* -r */
         return refuse(err, "Quiver has no standing reservations; make one for each time");
     }
 }

@@ -7,15 +7,14 @@
 #include "cmds/status/printable.h"
 #include "cmds/status/report.h"
 
-static const char help[] = "usage: pbsfs [-g name | -s name usage]\n"
-                           "       pbsfs --version\n"
-                           "\n"
-                           "Shows the fairshare tree: what each user, group or project is due, "
-                           "what it has used lately, and\n"
-                           "its factor. That is 1 with no usage, 0.5 for using just what is due, "
-                           "and less for using more.\n"
-                           "  -g NAME         only this one\n"
-                           "  -s NAME USAGE   set its usage, in resource-seconds. For managers\n";
+static const char help[] =
+    "usage: pbsfs [-g name | -s name usage]\n"
+    "       pbsfs --version\n"
+    "\n"
+    "Shows the fairshare tree: what each user, group or project is due, what it has used lately,\n"
+    "and its factor. That is 1 with no usage, 0.5 for using just what is due, and less for more.\n"
+    "  -g NAME         only this one\n"
+    "  -s NAME USAGE   set its usage, in resource-seconds. For managers\n";
 
 /* A parent, then its children: the separator sorts before every other character. */
 static int compare_paths(const void *left, const void *right)
