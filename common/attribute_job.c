@@ -1,10 +1,10 @@
 #include "common/attribute.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <strings.h>
 
 #include "common/policy.h"
+#include "common/time_text.h"
 
 enum {
     MAX_LABEL = 1024
@@ -17,9 +17,7 @@ static bool made_of(const char *text, const char *letters)
 
 static const char *check_name(const char *text)
 {
-    size_t size = 0;
-    while (isalnum((unsigned char)text[size]) || (text[size] && strchr("+-_.", text[size])))
-        size++;
+    size_t size = text_name_span(text, "+-_.");
     return size && size <= MAX_JOB_NAME && !text[size]
                ? NULL
                : "at most 230 letters, digits and the characters + - _ .";
@@ -78,9 +76,8 @@ static const char *check_mail_points(const char *text)
 /* Addresses become sendmail's arguments and a header's value. */
 static const char *check_mail_users(const char *text)
 {
-    bool valid = *text != '-' && !strstr(text, ",-") && !check_label(text);
-    for (; *text; text++)
-        valid = valid && (isalnum((unsigned char)*text) || strchr("@.,_+-='%", *text));
+    bool valid = *text != '-' && !strstr(text, ",-") && !check_label(text) &&
+                 !text[text_name_span(text, "@.,_+-='%")];
     return valid ? NULL : "mail addresses, separated by commas";
 }
 
@@ -97,8 +94,7 @@ static const char *check_count(const char *text)
 
 static const char *check_time(const char *text)
 {
-    const int64_t year_10000 = 253402300800;
-    return *text != '-' && value_amount(TYPE_TIME, text) < year_10000 ? NULL
+    return *text != '-' && value_amount(TYPE_TIME, text) < YEAR_10000 ? NULL
                                                                       : "between 1970 and 9999";
 }
 

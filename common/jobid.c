@@ -8,10 +8,7 @@
 
 static size_t host_span(const char *text)
 {
-    size_t size = 0;
-    while (isalnum((unsigned char)text[size]) || (size && text[size] && strchr("-_.:", text[size])))
-        size++;
-    return size;
+    return isalnum((unsigned char)*text) ? text_name_span(text, "-_.:") : 0;
 }
 
 static bool scan_indices(const char **cursor, struct jobid *id)

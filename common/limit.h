@@ -10,7 +10,6 @@ enum limit_scope {
     LIMIT_USER,
     LIMIT_GROUP,
     LIMIT_PROJECT,
-    LIMIT_SCOPE_COUNT,
 };
 
 #define LIMIT_EACH "PBS_GENERIC"

@@ -5,6 +5,7 @@
 
 #include "common/io.h"
 #include "common/text.h"
+#include "common/time_text.h"
 
 static const char *log_name = "quiver";
 static void (*log_sink)(const char *line, size_t size);
@@ -25,12 +26,10 @@ PRINTF_LIKE(2, 0) static void emit(bool direct, const char *format, va_list args
 {
     AUTO_BUF struct buf text = {0};
     AUTO_BUF struct buf line = {0};
-    char stamp[32];
-    struct tm local;
     int64_t now = wall_clock_ms();
-    strftime(stamp, sizeof stamp, "%Y-%m-%d %H:%M:%S", localtime_r(&(time_t){now / 1000}, &local));
     buf_vprintf(&text, format, args);
-    buf_printf(&line, "%s.%03d %s: ", stamp, (int)(now % 1000), log_name);
+    buf_printf(&line, "%s.%03d %s: ", time_format("%Y-%m-%d %H:%M:%S", now / 1000).text,
+               (int)(now % 1000), log_name);
     text_add_printable(&line, buf_text(&text));
     buf_add_char(&line, '\n');
     if (log_sink && !direct)

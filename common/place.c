@@ -12,13 +12,10 @@ static const char *const sharings[] = {"shared", "excl", "exclhost"};
 /* Sets `*choice` if `word` is among `words` and nothing was chosen before. */
 static bool choose(const char *word, const char *const *words, size_t count, int *choice)
 {
-    for (size_t i = 0; i < count && *choice < 0; i++) {
-        if (strcasecmp(word, words[i]) == 0) {
-            *choice = (int)i;
-            return true;
-        }
-    }
-    return false;
+    if (*choice >= 0)
+        return false;
+    *choice = text_choice(word, words, count);
+    return *choice >= 0;
 }
 
 static bool choose_group(const char *word, struct place *place)

@@ -1,24 +1,19 @@
 #include "common/policy.h"
 
-#include <strings.h>
-
-/* The word's place among the choices, or -1. */
-static int choose(const char *word, const char *choices)
-{
-    AUTO_STRINGS strings words = text_split(choices, ' ');
-    for (size_t i = 0; i < words.count; i++)
-        if (strcasecmp(word, words.items[i]) == 0)
-            return (int)i;
-    return -1;
-}
+static const char *const directions[] = {"LOW", "HIGH"};
+static const char *const amounts[] = {
+    [SORT_TOTAL] = "total", [SORT_ASSIGNED] = "assigned", [SORT_UNUSED] = "unused"};
+static const char *const set_criteria[] = {"start_one", "finish_one"};
+static const char *const array_criteria[] = {"run_all", "first_success"};
 
 bool node_sort_key_parse(const char *text, struct node_sort_key *key)
 {
     AUTO_STRINGS strings words = text_split(text, ' ');
     if (words.count < 2 || words.count > 3 || strlen(words.items[0]) >= sizeof key->resource)
         return false;
-    int direction = choose(words.items[1], "LOW HIGH");
-    int amount = words.count == 3 ? choose(words.items[2], "total assigned unused") : SORT_TOTAL;
+    int direction = text_choice(words.items[1], directions, COUNT_OF(directions));
+    int amount =
+        words.count == 3 ? text_choice(words.items[2], amounts, COUNT_OF(amounts)) : SORT_TOTAL;
     if (direction < 0 || amount < 0)
         return false;
     *key = (struct node_sort_key){.high_first = direction, .amount = amount};
@@ -32,8 +27,8 @@ bool run_criteria_parse(const char *text, struct run_criteria *criteria)
     bool for_set = false;
     *criteria = (struct run_criteria){0};
     vec_each(word, &words) {
-        int of_set = choose(*word, "start_one finish_one");
-        int of_array = choose(*word, "run_all first_success");
+        int of_set = text_choice(*word, set_criteria, COUNT_OF(set_criteria));
+        int of_array = text_choice(*word, array_criteria, COUNT_OF(array_criteria));
         bool *seen = of_set >= 0 ? &for_set : &criteria->for_array;
         if (*seen || (of_set < 0 && of_array < 0))
             return false;

@@ -64,6 +64,12 @@ void props_set_in(props *map, const char *group, const char *name, const char *v
     props_set(map, full_name, value);
 }
 
+void props_apply(props *map, const props *changes)
+{
+    vec_each(prop, changes)
+        props_set(map, prop->name, *prop->value ? prop->value : NULL);
+}
+
 props props_copy(const props *map)
 {
     props copy = {0};

@@ -25,6 +25,9 @@ const char *prop_name_in(const struct prop *prop, const char *group);
 void props_set(props *map, const char *name, const char *value);
 void props_set_in(props *map, const char *group, const char *name, const char *value);
 
+/* Sets each of `changes`, of which "" unsets. */
+void props_apply(props *map, const props *changes);
+
 props props_copy(const props *map);
 bool props_equal(const props *a, const props *b);
 void props_free(props *map);

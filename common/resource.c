@@ -125,7 +125,8 @@ static size_t edit_distance(const char *a, const char *b)
     return row[b_size];
 }
 
-const char *resource_nearest(const resource_table *table, const char *name, unsigned flags)
+void resource_suggest(const resource_table *table, const char *name, unsigned flags,
+                      struct error *err)
 {
     const char *nearest = NULL;
     size_t least = strlen(name) / 2 + 1;
@@ -138,7 +139,8 @@ const char *resource_nearest(const resource_table *table, const char *name, unsi
             nearest = (*slot)->name;
         }
     }
-    return nearest;
+    if (nearest)
+        error_append(err, " (did you mean %s?)", nearest);
 }
 
 bool resource_parse_value(const struct resource *resource, const char *label, const char *text,

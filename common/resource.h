@@ -44,9 +44,10 @@ bool resource_is_consumable(const struct resource *resource);
 /* Whether a suspended job keeps it. Its processes have their GPUs open, so those are not free. */
 bool resource_outlasts_suspension(const struct resource *resource);
 
-/* The defined name that `name` is most likely a slip for, or NULL. Only resources that have all
- * of `flags` are considered. */
-const char *resource_nearest(const resource_table *table, const char *name, unsigned flags);
+/* Adds "(did you mean ...?)" to the error, if `name` looks like a slip for a resource that has all
+ * of `flags`. */
+void resource_suggest(const resource_table *table, const char *name, unsigned flags,
+                      struct error *err);
 
 /* Reads a value that a user gave, which may not be negative. `label` names it in the error. */
 bool resource_parse_value(const struct resource *resource, const char *label, const char *text,

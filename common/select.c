@@ -19,6 +19,11 @@ const struct chunk_need *chunk_find(const struct chunk *chunk, const char *name)
     return NULL;
 }
 
+bool chunk_value_is_quotable(const char *value)
+{
+    return !strchr(value, '\\') && !(strchr(value, '"') && strchr(value, '\''));
+}
+
 void chunk_add(struct chunk *chunk, const char *name, const char *value)
 {
     vec_push(&chunk->needs, (struct chunk_need){.name = xstrdup(name), .value = xstrdup(value)});
@@ -52,9 +57,7 @@ static bool parse_need(char *text, struct chunk *chunk, struct error *err)
         return fail_with(err, E_TWICE_IN_CHUNK, ": %.80s", name);
     if (chunk->needs.count == MAX_NEEDS)
         return fail_syntax(err, "a chunk may name at most %d resources", MAX_NEEDS);
-    /* select_format could not quote such a value, and its parts would read as other chunks. */
-    text_unquote(value);
-    if (strchr(value, '\\') || (strchr(value, '"') && strchr(value, '\'')))
+    if (!chunk_value_is_quotable(text_unquote(value)))
         return fail_syntax(err, "the value of %.80s holds a backslash or both kinds of quote",
                            name);
     chunk_add(chunk, name, value);
@@ -105,10 +108,8 @@ static bool resolve_need(struct chunk_need *need, const resource_table *resource
 {
     need->resource = resource_find(resources, need->name);
     if (!need->resource) {
-        const char *nearest = resource_nearest(resources, need->name, RESOURCE_HOST);
         error_set(err, E_UNKNOWN_RESOURCE, error_phrase(E_UNKNOWN_RESOURCE), ": %.80s", need->name);
-        if (nearest)
-            error_append(err, " (did you mean %s?)", nearest);
+        resource_suggest(resources, need->name, RESOURCE_HOST, err);
         return false;
     }
     if (!(need->resource->flags & RESOURCE_HOST))

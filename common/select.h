@@ -41,4 +41,7 @@ int64_t select_chunk_count(const select_spec *select);
 
 /* Ignores letter case. NULL if the chunk does not name it. */
 const struct chunk_need *chunk_find(const struct chunk *chunk, const char *name);
+/* Whether select_format can quote the value. If not, its parts would read as other resources. */
+bool chunk_value_is_quotable(const char *value);
+
 void chunk_add(struct chunk *chunk, const char *name, const char *value);

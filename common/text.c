@@ -128,6 +128,22 @@ bool text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+size_t text_name_span(const char *text, const char *punctuation)
+{
+    size_t size = 0;
+    while (isalnum((unsigned char)text[size]) || (text[size] && strchr(punctuation, text[size])))
+        size++;
+    return size;
+}
+
+int text_choice(const char *text, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(text, words[i]) == 0)
+            return (int)i;
+    return -1;
+}
+
 bool text_scan_digits(const char **cursor, int64_t *number)
 {
     const char *c = *cursor;
@@ -185,15 +201,12 @@ void text_add_printable(struct buf *out, const char *text)
 
 void text_add_shell_word(struct buf *out, const char *text)
 {
-    const char *c = text;
-    while (isalnum((unsigned char)*c) || (*c && strchr("/._-+,", *c)))
-        c++;
-    if (*text && !*c) {
+    if (*text && !text[text_name_span(text, "/._-+,")]) {
         buf_add_text(out, text);
         return;
     }
     buf_add_char(out, '\'');
-    for (c = text; *c; c++) {
+    for (const char *c = text; *c; c++) {
         if (*c == '\'')
             buf_add_text(out, "'\\''");
         else
@@ -202,7 +215,7 @@ void text_add_shell_word(struct buf *out, const char *text)
     buf_add_char(out, '\'');
 }
 
-static bool is_word_character(char c)
+bool is_word_character(char c)
 {
     return isalnum((unsigned char)c) || c == '_';
 }

@@ -34,6 +34,15 @@ char *text_trim(char *text);
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 
+/* How many letters, digits and characters of `punctuation` it begins with. */
+size_t text_name_span(const char *text, const char *punctuation);
+
+/* The place of `text` among `words`, in any letter case, or -1. */
+int text_choice(const char *text, const char *const *words, size_t count);
+
+/* A letter, a digit or an underscore. */
+bool is_word_character(char c);
+
 /* In any letter case, and not as part of a longer name. `text` may be NULL. */
 bool text_has_word(const char *text, const char *word);
 

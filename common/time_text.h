@@ -2,6 +2,9 @@
 
 #include <stdint.h>
 
+/* The first time that no longer prints with a year of four digits. */
+#define YEAR_10000 INT64_C(253402300800)
+
 struct time_text {
     char text[64];
 };

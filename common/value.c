@@ -46,13 +46,9 @@ bool value_type_is_numeric(enum value_type type)
 static bool parse_boolean(const char *text, int64_t *amount)
 {
     static const char *const words[] = {"false", "true", "f", "t", "n", "y", "0", "1"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(text, words[i]) == 0) {
-            *amount = (int64_t)(i % 2);
-            return true;
-        }
-    }
-    return false;
+    int choice = text_choice(text, words, COUNT_OF(words));
+    *amount = choice % 2 == 1;
+    return choice >= 0;
 }
 
 static bool parse_float(const char *text, int64_t *amount)

@@ -15,10 +15,8 @@ static bool resolve_resource(const resource_table *resources, const char *name, 
 {
     const struct resource *resource = resource_find(resources, name);
     if (!resource || resource->flags & hidden) {
-        const char *nearest = resource_nearest(resources, name, 0);
         error_set(err, E_UNKNOWN_RESOURCE, "", "%.80s", name);
-        if (nearest)
-            error_append(err, " (did you mean %s?)", nearest);
+        resource_suggest(resources, name, 0, err);
         return false;
     }
     input->key = FORMULA_VARIABLE_COUNT + resource->index;

@@ -12,10 +12,8 @@ static bool resolve(const void *resources, const char *name, struct expr_input *
 {
     const struct resource *resource = resource_find(resources, name);
     if (!resource || resource->flags & RESOURCE_INVISIBLE) {
-        const char *nearest = resource_nearest(resources, name, RESOURCE_HOST);
         error_set(err, E_UNKNOWN_RESOURCE, "", "%.80s", name);
-        if (nearest)
-            error_append(err, " (did you mean %s?)", nearest);
+        resource_suggest(resources, name, RESOURCE_HOST, err);
         return false;
     }
     if (!(resource->flags & RESOURCE_HOST))

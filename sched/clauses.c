@@ -1,12 +1,5 @@
 #include "sched/clauses.h"
 
-#include <ctype.h>
-
-static bool is_in_name(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
-
 /* Splits at a keyword that stands outside quotes and brackets. Empty if those do not match. */
 static strings split_at_word(const char *text, const char *word)
 {
@@ -17,7 +10,7 @@ static strings split_at_word(const char *text, const char *word)
     const char *part = text, *end = text;
     for (size_t i = 0; i + 1 < pieces.count; i++, end += strlen(word)) {
         end += strlen(pieces.items[i]);
-        if (end > text && !is_in_name(end[-1]) && !is_in_name(end[strlen(word)])) {
+        if (end > text && !is_word_character(end[-1]) && !is_word_character(end[strlen(word)])) {
             vec_push(&parts, xmemdup(part, (size_t)(end - part)));
             part = end + strlen(word);
         }

@@ -128,12 +128,6 @@ static bool check_started(struct alteration *alteration, struct error *err)
     return true;
 }
 
-static void apply_resources(const props *changes, props *list)
-{
-    vec_each(prop, changes)
-        props_set(list, prop->name, *prop->value ? prop->value : NULL);
-}
-
 /* What the member asked for, or with `shared` what all of them did, under the changes. */
 static struct draft *add_draft(struct alteration *alteration, const struct member *member,
                                bool shared)
@@ -150,7 +144,7 @@ static struct draft *add_draft(struct alteration *alteration, const struct membe
     /* As in PBS, a new select keeps the place that the job had. */
     if (new_select && !props_get(&shape->asked, "select") && !props_get(&draft.asked, "place"))
         props_set(&draft.asked, "place", props_get(&shape->resources, "place"));
-    apply_resources(&alteration->resources, &draft.asked);
+    props_apply(&draft.asked, &alteration->resources);
     vec_push(&alteration->drafts, draft);
     return &alteration->drafts.items[alteration->drafts.count - 1];
 }
@@ -163,7 +157,7 @@ static bool admit_running(struct alteration *alteration, const struct member *me
     const struct run *run = alteration->job->runs;
     AUTO_PROPS props resources =
         props_copy(&(run->member == member->number ? run->shape : member->shape)->resources);
-    apply_resources(&alteration->resources, &resources);
+    props_apply(&resources, &alteration->resources);
     draft->shape =
         shape_make(server, member->shape->queue, &draft->asked, &resources, member->shape->select);
     return alteration->request->role >= ROLE_OPERATOR ||

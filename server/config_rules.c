@@ -34,12 +34,10 @@ static bool is_built_in(const struct change *change)
 
 static bool is_name(const char *name, enum object_kind kind)
 {
-    size_t size = 0;
-    while (isalnum((unsigned char)name[size]) ||
-           (size && name[size] && strchr(kind == KIND_RESOURCE ? "_-" : "_-.", name[size])))
-        size++;
-    return size && size <= MAX_NAME && !name[size] &&
-           (kind == KIND_NODE || isalpha((unsigned char)*name));
+    size_t size = text_name_span(name, kind == KIND_RESOURCE ? "_-" : "_-.");
+    bool opens_well =
+        isalpha((unsigned char)*name) || (kind == KIND_NODE && isdigit((unsigned char)*name));
+    return opens_well && size <= MAX_NAME && !name[size];
 }
 
 bool check_creation(const struct change *change, struct error *err)

@@ -4,6 +4,7 @@
 #include "common/duration.h"
 #include "common/intern.h"
 #include "common/table.h"
+#include "common/time_text.h"
 #include "server/admission.h"
 #include "server/handlers.h"
 #include "server/policy.h"
@@ -47,12 +48,11 @@ static bool check_user(struct booking *booking, struct error *err)
 /* Any two of the start, the end and the duration give the third. */
 static bool read_times(struct booking *booking, struct error *err)
 {
-    const int64_t year_10000 = 253402300800;
     const wire_value *body = booking->request->body;
     int64_t start = get_int(body, "start", 0), end = get_int(body, "end", 0);
     int64_t duration = get_int(body, "duration", 0);
-    if (start < 0 || end < 0 || duration < 0 || start > year_10000 || end > year_10000 ||
-        duration > year_10000)
+    if (start < 0 || end < 0 || duration < 0 || start > YEAR_10000 || end > YEAR_10000 ||
+        duration > YEAR_10000)
         return fail_with(err, E_BAD_TIME, ": it must lie between now and the year 9999");
     if (!start + !end + !duration > 1)
         return fail_with(err, E_BAD_TIME, ": give two of -R (start), -E (end) and -D (duration)");

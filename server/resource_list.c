@@ -65,10 +65,8 @@ bool asked_set(const struct server *server, enum role role, const struct resourc
 
 static bool fail_unknown(const struct server *server, const char *name, struct error *err)
 {
-    const char *nearest = resource_nearest(&server->config.resources, name, 0);
     error_set(err, E_UNKNOWN_RESOURCE, error_phrase(E_UNKNOWN_RESOURCE), " " LABEL ".%.80s", name);
-    if (nearest)
-        error_append(err, " (did you mean %s?)", nearest);
+    resource_suggest(&server->config.resources, name, 0, err);
     return false;
 }
 

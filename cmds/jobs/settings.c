@@ -74,10 +74,5 @@ void put_settings(struct writer *out, const char *key, const settings *list)
 
 size_t setting_name_span(const char *text)
 {
-    size_t size = 0;
-    if (!isalpha((unsigned char)*text))
-        return 0;
-    while (isalnum((unsigned char)text[size]) || (text[size] && strchr("_-.", text[size])))
-        size++;
-    return size;
+    return isalpha((unsigned char)*text) ? text_name_span(text, "_-.") : 0;
 }

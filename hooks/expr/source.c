@@ -63,12 +63,7 @@ void source_error(const struct source *source, size_t offset, enum error_code co
 /* Of the name or number that `text` begins with. */
 static size_t word_length(const char *text)
 {
-    bool number = isdigit((unsigned char)*text);
-    size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_' ||
-           (number && text[length] == '.'))
-        length++;
-    return length;
+    return text_name_span(text, isdigit((unsigned char)*text) ? "_." : "_");
 }
 
 bool source_size_at(const struct source *source, size_t offset, int64_t *bytes)

@@ -119,9 +119,7 @@ bool hooks_authorize(const struct request *request, struct error *err)
 bool check_hook_name(const struct change *change, struct error *err)
 {
     const char *name = change->name;
-    size_t size = 0;
-    while (isalnum((unsigned char)name[size]) || (name[size] && strchr("_-.", name[size])))
-        size++;
+    size_t size = text_name_span(name, "_-.");
     if (change->object)
         return fail_plain(err, E_HOOK, "hook name '%s' already registered, try another name", name);
     if (text_starts_with(name, "PBS"))

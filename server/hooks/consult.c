@@ -137,8 +137,7 @@ bool draft_revise(struct draft *draft, const props *changes, const wire_value *v
                   struct error *err)
 {
     size_t size = 0;
-    vec_each(prop, changes)
-        props_set(&draft->asked, prop->name, *prop->value ? prop->value : NULL);
+    props_apply(&draft->asked, changes);
     wire_each(pair, get_map(verdict, "variables")) {
         size += strlen(wire_key(pair)) + (as_str(&pair->val) ? strlen(as_str(&pair->val)) : 0);
         if (!*wire_key(pair) || strchr(wire_key(pair), '=') || size > MAX_ADDED_VARIABLES)

@@ -18,7 +18,6 @@ enum task_kind {
     /* Plus the request's depth. A task thus only ever waits for tasks of a later kind, and a
      * hook's own commands cannot deadlock. */
     TASK_REQUEST,
-    TASK_KIND_COUNT = TASK_REQUEST + MAX_HOOK_DEPTH + 1,
 };
 
 struct task {

@@ -92,8 +92,7 @@ static struct shape *reshaped(struct server *server, const struct shape *shape,
                               const struct changes *changes)
 {
     AUTO_PROPS props resources = props_copy(&shape->resources);
-    vec_each(prop, &changes->resources)
-        props_set(&resources, prop->name, *prop->value ? prop->value : NULL);
+    props_apply(&resources, &changes->resources);
     return shape_make(server, shape->queue, &changes->draft.asked, &resources, shape->select);
 }
 

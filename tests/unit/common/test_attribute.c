@@ -103,13 +103,21 @@ TEST(another_process_gets_the_sites_resources)
     resources_free(&theirs);
 }
 
+static void assert_suggestion(const resource_table *resources, const char *name, unsigned flags,
+                              const char *expected)
+{
+    struct error err = {0};
+    resource_suggest(resources, name, flags, &err);
+    assert_string_equal(err.text, expected);
+}
+
 TEST(only_visible_resources_are_suggested)
 {
     resource_table resources = resources_create();
     resource_define(&resources, "secret", TYPE_LONG, RESOURCE_INVISIBLE);
-    assert_string_equal(resource_nearest(&resources, "waltime", 0), "walltime");
-    assert_null(resource_nearest(&resources, "waltime", RESOURCE_HOST));
-    assert_false(text_equal(resource_nearest(&resources, "secrets", 0), "secret"));
+    assert_suggestion(&resources, "waltime", 0, " (did you mean walltime?)");
+    assert_suggestion(&resources, "waltime", RESOURCE_HOST, "");
+    assert_suggestion(&resources, "secrets", 0, "");
     resources_free(&resources);
 }
 
