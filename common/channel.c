@@ -20,9 +20,11 @@ struct channel {
     size_t max_size;
     uint64_t received;
     bool (*afford)(void *context, size_t size);
+    void (*readable)(void *context); /* NULL unless it is paced */
     struct buf in, out;
     size_t sent; /* of `out` */
     bool throttled, ended, dispatching, closed;
+    bool paused;  /* until channel_read */
     bool backlog; /* `in` holds frames that the throttle kept back */
 };
 
@@ -82,7 +84,7 @@ static void watch(struct channel *channel)
         ev_io_start(channel->loop, &channel->writer);
     else
         ev_io_stop(channel->loop, &channel->writer);
-    if (channel->ended || held_back(channel)) {
+    if (channel->ended || channel->paused || held_back(channel)) {
         ev_io_stop(channel->loop, &channel->reader);
         return;
     }
@@ -167,12 +169,12 @@ static bool read_some(struct channel *channel)
     return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
-static void on_readable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int events)
+void channel_read(struct channel *channel)
 {
-    struct channel *channel = watcher->data;
     struct error err = {0};
     bool open = channel->backlog || read_some(channel);
-    channel->backlog = false;
+    channel->backlog = channel->paused = false;
+    watch(channel);
     channel->dispatching = true;
     if ((!open || !dispatch(channel, &err)) && !channel->closed) {
         channel->ended = true;
@@ -182,6 +184,23 @@ static void on_readable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int 
     channel->dispatching = false;
     if (channel->closed)
         destroy(channel);
+}
+
+static void on_readable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int events)
+{
+    struct channel *channel = watcher->data;
+    if (!channel->readable) {
+        channel_read(channel);
+        return;
+    }
+    channel->paused = true;
+    watch(channel);
+    channel->readable(channel->context);
+}
+
+void channel_pace(struct channel *channel, void (*readable)(void *context))
+{
+    channel->readable = readable;
 }
 
 void channel_ask_first(struct channel *channel, bool (*afford)(void *context, size_t size))

@@ -58,5 +58,12 @@ void channel_throttle(struct channel *channel, bool throttled);
  * declines, the channel ends. */
 void channel_ask_first(struct channel *channel, bool (*afford)(void *context, size_t size));
 
+/* From now on, the channel calls `readable` with the context instead of reading, once each time,
+ * and waits for channel_read. */
+void channel_pace(struct channel *channel, void (*readable)(void *context));
+
+/* Reads a little, and calls the handlers. */
+void channel_read(struct channel *channel);
+
 /* Lowers the bound on a message that arrives. */
 void channel_limit(struct channel *channel, size_t max_size);

@@ -2,8 +2,8 @@
 #pragma once
 
 enum {
-    /* Keeps a request, and a reply that refuses every id, well within a frame. */
-    MAX_IDS = 10000,
+    /* A request runs in one step, which others wait for. */
+    MAX_IDS = 1000,
     /* Where each id means work for every member of a set, or every run of an array. */
     MAX_COSTLY_IDS = 100,
 };

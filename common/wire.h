@@ -81,7 +81,8 @@ typedef msgpack_object_map wire_map;    /* .size, .ptr[i].val, and wire_key(&.pt
 struct message {
     const wire_value *body; /* a map */
     const char *op;         /* "" if it has none */
-    size_t size;
+    size_t size;            /* as it arrived */
+    size_t footprint;       /* in memory, which many small values make far larger */
 };
 
 #define AUTO_MESSAGE __attribute__((cleanup(message_free_indirect)))

@@ -63,10 +63,10 @@ static bool skip_value(const uint8_t **cursor, const uint8_t *end, uint64_t *chi
 }
 
 /* msgpack-c allocates from a declared count, so the counts are proved before it sees them. */
-static bool within_bounds(const uint8_t *cursor, size_t size)
+static bool within_bounds(const uint8_t *cursor, size_t size, uint64_t *declared)
 {
     const uint8_t *end = cursor + size;
-    uint64_t left[WIRE_MAX_DEPTH + 1] = {1}, declared = 0;
+    uint64_t left[WIRE_MAX_DEPTH + 1] = {1};
     size_t depth = 0;
     for (;;) {
         while (left[depth] == 0)
@@ -76,8 +76,8 @@ static bool within_bounds(const uint8_t *cursor, size_t size)
         uint64_t children = 0;
         if (!skip_value(&cursor, end, &children))
             return false;
-        declared += children;
-        if (declared > WIRE_MAX_VALUES || (children && depth == WIRE_MAX_DEPTH))
+        *declared += children;
+        if (*declared > WIRE_MAX_VALUES || (children && depth == WIRE_MAX_DEPTH))
             return false;
         if (children)
             left[++depth] = children;
@@ -107,7 +107,8 @@ static bool terminate_texts(msgpack_object *value)
 
 struct message *message_decode(const void *bytes, size_t size, struct error *err)
 {
-    if (size > WIRE_MAX_SIZE || !within_bounds(bytes, size)) {
+    uint64_t values = 0;
+    if (size > WIRE_MAX_SIZE || !within_bounds(bytes, size, &values)) {
         error_set(err, E_PROTOCOL, "", "a message is malformed, too large or too deep");
         return NULL;
     }
@@ -122,7 +123,10 @@ struct message *message_decode(const void *bytes, size_t size, struct error *err
         message_free(&decoded->message);
         return NULL;
     }
-    decoded->message = (struct message){.body = body, .op = get_text(body, "op"), .size = size};
+    decoded->message = (struct message){.body = body,
+                                        .op = get_text(body, "op"),
+                                        .size = size,
+                                        .footprint = size + values * sizeof *body};
     return &decoded->message;
 }
 

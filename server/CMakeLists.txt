@@ -14,7 +14,6 @@ add_library(server_core STATIC
     control.c
     depend.c
     depend_plan.c
-    effort.c
     files.c
     force_run.c
     forecast.c
@@ -90,7 +89,8 @@ add_executable(pbs_server
     daemon/mailer.c
     daemon/main.c
     daemon/network.c
-    daemon/standby.c)
-target_link_libraries(pbs_server server_core db)
+    daemon/standby.c
+    daemon/turns.c)
+target_link_libraries(pbs_server server_core db m)
 
 unit_tests(server_core)

@@ -401,10 +401,8 @@ static bool perform(struct request *request, const struct target *target, struct
     return alter(request, target->job, true, err);
 }
 
-bool handle_alter(struct request *request, struct error *err)
+bool handle_alter(struct request *request, UNUSED struct error *err)
 {
-    if (!targets_are_few(request, err))
-        return false;
     targets_prepare(request, rehearse, 0);
     targets_act(request, perform, 0);
     return true;

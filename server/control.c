@@ -99,10 +99,13 @@ static bool delete_subjobs(struct request *request, const struct target *target,
                            struct error *err)
 {
     struct job *job = target->job;
-    bool force = get_bool(request->body, "force"), many = rangeset_size(&target->id.indices) > 1;
-    bool any = many && fresh_subjobs_delete(request->server, job, &target->id.indices, by);
-    for (int64_t index = -1; !job->finished && (index = target_next_subjob(target, index)) >= 0;)
-        any = subjob_delete(request->server, job, index, by, force) || any;
+    const rangeset *named = &target->id.indices;
+    bool force = get_bool(request->body, "force"), many = rangeset_size(named) > 1;
+    bool any = many ? fresh_subjobs_delete(request->server, job, named, by)
+                    : subjob_delete(request->server, job, named->items[0].first, by, force);
+    for (const struct run *run = job->runs; many && run && !job->finished; run = run->hh.next)
+        if (rangeset_contains(named, run->index))
+            any = subjob_delete(request->server, job, run->index, by, force) || any;
     if (any) {
         job->deleted_in = request->serial;
         job_refresh(request->server, job);

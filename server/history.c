@@ -48,7 +48,7 @@ static void send_query(struct request *request, struct query *query)
         DL_APPEND2(server->requests.readers, request, history.prev, history.next);
     }
     request->outstanding++;
-    request->waiting = true;
+    request->waiting = request->consults = true;
     outbox_query(server, query);
 }
 

@@ -5,6 +5,7 @@
 enum {
     MAX_QUESTIONS = 1024, /* for one request */
     MAX_VETTED = 1024,
+    FILTERS_AT_ONCE = 16, /* the rest wait, so that other users' get in between */
 };
 
 enum inquiry question_look_up(struct request *request, const char *topic, const wire_value **answer,
@@ -44,6 +45,7 @@ struct writer *question_ask(struct request *request, const char *topic, struct p
 {
     struct writer *out = peer_frame(request->server, peer, op);
     put_int(out, "ask", question_expect(request, topic, peer));
+    request->consults = request->consults || peer->kind != PEER_AGENT;
     return out;
 }
 
@@ -91,7 +93,7 @@ bool filter_vet(struct request *request, const char *filter, struct error *err)
     AUTO_FREE char *topic = xasprintf("check %s", filter);
     enum inquiry inquiry = question_look_up(request, topic, &answer, err);
     if (inquiry == INQUIRY_NEW)
-        return ask_checker(request, topic, filter, err);
+        return request->outstanding >= FILTERS_AT_ONCE || ask_checker(request, topic, filter, err);
     if (inquiry == INQUIRY_ANSWERED) {
         if (vetted->count == MAX_VETTED)
             props_free(vetted);

@@ -46,8 +46,16 @@ static bool is_superseded(struct server *server, const char *token, int64_t atte
     return retry && retry->attempt > attempt;
 }
 
+static void unlist_awake(struct request *request)
+{
+    if (request->prev_awake)
+        DL_DELETE2(request->server->requests.awake, request, prev_awake, next_awake);
+    request->prev_awake = NULL;
+}
+
 static void request_free(struct request *request)
 {
+    unlist_awake(request);
     DL_DELETE(request->server->requests.parked, request);
     if (request->peer)
         request->peer->request = NULL;
@@ -100,6 +108,12 @@ static bool check_sender(struct request *request, const struct route *route, str
     return request->role >= route->role || fail_code(err, E_UNAUTHORIZED);
 }
 
+static bool check_ids(const struct request *request, const struct route *route, struct error *err)
+{
+    return !route->most_ids || get_list(request->body, "ids").size <= route->most_ids ||
+           fail_with(err, E_PROTOCOL, ": this request may name at most %zu jobs", route->most_ids);
+}
+
 /* True if the request is dealt with, or waits to learn whether it was. */
 static bool handle_repeat(struct request *request, struct bytes token)
 {
@@ -129,15 +143,16 @@ static bool get_token(const struct request *request, char token[TOKEN_SIZE])
     return true;
 }
 
-static void request_run(struct request *request)
+void request_run(struct request *request)
 {
     const struct route *route = route_find(request->message->op);
     char token_bytes[TOKEN_SIZE];
     struct bytes token = {token_bytes, sizeof token_bytes};
     struct error err = {0};
     bool has_token = get_token(request, token_bytes);
-    request->waiting = request->wants_contents = request->awake = false;
-    if (!check_sender(request, route, &err)) {
+    request->waiting = request->wants_contents = request->consults = false;
+    unlist_awake(request);
+    if (!check_sender(request, route, &err) || !check_ids(request, route, &err)) {
         refuse(request, &err);
         return;
     }
@@ -181,6 +196,11 @@ void request_begin(struct server *server, struct peer *peer, struct message *mes
     request_run(request);
 }
 
+bool peer_consults(const struct peer *peer)
+{
+    return peer->request && peer->request->consults;
+}
+
 void request_warn(struct request *request, const char *format, ...)
 {
     AUTO_BUF struct buf text = {0};
@@ -194,7 +214,8 @@ void request_warn(struct request *request, const char *format, ...)
 
 static void wake(struct request *request)
 {
-    request->awake = request->server->requests.some_awake = true;
+    if (!request->prev_awake && !request->outstanding)
+        DL_APPEND2(request->server->requests.awake, request, prev_awake, next_awake);
 }
 
 void request_abandon(struct request *request)
@@ -215,7 +236,7 @@ bool request_content(struct request *request, const struct content_ref *ref, str
 {
     if (content_get(request->server, ref, body))
         return true;
-    request->waiting = request->wants_contents = true;
+    request->waiting = request->wants_contents = request->consults = true;
     return false;
 }
 
@@ -239,19 +260,16 @@ void requests_job_advanced(struct server *server, const struct job *job)
             wake(request);
 }
 
-void requests_resume(struct server *server)
+void requests_collect(struct server *server, struct effects *effects)
 {
-    struct request *request = NULL, *next = NULL;
-    while (server->requests.some_awake) {
-        server->requests.some_awake = false;
-        DL_FOREACH_SAFE(server->requests.parked, request, next) {
-            if (!request->awake || request->outstanding)
-                continue;
-            if (request->peer)
-                request_run(request);
-            else
-                request_free(request);
-        }
+    for (struct request *request; (request = server->requests.awake);) {
+        unlist_awake(request);
+        request->consults = request->wants_contents = false;
+        request->awaited_job = 0;
+        if (request->peer)
+            vec_push(&effects->resumable, request->peer->link);
+        else
+            request_free(request);
     }
 }
 

@@ -21,17 +21,17 @@ struct request {
     bool waiting;       /* the handler lacked something */
     size_t outstanding; /* queries and questions */
     size_t filters_asked;
-    bool wants_contents, awake;
+    bool wants_contents, consults;
     int64_t awaited_job;
     struct history history;
     struct request *prev, *next;
+    struct request *prev_awake, *next_awake; /* `prev_awake` is set while it is on that list */
 };
 
 struct requests {
     int64_t received;
-    struct request *parked;
+    struct request *parked, *awake;
     struct request *readers; /* see history_oldest_view */
-    bool some_awake;
     VEC(struct question) questions;
     int64_t questions_asked;
     struct retry *retries;
@@ -44,6 +44,7 @@ struct route {
     const char *op;
     enum role role;
     request_handler handle;
+    size_t most_ids; /* 0 if it reads no `ids`, or bounds its own work on them */
 };
 
 /* NULL if there is none. */
@@ -51,6 +52,7 @@ const struct route *route_find(const char *op);
 
 /* Takes the message. */
 void request_begin(struct server *server, struct peer *peer, struct message *message);
+void request_run(struct request *request);
 void request_abandon(struct request *request);
 
 /* A line for the command to print on standard error, if the request succeeds. */
@@ -67,6 +69,6 @@ void requests_contents_arrived(struct server *server);
 void request_await_job(struct request *request, struct job *job);
 void requests_job_advanced(struct server *server, const struct job *job);
 
-/* Runs those that have what they waited for. */
-void requests_resume(struct server *server);
+/* Names those that have what they waited for. */
+void requests_collect(struct server *server, struct effects *effects);
 void requests_free(struct server *server);

@@ -106,10 +106,8 @@ static bool signal_target(struct request *request, const struct target *target, 
     return act_on_runs(request, target, signal_run, err);
 }
 
-bool handle_signal(struct request *request, struct error *err)
+bool handle_signal(struct request *request, UNUSED struct error *err)
 {
-    if (!targets_are_few(request, err))
-        return false;
     targets_act(request, signal_target, TARGET_SUBJOBS);
     return true;
 }
@@ -137,8 +135,6 @@ bool handle_message(struct request *request, struct error *err)
     if (strlen(get_text(request->body, "message")) > MAX_MESSAGE ||
         strlen(get_text(request->body, "streams")) > strlen("oe"))
         return fail_with(err, E_BAD_VALUE, ": a message may have %d characters", MAX_MESSAGE);
-    if (!targets_are_few(request, err))
-        return false;
     targets_act(request, message_target, TARGET_SUBJOBS);
     return true;
 }

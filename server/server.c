@@ -100,7 +100,6 @@ void server_destroy(struct server *server)
     vec_free(&server->depend_news);
     props_free(&server->recovery.ended_strays);
     props_free(&server->vetted_filters);
-    efforts_free(&server->efforts);
     intern_release(server->name);
     intern_release(server->host);
     free(server);
@@ -206,6 +205,12 @@ void server_receive(struct server *server, struct peer *peer, struct message *me
         message_free(message);
 }
 
+void server_resume(struct peer *peer)
+{
+    if (peer->request)
+        request_run(peer->request);
+}
+
 void server_answered(struct server *server, struct query *query)
 {
     if (query->asker) {
@@ -221,13 +226,11 @@ void server_answered(struct server *server, struct query *query)
 void server_committed(struct server *server)
 {
     server->journal.committed = server->journal.counters.sequence;
-    efforts_committed(server);
 }
 
 struct effects server_collect(struct server *server)
 {
     struct effects effects = {0};
-    requests_resume(server);
     int64_t silence_wake_ms = silence_collect(server, &effects);
     int64_t hooks_wake_ms = hooks_collect(server, &effects);
     contents_collect(server);
@@ -235,6 +238,7 @@ struct effects server_collect(struct server *server)
     mirror_flush(server);
     effects.batch = journal_take(server);
     outbox_release(server, &effects);
+    requests_collect(server, &effects);
     effects.wake_ms = policy_wake_ms(server, timers_next_ms(&server->timers));
     effects.wake_ms = sooner_ms(effects.wake_ms, hooks_wake_ms);
     effects.wake_ms = sooner_ms(effects.wake_ms, silence_wake_ms);

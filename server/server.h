@@ -67,6 +67,7 @@ struct fence {
 
 /* Whoever takes these owns them. */
 struct effects {
+    VEC(void *) resumable; /* links whose requests have what they waited for */
     VEC(struct delivery) deliveries;
     VEC(struct query *) queries;
     VEC(struct mail *) mails;
@@ -106,6 +107,13 @@ void server_disconnect(struct server *server, struct peer *peer);
 
 /* Whether it is a node's agent at this moment. */
 bool peer_is_agent(const struct peer *peer);
+
+/* Whether its request waits for something that all users share, and that answers one thing at a
+ * time: the database's reader, the checker or the scheduler. If so, it will become resumable. */
+bool peer_consults(const struct peer *peer);
+
+/* Runs a resumable request again. The edge chooses when, so that users can take turns. */
+void server_resume(struct peer *peer);
 
 /* These take the message and the query. */
 void server_receive(struct server *server, struct peer *peer, struct message *message);

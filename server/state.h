@@ -4,7 +4,6 @@
 #include "server/access.h"
 #include "server/config.h"
 #include "server/contents.h"
-#include "server/effort.h"
 #include "server/hooks/state.h"
 #include "server/job_index.h"
 #include "server/journal.h"
@@ -34,7 +33,6 @@ struct server {
     struct journal journal;
     struct outbox outbox;
     struct requests requests;
-    struct efforts efforts;
     struct mirror mirror;
     struct timers timers;
     struct silence silence;

@@ -55,7 +55,6 @@ static bool check_program(struct submission *submission, struct error *err)
         return fail_with(err, E_PROTOCOL, ": the variables are cut short");
     if (submission->request->server->journal.content_bytes > MAX_UNSAVED_CONTENTS)
         return fail_with(err, E_NO_RESOURCES, ": the database is not keeping up; try again");
-    effort_await_room(submission->request);
     return true;
 }
 
@@ -212,11 +211,9 @@ static void enrol_members(struct submission *submission)
     struct server *server = submission->request->server;
     const wire_value *body = submission->request->body;
     struct program *program = program_hold(NEW(struct program));
-    size_t unsaved = server->journal.content_bytes;
     program->script = content_store(server, get_bytes(body, "script"));
     program->variables = content_store(server, get_bytes(body, "variables"));
     program->command = content_store(server, writer_bytes(&submission->command));
-    effort_add_bytes(submission->request, server->journal.content_bytes - unsaved);
     vec_each(draft, &submission->drafts)
         draft_enrol(server, submission->job, draft, program);
     program_release(program);

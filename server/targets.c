@@ -1,6 +1,5 @@
 #include "server/targets.h"
 
-#include "common/id_limits.h"
 #include "server/state.h"
 
 enum {
@@ -57,8 +56,8 @@ bool may_control(const struct request *request, const struct job *job)
     return identity_owns(request->user, job) || request->role >= ROLE_OPERATOR;
 }
 
-static bool check_subjobs(const struct request *request, const struct target *target,
-                          unsigned flags, int64_t *budget, struct error *err)
+static bool check_subjobs(const struct target *target, unsigned flags, int64_t *budget,
+                          struct error *err)
 {
     if (target->id.form != JOBID_SUBJOBS)
         return true;
@@ -72,8 +71,7 @@ static bool check_subjobs(const struct request *request, const struct target *ta
     if (*budget < 0)
         return fail_with(err, E_INVALID_REQUEST, ": one command may name at most %d subjobs",
                          MAX_NAMED_SUBJOBS);
-    return effort_take_subjobs(request, cost, err) &&
-           (target_next_subjob(target, -1) >= 0 || fail_code(err, E_INVALID_REQUEST));
+    return target_next_subjob(target, -1) >= 0 || fail_code(err, E_INVALID_REQUEST);
 }
 
 static bool check_target(const struct request *request, const struct target *target, unsigned flags,
@@ -83,7 +81,7 @@ static bool check_target(const struct request *request, const struct target *tar
         return fail_code(err, E_UNAUTHORIZED);
     if (target->job->finished && !(flags & TARGET_FINISHED))
         return fail_code(err, E_FINISHED);
-    return check_subjobs(request, target, flags, budget, err);
+    return check_subjobs(target, flags, budget, err);
 }
 
 /* `failures` may be NULL. */
@@ -119,12 +117,6 @@ void targets_act(struct request *request, target_action act, unsigned flags)
     put_list(&request->reply, "failures");
     visit(request, act, flags, &request->reply);
     put_end(&request->reply);
-}
-
-bool targets_are_few(const struct request *request, struct error *err)
-{
-    return get_list(request->body, "ids").size <= MAX_COSTLY_IDS ||
-           fail_with(err, E_PROTOCOL, ": this request may name at most %d jobs", MAX_COSTLY_IDS);
 }
 
 bool member_named(const struct request *request, const struct job *job, struct member **member,

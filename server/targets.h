@@ -41,9 +41,6 @@ void targets_act(struct request *request, target_action act, unsigned flags);
 /* The same checks without a reply, for actions that only gather what the real one will need. */
 void targets_prepare(struct request *request, target_action prepare, unsigned flags);
 
-/* Whether the request keeps to MAX_COSTLY_IDS. */
-bool targets_are_few(const struct request *request, struct error *err);
-
 /* The member in play that the request's `member` names, or NULL if it names none. */
 bool member_named(const struct request *request, const struct job *job, struct member **member,
                   struct error *err);

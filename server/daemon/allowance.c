@@ -9,13 +9,14 @@ enum {
 
 struct allowance {
     char *key;
-    size_t connections, streams, bytes;
+    size_t connections, streams;
+    struct allowance *on_all_hosts; /* which counts the bytes */
+    size_t bytes;
     UT_hash_handle hh;
 };
 
-bool claim_open(struct allowance **allowances, const struct identity *user, struct claim *claim)
+static struct allowance *find_or_add(struct allowance **allowances, const char *key)
 {
-    AUTO_FREE char *key = xasprintf("%u@%s", user->uid, user->host);
     struct allowance *allowance = NULL;
     HASH_FIND_STR(*allowances, key, allowance);
     if (!allowance) {
@@ -23,6 +24,15 @@ bool claim_open(struct allowance **allowances, const struct identity *user, stru
         allowance->key = xstrdup(key);
         HASH_ADD_KEYPTR(hh, *allowances, allowance->key, strlen(key), allowance);
     }
+    return allowance;
+}
+
+bool claim_open(struct allowance **allowances, const struct identity *user, struct claim *claim)
+{
+    AUTO_FREE char *key = xasprintf("%u@%s", user->uid, user->host);
+    struct allowance *allowance = find_or_add(allowances, key);
+    if (!allowance->on_all_hosts)
+        allowance->on_all_hosts = user->user ? find_or_add(allowances, user->user) : allowance;
     if (allowance->connections == ALLOWED_CONNECTIONS)
         return false;
     allowance->connections++;
@@ -42,10 +52,11 @@ bool claim_resize(struct claim *claim, size_t bytes)
 {
     if (!claim->allowance)
         return true;
-    size_t total = claim->allowance->bytes - claim->bytes + bytes;
+    struct allowance *user = claim->allowance->on_all_hosts;
+    size_t total = user->bytes - claim->bytes + bytes;
     if (total > ALLOWED_BYTES && bytes > claim->bytes && bytes > ALWAYS_ALLOWED_BYTES)
         return false;
-    claim->allowance->bytes = total;
+    user->bytes = total;
     claim->bytes = bytes;
     return true;
 }

@@ -5,9 +5,9 @@
 #include "server/server.h"
 
 enum {
-    ALLOWED_CONNECTIONS = 2048,
-    ALLOWED_STREAMS = 4096,    /* tasks, terminals and files on their way to nodes */
-    ALLOWED_BYTES = 128 << 20, /* of requests that are under way, and replies that are unread */
+    ALLOWED_CONNECTIONS = 2048, /* from one host, like the streams */
+    ALLOWED_STREAMS = 4096,     /* tasks, terminals and files on their way to nodes */
+    ALLOWED_BYTES = 128 << 20,  /* of requests that are under way, and replies that are unread */
 };
 
 /* One connection's part. Zeroed is a connection without limits. */

@@ -8,6 +8,7 @@
 #include "common/trunk.h"
 #include "server/daemon/allowance.h"
 #include "server/daemon/daemon.h"
+#include "server/daemon/turns.h"
 
 struct connection {
     struct daemon *daemon;
@@ -15,6 +16,9 @@ struct connection {
     struct trunk *trunk; /* an agent's */
     struct peer *peer;
     struct claim claim;
+    struct turn turn;         /* an ordinary user's */
+    bool readable, resumable; /* what it waits in line for */
+    size_t request_size;
     char *certified_host; /* NULL unless the peer has shown a certificate */
     char *standby_host;   /* NULL unless the peer is a standby */
     uid_t standby_uid;
@@ -29,6 +33,7 @@ void connection_close(struct connection *connection)
 {
     server_disconnect(connection->daemon->server, connection->peer);
     claim_close(&connection->claim);
+    turn_leave(&connection->turn);
     trunk_close(connection->trunk);
     channel_close(connection->channel);
     DL_DELETE(connection->daemon->connections, connection);
@@ -92,7 +97,6 @@ static void tell_addresses(const struct connection *connection)
 static void open_trunk(struct connection *connection)
 {
     static const struct trunk_handlers handlers = {on_stream, on_closed};
-    claim_close(&connection->claim);
     connection->trunk = trunk_open(connection->daemon->loop, connection->channel, TRUNK_SERVER,
                                    &handlers, connection);
     if (connection->on_probation) {
@@ -148,6 +152,59 @@ static void on_reply_read(void *context)
     can_afford(context, 0);
 }
 
+static void on_readable(void *context)
+{
+    struct connection *connection = context;
+    connection->readable = true;
+    turn_ask(&connection->turn, false);
+}
+
+static void request_has_run(struct connection *connection)
+{
+    turn_count_bytes(&connection->turn, connection->request_size);
+    turn_set_consulting(&connection->turn, peer_consults(connection->peer));
+}
+
+static void on_request(void *context, struct message *message)
+{
+    struct connection *connection = context;
+    if (!can_afford(connection, message->footprint)) {
+        message_free(message);
+        on_closed(connection, &(struct error){E_NO_RESOURCES, "its user has too much under way"});
+        return;
+    }
+    connection->request_size = message->size;
+    server_receive(connection->daemon->server, connection->peer, message);
+    request_has_run(connection);
+}
+
+/* Reading comes first, since the command may have gone. */
+static void take_turn(void *context)
+{
+    struct connection *connection = context;
+    if (connection->readable) {
+        connection->readable = false;
+        if (connection->resumable)
+            turn_ask(&connection->turn, true);
+        channel_read(connection->channel);
+        return;
+    }
+    connection->resumable = false;
+    server_resume(connection->peer);
+    request_has_run(connection);
+}
+
+void connection_resume(struct connection *connection)
+{
+    if (!connection->turn.line) {
+        server_resume(connection->peer);
+        return;
+    }
+    connection->resumable = true;
+    turn_set_consulting(&connection->turn, false);
+    turn_ask(&connection->turn, true);
+}
+
 /* The server's own account, and root on its host, who runs agents, have no limits. */
 static bool is_limited(enum peer_kind kind, const struct identity *identity)
 {
@@ -173,7 +230,8 @@ struct connection *connection_open(struct daemon *daemon, int fd, enum peer_kind
                                    const struct identity *identity, void (*closed)(void *context),
                                    void *context)
 {
-    static const struct channel_handlers handlers = {on_message, on_closed};
+    static const struct channel_handlers trusted = {on_message, on_closed},
+                                         limited = {on_request, on_closed};
     struct claim claim = {0};
     if (is_limited(kind, identity) && !claim_open(&daemon->allowances, identity, &claim)) {
         turn_away(fd);
@@ -182,8 +240,12 @@ struct connection *connection_open(struct daemon *daemon, int fd, enum peer_kind
     struct connection *connection = NEW(struct connection);
     *connection =
         (struct connection){.daemon = daemon, .claim = claim, .closed = closed, .context = context};
-    connection->channel = channel_open(daemon->loop, fd, &handlers, connection);
+    connection->channel =
+        channel_open(daemon->loop, fd, claim.allowance ? &limited : &trusted, connection);
     if (claim.allowance) {
+        turn_join(daemon->turns, &connection->turn, identity->user ? identity->user : "", take_turn,
+                  connection);
+        channel_pace(connection->channel, on_readable);
         channel_ask_first(connection->channel, can_afford);
         channel_when_drained(connection->channel, on_reply_read, connection);
     }

@@ -18,6 +18,7 @@ struct daemon {
     strings addresses; /* its own, and those of the standbys that it has met */
     struct connection *connections;
     struct allowance *allowances;
+    struct turns *turns;
     struct callers *callers;
     struct network *network;
     struct children *children;
@@ -39,6 +40,9 @@ void connection_close(struct connection *connection);
  * Gives the connection's channel. */
 struct channel *connection_on_probation(struct connection *connection, void (*over)(void *context),
                                         void *context);
+
+/* Runs its request again: at once, or in its user's turn. */
+void connection_resume(struct connection *connection);
 
 /* Takes the frames. */
 void connection_deliver(struct delivery *delivery);

@@ -19,6 +19,7 @@
 #include "server/daemon/accounting_file.h"
 #include "server/daemon/daemon.h"
 #include "server/daemon/head.h"
+#include "server/daemon/turns.h"
 #include "server/metrics.h"
 
 enum {
@@ -81,8 +82,9 @@ static void on_rotation(UNUSED struct ev_loop *loop, UNUSED ev_timer *watcher, U
 static void on_committed(void *context, struct batch *batch)
 {
     struct service *service = context;
-    metrics_observe(service->daemon.server, TIMING_COMMIT,
-                    monotonic_seconds() - service->commit_began);
+    double seconds = monotonic_seconds() - service->commit_began;
+    metrics_observe(service->daemon.server, TIMING_COMMIT, seconds);
+    turns_committed(service->daemon.turns, seconds);
     accounting_file_append(service->accounting, &batch->tables[TABLE_ACCOUNTING]);
     batch_free(batch);
     server_committed(service->daemon.server);
@@ -149,11 +151,16 @@ static void before_events(UNUSED struct ev_loop *loop, ev_check *watcher, UNUSED
 /* True if that may have caused events, as opening or closing a connection does. */
 static bool perform(struct service *service, struct effects *effects)
 {
-    bool hung_up = false;
+    bool hung_up = false, resumed = effects->resumable.count > 0;
+    if (effects->batch || server_is_settled(service->daemon.server))
+        turns_end_batch(service->daemon.turns);
     if (effects->batch) {
         service->commit_began = monotonic_seconds();
         db_commit(service->db, effects->batch);
     }
+    /* Before the deliveries, which may close a connection. */
+    vec_each(link, &effects->resumable)
+        connection_resume(*link);
     vec_each(delivery, &effects->deliveries) {
         hung_up = hung_up || delivery->hang_up;
         connection_deliver(delivery);
@@ -166,12 +173,13 @@ static bool perform(struct service *service, struct effects *effects)
         fencer_start(&service->daemon, *fence);
     if (effects->start_hook_worker)
         hook_worker_start(&service->daemon);
+    vec_free(&effects->resumable);
     vec_free(&effects->deliveries);
     vec_free(&effects->queries);
     bool fenced = effects->fences.count > 0;
     vec_free(&effects->mails);
     vec_free(&effects->fences);
-    return hung_up || fenced || effects->start_hook_worker;
+    return resumed || hung_up || fenced || effects->start_hook_worker;
 }
 
 static void after_events(struct ev_loop *loop, ev_prepare *watcher, UNUSED int events)
@@ -179,10 +187,12 @@ static void after_events(struct ev_loop *loop, ev_prepare *watcher, UNUSED int e
     struct service *service = watcher->data;
     struct effects effects;
     follow_lease(service);
+    turns_run(service->daemon.turns);
     do
         effects = server_collect(service->daemon.server);
     while (perform(service, &effects));
 
+    turns_plan(service->daemon.turns);
     ev_periodic_stop(loop, &service->wake);
     if (effects.wake_ms) {
         ev_periodic_set(&service->wake, (ev_tstamp)(effects.wake_ms + 1) / 1000, 0, NULL);
@@ -310,6 +320,7 @@ static bool serve(const struct server_options *options, const char *programs,
     struct daemon *daemon = &service.daemon;
     daemon->programs = programs;
     daemon->server = server_create(options, wall_clock_ms());
+    daemon->turns = turns_create(daemon->loop);
     daemon->mailer = offload_create(daemon->loop);
     service.accounting = accounting_file_open(daemon->loop);
     if (leased)
@@ -325,6 +336,7 @@ static bool serve(const struct server_options *options, const char *programs,
 
     set_open(&service, false);
     connections_close(daemon);
+    turns_destroy(daemon->turns);
     strings_free(&daemon->addresses);
     children_stop(daemon);
     fencers_abandon(daemon);

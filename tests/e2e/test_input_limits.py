@@ -1,10 +1,13 @@
 """Past a limit there is a quick refusal, and a client that misbehaves holds up nobody else."""
 
 import contextlib
+import fcntl
+import os
 import resource
 import signal
 import socket
 import struct
+import termios
 
 import msgpack
 import pytest
@@ -31,6 +34,39 @@ def connect(cluster):
             return link
 
         yield connect_as
+
+
+def held_job(script=b"true"):
+    return frame("job.submit", script=script, members=[{}], attributes={"Hold_Types": "u"})
+
+
+def reply_on(link):
+    (size,) = struct.unpack(">I", link.recv(4))
+    with link.makefile("rb") as replies:
+        return msgpack.unpackb(replies.read(size))
+
+
+def number_of_job(link):
+    return int(reply_on(link)["id"].split(".")[0])
+
+
+def unread(link):
+    """Whether the server has yet to read some of what was sent."""
+    return any(fcntl.ioctl(link, termios.TIOCOUTQ, bytes(4)))
+
+
+def send_until_read(link, request):
+    link.sendall(request)
+    wait_until(lambda: not unread(link), "the server to read")
+
+
+@contextlib.contextmanager
+def stopped(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def is_hung_up(link):
@@ -125,30 +161,57 @@ def test_unread_replies_hold_a_bounded_share(cluster, connect, alice):
     assert 30 <= whole <= 40
 
 
-def test_naming_subjobs_is_limited_over_all_of_a_users_connections(cluster, alice, bob):
-    def names_too_many(user):
-        array = cluster.qsub("-h", "-J", "0-999999", "--", "true", user=user)
-        ids = [array.replace("[]", "[0-999999]")] * 3
-        return "you may name" in cluster.run("qsig", *ids, user=user, check=False).stderr
+def test_a_request_counts_for_the_memory_that_it_takes(cluster, connect, alice):
+    job_id = cluster.qsub("-h", "--", "true", user=alice)
+    request = frame("job.wait", id=job_id, ballast=[None] * 2_000_000)
+    links = [connect(alice) for _ in range(3)]
+    for link in links:
+        send_until_read(link, request)
+    assert is_hung_up(links[2])
+    cluster.run("qdel", job_id)
+    assert "deleted_by" in reply_on(links[0]) and "deleted_by" in reply_on(links[1])
 
-    assert not names_too_many(alice)
-    wait_until(lambda: names_too_many(alice), "the limit")
-    assert not names_too_many(bob)
-    wait_until(lambda: not names_too_many(alice), "the limit to lift")
+
+def test_one_users_flood_does_not_go_before_another_users_request(cluster, connect, alice, bob):
+    flood, other = [connect(alice) for _ in range(900)], connect(bob)
+    for link in [*flood, other]:
+        link.sendall(frame("server.ping"))
+        reply_on(link)
+    with stopped(cluster.pid("server")):
+        for link in [*flood, other]:
+            link.sendall(held_job())
+    numbers = [number_of_job(link) for link in flood]
+    assert number_of_job(other) < min(numbers) + len(flood) // 2
 
 
-def test_a_users_large_scripts_wait_their_turn_and_go_when_they_hang_up(cluster, connect, alice):
-    def send(mark):
-        link = connect(alice)
-        job = {"members": [{}], "attributes": {"Hold_Types": "u"}}
-        link.sendall(frame("job.submit", script=mark * 9 * MIB, **job))
-        return link
-
+def test_a_user_has_only_a_part_of_each_commit(cluster, connect, alice, bob):
     cluster.kill("db", signal.SIGQUIT)
-    links = [send(mark) for mark in (b"a", b"b", b"c", b"d")]
-    for link in links[1:3]:
-        link.shutdown(socket.SHUT_WR)
-        assert is_hung_up(link)
+    first, large, further, other = connect(), connect(alice), connect(alice), connect(bob)
+    send_until_read(first, held_job())
+    send_until_read(large, held_job(b"#" * MIB))
+    further.sendall(held_job())
+    send_until_read(other, held_job())
+    assert unread(further)
     cluster.up()
-    assert not is_hung_up(links[0]) and not is_hung_up(links[3])
-    assert len(cluster.run("qselect").stdout.split()) == 2
+    numbers = [number_of_job(link) for link in (first, large, other, further)]
+    assert numbers == sorted(numbers)
+
+
+def test_a_user_cannot_pile_up_questions_by_hanging_up(cluster, connect, alice, bob):
+    question = frame("node.filter", filter="True")
+    with stopped(cluster.pid("sched")):
+        for _ in range(4):
+            with connect(alice) as link:
+                send_until_read(link, question)
+        further, other = connect(alice), connect(bob)
+        further.sendall(question)
+        send_until_read(other, question)
+        cluster.run("qstat", user=bob)
+        assert unread(further)
+    assert reply_on(further) == reply_on(other) == cluster.request("node.filter", filter="True")
+
+
+@pytest.mark.parametrize(("op", "most"), [("job.delete", 1000), ("job.alter", 100)])
+def test_a_request_names_only_so_many_jobs(cluster, op, most):
+    assert len(cluster.request(op, ids=["0"] * most)["failures"]) == most
+    assert f"at most {most} jobs" in cluster.request(op, ids=["0"] * (most + 1))["text"]

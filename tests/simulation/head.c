@@ -60,6 +60,12 @@ static bool receive(struct connection *connection)
                                : server_connect(head_wake(), PEER_CLIENT, &root, connection);
         return true;
     }
+    if (connection->resumable && (!connection->severed || roll(2))) {
+        connection->resumable = false;
+        head_wake();
+        server_resume(connection->peer);
+        return true;
+    }
     struct message *message = mailbox_take(&connection->to_server, connection->name, "server");
     if (message)
         server_receive(head_wake(), connection->peer, message);
@@ -100,12 +106,15 @@ bool head_collect(void)
     wake_ms = effects.wake_ms;
     if (effects.batch)
         database_commit(effects.batch);
+    vec_each(link, &effects.resumable)
+        ((struct connection *)*link)->resumable = true;
     vec_each(delivery, &effects.deliveries)
         deliver(delivery);
     vec_each(query, &effects.queries)
         database_query(*query);
     vec_each(mail, &effects.mails)
         mail_free(*mail);
+    vec_free(&effects.resumable);
     vec_free(&effects.deliveries);
     vec_free(&effects.queries);
     vec_free(&effects.mails);

@@ -29,6 +29,7 @@ struct connection {
     bool server_left, caller_left;
     int64_t stalled_until_ms; /* on the way to the server */
     struct peer *peer;        /* once the server has accepted it */
+    bool resumable;           /* its request waits for a turn */
 };
 
 typedef VEC(struct connection *) connection_list;

@@ -23,6 +23,8 @@ static void collect(struct rig *rig)
     struct effects effects = server_collect(rig->server);
     if (effects.batch)
         rig->in_flight = effects.batch;
+    vec_each(link, &effects.resumable)
+        server_resume(((struct wire_end *)*link)->peer);
     vec_each(delivery, &effects.deliveries)
         receive(delivery);
     vec_each(mail, &effects.mails)
@@ -30,6 +32,9 @@ static void collect(struct rig *rig)
     assert_int_equal(effects.queries.count, 0);
     vec_free(&effects.deliveries);
     vec_free(&effects.mails);
+    if (effects.resumable.count)
+        collect(rig);
+    vec_free(&effects.resumable);
 }
 
 void rig_settle(struct rig *rig)

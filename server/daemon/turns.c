@@ -1,0 +1,212 @@
+#include "server/daemon/turns.h"
+
+#include <math.h>
+#include <time.h>
+#include <utlist.h>
+
+#include "common/io.h"
+#include "common/mem.h"
+#include "common/table.h"
+#include "common/vec.h"
+
+enum {
+    BATCH_BYTES = 256 << 10,
+    MAX_CONSULTING = 4,
+    REST_FACTOR = 8, /* times what the others were kept waiting */
+};
+
+/* In seconds. A turn's time stands for the rows that it adds to the batch, too. */
+static const double slice = 0.00025, batch_part = 0.004, unnoticed = 0.002, longest_rest = 3;
+
+struct line {
+    char *user;
+    struct turns *turns;
+    struct turn *waiting;
+    size_t consulting;
+    double rested_at;
+
+    uint64_t batch; /* that the next two are about */
+    double batch_seconds;
+    size_t batch_bytes;
+
+    struct line *prev, *next; /* `prev` is set while it is among the busy */
+    UT_hash_handle hh;
+};
+
+typedef VEC(struct line *) line_list;
+
+struct turns {
+    struct ev_loop *loop;
+    ev_timer wake;
+    struct line *lines, *busy;
+    uint64_t batch;
+    line_list overfilling, overfilled; /* the next batch; the one being committed */
+};
+
+/* Not the wall's time, or a user would pay for whatever else the machine does. */
+static double cpu_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void on_wake(UNUSED struct ev_loop *loop, UNUSED ev_timer *timer, UNUSED int events)
+{
+}
+
+struct turns *turns_create(struct ev_loop *loop)
+{
+    struct turns *turns = NEW(struct turns);
+    turns->loop = loop;
+    ev_init(&turns->wake, on_wake);
+    return turns;
+}
+
+static void line_free(struct line *line)
+{
+    free(line->user);
+    free(line);
+}
+
+void turns_destroy(struct turns *turns)
+{
+    ev_timer_stop(turns->loop, &turns->wake);
+    table_clear(turns->lines, line_free);
+    vec_free(&turns->overfilling);
+    vec_free(&turns->overfilled);
+    free(turns);
+}
+
+void turn_join(struct turns *turns, struct turn *turn, const char *user,
+               void (*take)(void *context), void *context)
+{
+    struct line *line = NULL;
+    HASH_FIND_STR(turns->lines, user, line);
+    if (!line) {
+        line = NEW(struct line);
+        *line = (struct line){.user = xstrdup(user), .turns = turns};
+        HASH_ADD_KEYPTR(hh, turns->lines, line->user, strlen(user), line);
+    }
+    *turn = (struct turn){.line = line, .take = take, .context = context};
+}
+
+static void step_out(struct turn *turn)
+{
+    if (turn->prev)
+        DL_DELETE(turn->line->waiting, turn);
+    turn->prev = NULL;
+}
+
+void turn_leave(struct turn *turn)
+{
+    if (!turn->line)
+        return;
+    turn_set_consulting(turn, false);
+    step_out(turn);
+    turn->line = NULL;
+}
+
+void turn_ask(struct turn *turn, bool first)
+{
+    struct line *line = turn->line;
+    if (turn->prev || turn->consulting)
+        return;
+    if (first)
+        DL_PREPEND(line->waiting, turn);
+    else
+        DL_APPEND(line->waiting, turn);
+    if (!line->prev)
+        DL_APPEND(line->turns->busy, line);
+}
+
+void turn_set_consulting(struct turn *turn, bool consulting)
+{
+    turn->line->consulting -= turn->consulting;
+    turn->line->consulting += consulting;
+    turn->consulting = consulting;
+    if (consulting)
+        step_out(turn);
+}
+
+void turn_count_bytes(const struct turn *turn, size_t size)
+{
+    struct line *line = turn->line;
+    line->batch_bytes += size;
+    if (size > BATCH_BYTES)
+        vec_push(&line->turns->overfilling, line);
+}
+
+static void rest_after(struct line *line, double seconds)
+{
+    double rest = fmin((seconds - unnoticed) * REST_FACTOR, longest_rest);
+    if (rest > 0)
+        line->rested_at = fmax(line->rested_at, monotonic_seconds() + rest);
+}
+
+/* Whether it can move, once it has rested. */
+static bool is_free(struct line *line)
+{
+    if (line->batch != line->turns->batch) {
+        line->batch = line->turns->batch;
+        line->batch_seconds = 0;
+        line->batch_bytes = 0;
+    }
+    return line->waiting && line->consulting < MAX_CONSULTING && line->batch_seconds < batch_part &&
+           line->batch_bytes < BATCH_BYTES;
+}
+
+static void give_slice(struct line *line)
+{
+    double began = cpu_seconds(), now = began;
+    while (now - began < slice && is_free(line)) {
+        struct turn *turn = line->waiting;
+        double turn_began = now;
+        step_out(turn);
+        turn->take(turn->context);
+        now = cpu_seconds();
+        line->batch_seconds += now - turn_began;
+        rest_after(line, now - turn_began);
+    }
+}
+
+void turns_run(struct turns *turns)
+{
+    struct line *line = NULL, *next = NULL;
+    DL_FOREACH_SAFE(turns->busy, line, next) {
+        if (is_free(line) && line->rested_at <= monotonic_seconds())
+            give_slice(line);
+        if (!line->waiting) {
+            DL_DELETE(turns->busy, line);
+            line->prev = NULL;
+        }
+    }
+}
+
+void turns_plan(struct turns *turns)
+{
+    double soonest = INFINITY;
+    for (struct line *line = turns->busy; line; line = line->next)
+        if (is_free(line))
+            soonest = fmin(soonest, line->rested_at);
+    ev_timer_stop(turns->loop, &turns->wake);
+    if (isinf(soonest))
+        return;
+    ev_timer_set(&turns->wake, fmax(0, soonest - monotonic_seconds()), 0);
+    ev_timer_start(turns->loop, &turns->wake);
+}
+
+void turns_end_batch(struct turns *turns)
+{
+    line_list emptied = turns->overfilled;
+    emptied.count = 0;
+    turns->overfilled = turns->overfilling;
+    turns->overfilling = emptied;
+    turns->batch++;
+}
+
+void turns_committed(struct turns *turns, double seconds)
+{
+    vec_each(line, &turns->overfilled)
+        rest_after(*line, seconds);
+}
