@@ -50,6 +50,12 @@ bool identity_owns(const struct identity *identity, const struct job *job)
             text_equal(identity->host, job->owner.host));
 }
 
+bool identity_made(const struct identity *identity, const char *user, const char *host)
+{
+    return text_equal(identity->user, user) &&
+           (!is_foreign_system_account(identity) || text_equal(identity->host, host));
+}
+
 char *identity_owner_key(const struct identity *owner)
 {
     return is_system_uid(owner->uid) ? identity_format(owner) : xstrdup(owner->user);

@@ -22,6 +22,9 @@ bool identity_is_user(const struct identity *identity);
 /* By name. But a system account on one host is not its namesake on another. */
 bool identity_owns(const struct identity *identity, const struct job *job);
 
+/* That rule for what keeps only the name and the host of its maker. */
+bool identity_made(const struct identity *identity, const char *user, const char *host);
+
 /* That rule for rows that outlast their job: the key that they are kept under, which the caller
  * frees, and the keys of those that a user owns. */
 char *identity_owner_key(const struct identity *owner);

@@ -36,7 +36,8 @@ static struct reservation *find_named(const struct server *server, const char *i
 
 static bool may_delete(const struct request *request, const struct reservation *reservation)
 {
-    return request->role >= ROLE_OPERATOR || text_equal(request->user->user, reservation->user);
+    return request->role >= ROLE_OPERATOR ||
+           identity_made(request->user, reservation->user, reservation->host);
 }
 
 static bool is_visible(const struct request *request, const struct reservation *reservation)

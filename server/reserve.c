@@ -42,7 +42,7 @@ static bool check_user(struct booking *booking, struct error *err)
     if (!is_true(server_setting(server, "resv_enable")) ||
         !access_lists_admit(&access, request->user))
         return fail_with(err, E_UNAUTHORIZED, "(this cluster does not let you make reservations)");
-    return true;
+    return may_submit(server, request->user, err);
 }
 
 /* Any two of the start, the end and the duration give the third. */

@@ -2,13 +2,12 @@
 
 import json
 import shutil
-import struct
 
-import msgpack
 import pytest
 
 from harness import wait_until
 from hosts import PORT
+from peers import frame, tls_command
 
 
 def refusal(result):
@@ -18,12 +17,8 @@ def refusal(result):
 
 def say_over_tls(site, host, certified, **message):
     """Gives all that the server answers before it hangs up."""
-    body = msgpack.packb({"version": 1, **message})
-    command = ["openssl", "s_client", "-quiet", "-connect", f"{site.head.address}:{PORT}"]
-    if certified:
-        command += ["-cert", certified / "host.crt", "-key", certified / "host.key"]
-    frame = struct.pack(">I", len(body)) + body
-    return host.run(*command, input=frame, text=False, user="root", check=False).stdout
+    command = tls_command(site, certified)
+    return host.run(*command, input=frame(**message), text=False, user="root", check=False).stdout
 
 
 def wait_logged(host, log, text):

@@ -1,14 +1,22 @@
-"""Every request, tried by a job's owner, another user, an operator, a manager and root."""
+"""Every request, tried by a job's owner, another user, an operator, a manager, root and a node's
+agent; and every report of an agent's, tried by those who may not make it."""
 
+import contextlib
+import os
+import pwd
 import re
+from functools import partial
 
 import pytest
 
 from harness import SOURCE, account
+from job_tools import UNTIL_GO, record_types, release, submit_sh
+from peers import certified_agent
 
 UNAUTHORIZED = 15007
-EVERYONE = {"owner", "other", "operator", "manager", "root"}
-CONTROLLERS = EVERYONE - {"other"}
+EVERYONE = {"owner", "other", "operator", "manager", "root", "agent"}
+USERS = EVERYONE - {"agent"}
+CONTROLLERS = USERS - {"other"}
 OPERATORS = CONTROLLERS - {"owner"}
 MANAGERS = OPERATORS - {"operator"}
 JOB = {"arguments": ["true"], "members": [{}], "attributes": {"Hold_Types": "u"}}
@@ -23,9 +31,9 @@ def cases(job, gone, running, reservation):
     """The request, its fields, and who is not refused. `gone` is a finished job."""
     ids, one = {"ids": [job]}, {"id": job}
     hook = {"name": "h", "content_type": "application/x-python"}
-    task = one | {"name": "x", "cookie": "x", "node": "n1", "arguments": ["true"]}
+    task = {"id": running, "name": "x", "cookie": "x", "node": "n1", "arguments": ["true"]}
     return [
-        ("job.submit", JOB, EVERYONE),
+        ("job.submit", JOB, USERS),
         ("job.submit", JOB | {"join": job}, {"owner"}),
         ("job.submit", JOB | {"attributes": {"Hold_Types": "s"}}, MANAGERS),
         ("job.status", ids, EVERYONE),
@@ -48,12 +56,12 @@ def cases(job, gone, running, reservation):
         ("job.peek", one, MANAGERS | {"owner"}),
         ("job.terminal", one | {"name": "x"}, {"owner"}),
         ("run.files", {}, set()),  # it names no run of theirs
-        ("task.nodes", one, {"owner"}),
+        ("task.nodes", {"id": running}, {"owner"}),
         ("task.start", task, {"owner"}),
         ("run.files", {"job": int(running.partition(".")[0]), "run": 1}, {"owner"}),
         ("job.delete", {"ids": [gone]}, CONTROLLERS),
         ("reservation.status", {}, EVERYONE),
-        ("reservation.submit", {}, EVERYONE),
+        ("reservation.submit", {}, USERS),
         ("reservation.submit", {"start": 4e9, "duration": 60, "hosts": ["nowhere"]}, OPERATORS),
         ("reservation.delete", {"id": reservation}, CONTROLLERS),
         ("fairshare.status", {}, EVERYONE),
@@ -82,7 +90,8 @@ def cases(job, gone, running, reservation):
 def is_refused(reply):
     parts = [reply, *reply.get("failures", [])]
     return any(
-        part.get("error") == UNAUTHORIZED or "unauthorized" in part.get("text", "")
+        part.get("error") == UNAUTHORIZED
+        or re.search("unauthorized|acl_roots", part.get("text", ""))
         for part in parts
     )
 
@@ -99,21 +108,112 @@ def users(cluster, alice, bob):
     return dict(zip(["other", "owner", "operator", "manager", "root"], names, strict=True))
 
 
-def test_who_may_send_what(cluster, users):
-    job, gone = (cluster.qsub("-h", "--", "true", user=users["owner"]) for _ in range(2))
+def submit_targets(cluster, owner, node):
+    job, gone = (cluster.qsub("-h", "--", "true", user=owner) for _ in range(2))
     cluster.run("qdel", gone)
-    running = cluster.qsub("--", "sleep", "600", user=users["owner"])
-    cluster.wait_state(running, "R")
-    wrong = []
-    for role, user in users.items():
-        reserved = cluster.run("pbs_rsub", "-R", "203001010000", "-D", "60", user=users["owner"])
-        reservation = reserved.stdout.split()[0]
-        for op, fields, allowed in cases(job, gone, running, reservation):
-            reply = cluster.request(op, as_user=user, **fields)
-            if is_refused(reply) == (role in allowed):
-                wrong.append(f"{role}: {op} {fields} gave {reply}")
-        cluster.run("pbs_rdel", reservation, check=False)
+    running = submit_sh(cluster, UNTIL_GO, "-l", f"select=1:vnode={node}", user=owner)
+    cluster.accounting(running, until="S")
+    return job, gone, running
+
+
+@contextlib.contextmanager
+def reserved(cluster, owner):
+    reservation = cluster.run("pbs_rsub", "-R", "203001010000", "-D", "60", user=owner).stdout
+    try:
+        yield reservation.split()[0]
+    finally:
+        cluster.run("pbs_rdel", reservation.split()[0], check=False)
+
+
+def check_column(role, table, ask):
+    replies = [(op, fields, allowed, ask(op, **fields)) for op, fields, allowed in table]
+    wrong = [
+        f"{role}: {op} {fields} gave {reply}"
+        for op, fields, allowed, reply in replies
+        if is_refused(reply) == (role in allowed)
+    ]
     assert not wrong, "\n".join(wrong)
+
+
+def test_who_may_send_what(cluster, users):
+    targets = submit_targets(cluster, users["owner"], "n1")
+    for role, user in users.items():
+        with reserved(cluster, users["owner"]) as reservation:
+            check_column(role, cases(*targets, reservation), partial(cluster.request, as_user=user))
+
+
+def test_a_joined_hosts_agent_may_only_read(site):
+    """The jobs and the reservation are those of its namesake on the server's host."""
+    head, owner = site.head, "root"
+    head.qmgr("create node n1")
+    targets = submit_targets(head, owner, "c1")
+    with reserved(head, owner) as reservation, certified_agent(site, site.c2) as agent:
+        table = cases(*targets, reservation)
+        # As root or as the server's account, whichever host it names.
+        for name in "root", "quiver":
+            header = {"uid": pwd.getpwnam(name).pw_uid, "user": name, "host": "head"}
+            ask = partial(agent.relay, header)
+            check_column("agent", [row for row in table if row[0] != "job.terminal"], ask)
+            assert re.search("not your|from this host", ask("job.terminal", id=targets[0])["text"])
+        # In its own name, where nothing is answered or done.
+        before = everything(agent)
+        for op, fields, _ in table:
+            agent.send(op, token=os.urandom(16), **fields)
+        assert everything(agent) == before
+        assert not [message for message in agent.heard if message["op"] in ("reply", "welcome")]
+
+
+def everything(agent):
+    """All that the server shows, once it has dealt with what the agent has sent."""
+    header = {"uid": 0, "user": "root"}
+    lasting = ["job_state", "substate", "Job_Name", "Hold_Types", "session_id", "Exit_status"]
+    return [
+        agent.relay(header, "job.status", history=True, attributes=lasting),
+        agent.relay(header, "config.list", kind="server", settable=True),
+        agent.relay(header, "config.list", kind="node", settable=True),
+        [item["id"] for item in agent.relay(header, "reservation.status")["reservations"]],
+    ]
+
+
+def reports(job, waiting):
+    """What agents, the scheduler and a standby say, aimed at a job's first run."""
+    key = {"job": int(job.partition(".")[0]), "index": -1, "run": 1}
+    usage = {"usage": {"cput": 999_999}}
+    hooked = {"hook_reports": [{"runs": [key | {"action": a} for a in ("rerun", "delete")]}]}
+    start = {"job": int(waiting.partition(".")[0]), "member": 1, "nodes": ["c2"]}
+    return [
+        ("run.started", key | hooked | {"session": 1}),
+        ("run.usage", key | usage),
+        ("hook.report", key | hooked),
+        ("run.failed", key | hooked | {"cause": "owner"}),
+        ("run.ended", key | hooked | usage | {"exit_status": 9}),
+        ("run.ended", key | {"lost": True}),
+        ("host.renew", {}),
+        ("lease.ask", {}),
+        ("standby.hello", {"host": "head", "uid": 0}),
+        *(("start", start | {"revision": revision}) for revision in range(4)),
+    ]
+
+
+def test_only_its_own_agent_speaks_of_a_run(site, alice):
+    head = site.head
+    _, _, job = submit_targets(head, alice, "c1")
+    waiting = head.qsub("-l", "select=1:vnode=nowhere", "--", "true", user=alice)
+    for op, fields in reports(job, waiting):
+        for host in head, site.c1:
+            assert "error" in host.request(op, as_user=alice, **fields), op
+
+    claimed = [{"job": int(job.partition(".")[0]), "index": -1, "run": 1}]
+    with certified_agent(site, site.c2, runs=claimed) as agent:
+        before = everything(agent)
+        for op, fields in reports(job, waiting):
+            agent.send(op, **fields)
+        assert everything(agent) == before
+        assert "run.start" not in [message["op"] for message in agent.heard]
+    assert head.job(job)["resources_used"]["cput"] < "01:00:00"
+    release(head)
+    assert head.wait_finished(job)["Exit_status"] == 0
+    assert record_types(head, job, until="E") == "QSE"
 
 
 def test_only_the_owner_and_managers_see_variables_and_arguments(cluster, users):
