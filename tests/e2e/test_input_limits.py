@@ -9,21 +9,20 @@ import socket
 import struct
 import termios
 
-import msgpack
 import pytest
 
 from harness import TIMEOUT, wait_until
+from peers import Agent, frame
 
 MIB = 1 << 20
-
-
-def frame(op, **fields):
-    body = msgpack.packb({"op": op, "version": 1, **fields})
-    return struct.pack(">I", len(body)) + body
+MANY_FILTERS = "+".join(f"1:nfilter='ncpus > {-number}'" for number in range(1, 1026))
+HELD_JOB = {"arguments": ["true"], "members": [{}], "attributes": {"Hold_Types": "u"}}
 
 
 @pytest.fixture
 def connect(cluster):
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with contextlib.ExitStack() as links:
 
         def connect_as(user=None):
@@ -81,9 +80,14 @@ def is_hung_up(link):
     [
         ({"script": b"#" * (16 * MIB + 1)}, "16 MiB"),
         ({"variables": b"A=" + b"a" * 4 * MIB + b"\0"}, "4 MiB"),
+        ({"arguments": ["a" * MIB] * 4}, "command line 4 MiB"),
         ({"members": [{"resources": {}}] * 257}, "256 members"),
         ({"members": [{"resources": {"select": "100001"}}]}, "100000 chunks"),
         ({"members": [{"resources": {"select": "+".join("1" * 2049)}}]}, "2048 parts"),
+        ({"members": [{"resources": {"select": "1:host=" + "a" * (256 << 10)}}]}, "256 KiB"),
+        ({"members": [{"filters": ["ncpus > 0" + " " * (16 << 10) + "+ 1"]}]}, "16 KiB"),
+        ({"members": [{"filters": ["not " * 65 + "ncpus > 0"]}]}, "64 levels"),
+        ({"members": [{"resources": {"select": MANY_FILTERS}}]}, "1024 different filters"),
         ({"attributes": {"array_indices_submitted": "0-1000000"}}, "1000000 subjobs"),
         ({"attributes": {"depend": "on:20001"}}, "20000"),
     ],
@@ -95,15 +99,27 @@ def test_the_server_names_the_limit_that_a_job_passes(cluster, fields, limit):
     assert cluster.run("qselect").stdout == ""
 
 
+def test_dependencies_are_limited(cluster):
+    def depending(text):
+        attributes = HELD_JOB["attributes"] | {"depend": text}
+        return cluster.request("job.submit", **HELD_JOB | {"attributes": attributes})
+
+    first = cluster.request("job.submit", **HELD_JOB)["id"]
+    assert "at most 20000" in depending("afterok" + f":{first}" * 20_001)["text"]
+    assert all("id" in depending(f"runone:{first}") for _ in range(255))
+    assert "at most 256 jobs" in depending(f"runone:{first}")["text"]
+
+
 @pytest.mark.parametrize(
     "body",
     [
         b"\x81\xa1a" + b"\x91" * 17 + b"\x00",
         b"\x81\xa1a\xdd\xff\xff\xff\xff",
+        b"\x81\xa1a\xdd" + struct.pack(">I", 2 * MIB) + bytes(2 * MIB),
         b"\x01",
         b"\x81\x01\x01",
     ],
-    ids=["too deep", "a count that is a lie", "no map", "a key that is no text"],
+    ids=["too deep", "a count that is a lie", "too many values", "no map", "a key that is no text"],
 )
 def test_a_malformed_message_ends_only_its_connection(cluster, connect, body):
     server, link = cluster.pid("server"), connect()
@@ -126,14 +142,48 @@ def test_a_client_that_asks_without_waiting_is_hung_up_on(connect):
 
 
 def test_one_users_connections_are_counted_apart(cluster, connect, alice, bob):
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     links = [connect(alice) for _ in range(2048)]
     refused = cluster.run("qstat", user=alice, check=False)
     assert refused.returncode and "2048 connections" in refused.stderr
     cluster.wait_finished(cluster.qsub("--", "true", user=bob))
     links.pop().close()
     wait_until(lambda: cluster.run("qstat", user=alice, check=False).returncode == 0, "room")
+
+
+def test_one_users_streams_are_counted_apart(cluster, connect, alice, bob):
+    """The agent is the test's own, so that the tasks need no processes."""
+
+    def start_job(user):
+        job = cluster.qsub("-l", "select=1:vnode=hollow", "--", "true", user=user)
+        order = agent.expect("run.start")
+        agent.send("run.started", job=order["job"], run=order["run"])
+        cluster.wait_state(job, "R")
+        return job
+
+    def ask_for_task(user):
+        link = connect(user)
+        link.sendall(frame("task.start", id=jobs[user], node="hollow"))
+        with link.makefile("rb") as replies:
+            assert b"error" not in replies.read(*struct.unpack(">I", replies.read(4)))
+        agent.send("beat")
+        return link
+
+    def open_stream(user):
+        ask_for_task(user)
+        return agent.expect("stream.open")["stream"]
+
+    cluster.qmgr("create node hollow")
+    with connect().makefile("rwb") as link:
+        agent = Agent(link, link, "hollow", host=cluster.host, resources={"ncpus": "2"})
+        jobs = {user: start_job(user) for user in (alice, bob)}
+        streams = [open_stream(alice) for _ in range(4096)]
+        assert is_hung_up(ask_for_task(alice))
+        open_stream(bob)
+        agent.send("stream.end", stream=streams[0])
+        agent.send("stream.stop", stream=streams[0])
+        agent.send("lease.ask")
+        agent.expect("lease.grant")
+        open_stream(alice)
 
 
 def test_stalled_requests_hold_a_bounded_share(cluster, connect, alice, bob):
