@@ -24,11 +24,14 @@ def join_backup(manifest, dump):
     return contents + struct.pack(">Q", checksum)
 
 
+def psql_command(cluster):
+    return ["psql", "-XqAt", "--set=ON_ERROR_STOP=1", f"host={cluster.home}/db dbname=postgres"]
+
+
 def psql(cluster, *arguments, **options):
     """On the cluster's private database, as its account."""
-    folder = cluster.home / "db"
-    command = ["psql", "-XqAt", "--set=ON_ERROR_STOP=1", f"host={folder} dbname=postgres"]
-    return cluster.run(*command, *arguments, user=folder.owner(), **options).stdout
+    owner = (cluster.home / "db").owner()
+    return cluster.run(*psql_command(cluster), *arguments, user=owner, **options).stdout
 
 
 def what_users_see(cluster):
