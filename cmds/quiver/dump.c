@@ -66,6 +66,13 @@ int64_t dump_schema_version(const struct home *home, const char *conninfo)
     return select_number(home, conninfo, "SELECT max(version) FROM quiver.migration");
 }
 
+bool dump_is_leased(const struct home *home, const char *conninfo)
+{
+    return select_number(home, conninfo, "SELECT count(to_regclass('quiver.writer'))") &&
+           select_number(home, conninfo,
+                         "SELECT count(*) FROM quiver.writer WHERE lease_end > now()");
+}
+
 int dump_take(const struct home *home, const char *conninfo)
 {
     AUTO_FREE char *database = database_option(conninfo);

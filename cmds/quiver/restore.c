@@ -112,6 +112,9 @@ static bool site_is_occupied(const struct home *home, const struct plan *plan)
     bool occupied = conninfo && dump_schema_version(home, conninfo);
     if (occupied && !plan->replace)
         die("the database holds a cluster already. With --replace, its schema is set aside");
+    if (occupied && dump_is_leased(home, conninfo))
+        die("a server is using the database, such as a standby that has taken over. Run `quiver "
+            "down` on every head. If it has just died, its lease ends within 2 minutes");
     return occupied;
 }
 

@@ -147,6 +147,32 @@ def test_a_standby_takes_over_and_the_old_head_stands_by(heads, alice):
     assert spare.job(held)["job_state"] == "H"
 
 
+def test_a_restore_waits_until_both_heads_are_down_and_then_serves_both(heads):
+    head, spare, saved = heads.head, heads.spare, heads.workdir / "saved"
+    jobs = {"c1": start_job(head, "c1")}
+    held = head.qsub("-h", "--", "true")
+    head.accounting(jobs["c1"], until="S")
+    head.quiver("backup", saved)
+    lost = head.qsub("-h", "--", "true")
+    head.down()
+    heads.wait_active(spare)
+    refusal = head.quiver("restore", "--replace", saved, check=False).stderr
+    assert "a server is using the database" in refusal
+    assert spare.job(lost)["job_state"] == "H"
+
+    spare.down()
+    head.quiver("restore", "--replace", saved)
+    assert "the active one" in spare.up().stdout
+    assert "standing by for spare:" in head.up().stdout
+    assert head.run("qselect", "-s", "H").stdout.split() == [held]
+    assert "restored from a backup" in head.job(held)["comment"]
+    spare.down()
+    spare.up()
+    fresh = jobs["head"] = start_job(heads.c1, "head")
+    assert int(fresh.partition(".")[0]) > int(lost.partition(".")[0])
+    check_ran_once(heads, head, jobs)
+
+
 @soak
 def test_a_frozen_head_writes_and_starts_nothing_when_it_wakes(heads):
     head, spare = heads.head, heads.spare
