@@ -27,7 +27,7 @@ char *conf_default_home(void)
     return state ? xasprintf("%s/quiver", state) : xasprintf("%s/.local/state/quiver", home);
 }
 
-static char *find_conf_file(void)
+char *conf_find_file(void)
 {
     if (nonempty_variable("PBS_CONF_FILE"))
         return xstrdup(nonempty_variable("PBS_CONF_FILE"));
@@ -42,8 +42,11 @@ static char *find_conf_file(void)
 
 bool conf_load(struct conf *conf, struct error *err)
 {
-    AUTO_FREE char *path = find_conf_file();
-    return conf_load_file(conf, path, err);
+    AUTO_FREE char *path = conf_find_file();
+    if (conf_load_file(conf, path, err))
+        return true;
+    error_append(err, ". Start a cluster with `quiver up`, then run `eval \"$(quiver env)\"`");
+    return false;
 }
 
 /* Removes quotes and backslashes as a shell would. */

@@ -22,8 +22,11 @@ struct conf {
     char *server; /* PBS_SERVER: the name in job ids */
 };
 
-/* Reads the first of: $PBS_CONF_FILE, the one in $PBS_HOME, /etc/pbs.conf, the one in the user's
- * default home, the one in root's. */
+/* The first of: $PBS_CONF_FILE, the one in $PBS_HOME, /etc/pbs.conf, the one in the user's default
+ * home, the one in root's. The caller frees it. */
+char *conf_find_file(void);
+
+/* Reads that file. */
 bool conf_load(struct conf *conf, struct error *err);
 bool conf_load_file(struct conf *conf, const char *path, struct error *err);
 void conf_free(struct conf *conf);

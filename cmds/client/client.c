@@ -33,10 +33,8 @@ void client_open(struct client *client, const char *program)
 {
     struct error err;
     *client = (struct client){.program = program, .fd = -1, .unreachable_status = UNREACHABLE};
-    if (conf_load(&client->conf, &err))
-        return;
-    error_append(&err, ". Start a cluster with `quiver up`, then run `eval \"$(quiver env)\"`");
-    give_up(client, "default", ENOENT, err.text);
+    if (!conf_load(&client->conf, &err))
+        give_up(client, "default", ENOENT, err.text);
 }
 
 static void disconnect(struct client *client)
@@ -179,10 +177,11 @@ static struct message *exchange(struct client *client, int attempt)
 static _Noreturn void report_unreachable(const struct client *client, int cause, bool sent)
 {
     AUTO_FREE char *why = xasprintf(
-        "%s%s",
-        stopped_on_purpose(client) ? "the cluster is stopped"
+        "%s (its folder is %s)%s",
+        stopped_on_purpose(client) ? "the cluster is stopped until `quiver up`"
         : cause == EAGAIN          ? "it does not answer"
                                    : strerror(cause),
+        client->conf.home,
         sent && client->changing ? ". The request may or may not have been carried out" : "");
     give_up(client, client->conf.server, cause, why);
 }

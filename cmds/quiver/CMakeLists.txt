@@ -1,8 +1,9 @@
 # What the subcommands share with those that are programs of their own.
-add_library(quiver_words STATIC node_spec.c report.c usage.c)
+add_library(quiver_words STATIC host_range.c node_spec.c report.c usage.c)
 target_link_libraries(quiver_words PUBLIC common)
 
 add_executable(quiver
+    account.c
     archive.c
     backup.c
     daemon.c
@@ -13,13 +14,13 @@ add_executable(quiver
     home.c
     hook.c
     hook_outcome.c
-    host_range.c
     inquiry.c
     invite.c
     join.c
     joined.c
     link.c
     listen.c
+    location.c
     main.c
     metrics.c
     nodes.c

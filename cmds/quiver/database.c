@@ -40,10 +40,15 @@ char *database_conninfo(const struct home *home)
     return read_line_as_service(home, CONNINFO_FILE);
 }
 
+static bool is_sites(const char *conninfo)
+{
+    return *conninfo && !text_equal(conninfo, PRIVATE_CONNINFO);
+}
+
 char *database_site(const struct home *home)
 {
     AUTO_FREE char *recorded = database_conninfo(home);
-    return *recorded && !text_equal(recorded, PRIVATE_CONNINFO) ? xstrdup(recorded) : NULL;
+    return is_sites(recorded) ? xstrdup(recorded) : NULL;
 }
 
 static void require_stopped_server(const struct home *home)
@@ -60,7 +65,7 @@ void database_choose(const struct home *home, const char *conninfo)
         die("this cluster keeps its jobs in a private database. To use --db instead, stop the "
             "cluster and move %s/db away",
             home->path);
-    if (!conninfo && *recorded && !text_equal(recorded, PRIVATE_CONNINFO))
+    if (!conninfo && is_sites(recorded))
         return;
     if (!conninfo) {
         home_make_folder("db", &home->service, 0700);

@@ -11,13 +11,8 @@ static void print_export(const char *name, const char *value, const char *rest)
 
 static int env(int argc, char **argv)
 {
-    static const struct option options[] = {{"dir", required_argument, NULL, 'd'}, {0}};
-    const char *folder = NULL;
-    while (next_option(argc, argv, options, 0))
-        folder = optarg;
-
     struct conf conf;
-    home_read_conf(folder, &conf);
+    home_read_conf(read_dir_option(argc, argv, 0), &conf);
     AUTO_FREE char *programs = xasprintf("%s/bin", conf.exec);
     AUTO_FREE char *conf_file = xasprintf("%s/" CONF_FILE_NAME, conf.home);
     print_export("PATH", programs, ":\"$PATH\"");

@@ -7,56 +7,13 @@
 #include <limits.h>
 #include <pwd.h>
 #include <sys/file.h>
-#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmds/quiver/location.h"
 #include "cmds/quiver/report.h"
 #include "common/invitation.h"
 #include "common/io.h"
-
-#define SERVICE_ACCOUNT "quiver"
-
-/* Made first, so it also marks a cluster whose first `up` was interrupted. */
-#define LOCK_FILE "quiver.lock"
-
-static struct account account_from(const struct passwd *entry)
-{
-    return (struct account){xstrdup(entry->pw_name), xstrdup(entry->pw_dir), entry->pw_uid,
-                            entry->pw_gid};
-}
-
-static struct account own_account(void)
-{
-    const struct passwd *entry = getpwuid(geteuid());
-    if (!entry)
-        die("user id %u has no account on this host", geteuid());
-    return account_from(entry);
-}
-
-static struct account service_account(const struct account *root)
-{
-    static const char *const useradd[] = {
-        "/usr/sbin/useradd",         "--system",         "--user-group",  "--home-dir=/nonexistent",
-        "--shell=/usr/sbin/nologin", "--comment=Quiver", SERVICE_ACCOUNT, NULL};
-    AUTO_BUF struct buf output = {0};
-    /* It may fail because another `up` has just made the account. */
-    if (!getpwnam(SERVICE_ACCOUNT))
-        run_to_end(&(struct launch){.argv = useradd, .account = root}, &output);
-    const struct passwd *entry = getpwnam(SERVICE_ACCOUNT);
-    if (!entry)
-        die_quoting(buf_text(&output), "cannot create the account " SERVICE_ACCOUNT);
-    if (entry->pw_uid == 0)
-        die("the account " SERVICE_ACCOUNT " must not have root's user id");
-    return account_from(entry);
-}
-
-static char *chosen_folder(const char *folder)
-{
-    if (folder && !*folder)
-        die("--dir needs the name of a folder");
-    return folder ? xstrdup(folder) : conf_default_home();
-}
 
 static _Noreturn void report_no_cluster(const char *folder)
 {
@@ -68,7 +25,7 @@ static _Noreturn void report_no_cluster(const char *folder)
 void home_read_conf(const char *folder, struct conf *conf)
 {
     struct error err;
-    AUTO_FREE char *path = chosen_folder(folder);
+    AUTO_FREE char *path = location_of_any(folder);
     AUTO_FREE char *file = xasprintf("%s/" CONF_FILE_NAME, path);
     if (access(file, R_OK) != 0)
         report_no_cluster(path);
@@ -124,7 +81,7 @@ static struct home load(char *path)
 
 struct home home_open(const char *folder)
 {
-    AUTO_FREE char *chosen = chosen_folder(folder);
+    AUTO_FREE char *chosen = location_of_any(folder);
     return load(enter(chosen));
 }
 
@@ -184,7 +141,7 @@ void home_make_folder(const char *path, const struct account *account, mode_t mo
 /* Gives its absolute path. */
 static char *enter_or_make(const char *folder)
 {
-    AUTO_FREE char *chosen = chosen_folder(folder);
+    AUTO_FREE char *chosen = location_of_own(folder);
     require_usable_name(chosen);
     umask(022);
     make_folder_and_parents(chosen);
@@ -227,8 +184,7 @@ struct home home_create_joined(const char *folder)
 void home_add_server(struct home *home)
 {
     if (!home->personal) {
-        free(home->service.name);
-        free(home->service.home);
+        account_free(&home->service);
         home->service = service_account(&home->owner);
     }
     home_make_folder("server_priv", &home->service, 0755);
@@ -252,10 +208,8 @@ void home_close(struct home *home)
 {
     close_indirect(&home->lock);
     conf_free(&home->conf);
-    free(home->owner.name);
-    free(home->owner.home);
-    free(home->service.name);
-    free(home->service.home);
+    account_free(&home->owner);
+    account_free(&home->service);
     free(home->conf_file);
     free(home->path);
 }
@@ -292,12 +246,6 @@ void home_name_server(struct home *home, const char *server)
 {
     conf_free(&home->conf);
     home->conf.server = xstrdup(server);
-}
-
-void use_file_rights_of(const struct account *account)
-{
-    setfsgid(account->gid);
-    setfsuid(account->uid);
 }
 
 bool open_to_all(const char *folder)

@@ -23,7 +23,7 @@ struct home {
 
 #define AUTO_HOME __attribute__((cleanup(home_close)))
 
-/* `folder` is what --dir gave, or NULL for the default. */
+/* `folder` is what --dir gave, or NULL: see location.h. */
 
 /* Reads the settings of anyone's cluster. */
 void home_read_conf(const char *folder, struct conf *conf);
@@ -59,9 +59,6 @@ void home_name_server(struct home *home, const char *server);
 
 void home_write_file(const char *path, const char *text, mode_t mode);
 void home_make_folder(const char *path, const struct account *account, mode_t mode);
-
-/* From now on, files are reached with this account's rights. */
-void use_file_rights_of(const struct account *account);
 
 /* Whether every user may enter the folder at this absolute path. */
 bool open_to_all(const char *folder);

@@ -14,8 +14,6 @@
 #include "common/hook_worker.h"
 #include "common/io.h"
 
-#define ARGUMENTS "try [--dir D] [--config FILE] [--alarm SECONDS] HOOK.py -- QSUB-ARGUMENT..."
-
 enum {
     MAX_FILE = 8 << 20,
     DEFAULT_ALARM = 30,
@@ -29,6 +27,12 @@ struct trial {
     struct submission job;
 };
 
+static void use_cluster_in(const char *folder)
+{
+    AUTO_FREE char *file = xasprintf("%s/" CONF_FILE_NAME, folder);
+    setenv("PBS_CONF_FILE", file, true);
+}
+
 static void read_options(struct trial *trial, int argc, char **argv)
 {
     static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
@@ -36,9 +40,8 @@ static void read_options(struct trial *trial, int argc, char **argv)
                                             {"alarm", required_argument, NULL, 'a'},
                                             {0}};
     for (int option; (option = next_option(argc, argv, options, 2));) {
-        AUTO_FREE char *conf = option == 'd' ? xasprintf("%s/" CONF_FILE_NAME, optarg) : NULL;
-        if (conf)
-            setenv("PBS_CONF_FILE", conf, true);
+        if (option == 'd')
+            use_cluster_in(optarg);
         else if (option == 'c')
             trial->config_path = optarg;
         else if (!text_to_int(optarg, &trial->alarm) || trial->alarm < 1 ||
@@ -46,7 +49,7 @@ static void read_options(struct trial *trial, int argc, char **argv)
             die("--alarm takes 1 to %d seconds", MAX_ALARM);
     }
     if (!text_equal(argv[optind], "try"))
-        die("usage: quiver hook " ARGUMENTS);
+        refuse_usage(argv[0], "unknown action ", argv[optind]);
     trial->path = argv[optind + 1];
 }
 
@@ -173,10 +176,10 @@ static int run(int argc, char **argv)
 
 const struct subcommand hook_subcommand = {
     .name = "hook",
-    .arguments = ARGUMENTS,
+    .arguments = "try [--dir D] [--config FILE] [--alarm SECONDS] HOOK.py -- QSUB-ARGUMENT...",
     .summary = "Shows what a queuejob hook would make of a job, and submits nothing.",
     .details = "The hook runs here, with your rights. The hooks that are installed do not "
-               "run.\n\n" DIR_HELP "  --config FILE    The hook's config file.\n"
-               "  --alarm SECONDS  When to stop the hook. The default is 30.\n",
+               "run.\n\n" CLIENT_DIR_HELP "  --config  The hook's config file.\n"
+               "  --alarm   When to stop the hook. The default is 30.\n",
     .run = run,
 };

@@ -78,3 +78,20 @@ void host_range_expand(const char *range, strings *names)
         vec_push(names, xstrdup(*name));
     }
 }
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+const char *host_named_twice(const strings *names)
+{
+    AUTO_FREE char **sorted = xcalloc(names->count + 1, sizeof *sorted);
+    for (size_t i = 0; i < names->count; i++)
+        sorted[i] = names->items[i];
+    qsort((void *)sorted, names->count, sizeof *sorted, compare_texts);
+    for (size_t i = 1; i < names->count; i++)
+        if (text_equal(sorted[i - 1], sorted[i]))
+            return sorted[i];
+    return NULL;
+}

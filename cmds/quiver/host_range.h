@@ -5,3 +5,6 @@
 
 /* Adds each name. Ends the command if the text is malformed, or the list grows absurd. */
 void host_range_expand(const char *range, strings *names);
+
+/* A name that the list holds more than once, or NULL. */
+const char *host_named_twice(const strings *names);

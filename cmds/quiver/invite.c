@@ -19,22 +19,6 @@ struct wishes {
     strings names, addresses;
 };
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void refuse_repeats(const strings *names)
-{
-    AUTO_FREE char **sorted = xcalloc(names->count + 1, sizeof *sorted);
-    for (size_t i = 0; i < names->count; i++)
-        sorted[i] = names->items[i];
-    qsort((void *)sorted, names->count, sizeof *sorted, compare_texts);
-    for (size_t i = 1; i < names->count; i++)
-        if (text_equal(sorted[i - 1], sorted[i]))
-            die("%s is named twice", sorted[i]);
-}
-
 static struct wishes read_wishes(int argc, char **argv)
 {
     static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
@@ -59,7 +43,9 @@ static struct wishes read_wishes(int argc, char **argv)
         refuse_usage(argv[0], "a host's name is missing", "");
     for (int i = optind; i < argc; i++)
         host_range_expand(argv[i], &wishes.names);
-    refuse_repeats(&wishes.names);
+    const char *repeated = host_named_twice(&wishes.names);
+    if (repeated)
+        die("%s is named twice", repeated);
     return wishes;
 }
 

@@ -43,10 +43,7 @@ static char *get_certificate(const struct home *home, const char *exec, const ch
 
 static int join(int argc, char **argv)
 {
-    static const struct option options[] = {{"dir", required_argument, NULL, 'd'}, {0}};
-    const char *folder = NULL;
-    while (next_option(argc, argv, options, ANY_OPERANDS))
-        folder = optarg;
+    const char *folder = read_dir_option(argc, argv, ANY_OPERANDS);
     if (argc - optind > 1)
         refuse_usage(argv[0], "unexpected argument ", argv[optind + 1]);
     AUTO_FREE char *token = read_token(argv[optind]);

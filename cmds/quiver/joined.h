@@ -1,4 +1,5 @@
-/* The home of a host that has joined another's cluster. Its one daemon is its agent. */
+/* The home of a host that has joined another's cluster. It runs an agent, and may run a
+ * standby server. */
 #pragma once
 
 #include "cmds/quiver/home.h"

@@ -4,6 +4,7 @@
 #include "cmds/admin/import.h"
 #include "cmds/quiver/subcommand.h"
 #include "common/conf.h"
+#include "common/text.h"
 
 static const struct subcommand import_subcommand = {
     .name = "import",
@@ -27,32 +28,44 @@ static int print_overview(void)
     return 0;
 }
 
-static int run(const struct subcommand *subcommand, int argc, char **argv)
+static const struct subcommand *find_subcommand(const char *name)
 {
-    for (int i = 1; subcommand->details && i < argc; i++) {
-        if (strcmp(argv[i], "--help") == 0) {
-            printf("usage: quiver %s %s\n\n%s\n\n%s", subcommand->name, subcommand->arguments,
-                   subcommand->summary, subcommand->details);
-            return 0;
-        }
-    }
-    return subcommand->run(argc, argv);
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        if (text_equal(name, subcommands[i]->name))
+            return subcommands[i];
+    refuse_usage("", "unknown command ", name);
+}
+
+static int print_help(const struct subcommand *subcommand)
+{
+    if (!subcommand->details)
+        return subcommand->run(2, (char *[]){(char *)subcommand->name, "--help", NULL});
+    printf("usage: quiver %s %s\n\n%s\n\n%s", subcommand->name, subcommand->arguments,
+           subcommand->summary, subcommand->details);
+    return 0;
+}
+
+static bool asks_for_help(const char *word)
+{
+    return text_equal(word, "--help") || text_equal(word, "-h");
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 2)
         refuse_usage("", "a command is missing", "");
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "help") == 0)
-        return print_overview();
-    if (strcmp(argv[1], "--version") == 0) {
+    if (text_equal(argv[1], "help") || asks_for_help(argv[1]))
+        return argc > 2 ? print_help(find_subcommand(argv[2])) : print_overview();
+    if (text_equal(argv[1], "--version")) {
         puts("quiver " QUIVER_VERSION "\npbs_version = " PBS_VERSION);
         return 0;
     }
+    const struct subcommand *subcommand = find_subcommand(argv[1]);
+    /* What follows -- is another command's. */
+    for (int i = 2; i < argc && !text_equal(argv[i], "--"); i++)
+        if (asks_for_help(argv[i]))
+            return print_help(subcommand);
     /* If the caller ignores it, no child could be waited for. */
     signal(SIGCHLD, SIG_DFL);
-    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
-        if (strcmp(argv[1], subcommands[i]->name) == 0)
-            return run(subcommands[i], argc - 1, argv + 1);
-    refuse_usage("", "unknown command ", argv[1]);
+    return subcommand->run(argc - 1, argv + 1);
 }

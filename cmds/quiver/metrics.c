@@ -6,11 +6,7 @@
 
 static int metrics(int argc, char **argv)
 {
-    static const struct option options[] = {{"dir", required_argument, NULL, 'd'}, {0}};
-    const char *folder = NULL;
-    while (next_option(argc, argv, options, 0))
-        folder = optarg;
-
+    const char *folder = read_dir_option(argc, argv, 0);
     struct conf conf;
     struct error err;
     if (folder)
@@ -31,7 +27,6 @@ const struct subcommand metrics_subcommand = {
     .name = "metrics",
     .arguments = "[--dir D]",
     .summary = "Prints the cluster's metrics for Prometheus.",
-    .details =
-        "  --dir D   The cluster's folder. The default is the cluster that qstat would ask.\n",
+    .details = CLIENT_DIR_HELP,
     .run = metrics,
 };

@@ -66,8 +66,9 @@ static void check_offer(const struct node_spec *node, const struct resource *res
     if (!(resource->flags & RESOURCE_HOST))
         refuse(node, resource->name, "is not a resource that nodes offer");
     if (!value_parse(resource->type, value, &amount))
-        die("bad node '%s': %s must be %s", node->text, resource->name,
-            value_type_hint(resource->type));
+        die("bad node '%s': %s must be %s%s", node->text, resource->name,
+            value_type_hint(resource->type),
+            strchr(value, ',') ? ". Colons separate resources" : "");
     if (amount < 0)
         refuse(node, resource->name, "cannot be negative");
 }

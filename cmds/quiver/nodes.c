@@ -1,5 +1,6 @@
 #include "cmds/quiver/nodes.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -91,18 +92,25 @@ static void create(struct link *link, const char *kind, const char *name,
         die("cannot create %s %s: %s", kind, name, err.text);
 }
 
+static void define_string(struct link *link, resource_table *table, const struct offer *offer)
+{
+    struct error slip = {0};
+    if (isdigit((unsigned char)*offer->value))
+        resource_suggest(table, offer->resource, RESOURCE_HOST, &slip);
+    create(link, "resource", offer->resource,
+           (const char *const[]){"type", "string", "flag", "h", NULL});
+    printf("Defined %s as a string resource of nodes%s.\n", offer->resource, slip.text);
+    resource_define(table, offer->resource, TYPE_STRING, RESOURCE_HOST);
+}
+
 static void define_resources(struct link *link, const node_specs *nodes)
 {
     resource_table table = list_resources(link);
     node_specs_check(nodes, &table);
     vec_each(node, nodes) {
         vec_each(offer, &node->offers) {
-            if (resource_find(&table, offer->resource))
-                continue;
-            create(link, "resource", offer->resource,
-                   (const char *const[]){"type", "string", "flag", "h", NULL});
-            resource_define(&table, offer->resource, TYPE_STRING, RESOURCE_HOST);
-            printf("Defined %s as a string resource of nodes.\n", offer->resource);
+            if (!resource_find(&table, offer->resource))
+                define_string(link, &table, offer);
         }
     }
     resources_free(&table);

@@ -62,10 +62,10 @@ static void check_disk(strings *problems, const struct home *home)
         vec_push(problems, xasprintf("The disk of %s has only %lu MB free", home->path, free_mb));
 }
 
-static void ask_server(strings *problems, const struct home *home)
+static void ask_server(strings *problems, const struct conf *conf)
 {
     struct error err;
-    AUTO_MESSAGE struct message *reply = inquire(&home->conf, "server.health", &err);
+    AUTO_MESSAGE struct message *reply = inquire(conf, "server.health", &err);
     if (!reply)
         vec_push(problems, xasprintf("Commands fail: %s", err.text));
     wire_each(problem, get_list(reply ? reply->body : NULL, "problems"))
@@ -73,21 +73,42 @@ static void ask_server(strings *problems, const struct home *home)
             vec_push(problems, xstrdup(as_str(problem)));
 }
 
-void problems_report(const struct home *home, const node_specs *nodes)
+static bool report_stopped(const char *folder)
 {
-    AUTO_STRINGS strings problems = {0};
-    if (access(CONF_STOPPED_FILE, F_OK) == 0) {
+    AUTO_FREE char *marker = xasprintf("%s/" CONF_STOPPED_FILE, folder);
+    bool stopped = access(marker, F_OK) == 0;
+    if (stopped)
         puts("\nThe cluster was stopped with `quiver down`. `quiver up` starts it.");
-        return;
-    }
-    check_daemons(&problems, home, nodes);
-    check_disk(&problems, home);
-    if (home->conf.home)
-        ask_server(&problems, home);
-    puts(problems.count ? "\nWhat is wrong:" : "\nNothing is wrong.");
-    vec_each(problem, &problems) {
+    return stopped;
+}
+
+static void print_problems(const strings *problems)
+{
+    puts(problems->count ? "\nWhat is wrong:" : "\nNothing is wrong.");
+    vec_each(problem, problems) {
         AUTO_BUF struct buf line = {0};
         text_add_printable(&line, *problem);
         printf("- %s\n", buf_text(&line));
     }
+}
+
+void problems_report(const struct home *home, const node_specs *nodes)
+{
+    AUTO_STRINGS strings problems = {0};
+    if (report_stopped("."))
+        return;
+    check_daemons(&problems, home, nodes);
+    check_disk(&problems, home);
+    if (home->conf.home)
+        ask_server(&problems, &home->conf);
+    print_problems(&problems);
+}
+
+void problems_report_to_user(const struct conf *conf)
+{
+    AUTO_STRINGS strings problems = {0};
+    if (report_stopped(conf->home))
+        return;
+    ask_server(&problems, conf);
+    print_problems(&problems);
 }

@@ -6,3 +6,6 @@
 
 /* Prints what it finds on this host, and what the server knows of. */
 void problems_report(const struct home *home, const node_specs *nodes);
+
+/* Only what the server knows of, which anyone may ask. */
+void problems_report_to_user(const struct conf *conf);

@@ -3,13 +3,8 @@
 
 #include <sys/types.h>
 
+#include "cmds/quiver/account.h"
 #include "common/text.h"
-
-struct account {
-    char *name, *home;
-    uid_t uid;
-    gid_t gid;
-};
 
 /* Where a program finds `launch.handed`. */
 #define HANDED_PATH "/proc/self/fd/3"

@@ -77,10 +77,14 @@ static int standby(int argc, char **argv)
     bool off = false;
     struct error err;
     for (int option; (option = next_option(argc, argv, options, 0));) {
-        folder = option == 'd' ? optarg : folder;
-        conninfo = option == 'b' ? text_trim(optarg) : conninfo;
-        listen = option == 'l' ? optarg : listen;
-        off = off || option == 'o';
+        if (option == 'd')
+            folder = optarg;
+        else if (option == 'b')
+            conninfo = text_trim(optarg);
+        else if (option == 'l')
+            listen = optarg;
+        else
+            off = true;
     }
     if (off ? conninfo || listen : !conninfo || !*conninfo || !listen)
         refuse_usage(argv[0], "give both --db and --listen, or --off alone", "");

@@ -1,6 +1,7 @@
 /* quiver status: works whichever daemons are down. */
 #include "cmds/quiver/database.h"
 #include "cmds/quiver/joined.h"
+#include "cmds/quiver/location.h"
 #include "cmds/quiver/nodes.h"
 #include "cmds/quiver/problems.h"
 #include "cmds/quiver/standby.h"
@@ -24,19 +25,8 @@ static void print_row(struct listing *listing, const char *name, pid_t pid, cons
     }
 }
 
-static int status(int argc, char **argv)
+static void show_to_owner(const char *folder, struct listing listing)
 {
-    static const struct option options[] = {
-        {"dir", required_argument, NULL, 'd'}, {"json", no_argument, NULL, 'j'}, {0}};
-    const char *folder = NULL;
-    struct listing listing = {0};
-    for (int option; (option = next_option(argc, argv, options, 0));) {
-        if (option == 'd')
-            folder = optarg;
-        else
-            listing.json = true;
-    }
-
     AUTO_HOME struct home home = home_open(folder);
     AUTO_DAEMON struct daemon database = database_daemon(&home);
     AUTO_DAEMON struct daemon server = server_daemon(&home);
@@ -61,6 +51,36 @@ static int status(int argc, char **argv)
         puts(listing.rows ? "}" : "{}");
     else
         problems_report(&home, &nodes);
+}
+
+static void show_to_user(const char *folder)
+{
+    struct conf conf;
+    home_read_conf(folder, &conf);
+    printf("This is root's cluster, in %s. Only root can list, start or stop its daemons.\n",
+           folder);
+    problems_report_to_user(&conf);
+    conf_free(&conf);
+}
+
+static int status(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"dir", required_argument, NULL, 'd'}, {"json", no_argument, NULL, 'j'}, {0}};
+    const char *folder = NULL;
+    struct listing listing = {0};
+    for (int option; (option = next_option(argc, argv, options, 0));) {
+        if (option == 'd')
+            folder = optarg;
+        else
+            listing.json = true;
+    }
+
+    AUTO_FREE char *path = location_of_any(folder);
+    if (location_is_sites(path) && !listing.json)
+        show_to_user(path);
+    else
+        show_to_owner(path, listing);
     return 0;
 }
 

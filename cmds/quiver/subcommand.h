@@ -18,5 +18,11 @@ extern const struct subcommand up_subcommand, env_subcommand, status_subcommand,
     simulate_subcommand, backup_subcommand, restore_subcommand;
 
 #define DIR_HELP                                                                                   \
-    "  --dir D   The cluster's folder. The default is /var/lib/quiver for root, and\n"             \
+    "  --dir D   The cluster's folder. The default is the cluster that qstat would ask, if it "    \
+    "is\n"                                                                                         \
+    "            yours. A new one goes in /var/lib/quiver for root, and in\n"                      \
     "            $XDG_STATE_HOME/quiver or ~/.local/state/quiver for other users.\n"
+
+/* For a subcommand that only talks to the server. */
+#define CLIENT_DIR_HELP                                                                            \
+    "  --dir D   The cluster's folder. The default is the cluster that qstat would ask.\n"

@@ -6,6 +6,7 @@
 #include "cmds/quiver/database.h"
 #include "cmds/quiver/joined.h"
 #include "cmds/quiver/listen.h"
+#include "cmds/quiver/location.h"
 #include "cmds/quiver/nodes.h"
 #include "cmds/quiver/programs.h"
 #include "cmds/quiver/report.h"
@@ -146,6 +147,16 @@ static void check_built_in_resources(const node_specs *nodes)
     resources_free(&built_in);
 }
 
+/* An admin who forgot sudo would otherwise not learn why the site's jobs have vanished. */
+static void warn_of_eclipse(const struct home *home, const char *used_before)
+{
+    AUTO_FREE char *used = location_in_use();
+    if (used_before && location_is_sites(used_before) && text_equal(used, home->path))
+        note("this is a personal cluster, and your commands now use it in place of the site's, in "
+             "%s. To go back, run `quiver down` and remove %s",
+             used_before, home->path);
+}
+
 static int up(int argc, char **argv)
 {
     static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
@@ -170,6 +181,7 @@ static int up(int argc, char **argv)
     check_built_in_resources(&nodes);
     listen_check(listen);
 
+    AUTO_FREE char *used_before = location_in_use();
     AUTO_HOME struct home home = home_create(folder);
     if (home.joined && (conninfo || listen || nodes.count))
         die("this host has joined a cluster. --node, --db and --listen are for the server's host");
@@ -184,6 +196,7 @@ static int up(int argc, char **argv)
     unlink(CONF_STOPPED_FILE);
     daemons_up(&home, &nodes, listen);
     announce(&home, "The cluster is up");
+    warn_of_eclipse(&home, used_before);
     return 0;
 }
 

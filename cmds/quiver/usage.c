@@ -31,3 +31,12 @@ int next_option(int argc, char **argv, const struct option *options, int operand
         refuse_usage(argv[0], "an argument is missing", "");
     return 0;
 }
+
+const char *read_dir_option(int argc, char **argv, int operands)
+{
+    static const struct option options[] = {{"dir", required_argument, NULL, 'd'}, {0}};
+    const char *folder = NULL;
+    while (next_option(argc, argv, options, operands))
+        folder = optarg;
+    return folder;
+}

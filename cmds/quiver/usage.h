@@ -11,5 +11,8 @@ enum {
  * an unknown option, and any other number of operands than `operands`; they begin at `optind`. */
 int next_option(int argc, char **argv, const struct option *options, int operands);
 
+/* The same, for a subcommand whose one option is --dir. Gives that, or NULL. */
+const char *read_dir_option(int argc, char **argv, int operands);
+
 /* Exits with status 2, after `problem` and `word`. `subcommand` may be "". */
 _Noreturn void refuse_usage(const char *subcommand, const char *problem, const char *word);

@@ -17,8 +17,11 @@ several ways to run. This command creates, starts, stops and watches a cluster.
 A cluster that root starts runs each job as the user who submitted it. Started by
 anyone else, it runs as that user and accepts that user alone.
 
-*--dir* _D_ names the cluster's folder. The default is _/var/lib/quiver_ for root,
-and _$XDG\_STATE\_HOME/quiver_ or _~/.local/state/quiver_ for other users.
+*--dir* _D_ names the cluster's folder. Without it, *quiver* acts on the cluster
+that *qstat*(1) would ask, if that is yours, and otherwise on your default folder:
+_/var/lib/quiver_ for root, and _$XDG\_STATE\_HOME/quiver_ or
+_~/.local/state/quiver_ for other users. If you have no cluster, *env* and *status*
+show the site's.
 
 # COMMANDS
 
@@ -72,8 +75,9 @@ and _$XDG\_STATE\_HOME/quiver_ or _~/.local/state/quiver_ for other users.
 	Replays accounting logs or a file in the Standard Workload Format through
 	the scheduler, to show what a policy or job sets would do.
 
-*import*
-	Takes over an OpenPBS site's configuration.
+*import* [*--next-id* _N_] _FILE_
+	Applies what *print server* wrote at an OpenPBS site, and lists what it cannot.
+	*--next-id* numbers the next job _N_.
 
 # EXIT STATUS
 
@@ -81,6 +85,10 @@ and _$XDG\_STATE\_HOME/quiver_ or _~/.local/state/quiver_ for other users.
 finds.
 
 # ENVIRONMENT
+
+*PBS\_CONF\_FILE*, *PBS\_HOME*
+	The cluster's _pbs.conf_, or its folder. Without either, commands look for that
+	file in _/etc_, in the user's default folder, and then in root's.
 
 *QUIVER_CGROUP*
 	For *up*: the cgroup beneath which jobs go. See *pbs_mom*(8).
@@ -107,6 +115,6 @@ quiver down
 
 # SEE ALSO
 
-*pbs_server*(8), *pbs_sched*(8), *pbs_mom*(8), *pbs_shepherd*(8)
+*qsub*(1), *qstat*(1), *qmgr*(1), *quiver-simulate*(1), *pbs_server*(8), *pbs_sched*(8), *pbs_mom*(8), *pbs_shepherd*(8)
 
 The manual, in _/usr/share/doc/quiver/docs_

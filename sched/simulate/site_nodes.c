@@ -1,5 +1,6 @@
 #include <strings.h>
 
+#include "cmds/quiver/host_range.h"
 #include "cmds/quiver/node_spec.h"
 #include "cmds/quiver/report.h"
 #include "common/rangeset.h"
@@ -96,22 +97,16 @@ static void describe(struct site *site, const char *text)
     rangeset_free(&naming.numbers);
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 void site_describe_nodes(struct site *site, const strings *texts)
 {
     vec_each(text, texts)
         describe(site, *text);
-    AUTO_FREE const char **names = xcalloc(site->nodes.count, sizeof *names);
-    for (size_t i = 0; i < site->nodes.count; i++)
-        names[i] = site->nodes.items[i].name;
-    qsort(names, site->nodes.count, sizeof *names, by_text);
-    for (size_t i = 1; i < site->nodes.count; i++)
-        if (text_equal(names[i - 1], names[i]))
-            die("node %s is given twice", names[i]);
+    AUTO_STRINGS strings names = {0};
+    vec_each(node, &site->nodes)
+        vec_push(&names, xstrdup(node->name));
+    const char *repeated = host_named_twice(&names);
+    if (repeated)
+        die("node %s is given twice", repeated);
 }
 
 static void add_seen_node(struct site *site, const struct sighting *peak)

@@ -11,6 +11,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "hosts")
 
+from fresh_hosts import fresh_hosts  # noqa: E402, F401
 from harness import Cluster, account  # noqa: E402
 from hosts import shared_site, site  # noqa: E402, F401
 

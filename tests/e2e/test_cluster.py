@@ -263,6 +263,17 @@ def test_an_ordinary_users_default_folder(ordinary):
     assert ordinary.server in ordinary.run("qstat", "-B", env=env).stdout
 
 
+def test_without_dir_quiver_means_the_cluster_that_the_shell_points_at(ordinary, workdir):
+    env = {"XDG_STATE_HOME": str(workdir / "state")}
+    assert "did you mean ncpus?" in ordinary.up("--node=n1:cpus=4").stdout
+    assert "mom:n1 " in ordinary.run("quiver", "status", env=env).stdout
+    ordinary.run("quiver", "down", env=env)
+    assert f"(its folder is {ordinary.home})" in ordinary.run("qstat", check=False).stderr
+    ordinary.run("quiver", "up", env=env)
+    assert ordinary.pid("mom:n1")
+    assert not (workdir / "state").exists()
+
+
 def test_an_interrupted_first_up_is_finished_by_the_next(anyones):
     command = [anyones.programs / "quiver", "up", "--dir", anyones.home, NODE]
     with anyones.spawn(*command, user=anyones.owner) as first:
@@ -357,7 +368,8 @@ def test_only_its_owner_runs_a_cluster(cluster, ordinary, alice):
     ordinary.up(NODE)
     for verb in ["up", "status", "down"]:
         assert f"belongs to {alice}" in refusal(ordinary.quiver(verb, user="root", check=False))
-        refused = ordinary.run("quiver", verb, "--dir", cluster.home, check=False)
+    for words in [["up"], ["status", "--json"], ["down"]]:
+        refused = ordinary.run("quiver", *words, "--dir", cluster.home, check=False)
         assert "belongs to root" in refusal(refused)
     assert "export PBS_HOME=" in ordinary.run("quiver", "env", "--dir", cluster.home).stdout
 

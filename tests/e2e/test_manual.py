@@ -45,6 +45,9 @@ def test_an_internal_program_that_is_run_by_hand_says_who_starts_it(program):
 
 def test_quiver_takes_help_as_a_command():
     assert run("quiver", "help").stdout == run("quiver", "--help").stdout
+    for command in ["up", "import", "simulate"]:
+        for words in [("help", command), (command, "-h"), (command, "--help")]:
+            assert run("quiver", *words).stdout.startswith(f"usage: quiver {command} ")
 
 
 def prose_of(page):

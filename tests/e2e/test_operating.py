@@ -87,3 +87,24 @@ def test_large_logs_are_rotated(new_cluster, new_home):
     cluster.kill("mom:n1", signal.SIGTERM)
     wait_until(lambda: "node n1 is down" in cluster.log("server"), "the log to go on")
     assert "\0" not in cluster.log("server")
+
+
+def test_an_ordinary_user_on_a_host_with_the_sites_cluster(fresh_hosts, new_home, workdir, alice):
+    head = fresh_hosts.add("head")
+    new_home().rename(head.home)
+    head.up("--node=n1")
+    head.qmgr("set server scheduling=false")
+    own = workdir / "quiver"
+    as_alice = {"user": alice, "check": False}
+    as_alice["env"] = fresh_hosts.variables | {"PBS_HOME": None, "XDG_STATE_HOME": str(workdir)}
+
+    status = head.run("quiver", "status", **as_alice)
+    assert (status.returncode, status.stderr) == (0, "")
+    assert "- Scheduling is off" in status.stdout
+    assert f"PBS_HOME={head.home}" in head.run("quiver", "env", **as_alice).stdout
+    assert "belongs to root" in head.run("quiver", "down", **as_alice).stderr
+    try:
+        assert "in place of the site's" in head.run("quiver", "up", **as_alice).stderr
+        assert f"PBS_HOME={own}" in head.run("quiver", "env", **as_alice).stdout
+    finally:
+        head.run("quiver", "down", "--dir", own, **as_alice)
