@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/mem.h"
@@ -36,4 +37,24 @@ pid_t spawn_with(char *const argv[], int fd, int as_fd)
     posix_spawnattr_destroy(&attributes);
     errno = cause;
     return cause ? -1 : pid;
+}
+
+/* By system call, because libc will not touch its own two signals, which posix_spawn leaves
+ * ignored. All zeroes is the default action on every architecture. */
+void reset_signals(void)
+{
+    static const struct sigaction default_action;
+    sigset_t none;
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, &default_action, NULL, NSIG / 8);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+struct rlimit raise_descriptor_limit(void)
+{
+    struct rlimit old = {0};
+    if (getrlimit(RLIMIT_NOFILE, &old) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){old.rlim_max, old.rlim_max});
+    return old;
 }

@@ -23,7 +23,6 @@ add_library(mom STATIC
     contain/hierarchy.c
     contain/survey.c
     contain/sweep.c
-    files/courier.c
     files/transfer.c
     files/tree_receive.c
     files/tree_send.c
@@ -49,6 +48,8 @@ add_library(mom STATIC
     shepherd/supervisor_end.c
     shepherd/supervisor_limits.c
     shepherd/supervisor_orders.c
+    shepherd/task_relay.c
+    shepherd/task_start.c
     shepherd/tasks.c
     shepherd/usage.c)
 target_link_libraries(mom PUBLIC common_loop)

@@ -1,5 +1,6 @@
 #include "mom/record.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -15,6 +16,20 @@
 static char *record_path(struct run_key key)
 {
     return xasprintf(RECORDS_FOLDER "/%s", run_key_name(key).text);
+}
+
+bool records_list(run_keys *keys)
+{
+    DIR *folder = opendir(RECORDS_FOLDER);
+    if (!folder)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        struct run_key key;
+        if (run_key_parse(entry->d_name, &key))
+            vec_push(keys, key);
+    }
+    closedir(folder);
+    return true;
 }
 
 static int open_locked(struct run_key key, int flags)

@@ -2,6 +2,7 @@
  * to the shepherd with a lock on it, so a record that can be locked has no shepherd. */
 #pragma once
 
+#include "common/vec.h"
 #include "mom/run_key.h"
 
 enum {
@@ -21,8 +22,13 @@ struct record {
 
 #define AUTO_RECORD __attribute__((cleanup(record_free)))
 
+typedef VEC(struct run_key) run_keys;
+
+/* Adds the key of every record. False and errno on failure. */
+bool records_list(run_keys *keys);
+
 /* Both give a locked descriptor, or -1 and errno: EEXIST if there is such a record already,
- * EWOULDBLOCK if its shepherd lives. */
+ * EWOULDBLOCK if a shepherd has it. */
 int record_create(struct run_key key, const char *boot_id, struct bytes frames);
 int record_claim(struct run_key key);
 

@@ -1,10 +1,10 @@
 #include "cmds/jobs/task.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cmds/jobs/report.h"
 #include "common/io.h"
+#include "common/spawn.h"
 
 enum {
     EXIT_SIGNALLED = 128
@@ -12,7 +12,6 @@ enum {
 
 void task_caller_open(struct task_caller *caller, const char *program)
 {
-    struct rlimit files;
     *caller = (struct task_caller){
         .id = getenv("PBS_JOBID"), .cookie = getenv("PBS_JOBCOOKIE"), .signals = -1};
     if (!caller->id || !caller->cookie) {
@@ -21,8 +20,7 @@ void task_caller_open(struct task_caller *caller, const char *program)
     }
     client_open(&caller->client, program);
     /* Each task costs a descriptor. */
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    raise_descriptor_limit();
 }
 
 void task_caller_close(struct task_caller *caller)

@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cmds/quiver/report.h"
 #include "common/io.h"
+#include "common/spawn.h"
 
 enum {
     HANDED_FD = 3,
@@ -32,15 +32,6 @@ static strings clean_environment(const struct launch *launch)
             vec_push(&variables, xasprintf("%s=%s", kept[i], getenv(kept[i])));
     vec_push(&variables, NULL);
     return variables;
-}
-
-static void reset_signals(void)
-{
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
 }
 
 static bool arrange_descriptors(int log, int output, int handed)

@@ -1,7 +1,5 @@
 #include "mom/agent/pool.h"
 
-#include <errno.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -37,13 +35,6 @@ struct pool {
     struct rlimit descriptors; /* as the agent was started, and as jobs get it */
 };
 
-/* Each running job takes one of the agent's descriptors, and two at first. */
-static void raise_descriptor_limit(const struct pool *pool)
-{
-    setrlimit(RLIMIT_NOFILE,
-              &(struct rlimit){pool->descriptors.rlim_max, pool->descriptors.rlim_max});
-}
-
 /* It goes on with the run that it has, if any. */
 static void dismiss(struct pool *pool, struct member *member)
 {
@@ -76,25 +67,15 @@ static void on_control(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int e
     DL_PREPEND(pool->members, member);
 }
 
-/* 0, or an errno value. */
-static int spawn_process(const struct pool *pool, int control)
+/* False and errno on failure. */
+static bool spawn_shepherd(const struct pool *pool, int control)
 {
     AUTO_FREE char *title = xasprintf("%-*s", (int)sizeof(struct run_name), SHEPHERD_IDLE);
     const char *arguments[] = {pool->program, pool->home, pool->node, title, NULL};
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, control, SHEPHERD_CONTROL_FD);
-    posix_spawn_file_actions_addclosefrom_np(&files, SHEPHERD_CONTROL_FD + 1);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     setrlimit(RLIMIT_NOFILE, &pool->descriptors);
-    int failure =
-        posix_spawn(NULL, pool->program, &files, &attributes, (char *const *)arguments, environ);
-    raise_descriptor_limit(pool);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return failure;
+    pid_t shepherd = spawn_with((char *const *)arguments, control, SHEPHERD_CONTROL_FD);
+    raise_descriptor_limit();
+    return shepherd > 0;
 }
 
 /* NULL and errno on failure. */
@@ -104,8 +85,7 @@ static struct member *recruit(struct pool *pool)
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return NULL;
     AUTO_CLOSE int theirs = ends[1];
-    errno = spawn_process(pool, theirs);
-    if (errno != 0) {
+    if (!spawn_shepherd(pool, theirs)) {
         close_indirect(&ends[0]);
         return NULL;
     }
@@ -183,8 +163,8 @@ struct pool *pool_open(struct ev_loop *loop, const char *home, const char *node)
     struct pool *pool = NEW(struct pool);
     *pool = (struct pool){.loop = loop, .home = home, .node = node};
     pool->program = xasprintf("%s/" SHEPHERD_PROGRAM, programs);
-    getrlimit(RLIMIT_NOFILE, &pool->descriptors);
-    raise_descriptor_limit(pool);
+    /* Each running job takes a descriptor, and two at first. */
+    pool->descriptors = raise_descriptor_limit();
     ev_init(&pool->restock, on_restock);
     pool->restock.data = pool;
     restock_soon(pool);

@@ -1,6 +1,5 @@
 #include "mom/agent/shepherds.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -208,17 +207,14 @@ static void on_caller(UNUSED struct ev_loop *loop, ev_io *listener, UNUSED int e
 
 static bool find_records(struct shepherds *all, struct error *err)
 {
-    DIR *folder = opendir(RECORDS_FOLDER);
-    if (!folder)
+    run_keys keys = {0};
+    if (!records_list(&keys))
         return fail_errno(err, "cannot list the run records");
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct run_key key;
-        if (run_key_parse(entry->d_name, &key)) {
-            ledger_run_found(all->ledger, key);
-            watch_unattended(add_post(all, key));
-        }
+    vec_each(key, &keys) {
+        ledger_run_found(all->ledger, *key);
+        watch_unattended(add_post(all, *key));
     }
-    closedir(folder);
+    vec_free(&keys);
     return true;
 }
 
@@ -308,7 +304,6 @@ void shepherds_pass_stream(struct shepherds *all, int stream, const wire_value *
     if (sent > 0 && (size_t)sent < out.buf.size)
         channel_send(post->channel,
                      (struct bytes){out.buf.data + sent, out.buf.size - (size_t)sent});
-    close(stream);
 }
 
 /* A shepherd that is still there sees its connection close and its record gone, and is done. */

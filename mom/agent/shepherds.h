@@ -24,5 +24,5 @@ void shepherds_start(struct shepherds *all, struct run_key key, struct bytes ord
 void shepherds_order(struct shepherds *all, struct run_key key, struct bytes frames);
 void shepherds_forget(struct shepherds *all, struct run_key key);
 
-/* Hands a stream to the shepherd of the run that its header names, or else closes it. */
+/* Gives a copy of a stream to the shepherd of the run that its header names, if it can be had. */
 void shepherds_pass_stream(struct shepherds *all, int stream, const wire_value *header);

@@ -1,10 +1,7 @@
 #include "mom/contain/sweep.h"
 
-#include <dirent.h>
-
 #include "common/io.h"
 #include "mom/contain/containment.h"
-#include "mom/layout.h"
 #include "mom/record.h"
 
 static void sweep_run(const char *node, struct run_key key)
@@ -20,13 +17,9 @@ static void sweep_run(const char *node, struct run_key key)
 
 void sweep_abandoned_runs(const char *node)
 {
-    DIR *folder = opendir(RECORDS_FOLDER);
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct run_key key;
-        if (run_key_parse(entry->d_name, &key))
-            sweep_run(node, key);
-    }
-    closedir(folder);
+    run_keys keys = {0};
+    records_list(&keys);
+    vec_each(key, &keys)
+        sweep_run(node, *key);
+    vec_free(&keys);
 }

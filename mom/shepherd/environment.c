@@ -1,9 +1,9 @@
 #include "mom/shepherd/environment.h"
 
 #include <inttypes.h>
-#include <uthash.h>
 
 #include "common/conf.h"
+#include "common/table.h"
 #include "mom/contain/containment.h"
 #include "mom/layout.h"
 #include "mom/shepherd/mpi.h"
@@ -115,17 +115,13 @@ strings job_environment(const struct job *job, const char *shell, const char *fo
     set_hooked(&table, job);
 
     strings settings = {0};
-    struct variable *variable = table;
-    HASH_CLEAR(hh, table);
-    while (variable) {
-        struct variable *next = variable->hh.next;
+    table_each(variable, table) {
         if (strchr(variable->setting, '='))
             vec_push(&settings, variable->setting);
         else
             free(variable->setting);
-        free(variable);
-        variable = next;
     }
+    table_clear(table, free);
     mpi_add_settings(job, &settings);
     vec_push(&settings, NULL);
     return settings;

@@ -7,11 +7,11 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "common/io.h"
+#include "common/spawn.h"
 #include "mom/shepherd/environment.h"
 #include "mom/shepherd/errand.h"
 #include "mom/shepherd/login_shell.h"
@@ -23,18 +23,6 @@ struct launch {
     char *shell;
     strings arguments;
 };
-
-/* By system call, because libc will not touch its own two signals, which posix_spawn leaves
- * ignored. All zeroes is the default action on every architecture. */
-static bool reset_signals(UNUSED struct launch *launch, struct error *err)
-{
-    static const struct sigaction default_action;
-    sigset_t none;
-    for (int number = 1; number < NSIG; number++)
-        syscall(SYS_rt_sigaction, number, &default_action, NULL, NSIG / 8);
-    sigemptyset(&none);
-    return sigprocmask(SIG_SETMASK, &none, NULL) == 0 || fail_errno(err, "cannot unblock signals");
-}
 
 static bool make_private_folder(const char *path, struct error *err)
 {
@@ -106,9 +94,8 @@ static const struct {
     bool (*take)(struct launch *launch, struct error *err);
     const char *cause; /* of its failure, as run.failed has it */
 } steps[] = {
-    {reset_signals, "node"},    {make_tmpdir, "node"},   {make_sandbox, "owner"},
-    {copy_files_in, "stagein"}, {enter_folder, "owner"}, {open_streams, "owner"},
-    {feed_login_shell, "node"},
+    {make_tmpdir, "node"},   {make_sandbox, "owner"}, {copy_files_in, "stagein"},
+    {enter_folder, "owner"}, {open_streams, "owner"}, {feed_login_shell, "node"},
 };
 
 /* The job may ask for the size before qsub has connected. */
@@ -185,6 +172,7 @@ void launch_job(const void *task)
     struct launch launch = plan(job, job->order);
     struct writer out = {0};
     struct error err;
+    reset_signals();
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         if (!steps[i].take(&launch, &err)) {
             frame_begin(&out, "failure");
@@ -245,7 +233,6 @@ void launch_task(const void *task)
     const struct job *job = order->job;
     struct launch launch = plan_task(order);
     strings settings = {0};
-    struct error err;
     /* The job's folder need not exist on its other nodes. */
     if (chdir(launch.folder) != 0)
         launch.folder = chdir(job->owner.home) == 0 ? job->owner.home : "/";
@@ -261,7 +248,7 @@ void launch_task(const void *task)
         else
             unsetenv(wire_key(pair));
     }
-    reset_signals(&launch, &err);
+    reset_signals();
     if (get_str(order->hooked, "progname"))
         execute(get_str(order->hooked, "progname"), get_strings(order->hooked, "argv"));
     execute(NULL, launch.arguments);

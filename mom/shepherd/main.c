@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "common/internal.h"
 #include "common/log.h"
@@ -46,6 +47,7 @@ int main(int argc, char **argv)
         fcntl(SHEPHERD_CONTROL_FD, F_SETFD, FD_CLOEXEC) != 0)
         explain_internal_program(argv, SHEPHERD_PROGRAM
                                  ": pbs_mom starts this program, to tend its jobs");
+    setsid();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)

@@ -14,7 +14,8 @@
 
 #define COPY_PROGRAM "/bin/cp"
 
-/* -1 and errno if it cannot be started. */
+/* Not by spawn_with: it must get none of the agent's variables, and keep the errand's blocked
+ * signals. -1 and errno if it cannot be started. */
 static pid_t spawn_copy(const char *from, const char *to, int complaints)
 {
     const char *arguments[] = {"cp", "-RH", "--preserve=mode,timestamps", "--", from, to, NULL};

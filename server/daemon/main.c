@@ -6,7 +6,6 @@
 #include <limits.h>
 #include <signal.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/conf.h"
@@ -15,6 +14,7 @@
 #include "common/log.h"
 #include "common/log_rotation.h"
 #include "common/offload.h"
+#include "common/spawn.h"
 #include "db/db.h"
 #include "server/daemon/accounting_file.h"
 #include "server/daemon/daemon.h"
@@ -302,14 +302,6 @@ static int lock_pid_file(void)
     if (fd < 0 || ftruncate(fd, 0) != 0 || dprintf(fd, "%d\n", getpid()) < 0)
         log_fatal("cannot write " SERVER_PID_FILE ": %s", strerror(errno));
     return fd;
-}
-
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /* False if it was deposed rather than stopped. */
