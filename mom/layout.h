@@ -1,5 +1,5 @@
 /* What the agent and its shepherds agree on. Paths are relative to the node's folder,
- * PBS_HOME/mom_priv/NODE, in which both run. docs/running-jobs.md describes it. */
+ * PBS_HOME/mom_priv/NODE, in which both run. docs/agent.md describes it. */
 #pragma once
 
 #define NODES_FOLDER "mom_priv"

@@ -56,4 +56,4 @@ _logs/mom.NAME.log_
 
 *quiver*(1), *pbs_server*(8), *pbs_shepherd*(8)
 
-_containment.md_ and _running-jobs.md_ in _/usr/share/doc/quiver/docs_
+_agent.md_ and _containment.md_ in _/usr/share/doc/quiver/docs_
