@@ -111,14 +111,9 @@ static void take_description(struct server *server, struct node *node, const wir
     props_set(&reported, "containment", get_str(hello, "containment"));
     wire_each(pair, get_map(hello, "resources"))
         props_set_in(&reported, "resources_available", wire_key(pair), as_str(&pair->val));
-    /* Or else a joined host could draw the jobs that ask for another. A manager may set both. */
-    if (node->agent->identity.origin == ORIGIN_CERTIFIED) {
-        for (size_t i = reported.count; i-- > 0;) {
-            const char *name = prop_name_in(&reported.items[i], "resources_available");
-            if (name && (strcasecmp(name, "host") == 0 || strcasecmp(name, "vnode") == 0))
-                props_set(&reported, reported.items[i].name, NULL);
-        }
-    }
+    for (size_t i = reported.count; i-- > 0;)
+        if (!node_may_report(node, reported.items[i].name))
+            props_set(&reported, reported.items[i].name, NULL);
     if (!props_equal(&reported, &node->reported))
         journal_object(server, KIND_NODE, node->object.name);
     node->recovery.is_new = !node->reported.count;

@@ -241,7 +241,9 @@ static bool admit_replacements(struct alteration *alteration, struct error *err)
 {
     draft_list *drafts = &alteration->drafts;
     for (size_t i = 0, number = 1; i < drafts->count; number++) {
-        if (admit(alteration, first_affected(alteration), &drafts->items[i], err)) {
+        if (admit(alteration, first_affected(alteration), &drafts->items[i], err) &&
+            walltime_suits_pick(job_input_get(&alteration->input, JOB_SET_PICK),
+                                drafts->items[i].shape, err)) {
             i++;
         } else if (!drafts_drop(alteration->request, drafts, i, err)) {
             error_name_member(err, number);

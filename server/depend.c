@@ -24,8 +24,7 @@ struct progress {
 static struct progress progress_of(const struct job *job, int64_t index, const struct run *run)
 {
     if (index < 0)
-        return (struct progress){job->array ? job->array->begun != 0 : job->winner != 0,
-                                 job->finished != 0,
+        return (struct progress){job_ever_ran(job), job->finished != 0,
                                  job->exit_status == 0 && job->ending == ENDING_NATURAL};
     if (!run)
         return (struct progress){.ended = !rangeset_contains(&job->array->remaining, index)};
@@ -151,7 +150,7 @@ static void reconsider(struct server *server, struct job *job, const struct job 
             continue;
         enum verdict verdict = depend_verdict(need, parent, job_run(parent, need->index));
         /* An operator has started it in spite of this need. */
-        if (verdict == VERDICT_HOPELESS && job->active_runs && !job->array)
+        if (verdict == VERDICT_HOPELESS && job_is_running(job))
             verdict = VERDICT_MET;
         if (verdict == VERDICT_HOPELESS) {
             depend_abort(server, job, need);

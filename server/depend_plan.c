@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "common/table.h"
 #include "server/lifecycle.h"
 #include "server/state.h"
 
@@ -12,6 +13,13 @@ enum {
 
 #define fail_syntax(err, ...) fail_with(err, E_BAD_VALUE, " depend: " __VA_ARGS__)
 #define fail_depend(err, ...) fail_with(err, E_BAD_DEPENDENCY, ": " __VA_ARGS__)
+
+struct mention {
+    const struct job *other;
+    int64_t befores;
+    bool is_rival;
+    UT_hash_handle hh;
+};
 
 static bool parse_kind(const char *name, struct planned_link *link)
 {
@@ -24,16 +32,20 @@ static bool parse_kind(const char *name, struct planned_link *link)
     return false;
 }
 
-static size_t count_befores(const struct depend_plan *plan, const struct job *other)
+static struct mention *mention_of(struct depend_plan *plan, const struct job *other)
 {
-    size_t count = 0;
-    vec_each(link, &plan->links)
-        count += link->before && link->other == other;
-    return count;
+    struct mention *mention = NULL;
+    HASH_FIND_PTR(plan->mentions, &other, mention);
+    if (!mention) {
+        mention = NEW(struct mention);
+        mention->other = other;
+        HASH_ADD_PTR(plan->mentions, other, mention);
+    }
+    return mention;
 }
 
 /* `before` and `runone` change the other job too. */
-static bool check_changeable(struct request *request, const struct depend_plan *plan,
+static bool check_changeable(struct request *request, struct depend_plan *plan,
                              const struct planned_link *link, const char *id, struct error *err)
 {
     const struct job *other = link->other;
@@ -42,7 +54,7 @@ static bool check_changeable(struct request *request, const struct depend_plan *
     if (link->need.index >= 0)
         return fail_depend(err, "only the after kinds can name a subjob, as %s is", id);
     if (link->before && (other->finished || !other->depends ||
-                         other->depends->expected <= (int64_t)count_befores(plan, other)))
+                         other->depends->expected <= mention_of(plan, other)->befores))
         return fail_depend(err, "job %s expects no more jobs: submit it with depend=on:COUNT", id);
     return true;
 }
@@ -50,10 +62,14 @@ static bool check_changeable(struct request *request, const struct depend_plan *
 /* False for a rival that the plan has already. */
 static bool add_link(struct depend_plan *plan, struct planned_link link)
 {
-    if (link.need.kind == DEPEND_RUN_ONE)
-        vec_each(earlier, &plan->links)
-            if (earlier->need.kind == DEPEND_RUN_ONE && earlier->other == link.other)
-                return false;
+    if (link.need.kind == DEPEND_RUN_ONE) {
+        struct mention *mention = mention_of(plan, link.other);
+        if (mention->is_rival)
+            return false;
+        mention->is_rival = true;
+    } else if (link.before) {
+        mention_of(plan, link.other)->befores++;
+    }
     vec_push(&plan->links, link);
     return true;
 }
@@ -211,4 +227,5 @@ const struct dependency *depend_plan_apply(struct server *server, struct job *jo
 void depend_plan_free(struct depend_plan *plan)
 {
     vec_free(&plan->links);
+    table_clear(plan->mentions, free);
 }

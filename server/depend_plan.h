@@ -13,6 +13,7 @@ struct planned_link {
 
 struct depend_plan {
     VEC(struct planned_link) links;
+    struct mention *mentions; /* by job: what the links so far ask of each */
     int64_t expected;
 };
 

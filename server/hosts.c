@@ -165,7 +165,7 @@ bool hosts_check_agent(const struct server *server, const struct identity *peer,
                        const struct node *node, struct error *err)
 {
     if (peer->origin == ORIGIN_LOCAL) {
-        if (peer->uid != (server->personal ? server->uid : 0))
+        if (!identity_owns_cluster(server, peer))
             return fail_plain(err, E_UNAUTHORIZED, "user id %u may not run an agent", peer->uid);
         return !node || !node_has_joined(node) ||
                fail_plain(err, E_UNAUTHORIZED, "node %s is on another host", name);

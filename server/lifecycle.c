@@ -1,6 +1,7 @@
 #include "server/lifecycle.h"
 
 #include "common/intern.h"
+#include "common/table.h"
 #include "server/accounting.h"
 #include "server/admission.h"
 #include "server/comment.h"
@@ -23,6 +24,16 @@ char job_state_letter(enum job_state state)
         [JOB_RUNNING] = 'R', [JOB_SUSPENDED] = 'S', [JOB_BEGUN] = 'B', [JOB_FINISHED] = 'F',
     };
     return letters[state];
+}
+
+bool job_is_running(const struct job *job)
+{
+    return job->active_runs && !job->array;
+}
+
+bool job_ever_ran(const struct job *job)
+{
+    return job->array ? job->array->begun != 0 : job->winner != 0;
 }
 
 unsigned job_holds(const struct job *job)
@@ -48,7 +59,7 @@ enum job_state job_due_state(const struct job *job, int64_t now)
 {
     if (!job->active_runs && !has_work_left(job))
         return JOB_FINISHED;
-    if (job->active_runs && !job->array)
+    if (job_is_running(job))
         return job->runs->state == RUN_SUSPENDED ? JOB_SUSPENDED : JOB_RUNNING;
     if (job_holds(job))
         return JOB_HELD;
@@ -97,8 +108,8 @@ static void set_timer(struct server *server, struct job *job)
     int64_t next_ms = job->state == JOB_WAITING ? execution_time(job) * 1000 : 0;
     vec_each(member, &job->members) {
         int64_t from_ms = job->eligible_ms ? in_play_from_ms(job, member) : 0;
-        if (from_ms > server->now_ms && (!next_ms || from_ms < next_ms))
-            next_ms = from_ms;
+        if (from_ms > server->now_ms)
+            next_ms = sooner_ms(next_ms, from_ms);
     }
     if (next_ms && next_ms != job->wake_ms)
         timers_add(&server->timers, (struct timer){next_ms, job->id});
@@ -140,14 +151,9 @@ void member_delete(struct server *server, struct job *job, struct member *member
         account_member(server, job, member);
 }
 
-static bool ever_ran(const struct job *job)
-{
-    return job->array ? job->array->begun != 0 : job->winner != 0;
-}
-
 static int64_t final_status(const struct job *job)
 {
-    if (!ever_ran(job) || (!job->array && job->runs->state != RUN_ENDED))
+    if (!job_ever_ran(job) || (!job->array && job->runs->state != RUN_ENDED))
         return EXIT_NEVER_RAN;
     return job->array ? job->array->failed && !job->array->succeeded : job->runs->exit_status;
 }
@@ -156,16 +162,16 @@ static void finish(struct server *server, struct job *job)
 {
     job->finished = server_now(server);
     job->exit_status = final_status(job);
-    if (!ever_ran(job) && job->ending == ENDING_NATURAL)
+    if (!job_ever_ran(job) && job->ending == ENDING_NATURAL)
         job->ending = ENDING_DELETED;
     vec_each(member, &job->members) {
         bool used = job->array ? member->ran : member->number == job->winner;
         if (job_is_set(job) && member->fate == MEMBER_IN_PLAY && !used)
             member_delete(server, job, member, job->winner ? MEMBER_LOST : MEMBER_UNUSED);
     }
-    if (ever_ran(job) && (job->array || job->runs->state == RUN_ENDED))
+    if (job_ever_ran(job) && (job->array || job->runs->state == RUN_ENDED))
         account_end(server, job, job->array ? NULL : job->runs, 'E');
-    if (job->array && ever_ran(job))
+    if (job->array && job_ever_ran(job))
         mail_about(server, job, NULL, MAIL_END);
     if (job->erased || !is_true(server_setting(server, "job_history_enable")))
         job_erase(server, job);
@@ -181,7 +187,7 @@ void job_refresh(struct server *server, struct job *job)
     if (job->state == JOB_FINISHED)
         return;
     enum job_state state = job_due_state(job, server_now(server));
-    if (state == JOB_FINISHED && job->state != JOB_NEW && !ever_ran(job))
+    if (state == JOB_FINISHED && job->state != JOB_NEW && !job_ever_ran(job))
         comment_keep(server, job);
     if (state == JOB_QUEUED || state == JOB_BEGUN)
         job_route(server, job);
@@ -219,7 +225,7 @@ static void delete_work(struct server *server, struct job *job, const char *by, 
     }
     /* Those that wait go first, since the end of the last active run may finish the job. */
     for (int active = 0; active <= 1; active++)
-        for (struct run *run = job->runs; run; run = run->hh.next)
+        table_each(run, job->runs)
             if (run_is_active(run) == active)
                 delete_run(server, run, by, force);
 }
@@ -241,7 +247,7 @@ void array_succeed(struct server *server, struct job *job)
         return;
     AUTO_FREE char *by = xasprintf("Server@%s", server->host);
     job->array->succeeded = true;
-    for (const struct run *run = job->runs; run; run = run->hh.next)
+    table_each(run, job->runs)
         if (run->state != RUN_ENDED && run->wish != WISH_DELETE)
             account_deletion(server, job, run->index, by);
     delete_work(server, job, by, false);

@@ -6,6 +6,11 @@
 
 /* The state that the facts call for. */
 enum job_state job_due_state(const struct job *job, int64_t now);
+/* Whether a job that is no array has its run under way, and whether anything of a job was ever
+ * confirmed to run. */
+bool job_is_running(const struct job *job);
+bool job_ever_ran(const struct job *job);
+
 char job_state_letter(enum job_state state);
 
 /* Also stores the job, and tells the scheduler. Does nothing for a finished job. */
@@ -50,7 +55,7 @@ bool subjob_delete(struct server *server, struct job *job, int64_t index, const 
 bool fresh_subjobs_delete(struct server *server, struct job *job, const rangeset *named,
                           const char *by);
 
-/* Deletes a job that has not started, of the server's own accord. */
+/* Deletes a job of the server's own accord. */
 void job_abort(struct server *server, struct job *job, const char *why);
 
 /* Drops a job from history, now or when it ends. */

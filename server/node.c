@@ -54,6 +54,12 @@ const char *node_certified_host(const struct server *server, const struct node *
     return host ? host : server->host;
 }
 
+bool node_may_report(const struct node *node, const char *name)
+{
+    static const char *const own_names[] = {AVAILABLE ".host", AVAILABLE ".vnode"};
+    return !node_has_joined(node) || text_choice(name, own_names, COUNT_OF(own_names)) < 0;
+}
+
 bool node_is_login(const struct node *node)
 {
     return props_get(&node->trust, "login") != NULL;

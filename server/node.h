@@ -40,6 +40,10 @@ bool node_has_joined(const struct node *node);
 /* The name by which the users of its host are known. */
 const char *node_certified_host(const struct server *server, const struct node *node);
 
+/* Whether a value from its own host counts. A joined host that could name itself would draw the
+ * jobs that ask for another. `name` is that of an attribute. */
+bool node_may_report(const struct node *node, const char *name);
+
 /* Whether it only runs commands and receives output. */
 bool node_is_login(const struct node *node);
 

@@ -111,16 +111,34 @@ static bool convert_nodes(const resource_table *resources, const props *list, se
     return chunks > 0 || fail_nodes(err, "it names no node");
 }
 
+static void convert_job_wide(const resource_table *resources, const props *list,
+                             select_spec *select)
+{
+    vec_push(select, (struct chunk){.count = 1});
+    add_job_wide(resources, list, select->items, 0);
+    if (select->items->needs.count == 0)
+        chunk_add(select->items, "ncpus", "1");
+}
+
+static bool check_quoting(const select_spec *select, struct error *err)
+{
+    vec_each(chunk, select)
+        vec_each(need, &chunk->needs)
+            if (!chunk_value_is_quotable(need->value))
+                return fail_with(err, E_BAD_VALUE,
+                                 ": the value of %s holds a backslash or both kinds of quote",
+                                 need->name);
+    return true;
+}
+
 char *old_style_select(const resource_table *resources, const props *list, struct error *err)
 {
     AUTO_SELECT select_spec select = {0};
-    if (props_get(list, "nodes"))
-        return convert_nodes(resources, list, &select, err) ? select_format(&select) : NULL;
-    vec_push(&select, (struct chunk){.count = 1});
-    add_job_wide(resources, list, select.items, 0);
-    if (select.items->needs.count == 0)
-        chunk_add(select.items, "ncpus", "1");
-    return select_format(&select);
+    if (!props_get(list, "nodes"))
+        convert_job_wide(resources, list, &select);
+    else if (!convert_nodes(resources, list, &select, err))
+        return NULL;
+    return check_quoting(&select, err) ? select_format(&select) : NULL;
 }
 
 char *old_style_place(const char *asked)

@@ -278,11 +278,13 @@ void part_ready(struct server *server, struct run *run, struct part *part)
         part->state = PART_READY;
         journal_run(server, run);
     }
-    if (parts->table->state != PART_WAITING || run_silent_node(server, run))
+    if (parts->table->state != PART_WAITING)
         return;
     each_part(other, run)
         if (other->state == PART_ORDERED)
             return;
+    if (run_silent_node(server, run))
+        return;
     parts->launched = true;
     parts->table->state = PART_ORDERED;
     intern_assign(&parts->table->boot_id, run_node(server, run)->boot_id);
@@ -302,7 +304,9 @@ void parts_await_nodes(struct server *server, struct run *run)
 /* Nothing of the owner's has run yet, so silence is enough to give up on. */
 void parts_check_patience(struct server *server, struct job *job)
 {
-    for (struct run *run = job->active_runs ? job->runs : NULL; run; run = run->hh.next) {
+    if (!job->active_runs)
+        return;
+    table_each(run, job->runs) {
         struct parts *parts = run->parts;
         if (!parts || !parts->patient_until_ms || parts->patient_until_ms > server->now_ms)
             continue;

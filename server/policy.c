@@ -85,7 +85,6 @@ int64_t policy_wake_ms(const struct server *server, int64_t wake_ms)
     const int64_t due[] = {policy->forecast.wake_ms, policy->quota.route_ms,
                            policy->reservations.due_ms, policy->shares.due_ms};
     for (size_t i = 0; i < COUNT_OF(due); i++)
-        if (due[i] && (!wake_ms || due[i] < wake_ms))
-            wake_ms = due[i];
+        wake_ms = sooner_ms(wake_ms, due[i]);
     return wake_ms;
 }

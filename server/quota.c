@@ -37,11 +37,17 @@ struct tally {
     struct shape *shapes[];
 };
 
-static struct limiter *limiter_of(const struct server *server, const char *name,
-                                  enum limit_kind kind)
+static struct realm *realm_find(const struct server *server, const char *name)
 {
     struct realm *realm = NULL;
     HASH_FIND_STR(server->policy->quota.realms, name, realm);
+    return realm;
+}
+
+static struct limiter *limiter_of(const struct server *server, const char *name,
+                                  enum limit_kind kind)
+{
+    const struct realm *realm = realm_find(server, name);
     return realm ? realm->limiters[kind] : NULL;
 }
 
@@ -192,15 +198,19 @@ void quota_route(struct server *server)
     }
 }
 
+static void book_in_realm(struct server *server, const char *realm, const struct run *run, int sign)
+{
+    struct limit_claim claim = claim_of(run->job, &run->shape->resources);
+    for (enum limit_kind kind = LIMIT_RUN; kind <= LIMIT_POOL; kind++)
+        limiter_add(limiter_of(server, realm, kind), &claim, sign);
+}
+
 void quota_book(struct server *server, const struct run *run, int sign)
 {
     if (!server->policy->quota.realms)
         return;
-    struct limit_claim claim = claim_of(run->job, &run->shape->resources);
-    for (enum limit_kind kind = LIMIT_RUN; kind <= LIMIT_POOL; kind++) {
-        limiter_add(limiter_of(server, WHOLE_SERVER, kind), &claim, sign);
-        limiter_add(limiter_of(server, run->shape->queue, kind), &claim, sign);
-    }
+    book_in_realm(server, WHOLE_SERVER, run, sign);
+    book_in_realm(server, run->shape->queue, run, sign);
 }
 
 static void realm_free(struct realm *realm)
@@ -226,37 +236,45 @@ static const char *realm_name(const struct object *object)
     return object->kind == KIND_QUEUE ? object->name : WHOLE_SERVER;
 }
 
-static bool has_other_limits(const struct server *server, const struct object *object)
+/* Whether its limits of a kind from `first` to `last` are no longer those that were read. */
+static bool has_other_limits(const struct server *server, const struct object *object,
+                             enum limit_kind first, enum limit_kind last)
 {
-    struct realm *realm = NULL;
-    HASH_FIND_STR(server->policy->quota.realms, realm_name(object), realm);
-    for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
+    const struct realm *realm = realm_find(server, realm_name(object));
+    for (enum limit_kind kind = first; kind <= last; kind++)
         if (limits_differ(kind, realm ? &realm->attributes : &(props){0}, &object->attributes))
             return true;
     return false;
 }
 
-static void read_realm(struct server *server, const struct object *object)
+/* Reads the limits of the kinds from `first` on, with nothing used. */
+static void read_realm(struct server *server, const struct object *object, enum limit_kind first)
 {
     struct quota *quota = &server->policy->quota;
-    if (!has_other_limits(server, object))
+    struct realm *realm = realm_find(server, realm_name(object));
+    if (!has_other_limits(server, object, first, LIMIT_POOL))
         return;
-    struct realm *realm = NEW(struct realm);
-    realm->name = intern(realm_name(object));
+    if (!realm) {
+        realm = NEW(struct realm);
+        realm->name = intern(realm_name(object));
+        HASH_ADD_KEYPTR(hh, quota->realms, realm->name, strlen(realm->name), realm);
+    }
+    props_free(&realm->attributes);
     realm->attributes = props_copy(&object->attributes);
-    for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
+    for (enum limit_kind kind = first; kind <= LIMIT_POOL; kind++) {
+        limiter_free(realm->limiters[kind]);
         realm->limiters[kind] = limiter_create(kind, *realm->name ? realm->name : NULL,
                                                &object->attributes, &server->config.resources);
+    }
     quota->counts_queued |= realm->limiters[LIMIT_QUEUED] || realm->limiters[LIMIT_THRESHOLD];
-    HASH_ADD_KEYPTR(hh, quota->realms, realm->name, strlen(realm->name), realm);
 }
 
 void quota_rebuild(struct server *server)
 {
     quota_free(server);
-    read_realm(server, server->config.objects[KIND_SERVER]);
+    read_realm(server, server->config.objects[KIND_SERVER], LIMIT_QUEUED);
     each_object(queue, server, KIND_QUEUE)
-        read_realm(server, queue);
+        read_realm(server, queue, LIMIT_QUEUED);
     for (const struct run *run = server->active_runs; run; run = run->next)
         if (run->state != RUN_SUSPENDED)
             quota_book(server, run, 1);
@@ -267,12 +285,33 @@ void quota_rebuild(struct server *server)
     server->policy->quota.route_ms = server->now_ms;
 }
 
+/* Any user's reservation brings such limits, so this must not look at the jobs that wait. */
+static void renew_run_limits(struct server *server, const struct object *object)
+{
+    const char *realm = realm_name(object);
+    read_realm(server, object, LIMIT_RUN);
+    for (const struct run *run = server->active_runs; run; run = run->next)
+        if (run->state != RUN_SUSPENDED && (!*realm || run->shape->queue == realm))
+            book_in_realm(server, realm, run, 1);
+}
+
 void quota_configure(struct server *server, const struct object *object)
 {
+    bool has_realm = object->kind == KIND_SERVER || object->kind == KIND_QUEUE;
     if (object->kind == KIND_RESOURCE ||
-        ((object->kind == KIND_SERVER || object->kind == KIND_QUEUE) &&
-         has_other_limits(server, object)))
+        (has_realm && has_other_limits(server, object, LIMIT_QUEUED, LIMIT_THRESHOLD)))
         quota_rebuild(server);
+    else if (has_realm && has_other_limits(server, object, LIMIT_RUN, LIMIT_POOL))
+        renew_run_limits(server, object);
+}
+
+void quota_forget_queue(struct server *server, const char *name)
+{
+    struct realm *realm = realm_find(server, name);
+    if (!realm)
+        return;
+    HASH_DEL(server->policy->quota.realms, realm);
+    realm_free(realm);
 }
 
 /* `before` is NULL unless the job is counted already, under the same names. */
@@ -343,11 +382,12 @@ bool quota_lets_change(struct server *server, const struct job *job, const props
 }
 
 /* What a reservation has taken of the server's is its jobs' own, whatever is left for others. */
-static bool is_reserved(const struct server *server, const struct shape *shape,
-                        const char *resource)
+static props unreserved_part(const struct shape *shape, const struct reservation *reservation)
 {
-    const struct reservation *reservation = reservation_find(server, shape->queue);
-    return reservation && reservation->shape && props_get(&reservation->shape->resources, resource);
+    props rest = props_copy(&shape->resources);
+    vec_each(prop, &reservation->shape->resources)
+        props_set(&rest, prop->name, NULL);
+    return rest;
 }
 
 bool quota_has_room(const struct server *server, enum limit_kind kind, const struct job *job,
@@ -356,9 +396,16 @@ bool quota_has_room(const struct server *server, enum limit_kind kind, const str
     if (!server->policy->quota.realms)
         return true;
     struct limit_claim claim = claim_of(job, &shape->resources);
-    return limiter_admits(limiter_of(server, shape->queue, kind), &claim, 1, breach) &&
-           (limiter_admits(limiter_of(server, WHOLE_SERVER, kind), &claim, 1, breach) ||
-            (kind == LIMIT_POOL && is_reserved(server, shape, breach->resource)));
+    if (!limiter_admits(limiter_of(server, shape->queue, kind), &claim, 1, breach))
+        return false;
+    const struct reservation *reservation =
+        kind == LIMIT_POOL ? reservation_find(server, shape->queue) : NULL;
+    AUTO_PROPS props rest = {0};
+    if (reservation && reservation->shape) {
+        rest = unreserved_part(shape, reservation);
+        claim.resources = &rest;
+    }
+    return limiter_admits(limiter_of(server, WHOLE_SERVER, kind), &claim, 1, breach);
 }
 
 bool quota_lets_run(const struct server *server, const struct job *job, const struct shape *shape)

@@ -17,8 +17,9 @@ struct quota {
 /* Reads every limit anew, and counts everything again. */
 void quota_rebuild(struct server *server);
 
-/* The same, if the object's limits are no longer those that were read. */
+/* As much of that as a change to the object calls for. */
 void quota_configure(struct server *server, const struct object *object);
+void quota_forget_queue(struct server *server, const char *name);
 void quota_free(struct server *server);
 
 /* Must follow every change to a job. */

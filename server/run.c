@@ -252,7 +252,7 @@ static void requeue(struct server *server, struct run *run)
     if (!run->ever_ran || job_criteria(job).finish_one)
         run->member = 0;
     if (deleted && job->array)
-        run_discard(server, run, job->deleted_by);
+        run_discard(server, run, run->deleted_by);
     job_revise(server, job);
     depend_notify(server, job, INDEX_NONE);
 }

@@ -89,15 +89,30 @@ static void set_on_node(struct server *server, struct node *node, const char *na
     object_changed(server, &node->object);
 }
 
+static void take_change(struct server *server, struct node *node, const char *name,
+                        const char *text)
+{
+    AUTO_FREE char *value = text ? node_value(server, name, text) : NULL;
+    if (value)
+        set_on_node(server, node, name, *value ? value : NULL);
+    else
+        log_line("a hook gave node %s a bad value for %s", node->object.name, name);
+}
+
 void node_take_changes(struct server *server, struct node *node, const wire_value *changes)
 {
+    wire_each(pair, as_map(changes))
+        take_change(server, node, wire_key(pair), as_str(&pair->val));
+}
+
+static void take_own_changes(struct server *server, struct node *node, const wire_value *changes)
+{
     wire_each(pair, as_map(changes)) {
-        const char *name = wire_key(pair), *text = as_str(&pair->val);
-        AUTO_FREE char *value = text ? node_value(server, name, text) : NULL;
-        if (value)
-            set_on_node(server, node, name, *value ? value : NULL);
+        if (node_may_report(node, wire_key(pair)))
+            take_change(server, node, wire_key(pair), as_str(&pair->val));
         else
-            log_line("a hook gave node %s a bad value for %s", node->object.name, name);
+            log_line("a hook on joined host %s may not set its %s", node->object.name,
+                     wire_key(pair));
     }
 }
 
@@ -167,7 +182,7 @@ void hooks_take_reports(struct server *server, struct node *node, const wire_val
     wire_each(report, get_list(message, "hook_reports")) {
         wire_each(name, get_list(report, "passed"))
             follow_fail_action(server, node, as_str(name), false);
-        node_take_changes(server, node, get(report, "node"));
+        take_own_changes(server, node, get(report, "node"));
         follow_fail_action(server, node, get_str(report, "broken"), true);
         wire_each(run, get_list(report, "runs"))
             take_run_report(server, node, run);

@@ -22,5 +22,5 @@ void hooks_take_reports(struct server *server, struct node *node, const wire_val
  * keeps happening. */
 void hooks_turn_away(struct server *server, const struct run *run, const char *why);
 
-/* {attribute: text}, of which "" unsets. */
+/* From a hook on the server: {attribute: text}, of which "" unsets. */
 void node_take_changes(struct server *server, struct node *node, const wire_value *changes);

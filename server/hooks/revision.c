@@ -3,6 +3,7 @@
 #include "server/hooks/arrival.h"
 #include "server/hooks/catalog.h"
 #include "server/hooks/consult.h"
+#include "server/lifecycle.h"
 #include "server/resource_list.h"
 #include "server/state.h"
 
@@ -97,7 +98,7 @@ static bool revise_member(struct review *review, size_t index, const wire_value 
 {
     struct request *request = review->request;
     const struct revision *revision = review->revision;
-    bool running = revision->job->active_runs && !revision->job->array;
+    bool running = job_is_running(revision->job);
     AUTO_PROPS props changes = {0};
     struct bytes variables;
     if (!take_resources(request->server, verdict, &changes, err))

@@ -69,6 +69,12 @@ def test_earliest_finish_waits_for_the_faster_member(cluster):
     assert cluster.wait_state(job, "R")["job_set_member"] == 2
 
 
+def test_earliest_finish_needs_walltimes_of_a_new_list_too(cluster):
+    job = cluster.qsub("-h", "-Lncpus=1", "-Lncpus=2", *SLEEP)
+    change = ["-W", "job_set_pick=earliest_finish", "-Lncpus=3", "-Lncpus=4"]
+    assert "needs a walltime" in cluster.run("qalter", *change, job, check=False).stderr
+
+
 def test_node_sort_key_chooses_among_nodes(make_cluster):
     cluster = make_cluster(["small:ncpus=2", "large:ncpus=8"])
     for key, node in [("ncpus HIGH", "large"), ("ncpus LOW", "small")]:

@@ -104,6 +104,14 @@ def test_on_and_before(cluster):
     assert ran(cluster, child)
 
 
+def test_each_mention_in_a_before_counts_towards_on(cluster):
+    child = dependent(cluster, "on:2")
+    thrice = ("-W", f"depend=beforeok:{child}:{child},beforeany:{child}", "--", "true")
+    assert "on:COUNT" in cluster.run("qsub", *thrice, check=False).stderr
+    dependent(cluster, f"beforeok:{child},beforeany:{child}")
+    assert ran(cluster, child)
+
+
 def test_of_a_runone_group_exactly_one_runs(cluster):
     cluster.qmgr("set server scheduling=false")
     group = [cluster.qsub("-l", "ncpus=99", "--", "true")]

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from harness import wait_until
+from hook_tools import install
 from hosts import PORT
 from peers import frame, tls_command
 
@@ -132,7 +133,19 @@ def test_a_joined_host_cannot_offer_anothers_name(site):
     host.up()
     wait_until(lambda: "arch = odd" in site.head.run("pbsnodes", "posing").stdout, "its offer")
     assert "resources_available.host = posing\n" in site.head.run("pbsnodes", "posing").stdout
-    site.head.qmgr("delete node posing")
+
+    text = """
+        if "posing" not in e.vnode_list:
+            e.accept()
+        offered = e.vnode_list["posing"].resources_available
+        offered["host"] = offered["vnode"] = "other"
+        offered["arch"] = "hooked"
+    """
+    install(site.head, "pose", "exechost_periodic", text, freq=1)
+    wait_until(lambda: "arch = hooked" in site.head.run("pbsnodes", "posing").stdout, "the hook")
+    shown = site.head.run("pbsnodes", "posing").stdout
+    site.head.qmgr("delete hook pose", "delete node posing")
+    assert "other" not in shown
 
 
 def test_peers_that_may_not_speak_are_refused_and_logged(site, workdir):

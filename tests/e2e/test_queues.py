@@ -274,3 +274,12 @@ def test_a_resource_may_be_kept_from_users(cluster, alice):
     refusal = (155, "Cannot set attribute, read only or insufficient permission ")
     assert_refused(cluster, refusal, "qsub", "-l", "note=x", *TRUE, user=alice)
     assert asked(cluster, "-l", "note=x")["note"] == "x"
+
+
+def test_quotes_in_a_value_bring_no_other_resource_into_the_select(cluster, alice):
+    cluster.qmgr("create resource privileged type=boolean,flag=hr")
+    value = """a':privileged=True:host='"b"""
+    for resources in {"arch": value}, {"arch": value, "nodes": "1"}, {"nodes": "1:arch=a\\"}:
+        members = [{"resources": resources}]
+        reply = cluster.request("job.submit", as_user=alice, script=b"true", members=members)
+        assert "arch holds a backslash or both kinds of quote" in reply.get("text", ""), reply

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from harness import wait_until
+from hook_tools import held, install, notes
 from job_tools import record_types
 
 SLEEP = ("--", "/bin/sleep", "600")
@@ -181,6 +182,10 @@ def test_a_maintenance_window_drains_its_nodes_in_time(cluster):
     now = cluster.run("pbs_rsub", *starting_in(0), "-D", "600", "--hosts", "n1")
     assert "2 running jobs may still be on these nodes" in now.stderr
     wait_until(lambda: "resv-exclusive" in cluster.run("pbsnodes", "n1").stdout, "the window")
+    text = "note(pbs.server().vnode('n1').state & pbs.ND_RESV_EXCLUSIVE != 0)"
+    install(cluster, "look", "queuejob", text)
+    held(cluster)
+    assert notes(cluster) == [True]
     for each in (window, now.stdout.split()[0]):
         cluster.run("pbs_rdel", each)
     cluster.wait_state(too_long, "R")

@@ -19,6 +19,7 @@ NODE_STATES = {
     "down": constants.ND_DOWN,
     "job-busy": constants.ND_JOBBUSY,
     "job-exclusive": constants.ND_JOB_EXCLUSIVE,
+    "resv-exclusive": constants.ND_RESV_EXCLUSIVE,
     "state-unknown": constants.ND_STATE_UNKNOWN,
     "maintenance": constants.ND_MAINTENANCE,
 }

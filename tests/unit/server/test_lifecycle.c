@@ -189,6 +189,18 @@ RIG_TEST(random_events_keep_the_books_straight)
     assert_non_null(strchr(buf_text(&rig->accounting), 'E'));
 }
 
+RIG_TEST(a_subjob_that_is_deleted_as_it_starts_names_who_did_it)
+{
+    struct job *job = rig_submit(rig, "1", "1-2");
+    run_order(rig->server, job, 1, job->members.items,
+              (struct node *[]){node_find(rig->server, "n1")}, 0);
+    subjob_delete(rig->server, job, 1, "ann@head", false);
+    run_fail(rig->server, job_run(job, 1), FAILURE_KILLED, "it was stopped first");
+    assert_int_equal(job_run(job, 1)->state, RUN_ENDED);
+    assert_true(text_equal(job_run(job, 1)->deleted_by, "ann@head"));
+    rig_settle(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +213,7 @@ int main(void)
         cmocka_unit_test(an_order_from_before_a_reboot_may_have_run),
         cmocka_unit_test(a_proposal_that_is_stale_or_too_large_starts_nothing),
         cmocka_unit_test(random_events_keep_the_books_straight),
+        cmocka_unit_test(a_subjob_that_is_deleted_as_it_starts_names_who_did_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,3 +1,4 @@
+#include "common/protocol.h"
 #include "server/lifecycle.h"
 #include "server/policy.h"
 #include "tests/unit/server/rig.h"
@@ -92,14 +93,19 @@ RIG_TEST(what_is_counted_as_queued_never_drifts)
     assert_non_null(strchr(buf_text(&rig->accounting), 'E'));
 }
 
-RIG_TEST(a_reservation_starts_its_queue_and_takes_its_jobs_with_it)
+static void reserve(struct rig *rig)
 {
     struct writer *out = rig_begin(&rig->user, "reservation.submit");
     put_int(out, "start", server_now(rig->server) + 100);
     put_int(out, "duration", 50);
     send_and_settle(rig, &rig->user);
+}
+
+RIG_TEST(a_reservation_starts_its_queue_and_takes_its_jobs_with_it)
+{
+    reserve(rig);
     assert_null(get(rig_heard(&rig->scheduler, "reservation"), "nodes"));
-    out = rig_begin(&rig->scheduler, "reservation.placed");
+    struct writer *out = rig_begin(&rig->scheduler, "reservation.placed");
     put_str(out, "name", "R1");
     put_strings(out, "nodes", &(strings){.items = (char *[]){"n1"}, .count = 1});
     send_and_settle(rig, &rig->scheduler);
@@ -124,12 +130,56 @@ RIG_TEST(a_reservation_starts_its_queue_and_takes_its_jobs_with_it)
     assert_string_equal(buf_text(&rig->accounting), "UYQBSFDE");
 }
 
+RIG_TEST(a_reservation_counts_no_queued_job_again)
+{
+    set(rig, "max_queued_res.ncpus", "[u:PBS_GENERIC=99999]");
+    struct job *job = rig_submit(rig, "1:ncpus=3", NULL);
+    /* Counting the job again would notice this. */
+    job->members.items->fate = MEMBER_WITHDRAWN;
+    reserve(rig);
+    job->members.items->fate = MEMBER_IN_PLAY;
+    assert_non_null(queue_find(rig->server, "R2"));
+    assert_int_equal(counted_cpus(rig), 3);
+}
+
+RIG_TEST(a_new_run_limit_of_a_queue_counts_what_runs_there)
+{
+    struct job *first = rig_submit(rig, "1", NULL), *second = rig_submit(rig, "1", NULL);
+    struct object *queue = object_find(rig->server, KIND_QUEUE, FIRST_QUEUE);
+    rig_propose(rig, first->id, first->revision, 1);
+    for (int limit = 1; limit <= 2; limit++) {
+        props_set(&queue->attributes, "max_running", limit == 1 ? "1" : "2");
+        object_changed(rig->server, queue);
+        rig_propose(rig, second->id, second->revision, 1);
+        assert_int_equal(second->state, limit == 1 ? JOB_QUEUED : JOB_RUNNING);
+    }
+}
+
+RIG_TEST(a_reservation_excuses_its_jobs_only_from_what_it_holds)
+{
+    struct shape shape = {.queue = "R1"};
+    struct job job = {.owner.user = "root"};
+    struct limit_breach breach;
+    reserve(rig);
+    set(rig, "resources_available.ncpus", "0");
+    set(rig, "resources_available.ngpus", "0");
+    props_set(&shape.resources, "ncpus", "1");
+    assert_true(quota_has_room(rig->server, LIMIT_POOL, &job, &shape, &breach));
+    props_set(&shape.resources, "ngpus", "1");
+    assert_false(quota_has_room(rig->server, LIMIT_POOL, &job, &shape, &breach));
+    assert_string_equal(breach.resource, "ngpus");
+    props_free(&shape.resources);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_start_beyond_a_run_limit_or_a_consumable_is_dropped),
         cmocka_unit_test(what_is_counted_as_queued_never_drifts),
         cmocka_unit_test(a_reservation_starts_its_queue_and_takes_its_jobs_with_it),
+        cmocka_unit_test(a_reservation_counts_no_queued_job_again),
+        cmocka_unit_test(a_new_run_limit_of_a_queue_counts_what_runs_there),
+        cmocka_unit_test(a_reservation_excuses_its_jobs_only_from_what_it_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
