@@ -90,6 +90,7 @@ static int standby(int argc, char **argv)
         refuse_usage(argv[0], "give both --db and --listen, or --off alone", "");
     if (listen && !address_check(listen, &err))
         die("--listen: %s", err.text);
+    listen_check(listen);
 
     AUTO_HOME struct home home = home_open(folder);
     if (!home.joined)

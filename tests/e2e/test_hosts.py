@@ -70,6 +70,8 @@ def test_a_name_that_is_loopback_on_its_own_host_is_not_listened_on(site):
     assert "127.0.1.1, which no other host" in refusal(
         host.up(f"--listen=debian.example.org:{PORT}", check=False)
     )
+    standby = ["standby", "--db=dbname=quiver", "--listen=debian.example.org:15001"]
+    assert "127.0.1.1, which no other host" in refusal(site.c1.quiver(*standby, check=False))
     assert not host.home.exists()
 
 
