@@ -1,4 +1,4 @@
-add_library(client STATIC client/client.c)
+add_library(client STATIC client/client.c client/inquiry.c)
 target_link_libraries(client PUBLIC common)
 
 # Every folder links its library into this one, for the unit tests.

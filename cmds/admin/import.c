@@ -20,12 +20,6 @@ struct options {
     int64_t next_id; /* 0 leaves it alone */
 };
 
-static void choose_cluster(const char *home)
-{
-    AUTO_FREE char *conf_file = xasprintf("%s/" CONF_FILE_NAME, home);
-    setenv("PBS_CONF_FILE", conf_file, 1);
-}
-
 static bool parse_options(int argc, char **argv, struct options *options)
 {
     static const struct option known[] = {
@@ -34,7 +28,7 @@ static bool parse_options(int argc, char **argv, struct options *options)
         if (option == '?')
             return false;
         if (option == 'd') {
-            choose_cluster(optarg);
+            client_choose_cluster(optarg);
         } else if (!text_to_int(optarg, &options->next_id) || options->next_id < 1) {
             fputs(PROGRAM ": --next-id takes a job number, 1 or more\n", stderr);
             return false;

@@ -8,12 +8,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "cmds/client/inquiry.h"
 #include "common/io.h"
 #include "common/jobid.h"
 #include "common/protocol.h"
 
 enum {
-    PING_TIMEOUT_S = 5,
     DEFAULT_TIMEOUT_S = 30,
     MAX_TIMEOUT_S = 1 << 30,
     FIRST_PAUSE_MS = 10,
@@ -27,6 +27,12 @@ static _Noreturn void give_up(const struct client *client, const char *server, i
     fprintf(stderr, "%s: cannot connect to server %s (errno=%d): %s\n", client->program, server,
             cause, why);
     _exit(client->unreachable_status);
+}
+
+void client_choose_cluster(const char *folder)
+{
+    AUTO_FREE char *file = xasprintf("%s/" CONF_FILE_NAME, folder);
+    setenv("PBS_CONF_FILE", file, true);
 }
 
 void client_open(struct client *client, const char *program)
@@ -130,15 +136,8 @@ static void limit_waits(int fd, int64_t seconds)
 
 static bool hooks_are_busy(const struct client *client)
 {
-    AUTO_CLOSE int fd = conf_connect(&client->conf);
-    AUTO_WRITER struct writer ping = {0};
     struct error err;
-    frame_begin(&ping, "server.ping");
-    put_int(&ping, "version", WIRE_VERSION);
-    frame_end(&ping);
-    limit_waits(fd, PING_TIMEOUT_S);
-    AUTO_MESSAGE struct message *reply =
-        send(fd, ping.buf.data, ping.buf.size, MSG_NOSIGNAL) > 0 ? wire_receive(fd, &err) : NULL;
+    AUTO_MESSAGE struct message *reply = inquire(&client->conf, "server.ping", &err);
     return reply && get_bool(reply->body, "hooks_busy");
 }
 
@@ -154,7 +153,7 @@ static bool await_reply(const struct client *client, int64_t wait_s)
     int64_t deadline = 0;
     do {
         deadline = monotonic_ms() + 1000 * wait_s;
-        if (is_readable(client->fd, 1000 * (wait_s - PING_TIMEOUT_S)))
+        if (is_readable(client->fd, 1000 * (wait_s - INQUIRY_PATIENCE_S)))
             return true;
     } while (hooks_are_busy(client));
     bool answered = is_readable(client->fd, deadline - monotonic_ms());

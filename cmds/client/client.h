@@ -15,6 +15,9 @@ struct client {
     bool changing; /* the request would change something */
 };
 
+/* Points this process, and those that it starts, at the cluster in a folder. */
+void client_choose_cluster(const char *folder);
+
 void client_open(struct client *client, const char *program);
 void client_close(struct client *client);
 

@@ -14,7 +14,6 @@ add_executable(quiver
     home.c
     hook.c
     hook_outcome.c
-    inquiry.c
     invite.c
     join.c
     joined.c

@@ -27,12 +27,6 @@ struct trial {
     struct submission job;
 };
 
-static void use_cluster_in(const char *folder)
-{
-    AUTO_FREE char *file = xasprintf("%s/" CONF_FILE_NAME, folder);
-    setenv("PBS_CONF_FILE", file, true);
-}
-
 static void read_options(struct trial *trial, int argc, char **argv)
 {
     static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
@@ -41,7 +35,7 @@ static void read_options(struct trial *trial, int argc, char **argv)
                                             {0}};
     for (int option; (option = next_option(argc, argv, options, 2));) {
         if (option == 'd')
-            use_cluster_in(optarg);
+            client_choose_cluster(optarg);
         else if (option == 'c')
             trial->config_path = optarg;
         else if (!text_to_int(optarg, &trial->alarm) || trial->alarm < 1 ||

@@ -1,6 +1,6 @@
 /* quiver metrics */
+#include "cmds/client/inquiry.h"
 #include "cmds/quiver/home.h"
-#include "cmds/quiver/inquiry.h"
 #include "cmds/quiver/report.h"
 #include "cmds/quiver/subcommand.h"
 

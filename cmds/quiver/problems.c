@@ -5,9 +5,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "cmds/client/inquiry.h"
 #include "cmds/quiver/daemon.h"
 #include "cmds/quiver/database.h"
-#include "cmds/quiver/inquiry.h"
 #include "common/io.h"
 
 enum {

@@ -1,8 +1,12 @@
-/* One question to a server that may be down or stuck. Unlike a q-command, it does not wait long. */
+/* One question to a server that may be down or stuck. It is asked once, and waits briefly. */
 #pragma once
 
 #include "common/conf.h"
 #include "common/wire.h"
+
+enum {
+    INQUIRY_PATIENCE_S = 5
+};
 
 /* The reply to a request without fields, or NULL and a sentence in `err`. */
 struct message *inquire(const struct conf *conf, const char *op, struct error *err);

@@ -1,35 +1,31 @@
-#include "cmds/quiver/inquiry.h"
+#include "cmds/client/inquiry.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/socket.h>
 
 #include "common/io.h"
 
-enum {
-    PATIENCE_S = 5
-};
-
 struct message *inquire(const struct conf *conf, const char *op, struct error *err)
 {
-    static const struct timeval patience = {.tv_sec = PATIENCE_S};
+    static const struct timeval patience = {.tv_sec = INQUIRY_PATIENCE_S};
     AUTO_WRITER struct writer out = {0};
     AUTO_CLOSE int fd = conf_connect(conf);
     if (fd < 0) {
         error_set_errno(err, "cannot reach the server");
         return NULL;
     }
-    signal(SIGPIPE, SIG_IGN);
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     frame_begin(&out, op);
     put_int(&out, "version", WIRE_VERSION);
     frame_end(&out);
-    if (!wire_send(fd, &out, err))
+    if (send(fd, out.buf.data, out.buf.size, MSG_NOSIGNAL) < 0) {
+        error_set_errno(err, "cannot send");
         return NULL;
-    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PATIENCE_S * 1000) == 0) {
+    }
+    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, INQUIRY_PATIENCE_S * 1000) == 0) {
         error_set(err, E_SYSTEM, "",
                   "no reply within %d s: the server is stuck, or waits for its database",
-                  PATIENCE_S);
+                  INQUIRY_PATIENCE_S);
         return NULL;
     }
     struct message *reply = wire_receive(fd, err);
