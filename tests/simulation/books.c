@@ -47,6 +47,19 @@ static void enter_member(struct job *job, const struct record *record)
     *seen |= bit;
 }
 
+/* A qalter may name another node while the scheduler's proposal is under way. */
+static void enter_start(const struct record *record)
+{
+    static const char key[] = "vnode=";
+    const char *asked = strstr(field(record, "Resource_List.select"), key);
+    bool is_array = record->index == INDEX_NONE && job_with_id(record->job)->subjobs;
+    if (!asked || is_array || job_was_misplaced(record->job))
+        return;
+    AUTO_FREE char *place = xasprintf("(%s:", asked + strlen(key));
+    require(text_starts_with(field(record, "exec_vnode"), place),
+            "%s asks for %s, and starts on %s", record->id, asked, field(record, "exec_vnode"));
+}
+
 /* The run's order may be in the same batch, whose jobs have not been looked at yet. Then nothing
  * was executed. */
 static void enter_end(struct unit *unit, const struct record *record)
@@ -75,6 +88,8 @@ static void enter(const struct record *record)
         require_first((unit->last_run_record == 'S') == (record->type == 'S'), record);
         unit->last_run_record = record->type;
     }
+    if (record->type == 'S')
+        enter_start(record);
     if (strchr("RE", record->type))
         enter_end(unit, record);
     if (record->type == 'D') {

@@ -153,6 +153,8 @@ static void write_alter(struct command *command, struct writer *out)
     put_end(out);
     put_map(out, "resources");
     put_str(out, "walltime", one_in(2) ? "60" : NULL);
+    if (one_in(2))
+        put_text(out, "select", "1:ncpus=1:vnode=%s", node_name((int)roll(NODE_COUNT)));
     put_end(out);
 }
 

@@ -67,6 +67,10 @@ struct run *run_with_key(struct run_key key);
 void truth_node_rebooted(int node);
 void truth_node_welcomed(int node);
 
+/* The scheduler has picked nodes at random for the job with this id, which may be uncommitted. */
+void truth_job_misplaced(int64_t id);
+bool job_was_misplaced(int64_t id);
+
 /* Whether it lost a node or a shepherd. */
 bool run_was_harmed(const struct run *run);
 
