@@ -2,10 +2,15 @@
 
 import os
 import random
+import shutil
 import signal
+import tempfile
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+
+import pytest
 
 from harness import wait_until
 from job_tools import shepherds_of
@@ -22,6 +27,11 @@ HOOK = "import pbs\npbs.event().job.Account_Name = 'hooked'\n"
 SCRIPT = (
     'echo "$PBS_JOBID" >>ledger; sleep 0.05; echo "$PBS_JOBID"; exit $((${PBS_JOBID%%[.[]*} % 7))'
 )
+
+
+def note(text):
+    """pytest shows these if the test fails. The times match those in the logs."""
+    print(time.strftime("%H:%M:%S"), text)
 
 
 def children_of(parent, name):
@@ -48,9 +58,10 @@ def kill_something(cluster, dice):
     if not candidates:
         return False
     try:
-        os.kill(dice.choice(candidates), signal.SIGKILL)
+        os.kill(pid := dice.choice(candidates), signal.SIGKILL)
     except ProcessLookupError:
         return False
+    note(f"killed {victim}, pid {pid}")
     return True
 
 
@@ -69,9 +80,50 @@ def submit(cluster, options):
     return [job_id]
 
 
-def test_every_acknowledged_job_runs_exactly_once(make_cluster):
-    cluster = make_cluster(NODES)
-    dice = random.Random(SEED)
+@pytest.fixture
+def doomed(make_cluster, request):
+    """A seed does not replay the timing, so a failure leaves all of its evidence behind."""
+    cluster, failures = make_cluster(NODES), request.session.testsfailed
+    yield cluster
+    if request.session.testsfailed > failures:
+        kept = Path(tempfile.mkdtemp(prefix="quiver-chaos-"))
+        for folder in cluster.home / "logs", cluster.home / "server_priv/accounting":
+            shutil.copytree(folder, kept / folder.name)
+        (kept / "qstat").write_text(cluster.run("qstat", "-xtfw", check=False).stdout)
+        note(f"the whole logs, the accounting files and qstat's output are in {kept}")
+
+
+def is_up(cluster):
+    result = cluster.up(check=False)
+    if result.returncode:
+        note(f"quiver up failed: {result.stderr.strip()}")
+    return result.returncode == 0
+
+
+def check_once_each(found, owed, what):
+    extra, missing = Counter(found) - Counter(owed), Counter(owed) - Counter(found)
+    assert not extra and not missing, f"{what}: too many of {[*extra]}, none of {[*missing]}"
+
+
+def check_books(cluster, owed):
+    def ends():
+        return [r for r in cluster.accounting() if r.type == "E" and "[]" not in r.id]
+
+    check_once_each((cluster.workdir / "ledger").read_text().split(), owed, "runs")
+    wait_until(lambda: len(ends()) >= len(owed), "the accounting file")
+    check_once_each([record.id for record in ends()], owed, "E records")
+    lines = [record.line for record in cluster.accounting()]
+    check_once_each(lines, set(lines), "accounting lines")
+    for record in ends():
+        number = int(record.id.partition(".")[0].partition("[")[0])
+        assert record.fields["Exit_status"] == str(number % 7), record.line
+        assert record.fields["account"] == '"hooked"', record.line
+        assert (cluster.workdir / f"out/{record.id}.OU").read_text() == f"{record.id}\n"
+
+
+def test_every_acknowledged_job_runs_exactly_once(doomed):
+    cluster, dice = doomed, random.Random(SEED)
+    note(f"QUIVER_SOAK={SCALE} QUIVER_SEED={SEED}")
     (cluster.workdir / "out").mkdir()
     (cluster.workdir / "hook.py").write_text(HOOK)
     cluster.qmgr(
@@ -84,7 +136,7 @@ def test_every_acknowledged_job_runs_exactly_once(make_cluster):
 
     def keep_up_until(condition, what):
         """PostgreSQL may give up seconds after a kill, so `quiver up` is run again and again."""
-        wait_until(lambda: cluster.up(check=False).returncode == 0 and condition(), what, 120)
+        wait_until(lambda: is_up(cluster) and condition(), what, 120)
 
     with ThreadPoolExecutor(4) as pool:
         for turn in range(KILLS):
@@ -96,22 +148,8 @@ def test_every_acknowledged_job_runs_exactly_once(make_cluster):
             keep_up_until(lambda: all(future.done() for future in futures), "this turn's ids")
     owed = [run for future in futures for run in future.result()]
     assert len(owed) > RUNS // 2
-
-    def ends():
-        return [r for r in cluster.accounting() if r.type == "E" and "[]" not in r.id]
-
     keep_up_until(lambda: cluster.run("qselect").stdout == "", "every job to end")
-    wait_until(lambda: len(ends()) >= len(owed), "the accounting file")
-    assert Counter((cluster.workdir / "ledger").read_text().split()) == Counter(owed)
-    assert Counter(record.id for record in ends()) == Counter(owed)
-    assert max(Counter(record.line for record in cluster.accounting()).values()) == 1
-    for record in ends():
-        number = int(record.id.partition(".")[0].partition("[")[0])
-        assert (record.fields["Exit_status"], record.fields["account"]) == (
-            str(number % 7),
-            '"hooked"',
-        )
-        assert (cluster.workdir / f"out/{record.id}.OU").read_text() == f"{record.id}\n"
+    check_books(cluster, owed)
     for node in cluster.request("config.list", kind="node")["objects"]:
         assert node["attributes"]["resources_assigned"]["ncpus"] == 0
     spares = ["idle"] * len(NODES)
