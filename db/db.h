@@ -1,4 +1,4 @@
-/* The server's database. Nothing outside this folder knows libpq or SQL. */
+/* The server's database. No other part of the server knows libpq or SQL. */
 #pragma once
 
 #include <ev.h>

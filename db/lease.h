@@ -6,6 +6,11 @@
 
 #include "db/rows.h"
 
+enum {
+    /* How long it first lasts, since nothing renews it while the jobs are loaded. */
+    LEASE_LOADING_MS = 120000
+};
+
 /* What the row says of the server that holds it. None is NULL, and the last two may be "". */
 struct db_holder {
     char *home;      /* HOST:FOLDER. A server may take over from its own home at once */

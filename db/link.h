@@ -4,19 +4,9 @@
 
 #include <ev.h>
 
-#include "db/params.h"
+#include "db/connection.h"
 
 struct link;
-
-/* Blocks. NULL on failure. */
-PGconn *connection_dial(const char *conninfo, struct error *err);
-
-/* Blocks. Runs statements that have no parameters. */
-bool connection_execute(PGconn *connection, const char *sql, struct error *err);
-bool connection_prepare(PGconn *connection, const char *name, const char *sql, struct error *err);
-
-/* Fills `err` from the connection, and gives false. */
-bool connection_fail(PGconn *connection, struct error *err);
 
 struct link_handlers {
     /* Runs off the loop, on each new connection. */

@@ -6,7 +6,6 @@
 enum {
     OID_BYTEA = 17,
     OID_INT8 = 20,
-    BINARY = 1,
 };
 
 static void add_int32(struct buf *value, size_t number)
@@ -76,10 +75,10 @@ bool params_send(PGconn *connection, const char *statement, const struct params 
     for (int i = 0; i < params->count; i++) {
         values[i] = params->values[i].data;
         sizes[i] = (int)params->values[i].size;
-        formats[i] = BINARY;
+        formats[i] = BINARY_FORMAT;
     }
     return PQsendQueryPrepared(connection, statement, params->count, values, sizes, formats,
-                               BINARY);
+                               BINARY_FORMAT);
 }
 
 static struct row read_row(const PGresult *result, int at)

@@ -6,7 +6,8 @@
 #include "db/rows.h"
 
 enum {
-    MAX_PARAMS = 32
+    MAX_PARAMS = 32,
+    BINARY_FORMAT = 1,
 };
 
 /* Zeroed is empty. */

@@ -1,32 +1,9 @@
-#include "db/startup.h"
-
+/* db_start: migrating, taking over and loading. */
 #include <inttypes.h>
 
+#include "db/connection.h"
 #include "db/db.h"
 #include "db/sql.h"
-
-enum {
-    BINARY = 1
-};
-
-bool select_rows(PGconn *connection, const char *sql, row_list *rows, struct error *err)
-{
-    PGresult *result = PQexecParams(connection, sql, 0, NULL, NULL, NULL, NULL, BINARY);
-    bool ok = PQresultStatus(result) == PGRES_TUPLES_OK || connection_fail(connection, err);
-    if (ok)
-        result_add_rows(result, rows);
-    PQclear(result);
-    return ok;
-}
-
-bool select_number(PGconn *connection, const char *sql, int64_t *number, struct error *err)
-{
-    row_list rows = {0};
-    bool ok = select_rows(connection, sql, &rows, err);
-    *number = rows.count ? rows.items[0].numbers[0] : 0;
-    rows_free(&rows);
-    return ok;
-}
 
 static bool read_version(PGconn *connection, int64_t *version, struct error *err)
 {
@@ -65,6 +42,23 @@ static bool migrate(PGconn *connection, struct error *err)
     return true;
 }
 
+/* Fails with E_BUSY if another server holds it. */
+static bool claim_lease(PGconn *connection, const struct db_holder *own, struct error *err)
+{
+    AUTO_FREE char *sql = xasprintf("UPDATE quiver.writer SET home = $1, name = $2, address = $3,"
+                                    " authority = coalesce(nullif($4, ''), authority),"
+                                    " lease_end = clock_timestamp() + interval '%d ms'"
+                                    " WHERE home = $1 OR lease_end < clock_timestamp()",
+                                    LEASE_LOADING_MS);
+    const char *const values[] = {own->home, own->name, own->address, own->authority};
+    PGresult *result = PQexecParams(connection, sql, COUNT_OF(values), NULL, values, NULL, NULL, 0);
+    bool ok = (PQresultStatus(result) == PGRES_COMMAND_OK || connection_fail(connection, err)) &&
+              (text_equal(PQcmdTuples(result), "1") ||
+               fail_plain(err, E_BUSY, "another server holds the database's lease"));
+    PQclear(result);
+    return ok;
+}
+
 /* The update waits for a batch that a dead server left in progress, and fences any later one. */
 static bool take_over(PGconn *connection, struct counters *counters, struct error *err)
 {
@@ -82,7 +76,7 @@ static bool take_over(PGconn *connection, struct counters *counters, struct erro
 static bool load(PGconn *connection, const char *sql, enum table table,
                  const struct db_loader *loader, struct error *err)
 {
-    if (!PQsendQueryParams(connection, sql, 0, NULL, NULL, NULL, NULL, BINARY) ||
+    if (!PQsendQueryParams(connection, sql, 0, NULL, NULL, NULL, NULL, BINARY_FORMAT) ||
         !PQsetSingleRowMode(connection))
         return connection_fail(connection, err);
     bool ok = true;
@@ -122,7 +116,7 @@ bool db_start(const char *conninfo, const struct db_holder *holder, const struct
                                 "SELECT pg_advisory_xact_lock(hashtext('quiver schema'))";
     PGconn *connection = connection_dial(conninfo, err);
     bool ok = connection && connection_execute(connection, begin, err) &&
-              migrate(connection, err) && (!holder || lease_claim(connection, holder, err)) &&
+              migrate(connection, err) && (!holder || claim_lease(connection, holder, err)) &&
               take_over(connection, counters, err) &&
               connection_execute(connection, "COMMIT", err) && load_all(connection, loader, err);
     if (!ok && PQstatus(connection) != CONNECTION_OK)
