@@ -17,10 +17,6 @@ static struct agent {
     int boot;
 } agents[NODE_COUNT];
 
-#define each_shepherd_of(shepherd, node)                                                           \
-    vec_each(shepherd, &shepherds)                                                                 \
-        if ((*(shepherd))->node == (node))
-
 static void stay_away(int node)
 {
     agents[node].away_until_ms = world.now_ms + roll(one_in(4) ? LONGEST_ABSENCE_MS : 200);
@@ -37,8 +33,9 @@ static void crash(int node)
     ledger_destroy(agent->ledger);
     agent->ledger = NULL;
     stay_away(node);
-    each_shepherd_of(shepherd, node)
-    {
+    vec_each(shepherd, &shepherds) {
+        if ((*shepherd)->node != node)
+            continue;
         (*shepherd)->attended = (*shepherd)->heard_outcome = false;
         mailbox_clear(&(*shepherd)->reports);
         mailbox_cut(&(*shepherd)->orders);
@@ -50,7 +47,9 @@ static void start(int node)
     struct agent *agent = &agents[node];
     trace("%s: its agent starts", node_name(node));
     agent->ledger = ledger_create(agent->saved_epoch, &agent->effects);
-    each_shepherd_of(shepherd, node) ledger_run_found(agent->ledger, (*shepherd)->key);
+    vec_each(shepherd, &shepherds)
+        if ((*shepherd)->node == node)
+            ledger_run_found(agent->ledger, (*shepherd)->key);
 }
 
 static void say_hello(int node)
