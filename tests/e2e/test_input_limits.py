@@ -9,6 +9,7 @@ import socket
 import struct
 import termios
 
+import msgpack
 import pytest
 
 from harness import TIMEOUT, wait_until
