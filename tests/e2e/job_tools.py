@@ -60,6 +60,18 @@ def process_state(pid):
     return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
 
 
+def children_of(parent, name):
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            head, _, tail = stat.read_text().rpartition(") ")
+        except OSError:
+            continue
+        if int(tail.split()[1]) == parent and name in head:
+            found.append(int(stat.parent.name))
+    return found
+
+
 def cgroups_of(pid):
     """The folders of Quiver's making that hold the process."""
     paths = {line.split(":", 2)[2] for line in Path(f"/proc/{pid}/cgroup").read_text().split()}

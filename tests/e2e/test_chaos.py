@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
-from job_tools import shepherds_of
+from job_tools import children_of, shepherds_of
 
 SCALE = int(os.environ.get("QUIVER_SOAK", "1"))
 SEED = int(os.environ.get("QUIVER_SEED", "1"))
@@ -32,18 +32,6 @@ SCRIPT = (
 def note(text):
     """pytest shows these if the test fails. The times match those in the logs."""
     print(time.strftime("%H:%M:%S"), text)
-
-
-def children_of(parent, name):
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            head, _, tail = stat.read_text().rpartition(") ")
-        except OSError:
-            continue
-        if int(tail.split()[1]) == parent and name in head:
-            found.append(int(stat.parent.name))
-    return found
 
 
 def kill_something(cluster, dice):

@@ -1,12 +1,13 @@
 """Whatever a job names, it reaches only what its owner could reach anyway."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from harness import wait_until
-from job_tools import UNTIL_GO, output_of, release, submit_sh, written
+from job_tools import UNTIL_GO, children_of, output_of, release, submit_sh, written
 
 SECRET = "not for alice\n"
 
@@ -98,3 +99,28 @@ def test_a_job_learns_nothing_of_its_neighbour(cluster, alice, bob):
     assert f"Job Id: {theirs}" in seen
     assert "hush-" not in seen
     assert b"hush-variable" in Path(f"/proc/{pid}/environ").read_bytes()
+
+
+def test_a_users_text_stays_text_in_logs_accounting_and_sql(cluster, alice):
+    text = "x');DROP TABLE quiver.job;--\x1b[2J\nforged"
+    assert "error" in cluster.request("agent.hello", as_user=alice, node=text)
+    assert "error" in cluster.request("config.change", as_user=alice, kind="queue", name=text)
+    options = ["-A", text.partition("\x1b")[0], "-d", cluster.workdir / text, "-v", "TEXT"]
+    job = cluster.qsub(*options, "--", text, user=alice, env={"TEXT": text})
+    cluster.wait_state(job, "HF")
+    cluster.run("qdel", job, check=False)
+    shown = cluster.wait_finished(job)
+    assert shown["Variable_List"]["TEXT"] == text
+    assert shown["Account_Name"] == text.partition("\x1b")[0]
+    texts = [*cluster.unread_logs().values(), *(record.line for record in cluster.accounting(job))]
+    texts += [cluster.run(*view, job).stdout for view in (["qstat", "-xfw"], ["tracejob"])]
+    assert "\\x1b[2J" in cluster.unread_logs()["server.log"] + cluster.unread_logs()["mom.n1.log"]
+    for each in texts:
+        assert "\x1b" not in each and "\nforged" not in each
+
+
+def test_the_checker_of_users_filters_is_confined(cluster):
+    """tests/unit/hooks/test_confine.c shows what that forbids."""
+    (checker,) = children_of(cluster.pid("server"), "(pbs_checker")
+    assert "Seccomp:\t2" in Path(f"/proc/{checker}/status").read_text()
+    assert sorted(os.listdir(f"/proc/{checker}/fd")) == ["0", "1", "2", "3"]
