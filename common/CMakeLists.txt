@@ -5,6 +5,7 @@ add_library(common STATIC
     attribute_job.c
     buf.c
     conf.c
+    decimal.c
     duration.c
     error.c
     fairshare.c

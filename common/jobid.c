@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "common/decimal.h"
 #include "common/text.h"
 
 static size_t host_span(const char *text)
@@ -62,9 +63,18 @@ bool server_name_matches(const char *written, const char *server)
 
 char *jobid_format(int64_t number, int64_t index, const char *server)
 {
-    if (index >= 0)
-        return xasprintf("%" PRId64 "[%" PRId64 "].%s", number, index, server);
-    return xasprintf("%" PRId64 "%s.%s", number, index == INDEX_ARRAY ? "[]" : "", server);
+    struct buf out = {0};
+    decimal_add(&out, number);
+    if (index >= 0) {
+        buf_add_char(&out, '[');
+        decimal_add(&out, index);
+        buf_add_char(&out, ']');
+    } else if (index == INDEX_ARRAY) {
+        buf_add_text(&out, "[]");
+    }
+    buf_add_char(&out, '.');
+    buf_add_text(&out, server);
+    return buf_take(&out);
 }
 
 char *text_with_index(const char *text, int64_t index)

@@ -11,10 +11,30 @@ enum {
     MAP32 = 0xdf,
 };
 
+enum {
+    FIXSTR = 0xa0,
+    FIXSTR_MAX_SIZE = 31,
+};
+
 static int append(void *buf, const char *bytes, size_t size)
 {
     buf_add(buf, bytes, size);
     return 0;
+}
+
+/* Most of what is written is short texts, which the packer would add in two calls each. */
+static void pack_text(msgpack_packer *packer, const char *text)
+{
+    size_t size = strlen(text);
+    if (size > FIXSTR_MAX_SIZE) {
+        msgpack_pack_str_with_body(packer, text, size);
+        return;
+    }
+    struct buf *buf = packer->data;
+    char *end = buf_reserve(buf, 1 + size);
+    *end = (char)(FIXSTR | size);
+    memcpy(end + 1, text, size + 1);
+    buf->size += 1 + size;
 }
 
 /* Counts one more value in the open container, and writes its key. */
@@ -26,7 +46,7 @@ static msgpack_packer next_value(struct writer *out, const char *key)
     if (out->depth)
         out->open[out->depth - 1].count++;
     if (key)
-        msgpack_pack_str_with_body(&packer, key, strlen(key));
+        pack_text(&packer, key);
     return packer;
 }
 
@@ -85,7 +105,7 @@ void put_str(struct writer *out, const char *key, const char *text)
     if (!text)
         return;
     msgpack_packer packer = next_value(out, key);
-    msgpack_pack_str_with_body(&packer, text, strlen(text));
+    pack_text(&packer, text);
 }
 
 void put_strings(struct writer *out, const char *key, const strings *list)

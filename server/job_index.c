@@ -3,6 +3,13 @@
 #include <assert.h>
 #include <stdbool.h>
 
+#include "server/job.h"
+
+enum {
+    JOBS_AHEAD = 8,
+    CACHE_LINE_SIZE = 64,
+};
+
 static size_t position(const struct job_index *index, int64_t key)
 {
     const struct job_entry *entries = index->entries.items;
@@ -40,10 +47,20 @@ struct job *job_index_find(const struct job_index *index, int64_t key)
     return found ? index->entries.items[at].job : NULL;
 }
 
+/* A walk through all jobs would otherwise spend most of its time waiting for memory. Inlined by
+ * force, since GCC drops a call to a function that only prefetches. */
+static inline __attribute__((always_inline)) void prefetch(const struct job_index *index, size_t at)
+{
+    const char *job = at < index->entries.count ? (char *)index->entries.items[at].job : NULL;
+    for (size_t offset = 0; job && offset < sizeof(struct job); offset += CACHE_LINE_SIZE)
+        __builtin_prefetch(job + offset);
+}
+
 struct job *job_index_from(const struct job_index *index, int64_t *key)
 {
     for (size_t at = position(index, *key); at < index->entries.count; at++) {
         if (index->entries.items[at].job) {
+            prefetch(index, at + JOBS_AHEAD);
             *key = index->entries.items[at].key;
             return index->entries.items[at].job;
         }

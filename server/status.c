@@ -5,10 +5,14 @@
 #include "server/targets.h"
 #include "server/view.h"
 
+/* Every other request waits while a page is made, so each kind is sized for about 0.2 ms. */
 enum {
-    PAGE_ROWS = 400, /* about half a millisecond, for which every other request waits */
+    BRIEF_ROWS = 200,
+    DETAILED_ROWS = 100,
+    FULL_ROWS = 25,
+    NAMED_ROWS = 400, /* more, since each page's request repeats all the ids */
     PAGE_BYTES = 4 << 20,
-    PAGE_JOBS_SEARCHED = 20000,
+    PAGE_JOBS_SEARCHED = 2000,
     PAGE_SUBJOBS_SEARCHED = 2000000,
     MAX_USERS = 1000,
 };
@@ -29,9 +33,10 @@ struct entry {
 struct page {
     struct request *request;
     struct selection selection;
-    bool history, subjobs;
+    bool history, subjobs, others_visible;
     const char *queue;
     strings users;
+    size_t rows;
 
     struct cursor next;
     bool more;
@@ -43,7 +48,8 @@ struct page {
 /* Once it is, `next` stays where it is. */
 static bool is_full(struct page *page)
 {
-    page->more = page->more || page->entries.count >= PAGE_ROWS || page->content_bytes > PAGE_BYTES;
+    page->more =
+        page->more || page->entries.count >= page->rows || page->content_bytes > PAGE_BYTES;
     return page->more;
 }
 
@@ -77,8 +83,7 @@ static void add_job(struct page *page, const struct job *job, const struct targe
 
 static bool is_visible(const struct page *page, const struct job *job)
 {
-    return may_control(page->request, job) ||
-           is_true(server_setting(page->request->server, "query_other_jobs"));
+    return page->others_visible || may_control(page->request, job);
 }
 
 static bool names_queue(const struct job *job, const char *queue)
@@ -115,8 +120,9 @@ static const struct query *query_history(struct page *page)
     AUTO_FREE struct bytes *owners = xcalloc(page->users.count, sizeof *owners);
     for (size_t i = 0; i < page->users.count; i++)
         owners[i] = (struct bytes){page->users.items[i], strlen(page->users.items[i])};
-    return history_query(page->request, QUERY_HISTORY, (int64_t[]){page->next.at, PAGE_ROWS, 0},
-                         owners, page->users.count);
+    return history_query(page->request, QUERY_HISTORY,
+                         (int64_t[]){page->next.at, (int64_t)page->rows, 0}, owners,
+                         page->users.count);
 }
 
 /* Merges the jobs in memory with a page of those in history. */
@@ -132,7 +138,7 @@ static void collect_all(struct page *page)
         const struct job *live =
             job_index_from(page->history ? &server->by_id : &server->by_rank, &key);
         const struct row *row = stored < stored_count ? &query->answer.items[stored] : NULL;
-        page->more = searched == PAGE_JOBS_SEARCHED || stored == PAGE_ROWS;
+        page->more = searched == PAGE_JOBS_SEARCHED || stored == page->rows;
         if (page->more || (!live && !row))
             return;
         if (row && (!live || row->numbers[0] <= key)) {
@@ -216,6 +222,15 @@ static void put_page(struct page *page)
     put_end(out);
 }
 
+static size_t rows_for(const wire_value *body, const struct selection *selection)
+{
+    if (get(body, "ids"))
+        return NAMED_ROWS;
+    if (selection->count > JOB_ATTRIBUTE_COUNT / 2)
+        return FULL_ROWS;
+    return selection->costly || get_bool(body, "members") ? DETAILED_ROWS : BRIEF_ROWS;
+}
+
 bool handle_status(struct request *request, struct error *err)
 {
     const wire_value *body = request->body, *cursor = get(body, "cursor");
@@ -233,6 +248,8 @@ bool handle_status(struct request *request, struct error *err)
         return fail_with(err, E_INVALID_REQUEST, ": a bad cursor, or more than %d users",
                          MAX_USERS);
 
+    page.others_visible = is_true(server_setting(request->server, "query_other_jobs"));
+    page.rows = rows_for(body, &page.selection);
     page.users = get_strings(body, "users");
     if (get(body, "ids"))
         collect_named(&page, get_list(body, "ids"));

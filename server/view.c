@@ -21,6 +21,7 @@ struct field {
     const struct run *placed; /* the run, if it has been given nodes */
     const struct member *member;
     const struct shape *shape;
+    struct program_view *program;
     struct writer *out;
     const char *name;
 };
@@ -45,17 +46,36 @@ static void put_count(const struct field *field, int64_t number)
         put_int(field->out, field->name, number);
 }
 
+static void select_attribute(struct selection *selection, enum job_attribute which)
+{
+    selection->items[selection->count++] = which;
+    selection->variables |= which == JOB_VARIABLE_LIST;
+    selection->command |= is_of_command(which);
+    selection->costly |= which == JOB_RESOURCE_LIST || which == JOB_COMMENT;
+}
+
 struct selection selection_of(const wire_value *request)
 {
     struct selection selection = {0};
-    for (size_t i = 0; !get(request, "attributes") && i < JOB_ATTRIBUTE_COUNT; i++)
-        selection.wanted[i] = true;
+    bool named[JOB_ATTRIBUTE_COUNT] = {0}, all = !get(request, "attributes");
     wire_each(name, get_list(request, "attributes")) {
         const struct attribute *attribute =
             as_str(name) ? attribute_find(KIND_JOB, as_str(name)) : NULL;
         if (attribute)
-            selection.wanted[attribute - job_attributes] = true;
+            named[attribute - job_attributes] = true;
     }
+    for (enum job_attribute which = 0; which < JOB_ATTRIBUTE_COUNT; which++)
+        if (all || named[which])
+            select_attribute(&selection, which);
+    return selection;
+}
+
+struct selection selection_in_memory(void)
+{
+    struct selection selection = {0};
+    for (enum job_attribute which = 0; which < JOB_ATTRIBUTE_COUNT; which++)
+        if (which != JOB_VARIABLE_LIST && !is_of_command(which))
+            select_attribute(&selection, which);
     return selection;
 }
 
@@ -71,16 +91,19 @@ static bool may_read(const struct view *view, enum job_attribute which)
 
 size_t view_gather(const struct view *view, const struct selection *selection)
 {
+    /* A page is gathered whole before it is written, which gives these time to arrive. */
+    __builtin_prefetch(view->job->members.items);
+    __builtin_prefetch(view->job->attributes.items);
+    if (!selection->variables && !selection->command)
+        return 0;
     const struct program *program = job_shown_member(view->job, view->run)->program;
-    const bool *wanted = selection->wanted;
     struct bytes body;
     size_t size = 0;
-    if (wanted[JOB_VARIABLE_LIST] && may_read(view, JOB_VARIABLE_LIST)) {
+    if (selection->variables && may_read(view, JOB_VARIABLE_LIST)) {
         request_content(view->request, &program->variables, &body);
         size += program->variables.size;
     }
-    if ((wanted[JOB_SUBMIT_ARGUMENTS] || wanted[JOB_EXECUTABLE] || wanted[JOB_ARGUMENT_LIST]) &&
-        may_read(view, JOB_SUBMIT_ARGUMENTS)) {
+    if (selection->command && may_read(view, JOB_SUBMIT_ARGUMENTS)) {
         request_content(view->request, &program->command, &body);
         size += program->command.size;
     }
@@ -284,7 +307,7 @@ static bool put_of_member(const struct field *field, enum job_attribute which)
                              : 0);
         return true;
     default:
-        return put_of_program(field->server, job, field->member, which, field->out);
+        return put_of_program(field->program, which, field->out);
     }
 }
 
@@ -324,13 +347,19 @@ void view_put(const struct view *view, const struct selection *selection, struct
 {
     const struct run *placed = view->run && view->run->sites.count ? view->run : NULL;
     const struct member *member = job_shown_member(view->job, view->run);
-    struct field field = {view,      view->request->server,
-                          view->job, placed,
-                          member,    placed ? placed->shape : member->shape,
-                          out,       NULL};
+    struct program_view program = {view->request->server, view->job, member, NULL};
+    struct field field = {.view = view,
+                          .server = view->request->server,
+                          .job = view->job,
+                          .placed = placed,
+                          .member = member,
+                          .shape = placed ? placed->shape : member->shape,
+                          .program = &program,
+                          .out = out};
     put_map(out, "attributes");
-    for (enum job_attribute which = 0; which < JOB_ATTRIBUTE_COUNT; which++) {
-        if (!selection->wanted[which] || !may_read(view, which))
+    for (size_t i = 0; i < selection->count; i++) {
+        enum job_attribute which = selection->items[i];
+        if (!may_read(view, which))
             continue;
         field.name = job_attributes[which].name;
         if (!put_of_array(&field, which) && !put_of_run(&field, which) &&
@@ -339,6 +368,7 @@ void view_put(const struct view *view, const struct selection *selection, struct
             value_put(out, field.name, job_attributes[which].type, job_attribute(view->job, which));
     }
     put_end(out);
+    message_free(program.command);
 }
 
 void view_put_members(const struct view *view, struct writer *out)

@@ -10,12 +10,18 @@ struct view {
     const struct run *run; /* may be NULL */
 };
 
-/* Which attributes a request asks for. */
+/* The attributes that a reader asks for, in the order in which they are listed. */
 struct selection {
-    bool wanted[JOB_ATTRIBUTE_COUNT];
+    enum job_attribute items[JOB_ATTRIBUTE_COUNT];
+    size_t count;
+    bool variables, command; /* the contents that they need */
+    bool costly;             /* one of them takes longer than a whole row of plain qstat */
 };
 
 struct selection selection_of(const wire_value *request);
+
+/* Every attribute that needs no contents. */
+struct selection selection_in_memory(void);
 
 /* Asks for the contents that the attributes need, and gives their size. The request may wait. */
 size_t view_gather(const struct view *view, const struct selection *selection);

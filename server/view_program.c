@@ -3,36 +3,44 @@
 static void put_variables(struct writer *out, struct bytes variables, const struct job *job,
                           const struct member *member)
 {
+    AUTO_BUF struct buf name = {0};
     put_map(out, job_attributes[JOB_VARIABLE_LIST].name);
     for (const char *entry = variables.data; entry < variables.data + variables.size;
          entry += strlen(entry) + 1) {
-        size_t size = strcspn(entry, "=");
-        AUTO_FREE char *name = xmemdup(entry, size);
-        if (entry[size] && !text_equal(name, "PBS_O_QUEUE") && !text_equal(name, "PBS_O_HOST"))
-            put_str(out, name, entry + size + 1);
+        const char *equals = strchr(entry, '=');
+        if (!equals)
+            continue;
+        buf_resize(&name, 0);
+        buf_add(&name, entry, (size_t)(equals - entry));
+        if (!text_equal(name.data, "PBS_O_QUEUE") && !text_equal(name.data, "PBS_O_HOST"))
+            put_str(out, buf_text(&name), equals + 1);
     }
     put_str(out, "PBS_O_QUEUE", member->first_queue);
     put_str(out, "PBS_O_HOST", job->owner.host);
     put_end(out);
 }
 
+static void add_tag(struct buf *out, const char *opening, const char *element)
+{
+    buf_add_text(out, opening);
+    buf_add_text(out, element);
+    buf_add_char(out, '>');
+}
+
 /* PBS shows a command and its arguments as XML elements. */
 static void add_element(struct buf *out, const char *element, const char *text)
 {
-    buf_printf(out, "<jsdl-hpcpa:%s>", element);
-    for (; *text; text++) {
-        const char *entity = *text == '<'    ? "&lt;"
-                             : *text == '>'  ? "&gt;"
-                             : *text == '&'  ? "&amp;"
-                             : *text == '"'  ? "&quot;"
-                             : *text == '\'' ? "&apos;"
-                                             : NULL;
-        if (entity)
-            buf_add_text(out, entity);
-        else
-            buf_add_char(out, *text);
+    static const char special[] = "<>&\"'";
+    static const char *const entities[] = {"&lt;", "&gt;", "&amp;", "&quot;", "&apos;"};
+    add_tag(out, "<jsdl-hpcpa:", element);
+    while (*text) {
+        size_t span = strcspn(text, special);
+        buf_add(out, text, span);
+        text += span;
+        if (*text)
+            buf_add_text(out, entities[strchr(special, *text++) - special]);
     }
-    buf_printf(out, "</jsdl-hpcpa:%s>", element);
+    add_tag(out, "</jsdl-hpcpa:", element);
 }
 
 static void put_of_command(struct writer *out, enum job_attribute which, const wire_value *command)
@@ -54,21 +62,27 @@ static void put_of_command(struct writer *out, enum job_attribute which, const w
         put_str(out, job_attributes[which].name, buf_text(&text));
 }
 
-bool put_of_program(struct server *server, const struct job *job, const struct member *member,
-                    enum job_attribute which, struct writer *out)
+bool is_of_command(enum job_attribute which)
+{
+    return which == JOB_SUBMIT_ARGUMENTS || which == JOB_EXECUTABLE || which == JOB_ARGUMENT_LIST;
+}
+
+bool put_of_program(struct program_view *view, enum job_attribute which, struct writer *out)
 {
     struct bytes body;
     struct error err;
     if (which == JOB_VARIABLE_LIST) {
-        content_get(server, &member->program->variables, &body);
-        put_variables(out, body, job, member);
+        content_get(view->server, &view->member->program->variables, &body);
+        put_variables(out, body, view->job, view->member);
         return true;
     }
-    if (which != JOB_SUBMIT_ARGUMENTS && which != JOB_EXECUTABLE && which != JOB_ARGUMENT_LIST)
+    if (!is_of_command(which))
         return false;
-    content_get(server, &member->program->command, &body);
-    AUTO_MESSAGE struct message *command = message_decode(body.data, body.size, &err);
-    if (command)
-        put_of_command(out, which, command->body);
+    if (!view->command) {
+        content_get(view->server, &view->member->program->command, &body);
+        view->command = message_decode(body.data, body.size, &err);
+    }
+    if (view->command)
+        put_of_command(out, which, view->command->body);
     return true;
 }

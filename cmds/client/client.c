@@ -168,8 +168,9 @@ static struct message *exchange(struct client *client, int attempt)
     int64_t wait_s =
         timeout_ms() / 1000 > DEFAULT_TIMEOUT_S ? timeout_ms() / 1000 : DEFAULT_TIMEOUT_S;
     limit_waits(client->fd, client->patient ? 0 : wait_s);
-    bool answered =
-        send_attempt(client, attempt) && (client->patient || await_reply(client, wait_s));
+    bool sent = client->sent_ahead || send_attempt(client, attempt);
+    client->sent_ahead = false;
+    bool answered = sent && (client->patient || await_reply(client, wait_s));
     return answered ? wire_receive(client->fd, &err) : NULL;
 }
 
@@ -183,6 +184,13 @@ static _Noreturn void report_unreachable(const struct client *client, int cause,
         client->conf.home,
         sent && client->changing ? ". The request may or may not have been carried out" : "");
     give_up(client, client->conf.server, cause, why);
+}
+
+void client_send_ahead(struct client *client)
+{
+    client->sent_ahead = send_attempt(client, 0);
+    if (!client->sent_ahead)
+        disconnect(client);
 }
 
 struct message *client_call(struct client *client)

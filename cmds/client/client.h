@@ -12,7 +12,8 @@ struct client {
     int unreachable_status; /* the exit status when the server cannot be reached; 255 at first */
     bool patient;           /* waits for a reply without limit, as for the end of a job */
     struct writer request;
-    bool changing; /* the request would change something */
+    bool changing;   /* the request would change something */
+    bool sent_ahead; /* see client_send_ahead */
 };
 
 /* Points this process, and those that it starts, at the cluster in a folder. */
@@ -29,6 +30,10 @@ struct writer *client_change(struct client *client, const char *op);
 /* Sends the request, again if the connection breaks, and gives the reply, which may be a failure
  * (get_error). The caller frees it. */
 struct message *client_call(struct client *client);
+
+/* Sends a query on the open connection, so that the server works on it while the command does
+ * something else. The next use of the client must be client_call, which gives the reply. */
+void client_send_ahead(struct client *client);
 
 /* Exits unless `name`, from a destination or an id, is this cluster's server. NULL is. */
 void client_require_server(const struct client *client, const char *name);

@@ -20,12 +20,10 @@ void add_repeated(struct buf *out, char c, size_t count)
 static size_t add_cut(struct buf *out, const char *text, size_t width)
 {
     size_t start = out->size;
-    printable_add(out, text);
-    const char *added = buf_text(out) + start;
-    size_t used = text_width(added);
+    size_t used = printable_add(out, text);
     if (used <= width)
         return width - used;
-    buf_resize(out, start + text_prefix_size(added, width - 1));
+    buf_resize(out, start + text_prefix_size(buf_text(out) + start, width - 1));
     buf_add_char(out, '*');
     return 0;
 }
@@ -37,17 +35,17 @@ void cell_left(struct buf *out, const char *text, size_t width)
 
 void cell_right(struct buf *out, const char *text, size_t width)
 {
-    AUTO_BUF struct buf cut = {0};
-    add_repeated(out, ' ', add_cut(&cut, text, width));
-    buf_add_text(out, buf_text(&cut));
+    size_t used = printable_width(text);
+    add_repeated(out, ' ', used < width ? width - used : 0);
+    add_cut(out, text, width);
     buf_add_char(out, ' ');
 }
 
 void widen(size_t *width, const char *text)
 {
-    AUTO_FREE char *shown = printable(text);
-    if (text_width(shown) > *width)
-        *width = text_width(shown);
+    size_t needed = printable_width(text);
+    if (needed > *width)
+        *width = needed;
 }
 
 void cell_whole(struct buf *out, const char *text, size_t width)

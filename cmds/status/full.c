@@ -44,7 +44,9 @@ void each_field(const wire_value *attributes, enum time_style style,
             wire_each(resource, as_map(&pair->val)) {
                 buf_resize(&name, 0);
                 buf_resize(&value, 0);
-                buf_printf(&name, "%s.%s", key, wire_key(resource));
+                buf_add_text(&name, key);
+                buf_add_char(&name, '.');
+                buf_add_text(&name, wire_key(resource));
                 value_add(&value, &resource->val, style);
                 visit(report, (struct field){buf_text(&name), buf_text(&value)});
             }
@@ -57,20 +59,26 @@ void each_field(const wire_value *attributes, enum time_style style,
 /* Returns the column. Unlike PBS, it keeps the bytes of a character together. */
 static size_t add_long_piece(struct buf *out, size_t column, const char *piece, size_t size)
 {
-    for (size_t i = 0; i < size; i++) {
-        buf_add_char(out, piece[i]);
-        if (++column > WRAP_COLUMN && !continues_character(piece[i + 1])) {
-            buf_add_text(out, "\n\t");
-            column = TAB_WIDTH;
+    for (;;) {
+        size_t line = column > WRAP_COLUMN ? 1 : WRAP_COLUMN + 1 - column;
+        if (line > size) {
+            buf_add(out, piece, size);
+            return column + size;
         }
+        while (line < size && continues_character(piece[line]))
+            line++;
+        buf_add(out, piece, line);
+        buf_add_text(out, "\n\t");
+        piece += line;
+        size -= line;
+        column = TAB_WIDTH;
     }
-    return column;
 }
 
 void add_wrapped(struct buf *out, size_t column, const char *text)
 {
     for (const char *piece = text; *piece;) {
-        size_t size = strcspn(piece, ",");
+        size_t size = (size_t)(strchrnul(piece, ',') - piece);
         if (column + size < WRAP_COLUMN) {
             buf_add(out, piece, size);
             column += size;
@@ -99,8 +107,9 @@ static size_t add_name(struct buf *out, const char *name)
 
 static void wrapped_field(struct report *report, struct field field)
 {
-    AUTO_FREE char *value = printable(field.value);
-    add_wrapped(&report->out, add_name(&report->out, field.name), value);
+    buf_resize(&report->scratch, 0);
+    printable_add(&report->scratch, field.value);
+    add_wrapped(&report->out, add_name(&report->out, field.name), buf_text(&report->scratch));
     buf_add_char(&report->out, '\n');
 }
 
@@ -147,7 +156,8 @@ void print_full(struct report *report, const char *label, const char *name,
         json_close(&report->json, '}');
         return;
     }
-    buf_printf(&report->out, "%s: ", label);
+    buf_add_text(&report->out, label);
+    buf_add_text(&report->out, ": ");
     printable_add(&report->out, name);
     if (report->format == FORMAT_DSV) {
         each_field(attributes, TIME_LOCAL, dsv_field, report);

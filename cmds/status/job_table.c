@@ -164,7 +164,9 @@ static void plain_row(struct buf *out, const struct job_table *table, const wire
 
 static void cell_hours(struct buf *out, const char *duration)
 {
-    AUTO_FREE char *start = xasprintf("%.*s", TIME_WIDTH, duration ? duration : MISSING);
+    char start[TIME_WIDTH + 1] = MISSING;
+    if (duration)
+        *stpncpy(start, duration, TIME_WIDTH) = '\0';
     cell_right(out, start, TIME_WIDTH);
 }
 

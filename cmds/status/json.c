@@ -1,13 +1,17 @@
 #include "cmds/status/json.h"
 
-#include <inttypes.h>
+#include <limits.h>
 
-#include "cmds/status/printable.h"
+#include "common/decimal.h"
+#include "common/utf8.h"
 
 static size_t plain_span(const char *text)
 {
+    /* Printable ASCII, but for the quote and the backslash. */
+    static const bool plain[UCHAR_MAX + 1] = {
+        [' ' ... '!'] = true, ['#' ... '['] = true, [']' ... '~'] = true};
     size_t size = 0;
-    while (text[size] >= ' ' && text[size] <= '~' && text[size] != '"' && text[size] != '\\')
+    while (plain[(unsigned char)text[size]])
         size++;
     return size;
 }
@@ -35,7 +39,9 @@ static void add_quoted(struct buf *out, const char *text)
     while (*text) {
         size_t span = plain_span(text);
         buf_add(out, text, span);
-        text += span ? span : add_special(out, text);
+        text += span;
+        if (*text)
+            text += add_special(out, text);
     }
     buf_add_char(out, '"');
 }
@@ -87,7 +93,7 @@ void json_string(struct json *json, const char *key, const char *text)
 void json_int(struct json *json, const char *key, int64_t number)
 {
     begin_value(json, key);
-    buf_printf(json->out, "%" PRId64, number);
+    decimal_add(json->out, number);
 }
 
 void json_number(struct json *json, const char *key, const char *digits)

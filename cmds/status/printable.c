@@ -1,6 +1,7 @@
 #include "cmds/status/printable.h"
 
 #include <ctype.h>
+#include <limits.h>
 
 #include "common/attribute.h"
 
@@ -30,8 +31,11 @@ static bool would_forge(const struct buf *out, char next)
 
 static size_t harmless_span(const char *text)
 {
+    /* Printable ASCII, but for `:` and `=`. */
+    static const bool harmless[UCHAR_MAX + 1] = {
+        [' ' ... '9'] = true, [';' ... '<'] = true, ['>' ... '~'] = true};
     size_t size = 0;
-    while (text[size] >= ' ' && text[size] <= '~' && text[size] != ':' && text[size] != '=')
+    while (harmless[(unsigned char)text[size]])
         size++;
     return size;
 }
@@ -51,15 +55,30 @@ static size_t add_character(struct buf *out, const char *text)
     return 1;
 }
 
-void printable_add(struct buf *out, const char *text)
+size_t printable_add(struct buf *out, const char *text)
 {
+    size_t width = 0;
     while (*text) {
         size_t span = harmless_span(text);
         buf_add(out, text, span);
         text += span;
-        if (*text)
+        width += span;
+        if (*text) {
+            size_t start = out->size;
             text += add_character(out, text);
+            width += text_width(out->data + start);
+        }
     }
+    return width;
+}
+
+size_t printable_width(const char *text)
+{
+    size_t span = harmless_span(text);
+    if (!text[span])
+        return span;
+    AUTO_BUF struct buf shown = {0};
+    return printable_add(&shown, text);
 }
 
 char *printable(const char *text)

@@ -8,8 +8,9 @@
 
 /* Adds `text` with escapes for control characters other than tab, for malformed bytes, and for the
  * last character of whatever would read as `Job Id:` or `ATTRIBUTE =`. No part of the result reads
- * so either, so it may be wrapped anywhere. */
-void printable_add(struct buf *out, const char *text);
+ * so either, so it may be wrapped anywhere. Returns the number of characters added. */
+size_t printable_add(struct buf *out, const char *text);
+size_t printable_width(const char *text);
 
 /* The caller frees it. */
 char *printable(const char *text);

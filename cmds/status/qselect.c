@@ -205,8 +205,10 @@ static void print_page(void *context, wire_list jobs)
         if ((qselect->arrays_only && !strchr(id, '[')) ||
             (qselect->query.subjobs && strstr(id, "[]")))
             continue;
-        if (criteria_match(&qselect->criteria, get(job, "attributes")))
-            buf_printf(&qselect->report.out, "%s\n", id);
+        if (criteria_match(&qselect->criteria, get(job, "attributes"))) {
+            buf_add_text(&qselect->report.out, id);
+            buf_add_char(&qselect->report.out, '\n');
+        }
     }
     report_flush(&qselect->report);
 }

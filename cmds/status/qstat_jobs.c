@@ -7,6 +7,10 @@
 #include "cmds/status/qstat.h"
 #include "common/jobid.h"
 
+enum {
+    ROWS_FITTED_TOGETHER = 400 /* a table's columns are widened for this many at a time */
+};
+
 struct held_row {
     int64_t rank;
     size_t arrival;
@@ -37,11 +41,8 @@ static bool is_repeat(struct listing *listing, const char *id)
     return false;
 }
 
-static bool is_wanted(const struct qstat *qstat, const wire_value *job)
+static bool is_wanted(const struct qstat *qstat, const char *id, const wire_value *job)
 {
-    const char *id = get_text(job, "id");
-    if (get(job, "error"))
-        return false;
     if (qstat->arrays_only && (!strchr(id, '[') || (qstat->query.subjobs && strstr(id, "[]"))))
         return false;
     return !qstat->states || qstat->query.ids.count ||
@@ -100,25 +101,31 @@ static void print_job(struct listing *listing, const wire_value *job)
     }
 }
 
-static void print_page(void *context, wire_list jobs)
+static void print_batch(void *context, wire_list jobs)
 {
     struct listing *listing = context;
     struct qstat *qstat = listing->qstat;
+    VEC(const wire_value *) wanted = {0}, failed = {0};
     struct error err;
     wire_each(job, jobs) {
-        if (!is_wanted(qstat, job))
-            continue;
-        widen(&qstat->table.longest_id, get_text(job, "id"));
-        if (qstat->query.members)
-            member_table_fit(&listing->members, job);
+        const char *id = get_text(job, "id");
+        if (get(job, "error")) {
+            vec_push(&failed, job);
+        } else if (is_wanted(qstat, id, job) && !is_repeat(listing, id)) {
+            vec_push(&wanted, job);
+            widen(&qstat->table.longest_id, id);
+            if (qstat->query.members)
+                member_table_fit(&listing->members, job);
+        }
     }
-    wire_each(job, jobs)
-        if (is_wanted(qstat, job) && !is_repeat(listing, get_text(job, "id")))
-            print_job(listing, job);
+    vec_each(job, &wanted)
+        print_job(listing, *job);
     report_flush(&qstat->report);
-    wire_each(job, jobs)
-        if (get_error(job, &err))
-            report_job_failure(&qstat->report, get_text(job, "id"), &err);
+    vec_each(job, &failed)
+        if (get_error(*job, &err))
+            report_job_failure(&qstat->report, get_text(*job, "id"), &err);
+    vec_free(&wanted);
+    vec_free(&failed);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -154,7 +161,7 @@ static void ask(struct listing *listing, const char *queue)
     query.queue = queue;
     if (query.ids.count)
         query.users = (strings){0};
-    if (query_jobs(&qstat->client, &query, print_page, listing, &err))
+    if (query_jobs(&qstat->client, &query, print_batch, listing, &err))
         return;
     if (err.code == E_UNKNOWN_QUEUE && queue)
         report_failure(&qstat->report, exit_status_of(err.code),
@@ -200,6 +207,8 @@ void qstat_list_jobs(struct qstat *qstat)
         vec_push(&qstat->query.attributes, xstrdup("job_state"));
     else if (!qstat->full)
         qstat->query.attributes = job_table_attributes(&qstat->table);
+    if (qstat->query.attributes.count)
+        qstat->query.batch_rows = ROWS_FITTED_TOGETHER;
     if (qstat->sort_ids)
         qsort(qstat->operands, qstat->operand_count, sizeof(char *), compare_ids);
 

@@ -8,11 +8,13 @@ struct job_query {
     strings ids, users, attributes; /* each may be empty, for all */
     const char *queue;
     bool history, subjobs, members;
+    size_t batch_rows; /* pages are joined until they have this many jobs */
 };
 
 void job_query_free(struct job_query *query);
 
-/* Calls `visit` with each page of jobs. False if the server refuses the query as a whole. */
+/* Calls `visit` with each batch of jobs, while the server makes the next page: so it must not use
+ * the client. False if the server refuses the query as a whole. */
 bool query_jobs(struct client *client, const struct job_query *query,
                 void (*visit)(void *context, wire_list jobs), void *context, struct error *err);
 

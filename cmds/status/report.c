@@ -57,5 +57,6 @@ int report_end(struct report *report)
         json_close(&report->json, '}');
     report_flush(report);
     buf_free(&report->out);
+    buf_free(&report->scratch);
     return report->status;
 }

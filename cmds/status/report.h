@@ -14,6 +14,7 @@ struct report {
     enum format format;
     const char *delimiter; /* for FORMAT_DSV */
     struct buf out;
+    struct buf scratch; /* for a value on its way to `out` */
     struct json json;
     int status;
 };

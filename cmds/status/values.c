@@ -1,14 +1,25 @@
 #include "cmds/status/values.h"
 
-#include <inttypes.h>
 #include <math.h>
 
+#include "common/decimal.h"
 #include "common/duration.h"
 #include "common/time_text.h"
 
 void add_local_time(struct buf *out, const char *format, int64_t seconds)
 {
     buf_add_text(out, time_format(format, seconds).text);
+}
+
+/* Most of a job's times are the same second, and formatting them is a fifth of `qstat -f`. */
+static void add_ctime(struct buf *out, int64_t seconds)
+{
+    static int64_t last_seconds;
+    static struct time_text last;
+    if (seconds != last_seconds || !*last.text)
+        last = time_format("%a %b %e %H:%M:%S %Y", seconds);
+    last_seconds = seconds;
+    buf_add_text(out, last.text);
 }
 
 static bool is_integer(const wire_value *value)
@@ -25,15 +36,15 @@ void value_add(struct buf *out, const wire_value *value, enum time_style style)
         buf_add_text(out, as_str(value));
     } else if (as_time(value, &seconds)) {
         if (style == TIME_LOCAL)
-            add_local_time(out, "%a %b %e %H:%M:%S %Y", seconds);
+            add_ctime(out, seconds);
         else if (style == TIME_LOCAL_PADDED)
             add_local_time(out, "%a %b %d %H:%M:%S %Y", seconds);
         else
-            buf_printf(out, "%" PRId64, seconds);
+            decimal_add(out, seconds);
     } else if (value && value->type == MSGPACK_OBJECT_FLOAT64) {
         buf_printf(out, "%.15g", as_float(value, 0));
     } else if (is_integer(value)) {
-        buf_printf(out, "%" PRId64, as_int(value, 0));
+        decimal_add(out, as_int(value, 0));
     }
     wire_each(item, items)
         buf_printf(out, "%s%s", item == items.ptr ? "" : ",", as_str(item) ? as_str(item) : "");
@@ -52,6 +63,10 @@ char *value_text(const wire_value *value, const char *fallback)
 static void json_scalar(struct json *json, const char *key, const wire_value *value,
                         enum time_style style)
 {
+    if (as_str(value)) {
+        json_string(json, key, as_str(value));
+        return;
+    }
     AUTO_BUF struct buf text = {0};
     int64_t seconds = 0;
     value_add(&text, value, style);

@@ -88,15 +88,11 @@ void put_requestor(const struct request *request, struct writer *out)
 void put_hook_job(struct server *server, enum role role, const struct job *job,
                   const struct run *run, bool with_members, struct writer *out)
 {
-    static const enum job_attribute stored_apart[] = {JOB_VARIABLE_LIST, JOB_SUBMIT_ARGUMENTS,
-                                                      JOB_EXECUTABLE, JOB_ARGUMENT_LIST};
     struct request reader = {.server = server, .user = &job->owner, .role = role};
     struct view view = {.request = &reader, .job = job, .index = run ? run->index : INDEX_NONE};
-    struct selection selection = selection_of(NULL);
+    struct selection selection = selection_in_memory();
     AUTO_FREE char *id = job_id(server, job, view.index);
     view.run = run || job->array ? run : job->runs;
-    for (size_t i = 0; i < COUNT_OF(stored_apart); i++)
-        selection.wanted[stored_apart[i]] = false;
     put_map(out, "job");
     put_str(out, "id", id);
     view_put(&view, &selection, out);

@@ -314,6 +314,18 @@ def test_a_listing_of_many_pages(cluster):
     assert listed(cluster, "-t") == [array] + [subjob(array, i) for i in range(1, 12001)]
 
 
+def test_a_listing_outlasts_the_server(cluster):
+    """The pipe fills, so qstat is stopped with its next page asked for and not yet read."""
+    array = cluster.qsub("-h", "-J", "1-4000", *TRUE)
+    with cluster.spawn("qstat", "-t") as reader:
+        assert reader.stdout.readline().startswith("Job id")
+        cluster.kill("server")
+        cluster.up()
+        rows = re.findall(r"^\d\S*", reader.stdout.read(), re.MULTILINE)
+    assert reader.returncode == 0
+    assert rows == [array] + [subjob(array, i) for i in range(1, 4001)]
+
+
 def test_output_that_cannot_be_written_is_an_error(cluster):
     with open("/dev/full", "w") as full:
         result = cluster.run("qstat", "-B", stdout=full, check=False)
