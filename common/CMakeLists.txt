@@ -40,7 +40,7 @@ add_library(common STATIC
 target_link_libraries(common PUBLIC ${MSGPACK_LIBRARY} m)
 
 # What only daemons need, kept apart so that commands stay free of libev and threads.
-add_library(common_loop STATIC acceptor.c callers.c channel.c offload.c relay.c trunk.c)
+add_library(common_loop STATIC acceptor.c callers.c channel.c heartbeat.c offload.c relay.c trunk.c)
 target_link_libraries(common_loop PUBLIC common ${EV_LIBRARY} Threads::Threads)
 
 # Reading logs and traces, kept apart so that other commands stay free of zlib.

@@ -8,14 +8,11 @@
 #include <uthash.h>
 #include <utlist.h>
 
-#include "common/io.h"
+#include "common/heartbeat.h"
 
 enum {
     WINDOW = 256 << 10,
     PIECE_SIZE = 32 << 10,
-    BEAT_SECONDS = 2,
-    /* Counted in our own beats, so that a pause of this process is not blamed on the other. */
-    SILENT_BEATS = 4,
 };
 
 struct stream {
@@ -42,10 +39,7 @@ struct trunk {
     struct stream *streams, *waiting;
     int64_t next_id;
     struct writer out;
-    ev_timer beat;
-    uint64_t heard;
-    int64_t beaten_ms;
-    int silent_beats;
+    struct heartbeat *heartbeat;
 };
 
 static struct writer *begin(struct trunk *trunk, const char *op, int64_t id)
@@ -254,6 +248,10 @@ bool trunk_carries(const struct message *message)
 
 bool trunk_receive(struct trunk *trunk, const struct message *message, struct error *err)
 {
+    if (text_equal(message->op, "beat")) {
+        heartbeat_receive(trunk->heartbeat);
+        return true;
+    }
     int64_t id = get_int(message->body, "stream", 0);
     struct stream *stream = NULL;
     HASH_FIND(hh, trunk->streams, &id, sizeof id, stream);
@@ -267,34 +265,6 @@ bool trunk_receive(struct trunk *trunk, const struct message *message, struct er
     return true;
 }
 
-static void on_beat(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
-{
-    struct trunk *trunk = timer->data;
-    uint64_t heard = channel_received(trunk->channel);
-    trunk->silent_beats = heard == trunk->heard ? trunk->silent_beats + 1 : 0;
-    trunk->heard = heard;
-    int64_t now_ms = since_boot_ms(), pause_ms = now_ms - trunk->beaten_ms;
-    trunk->beaten_ms = now_ms;
-    /* The server has given up on an agent that was frozen, so orders that wait are out of date. */
-    if (trunk->next_id % 2 == TRUNK_AGENT &&
-        pause_ms >= (int64_t)SILENT_BEATS * BEAT_SECONDS * 1000) {
-        struct error err;
-        error_set(&err, E_NO_AGENT, "", "this process stood still for too long");
-        trunk->handlers->silent(trunk->context, &err);
-        return;
-    }
-    if (trunk->silent_beats >= SILENT_BEATS) {
-        struct error err;
-        error_set(&err, E_NO_AGENT, "", "the other side has been silent for %d seconds",
-                  SILENT_BEATS * BEAT_SECONDS);
-        trunk->handlers->silent(trunk->context, &err);
-        return;
-    }
-    ev_timer_again(trunk->loop, timer);
-    frame_begin(&trunk->out, "beat");
-    finish(trunk);
-}
-
 struct trunk *trunk_open(struct ev_loop *loop, struct channel *channel, enum trunk_side side,
                          const struct trunk_handlers *handlers, void *context)
 {
@@ -306,11 +276,8 @@ struct trunk *trunk_open(struct ev_loop *loop, struct channel *channel, enum tru
                             .next_id = side};
     channel_throttle(channel, false);
     channel_when_drained(channel, on_drained, trunk);
-    ev_timer_init(&trunk->beat, on_beat, BEAT_SECONDS, BEAT_SECONDS);
-    trunk->beat.data = trunk;
-    trunk->beaten_ms = since_boot_ms();
-    ev_set_priority(&trunk->beat, 1);
-    ev_timer_start(loop, &trunk->beat);
+    trunk->heartbeat =
+        heartbeat_open(loop, channel, side == TRUNK_SERVER, handlers->silent, context);
     return trunk;
 }
 
@@ -321,6 +288,6 @@ void trunk_close(struct trunk *trunk)
     while (trunk->streams)
         stream_free(trunk, trunk->streams);
     channel_when_drained(trunk->channel, NULL, NULL);
-    ev_timer_stop(trunk->loop, &trunk->beat);
+    heartbeat_close(trunk->heartbeat);
     free(trunk);
 }
