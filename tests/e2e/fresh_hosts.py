@@ -26,7 +26,7 @@ class FreshHosts:
         (self.tools / "ssh").chmod(0o755)
         (site.folder / "srv").mkdir()
         self.variables = sanitizer_options("stderr") | {
-            "PATH": f"{self.tools}:{BIN}:/usr/sbin:/usr/bin:/sbin:/bin",
+            "PATH": f"{self.tools}:{BIN}:/var/lib/quiver/bin:/usr/sbin:/usr/bin:/sbin:/bin",
             # Or an /etc/pbs.conf could lead to a real cluster of this machine.
             "PBS_HOME": "/var/lib/quiver",
             "PBS_CONF_FILE": None,
