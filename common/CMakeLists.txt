@@ -21,6 +21,7 @@ add_library(common STATIC
     log.c
     log_rotation.c
     mem.c
+    numbering.c
     place.c
     policy.c
     props.c

@@ -11,6 +11,11 @@ enum {
 #define refuse(err, format, ...)                                                                   \
     fail_with(err, E_BAD_VALUE, " fairshare_shares: " format, __VA_ARGS__)
 
+const char *share_entity(const char *kind, const char *user, const char *group, const char *project)
+{
+    return text_equal(kind, "egroup") ? group : text_equal(kind, "project") ? project : user;
+}
+
 void share_usage_advance(struct share_usage *usage, int64_t now, int64_t half_life)
 {
     if (now <= usage->as_of)

@@ -11,6 +11,10 @@
 /* Holds the entities that a tree does not name. */
 #define SHARE_UNKNOWN "unknown"
 
+/* Which of a job's three names fairshare_entity, `kind`, stands for. */
+const char *share_entity(const char *kind, const char *user, const char *group,
+                         const char *project);
+
 /* In resource-seconds. Zeroed is none. */
 struct share_usage {
     double amount;

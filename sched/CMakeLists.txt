@@ -7,6 +7,7 @@ add_library(sched STATIC
     choice.c
     clauses.c
     cluster.c
+    confirmation.c
     explain.c
     filter.c
     forecast.c
@@ -24,6 +25,7 @@ add_library(sched STATIC
     reasons.c
     request.c
     reservations.c
+    reserved_share.c
     sched.c
     stock.c
     timeline.c

@@ -91,8 +91,8 @@ void agenda_end_pass(struct agenda *agenda, bool complete)
 static bool is_as_booked(const struct entry *entry, const struct offer *offer)
 {
     const struct offer *booked = &entry->offer;
-    return entry->member == offer->member->number && entry->shape == offer->member->shape->id &&
-           booked->start == offer->start && booked->duration == offer->duration &&
+    return entry_is_for(entry, offer->member) && booked->start == offer->start &&
+           booked->duration == offer->duration &&
            memcmp(booked->nodes.items, offer->nodes.items, offer->nodes.count * sizeof(size_t)) ==
                0;
 }

@@ -15,6 +15,11 @@ struct entry {
     int64_t weighed_at; /* when one was last searched for */
 };
 
+static inline bool entry_is_for(const struct entry *entry, const struct member *member)
+{
+    return entry->member == member->number && entry->shape == member->shape->id;
+}
+
 typedef VEC(struct entry *) entry_list;
 
 /* Zeroed is empty. */

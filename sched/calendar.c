@@ -192,8 +192,7 @@ void calendar_drop_filled(const struct calendar *calendar, const struct part *pa
 {
     bool needs_cpus = cpus_of(calendar, part) > 0;
     vec_each(booking, &calendar->bookings)
-        if (needs_cpus && (*booking)->filled.size && (*booking)->span.start < span.end &&
-            span.start < (*booking)->span.end)
+        if (needs_cpus && (*booking)->filled.size && spans_overlap((*booking)->span, span))
             bitmap_subtract(nodes, &(*booking)->filled);
 }
 

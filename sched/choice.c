@@ -37,10 +37,9 @@ static bool shares_turn(struct mirror *mirror, const struct member *member,
 static void gather_members(struct choice *choice, struct member *first)
 {
     choice->members.count = 0;
-    member_each(member, first->candidate) if (member == first ||
-                                              (member > first &&
-                                               shares_turn(choice->mirror, member, first)))
-        vec_push(&choice->members, member);
+    member_each(member, first->candidate)
+        if (member == first || (member > first && shares_turn(choice->mirror, member, first)))
+            vec_push(&choice->members, member);
 }
 
 static void consider(struct choice *choice, const struct offer *offer)
@@ -66,7 +65,7 @@ static void try_now(struct choice *choice, const struct member *member, bool lif
 /* Leaves the entry's place in `trial`, if it is this member's and still holds. */
 static bool confirm(struct choice *choice, const struct entry *entry, const struct member *member)
 {
-    if (entry->member != member->number || entry->shape != member->shape->id)
+    if (!entry_is_for(entry, member))
         return false;
     offer_assign(&choice->trial, &entry->offer);
     choice->trial.member = member;
@@ -129,8 +128,7 @@ const struct member *choice_worth_awaiting(struct choice *choice, const struct o
     size_t cost = mirror->cluster.nodes.count + HOPE_OVERHEAD;
     if (!candidate->by_finish)
         return NULL;
-    member_each(member, candidate)
-    {
+    member_each(member, candidate) {
         int64_t saving = at_once->duration - member->shape->longest;
         int64_t deadline = member->since + saving / 2;
         if (saving <= 0 || deadline <= mirror->now || choice->hope_visits >= HOPE_VISITS_PER_PASS ||

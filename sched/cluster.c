@@ -1,6 +1,7 @@
 #include "sched/cluster.h"
 
 #include "common/intern.h"
+#include "common/numbering.h"
 
 #define AVAILABLE "resources_available"
 
@@ -17,27 +18,6 @@ struct partition {
     node_lists lists;
     struct partition *next;
 };
-
-/* Gives each distinct text a number, from 0. */
-struct numbered {
-    size_t number;
-    UT_hash_handle hh;
-    char text[];
-};
-
-static size_t number_of(struct numbered **table, const char *text)
-{
-    struct numbered *entry = NULL;
-    size_t size = strlen(text);
-    HASH_FIND(hh, *table, text, size, entry);
-    if (!entry) {
-        entry = xcalloc(1, sizeof *entry + size + 1);
-        entry->number = HASH_COUNT(*table);
-        memcpy(entry->text, text, size);
-        HASH_ADD_KEYPTR(hh, *table, entry->text, size, entry);
-    }
-    return entry->number;
-}
 
 void node_list_assign(node_list *list, const node_list *other)
 {
@@ -194,7 +174,7 @@ static int by_preference(const void *left, const void *right)
 static void number_nodes(struct cluster *cluster)
 {
     size_t host = resource_find(&cluster->resources, "host")->index;
-    struct numbered *hosts = NULL, *offers = NULL;
+    AUTO_NUMBERING struct numbering hosts = {0}, offers = {0};
     table_each(node, cluster->by_name)
         vec_push(&cluster->nodes, node);
     if (cluster->nodes.count)
@@ -205,12 +185,10 @@ static void number_nodes(struct cluster *cluster)
         if (!node->values)
             read_values(node, &cluster->resources);
         node->index = i;
-        node->host = number_of(&hosts, node->values[host].text);
-        node->offer = number_of(&offers, node->signature);
+        node->host = numbering_of(&hosts, node->values[host].text);
+        node->offer = numbering_of(&offers, node->signature);
     }
-    cluster->offer_count = HASH_COUNT(offers);
-    table_clear(hosts, free);
-    table_clear(offers, free);
+    cluster->offer_count = offers.count;
 }
 
 static void tabulate_consumables(struct cluster *cluster)
@@ -310,19 +288,18 @@ static strings group_values(const struct node *node, const struct resource *grou
 
 static void fill_partition(const struct cluster *cluster, struct partition *partition)
 {
-    struct numbered *keys = NULL;
+    AUTO_NUMBERING struct numbering keys = {0};
     vec_each(node, &cluster->nodes) {
         AUTO_STRINGS strings values = group_values(*node, partition->group);
         vec_each(value, &values) {
             AUTO_FREE char *key =
                 xasprintf("%zu:%s", partition->by_host ? (*node)->host : 0, *value);
-            size_t number = number_of(&keys, key);
+            size_t number = numbering_of(&keys, key);
             while (partition->lists.count <= number)
                 vec_push(&partition->lists, (node_list){0});
             vec_push(&partition->lists.items[number], (*node)->index);
         }
     }
-    table_clear(keys, free);
 }
 
 const node_lists *cluster_partition(struct cluster *cluster, const struct resource *group,

@@ -199,22 +199,28 @@ static bool explain_not_now(struct inquiry *inquiry, const struct bitmap *open)
     return say(inquiry, TOO_FEW_FREE);
 }
 
-char *explain(struct vacancy *vacancy, struct usage *idle)
+char *explain_cause(struct vacancy *vacancy, struct usage *idle)
 {
     const struct request *request = vacancy->request;
     if (request->fault)
-        return xasprintf(NEVER_RUNS "%s", request->fault);
+        return xstrdup(request->fault);
     bool never = vacancy_prospect(vacancy, idle) == PROSPECT_NEVER;
     struct inquiry inquiry = {
         .request = request,
         .usage = never ? idle : vacancy->usage,
         .sets = vacancy_reach(vacancy),
     };
-    say(&inquiry, never ? NEVER_RUNS : NOT_RUNNING);
     if (never)
         explain_never(&inquiry);
     else
         explain_not_now(&inquiry, vacancy->open);
     bitmaps_free(inquiry.sets, request->parts.count);
     return buf_take(&inquiry.text);
+}
+
+char *explain(struct vacancy *vacancy, struct usage *idle)
+{
+    AUTO_FREE char *cause = explain_cause(vacancy, idle);
+    bool never = vacancy_prospect(vacancy, idle) == PROSPECT_NEVER;
+    return xasprintf("%s%s", never ? NEVER_RUNS : NOT_RUNNING, cause);
 }

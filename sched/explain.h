@@ -8,3 +8,6 @@
 
 /* For a request that has just failed to fit. It visits every node. The caller frees the text. */
 char *explain(struct vacancy *vacancy, struct usage *idle);
+
+/* The same without its opening, which is one of the two above. */
+char *explain_cause(struct vacancy *vacancy, struct usage *idle);

@@ -226,7 +226,8 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
 
 void candidate_free(struct catalog *catalog, struct candidate *candidate)
 {
-    member_each(member, candidate) shape_release(catalog, member->shape);
+    member_each(member, candidate)
+        shape_release(catalog, member->shape);
     identity_free(&candidate->identity);
     free(candidate);
 }

@@ -2,7 +2,7 @@
 
 #include "sched/forecast.h"
 #include "sched/ledger.h"
-#include "sched/reservations.h"
+#include "sched/reserved_share.h"
 
 void offer_assign(struct offer *offer, const struct offer *other)
 {

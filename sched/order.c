@@ -144,8 +144,7 @@ void order_add(struct order *order, struct candidate *candidate)
         return;
     const struct identity *identity = &candidate->identity;
     struct level *level = level_of(owner_named(order, identity->owner), candidate->priority);
-    member_each(member, candidate)
-    {
+    member_each(member, candidate) {
         if (member->lane)
             continue;
         member->lane = lane_of(
@@ -165,7 +164,8 @@ void order_set_aside(struct order *order, struct member *member)
 
 void order_remove(struct order *order, struct candidate *candidate)
 {
-    member_each(member, candidate) order_set_aside(order, member);
+    member_each(member, candidate)
+        order_set_aside(order, member);
 }
 
 static struct parking *find_parking(const struct order *order, const char *name)
@@ -276,8 +276,7 @@ struct member *order_favourite(const struct member *member)
 void order_move(struct order *order, struct candidate *candidate, int64_t rank)
 {
     candidate->standing = rank;
-    member_each(member, candidate)
-    {
+    member_each(member, candidate) {
         int64_t own = rank > member->least_rank ? rank : member->least_rank;
         if (member->item.turn.rank == own)
             continue;

@@ -64,12 +64,12 @@ static void dismiss_blocked_shapes(struct pass *pass)
     for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next)
         if (shape->first.slot && is_blocked(mirror, shape))
             order_pass_over(&mirror->order, shape);
-    vec_each(entry, &mirror->agenda.entries)
-        member_each(member,
-                    (*entry)->offer.member->candidate) if (member > (*entry)->offer.member &&
-                                                           member->lane &&
-                                                           member->shape->queue->started)
-            order_enter(&mirror->order, member->shape);
+    vec_each(entry, &mirror->agenda.entries) {
+        const struct member *booked = (*entry)->offer.member;
+        member_each(member, booked->candidate)
+            if (member > booked && member->lane && member->shape->queue->started)
+                order_enter(&mirror->order, member->shape);
+    }
 }
 
 /* If a run limit stops the member, takes it out of the pass with all that the same must stop. */

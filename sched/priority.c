@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/fairshare.h"
 #include "hooks/formula.h"
 #include "sched/ledger.h"
 
@@ -111,11 +112,8 @@ int64_t priority_next_renewal(const struct mirror *mirror)
 
 static double factor_of(const struct mirror *mirror, const struct identity *identity)
 {
-    const char *entity = props_get(&mirror->sched, "fairshare_entity"), *name = identity->owner;
-    if (text_equal(entity, "egroup"))
-        name = identity->group;
-    else if (text_equal(entity, "project"))
-        name = identity->project;
+    const char *name = share_entity(props_get(&mirror->sched, "fairshare_entity"), identity->owner,
+                                    identity->group, identity->project);
     const struct factor *factor = NULL;
     HASH_FIND_STR(mirror->priority.factors, name, factor);
     return factor ? factor->value : mirror->priority.other_factor;
@@ -146,8 +144,9 @@ static bool goes_by_finish(const struct mirror *mirror, const struct candidate *
 {
     if (candidate->member_count < 2)
         return false;
-    member_each(member, candidate) if (member->shape->shrinks ||
-                                       member->shape->longest == INDEFINITE) return false;
+    member_each(member, candidate)
+        if (member->shape->shrinks || member->shape->longest == INDEFINITE)
+            return false;
     enum pick pick = candidate->pick;
     if (pick == PICK_DEFAULT)
         pick = pick_read(props_get(&mirror->server, "job_set_pick"));
@@ -170,37 +169,36 @@ static void lower_to(struct turn *turn, const struct turn *cap)
 static void set_ranks(struct mirror *mirror, struct candidate *candidate)
 {
     int64_t least = 0;
-    member_each(member, candidate)
-    {
+    member_each(member, candidate) {
         least = member->least_rank > least ? member->least_rank : least;
         member->least_rank = least;
     }
     if (candidate->by_finish)
-        member_each(member, candidate) member->least_rank = least;
+        member_each(member, candidate)
+            member->least_rank = least;
     order_move(&mirror->order, candidate, candidate->standing);
+}
+
+/* Gives the highest turn. */
+static struct turn set_own_levels(const struct mirror *mirror, struct candidate *candidate)
+{
+    const struct turn *highest = &candidate->members[0].item.turn;
+    member_each(member, candidate) {
+        struct turn *turn = &member->item.turn;
+        turn->tier = candidate->front ? INT64_MAX : member->shape->queue->priority;
+        turn->score = candidate->front ? 0 : score_of(mirror, member);
+        if (is_below(highest, turn))
+            highest = turn;
+    }
+    return *highest;
 }
 
 /* No member goes ahead of one that is written before it and could ever run. Under earliest_finish
  * they are weighed together, so none goes ahead of any. */
-void priority_set_turns(struct mirror *mirror, struct candidate *candidate)
+static void cap_levels(struct mirror *mirror, struct candidate *candidate, struct turn highest)
 {
-    candidate->by_finish = goes_by_finish(mirror, candidate);
-    set_ranks(mirror, candidate);
-    const struct turn *cap = NULL, *highest = NULL;
-    member_each(member, candidate)
-    {
-        struct turn *turn = &member->item.turn;
-        turn->tier = candidate->front ? INT64_MAX : member->shape->queue->priority;
-        turn->score = candidate->front ? 0 : score_of(mirror, member);
-        if (!highest || is_below(highest, turn))
-            highest = turn;
-    }
-    if (!highest)
-        return;
-    const struct turn top = *highest;
-    cap = &top;
-    member_each(member, candidate)
-    {
+    const struct turn *cap = &highest;
+    member_each(member, candidate) {
         struct turn *turn = &member->item.turn;
         bool binds = candidate->by_finish || turn->position + 1 < candidate->member_count;
         lower_to(turn, cap);
@@ -211,5 +209,14 @@ void priority_set_turns(struct mirror *mirror, struct candidate *candidate)
             cap = turn;
     }
     if (candidate->by_finish)
-        member_each(member, candidate) lower_to(&member->item.turn, cap);
+        member_each(member, candidate)
+            lower_to(&member->item.turn, cap);
+}
+
+void priority_set_turns(struct mirror *mirror, struct candidate *candidate)
+{
+    candidate->by_finish = goes_by_finish(mirror, candidate);
+    set_ranks(mirror, candidate);
+    if (candidate->member_count)
+        cap_levels(mirror, candidate, set_own_levels(mirror, candidate));
 }

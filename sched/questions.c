@@ -43,9 +43,8 @@ static bool answer_place(struct mirror *mirror, const wire_value *question, stru
     }
     if (!first)
         return fail_code(err, E_BAD_STATE);
-    AUTO_FREE char *reason = explain(first, mirror->idle);
-    const char *opening = text_starts_with(reason, NEVER_RUNS) ? NEVER_RUNS : NOT_RUNNING;
-    return fail_plain(err, E_NO_RESOURCES, "%s", reason + strlen(opening));
+    AUTO_FREE char *cause = explain_cause(first, mirror->idle);
+    return fail_plain(err, E_NO_RESOURCES, "%s", cause);
 }
 
 static const struct route {

@@ -32,13 +32,8 @@ void reservations_forget(struct mirror *mirror);
 /* One that is past its end is expected to be gone in a second. */
 void reservations_prolong(struct mirror *mirror);
 
-/* Answers for operators' reservations that have no nodes yet, which go before all waiting jobs.
- * The mirror is settled, and stays so. */
-void reservations_place_first(struct mirror *mirror, struct writer *out);
-
-/* Answers for ordinary users', which go around the places that the last pass has booked. Only one
- * is confirmed, since that voids those places until the next pass. */
-void reservations_place_last(struct mirror *mirror, struct writer *out);
+/* What an advance reservation takes from the server's stocks. The caller frees the list. */
+draw_list reservation_draws(const struct mirror *mirror, const struct reservation *reservation);
 
 /* The node of each chunk. */
 node_list reservation_look_up(const struct cluster *cluster, const struct reservation *reservation);
@@ -49,8 +44,3 @@ struct reservation *reservation_of_queue(const struct mirror *mirror, const char
 /* Adds chunks to what is unused of its share, or takes them away. */
 void reservation_count(struct reservation *reservation, const struct cluster *cluster,
                        const struct part *part, size_t node, int64_t count);
-
-/* Places a request within its share, now. What it did not reserve comes from what the calendar
- * leaves free. */
-bool reservation_place_within(const struct mirror *mirror, const struct reservation *reservation,
-                              struct vacancy *vacancy, int64_t duration, node_list *nodes);

@@ -1,8 +1,8 @@
 #include "sched/sched.h"
 
+#include "sched/confirmation.h"
 #include "sched/pass.h"
 #include "sched/questions.h"
-#include "sched/reservations.h"
 
 struct sched {
     struct mirror mirror;

@@ -9,8 +9,10 @@
  *   jobs, mirror, ledger           the server's state, and what its runs take up
  *   priority, order                whose turn it is
  *   reservations, agenda           what is booked: for reservations, and for waiting jobs
+ *   confirmation, allowance        whether a new reservation gets nodes
+ *   reserved_share                 where a job fits within one
  *   offer, choice, pass, reasons   the policy: for a member, for a job, for all; and their comments
- *   questions, why, census         answers to commands */
+ *   questions, why, census         answers to commands; census takes filters apart with clauses */
 #pragma once
 
 #include "common/wire.h"

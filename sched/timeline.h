@@ -18,6 +18,11 @@ struct span {
     int64_t start, end;
 };
 
+static inline bool spans_overlap(struct span a, struct span b)
+{
+    return a.start < b.end && b.start < a.end;
+}
+
 struct hold {
     struct span span;
     const uint64_t *load;

@@ -77,17 +77,16 @@ static void find_nodes(struct finding *finding, struct vacancy *vacancy)
         take_census(vacancy, finding->member->shape->queue->name, &finding->lines);
     if (vacancy_prospect(vacancy, mirror->idle) != PROSPECT_NEVER)
         return;
-    AUTO_FREE char *reason = explain(vacancy, mirror->idle);
+    AUTO_FREE char *cause = explain_cause(vacancy, mirror->idle);
     finding->never = true;
-    add_line(&finding->lines, "It would not fit even if every node were free. %s.",
-             reason + strlen(NEVER_RUNS));
+    add_line(&finding->lines, "It would not fit even if every node were free. %s.", cause);
 }
 
 static void find_start(struct finding *finding)
 {
     const struct entry *own = finding->own;
     const struct member *member = finding->member;
-    if (own && own->member == member->number && own->shape == member->shape->id) {
+    if (own && entry_is_for(own, member)) {
         offer_assign(&finding->offer, &own->offer);
         finding->offer.member = member;
     } else if (!offer_now(finding->mirror, member, &finding->offer) &&
@@ -259,7 +258,8 @@ bool answer_why(struct mirror *mirror, const wire_value *question, struct writer
         candidate->standing = known->standing;
     priority_set_turns(mirror, candidate);
     put_list(out, "members");
-    member_each(member, candidate) answer_for(mirror, member, &best, out);
+    member_each(member, candidate)
+        answer_for(mirror, member, &best, out);
     put_end(out);
     if (best.member)
         put_int(out, "member", best.member->number);

@@ -88,9 +88,8 @@ void shares_book(struct server *server, const struct run *run, int sign)
 {
     struct shares *shares = &server->policy->shares;
     const struct job *job = run->job;
-    const char *name = text_equal(shares->entity, "euser")    ? job->owner.user
-                       : text_equal(shares->entity, "egroup") ? job->owner.group
-                                                              : job_attribute(job, JOB_PROJECT);
+    const char *name = share_entity(shares->entity, job->owner.user, job->owner.group,
+                                    job_attribute(job, JOB_PROJECT));
     struct spender *spender = spender_of(shares, name ? name : SHARE_UNKNOWN);
     touch(server, spender);
     spender->runs += (size_t)sign;

@@ -2,31 +2,14 @@
 
 #include <inttypes.h>
 
-#include "common/table.h"
-
 enum {
     STATUS_FAILED = 0,
     STATUS_COMPLETED = 1,
 };
 
-struct alias {
-    int64_t number;
-    UT_hash_handle hh;
-    char name[];
-};
-
-static int64_t number_of(struct swf *swf, const struct charge *charge, enum label label)
+static int64_t alias_of(struct swf *swf, const struct charge *charge, enum label label)
 {
-    const char *name = charge->labels[label];
-    struct alias *alias = NULL;
-    HASH_FIND_STR(swf->aliases[label], name, alias);
-    if (!alias) {
-        alias = xcalloc(1, sizeof *alias + strlen(name) + 1);
-        memcpy(alias->name, name, strlen(name) + 1);
-        alias->number = HASH_COUNT(swf->aliases[label]) + 1;
-        HASH_ADD_STR(swf->aliases[label], name, alias);
-    }
-    return alias->number;
+    return (int64_t)numbering_of(&swf->aliases[label], charge->labels[label]) + 1;
 }
 
 static int64_t per_cpu(const struct charge *charge, int64_t amount, int64_t unit)
@@ -55,10 +38,10 @@ void swf_add(struct swf *swf, struct buf *out, const struct charge *charge)
         charge->asked_walltime,
         per_cpu(charge, charge->asked_memory, 1024),
         charge->ends_job && charge->exit_status == 0 ? STATUS_COMPLETED : STATUS_FAILED,
-        number_of(swf, charge, LABEL_USER),
-        number_of(swf, charge, LABEL_GROUP),
+        alias_of(swf, charge, LABEL_USER),
+        alias_of(swf, charge, LABEL_GROUP),
         UNKNOWN, /* the program */
-        number_of(swf, charge, LABEL_QUEUE),
+        alias_of(swf, charge, LABEL_QUEUE),
         UNKNOWN, /* the partition */
         UNKNOWN, /* the job that it follows */
         UNKNOWN, /* how long after that job */
@@ -70,5 +53,5 @@ void swf_add(struct swf *swf, struct buf *out, const struct charge *charge)
 void swf_free(struct swf *swf)
 {
     for (size_t label = 0; label < LABEL_COUNT; label++)
-        table_clear(swf->aliases[label], free);
+        numbering_free(&swf->aliases[label]);
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "cmds/acct/charge.h"
+#include "common/numbering.h"
 
 /* Zeroed is ready. */
 struct swf {
     int64_t lines;
-    struct alias *aliases[LABEL_COUNT];
+    struct numbering aliases[LABEL_COUNT];
 };
 
 void swf_begin(struct buf *out);

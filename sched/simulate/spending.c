@@ -28,9 +28,7 @@ void spending_free(struct spending *spending)
 static struct spender *spender_of(struct spending *spending, const struct trace_job *job)
 {
     const char *entity = site_sched_value(spending->site, "fairshare_entity");
-    const char *name = text_equal(entity, "euser")    ? job->owner
-                       : text_equal(entity, "egroup") ? job->group
-                                                      : job->project;
+    const char *name = share_entity(entity, job->owner, job->group, job->project);
     struct spender *spender = NULL;
     HASH_FIND_STR(spending->spenders, name, spender);
     if (!spender) {
