@@ -40,8 +40,11 @@ static const struct {
 
 static struct resource *find(const resource_table *table, const char *name)
 {
+    int initial = tolower((unsigned char)*name);
+    /* The first letter settles most comparisons without a call. */
     vec_each(slot, table)
-        if (*slot && strcasecmp((*slot)->name, name) == 0)
+        if (*slot && tolower((unsigned char)*(*slot)->name) == initial &&
+            strcasecmp((*slot)->name, name) == 0)
             return *slot;
     return NULL;
 }

@@ -28,7 +28,11 @@ void identity_release(struct identity *identity)
 
 char *identity_format(const struct identity *identity)
 {
-    return xasprintf("%s@%s", identity->user, identity->host);
+    struct buf out = {0};
+    buf_add_text(&out, identity->user);
+    buf_add_char(&out, '@');
+    buf_add_text(&out, identity->host);
+    return buf_take(&out);
 }
 
 bool identity_is_user(const struct identity *identity)
