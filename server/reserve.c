@@ -185,10 +185,19 @@ static void choose_name(struct booking *booking)
     } while (queue_find(server, reservation->name));
 }
 
-static void bound_queue(const struct server *server, const struct shape *shape, props *queue)
+/* A default's total of a resource that no chunk names: the nodes set none of it aside. */
+static bool is_nominal(struct server *server, struct shape *shape, const char *name)
+{
+    vec_each(chunk, shape_chunks(server, shape))
+        if (chunk_find(chunk, name))
+            return false;
+    return describes_chunks(server, name);
+}
+
+static void bound_queue(struct server *server, struct shape *shape, props *queue)
 {
     vec_each(prop, &shape->resources) {
-        if (!is_counted(server, prop->name))
+        if (!is_counted(server, prop->name) || is_nominal(server, shape, prop->name))
             continue;
         props_set_in(queue, "resources_max", prop->name, prop->value);
         props_set_in(queue, "resources_available", prop->name, prop->value);

@@ -156,6 +156,22 @@ static void set_unless_set(props *list, const char *name, const char *value)
         props_set(list, name, value);
 }
 
+static bool is_summed(const struct resource *resource)
+{
+    return resource_is_consumable(resource) || resource->flags & RESOURCE_POOLED;
+}
+
+/* Beside a select, a default for a resource of nodes can only be the job's total. It counts against
+ * limits, and gives way to the chunks' own sum. */
+static bool takes_default(const struct server *server, const props *list, const char *name)
+{
+    if (!is_of_hosts(server, name))
+        return !describes_chunks(server, name);
+    if (props_get(list, "select"))
+        return is_summed(resource_find(&server->config.resources, name));
+    return !(props_get(list, "nodes") && text_equal(name, "ncpus"));
+}
+
 static void add_defaults(const struct server *server, const struct queue *queue, props *list)
 {
     AUTO_PROPS props defaults = defaults_of(server, queue, "resources_default");
@@ -164,13 +180,9 @@ static void add_defaults(const struct server *server, const struct queue *queue,
         has_chunks = has_chunks || describes_chunks(server, prop->name);
     if (!has_chunks)
         props_set(list, "select", props_get(&defaults, "select"));
-    bool old_style = !props_get(list, "select");
-    vec_each(prop, &defaults) {
-        bool beside_nodes = props_get(list, "nodes") && text_equal(prop->name, "ncpus");
-        if (!describes_chunks(server, prop->name) ||
-            (old_style && is_of_hosts(server, prop->name) && !beside_nodes))
+    vec_each(prop, &defaults)
+        if (takes_default(server, list, prop->name))
             set_unless_set(list, prop->name, prop->value);
-    }
     set_unless_set(list, "walltime", queue_limit(server, queue, "resources_max", "walltime"));
     set_unless_set(list, "cput", queue_limit(server, queue, "resources_max", "cput"));
 }
@@ -212,9 +224,7 @@ static bool add_sums(const select_spec *select, props *list, struct error *err)
     AUTO_PROPS props sums = {0};
     vec_each(chunk, select) {
         vec_each(need, &chunk->needs) {
-            bool summed =
-                resource_is_consumable(need->resource) || need->resource->flags & RESOURCE_POOLED;
-            if (summed && !add_to_sum(&sums, need, chunk->count))
+            if (is_summed(need->resource) && !add_to_sum(&sums, need, chunk->count))
                 return fail_with(err, E_BAD_VALUE, " select.%s: the total is too large",
                                  need->resource->name);
         }

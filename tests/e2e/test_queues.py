@@ -206,6 +206,20 @@ def test_defaults_come_from_the_queue_and_then_the_server(cluster):
     assert asked(cluster, "-l", "walltime=5")["walltime"] == "00:00:05"
 
 
+def test_beside_a_select_a_default_is_the_jobs_total(cluster):
+    cluster.qmgr(
+        "set queue workq resources_default.mem=1gb,resources_default.ncpus=4",
+        "set queue workq resources_default.arch=linux",
+    )
+    job = cluster.job(hold(cluster, "-l", "select=2"))
+    assert (job["Resource_List"]["mem"], job["Resource_List"]["ncpus"]) == ("1gb", 2)
+    assert "arch" not in job["Resource_List"]
+    assert job["schedselect"] == "2:ncpus=1"
+    assert asked(cluster, "-l", "select=2:mem=2gb")["mem"] == "4gb"
+    cluster.qmgr("set queue workq resources_min.ngpus=1,resources_default.ngpus=0")
+    assert_refused(cluster, OUTSIDE_LIMITS, "qsub", "-l", "select=1:ncpus=1", *TRUE)
+
+
 def test_default_chunk_fills_each_chunk(cluster):
     cluster.qmgr("set server default_chunk.mem=1gb", "set queue workq default_chunk.ncpus=2")
     resources = asked(cluster, "-l", "select=2+1:ncpus=1:mem=2gb")

@@ -38,6 +38,16 @@ def attributes(cluster, reservation):
     return dict(line.split(" = ", 1) for line in lines if " = " in line)
 
 
+def test_a_default_total_does_not_bound_a_reservation(cluster):
+    cluster.qmgr("set server resources_default.mem=1gb")
+    _, queue = reserve(cluster, "-R", "209001021500", "-D", "60", "-l", "select=4:ncpus=1")
+    settings = cluster.qmgr(f"list queue {queue}").stdout
+    assert re.findall(r"resources_\w+\.\w+ = [1-9]\w*", settings) == [
+        "resources_max.ncpus = 4",
+        "resources_available.ncpus = 4",
+    ]
+
+
 def test_a_reservation_is_its_owners(cluster, alice, bob):
     options = ["-N", "mine", "-R", "209001021500", "-D", "1:00:00", "-l", "select=1:ncpus=2"]
     reservation, queue = reserve(cluster, *options, user=alice)
