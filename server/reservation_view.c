@@ -4,6 +4,7 @@
 #include "server/handlers.h"
 #include "server/policy.h"
 #include "server/state.h"
+#include "server/view.h"
 
 /* With PBS's names and numbers. */
 static const struct {
@@ -43,8 +44,7 @@ static bool may_delete(const struct request *request, const struct reservation *
 static bool is_visible(const struct request *request, const struct reservation *reservation)
 {
     const struct object *queue = object_find(request->server, KIND_QUEUE, reservation->name);
-    return may_delete(request, reservation) || !reservation->shape ||
-           is_true(server_setting(request->server, "query_other_jobs")) ||
+    return may_delete(request, reservation) || !reservation->shape || may_view_all(request) ||
            (queue && access_lists_admit(&queue->attributes, request->user));
 }
 

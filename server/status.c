@@ -83,7 +83,7 @@ static void add_job(struct page *page, const struct job *job, const struct targe
 
 static bool is_visible(const struct page *page, const struct job *job)
 {
-    return page->others_visible || may_control(page->request, job);
+    return page->others_visible || identity_owns(page->request->user, job);
 }
 
 static bool names_queue(const struct job *job, const char *queue)
@@ -248,7 +248,7 @@ bool handle_status(struct request *request, struct error *err)
         return fail_with(err, E_INVALID_REQUEST, ": a bad cursor, or more than %d users",
                          MAX_USERS);
 
-    page.others_visible = is_true(server_setting(request->server, "query_other_jobs"));
+    page.others_visible = may_view_all(request);
     page.rows = rows_for(body, &page.selection);
     page.users = get_strings(body, "users");
     if (get(body, "ids"))

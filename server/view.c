@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/duration.h"
+#include "common/table.h"
 #include "server/comment.h"
 #include "server/depend.h"
 #include "server/forecast.h"
@@ -79,6 +80,12 @@ struct selection selection_in_memory(void)
     return selection;
 }
 
+bool may_view_all(const struct request *request)
+{
+    return request->role >= ROLE_OPERATOR ||
+           is_true(server_setting(request->server, "query_other_jobs"));
+}
+
 static bool may_read(const struct view *view, enum job_attribute which)
 {
     const struct attribute *attribute = &job_attributes[which];
@@ -146,7 +153,7 @@ static char *array_state_count(const struct job *job)
 static char *array_remaining(const struct job *job)
 {
     AUTO_RANGESET rangeset remaining = rangeset_copy(&job->array->remaining);
-    for (const struct run *run = job->runs; job->waiting_runs && run; run = run->hh.next)
+    table_each(run, job->waiting_runs ? job->runs : NULL)
         if (run->state == RUN_WAITING)
             rangeset_add(&remaining, run->index);
     return remaining.count ? rangeset_format(&remaining) : xstrdup("-");

@@ -23,6 +23,9 @@ struct selection selection_of(const wire_value *request);
 /* Every attribute that needs no contents. */
 struct selection selection_in_memory(void);
 
+/* Whether the reader is shown other users' jobs and reservations. */
+bool may_view_all(const struct request *request);
+
 /* Asks for the contents that the attributes need, and gives their size. The request may wait. */
 size_t view_gather(const struct view *view, const struct selection *selection);
 

@@ -1,5 +1,6 @@
 #include "server/view_state.h"
 
+#include "common/table.h"
 #include "server/comment.h"
 #include "server/depend.h"
 #include "server/lifecycle.h"
@@ -78,7 +79,7 @@ const char *view_member_state(const struct view *view, const struct member *memb
         return "deleted";
     if (view_has_ended(view, &status))
         return member->ran && view->index < 0 ? "finished" : "deleted";
-    for (const struct run *run = job->runs; view->index < 0 && run; run = run->hh.next)
+    table_each(run, view->index < 0 ? job->runs : NULL)
         if (run_is_active(run) && run->member == member->number)
             return "running";
     return sets_aside && job->active_runs && !job->array ? "set-aside" : "queued";

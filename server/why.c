@@ -10,7 +10,7 @@
 #include "server/reservation.h"
 #include "server/state.h"
 #include "server/targets.h"
-#include "server/view.h"
+#include "server/view_state.h"
 
 enum {
     MAX_NEEDS_NAMED = 10
@@ -237,17 +237,12 @@ static bool explain(struct request *request, const struct job *job, int64_t inde
     return true;
 }
 
-static bool subjob_has_ended(const struct job *job, int64_t index)
-{
-    const struct run *run = job_run(job, index);
-    return run ? run->state == RUN_ENDED : !rangeset_contains(&job->array->remaining, index);
-}
-
 /* What it does instead of waiting, or NULL. */
 static const char *other_occupation(const struct job *job, int64_t index)
 {
     const struct run *run = job_run(job, index);
-    if (job->finished || (index >= 0 && subjob_has_ended(job, index)))
+    int64_t status = 0;
+    if (job->finished || view_has_ended(&(struct view){NULL, job, index, run}, &status))
         return "has finished";
     if (job->ending != ENDING_NATURAL)
         return "is being deleted";
@@ -263,8 +258,7 @@ bool handle_why(struct request *request, struct error *err)
     int64_t index = INDEX_NONE;
     bool found = target_find(request, get_str(request->body, "id"), &target, err) &&
                  target_single(&target, &index, err);
-    if (found && !may_control(request, target.job) &&
-        !is_true(server_setting(request->server, "query_other_jobs")))
+    if (found && !may_view_all(request) && !identity_owns(request->user, target.job))
         found = fail_code(err, E_UNAUTHORIZED);
     if (!found) {
         error_append(err, " %s", target.label);

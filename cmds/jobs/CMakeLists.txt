@@ -13,6 +13,7 @@ add_library(job_commands STATIC
     request.c
     script.c
     settings.c
+    signals.c
     submission.c
     task.c
     variables.c

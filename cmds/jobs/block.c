@@ -1,10 +1,10 @@
 #include "cmds/jobs/block.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "cmds/jobs/report.h"
+#include "cmds/jobs/signals.h"
 
 enum {
     EXIT_INTERRUPTED = 2,
@@ -50,13 +50,7 @@ static void *delete_when_interrupted(void *id)
 void block_begin(const char *id)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    sigemptyset(&interruptions);
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        struct sigaction action;
-        /* One that is ignored, as under nohup, stays so. */
-        if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&interruptions, signals[i]);
-    }
+    interruptions = signals_not_ignored(signals, COUNT_OF(signals));
     pthread_t thread;
     pthread_sigmask(SIG_BLOCK, &interruptions, NULL);
     if (pthread_create(&thread, NULL, delete_when_interrupted, (void *)id) == 0) {

@@ -8,8 +8,7 @@
 struct control {
     const char *op;
 
-    /* The fields other than `ids`: one text, a member, and what a function adds. Each is optional.
-     */
+    /* Optional fields beside `ids`: one text, a member, and what a function adds. */
     const char *key, *text;
     int64_t member;
     void (*put_fields)(struct writer *request, const void *fields);

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/jobid.h"
+
 char *current_directory(struct error *err)
 {
     char *directory = get_current_dir_name();
@@ -34,7 +36,7 @@ static char *absolute(const char *path, const char *directory)
 static void check_output_folder(const char *path, strings *warnings)
 {
     AUTO_FREE char *folder = xmemdup(path, (size_t)(strrchr(path, '/') + 1 - path));
-    if (access(path, W_OK) == 0 || strstr(folder, "^array_index^") || access(folder, W_OK) == 0)
+    if (access(path, W_OK) == 0 || strstr(folder, INDEX_MARK) || access(folder, W_OK) == 0)
         return;
     char *warning = xasprintf("warning: the output folder %s %s", folder,
                               errno == ENOENT ? "does not exist" : "cannot be written to");

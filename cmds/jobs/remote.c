@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "cmds/jobs/signals.h"
 #include "common/io.h"
 
 enum {
@@ -59,13 +60,7 @@ void remote_close(struct remote *remote)
 
 int remote_catch_signals(const int *signals, size_t count)
 {
-    sigset_t caught;
-    sigemptyset(&caught);
-    for (size_t i = 0; i < count; i++) {
-        struct sigaction action;
-        if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&caught, signals[i]);
-    }
+    sigset_t caught = signals_not_ignored(signals, count);
     signal(SIGPIPE, SIG_IGN);
     sigprocmask(SIG_BLOCK, &caught, NULL);
     return signalfd(-1, &caught, SFD_CLOEXEC);

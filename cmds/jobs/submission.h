@@ -15,8 +15,7 @@ struct submission {
     char *set; /* the job that it joins, or NULL */
 };
 
-/* Gives the status to exit with if the job cannot be submitted, or else 0. Free `job` either way.
- */
+/* Gives 0, or the exit status if the job cannot be submitted. Free `job` either way. */
 int submission_prepare(struct submission *job, int argc, char **argv, struct error *err);
 void submission_free(struct submission *job);
 

@@ -96,6 +96,12 @@ void json_int(struct json *json, const char *key, int64_t number)
     decimal_add(json->out, number);
 }
 
+void json_bool(struct json *json, const char *key, bool flag)
+{
+    begin_value(json, key);
+    buf_add_text(json->out, flag ? "true" : "false");
+}
+
 void json_number(struct json *json, const char *key, const char *digits)
 {
     begin_value(json, key);

@@ -16,6 +16,7 @@ void json_close(struct json *json, char bracket);
 /* A byte that is not UTF-8 becomes U+FFFD. */
 void json_string(struct json *json, const char *key, const char *text);
 void json_int(struct json *json, const char *key, int64_t number);
+void json_bool(struct json *json, const char *key, bool flag);
 
 /* `digits` is a number as JSON spells it. */
 void json_number(struct json *json, const char *key, const char *digits);

@@ -181,7 +181,7 @@ void why_json(struct json *json, const wire_value *reply)
     int64_t start = 0;
     const wire_value *expected = is_blocked(reply) ? NULL : expected_member(reply, &start);
     json_open(json, get_text(reply, "id"), '{');
-    json_number(json, "waiting", get(reply, "instead") ? "false" : "true");
+    json_bool(json, "waiting", !get(reply, "instead"));
     if (expected) {
         json_int(json, "expected_member", get_int(expected, "member", 0));
         json_int(json, "expected_start", start);
@@ -192,7 +192,7 @@ void why_json(struct json *json, const wire_value *reply)
         json_open(json, NULL, '{');
         json_int(json, "member", get_int(member, "member", 0));
         json_string(json, "queue", get_text(member, "queue"));
-        json_number(json, "can_never_run", get_bool(member, "never") ? "true" : "false");
+        json_bool(json, "can_never_run", get_bool(member, "never"));
         if (as_time(get(member, "start"), &start))
             json_int(json, "start", start);
         add_json_lines(json, member);
