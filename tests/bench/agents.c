@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "common/log.h"
 #include "tests/bench/load.h"
@@ -24,28 +25,55 @@ static void report(struct running running, const char *op)
     load_send(running.agent->load, running.agent->channel);
 }
 
+static void report_end(struct running running)
+{
+    report(running, "run.ended");
+    running.agent->load->parts_ended++;
+}
+
 void agents_end_oldest(struct load *load)
 {
-    report(load->running.items[load->ended++], "run.ended");
+    struct running oldest = load->running.items[load->ended++];
+    load->busy_cpus -= oldest.cpus;
+    report_end(oldest);
+}
+
+static struct running run_named(struct agent *agent, const wire_value *order)
+{
+    return (struct running){agent, get_int(order, "job", 0), get_int(order, "index", 0),
+                            get_int(order, "run", 0), 0};
+}
+
+/* A sister's part lasts until the server kills it. */
+static void on_start(struct agent *agent, const wire_value *order)
+{
+    struct load *load = agent->load;
+    struct running running = run_named(agent, order);
+    report(running, "run.started");
+    load->parts_ordered++;
+    if (get_bool(order, "sister"))
+        return;
+    wire_each(chunk, get_list(order, "chunks"))
+        running.cpus += get_int(chunk, "ncpus", 0);
+    vec_push(&load->running, running);
+    load->busy_cpus += running.cpus;
+    load->started++;
 }
 
 static void on_message(void *context, struct message *message)
 {
     struct agent *agent = context;
     struct load *load = agent->load;
-    const wire_value *body = message->body;
     if (text_equal(message->op, "run.start")) {
-        struct running running = {agent, get_int(body, "job", 0), get_int(body, "index", 0),
-                                  get_int(body, "run", 0)};
-        vec_push(&load->running, running);
-        report(running, "run.started");
-        load->started++;
+        on_start(agent, message->body);
+    } else if (text_equal(message->op, "run.kill")) {
+        report_end(run_named(agent, message->body));
     } else if (text_equal(message->op, "beat")) {
         load_frame(load, "beat");
         load_send(load, agent->channel);
     }
     load->welcomed += text_equal(message->op, "welcome");
-    load->forgotten += text_equal(message->op, "run.forget");
+    load->parts_forgotten += text_equal(message->op, "run.forget");
     message_free(message);
 }
 
@@ -60,7 +88,7 @@ void agent_start(struct load *load, int64_t number)
     struct agent *agent = NEW(struct agent);
     AUTO_FREE char *name = xasprintf("n%" PRId64, number);
     AUTO_FREE char *model = xasprintf("m%" PRId64, number % MODELS);
-    *agent = (struct agent){load, load_connect(load, &handlers, agent)};
+    *agent = (struct agent){load, load_connect(load, getuid(), &handlers, agent)};
     struct writer *out = load_frame(load, "agent.hello");
     put_str(out, "node", name);
     put_str(out, "boot_id", "boot");

@@ -3,6 +3,7 @@
 import argparse
 import os
 import resource
+import signal
 import sys
 
 import commands
@@ -21,29 +22,97 @@ def number(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def judged(value, side, bound, unit=" ×"):
+    """The cells for a figure, its target and whether it is met."""
+    met = {"at least": value >= bound, "at most": value <= bound, "under": value < bound}[side]
+    return [f"{number(value)}{unit}", f"{side} {bound:,}{unit}", "yes" if met else "**no**"]
+
+
 def compare_commands():
     with quiver_site(f"n0:ncpus={commands.SLOTS}:mem=256gb") as site:
         ours = commands.measure(site, commands.PBS)
     if not slurm.is_usable():
         print("Slurm's column needs root, and slurmctld, slurmd, slurm-client and munge.\n")
-        print_table(["Figure", "Quiver"], [[name, number(ours[name])] for name in ours])
+        rows = [
+            [label, number(ours[name]), f"at least {target} ×"]
+            for name, (label, target) in commands.FIGURES.items()
+        ]
+        print_table(["Figure", "Quiver", "Target: faster than Slurm by"], rows)
         return
     with slurm.slurm_site(commands.SLOTS) as site:
         theirs = commands.measure(site, commands.SLURM)
     rows = []
-    for name, value in ours.items():
-        ratio = theirs[name] / value if name.endswith("ms") else value / theirs[name]
-        rows.append([name, number(value), number(theirs[name]), f"{ratio:.1f} ×"])
-    print_table(["Figure", "Quiver", "Slurm", "Quiver is faster by"], rows)
+    for name, (label, target) in commands.FIGURES.items():
+        ratio = theirs[name] / ours[name] if name.endswith("ms") else ours[name] / theirs[name]
+        cells = [number(ours[name]), number(theirs[name]), *judged(ratio, "at least", target)]
+        rows.append([label, *cells])
+    print_table(["Figure", "Quiver", "Slurm", "Quiver is faster by", "Target", "Met"], rows)
+
+
+def backlog_rows(full, jobs):
+    def slowdown(figure, when):
+        return judged(full[f"{figure}_{when}"] / full[f"{figure}_empty"], "at most", 3)
+
+    starts = jobs // scale.STARTED_SHARE / full["starts"]
+    kib = full["memory"] * 1024 / jobs
+    return {
+        "Starts a second while jobs keep ending": judged(starts, "at least", 5000, ""),
+        "A job that fits starts, against an empty cluster": slowdown("fit", "full"),
+        "That start, while someone lists every job": slowdown("fit", "listing"),
+        "`qstat -f ID`, against an empty cluster": slowdown("show", "full"),
+        "That answer, while someone lists every job": slowdown("show", "listing"),
+        "Memory of server and scheduler, for each job": judged(kib, "at most", 2, " KiB"),
+        "Restart until commands are answered": judged(full["restart"], "at most", 15, " s"),
+        "Idle, of one cpu": judged(full["idle"], "under", 3, "%"),
+    }
+
+
+def growth_rows(grown):
+    rows = {}
+    for what, ratios in grown.items():
+        worst = max(scale.TIMES, key=ratios.get)
+        rows[f"Ten times the {what}: the time that grows most ({scale.TIMES[worst]})"] = judged(
+            ratios[worst], "at most", 12
+        )
+        rows[f"Ten times the {what}: memory"] = judged(ratios["memory"], "at most", 12)
+    return rows
+
+
+def feature_rows(costs):
+    targets = {
+        "submit_set": ("Submitting a set of 8, against a plain job", 1.5),
+        "qsub_set": ("The same through qsub", 1.5),
+        "place_set": ("Placing a set of 8, against a plain job", 1.5),
+        "place_filtered": ("Placing with a filter that excludes nothing, against none", 1.2),
+        "qsub_array": ("`qsub -J 1-1000000`, against a plain job", 3),
+        "qdel_array": ("Its `qdel`, against a plain job's", 3),
+    }
+    return {label: judged(costs[key], "at most", most) for key, (label, most) in targets.items()}
 
 
 def compare_scales(nodes, jobs):
-    sizes = [(nodes // 10, jobs // 10), (nodes, jobs)]
-    small, large = (scale.measure_backlog(*size) for size in sizes)
-    headings = ["Figure", *(f"{nodes:,} nodes, {jobs:,} jobs" for nodes, jobs in sizes)]
-    print_table(headings, [[name, number(small[name]), number(large[name])] for name in large])
-    costs = scale.measure_features(nodes)
-    print_table(["Cost", "Ratio"], [[name, f"{ratio:.2f} ×"] for name, ratio in costs.items()])
+    sizes = [(nodes // 10, jobs // 10), (nodes, jobs // 10), (nodes, jobs)]
+    headings = [f"{nodes:,} nodes, {jobs:,} waiting jobs" for nodes, jobs in sizes]
+    small, wide, full = (scale.measure_backlog(*size) for size in sizes)
+    grown = {
+        what: {key: after[key] / before[key] for key in scale.GROWING}
+        for what, before, after in (("nodes", small, wide), ("jobs", wide, full))
+    }
+    rows = backlog_rows(full, jobs) | growth_rows(grown)
+    rows |= feature_rows(scale.measure_features(nodes))
+    print_table(
+        [f"With {headings[-1]}", "Measured", "Target", "Met"],
+        [[label, *cells] for label, cells in rows.items()],
+    )
+    print_table(
+        ["Operation", *headings, *(f"Ten times the {what}" for what in grown)],
+        [
+            [label]
+            + [number(figures[key]) for figures in (small, wide, full)]
+            + [f"{ratios[key]:.1f} ×" for ratios in grown.values()]
+            for key, label in scale.GROWING.items()
+        ],
+    )
 
 
 def main():
@@ -52,6 +121,8 @@ def main():
     parser.add_argument("--nodes", type=int, default=10_000)
     parser.add_argument("--jobs", type=int, default=1_000_000)
     arguments = parser.parse_args()
+    # So that the cluster is taken down.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     print(f"{os.cpu_count()} cpus; load {os.getloadavg()[0]:.1f}\n", file=sys.stderr)

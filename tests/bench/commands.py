@@ -5,11 +5,24 @@ import os
 import statistics
 import time
 
-from site_under_test import median_ms, ordinary_account, seconds, wait_until
+from site_under_test import median_ms, ordinary_accounts, seconds, wait_until
 
 SLOTS = 64
 CLIENTS = 16
 BACKLOG = 10_000
+
+# Each figure's label, and how many times faster than Slurm it is meant to be.
+FIGURES = {
+    "array_per_s": ("Subjobs run a second", 8),
+    "turnover_per_s": ("Separate jobs run a second", 6),
+    "submit_serial_per_s": ("Submissions a second, one client", 2.5),
+    "submit_parallel_per_s": (f"Submissions a second, {CLIENTS} clients", 2.5),
+    "backlog_submit_per_s": ("Submissions a second, into a backlog", 2.5),
+    "backlog_delete_per_s": ("Deletions a second", 8),
+    "backlog_list_ms": (f"Listing {BACKLOG:,} jobs, ms", 4),
+    "backlog_show_one_ms": ("Showing one of them, ms", 2),
+    "start_latency_ms": ("Submission to start, ms", 70),
+}
 
 PBS = {
     "submit": "qsub -koed -o /dev/null -e /dev/null -m n {} --",
@@ -74,23 +87,20 @@ class Workloads:
             # Uneven pauses, so that a scheduler's tick is met at every phase.
             time.sleep(0.1 + turn * 0.041)
             times.append(self.seconds_to_run(1, lambda: self.site.run(*self.submission()), 0.0005))
-        yield "Submission to start, ms", 1000 * statistics.median(times)
+        yield "start_latency_ms", 1000 * statistics.median(times)
         took = self.seconds_to_run(1000, lambda: self.submit(1000, CLIENTS), 0.005)
-        yield "Separate jobs run a second", 1000 / took
+        yield "turnover_per_s", 1000 / took
         array = self.submission(self.words["array"].format(2000))
-        yield (
-            "Subjobs run a second",
-            2000 / self.seconds_to_run(2000, lambda: self.site.run(*array), 0.005),
-        )
+        yield "array_per_s", 2000 / self.seconds_to_run(2000, lambda: self.site.run(*array), 0.005)
 
     def timed_submissions(self, count, clients, options=""):
         ids = []
         return count / seconds(lambda: ids.extend(self.submit(count, clients, options))), ids
 
     def submitting(self):
-        for who, clients, count in ("one client", 1, 500), (f"{CLIENTS} clients", CLIENTS, 2000):
+        for how, clients, count in ("serial", 1, 500), ("parallel", CLIENTS, 2000):
             rate, ids = self.timed_submissions(count, clients, self.words["held"])
-            yield f"Submissions a second, {who}", rate
+            yield f"submit_{how}_per_s", rate
             self.delete(ids)
 
     def backlog(self):
@@ -98,18 +108,18 @@ class Workloads:
         blocker = self.site.run(*self.submission(self.words["whole node"], "exec sleep 9999"))
         wait_until(lambda: self.tally.stat().st_size)
         rate, ids = self.timed_submissions(BACKLOG, CLIENTS)
-        yield "Submissions a second, into a backlog", rate
+        yield "backlog_submit_per_s", rate
         wait_until(lambda: self.listed() > BACKLOG)
-        yield f"Listing {BACKLOG:,} jobs, ms", median_ms(self.listed, 5)
+        yield "backlog_list_ms", median_ms(self.listed, 5)
         show = [*self.words["show"].split(), ids[len(ids) // 2]]
-        yield "Showing one of them, ms", median_ms(lambda: self.site.run(*show), 21)
-        yield "Deletions a second", BACKLOG / seconds(lambda: self.delete(ids, lines_left=3))
+        yield "backlog_show_one_ms", median_ms(lambda: self.site.run(*show), 21)
+        yield "backlog_delete_per_s", BACKLOG / seconds(lambda: self.delete(ids, lines_left=3))
         self.delete([blocker.strip()])
 
 
 def measure(site, words):
     """In a child that has become an ordinary user, so that no command pays for the switch."""
-    account, folder = ordinary_account(), site.folder / "work"
+    account, folder = ordinary_accounts(1)[0], site.folder / "work"
     folder.mkdir()
     os.chown(folder, account.pw_uid, account.pw_gid)
     if os.fork() == 0:

@@ -1,11 +1,13 @@
-/* Reads one order a line, carries it out, and prints the seconds that it took and the starts so
- * far.
+/* usage: load UID...
+ *
+ * Reads one order a line, carries it out, and prints the seconds that it took and the starts so
+ * far. Those users submit the jobs.
  *
  *   nodes COUNT        creates nodes and connects their agents
  *   KIND COUNT         submits jobs; see job_writer
  *   probe 1            submits a job that fits, and waits for its start
  *   starts COUNT       waits until there have been that many in all
- *   churn SECONDS      ends jobs, oldest first, as fast as the server takes them
+ *   churn COUNT        ends jobs, oldest first, until that many more have started
  *   drain 0            ends every running job
  */
 #include "tests/bench/load.h"
@@ -18,16 +20,15 @@
 #include "common/log.h"
 
 enum {
-    USERS = 128,
     ENDS_IN_FLIGHT = 500,
     MAX_BACKLOG = 1000, /* of connections that the server has yet to accept */
 };
 
-struct channel *load_connect(struct load *load, const struct channel_handlers *handlers,
+struct channel *load_connect(struct load *load, uid_t user, const struct channel_handlers *handlers,
                              void *context)
 {
-    int fd = conf_connect(&load->conf);
-    if (fd < 0)
+    int fd = seteuid(user) == 0 ? conf_connect(&load->conf) : -1;
+    if (fd < 0 || seteuid(getuid()) != 0)
         log_fatal("cannot connect: %s", strerror(errno));
     return channel_open(load->loop, fd, handlers, context);
 }
@@ -54,7 +55,7 @@ static void run_until(struct load *load, const int64_t *counter, int64_t goal)
 
 static void add_nodes(struct load *load, int64_t count)
 {
-    users_send(load, write_node, count, USERS);
+    manager_create_nodes(load, count);
     for (int64_t number = 0; number < count; number++) {
         agent_start(load, number);
         run_until(load, &load->welcomed, number - MAX_BACKLOG);
@@ -62,15 +63,22 @@ static void add_nodes(struct load *load, int64_t count)
     run_until(load, &load->welcomed, count);
 }
 
-/* An end is held back while the starts lag, so that the cluster stays nearly full. */
-static void churn(struct load *load, ev_tstamp seconds)
+/* Ends are held back while the starts lag, so that the cluster stays nearly full. */
+static bool may_end_one(const struct load *load, int64_t least_busy)
 {
-    size_t least_running = (load->running.count - load->ended) * 9 / 10;
-    for (ev_tstamp end = ev_time() + seconds; ev_time() < end; ev_run(load->loop, EVRUN_ONCE))
-        while ((int64_t)load->ended - load->forgotten < ENDS_IN_FLIGHT &&
-               (load->running.count - load->ended > least_running ||
-                ((int64_t)load->ended == load->forgotten && load->ended < load->running.count)))
+    int64_t in_flight = load->parts_ended - load->parts_forgotten;
+    return load->ended < load->running.count && in_flight < ENDS_IN_FLIGHT &&
+           (load->busy_cpus > least_busy || in_flight == 0);
+}
+
+static void churn(struct load *load, int64_t starts)
+{
+    int64_t least_busy = load->busy_cpus * 9 / 10;
+    for (int64_t goal = load->started + starts; load->started < goal;) {
+        while (may_end_one(load, least_busy))
             agents_end_oldest(load);
+        ev_run(load->loop, EVRUN_ONCE);
+    }
 }
 
 static void carry_out(struct load *load, const char *verb, int64_t number)
@@ -81,13 +89,13 @@ static void carry_out(struct load *load, const char *verb, int64_t number)
     } else if (text_equal(verb, "starts")) {
         run_until(load, &load->started, number);
     } else if (text_equal(verb, "churn")) {
-        churn(load, (ev_tstamp)number);
+        churn(load, number);
     } else if (text_equal(verb, "drain")) {
         while (load->ended < load->running.count)
             agents_end_oldest(load);
-        run_until(load, &load->forgotten, (int64_t)load->ended);
+        run_until(load, &load->parts_forgotten, load->parts_ordered);
     } else if (job_writer(verb)) {
-        users_send(load, job_writer(verb), number, number < USERS ? (int)number : USERS);
+        users_submit(load, job_writer(verb), number);
         run_until(load, &load->started, text_equal(verb, "probe") ? started + 1 : 0);
     } else {
         log_fatal("no such order: %s", verb);
@@ -109,7 +117,7 @@ static bool read_order(struct load *load, char *line, int size)
     return fgets(line, size, stdin);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     struct load load = {.loop = EV_DEFAULT};
     struct error err;
@@ -118,6 +126,14 @@ int main(void)
     signal(SIGPIPE, SIG_IGN);
     if (!conf_load(&load.conf, &err))
         log_fatal("%s", err.text);
+    for (int i = 1; i < argc; i++) {
+        int64_t uid = 0;
+        if (!text_to_int(argv[i], &uid))
+            log_fatal("%s is not a uid", argv[i]);
+        vec_push(&load.users, (uid_t)uid);
+    }
+    if (load.users.count == 0)
+        log_fatal("usage: load UID...");
     while (read_order(&load, line, sizeof line)) {
         AUTO_STRINGS strings words = text_split(line, ' ');
         int64_t number = 0;

@@ -7,21 +7,25 @@
 struct running {
     struct agent *agent;
     int64_t job, index, run;
+    int64_t cpus;
 };
 
 struct load {
     struct ev_loop *loop;
     struct conf conf;
     struct writer out;
-    int64_t welcomed, started, forgotten;
-    VEC(struct running) running; /* in the order of their starts */
-    size_t ended;                /* how many of those have been reported as ended */
+    VEC(uid_t) users;
+    int64_t welcomed, started, busy_cpus;
+    int64_t parts_ordered, parts_ended, parts_forgotten; /* a run has a part on each of its nodes */
+    VEC(struct running) running;                         /* in the order of their starts */
+    size_t ended; /* how many of those have been reported as ended */
 };
 
 /* Writes request `number` into load->out. */
 typedef void (*request_writer)(struct load *load, int64_t number);
 
-struct channel *load_connect(struct load *load, const struct channel_handlers *handlers,
+/* Only root can connect as another user than itself. */
+struct channel *load_connect(struct load *load, uid_t user, const struct channel_handlers *handlers,
                              void *context);
 struct writer *load_frame(struct load *load, const char *op);
 void load_send(struct load *load, struct channel *channel);
@@ -30,10 +34,9 @@ void load_send(struct load *load, struct channel *channel);
 void agent_start(struct load *load, int64_t number);
 void agents_end_oldest(struct load *load);
 
-/* Sends `count` requests over `connections`, and returns when all are answered. */
-void users_send(struct load *load, request_writer write, int64_t count, int connections);
-
-void write_node(struct load *load, int64_t number);
+/* These return when every request is answered. */
+void users_submit(struct load *load, request_writer write, int64_t count);
+void manager_create_nodes(struct load *load, int64_t count);
 
 /* NULL for an unknown name. */
 request_writer job_writer(const char *kind);

@@ -1,6 +1,7 @@
 """The real server, scheduler and database, under the simulated agents and users of load.c."""
 
 import contextlib
+import functools
 import os
 import signal
 import statistics
@@ -8,16 +9,44 @@ import subprocess
 import time
 from pathlib import Path
 
-from site_under_test import BUILD, median_ms, quiver_site, seconds, wait_until
+from site_under_test import BUILD, median_ms, ordinary_accounts, quiver_site, seconds, wait_until
 
-CHURN_SECONDS = 10
+USERS = 16
 FEATURE_JOBS = 20_000
+IDLE_SECONDS = 6
+
+# One waiting job in so many is started, or changed and then deleted.
+STARTED_SHARE = 10
+CHANGED_SHARE = 20
+
+TIMES = {
+    "nodes": "Creating and connecting the nodes, s",
+    "submit": "Submitting every job, s",
+    "starts": "Starting a tenth of them while others end, s",
+    "fit_empty": "A job that fits starts, before there are jobs, ms",
+    "fit_full": "A job that fits starts, ms",
+    "fit_listing": "A job that fits starts, during a listing, ms",
+    "show_empty": "`qstat -f ID`, before there are jobs, ms",
+    "show_full": "`qstat -f ID`, ms",
+    "show_listing": "`qstat -f ID`, during a listing, ms",
+    "why": "`qstat --why ID`, ms",
+    "list": "Listing every job, ms",
+    "select": "`qselect` of one user's jobs, ms",
+    "list_nodes": "`pbsnodes -a`, ms",
+    "hold": "Holding a twentieth of the jobs, s",
+    "alter": "Altering them, s",
+    "release": "Releasing them, s",
+    "delete": "Deleting them, s",
+    "restart": "Restart, s",
+    "idle": "Idle, % of a cpu",
+}
+GROWING = TIMES | {"memory": "Memory of server and scheduler, MiB"}
 
 
 class Load:
     def __init__(self, process):
         self.process = process
-        self.starts = 0
+        self.starts = self.submitted = 0
 
     def order(self, verb, number=0):
         """Gives the seconds that it took."""
@@ -30,49 +59,62 @@ class Load:
         before = None
         while before != self.starts:
             before = self.starts
-            time.sleep(2)
+            time.sleep(1)
             self.order("starts")
 
+    def fill_to(self, waiting):
+        """Submits until that many wait. Gives the seconds that a submission took."""
+        took, before = 0, self.submitted
+        while (lacking := waiting + self.starts - self.submitted) > 0:
+            # A little more than is lacking, since some of it will start.
+            count = lacking + waiting // 100
+            took += self.order("mixed", count)
+            self.submitted += count
+            self.settle()
+        return took / (self.submitted - before)
+
     def start_ms(self):
+        self.submitted += 21
         return 1000 * statistics.median(self.order("probe", 1) for _ in range(21))
 
 
 @contextlib.contextmanager
-def loaded_site(nodes):
+def loaded_site():
     with quiver_site("real:ncpus=0:model=real") as site:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen([BUILD / "tests/load"], env=site.environment, **pipes) as process:
-            load = Load(process)
-            load.order("nodes", nodes)
-            yield site, load
+        command = [BUILD / "tests/load", *(str(user.pw_uid) for user in ordinary_accounts(USERS))]
+        with subprocess.Popen(command, env=site.environment, **pipes) as process:
+            yield site, Load(process)
 
 
 def process_field(pid, file, index):
     return int(Path(f"/proc/{pid}/{file}").read_text().rpartition(")")[2].split()[index])
 
 
-def resident_bytes(site):
+def resident_mib(site):
     pages = sum(process_field(site.pid(name), "statm", 1) for name in ("server", "sched"))
-    return pages * os.sysconf("SC_PAGE_SIZE")
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def idle_percent(site):
     pids = [site.pid(name) for name in ("server", "sched")]
 
-    def ticks():
-        return sum(process_field(pid, "stat", index) for pid in pids for index in (11, 12))
+    def nanoseconds():
+        return sum(process_field(pid, "schedstat", 0) for pid in pids)
 
-    before, took = ticks(), seconds(lambda: time.sleep(10))
-    return 100 * (ticks() - before) / os.sysconf("SC_CLK_TCK") / took
+    before, took = nanoseconds(), seconds(lambda: time.sleep(IDLE_SECONDS))
+    return 100 * (nanoseconds() - before) / 1e9 / took
 
 
 @contextlib.contextmanager
-def endless_listing(site):
+def endless_listing(site, user):
     loop = ["sh", "-c", "while qstat >/dev/null; do :; done"]
-    with subprocess.Popen(loop, env=site.environment, start_new_session=True) as lister:
+    options = {"env": site.environment, "user": user.pw_uid, "start_new_session": True}
+    with subprocess.Popen(loop, **options) as lister:
         try:
             time.sleep(0.2)
             yield
+            assert lister.poll() is None, "the listing failed"
         finally:
             os.killpg(lister.pid, signal.SIGTERM)
 
@@ -84,37 +126,68 @@ def restart_seconds(site):
     return seconds(lambda: (site.quiver("up"), site.run("qstat", "-B")))
 
 
+def measure_responses(site, load, shown, when):
+    return {
+        f"fit_{when}": load.start_ms(),
+        f"show_{when}": median_ms(lambda: site.run("qstat", "-f", shown), 21),
+    }
+
+
+def waiting_ids(site, user):
+    return site.run("qselect", "-s", "Q", "-u", user.pw_name).split()
+
+
+def measure_reading(site, user):
+    commands = {
+        "why": ["qstat", "--why", waiting_ids(site, user)[-1]],
+        "list": ["qstat"],
+        "select": ["qselect", "-u", user.pw_name],
+        "list_nodes": ["pbsnodes", "-a"],
+    }
+    return {
+        key: median_ms(functools.partial(site.run, *command, stdout=subprocess.DEVNULL), 3)
+        for key, command in commands.items()
+    }
+
+
+def measure_changes(site, user, count):
+    """By the jobs' owner, who has about as many as were asked for."""
+    ids = waiting_ids(site, user)[-count:]
+    commands = {
+        "hold": ["qhold"],
+        "alter": ["qalter", "-N", "renamed"],
+        "release": ["qrls"],
+        "delete": ["qdel"],
+    }
+    run = functools.partial(site.run, "xargs", "-n", 5000, stdin=" ".join(ids), user=user.pw_uid)
+    return {
+        key: seconds(functools.partial(run, *command)) * count / len(ids)
+        for key, command in commands.items()
+    }
+
+
 def measure_backlog(nodes, jobs):
-    figures = {}
-    with loaded_site(nodes) as (site, load):
+    """The figures of GROWING, on a full cluster where that many jobs wait."""
+    users = ordinary_accounts(USERS)
+    with loaded_site() as (site, load):
+        figures = {"nodes": load.order("nodes", nodes)}
         shown = site.run("qsub", "-h", "--", "true").strip()
-
-        def responses(when):
-            figures[f"Start of a job that fits, {when}, ms"] = load.start_ms()
-            figures[f"`qstat -f ID`, {when}, ms"] = median_ms(
-                lambda: site.run("qstat", "-f", shown), 21
-            )
-
-        responses("empty")
-        empty = resident_bytes(site)
-        figures["Submissions a second"] = jobs / load.order("mixed", jobs)
+        figures |= measure_responses(site, load, shown, "empty")
+        figures["submit"] = jobs * load.fill_to(jobs)
+        figures["memory"] = resident_mib(site)
+        figures["idle"] = idle_percent(site)
+        figures |= measure_responses(site, load, shown, "full")
+        with endless_listing(site, users[-1]):
+            figures |= measure_responses(site, load, shown, "listing")
+        figures |= measure_reading(site, users[0])
+        figures["starts"] = load.order("churn", jobs // STARTED_SHARE)
         load.settle()
-        figures["Memory of server and scheduler, bytes a job"] = (
-            resident_bytes(site) - empty
-        ) / jobs
-        figures["Idle, % of a cpu"] = idle_percent(site)
-        responses("full")
-        figures["Listing every job, s"] = seconds(
-            lambda: site.run("qstat", stdout=subprocess.DEVNULL)
-        )
-        with endless_listing(site):
-            responses("during that listing")
-        before = load.starts
-        took = load.order("churn", min(CHURN_SECONDS, max(1, jobs // 100_000)))
-        figures["Starts a second while jobs end"] = (load.starts - before) / took
+        figures |= measure_changes(site, users[0], jobs // CHANGED_SHARE)
+        load.submitted -= jobs // CHANGED_SHARE
+        load.fill_to(jobs)
         load.process.stdin.close()
         load.process.wait()
-        figures["Restart, s"] = restart_seconds(site)
+        figures["restart"] = restart_seconds(site)
     return figures
 
 
@@ -135,11 +208,13 @@ def submit_and_delete_ms(site, *options):
 
 
 def measure_features(nodes):
-    """Each against a plain job: the medians of three interleaved rounds."""
+    """Each against a plain job: the medians of three rounds, in which each kind goes first once."""
     kinds, count = ("plain", "set", "filtered"), min(FEATURE_JOBS, 16 * nodes)
-    with loaded_site(nodes) as (site, load):
+    with loaded_site() as (site, load):
+        load.order("nodes", nodes)
         rounds = [
-            {kind: submit_and_place(site, load, kind, count) for kind in kinds} for _ in range(3)
+            {kind: submit_and_place(site, load, kind, count) for kind in kinds[at:] + kinds[:at]}
+            for at in range(len(kinds))
         ]
         plain, array = submit_and_delete_ms(site), submit_and_delete_ms(site, "-J", "1-1000000")
         eight = "||".join(f"1:mem={size}gb" for size in range(1, 9))
@@ -149,10 +224,10 @@ def measure_features(nodes):
         return statistics.median(times[kind][step] / times["plain"][step] for times in rounds)
 
     return {
-        "Submitting a set of 8": ratio("set", 0),
-        "The same through qsub": qsub_set / plain[0],
-        "Placing a set of 8": ratio("set", 1),
-        "Placing with a filter that excludes nothing": ratio("filtered", 1),
-        "`qsub -J 1-1000000`": array[0] / plain[0],
-        "Its `qdel`": array[1] / plain[1],
+        "submit_set": ratio("set", 0),
+        "qsub_set": qsub_set / plain[0],
+        "place_set": ratio("set", 1),
+        "place_filtered": ratio("filtered", 1),
+        "qsub_array": array[0] / plain[0],
+        "qdel_array": array[1] / plain[1],
     }

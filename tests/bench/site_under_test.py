@@ -14,9 +14,6 @@ from pathlib import Path
 BUILD = Path(os.environ.get("QUIVER_BUILD", Path(__file__).resolve().parents[2] / "build"))
 PATIENCE = 1200
 
-# Under root, jobs are submitted by the tests' ordinary account.
-BENCH_ACCOUNT = "quivertest0"
-
 
 def seconds(action):
     began = time.perf_counter()
@@ -36,12 +33,14 @@ def wait_until(condition, pause=0.01):
         time.sleep(pause)
 
 
-def ordinary_account():
+def ordinary_accounts(count):
+    """Root makes them, and they are kept for later runs. Anyone else has only their own."""
     if os.geteuid() != 0:
-        return pwd.getpwuid(os.geteuid())
-    if BENCH_ACCOUNT not in {entry.pw_name for entry in pwd.getpwall()}:
-        subprocess.run(["/usr/sbin/useradd", "-m", "-s", "/bin/bash", BENCH_ACCOUNT], check=True)
-    return pwd.getpwnam(BENCH_ACCOUNT)
+        return [pwd.getpwuid(os.geteuid())]
+    names = [f"quiverbench{number}" for number in range(count)]
+    for name in sorted(set(names) - {entry.pw_name for entry in pwd.getpwall()}):
+        subprocess.run(["/usr/sbin/useradd", "-m", "-s", "/bin/bash", name], check=True)
+    return [pwd.getpwnam(name) for name in names]
 
 
 @dataclass

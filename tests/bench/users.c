@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 #include "common/log.h"
 #include "tests/bench/load.h"
@@ -7,6 +8,7 @@
 enum {
     SHAPES = 1000,
     SCRIPTS = 100,
+    CONNECTIONS = 128,
 };
 
 struct crowd {
@@ -47,28 +49,41 @@ static void on_closed(UNUSED void *context, UNUSED const struct error *err)
     log_fatal("the server hung up on a user");
 }
 
-void users_send(struct load *load, request_writer write, int64_t count, int connections)
+static void send_all(struct load *load, request_writer write, int64_t count, const uid_t *uids,
+                     size_t uid_count)
 {
+    size_t connections = count < CONNECTIONS ? (size_t)count : CONNECTIONS;
     static const struct channel_handlers handlers = {on_reply, on_closed};
     struct crowd crowd = {.load = load, .write = write, .count = count};
-    AUTO_FREE struct user *users = xcalloc((size_t)connections, sizeof *users);
-    for (int i = 0; i < connections; i++) {
-        users[i] = (struct user){&crowd, load_connect(load, &handlers, &users[i])};
+    AUTO_FREE struct user *users = xcalloc(connections, sizeof *users);
+    for (size_t i = 0; i < connections; i++) {
+        users[i] =
+            (struct user){&crowd, load_connect(load, uids[i % uid_count], &handlers, &users[i])};
         send_next(&users[i]);
     }
     while (crowd.answered < count)
         ev_run(load->loop, EVRUN_ONCE);
-    for (int i = 0; i < connections; i++)
+    for (size_t i = 0; i < connections; i++)
         channel_close(users[i].channel);
 }
 
-void write_node(struct load *load, int64_t number)
+void users_submit(struct load *load, request_writer write, int64_t count)
+{
+    send_all(load, write, count, load->users.items, load->users.count);
+}
+
+static void write_node(struct load *load, int64_t number)
 {
     AUTO_FREE char *name = xasprintf("n%" PRId64, number);
     struct writer *out = load_frame(load, "config.change");
     put_str(out, "verb", "create");
     put_str(out, "kind", "node");
     put_str(out, "name", name);
+}
+
+void manager_create_nodes(struct load *load, int64_t count)
+{
+    send_all(load, write_node, count, &(uid_t){getuid()}, 1);
 }
 
 /* As qsub would send it, up to the open list of members. Every job has a name of its own. */
@@ -90,32 +105,45 @@ static struct writer *begin_job(struct load *load, int64_t number)
     return out;
 }
 
-static void put_member(struct writer *out, int64_t ncpus, int64_t mem_gb, int64_t hours,
-                       const char *filter)
+struct wish {
+    int64_t nodes, ncpus, mem_gb, hours;
+    const char *filter;
+};
+
+static void put_member(struct writer *out, struct wish wish)
 {
-    AUTO_FREE char *select = xasprintf("1:ncpus=%" PRId64 ":mem=%" PRId64 "gb", ncpus, mem_gb);
-    AUTO_FREE char *walltime = xasprintf("%" PRId64 ":00:00", hours);
+    AUTO_FREE char *select = xasprintf("%" PRId64 ":ncpus=%" PRId64 ":mem=%" PRId64 "gb",
+                                       wish.nodes, wish.ncpus, wish.mem_gb);
+    AUTO_FREE char *walltime = xasprintf("%" PRId64 ":00:00", wish.hours);
     put_map(out, NULL);
     put_map(out, "resources");
     put_str(out, "select", select);
+    put_str(out, "place", wish.nodes > 1 ? "scatter" : NULL);
     put_str(out, "walltime", walltime);
     put_end(out);
     put_list(out, "filters");
-    put_str(out, NULL, filter);
+    put_str(out, NULL, wish.filter);
     put_end(out);
     put_end(out);
 }
 
-/* A third are plain, a third are sets of three, and a third have one of ten filters. */
+/* A third are plain, a third are sets of three, and a third have one of ten filters. Of each kind,
+ * one in 19 needs 2, 4 or 8 nodes. */
 static void write_mixed(struct load *load, int64_t number)
 {
     int64_t shape = number * 7919 % SHAPES;
-    int64_t ncpus = 4 << shape % 4, mem_gb = 4 + shape / 4 % 25, hours = 1 + shape / 100;
     AUTO_FREE char *filter = xasprintf("model != 'm%" PRId64 "' and mem >= 128gb", shape % 10);
+    struct wish wish = {.nodes = shape % 19 ? 1 : 2 << shape / 57 % 3,
+                        .ncpus = 4 << shape % 4,
+                        .mem_gb = 4 + shape / 4 % 25,
+                        .hours = 1 + shape / 100,
+                        .filter = shape % 3 == 2 ? filter : NULL};
     struct writer *out = begin_job(load, number);
-    for (int64_t halvings = 0; halvings < (shape % 3 == 1 ? 3 : 1); halvings++)
-        put_member(out, ncpus >> halvings, mem_gb, hours << halvings,
-                   shape % 3 == 2 ? filter : NULL);
+    for (int members = shape % 3 == 1 ? 3 : 1; members > 0; members--) {
+        put_member(out, wish);
+        wish.ncpus /= 2;
+        wish.hours *= 2;
+    }
     put_end(out);
 }
 
@@ -123,7 +151,7 @@ static void write_alike(struct load *load, int64_t number, int64_t members, cons
 {
     struct writer *out = begin_job(load, number);
     for (int64_t member = 0; member < members; member++)
-        put_member(out, 1, 1 + member, 1, filter);
+        put_member(out, (struct wish){1, 1, 1 + member, 1, filter});
     put_end(out);
 }
 
@@ -145,7 +173,7 @@ static void write_filtered(struct load *load, int64_t number)
 static void write_probe(struct load *load, int64_t number)
 {
     struct writer *out = begin_job(load, number);
-    put_member(out, 0, 1, 1, "model == 'spare'");
+    put_member(out, (struct wish){1, 0, 1, 1, "model == 'spare'"});
     put_end(out);
 }
 
