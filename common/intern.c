@@ -28,11 +28,23 @@ const char *intern(const char *text)
     return entry->text;
 }
 
+static struct entry *entry_of(const char *interned)
+{
+    return (struct entry *)(interned - offsetof(struct entry, text));
+}
+
+const char *intern_again(const char *interned)
+{
+    if (interned)
+        entry_of(interned)->holders++;
+    return interned;
+}
+
 void intern_release(const char *interned)
 {
     if (!interned)
         return;
-    struct entry *entry = (struct entry *)(interned - offsetof(struct entry, text));
+    struct entry *entry = entry_of(interned);
     if (--entry->holders == 0) {
         HASH_DEL(entries, entry);
         free(entry);

@@ -74,7 +74,7 @@ props props_copy(const props *map)
 {
     props copy = {0};
     vec_each(prop, map)
-        vec_push(&copy, (struct prop){intern(prop->name), intern(prop->value)});
+        vec_push(&copy, (struct prop){intern_again(prop->name), intern_again(prop->value)});
     return copy;
 }
 

@@ -1,7 +1,6 @@
 #include "common/rangeset.h"
 
-#include <inttypes.h>
-
+#include "common/decimal.h"
 #include "common/text.h"
 
 /* Parts with steps that overlap are merged index by index, so their size needs a bound. */
@@ -182,11 +181,15 @@ char *rangeset_format(const rangeset *set)
     struct buf out = {0};
     vec_each(range, set) {
         buf_separate(&out, ",");
-        buf_printf(&out, "%" PRId64, range->first);
-        if (range->last > range->first)
-            buf_printf(&out, "-%" PRId64, range->last);
-        if (range->last > range->first && range->step > 1)
-            buf_printf(&out, ":%" PRId64, range->step);
+        decimal_add(&out, range->first);
+        if (range->last > range->first) {
+            buf_add_char(&out, '-');
+            decimal_add(&out, range->last);
+        }
+        if (range->last > range->first && range->step > 1) {
+            buf_add_char(&out, ':');
+            decimal_add(&out, range->step);
+        }
     }
     return buf_take(&out);
 }

@@ -14,6 +14,7 @@ add_library(server_core STATIC
     control.c
     depend.c
     depend_plan.c
+    fields.c
     files.c
     force_run.c
     forecast.c
@@ -62,6 +63,7 @@ add_library(server_core STATIC
     shape.c
     shares.c
     silence.c
+    spellings.c
     status.c
     stream.c
     submit.c

@@ -1,8 +1,8 @@
 #include "server/accounting.h"
 
-#include <inttypes.h>
 #include <time.h>
 
+#include "common/decimal.h"
 #include "common/time_text.h"
 #include "common/utf8.h"
 #include "server/comment.h"
@@ -33,7 +33,10 @@ static struct record begin_line(struct server *server, int64_t number, const cha
 {
     struct record record = {.server = server, .number = number};
     buf_reserve(&record.line, 512);
-    buf_printf(&record.line, "%s;%c;%s;", stamp_of(server_now(server)), type, id);
+    buf_add_text(&record.line, stamp_of(server_now(server)));
+    buf_add(&record.line, (char[]){';', type, ';'}, 3);
+    buf_add_text(&record.line, id);
+    buf_add_char(&record.line, ';');
     return record;
 }
 
@@ -77,7 +80,7 @@ static void commit(struct record *record)
                              {line, {owner, strlen(owner)}}});
 }
 
-static void add_key(struct record *record, const char *group, const char *key)
+static inline void add_key(struct record *record, const char *group, const char *key)
 {
     struct buf *line = &record->line;
     if (line->data[line->size - 1] != ';')
@@ -119,7 +122,7 @@ static void add_encoded(struct record *record, const char *value)
     }
 }
 
-static void add(struct record *record, const char *key, const char *value)
+static inline void add(struct record *record, const char *key, const char *value)
 {
     if (!value)
         return;
@@ -130,7 +133,7 @@ static void add(struct record *record, const char *key, const char *value)
 static void add_number(struct record *record, const char *key, int64_t number)
 {
     add_key(record, "", key);
-    buf_printf(&record->line, "%" PRId64, number);
+    decimal_add(&record->line, number);
 }
 
 static void add_group(struct record *record, const char *group, const props *values)
@@ -282,8 +285,9 @@ void account_member(struct server *server, const struct job *job, const struct m
         [MEMBER_REPLACED] = "replaced",
         [MEMBER_UNUSED] = "job_deleted",
     };
-    struct record record = begin(server, job, INDEX_NONE, 'm');
     AUTO_FREE char *id = job_id(server, job, INDEX_NONE);
+    struct record record = begin_line(server, job->id, id, 'm');
+    record.job = job;
     add(&record, "job_set", id);
     add_number(&record, "job_set_member", member->number);
     if (member->fate == MEMBER_IN_PLAY) {

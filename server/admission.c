@@ -8,6 +8,7 @@
 #include "server/question.h"
 #include "server/quota.h"
 #include "server/resource_list.h"
+#include "server/spellings.h"
 #include "server/state.h"
 #include "server/walltime.h"
 
@@ -55,6 +56,26 @@ static bool add_filters(struct request *request, wire_list filters, props *asked
     return true;
 }
 
+/* Takes `own`. If that describes chunks, it replaces all that did. */
+static void lay_over(const struct server *server, props *own, props *asked)
+{
+    if (asked->count == 0) {
+        props_free(asked);
+        *asked = *own;
+        *own = (props){0};
+        return;
+    }
+    bool has_chunks = false;
+    vec_each(prop, own)
+        has_chunks = has_chunks || describes_chunks(server, prop->name);
+    for (size_t i = asked->count; has_chunks && i-- > 0;)
+        if (describes_chunks(server, asked->items[i].name))
+            props_set(asked, asked->items[i].name, NULL);
+    vec_each(prop, own)
+        props_set(asked, prop->name, prop->value);
+    props_free(own);
+}
+
 bool draft_read(struct request *request, const wire_value *member, struct draft *draft,
                 struct error *err)
 {
@@ -66,18 +87,10 @@ bool draft_read(struct request *request, const wire_value *member, struct draft 
     if (after && !duration_parse(after, &draft->after))
         return fail_with(err, E_BAD_VALUE, " after: '%.80s' is not %s", after,
                          value_type_hint(TYPE_DURATION));
-    if (!asked_update(request->server, request->role, get(member, "resources"), &own, err) ||
+    if (!spelling_read(request->server, request->role, get(member, "resources"), &own, err) ||
         !draft_vet(request, &own, err))
         return false;
-
-    bool has_chunks = false;
-    vec_each(prop, &own)
-        has_chunks = has_chunks || describes_chunks(request->server, prop->name);
-    for (size_t i = draft->asked.count; has_chunks && i-- > 0;)
-        if (describes_chunks(request->server, draft->asked.items[i].name))
-            props_set(&draft->asked, draft->asked.items[i].name, NULL);
-    vec_each(prop, &own)
-        props_set(&draft->asked, prop->name, prop->value);
+    lay_over(request->server, &own, &draft->asked);
     if (get_list(member, "filters").size)
         props_set(&draft->asked, "nfilter", NULL);
     return add_filters(request, get_list(member, "filters"), &draft->asked, err);
@@ -235,7 +248,7 @@ struct member *draft_enrol(struct server *server, struct job *job, const struct 
         job, (struct member){.shape = shape_hold(draft->shape),
                              .program = program_with_variables(server, program, draft->variables),
                              .after = draft->after,
-                             .first_queue = intern(draft->first_queue)});
+                             .first_queue = intern_again(draft->first_queue)});
     member_begin_waiting(server, job, member);
     return member;
 }

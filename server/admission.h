@@ -12,7 +12,7 @@ struct draft {
     bool generated;              /* by a range or a hook, not written by the user */
     const wire_value *variables; /* NULL, or those that hooks set or drop */
     struct shape *shape;         /* once it is admitted */
-    const char *first_queue;
+    const char *first_queue;     /* likewise; the queue's own name, which is interned */
 };
 
 typedef VEC(struct draft) draft_list;
@@ -25,7 +25,7 @@ bool draft_read(struct request *request, const wire_value *member, struct draft 
 bool draft_vet(struct request *request, const props *asked, struct error *err);
 
 enum admission_flag {
-    ADMIT_STAYING = 1 << 0,    /* it is in that queue already */
+    ADMIT_STAYING = 1 << 0,    /* it, or a member beside it, was let into that queue already */
     ADMIT_BY_MANAGER = 1 << 1, /* past a disabled queue, access lists and limits */
     ADMIT_UNROUTED = 1 << 2,   /* it is not eligible, and so waits in a routing queue */
 };

@@ -6,6 +6,7 @@
 #include "server/node.h"
 #include "server/policy.h"
 #include "server/quota.h"
+#include "server/spellings.h"
 #include "server/state.h"
 
 void config_init(struct server *server)
@@ -43,6 +44,7 @@ void config_free(struct config *config)
     for (size_t kind = 0; kind < COUNT_OF(config->objects); kind++)
         while (config->objects[kind])
             object_free(config, config->objects[kind]);
+    spellings_forget(config);
     resources_free(&config->resources);
 }
 
@@ -72,6 +74,7 @@ static struct object *object_create(struct config *config, enum object_kind kind
 static void resources_changed(struct server *server)
 {
     shapes_forget_chunks(server);
+    spellings_forget(&server->config);
     shapes_forget_admitted(server);
     props_free(&server->vetted_filters);
     mirror_resources(server);

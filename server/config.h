@@ -23,6 +23,8 @@ struct config {
     struct object *objects[KIND_JOB]; /* by kind and name, in the order of their creation */
     resource_table resources;
     struct shape *admitted[1 << 13]; /* see shape_recall */
+    int64_t edition;                 /* raised whenever those are forgotten */
+    struct spelling *spellings;
 };
 
 /* The server's and the scheduler's settings each have one object, of this name. */

@@ -4,29 +4,11 @@
 
 #include "common/intern.h"
 #include "server/depend.h"
+#include "server/fields.h"
 #include "server/hooks/notices.h"
 #include "server/parts.h"
 #include "server/policy.h"
 #include "server/state.h"
-
-/* A plain field of a struct. Zero and NULL are left out of the record. */
-struct field {
-    const char *name;
-    size_t offset;
-    enum {
-        FIELD_NUMBER,
-        FIELD_SMALL,
-        FIELD_FLAG,
-        FIELD_TEXT,
-    } type;
-};
-
-#define FIELD(owner, name, member)                                                                   \
-    {                                                                                                \
-        name, offsetof(struct owner, member),                                                      \
-            _Generic(((struct owner *)0)->member, int64_t: FIELD_NUMBER, int: FIELD_SMALL,         \
-                     unsigned: FIELD_SMALL, bool: FIELD_FLAG, const char *: FIELD_TEXT) \
-    }
 
 static const struct field job_fields[] = {
     FIELD(job, "rank", rank),         FIELD(job, "holds", holds),
@@ -44,9 +26,7 @@ static const struct field member_fields[] = {
     FIELD(member, "fate", fate),
     FIELD(member, "ran", ran),
     FIELD(member, "after", after),
-    FIELD(member, "since", since),
     FIELD(member, "rank", rank),
-    FIELD(member, "first_queue", first_queue),
     FIELD(member, "last_reason", last_reason),
     {0},
 };
@@ -108,37 +88,6 @@ static const struct field part_fields[] = {
     {0},
 };
 
-static void put_fields(struct writer *out, const struct field *field, const void *owner)
-{
-    for (; field->name; field++) {
-        const void *at = (const char *)owner + field->offset;
-        int64_t number = field->type == FIELD_NUMBER  ? *(const int64_t *)at
-                         : field->type == FIELD_SMALL ? *(const int *)at
-                         : field->type == FIELD_FLAG  ? *(const bool *)at
-                                                      : 0;
-        if (field->type == FIELD_TEXT)
-            put_str(out, field->name, *(const char *const *)at);
-        else if (number)
-            put_int(out, field->name, number);
-    }
-}
-
-static void get_fields(const wire_value *map, const struct field *field, void *owner)
-{
-    for (; field->name; field++) {
-        void *at = (char *)owner + field->offset;
-        const wire_value *value = get(map, field->name);
-        if (field->type == FIELD_TEXT)
-            intern_assign(at, as_str(value));
-        else if (field->type == FIELD_NUMBER)
-            *(int64_t *)at = as_int(value, 0);
-        else if (field->type == FIELD_SMALL)
-            *(int *)at = (int)as_int(value, 0);
-        else
-            *(bool *)at = as_int(value, 0);
-    }
-}
-
 static void put_parts(struct writer *out, const struct run *run)
 {
     put_map(out, "parts");
@@ -167,8 +116,7 @@ static void put_run(struct writer *out, const char *key, const struct run *run)
 {
     put_map(out, key);
     put_fields(out, run_fields, run);
-    if (run->shape)
-        put_bytes(out, "shape", run->shape->encoded.data, run->shape->encoded.size);
+    put_shape(out, run->shape);
     if (run->parts)
         put_parts(out, run);
     if (run->measured.count)
@@ -189,7 +137,7 @@ static struct run *as_run(struct server *server, const wire_value *map, int64_t 
     run->index = index;
     get_fields(map, run_fields, run);
     run->measured = as_props(get(map, "measured"));
-    run->shape = shape_decode(server, get_bytes(map, "shape"));
+    run->shape = get_shape(server, map);
     for (size_t i = 0; i + 1 < sites.size; i += 2)
         vec_push(&run->sites, (struct site){intern(as_str(&sites.ptr[i])),
                                             (size_t)as_int(&sites.ptr[i + 1], 0), false});
@@ -221,7 +169,8 @@ static struct content_ref as_content(const wire_value *map)
     return ref;
 }
 
-/* A member without a program has that of the member before it. */
+/* Left out are a program that is that of the member before, a `since` that is the job's creation,
+ * and a first queue that is the present one. */
 static void put_members(struct writer *out, const struct job *job, struct buf *hashes)
 {
     const struct program *previous = NULL;
@@ -229,7 +178,11 @@ static void put_members(struct writer *out, const struct job *job, struct buf *h
     vec_each(member, &job->members) {
         put_map(out, NULL);
         put_fields(out, member_fields, member);
-        put_bytes(out, "shape", member->shape->encoded.data, member->shape->encoded.size);
+        put_shape(out, member->shape);
+        if (member->since != job->created)
+            put_int(out, "since", member->since);
+        if (member->first_queue != member->shape->queue)
+            put_str(out, "first_queue", member->first_queue);
         if (member->program != previous) {
             put_content(out, "script", &member->program->script, hashes);
             put_content(out, "variables", &member->program->variables, hashes);
@@ -245,7 +198,7 @@ static bool get_members(struct server *server, const wire_value *record, struct 
 {
     struct program *program = NULL;
     wire_each(map, get_list(record, "members")) {
-        struct member member = {.shape = shape_decode(server, get_bytes(map, "shape"))};
+        struct member member = {.shape = get_shape(server, map)};
         if (!member.shape)
             return false;
         if (!program || get(map, "command")) {
@@ -256,6 +209,9 @@ static bool get_members(struct server *server, const wire_value *record, struct 
         }
         member.program = program_hold(program);
         get_fields(map, member_fields, &member);
+        const char *first_queue = get_str(map, "first_queue");
+        member.first_queue = intern(first_queue ? first_queue : member.shape->queue);
+        member.since = get_int(map, "since", job->created);
         job_add_member(job, member);
     }
     return job->members.count > 0;

@@ -5,6 +5,7 @@
 #include "server/accounting.h"
 #include "server/comment.h"
 #include "server/config_rules.h"
+#include "server/fields.h"
 #include "server/lifecycle.h"
 #include "server/policy.h"
 #include "server/state.h"
@@ -305,23 +306,27 @@ bool node_is_in_maintenance_window(const struct server *server, const struct nod
     return false;
 }
 
+static const struct field reservation_fields[] = {
+    FIELD(reservation, "number", number),
+    FIELD(reservation, "state", state),
+    FIELD(reservation, "user", user),
+    FIELD(reservation, "host", host),
+    FIELD(reservation, "by_operator", by_operator),
+    FIELD(reservation, "title", title),
+    FIELD(reservation, "created", created),
+    FIELD(reservation, "start", start),
+    FIELD(reservation, "end", end),
+    {0},
+};
+
 void reservation_put_record(const struct server *server, const char *name, struct writer *out)
 {
     const struct reservation *reservation = reservation_find(server, name);
     if (!reservation || reservation->state == RESERVATION_DENIED)
         return;
     put_map(out, NULL);
-    put_int(out, "number", reservation->number);
-    put_int(out, "state", reservation->state);
-    put_str(out, "user", reservation->user);
-    put_str(out, "host", reservation->host);
-    put_bool(out, "by_operator", reservation->by_operator);
-    put_str(out, "title", reservation->title);
-    put_int(out, "created", reservation->created);
-    put_int(out, "start", reservation->start);
-    put_int(out, "end", reservation->end);
-    if (reservation->shape)
-        put_bytes(out, "shape", reservation->shape->encoded.data, reservation->shape->encoded.size);
+    put_fields(out, reservation_fields, reservation);
+    put_shape(out, reservation->shape);
     put_strings(out, "nodes", &reservation->nodes);
     put_end(out);
 }
@@ -329,18 +334,9 @@ void reservation_put_record(const struct server *server, const char *name, struc
 void reservation_restore(struct server *server, const char *name, const wire_value *record)
 {
     struct reservation *reservation = NEW(struct reservation);
-    *reservation =
-        (struct reservation){.name = intern(name),
-                             .number = get_int(record, "number", 0),
-                             .state = (enum reservation_state)get_int(record, "state", 0),
-                             .user = intern(get_text(record, "user")),
-                             .host = intern(get_text(record, "host")),
-                             .by_operator = get_bool(record, "by_operator"),
-                             .title = intern(get_str(record, "title")),
-                             .created = get_int(record, "created", 0),
-                             .start = get_int(record, "start", 0),
-                             .end = get_int(record, "end", 0),
-                             .shape = shape_decode(server, get_bytes(record, "shape")),
-                             .nodes = get_strings(record, "nodes")};
+    reservation->name = intern(name);
+    get_fields(record, reservation_fields, reservation);
+    reservation->shape = get_shape(server, record);
+    reservation->nodes = get_strings(record, "nodes");
     remember(server, reservation);
 }

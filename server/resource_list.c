@@ -292,8 +292,9 @@ struct shape *shape_for_queue(struct server *server, const props *asked, const s
                               struct error *err)
 {
     struct shape *shape = shape_recall(server, queue->object.name, asked);
-    if (!shape)
-        shape = work_out(server, asked, queue, err);
+    if (shape)
+        return shape;
+    shape = work_out(server, asked, queue, err);
     if (shape)
         shape_note_admitted(server, shape);
     return shape;
@@ -313,8 +314,10 @@ static bool check_limit(const struct resource *resource, const char *value, cons
                      queue);
 }
 
-bool shape_within_limits(const struct server *server, const struct shape *shape, struct error *err)
+bool shape_within_limits(const struct server *server, struct shape *shape, struct error *err)
 {
+    if (shape->within_limits_at == server->config.edition)
+        return true;
     const struct queue *queue = queue_find(server, shape->queue);
     vec_each(prop, &shape->resources) {
         bool bounds_walltime =
@@ -328,5 +331,6 @@ bool shape_within_limits(const struct server *server, const struct shape *shape,
                           check_limit(resource, prop->value, least, -1, shape->queue, err)))
             return false;
     }
+    shape->within_limits_at = server->config.edition;
     return true;
 }

@@ -19,4 +19,4 @@ struct shape *shape_for_queue(struct server *server, const props *asked, const s
                               struct error *err);
 
 /* Against the resources_min and resources_max of its queue and of the server. */
-bool shape_within_limits(const struct server *server, const struct shape *shape, struct error *err);
+bool shape_within_limits(const struct server *server, struct shape *shape, struct error *err);

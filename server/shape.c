@@ -10,7 +10,7 @@ struct shape *shape_hold(struct shape *shape)
     return shape;
 }
 
-struct shape *shape_decode(struct server *server, struct bytes encoded)
+static struct shape *shape_decode(struct server *server, struct bytes encoded)
 {
     struct shape *shape = NULL;
     struct error err;
@@ -26,12 +26,27 @@ struct shape *shape_decode(struct server *server, struct bytes encoded)
     shape->number = ++server->shapes_made;
     shape->queue = intern(get_text(record->body, "queue"));
     shape->asked = as_props(get(record->body, "asked"));
-    shape->resources = as_props(get(record->body, "resources"));
-    shape->select = intern(get_text(record->body, "select"));
+    shape->resources = props_copy(&shape->asked);
+    wire_each(pair, get_map(record->body, "resources"))
+        props_set(&shape->resources, wire_key(pair), as_str(&pair->val));
+    const char *select = get_str(record->body, "select");
+    select = select ? select : props_get(&shape->resources, "select");
+    shape->select = intern(select ? select : "");
     shape->encoded = blob_copy(encoded);
     HASH_ADD_KEYPTR(hh, server->shapes, shape->encoded.data, shape->encoded.size, shape);
     HASH_ADD(number_handle, server->shapes_by_number, number, sizeof shape->number, shape);
     return shape_hold(shape);
+}
+
+struct shape *get_shape(struct server *server, const wire_value *record)
+{
+    return shape_decode(server, get_bytes(record, "shape"));
+}
+
+void put_shape(struct writer *out, const struct shape *shape)
+{
+    if (shape)
+        put_bytes(out, "shape", shape->encoded.data, shape->encoded.size);
 }
 
 struct shape *shape_find(const struct server *server, int64_t number)
@@ -41,6 +56,20 @@ struct shape *shape_find(const struct server *server, int64_t number)
     return shape;
 }
 
+/* nil for what is gone. Interned texts are told apart by their addresses. */
+static void put_changes(struct writer *out, const char *key, const props *from, const props *to)
+{
+    put_map(out, key);
+    vec_each(prop, from)
+        if (!props_get(to, prop->name))
+            put_nil(out, prop->name);
+    vec_each(prop, to)
+        if (props_get(from, prop->name) != prop->value)
+            put_str(out, prop->name, prop->value);
+    put_end(out);
+}
+
+/* Every member's record holds these bytes, so they say nothing twice. */
 struct shape *shape_make(struct server *server, const char *queue, const props *asked,
                          const props *resources, const char *select)
 {
@@ -48,8 +77,9 @@ struct shape *shape_make(struct server *server, const char *queue, const props *
     put_map(&out, NULL);
     put_str(&out, "queue", queue);
     put_props(&out, "asked", asked);
-    put_props(&out, "resources", resources);
-    put_str(&out, "select", select);
+    put_changes(&out, "resources", asked, resources);
+    if (!text_equal(select, props_get(resources, "select")))
+        put_str(&out, "select", select);
     put_end(&out);
     return shape_decode(server, writer_bytes(&out));
 }
@@ -79,6 +109,7 @@ void shape_note_admitted(struct server *server, struct shape *shape)
 void shapes_forget_admitted(struct server *server)
 {
     memset(server->config.admitted, 0, sizeof server->config.admitted);
+    server->config.edition++;
 }
 
 void shape_release(struct server *server, struct shape *shape)

@@ -18,21 +18,25 @@ struct shape {
 
     const char *reason; /* why its members wait, from the scheduler */
     bool mirrored;
-    select_spec chunks; /* see shape_chunks */
+    int64_t within_limits_at; /* the last edition of the configuration whose limits it passed */
+    select_spec chunks;       /* see shape_chunks */
     struct blob encoded;
     UT_hash_handle hh, number_handle;
 };
 
-/* These give the caller a hold on the shape. shape_decode gives NULL for damaged bytes. */
+/* These give the caller a hold on the shape. get_shape gives NULL if it is missing or damaged. */
 struct shape *shape_make(struct server *server, const char *queue, const props *asked,
                          const props *resources, const char *select);
-struct shape *shape_decode(struct server *server, struct bytes encoded);
+struct shape *get_shape(struct server *server, const wire_value *record);
 struct shape *shape_hold(struct shape *shape);
+
+/* A record's field "shape", unless it is NULL. */
+void put_shape(struct writer *out, const struct shape *shape);
 
 struct shape *shape_find(const struct server *server, int64_t number);
 
 /* What the same request last came to in that queue, with a hold on it, or NULL. It must be
- * forgotten whenever defaults or resources may have changed. */
+ * forgotten whenever defaults, limits or resources may have changed. */
 struct shape *shape_recall(struct server *server, const char *queue, const props *asked);
 void shape_note_admitted(struct server *server, struct shape *shape);
 void shapes_forget_admitted(struct server *server);

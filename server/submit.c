@@ -184,9 +184,11 @@ static bool admit_members(struct submission *submission, struct error *err)
     bool eligible = !submission->fresh->holds && !job_input_get(&submission->input, JOB_DEPEND) &&
                     job_due_state(job, server_now(request->server)) == JOB_QUEUED;
     for (size_t i = 0, dropped = 0; i < drafts->count;) {
-        if (draft_admit(request->server, job, &drafts->items[i], eligible ? 0 : ADMIT_UNROUTED,
-                        err) &&
-            drafts_fit(job, drafts, err)) {
+        struct draft *draft = &drafts->items[i];
+        bool follows = i > 0 && (draft->queue ? text_equal(draft->queue, draft[-1].first_queue)
+                                              : !draft[-1].queue);
+        unsigned flags = (eligible ? 0 : ADMIT_UNROUTED) | (follows ? ADMIT_STAYING : 0);
+        if (draft_admit(request->server, job, draft, flags, err) && drafts_fit(job, drafts, err)) {
             i++;
         } else if (drafts_drop(request, drafts, i, err)) {
             dropped++;

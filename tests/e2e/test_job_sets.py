@@ -273,3 +273,24 @@ def test_200_sets_at_once_each_run_exactly_one_member(make_cluster):
         assert {own[5].fields["job_set_member"], own[6].fields["job_set_member"], member} == set(
             "123"
         )
+
+
+def test_a_request_that_has_passed_is_checked_again_for_what_differs(cluster, alice):
+    def refusal(*options, user=None):
+        return cluster.run("qsub", "-h", *options, "--", "true", user=user, check=False).stderr
+
+    cluster.qmgr("create resource badge type=long,flag=r")
+    assert refusal("-l", "badge=1") == ""
+    assert "Resource_List.badge" in refusal("-l", "badge=1", user=alice)
+
+    cluster.qmgr("create resource tint type=string")
+    assert "(member 2)" in refusal("-L", "tint=red", "-L", "select=x:y")
+    cluster.qmgr("set resource tint type=long")
+    assert "Resource_List.tint" in refusal("-l", "tint=red")
+
+    assert refusal("-l", "select=1||3") == ""
+    cluster.qmgr("set queue workq resources_max.ncpus=2")
+    assert "above the maximum of 2 in queue workq (member 2)" in refusal("-l", "select=1||3")
+
+    add_queue(cluster, "shut", "enabled=f")
+    assert "(member 3)" in refusal("-L", "select=1", "-L", "select=2", "-L", "queue=shut")
