@@ -15,6 +15,7 @@ struct calendar *calendar_create(const struct usage *present)
     struct calendar *calendar = NEW(struct calendar);
     calendar->cluster = present->cluster;
     calendar->present = present;
+    calendar->era = 1;
     calendar->view = usage_create(present->cluster);
     calendar->view->ranking = present->ranking;
     calendar->nodes = xcalloc(calendar->cluster->nodes.count, sizeof *calendar->nodes);
@@ -75,6 +76,7 @@ void calendar_count_run(struct calendar *calendar, const struct request *request
             load[LOAD_SLOTS + slot] = 0;
     timeline_count_run(&calendar->nodes[chunks->node], end, load, sign);
     bitmap_put(&calendar->changed, chunks->node, true);
+    calendar->era += sign < 0;
 }
 
 static void add_line(struct booking *booking, struct timeline *line, const uint64_t *load,
@@ -139,6 +141,7 @@ void calendar_lift(struct calendar *calendar, struct booking *booking)
     if (!booking->laid)
         return;
     booking->laid = false;
+    calendar->era++;
     struct booking **slot = calendar->bookings.items;
     while (*slot != booking)
         slot++;

@@ -37,6 +37,7 @@ struct calendar {
     int64_t *cpu_times;    /* see calendar_cpu_times; a row of nodes for each power of two */
     struct bitmap changed; /* the nodes for which those are out of date */
     VEC(struct booking *) bookings; /* those that are laid */
+    uint64_t era; /* while it stays the same, so does `now`, and room only shrinks */
 
     /* Scratch: the view that the placer is shown, and three loads. */
     struct usage *view;

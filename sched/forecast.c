@@ -19,6 +19,7 @@ enum {
 struct watch {
     struct heap_item item;
     size_t part, node;
+    bool rough;  /* that time goes by cpus alone */
     size_t room; /* when it was last looked at; since then it can only have shrunk */
 };
 
@@ -42,6 +43,10 @@ static int64_t first_chance(const struct sweep *sweep, const struct part *part, 
     const struct calendar *calendar = sweep->window.calendar;
     const int64_t *available = cluster_row(calendar->cluster, calendar->cluster->available, node);
     uint64_t *ceiling = calendar->load;
+    for (size_t slot = 0; slot < calendar->cluster->consumables.count; slot++)
+        ceiling[LOAD_SLOTS + slot] = UINT64_MAX;
+    ceiling[LOAD_CHUNKS] = sweep->request->place.sharing == SHARING_SHARED ? UINT64_MAX : 0;
+    ceiling[LOAD_EXCLUSIVE] = ceiling[LOAD_HOST_EXCLUSIVE] = 0;
     vec_each(claim, &part->claims) {
         if (claim->amount > available[claim->slot])
             return END_OF_TIME;
@@ -55,22 +60,15 @@ static void watch_nodes(struct sweep *sweep, size_t part_at, int64_t until)
     struct calendar *calendar = sweep->window.calendar;
     const struct part *part = &sweep->request->parts.items[part_at];
     const int64_t *cpu_times = calendar_cpu_times(calendar, part);
-    uint64_t *ceiling = calendar->load;
-    for (size_t slot = 0; slot < calendar->cluster->consumables.count; slot++)
-        ceiling[LOAD_SLOTS + slot] = UINT64_MAX;
-    ceiling[LOAD_CHUNKS] = sweep->request->place.sharing == SHARING_SHARED ? UINT64_MAX : 0;
-    ceiling[LOAD_EXCLUSIVE] = ceiling[LOAD_HOST_EXCLUSIVE] = 0;
     bitmap_each(node, &sweep->unseen[part_at]) {
         if (cpu_times[node] >= until) {
             sweep->horizon = cpu_times[node] < sweep->horizon ? cpu_times[node] : sweep->horizon;
             continue;
         }
         bitmap_put(&sweep->unseen[part_at], node, false);
-        int64_t time = first_chance(sweep, part, node);
-        if (time >= sweep->before)
-            continue;
         struct watch *watch = &sweep->watches[sweep->watch_count++];
-        *watch = (struct watch){.item.turn.rank = time, .part = part_at, .node = node};
+        *watch = (struct watch){
+            .item.turn.rank = cpu_times[node], .part = part_at, .node = node, .rough = true};
         heap_put(&sweep->pending, &watch->item);
     }
 }
@@ -105,9 +103,20 @@ static int64_t next_release(const struct calendar *calendar, size_t node, int64_
     return next;
 }
 
-static int64_t first_pending(const struct sweep *sweep)
+/* Most watches never come first, so only then is a rough time made exact. */
+static int64_t first_pending(struct sweep *sweep)
 {
-    return sweep->pending.count ? heap_first(&sweep->pending)->turn.rank : END_OF_TIME;
+    struct watch *first = NULL;
+    while ((first = (struct watch *)heap_first(&sweep->pending)) && first->rough) {
+        const struct part *part = &sweep->request->parts.items[first->part];
+        first->rough = false;
+        first->item.turn.rank = first_chance(sweep, part, first->node);
+        if (first->item.turn.rank < sweep->before)
+            heap_put(&sweep->pending, &first->item);
+        else
+            heap_remove(&sweep->pending, &first->item);
+    }
+    return first ? first->item.turn.rank : END_OF_TIME;
 }
 
 static int64_t next_event(struct sweep *sweep)

@@ -235,6 +235,7 @@ void mirror_settle(struct mirror *mirror)
     if (mirror->cluster.stale)
         ledger_rebuild(mirror);
     mirror->calendar->now = mirror->now;
+    mirror->calendar->era++;
     reservations_prolong(mirror);
     if (priority_renew(mirror))
         table_each(candidate, mirror->candidates)

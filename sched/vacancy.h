@@ -26,6 +26,10 @@ struct vacancy {
     bool blocked;
     size_t scarce, missing;
     enum prospect prospect;
+
+    /* In that era of the calendar, bookings left it no room from now until that time. */
+    uint64_t crowded_in;
+    int64_t crowded_until;
 };
 
 /* Both arguments must outlive it. */

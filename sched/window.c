@@ -108,17 +108,10 @@ static bool narrow(const struct window *window, const struct part *part, const s
     return total >= part->count;
 }
 
-bool window_place(const struct window *window, node_list *nodes)
+/* `sets` has the nodes to look at, for each part. */
+static bool place_among(const struct window *window, const struct bitmap *sets, node_list *nodes)
 {
-    struct vacancy *vacancy = window->vacancy;
-    const struct request *request = vacancy->request;
-    if (starts_now(window)) {
-        if (!vacancy_place(vacancy, nodes))
-            return false;
-        if (!window->calendar->bookings.count || window_allows(window, nodes))
-            return true;
-    }
-    const struct bitmap *sets = starts_now(window) ? vacancy->open : vacancy->eligible;
+    const struct request *request = window->vacancy->request;
     struct bitmap *open = xcalloc(request->parts.count, sizeof *open);
     bool fits = true;
     for (size_t i = 0; i < request->parts.count && fits; i++)
@@ -126,4 +119,29 @@ bool window_place(const struct window *window, node_list *nodes)
     fits = fits && place_chunks(request, window->calendar->view, open, nodes);
     bitmaps_free(open, request->parts.count);
     return fits;
+}
+
+/* While nodes drain for a wide job, every shape has room there and must be refused. One refusal
+ * stands for the shapes that differ only by a longer walltime. */
+static bool place_now(const struct window *window, node_list *nodes)
+{
+    struct vacancy *vacancy = window->vacancy;
+    const struct calendar *calendar = window->calendar;
+    if (!vacancy_place(vacancy, nodes) ||
+        (vacancy->crowded_in == calendar->era && window->span.end >= vacancy->crowded_until))
+        return false;
+    if (!calendar->bookings.count || window_allows(window, nodes) ||
+        place_among(window, vacancy->open, nodes))
+        return true;
+    if (!vacancy->reads_usage) {
+        vacancy->crowded_in = calendar->era;
+        vacancy->crowded_until = window->span.end;
+    }
+    return false;
+}
+
+bool window_place(const struct window *window, node_list *nodes)
+{
+    return starts_now(window) ? place_now(window, nodes)
+                              : place_among(window, window->vacancy->eligible, nodes);
 }
