@@ -1,13 +1,16 @@
 #include "cmds/quiver/link.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 
+#include "cmds/quiver/database.h"
 #include "common/io.h"
 #include "common/unix_socket.h"
 
 enum {
-    REPLY_PATIENCE_S = 30
+    REPLY_PATIENCE_S = 30,
+    LOOK_EVERY_MS = 250,
 };
 
 struct link link_open(const struct daemon *server)
@@ -43,6 +46,19 @@ bool link_connect(struct link *link)
     return link->client.fd >= 0;
 }
 
+/* The server answers nothing while a commit waits, and its database may have died since it was
+ * found running. Nobody else can start it meanwhile, since this command has locked the home. */
+static bool await_reply(const struct link *link)
+{
+    struct pollfd reply = {.fd = link->client.fd, .events = POLLIN};
+    for (int waited_ms = 0; waited_ms < REPLY_PATIENCE_S * 1000; waited_ms += LOOK_EVERY_MS) {
+        if (poll(&reply, 1, LOOK_EVERY_MS) > 0)
+            return true;
+        database_up(link->server->home);
+    }
+    return false;
+}
+
 struct message *link_call(struct link *link)
 {
     struct client *client = &link->client;
@@ -51,7 +67,7 @@ struct message *link_call(struct link *link)
     struct bytes request = writer_bytes(&client->request);
     for (;; daemon_pause(link->server)) {
         bool sent = link_connect(link) && write_all(client->fd, request.data, request.size);
-        struct message *reply = sent ? wire_receive(client->fd, &err) : NULL;
+        struct message *reply = sent && await_reply(link) ? wire_receive(client->fd, &err) : NULL;
         if (reply)
             return reply;
         close_indirect(&client->fd);

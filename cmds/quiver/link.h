@@ -17,5 +17,6 @@ void link_close(struct link *link);
 /* One try. */
 bool link_connect(struct link *link);
 
-/* Sends the request, waiting for the server to listen if need be. The reply may be a failure. */
+/* Sends the request, waiting for the server to listen if need be, and keeps a private database up
+ * until the reply has come. That may be a failure. */
 struct message *link_call(struct link *link);

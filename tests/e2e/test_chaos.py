@@ -88,6 +88,12 @@ def is_up(cluster):
     return result.returncode == 0
 
 
+def is_drained(cluster):
+    """There is no answer if the database has given up since `quiver up` last saw it."""
+    result = cluster.run("timeout", "5", "qselect", check=False)
+    return (result.returncode, result.stdout) == (0, "")
+
+
 def check_once_each(found, owed, what):
     extra, missing = Counter(found) - Counter(owed), Counter(owed) - Counter(found)
     assert not extra and not missing, f"{what}: too many of {[*extra]}, none of {[*missing]}"
@@ -136,7 +142,7 @@ def test_every_acknowledged_job_runs_exactly_once(doomed):
             keep_up_until(lambda: all(future.done() for future in futures), "this turn's ids")
     owed = [run for future in futures for run in future.result()]
     assert len(owed) > RUNS // 2
-    keep_up_until(lambda: cluster.run("qselect").stdout == "", "every job to end")
+    keep_up_until(lambda: is_drained(cluster), "every job to end")
     check_books(cluster, owed)
     for node in cluster.request("config.list", kind="node")["objects"]:
         assert node["attributes"]["resources_assigned"]["ncpus"] == 0

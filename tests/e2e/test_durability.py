@@ -1,13 +1,14 @@
 """Whatever is killed, nothing that was acknowledged is lost, and nothing is done twice."""
 
+import contextlib
 import os
 import signal
 import time
 
 import pytest
 
-from harness import is_alive, wait_until
-from job_tools import record_types
+from harness import TIMEOUT, is_alive, wait_until
+from job_tools import children_of, record_types
 
 
 def submit_gated(cluster, status, *options):
@@ -164,3 +165,35 @@ def test_no_job_grows_too_large_to_be_read_back(cluster):
     cluster.kill("server")
     cluster.up()
     assert cluster.job(job_id)["job_set_size"] == 200
+
+
+def test_up_starts_a_database_that_dies_while_it_waits_for_the_server(make_cluster):
+    def start(*command, **options):
+        process = commands.enter_context(cluster.spawn(*command, **options))
+        commands.callback(process.kill)
+        return process
+
+    def has_socket(process):
+        listing = ["ls", "-l", f"/proc/{process.pid}/fd"]
+        return "socket:" in cluster.run(*listing, user=cluster.owner, check=False).stdout
+
+    def answers():
+        return cluster.run("timeout", "0.5", "qstat", check=False).returncode == 0
+
+    cluster = make_cluster()
+    database = cluster.pid("db")
+    with contextlib.ExitStack() as commands:
+        # It still looks alive, but commits nothing.
+        os.kill(database, signal.SIGSTOP)
+        try:
+            for backend in children_of(database, "(postgres"):
+                os.kill(backend, signal.SIGKILL)
+            qsub = start("qsub", "-h", "--", "true")
+            wait_until(lambda: has_socket(qsub), "qsub to ask the server")
+            wait_until(lambda: not answers(), "the commit to hold up the server")
+            up = start("quiver", "up", "--dir", cluster.home, user=cluster.owner)
+            wait_until(lambda: has_socket(up), "up to ask the server")
+        finally:
+            os.kill(database, signal.SIGKILL)
+        assert "The cluster is up" in "".join(up.communicate(timeout=TIMEOUT))
+        assert cluster.job(qsub.communicate(timeout=TIMEOUT)[0].strip())["job_state"] == "H"
