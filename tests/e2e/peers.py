@@ -36,6 +36,11 @@ class Agent:
             self.heard.append(message)
         raise AssertionError(f"the server hung up before {op}")
 
+    def settle(self):
+        """Returns when the server has dealt with all that was sent."""
+        self.send("lease.ask")
+        self.expect("lease.grant")
+
     def relay(self, header, op, **fields):
         """Passes on a request of the user whom `header` describes, and gives the reply."""
         self.last_stream += 2

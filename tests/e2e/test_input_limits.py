@@ -17,7 +17,6 @@ from peers import Agent, frame
 
 MIB = 1 << 20
 MANY_FILTERS = "+".join(f"1:nfilter='ncpus > {-number}'" for number in range(1, 1026))
-HELD_JOB = {"arguments": ["true"], "members": [{}], "attributes": {"Hold_Types": "u"}}
 
 
 @pytest.fixture
@@ -102,10 +101,10 @@ def test_the_server_names_the_limit_that_a_job_passes(cluster, fields, limit):
 
 def test_dependencies_are_limited(cluster):
     def depending(text):
-        attributes = HELD_JOB["attributes"] | {"depend": text}
-        return cluster.request("job.submit", **HELD_JOB | {"attributes": attributes})
+        attributes = {"Hold_Types": "u", "depend": text}
+        return cluster.request("job.submit", script=b"true", members=[{}], attributes=attributes)
 
-    first = cluster.request("job.submit", **HELD_JOB)["id"]
+    first = cluster.qsub("-h", "--", "true")
     assert "at most 20000" in depending("afterok" + f":{first}" * 20_001)["text"]
     assert all("id" in depending(f"runone:{first}") for _ in range(255))
     assert "at most 256 jobs" in depending(f"runone:{first}")["text"]
@@ -158,14 +157,13 @@ def test_one_users_streams_are_counted_apart(cluster, connect, alice, bob):
         job = cluster.qsub("-l", "select=1:vnode=hollow", "--", "true", user=user)
         order = agent.expect("run.start")
         agent.send("run.started", job=order["job"], run=order["run"])
-        cluster.wait_state(job, "R")
+        agent.settle()
         return job
 
     def ask_for_task(user):
         link = connect(user)
         link.sendall(frame("task.start", id=jobs[user], node="hollow"))
-        with link.makefile("rb") as replies:
-            assert b"error" not in replies.read(*struct.unpack(">I", replies.read(4)))
+        assert reply_on(link) == {"op": "reply"}
         agent.send("beat")
         return link
 
@@ -182,8 +180,7 @@ def test_one_users_streams_are_counted_apart(cluster, connect, alice, bob):
         open_stream(bob)
         agent.send("stream.end", stream=streams[0])
         agent.send("stream.stop", stream=streams[0])
-        agent.send("lease.ask")
-        agent.expect("lease.grant")
+        agent.settle()
         open_stream(alice)
 
 
