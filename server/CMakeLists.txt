@@ -5,6 +5,8 @@ add_library(server_core STATIC
     admission.c
     agent.c
     alter.c
+    alter_apply.c
+    alter_members.c
     comment.c
     config.c
     config_change.c
@@ -15,6 +17,7 @@ add_library(server_core STATIC
     depend.c
     depend_plan.c
     fields.c
+    endings.c
     files.c
     force_run.c
     forecast.c
@@ -30,6 +33,7 @@ add_library(server_core STATIC
     hooks/pool.c
     hooks/revision.c
     hooks/starts.c
+    hooks/verdict.c
     inspect.c
     job.c
     job_index.c
@@ -70,6 +74,7 @@ add_library(server_core STATIC
     targets.c
     tasks.c
     timers.c
+    totals.c
     usage.c
     view.c
     view_program.c

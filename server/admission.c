@@ -3,7 +3,7 @@
 #include "common/duration.h"
 #include "common/intern.h"
 #include "server/accounting.h"
-#include "server/hooks/consult.h"
+#include "server/hooks/verdict.h"
 #include "server/lifecycle.h"
 #include "server/question.h"
 #include "server/quota.h"

@@ -9,56 +9,12 @@
 #include "server/question.h"
 #include "server/reservation.h"
 #include "server/state.h"
-
-#define ASSIGNED "resources_assigned"
+#include "server/totals.h"
 
 static void set_taken(props *values, const char *name, char *text)
 {
     props_set(values, name, text);
     free(text);
-}
-
-static void add_assigned(const struct server *server, const struct shape *shape, int64_t *amounts)
-{
-    vec_each(prop, &shape->resources) {
-        const struct resource *resource = resource_find(&server->config.resources, prop->name);
-        if (resource && (resource->flags & RESOURCE_POOLED || resource_is_consumable(resource)))
-            __builtin_add_overflow(amounts[resource->index],
-                                   value_amount(resource->type, prop->value),
-                                   &amounts[resource->index]);
-    }
-}
-
-/* For one queue, or with NULL for all. A subjob that runs counts as a job, as in PBS. */
-static void add_job_totals(const struct server *server, const struct object *only, props *values)
-{
-    const resource_table *resources = &server->config.resources;
-    AUTO_FREE int64_t *amounts = xcalloc(resources->count, sizeof *amounts);
-    int64_t counts[JOB_STATE_COUNT] = {0}, total = 0;
-    each_object(queue, server, KIND_QUEUE)
-        for (size_t state = 0; (!only || queue == only) && state < JOB_STATE_COUNT; state++)
-            counts[state] += ((const struct queue *)queue)->counts[state];
-    for (const struct run *run = server->active_runs; run; run = run->next) {
-        if (only && run->shape->queue != only->name)
-            continue;
-        counts[JOB_RUNNING] += run->index >= 0;
-        if (run->state != RUN_SUSPENDED)
-            add_assigned(server, run->shape, amounts);
-    }
-    for (size_t state = 0; state < JOB_STATE_COUNT; state++)
-        total += counts[state];
-    set_taken(values, "total_jobs", value_format(TYPE_LONG, total));
-    set_taken(values, "state_count",
-              xasprintf("Transit:0 Queued:%" PRId64 " Held:%" PRId64 " Waiting:%" PRId64
-                        " Running:%" PRId64 " Exiting:0 Begun:%" PRId64 " ",
-                        counts[JOB_QUEUED], counts[JOB_HELD], counts[JOB_WAITING],
-                        counts[JOB_RUNNING] + counts[JOB_SUSPENDED], counts[JOB_BEGUN]));
-    for (size_t i = 0; i < resources->count; i++) {
-        AUTO_FREE char *amount =
-            amounts[i] ? value_format(resources->items[i]->type, amounts[i]) : NULL;
-        if (amount)
-            props_set_in(values, ASSIGNED, resources->items[i]->name, amount);
-    }
 }
 
 /* ID/CPU for each cpu in use. A free slot keeps its number. */
@@ -98,17 +54,18 @@ static void add_node_status(const struct server *server, const struct node *node
               props_get_in(&node->effective, "resources_available", resource->name)))
             continue;
         AUTO_FREE char *amount = format_booked(resource, node_assigned(node, resource));
-        props_set_in(values, ASSIGNED, resource->name, amount);
+        props_set_in(values, "resources_assigned", resource->name, amount);
     }
 }
 
-static void add_status(const struct server *server, const struct object *object, props *values)
+static void add_status(const struct server *server, const struct totals *totals,
+                       const struct object *object, props *values)
 {
     bool scheduling = is_true(server_setting(server, "scheduling"));
     if (object->kind == KIND_NODE)
         add_node_status(server, (const struct node *)object, values);
     if (object->kind == KIND_QUEUE || object->kind == KIND_SERVER)
-        add_job_totals(server, object->kind == KIND_QUEUE ? object : NULL, values);
+        totals_show(server, totals, object->kind == KIND_QUEUE ? object->name : NULL, values);
     if (object->kind == KIND_SERVER) {
         props_set(values, "server_state", scheduling ? "Active" : "Idle");
         props_set(values, "server_host", server->host);
@@ -153,14 +110,15 @@ static void put_suspended(const struct server *server, const struct node *node, 
     put_strings(out, "suspended_jobs", &ids);
 }
 
-static void put_object(struct request *request, const struct object *object)
+static void put_object(struct request *request, const struct totals *totals,
+                       const struct object *object)
 {
     struct writer *out = &request->reply;
     struct attribute_table table = attributes_of(object->kind);
     bool settable = get_bool(request->body, "settable");
     AUTO_PROPS props values = props_copy(&object->attributes);
     if (!settable)
-        add_status(request->server, object, &values);
+        add_status(request->server, totals, object, &values);
     put_map(out, NULL);
     put_str(out, "name", object->kind == KIND_SERVER ? request->server->name : object->name);
     put_map(out, "attributes");
@@ -184,17 +142,18 @@ static void put_built_in(struct request *request, const struct resource *resourc
               value_type_name(resource->type == TYPE_DURATION ? TYPE_LONG : resource->type));
     if (resource->flags)
         set_taken(&object.attributes, "flag", resource_flags_format(resource->flags));
-    put_object(request, &object);
+    put_object(request, NULL, &object);
     props_free(&object.attributes);
 }
 
-static void put_named(struct request *request, enum object_kind kind, const char *name)
+static void put_named(struct request *request, const struct totals *totals, enum object_kind kind,
+                      const char *name)
 {
     const struct server *server = request->server;
     bool single = kind == KIND_SERVER || kind == KIND_SCHED;
     const struct object *object = object_find(server, kind, single ? SINGLE_NAME : name);
     if (object) {
-        put_object(request, object);
+        put_object(request, totals, object);
     } else if (kind == KIND_RESOURCE && resource_find(&server->config.resources, name)) {
         put_built_in(request, resource_find(&server->config.resources, name));
     } else {
@@ -216,15 +175,18 @@ bool handle_config_list(struct request *request, struct error *err)
     if (kind == KIND_HOOK && !hooks_authorize(request, err))
         return false;
     bool rebuilds_queues = kind == KIND_QUEUE && get_bool(request->body, "settable");
+    struct totals *totals =
+        kind == KIND_QUEUE || kind == KIND_SERVER ? totals_count(request->server) : NULL;
     put_list(&request->reply, "objects");
     vec_each(name, &names)
         if (request->reply.buf.size < WIRE_MAX_SIZE)
-            put_named(request, kind, *name);
+            put_named(request, totals, kind, *name);
     each_object(object, request->server, kind)
         if (names.count == 0 &&
             !(rebuilds_queues && reservation_find(request->server, object->name)))
-            put_object(request, object);
+            put_object(request, totals, object);
     put_end(&request->reply);
+    totals_free(totals);
     return true;
 }
 
@@ -246,21 +208,5 @@ bool handle_node_filter(struct request *request, struct error *err)
     struct writer *out = question_ask(request, "filter", server->mirror.scheduler, "filter");
     put_str(out, "filter", filter);
     frame_end(out);
-    return true;
-}
-
-bool handle_ping(struct request *request, UNUSED struct error *err)
-{
-    const struct server *server = request->server;
-    struct writer *out = &request->reply;
-    put_str(out, "name", server->name);
-    put_bool(out, "scheduler", server->mirror.scheduler && server->mirror.scheduler->ready);
-    put_bool(out, "checker", server->checker && server->checker->ready);
-    put_bool(out, "hooks_busy", hooks_keep_requests(server));
-    put_list(out, "agents");
-    each_object(node, server, KIND_NODE)
-        if (((const struct node *)node)->agent)
-            put_str(out, NULL, node->name);
-    put_end(out);
     return true;
 }

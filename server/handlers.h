@@ -57,6 +57,7 @@ bool handle_fairshare_status(struct request *request, struct error *err);
 bool handle_fairshare_set(struct request *request, struct error *err);
 
 /* health.c */
+bool handle_ping(struct request *request, struct error *err);
 bool handle_health(struct request *request, struct error *err);
 
 /* metrics.c */
@@ -72,4 +73,3 @@ bool handle_hook_export(struct request *request, struct error *err);
 /* config_list.c */
 bool handle_config_list(struct request *request, struct error *err);
 bool handle_node_filter(struct request *request, struct error *err);
-bool handle_ping(struct request *request, struct error *err);

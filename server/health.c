@@ -1,4 +1,4 @@
-/* What keeps the cluster from running jobs, as far as the server can see, for `quiver status`. */
+/* Which daemons are there, and what keeps the cluster from running jobs, for `quiver`. */
 #include "server/handlers.h"
 #include "server/node.h"
 #include "server/state.h"
@@ -99,6 +99,22 @@ bool handle_health(struct request *request, UNUSED struct error *err)
     for (size_t i = 0; i < COUNT_OF(complaints); i++)
         put_complaint(out, server, &complaints[i]);
     put_restored_jobs(out, server);
+    put_end(out);
+    return true;
+}
+
+bool handle_ping(struct request *request, UNUSED struct error *err)
+{
+    const struct server *server = request->server;
+    struct writer *out = &request->reply;
+    put_str(out, "name", server->name);
+    put_bool(out, "scheduler", server->mirror.scheduler && server->mirror.scheduler->ready);
+    put_bool(out, "checker", server->checker && server->checker->ready);
+    put_bool(out, "hooks_busy", hooks_keep_requests(server));
+    put_list(out, "agents");
+    each_object(node, server, KIND_NODE)
+        if (((const struct node *)node)->agent)
+            put_str(out, NULL, node->name);
     put_end(out);
     return true;
 }

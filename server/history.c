@@ -58,7 +58,8 @@ int64_t history_oldest_view(const struct server *server)
     return oldest ? oldest->history.view : server->journal.committed;
 }
 
-struct job *history_job(struct request *request, int64_t id)
+/* From memory or from history. */
+static struct job *history_job(struct request *request, int64_t id)
 {
     struct history *history = &request->history;
     struct job *job = job_find(request->server, id);

@@ -21,10 +21,8 @@ struct history {
     struct request *prev, *next;
 };
 
-/* A job from memory or from history. NULL also if there is none. */
-struct job *history_job(struct request *request, int64_t id);
-
-/* The same for an id as a user typed it. A wrong server or a wrong form names no job. */
+/* A job from memory or from history, by its id as a user typed it. NULL also if there is none: a
+ * wrong server or a wrong form names no job. */
 struct job *history_named_job(struct request *request, const struct jobid *id);
 
 /* The latest run of a job or a subjob. NULL also if it never started. */

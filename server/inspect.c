@@ -16,22 +16,38 @@ static bool find_own(struct request *request, enum role least_other, struct targ
             fail_code(err, E_UNAUTHORIZED));
 }
 
+static void put_ending(struct writer *out, struct ending ending)
+{
+    put_int(out, "exit_status", ending.exit_status);
+    put_str(out, "deleted_by", ending.deleted_by);
+}
+
+/* For a job that has ended and left no history. */
+static bool recall_ending(struct request *request, const struct jobid *id, struct error *err)
+{
+    const struct server *server = request->server;
+    if (request->waiting || err->code != E_UNKNOWN_JOB ||
+        !server_name_matches(id->server, server->name))
+        return false;
+    const struct ending *ending = endings_find(&server->endings, id->number, request->user);
+    if (ending)
+        put_ending(&request->reply, *ending);
+    return ending != NULL;
+}
+
 bool handle_wait(struct request *request, struct error *err)
 {
     AUTO_TARGET struct target target = {0};
     /* A job that is erased as it ends is still in memory when its waiter wakes. */
     struct job *job = job_find(request->server, request->awaited_job);
     if (!job && !find_own(request, ROLE_OPERATOR, &target, err))
-        return false;
+        return recall_ending(request, &target.id, err);
     if (!job)
         job = target.job;
-    if (!job->finished) {
+    if (job->finished)
+        put_ending(&request->reply, ending_of(job));
+    else
         request_await_job(request, job);
-        return true;
-    }
-    put_int(&request->reply, "exit_status", job->exit_status);
-    if (job->ending != ENDING_NATURAL)
-        put_str(&request->reply, "deleted_by", job->deleted_by ? job->deleted_by : "Server");
     return true;
 }
 

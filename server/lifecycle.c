@@ -173,8 +173,10 @@ static void finish(struct server *server, struct job *job)
         account_end(server, job, job->array ? NULL : job->runs, 'E');
     if (job->array && job_ever_ran(job))
         mail_about(server, job, NULL, MAIL_END);
-    if (job->erased || !is_true(server_setting(server, "job_history_enable")))
+    if (job->erased || !is_true(server_setting(server, "job_history_enable"))) {
+        endings_note(&server->endings, job);
         job_erase(server, job);
+    }
     if (job->awaited)
         requests_job_advanced(server, job);
     hooks_notify(server, HOOK_JOBOBIT, job, NULL);

@@ -114,6 +114,19 @@ bool asked_update(const struct server *server, enum role role, const wire_value 
     return true;
 }
 
+bool asked_read_changes(const struct server *server, enum role role, const wire_value *resources,
+                        props *changes, struct error *err)
+{
+    if (!asked_update(server, role, resources, changes, err))
+        return false;
+    wire_each(pair, as_map(resources)) {
+        const char *name = resource_find(&server->config.resources, wire_key(pair))->name;
+        if (!props_get(changes, name))
+            props_set(changes, name, "");
+    }
+    return true;
+}
+
 static bool is_of_hosts(const struct server *server, const char *name)
 {
     const struct resource *resource = resource_find(&server->config.resources, name);

@@ -11,6 +11,10 @@ bool asked_set(const struct server *server, enum role role, const struct resourc
 bool asked_update(const struct server *server, enum role role, const wire_value *resources,
                   props *asked, struct error *err);
 
+/* The same as changes for props_apply, which keep their "". */
+bool asked_read_changes(const struct server *server, enum role role, const wire_value *resources,
+                        props *changes, struct error *err);
+
 /* Whether it is `select`, `nodes`, or something that they could ask for. */
 bool describes_chunks(const struct server *server, const char *resource);
 

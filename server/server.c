@@ -91,6 +91,7 @@ void server_destroy(struct server *server)
     vec_free(&server->by_rank.entries);
     config_free(&server->config);
     contents_free(&server->contents);
+    endings_free(&server->endings);
     journal_free(&server->journal);
     outbox_free(&server->outbox);
     vec_free(&server->mirror.jobs);

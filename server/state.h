@@ -4,6 +4,7 @@
 #include "server/access.h"
 #include "server/config.h"
 #include "server/contents.h"
+#include "server/endings.h"
 #include "server/hooks/state.h"
 #include "server/job_index.h"
 #include "server/journal.h"
@@ -30,6 +31,7 @@ struct server {
     int64_t shapes_made;
     struct contents contents;
 
+    struct endings endings;
     struct journal journal;
     struct outbox outbox;
     struct requests requests;

@@ -2,6 +2,7 @@
 
 #include "server/hooks/catalog.h"
 #include "server/hooks/consult.h"
+#include "server/hooks/verdict.h"
 #include "server/state.h"
 
 static void put_arrival(struct request *request, enum role role, const struct arrival *arrival,

@@ -3,6 +3,7 @@
 #include "server/hooks/arrival.h"
 #include "server/hooks/catalog.h"
 #include "server/hooks/consult.h"
+#include "server/hooks/verdict.h"
 #include "server/lifecycle.h"
 #include "server/resource_list.h"
 #include "server/state.h"

@@ -2,6 +2,7 @@
 
 #include "server/hooks/catalog.h"
 #include "server/hooks/consult.h"
+#include "server/hooks/verdict.h"
 #include "server/job_input.h"
 #include "server/lifecycle.h"
 #include "server/orders.h"

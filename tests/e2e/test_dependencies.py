@@ -189,6 +189,15 @@ def test_without_history_a_finished_job_is_unknown(cluster):
     cluster.qmgr("unset server job_history_enable")
 
 
+def test_without_history_its_owner_still_learns_how_a_job_ended(cluster, alice, bob):
+    cluster.qmgr("set server job_history_enable=false")
+    job = cluster.qsub(input="exit 5", user=alice)
+    wait_until(lambda: cluster.run("qstat", job, check=False).returncode == 153, "it to be gone")
+    replies = [cluster.request("job.wait", as_user=user, id=job) for user in (alice, bob)]
+    cluster.qmgr("unset server job_history_enable")
+    assert [reply.get("exit_status") for reply in replies] == [5, None]
+
+
 def test_a_job_that_an_operator_started_outlives_its_dependency(cluster):
     parent = cluster.qsub("-h", "--", "true")
     child = dependent(cluster, f"afterok:{parent}", "sleep", "600")

@@ -1,0 +1,166 @@
+/* What the members of an altered job come to, and whether their queues take them. */
+#include "server/alteration.h"
+#include "server/job_input.h"
+#include "server/lifecycle.h"
+#include "server/resource_list.h"
+#include "server/state.h"
+#include "server/walltime.h"
+
+bool alteration_affects(const struct alteration *alteration, const struct member *member)
+{
+    return member->fate == MEMBER_IN_PLAY && (!alteration->only || member == alteration->only);
+}
+
+struct member *alteration_first_member(const struct alteration *alteration)
+{
+    vec_each(member, &alteration->job->members)
+        if (alteration_affects(alteration, member))
+            return member;
+    return NULL;
+}
+
+bool alteration_members_differ(const struct alteration *alteration, const char *resource)
+{
+    const struct shape *first = alteration_first_member(alteration)->shape;
+    vec_each(member, &alteration->job->members)
+        if (alteration_affects(alteration, member) &&
+            (resource
+                 ? props_get(&member->shape->asked, resource) != props_get(&first->asked, resource)
+                 : member->shape->queue != first->queue))
+            return true;
+    return false;
+}
+
+/* What the member asked for, or with `shared` what all of them did, under the changes. */
+static struct draft *add_draft(struct alteration *alteration, const struct member *member,
+                               bool shared)
+{
+    const struct shape *shape = member->shape;
+    const char *queue = get_str(alteration->request->body, "queue");
+    struct draft draft = {.queue = queue ? (*queue ? queue : NULL) : shape->queue,
+                          .after = shared ? 0 : member->after};
+    bool new_select = props_get(&alteration->resources, "select") != NULL;
+    vec_each(prop, &shape->asked)
+        if (!(shared && alteration_members_differ(alteration, prop->name)) &&
+            !(new_select && describes_chunks(alteration->request->server, prop->name)))
+            props_set(&draft.asked, prop->name, prop->value);
+    /* As in PBS, a new select keeps the place that the job had. */
+    if (new_select && !props_get(&shape->asked, "select") && !props_get(&draft.asked, "place"))
+        props_set(&draft.asked, "place", props_get(&shape->resources, "place"));
+    props_apply(&draft.asked, &alteration->resources);
+    vec_push(&alteration->drafts, draft);
+    return &alteration->drafts.items[alteration->drafts.count - 1];
+}
+
+static bool draft_replacements(struct alteration *alteration, struct error *err)
+{
+    const struct member *model = alteration_first_member(alteration);
+    wire_list members = get_list(alteration->request->body, "members");
+    if (!job_has_room(alteration->job, 0, members.size, err))
+        return false;
+    wire_each(member, members) {
+        if (draft_read(alteration->request, member, add_draft(alteration, model, true), err))
+            continue;
+        error_name_member(err, alteration->drafts.count);
+        return false;
+    }
+    return true;
+}
+
+/* Says which member was refused, and gives false. */
+static bool blame(const struct member *member, const struct job *job, struct error *err)
+{
+    if (job_is_set(job))
+        error_name_member(err, (size_t)member->number);
+    return false;
+}
+
+bool alteration_draft(struct alteration *alteration, struct error *err)
+{
+    const wire_value *body = alteration->request->body;
+    wire_list described = get_list(body, "members");
+    if (alteration->replaces)
+        return draft_replacements(alteration, err);
+    if (!alteration->resources.count && !described.size && !get(body, "queue") &&
+        !job_input_get(&alteration->input, JOB_WALLTIME_FORMULA))
+        return true;
+    vec_each(member, &alteration->job->members) {
+        struct draft *draft =
+            alteration_affects(alteration, member) ? add_draft(alteration, member, false) : NULL;
+        if (draft && described.size && !draft_read(alteration->request, described.ptr, draft, err))
+            return blame(member, alteration->job, err);
+    }
+    return true;
+}
+
+/* The job's formula follows its resources, unless this very change gives a walltime. */
+bool alteration_time_drafts(struct alteration *alteration, struct error *err)
+{
+    const char *formula = job_input_get(&alteration->input, JOB_WALLTIME_FORMULA);
+    bool given = props_get(&alteration->resources, "walltime") != NULL;
+    wire_each(member, get_list(alteration->request->body, "members"))
+        given = given || get(get(member, "resources"), "walltime");
+    if (!formula && !given && !job_is_running(alteration->job))
+        formula = job_attribute(alteration->job, JOB_WALLTIME_FORMULA);
+    return drafts_work_out_walltimes(alteration->request, formula, &alteration->drafts, err);
+}
+
+/* A running job keeps all that it was placed by, whatever the defaults are by now. */
+static bool admit_running(struct alteration *alteration, const struct member *member,
+                          struct draft *draft, struct error *err)
+{
+    struct server *server = alteration->request->server;
+    const struct run *run = alteration->job->runs;
+    AUTO_PROPS props resources =
+        props_copy(&(run->member == member->number ? run->shape : member->shape)->resources);
+    props_apply(&resources, &alteration->resources);
+    draft->shape =
+        shape_make(server, member->shape->queue, &draft->asked, &resources, member->shape->select);
+    return alteration->request->role >= ROLE_OPERATOR ||
+           shape_within_limits(server, draft->shape, err);
+}
+
+static bool admit(struct alteration *alteration, const struct member *member, struct draft *draft,
+                  struct error *err)
+{
+    const struct job *job = alteration->job;
+    if (job_is_running(job))
+        return admit_running(alteration, member, draft, err);
+    unsigned flags = ADMIT_UNROUTED |
+                     (text_equal(draft->queue, member->shape->queue) ? ADMIT_STAYING : 0) |
+                     (alteration->request->role >= ROLE_MANAGER ? ADMIT_BY_MANAGER : 0);
+    return draft_admit(alteration->request->server, job, draft, flags, err) &&
+           drafts_fit(job, &alteration->drafts, err);
+}
+
+static bool admit_replacements(struct alteration *alteration, struct error *err)
+{
+    draft_list *drafts = &alteration->drafts;
+    for (size_t i = 0, number = 1; i < drafts->count; number++) {
+        if (admit(alteration, alteration_first_member(alteration), &drafts->items[i], err) &&
+            walltime_suits_pick(job_input_get(&alteration->input, JOB_SET_PICK),
+                                drafts->items[i].shape, err)) {
+            i++;
+        } else if (!drafts_drop(alteration->request, drafts, i, err)) {
+            error_name_member(err, number);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool alteration_admit(struct alteration *alteration, struct error *err)
+{
+    struct draft *draft = alteration->drafts.items;
+    const char *pick = job_input_get(&alteration->input, JOB_SET_PICK);
+    if (alteration->replaces)
+        return admit_replacements(alteration, err);
+    vec_each(member, &alteration->job->members) {
+        if (!alteration_affects(alteration, member))
+            continue;
+        if ((draft && !admit(alteration, member, draft, err)) ||
+            !walltime_suits_pick(pick, draft ? draft++->shape : member->shape, err))
+            return blame(member, alteration->job, err);
+    }
+    return true;
+}

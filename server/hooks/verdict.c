@@ -1,0 +1,95 @@
+#include "server/hooks/verdict.h"
+
+#include "server/job_input.h"
+#include "server/resource_list.h"
+#include "server/state.h"
+
+#define BY_HOOK " (set by a hook)"
+
+enum {
+    MAX_ADDED_VARIABLES = 4 << 20
+};
+
+static bool blame_hook(struct error *err)
+{
+    error_append(err, BY_HOOK);
+    return false;
+}
+
+bool take_attributes(struct server *server, const struct identity *owner, const struct job *job,
+                     const wire_value *verdict, props *input, struct error *err)
+{
+    struct request manager = {
+        .server = server, .user = owner, .role = ROLE_MANAGER, .body = verdict};
+    wire_each(name, get_list(verdict, "unset"))
+        if (as_str(name))
+            props_set(input, as_str(name), NULL);
+    return job_input_read(&manager, job, input, err) || blame_hook(err);
+}
+
+bool take_resources(struct server *server, const wire_value *verdict, props *changes,
+                    struct error *err)
+{
+    return asked_read_changes(server, ROLE_MANAGER, get(verdict, "resources"), changes, err) ||
+           blame_hook(err);
+}
+
+bool draft_revise(struct draft *draft, const props *changes, const wire_value *verdict,
+                  struct error *err)
+{
+    size_t size = 0;
+    props_apply(&draft->asked, changes);
+    wire_each(pair, get_map(verdict, "variables")) {
+        size += strlen(wire_key(pair)) + (as_str(&pair->val) ? strlen(as_str(&pair->val)) : 0);
+        if (!*wire_key(pair) || strchr(wire_key(pair), '=') || size > MAX_ADDED_VARIABLES)
+            return fail_with(err, E_BAD_VALUE,
+                             " Variable_List: '%.80s' is not a name, or too large" BY_HOOK,
+                             wire_key(pair));
+        draft->variables = get(verdict, "variables");
+    }
+    return true;
+}
+
+const char *first_placement_resource(const struct server *server, const props *changes)
+{
+    vec_each(prop, changes) {
+        const struct resource *resource = resource_find(&server->config.resources, prop->name);
+        if (describes_chunks(server, prop->name) || text_equal(prop->name, "place") ||
+            text_equal(prop->name, "nfilter") || resource->flags & RESOURCE_POOLED)
+            return prop->name;
+    }
+    return NULL;
+}
+
+struct program *program_with_variables(struct server *server, struct program *base,
+                                       const wire_value *changes)
+{
+    AUTO_BUF struct buf text = {0};
+    struct bytes old;
+    if (!changes)
+        return program_hold(base);
+    content_get(server, &base->variables, &old);
+    for (const char *entry = old.data; entry < old.data + old.size; entry += strlen(entry) + 1) {
+        AUTO_FREE char *name = xmemdup(entry, strcspn(entry, "="));
+        bool changed = false;
+        wire_each(pair, as_map(changes))
+            changed = changed || text_equal(wire_key(pair), name);
+        if (!changed)
+            buf_add(&text, entry, strlen(entry) + 1);
+    }
+    wire_each(pair, as_map(changes))
+        if (as_str(&pair->val))
+            buf_printf(&text, "%s=%s%c", wire_key(pair), as_str(&pair->val), '\0');
+    struct program *program = NEW(struct program);
+    *program = *base;
+    program->holders = 1;
+    program->variables = content_store(server, (struct bytes){buf_text(&text), text.size});
+    return program;
+}
+
+void member_take_variables(struct server *server, struct member *member, const struct draft *draft)
+{
+    struct program *program = program_with_variables(server, member->program, draft->variables);
+    program_release(member->program);
+    member->program = program;
+}

@@ -1,0 +1,26 @@
+/* Taking over what hooks have changed in a job. */
+#pragma once
+
+#include "server/admission.h"
+
+/* These check what hooks changed as a user's input is checked, but with a manager's right to set
+ * things. `job` is NULL at submission. */
+bool take_attributes(struct server *server, const struct identity *owner, const struct job *job,
+                     const wire_value *verdict, props *input, struct error *err);
+
+/* Gives canonical values, of which "" unsets. */
+bool take_resources(struct server *server, const wire_value *verdict, props *changes,
+                    struct error *err);
+
+/* Lays the changes and the verdict's variables over the draft. */
+bool draft_revise(struct draft *draft, const props *changes, const wire_value *verdict,
+                  struct error *err);
+
+/* The first that a job was placed by, or NULL. */
+const char *first_placement_resource(const struct server *server, const props *changes);
+
+/* A hold on `base`, or with `changes` on a program with those variables. The variables of `base`
+ * must then be at hand. */
+struct program *program_with_variables(struct server *server, struct program *base,
+                                       const wire_value *changes);
+void member_take_variables(struct server *server, struct member *member, const struct draft *draft);
