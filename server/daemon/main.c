@@ -6,12 +6,12 @@
 #include <limits.h>
 #include <signal.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/home_files.h"
 #include "common/io.h"
 #include "common/log.h"
+#include "common/spawn.h"
 #include "server/daemon/service.h"
 
 enum {

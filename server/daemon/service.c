@@ -9,7 +9,6 @@
 #include "common/log.h"
 #include "common/log_rotation.h"
 #include "common/offload.h"
-#include "common/spawn.h"
 #include "db/db.h"
 #include "server/daemon/accounting_file.h"
 #include "server/daemon/daemon.h"
