@@ -16,8 +16,8 @@ add_library(server_core STATIC
     control.c
     depend.c
     depend_plan.c
-    fields.c
     endings.c
+    fields.c
     files.c
     force_run.c
     forecast.c
