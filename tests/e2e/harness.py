@@ -63,12 +63,21 @@ def sanitizer_options(log_path):
     return {"ASAN_OPTIONS": options, "UBSAN_OPTIONS": f"{options}:print_stacktrace=1"}
 
 
+def process_fields(pid):
+    """Those of /proc/PID/stat after the name: the state, the parent, and so on."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+
+
 def is_alive(pid):
     """A zombie is not."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
+        return process_fields(pid)[0] not in "ZX"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def wait_gone(pid):
+    wait_until(lambda: not is_alive(pid), f"process {pid} to end")
 
 
 @dataclass
@@ -191,7 +200,7 @@ class Cluster:
             (size,) = struct.unpack(">I", replies.read(4))
             return msgpack.unpackb(replies.read(size), unicode_errors="surrogateescape")
 
-    # Jobs
+    # Jobs and nodes
 
     def job(self, job_id):
         (job,) = json.loads(self.run("qstat", "-xf", "-F", "json", job_id).stdout)["Jobs"].values()
@@ -218,6 +227,9 @@ class Cluster:
     def wait_nodes(self, job_id):
         """Waits until the job runs, and gives the node of each chunk."""
         return re.findall(r"\(([^:)]+)", self.wait_state(job_id, "R")["exec_vnode"])
+
+    def nodes(self):
+        return json.loads(self.run("pbsnodes", "-a", "-F", "json").stdout)["nodes"]
 
     def accounting(self, job_id=None, until=None):
         """The records so far. The file lags, so `until` names a record type to wait for."""

@@ -4,7 +4,6 @@ import json
 import textwrap
 
 from harness import SOURCE, wait_until
-from job_tools import all_members
 
 PREAMBLE = "import json, os, sys, time\nimport pbs\ne = pbs.event()\nj = getattr(e, 'job', None)\n"
 REJECTED = 32
@@ -46,19 +45,7 @@ def notes(cluster, count=0):
     return [json.loads(line) for line in read()]
 
 
-def held(cluster, *options, **how):
-    return cluster.qsub("-h", *options, "--", "/bin/true", **how)
-
-
 def refusal(cluster, *options, status=REJECTED, **how):
     result = cluster.run("qsub", "-h", *options, "--", "/bin/true", check=False, **how)
     assert (result.returncode, result.stdout) == (status, ""), result.stderr
     return result.stderr
-
-
-def members(cluster, job):
-    return [row for row in all_members(cluster, job) if row["state"] != "deleted"]
-
-
-def selects(cluster, job):
-    return [row["Resource_List"]["select"] for row in members(cluster, job)]

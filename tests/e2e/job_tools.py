@@ -5,10 +5,23 @@ import json
 import pwd
 from pathlib import Path
 
-from harness import wait_until
+from harness import process_fields, wait_until
+
+TRUE = ("--", "/bin/true")
+SLEEP = ("--", "/bin/sleep", "600")
 
 # Shell text that waits for the test to make the file `go`.
 UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
+
+
+def add_queue(cluster, name, *settings, kind="execution"):
+    """It is enabled and started, unless the settings say otherwise."""
+    settings = [f"queue_type={kind}", "enabled=true", "started=true", *settings]
+    cluster.qmgr(f"create queue {name} {','.join(settings)}")
+
+
+def held(cluster, *options, **how):
+    return cluster.qsub("-h", *options, *TRUE, **how)
 
 
 def submit_sh(cluster, text, *options, **how):
@@ -22,6 +35,10 @@ def output_of(cluster, job, stream="Output_Path"):
     return Path(path).read_bytes().decode(errors="surrogateescape")
 
 
+def number_of(job):
+    return int(job.partition(".")[0])
+
+
 def subjob(array, index):
     return array.replace("[]", f"[{index}]")
 
@@ -30,6 +47,14 @@ def all_members(cluster, job):
     """The rows of `qstat --members`, deleted ones too."""
     listing = cluster.run("qstat", "-x", "--members", "-F", "json", job).stdout
     return json.loads(listing)["Jobs"][job]["members"]
+
+
+def members(cluster, job):
+    return [row for row in all_members(cluster, job) if row["state"] != "deleted"]
+
+
+def selects(cluster, job):
+    return [row["Resource_List"]["select"] for row in members(cluster, job)]
 
 
 def member_states(cluster, job):
@@ -57,7 +82,11 @@ def home_of(user):
 
 
 def process_state(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    return process_fields(pid)[0]
+
+
+def parent_of(pid):
+    return int(process_fields(pid)[1])
 
 
 def children_of(parent, name):

@@ -5,8 +5,17 @@ import os
 import resource
 import signal
 
-from harness import is_alive, wait_until
-from job_tools import UNTIL_GO, cgroups_of, output_of, process_state, release, submit_sh, written
+from harness import is_alive, wait_gone, wait_until
+from job_tools import (
+    UNTIL_GO,
+    cgroups_of,
+    number_of,
+    output_of,
+    process_state,
+    release,
+    submit_sh,
+    written,
+)
 
 
 def node_folder(cluster):
@@ -14,7 +23,7 @@ def node_folder(cluster):
 
 
 def record_of(cluster, job):
-    return node_folder(cluster) / "runs" / f"{job.partition('.')[0]}.1"
+    return node_folder(cluster) / "runs" / f"{number_of(job)}.1"
 
 
 def start(cluster, name, text, *options):
@@ -23,10 +32,6 @@ def start(cluster, name, text, *options):
     pid, shepherd = map(int, written(cluster, name).split())
     wait_until(lambda: "session_id" in cluster.job(job), f"the start of {job} to be confirmed")
     return job, pid, shepherd
-
-
-def wait_gone(pid):
-    wait_until(lambda: not is_alive(pid), f"process {pid} to end")
 
 
 def test_a_new_agent_takes_over_running_and_ended_jobs(cluster):

@@ -1,8 +1,8 @@
 """The calendar, and what is planned on it."""
 
 from harness import wait_until
+from job_tools import SLEEP
 
-SLEEP = ("--", "/bin/sleep", "600")
 CONFLICT = "Not Running: Job would conflict with reservation or top job"
 
 

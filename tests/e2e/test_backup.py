@@ -8,7 +8,7 @@ import pytest
 
 from harness import is_alive, needs_root, wait_until
 from hosts import Site
-from job_tools import UNTIL_GO, output_of, record_types, release, submit_sh, written
+from job_tools import UNTIL_GO, number_of, output_of, record_types, release, submit_sh, written
 from stored_data import join_backup, psql, split_backup
 
 NODES = ["a:ncpus=8", "b:ncpus=8"]
@@ -18,10 +18,6 @@ def refusal(cluster, *arguments):
     result = cluster.quiver(*arguments, check=False)
     assert result.returncode == 1
     return result.stderr
-
-
-def number(job):
-    return int(job.partition(".")[0])
 
 
 def counted(cluster, name, gate, *options):
@@ -71,7 +67,7 @@ def test_what_happened_since_the_backup_is_neither_repeated_nor_killed(make_clus
     assert "may be under way" in cluster.run("qrun", "-H", "b", began, check=False).stderr
     assert cluster.run("pbsnodes", "-a").stdout.count("state = maintenance") == 2
     fresh = submit_sh(cluster, f"kill -0 {pids[2]} || echo alone", on_a)
-    assert number(fresh) > number(later)
+    assert number_of(fresh) > number_of(later)
     assert all(map(is_alive, pids))
 
     release(cluster)
@@ -162,7 +158,7 @@ def test_the_sites_database_is_saved_and_only_replaced_on_request(cluster, new_c
     assert "Kept the former schema as quiver_before_" in said
     second.up()
     assert second.run("qselect").stdout.split() == [job]
-    assert number(second.qsub("-h", "--", "true")) > number(lost)
+    assert number_of(second.qsub("-h", "--", "true")) > number_of(lost)
     assert not (second.home / "db").exists()
     second.down()
     psql(cluster, "-c", "drop database site with (force)")

@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import json
 import os
 import pwd
 import shutil
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BIN, IS_ROOT, ME, account, is_alive, needs_root, wait_until
+from harness import BIN, IS_ROOT, ME, account, is_alive, needs_root, wait_gone, wait_until
 
 NODE = "--node=n1:ncpus=2"
 PR_SET_CHILD_SUBREAPER = 36
@@ -72,10 +71,6 @@ def start_long_job(cluster):
     return job, pid
 
 
-def nodes_of(cluster):
-    return json.loads(cluster.run("pbsnodes", "-a", "-F", "json").stdout)["nodes"]
-
-
 def sql(cluster, statement, user, check=True):
     conninfo = (cluster.home / "server_priv/db.conninfo").read_text()
     options = {"user": user, "cwd": cluster.home, "check": check}
@@ -97,7 +92,7 @@ def test_a_new_cluster_has_one_node_and_runs_jobs(anyones):
         "sched": service,
         f"mom:{anyones.server}": anyones.owner,
     }
-    assert nodes_of(anyones)[anyones.server]["resources_available"]["ncpus"] >= 1
+    assert anyones.nodes()[anyones.server]["resources_available"]["ncpus"] >= 1
     assert runs_a_job(anyones) == anyones.manager
     assert anyones.job("1")["queue"] == "workq"
 
@@ -167,11 +162,11 @@ def test_nodes_are_remembered_changed_and_forgotten(make_cluster):
     definition = cluster.qmgr("list resource model").stdout
     assert "type = string" in definition
     assert "flag = h" in definition
-    assert nodes_of(cluster)["b"]["resources_available"]["rack"] == "r:1"
+    assert cluster.nodes()["b"]["resources_available"]["rack"] == "r:1"
 
     before = cluster.pids()
     cluster.up("--node=a:ncpus=6:model=xeon", "--node=c:ncpus=1")
-    offers = nodes_of(cluster)["a"]["resources_available"]
+    offers = cluster.nodes()["a"]["resources_available"]
     assert (offers["ncpus"], offers["model"]) == (6, "xeon")
     assert cluster.pid("mom:b") == before["mom:b"]
 
@@ -184,7 +179,7 @@ def test_nodes_are_remembered_changed_and_forgotten(make_cluster):
     cluster.down()
     cluster.up()
     assert list(cluster.pids()) == ["db", "server", "sched", "mom:a", "mom:c"]
-    states = {name: node["state"] for name, node in nodes_of(cluster).items()}
+    states = {name: node["state"] for name, node in cluster.nodes().items()}
     assert states == {"a": "free", "c": "free"}
 
 
@@ -386,7 +381,7 @@ def test_root_is_not_led_by_the_service_accounts_files(make_cluster, workdir, al
         os.kill(int(server), signal.SIGTERM)
         cluster.down()
         assert bystander.poll() is None
-    wait_until(lambda: not is_alive(int(server)), "the server to end")
+    wait_gone(int(server))
 
     roots = workdir / "roots"
     roots.touch(0o600)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import is_alive, needs_root, sanitizer_options, wait_until
-from job_tools import UNTIL_GO, cgroups_of, output_of, release, submit_sh, written
+from harness import is_alive, needs_root, sanitizer_options, wait_gone, wait_until
+from job_tools import UNTIL_GO, cgroups_of, output_of, parent_of, release, submit_sh, written
 
 pytestmark = needs_root
 
@@ -62,10 +62,6 @@ def enforced(cluster, node="n"):
 def need_cgroup(cluster, purpose):
     if not enforced(cluster)[purpose].startswith("cgroup"):
         pytest.skip(f"this host has no cgroup for {purpose}")
-
-
-def parent_of(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[1])
 
 
 def start(cluster, name, *options, first="true"):
@@ -208,7 +204,7 @@ def test_nothing_is_left_of_a_job(cluster_on, host, end):
     else:
         cluster.kill("mom:n")
         os.kill(shepherd, signal.SIGKILL)
-        wait_until(lambda: not is_alive(shepherd), "the shepherd to end")
+        wait_gone(shepherd)
         cluster.down("--kill")
     assert not is_alive(runaway)
     assert not any(map(Path.exists, folders))

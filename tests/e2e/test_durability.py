@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import TIMEOUT, is_alive, wait_until
+from harness import TIMEOUT, is_alive, wait_gone, wait_until
 from job_tools import children_of, record_types
 
 
@@ -68,7 +68,7 @@ def test_a_running_job_outlives_every_daemon(cluster, ends_meanwhile):
         cluster.up()
         assert cluster.job(job_id)["job_state"] == "R"
     (cluster.workdir / "gate").touch()
-    wait_until(lambda: not is_alive(session), "the job to end")
+    wait_gone(session)
     cluster.up()
 
     job = cluster.wait_finished(job_id)

@@ -11,7 +11,7 @@ import pytest
 
 from harness import is_alive, needs_root, soak, wait_until
 from hosts import PORT, Site
-from job_tools import UNTIL_GO, release, submit_sh, written
+from job_tools import UNTIL_GO, number_of, release, submit_sh, written
 
 pytestmark = needs_root
 
@@ -169,7 +169,7 @@ def test_a_restore_waits_until_both_heads_are_down_and_then_serves_both(heads):
     spare.down()
     spare.up()
     fresh = jobs["head"] = start_job(heads.c1, "head")
-    assert int(fresh.partition(".")[0]) > int(lost.partition(".")[0])
+    assert number_of(fresh) > number_of(lost)
     check_ran_once(heads, head, jobs)
 
 

@@ -3,8 +3,7 @@
 import pytest
 
 from harness import wait_until
-
-SLEEP = ("--", "/bin/sleep", "600")
+from job_tools import SLEEP
 
 
 def tree(cluster):

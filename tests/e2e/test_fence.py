@@ -1,6 +1,6 @@
 """The database itself stops a stale server's batch, and takes a repeated one once."""
 
-from harness import is_alive, wait_until
+from harness import wait_gone, wait_until
 from job_tools import record_types, submit_sh
 from stored_data import psql, psql_command
 
@@ -29,7 +29,7 @@ def test_a_batch_that_is_under_way_at_a_takeover_writes_and_starts_nothing(make_
             waiting_backend(cluster, "transactionid")
             successor.communicate("commit;\n")
             assert qrls.wait() != 0
-    wait_until(lambda: not is_alive(server), "the stale server to stop")
+    wait_gone(server)
     assert psql(cluster, *stored) == before
     cluster.up()
     assert cluster.job(job)["job_state"] == "H"

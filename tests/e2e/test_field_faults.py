@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from harness import is_alive, wait_until
+from harness import is_alive, wait_gone, wait_until
 
 QUIET = ("-koed", "-o", "/dev/null", "-e", "/dev/null")
 
@@ -63,7 +63,7 @@ def test_qdel_while_the_agent_is_stopped(cluster, how, force):
             os.kill(agent, signal.SIGCONT)
     cluster.up()
     assert cluster.wait_finished(job_id)["run_count"] == 1
-    wait_until(lambda: not is_alive(session), "the job's process to end")
+    wait_gone(session)
     assert [record.type for record in cluster.accounting(job_id, until="E")] == list("QSDE")
 
 

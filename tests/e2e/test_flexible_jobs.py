@@ -1,10 +1,7 @@
 """Ranges, walltime formulas, shrinking to fit, and run criteria."""
 
 from harness import wait_until
-from job_tools import all_members, member_states, submit_sh
-
-TRUE = ("--", "/bin/true")
-SLEEP = ("--", "/bin/sleep", "600")
+from job_tools import SLEEP, TRUE, all_members, member_states, submit_sh
 
 
 def asked(cluster, job, resource):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import Cluster, is_alive, needs_root, wait_until
+from harness import Cluster, is_alive, needs_root, wait_gone, wait_until
 from hosts import Namespaces
-from job_tools import UNTIL_GO, output_of, release, submit_sh, written
+from job_tools import UNTIL_GO, number_of, output_of, release, submit_sh, written
 
 pytestmark = needs_root
 FULL = "No space left on device"
@@ -82,7 +82,7 @@ def test_under_the_database(cramped):
         cluster.wait_complaint("server")
         assert is_alive(pid)
         release(cluster)
-        wait_until(lambda: not is_alive(pid), "the job to end")
+        wait_gone(pid)
         assert qsub.poll() is None, "nothing is acknowledged that is not stored"
         cluster.make_room()
         cluster.up()
@@ -96,7 +96,7 @@ def start_with_padding(cluster, size):
     """Gives a running job and the size of its record."""
     job = submit_sh(cluster, f"{UNTIL_GO}; exit 7", "-v", "PAD=" + "x" * size)
     cluster.accounting(job, until="S")
-    return job, (cluster.disk / "runs" / f"{job.partition('.')[0]}.1").stat().st_size
+    return job, (cluster.disk / "runs" / f"{number_of(job)}.1").stat().st_size
 
 
 def test_under_the_spool(cramped):

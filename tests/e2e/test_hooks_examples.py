@@ -4,8 +4,8 @@ import contextlib
 import sqlite3
 
 from harness import wait_until
-from hook_tools import REJECTED, held, install, install_example, refusal, selects
-from job_tools import submit_sh
+from hook_tools import REJECTED, install, install_example, refusal
+from job_tools import held, selects, submit_sh
 
 
 def test_whole_nodes_runs_on_whichever_kind_is_free(make_cluster):

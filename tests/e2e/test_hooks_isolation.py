@@ -3,8 +3,8 @@
 import pytest
 
 from harness import is_alive, wait_until
-from hook_tools import held, install, notes, refusal
-from job_tools import submit_sh
+from hook_tools import install, notes, refusal
+from job_tools import held, submit_sh
 
 ALARM, EXCEPTION = "got an alarm call", "encountered an exception"
 MISDEEDS = {

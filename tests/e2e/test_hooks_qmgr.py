@@ -3,7 +3,8 @@
 import pytest
 
 from harness import needs_root
-from hook_tools import held, install, refusal
+from hook_tools import install, refusal
+from job_tools import held
 
 SCRIPT = "import pbs\npbs.event().accept()\n"
 PRINTED = """\

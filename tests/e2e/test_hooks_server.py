@@ -6,8 +6,8 @@ import signal
 import pytest
 
 from harness import wait_until
-from hook_tools import REJECTED, held, install, notes, refusal
-from job_tools import output_of, submit_sh
+from hook_tools import REJECTED, install, notes, refusal
+from job_tools import held, output_of, submit_sh
 
 FAILED = "request rejected as filter hook 'q' encountered an exception. Please inform Admin"
 

@@ -1,7 +1,7 @@
 """A hook that knows nothing of sets polices every member, and one that does can add members."""
 
-from hook_tools import REJECTED, held, install, members, notes, refusal, selects
-from job_tools import output_of, submit_sh
+from hook_tools import REJECTED, install, notes, refusal
+from job_tools import held, members, output_of, selects, submit_sh
 
 # As sites write it.
 POLICE = """

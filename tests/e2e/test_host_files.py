@@ -2,18 +2,14 @@
 
 import hashlib
 import os
-import pwd
 import shutil
 
 import pytest
 
 from harness import wait_until
+from job_tools import home_of
 
 ON_C1 = ("-l", "select=1:host=c1")
-
-
-def home(user):
-    return pwd.getpwnam(user).pw_dir
 
 
 def finish(host, *arguments, **options):
@@ -59,10 +55,10 @@ def test_a_host_may_be_certified_under_another_name(site):
 def test_what_cannot_be_delivered_is_kept(site, alice, bob, place, reason):
     guarded = site.login.home_of(bob) / "guarded"
     guarded.write_text("as it was")
-    (site.login.home_of(alice) / "link").symlink_to(f"{home(bob)}/guarded")
-    place = place.format(bob=home(bob))
+    (site.login.home_of(alice) / "link").symlink_to(f"{home_of(bob)}/guarded")
+    place = place.format(bob=home_of(bob))
     _, job = finish(site.login, "-o", place, "-j", "oe", "--", "seq", "300000", user=alice)
-    assert reason.format(bob=home(bob)) in job["comment"]
+    assert reason.format(bob=home_of(bob)) in job["comment"]
     kept = job["comment"].partition("standard output is kept in c1:")[2]
     assert site.c1.run("tail", "-n1", kept, user=alice).stdout == "300000\n"
     assert guarded.read_text() == "as it was"
@@ -95,7 +91,7 @@ def test_a_run_that_is_requeued_leaves_its_output_aside(site):
 def test_shared_folders_are_written_in_place(site):
     """These homes are not really shared, which shows where the file was written."""
     finish(site.login, "-koed", "-o", "sent", "-j", "oe", "--", "echo", "1")
-    site.head.qmgr(f"set server shared_folders = {home(site.head.manager)}")
+    site.head.qmgr(f"set server shared_folders = {home_of(site.head.manager)}")
     finish(site.login, "-o", "in-place", "-j", "oe", "--", "echo", "2")
     assert os.listdir(site.login.home_of()) == ["sent"]
     assert os.listdir(site.c1.home_of()) == ["in-place"]
@@ -132,7 +128,7 @@ def test_staging_a_file_onto_itself_leaves_it_alone(site, workdir):
 
 def test_staging_has_only_the_owners_rights(site, alice, bob):
     (site.login.home_of(bob) / "secret").write_text("his")
-    entry = f"stagein=copy@login:{home(bob)}/secret"
+    entry = f"stagein=copy@login:{home_of(bob)}/secret"
     job_id = site.login.qsub(*ON_C1, "-W", entry, "--", "true", user=alice)
     wait_until(lambda: "Permission denied" in site.head.job(job_id).get("comment", ""), "a refusal")
     assert os.listdir(site.c1.home_of(alice)) == []

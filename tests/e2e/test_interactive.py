@@ -5,7 +5,7 @@ import termios
 
 import pytest
 
-from harness import TIMEOUT, is_alive, wait_until
+from harness import TIMEOUT, is_alive, wait_gone, wait_until
 from job_tools import written
 from terminal import Terminal
 
@@ -25,7 +25,7 @@ def test_a_shell_on_a_real_terminal(cluster):
         terminal.type("sh -c 'echo $$ > pid; exec sleep 600'\r")
         pid = int(written(cluster, "pid"))
         terminal.type("\x03")
-        wait_until(lambda: not is_alive(pid), "Ctrl-C to end the command")
+        wait_gone(pid)
         assert terminal.ask("$?") == "130"
 
         cluster.kill("server")

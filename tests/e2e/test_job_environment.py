@@ -6,7 +6,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from job_tools import UNTIL_GO, home_of, output_of, release, submit_sh, written
+from job_tools import UNTIL_GO, home_of, number_of, output_of, release, submit_sh, written
 
 AWKWARD_WORDS = ["", "a b", "it's", '"$HOME"', "`id`", "back\\slash", "two\nlines", "!x", "*", "é"]
 
@@ -115,7 +115,7 @@ def test_a_job_is_wholly_its_owners_and_closed_to_others(cluster, alice, bob):
     script = f"""echo secret; grep -E '^([UG]id|Groups|CapPrm)' /proc/self/status
         echo "$0 $TMPDIR $(readlink /proc/$$/fd/2)" > paths; {UNTIL_GO}"""
     job = cluster.qsub("-d", cluster.workdir, input=script, user=alice)
-    record = cluster.home / "mom_priv/n1/runs" / f"{job.partition('.')[0]}.1"
+    record = cluster.home / "mom_priv/n1/runs" / f"{number_of(job)}.1"
     for path in [*written(cluster, "paths").split(), record]:
         assert os.path.exists(path)
         assert cluster.run("test", "-r", path, user=bob, check=False).returncode == 1, path

@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from harness import wait_until
-from job_tools import UNTIL_GO, home_of, output_of, release, submit_sh, written
+from job_tools import UNTIL_GO, home_of, number_of, output_of, release, submit_sh, written
 
 BOTH = "echo out; echo err >&2"
 
@@ -44,7 +44,7 @@ def test_options_decide_which_files_appear(cluster):
     for number, (options, _, expected) in enumerate(cases):
         assert cluster.wait_finished(jobs[number])["Stageout_status"] == 1, options
         assert files_in(cluster.workdir / str(number)) == expected, options
-        spooled = f"mom_priv/n1/spool/{jobs[number].partition('.')[0]}.*"
+        spooled = f"mom_priv/n1/spool/{number_of(jobs[number])}.*"
         assert not list(cluster.home.glob(spooled)), options
 
 
@@ -59,7 +59,7 @@ def test_keep_writes_in_the_home(cluster):
     name = cluster.workdir.name
     job = submit_sh(cluster, BOTH, "-N", name, "-k", "o")
     assert output_of(cluster, job, "Error_Path") == "err\n"
-    kept = home_of(cluster.manager) / f"{name}.o{job.partition('.')[0]}"
+    kept = home_of(cluster.manager) / f"{name}.o{number_of(job)}"
     assert kept.read_text() == "out\n"
     kept.unlink()
 

@@ -5,20 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import wait_until
-from job_tools import all_members, member_states, output_of
+from job_tools import add_queue, all_members, member_states, output_of, selects
 
 NEVER = "1:ncpus=99"
-
-
-def selects(cluster, job_id):
-    in_play = [member for member in all_members(cluster, job_id) if member["state"] != "deleted"]
-    return [member["Resource_List"]["select"] for member in in_play]
-
-
-def add_queue(cluster, name, *settings):
-    cluster.qmgr(
-        f"create queue {name} " + ",".join(["queue_type=e,enabled=t,started=t", *settings])
-    )
 
 
 def test_the_first_member_that_can_start_runs_under_the_one_id(cluster):

@@ -1,9 +1,7 @@
 """Limits on users, groups and projects, and the consumables of the server and the queues."""
 
 from harness import wait_until
-
-TRUE = ("--", "/bin/true")
-SLEEP = ("--", "/bin/sleep", "600")
+from job_tools import SLEEP, TRUE
 
 
 def refusal(cluster, *command, **how):

@@ -1,6 +1,5 @@
 """Jobs on several nodes, and their tasks."""
 
-import json
 import os
 import random
 import signal
@@ -37,7 +36,7 @@ def start(cluster, *options, then="exec sleep 600"):
 
 
 def assigned(cluster):
-    nodes = json.loads(cluster.run("pbsnodes", "-a", "-F", "json").stdout)["nodes"]
+    nodes = cluster.nodes()
     return {name: node["resources_assigned"].get("ncpus", 0) for name, node in nodes.items()}
 
 

@@ -3,7 +3,7 @@
 import os
 import signal
 
-from harness import is_alive, needs_root, soak, wait_until
+from harness import is_alive, needs_root, soak, wait_gone, wait_until
 from job_tools import record_types, submit_sh, written
 
 # Each run notes its process, and whether an earlier one is still alive.
@@ -56,7 +56,7 @@ def test_a_dead_nodes_jobs_are_requeued_or_ended(cluster):
 
     cluster.up()
     assert is_alive(runs(cluster, 2)[1])
-    wait_until(lambda: not is_alive(old), "the old run to be killed")
+    wait_gone(old)
     cluster.run("qdel", again)
     assert record_types(cluster, again, "E") == "QSRSDE"
 

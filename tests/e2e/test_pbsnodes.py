@@ -4,8 +4,7 @@ import json
 import re
 
 from harness import wait_until
-
-SLEEP = ("--", "/bin/sleep", "600")
+from job_tools import SLEEP
 
 
 def pbsnodes(cluster, *arguments, **options):

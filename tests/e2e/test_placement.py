@@ -1,6 +1,7 @@
 """Where and in which order jobs start, and the comments of those that wait."""
 
-SLEEP = ["--", "sleep", "600"]
+from job_tools import SLEEP
+
 SHORT_OF = "Insufficient amount of resource"
 
 NODES = [

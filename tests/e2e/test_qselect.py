@@ -2,7 +2,7 @@
 
 import time
 
-TRUE = ("--", "/bin/true")
+from job_tools import TRUE
 
 
 def test_each_criterion(cluster):

@@ -7,11 +7,9 @@ import time
 import pytest
 
 from harness import wait_until
-from job_tools import subjob
+from job_tools import SLEEP, TRUE, subjob
 
 LONG_NAME = "a_very_long_job_name_that_gets_cut"
-SLEEP = ("--", "/bin/sleep", "600")
-TRUE = ("--", "/bin/true")
 FINISHED = "Job has finished, use -x or -H to obtain historical job information"
 
 # Without the first column, whose width depends on the host's name.

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-TRUE = ("--", "/bin/true")
+from job_tools import TRUE
 
 
 def write(cluster, name, text):

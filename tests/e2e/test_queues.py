@@ -4,30 +4,21 @@ import grp
 import pwd
 
 from harness import wait_until
+from job_tools import TRUE, add_queue, held
 
-OPEN = "enabled=true,started=true"
 UNAUTHORIZED = (159, "Unauthorized Request ")
 OUTSIDE_LIMITS = (188, "Job violates queue and/or server resource limits")
 DISABLED = (173, "Queue is not enabled")
 DENIED = (174, "Access to queue is denied")
 NO_ROUTE = (191, "Job rejected by all possible destinations")
-TRUE = ("--", "/bin/true")
-
-
-def add_queue(cluster, name, *settings, kind="execution"):
-    cluster.qmgr(f"create queue {name} " + ",".join([f"queue_type={kind}", *settings, OPEN]))
 
 
 def add_route(cluster, name, destinations):
     add_queue(cluster, name, f"route_destinations='{destinations}'", kind="route")
 
 
-def hold(cluster, *arguments, **options):
-    return cluster.qsub("-h", *arguments, *TRUE, **options)
-
-
 def asked(cluster, *arguments):
-    return cluster.job(hold(cluster, *arguments))["Resource_List"]
+    return cluster.job(held(cluster, *arguments))["Resource_List"]
 
 
 def assert_refused(cluster, refusal, *command, **options):
@@ -77,7 +68,7 @@ def test_access_lists(cluster, alice, bob):
             result = cluster.run("qsub", "-h", *TRUE, user=user, check=False)
             assert (result.returncode == 0) == (user in admitted), (entries, user, result.stderr)
         cluster.qmgr(f"set {subject} acl_{kind}_enable=false")
-    hold(cluster, user=alice)
+    held(cluster, user=alice)
 
 
 def test_a_disabled_queue_takes_no_jobs(cluster):
@@ -86,7 +77,7 @@ def test_a_disabled_queue_takes_no_jobs(cluster):
     cluster.run("qdisable", "workq")
     assert_refused(cluster, DISABLED, "qsub", *TRUE)
     cluster.run("qenable", f"workq@{cluster.server}")
-    hold(cluster)
+    held(cluster)
 
 
 def test_a_stopped_queue_keeps_its_jobs_waiting(cluster):
@@ -111,14 +102,14 @@ def test_the_switches_report_each_failure(cluster, alice):
 def test_the_default_queue(cluster):
     add_queue(cluster, "other")
     cluster.qmgr("set server default_queue=other")
-    assert cluster.job(hold(cluster))["queue"] == "other"
+    assert cluster.job(held(cluster))["queue"] == "other"
     cluster.qmgr("unset server default_queue")
     assert_refused(cluster, (189, "No default queue specified"), "qsub", *TRUE)
 
 
 def test_a_queue_with_jobs_keeps_its_place_and_type(cluster):
     add_queue(cluster, "busy")
-    job = hold(cluster, "-q", "busy")
+    job = held(cluster, "-q", "busy")
     assert_refused(cluster, (179, "Cannot delete busy object"), "qmgr", "-c", "delete queue busy")
     retyping = "set queue busy queue_type=route,route_destinations=workq"
     assert cluster.qmgr(retyping, check=False).returncode != 0
@@ -154,14 +145,14 @@ def test_routing_follows_access_lists(cluster, alice, bob):
 
 def test_a_job_waits_in_its_routing_queue_while_held_or_stopped(cluster):
     add_route(cluster, "entry", "workq")
-    held = hold(cluster, "-q", "entry")
+    on_hold = held(cluster, "-q", "entry")
     cluster.run("qstop", "entry")
     stopped = cluster.qsub("-q", "entry", *TRUE)
-    assert [cluster.job(job)["queue"] for job in (held, stopped)] == ["entry", "entry"]
+    assert [cluster.job(job)["queue"] for job in (on_hold, stopped)] == ["entry", "entry"]
     cluster.run("qstart", "entry")
     assert cluster.wait_finished(stopped)["queue"] == "workq"
-    cluster.run("qrls", held)
-    assert cluster.wait_finished(held)["queue"] == "workq"
+    cluster.run("qrls", on_hold)
+    assert cluster.wait_finished(on_hold)["queue"] == "workq"
 
 
 def test_a_routing_loop_takes_no_job(cluster):
@@ -211,7 +202,7 @@ def test_beside_a_select_a_default_is_the_jobs_total(cluster):
         "set queue workq resources_default.mem=1gb,resources_default.ncpus=4",
         "set queue workq resources_default.arch=linux",
     )
-    job = cluster.job(hold(cluster, "-l", "select=2"))
+    job = cluster.job(held(cluster, "-l", "select=2"))
     assert (job["Resource_List"]["mem"], job["Resource_List"]["ncpus"]) == ("1gb", 2)
     assert "arch" not in job["Resource_List"]
     assert job["schedselect"] == "2:ncpus=1"
@@ -236,7 +227,7 @@ def test_minimum_and_maximum(cluster):
     for request in ["walltime=3601", "walltime=59", "select=3:ncpus=2", "select=4", "mem=1025mb"]:
         assert_refused(cluster, OUTSIDE_LIMITS, "qsub", "-l", request, *TRUE)
     for request in ["walltime=3600", "walltime=60", "select=2:ncpus=2", "mem=1024mb"]:
-        hold(cluster, "-l", request)
+        held(cluster, "-l", request)
     unasked = asked(cluster)
     assert (unasked["walltime"], unasked["ncpus"]) == ("01:00:00", 1)
     assert "mem" not in unasked
@@ -245,7 +236,7 @@ def test_minimum_and_maximum(cluster):
 def test_qalter_is_checked_again(cluster, alice):
     cluster.qmgr("set queue workq resources_max.walltime=1:00:00,resources_max.ncpus=4")
     cluster.qmgr("set queue workq resources_min.walltime=60")
-    job = hold(cluster, "-l", "select=1:ncpus=1,walltime=30:00", user=alice)
+    job = held(cluster, "-l", "select=1:ncpus=1,walltime=30:00", user=alice)
 
     def walltime():
         return cluster.job(job)["Resource_List"]["walltime"]
@@ -267,7 +258,7 @@ def test_qmove_is_checked_again(cluster, alice):
     add_queue(cluster, "closed")
     add_queue(cluster, "short", "resources_max.walltime=10:00")
     cluster.run("qdisable", "closed")
-    job = hold(cluster, "-l", "ncpus=2", user=alice)
+    job = held(cluster, "-l", "ncpus=2", user=alice)
     for queue, refusal in [
         ("tiny", OUTSIDE_LIMITS),
         ("wide", OUTSIDE_LIMITS),

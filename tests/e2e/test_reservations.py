@@ -6,10 +6,9 @@ import time
 import pytest
 
 from harness import wait_until
-from hook_tools import held, install, notes
-from job_tools import record_types
+from hook_tools import install, notes
+from job_tools import SLEEP, held, record_types
 
-SLEEP = ("--", "/bin/sleep", "600")
 CONFLICT = "Not Running: Job would conflict with reservation or top job"
 
 

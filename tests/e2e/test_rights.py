@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from harness import SOURCE, account
-from job_tools import UNTIL_GO, record_types, release, submit_sh
+from job_tools import UNTIL_GO, number_of, record_types, release, submit_sh
 from peers import certified_agent
 
 UNAUTHORIZED = 15007
@@ -58,7 +58,7 @@ def cases(job, gone, running, reservation):
         ("run.files", {}, set()),  # it names no run of theirs
         ("task.nodes", {"id": running}, {"owner"}),
         ("task.start", task, {"owner"}),
-        ("run.files", {"job": int(running.partition(".")[0]), "run": 1}, {"owner"}),
+        ("run.files", {"job": number_of(running), "run": 1}, {"owner"}),
         ("job.delete", {"ids": [gone]}, CONTROLLERS),
         ("reservation.status", {}, EVERYONE),
         ("reservation.submit", {}, USERS),
@@ -177,10 +177,10 @@ def everything(agent):
 
 def reports(job, waiting):
     """What agents, the scheduler and a standby say, aimed at a job's first run."""
-    key = {"job": int(job.partition(".")[0]), "index": -1, "run": 1}
+    key = {"job": number_of(job), "index": -1, "run": 1}
     usage = {"usage": {"cput": 999_999}}
     hooked = {"hook_reports": [{"runs": [key | {"action": a} for a in ("rerun", "delete")]}]}
-    start = {"job": int(waiting.partition(".")[0]), "member": 1, "nodes": ["c2"]}
+    start = {"job": number_of(waiting), "member": 1, "nodes": ["c2"]}
     return [
         ("run.started", key | hooked | {"session": 1}),
         ("run.usage", key | usage),
@@ -203,7 +203,7 @@ def test_only_its_own_agent_speaks_of_a_run(site, alice):
         for host in head, site.c1:
             assert "error" in host.request(op, as_user=alice, **fields), op
 
-    claimed = [{"job": int(job.partition(".")[0]), "index": -1, "run": 1}]
+    claimed = [{"job": number_of(job), "index": -1, "run": 1}]
     with certified_agent(site, site.c2, runs=claimed) as agent:
         before = everything(agent)
         for op, fields in reports(job, waiting):

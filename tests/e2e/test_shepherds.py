@@ -4,7 +4,7 @@ import os
 import resource
 import signal
 
-from harness import is_alive, wait_until
+from harness import wait_gone, wait_until
 from job_tools import output_of, shepherds_of, submit_sh
 
 
@@ -51,7 +51,7 @@ def test_a_spare_is_replaced_if_killed_and_leaves_with_its_agent(cluster):
     run(cluster, "true")
     killed = spare_of(cluster)
     os.kill(killed, signal.SIGKILL)
-    wait_until(lambda: not is_alive(killed), "the spare to end")
+    wait_gone(killed)
     assert run(cluster, "true")[0]["run_count"] == 1
     cluster.kill("mom:n1")
     wait_until(lambda: not shepherds_of(cluster), "every shepherd to leave")

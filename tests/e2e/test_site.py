@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import wait_until
-from job_tools import UNTIL_GO, release, submit_sh, written
+from job_tools import UNTIL_GO, number_of, release, submit_sh, written
 from terminal import Terminal
 
 # Passes a token round all ranks. The first prints where each ran, and what came back.
@@ -50,7 +50,7 @@ int main(int argc, char **argv)
 def output(site, job, name):
     """Waits for the job's end, and reads a file that has come back to the login node."""
     site.login.wait_finished(job)
-    return (site.login.home_of() / f"{name}{job.partition('.')[0]}").read_text()
+    return (site.login.home_of() / f"{name}{number_of(job)}").read_text()
 
 
 @pytest.mark.parametrize("mpi", ["mpich", "openmpi"])

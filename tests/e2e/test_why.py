@@ -2,7 +2,7 @@
 
 import json
 
-SLEEP = ("--", "/bin/sleep", "600")
+from job_tools import SLEEP, number_of
 
 
 def why(cluster, job):
@@ -75,7 +75,7 @@ def test_a_dry_run_answers_and_submits_nothing(cluster):
     assert dry_run("-l", "ncpus=11", check=False).returncode == 188
 
     assert "job_set" not in cluster.job(held)
-    assert int(cluster.qsub("-h", *SLEEP).partition(".")[0]) == int(held.partition(".")[0]) + 1
+    assert int(cluster.qsub("-h", *SLEEP).partition(".")[0]) == number_of(held) + 1
 
 
 def test_a_fallback_that_would_start_sooner_is_the_one_expected(cluster):
