@@ -53,6 +53,7 @@ add_library(server_core STATIC
     proposals.c
     question.c
     quota.c
+    realm.c
     record.c
     recovery.c
     request.c

@@ -5,7 +5,7 @@
 #include "server/hooks/catalog.h"
 #include "server/node.h"
 #include "server/policy.h"
-#include "server/quota.h"
+#include "server/realm.h"
 #include "server/spellings.h"
 #include "server/state.h"
 
@@ -127,7 +127,7 @@ void object_remove(struct server *server, struct object *object)
     if (object->kind == KIND_NODE)
         recovery_settle(server, (struct node *)object, (wire_list){0});
     if (object->kind == KIND_QUEUE)
-        quota_forget_queue(server, object->name);
+        realm_forget(server, object->name);
     mirror_object_gone(server, object);
     if (object->kind == KIND_RESOURCE) {
         resource_remove(&server->config.resources, object->name);

@@ -88,7 +88,7 @@ static bool delete_member(struct request *request, const struct target *target, 
         delete_whole(request, job, by);
         return true;
     }
-    if (!job->array && job->active_runs && job->runs->member == member->number)
+    if (job_is_running(job) && job->runs->member == member->number)
         return fail_with(err, E_BAD_STATE, ": member %d has started", member->number);
     member_delete(request->server, job, member, MEMBER_WITHDRAWN);
     job_revise(request->server, job);

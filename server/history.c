@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "common/log.h"
+#include "common/table.h"
 #include "server/record.h"
 #include "server/state.h"
 
@@ -178,15 +179,12 @@ void history_receive(struct request *request, struct query *query)
 void history_free(struct request *request)
 {
     struct history *history = &request->history;
-    struct recalled *recalled = history->recalled;
-    HASH_CLEAR(hh, history->recalled);
-    for (struct recalled *next; recalled; recalled = next) {
-        next = recalled->hh.next;
+    table_each(recalled, history->recalled) {
         job_free(request->server, recalled->job);
         if (recalled->run)
             run_free(request->server, recalled->run);
-        free(recalled);
     }
+    table_clear(history->recalled, free);
     vec_each(asked, &history->queries)
         if (asked->answered)
             query_free(asked->query);

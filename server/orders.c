@@ -169,10 +169,7 @@ static void put_role(const struct server *server, struct writer *out, const stru
         put_bool(out, "interactive", true);
     if (!part)
         return;
-    int64_t number = 0;
-    for (const struct part *before = part->hh.prev; before; before = before->hh.prev)
-        number++;
-    put_int(out, "node_number", number);
+    put_int(out, "node_number", part->number);
     put_bool(out, "one_host", is_on_one_host(server, run));
     put_str(out, "secret", run->parts->secret);
     put_str(out, "tag", run->parts->tag);

@@ -23,6 +23,7 @@ struct part *part_add(struct parts *parts, const char *node)
 {
     struct part *part = NEW(struct part);
     part->node = intern(node);
+    part->number = HASH_COUNT(parts->table);
     HASH_ADD_KEYPTR(hh, parts->table, part->node, strlen(part->node), part);
     return part;
 }

@@ -29,6 +29,7 @@ struct part {
     struct usage usage;
 
     /* Not stored. */
+    int64_t number; /* its place in the table */
     bool order_sent;
     UT_hash_handle hh;
 };

@@ -8,22 +8,12 @@
 #include "server/job_input.h"
 #include "server/lifecycle.h"
 #include "server/policy.h"
+#include "server/realm.h"
 #include "server/state.h"
-
-/* The name of the server's realm, which no queue can have. */
-#define WHOLE_SERVER ""
 
 enum {
     /* Routing is tried less often the more jobs wait for it, so that it takes a small share. */
     ROUTINGS_PER_MS = 5,
-};
-
-/* The server or a queue, if it has limits. */
-struct realm {
-    const char *name;
-    props attributes; /* that they were read from */
-    struct limiter *limiters[LIMIT_KIND_COUNT];
-    UT_hash_handle hh;
 };
 
 /* What a job was counted as, so that exactly that can be taken out again. */
@@ -36,20 +26,6 @@ struct tally {
     size_t shape_count;
     struct shape *shapes[];
 };
-
-static struct realm *realm_find(const struct server *server, const char *name)
-{
-    struct realm *realm = NULL;
-    HASH_FIND_STR(server->policy->quota.realms, name, realm);
-    return realm;
-}
-
-static struct limiter *limiter_of(const struct server *server, const char *name,
-                                  enum limit_kind kind)
-{
-    const struct realm *realm = realm_find(server, name);
-    return realm ? realm->limiters[kind] : NULL;
-}
 
 static struct limit_claim claim_of(const struct job *job, const props *resources)
 {
@@ -100,7 +76,7 @@ static void enter_in_realm(struct server *server, const struct tally *tally, con
                                 .project = tally->project,
                                 .resources = &tally->shapes[0]->resources};
     for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++) {
-        struct limiter *limiter = limiter_of(server, realm, kind);
+        struct limiter *limiter = realm_limiter(server, realm, kind);
         if (limiter && tally->shape_count > 1 && find_maximum(server, tally, realm, &most))
             claim.resources = &most;
         limiter_add(limiter, &claim, sign * tally->counts[kind]);
@@ -202,7 +178,7 @@ static void book_in_realm(struct server *server, const char *realm, const struct
 {
     struct limit_claim claim = claim_of(run->job, &run->shape->resources);
     for (enum limit_kind kind = LIMIT_RUN; kind <= LIMIT_POOL; kind++)
-        limiter_add(limiter_of(server, realm, kind), &claim, sign);
+        limiter_add(realm_limiter(server, realm, kind), &claim, sign);
 }
 
 void quota_book(struct server *server, const struct run *run, int sign)
@@ -213,68 +189,21 @@ void quota_book(struct server *server, const struct run *run, int sign)
     book_in_realm(server, run->shape->queue, run, sign);
 }
 
-static void realm_free(struct realm *realm)
-{
-    for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
-        limiter_free(realm->limiters[kind]);
-    props_free(&realm->attributes);
-    intern_release(realm->name);
-    free(realm);
-}
-
 void quota_free(struct server *server)
 {
     struct quota *quota = &server->policy->quota;
     while (quota->tallies)
         tally_free(server, quota->tallies);
-    table_clear(quota->realms, realm_free);
+    realms_free(server);
     *quota = (struct quota){0};
-}
-
-static const char *realm_name(const struct object *object)
-{
-    return object->kind == KIND_QUEUE ? object->name : WHOLE_SERVER;
-}
-
-/* Whether its limits of a kind from `first` to `last` are no longer those that were read. */
-static bool has_other_limits(const struct server *server, const struct object *object,
-                             enum limit_kind first, enum limit_kind last)
-{
-    const struct realm *realm = realm_find(server, realm_name(object));
-    for (enum limit_kind kind = first; kind <= last; kind++)
-        if (limits_differ(kind, realm ? &realm->attributes : &(props){0}, &object->attributes))
-            return true;
-    return false;
-}
-
-/* Reads the limits of the kinds from `first` on, with nothing used. */
-static void read_realm(struct server *server, const struct object *object, enum limit_kind first)
-{
-    struct quota *quota = &server->policy->quota;
-    struct realm *realm = realm_find(server, realm_name(object));
-    if (!has_other_limits(server, object, first, LIMIT_POOL))
-        return;
-    if (!realm) {
-        realm = NEW(struct realm);
-        realm->name = intern(realm_name(object));
-        HASH_ADD_KEYPTR(hh, quota->realms, realm->name, strlen(realm->name), realm);
-    }
-    props_free(&realm->attributes);
-    realm->attributes = props_copy(&object->attributes);
-    for (enum limit_kind kind = first; kind <= LIMIT_POOL; kind++) {
-        limiter_free(realm->limiters[kind]);
-        realm->limiters[kind] = limiter_create(kind, *realm->name ? realm->name : NULL,
-                                               &object->attributes, &server->config.resources);
-    }
-    quota->counts_queued |= realm->limiters[LIMIT_QUEUED] || realm->limiters[LIMIT_THRESHOLD];
 }
 
 void quota_rebuild(struct server *server)
 {
     quota_free(server);
-    read_realm(server, server->config.objects[KIND_SERVER], LIMIT_QUEUED);
+    realm_read(server, server->config.objects[KIND_SERVER], LIMIT_QUEUED);
     each_object(queue, server, KIND_QUEUE)
-        read_realm(server, queue, LIMIT_QUEUED);
+        realm_read(server, queue, LIMIT_QUEUED);
     for (const struct run *run = server->active_runs; run; run = run->next)
         if (run->state != RUN_SUSPENDED)
             quota_book(server, run, 1);
@@ -289,7 +218,7 @@ void quota_rebuild(struct server *server)
 static void renew_run_limits(struct server *server, const struct object *object)
 {
     const char *realm = realm_name(object);
-    read_realm(server, object, LIMIT_RUN);
+    realm_read(server, object, LIMIT_RUN);
     for (const struct run *run = server->active_runs; run; run = run->next)
         if (run->state != RUN_SUSPENDED && (!*realm || run->shape->queue == realm))
             book_in_realm(server, realm, run, 1);
@@ -299,19 +228,10 @@ void quota_configure(struct server *server, const struct object *object)
 {
     bool has_realm = object->kind == KIND_SERVER || object->kind == KIND_QUEUE;
     if (object->kind == KIND_RESOURCE ||
-        (has_realm && has_other_limits(server, object, LIMIT_QUEUED, LIMIT_THRESHOLD)))
+        (has_realm && realm_is_outdated(server, object, LIMIT_QUEUED, LIMIT_THRESHOLD)))
         quota_rebuild(server);
-    else if (has_realm && has_other_limits(server, object, LIMIT_RUN, LIMIT_POOL))
+    else if (has_realm && realm_is_outdated(server, object, LIMIT_RUN, LIMIT_POOL))
         renew_run_limits(server, object);
-}
-
-void quota_forget_queue(struct server *server, const char *name)
-{
-    struct realm *realm = realm_find(server, name);
-    if (!realm)
-        return;
-    HASH_DEL(server->policy->quota.realms, realm);
-    realm_free(realm);
 }
 
 /* `before` is NULL unless the job is counted already, under the same names. */
@@ -330,7 +250,8 @@ static bool realm_lets_in(const struct server *server, const char *realm, const 
         claim.resources_only = true;
     }
     for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++)
-        if (!limiter_admits(limiter_of(server, realm, kind), &claim, count_of(job, kind), breach))
+        if (!limiter_admits(realm_limiter(server, realm, kind), &claim, count_of(job, kind),
+                            breach))
             return false;
     return true;
 }
@@ -396,7 +317,7 @@ bool quota_has_room(const struct server *server, enum limit_kind kind, const str
     if (!server->policy->quota.realms)
         return true;
     struct limit_claim claim = claim_of(job, &shape->resources);
-    if (!limiter_admits(limiter_of(server, shape->queue, kind), &claim, 1, breach))
+    if (!limiter_admits(realm_limiter(server, shape->queue, kind), &claim, 1, breach))
         return false;
     const struct reservation *reservation =
         kind == LIMIT_POOL ? reservation_find(server, shape->queue) : NULL;
@@ -405,7 +326,7 @@ bool quota_has_room(const struct server *server, enum limit_kind kind, const str
         rest = unreserved_part(shape, reservation);
         claim.resources = &rest;
     }
-    return limiter_admits(limiter_of(server, WHOLE_SERVER, kind), &claim, 1, breach);
+    return limiter_admits(realm_limiter(server, WHOLE_SERVER, kind), &claim, 1, breach);
 }
 
 bool quota_lets_run(const struct server *server, const struct job *job, const struct shape *shape)

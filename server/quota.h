@@ -19,7 +19,6 @@ void quota_rebuild(struct server *server);
 
 /* As much of that as a change to the object calls for. */
 void quota_configure(struct server *server, const struct object *object);
-void quota_forget_queue(struct server *server, const char *name);
 void quota_free(struct server *server);
 
 /* Must follow every change to a job. */

@@ -4,6 +4,7 @@
 
 #include "common/intern.h"
 #include "common/log.h"
+#include "common/table.h"
 #include "server/admission.h"
 #include "server/agent.h"
 #include "server/depend.h"
@@ -67,7 +68,7 @@ void server_open(struct server *server, struct counters counters)
     job_index_sort(&server->by_rank);
     nodes_refresh(server);
     each_job(job, server) {
-        for (struct run *run = job->runs; run; run = run->hh.next)
+        table_each(run, job->runs)
             if (run_is_active(run))
                 run_restore(server, run);
         depends_restore(server, job);

@@ -74,7 +74,7 @@ void rig_send(struct rig *rig, struct wire_end *end)
     collect(rig);
 }
 
-static void send_and_settle(struct rig *rig, struct wire_end *end)
+void rig_send_and_settle(struct rig *rig, struct wire_end *end)
 {
     rig_send(rig, end);
     rig_settle(rig);
@@ -107,7 +107,7 @@ void rig_reconnect_agent(struct rig *rig, const char *boot_id)
     put_map(out, "resources");
     put_str(out, "ncpus", "4");
     put_end(out);
-    send_and_settle(rig, &rig->agent);
+    rig_send_and_settle(rig, &rig->agent);
 }
 
 void rig_open(struct rig *rig)
@@ -120,7 +120,7 @@ void rig_open(struct rig *rig)
     put_str(out, "verb", "create");
     put_str(out, "kind", "node");
     put_str(out, "name", "n1");
-    send_and_settle(rig, &rig->user);
+    rig_send_and_settle(rig, &rig->user);
     rig_reconnect_agent(rig, "first boot");
     rig_clear(&rig->user);
 }
@@ -161,7 +161,7 @@ void rig_begin_submit(struct rig *rig, const char *selects, const char *indices)
 struct job *rig_submit(struct rig *rig, const char *selects, const char *indices)
 {
     rig_begin_submit(rig, selects, indices);
-    send_and_settle(rig, &rig->user);
+    rig_send_and_settle(rig, &rig->user);
     struct job *job = job_find(rig->server, rig->server->journal.counters.next_job - 1);
     assert_non_null(job);
     return job;
@@ -174,7 +174,7 @@ void rig_control(struct rig *rig, const char *op, const struct job *job)
     put_list(out, "ids");
     put_str(out, NULL, id);
     put_end(out);
-    send_and_settle(rig, &rig->user);
+    rig_send_and_settle(rig, &rig->user);
 }
 
 void rig_propose(struct rig *rig, int64_t job, int64_t revision, int member)
@@ -186,7 +186,7 @@ void rig_propose(struct rig *rig, int64_t job, int64_t revision, int member)
     put_list(out, "nodes");
     put_str(out, NULL, "n1");
     put_end(out);
-    send_and_settle(rig, &rig->scheduler);
+    rig_send_and_settle(rig, &rig->scheduler);
 }
 
 void rig_report(struct rig *rig, const char *op, struct run_key key)
@@ -195,5 +195,5 @@ void rig_report(struct rig *rig, const char *op, struct run_key key)
     put_run_key(out, key);
     put_int(out, "exit_status", 0);
     put_str(out, "cause", "killed");
-    send_and_settle(rig, &rig->agent);
+    rig_send_and_settle(rig, &rig->agent);
 }

@@ -54,6 +54,7 @@ void rig_clear(struct wire_end *end);
 void rig_begin_submit(struct rig *rig, const char *selects, const char *indices);
 
 /* Each of these settles. */
+void rig_send_and_settle(struct rig *rig, struct wire_end *end);
 void rig_pass_time(struct rig *rig, int64_t seconds);
 struct job *rig_submit(struct rig *rig, const char *selects, const char *indices);
 void rig_control(struct rig *rig, const char *op, const struct job *job);

@@ -3,12 +3,6 @@
 #include "server/policy.h"
 #include "tests/unit/server/rig.h"
 
-static void send_and_settle(struct rig *rig, struct wire_end *end)
-{
-    rig_send(rig, end);
-    rig_settle(rig);
-}
-
 static void set(struct rig *rig, const char *name, const char *value)
 {
     struct object *settings = object_find(rig->server, KIND_SERVER, SINGLE_NAME);
@@ -98,7 +92,7 @@ static void reserve(struct rig *rig)
     struct writer *out = rig_begin(&rig->user, "reservation.submit");
     put_int(out, "start", server_now(rig->server) + 100);
     put_int(out, "duration", 50);
-    send_and_settle(rig, &rig->user);
+    rig_send_and_settle(rig, &rig->user);
 }
 
 RIG_TEST(a_reservation_starts_its_queue_and_takes_its_jobs_with_it)
@@ -108,7 +102,7 @@ RIG_TEST(a_reservation_starts_its_queue_and_takes_its_jobs_with_it)
     struct writer *out = rig_begin(&rig->scheduler, "reservation.placed");
     put_str(out, "name", "R1");
     put_strings(out, "nodes", &(strings){.items = (char *[]){"n1"}, .count = 1});
-    send_and_settle(rig, &rig->scheduler);
+    rig_send_and_settle(rig, &rig->scheduler);
 
     set(rig, "default_queue", "R1");
     struct job *job = rig_submit(rig, "1", NULL);
