@@ -2,6 +2,7 @@
  * long as it has one. */
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -11,6 +12,10 @@
 #include "mom/layout.h"
 #include "mom/shepherd/errand.h"
 #include "mom/shepherd/run.h"
+
+enum {
+    LARGE_BLOCK = 128 << 10
+};
 
 /* For ps. */
 static void set_title(char *argument, const char *title)
@@ -52,6 +57,9 @@ int main(int argc, char **argv)
     signal(SIGHUP, SIG_IGN);
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         log_fatal("cannot adopt orphans: %s", strerror(errno));
+    /* Or malloc would keep the room of one run's large script, and a job's peak memory counts what
+     * it had as a copy of this process. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
     set_title(argv[3], SHEPHERD_IDLE);
     serve(argv[1], argv[2], argv[3]);
     return 0;
