@@ -1,5 +1,6 @@
 #include "server/totals.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "common/table.h"
@@ -40,6 +41,7 @@ static struct totals *find(const struct totals *table, const char *queue)
 {
     struct totals *totals = NULL;
     HASH_FIND_PTR(table, &queue, totals);
+    assert(totals);
     return totals;
 }
 
