@@ -1,5 +1,7 @@
 #include "db/link.h"
 
+#include <sys/socket.h>
+
 #include <assert.h>
 
 #include "common/log.h"
@@ -128,6 +130,15 @@ static void dial(void *task)
     }
 }
 
+/* After each partial write libpq moves all that is left of a batch. TCP's buffer grows by itself,
+ * and a Unix socket's does not. */
+static void widen_socket(const PGconn *connection)
+{
+    const int size = 4 << 20;
+    if (*PQhost(connection) == '/')
+        setsockopt(PQsocket(connection), SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
+}
+
 static void on_dialed(void *task)
 {
     struct link *link = task;
@@ -136,6 +147,7 @@ static void on_dialed(void *task)
         return;
     if (link->connection) {
         PQsetnonblocking(link->connection, true);
+        widen_socket(link->connection);
         send_statement(link);
     } else {
         retry_later(link, &link->dial_error);

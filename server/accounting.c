@@ -12,6 +12,10 @@
 #include "server/state.h"
 #include "server/usage.h"
 
+enum {
+    FULL_ROW = 3072 /* bytes, after which a row takes no more lines */
+};
+
 struct record {
     struct server *server;
     const struct job *job; /* NULL for a reservation */
@@ -52,11 +56,10 @@ static struct record begin(struct server *server, const struct job *job, int64_t
  * plain job. */
 static struct blob *row_to_continue(struct server *server, int64_t number)
 {
-    const size_t largest_row = 4096;
     row_list *rows = server->journal.next ? &server->journal.next->tables[TABLE_ACCOUNTING] : NULL;
     struct row *last = rows && rows->count ? &rows->items[rows->count - 1] : NULL;
     bool continues = last && last->numbers[1] == number && last->numbers[2] == server_now(server) &&
-                     last->blobs[0].size < largest_row;
+                     last->blobs[0].size < FULL_ROW;
     return continues ? &last->blobs[0] : NULL;
 }
 
@@ -277,7 +280,18 @@ void account_range_deletion(struct server *server, const struct job *job, const 
     commit(&record);
 }
 
-void account_member(struct server *server, const struct job *job, const struct member *member)
+/* What all of a job's m records begin with. */
+static struct record begin_member(struct server *server, const struct job *job)
+{
+    AUTO_FREE char *id = job_id(server, job, INDEX_NONE);
+    struct record record = begin_line(server, job->id, id, 'm');
+    record.job = job;
+    add(&record, "job_set", id);
+    add_key(&record, "", "job_set_member");
+    return record;
+}
+
+static void add_member(struct record *record, const struct member *member)
 {
     static const char *const reasons[] = {
         [MEMBER_LOST] = "other_member_started",
@@ -285,29 +299,49 @@ void account_member(struct server *server, const struct job *job, const struct m
         [MEMBER_REPLACED] = "replaced",
         [MEMBER_UNUSED] = "job_deleted",
     };
-    AUTO_FREE char *id = job_id(server, job, INDEX_NONE);
-    struct record record = begin_line(server, job->id, id, 'm');
-    record.job = job;
-    add(&record, "job_set", id);
-    add_number(&record, "job_set_member", member->number);
+    decimal_add(&record->line, member->number);
     if (member->fate == MEMBER_IN_PLAY) {
-        add(&record, "event", "added");
-        add(&record, "Member.queue", member->shape->queue);
-        add(&record, "Member.select", props_get(&member->shape->resources, "select"));
-        add(&record, "Member.walltime", props_get(&member->shape->resources, "walltime"));
-        add(&record, "Member.nfilter", props_get(&member->shape->resources, "nfilter"));
+        buf_add_text(&record->line, " event=added");
+        add(record, "Member.queue", member->shape->queue);
+        add(record, "Member.select", props_get(&member->shape->resources, "select"));
+        add(record, "Member.walltime", props_get(&member->shape->resources, "walltime"));
+        add(record, "Member.nfilter", props_get(&member->shape->resources, "nfilter"));
     } else {
-        bool ran_its_course = member->fate == MEMBER_UNUSED && job->ending == ENDING_NATURAL;
-        add(&record, "event", "deleted");
-        add(&record, "reason", ran_its_course ? "job_ended" : reasons[member->fate]);
+        bool ran_its_course =
+            member->fate == MEMBER_UNUSED && record->job->ending == ENDING_NATURAL;
+        buf_add_text(&record->line, " event=deleted reason=");
+        buf_add_text(&record->line, ran_its_course ? "job_ended" : reasons[member->fate]);
+    }
+}
+
+void account_member(struct server *server, const struct job *job, const struct member *member)
+{
+    struct record record = begin_member(server, job);
+    add_member(&record, member);
+    commit(&record);
+}
+
+/* Commits the lines of as many members from `next` on as fill a row, and gives the one after. */
+static size_t account_row_of_members(struct server *server, const struct job *job, size_t next)
+{
+    struct record record = begin_member(server, job);
+    size_t head_size = record.line.size;
+    buf_reserve(&record.line, FULL_ROW);
+    add_member(&record, &job->members.items[next++]);
+    while (next < job->members.count && record.line.size < FULL_ROW) {
+        buf_add_char(&record.line, '\n');
+        buf_reserve(&record.line, head_size); /* so that it does not move while it is copied */
+        buf_add(&record.line, record.line.data, head_size);
+        add_member(&record, &job->members.items[next++]);
     }
     commit(&record);
+    return next;
 }
 
 void account_members_added(struct server *server, const struct job *job, size_t known)
 {
-    for (size_t i = known > 1 ? known : 0; job_is_set(job) && i < job->members.count; i++)
-        account_member(server, job, &job->members.items[i]);
+    for (size_t next = known > 1 ? known : 0; job_is_set(job) && next < job->members.count;)
+        next = account_row_of_members(server, job, next);
 }
 
 void account_alteration(struct server *server, const struct job *job, const props *changes)

@@ -168,12 +168,20 @@ struct member *job_shown_member(const struct job *job, const struct run *run)
     return job->members.items;
 }
 
+/* Exactly as much room as is needed: most jobs have one member, and there are many jobs. */
+void job_expect_members(struct job *job, size_t more)
+{
+    if (job->members.count + more <= job->members.capacity)
+        return;
+    job->members.capacity = job->members.count + more;
+    job->members.items =
+        xrealloc(job->members.items, job->members.capacity * sizeof(struct member));
+}
+
 struct member *job_add_member(struct job *job, struct member member)
 {
-    /* Exactly as much room as is needed: most jobs have one member, and there are many jobs. */
-    job->members.capacity = job->members.count + 1;
-    job->members.items = xrealloc(job->members.items, job->members.capacity * sizeof member);
-    member.number = (int)job->members.capacity;
+    job_expect_members(job, 1);
+    member.number = (int)job->members.count + 1;
     vec_push(&job->members, member);
     return job_member(job, member.number);
 }

@@ -197,6 +197,9 @@ size_t job_set_size(const struct job *job);
 /* The one that `run` is pinned to, or else the winner, or else the first. `run` may be NULL. */
 struct member *job_shown_member(const struct job *job, const struct run *run);
 
+/* Makes room, so that adding that many costs one allocation. */
+void job_expect_members(struct job *job, size_t more);
+
 /* Takes the holds on its shape and program, and numbers it. */
 struct member *job_add_member(struct job *job, struct member member);
 

@@ -197,7 +197,9 @@ static void put_members(struct writer *out, const struct job *job, struct buf *h
 static bool get_members(struct server *server, const wire_value *record, struct job *job)
 {
     struct program *program = NULL;
-    wire_each(map, get_list(record, "members")) {
+    wire_list members = get_list(record, "members");
+    job_expect_members(job, members.size);
+    wire_each(map, members) {
         struct member member = {.shape = get_shape(server, map)};
         if (!member.shape)
             return false;

@@ -216,6 +216,7 @@ static void enrol_members(struct submission *submission)
     program->script = content_store(server, get_bytes(body, "script"));
     program->variables = content_store(server, get_bytes(body, "variables"));
     program->command = content_store(server, writer_bytes(&submission->command));
+    job_expect_members(submission->job, submission->drafts.count);
     vec_each(draft, &submission->drafts)
         draft_enrol(server, submission->job, draft, program);
     program_release(program);
