@@ -4,6 +4,7 @@
 
 #include "common/log.h"
 #include "db/link.h"
+#include "db/packing.h"
 #include "db/sql.h"
 
 enum {
@@ -21,19 +22,21 @@ struct db {
     bool pruning;
 };
 
-/* How many of a row's numbers and blobs each table uses. */
+/* How many of a row's numbers and blobs each table uses, and which blobs are packed. */
 static const struct {
     size_t numbers, blobs;
+    bool packed[COUNT_OF(((struct row *)0)->blobs)];
 } columns[TABLE_COUNT] = {
-    [TABLE_JOB] = {2, 3},    [TABLE_SUBJOB] = {3, 1},  [TABLE_ACCOUNTING] = {3, 2},
-    [TABLE_OBJECT] = {0, 2}, [TABLE_CONTENT] = {0, 2}, [TABLE_REPLY] = {0, 2},
-    [TABLE_ERASED] = {1, 0},
+    [TABLE_JOB] = {2, 3, {[2] = true}},  [TABLE_SUBJOB] = {3, 1, {true}},
+    [TABLE_ACCOUNTING] = {3, 2, {true}}, [TABLE_OBJECT] = {.blobs = 2},
+    [TABLE_CONTENT] = {.blobs = 2},      [TABLE_REPLY] = {.blobs = 2},
+    [TABLE_ERASED] = {.numbers = 1},
 };
 
 /* A row that is not `shown` comes back empty, so that the limit bounds the work. */
 #define ACCOUNTING_PAGE(shown, among)                                                              \
     "SELECT serial, CASE WHEN " shown " AND (cardinality($2) = 0 OR owner = ANY ($2))"             \
-    " THEN line ELSE '' END FROM quiver.accounting"                                                \
+    " THEN line ELSE '' END AS line FROM quiver.accounting"                                        \
     " WHERE " among " AND serial >= $1[1] ORDER BY serial LIMIT $1[2]"
 
 static const struct {
@@ -75,9 +78,13 @@ static void add_columns(struct params *params, enum table table, const row_list 
             params_item_number(params, row->numbers[column]);
     }
     for (size_t column = 0; column < columns[table].blobs; column++) {
+        AUTO_BUF struct buf scratch = {0};
         params_begin_blobs(params, rows->count);
-        vec_each(row, rows)
-            params_item_blob(params, row->blobs[column]);
+        vec_each(row, rows) {
+            struct blob blob = row->blobs[column];
+            params_item_blob(params,
+                             columns[table].packed[column] ? blob_pack(blob, &scratch) : blob);
+        }
     }
 }
 

@@ -3,6 +3,9 @@
 #include <assert.h>
 #include <endian.h>
 
+#include "common/text.h"
+#include "db/packing.h"
+
 enum {
     OID_BYTEA = 17,
     OID_INT8 = 20,
@@ -94,7 +97,9 @@ static struct row read_row(const PGresult *result, int at)
             memcpy(&big_endian, field.data, field.size);
             row.numbers[numbers++] = (int64_t)be64toh(big_endian);
         } else {
-            row.blobs[blobs++] = blob_copy(field);
+            const char *name = PQfname(result, column);
+            bool packed = text_equal(name, "record") || text_equal(name, "line");
+            row.blobs[blobs++] = packed ? blob_unpack(field) : blob_copy(field);
         }
     }
     return row;

@@ -29,5 +29,6 @@ void params_free(struct params *params);
 /* Sends a prepared statement, and asks for binary results. */
 bool params_send(PGconn *connection, const char *statement, const struct params *params);
 
-/* The bigint columns of a binary result fill `numbers` in order, and the others `blobs`. */
+/* The bigint columns of a binary result fill `numbers` in order, and the others `blobs`. Those
+ * named `record` and `line` are unpacked. */
 void result_add_rows(const PGresult *result, row_list *rows);

@@ -1,5 +1,6 @@
 -- Whatever a user chose is bytea, so that no byte can abort a batch. A record is a MessagePack
--- map; rows that fit a page are not compressed, which would slow every commit.
+-- map. PostgreSQL is kept from compressing rows that fit a page, which would slow every commit;
+-- a long `record` or `line` comes packed instead, as db/packing.c describes.
 -- Times are seconds since 1970.
 
 -- One row. A server raises the epoch when it starts, and every batch raises the sequence.

@@ -51,7 +51,7 @@ def make_history(cluster):
     ended = [
         cluster.qsub("-N", "script", "-v", "WORD=é", input="echo $WORD"),
         submit_sh(cluster, "exit 3", "-l", "licence=1"),
-        submit_sh(cluster, "true", "-l", "select=99||1"),
+        submit_sh(cluster, "true", "-l", "select=" + "99||" * 15 + "1"),
         submit_sh(cluster, "exit $PBS_ARRAY_INDEX", "-J", "0-1"),
         submit_sh(cluster, "true", "-h"),
     ]

@@ -283,3 +283,15 @@ def test_a_request_that_has_passed_is_checked_again_for_what_differs(cluster, al
 
     add_queue(cluster, "shut", "enabled=f")
     assert "(member 3)" in refusal("-L", "select=1", "-L", "select=2", "-L", "queue=shut")
+
+
+def test_a_large_set_comes_back_whole_from_the_database(cluster):
+    """Its record and its accounting rows are long enough to be packed."""
+    wanted = [f"1:ncpus={ncpus}" for ncpus in range(60, 7, -1)]
+    job_id = cluster.qsub("-l", "select=" + "||".join(wanted), "--", "/bin/true")
+    lines = [record.line for record in cluster.accounting(job_id, until="E")]
+    added = [line.rpartition(" Member.select=")[2] for line in lines if "event=added" in line]
+    assert added == wanted
+    assert [m["Resource_List"]["select"] for m in all_members(cluster, job_id)] == wanted
+    traced = cluster.run("tracejob", job_id).stdout.splitlines()
+    assert sum("  A  " in line for line in traced) == len(lines)
