@@ -1,5 +1,6 @@
 #include "mom/agent/pool.h"
 
+#include <assert.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -38,6 +39,8 @@ struct pool {
 /* It goes on with the run that it has, if any. */
 static void dismiss(struct pool *pool, struct member *member)
 {
+    /* A list of one is its own tail, which the analyzer cannot tell. */
+    assert(member->next || member != pool->members || member->prev == member);
     if (pool->spare == member)
         pool->spare = NULL;
     DL_DELETE(pool->members, member);
