@@ -5,12 +5,12 @@
 #include "server/targets.h"
 #include "server/view.h"
 
-/* Every other request waits while a page is made, so each kind is sized for about 0.2 ms. */
+/* Every other request waits while a page is made, so each kind is sized for about 0.25 ms. */
 enum {
-    BRIEF_ROWS = 200,
+    BRIEF_ROWS = 400,
     DETAILED_ROWS = 100,
     FULL_ROWS = 25,
-    NAMED_ROWS = 400, /* more, since each page's request repeats all the ids */
+    NAMED_ROWS = 400, /* of any kind, since each page's request repeats all the ids */
     PAGE_BYTES = 4 << 20,
     PAGE_JOBS_SEARCHED = 2000,
     PAGE_SUBJOBS_SEARCHED = 2000000,
