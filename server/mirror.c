@@ -3,7 +3,9 @@
 #include "common/table.h"
 #include "server/lifecycle.h"
 #include "server/node.h"
+#include "server/orders.h"
 #include "server/policy.h"
+#include "server/run.h"
 #include "server/state.h"
 
 struct writer *mirror_tell(struct server *server, const char *op)
@@ -117,6 +119,15 @@ void mirror_run(struct server *server, struct run *run)
     frame_end(out);
 }
 
+void mirror_run_soon(struct server *server, const struct run *run)
+{
+    struct run_key key = run_key_of(run);
+    vec_each(listed, &server->mirror.runs)
+        if (listed->job == key.job && listed->index == key.index && listed->number == key.number)
+            return;
+    vec_push(&server->mirror.runs, key);
+}
+
 void put_candidate(struct writer *out, const struct job *job, int64_t count,
                    struct member *const *members, size_t member_count)
 {
@@ -216,6 +227,12 @@ void mirror_attach(struct server *server, struct peer *scheduler)
 void mirror_flush(struct server *server)
 {
     struct mirror *mirror = &server->mirror;
+    vec_each(key, &mirror->runs) {
+        struct run *run = run_find(server, *key);
+        if (run)
+            mirror_run(server, run);
+    }
+    mirror->runs.count = 0;
     vec_each(job, &mirror->jobs) {
         (*job)->unmirrored = false;
         if (mirror->scheduler)

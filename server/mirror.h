@@ -2,10 +2,12 @@
 #pragma once
 
 #include "server/config.h"
+#include "server/job.h"
 
 struct mirror {
     struct peer *scheduler;
     VEC(struct job *) jobs; /* whose candidates have changed */
+    VEC(struct run_key) runs;
     VEC(int64_t) gone_shapes;
     bool unsynced, pass_ended;
 };
@@ -33,6 +35,9 @@ void mirror_job(struct server *server, struct job *job);
 
 /* Sends a run that is active, or withdraws one that no longer is. */
 void mirror_run(struct server *server, struct run *run);
+
+/* The same at the next flush, once for all the parts of a wide run that have ended by then. */
+void mirror_run_soon(struct server *server, const struct run *run);
 
 /* Withdraws the candidate of a requeued subjob. */
 void mirror_withdraw(struct server *server, struct run *run);

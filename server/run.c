@@ -101,7 +101,7 @@ void run_vacate(struct server *server, struct run *run, const char *node)
         nodes_book(server, run, node, -1);
     vec_each(site, &run->sites)
         site->vacated = site->vacated || site->node == node;
-    mirror_run(server, run);
+    mirror_run_soon(server, run);
     journal_run(server, run);
 }
 

@@ -96,6 +96,7 @@ void server_destroy(struct server *server)
     journal_free(&server->journal);
     outbox_free(&server->outbox);
     vec_free(&server->mirror.jobs);
+    vec_free(&server->mirror.runs);
     vec_free(&server->mirror.gone_shapes);
     vec_free(&server->timers.heap);
     vec_free(&server->unordered);

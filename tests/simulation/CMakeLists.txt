@@ -33,7 +33,10 @@ target_link_libraries(simulation mom server_core sched)
 set_target_properties(simulation PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_dependencies(unit_tests simulation)
 
-add_test(NAME simulation/seeds COMMAND simulation $<IF:$<BOOL:${QUIVER_SANITIZE}>,30,250>)
+# About a minute of cpu in all, in halves that can run side by side.
+set(half $<IF:$<BOOL:${QUIVER_SANITIZE}>,20,750>)
+add_test(NAME simulation/seeds COMMAND simulation ${half} 1)
+add_test(NAME simulation/more_seeds COMMAND simulation ${half} 751)
 add_test(NAME simulation/replay
          COMMAND bash -c [[set -e; a=$("$0" --replay 1); b=$("$0" --replay 1); [ "$a" = "$b" ] ]]
                  $<TARGET_FILE:simulation>)
