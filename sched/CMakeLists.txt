@@ -34,6 +34,8 @@ add_library(sched STATIC
     why.c
     window.c)
 target_link_libraries(sched PUBLIC hooks)
+# Its loops run over a bit for every node, many times in each pass.
+set_source_files_properties(bitmap.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 add_executable(pbs_sched main.c)
 target_link_libraries(pbs_sched sched)

@@ -55,22 +55,50 @@ static int64_t first_chance(const struct sweep *sweep, const struct part *part, 
     return timeline_falls_to(&calendar->nodes[node], ceiling);
 }
 
+/* Makes the watch's time exact, and drops the watch if that is too late. */
+static void sharpen(struct sweep *sweep, struct watch *watch)
+{
+    const struct part *part = &sweep->request->parts.items[watch->part];
+    watch->rough = false;
+    watch->item.turn.rank = first_chance(sweep, part, watch->node);
+    if (watch->item.turn.rank < sweep->before)
+        heap_put(&sweep->pending, &watch->item);
+    else
+        heap_remove(&sweep->pending, &watch->item);
+}
+
+/* Most watches never come first, so a rough time serves until then. It is no use if it has come
+ * already, or the request needs the whole node. */
+static void watch_node(struct sweep *sweep, size_t part_at, size_t node, int64_t cpu_time)
+{
+    struct watch *watch = &sweep->watches[sweep->watch_count++];
+    *watch =
+        (struct watch){.item.turn.rank = cpu_time, .part = part_at, .node = node, .rough = true};
+    if (cpu_time > sweep->window.span.start && sweep->request->place.sharing == SHARING_SHARED)
+        heap_put(&sweep->pending, &watch->item);
+    else
+        sharpen(sweep, watch);
+}
+
 static void watch_nodes(struct sweep *sweep, size_t part_at, int64_t until)
 {
     struct calendar *calendar = sweep->window.calendar;
     const struct part *part = &sweep->request->parts.items[part_at];
     const int64_t *cpu_times = calendar_cpu_times(calendar, part);
-    bitmap_each(node, &sweep->unseen[part_at]) {
+    struct bitmap unseen = sweep->unseen[part_at];
+    int64_t horizon = sweep->horizon;
+    /* Nearly all are unseen, and then this is quicker than bitmap_each. */
+    for (size_t node = 0; node < unseen.size; node++) {
+        if (!bitmap_has(&unseen, node))
+            continue;
         if (cpu_times[node] >= until) {
-            sweep->horizon = cpu_times[node] < sweep->horizon ? cpu_times[node] : sweep->horizon;
+            horizon = cpu_times[node] < horizon ? cpu_times[node] : horizon;
             continue;
         }
-        bitmap_put(&sweep->unseen[part_at], node, false);
-        struct watch *watch = &sweep->watches[sweep->watch_count++];
-        *watch = (struct watch){
-            .item.turn.rank = cpu_times[node], .part = part_at, .node = node, .rough = true};
-        heap_put(&sweep->pending, &watch->item);
+        bitmap_put(&unseen, node, false);
+        watch_node(sweep, part_at, node, cpu_times[node]);
     }
+    sweep->horizon = horizon;
 }
 
 static void widen_horizon(struct sweep *sweep)
@@ -103,19 +131,11 @@ static int64_t next_release(const struct calendar *calendar, size_t node, int64_
     return next;
 }
 
-/* Most watches never come first, so only then is a rough time made exact. */
 static int64_t first_pending(struct sweep *sweep)
 {
     struct watch *first = NULL;
-    while ((first = (struct watch *)heap_first(&sweep->pending)) && first->rough) {
-        const struct part *part = &sweep->request->parts.items[first->part];
-        first->rough = false;
-        first->item.turn.rank = first_chance(sweep, part, first->node);
-        if (first->item.turn.rank < sweep->before)
-            heap_put(&sweep->pending, &first->item);
-        else
-            heap_remove(&sweep->pending, &first->item);
-    }
+    while ((first = (struct watch *)heap_first(&sweep->pending)) && first->rough)
+        sharpen(sweep, first);
     return first ? first->item.turn.rank : END_OF_TIME;
 }
 

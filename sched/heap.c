@@ -1,18 +1,5 @@
 #include "sched/heap.h"
 
-bool turn_before(const struct turn *a, const struct turn *b)
-{
-    if (a->tier != b->tier)
-        return a->tier > b->tier;
-    if (a->score != b->score)
-        return a->score > b->score;
-    if (a->rank != b->rank)
-        return a->rank < b->rank;
-    if (a->job != b->job)
-        return a->job < b->job;
-    return a->subjob != b->subjob ? a->subjob < b->subjob : a->position < b->position;
-}
-
 static struct heap_item *at(const heap *items, size_t slot)
 {
     return items->items[slot - 1];
@@ -39,11 +26,6 @@ static void settle(heap *items, struct heap_item *item, size_t slot)
         slot = child;
     }
     seat(items, item, slot);
-}
-
-struct heap_item *heap_first(const heap *items)
-{
-    return items->count ? at(items, 1) : NULL;
 }
 
 void heap_put(heap *items, struct heap_item *item)

@@ -24,7 +24,18 @@ struct heap_item {
 
 typedef VEC(struct heap_item *) heap;
 
-bool turn_before(const struct turn *a, const struct turn *b);
+static inline bool turn_before(const struct turn *a, const struct turn *b)
+{
+    if (a->tier != b->tier)
+        return a->tier > b->tier;
+    if (a->score != b->score)
+        return a->score > b->score;
+    if (a->rank != b->rank)
+        return a->rank < b->rank;
+    if (a->job != b->job)
+        return a->job < b->job;
+    return a->subjob != b->subjob ? a->subjob < b->subjob : a->position < b->position;
+}
 
 static inline bool turns_are_level(const struct turn *a, const struct turn *b)
 {
@@ -32,7 +43,10 @@ static inline bool turns_are_level(const struct turn *a, const struct turn *b)
 }
 
 /* NULL if empty. */
-struct heap_item *heap_first(const heap *items);
+static inline struct heap_item *heap_first(const heap *items)
+{
+    return items->count ? items->items[0] : NULL;
+}
 
 /* Adds the item, or moves it after its turn has changed. */
 void heap_put(heap *items, struct heap_item *item);

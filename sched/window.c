@@ -84,16 +84,25 @@ bool window_allows(const struct window *window, const node_list *nodes)
     return request->parts.count == 1 || fit_together(window->calendar->view, request, nodes);
 }
 
+/* Whether the placer takes the first nodes with room, whichever those are. */
+static bool takes_first_nodes(const struct window *window)
+{
+    const struct request *request = window->vacancy->request;
+    const struct cluster *cluster = window->calendar->cluster;
+    enum arrangement arrangement = request->place.arrangement;
+    if (request->parts.count > 1 || window->calendar->view->ranking)
+        return false;
+    return request->chunk_count == 1 ||
+           (!request->group && arrangement != PLACE_PACK &&
+            (arrangement != PLACE_SCATTER || cluster->hosts->count == cluster->nodes.count));
+}
+
 /* Keeps the nodes with room, or just the first that suffice if the placer will take those. False
  * if they are too few. */
 static bool narrow(const struct window *window, const struct part *part, const struct bitmap *nodes,
                    struct bitmap *open)
 {
-    const struct request *request = window->vacancy->request;
-    enum arrangement arrangement = request->place.arrangement;
-    bool first_suffice = request->parts.count == 1 && !window->calendar->view->ranking &&
-                         (part->count == 1 || (!request->group && arrangement != PLACE_PACK &&
-                                               arrangement != PLACE_SCATTER));
+    bool first_suffice = takes_first_nodes(window);
     size_t total = 0;
     AUTO_BITMAP struct bitmap unfilled = bitmap_copy(nodes);
     calendar_drop_filled(window->calendar, part, window->span, &unfilled);
