@@ -303,6 +303,22 @@ static const char *parse_key(const char *key, enum object_kind *kind)
                                                                                 : NULL;
 }
 
+static void put_node(struct writer *out, const struct node *node)
+{
+    recovery_put_node(node, out);
+    put_props(out, "reported", &node->reported);
+    put_props(out, "trust", &node->trust);
+    put_int(out, "lease", node->silence.lease);
+}
+
+static void get_node(const wire_value *record, struct node *node)
+{
+    recovery_restore_node(node, record);
+    node->reported = as_props(get(record, "reported"));
+    node->trust = as_props(get(record, "trust"));
+    node->silence.lease = get_int(record, "lease", 0);
+}
+
 struct row object_row(const struct server *server, const char *key, struct writer *scratch)
 {
     enum object_kind kind = KIND_SERVER;
@@ -315,12 +331,8 @@ struct row object_row(const struct server *server, const char *key, struct write
     if (object && text_equal(object->name, name)) {
         put_map(scratch, NULL);
         put_props(scratch, "attributes", &object->attributes);
-        if (kind == KIND_NODE) {
-            recovery_put_node((const struct node *)object, scratch);
-            put_props(scratch, "reported", &((const struct node *)object)->reported);
-            put_props(scratch, "trust", &((const struct node *)object)->trust);
-            put_int(scratch, "lease", ((const struct node *)object)->silence.lease);
-        }
+        if (kind == KIND_NODE)
+            put_node(scratch, (const struct node *)object);
         put_end(scratch);
     }
     return (struct row){
@@ -343,11 +355,7 @@ bool object_restore(struct server *server, const char *key, struct bytes record,
         return fail_plain(err, E_SYSTEM, "the record of %s is damaged", key);
     props attributes = as_props(get(message->body, "attributes"));
     struct object *object = object_put(server, kind, name, &attributes);
-    if (kind == KIND_NODE) {
-        recovery_restore_node((struct node *)object, message->body);
-        ((struct node *)object)->reported = as_props(get(message->body, "reported"));
-        ((struct node *)object)->trust = as_props(get(message->body, "trust"));
-        ((struct node *)object)->silence.lease = get_int(message->body, "lease", 0);
-    }
+    if (kind == KIND_NODE)
+        get_node(message->body, (struct node *)object);
     return true;
 }

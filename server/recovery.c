@@ -29,9 +29,7 @@ void recovery_put_node(const struct node *node, struct writer *out)
     put_list(out, "strays");
     vec_each(key, &node->recovery.strays) {
         put_map(out, NULL);
-        put_int(out, "job", key->job);
-        put_int(out, "index", key->index);
-        put_int(out, "run", key->number);
+        put_run_key(out, *key);
         put_end(out);
     }
     put_end(out);

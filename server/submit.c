@@ -176,6 +176,11 @@ static bool consult_hooks(struct submission *submission, struct error *err)
            describe_job(submission, err);
 }
 
+static bool names_same_queue(const struct draft *draft, const struct draft *admitted)
+{
+    return draft->queue ? text_equal(draft->queue, admitted->first_queue) : !admitted->queue;
+}
+
 static bool admit_members(struct submission *submission, struct error *err)
 {
     struct request *request = submission->request;
@@ -185,9 +190,8 @@ static bool admit_members(struct submission *submission, struct error *err)
                     job_due_state(job, server_now(request->server)) == JOB_QUEUED;
     for (size_t i = 0, dropped = 0; i < drafts->count;) {
         struct draft *draft = &drafts->items[i];
-        bool follows = i > 0 && (draft->queue ? text_equal(draft->queue, draft[-1].first_queue)
-                                              : !draft[-1].queue);
-        unsigned flags = (eligible ? 0 : ADMIT_UNROUTED) | (follows ? ADMIT_STAYING : 0);
+        unsigned flags = (eligible ? 0 : ADMIT_UNROUTED) |
+                         (i > 0 && names_same_queue(draft, draft - 1) ? ADMIT_STAYING : 0);
         if (draft_admit(request->server, job, draft, flags, err) && drafts_fit(job, drafts, err)) {
             i++;
         } else if (drafts_drop(request, drafts, i, err)) {
