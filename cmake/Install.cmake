@@ -53,12 +53,17 @@ function(install_man_pages)
     add_custom_target(man_pages ALL DEPENDS ${pages})
 endfunction()
 
-# bash looks for a file with the name of the command.
+# bash looks for a file with the name of the command, so each that the script names gets a link.
 function(install_completion)
     set(folder ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-    install(FILES ${package_files}/completion.bash DESTINATION ${folder} RENAME quiver)
+    set(script ${package_files}/completion.bash)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+    file(READ ${script} text)
+    string(REGEX MATCH "-F _quiver quiver (.*)" _ "${text}")
+    string(REGEX MATCHALL "[a-z_]+" commands "${CMAKE_MATCH_1}")
+    install(FILES ${script} DESTINATION ${folder} RENAME quiver)
     file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/completions)
-    foreach(command ${ARGN})
+    foreach(command ${commands})
         file(CREATE_LINK quiver ${PROJECT_BINARY_DIR}/completions/${command} SYMBOLIC)
         install(FILES ${PROJECT_BINARY_DIR}/completions/${command} DESTINATION ${folder})
     endforeach()
@@ -66,8 +71,7 @@ endfunction()
 
 install_programs(${PROJECT_SOURCE_DIR})
 install_man_pages()
-install_completion(pbsnodes qacct qalter qdel qhold qmove qmsg qorder qpeek qrerun qrls qrun qselect
-                   qsig qstat qsub tracejob)
+install_completion()
 install(FILES ${package_files}/quiver.service ${package_files}/quiver-jobs.service
         DESTINATION lib/systemd/system)
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -43,5 +43,6 @@ _quiver() {
     return 0
 }
 
+# This stays last: the build reads the names after quiver, and installs a link for each.
 complete -o default -F _quiver quiver pbsnodes qacct qalter qdel qhold qmove qmsg qorder qpeek \
     qrerun qrls qrun qselect qsig qstat qsub tracejob
