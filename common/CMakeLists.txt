@@ -45,7 +45,7 @@ add_library(common_loop STATIC acceptor.c callers.c channel.c heartbeat.c offloa
 target_link_libraries(common_loop PUBLIC common ${EV_LIBRARY} Threads::Threads)
 
 # Reading logs and traces, kept apart so that other commands stay free of zlib.
-add_library(common_logs STATIC lines.c log_record.c)
+add_library(common_logs STATIC lines.c log_fields.c log_record.c openings.c)
 target_link_libraries(common_logs PUBLIC common PkgConfig::ZLIB)
 
 # Apart again, so that only the server and the agent load OpenSSL.

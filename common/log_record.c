@@ -21,6 +21,14 @@ bool is_log_record(const char *line)
     return read_opening(line, &stamp, &type);
 }
 
+bool is_job_record(const char *line)
+{
+    struct tm stamp;
+    char type = 0;
+    const char *id = read_opening(line, &stamp, &type);
+    return id && isdigit((unsigned char)*id);
+}
+
 /* OpenPBS encodes nothing, so a % that starts no escape stands for itself. */
 static void decode(char *text)
 {

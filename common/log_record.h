@@ -27,6 +27,9 @@ struct log_record {
 /* Whether a line opens as a record does, with a date, a time and a type. */
 bool is_log_record(const char *line);
 
+/* The same, and with a job's id rather than a reservation's or the licence counts'. */
+bool is_job_record(const char *line);
+
 /* A record takes several lines where OpenPBS wrote a line break within quotes. */
 enum read_result log_record_read(struct lines *lines, struct log_record *record, struct error *err);
 

@@ -1,23 +1,15 @@
 #include "cmds/acct/source.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "cmds/client/client.h"
 #include "cmds/status/printable.h"
-#include "common/table.h"
 
 enum {
     PROGRESS_STEP = 20000,
     PROGRESS_NAME_WIDTH = 40,
     /* A file that is no log at all would otherwise get a complaint for each of its lines. */
     MOST_COMPLAINTS_IN_A_ROW = 10,
-};
-
-/* A file's first record of a job. */
-struct opening {
-    char *line, *path;
-    UT_hash_handle hh;
 };
 
 static void clear_progress(const struct source *source)
@@ -40,31 +32,6 @@ static void complain(struct source *source, const struct error *err)
 {
     clear_progress(source);
     report_failure(source->report, 1, "qacct: %s", err->text);
-}
-
-static void opening_free(struct opening *opening)
-{
-    free(opening->line);
-    free(opening->path);
-    free(opening);
-}
-
-/* What `gzip -k` or an editor leaves beside a log must not charge its runs again. */
-static bool refuse_if_copy(struct source *source, const char *path, const char *line)
-{
-    struct opening *opening = NULL;
-    HASH_FIND_STR(source->openings, line, opening);
-    if (opening) {
-        struct error err;
-        error_set(&err, E_BAD_VALUE, "", "%s is left out as a copy: it begins as %s does", path,
-                  opening->path);
-        complain(source, &err);
-        return true;
-    }
-    opening = NEW(struct opening);
-    *opening = (struct opening){.line = xstrdup(line), .path = xstrdup(path)};
-    HASH_ADD_KEYPTR(hh, source->openings, opening->line, strlen(opening->line), opening);
-    return false;
 }
 
 /* Lines that are damaged one after the other. */
@@ -99,10 +66,10 @@ static void read_file(struct source *source, const char *path)
     enum read_result result = lines ? READ_OK : READ_FAILED;
     for (bool opened = false; result != READ_END && result != READ_FAILED;) {
         result = log_record_read(lines, &record, &err);
-        if (result == READ_OK && !opened && isdigit((unsigned char)*record.id)) {
+        if (result == READ_OK && !opened && is_job_record(record.line.data)) {
             opened = true;
-            if (refuse_if_copy(source, path, buf_text(&record.line)))
-                return;
+            if (!openings_add(&source->openings, path, record.line.data, &err))
+                result = READ_FAILED;
         }
         if (result == READ_OK && !source->take(source->context, &record, &fault))
             result = lines_damaged(lines, &err, "%s", fault.text);
@@ -124,7 +91,7 @@ void source_read_paths(struct source *source, const strings *paths)
         vec_each(file, &files)
             read_file(source, *file);
     }
-    table_clear(source->openings, opening_free);
+    openings_free(&source->openings);
     clear_progress(source);
 }
 

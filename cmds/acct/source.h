@@ -4,6 +4,7 @@
 
 #include "cmds/acct/filter.h"
 #include "cmds/status/report.h"
+#include "common/openings.h"
 
 struct source {
     /* False, with `err`, if the record is damaged. */
@@ -12,7 +13,7 @@ struct source {
     struct report *report;
     bool shows_progress;
     int64_t records;
-    struct opening *openings; /* of the files that have been read */
+    struct openings openings; /* of the files that have been read */
 };
 
 void source_read_paths(struct source *source, const strings *paths);

@@ -1,32 +1,8 @@
 /* A PBS accounting log. Its E records hold all that a replay needs. */
-#include "common/log_record.h"
+#include "common/log_fields.h"
 #include "common/place.h"
 #include "sched/simulate/chunks.h"
 #include "sched/simulate/formats.h"
-
-/* Keeps the first field that was wrong, so that a record is checked once. */
-struct reading {
-    const struct log_record *record;
-    const char *wrong;
-};
-
-static void object_to(struct reading *reading, const char *name)
-{
-    reading->wrong = reading->wrong ? reading->wrong : name;
-}
-
-/* A field without a fallback, which is -1, must be there. */
-static int64_t amount_of(struct reading *reading, const char *name, enum value_type type,
-                         int64_t fallback)
-{
-    const char *text = log_record_get(reading->record, name);
-    int64_t amount = fallback;
-    if ((!text || value_parse(type, text, &amount)) && amount >= 0 &&
-        (type == TYPE_SIZE || amount <= TRACE_MAX_NUMBER))
-        return amount;
-    object_to(reading, name);
-    return 0;
-}
 
 static const char *name_of(struct trace *trace, const struct log_record *record, const char *field,
                            const char *fallback)
@@ -35,35 +11,35 @@ static const char *name_of(struct trace *trace, const struct log_record *record,
     return trace_name(trace, text && *text ? text : fallback);
 }
 
-static const char *read_select(struct reading *reading, const char *text, select_spec *select)
+static const char *read_select(struct log_fields *fields, const char *text, select_spec *select)
 {
-    const char *place = log_record_get(reading->record, "Resource_List.place");
+    const char *place = log_record_get(fields->record, "Resource_List.place");
     struct place parsed;
     struct error err;
     if (!select_parse(text, select, &err))
-        object_to(reading, "Resource_List.select");
+        log_fields_blame(fields, "Resource_List.select");
     if (place && !place_parse(place, &parsed, &err))
-        object_to(reading, "Resource_List.place");
+        log_fields_blame(fields, "Resource_List.place");
     return place ? place : "free";
 }
 
 /* Gives the place. Logs from before `select` have `nodes`, or only sums. */
-static const char *read_request(struct reading *reading, select_spec *select)
+static const char *read_request(struct log_fields *fields, select_spec *select)
 {
-    const char *text = log_record_get(reading->record, "Resource_List.select");
+    const char *text = log_record_get(fields->record, "Resource_List.select");
     if (text)
-        return read_select(reading, text, select);
-    int64_t mem = amount_of(reading, "Resource_List.mem", TYPE_SIZE, 0);
-    const char *nodes = log_record_get(reading->record, "Resource_List.nodes");
+        return read_select(fields, text, select);
+    int64_t mem = log_fields_amount(fields, "Resource_List.mem", TYPE_SIZE, 0);
+    const char *nodes = log_record_get(fields->record, "Resource_List.nodes");
     if (nodes) {
         const char *place = chunks_from_nodes(nodes, mem, select);
         if (!place)
-            object_to(reading, "Resource_List.nodes");
+            log_fields_blame(fields, "Resource_List.nodes");
         return place;
     }
     struct chunk chunk = {.count = 1};
     chunk_add_amount(&chunk, "ncpus", TYPE_LONG,
-                     amount_of(reading, "Resource_List.ncpus", TYPE_LONG, 1));
+                     log_fields_amount(fields, "Resource_List.ncpus", TYPE_LONG, 1));
     chunk_add_amount(&chunk, "mem", TYPE_SIZE, mem);
     vec_push(select, chunk);
     return "pack";
@@ -90,28 +66,30 @@ static void add_sightings(struct trace *trace, const char *exec_vnode, int64_t s
     }
 }
 
-static void add_job(struct trace *trace, struct reading *reading)
+static void add_job(struct trace *trace, struct log_fields *fields)
 {
-    const struct log_record *record = reading->record;
-    int64_t queued = amount_of(reading, "qtime", TYPE_LONG, -1);
-    int64_t eligible = amount_of(reading, "etime", TYPE_LONG, 0);
-    int64_t start = amount_of(reading, "start", TYPE_LONG, 0);
-    int64_t end = amount_of(reading, "end", TYPE_LONG, -1);
+    const struct log_record *record = fields->record;
+    log_fields_require(fields, "qtime");
+    log_fields_require(fields, "end");
+    int64_t queued = log_fields_amount(fields, "qtime", TYPE_LONG, 0);
+    int64_t eligible = log_fields_amount(fields, "etime", TYPE_LONG, 0);
+    int64_t start = log_fields_amount(fields, "start", TYPE_LONG, 0);
+    int64_t end = log_fields_amount(fields, "end", TYPE_LONG, 0);
     if (end < start)
-        object_to(reading, "end");
+        log_fields_blame(fields, "end");
     AUTO_SELECT select_spec select = {0};
-    const char *place = read_request(reading, &select);
+    const char *place = read_request(fields, &select);
     struct trace_job job = {
         /* Holds and dependencies are not replayed, so a job arrives when it became eligible. */
         .submitted = eligible ? eligible : queued,
-        .runtime = amount_of(reading, "resources_used.walltime", TYPE_DURATION, end - start),
-        .walltime = amount_of(reading, "Resource_List.walltime", TYPE_DURATION, 0),
+        .runtime = log_fields_amount(fields, "resources_used.walltime", TYPE_DURATION, end - start),
+        .walltime = log_fields_amount(fields, "Resource_List.walltime", TYPE_DURATION, 0),
         .queue = name_of(trace, record, "queue", "workq"),
         .owner = name_of(trace, record, "user", "nobody"),
         .group = name_of(trace, record, "group", "nogroup"),
         .project = name_of(trace, record, "project", "_pbs_project_default"),
     };
-    if (reading->wrong)
+    if (fields->wrong)
         return;
     if (!start) {
         trace->never_ran++;
@@ -126,17 +104,15 @@ static void add_job(struct trace *trace, struct reading *reading)
 static enum read_result read_accounting(struct trace *trace, struct lines *lines, struct error *err)
 {
     AUTO_LOG_RECORD struct log_record record = {0};
-    struct reading reading = {.record = &record};
+    struct log_fields fields = {.record = &record, .largest = TRACE_MAX_NUMBER};
     enum read_result result = log_record_read(lines, &record, err);
     /* An array's own record repeats what those of its subjobs say. */
     if (result != READ_OK || record.type != 'E' || strstr(record.id, "[]"))
         return result;
-    add_job(trace, &reading);
-    if (!reading.wrong)
-        return READ_OK;
-    const char *value = log_record_get(&record, reading.wrong);
-    return value ? lines_damaged(lines, err, "%s cannot be '%.80s'", reading.wrong, value)
-                 : lines_damaged(lines, err, "the E record has no %s", reading.wrong);
+    add_job(trace, &fields);
+    struct error fault;
+    return log_fields_check(&fields, &fault) ? READ_OK
+                                             : lines_damaged(lines, err, "%s", fault.text);
 }
 
-const struct format accounting_format = {"a PBS accounting log", read_accounting};
+const struct format accounting_format = {"a PBS accounting log", is_job_record, read_accounting};

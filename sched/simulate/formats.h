@@ -5,6 +5,7 @@
 
 struct format {
     const char *name;
+    bool (*tells_of_job)(const char *line);
 
     /* Reads one record, and adds its job if it has one. */
     enum read_result (*read)(struct trace *trace, struct lines *lines, struct error *err);

@@ -162,13 +162,18 @@ static enum read_result add_job(struct trace *trace, const struct row *row, stru
     return READ_OK;
 }
 
+static bool is_row(const char *line)
+{
+    return !strchr(";#", line[strspn(line, " \t")]);
+}
+
 static enum read_result read_swf(struct trace *trace, struct lines *lines, struct error *err)
 {
     const char *line = NULL;
     enum read_result result = lines_next(lines, &line, err);
     if (result != READ_OK)
         return result;
-    if (strchr(";#", line[strspn(line, " \t")])) {
+    if (!is_row(line)) {
         read_header(line, "MaxProcs:", &trace->stated_ncpus);
         read_header(line, "UnixStartTime:", &trace->origin);
         return READ_OK;
@@ -179,4 +184,4 @@ static enum read_result read_swf(struct trace *trace, struct lines *lines, struc
     return result == READ_OK ? add_job(trace, &row, lines, err) : result;
 }
 
-const struct format swf_format = {"the Standard Workload Format", read_swf};
+const struct format swf_format = {"the Standard Workload Format", is_row, read_swf};

@@ -183,6 +183,23 @@ def test_a_folder_of_accounting_logs(tmp_path):
     assert (results["trace"]["jobs"], results["runs"][0]["all"]["wait"]) == (2, 60 / 2)
 
 
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("12/31/2026 00:00:00;L;license;\n", end_record(1, 0, 1, 2), end_record(2, 0, 1, 2)),
+        ("; Version: 2.2\n", job(0, 100, 2), job(10, 100, 2)),
+    ],
+    ids=["log", "swf"],
+)
+def test_a_copy_is_not_replayed_again(tmp_path, header, first, second):
+    (tmp_path / "day").write_text(header + first)
+    (tmp_path / "day.gz").write_bytes(gzip.compress((header + first).encode()))
+    (tmp_path / "next").write_text(header + second)
+    done = run("--json", ".", *FOUR_CPUS, cwd=tmp_path, check=True)
+    assert done.stderr == "quiver: ./day.gz is left out as a copy: it begins as ./day does\n"
+    assert json.loads(done.stdout)["trace"]["jobs"] == 2
+
+
 def test_a_real_log_with_the_cluster_s_own_programs(cluster):
     job_id = cluster.qsub("-l", "select=1:ncpus=3||1:ncpus=2", "-A", "a b", "--", "/bin/true")
     cluster.wait_finished(job_id)
