@@ -291,6 +291,22 @@ static struct record begin_member(struct server *server, const struct job *job)
     return record;
 }
 
+/* Worded once for each shape. */
+static void add_member_request(struct record *record, struct shape *shape)
+{
+    size_t from = record->line.size;
+    if (shape->as_member) {
+        buf_add_text(&record->line, shape->as_member);
+        return;
+    }
+    add(record, "event", "added");
+    add(record, "Member.queue", shape->queue);
+    add(record, "Member.select", props_get(&shape->resources, "select"));
+    add(record, "Member.walltime", props_get(&shape->resources, "walltime"));
+    add(record, "Member.nfilter", props_get(&shape->resources, "nfilter"));
+    shape->as_member = xstrdup(record->line.data + from);
+}
+
 static void add_member(struct record *record, const struct member *member)
 {
     static const char *const reasons[] = {
@@ -301,11 +317,7 @@ static void add_member(struct record *record, const struct member *member)
     };
     decimal_add(&record->line, member->number);
     if (member->fate == MEMBER_IN_PLAY) {
-        buf_add_text(&record->line, " event=added");
-        add(record, "Member.queue", member->shape->queue);
-        add(record, "Member.select", props_get(&member->shape->resources, "select"));
-        add(record, "Member.walltime", props_get(&member->shape->resources, "walltime"));
-        add(record, "Member.nfilter", props_get(&member->shape->resources, "nfilter"));
+        add_member_request(record, member->shape);
     } else {
         bool ran_its_course =
             member->fate == MEMBER_UNUSED && record->job->ending == ENDING_NATURAL;

@@ -91,9 +91,10 @@ bool draft_read(struct request *request, const wire_value *member, struct draft 
         !draft_vet(request, &own, err))
         return false;
     lay_over(request->server, &own, &draft->asked);
-    if (get_list(member, "filters").size)
+    wire_list filters = get_list(member, "filters");
+    if (filters.size)
         props_set(&draft->asked, "nfilter", NULL);
-    return add_filters(request, get_list(member, "filters"), &draft->asked, err);
+    return add_filters(request, filters, &draft->asked, err);
 }
 
 static bool check_array_size(const struct server *server, const struct job *job,

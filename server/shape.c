@@ -128,6 +128,7 @@ void shape_release(struct server *server, struct shape *shape)
     props_free(&shape->asked);
     props_free(&shape->resources);
     select_free(&shape->chunks);
+    free(shape->as_member);
     free(shape->encoded.data);
     free(shape);
 }

@@ -17,6 +17,7 @@ struct shape {
     const char *select; /* with every chunk's defaults */
 
     const char *reason; /* why its members wait, from the scheduler */
+    char *as_member;    /* NULL, or how the accounting log describes a member that asks this */
     bool mirrored;
     int64_t within_limits_at; /* the last edition of the configuration whose limits it passed */
     select_spec chunks;       /* see shape_chunks */
