@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import operator
 import os
 import signal
 import statistics
@@ -201,33 +202,44 @@ def submit_and_place(site, load, kind, count):
     return submitting, placing
 
 
-def submit_and_delete_ms(site, *options):
+def submit_and_delete(site, options):
     ids = []
-    submitting = median_ms(lambda: ids.append(site.run("qsub", "-h", *options, "--", "true")), 21)
-    return submitting, median_ms(lambda: site.run("qdel", ids.pop().strip()), 21)
+    submitting = seconds(lambda: ids.append(site.run("qsub", "-h", *options, "--", "true")))
+    return submitting, seconds(lambda: site.run("qdel", ids[0].strip()))
+
+
+def against_plain(kinds, rounds, measure):
+    """For each kind and each of the times that `measure` gives, the median ratio to "plain".
+
+    The kinds take turns at going first, so that neither order nor drift favours one.
+    """
+    ratios = {kind: [] for kind in kinds}
+    for number in range(rounds):
+        first = number % len(kinds)
+        times = {kind: measure(kind) for kind in kinds[first:] + kinds[:first]}
+        for kind in kinds:
+            ratios[kind].append(map(operator.truediv, times[kind], times["plain"]))
+    return {
+        kind: [statistics.median(step) for step in zip(*ratios[kind], strict=True)]
+        for kind in kinds
+    }
 
 
 def measure_features(nodes):
-    """Each against a plain job: the medians of three rounds, in which each kind goes first once."""
-    kinds, count = ("plain", "set", "filtered"), min(FEATURE_JOBS, 16 * nodes)
+    count = min(FEATURE_JOBS, 16 * nodes)
+    eight = "||".join(f"1:mem={size}gb" for size in range(1, 9))
+    options = {"plain": [], "set": ["-l", f"select={eight}"], "array": ["-J", "1-1000000"]}
     with loaded_site() as (site, load):
         load.order("nodes", nodes)
-        rounds = [
-            {kind: submit_and_place(site, load, kind, count) for kind in kinds[at:] + kinds[:at]}
-            for at in range(len(kinds))
-        ]
-        plain, array = submit_and_delete_ms(site), submit_and_delete_ms(site, "-J", "1-1000000")
-        eight = "||".join(f"1:mem={size}gb" for size in range(1, 9))
-        qsub_set = submit_and_delete_ms(site, "-l", f"select={eight}")[0]
-
-    def ratio(kind, step):
-        return statistics.median(times[kind][step] / times["plain"][step] for times in rounds)
-
+        bulk = against_plain(
+            ["plain", "set", "filtered"], 6, lambda kind: submit_and_place(site, load, kind, count)
+        )
+        single = against_plain([*options], 60, lambda kind: submit_and_delete(site, options[kind]))
     return {
-        "submit_set": ratio("set", 0),
-        "qsub_set": qsub_set / plain[0],
-        "place_set": ratio("set", 1),
-        "place_filtered": ratio("filtered", 1),
-        "qsub_array": array[0] / plain[0],
-        "qdel_array": array[1] / plain[1],
+        "submit_set": bulk["set"][0],
+        "qsub_set": single["set"][0],
+        "place_set": bulk["set"][1],
+        "place_filtered": bulk["filtered"][1],
+        "qsub_array": single["array"][0],
+        "qdel_array": single["array"][1],
     }
