@@ -337,13 +337,12 @@ void account_member(struct server *server, const struct job *job, const struct m
 static size_t account_row_of_members(struct server *server, const struct job *job, size_t next)
 {
     struct record record = begin_member(server, job);
-    size_t head_size = record.line.size;
+    AUTO_FREE char *head = xmemdup(record.line.data, record.line.size);
     buf_reserve(&record.line, FULL_ROW);
     add_member(&record, &job->members.items[next++]);
     while (next < job->members.count && record.line.size < FULL_ROW) {
         buf_add_char(&record.line, '\n');
-        buf_reserve(&record.line, head_size); /* so that it does not move while it is copied */
-        buf_add(&record.line, record.line.data, head_size);
+        buf_add_text(&record.line, head);
         add_member(&record, &job->members.items[next++]);
     }
     commit(&record);
