@@ -1,4 +1,4 @@
-"""Measures Quiver: through its commands beside Slurm, and at scale under simulated agents."""
+"""Measures Quiver: through its commands beside Slurm, at scale, and under one user's flood."""
 
 import argparse
 import os
@@ -7,6 +7,7 @@ import signal
 import sys
 
 import commands
+import flood
 import scale
 import slurm
 from site_under_test import quiver_site
@@ -115,9 +116,18 @@ def compare_scales(nodes, jobs):
     )
 
 
+def compare_floods():
+    if os.geteuid() != 0:
+        print("The floods need root, to act as two users.")
+        return
+    rows = [[name, *map(number, times)] for name, times in flood.measure().items()]
+    print_table(["Flood", "Another user's qsub, median ms", "Longest, ms"], rows)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
-    parser.add_argument("table", nargs="?", choices=["commands", "scale"], help="default: both")
+    tables = ["commands", "scale", "flood"]
+    parser.add_argument("table", nargs="?", choices=tables, help="default: all")
     parser.add_argument("--nodes", type=int, default=10_000)
     parser.add_argument("--jobs", type=int, default=1_000_000)
     arguments = parser.parse_args()
@@ -126,10 +136,12 @@ def main():
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     print(f"{os.cpu_count()} cpus; load {os.getloadavg()[0]:.1f}\n", file=sys.stderr)
-    if arguments.table != "scale":
+    if arguments.table in (None, "commands"):
         compare_commands()
-    if arguments.table != "commands":
+    if arguments.table in (None, "scale"):
         compare_scales(arguments.nodes, arguments.jobs)
+    if arguments.table in (None, "flood"):
+        compare_floods()
 
 
 if __name__ == "__main__":
