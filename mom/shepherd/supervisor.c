@@ -174,8 +174,8 @@ static void on_launched(void *context, const struct message *reply)
         const char *cause = get_str(reply->body, "cause");
         fail_run(self, cause ? cause : "owner", &err);
     } else {
-        report_start(self);
         usage_set_running(&self->usage, !self->job->sister, monotonic_ms());
+        report_start(self);
         ev_now_update(self->loop);
         ev_timer_again(self->loop, &self->tick);
         if (self->memory_alarm.fd >= 0)
