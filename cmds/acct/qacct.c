@@ -125,7 +125,8 @@ static void end_rows(struct qacct *qacct)
 {
     struct buf *out = &qacct->report.out;
     sheet_end(&qacct->sheet);
-    if (!sheet_is_for_people(&qacct->sheet))
+    bool never_ran = qacct->options.view == VIEW_STORY && !qacct->whole.runs;
+    if (never_ran || !sheet_is_for_people(&qacct->sheet))
         return;
     buf_add_char(out, '\n');
     total_describe(out, &qacct->whole);

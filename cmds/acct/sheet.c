@@ -23,10 +23,12 @@ static bool at_last(const struct sheet *sheet)
     return sheet->at + 1 == sheet->columns.count;
 }
 
+/* Later cells give up their padding to one that is too wide, so that the row lines up again. */
 static void add_padded(struct sheet *sheet, const char *text)
 {
     int width = sheet->columns.items[sheet->at].width;
-    int room = abs(width) - (int)text_width(text);
+    int room = abs(width) - (int)text_width(text) - (sheet->at ? sheet->overhang : 0);
+    sheet->overhang = room < 0 ? -room : 0;
     room = room < 0 ? 0 : room;
     buf_printf(sheet->out, "%s%*s%s%*s", sheet->at ? "  " : "", width > 0 ? room : 0, "", text,
                width < 0 && !at_last(sheet) ? room : 0, "");

@@ -20,7 +20,8 @@ struct sheet {
     enum layout layout;
     struct buf *out;
     VEC(struct column) columns;
-    size_t at; /* the column of the next cell */
+    size_t at;    /* the column of the next cell */
+    int overhang; /* how far a table's row is beyond that column's start */
     struct json json;
 };
 

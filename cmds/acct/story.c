@@ -1,6 +1,7 @@
 #include "cmds/acct/story.h"
 
-#define RUN_END "Exit_status resources_used.walltime resources_used.cput resources_used.mem"
+static const char run_end[] =
+    "Exit_status resources_used.walltime resources_used.cput resources_used.mem failed_starts";
 
 static const struct column columns[] = {
     {"time", "time", -19},
@@ -18,8 +19,8 @@ static const struct event {
      "user jobname account queue array_indices depend job_set_size Resource_List.select "
      "Resource_List.walltime"},
     {'S', "started", "job_set_member queue exec_vnode"},
-    {'E', "ended", RUN_END},
-    {'R', "requeued", RUN_END},
+    {'E', "ended", run_end},
+    {'R', "requeued", run_end},
     {'D', "deleted", "requestor array_indices"},
     {'A', "aborted", NULL},
     {'a', "altered", NULL},

@@ -127,6 +127,17 @@ def test_story(qacct):
     assert "99 is neither a file nor a job" in unknown.stderr
 
 
+def test_a_story_tells_of_failed_starts_and_sums_only_runs(qacct):
+    assert "failed_starts=2" in qacct("1", log=run(1, "ann", 0, 1, 1, "failed_starts=2")).stdout
+    assert qacct("5").stdout.endswith("dependency on job 2.head\n")
+
+
+def test_a_row_falls_in_line_after_a_long_name(qacct):
+    log = run(1, "ann", 0, 1, 1) + run(2, "christopher.r", 0, 1, 1)
+    rows = qacct(log=log).stdout.splitlines()[1:3]
+    assert rows[0].index("2026-") == rows[1].index("2026-")
+
+
 def test_refusals(qacct, cluster):
     (cluster.workdir / "20261231").write_text(LOG)
     for options, cause in [
