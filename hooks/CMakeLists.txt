@@ -18,6 +18,4 @@ target_link_libraries(pbs_checker hooks)
 add_subdirectory(worker)
 install(DIRECTORY examples/ DESTINATION share/doc/quiver/examples/hooks FILES_MATCHING PATTERN *.py)
 
-add_library(hooks_under_test INTERFACE)
-target_link_libraries(hooks_under_test INTERFACE hooks common_test_helpers)
-unit_tests(hooks_under_test)
+unit_tests(hooks)

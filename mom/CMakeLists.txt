@@ -74,4 +74,3 @@ target_link_options(pbs_shepherd PRIVATE -Wl,-z,now)
 add_dependencies(pbs_mom pbs_courier pbs_shepherd)
 
 unit_tests(mom)
-target_link_libraries(mom_test_helpers PUBLIC common_test_helpers)

@@ -42,6 +42,4 @@ target_link_libraries(pbs_sched sched)
 
 add_subdirectory(simulate)
 
-add_library(sched_under_test INTERFACE)
-target_link_libraries(sched_under_test INTERFACE sched common_test_helpers)
-unit_tests(sched_under_test)
+unit_tests(sched)

@@ -63,14 +63,3 @@ void assert_submission_holds(const char *const *words, const char *script, const
     if (!strstr(got, part))
         fail_msg("'%s' lacks '%s'", got, part);
 }
-
-char *random_pieces(unsigned *seed, const char *const *pieces, int most)
-{
-    struct buf text = {0};
-    int count = 1;
-    while (pieces[count])
-        count++;
-    for (int left = rand_r(seed) % (most + 1); left > 0; left--)
-        buf_add_text(&text, pieces[rand_r(seed) % count]);
-    return buf_take(&text);
-}

@@ -1,12 +1,8 @@
 /* However runs arrive and the slots widen, the timeline holds what was charged. */
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
 
 #include "cmds/acct/timeline.h"
+#include "tests/unit/common/check.h"
 
 static double area_of(const struct timeline *timeline)
 {
@@ -17,16 +13,15 @@ static double area_of(const struct timeline *timeline)
     return area;
 }
 
-static void test_area_is_kept(void **state UNUSED)
+TEST(area_is_kept)
 {
-    unsigned seed = 1;
     for (int round = 0; round < 50; round++) {
         struct timeline timeline = {0};
         double charged = 0;
         for (int bits = 1; bits < 29; bits++) {
-            struct charge charge = {.ncpus = 1 + rand_r(&seed) % 64};
-            charge.start = 1800000000 - (1 << bits) / 2 + rand_r(&seed) % (1 << bits);
-            charge.elapsed = rand_r(&seed) % (1 << bits);
+            struct charge charge = {.ncpus = 1 + random_below(64)};
+            charge.start = 1800000000 - (1 << bits) / 2 + random_below(1 << bits);
+            charge.elapsed = random_below(1 << bits);
             charge.end = charge.start + charge.elapsed;
             timeline_add(&timeline, &charge);
             charged += (double)(charge.ncpus * charge.elapsed);
@@ -35,7 +30,7 @@ static void test_area_is_kept(void **state UNUSED)
     }
 }
 
-static void test_runs_stay_where_they_were(void **state UNUSED)
+TEST(runs_stay_where_they_were)
 {
     struct timeline timeline = {0};
     timeline_add(&timeline,
@@ -50,8 +45,8 @@ static void test_runs_stay_where_they_were(void **state UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_area_is_kept),
-        cmocka_unit_test(test_runs_stay_where_they_were),
+        cmocka_unit_test(area_is_kept),
+        cmocka_unit_test(runs_stay_where_they_were),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,7 @@
 
 #include "cmds/jobs/directives.h"
 
-static void directives_are_read_up_to_the_first_command(UNUSED void **state)
+TEST(directives_are_read_up_to_the_first_command)
 {
     assert_submission(NO_WORDS,
                       "#!/bin/sh\n\n# note\n: colon\n \t#PBS\t-N a\n##PBS -p 1\n# PBS -p 2\n"
@@ -11,7 +11,7 @@ static void directives_are_read_up_to_the_first_command(UNUSED void **state)
                       "first command, which is on line 11");
 }
 
-static void words_are_split_as_people_expect(UNUSED void **state)
+TEST(words_are_split_as_people_expect)
 {
     static const char *const cases[][2] = {
         {"-A \"a b\" -P 'c \"d\"'", "Account_Name=a b; project=c \"d\"; {}"},
@@ -44,7 +44,7 @@ static void words_are_split_as_people_expect(UNUSED void **state)
     }
 }
 
-static void a_continuation_line_is_hidden_from_the_shell(UNUSED void **state)
+TEST(a_continuation_line_is_hidden_from_the_shell)
 {
     AUTO_OPTIONS struct options options = {0};
     char script[] = "#PBS -h \\\n -z \\\n#PBS -V \\\n\ntrue \\\n -x\n";
@@ -53,7 +53,7 @@ static void a_continuation_line_is_hidden_from_the_shell(UNUSED void **state)
     assert_string_equal(script, "#PBS -h \\\n#-z \\\n#PBS -V \\\n\ntrue \\\n -x\n");
 }
 
-static void faults_name_their_line_and_cause(UNUSED void **state)
+TEST(faults_name_their_line_and_cause)
 {
     static const char *const cases[][2] = {
         {"#PBS -Y", "directive error: -Y (line 2: invalid option -- 'Y')"},
@@ -74,12 +74,11 @@ static void faults_name_their_line_and_cause(UNUSED void **state)
     }
 }
 
-static void a_quoted_value_arrives_as_it_was(UNUSED void **state)
+TEST(a_quoted_value_arrives_as_it_was)
 {
     const char *const *pieces = WORDS("a", " ", "\t", "#", "(", "]", "'", "\"", "=", ",", "\u2013");
-    unsigned seed = 2;
     for (int round = 0; round < 5000; round++) {
-        AUTO_FREE char *value = random_pieces(&seed, pieces, 10);
+        AUTO_FREE char *value = random_pieces(pieces, 10);
         AUTO_FREE char *expected = xasprintf("Account_Name=x%s; {}", value);
         AUTO_BUF struct buf script = {0};
         buf_add_text(&script, "#PBS -A \"x");
@@ -90,13 +89,12 @@ static void a_quoted_value_arrives_as_it_was(UNUSED void **state)
     }
 }
 
-static void a_bracketed_filter_arrives_as_it_was(UNUSED void **state)
+TEST(a_bracketed_filter_arrives_as_it_was)
 {
     const char *const *pieces = WORDS("m", " ", "#", ",", "||", ":", "'a, )'", "\"it's\"", "'\\''",
                                       "['x']", "(1, 2)", "{3}", "==");
-    unsigned seed = 3;
     for (int round = 0; round < 5000; round++) {
-        AUTO_FREE char *filter = random_pieces(&seed, pieces, 10);
+        AUTO_FREE char *filter = random_pieces(pieces, 10);
         AUTO_FREE char *script =
             xasprintf("#PBS -l nfilter=(%s),select=1:nfilter=(%s) # why\n", filter, filter);
         AUTO_FREE char *expected =
@@ -105,13 +103,12 @@ static void a_bracketed_filter_arrives_as_it_was(UNUSED void **state)
     }
 }
 
-static void any_header_is_read_or_refused_with_its_line(UNUSED void **state)
+TEST(any_header_is_read_or_refused_with_its_line)
 {
     const char *const *pieces = WORDS("#PBS ", "\n#PBS ", "\n", "\\", " ", "-l", "-v ", "-W", "-L ",
                                       "a=", "'", "\"", "(", ")", "#", ",", "\xe2", "\u00a0", "--");
-    unsigned seed = 4;
     for (int round = 0; round < 30000; round++) {
-        AUTO_FREE char *script = random_pieces(&seed, pieces, 14);
+        AUTO_FREE char *script = random_pieces(pieces, 14);
         AUTO_FREE char *got = submission_of(NO_WORDS, script);
         assert_non_null(strstr(got, text_starts_with(got, "directive error: ") ? "(line " : "{"));
     }

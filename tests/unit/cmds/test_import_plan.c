@@ -1,12 +1,6 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "cmds/admin/foreign.h"
 #include "cmds/admin/import_plan.h"
+#include "tests/unit/common/check.h"
 
 /* The steps in the order of their phases, then the omissions, each with its line. */
 static void assert_planned(const char *text, const char *expected)
@@ -35,7 +29,7 @@ static void assert_planned(const char *text, const char *expected)
     script_free(&script);
 }
 
-static void what_is_named_is_created_first(UNUSED void **state)
+TEST(what_is_named_is_created_first)
 {
     assert_planned("create queue in\n"
                    "set queue in route_destinations = out\n"
@@ -45,13 +39,13 @@ static void what_is_named_is_created_first(UNUSED void **state)
                    "3 set out queue_type=e|");
 }
 
-static void a_missing_attribute_holds_no_other_back(UNUSED void **state)
+TEST(a_missing_attribute_holds_no_other_back)
 {
     assert_planned("set server log_events = 511, comment = a, total_jobs = 1\n",
                    "1 set  comment=a|1 left out|1 left out|");
 }
 
-static void a_built_in_resource_is_not_defined_again(UNUSED void **state)
+TEST(a_built_in_resource_is_not_defined_again)
 {
     assert_planned("create resource ngpus\n"
                    "set resource ngpus type = long\n"
@@ -60,7 +54,7 @@ static void a_built_in_resource_is_not_defined_again(UNUSED void **state)
                    "4 left out|");
 }
 
-static void offline_is_the_only_state_taken_over(UNUSED void **state)
+TEST(offline_is_the_only_state_taken_over)
 {
     assert_planned("set node a state = job-busy\n"
                    "set node b state = \"down,offline\"\n"
@@ -68,7 +62,7 @@ static void offline_is_the_only_state_taken_over(UNUSED void **state)
                    "2 set b state=offline|");
 }
 
-static void a_hooks_contents_are_not_read_as_commands(UNUSED void **state)
+TEST(a_hooks_contents_are_not_read_as_commands)
 {
     assert_planned("create hook check\n"
                    "import hook check application/x-python base64 -\n"
@@ -78,19 +72,19 @@ static void a_hooks_contents_are_not_read_as_commands(UNUSED void **state)
                    "5 create a|1 left out|2 left out|");
 }
 
-static void only_the_default_scheduler_is_taken_over(UNUSED void **state)
+TEST(only_the_default_scheduler_is_taken_over)
 {
     assert_planned("create sched default\ncreate sched other\nset sched other comment = a\n",
                    "2 left out|3 left out|");
 }
 
-static void nothing_is_deleted_or_guessed(UNUSED void **state)
+TEST(nothing_is_deleted_or_guessed)
 {
     assert_planned("delete queue workq\nset queue started = True\nset server comment = a b\n",
                    "1 failed|2 failed|3 failed|");
 }
 
-static void advice_is_only_for_what_quiver_lacks(UNUSED void **state)
+TEST(advice_is_only_for_what_quiver_lacks)
 {
     assert_non_null(strstr(foreign_advice(KIND_SERVER, "Node_Fail_Requeue"), "never started"));
     assert_non_null(foreign_advice(KIND_SERVER, "pbs_license_min"));

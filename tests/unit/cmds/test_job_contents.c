@@ -20,7 +20,7 @@ static char *variables_of(const char *list, bool whole_environment)
     return buf_take(&out);
 }
 
-static void listed_variables_keep_their_bytes(UNUSED void **state)
+TEST(listed_variables_keep_their_bytes)
 {
     static const char *const cases[][2] = {
         {"A=005, B=x y,E=,", ORIGIN "A=005|B=x y|E=|"},
@@ -37,13 +37,13 @@ static void listed_variables_keep_their_bytes(UNUSED void **state)
     }
 }
 
-static void the_whole_environment_leaves_out_an_enclosing_job(UNUSED void **state)
+TEST(the_whole_environment_leaves_out_an_enclosing_job)
 {
     AUTO_FREE char *got = variables_of("X=1", true);
     assert_string_equal(got, ORIGIN "HOME=/h|X=1|");
 }
 
-static void the_environment_has_a_largest_size(UNUSED void **state)
+TEST(the_environment_has_a_largest_size)
 {
     AUTO_FREE char *list = xasprintf("A=%*s", MAX_ENVIRONMENT_SIZE, "x");
     AUTO_FREE char *got = variables_of(list, false);
@@ -59,24 +59,23 @@ static void assert_cleans_to(struct buf *script, const char *expected, size_t si
     assert_memory_equal(buf_text(script), expected, size);
 }
 
-static void any_text_is_clean_again_however_it_was_saved(UNUSED void **state)
+TEST(any_text_is_clean_again_however_it_was_saved)
 {
     static const char *const line_ends[] = {"\n", "\r\n", "\r", "\r\r\n"};
     const char *const *pieces = WORDS("echo", " ", "\t", "\n", "\\", "#PBS", "\u00e9", "\xe9");
-    unsigned seed = 5;
     for (int round = 0; round < 4000; round++) {
-        AUTO_FREE char *body = random_pieces(&seed, pieces, 20);
+        AUTO_FREE char *body = random_pieces(pieces, 20);
         AUTO_FREE char *clean = xasprintf("#!/bin/sh\n%sexit\n", body);
         AUTO_BUF struct buf saved = {0};
-        buf_add_text(&saved, rand_r(&seed) % 2 ? "\ufeff" : "");
-        const char *end = clean + strlen(clean) - rand_r(&seed) % 2;
+        buf_add_text(&saved, random_below(2) ? "\ufeff" : "");
+        const char *end = clean + strlen(clean) - random_below(2);
         for (const char *c = clean; c < end; c++)
             buf_add_text(&saved, *c == '\n' ? line_ends[round % 4] : (char[]){*c, '\0'});
         assert_cleans_to(&saved, clean, strlen(clean));
     }
 }
 
-static void a_carriage_return_within_a_line_stays(UNUSED void **state)
+TEST(a_carriage_return_within_a_line_stays)
 {
     static const char text[] = "tr -d '\r'\nprintf 'a\rb'\n";
     AUTO_BUF struct buf script = {0};
@@ -84,26 +83,24 @@ static void a_carriage_return_within_a_line_stays(UNUSED void **state)
     assert_cleans_to(&script, text, strlen(text));
 }
 
-static void a_binary_payload_is_never_changed(UNUSED void **state)
+TEST(a_binary_payload_is_never_changed)
 {
-    unsigned seed = 6;
     for (int round = 0; round < 1000; round++) {
         AUTO_BUF struct buf script = {0};
         buf_add_text(&script, "#!/bin/sh\nexit\n\x1f\x8b\r\n");
-        for (int left = rand_r(&seed) % 100; left > 0; left--)
-            buf_add_char(&script, (char)rand_r(&seed));
+        for (int64_t left = random_below(100); left > 0; left--)
+            buf_add_char(&script, (char)random_below(256));
         AUTO_FREE char *before = xmemdup(script.data, script.size);
         assert_cleans_to(&script, before, script.size);
     }
 }
 
-static void any_file_gives_a_valid_name(UNUSED void **state)
+TEST(any_file_gives_a_valid_name)
 {
     const char *const *pieces =
         WORDS("a", " ", "/", ";", "\u00e9", "\x80", "\n", "-1.", "long_name");
-    unsigned seed = 7;
     for (int round = 0; round < 1000; round++) {
-        AUTO_FREE char *start = random_pieces(&seed, round % 2 ? pieces : pieces + 3, 200);
+        AUTO_FREE char *start = random_pieces(round % 2 ? pieces : pieces + 3, 200);
         AUTO_FREE char *path = xasprintf("%s\x80", start);
         AUTO_FREE char *name = script_job_name(path);
         assert_null(job_attributes[JOB_NAME].check(name));

@@ -2,7 +2,7 @@
 
 #include "cmds/jobs/date_time.h"
 
-static void values_may_be_attached_and_flags_bundled(UNUSED void **state)
+TEST(values_may_be_attached_and_flags_bundled)
 {
     const char *expected = "Hold_Types=u; Rerunable=False; Job_Name=b; {queue=q; walltime=5}";
     assert_submission(WORDS("-h", "-r", "n", "-N", "a", "-N", "b", "-q", "q", "-l", "walltime=5"),
@@ -10,7 +10,7 @@ static void values_may_be_attached_and_flags_bundled(UNUSED void **state)
     assert_submission(WORDS("-hfrn", "-Nb", "-qq@head", "-lwalltime=5"), "", expected);
 }
 
-static void operands_follow_the_options(UNUSED void **state)
+TEST(operands_follow_the_options)
 {
     struct {
         char *words[4];
@@ -31,7 +31,7 @@ static void operands_follow_the_options(UNUSED void **state)
     }
 }
 
-static void lists_are_split_where_they_should_be(UNUSED void **state)
+TEST(lists_are_split_where_they_should_be)
 {
     static const char *const cases[][3] = {
         {"-l", "walltime=1:00:00,mem=1gb,", "{walltime=1:00:00; mem=1gb}"},
@@ -56,7 +56,7 @@ static void lists_are_split_where_they_should_be(UNUSED void **state)
         assert_submission(WORDS(cases[i][0], cases[i][1]), "", cases[i][2]);
 }
 
-static void refusals_name_their_cause(UNUSED void **state)
+TEST(refusals_name_their_cause)
 {
     static const char *const cases[][3] = {
         {"-l", "", "illegal -l value: the list is empty"},
@@ -79,7 +79,7 @@ static void refusals_name_their_cause(UNUSED void **state)
         assert_submission_holds(WORDS(cases[i][0], cases[i][1]), "", cases[i][2]);
 }
 
-static void a_set_has_a_largest_size(UNUSED void **state)
+TEST(a_set_has_a_largest_size)
 {
     AUTO_BUF struct buf select = {0}, script = {0};
     for (int i = 1; i <= MAX_MEMBERS + 1; i++) {
@@ -91,14 +91,14 @@ static void a_set_has_a_largest_size(UNUSED void **state)
     }
 }
 
-static void a_member_beats_the_common_options(UNUSED void **state)
+TEST(a_member_beats_the_common_options)
 {
     assert_submission(WORDS("-qa", "-lcput=1,nfilter=x", "-Lcput=2,queue=b,nfilter=y", "-Lmem=3"),
                       "",
                       "{queue=b; cput=2; filter=x; filter=y}; {queue=a; cput=1; mem=3; filter=x}");
 }
 
-static void the_command_line_beats_the_script(UNUSED void **state)
+TEST(the_command_line_beats_the_script)
 {
     const char *script = "#PBS -N a -q a -l cput=1,nfilter=x -v A=1\n"
                          "#PBS -L cput=2,queue=b,nfilter=y\n"
@@ -113,7 +113,7 @@ static void the_command_line_beats_the_script(UNUSED void **state)
     assert_submission(WORDS("-q@head"), "#PBS -q a\n", "{queue=}");
 }
 
-static void a_time_with_parts_left_out_is_the_next_such(UNUSED void **state)
+TEST(a_time_with_parts_left_out_is_the_next_such)
 {
     static const char *const cases[][2] = {
         {"1300", "2027-01-31 13:00:00"},       {"0100.30", "2027-02-01 01:00:30"},
@@ -136,16 +136,15 @@ static void a_time_with_parts_left_out_is_the_next_such(UNUSED void **state)
         assert_false(date_time_parse(malformed[i], now, &when));
 }
 
-static void any_value_reads_the_same_attached_or_apart(UNUSED void **state)
+TEST(any_value_reads_the_same_attached_or_apart)
 {
     static const char letters[] = "aAcdejJklLmNopqrvW";
     const char *const *pieces =
         WORDS("select=", "nfilter=", "queue=", "after=", "umask=", "1", "-", ",", ":", "||", "(",
               ")", "'", "\"", "\\", " ", "=", "%", "n");
-    unsigned seed = 1;
     for (int round = 0; round < 20000; round++) {
         char option[] = {'-', letters[round % (sizeof letters - 1)], '\0'};
-        AUTO_FREE char *value = random_pieces(&seed, pieces, 7);
+        AUTO_FREE char *value = random_pieces(pieces, 7);
         AUTO_FREE char *attached = xasprintf("%s%s", option, value);
         AUTO_FREE char *apart = submission_of(WORDS(option, value), "");
         if (*value)

@@ -1,13 +1,7 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "cmds/admin/command.h"
 #include "cmds/admin/quoting.h"
 #include "cmds/admin/script.h"
+#include "tests/unit/common/check.h"
 
 /* Each statement as `LINE:TEXT|`, then the fault if there is one. */
 static char *statements_of(const char *bytes, size_t size, bool quotes_span_lines)
@@ -24,7 +18,7 @@ static char *statements_of(const char *bytes, size_t size, bool quotes_span_line
     return buf_take(&out);
 }
 
-static void scripts_are_cut_into_statements(UNUSED void **state)
+TEST(scripts_are_cut_into_statements)
 {
     static const char *const examples[][2] = {
         {"a\nb\n", "1:a|2:b|"},
@@ -43,14 +37,14 @@ static void scripts_are_cut_into_statements(UNUSED void **state)
     }
 }
 
-static void an_argument_may_quote_a_line_break(UNUSED void **state)
+TEST(an_argument_may_quote_a_line_break)
 {
     static const char text[] = "a='b\n#c'\nd";
     AUTO_FREE char *got = statements_of(text, strlen(text), true);
     assert_string_equal(got, "1:a='b\n#c'|3:d|");
 }
 
-static void a_line_cut_by_a_nul_is_not_run(UNUSED void **state)
+TEST(a_line_cut_by_a_nul_is_not_run)
 {
     static const char text[] = "a\ndelete queue short\0er\nb";
     AUTO_FREE char *got = statements_of(text, sizeof text - 1, false);
@@ -84,7 +78,7 @@ static void assert_described(const char *const examples[][2], size_t count)
     }
 }
 
-static void words_may_be_shortened(UNUSED void **state)
+TEST(words_may_be_shortened)
 {
     static const char *const examples[][2] = {
         {"p s", "print server"},
@@ -99,7 +93,7 @@ static void words_may_be_shortened(UNUSED void **state)
     assert_described(examples, COUNT_OF(examples));
 }
 
-static void names_are_told_from_attributes(UNUSED void **state)
+TEST(names_are_told_from_attributes)
 {
     static const char *const examples[][2] = {
         {"set queue a, b@head priority=1", "set queue <a@> <b@head> [priority=1]"},
@@ -116,7 +110,7 @@ static void names_are_told_from_attributes(UNUSED void **state)
     assert_described(examples, COUNT_OF(examples));
 }
 
-static void values_are_bare_or_quoted(UNUSED void **state)
+TEST(values_are_bare_or_quoted)
 {
     static const char *const examples[][2] = {
         {"s s a=1 , b += -2,c-=[u:x=1]", "set server [a=1] [b+=-2] [c-=[u:x=1]]"},
@@ -127,7 +121,7 @@ static void values_are_bare_or_quoted(UNUSED void **state)
     assert_described(examples, COUNT_OF(examples));
 }
 
-static void a_mistake_has_a_status_and_a_place(UNUSED void **state)
+TEST(a_mistake_has_a_status_and_a_place)
 {
     static const char *const examples[][2] = {
         {"bogus", "1@5"},
@@ -150,7 +144,7 @@ static void a_mistake_has_a_status_and_a_place(UNUSED void **state)
     assert_described(examples, COUNT_OF(examples));
 }
 
-static void values_are_printed_as_pbs_prints_them(UNUSED void **state)
+TEST(values_are_printed_as_pbs_prints_them)
 {
     static const char *const examples[][2] = {
         {"bob@*", "bob@*"},
@@ -188,30 +182,28 @@ static void assert_survives_a_script(const char *value)
     script_free(&script);
 }
 
-static void any_value_survives_printing(UNUSED void **state)
+TEST(any_value_survives_printing)
 {
     static const char awkward[] = "\"'\\$#;,= \t\n\rxn";
-    unsigned short seed[3] = {1, 2, 3};
     for (int round = 0; round < 20000; round++) {
         char value[8] = {0};
-        for (long i = nrand48(seed) % (long)sizeof value; i-- > 0;)
-            value[i] = nrand48(seed) % 8 ? awkward[nrand48(seed) % strlen(awkward)]
-                                         : (char)(1 + nrand48(seed) % 255);
+        for (int64_t i = random_below(sizeof value); i-- > 0;)
+            value[i] = random_below(8) ? awkward[random_below((int64_t)strlen(awkward))]
+                                       : (char)(1 + random_below(255));
         assert_survives_a_script(value);
     }
 }
 
-static void any_text_is_parsed_or_refused_within_its_bounds(UNUSED void **state)
+TEST(any_text_is_parsed_or_refused_within_its_bounds)
 {
     static const char *const openings[] = {"set queue ", "list server ", "create node ",
                                            "unset q "};
     static const char characters[] = "aa1 ,,==+-@'\"$\\x.";
-    unsigned short seed[3] = {4, 5, 6};
     for (int round = 0; round < 20000; round++) {
         AUTO_BUF struct buf text = {0};
         buf_add_text(&text, openings[round % COUNT_OF(openings)]);
-        for (long left = nrand48(seed) % 10; left > 0; left--)
-            buf_add_char(&text, characters[nrand48(seed) % strlen(characters)]);
+        for (int64_t left = random_below(10); left > 0; left--)
+            buf_add_char(&text, characters[random_below((int64_t)strlen(characters))]);
         AUTO_FREE char *exact = xstrdup(buf_text(&text));
         AUTO_COMMAND struct command command = {0};
         struct mistake mistake;

@@ -1,14 +1,10 @@
 /* The tables and selections, for values that a small cluster does not come by. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
 #include <time.h>
 
 #include "cmds/status/criteria.h"
 #include "cmds/status/job_table.h"
 #include "cmds/status/trace.h"
+#include "tests/unit/common/check.h"
 
 enum {
     NOW = 1798749814, /* Thu Dec 31 20:43:34 2026 */
@@ -40,7 +36,7 @@ static struct message *big_job(int64_t estimate)
     return message_decode(out.buf.data, out.buf.size, &err);
 }
 
-static void test_long_values(void **state UNUSED)
+TEST(long_values)
 {
     AUTO_MESSAGE struct message *job = big_job(NOW);
     AUTO_BUF struct buf out = {0};
@@ -52,7 +48,7 @@ static void test_long_values(void **state UNUSED)
                         "   first-rack-third-node/0*128\n");
 }
 
-static void test_a_long_id_widens_its_column(void **state UNUSED)
+TEST(a_long_id_widens_its_column)
 {
     static const char id[] = "123456789[1000].head";
     AUTO_BUF struct buf out = {0};
@@ -65,7 +61,7 @@ static void test_a_long_id_widens_its_column(void **state UNUSED)
                         "123456789[1000].head ");
 }
 
-static void test_estimates(void **state UNUSED)
+TEST(estimates)
 {
     static const struct {
         int64_t hours;
@@ -84,7 +80,7 @@ static void test_estimates(void **state UNUSED)
     }
 }
 
-static void test_resource_criteria(void **state UNUSED)
+TEST(resource_criteria)
 {
     static const struct {
         const char *text;
@@ -111,7 +107,7 @@ static void test_resource_criteria(void **state UNUSED)
     }
 }
 
-static void test_malformed_criteria(void **state UNUSED)
+TEST(malformed_criteria)
 {
     static const char *const cases[] = {"",           "ncpus=1", ".eq.1", "ncpus.eq.",
                                         "ncpus.is.1", "a.eq.1,", "a.eq.'"};
@@ -122,7 +118,7 @@ static void test_malformed_criteria(void **state UNUSED)
     }
 }
 
-static void test_trace(void **state UNUSED)
+TEST(a_trace_of_records)
 {
     static const char record[] =
         "12/31/2026 20:43:34;Q;7.head;user=alice group=alice jobname=wt queue=workq ";
@@ -143,12 +139,12 @@ static void test_trace(void **state UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_long_values),
-        cmocka_unit_test(test_a_long_id_widens_its_column),
-        cmocka_unit_test(test_estimates),
-        cmocka_unit_test(test_resource_criteria),
-        cmocka_unit_test(test_malformed_criteria),
-        cmocka_unit_test(test_trace),
+        cmocka_unit_test(long_values),
+        cmocka_unit_test(a_long_id_widens_its_column),
+        cmocka_unit_test(estimates),
+        cmocka_unit_test(resource_criteria),
+        cmocka_unit_test(malformed_criteria),
+        cmocka_unit_test(a_trace_of_records),
     };
     setenv("TZ", "UTC", 1);
     tzset();

@@ -1,14 +1,10 @@
 /* What keeps a listing well-formed whatever its values hold: escapes, wrapping, JSON and dsv. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
 
 #include "cmds/status/full.h"
 #include "cmds/status/printable.h"
+#include "tests/unit/common/check.h"
 
-static void test_printable(void **state UNUSED)
+TEST(controls_and_lookalikes_are_escaped)
 {
     static const char *const cases[][2] = {
         {"plain é 漢 😀\ta=b: c == d", "plain é 漢 😀\ta=b: c == d"},
@@ -27,7 +23,7 @@ static void test_printable(void **state UNUSED)
     }
 }
 
-static void test_wrapping(void **state UNUSED)
+TEST(wrapping)
 {
     static const char *const cases[][3] = {
         {"    state_count = ", "Transit:0 Queued:1 Held:1 Waiting:1 Running:3 Exiting:0 Begun:1 ",
@@ -48,25 +44,15 @@ static void test_wrapping(void **state UNUSED)
     }
 }
 
-static void add_random_text(struct buf *text, unsigned *seed)
+TEST(wrapped_text_is_whole_and_harmless)
 {
-    static const char *const pieces[] = {
-        "Job Id", ":",    "job_state", " ",  "=",
-        ",",      "\n",   "\x1b",      "é",  "😀",
-        "\xff",   "\xc2", "\x9b",      "\\", "0123456789012345678901234567890123456",
-    };
-    for (int count = rand_r(seed) % 60; count; count--)
-        buf_add_text(text, pieces[(size_t)rand_r(seed) % COUNT_OF(pieces)]);
-}
-
-static void test_wrapped_text_is_whole_and_harmless(void **state UNUSED)
-{
-    unsigned seed = 1;
+    static const char pieces[] = "Job Id|:|job_state| |=|,|\n|\x1b|é|😀|\xff|\xc2|\x9b|\\|"
+                                 "0123456789012345678901234567890123456";
     for (int round = 0; round < 5000; round++) {
-        AUTO_BUF struct buf text = {0}, wrapped = {0}, joined = {0};
-        add_random_text(&text, &seed);
-        AUTO_FREE char *shown = printable(buf_text(&text));
-        add_wrapped(&wrapped, (size_t)rand_r(&seed) % 90, shown);
+        AUTO_BUF struct buf wrapped = {0}, joined = {0};
+        AUTO_FREE char *text = random_text(pieces, 59);
+        AUTO_FREE char *shown = printable(text);
+        add_wrapped(&wrapped, (size_t)random_below(90), shown);
         for (const char *c = buf_text(&wrapped); *c;) {
             size_t size = character_size(c);
             assert_true(size > 0);
@@ -84,7 +70,7 @@ static void test_wrapped_text_is_whole_and_harmless(void **state UNUSED)
     }
 }
 
-static void test_json(void **state UNUSED)
+TEST(json_stays_json)
 {
     AUTO_BUF struct buf out = {0};
     AUTO_STRINGS strings ids = text_split("1.a,2.a", ',');
@@ -104,7 +90,7 @@ static void test_json(void **state UNUSED)
                                   "}\n");
 }
 
-static void test_dsv(void **state UNUSED)
+TEST(a_delimiter_in_a_value_is_escaped)
 {
     static const char *const cases[][3] = {
         {"|", "a|b\n", "|k=a\\|b\\n"},
@@ -124,11 +110,11 @@ static void test_dsv(void **state UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_printable),
-        cmocka_unit_test(test_wrapping),
-        cmocka_unit_test(test_wrapped_text_is_whole_and_harmless),
-        cmocka_unit_test(test_json),
-        cmocka_unit_test(test_dsv),
+        cmocka_unit_test(controls_and_lookalikes_are_escaped),
+        cmocka_unit_test(wrapping),
+        cmocka_unit_test(wrapped_text_is_whole_and_harmless),
+        cmocka_unit_test(json_stays_json),
+        cmocka_unit_test(a_delimiter_in_a_value_is_escaped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

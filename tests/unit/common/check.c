@@ -32,18 +32,25 @@ int64_t random_below(int64_t bound)
     return (high << 31 | nrand48(seed)) % bound;
 }
 
+char *random_pieces(const char *const *pieces, int most)
+{
+    struct buf text = {0};
+    int count = 1;
+    while (pieces[count])
+        count++;
+    for (int64_t left = random_below(most + 1); left > 0; left--)
+        buf_add_text(&text, pieces[random_below(count)]);
+    return buf_take(&text);
+}
+
 char *random_text(const char *pieces, int most)
 {
-    VEC(const char *) starts = {0};
-    vec_push(&starts, pieces);
-    for (const char *c = pieces; *c; c++)
-        if (*c == '|')
-            vec_push(&starts, c + 1);
-    struct buf text = {0};
-    for (int64_t left = random_below(most + 1); left > 0; left--) {
-        const char *piece = starts.items[random_below((int64_t)starts.count)];
-        buf_add(&text, piece, strcspn(piece, "|"));
-    }
-    vec_free(&starts);
-    return buf_take(&text);
+    AUTO_FREE char *copy = xstrdup(pieces);
+    VEC(const char *) list = {0};
+    for (char *rest = copy; rest;)
+        vec_push(&list, strsep(&rest, "|"));
+    vec_push(&list, NULL);
+    char *text = random_pieces(list.items, most);
+    vec_free(&list);
+    return text;
 }

@@ -1,4 +1,4 @@
-/* cmocka, and what the tests of common/ share. */
+/* cmocka, and what all unit tests share. */
 #pragma once
 
 #include <setjmp.h>
@@ -16,6 +16,8 @@
 /* Declares `row`, a pointer to each element of an array. */
 #define each_row(row, table)                                                                       \
     for (__typeof__ (&(table)[0])(row) = (table); (row) < (table) + COUNT_OF(table); (row)++)
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* An input, and its canonical text or NULL if it is refused. */
 struct example {
@@ -35,5 +37,8 @@ void assert_error(const struct error *err, enum error_code code, const char *det
 /* From 0 to `bound` - 1, in the same order on every run. */
 int64_t random_below(int64_t bound);
 
-/* Up to `most` of the `pieces`, which are separated by `|`. The caller frees the text. */
+/* Up to `most` of the `pieces`, which end with NULL, joined. The caller frees the text. */
+char *random_pieces(const char *const *pieces, int most);
+
+/* The same for pieces that are separated by `|`. */
 char *random_text(const char *pieces, int most);

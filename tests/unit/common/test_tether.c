@@ -1,9 +1,3 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -12,6 +6,7 @@
 
 #include "common/io.h"
 #include "common/tether.h"
+#include "tests/unit/common/check.h"
 
 enum {
     DATA_SIZE = 1 << 20,
@@ -47,12 +42,12 @@ static int file_holding(const char *bytes, size_t size)
 }
 
 /* The process is a pipe, which gives its input back. */
-static void echo_over_breaking_streams(unsigned seed)
+static void echo_over_breaking_streams(void)
 {
     AUTO_FREE char *data = xmalloc(DATA_SIZE);
     AUTO_BUF struct buf echoed = {0};
     for (size_t i = 0; i < DATA_SIZE; i++)
-        data[i] = (char)rand_r(&seed);
+        data[i] = (char)random_below(256);
     AUTO_CLOSE int input = file_holding(data, DATA_SIZE);
     AUTO_CLOSE int output = file_holding("", 0);
     int echo[2];
@@ -64,9 +59,9 @@ static void echo_over_breaking_streams(unsigned seed)
     join(&caller, &process);
     for (int steps = 0; !exited || !tether_is_confirmed(&process); steps++) {
         assert_true(steps < MAX_STEPS);
-        if (rand_r(&seed) % 40 == 0)
+        if (random_below(40) == 0)
             join(&caller, &process);
-        step(rand_r(&seed) % 2 ? &caller : &process);
+        step(random_below(2) ? &caller : &process);
         if (!exited && tether_has_read_all(&process)) {
             tether_send_exit(&process, 7, NULL);
             exited = true;
@@ -80,13 +75,13 @@ static void echo_over_breaking_streams(unsigned seed)
     tether_free(&process);
 }
 
-static void no_byte_is_lost_or_repeated_when_streams_break(UNUSED void **state)
+TEST(no_byte_is_lost_or_repeated_when_streams_break)
 {
-    for (unsigned seed = 0; seed < 5; seed++)
-        echo_over_breaking_streams(seed);
+    for (int round = 0; round < 5; round++)
+        echo_over_breaking_streams();
 }
 
-static void a_process_without_a_caller_is_held_up(UNUSED void **state)
+TEST(a_process_without_a_caller_is_held_up)
 {
     struct tether process = {TETHER_PROCESS, {-1, open("/dev/zero", O_RDONLY), -1}, .stream = -1};
     for (int i = 0; i < 1000; i++)
@@ -95,7 +90,7 @@ static void a_process_without_a_caller_is_held_up(UNUSED void **state)
     tether_free(&process);
 }
 
-static void a_malformed_frame_ends_the_stream(UNUSED void **state)
+TEST(a_malformed_frame_ends_the_stream)
 {
     static const struct bytes frames[] = {{"\x7f\0\0\0", 4}, {"\0\0\0\1\xc1", 5}};
     for (size_t i = 0; i < COUNT_OF(frames); i++) {

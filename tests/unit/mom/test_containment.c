@@ -7,7 +7,7 @@
 #include "mom/contain/cpus.h"
 #include "tests/unit/common/check.h"
 
-static void chooses_the_fullest_domain_that_has_room(UNUSED void **state)
+TEST(chooses_the_fullest_domain_that_has_room)
 {
     static const char *const chosen[] = {"",
                                          "20",
@@ -37,7 +37,7 @@ static void put_file(int folder, const char *name, const char *text)
     assert_true(replace_file_at(folder, name, text, strlen(text), 0600, false));
 }
 
-static void speaks_version_2(UNUSED void **state)
+TEST(speaks_version_2)
 {
     static const char *const files[][3] = {
         {"memory.max", "", "1048576"},

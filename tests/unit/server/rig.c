@@ -95,19 +95,24 @@ void rig_clear(struct wire_end *end)
     vec_free(&end->inbox);
 }
 
-void rig_reconnect_agent(struct rig *rig, const char *boot_id)
+void rig_connect_node(struct rig *rig, struct wire_end *end, const char *node, const char *boot_id)
 {
-    if (rig->agent.peer)
-        server_disconnect(rig->server, rig->agent.peer);
-    rig_clear(&rig->agent);
-    rig->agent.peer = server_connect(rig->server, PEER_CLIENT, &root, &rig->agent);
-    struct writer *out = rig_begin(&rig->agent, "agent.hello");
-    put_str(out, "node", "n1");
+    if (end->peer)
+        server_disconnect(rig->server, end->peer);
+    rig_clear(end);
+    end->peer = server_connect(rig->server, PEER_CLIENT, &root, end);
+    struct writer *out = rig_begin(end, "agent.hello");
+    put_str(out, "node", node);
     put_str(out, "boot_id", boot_id);
     put_map(out, "resources");
     put_str(out, "ncpus", "4");
     put_end(out);
-    rig_send_and_settle(rig, &rig->agent);
+    rig_send_and_settle(rig, end);
+}
+
+void rig_reconnect_agent(struct rig *rig, const char *boot_id)
+{
+    rig_connect_node(rig, &rig->agent, "n1", boot_id);
 }
 
 void rig_open(struct rig *rig)

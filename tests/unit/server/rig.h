@@ -2,14 +2,8 @@
  * test says so. The cluster has one node, n1, with four cpus. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "server/state.h"
+#include "tests/unit/common/check.h"
 
 struct wire_end {
     struct peer *peer;
@@ -27,7 +21,7 @@ struct rig {
 /* A cmocka test that gets a fresh `rig`. */
 #define RIG_TEST(name)                                                                             \
     static void name##_body(struct rig *rig);                                                      \
-    static void name(UNUSED void **state)                                                          \
+    TEST(name)                                                                                     \
     {                                                                                              \
         struct rig rig = {0};                                                                      \
         rig_open(&rig);                                                                            \
@@ -61,5 +55,8 @@ void rig_control(struct rig *rig, const char *op, const struct job *job);
 void rig_propose(struct rig *rig, int64_t job, int64_t revision, int member);
 void rig_report(struct rig *rig, const char *op, struct run_key key);
 
-/* The agent connects again, and says that it has no run. */
+/* A node of four cpus connects on `end`, in place of its last connection, and has no run. */
+void rig_connect_node(struct rig *rig, struct wire_end *end, const char *node, const char *boot_id);
+
+/* The same for n1. */
 void rig_reconnect_agent(struct rig *rig, const char *boot_id);

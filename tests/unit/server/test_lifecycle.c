@@ -15,7 +15,7 @@ static int64_t assigned_cpus(const struct rig *rig)
                          resource_find(&rig->server->config.resources, "ncpus"));
 }
 
-static void a_run_moves_only_along_its_table(UNUSED void **state)
+TEST(a_run_moves_only_along_its_table)
 {
     /* A row for each state. The columns: order, confirm, suspend, resume, requeue, end. */
     static const char *const expected[RUN_STATE_COUNT] = {
@@ -156,33 +156,32 @@ static void check_invariants(struct rig *rig)
     assert_int_equal(counted, live);
 }
 
-static void take_random_step(struct rig *rig, unsigned *seed)
+static void take_random_step(struct rig *rig)
 {
     static const char *const controls[] = {"job.hold", "job.release", "job.release", "job.delete",
                                            "job.rerun"};
     static const char *const reports[] = {"run.started", "run.ended", "run.failed"};
-    int64_t key = rig->server->journal.counters.next_job - 1 - rand_r(seed) % 6;
+    int64_t key = rig->server->journal.counters.next_job - 1 - random_below(6);
     struct job *job = job_index_from(&rig->server->by_id, &key);
     const struct run *run = rig->server->active_runs;
-    int dice = rand_r(seed) % 16;
+    int64_t dice = random_below(16);
     if (!job || dice == 0)
-        rig_submit(rig, rand_r(seed) % 2 ? "1:ncpus=3|1:ncpus=2|1" : "1",
-                   rand_r(seed) % 3 ? NULL : "1-3");
+        rig_submit(rig, random_below(2) ? "1:ncpus=3|1:ncpus=2|1" : "1",
+                   random_below(3) ? NULL : "1-3");
     else if (dice < 5)
-        rig_control(rig, controls[rand_r(seed) % COUNT_OF(controls)], job);
+        rig_control(rig, controls[random_below(COUNT_OF(controls))], job);
     else if (dice < 11 || !run)
-        rig_propose(rig, job->id, job->revision, 1 + rand_r(seed) % 3);
+        rig_propose(rig, job->id, job->revision, 1 + (int)random_below(3));
     else if (dice < 15)
-        rig_report(rig, reports[rand_r(seed) % COUNT_OF(reports)], run_key_of(run));
+        rig_report(rig, reports[random_below(COUNT_OF(reports))], run_key_of(run));
     else
-        rig_reconnect_agent(rig, rand_r(seed) % 2 ? "first boot" : "second boot");
+        rig_reconnect_agent(rig, random_below(2) ? "first boot" : "second boot");
 }
 
 RIG_TEST(random_events_keep_the_books_straight)
 {
-    unsigned seed = 1;
     for (int step = 0; step < 2000; step++) {
-        take_random_step(rig, &seed);
+        take_random_step(rig);
         check_invariants(rig);
     }
     assert_non_null(strchr(buf_text(&rig->accounting), 'R'));

@@ -17,27 +17,6 @@ static void disconnect_sister(struct pair *pair)
     rig_clear(&pair->sister);
 }
 
-static void deliver(struct pair *pair, struct wire_end *end)
-{
-    rig_send(pair->rig, end);
-    rig_settle(pair->rig);
-}
-
-/* It says that it has no run. */
-static void connect_sister(struct pair *pair, const char *boot_id)
-{
-    disconnect_sister(pair);
-    pair->sister.peer = server_connect(pair->rig->server, PEER_CLIENT,
-                                       &pair->rig->user.peer->identity, &pair->sister);
-    struct writer *out = rig_begin(&pair->sister, "agent.hello");
-    put_str(out, "node", "n2");
-    put_str(out, "boot_id", boot_id);
-    put_map(out, "resources");
-    put_str(out, "ncpus", "4");
-    put_end(out);
-    deliver(pair, &pair->sister);
-}
-
 static void pair_open(struct pair *pair)
 {
     struct rig *rig = pair->rig;
@@ -45,8 +24,8 @@ static void pair_open(struct pair *pair)
     put_str(out, "verb", "create");
     put_str(out, "kind", "node");
     put_str(out, "name", "n2");
-    deliver(pair, &rig->user);
-    connect_sister(pair, "first boot");
+    rig_send_and_settle(pair->rig, &rig->user);
+    rig_connect_node(pair->rig, &pair->sister, "n2", "first boot");
     pair->job = rig_submit(rig, "2:ncpus=3", NULL);
     struct node *nodes[] = {node_find(rig->server, "n1"), node_find(rig->server, "n2")};
     run_order(rig->server, pair->job, INDEX_NONE, job_member(pair->job, 1), nodes, 0);
@@ -76,7 +55,7 @@ static struct writer *begin_report(struct pair *pair, struct wire_end *end, cons
 static void report(struct pair *pair, struct wire_end *end, const char *op)
 {
     begin_report(pair, end, op);
-    deliver(pair, end);
+    rig_send_and_settle(pair->rig, end);
 }
 
 static void start(struct pair *pair)
@@ -102,7 +81,7 @@ static void assert_queued_after(const struct pair *pair, const char *records)
 
 PAIR_TEST(the_first_node_is_ordered_once_the_other_is_ready)
 {
-    connect_sister(pair, "first boot");
+    rig_connect_node(pair->rig, &pair->sister, "n2", "first boot");
     assert_true(get_bool(rig_heard(&pair->sister, "run.start"), "sister"));
     assert_null(rig_heard(pair->first, "run.start"));
     report(pair, &pair->sister, "run.started");
@@ -127,7 +106,7 @@ PAIR_TEST(a_run_ends_with_its_last_part)
 PAIR_TEST(a_reboot_requeues_the_job_once_the_rest_has_ended)
 {
     start(pair);
-    connect_sister(pair, "second boot");
+    rig_connect_node(pair->rig, &pair->sister, "n2", "second boot");
     assert_true(get_bool(rig_heard(pair->first, "run.kill"), "requeue"));
     assert_int_equal(pair->job->state, JOB_RUNNING);
     assert_assigned(pair, 3, 0);
@@ -156,7 +135,7 @@ PAIR_TEST(a_first_node_that_fails_waits_for_the_other)
 PAIR_TEST(a_job_that_never_ran_is_not_accounted_as_lost)
 {
     report(pair, &pair->sister, "run.started");
-    connect_sister(pair, "second boot");
+    rig_connect_node(pair->rig, &pair->sister, "n2", "second boot");
     report(pair, pair->first, "run.failed");
     assert_queued_after(pair, "Q");
 }
@@ -193,7 +172,7 @@ PAIR_TEST(the_latest_use_of_each_node_is_summed)
         put_int(out, "cput", 1 << i);
         put_int(out, "walltime", 1 << i);
         put_end(out);
-        deliver(pair, ends[i]);
+        rig_send_and_settle(pair->rig, ends[i]);
     }
     assert_int_equal(pair->job->runs->usage.cput, 6);
     assert_int_equal(pair->job->runs->usage.walltime, 4);
@@ -205,7 +184,7 @@ PAIR_TEST(a_terminal_that_stays_unattended_ends_the_job)
     for (int i = 0; i < 150; i++) {
         assert_null(rig_heard(pair->first, "run.kill"));
         put_bool(begin_report(pair, pair->first, "run.usage"), "unattended", i != 74);
-        deliver(pair, pair->first);
+        rig_send_and_settle(pair->rig, pair->first);
     }
     assert_non_null(rig_heard(pair->first, "run.kill"));
 }

@@ -55,33 +55,32 @@ static int64_t recounted_cpus(const struct server *server)
     return total;
 }
 
-static void act_at_random(struct rig *rig, unsigned short seed[3])
+static void act_at_random(struct rig *rig)
 {
     static const char *const selects[] = {"1", "1:ncpus=3|1", "1|1:ncpus=2"};
     static const char *const requests[] = {"job.hold", "job.release", "job.delete", "job.rerun"};
     static const char *const reports[] = {"run.started", "run.failed", "run.ended"};
     struct server *server = rig->server;
     const struct job *job =
-        job_find(server, server->journal.counters.next_job - 1 - nrand48(seed) % 6);
+        job_find(server, server->journal.counters.next_job - 1 - random_below(6));
     const struct run *run = server->active_runs;
-    long choice = nrand48(seed) % 8;
+    int64_t choice = random_below(8);
     if (choice == 0)
-        rig_submit(rig, selects[nrand48(seed) % 3], nrand48(seed) % 3 ? NULL : "1-3");
+        rig_submit(rig, selects[random_below(3)], random_below(3) ? NULL : "1-3");
     else if (choice == 1 && job)
-        rig_control(rig, requests[nrand48(seed) % 4], job);
+        rig_control(rig, requests[random_below(4)], job);
     else if (choice <= 4 && job)
-        rig_propose(rig, job->id, job->revision, 1 + (int)(nrand48(seed) % 2));
+        rig_propose(rig, job->id, job->revision, 1 + (int)random_below(2));
     else if (run)
-        rig_report(rig, reports[nrand48(seed) % 3],
+        rig_report(rig, reports[random_below(3)],
                    (struct run_key){run->job->id, run->index, run->number});
 }
 
 RIG_TEST(what_is_counted_as_queued_never_drifts)
 {
-    unsigned short seed[3] = {6};
     set(rig, "max_queued_res.ncpus", "[u:PBS_GENERIC=99999]");
     for (int step = 0; step < 3000; step++) {
-        act_at_random(rig, seed);
+        act_at_random(rig);
         assert_int_equal(counted_cpus(rig), recounted_cpus(rig->server));
     }
     assert_non_null(strchr(buf_text(&rig->accounting), 'E'));
