@@ -35,18 +35,26 @@ static void beat(struct heartbeat *heartbeat)
     heartbeat->seconds_unbeaten = 0;
 }
 
-void heartbeat_receive(struct heartbeat *heartbeat)
+bool heartbeat_is_unbroken(const struct heartbeat *heartbeat, struct error *err)
 {
+    return heartbeat->is_server ||
+           (since_boot_ms() - heartbeat->beaten_ms) / 1000 < SERVER_PATIENCE_SECONDS ||
+           fail_plain(err, E_NO_AGENT, "this process stood still for too long");
+}
+
+bool heartbeat_receive(struct heartbeat *heartbeat, struct error *err)
+{
+    if (!heartbeat_is_unbroken(heartbeat, err))
+        return false;
     if (!heartbeat->is_server)
         beat(heartbeat);
+    return true;
 }
 
 static bool check_both_ends(const struct heartbeat *heartbeat, struct error *err)
 {
-    /* The server has given up on an agent that was frozen, so orders that wait are out of date. */
-    if (!heartbeat->is_server &&
-        (since_boot_ms() - heartbeat->beaten_ms) / 1000 >= SERVER_PATIENCE_SECONDS)
-        return fail_plain(err, E_NO_AGENT, "this process stood still for too long");
+    if (!heartbeat_is_unbroken(heartbeat, err))
+        return false;
     int patience = heartbeat->is_server ? SERVER_PATIENCE_SECONDS : AGENT_PATIENCE_SECONDS;
     return heartbeat->seconds_unheard < patience ||
            fail_plain(err, E_NO_AGENT, "the other side has been silent for %d seconds", patience);
@@ -87,8 +95,6 @@ struct heartbeat *heartbeat_open(struct ev_loop *loop, struct channel *channel, 
     ev_tstamp past_grid = (ev_tstamp)((int64_t)(ev_now(loop) * 1e6) % (GRID_MS * 1000L)) / 1e6;
     ev_timer_init(&heartbeat->tick, on_tick, period - past_grid, period);
     heartbeat->tick.data = heartbeat;
-    /* Before any order that has waited is read. */
-    ev_set_priority(&heartbeat->tick, 1);
     ev_timer_start(loop, &heartbeat->tick);
     return heartbeat;
 }

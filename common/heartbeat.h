@@ -12,5 +12,8 @@ struct heartbeat *heartbeat_open(struct ev_loop *loop, struct channel *channel, 
                                  void *context);
 void heartbeat_close(struct heartbeat *heartbeat);
 
-/* A `beat` has arrived. */
-void heartbeat_receive(struct heartbeat *heartbeat);
+/* False for an agent that was frozen or asleep for so long that the server has given up on it. */
+bool heartbeat_is_unbroken(const struct heartbeat *heartbeat, struct error *err);
+
+/* A `beat` has arrived. False if that is too late. */
+bool heartbeat_receive(struct heartbeat *heartbeat, struct error *err);

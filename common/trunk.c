@@ -241,6 +241,11 @@ static bool apply(struct stream *stream, const struct message *message)
     return true;
 }
 
+bool trunk_is_current(const struct trunk *trunk, struct error *err)
+{
+    return heartbeat_is_unbroken(trunk->heartbeat, err);
+}
+
 bool trunk_carries(const struct message *message)
 {
     return text_starts_with(message->op, "stream.") || text_equal(message->op, "beat");
@@ -248,10 +253,8 @@ bool trunk_carries(const struct message *message)
 
 bool trunk_receive(struct trunk *trunk, const struct message *message, struct error *err)
 {
-    if (text_equal(message->op, "beat")) {
-        heartbeat_receive(trunk->heartbeat);
-        return true;
-    }
+    if (text_equal(message->op, "beat"))
+        return heartbeat_receive(trunk->heartbeat, err);
     int64_t id = get_int(message->body, "stream", 0);
     struct stream *stream = NULL;
     HASH_FIND(hh, trunk->streams, &id, sizeof id, stream);

@@ -30,8 +30,12 @@ void trunk_close(struct trunk *trunk);
  * `*tally`, unless that is NULL, is one higher for as long as the stream lasts. */
 void trunk_add(struct trunk *trunk, int fd, struct bytes header, size_t *tally);
 
+/* False if what waits on the channel is out of date, as the server has given up on this process.
+ * An agent asks before each message: it can be frozen between two, and no timer counts sleep. */
+bool trunk_is_current(const struct trunk *trunk, struct error *err);
+
 /* Whether a message from the channel is one for trunk_receive. */
 bool trunk_carries(const struct message *message);
 
-/* False if the other side has broken the rules. */
+/* False if the other side has broken the rules, or given up on this one. */
 bool trunk_receive(struct trunk *trunk, const struct message *message, struct error *err);

@@ -121,7 +121,9 @@ static void on_message(void *context, struct message *message)
 {
     struct uplink *uplink = context;
     struct error err;
-    if (trunk_carries(message)) {
+    if (!trunk_is_current(uplink->trunk, &err)) {
+        on_closed(uplink, &err);
+    } else if (trunk_carries(message)) {
         if (!trunk_receive(uplink->trunk, message, &err))
             on_closed(uplink, &err);
     } else if (uplink->dialer && text_equal(message->op, "host.certificate")) {

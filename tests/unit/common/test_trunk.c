@@ -1,6 +1,8 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/io.h"
@@ -22,6 +24,17 @@ struct side {
 
 static struct ev_loop *loop;
 static struct side agent, server;
+
+static time_t seconds_asleep;
+
+/* Takes the place of libc's. While a host sleeps, its boot clock alone runs on. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    long result = syscall(SYS_clock_gettime, clock, now);
+    now->tv_sec += clock == CLOCK_BOOTTIME ? seconds_asleep : 0;
+    return (int)result;
+}
 
 static void on_message(void *context, struct message *message)
 {
@@ -194,6 +207,21 @@ TEST(breaking_the_rules_is_an_error)
     assert_int_equal(server.err.code, E_NONE);
 }
 
+TEST(an_agent_that_slept_is_not_revived_by_a_beat_that_waited)
+{
+    AUTO_WRITER struct writer out = {0};
+    struct error err;
+    frame_begin(&out, "beat");
+    frame_end(&out);
+    channel_send(server.channel, writer_bytes(&out));
+    assert_true(trunk_is_current(agent.trunk, &err));
+    seconds_asleep += 8;
+    turn();
+    assert_int_equal(agent.err.code, E_NO_AGENT);
+    assert_false(trunk_is_current(agent.trunk, &err));
+    assert_true(trunk_is_current(server.trunk, &err));
+}
+
 #define ON_TRUNK(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -204,6 +232,7 @@ int main(void)
         ON_TRUNK(a_stalled_stream_holds_up_no_other_and_loses_nothing),
         ON_TRUNK(closing_the_trunk_ends_its_streams),
         ON_TRUNK(breaking_the_rules_is_an_error),
+        ON_TRUNK(an_agent_that_slept_is_not_revived_by_a_beat_that_waited),
     };
     signal(SIGPIPE, SIG_IGN);
     return cmocka_run_group_tests(tests, NULL, NULL);
