@@ -11,6 +11,7 @@ add_library(sched STATIC
     explain.c
     filter.c
     forecast.c
+    groundwork.c
     heap.c
     jobs.c
     ledger.c

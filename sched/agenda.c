@@ -1,5 +1,10 @@
 #include "sched/agenda.h"
 
+enum {
+    /* Further estimates go without their nodes, so that all fit a message. */
+    MAX_ESTIMATES_SIZE = 2 << 20
+};
+
 static void entry_free(struct entry *entry)
 {
     booking_free(&entry->booking);
@@ -172,7 +177,8 @@ static void put_estimates(struct writer *out, const struct agenda *agenda,
         put_job_key(out, (*entry)->key);
         put_int(out, "member", (*entry)->member);
         put_int(out, "start", (*entry)->offer.start);
-        put_nodes(out, cluster, &(*entry)->offer.nodes);
+        if (out->buf.size < MAX_ESTIMATES_SIZE)
+            put_nodes(out, cluster, &(*entry)->offer.nodes);
         put_end(out);
     }
     put_end(out);

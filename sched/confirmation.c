@@ -71,6 +71,8 @@ void reservations_place_first(struct mirror *mirror, struct writer *out)
 void reservations_place_last(struct mirror *mirror, struct writer *out)
 {
     table_each(reservation, mirror->reservations)
-        if (awaits_answer(reservation) && !mirror->cluster.stale)
+        if (awaits_answer(reservation) && !mirror->cluster.stale &&
+            (!reservation->owner ||
+             groundwork_for_shape(mirror, reservation->owner, reservation->shape)))
             place(mirror, reservation, out);
 }

@@ -7,6 +7,7 @@ enum {
     /* For filter_reach: steps between none and all of a consumable, and evaluations in all. */
     SAMPLE_STEPS = 256,
     MAX_SAMPLES = 4096,
+    MAX_SAMPLING_WORK = 20 * 1000 * 1000, /* see expr_work */
 };
 
 struct verdict {
@@ -191,6 +192,7 @@ struct sampling {
     struct filter *filter;
     int64_t *assigned;
     size_t samples;
+    uint64_t work_before;
 };
 
 /* Counts through the combinations like an odometer. False when it is back at all zeros. */
@@ -217,7 +219,8 @@ static bool may_accept(const struct node *node, void *context)
         if (!next_sample(sampling, cluster_row(cluster, cluster->available, node->index)))
             return false;
         /* In doubt, do not say never. */
-        if (++sampling->samples > MAX_SAMPLES)
+        if (++sampling->samples > MAX_SAMPLES ||
+            expr_work() - sampling->work_before > MAX_SAMPLING_WORK)
             break;
     }
     return true;
@@ -228,13 +231,19 @@ const struct bitmap *filter_reach(struct filter *filter)
     const struct cluster *cluster = filter->cluster;
     if (filter->arrangement != cluster->arrangement) {
         AUTO_FREE int64_t *assigned = xcalloc(cluster->consumables.count, sizeof *assigned);
-        struct sampling sampling = {.filter = filter, .assigned = assigned};
+        struct sampling sampling = {
+            .filter = filter, .assigned = assigned, .work_before = expr_work()};
         filter->arrangement = cluster->arrangement;
         bitmap_free(&filter->reach);
         filter->reach = bitmap_copy(&cluster->all);
         cluster_narrow(cluster, &filter->reach, may_accept, &sampling, filter->reads_names);
     }
     return &filter->reach;
+}
+
+bool filter_has_reach(const struct filter *filter)
+{
+    return filter->arrangement == filter->cluster->arrangement;
 }
 
 const char *filter_last_error(const struct filter *filter)

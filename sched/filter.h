@@ -32,5 +32,8 @@ bool filter_judge(struct filter *filter, const struct node *node, const int64_t 
  * sampled, so use the answer only to explain and to order, never to exclude a node. */
 const struct bitmap *filter_reach(struct filter *filter);
 
+/* Whether filter_reach has its answer at hand. */
+bool filter_has_reach(const struct filter *filter);
+
 /* The latest error in evaluating it, and on which node, or NULL. */
 const char *filter_last_error(const struct filter *filter);

@@ -11,6 +11,7 @@ struct demand {
     size_t holders;
     struct request *request; /* these two are made on first use */
     struct vacancy *vacancy;
+    uint64_t ready_in; /* the cluster's arrangement for which its groundwork was done */
 
     const char *reason;    /* interned; why it last failed to fit */
     uint64_t reason_stamp; /* of the usage then */
@@ -90,6 +91,7 @@ struct candidate {
     enum pick pick;
     bool front;
     bool by_finish;                /* earliest_finish is in force */
+    bool put_off;                  /* until its groundwork is done */
     struct candidate *prev, *next; /* among those that have yet to enter the order */
     UT_hash_handle hh;
     size_t member_count;

@@ -219,5 +219,4 @@ void ledger_rebuild(struct mirror *mirror)
         ledger_book(mirror, run, 1);
     vec_each(proposal, &mirror->proposals)
         ledger_book(mirror, *proposal, 1);
-    priority_check_assumptions(mirror);
 }

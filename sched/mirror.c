@@ -52,9 +52,11 @@ struct candidate *mirror_candidate(const struct mirror *mirror, struct job_key k
 static void take_out_of_order(struct mirror *mirror, struct candidate *candidate)
 {
     order_remove(&mirror->order, candidate);
+    struct candidate **list = candidate->put_off ? &mirror->put_off : &mirror->arrivals;
     if (candidate->prev)
-        DL_DELETE(mirror->arrivals, candidate);
+        DL_DELETE(*list, candidate);
     candidate->prev = NULL;
+    candidate->put_off = false;
 }
 
 static void arrive(struct mirror *mirror, struct candidate *candidate)
@@ -230,10 +232,38 @@ bool mirror_apply(struct mirror *mirror, const struct message *message)
     return false;
 }
 
+static void put_off(struct mirror *mirror, struct candidate *candidate)
+{
+    take_out_of_order(mirror, candidate);
+    candidate->put_off = true;
+    DL_APPEND(mirror->put_off, candidate);
+}
+
+/* Groundwork holds for one arrangement of the cluster. */
+static void rebuild(struct mirror *mirror)
+{
+    ledger_rebuild(mirror);
+    table_each(candidate, mirror->candidates)
+        if (!groundwork_for_job(mirror, candidate))
+            put_off(mirror, candidate);
+    priority_check_assumptions(mirror);
+}
+
+static void enter_order(struct mirror *mirror, struct candidate *candidate)
+{
+    take_out_of_order(mirror, candidate);
+    priority_set_turns(mirror, candidate);
+    if (candidate->proposed < candidate->count)
+        order_add(&mirror->order, candidate);
+}
+
 void mirror_settle(struct mirror *mirror)
 {
+    if (groundwork_set_time(&mirror->groundwork, mirror->now))
+        while (mirror->put_off)
+            arrive(mirror, mirror->put_off);
     if (mirror->cluster.stale)
-        ledger_rebuild(mirror);
+        rebuild(mirror);
     mirror->calendar->now = mirror->now;
     mirror->calendar->era++;
     reservations_prolong(mirror);
@@ -242,11 +272,10 @@ void mirror_settle(struct mirror *mirror)
             arrive(mirror, candidate);
     mirror->reorder = false;
     while (mirror->arrivals) {
-        struct candidate *candidate = mirror->arrivals;
-        take_out_of_order(mirror, candidate);
-        priority_set_turns(mirror, candidate);
-        if (candidate->proposed < candidate->count)
-            order_add(&mirror->order, candidate);
+        if (groundwork_for_job(mirror, mirror->arrivals))
+            enter_order(mirror, mirror->arrivals);
+        else
+            put_off(mirror, mirror->arrivals);
     }
 }
 
@@ -256,6 +285,7 @@ void mirror_free(struct mirror *mirror)
     ledger_clear(mirror);
     agenda_free(&mirror->agenda);
     priority_free(&mirror->priority);
+    groundwork_free(&mirror->groundwork);
     reservations_free(mirror);
     on_pass_done(mirror, NULL);
     while (mirror->runs)

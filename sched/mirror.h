@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sched/agenda.h"
+#include "sched/groundwork.h"
 #include "sched/order.h"
 #include "sched/priority.h"
 
@@ -29,7 +30,9 @@ struct mirror {
     struct priority priority;
     struct order order;
     struct candidate *arrivals; /* have yet to enter the order */
-    bool reorder;               /* something changed that all turns depend on */
+    struct candidate *put_off;  /* likewise, once their groundwork is done */
+    struct groundwork groundwork;
+    bool reorder; /* something changed that all turns depend on */
 
     uint64_t passes;
     struct agenda agenda;

@@ -56,7 +56,8 @@ static enum prospect prospect_of(struct mirror *mirror, struct shape *shape)
 void priority_check_assumptions(struct mirror *mirror)
 {
     table_each(shape, mirror->catalog.shapes) {
-        if (shape->assumed != PROSPECT_UNKNOWN && shape->assumed != prospect_of(mirror, shape)) {
+        if (shape->assumed != PROSPECT_UNKNOWN &&
+            (!groundwork_is_done(mirror, shape) || shape->assumed != prospect_of(mirror, shape))) {
             shape->assumed = PROSPECT_UNKNOWN;
             mirror->reorder = true;
         }

@@ -1,5 +1,6 @@
 #include "sched/questions.h"
 
+#include "hooks/expr/expr.h"
 #include "sched/explain.h"
 #include "sched/ledger.h"
 #include "sched/why.h"
@@ -72,20 +73,29 @@ bool is_question(const struct message *message)
 
 /* The calendar is up to date only after a pass. A job that this pass started no longer waits, as
  * the server is about to learn. */
-bool question_is_ripe(const struct mirror *mirror, const struct message *question, bool after_pass)
+bool question_is_ripe(struct mirror *mirror, const struct message *question, bool after_pass)
 {
+    if (!groundwork_allows_question(&mirror->groundwork, get_text(question->body, "owner")))
+        return false;
     if (route_of(question)->answer != answer_why)
         return true;
     const struct candidate *candidate = mirror_candidate(mirror, job_key_read(question->body));
-    return after_pass && !(candidate && candidate->proposed == candidate->count);
+    if (!after_pass || (candidate && candidate->proposed == candidate->count))
+        return false;
+    struct candidate *asked = candidate_read(&mirror->catalog, question->body);
+    bool ready = groundwork_for_job(mirror, asked);
+    candidate_free(&mirror->catalog, asked);
+    return ready;
 }
 
 void answer_question(struct mirror *mirror, const struct message *question, struct writer *out)
 {
     struct error err;
+    uint64_t before = expr_work();
     frame_begin(out, "answer");
     put_int(out, "ask", get_int(question->body, "ask", 0));
     if (!route_of(question)->answer(mirror, question->body, out, &err))
         put_error(out, &err);
     frame_end(out);
+    groundwork_charge(&mirror->groundwork, get_text(question->body, "owner"), expr_work() - before);
 }

@@ -65,7 +65,8 @@ static void answer_questions(struct sched *sched, bool after_pass, struct writer
 static void send_wake(struct sched *sched, struct writer *out)
 {
     const struct mirror *mirror = &sched->mirror;
-    int64_t at = mirror->agenda.doubts_remain ? mirror->now + 1 : priority_next_renewal(mirror);
+    bool soon = mirror->agenda.doubts_remain || mirror->groundwork.unfinished;
+    int64_t at = soon ? mirror->now + 1 : priority_next_renewal(mirror);
     if (at == sched->wake)
         return;
     sched->wake = at;

@@ -1,11 +1,17 @@
 #include "sched/why.h"
 
+#include "hooks/expr/expr.h"
 #include "sched/census.h"
 #include "sched/choice.h"
 #include "sched/explain.h"
 #include "sched/ledger.h"
 #include "sched/pass.h"
 #include "sched/reservations.h"
+
+enum {
+    MAX_CENSUS_WORK = 100 * 1000 * 1000, /* after that, members go without one */
+    MAX_NODES_NAMED = 256,               /* for each member, so that the answer fits a message */
+};
 
 /* What is found out about one member. */
 struct finding {
@@ -14,7 +20,7 @@ struct finding {
     const struct entry *own; /* the job's place on the calendar, or NULL */
     size_t ahead;            /* how many places go before the member's turn */
     strings lines;
-    bool never;
+    bool never, brief;
     struct offer offer;
 };
 
@@ -73,7 +79,7 @@ static bool find_shortage(struct finding *finding)
 static void find_nodes(struct finding *finding, struct vacancy *vacancy)
 {
     struct mirror *mirror = finding->mirror;
-    if (!vacancy->request->fault)
+    if (!vacancy->request->fault && !finding->brief)
         take_census(vacancy, finding->member->shape->queue->name, &finding->lines);
     if (vacancy_prospect(vacancy, mirror->idle) != PROSPECT_NEVER)
         return;
@@ -195,6 +201,20 @@ static bool has_start(const struct finding *finding)
     return finding->offer.member && finding->offer.start < INDEFINITE;
 }
 
+static void put_distinct_nodes(const struct finding *finding, struct writer *out)
+{
+    const struct cluster *cluster = &finding->mirror->cluster;
+    AUTO_BITMAP struct bitmap named = bitmap_empty(cluster->nodes.count);
+    size_t count = 0;
+    put_list(out, "nodes");
+    vec_each(node, &finding->offer.nodes) {
+        if (!bitmap_has(&named, *node) && count++ < MAX_NODES_NAMED)
+            put_str(out, NULL, cluster->nodes.items[*node]->name);
+        bitmap_put(&named, *node, true);
+    }
+    put_end(out);
+}
+
 static void put_finding(const struct finding *finding, struct writer *out)
 {
     put_map(out, NULL);
@@ -204,7 +224,7 @@ static void put_finding(const struct finding *finding, struct writer *out)
         put_bool(out, "never", true);
     if (has_start(finding)) {
         put_int(out, "start", finding->offer.start);
-        put_nodes(out, &finding->mirror->cluster, &finding->offer.nodes);
+        put_distinct_nodes(finding, out);
     }
     put_end(out);
 }
@@ -224,11 +244,11 @@ static int64_t faster_member(const struct finding *finding)
 }
 
 /* `best` is the offer that the job would take, of this member's and the earlier ones'. */
-static void answer_for(struct mirror *mirror, const struct member *member, struct offer *best,
-                       struct writer *out)
+static void answer_for(struct mirror *mirror, const struct member *member, bool brief,
+                       struct offer *best, struct writer *out)
 {
     const struct entry *own = agenda_find(&mirror->agenda, member->candidate->key);
-    struct finding finding = {.mirror = mirror, .member = member, .own = own};
+    struct finding finding = {.mirror = mirror, .member = member, .own = own, .brief = brief};
     lift_later_places(&finding);
     investigate(&finding);
     vec_each(entry, &mirror->agenda.entries)
@@ -254,12 +274,13 @@ bool answer_why(struct mirror *mirror, const wire_value *question, struct writer
     struct candidate *candidate = candidate_read(&mirror->catalog, question);
     const struct candidate *known = mirror_candidate(mirror, candidate->key);
     struct offer best = {0};
+    uint64_t work_before = expr_work();
     if (known)
         candidate->standing = known->standing;
     priority_set_turns(mirror, candidate);
     put_list(out, "members");
     member_each(member, candidate)
-        answer_for(mirror, member, &best, out);
+        answer_for(mirror, member, expr_work() - work_before > MAX_CENSUS_WORK, &best, out);
     put_end(out);
     if (best.member)
         put_int(out, "member", best.member->number);

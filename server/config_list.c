@@ -207,6 +207,7 @@ bool handle_node_filter(struct request *request, struct error *err)
     mirror_flush(server);
     struct writer *out = question_ask(request, "filter", server->mirror.scheduler, "filter");
     put_str(out, "filter", filter);
+    put_str(out, "owner", request->user->user);
     frame_end(out);
     return true;
 }

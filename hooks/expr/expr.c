@@ -4,7 +4,18 @@
 #include "hooks/expr/runtime.h"
 #include "hooks/expr/translate.h"
 
+/* For expr_work: each time, and for each byte of the text. */
+enum {
+    COMPILING = 100000,
+    COMPILING_A_BYTE = 3000,
+    EVALUATING = 300,
+    EVALUATING_A_BYTE = 8,
+};
+
+static uint64_t work;
+
 struct expr {
+    size_t size; /* of its text */
     PyObject *function, *constants;
     expr_inputs inputs;
     bool is_condition;
@@ -27,11 +38,13 @@ struct expr *expr_compile(const char *text, const struct expr_dialect *dialect,
         .max_depth = EXPR_MAX_DEPTH + (joined ? 2 : 0),
         .err = err,
     };
+    work += COMPILING + COMPILING_A_BYTE * strlen(text);
     AUTO_REF PyObject *tree = source_parse(&source);
     if (!tree)
         return NULL;
     AUTO_BUF struct buf code = {0};
     struct expr *expr = NEW(struct expr);
+    expr->size = strlen(text);
     expr->constants = python_must(PyList_New(0));
     expr->is_condition = dialect->result == EXPR_CONDITION;
     struct translation translation = {
@@ -59,6 +72,11 @@ void expr_free(struct expr *expr)
     free(expr);
 }
 
+uint64_t expr_work(void)
+{
+    return work;
+}
+
 const expr_inputs *expr_reads(const struct expr *expr)
 {
     return &expr->inputs;
@@ -71,6 +89,7 @@ bool expr_evaluate(const struct expr *expr, const struct expr_value *values, dou
     for (size_t i = 0; i < expr->inputs.count; i++)
         PyTuple_SET_ITEM(arguments, i, runtime_value(expr->inputs.items[i].type, &values[i]));
     AUTO_REF PyObject *value = runtime_call(expr->function, arguments, expr->constants);
+    work += EVALUATING + EVALUATING_A_BYTE * expr->size + runtime_match_cost();
     if (value)
         *result = expr->is_condition ? PyObject_IsTrue(value) : PyFloat_AsDouble(value);
     if (!PyErr_Occurred())

@@ -63,6 +63,10 @@ struct expr *expr_compile(const char *text, const struct expr_dialect *dialect,
                           enum expr_origin origin, struct error *err);
 void expr_free(struct expr *expr);
 
+/* How much compiling and evaluating this process has done so far, in about nanoseconds. It is
+ * reckoned from sizes, so the same calls always give the same. */
+uint64_t expr_work(void);
+
 /* Each appears once. */
 const expr_inputs *expr_reads(const struct expr *expr);
 

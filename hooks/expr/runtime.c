@@ -260,6 +260,11 @@ PyObject *runtime_call(PyObject *function, PyObject *inputs, PyObject *constants
     return PyObject_CallFunctionObjArgs(function, inputs, constants, NULL);
 }
 
+size_t runtime_match_cost(void)
+{
+    return MATCH_BUDGET - match_budget;
+}
+
 static PyObject *string_array(const char *text)
 {
     AUTO_STRINGS strings items = text_split(text, ',');

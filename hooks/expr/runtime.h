@@ -14,6 +14,9 @@ PyObject *runtime_define(const char *body);
 /* NULL with an exception pending if it fails. */
 PyObject *runtime_call(PyObject *function, PyObject *inputs, PyObject *constants);
 
+/* What the match() calls of the last runtime_call cost. */
+size_t runtime_match_cost(void);
+
 PyObject *runtime_value(enum value_type type, const struct expr_value *value);
 PyObject *runtime_string(const char *text);
 

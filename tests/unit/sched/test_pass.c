@@ -224,6 +224,35 @@ TEST(questions)
                         "Insufficient amount of resource: ncpus (R: 3 A: 2 T: 3)");
 }
 
+TEST(costly_filters_hold_up_only_their_owner)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=99");
+    AUTO_STRINGS strings filters = {0};
+    for (int i = 0; i < 7; i++) {
+        vec_push(&filters, xasprintf("ncpus > %d%*s+ 0", i, 16000, ""));
+        submit(server, (struct job){{{ONE, .filter = filters.items[i]}}, .owner = "ann"});
+    }
+    submit(server, (struct job){{{ONE, .filter = "ncpus > 9"}}, .owner = "bob"});
+    submit_as(server, "ann", 0, 0);
+    assert_starts(server, "1@a 2@a 3@a 4@a 5@a 8@a 9@a");
+    assert_int_equal(server->wake, server->now + 1);
+    server->now++;
+    assert_starts(server, "6@a 7@a");
+    assert_int_equal(server->wake, 0);
+}
+
+TEST(costly_questions_wait_for_the_next_second)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=1");
+    AUTO_FREE char *filter = xasprintf("ncpus > 1%*s+ 0", 16000, "");
+    for (int i = 0; i < 9; i++)
+        ask_filter(server, filter);
+    assert_string_equal(ask_filter(server, "True"), "");
+    server->now = server->wake;
+    settle(server);
+    assert_string_equal(buf_text(&server->answer), "a");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -242,6 +271,8 @@ int main(void)
         cmocka_unit_test(a_pass_is_bounded),
         cmocka_unit_test(no_pass_begins_within_a_batch_or_before_the_last_is_done),
         cmocka_unit_test(questions),
+        cmocka_unit_test(costly_filters_hold_up_only_their_owner),
+        cmocka_unit_test(costly_questions_wait_for_the_next_second),
     };
     expr_start();
     return cmocka_run_group_tests(tests, NULL, NULL);
