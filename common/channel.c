@@ -25,7 +25,7 @@ struct channel {
     size_t sent; /* of `out` */
     bool throttled, ended, dispatching, closed;
     bool paused;  /* until channel_read */
-    bool backlog; /* `in` holds frames that the throttle kept back */
+    bool backlog; /* `in` holds frames that the throttle or the pace kept back */
 };
 
 static void destroy(struct channel *channel)
@@ -132,7 +132,7 @@ static bool dispatch(struct channel *channel, struct error *err)
 {
     size_t used = 0;
     while (!channel->closed && channel->in.size - used >= WIRE_HEADER_SIZE) {
-        channel->backlog = held_back(channel);
+        channel->backlog = held_back(channel) || (channel->readable && used);
         if (channel->backlog)
             break;
         const char *frame = channel->in.data + used;
@@ -184,6 +184,8 @@ void channel_read(struct channel *channel)
     channel->dispatching = false;
     if (channel->closed)
         destroy(channel);
+    else if (channel->backlog)
+        watch(channel);
 }
 
 static void on_readable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int events)

@@ -59,7 +59,7 @@ void channel_throttle(struct channel *channel, bool throttled);
 void channel_ask_first(struct channel *channel, bool (*afford)(void *context, size_t size));
 
 /* From now on, the channel calls `readable` with the context instead of reading, once each time,
- * and waits for channel_read. */
+ * and waits for channel_read, which then hands over at most one message. */
 void channel_pace(struct channel *channel, void (*readable)(void *context));
 
 /* Reads a little, and calls the handlers. */

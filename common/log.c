@@ -7,6 +7,10 @@
 #include "common/text.h"
 #include "common/time_text.h"
 
+enum {
+    SPARING_LINES_PER_SECOND = 10
+};
+
 static const char *log_name = "quiver";
 static void (*log_sink)(const char *line, size_t size);
 
@@ -40,6 +44,20 @@ PRINTF_LIKE(2, 0) static void emit(bool direct, const char *format, va_list args
 
 void log_line(const char *format, ...)
 {
+    va_list args;
+    va_start(args, format);
+    emit(false, format, args);
+    va_end(args);
+}
+
+void log_sparingly(const char *format, ...)
+{
+    static int64_t counted_second, count;
+    int64_t second = monotonic_ms() / 1000;
+    count = second == counted_second ? count + 1 : 1;
+    counted_second = second;
+    if (count > SPARING_LINES_PER_SECOND)
+        return;
     va_list args;
     va_start(args, format);
     emit(false, format, args);

@@ -12,5 +12,9 @@ void log_divert(void (*sink)(const char *line, size_t size));
 
 void log_line(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* For what anyone can cause at will, and must not fill the disk with: past a few such lines in a
+ * second, the rest are left out. For the main thread alone. */
+void log_sparingly(const char *format, ...) PRINTF_LIKE(1, 2);
+
 /* Writes straight to standard error, and exits with status 1. */
 _Noreturn void log_fatal(const char *format, ...) PRINTF_LIKE(1, 2);

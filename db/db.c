@@ -11,6 +11,8 @@ enum {
     /* How long a command may go on retrying, and how long a content may go unused. */
     GRACE_SECONDS = 24 * 60 * 60,
     COUNTER_PARAMS = 5,
+    PAGE_BYTES = 4 << 20,
+    ANSWER_BYTES = 128 << 20,
 };
 
 struct db {
@@ -41,19 +43,26 @@ static const struct {
 
 static const struct {
     const char *name, *sql;
+    size_t most_bytes; /* if it is cut; its columns are then a rising number and a packed blob */
+    const char *blob;
 } queries[QUERY_KIND_COUNT] = {
-    [QUERY_JOBS] = {"jobs", "SELECT id, record FROM quiver.job WHERE id = ANY ($1)"},
+    [QUERY_JOBS] = {"jobs", "SELECT id, record FROM quiver.job WHERE id = ANY ($1)", ANSWER_BYTES,
+                    "record"},
     [QUERY_HISTORY] =
-        {"history", "SELECT id, record FROM quiver.job WHERE id >= $1[1] AND finished IS NOT NULL"
-                    " AND (cardinality($2) = 0 OR owner = ANY ($2)) ORDER BY id LIMIT $1[2]"},
+        {"history",
+         "SELECT id, record FROM quiver.job WHERE id >= $1[1] AND finished IS NOT NULL"
+         " AND (cardinality($2) = 0 OR owner = ANY ($2)) ORDER BY id LIMIT $1[2]",
+         PAGE_BYTES, "record"},
     [QUERY_SUBJOBS] = {"subjobs", "SELECT index, record FROM quiver.subjob"
                                   " WHERE job = $1[1] AND index BETWEEN $1[2] AND $1[3]"},
     [QUERY_CONTENTS] = {"contents", "SELECT body, hash FROM quiver.content WHERE hash = ANY ($2)"},
     [QUERY_REPLY] = {"reply", "SELECT frame FROM quiver.reply WHERE token = $2[1]"},
-    [QUERY_ACCOUNTING] = {"accounting", "SELECT serial, line FROM quiver.accounting"
-                                        " WHERE job = $1[1] ORDER BY serial LIMIT 20000"},
-    [QUERY_LOG_PAGE] = {"log_page", ACCOUNTING_PAGE("at >= $1[3]", "true")},
-    [QUERY_JOB_PAGE] = {"job_page", ACCOUNTING_PAGE("true", "job = $1[3]")},
+    [QUERY_ACCOUNTING] = {"accounting",
+                          "SELECT serial, line FROM quiver.accounting"
+                          " WHERE job = $1[1] ORDER BY serial LIMIT 20000",
+                          ANSWER_BYTES, "line"},
+    [QUERY_LOG_PAGE] = {"log_page", ACCOUNTING_PAGE("at >= $1[3]", "true"), PAGE_BYTES, "line"},
+    [QUERY_JOB_PAGE] = {"job_page", ACCOUNTING_PAGE("true", "job = $1[3]"), PAGE_BYTES, "line"},
 };
 
 static bool prepare_writer(PGconn *connection, struct error *err)
@@ -117,12 +126,29 @@ static void on_committed(void *context, const PGresult *result)
     db->handlers->committed(db->context, batch);
 }
 
+/* PostgreSQL cuts by the packed sizes, and on_answered by the plain ones, which are no smaller. */
+static void add_query(struct buf *sql, enum query_kind kind)
+{
+    const char *blob = queries[kind].blob;
+    if (!blob) {
+        buf_add_text(sql, queries[kind].sql);
+        return;
+    }
+    buf_printf(
+        sql,
+        "SELECT key, %s FROM (SELECT *, sum(octet_length(%s)) OVER (ORDER BY key) AS so_far"
+        " FROM (%s) AS found (key)) AS summed WHERE so_far - octet_length(%s) <= %zu ORDER BY key",
+        blob, blob, queries[kind].sql, blob, queries[kind].most_bytes);
+}
+
 static bool prepare_reader(PGconn *connection, struct error *err)
 {
     AUTO_BUF struct buf sql = {0};
-    for (size_t kind = 0; kind < QUERY_KIND_COUNT; kind++)
-        buf_printf(&sql, "PREPARE %s (bigint[], bytea[]) AS %s;", queries[kind].name,
-                   queries[kind].sql);
+    for (enum query_kind kind = 0; kind < QUERY_KIND_COUNT; kind++) {
+        buf_printf(&sql, "PREPARE %s (bigint[], bytea[]) AS ", queries[kind].name);
+        add_query(&sql, kind);
+        buf_add_char(&sql, ';');
+    }
     return connection_execute(connection, buf_text(&sql), err);
 }
 
@@ -153,7 +179,8 @@ static void on_answered(void *context, const PGresult *result)
     vec_remove(&db->queries, 0);
     if (db->queries.count)
         run_first_query(db);
-    result_add_rows(result, &query->answer);
+    size_t most_bytes = queries[query->kind].most_bytes;
+    query->cut = result_add_rows_within(result, most_bytes ? most_bytes : SIZE_MAX, &query->answer);
     db->handlers->answered(db->context, query);
 }
 

@@ -105,8 +105,18 @@ static struct row read_row(const PGresult *result, int at)
     return row;
 }
 
+bool result_add_rows_within(const PGresult *result, size_t most_bytes, row_list *rows)
+{
+    size_t bytes = 0;
+    for (int at = 0; at < PQntuples(result) && bytes <= most_bytes; at++) {
+        struct row row = read_row(result, at);
+        bytes += row.blobs[0].size;
+        vec_push(rows, row);
+    }
+    return bytes > most_bytes;
+}
+
 void result_add_rows(const PGresult *result, row_list *rows)
 {
-    for (int at = 0; at < PQntuples(result); at++)
-        vec_push(rows, read_row(result, at));
+    result_add_rows_within(result, SIZE_MAX, rows);
 }

@@ -32,3 +32,6 @@ bool params_send(PGconn *connection, const char *statement, const struct params 
 /* The bigint columns of a binary result fill `numbers` in order, and the others `blobs`. Those
  * named `record` and `line` are unpacked. */
 void result_add_rows(const PGresult *result, row_list *rows);
+
+/* The same, up to the row that takes their first blobs past `most_bytes`. True if one did. */
+bool result_add_rows_within(const PGresult *result, size_t most_bytes, row_list *rows);

@@ -66,6 +66,7 @@ struct query {
     VEC(int64_t) numbers;
     VEC(struct blob) keys;
     row_list answer;
+    bool cut; /* the answer ends early, because its rows are large */
     void *asker;
 };
 

@@ -4,8 +4,7 @@
 #include "server/state.h"
 
 enum {
-    PAGE_ROWS = 1000,
-    PAGE_SIZE = 4 << 20,
+    PAGE_ROWS = 1000
 };
 
 static const struct query *query_page(struct request *request)
@@ -28,15 +27,13 @@ bool handle_accounting(struct request *request, struct error *err)
     if (!query)
         return false;
     struct writer *out = &request->reply;
-    size_t taken = 0;
+    const row_list *rows = &query->answer;
     put_list(out, "rows");
-    while (taken < query->answer.count && out->buf.size < PAGE_SIZE) {
-        const struct blob *lines = &query->answer.items[taken++].blobs[0];
-        if (lines->size)
-            put_str(out, NULL, lines->data);
-    }
+    vec_each(row, rows)
+        if (row->blobs[0].size)
+            put_str(out, NULL, row->blobs[0].data);
     put_end(out);
-    if (taken == PAGE_ROWS || taken < query->answer.count)
-        put_int(out, "next", query->answer.items[taken - 1].numbers[0] + 1);
+    if (rows->count == PAGE_ROWS || query->cut)
+        put_int(out, "next", rows->items[rows->count - 1].numbers[0] + 1);
     return true;
 }

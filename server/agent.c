@@ -138,7 +138,7 @@ static struct node *check_hello(struct server *server, const struct peer *peer,
     if (get_int(hello, "version", 0) != WIRE_VERSION)
         error_set(err, E_PROTOCOL, "", "the agent and the server are of different versions");
     else if (!hosts_check_agent(server, &peer->identity, get_text(hello, "node"), node, err))
-        log_line("refused an agent on %s: %s", peer->identity.host, err->text);
+        log_sparingly("refused an agent on %s: %s", peer->identity.host, err->text);
     else if (!node)
         error_set(err, E_UNKNOWN_NODE, "", "the server has no node %s; create it with qmgr",
                   get_text(hello, "node"));

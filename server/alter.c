@@ -134,7 +134,7 @@ static bool perform(struct request *request, const struct target *target, struct
 
 bool handle_alter(struct request *request, UNUSED struct error *err)
 {
-    targets_prepare(request, rehearse, 0);
-    targets_act(request, perform, 0);
+    targets_prepare(request, rehearse, TARGET_REWRITES);
+    targets_act(request, perform, TARGET_REWRITES);
     return true;
 }

@@ -147,8 +147,18 @@ const struct run *history_run(struct request *request, const struct job *job, in
     return recalled ? recalled->run : NULL;
 }
 
+bool history_check_size(const struct request *request, struct error *err)
+{
+    return !request->history.too_large ||
+           fail_with(err, E_NO_RESOURCES,
+                     ": these finished jobs are very large; name fewer at once");
+}
+
 static void receive_jobs(struct request *request, const struct query *query)
 {
+    request->history.too_large = query->cut;
+    if (query->cut)
+        return;
     vec_each(id, &query->numbers)
         find_or_add(request, *id, INDEX_NONE)->pending = false;
     vec_each(row, &query->answer)

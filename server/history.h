@@ -17,7 +17,8 @@ struct history {
     struct recalled *recalled;
     VEC(struct asked_query) queries;
     struct query *wanted_jobs;
-    int64_t view; /* the last commit when it began to read */
+    bool too_large; /* those did not all fit in the answer */
+    int64_t view;   /* the last commit when it began to read */
     struct request *prev, *next;
 };
 
@@ -38,6 +39,9 @@ const struct query *history_query(struct request *request, enum query_kind kind,
 
 /* Sends the query for the jobs that the handler lacked. */
 void history_flush(struct request *request);
+
+/* False if the jobs that the request named are too large to be read at once. */
+bool history_check_size(const struct request *request, struct error *err);
 
 /* Takes the query. */
 void history_receive(struct request *request, struct query *query);

@@ -138,7 +138,8 @@ static void join(struct server *server, struct peer *peer, const wire_value *bod
         props_set(&node->trust, "used", "True");
         object_changed(server, &node->object);
     } else {
-        log_line("refused %s, which would join as %.80s: %s", peer->identity.host, name, err.text);
+        log_sparingly("refused %s, which would join as %.80s: %s", peer->identity.host, name,
+                      err.text);
     }
     struct writer *out = peer_frame(server, peer, "reply");
     if (admitted) {
@@ -156,8 +157,8 @@ void hosts_receive(struct server *server, struct peer *peer, const struct messag
     if (stranger && text_equal(message->op, "host.join"))
         join(server, peer, message->body);
     else
-        log_line("refused %s: %s", peer->identity.host,
-                 stranger ? "it has no certificate" : "it did not say hello");
+        log_sparingly("refused %s: %s", peer->identity.host,
+                      stranger ? "it has no certificate" : "it did not say hello");
     peer_hang_up(server, peer);
 }
 

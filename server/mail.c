@@ -52,6 +52,7 @@ void mail_about(struct server *server, const struct job *job, const struct run *
     AUTO_FREE char *id = job_id(server, job, run ? run->index : INDEX_NONE);
     struct mail *mail = NEW(struct mail);
     struct buf text = {0};
+    mail->owner = xstrdup(job->owner.user);
     mail->mailer = xstrdup(server_setting(server, "mailer"));
     mail->sender = xstrdup(server_setting(server, "mail_from"));
     mail->recipients = text_split(users ? users : owner, ',');
@@ -68,6 +69,7 @@ void mail_free(struct mail *mail)
 {
     if (!mail)
         return;
+    free(mail->owner);
     free(mail->mailer);
     free(mail->sender);
     strings_free(&mail->recipients);

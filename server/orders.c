@@ -175,16 +175,29 @@ static void put_role(const struct server *server, struct writer *out, const stru
     put_str(out, "tag", run->parts->tag);
 }
 
-/* `part` is NULL for a run on one node. */
-static void send_start(struct server *server, struct run *run, struct part *part,
+/* Its parts are each within a limit, but together they may not be. An agent hangs up on a frame
+ * that it cannot read, and would get this one again each time that it came back. */
+static bool is_readable(const struct writer *out, size_t frame_start)
+{
+    size_t start = frame_start + WIRE_HEADER_SIZE, size = out->buf.size - start;
+    struct error err;
+    if (size <= WIRE_MAX_VALUES || size > WIRE_MAX_SIZE)
+        return size <= WIRE_MAX_VALUES;
+    AUTO_MESSAGE struct message *message = message_decode(out->buf.data + start, size, &err);
+    return message != NULL;
+}
+
+/* `part` is NULL for a run on one node. False if that has failed the run. */
+static bool send_start(struct server *server, struct run *run, struct part *part,
                        const struct payload *payload)
 {
     const struct node *node = part ? node_find(server, part->node) : run_node(server, run);
     struct peer *agent = node->agent;
     bool sister = part_is_sister(run, part);
     if (!agent)
-        return;
+        return true;
     AUTO_FREE char *id = job_id(server, run->job, run->index);
+    size_t frame_start = peer_writer(server, agent)->buf.size;
     struct writer *out = order_begin(server, agent, "run.start", run_key_of(run));
     put_str(out, "id", id);
     put_str(out, "owner", run->job->owner.user);
@@ -202,9 +215,16 @@ static void send_start(struct server *server, struct run *run, struct part *part
     put_settings(server, out, run, part);
     hooks_put_order(server, run, out);
     frame_end(out);
+    if (!is_readable(out, frame_start)) {
+        buf_resize(&out->buf, frame_start);
+        part_fail(server, run, part, FAILURE_OWNER,
+                  "its script, variables, arguments and chunks are together too large to send");
+        return false;
+    }
     run->order_sent = run->order_sent || !sister;
     if (part)
         part->order_sent = true;
+    return true;
 }
 
 void order_start(struct server *server, struct run *run)
@@ -232,11 +252,12 @@ void order_start(struct server *server, struct run *run)
         return;
 
     struct payload payload = {script, variables, command->body};
-    if (!run->parts)
-        send_start(server, run, NULL, &payload);
+    if (!run->parts && !send_start(server, run, NULL, &payload))
+        return;
     each_part(part, run)
-        if (part->state == PART_ORDERED && !part->order_sent)
-            send_start(server, run, part, &payload);
+        if (part->state == PART_ORDERED && !part->order_sent &&
+            !send_start(server, run, part, &payload))
+            return;
 }
 
 void orders_contents_arrived(struct server *server)

@@ -10,6 +10,7 @@ enum {
     RETRY_MEMORY_SECONDS = 60 * 60,
     /* Kept whatever their age, which a jump of the clock can make up. */
     MIN_RETRIES_KEPT = 10000,
+    MAX_RETRIES_KEPT = 500000,
 };
 
 /* The latest attempt under a token. An earlier one may still be parked, or unread on its dead
@@ -32,7 +33,8 @@ static bool is_superseded(struct server *server, const char *token, int64_t atte
     struct requests *requests = &server->requests;
     struct retry *retry = NULL;
     while (HASH_COUNT(requests->retries) > MIN_RETRIES_KEPT &&
-           requests->retries->seen < server_now(server) - RETRY_MEMORY_SECONDS)
+           (HASH_COUNT(requests->retries) > MAX_RETRIES_KEPT ||
+            requests->retries->seen < server_now(server) - RETRY_MEMORY_SECONDS))
         forget_oldest_retry(requests);
     HASH_FIND(hh, requests->retries, token, TOKEN_SIZE, retry);
     if (!retry && attempt > 0) {
@@ -136,7 +138,7 @@ static bool handle_repeat(struct request *request, struct bytes token)
 static bool get_token(const struct request *request, char token[TOKEN_SIZE])
 {
     struct bytes given = get_bytes(request->body, "token");
-    if (given.size != TOKEN_SIZE)
+    if (given.size != TOKEN_SIZE || get_bool(request->body, "dry_run"))
         return false;
     memcpy(token, given.data, TOKEN_SIZE);
     memcpy(token, &request->user->uid, sizeof request->user->uid);
@@ -149,10 +151,12 @@ void request_run(struct request *request)
     char token_bytes[TOKEN_SIZE];
     struct bytes token = {token_bytes, sizeof token_bytes};
     struct error err = {0};
-    bool has_token = get_token(request, token_bytes);
+    bool has_token = route && route->kind == ROUTE_CHANGES && get_token(request, token_bytes);
     request->waiting = request->wants_contents = request->consults = false;
     unlist_awake(request);
-    if (!check_sender(request, route, &err) || !check_ids(request, route, &err)) {
+    request->peer->load += request->message->size;
+    if (!check_sender(request, route, &err) || !check_ids(request, route, &err) ||
+        !history_check_size(request, &err)) {
         refuse(request, &err);
         return;
     }
@@ -199,6 +203,13 @@ void request_begin(struct server *server, struct peer *peer, struct message *mes
 bool peer_consults(const struct peer *peer)
 {
     return peer->request && peer->request->consults;
+}
+
+size_t peer_take_load(struct peer *peer)
+{
+    size_t load = peer->load;
+    peer->load = 0;
+    return load;
 }
 
 void request_warn(struct request *request, const char *format, ...)

@@ -44,6 +44,10 @@ struct route {
     const char *op;
     enum role role;
     request_handler handle;
+    enum {
+        ROUTE_READS,   /* a token means nothing */
+        ROUTE_CHANGES, /* its reply is stored, for a command that asks again */
+    } kind;
     size_t most_ids; /* 0 if it reads no `ids`, or bounds its own work on them */
 };
 

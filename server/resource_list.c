@@ -8,9 +8,13 @@
 
 #define LABEL "Resource_List"
 
-/* The scheduler matches each part against every node. */
 enum {
-    MAX_SELECT_PARTS = 2048
+    /* The scheduler matches each part against every node. */
+    MAX_SELECT_PARTS = 2048,
+    /* The shepherd, which no limit of the job's bounds, writes a line of the node file for each. */
+    MAX_PROCESSES = 4000000,
+    /* exec_vnode spells out each chunk's amounts, as they were typed. */
+    MAX_AMOUNTS_SIZE = 4 << 20,
 };
 
 static bool check_allowed(const struct resource *resource, enum role role, struct error *err)
@@ -249,6 +253,26 @@ static bool add_sums(const select_spec *select, props *list, struct error *err)
     return true;
 }
 
+static bool check_processes(const props *list, struct error *err)
+{
+    return value_amount(TYPE_LONG, props_get(list, "mpiprocs")) <= MAX_PROCESSES ||
+           fail_with(err, E_BAD_VALUE, " " LABEL ".select: it may have at most %d mpiprocs in all",
+                     MAX_PROCESSES);
+}
+
+static bool check_amounts(const select_spec *select, struct error *err)
+{
+    size_t size = 0;
+    vec_each(chunk, select)
+        vec_each(need, &chunk->needs)
+            if (resource_is_consumable(need->resource))
+                size += (size_t)chunk->count * (strlen(need->name) + strlen(need->value));
+    return size <= MAX_AMOUNTS_SIZE ||
+           fail_with(err, E_BAD_VALUE,
+                     " " LABEL ".select: written out for every chunk, its amounts may take %d MiB",
+                     MAX_AMOUNTS_SIZE >> 20);
+}
+
 /* Gives the list a select and a place, where it has none. */
 static bool complete(const struct server *server, const props *asked, props *list,
                      struct error *err)
@@ -291,7 +315,9 @@ static struct shape *work_out(struct server *server, const props *asked, const s
         return NULL;
     }
     add_chunk_defaults(server, queue, &select);
-    if (!select_resolve(&select, &server->config.resources, err) || !add_sums(&select, &list, err))
+    if (!select_resolve(&select, &server->config.resources, err) ||
+        !add_sums(&select, &list, err) || !check_processes(&list, err) ||
+        !check_amounts(&select, err))
         return NULL;
     AUTO_FREE char *full_select = select_format(&select);
     if (strlen(full_select) > SELECT_MAX_SIZE) {

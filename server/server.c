@@ -163,7 +163,7 @@ void server_disconnect(struct server *server, struct peer *peer)
 static bool receive_from_client(struct server *server, struct peer *peer, struct message *message)
 {
     if (peer->awaits_reply) {
-        log_line("user id %u asked again without waiting for the reply", peer->identity.uid);
+        log_sparingly("user id %u asked again without waiting for the reply", peer->identity.uid);
         peer_hang_up(server, peer);
     } else if (strcmp(message->op, "agent.hello") == 0) {
         agent_hello(server, peer, message->body);

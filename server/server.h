@@ -54,6 +54,7 @@ struct delivery {
 };
 
 struct mail {
+    char *owner; /* of the job */
     char *mailer, *sender;
     strings recipients;
     char *text; /* with its headers */
@@ -111,6 +112,9 @@ bool peer_is_agent(const struct peer *peer);
 /* Whether its request waits for something that all users share, and that answers one thing at a
  * time: the database's reader, the checker or the scheduler. If so, it will become resumable. */
 bool peer_consults(const struct peer *peer);
+
+/* About how many bytes its requests have added to the next commit, since this was last asked. */
+size_t peer_take_load(struct peer *peer);
 
 /* Runs a resumable request again. The edge chooses when, so that users can take turns. */
 void server_resume(struct peer *peer);

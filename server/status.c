@@ -133,12 +133,13 @@ static void collect_all(struct page *page)
     if (page->history && !query)
         return;
     size_t stored = 0, stored_count = query ? query->answer.count : 0;
+    bool more_stored = stored_count == page->rows || (query && query->cut);
     for (size_t searched = 0; !is_full(page); searched++) {
         int64_t key = page->next.at;
         const struct job *live =
             job_index_from(page->history ? &server->by_id : &server->by_rank, &key);
         const struct row *row = stored < stored_count ? &query->answer.items[stored] : NULL;
-        page->more = searched == PAGE_JOBS_SEARCHED || stored == page->rows;
+        page->more = searched == PAGE_JOBS_SEARCHED || (more_stored && stored == stored_count);
         if (page->more || (!live && !row))
             return;
         if (row && (!live || row->numbers[0] <= key)) {

@@ -7,6 +7,15 @@ enum {
     MAX_NAMED_SUBJOBS = 4000000,
     /* An array's waiting indices may be in many pieces, which a change has to move. */
     RANGES_FOR_A_SUBJOB = 16,
+    /* A job that changes is stored again whole. For an ordinary one, its turn's time pays. */
+    ORDINARY_JOB_BYTES = 8 << 10,
+    MAX_NAMED_BYTES = 128 << 20,
+};
+
+/* What a request has named so far. */
+struct tally {
+    int64_t subjobs;
+    size_t bytes;
 };
 
 bool target_find(struct request *request, const char *text, struct target *target,
@@ -56,7 +65,23 @@ bool may_control(const struct request *request, const struct job *job)
     return identity_owns(request->user, job) || request->role >= ROLE_OPERATOR;
 }
 
-static bool check_subjobs(const struct target *target, unsigned flags, int64_t *budget,
+static bool check_bytes(const struct request *request, const struct job *job, unsigned flags,
+                        struct tally *tally, struct error *err)
+{
+    if (tally->bytes > MAX_NAMED_BYTES)
+        return fail_with(err, E_INVALID_REQUEST,
+                         ": the jobs of one command may take %d MiB in all; ask again for",
+                         MAX_NAMED_BYTES >> 20);
+    size_t bytes = flags & TARGET_REWRITES ? request->message->size : 0;
+    vec_each(member, &job->members)
+        bytes += member->shape->encoded.size;
+    vec_each(attribute, &job->attributes)
+        bytes += strlen(attribute->value);
+    tally->bytes += bytes > ORDINARY_JOB_BYTES ? bytes : 0;
+    return true;
+}
+
+static bool check_subjobs(const struct target *target, unsigned flags, struct tally *tally,
                           struct error *err)
 {
     if (target->id.form != JOBID_SUBJOBS)
@@ -67,33 +92,34 @@ static bool check_subjobs(const struct target *target, unsigned flags, int64_t *
     int64_t existing = rangeset_size(&target->job->array->submitted);
     int64_t cost = (named < existing ? named : existing) +
                    (int64_t)target->job->array->remaining.count / RANGES_FOR_A_SUBJOB;
-    *budget -= cost;
-    if (*budget < 0)
+    tally->subjobs += cost;
+    if (tally->subjobs > MAX_NAMED_SUBJOBS)
         return fail_with(err, E_INVALID_REQUEST, ": one command may name at most %d subjobs",
                          MAX_NAMED_SUBJOBS);
     return target_next_subjob(target, -1) >= 0 || fail_code(err, E_INVALID_REQUEST);
 }
 
 static bool check_target(const struct request *request, const struct target *target, unsigned flags,
-                         int64_t *budget, struct error *err)
+                         struct tally *tally, struct error *err)
 {
     if (!may_control(request, target->job))
         return fail_code(err, E_UNAUTHORIZED);
     if (target->job->finished && !(flags & TARGET_FINISHED))
         return fail_code(err, E_FINISHED);
-    return check_subjobs(target, flags, budget, err);
+    return check_bytes(request, target->job, flags, tally, err) &&
+           check_subjobs(target, flags, tally, err);
 }
 
 /* `failures` may be NULL. */
 static void visit(struct request *request, target_action act, unsigned flags,
                   struct writer *failures)
 {
-    int64_t budget = MAX_NAMED_SUBJOBS;
+    struct tally tally = {0};
     wire_each(item, get_list(request->body, "ids")) {
         AUTO_TARGET struct target target = {0};
         struct error err;
         bool done = target_find(request, as_str(item), &target, &err) &&
-                    (!act || (check_target(request, &target, flags, &budget, &err) &&
+                    (!act || (check_target(request, &target, flags, &tally, &err) &&
                               act(request, &target, &err)));
         if (done || !failures)
             continue;
@@ -102,6 +128,8 @@ static void visit(struct request *request, target_action act, unsigned flags,
         put_error(failures, &err);
         put_end(failures);
     }
+    if (failures)
+        request->peer->load += tally.bytes;
 }
 
 void targets_prepare(struct request *request, target_action prepare, unsigned flags)

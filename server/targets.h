@@ -29,6 +29,7 @@ bool may_control(const struct request *request, const struct job *job);
 enum target_flag {
     TARGET_SUBJOBS = 1 << 0,  /* subjobs may be named */
     TARGET_FINISHED = 1 << 1, /* so may finished jobs */
+    TARGET_REWRITES = 1 << 2, /* each job may take in all of the request */
 };
 
 typedef bool (*target_action)(struct request *request, const struct target *target,

@@ -18,9 +18,9 @@ struct connection {
     struct claim claim;
     struct turn turn;         /* an ordinary user's */
     bool readable, resumable; /* what it waits in line for */
-    size_t request_size;
-    char *certified_host; /* NULL unless the peer has shown a certificate */
-    char *standby_host;   /* NULL unless the peer is a standby */
+    size_t request_footprint; /* of what awaits its reply */
+    char *certified_host;     /* NULL unless the peer has shown a certificate */
+    char *standby_host;       /* NULL unless the peer is a standby */
     uid_t standby_uid;
     bool is_client; /* or was, before it became an agent */
     void (*closed)(void *context);
@@ -47,8 +47,10 @@ void connection_close(struct connection *connection)
 static void on_closed(void *context, const struct error *err)
 {
     const char *host = ((struct connection *)context)->certified_host;
-    if (err)
-        log_line("closing a connection%s%s: %s", host ? " with " : "", host ? host : "", err->text);
+    if (err && host)
+        log_line("closing a connection with %s: %s", host, err->text);
+    else if (err)
+        log_sparingly("closing a connection: %s", err->text);
     connection_close(context);
 }
 
@@ -144,7 +146,8 @@ static void on_message(void *context, struct message *message)
 
 static bool can_afford(void *context, size_t size)
 {
-    return claim_resize(&((struct connection *)context)->claim, size);
+    struct connection *connection = context;
+    return claim_resize(&connection->claim, connection->request_footprint + size);
 }
 
 static void on_reply_read(void *context)
@@ -161,7 +164,7 @@ static void on_readable(void *context)
 
 static void request_has_run(struct connection *connection)
 {
-    turn_count_bytes(&connection->turn, connection->request_size);
+    turn_count_bytes(&connection->turn, peer_take_load(connection->peer));
     turn_set_consulting(&connection->turn, peer_consults(connection->peer));
 }
 
@@ -173,7 +176,7 @@ static void on_request(void *context, struct message *message)
         on_closed(connection, &(struct error){E_NO_RESOURCES, "its user has too much under way"});
         return;
     }
-    connection->request_size = message->size;
+    connection->request_footprint += message->footprint;
     server_receive(connection->daemon->server, connection->peer, message);
     request_has_run(connection);
 }
@@ -288,6 +291,7 @@ void connection_deliver(struct delivery *delivery)
     channel_send(connection->channel,
                  (struct bytes){buf_text(&delivery->frames), delivery->frames.size});
     buf_free(&delivery->frames);
+    connection->request_footprint = 0;
     bool affordable = can_afford(connection, channel_unsent(connection->channel));
     if (delivery->stream_link)
         become_stream(connection, delivery->stream_link, &delivery->stream_header);

@@ -22,7 +22,7 @@ struct daemon {
     struct callers *callers;
     struct network *network;
     struct children *children;
-    struct offload *mailer;
+    struct mailer *mailer;
     struct fencer *fencers;
 };
 
@@ -77,5 +77,11 @@ void fencers_abandon(struct daemon *daemon);
 /* hook_workers.c */
 void hook_worker_start(struct daemon *daemon);
 
-/* mailer.c. Takes the mail. */
-void mailer_send(struct daemon *daemon, struct mail *mail);
+/* mailer.c */
+struct mailer *mailer_create(struct ev_loop *loop);
+
+/* Takes the mail. */
+void mailer_send(struct mailer *mailer, struct mail *mail);
+
+/* Sends what waits first. */
+void mailer_destroy(struct mailer *mailer);

@@ -19,7 +19,6 @@ enum {
     MAX_STRANGER_MESSAGE = 4 << 10,
     /* Room for a hello, so that the host can be told why it is refused. */
     MAX_REVOKED_MESSAGE = 64 << 10,
-    REFUSALS_LOGGED_PER_SECOND = 10,
     ADDRESS_SIZE = 64,
 };
 
@@ -38,19 +37,7 @@ struct network {
     SSL_CTX *context;
     struct acceptor *acceptor;
     struct newcomer *newcomers;
-    int64_t logged_second;
-    int logged;
 };
-
-/* Anyone can cause these, and must not fill the disk with them. */
-static void log_refusal(struct network *network, const char *address, const char *reason)
-{
-    int64_t second = monotonic_ms() / 1000;
-    network->logged = second == network->logged_second ? network->logged + 1 : 1;
-    network->logged_second = second;
-    if (network->logged <= REFUSALS_LOGGED_PER_SECOND)
-        log_line("refused %s: %s", address, reason);
-}
 
 static void end_probation(void *context)
 {
@@ -73,7 +60,7 @@ static void turn_away(struct newcomer *newcomer)
 static void on_deadline(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
     struct newcomer *newcomer = timer->data;
-    log_refusal(newcomer->daemon->network, newcomer->address, "it took too long to say who it is");
+    log_sparingly("refused %s: it took too long to say who it is", newcomer->address);
     turn_away(newcomer);
 }
 
@@ -105,7 +92,7 @@ static void on_handshake(struct ev_loop *loop, ev_io *io, UNUSED int events)
     if (step == HANDSHAKE_DONE) {
         admit(newcomer);
     } else if (step == HANDSHAKE_FAILED) {
-        log_refusal(newcomer->daemon->network, newcomer->address, err.text);
+        log_sparingly("refused %s: %s", newcomer->address, err.text);
         turn_away(newcomer);
     } else {
         ev_io_set(io, io->fd, step == HANDSHAKE_READS ? EV_READ : EV_WRITE);
@@ -152,7 +139,7 @@ static void on_accepted(void *context, int fd)
     bool named = name_peer(fd, newcomer->address);
     if (!named || !has_room(network, newcomer->address)) {
         if (named)
-            log_refusal(network, newcomer->address, "too many handshakes are under way");
+            log_sparingly("refused %s: too many handshakes are under way", newcomer->address);
         free(newcomer);
         close(fd);
         return;

@@ -155,7 +155,7 @@ static bool perform(struct service *service, struct effects *effects)
     vec_each(query, &effects->queries)
         db_query(service->db, *query);
     vec_each(mail, &effects->mails)
-        mailer_send(&service->daemon, *mail);
+        mailer_send(service->daemon.mailer, *mail);
     vec_each(fence, &effects->fences)
         fencer_start(&service->daemon, *fence);
     if (effects->start_hook_worker)
@@ -279,7 +279,7 @@ bool service_run(const struct server_options *options, const char *programs,
     daemon->programs = programs;
     daemon->server = server_create(options, wall_clock_ms());
     daemon->turns = turns_create(daemon->loop);
-    daemon->mailer = offload_create(daemon->loop);
+    daemon->mailer = mailer_create(daemon->loop);
     service.accounting = accounting_file_open(daemon->loop);
     if (leased)
         vec_push(&daemon->addresses, xstrdup(head->own.address));
@@ -301,7 +301,7 @@ bool service_run(const struct server_options *options, const char *programs,
     db_close(service.db);
     db_lease_close(service.lease);
     accounting_file_close(service.accounting);
-    offload_destroy(daemon->mailer);
+    mailer_destroy(daemon->mailer);
     server_destroy(daemon->server);
     log_divert(NULL);
     offload_destroy(log_thread);

@@ -85,6 +85,8 @@ def is_hung_up(link):
         ({"members": [{"resources": {"select": "100001"}}]}, "100000 chunks"),
         ({"members": [{"resources": {"select": "+".join("1" * 2049)}}]}, "2048 parts"),
         ({"members": [{"resources": {"select": "1:host=" + "a" * (256 << 10)}}]}, "256 KiB"),
+        ({"members": [{"resources": {"select": "3:mpiprocs=1400000"}}]}, "4000000 mpiprocs"),
+        ({"members": [{"resources": {"select": f"1000:mem={1:05000}b"}}]}, "may take 4 MiB"),
         ({"members": [{"filters": ["ncpus > 0" + " " * (16 << 10) + "+ 1"]}]}, "16 KiB"),
         ({"members": [{"filters": ["not " * 65 + "ncpus > 0"]}]}, "64 levels"),
         ({"members": [{"resources": {"select": MANY_FILTERS}}]}, "1024 different filters"),
@@ -210,8 +212,9 @@ def test_unread_replies_hold_a_bounded_share(cluster, connect, alice):
 
 
 def test_a_request_counts_for_the_memory_that_it_takes(cluster, connect, alice):
+    """Also once a smaller one has begun to arrive behind it."""
     job_id = cluster.qsub("-h", "--", "true", user=alice)
-    request = frame("job.wait", id=job_id, ballast=[None] * 2_000_000)
+    request = frame("job.wait", id=job_id, ballast=[None] * 2_000_000) + struct.pack(">I", 1)
     links = [connect(alice) for _ in range(3)]
     for link in links:
         send_until_read(link, request)
@@ -245,12 +248,15 @@ def test_a_user_has_only_a_part_of_each_commit(cluster, connect, alice, bob):
     assert numbers == sorted(numbers)
 
 
-def test_a_user_cannot_pile_up_questions_by_hanging_up(cluster, connect, alice, bob):
+@pytest.mark.parametrize(
+    "then", [b"", b"\xff" * 4, frame("server.ping")], ids=["close", "bad", "more"]
+)
+def test_a_user_cannot_pile_up_questions_by_hanging_up(cluster, connect, alice, bob, then):
     question = frame("node.filter", filter="True")
     with stopped(cluster.pid("sched")):
         for _ in range(4):
             with connect(alice) as link:
-                send_until_read(link, question)
+                send_until_read(link, question + then)
         further, other = connect(alice), connect(bob)
         further.sendall(question)
         send_until_read(other, question)
@@ -263,3 +269,49 @@ def test_a_user_cannot_pile_up_questions_by_hanging_up(cluster, connect, alice, 
 def test_a_request_names_only_so_many_jobs(cluster, op, most):
     assert len(cluster.request(op, ids=["0"] * most)["failures"]) == most
     assert f"at most {most} jobs" in cluster.request(op, ids=["0"] * (most + 1))["text"]
+
+
+def test_a_reply_to_a_reader_is_never_stored(cluster):
+    token = os.urandom(16)
+    assert cluster.request("job.status", token=token)["jobs"] == []
+    cluster.qsub("-h", "--", "true")
+    assert len(cluster.request("job.status", token=token, attempt=1)["jobs"]) == 1
+
+
+@pytest.mark.parametrize("request_", [b"\xff" * 4, frame("agent.hello")], ids=["bad", "hello"])
+def test_refusals_do_not_fill_the_log(cluster, connect, alice, request_):
+    before = cluster.log("server").count("\n")
+    links = [connect(alice) for _ in range(500)]
+    for link in links:
+        link.sendall(request_)
+    for link in links:
+        link.recv(1, socket.MSG_PEEK)
+    assert cluster.log("server").count("\n") - before < len(links) / 2
+
+
+def test_large_jobs_are_changed_and_listed_a_few_at_a_time(cluster):
+    def submit():
+        members = [{"resources": {"software": f"{number:0250000}"}} for number in range(6)]
+        fields = {"script": b"true", "members": members, "attributes": {"Hold_Types": "u"}}
+        return cluster.request("job.submit", **fields)["id"]
+
+    ids = [submit() for _ in range(3)]
+    failures = cluster.request("job.hold", ids=ids[:1] * 100, holds="u")["failures"]
+    assert 0 < len(failures) < 100 and "128 MiB" in failures[0]["text"]
+    cluster.run("qdel", *ids)
+    assert "cursor" in cluster.request("job.status", history=True, attributes=["job_state"])
+    assert cluster.run("qselect", "-x").stdout.split() == ids
+
+
+def test_a_question_about_wide_members_leaves_the_scheduler_running(cluster):
+    members = [{"resources": {"select": "100000:ncpus=0"}}] * 22
+    reply = cluster.request("job.submit", script=b"true", members=members, dry_run=True)
+    assert [member["nodes"] for member in reply["members"]] == [["n1"]] * 22
+
+
+def test_an_order_that_is_too_large_holds_its_job_and_not_its_node(cluster):
+    members = [{"resources": {"select": "100000:ncpus=0"}}]
+    job_id = cluster.request("job.submit", arguments=[""] * 1_500_000, members=members)["id"]
+    wait_until(lambda: "too large to send" in cluster.run("qstat", "-sw").stdout, "the comment")
+    assert cluster.run("qselect", "-s", "H").stdout.split() == [job_id]
+    cluster.wait_finished(cluster.qsub("--", "true"))

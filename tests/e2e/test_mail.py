@@ -57,6 +57,13 @@ def test_the_owner_hears_who_deleted_the_job(cluster, inbox, alice):
     assert f"at request of {cluster.manager}@" in inbox(1)[0][1].get_payload()
 
 
+def test_one_owners_mail_does_not_wait_behind_all_of_anothers(cluster, inbox, alice, bob):
+    ids = [cluster.qsub("-h", "--", "true", user=user) for user in [alice] * 5 + [bob]]
+    cluster.run("qdel", *ids)
+    subjects = [message["Subject"] for _, message in inbox(6)]
+    assert subjects.index(f"PBS JOB {ids[-1]}") <= 2
+
+
 @pytest.mark.parametrize("users", ["-oQ/tmp", "a,-C/x", "a\nBcc: b", "|prog", "/file", "$(x)"])
 def test_an_address_can_be_no_option_header_or_program(cluster, users):
     assert cluster.run("qsub", "-M", users, "--", "true", check=False).returncode == 2
