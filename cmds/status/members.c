@@ -3,6 +3,7 @@
 #include "cmds/status/cells.h"
 #include "cmds/status/printable.h"
 #include "cmds/status/values.h"
+#include "common/select.h"
 
 enum {
     NUMBER_WIDTH = 6,
@@ -12,21 +13,26 @@ enum {
 };
 
 /* Whether a resource only adds up what select says. */
-static bool is_sum(const char *name, const char *select)
+static bool is_sum(const char *name, const select_spec *chunks)
 {
-    AUTO_FREE char *in_chunk = xasprintf(":%s=", name);
-    return strcmp(name, "nodect") == 0 ||
-           (strcmp(name, "nfilter") != 0 && strcasestr(select, in_chunk));
+    vec_each(chunk, chunks)
+        if (chunk_find(chunk, name))
+            return true;
+    return strcmp(name, "nodect") == 0;
 }
 
 char *member_request(const wire_value *member)
 {
     const wire_value *resources = get(member, "Resource_List");
     const char *select = get_text(resources, "select");
+    AUTO_SELECT select_spec chunks = {0};
+    struct error err;
     struct buf text = {0};
+    /* The server has checked it. At worst a sum is shown too. */
+    select_parse(select, &chunks, &err);
     buf_printf(&text, "select=%s", select);
     wire_each(pair, as_map(resources)) {
-        if (strcmp(wire_key(pair), "select") == 0 || is_sum(wire_key(pair), select))
+        if (strcmp(wire_key(pair), "select") == 0 || is_sum(wire_key(pair), &chunks))
             continue;
         buf_printf(&text, ",%s=", wire_key(pair));
         value_add(&text, &pair->val, TIME_LOCAL);

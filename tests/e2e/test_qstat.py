@@ -255,13 +255,13 @@ def test_a_portal_reads_anyones_job(cluster, alice, bob):
 
 def test_members(cluster):
     plain = cluster.qsub("-h", *TRUE)
-    job = cluster.qsub("-L", "select=1:ncpus=99", "-L", "select=1:ncpus=2,walltime=60", *TRUE)
+    job = cluster.qsub("-L", "select=ncpus=99", "-L", "select=1:ncpus=2,walltime=60", *TRUE)
     cluster.wait_finished(job)
     header, _, *rows = qstat(cluster, "--members", "-x", plain, job).splitlines()
     assert header.split() == ["Job", "id", "Member", "State", "Queue", "Request", "Comment"]
     assert [row.split()[:5] for row in rows] == [
         [plain, "1", "queued", "workq", "select=1:ncpus=1,place=pack"],
-        [job, "1", "deleted", "workq", "select=1:ncpus=99,place=free"],
+        [job, "1", "deleted", "workq", "select=ncpus=99,place=free"],
         [job, "2", "finished", "workq", "select=1:ncpus=2,place=free,walltime=00:01:00"],
     ]
     members = json.loads(qstat(cluster, "--members", "-xF", "json", job))["Jobs"][job]["members"]
