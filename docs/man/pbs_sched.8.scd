@@ -25,3 +25,5 @@ it:
 # SEE ALSO
 
 *quiver*(1), *pbs_server*(8)
+
+_scheduling.md_, in _/usr/share/doc/quiver/docs_

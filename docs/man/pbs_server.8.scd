@@ -7,6 +7,7 @@ pbs_server - the server of a Quiver cluster
 # SYNOPSIS
 
 *pbs_server* *--name* _NAME_ [*--personal*] [*--programs* _FOLDER_] [*--listen* _ADDRESS_:_PORT_]
+\[*--lease*] [*--host* _NAME_] [*--cluster* _FINGERPRINT_] [*--again*]
 
 # DESCRIPTION
 
@@ -69,3 +70,5 @@ _logs/server.log_
 # SEE ALSO
 
 *quiver*(1), *pbs_mom*(8), *pbs_sched*(8)
+
+_installing.md_, _failover.md_, in _/usr/share/doc/quiver/docs_

@@ -23,3 +23,5 @@ the job and reports the run as lost.
 # SEE ALSO
 
 *quiver*(1), *pbs_mom*(8)
+
+_agent.md_, _running-jobs.md_, in _/usr/share/doc/quiver/docs_

@@ -32,3 +32,5 @@ The command's; 128 + _N_ after signal _N_; 255 if it could not start.
 # SEE ALSO
 
 *pbsdsh*(1), *qsub*(1)
+
+_parallel-jobs.md_, in _/usr/share/doc/quiver/docs_

@@ -44,3 +44,5 @@ standard error.
 # SEE ALSO
 
 *pbs_tmrsh*(1), *qsub*(1)
+
+_parallel-jobs.md_, in _/usr/share/doc/quiver/docs_

@@ -64,4 +64,6 @@ the server cannot be reached.
 
 # SEE ALSO
 
-*qstat*(1), *tracejob*(1), *quiver*(1)
+*qstat*(1), *tracejob*(1), *quiver-simulate*(1)
+
+_qacct.md_, _accounting.md_, in _/usr/share/doc/quiver/docs_

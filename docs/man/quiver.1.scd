@@ -73,7 +73,8 @@ show the site's.
 
 *simulate* [_OPTION_]... _TRACE_...
 	Replays accounting logs or a file in the Standard Workload Format through
-	the scheduler, to show what a policy or job sets would do.
+	the scheduler, to show what a policy or job sets would do. See
+	*quiver-simulate*(1).
 
 *import* [*--next-id* _N_] _FILE_
 	Applies what *print server* wrote at an OpenPBS site, and lists what it cannot.
@@ -115,6 +116,6 @@ quiver down
 
 # SEE ALSO
 
-*qsub*(1), *qstat*(1), *qmgr*(1), *quiver-simulate*(1), *pbs_server*(8), *pbs_sched*(8), *pbs_mom*(8), *pbs_shepherd*(8)
+*qsub*(1), *qstat*(1), *qmgr*(1), *qacct*(1), *quiver-simulate*(1), *pbs_server*(8), *pbs_sched*(8), *pbs_mom*(8), *pbs_shepherd*(8)
 
 The manual, in _/usr/share/doc/quiver/docs_

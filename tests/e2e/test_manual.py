@@ -43,6 +43,10 @@ def test_an_internal_program_that_is_run_by_hand_says_who_starts_it(program):
     assert "starts this program" in result.stderr
 
 
+def test_a_build_has_its_man_pages_where_man_looks():
+    assert {page.stem for page in BIN.parent.glob("man/man[18]/*")} >= set(PROGRAMS)
+
+
 def test_quiver_takes_help_as_a_command():
     assert run("quiver", "help").stdout == run("quiver", "--help").stdout
     for command in ["up", "import", "simulate"]:
