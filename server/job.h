@@ -119,6 +119,8 @@ struct run {
     int64_t hook_ask; /* the question that is with the runjob hooks, or 0 */
     bool unsaved, order_sent, offered;
     int unattended_reports;
+    int nudges;        /* its owner's signals and messages */
+    int64_t nudged_at; /* the second that they count in */
     UT_hash_handle hh;
     struct run *prev, *next; /* among the server's active runs */
 };

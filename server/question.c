@@ -1,11 +1,14 @@
 #include "server/question.h"
 
+#include "server/hooks/pool.h"
 #include "server/state.h"
 
 enum {
     MAX_QUESTIONS = 1024, /* for one request */
     MAX_VETTED = 1024,
-    FILTERS_AT_ONCE = 16, /* the rest wait, so that other users' get in between */
+    /* The rest wait, so that other users' get in between. */
+    FILTERS_AT_ONCE = 16,
+    FILTER_BYTES_AT_ONCE = 8 << 10,
 };
 
 enum inquiry question_look_up(struct request *request, const char *topic, const wire_value **answer,
@@ -93,7 +96,9 @@ bool filter_vet(struct request *request, const char *filter, struct error *err)
     AUTO_FREE char *topic = xasprintf("check %s", filter);
     enum inquiry inquiry = question_look_up(request, topic, &answer, err);
     if (inquiry == INQUIRY_NEW)
-        return request->outstanding >= FILTERS_AT_ONCE || ask_checker(request, topic, filter, err);
+        return request->outstanding >= FILTERS_AT_ONCE ||
+               request->outstanding * strlen(filter) > FILTER_BYTES_AT_ONCE ||
+               ask_checker(request, topic, filter, err);
     if (inquiry == INQUIRY_ANSWERED) {
         if (vetted->count == MAX_VETTED)
             props_free(vetted);
@@ -136,6 +141,8 @@ void questions_forget(struct request *request)
             continue;
         }
         request->outstanding -= question->peer != NULL;
+        if (question->peer == &request->server->hooks.desk)
+            task_withdraw(request->server, question->number);
         vec_each(shape, &question->shapes)
             shape_release(request->server, *shape);
         vec_free(&question->shapes);

@@ -10,7 +10,9 @@
 #include "server/tasks.h"
 
 enum {
-    MAX_MESSAGE = 4096
+    MAX_MESSAGE = 4096,
+    /* Each signal or message is work for a shepherd, outside the job's limits. */
+    MAX_NUDGES_PER_SECOND = 20,
 };
 
 typedef bool (*run_action)(struct request *request, struct run *run, struct error *err);
@@ -30,16 +32,30 @@ static bool act_on_runs(struct request *request, const struct target *target, ru
     return any;
 }
 
+static bool may_nudge(const struct request *request, struct run *run)
+{
+    if (request->role >= ROLE_OPERATOR)
+        return true;
+    if (run->nudged_at != server_now(request->server))
+        run->nudges = 0;
+    run->nudged_at = server_now(request->server);
+    return ++run->nudges <= MAX_NUDGES_PER_SECOND;
+}
+
 /* Begins an order that is sent once or not at all, and so needs the agents now. */
-static struct writer *order_now(struct server *server, const struct run *run, const char *op,
+static struct writer *order_now(const struct request *request, struct run *run, const char *op,
                                 struct error *err)
 {
+    struct server *server = request->server;
     struct node *node = run_node(server, run);
     const char *silent = node->agent ? run_silent_node(server, run) : node->object.name;
     if (silent)
         error_set(err, E_NO_AGENT, error_phrase(E_NO_AGENT), " (node %s is down)", silent);
     else if (run->state == RUN_ORDERED && !run->order_sent)
         error_set(err, E_BAD_STATE, "", "%s", error_phrase(E_BAD_STATE));
+    else if (!may_nudge(request, run))
+        error_set(err, E_NO_RESOURCES, error_phrase(E_NO_RESOURCES),
+                  " (a job takes %d signals and messages a second)", MAX_NUDGES_PER_SECOND);
     else
         return order_begin(server, node->agent, op, run_key_of(run));
     return NULL;
@@ -92,7 +108,7 @@ static bool signal_run(struct request *request, struct run *run, struct error *e
     /* SIGCONT would let it run on cpus that it no longer holds. */
     if (run->state == RUN_SUSPENDED && number == SIGCONT)
         return fail_code(err, E_BAD_STATE);
-    struct writer *out = order_now(request->server, run, "run.signal", err);
+    struct writer *out = order_now(request, run, "run.signal", err);
     if (out) {
         put_int(out, "signal", number);
         frame_end(out);
@@ -116,7 +132,7 @@ static bool message_run(struct request *request, struct run *run, struct error *
 {
     if (job_is_interactive(run->job))
         return fail_with(err, E_INVALID_REQUEST, ": an interactive job has no output files");
-    struct writer *out = order_now(request->server, run, "run.message", err);
+    struct writer *out = order_now(request, run, "run.message", err);
     if (out) {
         put_str(out, "message", get_text(request->body, "message"));
         put_str(out, "streams", get_text(request->body, "streams"));

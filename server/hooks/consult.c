@@ -19,14 +19,6 @@ static int64_t depth_of(const struct request *request)
     return request->user->uid != server->uid ? 0 : told > least ? told : least;
 }
 
-bool task_is_asked(struct server *server, const struct task *task)
-{
-    vec_each(question, &server->requests.questions)
-        if (question->number == task->ask)
-            return true;
-    return false;
-}
-
 static void pass_on(struct server *server, UNUSED const struct task *task, struct message *answer)
 {
     question_answered(server, &server->hooks.desk, answer);
@@ -59,7 +51,6 @@ struct consultation consult(struct request *request, const char *event, const st
     if (inquiry == INQUIRY_NEW && may_ask(request, subject, err)) {
         result.task =
             task_create(server, question_expect(request, topic, &server->hooks.desk), event);
-        result.task->is_wanted = task_is_asked;
         result.task->done = pass_on;
         put_requestor(request, &result.task->frame);
     } else if (request->waiting) {

@@ -15,9 +15,6 @@ struct consultation consult(struct request *request, const char *event, const st
                             struct error *err);
 void consult_send(struct request *request, struct task *task);
 
-/* Whether a request still waits for its answer. */
-bool task_is_asked(struct server *server, const struct task *task);
-
 /* `requestor` and the like. */
 void put_requestor(const struct request *request, struct writer *out);
 

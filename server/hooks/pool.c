@@ -60,6 +60,20 @@ void task_submit(struct server *server, struct task *task, enum task_kind kind, 
     DL_APPEND(lane->waiting, task);
 }
 
+void task_withdraw(struct server *server, int64_t ask)
+{
+    for (struct lane *lane = server->hooks.lanes; lane; lane = lane->next) {
+        struct task *task = lane->kind >= TASK_REQUEST ? lane->waiting : NULL;
+        while (task && task->ask != ask)
+            task = task->next;
+        if (!task)
+            continue;
+        DL_DELETE(lane->waiting, task);
+        task_free(task);
+        return;
+    }
+}
+
 static struct task *take_first(struct lane *lane)
 {
     struct task *task = lane->waiting;

@@ -44,3 +44,6 @@ struct task *task_create(struct server *server, int64_t ask, const char *event);
 
 /* Takes the task. */
 void task_submit(struct server *server, struct task *task, enum task_kind kind, uid_t user);
+
+/* Drops a request's task, unless a worker has it. */
+void task_withdraw(struct server *server, int64_t ask);

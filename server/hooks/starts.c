@@ -58,7 +58,12 @@ static struct run *find_waiting(struct server *server, const struct task *task)
 
 static bool is_awaited(struct server *server, const struct task *task)
 {
-    return find_waiting(server, task) || task_is_asked(server, task);
+    if (find_waiting(server, task))
+        return true;
+    vec_each(question, &server->requests.questions)
+        if (question->number == task->ask)
+            return true;
+    return false;
 }
 
 static bool read_changes(struct server *server, const struct member *member,

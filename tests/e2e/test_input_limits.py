@@ -13,6 +13,7 @@ import msgpack
 import pytest
 
 from harness import TIMEOUT, wait_until
+from hook_tools import install, notes
 from peers import Agent, frame
 
 MIB = 1 << 20
@@ -315,3 +316,32 @@ def test_an_order_that_is_too_large_holds_its_job_and_not_its_node(cluster):
     wait_until(lambda: "too large to send" in cluster.run("qstat", "-sw").stdout, "the comment")
     assert cluster.run("qselect", "-s", "H").stdout.split() == [job_id]
     cluster.wait_finished(cluster.qsub("--", "true"))
+
+
+def test_a_run_takes_only_so_many_messages_a_second(cluster, alice):
+    job_id = cluster.qsub("--", "sleep", "600", user=alice)
+    wait_until(lambda: "session_id" in cluster.job(job_id), "the job to start")
+    fields = {"ids": [job_id] * 100, "message": "hello", "streams": "o"}
+    failures = cluster.request("job.message", as_user=alice, **fields)["failures"]
+    assert len(failures) == 80 and "20 signals and messages" in failures[0]["text"]
+    cluster.run("qsig", "-s", "0", job_id)
+
+
+def test_hooks_keep_nothing_for_a_command_that_has_gone(cluster, connect, alice):
+    gate = cluster.workdir / "gate"
+    install(
+        cluster,
+        "slow",
+        "queuejob",
+        f"note(0)\nwhile not os.path.exists('{gate}'): time.sleep(0.01)",
+    )
+    running = [connect(alice) for _ in range(3)]
+    for link in running:
+        link.sendall(held_job())
+    notes(cluster, 3)
+    with connect(alice) as link:
+        send_until_read(link, held_job())
+    cluster.run("qstat", user=alice)
+    gate.touch()
+    cluster.qsub("-h", "--", "true", user=alice)
+    assert len(notes(cluster)) == 4

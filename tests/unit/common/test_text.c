@@ -96,6 +96,8 @@ TEST(control_characters_cannot_reach_a_terminal)
         {"\302\2332J", "\\xc2\\x9b2J"},
         {"\u00e9\u00a3\u2013", "\u00e9\u00a3\u2013"},
         {"\302", "\302"},
+        {"\x9b \xe2\x9b", "\\x9b \xe2\\x9b"},
+        {"\xe2\x9b\x84", "\xe2\x9b\x84"},
     };
     check_examples(printable, examples, COUNT_OF(examples));
 }
