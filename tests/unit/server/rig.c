@@ -95,7 +95,8 @@ void rig_clear(struct wire_end *end)
     vec_free(&end->inbox);
 }
 
-void rig_connect_node(struct rig *rig, struct wire_end *end, const char *node, const char *boot_id)
+struct writer *rig_begin_hello(struct rig *rig, struct wire_end *end, const char *node,
+                               const char *boot_id)
 {
     if (end->peer)
         server_disconnect(rig->server, end->peer);
@@ -107,6 +108,12 @@ void rig_connect_node(struct rig *rig, struct wire_end *end, const char *node, c
     put_map(out, "resources");
     put_str(out, "ncpus", "4");
     put_end(out);
+    return out;
+}
+
+void rig_connect_node(struct rig *rig, struct wire_end *end, const char *node, const char *boot_id)
+{
+    rig_begin_hello(rig, end, node, boot_id);
     rig_send_and_settle(rig, end);
 }
 
@@ -201,4 +208,9 @@ void rig_report(struct rig *rig, const char *op, struct run_key key)
     put_int(out, "exit_status", 0);
     put_str(out, "cause", "killed");
     rig_send_and_settle(rig, &rig->agent);
+}
+
+struct run_key first_run(const struct job *job)
+{
+    return (struct run_key){job->id, INDEX_NONE, 1};
 }

@@ -56,7 +56,11 @@ void rig_propose(struct rig *rig, int64_t job, int64_t revision, int member);
 void rig_report(struct rig *rig, const char *op, struct run_key key);
 
 /* A node of four cpus connects on `end`, in place of its last connection, and has no run. */
+struct writer *rig_begin_hello(struct rig *rig, struct wire_end *end, const char *node,
+                               const char *boot_id);
 void rig_connect_node(struct rig *rig, struct wire_end *end, const char *node, const char *boot_id);
 
 /* The same for n1. */
 void rig_reconnect_agent(struct rig *rig, const char *boot_id);
+
+struct run_key first_run(const struct job *job);

@@ -9,26 +9,17 @@ enum {
 
 static void say_hello(struct rig *rig, struct wire_end *end, int64_t uptime_ms)
 {
-    end->peer = server_connect(rig->server, PEER_CLIENT, &rig->user.peer->identity, end);
-    struct writer *out = rig_begin(end, "agent.hello");
-    put_str(out, "node", "n1");
-    put_str(out, "boot_id", "first boot");
-    put_int(out, "uptime_ms", uptime_ms);
-    put_map(out, "resources");
-    put_str(out, "ncpus", "4");
-    put_end(out);
-    rig_send(rig, end);
-    rig_settle(rig);
+    put_int(rig_begin_hello(rig, end, "n1", "first boot"), "uptime_ms", uptime_ms);
+    rig_send_and_settle(rig, end);
 }
 
 RIG_TEST(a_hello_that_was_overtaken_loses_no_run)
 {
     struct wire_end abandoned = {0};
-    server_disconnect(rig->server, rig->agent.peer);
     say_hello(rig, &rig->agent, 9000);
     struct job *job = rig_submit(rig, "1", NULL);
     rig_propose(rig, job->id, job->revision, 1);
-    rig_report(rig, "run.started", (struct run_key){job->id, INDEX_NONE, 1});
+    rig_report(rig, "run.started", first_run(job));
 
     say_hello(rig, &abandoned, 1000);
     assert_non_null(get(rig_heard(&abandoned, "welcome"), "error"));

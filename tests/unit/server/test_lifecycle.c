@@ -4,11 +4,6 @@
 #include "server/run.h"
 #include "tests/unit/server/rig.h"
 
-static struct run_key first_run(const struct job *job)
-{
-    return (struct run_key){job->id, INDEX_NONE, 1};
-}
-
 static int64_t assigned_cpus(const struct rig *rig)
 {
     return node_assigned(node_find(rig->server, "n1"),

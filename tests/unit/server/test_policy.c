@@ -1,5 +1,6 @@
 #include "common/protocol.h"
 #include "server/lifecycle.h"
+#include "server/orders.h"
 #include "server/policy.h"
 #include "tests/unit/server/rig.h"
 
@@ -21,7 +22,7 @@ RIG_TEST(a_start_beyond_a_run_limit_or_a_consumable_is_dropped)
     set(rig, "resources_available.ncpus", "1");
     rig_propose(rig, second->id, second->revision, 1);
     assert_int_equal(second->state, JOB_QUEUED);
-    rig_report(rig, "run.ended", (struct run_key){first->id, INDEX_NONE, 1});
+    rig_report(rig, "run.ended", first_run(first));
     rig_propose(rig, second->id, second->revision, 1);
     assert_int_equal(second->state, JOB_RUNNING);
 }
@@ -72,8 +73,7 @@ static void act_at_random(struct rig *rig)
     else if (choice <= 4 && job)
         rig_propose(rig, job->id, job->revision, 1 + (int)random_below(2));
     else if (run)
-        rig_report(rig, reports[random_below(3)],
-                   (struct run_key){run->job->id, run->index, run->number});
+        rig_report(rig, reports[random_below(3)], run_key_of(run));
 }
 
 RIG_TEST(what_is_counted_as_queued_never_drifts)
@@ -105,7 +105,7 @@ RIG_TEST(a_reservation_starts_its_queue_and_takes_its_jobs_with_it)
 
     set(rig, "default_queue", "R1");
     struct job *job = rig_submit(rig, "1", NULL);
-    struct run_key key = {job->id, INDEX_NONE, 1};
+    struct run_key key = first_run(job);
     rig_pass_time(rig, 99);
     rig_propose(rig, job->id, job->revision, 1);
     assert_int_equal(job->state, JOB_QUEUED);

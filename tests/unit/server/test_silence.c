@@ -14,15 +14,13 @@ static void set(struct rig *rig, const char *name, const char *value)
     put_str(out, "value", value);
     put_end(out);
     put_end(out);
-    rig_send(rig, &rig->user);
-    rig_settle(rig);
+    rig_send_and_settle(rig, &rig->user);
 }
 
 static void ask(struct rig *rig, int64_t left)
 {
     put_int(rig_begin(&rig->agent, "lease.ask"), "left", left);
-    rig_send(rig, &rig->agent);
-    rig_settle(rig);
+    rig_send_and_settle(rig, &rig->agent);
 }
 
 static struct job *start_job(struct rig *rig)
