@@ -139,12 +139,9 @@ TEST(a_trace_of_records)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(long_values),
-        cmocka_unit_test(a_long_id_widens_its_column),
-        cmocka_unit_test(estimates),
-        cmocka_unit_test(resource_criteria),
-        cmocka_unit_test(malformed_criteria),
-        cmocka_unit_test(a_trace_of_records),
+        cmocka_unit_test(long_values),        cmocka_unit_test(a_long_id_widens_its_column),
+        cmocka_unit_test(estimates),          cmocka_unit_test(resource_criteria),
+        cmocka_unit_test(malformed_criteria), cmocka_unit_test(a_trace_of_records),
     };
     setenv("TZ", "UTC", 1);
     tzset();

@@ -110,10 +110,8 @@ TEST(a_delimiter_in_a_value_is_escaped)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(controls_and_lookalikes_are_escaped),
-        cmocka_unit_test(wrapping),
-        cmocka_unit_test(wrapped_text_is_whole_and_harmless),
-        cmocka_unit_test(json_stays_json),
+        cmocka_unit_test(controls_and_lookalikes_are_escaped), cmocka_unit_test(wrapping),
+        cmocka_unit_test(wrapped_text_is_whole_and_harmless),  cmocka_unit_test(json_stays_json),
         cmocka_unit_test(a_delimiter_in_a_value_is_escaped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
