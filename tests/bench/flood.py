@@ -11,6 +11,7 @@ import struct
 import time
 
 import msgpack
+
 from site_under_test import ordinary_accounts, quiver_site, seconds
 
 MIB = 1 << 20
