@@ -8,6 +8,11 @@
 #include "server/view.h"
 #include "server/view_state.h"
 
+enum {
+    /* For one node. Their answers go ahead of its reports, a megabyte each. */
+    MAX_PEEKS = 128
+};
+
 static bool find_own(struct request *request, enum role least_other, struct target *target,
                      struct error *err)
 {
@@ -76,6 +81,9 @@ static bool peek_live(struct request *request, const struct run *run, struct err
         return inquiry == INQUIRY_ANSWERED;
     if (!node->agent)
         return fail_with(err, E_NO_AGENT, " (node %s is down)", node->object.name);
+    if (node->agent->unanswered >= MAX_PEEKS)
+        return fail_with(err, E_NO_RESOURCES, " (too many are reading output on node %s)",
+                         node->object.name);
     struct writer *out = question_ask(request, "peek", node->agent, "run.peek");
     put_run_key(out, run_key_of(run));
     put_str(out, "stream", text_equal(get_str(request->body, "stream"), "e") ? "e" : "o");

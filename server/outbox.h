@@ -14,6 +14,7 @@ struct peer {
     bool ready;              /* a child has started up */
     bool awaits_reply;       /* a client may not ask again yet */
     struct request *request; /* a client's, while it is parked */
+    size_t unanswered;       /* questions, also those whose commands have gone */
     size_t load;             /* see peer_take_load */
     struct node *node;       /* an agent's */
 

@@ -48,6 +48,7 @@ struct writer *question_ask(struct request *request, const char *topic, struct p
 {
     struct writer *out = peer_frame(request->server, peer, op);
     put_int(out, "ask", question_expect(request, topic, peer));
+    peer->unanswered++;
     request->consults = request->consults || peer->kind != PEER_AGENT;
     return out;
 }
@@ -110,6 +111,7 @@ bool filter_vet(struct request *request, const char *filter, struct error *err)
 void question_answered(struct server *server, struct peer *peer, struct message *answer)
 {
     int64_t number = get_int(answer->body, "ask", 0);
+    peer->unanswered -= peer->unanswered > 0;
     vec_each(question, &server->requests.questions) {
         if (question->number == number && question->peer == peer) {
             question->peer = NULL;

@@ -5,6 +5,11 @@
 
 #include "common/table.h"
 
+enum {
+    /* Each takes a process and a megabyte, outside the job's limits. */
+    MAX_ASKS = 16
+};
+
 struct run {
     struct run_key key;
     bool attended;                         /* its shepherd is connected */
@@ -196,11 +201,18 @@ static void on_peek(struct ledger *ledger, UNUSED struct run_key key, struct run
                     const struct message *order)
 {
     int64_t ask = get_int(order->body, "ask", 0);
-    if (run && run->attended && !holds(&run->outcome)) {
+    struct writer *out = &ledger->effects->to_server;
+    if (!run || !run->attended || holds(&run->outcome)) {
+        put_empty_answer(out, ask);
+    } else if (run->asks.count == MAX_ASKS) {
+        frame_begin(out, "answer");
+        put_int(out, "ask", ask);
+        put_error(out, &(struct error){E_NO_RESOURCES,
+                                       "Too many are reading this job's output; try again"});
+        frame_end(out);
+    } else {
         vec_push(&run->asks, ask);
         put_frame_copy(&run->orders, order);
-    } else {
-        put_empty_answer(&ledger->effects->to_server, ask);
     }
 }
 

@@ -12,7 +12,7 @@ import termios
 import msgpack
 import pytest
 
-from harness import TIMEOUT, wait_until
+from harness import TIMEOUT, process_fields, wait_until
 from hook_tools import install, notes
 from peers import Agent, frame
 
@@ -345,3 +345,20 @@ def test_hooks_keep_nothing_for_a_command_that_has_gone(cluster, connect, alice)
     gate.touch()
     cluster.qsub("-h", "--", "true", user=alice)
     assert len(notes(cluster)) == 4
+
+
+def test_only_so_many_peeks_are_under_way(cluster, connect):
+    job_id = cluster.qsub("--", "sleep", "600")
+    session = wait_until(lambda: cluster.job(job_id).get("session_id"), "the job to start")
+    peek = frame("job.peek", id=job_id, stream="o", offset=0)
+    links = [connect() for _ in range(128)]
+    with stopped(int(process_fields(session)[1])):
+        with stopped(cluster.pid("mom:n1")):
+            for link in links:
+                link.sendall(peek)
+            wait_until(lambda: not any(map(unread, links)), "the server to read")
+            for link in links:
+                link.close()
+            assert "on node n1" in cluster.request("job.peek", id=job_id)["text"]
+        wait_until(lambda: "this job's" in cluster.request("job.peek", id=job_id)["text"], "room")
+    wait_until(lambda: "data" in cluster.request("job.peek", id=job_id), "an answer")
