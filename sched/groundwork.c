@@ -103,6 +103,7 @@ bool groundwork_for_shape(struct mirror *mirror, const char *owner, struct shape
                   (request->parts.count - 1) *
                       (WORK_FOR_A_PART + WORK_FOR_A_VISIT * mirror->cluster.nodes.count);
     shape->demand->ready_in = mirror->cluster.arrangement;
+    shape->demand->ready_for = debt->owner;
     return true;
 }
 
@@ -111,6 +112,17 @@ bool groundwork_for_job(struct mirror *mirror, const struct candidate *candidate
     member_each(member, candidate)
         if (!groundwork_for_shape(mirror, candidate->identity.owner, member->shape))
             return false;
+    return true;
+}
+
+bool groundwork_renew(struct mirror *mirror)
+{
+    for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next) {
+        const char *owner = shape->demand->ready_for;
+        if (owner ? !groundwork_for_shape(mirror, owner, shape)
+                  : !groundwork_is_done(mirror, shape))
+            return false;
+    }
     return true;
 }
 

@@ -25,6 +25,9 @@ bool groundwork_is_done(struct mirror *mirror, struct shape *shape);
 bool groundwork_for_shape(struct mirror *mirror, const char *owner, struct shape *shape);
 bool groundwork_for_job(struct mirror *mirror, const struct candidate *candidate);
 
+/* The same for all that is in the order, once the cluster has been arranged anew. */
+bool groundwork_renew(struct mirror *mirror);
+
 /* Questions use filters too. */
 bool groundwork_allows_question(struct groundwork *groundwork, const char *owner);
 void groundwork_charge(struct groundwork *groundwork, const char *owner, uint64_t work);

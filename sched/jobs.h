@@ -11,7 +11,8 @@ struct demand {
     size_t holders;
     struct request *request; /* these two are made on first use */
     struct vacancy *vacancy;
-    uint64_t ready_in; /* the cluster's arrangement for which its groundwork was done */
+    uint64_t ready_in;     /* the cluster's arrangement for which its groundwork was done */
+    const char *ready_for; /* the owner who paid for that */
 
     const char *reason;    /* interned; why it last failed to fit */
     uint64_t reason_stamp; /* of the usage then */

@@ -243,9 +243,10 @@ static void put_off(struct mirror *mirror, struct candidate *candidate)
 static void rebuild(struct mirror *mirror)
 {
     ledger_rebuild(mirror);
-    table_each(candidate, mirror->candidates)
-        if (!groundwork_for_job(mirror, candidate))
-            put_off(mirror, candidate);
+    if (!groundwork_renew(mirror))
+        table_each(candidate, mirror->candidates)
+            if (!groundwork_for_job(mirror, candidate))
+                put_off(mirror, candidate);
     priority_check_assumptions(mirror);
 }
 

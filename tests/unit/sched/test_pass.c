@@ -241,6 +241,23 @@ TEST(costly_filters_hold_up_only_their_owner)
     assert_int_equal(server->wake, 0);
 }
 
+TEST(costly_filters_are_shared_out_again_when_the_cluster_changes)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=0");
+    AUTO_STRINGS strings filters = {0};
+    for (int i = 0; i < 7; i++) {
+        vec_push(&filters, xasprintf("ncpus > %d%*s+ 0", i, 16000, ""));
+        submit(server, (struct job){{{ONE, .filter = filters.items[i]}}, .owner = "ann"});
+        assert_starts(server, "");
+        server->now++;
+    }
+    define_resources(server, "age");
+    put_node(server, "a ncpus=99");
+    assert_starts(server, "1@a 2@a 3@a 4@a 5@a");
+    server->now = server->wake;
+    assert_starts(server, "6@a 7@a");
+}
+
 TEST(costly_questions_wait_for_the_next_second)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=1");
@@ -272,6 +289,7 @@ int main(void)
         cmocka_unit_test(no_pass_begins_within_a_batch_or_before_the_last_is_done),
         cmocka_unit_test(questions),
         cmocka_unit_test(costly_filters_hold_up_only_their_owner),
+        cmocka_unit_test(costly_filters_are_shared_out_again_when_the_cluster_changes),
         cmocka_unit_test(costly_questions_wait_for_the_next_second),
     };
     expr_start();
