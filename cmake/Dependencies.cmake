@@ -11,6 +11,7 @@ pkg_check_modules(PYTHON REQUIRED IMPORTED_TARGET python3-embed>=3.11)
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(SSL REQUIRED IMPORTED_TARGET libssl)
+find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
 
 # Static, since every shared library adds to the start-up time of each q-command and each job.
 find_library(EV_LIBRARY libev.a REQUIRED)

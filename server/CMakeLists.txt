@@ -101,5 +101,9 @@ add_executable(pbs_server
     daemon/standby.c
     daemon/turns.c)
 target_link_libraries(pbs_server server_core db m)
+# glibc's allocator took a quarter of a busy server's time. The sanitizer brings its own.
+if(NOT QUIVER_SANITIZE)
+    target_link_libraries(pbs_server ${MIMALLOC_LIBRARY})
+endif()
 
 unit_tests(server_core)

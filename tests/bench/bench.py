@@ -94,7 +94,11 @@ def feature_rows(costs):
 def compare_scales(nodes, jobs):
     sizes = [(nodes // 10, jobs // 10), (nodes, jobs // 10), (nodes, jobs)]
     headings = [f"{nodes:,} nodes, {jobs:,} waiting jobs" for nodes, jobs in sizes]
-    small, wide, full = (scale.measure_backlog(*size) for size in sizes)
+    backlogs = []
+    for size, heading in zip(sizes, headings, strict=True):
+        print(f"Measuring {heading}", file=sys.stderr)
+        backlogs.append(scale.measure_backlog(*size))
+    small, wide, full = backlogs
     grown = {
         what: {key: after[key] / before[key] for key in scale.GROWING}
         for what, before, after in (("nodes", small, wide), ("jobs", wide, full))

@@ -110,6 +110,7 @@ class Workloads:
         rate, ids = self.timed_submissions(BACKLOG, CLIENTS)
         yield "backlog_submit_per_s", rate
         wait_until(lambda: self.listed() > BACKLOG)
+        time.sleep(2)  # Slurm answers first, and does some of the work afterwards.
         yield "backlog_list_ms", median_ms(self.listed, 5)
         show = [*self.words["show"].split(), ids[len(ids) // 2]]
         yield "backlog_show_one_ms", median_ms(lambda: self.site.run(*show), 21)

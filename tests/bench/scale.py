@@ -14,7 +14,7 @@ from site_under_test import BUILD, median_ms, ordinary_accounts, quiver_site, se
 
 USERS = 16
 FEATURE_JOBS = 20_000
-IDLE_SECONDS = 6
+IDLE_SECONDS = 8  # two whole rounds of heartbeats
 
 # One waiting job in so many is started, or changed and then deleted.
 STARTED_SHARE = 10
@@ -186,6 +186,7 @@ def measure_backlog(nodes, jobs):
         figures |= measure_changes(site, users[0], jobs // CHANGED_SHARE)
         load.submitted -= jobs // CHANGED_SHARE
         load.fill_to(jobs)
+        figures["memory"] = max(figures["memory"], resident_mib(site))
         load.process.stdin.close()
         load.process.wait()
         figures["restart"] = restart_seconds(site)
