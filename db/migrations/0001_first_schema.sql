@@ -34,6 +34,8 @@ CREATE TABLE quiver.job (
     record bytea NOT NULL
 ) WITH (fillfactor = 70, toast_tuple_target = 8160);
 CREATE INDEX job_finished ON quiver.job (finished);
+-- Without it, each page of `qstat -x` would read all the live jobs that follow its cursor.
+CREATE INDEX job_history ON quiver.job (id) WHERE finished IS NOT NULL;
 
 -- The latest run of each subjob that was started.
 CREATE TABLE quiver.subjob (
