@@ -298,8 +298,18 @@ void member_route_refusals(struct server *server, const struct job *job,
     shape_release(server, route(&routing, routing_queue_of(server, member)));
 }
 
+static bool any_queue_routes(const struct server *server)
+{
+    each_object(queue, server, KIND_QUEUE)
+        if (queue_routes((const struct queue *)queue))
+            return true;
+    return false;
+}
+
 void jobs_route(struct server *server)
 {
+    if (!any_queue_routes(server))
+        return;
     each_job(job, server) {
         bool unrouted = false;
         vec_each(member, &job->members)

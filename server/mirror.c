@@ -121,11 +121,28 @@ void mirror_run(struct server *server, struct run *run)
 
 void mirror_run_soon(struct server *server, const struct run *run)
 {
-    struct run_key key = run_key_of(run);
-    vec_each(listed, &server->mirror.runs)
-        if (listed->job == key.job && listed->index == key.index && listed->number == key.number)
-            return;
-    vec_push(&server->mirror.runs, key);
+    vec_push(&server->mirror.runs, run_key_of(run));
+}
+
+/* Any order will do that puts equal keys together. */
+static int compare_run_keys(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct run_key));
+}
+
+static void flush_runs(struct server *server)
+{
+    struct mirror *mirror = &server->mirror;
+    const struct run *sent = NULL;
+    if (mirror->runs.count)
+        qsort(mirror->runs.items, mirror->runs.count, sizeof(struct run_key), compare_run_keys);
+    vec_each(key, &mirror->runs) {
+        struct run *run = run_find(server, *key);
+        if (run && run != sent)
+            mirror_run(server, run);
+        sent = run;
+    }
+    mirror->runs.count = 0;
 }
 
 void put_candidate(struct writer *out, const struct job *job, int64_t count,
@@ -227,12 +244,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
 void mirror_flush(struct server *server)
 {
     struct mirror *mirror = &server->mirror;
-    vec_each(key, &mirror->runs) {
-        struct run *run = run_find(server, *key);
-        if (run)
-            mirror_run(server, run);
-    }
-    mirror->runs.count = 0;
+    flush_runs(server);
     vec_each(job, &mirror->jobs) {
         (*job)->unmirrored = false;
         if (mirror->scheduler)

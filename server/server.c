@@ -108,9 +108,18 @@ void server_destroy(struct server *server)
     free(server);
 }
 
+static void end_rests(struct server *server)
+{
+    each_object(object, server, KIND_NODE) {
+        struct node *node = (struct node *)object;
+        if (node->resting_until_ms && node->resting_until_ms <= server->now_ms)
+            node_refresh(server, node);
+    }
+}
+
 void server_set_time(struct server *server, int64_t now_ms)
 {
-    bool set_back = now_ms < server->now_ms;
+    bool set_back = now_ms < server->now_ms, rest_is_over = false;
     server->now_ms = now_ms;
     if (set_back)
         jobs_renew_timers(server);
@@ -120,10 +129,12 @@ void server_set_time(struct server *server, int64_t now_ms)
         if (job)
             parts_check_patience(server, job);
         if (timer.job == 0)
-            nodes_refresh(server);
+            rest_is_over = true;
         else if (job && job->wake_ms == timer.at_ms)
             job_refresh(server, job);
     }
+    if (rest_is_over)
+        end_rests(server);
     policy_set_time(server);
 }
 

@@ -41,6 +41,33 @@ RIG_TEST(a_clock_that_is_set_back_does_not_renew_the_rest_of_a_node)
     assert_true(node->usable);
 }
 
+RIG_TEST(a_node_that_fails_again_rests_from_then)
+{
+    struct node *node = node_find(rig->server, "n1");
+    node_rest(rig->server, node);
+    rig_pass_time(rig, 5);
+    node_rest(rig->server, node);
+    rig_pass_time(rig, 5);
+    assert_false(node->usable);
+    rig_pass_time(rig, 5);
+    assert_true(node->usable);
+}
+
+RIG_TEST(runs_whose_parts_end_by_turns_are_sent_once_each)
+{
+    struct job *jobs[] = {rig_submit(rig, "1", NULL), rig_submit(rig, "1", NULL)};
+    size_t sent = 0;
+    for (size_t i = 0; i < 2; i++)
+        rig_propose(rig, jobs[i]->id, jobs[i]->revision, 1);
+    rig_clear(&rig->scheduler);
+    for (size_t i = 0; i < 6; i++)
+        mirror_run_soon(rig->server, jobs[i % 2]->runs);
+    rig_settle(rig);
+    vec_each(message, &rig->scheduler.inbox)
+        sent += text_equal((*message)->op, "run");
+    assert_int_equal(sent, 2);
+}
+
 RIG_TEST(a_member_that_a_clock_sets_back_gets_its_turn_again)
 {
     struct job *job = rig_submit(rig, "1|1", NULL);
@@ -104,6 +131,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hello_that_was_overtaken_loses_no_run),
         cmocka_unit_test(a_clock_that_is_set_back_does_not_renew_the_rest_of_a_node),
+        cmocka_unit_test(a_node_that_fails_again_rests_from_then),
+        cmocka_unit_test(runs_whose_parts_end_by_turns_are_sent_once_each),
         cmocka_unit_test(a_member_that_a_clock_sets_back_gets_its_turn_again),
         cmocka_unit_test(a_late_first_attempt_does_not_act_after_the_clock_has_jumped),
         cmocka_unit_test(a_new_scheduler_is_not_offered_a_job_that_is_about_to_be_freed),
