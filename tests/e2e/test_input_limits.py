@@ -254,6 +254,8 @@ def test_a_user_has_only_a_part_of_each_commit(cluster, connect, alice, bob):
 )
 def test_a_user_cannot_pile_up_questions_by_hanging_up(cluster, connect, alice, bob, then):
     question = frame("node.filter", filter="True")
+    # From now on the filter is known, and goes to the scheduler without a visit to the checker.
+    answer = cluster.request("node.filter", filter="True")
     with stopped(cluster.pid("sched")):
         for _ in range(4):
             with connect(alice) as link:
@@ -263,7 +265,7 @@ def test_a_user_cannot_pile_up_questions_by_hanging_up(cluster, connect, alice, 
         send_until_read(other, question)
         cluster.run("qstat", user=bob)
         assert unread(further)
-    assert reply_on(further) == reply_on(other) == cluster.request("node.filter", filter="True")
+    assert reply_on(further) == reply_on(other) == answer
 
 
 @pytest.mark.parametrize(("op", "most"), [("job.delete", 1000), ("job.alter", 100)])
