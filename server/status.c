@@ -5,9 +5,9 @@
 #include "server/targets.h"
 #include "server/view.h"
 
-/* Every other request waits while a page is made, so each kind is sized for about 0.25 ms. */
+/* Every other request waits while a page is made, so each kind is sized for about 0.2 ms. */
 enum {
-    BRIEF_ROWS = 400,
+    BRIEF_ROWS = 200,
     DETAILED_ROWS = 100,
     FULL_ROWS = 25,
     NAMED_ROWS = 400, /* of any kind, since each page's request repeats all the ids */

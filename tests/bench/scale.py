@@ -13,6 +13,7 @@ from pathlib import Path
 from site_under_test import BUILD, median_ms, ordinary_accounts, quiver_site, seconds, wait_until
 
 USERS = 16
+SAMPLES = 101
 FEATURE_JOBS = 20_000
 IDLE_SECONDS = 8  # two whole rounds of heartbeats
 
@@ -75,8 +76,8 @@ class Load:
         return took / (self.submitted - before)
 
     def start_ms(self):
-        self.submitted += 21
-        return 1000 * statistics.median(self.order("probe", 1) for _ in range(21))
+        self.submitted += SAMPLES
+        return 1000 * statistics.median(self.order("probe", 1) for _ in range(SAMPLES))
 
 
 @contextlib.contextmanager
@@ -130,7 +131,7 @@ def restart_seconds(site):
 def measure_responses(site, load, shown, when):
     return {
         f"fit_{when}": load.start_ms(),
-        f"show_{when}": median_ms(lambda: site.run("qstat", "-f", shown), 21),
+        f"show_{when}": median_ms(lambda: site.run("qstat", "-f", shown), SAMPLES),
     }
 
 
