@@ -77,6 +77,7 @@ static void resources_changed(struct server *server)
     spellings_forget(&server->config);
     shapes_forget_admitted(server);
     props_free(&server->vetted_filters);
+    server->resource_changes++;
     mirror_resources(server);
     nodes_refresh(server);
 }

@@ -94,7 +94,7 @@ bool filter_vet(struct request *request, const char *filter, struct error *err)
     const wire_value *answer = NULL;
     if (props_get(vetted, filter))
         return true;
-    AUTO_FREE char *topic = xasprintf("check %s", filter);
+    AUTO_FREE char *topic = xasprintf("check %d %s", request->server->resource_changes, filter);
     enum inquiry inquiry = question_look_up(request, topic, &answer, err);
     if (inquiry == INQUIRY_NEW)
         return request->outstanding >= FILTERS_AT_ONCE ||

@@ -45,6 +45,7 @@ struct server {
 
     struct peer *checker;
     props vetted_filters;
+    int resource_changes; /* a verdict holds only for the definitions that it was asked about */
     VEC(struct run_key) unordered; /* starts that wait for their script or variables */
     VEC(struct run_key) depend_news;
 };

@@ -224,6 +224,14 @@ def test_qpeek_shows_output_and_messages_while_a_job_runs_and_after(cluster):
     assert cluster.run("qpeek", job).stdout == "out\nmore\n"
 
 
+def test_qpeek_keeps_a_path_on_one_line(cluster):
+    job = cluster.qsub("-o", "two\nlines", "--", "true")
+    cluster.wait_finished(job)
+    (cluster.workdir / "two\nlines").unlink()
+    (complaint,) = cluster.run("qpeek", job, check=False).stderr.splitlines()
+    assert "two\\nlines" in complaint
+
+
 def test_qpeek_does_not_show_an_older_file_for_a_job_that_never_ran(cluster):
     (cluster.workdir / "out").write_text("older\n")
     job = cluster.qsub("-h", "-o", "out", "--", "true")

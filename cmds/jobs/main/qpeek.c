@@ -41,9 +41,12 @@ static int print_rest_of_file(struct peek *peek, const char *place)
     const char *home = getenv("HOME");
     AUTO_FREE char *full = *path != '/' && home ? xasprintf("%s/%s", home, path) : xstrdup(path);
     AUTO_CLOSE int fd = open(full, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    AUTO_BUF struct buf shown = {0};
     struct stat file;
+    text_add_printable(&shown, place);
     if (fd >= 0 && fstat(fd, &file) == 0 && !S_ISREG(file.st_mode)) {
-        report("%s has finished, and its output went to %s, which is not a file", peek->id, place);
+        report("%s has finished, and its output went to %s, which is not a file", peek->id,
+               buf_text(&shown));
         return EXIT_FAILURE;
     }
     char data[COPY_SIZE];
@@ -53,7 +56,7 @@ static int print_rest_of_file(struct peek *peek, const char *place)
             return EXIT_FAILURE;
     if (size == 0)
         return 0;
-    report("%s has finished, and its output cannot be read: %s: %s", peek->id, place,
+    report("%s has finished, and its output cannot be read: %s: %s", peek->id, buf_text(&shown),
            strerror(errno));
     return EXIT_FAILURE;
 }

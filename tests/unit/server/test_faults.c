@@ -126,6 +126,42 @@ RIG_TEST(a_new_scheduler_is_not_offered_a_job_that_is_about_to_be_freed)
     assert_int_equal(rig->server->mirror.jobs.count, 0);
 }
 
+RIG_TEST(a_filter_is_vetted_again_if_the_resources_change_meanwhile)
+{
+    struct wire_end checker = {0}, *manager = &rig->agent;
+    checker.peer = server_connect(rig->server, PEER_CHECKER, NULL, &checker);
+    server_disconnect(rig->server, manager->peer);
+    manager->peer = server_connect(rig->server, PEER_CLIENT, &rig->user.peer->identity, manager);
+
+    struct writer *out = rig_begin(&rig->user, "job.submit");
+    put_bytes(out, "script", "true", strlen("true"));
+    put_list(out, "members");
+    put_map(out, NULL);
+    put_list(out, "filters");
+    put_str(out, NULL, "ncpus > 1");
+    put_end(out);
+    put_end(out);
+    put_end(out);
+    rig_send_and_settle(rig, &rig->user);
+
+    out = rig_begin(manager, "config.change");
+    put_str(out, "verb", "create");
+    put_str(out, "kind", "resource");
+    put_str(out, "name", "model");
+    rig_send_and_settle(rig, manager);
+
+    for (int verdicts = 0; verdicts < 2; verdicts++) {
+        assert_null(rig_heard(&rig->user, "reply"));
+        int64_t ask = get_int(rig_heard(&checker, "check"), "ask", 0);
+        put_int(rig_begin(&checker, "answer"), "ask", ask);
+        rig_send_and_settle(rig, &checker);
+    }
+    assert_non_null(get(rig_heard(&rig->user, "reply"), "id"));
+    server_disconnect(rig->server, checker.peer);
+    rig_clear(&checker);
+    writer_free(&checker.out);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -136,6 +172,7 @@ int main(void)
         cmocka_unit_test(a_member_that_a_clock_sets_back_gets_its_turn_again),
         cmocka_unit_test(a_late_first_attempt_does_not_act_after_the_clock_has_jumped),
         cmocka_unit_test(a_new_scheduler_is_not_offered_a_job_that_is_about_to_be_freed),
+        cmocka_unit_test(a_filter_is_vetted_again_if_the_resources_change_meanwhile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
