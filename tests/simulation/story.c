@@ -93,6 +93,8 @@ static void calm(void)
     trace("the faults stop");
     world.calm = true;
     for (; world.step < STORM_STEPS + MAX_CALM_STEPS; world.step++) {
+        /* Or agents that are refused again and again would keep an outage from ever ending. */
+        world.now_ms += roll(LONGEST_STEP_MS);
         if (work())
             continue;
         if (users_are_idle() && !unfinished_job() && !shepherds.count)
