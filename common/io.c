@@ -98,11 +98,21 @@ int64_t monotonic_ms(void)
     return read_clock_ms(CLOCK_MONOTONIC);
 }
 
-double monotonic_seconds(void)
+static double read_clock_seconds(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double monotonic_seconds(void)
+{
+    return read_clock_seconds(CLOCK_MONOTONIC);
+}
+
+double thread_cpu_seconds(void)
+{
+    return read_clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
 int64_t since_boot_ms(void)

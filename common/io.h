@@ -31,3 +31,4 @@ int64_t monotonic_ms(void);
 /* Like the last, but it goes on while the host sleeps. */
 int64_t since_boot_ms(void);
 double monotonic_seconds(void);
+double thread_cpu_seconds(void);

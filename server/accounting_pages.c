@@ -19,10 +19,8 @@ static const struct query *query_page(struct request *request)
                          request->role >= ROLE_MANAGER ? 0 : owners.count);
 }
 
-bool handle_accounting(struct request *request, struct error *err)
+bool handle_accounting(struct request *request, UNUSED struct error *err)
 {
-    if (!request->user->user)
-        return fail_with(err, E_BAD_USER, ": the user has no account");
     const struct query *query = query_page(request);
     if (!query)
         return false;

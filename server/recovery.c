@@ -215,7 +215,7 @@ static void begin(struct server *server)
     }
     /* Of a job that runs, and is no array, its node will tell. */
     each_job(job, server)
-        if (job->array || !job->active_runs)
+        if (!job_is_running(job))
             doubt(server, job);
 }
 

@@ -167,7 +167,7 @@ static void evict(struct server *server, struct job *job, const struct reservati
     size_t inside = 0;
     vec_each(member, &job->members)
         inside += member->fate == MEMBER_IN_PLAY && is_in(member->shape, reservation);
-    bool runs_inside = !job->array && job->active_runs && is_in(job->runs->shape, reservation);
+    bool runs_inside = job_is_running(job) && is_in(job->runs->shape, reservation);
     if (runs_inside || (inside && inside == job_members_in_play(job))) {
         job_delete(server, job, by, false);
         return;

@@ -82,5 +82,5 @@ const char *view_member_state(const struct view *view, const struct member *memb
     table_each(run, view->index < 0 ? job->runs : NULL)
         if (run_is_active(run) && run->member == member->number)
             return "running";
-    return sets_aside && job->active_runs && !job->array ? "set-aside" : "queued";
+    return sets_aside && job_is_running(job) ? "set-aside" : "queued";
 }

@@ -1,7 +1,6 @@
 #include "server/daemon/turns.h"
 
 #include <math.h>
-#include <time.h>
 #include <utlist.h>
 
 #include "common/io.h"
@@ -42,14 +41,6 @@ struct turns {
     uint64_t batch;
     line_list overfilling, overfilled; /* the next batch; the one being committed */
 };
-
-/* Not the wall's time, or a user would pay for whatever else the machine does. */
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 static void on_wake(UNUSED struct ev_loop *loop, UNUSED ev_timer *timer, UNUSED int events)
 {
@@ -156,15 +147,16 @@ static bool is_free(struct line *line)
            line->batch_bytes < BATCH_BYTES;
 }
 
+/* By cpu time, or a user would pay for whatever else the machine does. */
 static void give_slice(struct line *line)
 {
-    double began = cpu_seconds(), now = began;
+    double began = thread_cpu_seconds(), now = began;
     while (now - began < slice && is_free(line)) {
         struct turn *turn = line->waiting;
         double turn_began = now;
         step_out(turn);
         turn->take(turn->context);
-        now = cpu_seconds();
+        now = thread_cpu_seconds();
         line->batch_seconds += now - turn_began;
         rest_after(line, now - turn_began);
     }
