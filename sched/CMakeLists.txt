@@ -37,9 +37,9 @@ add_library(sched STATIC
     state/whole_nodes.c
     time/calendar.c
     time/forecast.c
-    time/heap.c
     time/pools.c
     time/timeline.c
+    time/turn.c
     time/window.c)
 target_link_libraries(sched PUBLIC hooks)
 # Its loops run over a bit for every node, many times in each pass.

@@ -26,7 +26,7 @@ typedef VEC(struct waiter) wait_list;
 
 /* A job that is not yet in play. The rank of its turn is when it will be. */
 struct latecomer {
-    struct heap_item item;
+    struct turn_item item;
     const struct waiter *waiter;
 };
 
@@ -36,7 +36,7 @@ struct estimator {
     size_t out_from;
     const struct candidate *asked; /* it ends with this one, unless NULL */
     struct job_estimate *result;
-    heap latecomers;
+    turn_heap latecomers;
     size_t jobs;
     bool done;
 };
@@ -160,22 +160,22 @@ static void put_estimate(const struct estimator *estimator, struct job_key key,
 static void put_estimates(const struct estimator *estimator, const struct waiter *waiters,
                           size_t count, const track_list *tracks)
 {
-    heap next = {0};
+    turn_heap next = {0};
     for (size_t i = 0; i < tracks->count; i++) {
         struct track *track = tracks->items[i];
         track->next.turn = (struct turn){.rank = track->offer.start, .job = (int64_t)i};
         if (track->starts)
-            heap_put(&next, &track->next);
+            turn_heap_put(&next, &track->next);
     }
     for (size_t i = 0; i < count && next.count; i++) {
-        struct track *track = (struct track *)heap_first(&next);
+        struct track *track = (struct track *)turn_heap_first(&next);
         put_estimate(estimator, waiters[i].job->key, &track->offer, track->next.turn.rank);
         int64_t dealt = ++track->next.turn.subjob;
         track->next.turn.rank = track->offer.start + dealt / track->width * track->offer.duration;
         if (dealt < track->starts)
-            heap_put(&next, &track->next);
+            turn_heap_put(&next, &track->next);
         else
-            heap_remove(&next, &track->next);
+            turn_heap_remove(&next, &track->next);
     }
     vec_free(&next);
 }
@@ -233,11 +233,11 @@ static void estimate_alike(struct estimator *estimator, const struct waiter *wai
 static bool admit_latecomers(struct estimator *estimator, int64_t until)
 {
     bool any = false;
-    for (struct heap_item *first = NULL;
-         !estimator->done && (first = heap_first(&estimator->latecomers)) &&
+    for (struct turn_item *first = NULL;
+         !estimator->done && (first = turn_heap_first(&estimator->latecomers)) &&
          first->turn.rank <= until;
          any = true) {
-        heap_remove(&estimator->latecomers, first);
+        turn_heap_remove(&estimator->latecomers, first);
         estimate_alike(estimator, ((struct latecomer *)first)->waiter, 1);
     }
     return any;
@@ -282,7 +282,7 @@ static void estimate_all(struct estimator *estimator, bool with_latecomers)
         count = count_alike(estimator, waiter, line.items + line.count);
         latecomers[i] = (struct latecomer){{{.rank = waiter->from, .job = (int64_t)i}, 0}, waiter};
         if (waiter->from)
-            heap_put(&estimator->latecomers, &latecomers[i].item);
+            turn_heap_put(&estimator->latecomers, &latecomers[i].item);
         else
             estimate_alike(estimator, waiter, count);
     }

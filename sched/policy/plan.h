@@ -8,7 +8,7 @@
 
 /* `width` copies of the offer at a time, back to back. */
 struct track {
-    struct heap_item next; /* for the caller */
+    struct turn_item next; /* for the caller */
     struct offer offer;    /* it has no nodes within a reservation */
     int64_t width, starts;
     struct booking trial;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sched/cluster/fit_cache.h"
-#include "sched/time/heap.h"
+#include "sched/time/turn.h"
 #include "sched/time/pools.h"
 
 /* What the shapes share that differ only in things, such as walltime, that nodes do not decide. */
@@ -33,8 +33,8 @@ struct queue {
 };
 
 struct shape {
-    struct heap_item first; /* the turn of its first waiting member; see order.h */
-    heap lanes;             /* those that are not parked */
+    struct turn_item first; /* the turn of its first waiting member; see order.h */
+    turn_heap lanes;             /* those that are not parked */
     size_t lane_count;
     struct shape *prev, *next;
 
@@ -72,7 +72,7 @@ struct identity {
 };
 
 struct member {
-    struct heap_item item;
+    struct turn_item item;
     struct lane *lane; /* NULL outside the order */
     struct candidate *candidate;
     struct shape *shape;

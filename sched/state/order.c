@@ -25,17 +25,17 @@ struct lane_key {
 };
 
 struct lane {
-    struct heap_item first;
+    struct turn_item first;
     struct lane_key key;
-    heap members;
-    heap *home; /* where `first` lies: with its shape, or parked */
+    turn_heap members;
+    turn_heap *home; /* where `first` lies: with its shape, or parked */
     struct lane *prev, *next;
     UT_hash_handle hh;
 };
 
 struct parking {
     const char *name; /* interned; the key */
-    heap lanes;
+    turn_heap lanes;
     UT_hash_handle hh;
 };
 
@@ -98,7 +98,7 @@ static void drop_lane(struct order *order, struct lane *lane)
 {
     struct level *level = lane->key.level;
     struct shape *shape = lane->key.shape;
-    heap_remove(lane->home, &lane->first);
+    turn_heap_remove(lane->home, &lane->first);
     if (--shape->lane_count == 0) {
         DL_DELETE(order->waiting, shape);
         order->waiting_count--;
@@ -124,8 +124,8 @@ static void lane_changed(struct order *order, struct lane *lane)
 {
     struct shape *shape = lane->key.shape;
     if (lane->members.count) {
-        lane->first.turn = heap_first(&lane->members)->turn;
-        heap_put(lane->home, &lane->first);
+        lane->first.turn = turn_heap_first(&lane->members)->turn;
+        turn_heap_put(lane->home, &lane->first);
     } else {
         drop_lane(order, lane);
     }
@@ -134,7 +134,7 @@ static void lane_changed(struct order *order, struct lane *lane)
 
 static void seat_member(struct order *order, struct member *member)
 {
-    heap_put(&member->lane->members, &member->item);
+    turn_heap_put(&member->lane->members, &member->item);
     lane_changed(order, member->lane);
 }
 
@@ -157,7 +157,7 @@ void order_set_aside(struct order *order, struct member *member)
 {
     if (!member->lane)
         return;
-    heap_remove(&member->lane->members, &member->item);
+    turn_heap_remove(&member->lane->members, &member->item);
     lane_changed(order, member->lane);
     member->lane = NULL;
 }
@@ -175,7 +175,7 @@ static struct parking *find_parking(const struct order *order, const char *name)
     return parking;
 }
 
-static heap *parking_for(struct order *order, const char *name)
+static turn_heap *parking_for(struct order *order, const char *name)
 {
     struct parking *parking = find_parking(order, name);
     if (!parking) {
@@ -189,18 +189,18 @@ static heap *parking_for(struct order *order, const char *name)
 void order_park(struct order *order, const struct member *member, const char *name)
 {
     struct lane *lane = member->lane;
-    heap_remove(lane->home, &lane->first);
+    turn_heap_remove(lane->home, &lane->first);
     lane->home = name ? parking_for(order, name) : &order->skipped;
     lane_changed(order, lane);
 }
 
-static void unpark(heap *parked)
+static void unpark(turn_heap *parked)
 {
     vec_each(item, parked) {
         struct lane *lane = (struct lane *)*item;
         lane->first.slot = 0;
         lane->home = &lane->key.shape->lanes;
-        heap_put(lane->home, &lane->first);
+        turn_heap_put(lane->home, &lane->first);
     }
     vec_free(parked);
 }
@@ -230,30 +230,30 @@ void order_enter(struct order *order, struct shape *shape)
 {
     if (!shape->lanes.count)
         return;
-    shape->first.turn = heap_first(&shape->lanes)->turn;
-    heap_put(&order->in_play, &shape->first);
+    shape->first.turn = turn_heap_first(&shape->lanes)->turn;
+    turn_heap_put(&order->in_play, &shape->first);
 }
 
 void order_pass_over(struct order *order, struct shape *shape)
 {
-    heap_remove(&order->in_play, &shape->first);
+    turn_heap_remove(&order->in_play, &shape->first);
 }
 
 void order_end_pass(struct order *order)
 {
-    heap_clear(&order->in_play);
+    turn_heap_clear(&order->in_play);
     unpark(&order->skipped);
 }
 
 static struct member *first_in_lane(const struct lane *lane)
 {
-    return lane ? (struct member *)heap_first(&lane->members) : NULL;
+    return lane ? (struct member *)turn_heap_first(&lane->members) : NULL;
 }
 
 struct member *order_first(const struct order *order)
 {
-    const struct shape *shape = (const struct shape *)heap_first(&order->in_play);
-    return shape ? first_in_lane((const struct lane *)heap_first(&shape->lanes)) : NULL;
+    const struct shape *shape = (const struct shape *)turn_heap_first(&order->in_play);
+    return shape ? first_in_lane((const struct lane *)turn_heap_first(&shape->lanes)) : NULL;
 }
 
 static bool is_in_play(const struct lane *lane)

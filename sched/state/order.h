@@ -10,11 +10,11 @@
 struct order {
     struct shape *waiting; /* a list of the shapes that have members here */
     size_t waiting_count;
-    heap in_play;
+    turn_heap in_play;
     struct lane *lanes;
     struct owner *owners;
     struct parking *parkings;
-    heap skipped; /* lanes that are parked for this pass alone */
+    turn_heap skipped; /* lanes that are parked for this pass alone */
 };
 
 /* Adds the members that are outside. The caller has set their turns. */

@@ -1,7 +1,7 @@
 #include "sched/time/forecast.h"
 
 #include "sched/cluster/placer.h"
-#include "sched/time/heap.h"
+#include "sched/time/turn.h"
 
 enum {
     /* Room can add up and still be of no use, as for place=pack. Once the attempts that failed have
@@ -17,7 +17,7 @@ enum {
 
 /* One node, for one part. The rank of its turn is when it may next gain room. */
 struct watch {
-    struct heap_item item;
+    struct turn_item item;
     size_t part, node;
     bool rough;  /* that time goes by cpus alone */
     size_t room; /* when it was last looked at; since then it can only have shrunk */
@@ -31,7 +31,7 @@ struct sweep {
     int64_t reach;         /* how far past it the next widening looks */
     struct watch *watches; /* with room for all, since the heap points into it */
     size_t watch_count;
-    heap pending;
+    turn_heap pending;
     struct bitmap *unseen, *open; /* these three are by part */
     size_t *room;
     size_t looks, visits, next_attempt, patience;
@@ -62,9 +62,9 @@ static void sharpen(struct sweep *sweep, struct watch *watch)
     watch->rough = false;
     watch->item.turn.rank = first_chance(sweep, part, watch->node);
     if (watch->item.turn.rank < sweep->before)
-        heap_put(&sweep->pending, &watch->item);
+        turn_heap_put(&sweep->pending, &watch->item);
     else
-        heap_remove(&sweep->pending, &watch->item);
+        turn_heap_remove(&sweep->pending, &watch->item);
 }
 
 /* Most watches never come first, so a rough time serves until then. It is no use if it has come
@@ -75,7 +75,7 @@ static void watch_node(struct sweep *sweep, size_t part_at, size_t node, int64_t
     *watch =
         (struct watch){.item.turn.rank = cpu_time, .part = part_at, .node = node, .rough = true};
     if (cpu_time > sweep->window.span.start && sweep->request->place.sharing == SHARING_SHARED)
-        heap_put(&sweep->pending, &watch->item);
+        turn_heap_put(&sweep->pending, &watch->item);
     else
         sharpen(sweep, watch);
 }
@@ -134,7 +134,7 @@ static int64_t next_release(const struct calendar *calendar, size_t node, int64_
 static int64_t first_pending(struct sweep *sweep)
 {
     struct watch *first = NULL;
-    while ((first = (struct watch *)heap_first(&sweep->pending)) && first->rough)
+    while ((first = (struct watch *)turn_heap_first(&sweep->pending)) && first->rough)
         sharpen(sweep, first);
     return first ? first->item.turn.rank : END_OF_TIME;
 }
@@ -152,11 +152,11 @@ static void catch_up(struct sweep *sweep)
     while (sweep->horizon <= time)
         widen_horizon(sweep);
     while (first_pending(sweep) <= time) {
-        struct watch *watch = (struct watch *)heap_first(&sweep->pending);
+        struct watch *watch = (struct watch *)turn_heap_first(&sweep->pending);
         look(sweep, watch);
         sweep->looks++;
         watch->item.turn.rank = next_release(sweep->window.calendar, watch->node, time);
-        heap_put(&sweep->pending, &watch->item);
+        turn_heap_put(&sweep->pending, &watch->item);
     }
 }
 

@@ -1,4 +1,4 @@
-/* A heap of turns, from which any one can be removed. Zeroed is empty. */
+/* Turns, and a heap of them from which any one can be removed. A zeroed heap is empty. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,12 +17,12 @@ struct turn {
 };
 
 /* The first field of whatever it orders, so that a pointer to one is a pointer to the other. */
-struct heap_item {
+struct turn_item {
     struct turn turn;
     size_t slot; /* from 1; 0 outside a heap */
 };
 
-typedef VEC(struct heap_item *) heap;
+typedef VEC(struct turn_item *) turn_heap;
 
 static inline bool turn_before(const struct turn *a, const struct turn *b)
 {
@@ -43,14 +43,14 @@ static inline bool turns_are_level(const struct turn *a, const struct turn *b)
 }
 
 /* NULL if empty. */
-static inline struct heap_item *heap_first(const heap *items)
+static inline struct turn_item *turn_heap_first(const turn_heap *items)
 {
     return items->count ? items->items[0] : NULL;
 }
 
 /* Adds the item, or moves it after its turn has changed. */
-void heap_put(heap *items, struct heap_item *item);
+void turn_heap_put(turn_heap *items, struct turn_item *item);
 
 /* Does nothing if the item is outside. */
-void heap_remove(heap *items, struct heap_item *item);
-void heap_clear(heap *items);
+void turn_heap_remove(turn_heap *items, struct turn_item *item);
+void turn_heap_clear(turn_heap *items);
