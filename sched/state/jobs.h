@@ -2,8 +2,8 @@
 #pragma once
 
 #include "sched/cluster/fit_cache.h"
-#include "sched/time/turn.h"
 #include "sched/time/pools.h"
+#include "sched/time/turn.h"
 
 /* What the shapes share that differ only in things, such as walltime, that nodes do not decide. */
 struct demand {
@@ -34,7 +34,7 @@ struct queue {
 
 struct shape {
     struct turn_item first; /* the turn of its first waiting member; see order.h */
-    turn_heap lanes;             /* those that are not parked */
+    turn_heap lanes;        /* those that are not parked */
     size_t lane_count;
     struct shape *prev, *next;
 
