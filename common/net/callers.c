@@ -48,7 +48,7 @@ static char *group_name(gid_t gid, char *scratch)
 static char *group_names(const char *user, gid_t primary, char *scratch)
 {
     int count = NGROUPS_MAX;
-    AUTO_FREE gid_t *gids = xcalloc(NGROUPS_MAX, sizeof *gids);
+    AUTO_FREE gid_t *gids = xmalloc(NGROUPS_MAX * sizeof *gids);
     AUTO_STRINGS strings names = {0};
     getgrouplist(user, primary, gids, &count);
     for (int i = 0; i < count && i < NGROUPS_MAX; i++)
