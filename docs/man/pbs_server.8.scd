@@ -7,7 +7,7 @@ pbs_server - the server of a Quiver cluster
 # SYNOPSIS
 
 *pbs_server* *--name* _NAME_ [*--personal*] [*--programs* _FOLDER_] [*--listen* _ADDRESS_:_PORT_]
-\[*--lease*] [*--host* _NAME_] [*--cluster* _FINGERPRINT_] [*--again*]
+\[*--lease*] [*--host* _NAME_] [*--cluster* _FINGERPRINT_] [*--again*[=_FD_]]
 
 # DESCRIPTION
 
@@ -43,9 +43,10 @@ It starts three other programs, and replaces any that ends. *pbs_sched*(8) sched
 	For a server on a joined host. _NAME_ is the name in the host's certificate.
 	_FINGERPRINT_ identifies the certificate authority that the database must hold.
 
-*--again*
+*--again*[=_FD_]
 	Wait for a database that is down. The server adds this option when it restarts
-	itself to change between active and standby.
+	itself to change between active and standby. _FD_ is the descriptor of its pid
+	file, which stays locked meanwhile.
 
 # SIGNALS
 

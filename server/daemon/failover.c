@@ -95,14 +95,24 @@ bool failover_prepare(struct failover *failover)
     return may_take;
 }
 
+/* The file is never empty, or `quiver down` would take the server for stopped. */
+bool failover_write_pid_file(const struct failover *failover, const char *news)
+{
+    AUTO_FREE char *lines = xasprintf("%d\n%s%s", getpid(), news ? news : "", news ? "\n" : "");
+    return pwrite(failover->pid_file, lines, strlen(lines), 0) >= 0 &&
+           ftruncate(failover->pid_file, (off_t)strlen(lines)) == 0;
+}
+
+/* The pid file stays locked throughout, so that `quiver down` finds the server at any moment. */
 void failover_start_anew(const struct failover *failover)
 {
     VEC(char *) argv = {0};
     for (char **word = failover->argv; *word; word++)
-        vec_push(&argv, *word);
-    if (!failover->again)
-        vec_push(&argv, "--again");
+        if (!text_starts_with(*word, "--again"))
+            vec_push(&argv, *word);
+    vec_push(&argv, xasprintf("--again=%d", failover->pid_file));
     vec_push(&argv, NULL);
+    fcntl(failover->pid_file, F_SETFD, 0);
     execv(failover->program, argv.items);
     log_fatal("cannot start %s anew: %s", failover->program, strerror(errno));
 }

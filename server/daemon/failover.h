@@ -20,4 +20,9 @@ struct failover {
 /* Reads the database. False if another server holds the lease. */
 bool failover_prepare(struct failover *failover);
 bool failover_may_take(const struct failover *failover, const struct db_view *view);
+
+/* `news`, unless NULL, is its second line, for `quiver up` and `quiver status`. False and errno on
+ * failure. */
+bool failover_write_pid_file(const struct failover *failover, const char *news);
+
 _Noreturn void failover_start_anew(const struct failover *failover);

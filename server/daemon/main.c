@@ -21,7 +21,7 @@ enum {
 
 static const char usage[] =
     "usage: pbs_server --name NAME [--personal] [--programs FOLDER] [--listen ADDRESS:PORT]\n"
-    "                  [--lease] [--host NAME] [--cluster FINGERPRINT] [--again]\n"
+    "                  [--lease] [--host NAME] [--cluster FINGERPRINT] [--again[=FD]]\n"
     "Runs the server in the current folder, a cluster's home. `quiver up` starts it.\n";
 
 static char *read_conninfo(void)
@@ -32,14 +32,18 @@ static char *read_conninfo(void)
     return text_trim(buf_take(&text));
 }
 
-/* Held until the process ends. `quiver status` takes it for a moment, hence the patience. */
-static int lock_pid_file(void)
+/* Held until the process ends, also while it starts anew: then `handed` is its descriptor.
+ * `quiver status` takes it for a moment, hence the patience. */
+static int lock_pid_file(const char *handed)
 {
-    int fd = open(SERVER_PID_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    int64_t number = -1;
+    int fd = handed && text_to_int(handed, &number) ? (int)number
+                                                    : open(SERVER_PID_FILE, O_RDWR | O_CREAT, 0644);
     for (int tries = 0; fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0; usleep(20000))
         if (++tries == 50)
             log_fatal("another server is running in this folder");
-    if (fd < 0 || ftruncate(fd, 0) != 0 || dprintf(fd, "%d\n", getpid()) < 0)
+    /* What an earlier server has left there is not true of this one. */
+    if (fd < 0 || fcntl(fd, F_SETFD, FD_CLOEXEC) != 0 || (!handed && ftruncate(fd, 0) != 0))
         log_fatal("cannot write " SERVER_PID_FILE ": %s", strerror(errno));
     return fd;
 }
@@ -50,12 +54,12 @@ int main(int argc, char **argv)
         {"name", required_argument, NULL, 'n'},     {"personal", no_argument, NULL, 'p'},
         {"programs", required_argument, NULL, 'd'}, {"listen", required_argument, NULL, 'l'},
         {"lease", no_argument, NULL, 'L'},          {"host", required_argument, NULL, 'H'},
-        {"cluster", required_argument, NULL, 'c'},  {"again", no_argument, NULL, 'a'},
+        {"cluster", required_argument, NULL, 'c'},  {"again", optional_argument, NULL, 'a'},
         {"help", no_argument, NULL, 'h'},           {0}};
     char host[HOST_NAME_MAX + 1] = "", own_path[PATH_MAX] = "";
     struct server_options options = {.host = host, .uid = geteuid()};
     struct failover failover = {.loop = EV_DEFAULT, .program = own_path, .argv = argv};
-    const char *programs = NULL;
+    const char *programs = NULL, *pid_file = NULL;
     bool leased = false;
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (option == 'h' || option == '?') {
@@ -69,6 +73,7 @@ int main(int argc, char **argv)
         failover.listen = option == 'l' ? optarg : failover.listen;
         failover.cluster = option == 'c' ? optarg : failover.cluster;
         failover.again = failover.again || option == 'a';
+        pid_file = option == 'a' ? optarg : pid_file;
         leased = leased || option == 'L';
     }
     if (!options.name || optind < argc) {
@@ -81,7 +86,9 @@ int main(int argc, char **argv)
         log_fatal("cannot tell where this runs: %s", strerror(errno));
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
-    failover.pid_file = lock_pid_file();
+    failover.pid_file = lock_pid_file(pid_file);
+    if (!failover_write_pid_file(&failover, NULL))
+        log_fatal("cannot write " SERVER_PID_FILE ": %s", strerror(errno));
     AUTO_FREE char *conninfo = read_conninfo();
     AUTO_FREE char *own_folder = xstrdup(own_path);
     failover.conninfo = conninfo;

@@ -27,7 +27,6 @@ struct standby {
     struct error err;
 };
 
-/* The pid file's second line is for `quiver up` and `quiver status`. */
 static void tell(void *context, const char *trouble)
 {
     struct standby *standby = context;
@@ -38,9 +37,7 @@ static void tell(void *context, const char *trouble)
     log_line("%s", news);
     free(standby->news);
     standby->news = xstrdup(news);
-    AUTO_FREE char *lines = xasprintf("%d\n%s\n", getpid(), news);
-    if (pwrite(standby->failover->pid_file, lines, strlen(lines), 0) < 0 ||
-        ftruncate(standby->failover->pid_file, (off_t)strlen(lines)) != 0)
+    if (!failover_write_pid_file(standby->failover, news))
         log_line("cannot write that in the pid file");
 }
 

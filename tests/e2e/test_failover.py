@@ -127,8 +127,11 @@ def test_a_standby_takes_over_and_the_old_head_stands_by(heads, alice):
     head.kill("server")
     assert "standing by" not in head.up().stdout
 
+    # `quiver down` finds a server by this lock, so it must hold while the standby starts anew.
+    waiter = spare.spawn("flock", "--shared", spare.home / "run/server.pid", "true")
     head.kill("server")
     held = heads.c1.qsub("-h", "--", "true", user=alice)
+    assert waiter.poll() is None
     assert "server_host = spare" in heads.c1.qmgr("list server").stdout
     assert "standing by for spare:" in head.up().stdout
     for host in head, spare:
@@ -142,6 +145,7 @@ def test_a_standby_takes_over_and_the_old_head_stands_by(heads, alice):
     assert (head.home_of(alice) / "out").read_text() == "hello\n"
 
     spare.quiver("standby", "--off")
+    waiter.communicate()
     heads.wait_active(head)
     assert list(spare.pids()) == ["mom:spare"]
     assert spare.job(held)["job_state"] == "H"
