@@ -20,25 +20,14 @@ struct options {
 static bool parse_options(int argc, char **argv, struct options *options)
 {
     for (int option = 0; (option = getopt(argc, argv, "ac:enz")) != -1;) {
-        switch (option) {
-        case 'a':
-            options->stop_at_error = true;
-            break;
-        case 'c':
-            buf_printf(&options->commands, "%s\n", optarg);
-            break;
-        case 'e':
-            options->echo = true;
-            break;
-        case 'n':
-            options->check_only = true;
-            break;
-        case 'z':
-            options->silent = true;
-            break;
-        default:
+        if (option == '?')
             return false;
-        }
+        if (option == 'c')
+            buf_printf(&options->commands, "%s\n", optarg);
+        options->stop_at_error |= option == 'a';
+        options->echo |= option == 'e';
+        options->check_only |= option == 'n';
+        options->silent |= option == 'z';
     }
     return true;
 }

@@ -58,6 +58,12 @@ static void require_stopped_server(const struct home *home)
         die("the server is running with another database. Stop it first, with `quiver down`");
 }
 
+void database_check_option(char *conninfo)
+{
+    if (conninfo && !*text_trim(conninfo))
+        die("--db needs a connection string, such as 'host=db1 dbname=quiver'");
+}
+
 void database_choose(const struct home *home, const char *conninfo)
 {
     AUTO_FREE char *recorded = database_conninfo(home);

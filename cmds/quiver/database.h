@@ -20,3 +20,6 @@ int64_t database_version(const struct home *home);
 /* Both do nothing with the site's database. `up` returns when it takes connections. */
 void database_up(const struct home *home);
 void database_down(const struct home *home);
+
+/* Trims the value of --db, which may be NULL, and refuses an empty one. */
+void database_check_option(char *conninfo);

@@ -79,17 +79,9 @@ static void sweep_node(const struct home *home, const char *node)
 
 static int down(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"dir", required_argument, NULL, 'd'}, {"kill", no_argument, NULL, 'k'}, {0}};
-    const char *folder = NULL;
+    char *folder = NULL;
     bool kill_jobs = false;
-    for (int option; (option = next_option(argc, argv, options, 0));) {
-        if (option == 'd')
-            folder = optarg;
-        else
-            kill_jobs = true;
-    }
-
+    read_options(argc, argv, 0, {"dir", .value = &folder}, {"kill", .given = &kill_jobs});
     AUTO_HOME struct home home = home_open(folder);
     home_lock(&home);
     bool shutdown = !kill_jobs && host_is_shutting_down();

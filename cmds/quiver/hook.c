@@ -23,7 +23,7 @@ enum {
 };
 
 struct trial {
-    const char *path, *config_path;
+    char *path, *config_path;
     int64_t alarm;
     struct client client;
     struct submission job;
@@ -98,21 +98,16 @@ static int show_refusal(const char *opening, const struct error *err)
     return error_exit_status(err->code);
 }
 
-static void read_options(struct trial *trial, int argc, char **argv)
+static void read_trial(struct trial *trial, int argc, char **argv)
 {
-    static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
-                                            {"config", required_argument, NULL, 'c'},
-                                            {"alarm", required_argument, NULL, 'a'},
-                                            {0}};
-    for (int option; (option = next_option(argc, argv, options, 2));) {
-        if (option == 'd')
-            cli_choose_cluster(optarg);
-        else if (option == 'c')
-            trial->config_path = optarg;
-        else if (!text_to_int(optarg, &trial->alarm) || trial->alarm < 1 ||
-                 trial->alarm > MAX_ALARM)
-            die("--alarm takes 1 to %d seconds", MAX_ALARM);
-    }
+    char *folder = NULL, *alarm = NULL;
+    read_options(argc, argv, 2, {"dir", .value = &folder}, {"config", .value = &trial->config_path},
+                 {"alarm", .value = &alarm});
+    if (folder)
+        cli_choose_cluster(folder);
+    if (alarm &&
+        (!text_to_int(alarm, &trial->alarm) || trial->alarm < 1 || trial->alarm > MAX_ALARM))
+        die("--alarm takes 1 to %d seconds", MAX_ALARM);
     if (!text_equal(argv[optind], "try"))
         refuse_usage(argv[0], "unknown action ", argv[optind]);
     trial->path = argv[optind + 1];
@@ -224,7 +219,7 @@ static int run(int argc, char **argv)
     int own = 1;
     while (own < argc && !text_equal(argv[own], "--"))
         own++;
-    read_options(&trial, own, argv);
+    read_trial(&trial, own, argv);
     if (own == argc)
         die("qsub's arguments must follow --, as in: quiver hook try %s -- job.sh", trial.path);
     int status = read_submission(&trial.job, argc - own, argv + own);

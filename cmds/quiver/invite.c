@@ -13,32 +13,25 @@ enum {
 };
 
 struct invite_options {
-    const char *folder;
+    char *folder;
     bool login;
     int64_t lifetime;
     strings names, addresses;
 };
 
-static struct invite_options read_options(int argc, char **argv)
+static struct invite_options read_invitees(int argc, char **argv)
 {
-    static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
-                                            {"login", no_argument, NULL, 'l'},
-                                            {"expires", required_argument, NULL, 'e'},
-                                            {"address", required_argument, NULL, 'a'},
-                                            {0}};
     struct invite_options given = {.lifetime = DEFAULT_LIFETIME};
+    char *expires = NULL;
     struct error err;
-    for (int option; (option = next_option(argc, argv, options, ANY_OPERANDS));) {
-        if (option == 'd')
-            given.folder = optarg;
-        if (option == 'e' && !duration_parse(optarg, &given.lifetime))
-            die("--expires takes [[HOURS:]MINUTES:]SECONDS, not '%s'", optarg);
-        if (option == 'a' && !address_check(optarg, &err))
+    read_options(argc, argv, ANY_OPERANDS, {"dir", .value = &given.folder},
+                 {"login", .given = &given.login}, {"expires", .value = &expires},
+                 {"address", .values = &given.addresses});
+    if (expires && !duration_parse(expires, &given.lifetime))
+        die("--expires takes [[HOURS:]MINUTES:]SECONDS, not '%s'", expires);
+    vec_each(address, &given.addresses)
+        if (!address_check(*address, &err))
             die("--address: %s", err.text);
-        if (option == 'a')
-            vec_push(&given.addresses, xstrdup(optarg));
-        given.login = given.login || option == 'l';
-    }
     if (optind == argc)
         refuse_usage(argv[0], "a host's name is missing", "");
     for (int i = optind; i < argc; i++)
@@ -82,7 +75,7 @@ static char *reachable_address(const wire_value *reply)
 
 static int invite(int argc, char **argv)
 {
-    struct invite_options given = read_options(argc, argv);
+    struct invite_options given = read_invitees(argc, argv);
     AUTO_STRINGS strings secrets = {0};
     while (secrets.count < given.names.count)
         vec_push(&secrets, text_random_hex(INVITATION_SECRET_SIZE / 2));

@@ -1,8 +1,5 @@
 #include "cmds/quiver/report.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "common/base/text.h"
 
 enum {
@@ -17,47 +14,18 @@ static void print_line(const char *opening, const char *text)
     fprintf(stderr, "%s%s\n", opening, buf_text(&line));
 }
 
-PRINTF_LIKE(2, 0) static void report(const char *cause, const char *format, va_list args)
+void note(const char *format, ...)
 {
     AUTO_BUF struct buf text = {0};
+    va_list args;
+    va_start(args, format);
     buf_vprintf(&text, format, args);
-    if (cause)
-        buf_printf(&text, ": %s", cause);
+    va_end(args);
     print_line("quiver: ", buf_text(&text));
 }
 
-void note(const char *format, ...)
+void quote_and_exit(const char *output)
 {
-    va_list args;
-    va_start(args, format);
-    report(NULL, format, args);
-    va_end(args);
-}
-
-void die(const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    report(NULL, format, args);
-    va_end(args);
-    _exit(1);
-}
-
-void die_errno(const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    report(strerror(errno), format, args);
-    va_end(args);
-    _exit(1);
-}
-
-void die_quoting(const char *output, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    report(NULL, format, args);
-    va_end(args);
     strings lines = text_split(output, '\n');
     size_t first = lines.count > QUOTED_LINES ? lines.count - QUOTED_LINES : 0;
     for (size_t i = first; i < lines.count; i++)

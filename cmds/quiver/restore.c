@@ -22,28 +22,17 @@ enum {
 };
 
 struct plan {
-    const char *folder, *conninfo;
+    char *folder, *conninfo;
     bool replace;
     char suffix[48]; /* for the names of what is set aside */
 };
 
-static struct plan read_options(int argc, char **argv)
+static struct plan read_plan(int argc, char **argv)
 {
-    static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
-                                            {"db", required_argument, NULL, 'b'},
-                                            {"replace", no_argument, NULL, 'r'},
-                                            {0}};
     struct plan plan = {0};
-    for (int option; (option = next_option(argc, argv, options, 1));) {
-        if (option == 'd')
-            plan.folder = optarg;
-        else if (option == 'b')
-            plan.conninfo = text_trim(optarg);
-        else
-            plan.replace = true;
-    }
-    if (plan.conninfo && !*plan.conninfo)
-        die("--db needs a connection string, such as 'host=db1 dbname=quiver'");
+    read_options(argc, argv, 1, {"dir", .value = &plan.folder}, {"db", .value = &plan.conninfo},
+                 {"replace", .given = &plan.replace});
+    database_check_option(plan.conninfo);
     snprintf(plan.suffix, sizeof plan.suffix, "_before_%" PRId64, wall_clock_ms());
     return plan;
 }
@@ -151,7 +140,7 @@ static int unpack(const struct home *home, const struct archive *archive)
 
 static int restore(int argc, char **argv)
 {
-    struct plan plan = read_options(argc, argv);
+    struct plan plan = read_plan(argc, argv);
     AUTO_ARCHIVE struct archive archive = archive_open(argv[optind]);
     const wire_value *manifest = archive.manifest->body;
     int64_t taken_ms = get_int(manifest, "taken_ms", 0);

@@ -47,25 +47,12 @@ static void retire(struct home *home)
 
 static int standby(int argc, char **argv)
 {
-    static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
-                                            {"db", required_argument, NULL, 'b'},
-                                            {"listen", required_argument, NULL, 'l'},
-                                            {"off", no_argument, NULL, 'o'},
-                                            {0}};
-    const char *folder = NULL, *conninfo = NULL, *listen = NULL;
+    char *folder = NULL, *conninfo = NULL, *listen = NULL;
     bool off = false;
     struct error err;
-    for (int option; (option = next_option(argc, argv, options, 0));) {
-        if (option == 'd')
-            folder = optarg;
-        else if (option == 'b')
-            conninfo = text_trim(optarg);
-        else if (option == 'l')
-            listen = optarg;
-        else
-            off = true;
-    }
-    if (off ? conninfo || listen : !conninfo || !*conninfo || !listen)
+    read_options(argc, argv, 0, {"dir", .value = &folder}, {"db", .value = &conninfo},
+                 {"listen", .value = &listen}, {"off", .given = &off});
+    if (off ? conninfo || listen : !conninfo || !*text_trim(conninfo) || !listen)
         refuse_usage(argv[0], "give both --db and --listen, or --off alone", "");
     if (listen && !address_check(listen, &err))
         die("--listen: %s", err.text);

@@ -221,21 +221,10 @@ static strings show_to_user(const char *folder)
 
 static int status(int argc, char **argv)
 {
-    static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
-                                            {"json", no_argument, NULL, 'j'},
-                                            {"check", no_argument, NULL, 'c'},
-                                            {0}};
-    const char *folder = NULL;
+    char *folder = NULL;
     struct listing listing = {0};
-    for (int option; (option = next_option(argc, argv, options, 0));) {
-        if (option == 'd')
-            folder = optarg;
-        else if (option == 'c')
-            listing.check = true;
-        else
-            listing.json = true;
-    }
-
+    read_options(argc, argv, 0, {"dir", .value = &folder}, {"json", .given = &listing.json},
+                 {"check", .given = &listing.check});
     AUTO_FREE char *path = location_of_any(folder);
     AUTO_STRINGS strings problems = location_is_sites(path) && !listing.json
                                         ? show_to_user(path)

@@ -40,25 +40,14 @@ static void warn_if_site_is_hidden(const struct home *home, const char *used_bef
 
 static int up(int argc, char **argv)
 {
-    static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
-                                            {"node", required_argument, NULL, 'n'},
-                                            {"db", required_argument, NULL, 'b'},
-                                            {"listen", required_argument, NULL, 'l'},
-                                            {0}};
-    const char *folder = NULL, *conninfo = NULL, *listen = NULL;
+    char *folder = NULL, *conninfo = NULL, *listen = NULL;
+    AUTO_STRINGS strings specs = {0};
     AUTO_NODE_SPECS node_specs nodes = {0};
-    for (int option; (option = next_option(argc, argv, options, 0));) {
-        if (option == 'd')
-            folder = optarg;
-        else if (option == 'b')
-            conninfo = text_trim(optarg);
-        else if (option == 'l')
-            listen = optarg;
-        else
-            node_specs_add(&nodes, optarg);
-    }
-    if (conninfo && !*conninfo)
-        die("--db needs a connection string, such as 'host=db1 dbname=quiver'");
+    read_options(argc, argv, 0, {"dir", .value = &folder}, {"node", .values = &specs},
+                 {"db", .value = &conninfo}, {"listen", .value = &listen});
+    vec_each(spec, &specs)
+        node_specs_add(&nodes, *spec);
+    database_check_option(conninfo);
     check_built_in_resources(&nodes);
     listen_check(listen);
 

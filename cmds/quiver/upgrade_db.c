@@ -47,16 +47,11 @@ static void copy(struct home *home, const char *newest)
 
 static int upgrade_db(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"dir", required_argument, NULL, 'd'}, {"old", required_argument, NULL, 'o'}, {0}};
-    const char *folder = NULL;
-    AUTO_FREE char *old = NULL;
-    for (int option; (option = next_option(argc, argv, options, 0));) {
-        if (option == 'd')
-            folder = optarg;
-        else if (!old && !(old = realpath(optarg, NULL)))
-            die_errno("cannot find %s", optarg);
-    }
+    char *folder = NULL, *given = NULL;
+    read_options(argc, argv, 0, {"dir", .value = &folder}, {"old", .value = &given});
+    AUTO_FREE char *old = given ? realpath(given, NULL) : NULL;
+    if (given && !old)
+        die_errno("cannot find %s", given);
 
     AUTO_HOME struct home home = home_open(folder);
     home_lock(&home);

@@ -3,13 +3,25 @@
 
 #include <getopt.h>
 
+#include "common/base/text.h"
+
 enum {
     ANY_OPERANDS = -1
 };
 
-/* The `val` of the next long option, with its argument in `optarg`, or 0 after the last. Refuses
- * an unknown option, and any other number of operands than `operands`; they begin at `optind`. */
-int next_option(int argc, char **argv, const struct option *options, int operands);
+/* A long option, and the one place where it is stored. */
+struct option_slot {
+    const char *name;
+    char **value;    /* the last one given */
+    strings *values; /* or each of them */
+    bool *given;     /* for an option without a value */
+};
+
+/* Fills the slots. Refuses an unknown option, and any other number of operands than `operands`;
+ * they begin at `optind`. */
+#define read_options(argc, argv, operands, ...)                                                    \
+    read_slots(argc, argv, operands, (const struct option_slot[]){__VA_ARGS__, {0}})
+void read_slots(int argc, char **argv, int operands, const struct option_slot *slots);
 
 /* The same, for a subcommand whose one option is --dir. Gives that, or NULL. */
 const char *read_dir_option(int argc, char **argv, int operands);

@@ -1,8 +1,5 @@
 #include "cmds/simulate/options.h"
 
-#include <getopt.h>
-#include <unistd.h>
-
 #include "cmds/quiver/report.h"
 #include "cmds/quiver/usage.h"
 #include "common/pbs/attribute.h"
@@ -93,54 +90,23 @@ static void read_sizes(struct model *model, const char *text)
 
 void simulate_options_read(struct options *options, int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"node", required_argument, NULL, 'n'},     {"set", required_argument, NULL, 'a'},
-        {"flexible", required_argument, NULL, 'f'}, {"pick", required_argument, NULL, 'p'},
-        {"sizes", required_argument, NULL, 'z'},    {"serial", required_argument, NULL, 'l'},
-        {"seed", required_argument, NULL, 's'},     {"repeats", required_argument, NULL, 'r'},
-        {"skip-damaged", no_argument, NULL, 'd'},   {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},           {0},
-    };
-    const char *percents = "0", *picks = "order", *sizes = "2,1,0.5,0.25";
-    *options = (struct options){.model.serial = 0.2, .seed = 1, .repeats = 1};
-    for (int option; (option = next_option(argc, argv, known, ANY_OPERANDS));) {
-        switch (option) {
-        case 'n':
-            vec_push(&options->nodes, xstrdup(optarg));
-            break;
-        case 'a':
-            vec_push(&options->settings, xstrdup(optarg));
-            break;
-        case 'f':
-            percents = optarg;
-            break;
-        case 'p':
-            picks = optarg;
-            break;
-        case 'z':
-            sizes = optarg;
-            break;
-        case 'l':
-            options->model.serial = read_number("--serial", optarg, 0, 1);
-            break;
-        case 's':
-            options->seed = read_whole("--seed", optarg, 0, INT32_MAX);
-            break;
-        case 'r':
-            options->repeats = read_whole("--repeats", optarg, 1, MAX_REPEATS);
-            break;
-        case 'd':
-            options->skip_damaged = true;
-            break;
-        case 'j':
-            options->json = true;
-            break;
-        default:
-            fputs(HELP, stdout);
-            fflush(stdout);
-            _exit(0);
-        }
+    char *percents = "0", *picks = "order", *sizes = "2,1,0.5,0.25";
+    char *serial = "0.2", *seed = "1", *repeats = "1";
+    bool help = false;
+    *options = (struct options){0};
+    read_options(argc, argv, ANY_OPERANDS, {"node", .values = &options->nodes},
+                 {"set", .values = &options->settings}, {"flexible", .value = &percents},
+                 {"pick", .value = &picks}, {"sizes", .value = &sizes},
+                 {"serial", .value = &serial}, {"seed", .value = &seed},
+                 {"repeats", .value = &repeats}, {"skip-damaged", .given = &options->skip_damaged},
+                 {"json", .given = &options->json}, {"help", .given = &help});
+    if (help) {
+        fputs(HELP, stdout);
+        exit(0);
     }
+    options->model.serial = read_number("--serial", serial, 0, 1);
+    options->seed = read_whole("--seed", seed, 0, INT32_MAX);
+    options->repeats = read_whole("--repeats", repeats, 1, MAX_REPEATS);
     if (optind == argc)
         refuse_usage("simulate", "a trace is missing", "");
     for (int i = optind; i < argc; i++)

@@ -13,13 +13,6 @@
 #include "server/request/access.h"
 #include "server/store/contents.h"
 
-struct program_view {
-    struct server *server;
-    const struct job *job;
-    const struct member *member;
-    struct message *command; /* decoded when it is first needed; the caller frees it */
-};
-
 /* One attribute on its way out. */
 struct field {
     const struct view *view;
@@ -28,7 +21,7 @@ struct field {
     const struct run *placed; /* the run, if it has been given nodes */
     const struct member *member;
     const struct shape *shape;
-    struct program_view *program;
+    struct message *command; /* decoded when it is first needed */
     struct writer *out;
     const char *name;
 };
@@ -408,28 +401,28 @@ static void put_of_command(struct writer *out, enum job_attribute which, const w
         put_str(out, job_attributes[which].name, buf_text(&text));
 }
 
-/* False if `which` is not one of them. The contents must be at hand. */
-static bool put_of_program(struct program_view *view, enum job_attribute which, struct writer *out)
+/* The contents must be at hand. */
+static bool put_of_program(struct field *field, enum job_attribute which)
 {
     struct bytes body;
     struct error err;
     if (which == JOB_VARIABLE_LIST) {
-        content_get(view->server, &view->member->program->variables, &body);
-        put_variables(out, body, view->job, view->member);
+        content_get(field->server, &field->member->program->variables, &body);
+        put_variables(field->out, body, field->job, field->member);
         return true;
     }
     if (!is_of_command(which))
         return false;
-    if (!view->command) {
-        content_get(view->server, &view->member->program->command, &body);
-        view->command = message_decode(body.data, body.size, &err);
+    if (!field->command) {
+        content_get(field->server, &field->member->program->command, &body);
+        field->command = message_decode(body.data, body.size, &err);
     }
-    if (view->command)
-        put_of_command(out, which, view->command->body);
+    if (field->command)
+        put_of_command(field->out, which, field->command->body);
     return true;
 }
 
-static bool put_of_member(const struct field *field, enum job_attribute which)
+static bool put_of_member(struct field *field, enum job_attribute which)
 {
     const struct job *job = field->job;
     switch (which) {
@@ -462,7 +455,7 @@ static bool put_of_member(const struct field *field, enum job_attribute which)
                              : 0);
         return true;
     default:
-        return put_of_program(field->program, which, field->out);
+        return put_of_program(field, which);
     }
 }
 
@@ -503,14 +496,12 @@ void view_put(const struct view *view, const struct selection *selection, struct
 {
     const struct run *placed = view->run && view->run->sites.count ? view->run : NULL;
     const struct member *member = job_shown_member(view->job, view->run);
-    struct program_view program = {view->request->server, view->job, member, NULL};
     struct field field = {.view = view,
                           .server = view->request->server,
                           .job = view->job,
                           .placed = placed,
                           .member = member,
                           .shape = placed ? placed->shape : member->shape,
-                          .program = &program,
                           .out = out};
     put_map(out, "attributes");
     for (size_t i = 0; i < selection->count; i++) {
@@ -524,7 +515,7 @@ void view_put(const struct view *view, const struct selection *selection, struct
             value_put(out, field.name, job_attributes[which].type, job_attribute(view->job, which));
     }
     put_end(out);
-    message_free(program.command);
+    message_free(field.command);
 }
 
 static const char *view_member_state(const struct view *view, const struct member *member)
