@@ -17,7 +17,6 @@
 #include "server/daemon/digests.h"
 #include "server/daemon/fair_queue.h"
 #include "server/daemon/fencer.h"
-#include "server/daemon/hook_workers.h"
 #include "server/daemon/listener.h"
 #include "server/daemon/network.h"
 #include "server/model/problems.h"
@@ -320,7 +319,7 @@ bool service_run(const struct server_options *options, const char *programs,
         vec_push(&daemon->addresses, xstrdup(failover->own.address));
     open_database(&service, leased);
     follow_clock(&service);
-    children_start(daemon, programs);
+    children_start(daemon);
     watch(&service);
     log_thread = offload_create(daemon->loop);
     log_divert(log_off_loop);

@@ -35,7 +35,7 @@ struct watched {
     const char *title;
     struct connection *connection; /* NULL once it has closed */
     int fd;
-    void (*closed)(void *context);
+    void (*gone)(void *context, int status);
     void *context;
     ev_child exit;
     ev_timer look;
@@ -125,6 +125,8 @@ static void stop_watching(struct watched *child)
     ev_timer_stop(child->daemon->loop, &child->look);
     if (child->connection)
         return;
+    if (child->gone)
+        child->gone(child->context, child->exit.rstatus);
     DL_DELETE(child->daemon->watched, child);
     free(child);
 }
@@ -138,18 +140,16 @@ static void on_disconnected(void *context)
 {
     struct watched *child = context;
     child->connection = NULL;
-    if (child->closed)
-        child->closed(child->context);
     if (!ev_is_active(&child->exit))
         stop_watching(child);
 }
 
 void stalls_connect(struct daemon *daemon, const char *title, pid_t pid, int fd,
-                    enum peer_kind kind, void (*closed)(void *context), void *context)
+                    enum peer_kind kind, void (*gone)(void *context, int status), void *context)
 {
     struct watched *child = NEW(struct watched);
     *child = (struct watched){
-        .daemon = daemon, .title = title, .fd = fd, .closed = closed, .context = context};
+        .daemon = daemon, .title = title, .fd = fd, .gone = gone, .context = context};
     ev_child_init(&child->exit, on_exited, pid, false);
     ev_timer_init(&child->look, on_look, LOOK_EVERY, LOOK_EVERY);
     child->exit.data = child->look.data = child;
@@ -168,6 +168,7 @@ void stalls_forget_all(struct daemon *daemon)
         /* A stopped process would never see that its socket has closed. */
         if (activity_of(child->exit.pid).stopped)
             kill(child->exit.pid, SIGKILL);
+        child->gone = NULL;
         stop_watching(child);
     }
 }

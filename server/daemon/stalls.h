@@ -8,9 +8,10 @@
 #include "server/store/effects.h"
 
 /* Opens the connection to a child, and watches the child until it ends. `title` begins a sentence,
- * and must last. The rest is as for connection_open. */
+ * and must last. `gone`, which may be NULL, gets its wait status once both the process and the
+ * connection have ended. */
 void stalls_connect(struct daemon *daemon, const char *title, pid_t pid, int fd,
-                    enum peer_kind kind, void (*closed)(void *context), void *context);
+                    enum peer_kind kind, void (*gone)(void *context, int status), void *context);
 
-/* Their connections must be closed first. */
+/* Their connections must be closed first. It calls no `gone`. */
 void stalls_forget_all(struct daemon *daemon);
