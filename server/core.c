@@ -61,7 +61,7 @@ struct core {
     struct forecast forecast;
     struct never_runs never_runs;
     struct hooks hooks;
-    struct histogram timings[TIMING_COUNT];
+    struct metrics metrics;
 };
 
 struct server *server_create(const struct server_options *options, int64_t now_ms)
@@ -91,7 +91,7 @@ struct server *server_create(const struct server_options *options, int64_t now_m
                               .forecast = &core->forecast,
                               .never_runs = &core->never_runs,
                               .hooks = &core->hooks,
-                              .timings = core->timings};
+                              .metrics = &core->metrics};
     config_init(server);
     return server;
 }
@@ -192,6 +192,7 @@ void server_destroy(struct server *server)
     outbox_free(server->outbox);
     vec_free(&server->mirror->jobs);
     vec_free(&server->mirror->runs);
+    vec_free(&server->mirror->answers);
     vec_free(&server->mirror->gone_shapes);
     vec_free(&server->timers.heap);
     vec_free(&server->unordered);

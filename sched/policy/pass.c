@@ -95,7 +95,7 @@ static void start(struct pass *pass, const struct offer *offer)
     const struct candidate *candidate = offer->member->candidate;
     for (const struct member *earlier = candidate->members; earlier < offer->member; earlier++)
         pass->passed_over(pass->context, earlier->shape);
-    frame_begin(pass->out, "start");
+    frame_begin(pass->out, "plan");
     put_job_key(pass->out, candidate->key);
     put_int(pass->out, "revision", candidate->revision);
     put_int(pass->out, "member", offer->member->number);

@@ -1,6 +1,7 @@
 #include "sched/simulate/replay.h"
 
 #include "common/base/table.h"
+#include "common/proto/plan_answer.h"
 #include "sched/simulate/core.h"
 #include "sched/simulate/shares.h"
 
@@ -176,20 +177,23 @@ static void finish(struct replay *replay, size_t index)
 static bool schedule(struct replay *replay)
 {
     struct core *core = &replay->core;
-    bool started = false;
+    size_t before = replay->running.count;
     core_sync(core, replay->now);
     for (struct message *message; (message = core_receive(core)); message_free(message)) {
-        if (text_equal(message->op, "start"))
+        if (text_equal(message->op, "plan"))
             start(replay, message->body);
         else if (text_equal(message->op, "wake"))
             replay->wake = get_int(message->body, "at", 0);
-        started |= text_equal(message->op, "pass.end");
     }
-    if (started) {
-        frame_begin(&core->out, "pass.done");
-        core_send(core);
-    }
-    return started;
+    if (replay->running.count == before)
+        return false;
+    frame_begin(&core->out, "pass.done");
+    put_list(&core->out, "answers");
+    for (size_t i = before; i < replay->running.count; i++)
+        put_int(&core->out, NULL, PLAN_ACCEPTED);
+    put_end(&core->out);
+    core_send(core);
+    return true;
 }
 
 static int64_t next_arrival(const struct replay *replay)

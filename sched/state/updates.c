@@ -1,7 +1,9 @@
 #include "sched/state/updates.h"
 
+#include <assert.h>
 #include <utlist.h>
 
+#include "common/proto/plan_answer.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
 #include "sched/state/priority.h"
@@ -125,20 +127,36 @@ void mirror_propose(struct mirror *mirror, const struct offer *offer)
     order_move(&mirror->order, candidate, candidate->place);
 }
 
-/* What the server accepted has come back as runs, and as candidates that changed or went. */
-static void on_pass_done(struct mirror *mirror, UNUSED const wire_value *message)
+/* The room that it took is free again, and its job waits again. A job that the server has sent anew
+ * has nothing proposed. */
+static void take_back(struct mirror *mirror, const struct run *proposal)
+{
+    struct candidate *candidate = candidate_find(mirror->candidates, proposal->key);
+    top_jobs_doubt_all(&mirror->top_jobs);
+    if (candidate && candidate->proposed) {
+        candidate->proposed--;
+        arrive(mirror, candidate);
+    }
+}
+
+static void drop_proposals(struct mirror *mirror)
 {
     vec_each(proposal, &mirror->proposals) {
-        struct candidate *candidate = candidate_find(mirror->candidates, (*proposal)->key);
-        if (candidate && candidate->proposed) {
-            candidate->proposed = 0;
-            arrive(mirror, candidate);
-            top_jobs_doubt_all(&mirror->top_jobs);
-        }
         bookings_count_run(mirror, *proposal, -1);
         catalog_free_run(&mirror->catalog, *proposal);
     }
     vec_free(&mirror->proposals);
+}
+
+/* What the server accepted has come back as runs, and as candidates that changed or went. */
+static void on_pass_done(struct mirror *mirror, const wire_value *message)
+{
+    wire_list answers = get_list(message, "answers");
+    assert(answers.size == mirror->proposals.count);
+    for (size_t i = 0; i < answers.size; i++)
+        if (as_int(&answers.ptr[i], 0) != PLAN_ACCEPTED)
+            take_back(mirror, mirror->proposals.items[i]);
+    drop_proposals(mirror);
 }
 
 /* Configuration. */
@@ -320,7 +338,7 @@ void mirror_free(struct mirror *mirror)
     scoring_free(&mirror->scoring);
     filter_budget_free(&mirror->budget);
     reservations_drop_all(mirror);
-    on_pass_done(mirror, NULL);
+    drop_proposals(mirror);
     while (mirror->runs)
         drop_run(mirror, mirror->runs);
     while (mirror->candidates)

@@ -10,7 +10,7 @@ bool mirror_apply(struct mirror *mirror, const struct message *message);
  * need that. */
 void mirror_settle(struct mirror *mirror);
 
-/* Counts an offer's member as started until `pass.done`. */
+/* Counts an offer's member as started until the server answers in `pass.done`. */
 void mirror_propose(struct mirror *mirror, const struct offer *offer);
 
 void mirror_init(struct mirror *mirror);

@@ -51,7 +51,7 @@ struct server {
     struct backoff *backoff;
     struct problem_topic *problems;
     struct recent_exits *exits;
-    struct histogram *timings; /* one for each enum timing */
+    struct metrics *metrics;
     struct estimates *estimates;
     struct liveness *liveness;
     struct after_restore *restore;

@@ -24,8 +24,8 @@ void metrics_observe(struct server *server, enum timing timing, double seconds)
     size_t bucket = 0;
     while (bucket < HISTOGRAM_BOUNDS && seconds > timings[timing].bounds[bucket])
         bucket++;
-    server->timings[timing].counts[bucket]++;
-    server->timings[timing].sum += seconds > 0 ? seconds : 0;
+    server->metrics->timings[timing].counts[bucket]++;
+    server->metrics->timings[timing].sum += seconds > 0 ? seconds : 0;
 }
 
 static void add_heading(struct buf *out, const char *name, const char *type, const char *help)
@@ -35,7 +35,7 @@ static void add_heading(struct buf *out, const char *name, const char *type, con
 
 static void add_timing(struct buf *out, const struct server *server, enum timing timing)
 {
-    const struct histogram *histogram = &server->timings[timing];
+    const struct histogram *histogram = &server->metrics->timings[timing];
     const char *name = timings[timing].name;
     int64_t count = 0;
     add_heading(out, name, "histogram", timings[timing].help);
@@ -86,6 +86,15 @@ static void add_nodes(struct buf *out, const struct server *server)
         buf_printf(out, "quiver_nodes{state=\"%s\"} %zu\n", states[i], counts[i]);
 }
 
+static void add_refusals(struct buf *out, const struct server *server)
+{
+    add_heading(out, "quiver_refused_plans_total", "counter",
+                "Starts that the scheduler proposed and the server refused.");
+    for (enum plan_answer answer = PLAN_ACCEPTED + 1; answer < PLAN_ANSWER_COUNT; answer++)
+        buf_printf(out, "quiver_refused_plans_total{reason=\"%s\"} %" PRId64 "\n",
+                   plan_answer_name(answer), server->metrics->refused_plans[answer]);
+}
+
 char *metrics_format(const struct server *server)
 {
     struct buf text = {0};
@@ -94,6 +103,7 @@ char *metrics_format(const struct server *server)
                 "The age of the oldest queued job.");
     buf_printf(&text, "quiver_oldest_queued_job_seconds %" PRId64 "\n", oldest_queued_age(server));
     add_nodes(&text, server);
+    add_refusals(&text, server);
     for (enum timing timing = 0; timing < TIMING_COUNT; timing++)
         add_timing(&text, server, timing);
     return buf_take(&text);

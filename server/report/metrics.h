@@ -1,6 +1,7 @@
-/* What the server has timed since it started, for `quiver metrics`. */
+/* What the server has timed and counted since it started, for `quiver metrics`. */
 #pragma once
 
+#include "common/proto/plan_answer.h"
 #include "server/model/event.h"
 #include "server/model/server.h"
 
@@ -18,6 +19,11 @@ enum {
 struct histogram {
     int64_t counts[HISTOGRAM_BOUNDS + 1]; /* the last is for what is above every bound */
     double sum;
+};
+
+struct metrics {
+    struct histogram timings[TIMING_COUNT];
+    int64_t refused_plans[PLAN_ANSWER_COUNT];
 };
 
 void metrics_observe(struct server *server, enum timing timing, double seconds);

@@ -294,7 +294,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
     static const enum object_kind kinds[] = {KIND_SERVER, KIND_SCHED, KIND_QUEUE, KIND_NODE};
     server->scheduler = scheduler;
     server->mirror->pass_ended = server->requests->scheduler_silent = false;
-    server->mirror->gone_shapes.count = 0;
+    server->mirror->gone_shapes.count = server->mirror->answers.count = 0;
     table_each(shape, server->shapes)
         shape->mirrored = false;
     put_definitions(server, mirror_tell(server, "resources"));
@@ -334,8 +334,15 @@ void mirror_flush(struct server *server)
         frame_end(out);
     }
     mirror->gone_shapes.count = 0;
-    if (mirror->pass_ended)
-        frame_end(mirror_tell(server, "pass.done"));
+    if (mirror->pass_ended) {
+        struct writer *out = mirror_tell(server, "pass.done");
+        put_list(out, "answers");
+        vec_each(answer, &mirror->answers)
+            put_int(out, NULL, *answer);
+        put_end(out);
+        frame_end(out);
+        mirror->answers.count = 0;
+    }
     if (mirror->unsynced) {
         struct writer *out = mirror_tell(server, "sync");
         put_int(out, "now", server_now(server));

@@ -1,6 +1,7 @@
 /* Keeps the scheduler's mirror, and the checker's list of resources, up to date. */
 #pragma once
 
+#include "common/proto/plan_answer.h"
 #include "server/model/event.h"
 #include "server/model/job.h"
 #include "server/model/shape.h"
@@ -11,6 +12,8 @@ struct mirror {
     VEC(struct run_key) runs;
     VEC(int64_t) gone_shapes;
     bool unsynced, pass_ended;
+    VEC(int64_t) answers; /* to the plans of the pass so far */
+    int64_t refusal_logged_ms[PLAN_ANSWER_COUNT];
 
     int64_t changes; /* counts the messages */
 };

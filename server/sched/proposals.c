@@ -1,6 +1,9 @@
 #include "server/sched/proposals.h"
 
+#include <inttypes.h>
+
 #include "common/base/intern.h"
+#include "common/base/log.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/reservation_lifecycle.h"
 #include "server/jobs/retries.h"
@@ -11,6 +14,10 @@
 #include "server/report/metrics.h"
 #include "server/sched/forecast.h"
 #include "server/sched/mirror.h"
+
+enum {
+    REFUSAL_LOG_INTERVAL_MS = 60 * 1000 /* for each reason */
+};
 
 struct vnode **vnodes_proposed(struct server *server, const struct member *member, wire_list names)
 {
@@ -26,14 +33,15 @@ struct vnode **vnodes_proposed(struct server *server, const struct member *membe
     return NULL;
 }
 
-static bool may_start(struct server *server, const struct job *job, const struct run *requeued,
-                      const struct member *member)
+/* Whether the job still waits as the scheduler saw it. */
+static bool is_current(struct server *server, const wire_value *plan, const struct job *job,
+                       const struct member *member)
 {
-    return member && job_startable(job, requeued) > 0 &&
-           member_is_ready(server, job, requeued, member) &&
-           is_true(object_value(&queue_find(server, member->shape->queue)->object, "started")) &&
-           is_true(server_setting(server, "scheduling")) &&
-           limits_allow_run(server, job, member->shape);
+    int64_t index = get_int(plan, "index", INDEX_NONE);
+    const struct run *requeued = index >= 0 ? job_run(job, index) : NULL;
+    return member && get_int(plan, "revision", -1) == job->revision &&
+           (index == INDEX_NONE || (requeued && requeued->state == RUN_WAITING)) &&
+           job_startable(job, requeued) > 0 && member_is_ready(server, job, requeued, member);
 }
 
 static bool may_take(struct server *server, const struct job *job, const struct member *member,
@@ -45,25 +53,52 @@ static bool may_take(struct server *server, const struct job *job, const struct 
     return allowed;
 }
 
-static void on_start(struct server *server, const wire_value *proposal)
+/* Checks all of the plan before it changes anything. `job` is NULL if it has finished. */
+static enum plan_answer carry_out(struct server *server, const wire_value *plan, struct job *job)
 {
-    struct job *job = job_find(server, get_int(proposal, "job", 0));
-    if (!job || job->finished)
-        return;
-    /* Whatever comes of it, the scheduler hears how the job now stands. */
-    mirror_job(server, job);
-    int64_t index = get_int(proposal, "index", INDEX_NONE);
-    const struct run *requeued = index >= 0 ? job_run(job, index) : NULL;
-    struct member *member = job_member(job, get_int(proposal, "member", 0));
-    if (get_int(proposal, "revision", -1) != job->revision ||
-        (index != INDEX_NONE && (!requeued || requeued->state != RUN_WAITING)) ||
-        !may_start(server, job, requeued, member))
-        return;
-    AUTO_FREE struct vnode **vnodes = vnodes_proposed(server, member, get_list(proposal, "nodes"));
-    if (job->array && !requeued)
+    struct member *member = job ? job_member(job, get_int(plan, "member", 0)) : NULL;
+    if (!job || !is_current(server, plan, job, member))
+        return PLAN_STALE;
+    if (!is_true(server_setting(server, "scheduling")))
+        return PLAN_NOT_SCHEDULING;
+    if (!is_true(object_value(&queue_find(server, member->shape->queue)->object, "started")))
+        return PLAN_QUEUE_STOPPED;
+    if (!limits_allow_run(server, job, member->shape))
+        return PLAN_OVER_LIMIT;
+    AUTO_FREE struct vnode **vnodes = vnodes_proposed(server, member, get_list(plan, "nodes"));
+    if (!vnodes)
+        return PLAN_NO_FIT;
+    if (!may_take(server, job, member, vnodes))
+        return PLAN_OVER_LIMIT;
+    int64_t index = get_int(plan, "index", INDEX_NONE);
+    if (job->array && index == INDEX_NONE)
         index = rangeset_next(&job->array->remaining, -1);
-    if (vnodes && may_take(server, job, member, vnodes))
-        run_order(server, job, index, member, vnodes, get_int(proposal, "walltime", 0));
+    run_order(server, job, index, member, vnodes, get_int(plan, "walltime", 0));
+    return PLAN_ACCEPTED;
+}
+
+static void note_refusal(struct server *server, int64_t job, enum plan_answer answer)
+{
+    int64_t count = ++server->metrics->refused_plans[answer];
+    int64_t *logged_ms = &server->mirror->refusal_logged_ms[answer];
+    if (llabs(server->now_ms - *logged_ms) < REFUSAL_LOG_INTERVAL_MS)
+        return;
+    *logged_ms = server->now_ms;
+    log_line("refused the scheduler's plan for job %" PRId64 ": %s (%" PRId64 " such so far)", job,
+             plan_answer_name(answer), count);
+}
+
+static void on_plan(struct server *server, const wire_value *plan)
+{
+    struct job *job = job_find(server, get_int(plan, "job", 0));
+    job = job && !job->finished ? job : NULL;
+    enum plan_answer answer = carry_out(server, plan, job);
+    vec_push(&server->mirror->answers, answer);
+    if (answer != PLAN_ACCEPTED)
+        note_refusal(server, get_int(plan, "job", 0), answer);
+    /* With these two answers, the scheduler hears how the job now stands. */
+    if (job && (answer == PLAN_ACCEPTED || answer == PLAN_STALE))
+        mirror_job(server, job);
 }
 
 static void on_reason(struct server *server, const wire_value *report)
@@ -78,8 +113,8 @@ void scheduler_report(struct server *server, const struct message *message)
 {
     server->requests->scheduler_heard_ms = server->now_ms;
     server->requests->scheduler_silent = false;
-    if (strcmp(message->op, "start") == 0)
-        on_start(server, message->body);
+    if (strcmp(message->op, "plan") == 0)
+        on_plan(server, message->body);
     else if (strcmp(message->op, "reason") == 0)
         on_reason(server, message->body);
     else if (strcmp(message->op, "stranded") == 0)

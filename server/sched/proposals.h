@@ -1,4 +1,5 @@
-/* What the scheduler says. It only proposes: each start is checked against the live state. */
+/* What the scheduler says. It only proposes: each plan is checked against the live state, and
+ * gets an answer. */
 #pragma once
 
 #include "server/model/vnode.h"

@@ -7,7 +7,6 @@
 #include "tests/simulation/hook_workers.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/recount.h"
-#include "tests/simulation/refusals.h"
 #include "tests/simulation/reservations.h"
 #include "tests/simulation/site.h"
 
@@ -84,9 +83,7 @@ static bool receive(struct connection *connection)
         return true;
     }
     struct message *message = mailbox_take(&connection->to_server, connection->name, "server");
-    if (message && connection->caller == CALLER_SCHEDULER)
-        refusals_watch(head_wake(), connection->peer, message);
-    else if (message)
+    if (message)
         server_receive(head_wake(), connection->peer, message);
     else if (connection->severed)
         hang_up(connection);

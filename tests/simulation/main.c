@@ -8,7 +8,8 @@
  *   reservations                what users reserve, and the checks on it
  *   site                        the features and limits that the cluster is set up with
  *   truth, promises, books      what really happened, and the checks
- *   recount, refusals           checks that look inside the server
+ *   recount                     checks that look inside the server
+ *   refusals                    the answers to the scheduler's plans
  *   overrides                   the jobs that those checks must excuse
  *   blame                       failed starts, and who is charged with them
  *   story                       which action comes next */

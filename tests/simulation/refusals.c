@@ -2,28 +2,45 @@
 
 #include <inttypes.h>
 
-#include "server/core.h"
-#include "server/model/job_index.h"
+#include "common/proto/plan_answer.h"
 #include "tests/simulation/world.h"
 
 enum {
-    /* More than races and the scheduler's deliberate mistakes come to. */
+    /* More than races come to. */
     MAX_IN_A_ROW = 30
 };
 
+struct sent_plan {
+    int64_t job;
+    bool honest;
+};
+
+static VEC(struct sent_plan) unanswered;
 static VEC(int) in_a_row; /* by job id */
 
-void refusals_watch(struct server *server, struct peer *scheduler, struct message *message)
+void refusals_note_plan(int64_t job, bool honest)
 {
-    int64_t id = text_equal(message->op, "start") ? get_int(message->body, "job", 0) : 0;
-    const struct job *job = job_find(server, id);
-    size_t runs = job ? job->active_runs : 0;
-    server_receive(server, scheduler, message);
-    if (!job)
-        return;
-    while ((int64_t)in_a_row.count <= id)
+    vec_push(&unanswered, (struct sent_plan){job, honest});
+    while ((int64_t)in_a_row.count <= job)
         vec_push(&in_a_row, 0);
-    in_a_row.items[id] = job->active_runs > runs ? 0 : in_a_row.items[id] + 1;
-    require(in_a_row.items[id] < MAX_IN_A_ROW,
-            "the scheduler proposes job %" PRId64 " again and again, and the server refuses", id);
+}
+
+void refusals_note_answers(wire_list answers)
+{
+    require(answers.size == unanswered.count, "%zu plans get %zu answers", unanswered.count,
+            (size_t)answers.size);
+    vec_each(plan, &unanswered) {
+        enum plan_answer answer = as_int(&answers.ptr[plan - unanswered.items], 0);
+        int *count = &in_a_row.items[plan->job];
+        *count = answer == PLAN_ACCEPTED ? 0 : *count + plan->honest;
+        require(*count < MAX_IN_A_ROW,
+                "the scheduler plans job %" PRId64 " again and again, and the server answers %s",
+                plan->job, plan_answer_name(answer));
+    }
+    refusals_forget_plans();
+}
+
+void refusals_forget_plans(void)
+{
+    unanswered.count = 0;
 }

@@ -1,11 +1,14 @@
-/* The server drops a stale proposal, and tells the scheduler how things stand. If the same job is
- * refused again and again, the two disagree about a rule, and keep each other busy. */
+/* The server's answers to the scheduler's plans. If honest plans for one job are refused again and
+ * again, the two disagree about a rule, and keep each other busy. */
 #pragma once
 
 #include "common/base/wire.h"
 
-struct server;
-struct peer;
+/* A plan has left the scheduler. It is not honest if its nodes were picked at random. */
+void refusals_note_plan(int64_t job, bool honest);
 
-/* Hands the server a message from the scheduler, and sees what comes of it. */
-void refusals_watch(struct server *server, struct peer *scheduler, struct message *message);
+/* Takes the `answers` of a `pass.done`. */
+void refusals_note_answers(wire_list answers);
+
+/* The scheduler has gone, so its plans get no answers. */
+void refusals_forget_plans(void);

@@ -5,6 +5,7 @@
 #include "tests/simulation/head.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/overrides.h"
+#include "tests/simulation/refusals.h"
 
 static struct sched *sched;
 static struct connection *connection;
@@ -31,6 +32,7 @@ static void stop(void)
     connection_caller_leaves(&connection);
     sched_free(sched);
     sched = NULL;
+    refusals_forget_plans();
 }
 
 static void put_on_any_nodes(struct writer *out, const struct message *start)
@@ -48,13 +50,17 @@ static void put_on_any_nodes(struct writer *out, const struct message *start)
 }
 
 /* The scheduler only proposes, so the promises must hold even when it is wrong. */
-static void make_mistakes(struct writer *out)
+static void review_plans(struct writer *out, bool makes_mistakes)
 {
     mailbox frames = {0};
     mailbox_add(&frames, writer_bytes(out));
     writer_clear(out);
     vec_each(frame, &frames) {
-        if (text_equal((*frame)->op, "start") && one_in(2)) {
+        bool is_plan = text_equal((*frame)->op, "plan");
+        bool is_wrong = is_plan && makes_mistakes && one_in(2);
+        if (is_plan)
+            refusals_note_plan(get_int((*frame)->body, "job", 0), !is_wrong);
+        if (is_wrong) {
             trace("FAULT: the scheduler picks nodes at random");
             put_on_any_nodes(out, *frame);
         } else {
@@ -66,12 +72,14 @@ static void make_mistakes(struct writer *out)
 
 static void read_some(struct writer *out)
 {
-    do
-        sched_receive(sched, mailbox_take(&connection->to_caller, "server", connection->name));
-    while (connection->to_caller.count && !one_in(8));
+    do {
+        struct message *message = mailbox_take(&connection->to_caller, "server", connection->name);
+        if (text_equal(message->op, "pass.done"))
+            refusals_note_answers(get_list(message->body, "answers"));
+        sched_receive(sched, message);
+    } while (connection->to_caller.count && !one_in(8));
     sched_step(sched, out);
-    if (mishap(10))
-        make_mistakes(out);
+    review_plans(out, mishap(10));
 }
 
 bool scheduler_work(void)

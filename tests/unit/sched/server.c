@@ -4,6 +4,7 @@
 
 #include "common/pbs/duration.h"
 #include "common/pbs/resource.h"
+#include "common/proto/plan_answer.h"
 
 static const struct {
     const char *name;
@@ -271,7 +272,8 @@ static void on_start(struct server *server, const wire_value *start)
     AUTO_FREE char *nodes = nodes_of(start);
     begin_item(server, number, member);
     buf_printf(&server->trace, "@%s", nodes);
-    if (server->drops_starts)
+    vec_push(&server->answers, number == server->refused_job ? PLAN_NO_FIT : PLAN_ACCEPTED);
+    if (number == server->refused_job)
         return;
     job->granted = get_int(start, "walltime", 0);
     put_run(server, number, job->count ? job->started : -1, member, nodes, false);
@@ -353,7 +355,7 @@ static bool exchange(struct server *server)
     for (size_t at = 0; at < frames.buf.size;) {
         AUTO_MESSAGE struct message *message = decode_frame(frames.buf.data + at);
         at += WIRE_HEADER_SIZE + message->size;
-        if (text_equal(message->op, "start"))
+        if (text_equal(message->op, "plan"))
             on_start(server, message->body);
         else if (text_equal(message->op, "reason"))
             on_reason(server, message->body);
@@ -373,9 +375,14 @@ static bool pass_once(struct server *server)
     if (!exchange(server))
         return false;
     frame_begin(&server->out, "pass.done");
+    put_list(&server->out, "answers");
+    vec_each(answer, &server->answers)
+        put_int(&server->out, NULL, *answer);
+    put_end(&server->out);
+    vec_free(&server->answers);
     send_frame(server);
     server->passes++;
-    server->drops_starts = false;
+    server->refused_job = 0;
     return true;
 }
 

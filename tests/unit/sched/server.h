@@ -41,7 +41,8 @@ struct server {
     int64_t projected[MAX_JOBS];         /* the latest answer to `estimate`; 0 for none */
     char *comments[MAX_JOBS * 10];
     size_t reasons_sent, passes;
-    bool drops_starts;
+    int64_t refused_job; /* its plans are refused in the next pass */
+    VEC(int64_t) answers;
     struct buf answer; /* the latest: "MEMBER@NODE+NODE", "NODE+NODE", or the failure's text */
     struct buf
         why; /* the latest: for each member "MEMBER@START" or "MEMBER never", and its lines */

@@ -143,12 +143,23 @@ TEST(changes_to_nodes_and_resources_are_followed)
     assert_starts(server, "2@b");
 }
 
-TEST(a_start_that_the_server_drops_is_proposed_again)
+TEST(a_plan_that_the_server_refuses_is_proposed_again)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=1");
     submit_plain(server, ONE);
-    server->drops_starts = true;
+    server->refused_job = 1;
     assert_starts(server, "1@a 1@a");
+}
+
+TEST(only_the_refused_plans_of_a_pass_are_proposed_again)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=4");
+    submit_plain(server, ONE);
+    submit_as(server, "ann", 0, 2);
+    submit_plain(server, ONE);
+    server->refused_job = 2;
+    assert_string_equal(make_pass(server), "1@a 2@a 2@a 3@a");
+    assert_starts(server, "2@a 2@a");
 }
 
 TEST(a_node_that_was_overbooked_by_force_recovers)
@@ -283,7 +294,8 @@ int main(void)
         cmocka_unit_test(filters_see_the_starts_of_the_same_pass),
         cmocka_unit_test(stopped_queues_and_scheduling),
         cmocka_unit_test(changes_to_nodes_and_resources_are_followed),
-        cmocka_unit_test(a_start_that_the_server_drops_is_proposed_again),
+        cmocka_unit_test(a_plan_that_the_server_refuses_is_proposed_again),
+        cmocka_unit_test(only_the_refused_plans_of_a_pass_are_proposed_again),
         cmocka_unit_test(a_node_that_was_overbooked_by_force_recovers),
         cmocka_unit_test(a_pass_is_bounded),
         cmocka_unit_test(no_pass_begins_within_a_batch_or_before_the_last_is_done),

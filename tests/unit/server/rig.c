@@ -202,16 +202,21 @@ void rig_control(struct rig *rig, const char *op, const struct job *job)
     rig_send_and_settle(rig, &rig->user);
 }
 
-void rig_propose(struct rig *rig, int64_t job, int64_t revision, int member)
+enum plan_answer rig_propose(struct rig *rig, int64_t job, int64_t revision, int member)
 {
-    struct writer *out = rig_begin(&rig->scheduler, "start");
+    struct writer *out = rig_begin(&rig->scheduler, "plan");
     put_int(out, "job", job);
     put_int(out, "revision", revision);
     put_int(out, "member", member);
     put_list(out, "nodes");
     put_str(out, NULL, "n1");
     put_end(out);
+    rig_send(rig, &rig->scheduler);
+    rig_begin(&rig->scheduler, "pass.end");
     rig_send_and_settle(rig, &rig->scheduler);
+    wire_list answers = get_list(rig_heard(&rig->scheduler, "pass.done"), "answers");
+    assert_int_equal(answers.size, 1);
+    return as_int(answers.ptr, -1);
 }
 
 void rig_report(struct rig *rig, const char *op, struct run_key key)

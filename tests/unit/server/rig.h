@@ -2,6 +2,7 @@
  * test says so. The cluster has one node, n1, with four cpus. */
 #pragma once
 
+#include "common/proto/plan_answer.h"
 #include "server/model/job.h"
 #include "tests/unit/common/check.h"
 
@@ -53,7 +54,7 @@ void rig_send_and_settle(struct rig *rig, struct wire_end *end);
 void rig_pass_time(struct rig *rig, int64_t seconds);
 struct job *rig_submit(struct rig *rig, const char *selects, const char *indices);
 void rig_control(struct rig *rig, const char *op, const struct job *job);
-void rig_propose(struct rig *rig, int64_t job, int64_t revision, int member);
+enum plan_answer rig_propose(struct rig *rig, int64_t job, int64_t revision, int member);
 void rig_report(struct rig *rig, const char *op, struct run_key key);
 
 /* A node of four cpus connects on `end`, in place of its last connection, and has no run. */
