@@ -29,6 +29,7 @@ add_library(common STATIC
     base/props.c
     pbs/rangeset.c
     pbs/resource.c
+    proto/schema.c
     pbs/select.c
     base/shutdown.c
     pbs/size.c

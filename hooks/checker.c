@@ -5,6 +5,7 @@
 #include "common/base/internal_program.h"
 #include "common/base/log.h"
 #include "common/pbs/duration.h"
+#include "common/proto/checker.h"
 #include "hooks/confine.h"
 #include "hooks/formula.h"
 #include "hooks/nfilter.h"
@@ -13,12 +14,12 @@ enum {
     MEMORY_LIMIT = 512 << 20
 };
 
-static bool check(const wire_value *request, const resource_table *resources, struct error *err)
+static bool check(struct check_call call, const resource_table *resources, struct error *err)
 {
-    const char *formula = get_str(request, "job_sort_formula");
     struct expr *expr =
-        formula ? formula_compile(formula, FORMULA_JOB_SORT, resources, EXPR_TYPED, err)
-                : nfilter_compile(get_text(request, "filter"), resources, EXPR_TYPED, err);
+        call.job_sort_formula
+            ? formula_compile(call.job_sort_formula, FORMULA_JOB_SORT, resources, EXPR_TYPED, err)
+            : nfilter_compile(call.filter ? call.filter : "", resources, EXPR_TYPED, err);
     bool passed = expr != NULL;
     expr_free(expr);
     return passed;
@@ -41,14 +42,14 @@ static bool put_walltime(const struct expr *formula, const resource_table *resou
     return true;
 }
 
-static bool put_walltimes(const wire_value *request, const resource_table *resources,
+static bool put_walltimes(struct walltimes_call call, const resource_table *resources,
                           struct writer *out, struct error *err)
 {
     struct expr *formula =
-        formula_compile(get_text(request, "formula"), FORMULA_WALLTIME, resources, EXPR_TYPED, err);
+        formula_compile(call.formula, FORMULA_WALLTIME, resources, EXPR_TYPED, err);
     bool passed = formula != NULL;
-    put_list(out, "walltimes");
-    wire_each(member, get_list(request, "members"))
+    put_list(out, KEY(walltimes_answer, walltimes));
+    wire_each(member, as_list(call.members))
         passed = passed && put_walltime(formula, resources, member, out, err);
     put_end(out);
     expr_free(formula);
@@ -59,10 +60,14 @@ static void answer(const struct message *request, const resource_table *resource
                    struct writer *out)
 {
     struct error err;
-    frame_begin(out, "answer");
-    put_int(out, "ask", get_int(request->body, "ask", 0));
-    if (text_equal(request->op, "check") ? !check(request->body, resources, &err)
-                                         : !put_walltimes(request->body, resources, out, &err))
+    const wire_value *body = request->body;
+    BEGIN_MESSAGE(out, answer_message, {READ(call, body)});
+    bool passed = IS_MESSAGE(request, check_call)
+                      ? schema_check(SCHEMA(check_call), body, &err) &&
+                            check(READ(check_call, body), resources, &err)
+                      : schema_check(SCHEMA(walltimes_call), body, &err) &&
+                            put_walltimes(READ(walltimes_call, body), resources, out, &err);
+    if (!passed)
         put_error(out, &err);
     frame_end(out);
 }
@@ -78,15 +83,14 @@ int main(int argc, char **argv)
     log_open("pbs_checker");
     expr_start();
     confine(MEMORY_LIMIT);
-    frame_begin(&out, "ready");
-    frame_end(&out);
+    PUT_MESSAGE(&out, ready_message, {});
     while (wire_send(SERVER_SOCKET, &out, &err)) {
         AUTO_MESSAGE struct message *message = wire_receive(SERVER_SOCKET, &err);
         if (!message)
             break;
-        if (text_equal(message->op, "resources"))
-            resources_update(&resources, get(message->body, "definitions"));
-        else if (text_equal(message->op, "check") || text_equal(message->op, "walltimes"))
+        if (IS_MESSAGE(message, resources_message))
+            resources_update(&resources, READ(resources_message, message->body).definitions);
+        else
             answer(message, &resources, &out);
     }
     log_line("leaving, since the server has gone (%s)", err.text);

@@ -35,10 +35,11 @@ static bool ask(struct request *request, const char *formula, const draft_list *
         return state == CALL_ANSWERED;
     if (members.buf.size > WIRE_MAX_SIZE / 2)
         return fail_with(err, E_BAD_VALUE, " walltime_formula: the members' requests are too long");
-    struct writer *out = call_checker(request, buf_text(&topic), "walltimes", err);
+    struct walltimes_call call = {.formula = formula};
+    struct writer *out = call_checker(request, buf_text(&topic), &call.call, err);
     if (out) {
-        put_str(out, "formula", formula);
-        put_encoded(out, "members", writer_bytes(&members));
+        BEGIN_MESSAGE(out, walltimes_call, call);
+        put_encoded(out, KEY(walltimes_call, members), writer_bytes(&members));
         frame_end(out);
     }
     return false;
@@ -55,7 +56,7 @@ bool drafts_work_out_walltimes(struct request *request, const char *formula, dra
         return true;
     if (!ask(request, formula, drafts, &answer, err))
         return false;
-    wire_list walltimes = get_list(answer, "walltimes");
+    wire_list walltimes = as_list(READ(walltimes_answer, answer).walltimes);
     size_t used = 0;
     vec_each(draft, drafts)
         if (!draft->own_walltime && used < walltimes.size)

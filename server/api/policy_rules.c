@@ -50,12 +50,8 @@ static bool check_formula(struct change *change, struct error *err)
     enum call_state state = call_look_up(change->request, "formula", &answer, err);
     if (state != CALL_NEW)
         return state != CALL_FAILED;
-    struct writer *out = call_checker(change->request, "formula", "check", err);
-    if (out) {
-        put_str(out, "job_sort_formula", formula);
-        frame_end(out);
-    }
-    return out != NULL;
+    return call_check(change->request, "formula", (struct check_call){.job_sort_formula = formula},
+                      err);
 }
 
 static bool check_sched(struct change *change, struct error *err)

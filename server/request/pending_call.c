@@ -41,13 +41,18 @@ int64_t call_expect(struct request *request, const char *topic, struct peer *pee
     return number;
 }
 
+struct call call_make(struct request *request, const char *topic, struct peer *peer)
+{
+    peer->unanswered++;
+    request->consults = request->consults || peer->kind != PEER_AGENT;
+    return (struct call){call_expect(request, topic, peer)};
+}
+
 struct writer *call_begin(struct request *request, const char *topic, struct peer *peer,
                           const char *op)
 {
     struct writer *out = peer_frame(request->server, peer, op);
-    put_int(out, "ask", call_expect(request, topic, peer));
-    peer->unanswered++;
-    request->consults = request->consults || peer->kind != PEER_AGENT;
+    PUT_FIELDS(out, call, call_make(request, topic, peer));
     return out;
 }
 
@@ -100,30 +105,30 @@ void calls_release(struct server *server, const char *topic, int64_t number)
             give_up(call);
 }
 
-static bool may_ask_checker(struct request *request, struct error *err)
-{
-    if (!request->server->checker)
-        return fail_with(err, E_SYSTEM, ": the expression checker is not running; try again");
-    return ++request->filters_asked <= MAX_CALLS ||
-           fail_with(err, E_BAD_VALUE, ": a job may have at most %d different filters", MAX_CALLS);
-}
-
-struct writer *call_checker(struct request *request, const char *topic, const char *op,
+struct writer *call_checker(struct request *request, const char *topic, struct call *call,
                             struct error *err)
 {
-    return may_ask_checker(request, err) ? call_begin(request, topic, request->server->checker, op)
-                                         : NULL;
+    struct peer *checker = request->server->checker;
+    if (!checker)
+        error_set(err, E_SYSTEM, error_phrase(E_SYSTEM),
+                  ": the expression checker is not running; try again");
+    else if (++request->filters_asked > MAX_CALLS)
+        error_set(err, E_BAD_VALUE, error_phrase(E_BAD_VALUE),
+                  ": a job may have at most %d different filters", MAX_CALLS);
+    else {
+        *call = call_make(request, topic, checker);
+        return peer_writer(request->server, checker);
+    }
+    return NULL;
 }
 
-static bool ask_checker(struct request *request, const char *topic, const char *filter,
-                        struct error *err)
+bool call_check(struct request *request, const char *topic, struct check_call check,
+                struct error *err)
 {
-    struct writer *out = call_checker(request, topic, "check", err);
-    if (!out)
-        return false;
-    put_str(out, "filter", filter);
-    frame_end(out);
-    return true;
+    struct writer *out = call_checker(request, topic, &check.call, err);
+    if (out)
+        PUT_MESSAGE(out, check_call, check);
+    return out != NULL;
 }
 
 bool filter_vet(struct request *request, const char *filter, struct error *err)
@@ -138,7 +143,7 @@ bool filter_vet(struct request *request, const char *filter, struct error *err)
     if (state == CALL_NEW)
         return request->outstanding >= FILTERS_AT_ONCE ||
                request->outstanding * strlen(filter) > FILTER_BYTES_AT_ONCE ||
-               ask_checker(request, topic, filter, err);
+               call_check(request, topic, (struct check_call){.filter = filter}, err);
     if (state == CALL_ANSWERED) {
         if (vetted->count == MAX_VETTED)
             props_free(vetted);
@@ -149,7 +154,7 @@ bool filter_vet(struct request *request, const char *filter, struct error *err)
 
 void call_answered(struct server *server, struct peer *peer, struct message *answer)
 {
-    int64_t number = get_int(answer->body, "ask", 0);
+    int64_t number = READ(call, answer->body).ask;
     peer->unanswered -= peer->unanswered > 0;
     vec_each(call, &server->requests->calls) {
         if (call->number == number && call->peer == peer) {

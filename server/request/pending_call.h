@@ -1,6 +1,7 @@
 /* Calls that a request makes to the checker, the scheduler or an agent. */
 #pragma once
 
+#include "common/proto/checker.h"
 #include "server/model/shape.h"
 #include "server/request/request.h"
 
@@ -27,7 +28,10 @@ enum call_state call_look_up(struct request *request, const char *topic, const w
 /* Gives the `ask` of the answer that is now awaited from `peer`. */
 int64_t call_expect(struct request *request, const char *topic, struct peer *peer);
 
-/* As call_expect, and begins the frame of `op`, which the caller ends. */
+/* As call_expect, for a call that the caller sends at once. */
+struct call call_make(struct request *request, const char *topic, struct peer *peer);
+
+/* As call_make, and begins the frame of `op`, which the caller ends. */
 struct writer *call_begin(struct request *request, const char *topic, struct peer *peer,
                           const char *op);
 
@@ -44,9 +48,14 @@ void calls_release(struct server *server, const char *topic, int64_t number);
 /* Keeps a shape known to the scheduler for as long as the call that was just made. */
 void call_keep_shape(struct server *server, struct shape *shape);
 
-/* call_begin to the checker. NULL if that is not running, or the request has asked it too much. */
-struct writer *call_checker(struct request *request, const char *topic, const char *op,
+/* Sets `call` for the checker, and gives the writer to send it with. NULL if the checker is not
+ * running, or the request has asked it too much. */
+struct writer *call_checker(struct request *request, const char *topic, struct call *call,
                             struct error *err);
+
+/* Asks the checker about an expression. False as for call_checker. */
+bool call_check(struct request *request, const char *topic, struct check_call check,
+                struct error *err);
 
 /* False if the checker refuses the expression. While its verdict is out, the request waits. */
 bool filter_vet(struct request *request, const char *filter, struct error *err);
