@@ -150,6 +150,14 @@ bool schema_check(const struct schema *schema, const wire_value *map, struct err
     return true;
 }
 
+bool schema_check_among(const struct schema *const *schemas, const struct message *message,
+                        struct error *err)
+{
+    while (*schemas && !text_equal((*schemas)->op, message->op))
+        schemas++;
+    return !*schemas || schema_check(*schemas, message->body, err);
+}
+
 static void read_field(const struct schema_field *field, const wire_value *value, void *at)
 {
     switch (field->type) {

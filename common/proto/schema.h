@@ -93,5 +93,12 @@ struct writer *schema_begin_part(struct writer *out, const char *key, const stru
 /* False if a required field is missing or any has the wrong type, at any depth. */
 bool schema_check(const struct schema *schema, const wire_value *map, struct error *err);
 
+/* Checks a message by the one of these schemas that has its op. A message of another op passes. */
+#define CHECK_AMONG(message, err, ...)                                                             \
+    schema_check_among((const struct schema *const[]){__VA_ARGS__, NULL}, message, err)
+
+bool schema_check_among(const struct schema *const *schemas, const struct message *message,
+                        struct error *err);
+
 /* Fills and gives `value`. */
 void *schema_read(const struct schema *schema, const wire_value *map, void *value);
