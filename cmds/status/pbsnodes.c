@@ -14,17 +14,20 @@
     "\tpbsnodes --dead [-s server] host host ...\n"                                                \
     "\tpbsnodes --version\n\n"
 
-static const char help[] = USAGE
-    "Shows nodes, or changes their state.\n"
-    "  -a             every node\n"
-    "  -l             those that are down or offline\n"
-    "  --filter EXPR  the names of those that pass an nfilter; with -a, -l, -S or -F, that layout\n"
-    "  -S, -Sj        a line each: what they offer, or their jobs; -L cuts nothing\n"
-    "  -F FORMAT      json or dsv; -D sets dsv's delimiter\n"
-    "  -o             start no more jobs there; -r and -c undo it\n"
-    "  -C COMMENT     set the comment, or with '' remove it\n"
-    "  --dead         vouch that a node which is down runs nothing, so that its jobs are "
-    "requeued\n";
+static const char help[] =
+    USAGE "Shows nodes, or changes their state.\n"
+          "  -a             every node\n"
+          "  -l             those that are down or offline\n"
+          "  --filter EXPR  the nodes that pass a node filter\n"
+          "  -S             one line for each node, with what it offers\n"
+          "  -Sj            one line for each node, with its jobs and what is free\n"
+          "  -L             do not cut long values in those lines\n"
+          "  -F FORMAT      print json or dsv. -D sets the delimiter of dsv\n"
+          "  -o             take nodes offline, so that no more jobs start there\n"
+          "  -r, -c         put them back in service\n"
+          "  -C COMMENT     set the comment, or with '' remove it\n"
+          "  --dead         vouch that a node which is down runs nothing, so that its jobs are "
+          "requeued\n";
 
 /* --filter goes by the letter f, and --dead by X. */
 struct pbsnodes {

@@ -22,8 +22,10 @@ static const char help[] =
     "  date_time   [[CC]YY]MMDDhhmm[.SS]\n"
     "  subopt      a Execution_Time, c ctime, e etime, m mtime, q qtime, s stime, t "
     "estimated start\n"
-    "  -x, -H      finished jobs too, or only those\n"
-    "  -J, -T      only arrays; subjobs in place of their arrays\n"
+    "  -x          finished jobs too\n"
+    "  -H          only finished jobs\n"
+    "  -J          only arrays\n"
+    "  -T          subjobs in place of their arrays\n"
     "  -W job_set  only job sets\n";
 
 struct qselect {

@@ -12,7 +12,7 @@ static const char help[] =
     "\n"
     "Deletes jobs. A running one gets SIGTERM, and SIGKILL after its queue's kill_delay.\n"
     "  -W force             kill at once\n"
-    "  -W suppress_email=X  send mail for the first X jobs alone; for none if X is negative\n"
+    "  -W suppress_email=X  send mail for only the first X jobs. If X is negative, send none\n"
     "  -x                   erase the jobs from history too\n"
     "  --member N           delete one member of a job set\n";
 
