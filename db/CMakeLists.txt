@@ -11,6 +11,6 @@ file_literal(${CMAKE_CURRENT_SOURCE_DIR}/commit_batch.sql COMMIT_BATCH)
 file_literal(${CMAKE_CURRENT_SOURCE_DIR}/prune.sql PRUNE)
 configure_file(sql.c.in sql.c @ONLY)
 
-add_library(db STATIC connection.c db.c lease.c link.c observer.c packing.c params.c startup.c
-            ${CMAKE_CURRENT_BINARY_DIR}/sql.c)
+add_library(db STATIC connection.c db.c lease.c link.c observer.c packing.c params.c queries.c
+            startup.c ${CMAKE_CURRENT_BINARY_DIR}/sql.c)
 target_link_libraries(db PUBLIC rows common_loop PRIVATE PkgConfig::LIBPQ PkgConfig::LZ4)

@@ -1,7 +1,34 @@
+-- Each array has a row for each summary, as db/rows.h describes one. Like the next function, this
+-- lives in the session, not in the schema.
+CREATE FUNCTION pg_temp.add_summaries(
+    job_numbers bigint[], job_texts bytea[], charge_numbers bigint[], charge_texts bytea[]
+) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF cardinality(job_numbers) > 0 THEN
+        INSERT INTO quiver.history
+        SELECT job_numbers[i][1], job_numbers[i][2], job_numbers[i][3], job_numbers[i][4],
+            job_numbers[i][5], job_numbers[i][6], job_numbers[i][7],
+            job_texts[i][1], job_texts[i][2], job_texts[i][3], job_texts[i][4], job_texts[i][5]
+        FROM generate_series(1, array_length(job_numbers, 1)) AS i
+        ON CONFLICT (id) DO NOTHING;
+    END IF;
+
+    IF cardinality(charge_numbers) > 0 THEN
+        INSERT INTO quiver.charge
+        SELECT charge_numbers[i][1], charge_numbers[i][2], charge_numbers[i][3],
+            charge_numbers[i][4], charge_numbers[i][5], charge_numbers[i][6], charge_numbers[i][7],
+            charge_texts[i][1], charge_texts[i][2], charge_texts[i][3], charge_texts[i][4],
+            charge_texts[i][5]
+        FROM generate_series(1, array_length(charge_numbers, 1)) AS i;
+    END IF;
+END
+$$;
+
 -- Writes one batch, and says whether it is in the database. Sending a batch twice is harmless.
--- False means that another server has taken over. It lives in the session, not in the schema.
+-- False means that another server has taken over.
 CREATE FUNCTION pg_temp.commit_batch(
     own_epoch bigint, batch bigint, now bigint, new_next_job bigint, new_next_accounting bigint,
+    new_next_event bigint,
     job_ids bigint[], job_ends bigint[], job_owners bytea[], job_contents bytea[], job_records bytea[],
     subjob_jobs bigint[], subjob_indices bigint[], subjob_ends bigint[], subjob_records bytea[],
     accounting_serials bigint[], accounting_jobs bigint[], accounting_times bigint[], lines bytea[],
@@ -9,11 +36,15 @@ CREATE FUNCTION pg_temp.commit_batch(
     object_keys bytea[], object_records bytea[],
     hashes bytea[], bodies bytea[],
     tokens bytea[], frames bytea[],
-    erased bigint[]
+    erased bigint[],
+    job_numbers bigint[], job_texts bytea[], charge_numbers bigint[], charge_texts bytea[]
 ) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    last_end bigint;
 BEGIN
     UPDATE quiver.writer
-    SET sequence = batch, next_job = new_next_job, next_accounting = new_next_accounting
+    SET sequence = batch, next_job = new_next_job, next_accounting = new_next_accounting,
+        next_event = new_next_event
     WHERE epoch = own_epoch AND sequence = batch - 1;
     IF NOT FOUND THEN
         -- An update, so that this transaction too waits for the disk and for a replica.
@@ -63,7 +94,21 @@ BEGIN
         ON CONFLICT (token) DO NOTHING;
     END IF;
 
+    IF cardinality(job_numbers) + cardinality(charge_numbers) > 0 THEN
+        PERFORM pg_temp.add_summaries(job_numbers, job_texts, charge_numbers, charge_texts);
+    END IF;
+
+    -- An hour ahead, so that a content that many jobs share is seldom written.
+    IF cardinality(job_numbers) > 0 THEN
+        last_end := (SELECT max(ended) FROM unnest(job_ends) AS ended);
+        UPDATE quiver.content SET used_until = last_end + 3600
+        WHERE used_until < last_end AND hash = ANY (ARRAY(
+            SELECT substring(contents FROM generate_series(1, length(contents), 32) FOR 32)
+            FROM unnest(job_ends, job_contents) AS row (ended, contents) WHERE ended <> 0));
+    END IF;
+
     IF cardinality(erased) > 0 THEN
+        DELETE FROM quiver.history WHERE id = ANY (erased);
         DELETE FROM quiver.job WHERE id = ANY (erased);
         DELETE FROM quiver.subjob WHERE job = ANY (erased);
     END IF;

@@ -15,6 +15,10 @@ struct db_loader {
      * blob; an object's key is the second. False stops the start. */
     bool (*row)(void *context, enum table table, const struct row *row, struct error *err);
     int64_t accounted;
+
+    /* For a migration, before all that: adds the summaries of a finished job (id, finished; record,
+     * owner) or of an accounting row (serial; line). */
+    void (*summarize)(void *context, enum table table, const struct row *row, row_list *summaries);
 };
 
 /* Migrates the schema, takes over as the one writer, and loads what is live. A database that is

@@ -34,23 +34,24 @@ void params_add_number(struct params *params, int64_t number)
     add_int64(next_param(params), number);
 }
 
-static void begin_array(struct params *params, Oid type, size_t count)
+/* `width` is 0 for an array of one dimension. */
+static void begin_array(struct params *params, Oid type, size_t count, size_t width)
 {
-    const size_t dimensions = 1, has_nulls = 0, lower_bound = 1;
-    const size_t header[] = {dimensions, has_nulls, type, count, lower_bound};
+    const size_t dimensions = width ? 2 : 1, has_nulls = 0, lower_bound = 1;
+    const size_t header[] = {dimensions, has_nulls, type, count, lower_bound, width, lower_bound};
     struct buf *value = next_param(params);
-    for (size_t i = 0; i < COUNT_OF(header); i++)
+    for (size_t i = 0; i < COUNT_OF(header) - (width ? 0 : 2); i++)
         add_int32(value, header[i]);
 }
 
 void params_begin_numbers(struct params *params, size_t count)
 {
-    begin_array(params, OID_INT8, count);
+    begin_array(params, OID_INT8, count, 0);
 }
 
 void params_begin_blobs(struct params *params, size_t count)
 {
-    begin_array(params, OID_BYTEA, count);
+    begin_array(params, OID_BYTEA, count, 0);
 }
 
 void params_item_number(struct params *params, int64_t number)
@@ -63,6 +64,18 @@ void params_item_blob(struct params *params, struct blob blob)
 {
     add_int32(&params->values[params->count - 1], blob.size);
     buf_add(&params->values[params->count - 1], blob.data, blob.size);
+}
+
+void params_add_summaries(struct params *params, const row_list *summaries)
+{
+    begin_array(params, OID_INT8, summaries->count, COUNT_OF(summaries->items->numbers));
+    vec_each(row, summaries)
+        for (size_t i = 0; i < COUNT_OF(row->numbers); i++)
+            params_item_number(params, row->numbers[i]);
+    begin_array(params, OID_BYTEA, summaries->count, COUNT_OF(summaries->items->blobs));
+    vec_each(row, summaries)
+        for (size_t i = 0; i < COUNT_OF(row->blobs); i++)
+            params_item_blob(params, row->blobs[i]);
 }
 
 void params_free(struct params *params)
@@ -80,6 +93,9 @@ bool params_send(PGconn *connection, const char *statement, const struct params 
         sizes[i] = (int)params->values[i].size;
         formats[i] = BINARY_FORMAT;
     }
+    if (strchr(statement, ' '))
+        return PQsendQueryParams(connection, statement, params->count, NULL, values, sizes, formats,
+                                 BINARY_FORMAT);
     return PQsendQueryPrepared(connection, statement, params->count, values, sizes, formats,
                                BINARY_FORMAT);
 }

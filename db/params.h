@@ -6,7 +6,7 @@
 #include "db/rows.h"
 
 enum {
-    MAX_PARAMS = 32,
+    MAX_PARAMS = 40,
     BINARY_FORMAT = 1,
 };
 
@@ -24,9 +24,12 @@ void params_begin_blobs(struct params *params, size_t count);
 void params_item_number(struct params *params, int64_t number);
 void params_item_blob(struct params *params, struct blob blob);
 
+/* Adds two arrays, of their numbers and of their texts, which each have a row for each summary. */
+void params_add_summaries(struct params *params, const row_list *summaries);
+
 void params_free(struct params *params);
 
-/* Sends a prepared statement, and asks for binary results. */
+/* Sends a statement, or the one-word name of a prepared one, and asks for binary results. */
 bool params_send(PGconn *connection, const char *statement, const struct params *params);
 
 /* The bigint columns of a binary result fill `numbers` in order, and the others `blobs`. Those

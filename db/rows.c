@@ -1,5 +1,9 @@
 #include "db/rows.h"
 
+const char *const column_names[COLUMN_COUNT] = {"id",      "created",  "queued",      "eligible",
+                                                "started", "finished", "exit_status", "owner",
+                                                "queue",   "project",  "name",        "state"};
+
 struct blob blob_copy(struct bytes bytes)
 {
     return (struct blob){xmemdup(bytes.data, bytes.size), bytes.size};
@@ -25,6 +29,13 @@ void batch_free(struct batch *batch)
     free(batch);
 }
 
+void conditions_free(condition_list *conditions)
+{
+    vec_each(condition, conditions)
+        strings_free(&condition->texts);
+    vec_free(conditions);
+}
+
 struct query *query_create(enum query_kind kind, void *asker)
 {
     struct query *query = NEW(struct query);
@@ -41,6 +52,7 @@ void query_free(struct query *query)
     vec_each(key, &query->keys)
         free(key->data);
     vec_free(&query->keys);
+    conditions_free(&query->conditions);
     rows_free(&query->answer);
     free(query);
 }

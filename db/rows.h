@@ -1,6 +1,7 @@
 /* What passes between the server's core and the database, as plain data. */
 #pragma once
 
+#include "common/base/text.h"
 #include "common/base/vec.h"
 #include "common/base/wire.h"
 
@@ -13,10 +14,36 @@ struct blob {
 struct blob blob_copy(struct bytes bytes);
 struct bytes blob_bytes(struct blob blob);
 
+/* The columns that are searched. A summary is a row that has them in this order: the numbers, then
+ * the texts. db/migrations/0002_search_columns.sql says what they hold. */
+enum column {
+    COLUMN_ID,
+    COLUMN_CREATED,
+    COLUMN_QUEUED,
+    COLUMN_ELIGIBLE,
+    COLUMN_STARTED,
+    COLUMN_FINISHED,
+    COLUMN_EXIT_STATUS,
+    COLUMN_OWNER,
+    COLUMN_QUEUE,
+    COLUMN_PROJECT,
+    COLUMN_NAME,
+    COLUMN_STATE,
+    COLUMN_COUNT,
+    FIRST_TEXT_COLUMN = COLUMN_OWNER,
+};
+
+enum {
+    /* Texts are stored and compared up to here. An index would refuse a long one, and its batch. */
+    MAX_COLUMN_SIZE = 255,
+};
+
+extern const char *const column_names[COLUMN_COUNT];
+
 /* Every table's rows have this one form. Each use says what the fields hold. */
 struct row {
-    int64_t numbers[3];
-    struct blob blobs[3];
+    int64_t numbers[FIRST_TEXT_COLUMN];
+    struct blob blobs[COLUMN_COUNT - FIRST_TEXT_COLUMN];
 };
 
 typedef VEC(struct row) row_list;
@@ -31,12 +58,14 @@ enum table {
     TABLE_CONTENT,    /* hash, body */
     TABLE_REPLY,      /* token, frame */
     TABLE_ERASED,     /* the id of a job to drop from history */
+    TABLE_HISTORY,    /* the summary of a job that has finished */
+    TABLE_CHARGE,     /* the summary of a run's E or R record */
     TABLE_COUNT,
 };
 
 /* The counters of the writer's row. */
 struct counters {
-    int64_t epoch, sequence, next_job, next_accounting;
+    int64_t epoch, sequence, next_job, next_accounting, next_event;
 };
 
 /* What one transaction writes. */
@@ -51,20 +80,32 @@ void batch_free(struct batch *batch);
 /* Each says what it asks by; then what a row of the answer holds. */
 enum query_kind {
     QUERY_JOBS,       /* ids: id, record */
-    QUERY_HISTORY,    /* least id and how many, and owners or none for all: id, record */
+    QUERY_HISTORY,    /* least id and how many, and conditions: id, record */
     QUERY_SUBJOBS,    /* job, first and last index: index, record */
     QUERY_CONTENTS,   /* hashes: body, hash */
     QUERY_REPLY,      /* a token: frame */
     QUERY_ACCOUNTING, /* a job: serial, line */
     QUERY_LOG_PAGE,   /* least serial, how many, least time, and owners or none: serial, line */
     QUERY_JOB_PAGE,   /* the same, with a job in place of the time */
+    QUERY_CHARGES,    /* as QUERY_LOG_PAGE, of the rows with a charge that meets the conditions */
     QUERY_KIND_COUNT,
 };
+
+struct condition {
+    enum column column;
+    int64_t least, most; /* for a number */
+    strings texts;       /* for a text, which is one of these */
+};
+
+typedef VEC(struct condition) condition_list;
+
+void conditions_free(condition_list *conditions);
 
 struct query {
     enum query_kind kind;
     VEC(int64_t) numbers;
     VEC(struct blob) keys;
+    condition_list conditions;
     row_list answer;
     bool cut; /* the answer ends early, because its rows are large */
     void *asker;

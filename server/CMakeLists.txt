@@ -20,6 +20,7 @@ add_library(server_core STATIC
     store/journal.c
     store/outbox.c
     store/record.c
+    store/summary.c
     request/access.c
     request/history.c
     request/pending_call.c
@@ -109,7 +110,7 @@ add_library(server_core STATIC
     api/why.c
     core.c
     listeners.c)
-target_link_libraries(server_core PUBLIC rows common_tls)
+target_link_libraries(server_core PUBLIC rows common_tls common_logs)
 
 add_executable(pbs_server
     daemon/accounting_file.c

@@ -10,6 +10,7 @@
 enum {
     DAY_SECONDS = 24 * 60 * 60,
     BUSY_FACTOR = 10, /* times the busiest day, for each day since the backup */
+    SAMPLE_STEP = 100,
 };
 
 static int64_t highest_in(const char *path)
@@ -49,9 +50,13 @@ char *skip_ids_statement(int64_t highest_known, int64_t age_ms)
     double seconds = (double)age_ms / 1000;
     int64_t bursts = (int64_t)(LEAST_ID_SKIP * sqrt(1 + seconds));
     int64_t busy_days = (int64_t)ceil(seconds / DAY_SECONDS) * BUSY_FACTOR;
-    return xasprintf("UPDATE quiver.writer SET next_job = greatest(%" PRId64 ","
-                     " next_job + %" PRId64 " + %" PRId64 " * (SELECT coalesce(max(jobs), 0) FROM"
-                     " (SELECT count(DISTINCT job) AS jobs FROM quiver.accounting"
-                     " GROUP BY at / %d) AS days))",
-                     highest_known + LEAST_ID_SKIP, bursts, busy_days, DAY_SECONDS);
+    /* A day's jobs are counted from every hundredth id, by the time of its first record. */
+    return xasprintf(
+        "WITH RECURSIVE sample (job, at) AS (VALUES (0::bigint, NULL::bigint) UNION ALL"
+        " SELECT next.* FROM sample, LATERAL (SELECT job, at FROM quiver.accounting"
+        " WHERE job >= sample.job + %d ORDER BY job, serial LIMIT 1) AS next),"
+        " days AS (SELECT count(at) * %d AS jobs FROM sample GROUP BY at / %d)"
+        " UPDATE quiver.writer SET next_job = greatest(%" PRId64 ","
+        " next_job + %" PRId64 " + %" PRId64 " * (SELECT max(jobs) FROM days))",
+        SAMPLE_STEP, SAMPLE_STEP, DAY_SECONDS, highest_known + LEAST_ID_SKIP, bursts, busy_days);
 }

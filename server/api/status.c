@@ -122,12 +122,15 @@ static void consider(struct page *page, const struct job *job, int64_t key)
 
 static const struct query *query_history(struct page *page)
 {
-    AUTO_FREE struct bytes *owners = xcalloc(page->users.count, sizeof *owners);
-    for (size_t i = 0; i < page->users.count; i++)
-        owners[i] = (struct bytes){page->users.items[i], strlen(page->users.items[i])};
-    return history_query(page->request, QUERY_HISTORY,
-                         (int64_t[]){page->next.at, (int64_t)page->rows, 0}, owners,
+    condition_list conditions = {0};
+    conditions_add_texts(&conditions, COLUMN_OWNER, (const char *const *)page->users.items,
                          page->users.count);
+    conditions_add_texts(&conditions, COLUMN_OWNER, &page->request->user->user,
+                         !page->others_visible);
+    conditions_add_texts(&conditions, COLUMN_QUEUE, &page->queue, page->queue != NULL);
+    return history_search(page->request, QUERY_HISTORY,
+                          (int64_t[]){page->next.at, (int64_t)page->rows, 0}, &(strings){0},
+                          &conditions);
 }
 
 /* Merges the jobs in memory with a page of those in history. */

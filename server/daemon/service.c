@@ -21,6 +21,7 @@
 #include "server/daemon/network.h"
 #include "server/model/problems.h"
 #include "server/report/metrics.h"
+#include "server/store/summary.h"
 
 enum {
     CLOCK_STEP_MS = 1000,
@@ -280,10 +281,17 @@ static bool load_row(void *context, enum table table, const struct row *row, str
     return true;
 }
 
+static void summarize_row(void *context, enum table table, const struct row *row,
+                          row_list *summaries)
+{
+    stored_row_summarize(((struct service *)context)->daemon.server, table, row, summaries);
+}
+
 static void open_database(struct service *service, bool leased)
 {
     static const struct db_handlers handlers = {on_committed, on_answered, on_deposed};
-    struct db_loader loader = {service, load_row, accounting_file_mark(service->accounting)};
+    struct db_loader loader = {service, load_row, accounting_file_mark(service->accounting),
+                               summarize_row};
     const struct failover *failover = service->failover;
     int64_t asked_ms = since_boot_ms();
     struct counters counters;

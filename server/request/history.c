@@ -116,6 +116,34 @@ struct job *history_job_of_row(struct request *request, const struct row *row)
     return recalled->job;
 }
 
+void conditions_add_texts(condition_list *conditions, enum column column, const char *const *texts,
+                          size_t count)
+{
+    struct condition condition = {.column = column};
+    for (size_t i = 0; i < count; i++)
+        vec_push(&condition.texts, xstrdup(texts[i]));
+    if (count)
+        vec_push(conditions, condition);
+}
+
+const struct query *history_search(struct request *request, enum query_kind kind,
+                                   const int64_t numbers[3], const strings *keys,
+                                   condition_list *conditions)
+{
+    AUTO_FREE struct bytes *texts = xcalloc(keys->count, sizeof *texts);
+    for (size_t i = 0; i < keys->count; i++)
+        texts[i] = (struct bytes){keys->items[i], strlen(keys->items[i])};
+    size_t asked = request->history.queries.count;
+    const struct query *answered = history_query(request, kind, numbers, texts, keys->count);
+    /* A new query stays in the outbox until the handler has returned. */
+    if (request->history.queries.count > asked)
+        request->history.queries.items[asked].query->conditions = *conditions;
+    else
+        conditions_free(conditions);
+    *conditions = (condition_list){0};
+    return answered;
+}
+
 const struct query *history_query(struct request *request, enum query_kind kind,
                                   const int64_t numbers[3], const struct bytes *keys,
                                   size_t key_count)

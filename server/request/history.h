@@ -19,6 +19,15 @@ const struct query *history_query(struct request *request, enum query_kind kind,
                                   const int64_t numbers[3], const struct bytes *keys,
                                   size_t key_count);
 
+/* The same with texts as its keys, and with conditions, which it takes. */
+const struct query *history_search(struct request *request, enum query_kind kind,
+                                   const int64_t numbers[3], const strings *keys,
+                                   condition_list *conditions);
+
+/* Requires the column to be one of the texts, if there are any. */
+void conditions_add_texts(condition_list *conditions, enum column column, const char *const *texts,
+                          size_t count);
+
 /* Sends the query for the jobs that the handler lacked. */
 void history_flush(struct request *request);
 

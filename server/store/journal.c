@@ -5,6 +5,7 @@
 #include "server/model/job_index.h"
 #include "server/model/object.h"
 #include "server/store/record.h"
+#include "server/store/summary.h"
 
 struct retiree {
     int64_t sequence;
@@ -88,6 +89,8 @@ static void encode_jobs(struct server *server, struct writer *scratch)
     struct journal *journal = server->journal;
     vec_each(job, &journal->jobs) {
         journal_row(server, TABLE_JOB, job_row(*job, scratch));
+        if ((*job)->finished && !(*job)->erased)
+            journal_row(server, TABLE_HISTORY, job_summary(*job));
         (*job)->unsaved = false;
     }
     vec_each(run, &journal->subjobs) {
@@ -105,6 +108,8 @@ struct batch *journal_take(struct server *server, record_writer put_record)
         return NULL;
     AUTO_WRITER struct writer scratch = {0};
     encode_jobs(server, &scratch);
+    vec_each(row, &batch->tables[TABLE_ACCOUNTING])
+        charges_add(&batch->tables[TABLE_CHARGE], row->numbers[0], row->blobs[0]);
     vec_each(key, &journal->objects) {
         writer_clear(&scratch);
         put_record(server, key->name, &scratch);

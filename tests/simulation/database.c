@@ -66,7 +66,8 @@ static void land(const struct batch *batch)
             "batch %" PRId64 " is out of turn", batch->counters.sequence);
     trace("database: batch %" PRId64 " lands", batch->counters.sequence);
     writer = batch->counters;
-    for (enum table table = 0; table < TABLE_COUNT; table++) {
+    /* Nothing here searches, so the summaries are left out. */
+    for (enum table table = 0; table < TABLE_HISTORY; table++) {
         vec_each(row, &batch->tables[table]) {
             require(table == TABLE_CONTENT || table == TABLE_REPLY ||
                         find(table, &batch->tables[table], row) == row,
@@ -96,6 +97,7 @@ static void restore(struct server *server, enum table table, struct row row)
 void database_start(struct server *server)
 {
     writer.epoch++;
+    writer.next_event++;
     vec_each(row, &tables[TABLE_OBJECT])
         if (row->blobs[1].size)
             restore(server, TABLE_OBJECT, (struct row){.blobs = {row->blobs[1], row->blobs[0]}});

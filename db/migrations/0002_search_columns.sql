@@ -1,0 +1,56 @@
+-- The columns that are searched. They have tables of their own, which are written when a job or a
+-- run ends: so a live job pays for none of these indexes, and a scan reads no records.
+-- db/startup.c fills both from the records. Texts are cut to 255 bytes, and a missing time is 0.
+
+-- A row for each finished job in quiver.job.
+CREATE TABLE quiver.history (
+    id bigint PRIMARY KEY,
+    created bigint NOT NULL,
+    queued bigint NOT NULL,
+    eligible bigint NOT NULL,
+    started bigint NOT NULL,
+    finished bigint NOT NULL,
+    exit_status bigint NOT NULL,
+    owner bytea NOT NULL,
+    queue bytea NOT NULL,
+    project bytea NOT NULL,
+    name bytea NOT NULL,
+    state bytea NOT NULL -- succeeded, failed, deleted, aborted or damaged
+);
+
+-- A row for each E or R record of a run. `id` is the serial number of its row in quiver.accounting,
+-- and `state` is succeeded, failed or requeued.
+CREATE TABLE quiver.charge (LIKE quiver.history);
+
+CREATE INDEX history_owner ON quiver.history (owner, id);
+CREATE INDEX history_name ON quiver.history (name, id);
+CREATE INDEX history_state ON quiver.history (state, id) WHERE state <> 'succeeded';
+CREATE INDEX history_project ON quiver.history (project, id)
+    WHERE project <> '_pbs_project_default';
+CREATE INDEX history_finished ON quiver.history (finished);
+-- These rise with `finished`, more or less, and so with a row's place in the table.
+CREATE INDEX history_times ON quiver.history USING brin (created, queued, eligible, started)
+    WITH (pages_per_range = 32);
+
+CREATE INDEX charge_id ON quiver.charge (id);
+CREATE INDEX charge_owner ON quiver.charge (owner, id);
+CREATE INDEX charge_finished ON quiver.charge (finished);
+
+DROP INDEX quiver.job_finished, quiver.job_history;
+CREATE INDEX job_live ON quiver.job (id) WHERE finished IS NULL;
+
+-- No job in history that uses the content has finished later than this.
+ALTER TABLE quiver.content ADD used_until bigint NOT NULL DEFAULT 0;
+UPDATE quiver.content SET used_until = used.finished
+FROM (
+    SELECT substring(contents FROM start FOR 32) AS hash, max(finished) AS finished
+    FROM quiver.job, generate_series(1, length(contents), 32) AS start
+    WHERE finished IS NOT NULL GROUP BY 1
+) AS used
+WHERE content.hash = used.hash;
+CREATE INDEX content_used_until ON quiver.content (used_until);
+
+CREATE INDEX reply_stored ON quiver.reply (stored);
+
+-- Above the number of every event that a client can have seen.
+ALTER TABLE quiver.writer ADD next_event bigint NOT NULL DEFAULT 0;

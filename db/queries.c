@@ -1,0 +1,106 @@
+#include "db/queries.h"
+
+#include <inttypes.h>
+
+enum {
+    PAGE_BYTES = 4 << 20,
+    ANSWER_BYTES = 128 << 20,
+};
+
+/* A row that is not `shown` comes back empty, so that the limit bounds the work. */
+#define ACCOUNTING_PAGE(shown, among)                                                              \
+    "SELECT serial, CASE WHEN " shown " AND (cardinality($2) = 0 OR owner = ANY ($2))"             \
+    " THEN line ELSE '' END AS line FROM quiver.accounting"                                        \
+    " WHERE " among " AND serial >= $1[1] ORDER BY serial LIMIT $1[2]"
+
+static const struct {
+    const char *name, *sql; /* a search has no name, and reads the ids that it has `found` */
+    size_t most_bytes; /* if it is cut; its columns are then a rising number and a packed blob */
+    const char *blob;
+    const char *searched;
+} queries[QUERY_KIND_COUNT] = {
+    [QUERY_JOBS] = {"jobs", "SELECT id, record FROM quiver.job WHERE id = ANY ($1)", ANSWER_BYTES,
+                    "record"},
+    [QUERY_HISTORY] = {NULL,
+                       "SELECT id, record FROM quiver.job WHERE id = ANY (ARRAY(TABLE found))",
+                       PAGE_BYTES, "record", "history"},
+    [QUERY_SUBJOBS] = {"subjobs", "SELECT index, record FROM quiver.subjob"
+                                  " WHERE job = $1[1] AND index BETWEEN $1[2] AND $1[3]"},
+    [QUERY_CONTENTS] = {"contents", "SELECT body, hash FROM quiver.content WHERE hash = ANY ($2)"},
+    [QUERY_REPLY] = {"reply", "SELECT frame FROM quiver.reply WHERE token = $2[1]"},
+    [QUERY_ACCOUNTING] = {"accounting",
+                          "SELECT serial, line FROM quiver.accounting"
+                          " WHERE job = $1[1] ORDER BY serial LIMIT 20000",
+                          ANSWER_BYTES, "line"},
+    [QUERY_LOG_PAGE] = {"log_page", ACCOUNTING_PAGE("at >= $1[3]", "true"), PAGE_BYTES, "line"},
+    [QUERY_JOB_PAGE] = {"job_page", ACCOUNTING_PAGE("true", "job = $1[3]"), PAGE_BYTES, "line"},
+    [QUERY_CHARGES] = {NULL, ACCOUNTING_PAGE("at >= $1[3]", "serial = ANY (ARRAY(TABLE found))"),
+                       PAGE_BYTES, "line", "charge"},
+};
+
+size_t query_most_bytes(const struct query *query)
+{
+    return queries[query->kind].most_bytes ? queries[query->kind].most_bytes : SIZE_MAX;
+}
+
+/* PostgreSQL cuts by the packed sizes, and the caller by the plain ones, which are no smaller. */
+static void add_query(struct buf *sql, enum query_kind kind)
+{
+    const char *blob = queries[kind].blob;
+    if (!blob) {
+        buf_add_text(sql, queries[kind].sql);
+        return;
+    }
+    buf_printf(
+        sql,
+        "SELECT key, %s FROM (SELECT *, sum(octet_length(%s)) OVER (ORDER BY key) AS so_far"
+        " FROM (%s) AS page (key)) AS summed WHERE so_far - octet_length(%s) <= %zu ORDER BY key",
+        blob, blob, queries[kind].sql, blob, queries[kind].most_bytes);
+}
+
+void queries_prepare(struct buf *sql)
+{
+    for (enum query_kind kind = 0; kind < QUERY_KIND_COUNT; kind++) {
+        if (!queries[kind].name)
+            continue;
+        buf_printf(sql, "PREPARE %s (bigint[], bytea[]) AS ", queries[kind].name);
+        add_query(sql, kind);
+        buf_add_char(sql, ';');
+    }
+}
+
+/* A user's text goes in as hexadecimal digits. */
+static void add_condition(struct buf *sql, const struct condition *condition)
+{
+    const char *column = column_names[condition->column];
+    if (condition->column < FIRST_TEXT_COLUMN) {
+        buf_printf(sql, " AND %s BETWEEN %" PRId64 " AND %" PRId64, column, condition->least,
+                   condition->most);
+        return;
+    }
+    buf_printf(sql, " AND %s IN (", column);
+    vec_each(text, &condition->texts) {
+        buf_add_text(sql, text == condition->texts.items ? "decode('" : ", decode('");
+        for (size_t i = 0; i < MAX_COLUMN_SIZE && (*text)[i]; i++)
+            buf_printf(sql, "%02x", (unsigned char)(*text)[i]);
+        buf_add_text(sql, "', 'hex')");
+    }
+    buf_add_text(sql, condition->texts.count ? ")" : "NULL)");
+}
+
+/* A search is planned for its own values, since those decide which index serves it. */
+char *query_statement(const struct query *query)
+{
+    struct buf sql = {0};
+    if (queries[query->kind].name)
+        return xstrdup(queries[query->kind].name);
+    buf_printf(&sql,
+               "WITH types AS (SELECT $1::bigint[], $2::bytea[]),"
+               " found AS (SELECT %s id FROM quiver.%s WHERE id >= $1[1]",
+               query->kind == QUERY_CHARGES ? "DISTINCT" : "", queries[query->kind].searched);
+    vec_each(condition, &query->conditions)
+        add_condition(&sql, condition);
+    buf_add_text(&sql, " ORDER BY id LIMIT $1[2]) ");
+    add_query(&sql, query->kind);
+    return buf_take(&sql);
+}
