@@ -17,9 +17,3 @@ struct writer *stream_connect(struct request *request, const struct host *host, 
     put_str(&peer->stream_header, "host", request->user->host);
     return &peer->stream_header;
 }
-
-bool identity_is_on(const struct server *server, const struct identity *identity,
-                    const struct host *host)
-{
-    return text_equal(identity->host, host_certified_name(server, host));
-}

@@ -8,7 +8,3 @@
  * unless it fails, the handler must succeed. */
 struct writer *stream_connect(struct request *request, const struct host *host, const char *service,
                               struct error *err);
-
-/* Whether the caller is on the machine where the host's agent runs. */
-bool identity_is_on(const struct server *server, const struct identity *identity,
-                    const struct host *host);

@@ -5,6 +5,7 @@
 #include "server/agents/stream.h"
 #include "server/jobs/paths.h"
 #include "server/model/job_index.h"
+#include "server/request/access.h"
 
 static char *place_of(const struct request *request, const struct run *run)
 {
@@ -64,8 +65,7 @@ bool handle_files(struct request *request, struct error *err)
 {
     struct server *server = request->server;
     const struct run *run = run_find(server, as_run_key(request->body));
-    if (!run || !text_equal(request->user->user, run->job->owner.user) ||
-        !identity_is_on(server, request->user, run_first_host(server, run)))
+    if (!run || !identity_owns_on(server, request->user, run->job, run_first_host(server, run)))
         return fail_plain(err, E_UNAUTHORIZED, "the server knows of no such run on this host");
     AUTO_FREE char *place = place_of(request, run);
     if (!place)

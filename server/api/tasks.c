@@ -3,19 +3,21 @@
 #include "server/agents/orders.h"
 #include "server/agents/stream.h"
 #include "server/api/targets.h"
+#include "server/request/access.h"
 
 /* Not even a manager may: this would act as the owner. */
-static bool find_own(struct request *request, struct target *target, struct error *err)
+static bool check_owner(const struct request *request, const struct target *target,
+                        struct error *err)
 {
-    return target_find(request, get_str(request->body, "id"), target, err) &&
-           (text_equal(request->user->user, target->job->owner.user) ||
-            fail_with(err, E_UNAUTHORIZED, "(%s is not your job)", target->label));
+    return identity_owns(request->user, target->job) ||
+           fail_with(err, E_UNAUTHORIZED, "(%s is not your job)", target->label);
 }
 
 static bool is_called_from_within(const struct request *request, const struct run *run)
 {
     vec_each(site, &run->sites)
-        if (identity_is_on(request->server, request->user, site_host(request->server, site)))
+        if (identity_owns_on(request->server, request->user, run->job,
+                             site_host(request->server, site)))
             return true;
     return false;
 }
@@ -24,16 +26,19 @@ static struct run *find_own_run(struct request *request, struct error *err)
 {
     AUTO_TARGET struct target target = {0};
     int64_t index = INDEX_NONE;
-    if (!find_own(request, &target, err) || !target_single(&target, &index, err))
+    if (!target_find(request, get_str(request->body, "id"), &target, err) ||
+        !target_single(&target, &index, err))
         return NULL;
     struct run *run = job_run(target.job, index);
+    if (run_is_active(run) && is_called_from_within(request, run))
+        return run;
+    if (!check_owner(request, &target, err))
+        return NULL;
     if (!run_is_active(run))
         error_set(err, E_BAD_STATE, "", "job %s is not running", target.label);
-    else if (!is_called_from_within(request, run))
+    else
         error_set(err, E_UNAUTHORIZED, error_phrase(E_UNAUTHORIZED),
                   "(job %s does not run on this host)", target.label);
-    else
-        return run;
     return NULL;
 }
 
@@ -100,7 +105,8 @@ bool handle_task(struct request *request, struct error *err)
 bool handle_terminal(struct request *request, struct error *err)
 {
     AUTO_TARGET struct target target = {0};
-    if (!find_own(request, &target, err))
+    if (!target_find(request, get_str(request->body, "id"), &target, err) ||
+        !check_owner(request, &target, err))
         return false;
     struct job *job = target.job;
     if (!job_is_interactive(job) || !text_equal(request->user->host, job->owner.host))

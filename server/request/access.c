@@ -13,18 +13,31 @@ static bool is_foreign_system_account(const struct identity *identity)
            (is_system_uid(identity->uid) || text_equal(identity->user, "root"));
 }
 
+/* A `system` account on one host is not its namesake on another. The server's own host is trusted
+ * for all. */
+static bool is_account(const struct identity *identity, const char *user, const char *host,
+                       bool system)
+{
+    return text_equal(identity->user, user) &&
+           (!system || identity->origin == ORIGIN_LOCAL || text_equal(identity->host, host));
+}
+
 bool identity_owns(const struct identity *identity, const struct job *job)
 {
-    bool system = is_system_uid(identity->uid) || is_system_uid(job->owner.uid);
-    return text_equal(identity->user, job->owner.user) &&
-           (!system || identity->origin == ORIGIN_LOCAL ||
-            text_equal(identity->host, job->owner.host));
+    return is_account(identity, job->owner.user, job->owner.host,
+                      is_foreign_system_account(identity) || is_system_uid(job->owner.uid));
 }
 
 bool identity_made(const struct identity *identity, const char *user, const char *host)
 {
-    return text_equal(identity->user, user) &&
-           (!is_foreign_system_account(identity) || text_equal(identity->host, host));
+    return is_account(identity, user, host, is_foreign_system_account(identity));
+}
+
+bool identity_owns_on(const struct server *server, const struct identity *identity,
+                      const struct job *job, const struct host *host)
+{
+    return text_equal(identity->user, job->owner.user) &&
+           text_equal(identity->host, host_certified_name(server, host));
 }
 
 bool identity_owns_cluster(const struct server *server, const struct identity *identity)

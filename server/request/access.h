@@ -1,6 +1,7 @@
 /* Who may do what: roles, and the access lists of the server and its queues. */
 #pragma once
 
+#include "server/model/host.h"
 #include "server/model/job.h"
 
 /* ROLE_ANYONE, ROLE_OPERATOR or ROLE_MANAGER. */
@@ -14,6 +15,11 @@ bool identity_owns(const struct identity *identity, const struct job *job);
 
 /* As identity_owns, for what keeps only the `user` and the `host` of its maker. */
 bool identity_made(const struct identity *identity, const char *user, const char *host);
+
+/* Whether it is the account that the job runs as on `host`, one of the job's hosts. The job's own
+ * processes call as that, so this holds for a system account too. */
+bool identity_owns_on(const struct server *server, const struct identity *identity,
+                      const struct job *job, const struct host *host);
 
 /* Whether the acl_* attributes of the server or of a queue let the user in. */
 bool access_lists_admit(const props *attributes, const struct identity *identity);
