@@ -10,6 +10,7 @@ add_library(common STATIC
     base/error.c
     pbs/exec_room.c
     pbs/fairshare.c
+    pbs/fit.c
     proto/hook_worker.c
     base/intern.c
     base/internal_program.c
@@ -33,6 +34,7 @@ add_library(common STATIC
     pbs/select.c
     base/shutdown.c
     pbs/size.c
+    pbs/start_limits.c
     base/spawn.c
     net/stdio_relay.c
     base/text.c

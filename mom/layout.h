@@ -2,6 +2,8 @@
  * PBS_HOME/mom_priv/NODE, in which both run. docs/agent.md describes it. */
 #pragma once
 
+#include "common/pbs/exit_status.h"
+
 #define NODES_FOLDER "mom_priv"
 #define RECORDS_FOLDER "runs"
 #define SPOOL_FOLDER "spool"
@@ -33,13 +35,4 @@ enum {
 /* What a shepherd inherits: see assignment.h. */
 enum {
     SHEPHERD_CONTROL_FD = 3
-};
-
-/* PBS's numbers for ends that are not the job's own doing. */
-enum {
-    EXIT_STATUS_LOST = -4,
-    EXIT_STATUS_MEMORY = -27,
-    EXIT_STATUS_CPUT = -28,
-    EXIT_STATUS_WALLTIME = -29,
-    EXIT_STATUS_SIGNALLED = 256, /* plus the signal */
 };

@@ -1,6 +1,7 @@
 add_library(server_core STATIC
     model/config.c
     model/depends.c
+    model/holds.c
     model/host.c
     model/identity.c
     model/job.c
@@ -29,6 +30,7 @@ add_library(server_core STATIC
     limits/levels.c
     limits/limits.c
     limits/reservation_limits.c
+    limits/vnode_fit.c
     limits/whole_nodes.c
     admit/admission.c
     admit/alternatives.c

@@ -237,7 +237,7 @@ void server_set_time(struct server *server, int64_t now_ms)
             retries_wake(server, job);
         if (timer.job == 0)
             backoff_is_over = true;
-        else if (job && job->wake_ms == timer.at_ms)
+        else if (job && job->lifecycle.wake_ms == timer.at_ms)
             job_refresh(server, job);
     }
     if (backoff_is_over)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/base/table.h"
+#include "common/pbs/limiter.h"
 
 enum {
     MAX_SHARES = 1000000000
@@ -24,6 +25,34 @@ void share_usage_advance(struct share_usage *usage, int64_t now, int64_t half_li
     double faded = -expm1((double)(usage->as_of - now) / lifetime);
     usage->amount += (usage->rate * lifetime - usage->amount) * faded;
     usage->as_of = now;
+}
+
+struct share_account *share_account_of(struct share_account **table, const char *name)
+{
+    struct share_account *account = NULL;
+    name = name ? name : SHARE_UNKNOWN;
+    HASH_FIND_STR(*table, name, account);
+    if (!account) {
+        account = xcalloc(1, sizeof *account + strlen(name) + 1);
+        memcpy(account->name, name, strlen(name) + 1);
+        HASH_ADD_STR(*table, name, account);
+    }
+    return account;
+}
+
+double share_rate(const struct resource *resource, const props *resource_list)
+{
+    double amount = (double)amount_charged(resource->name, resource->type,
+                                           props_get(resource_list, resource->name));
+    return amount / (resource->type == TYPE_SIZE    ? 1 << 30
+                     : resource->type == TYPE_FLOAT ? FLOAT_SCALE
+                                                    : 1);
+}
+
+void share_account_book(struct share_account *account, double rate, int sign)
+{
+    account->runs += (size_t)sign;
+    account->usage.rate = account->runs ? account->usage.rate + sign * rate : 0;
 }
 
 struct share *share_find(const struct share_tree *tree, const char *name)
@@ -122,6 +151,15 @@ void share_tree_weigh(struct share_tree *tree)
     tree->root->target = 1;
     table_each(share, tree->by_name)
         weigh(tree, share, share->parent->children_shares);
+}
+
+void share_tree_reckon(struct share_tree *tree, const char *text, struct share_account *accounts)
+{
+    struct error err;
+    share_tree_read(text, tree, &err);
+    table_each(account, accounts)
+        share_tree_charge(tree, account->name, account->usage.amount);
+    share_tree_weigh(tree);
 }
 
 double share_newcomer_factor(const struct share_tree *tree)

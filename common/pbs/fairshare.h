@@ -5,8 +5,10 @@
 #include <uthash.h>
 
 #include "common/base/error.h"
+#include "common/base/props.h"
 #include "common/base/text.h"
 #include "common/base/wire.h"
+#include "common/pbs/resource.h"
 
 /* Holds the entities that a tree does not name. */
 #define SHARE_UNKNOWN "unknown"
@@ -24,6 +26,24 @@ struct share_usage {
 
 /* Decays the amount up to `now`, and adds what ran meanwhile. */
 void share_usage_advance(struct share_usage *usage, int64_t now, int64_t half_life);
+
+struct share_account {
+    struct share_usage usage;
+    size_t runs;
+    bool unsaved; /* for the server */
+    UT_hash_handle hh;
+    char name[];
+};
+
+/* An entity's account in a table, which gets it if need be. A NULL name is SHARE_UNKNOWN. An
+ * account is freed with free. */
+struct share_account *share_account_of(struct share_account **table, const char *name);
+
+/* How fast a run with this Resource_List accrues usage of the resource. A size counts in gb. */
+double share_rate(const struct resource *resource, const props *resource_list);
+
+/* Counts a run in with a `sign` of 1, or out with -1. Advance the usage first. */
+void share_account_book(struct share_account *account, double rate, int sign);
 
 struct share {
     char *path;       /* "physics/alice"; "" for the root */
@@ -54,6 +74,9 @@ void share_tree_free(struct share_tree *tree);
 /* An entity that is not listed gets one share of `unknown`. */
 void share_tree_charge(struct share_tree *tree, const char *entity, double usage);
 void share_tree_weigh(struct share_tree *tree);
+
+/* Reads `text` as share_tree_read does, charges every account, and weighs. */
+void share_tree_reckon(struct share_tree *tree, const char *text, struct share_account *accounts);
 
 /* NULL if it is neither listed nor charged. */
 struct share *share_find(const struct share_tree *tree, const char *name);

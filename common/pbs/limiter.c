@@ -138,6 +138,22 @@ void limiter_free(struct limiter *limiter)
     free(limiter);
 }
 
+void limiters_read(struct limiters *limiters, enum limit_kind first, const char *queue,
+                   const props *attributes, const resource_table *resources)
+{
+    for (enum limit_kind kind = first; kind <= LIMIT_POOL; kind++) {
+        limiter_free(limiters->of[kind]);
+        limiters->of[kind] = limiter_create(kind, queue, attributes, resources);
+    }
+}
+
+void limiters_free(struct limiters *limiters)
+{
+    for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
+        limiter_free(limiters->of[kind]);
+    *limiters = (struct limiters){0};
+}
+
 static bool has_limits_beyond(enum limit_kind kind, const props *these, const props *those)
 {
     vec_each(prop, these)
@@ -257,22 +273,28 @@ static void let_go(struct limiter *limiter, limit_holds *holds, size_t next, int
     }
 }
 
-bool limiter_admits_beside(struct limiter *limiter, limit_holds *holds,
+bool limiter_admits_beside(struct limiter *limiter, const limit_holds *holds,
                            const struct limit_claim *claim, struct limit_breach *breach)
 {
     bool admits = limiter_admits(limiter, claim, 1, breach);
+    if (!admits || !limiter || !holds)
+        return admits;
+    limit_holds own = {0};
+    vec_each(hold, holds)
+        if (!limiter->queue || text_equal(hold->home, limiter->queue))
+            vec_push(&own, *hold);
+    if (!own.count)
+        return true;
+    qsort(own.items, own.count, sizeof *own.items, by_start);
     size_t next = 0;
-    if (admits && holds->count) {
-        qsort(holds->items, holds->count, sizeof *holds->items, by_start);
-        for (; admits && next < holds->count; next++) {
-            let_go(limiter, holds, next, holds->items[next].start);
-            limiter_add(limiter, &holds->items[next].claim, 1);
-            admits = limiter_admits(limiter, claim, 1, breach);
-        }
-        let_go(limiter, holds, next, INT64_MAX);
-        breach->reserved = !admits;
+    for (; admits && next < own.count; next++) {
+        let_go(limiter, &own, next, own.items[next].start);
+        limiter_add(limiter, &own.items[next].claim, 1);
+        admits = limiter_admits(limiter, claim, 1, breach);
     }
-    vec_free(holds);
+    let_go(limiter, &own, next, INT64_MAX);
+    breach->reserved = !admits;
+    vec_free(&own);
     return admits;
 }
 

@@ -41,11 +41,15 @@ typedef VEC(struct limit_breach) limit_breaches;
 struct limit_hold {
     struct limit_claim claim;
     int64_t start, end;
+    const char *home; /* it counts in this queue's limits, and in the server's */
 };
 
 typedef VEC(struct limit_hold) limit_holds;
 
-struct limiter;
+/* All the limiters of the server, or of one queue. */
+struct limiters {
+    struct limiter *of[LIMIT_KIND_COUNT];
+};
 
 /* What limits and fairshare count for a value in a Resource_List, which may be NULL. Whatever it
  * asks for, a job runs on some cpu. */
@@ -56,6 +60,11 @@ int64_t amount_charged(const char *resource, enum value_type type, const char *v
 struct limiter *limiter_create(enum limit_kind kind, const char *queue, const props *attributes,
                                const resource_table *resources);
 void limiter_free(struct limiter *limiter);
+
+/* Makes those of the kinds from `first` on anew. */
+void limiters_read(struct limiters *limiters, enum limit_kind first, const char *queue,
+                   const props *attributes, const resource_table *resources);
+void limiters_free(struct limiters *limiters);
 
 /* Whether two sets of attributes differ in their limits of this kind. */
 bool limits_differ(enum limit_kind kind, const props *a, const props *b);
@@ -68,9 +77,9 @@ void limiter_add(struct limiter *limiter, const struct limit_claim *claim, int64
 bool limiter_admits(const struct limiter *limiter, const struct limit_claim *claim, int64_t count,
                     struct limit_breach *breach);
 
-/* Whether one more such job fits at every moment, with the holds counted in while they last. Frees
- * the list, and leaves the limiter as it was. */
-bool limiter_admits_beside(struct limiter *limiter, limit_holds *holds,
+/* Whether one more such job fits at every moment, with the holds counted in while they last.
+ * `holds` may be NULL. Leaves the limiter as it was. */
+bool limiter_admits_beside(struct limiter *limiter, const limit_holds *holds,
                            const struct limit_claim *claim, struct limit_breach *breach);
 
 /* Every limit that one such job counts against, broken or not. The caller frees the list. */

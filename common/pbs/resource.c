@@ -152,11 +152,6 @@ void resources_free(resource_table *table)
     vec_free(table);
 }
 
-bool resource_outlasts_suspension(const struct resource *resource)
-{
-    return resource->type == TYPE_SIZE || text_equal(resource->name, "ngpus");
-}
-
 bool resource_is_consumable(const struct resource *resource)
 {
     return resource->flags & (RESOURCE_CONSUMED | RESOURCE_FIRST_NODE);

@@ -47,9 +47,6 @@ void resource_remove(resource_table *table, const char *name);
 /* Whether a node's amount is used up by the jobs on it. */
 bool resource_is_consumable(const struct resource *resource);
 
-/* Whether a suspended job keeps it. Its processes keep their GPUs, memory and files. */
-bool resource_outlasts_suspension(const struct resource *resource);
-
 /* How much of a consumable a node has if it names no amount. */
 int64_t resource_unset_amount(const struct resource *resource);
 

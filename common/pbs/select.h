@@ -26,6 +26,11 @@ struct chunk {
 
 typedef VEC(struct chunk) select_spec;
 
+/* Declares `chunk`, and runs once for each of the `count` chunks of each part. */
+#define each_chunk(chunk, select)                                                                  \
+    vec_each(chunk, select)                                                                        \
+        for (int64_t chunk##_left = (chunk)->count; chunk##_left > 0; chunk##_left--)
+
 #define AUTO_SELECT __attribute__((cleanup(select_free)))
 
 /* Checks the syntax alone. Free `select` whether or not it succeeds. */

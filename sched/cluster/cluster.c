@@ -4,10 +4,11 @@
 
 #include "common/base/intern.h"
 #include "common/base/numbering.h"
+#include "common/pbs/fit.h"
 
 #define AVAILABLE "resources_available"
 
-/* The nodes that are tied to a queue. */
+/* The nodes that serve a queue. */
 struct queue_nodes {
     char *queue;
     struct bitmap nodes;
@@ -72,7 +73,6 @@ static void forget_arrangement(struct cluster *cluster)
     }
     table_clear(cluster->by_queue, queue_nodes_free);
     bitmap_free(&cluster->all);
-    bitmap_free(&cluster->untied);
     free(cluster->available);
     vec_free(&cluster->consumables);
     vec_free(&cluster->nodes);
@@ -216,8 +216,7 @@ static void number_nodes(struct cluster *cluster)
 static void tabulate_consumables(struct cluster *cluster)
 {
     vec_each(resource, &cluster->resources)
-        if (*resource && resource_is_consumable(*resource) &&
-            value_type_is_numeric((*resource)->type))
+        if (*resource && resource_is_consumable(*resource))
             vec_push(&cluster->consumables, *resource);
     cluster->available =
         xcalloc(cluster->nodes.count * cluster->consumables.count, sizeof(int64_t));
@@ -225,8 +224,7 @@ static void tabulate_consumables(struct cluster *cluster)
     vec_each(node, &cluster->nodes) {
         vec_each(resource, &cluster->consumables) {
             const struct expr_value *value = &(*node)->values[(*resource)->index];
-            int64_t amount = value->text ? value->amount : resource_unset_amount(*resource);
-            *cell++ = amount > 0 ? amount : 0;
+            *cell++ = amount_offered(*resource, value->text, value->amount);
         }
     }
 }
@@ -238,21 +236,16 @@ static struct queue_nodes *find_queue_nodes(const struct cluster *cluster, const
     return tied;
 }
 
-static void tie_to_queues(struct cluster *cluster, const struct node *node)
+static struct bitmap *open_queue_nodes(struct cluster *cluster, const char *queue)
 {
-    AUTO_STRINGS strings queues = text_split(props_get(&node->attributes, "queue"), ',');
-    bitmap_put(&cluster->all, node->index, true);
-    bitmap_put(&cluster->untied, node->index, queues.count == 0);
-    vec_each(queue, &queues) {
-        struct queue_nodes *tied = find_queue_nodes(cluster, *queue);
-        if (!tied) {
-            tied = NEW(struct queue_nodes);
-            tied->queue = xstrdup(*queue);
-            tied->nodes = bitmap_empty(cluster->nodes.count);
-            HASH_ADD_STR(cluster->by_queue, queue, tied);
-        }
-        bitmap_put(&tied->nodes, node->index, true);
+    struct queue_nodes *tied = find_queue_nodes(cluster, queue);
+    if (!tied) {
+        tied = NEW(struct queue_nodes);
+        tied->queue = xstrdup(queue);
+        tied->nodes = bitmap_empty(cluster->nodes.count);
+        HASH_ADD_STR(cluster->by_queue, queue, tied);
     }
+    return &tied->nodes;
 }
 
 void cluster_arrange(struct cluster *cluster)
@@ -261,9 +254,13 @@ void cluster_arrange(struct cluster *cluster)
     number_nodes(cluster);
     tabulate_consumables(cluster);
     cluster->all = bitmap_empty(cluster->nodes.count);
-    cluster->untied = bitmap_empty(cluster->nodes.count);
-    vec_each(node, &cluster->nodes)
-        tie_to_queues(cluster, *node);
+    open_queue_nodes(cluster, UNTIED);
+    vec_each(node, &cluster->nodes) {
+        AUTO_STRINGS strings queues = queues_served(&(*node)->attributes);
+        bitmap_put(&cluster->all, (*node)->index, true);
+        vec_each(queue, &queues)
+            bitmap_put(open_queue_nodes(cluster, *queue), (*node)->index, true);
+    }
     cluster->hosts = cluster_partition(cluster, NULL, true);
     cluster->arrangement++;
     cluster->stale = false;
@@ -292,7 +289,7 @@ size_t cluster_slot(const struct cluster *cluster, const struct resource *consum
 const struct bitmap *cluster_queue_nodes(const struct cluster *cluster, const char *queue)
 {
     const struct queue_nodes *tied = find_queue_nodes(cluster, queue);
-    return tied ? &tied->nodes : &cluster->untied;
+    return &(tied ? tied : find_queue_nodes(cluster, UNTIED))->nodes;
 }
 
 static strings group_values(const struct node *node, const struct resource *group)

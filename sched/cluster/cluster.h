@@ -42,7 +42,7 @@ struct cluster {
     size_t offer_count;
     VEC(const struct resource *) consumables; /* a place in here is a slot */
     int64_t *available;                       /* a row of slots for each node */
-    struct bitmap all, untied;
+    struct bitmap all;
     struct queue_nodes *by_queue;
     struct partition *partitions;
 };

@@ -48,12 +48,6 @@ static bool say_shortage(struct inquiry *inquiry, const struct resource *resourc
     return true;
 }
 
-static void add_capped(int64_t *sum, int64_t amount, size_t count)
-{
-    if (__builtin_mul_overflow(amount, count, &amount) || __builtin_add_overflow(*sum, amount, sum))
-        *sum = INT64_MAX;
-}
-
 /* `nodes` is not empty, and none of them meets the condition. */
 static bool say_unmet(struct inquiry *inquiry, const struct chunk_need *need,
                       const struct bitmap *nodes)
@@ -115,14 +109,14 @@ static bool explain_total(struct inquiry *inquiry, size_t slot)
     vec_each(part, &inquiry->request->parts) {
         vec_each(claim, &part->claims) {
             if (claim->slot == slot) {
-                add_capped(&sum.requested, claim->amount, part->count);
+                amount_add_capped(&sum.requested, claim->amount, part->count);
                 bitmap_unite(&nodes, nodes_of(inquiry, part));
             }
         }
     }
     bitmap_each(node, &nodes) {
-        add_capped(&sum.left, occupancy_left(inquiry->occupancy, node, slot), 1);
-        add_capped(&sum.total, cluster_row(cluster, cluster->available, node)[slot], 1);
+        amount_add_capped(&sum.left, occupancy_left(inquiry->occupancy, node, slot), 1);
+        amount_add_capped(&sum.total, cluster_row(cluster, cluster->available, node)[slot], 1);
     }
     return sum.requested > sum.left && say_shortage(inquiry, cluster->consumables.items[slot], sum);
 }

@@ -64,13 +64,9 @@ void occupancy_book(struct occupancy *occupancy, const struct request *request,
     note_change(occupancy, node);
     if (part->suspended)
         return;
-    occupancy->nodes[node].chunks += count;
-    host->chunks += count;
-    if (request->place.sharing == SHARING_EXCL)
-        occupancy->nodes[node].exclusive += count;
-    if (request->place.sharing == SHARING_EXCLHOST)
-        host->exclusive += count;
-    if (!before.chunks != !host->chunks || !before.exclusive != !host->exclusive)
+    tenancy_add(&occupancy->nodes[node], request->place.sharing, count);
+    tenancy_add(host, request->place.sharing, count);
+    if (!before.chunks != !host->chunks || !before.exclhost != !host->exclhost)
         vec_each(sibling, &occupancy->cluster->hosts->items[host_of(occupancy, node)])
             note_change(occupancy, *sibling);
 }
@@ -84,12 +80,9 @@ void occupancy_try(struct occupancy *occupancy, const struct part *part, size_t 
 
 bool occupancy_admits(const struct occupancy *occupancy, const struct request *request, size_t node)
 {
-    const struct tenancy *own = &occupancy->nodes[node],
-                         *host = &occupancy->hosts[host_of(occupancy, node)];
-    if (!bitmap_has(&occupancy->usable, node) || own->exclusive || host->exclusive)
-        return false;
-    return request->place.sharing == SHARING_SHARED ||
-           (request->place.sharing == SHARING_EXCL ? own : host)->chunks == 0;
+    return bitmap_has(&occupancy->usable, node) &&
+           tenancy_admits(&occupancy->nodes[node], &occupancy->hosts[host_of(occupancy, node)],
+                          request->place.sharing);
 }
 
 bool occupancy_passes_filters(const struct occupancy *occupancy, const struct part *part,
@@ -106,11 +99,9 @@ bool occupancy_passes_filters(const struct occupancy *occupancy, const struct pa
 size_t occupancy_room(const struct occupancy *occupancy, const struct request *request,
                       const struct part *part, size_t node)
 {
-    int64_t room = SELECT_MAX_CHUNKS;
-    if (request->place.arrangement == PLACE_SCATTER)
-        room = occupancy->hosts[host_of(occupancy, node)].trial == 0;
-    else if (request->place.arrangement == PLACE_VSCATTER)
-        room = occupancy->nodes[node].trial == 0;
+    int64_t room =
+        tenancy_room(&occupancy->nodes[node], &occupancy->hosts[host_of(occupancy, node)],
+                     request->place.arrangement);
     vec_each(claim, &part->claims) {
         int64_t left = occupancy_left(occupancy, node, claim->slot);
         if (left < claim->amount)

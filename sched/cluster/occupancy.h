@@ -4,13 +4,6 @@
 
 #include "sched/cluster/request.h"
 
-/* Counts of chunks on a node or a host. */
-struct tenancy {
-    int64_t chunks;
-    int64_t exclusive; /* of jobs that have it to themselves */
-    int64_t trial;     /* of the job that is being placed */
-};
-
 /* A node's entry in the list of changes, where the latest comes first. */
 struct change {
     uint64_t stamp;
@@ -54,10 +47,8 @@ bool occupancy_passes_filters(const struct occupancy *occupancy, const struct pa
 size_t occupancy_room(const struct occupancy *occupancy, const struct request *request,
                       const struct part *part, size_t node);
 
-/* Never negative, although an operator can overbook a node. */
 static inline int64_t occupancy_left(const struct occupancy *occupancy, size_t node, size_t slot)
 {
     size_t cell = node * occupancy->cluster->consumables.count + slot;
-    int64_t available = occupancy->cluster->available[cell], assigned = occupancy->assigned[cell];
-    return assigned >= 0 && assigned < available ? available - assigned : 0;
+    return amount_left(occupancy->cluster->available[cell], occupancy->assigned[cell]);
 }

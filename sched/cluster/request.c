@@ -1,34 +1,20 @@
 #include "sched/cluster/request.h"
 
-#include <strings.h>
-
 static void note_fault(struct request *request, const struct error *err)
 {
     if (!request->fault)
         request->fault = xmemdup(err->text, strcspn(err->text, "\n"));
 }
 
-static bool describes_processes(const struct resource *resource)
-{
-    return text_equal(resource->name, "mpiprocs") || text_equal(resource->name, "ompthreads");
-}
-
-static bool counts_on_first_node_alone(const struct resource *resource)
-{
-    return resource && resource_is_consumable(resource) && !(resource->flags & RESOURCE_CONSUMED);
-}
-
 static void add_need(const struct cluster *cluster, struct part *part,
                      const struct chunk_need *need)
 {
-    if (!need->resource || describes_processes(need->resource) ||
-        (part->first > 0 && counts_on_first_node_alone(need->resource)))
-        return;
-    size_t slot = cluster_slot(cluster, need->resource);
-    if (slot == cluster->consumables.count)
+    enum need_role role = need_role(need, part->first == 0);
+    if (role == NEED_CONDITION)
         vec_push(&part->conditions, need);
-    else if (need->amount > 0)
-        vec_push(&part->claims, (struct claim){.slot = slot, .amount = need->amount});
+    else if (role == NEED_CLAIM)
+        vec_push(&part->claims,
+                 (struct claim){cluster_slot(cluster, need->resource), need->amount});
 }
 
 static void add_part(struct request *request, const struct chunk *chunk, size_t count,
@@ -50,7 +36,7 @@ static void add_parts(struct request *request, const struct chunk *chunk, const 
 {
     size_t count = (size_t)chunk->count;
     vec_each(need, &chunk->needs) {
-        if (request->chunk_count == 0 && counts_on_first_node_alone(need->resource)) {
+        if (request->chunk_count == 0 && need_role(need, true) != need_role(need, false)) {
             add_part(request, chunk, 1, job_filter);
             count--;
         }
@@ -160,32 +146,11 @@ bool request_next_stretch(const struct request *request, const node_list *nodes,
     return true;
 }
 
-static bool has_every_item(const char *array, const char *wanted)
-{
-    AUTO_STRINGS strings offered = text_split(array, ',');
-    AUTO_STRINGS strings items = text_split(wanted, ',');
-    vec_each(item, &items)
-        if (!strings_contain(&offered, *item))
-            return false;
-    return true;
-}
-
 static bool meets(const struct node *node, void *context)
 {
     const struct chunk_need *need = *(const struct chunk_need **)context;
     const struct expr_value *value = &node->values[need->resource->index];
-    switch (need->resource->type) {
-    case TYPE_STRING:
-        if (text_equal(need->resource->name, "host"))
-            return strcasecmp(value->text, need->value) == 0;
-        return text_equal(value->text, need->value);
-    case TYPE_STRING_ARRAY:
-        return has_every_item(value->text, need->value);
-    case TYPE_BOOLEAN:
-        return value->amount == need->amount;
-    default:
-        return value->amount >= need->amount;
-    }
+    return condition_is_met(need, value->text, value->amount);
 }
 
 void narrow_by_condition(const struct cluster *cluster, struct bitmap *set,

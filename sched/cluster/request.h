@@ -1,8 +1,7 @@
 /* What a job asks of nodes, read against one arrangement of the cluster. */
 #pragma once
 
-#include "common/pbs/place.h"
-#include "common/pbs/select.h"
+#include "common/pbs/fit.h"
 #include "sched/cluster/filter.h"
 
 /* An amount that a chunk uses up on its node. Never 0. */
@@ -45,13 +44,11 @@ void request_free(struct request *request);
 /* Compiles its filters, which only placing needs. False if it has a fault. */
 bool request_prepare(struct request *request);
 
-/* Adds `count` chunks to a row of consumables, or takes them away. It wraps and unwraps exactly,
- * should an operator force absurd requests onto a node. */
+/* Adds `count` chunks to a row of consumables, or takes them away. */
 static inline void part_add_claims(const struct part *part, int64_t count, int64_t *row)
 {
     vec_each(claim, &part->claims)
-        row[claim->slot] =
-            (int64_t)((uint64_t)row[claim->slot] + (uint64_t)claim->amount * (uint64_t)count);
+        amount_book(&row[claim->slot], claim->amount, count);
 }
 
 /* What is left of a part while its job is suspended. The caller frees its claims. */

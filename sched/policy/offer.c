@@ -61,7 +61,9 @@ static bool search_now(struct mirror *mirror, struct fit_cache *fit, UNUSED int6
 bool offer_now(struct mirror *mirror, const struct member *member, struct offer *offer)
 {
     struct fit_cache *fit = shape_fit_cache(mirror, member->shape);
-    if (fit_cache_is_blocked(fit) || !server_pools_admit(mirror, member))
+    struct limit_breach breach;
+    if (fit_cache_is_blocked(fit) ||
+        !pools_admit_now(mirror, member->shape, &member->shape->resources, &breach))
         return false;
     offer->member = member;
     return search_now(mirror, fit, END_OF_TIME, offer) &&
@@ -115,7 +117,8 @@ bool offer_confirm(struct mirror *mirror, struct offer *offer)
     struct limit_breach breach;
     if (offer->start == mirror->now)
         lengthen(mirror, window.fit, offer);
-    return (offer->start > mirror->now || server_pools_admit(mirror, offer->member)) &&
+    return (offer->start > mirror->now ||
+            pools_admit_now(mirror, shape, &shape->resources, &breach)) &&
            whole_nodes_affordable(mirror, offer, &breach);
 }
 

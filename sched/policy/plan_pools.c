@@ -57,10 +57,11 @@ static void add_rules(struct plan_pools *pools, const struct identity *identity,
                       const struct shape *shape, const props *charge, const struct candidate *array,
                       draw_list *draws)
 {
-    struct limit_claim claim = run_limits_claim(identity, shape);
-    claim.resources = charge;
-    add_limits(pools, pools->mirror->limiter, &claim, draws);
-    add_limits(pools, queue_home(shape->queue)->limiter, &claim, draws);
+    struct start_limits limits = run_limits_of(pools->mirror, shape);
+    struct limit_claim claim = run_limits_claim(identity, charge);
+    for (size_t i = 0; i < COUNT_OF(limits.levels); i++)
+        if (limits.levels[i])
+            add_limits(pools, limits.levels[i]->of[LIMIT_RUN], &claim, draws);
     if (!array || array->most < 0)
         return;
     struct plan_pool_key key = {.number = array->key.job};

@@ -8,7 +8,7 @@ struct shares {
     const struct site *site;
     const struct resource *resource; /* NULL unless job_sort_formula reads the factor */
     int64_t half_life;
-    struct entity *entities;
+    struct share_account *accounts;
 };
 
 struct shares shares_create(const struct site *site);

@@ -136,17 +136,16 @@ static void renew_demand(struct mirror *mirror, struct demand *demand)
 }
 
 static void read_limits(struct mirror *mirror, const char *queue, const props *attributes,
-                        struct limiter **limiter, pool_list *pools)
+                        struct limiters *limiters, pool_list *pools)
 {
-    *limiter = limiter_create(LIMIT_RUN, queue, attributes, &mirror->cluster.resources);
-    mirror->limited |= *limiter != NULL;
+    limiters_read(limiters, LIMIT_RUN, queue, attributes, &mirror->cluster.resources);
+    mirror->limited |= limiters->of[LIMIT_RUN] != NULL;
     pools_read(pools, queue, attributes, &mirror->cluster.resources);
 }
 
-static void drop_limits(struct limiter **limiter, pool_list *pools)
+static void drop_limits(struct limiters *limiters, pool_list *pools)
 {
-    limiter_free(*limiter);
-    *limiter = NULL;
+    limiters_free(limiters);
     pools_free(pools);
 }
 
@@ -157,10 +156,9 @@ void bookings_clear(struct mirror *mirror)
     top_jobs_forget(&mirror->top_jobs);
     reservations_forget(mirror);
     order_release_all(&mirror->order);
-    drop_limits(&mirror->limiter, &mirror->pools);
+    drop_limits(&mirror->limiters, &mirror->pools);
     table_each(queue, mirror->catalog.queues)
-        drop_limits(&queue->limiter, &queue->pools);
-    limiter_free(mirror->in_pools);
+        drop_limits(&queue->limiters, &queue->pools);
     mirror->limited = false;
     calendar_free(mirror->calendar);
     node_sort_free(mirror->occupancy->sort);
@@ -177,11 +175,9 @@ static void create_views(struct mirror *mirror)
     mirror->calendar = calendar_create(mirror->occupancy);
     vec_each(node, &mirror->cluster.nodes)
         occupancy_set_usable(mirror->occupancy, (*node)->index, (*node)->usable);
-    mirror->in_pools =
-        limiter_create(LIMIT_POOL, NULL, &mirror->server, &mirror->cluster.resources);
-    read_limits(mirror, NULL, &mirror->server, &mirror->limiter, &mirror->pools);
+    read_limits(mirror, NULL, &mirror->server, &mirror->limiters, &mirror->pools);
     table_each(queue, mirror->catalog.queues)
-        read_limits(mirror, queue->name, &queue->attributes, &queue->limiter, &queue->pools);
+        read_limits(mirror, queue->name, &queue->attributes, &queue->limiters, &queue->pools);
 }
 
 void bookings_rebuild(struct mirror *mirror)

@@ -21,7 +21,7 @@ void queue_release(struct catalog *catalog, struct queue *queue)
         return;
     HASH_DEL(catalog->queues, queue);
     props_free(&queue->attributes);
-    limiter_free(queue->limiter);
+    limiters_free(&queue->limiters);
     pools_free(&queue->pools);
     free(queue->name);
     free(queue);

@@ -25,8 +25,8 @@ struct queue {
     props attributes;
     int64_t priority;
     bool started;
-    struct queue *home;      /* NULL, but for a user's reservation: whose nodes and limits it has */
-    struct limiter *limiter; /* these two are made by bookings.c */
+    struct queue *home; /* NULL, but for a user's reservation: whose nodes and limits it has */
+    struct limiters limiters; /* these two are made by bookings.c */
     pool_list pools;
     size_t holders;
     UT_hash_handle hh;

@@ -15,10 +15,9 @@ struct mirror {
     /* Made by bookings.c. */
     struct occupancy *occupancy, *idle; /* the present, and every node up and free */
     struct calendar *calendar;
-    struct limiter *limiter; /* these three are the server's */
+    struct limiters limiters; /* the server's, like `pools` */
     pool_list pools;
-    struct limiter *in_pools; /* counts what runs, where the pools count reservations instead */
-    bool limited;             /* the server or some queue has run limits */
+    bool limited;            /* the server or some queue has run limits */
     uint64_t capacity_stamp; /* counts the changes to what could run once all that runs has ended */
 
     struct catalog catalog;

@@ -1,6 +1,7 @@
 #include "sched/state/reservations.h"
 
 #include "common/pbs/attribute.h"
+#include "common/pbs/start_limits.h"
 
 static struct reservation *find(const struct mirror *mirror, const char *name)
 {
@@ -107,24 +108,23 @@ void reservation_count_run(struct reservation *reservation, const struct cluster
     }
 }
 
-limit_holds reservations_holds(const struct mirror *mirror, const struct queue *home,
-                               const struct member *member)
+limit_holds reservations_holds(const struct mirror *mirror, const struct member *member)
 {
     limit_holds holds = {0};
     if (reservation_of_queue(mirror, member->shape->queue->name))
         return holds;
     table_each(other, mirror->reservations) {
-        const struct queue *its_home = other->shape ? other->shape->queue->home : NULL;
-        bool own = text_equal(other->owner, member->candidate->identity.owner);
-        int64_t wait = other->span.start - mirror->now;
-        if (!its_home || (home && its_home != home) || !other->nodes.count ||
-            (wait > 0 && (!own || wait >= member->shape->longest)))
+        const struct queue *home = other->shape ? other->shape->queue->home : NULL;
+        if (!home || !other->nodes.count)
             continue;
         struct limit_claim claim = {other->owner, other->group,
                                     job_attributes[JOB_PROJECT].fallback,
                                     other->runs ? &other->idle : &other->shape->resources,
                                     .resources_only = other->runs > 0};
-        vec_push(&holds, (struct limit_hold){claim, other->span.start, other->span.end});
+        struct limit_hold hold = {claim, other->span.start, other->span.end, home->name};
+        if (limit_hold_counts(&hold, member->candidate->identity.owner, mirror->now,
+                              member->shape->longest))
+            vec_push(&holds, hold);
     }
     return holds;
 }

@@ -56,8 +56,6 @@ void reservation_count(struct reservation *reservation, const struct cluster *cl
 void reservation_count_run(struct reservation *reservation, const struct cluster *cluster,
                            const props *charge, int sign);
 
-/* What users' reservations keep idle counts against the run limits of the server, or with `home`
- * of that queue. One that has not begun stands in the way of its owner's jobs alone, or a far one
- * could keep out everyone's that have no walltime. */
-limit_holds reservations_holds(const struct mirror *mirror, const struct queue *home,
-                               const struct member *member);
+/* What users' reservations take from the run limits while the member would run. The caller frees
+ * the list. */
+limit_holds reservations_holds(const struct mirror *mirror, const struct member *member);

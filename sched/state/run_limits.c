@@ -2,42 +2,38 @@
 
 #include "sched/state/reservations.h"
 
-struct limit_claim run_limits_claim(const struct identity *identity, const struct shape *shape)
+struct start_limits run_limits_of(const struct mirror *mirror, const struct shape *shape)
 {
-    return (struct limit_claim){.user = identity->owner,
-                                .group = identity->group,
-                                .project = identity->project,
-                                .resources = &shape->resources};
+    const struct queue *queue = shape->queue;
+    return (struct start_limits){
+        {&queue->limiters, queue->home ? &queue->home->limiters : NULL, &mirror->limiters}};
+}
+
+struct limit_claim run_limits_claim(const struct identity *identity, const props *charge)
+{
+    return (struct limit_claim){identity->owner, identity->group, identity->project,
+                                .resources = charge};
 }
 
 void run_limits_count(struct mirror *mirror, const struct identity *identity,
                       const struct shape *shape, const props *charge, int sign)
 {
-    struct limit_claim claim = run_limits_claim(identity, shape);
-    claim.resources = charge;
-    limiter_add(mirror->limiter, &claim, sign);
-    limiter_add(mirror->in_pools, &claim, sign);
-    limiter_add(queue_home(shape->queue)->limiter, &claim, sign);
-}
-
-/* `home` is NULL for the server's limits. */
-static bool admits_in(const struct mirror *mirror, const struct queue *home,
-                      const struct member *member, const struct limit_claim *claim,
-                      struct limit_breach *breach)
-{
-    struct limiter *limiter = home ? home->limiter : mirror->limiter;
-    limit_holds holds = limiter ? reservations_holds(mirror, home, member) : (limit_holds){0};
-    return limiter_admits_beside(limiter, &holds, claim, breach);
+    struct start_limits limits = run_limits_of(mirror, shape);
+    struct limit_claim claim = run_limits_claim(identity, charge);
+    start_limits_add(&limits, &claim, sign);
 }
 
 bool run_limits_admit_charge(const struct mirror *mirror, const struct member *member,
                              const props *charge, struct limit_breach *breach)
 {
-    struct limit_claim claim = run_limits_claim(&member->candidate->identity, member->shape);
-    claim.resources = charge;
-    return !mirror->limited ||
-           (admits_in(mirror, queue_home(member->shape->queue), member, &claim, breach) &&
-            admits_in(mirror, NULL, member, &claim, breach));
+    if (!mirror->limited)
+        return true;
+    struct start_limits limits = run_limits_of(mirror, member->shape);
+    struct limit_claim claim = run_limits_claim(&member->candidate->identity, charge);
+    limit_holds holds = reservations_holds(mirror, member);
+    bool admits = start_limits_admit(&limits, LIMIT_RUN, &claim, &holds, breach);
+    vec_free(&holds);
+    return admits;
 }
 
 bool run_limits_admit(const struct mirror *mirror, const struct member *member,
@@ -46,9 +42,10 @@ bool run_limits_admit(const struct mirror *mirror, const struct member *member,
     return run_limits_admit_charge(mirror, member, &member->shape->resources, breach);
 }
 
-bool server_pools_admit(const struct mirror *mirror, const struct member *member)
+bool pools_admit_now(const struct mirror *mirror, const struct shape *shape, const props *charge,
+                     struct limit_breach *breach)
 {
-    struct limit_claim claim = run_limits_claim(&member->candidate->identity, member->shape);
-    struct limit_breach breach;
-    return limiter_admits(mirror->in_pools, &claim, 1, &breach);
+    struct start_limits limits = run_limits_of(mirror, shape);
+    return start_limits_admit(&limits, LIMIT_POOL, &(struct limit_claim){.resources = charge}, NULL,
+                              breach);
 }

@@ -1,9 +1,11 @@
 /* The limits on running jobs, of the server and of each queue. */
 #pragma once
 
+#include "common/pbs/start_limits.h"
 #include "sched/state/mirror.h"
 
-struct limit_claim run_limits_claim(const struct identity *identity, const struct shape *shape);
+struct start_limits run_limits_of(const struct mirror *mirror, const struct shape *shape);
+struct limit_claim run_limits_claim(const struct identity *identity, const props *charge);
 
 /* Counts a run that is charged `charge` in, or out if `sign` is negative. */
 void run_limits_count(struct mirror *mirror, const struct identity *identity,
@@ -17,6 +19,7 @@ bool run_limits_admit(const struct mirror *mirror, const struct member *member,
 bool run_limits_admit_charge(const struct mirror *mirror, const struct member *member,
                              const props *charge, struct limit_breach *breach);
 
-/* Whether the server has the consumables at this moment. The calendar cannot tell when a job has
- * overstayed into a reservation. */
-bool server_pools_admit(const struct mirror *mirror, const struct member *member);
+/* Whether the pools have `charge` for a run of the shape at this moment. The calendar counts
+ * reservations in place of their jobs, so it cannot tell when a job has overstayed into one. */
+bool pools_admit_now(const struct mirror *mirror, const struct shape *shape, const props *charge,
+                     struct limit_breach *breach);

@@ -15,20 +15,15 @@ static bool is_exclusive(const struct shape *shape)
     return shape->demand->request->place.sharing != SHARING_SHARED;
 }
 
-/* Adds the node, or with exclhost all of its host's. */
-static void add_taken(const struct cluster *cluster, const struct shape *shape, size_t node,
-                      struct bitmap *taken)
+/* The nodes that a job pays for if it has this one: with exclhost, all of its host's. The list
+ * is only lent. */
+static node_list taken_with(const struct cluster *cluster, const struct request *request,
+                            size_t node)
 {
-    bitmap_put(taken, node, true);
-    if (shape->demand->request->place.sharing == SHARING_EXCLHOST)
-        vec_each(sibling, &cluster->hosts->items[cluster->nodes.items[node]->host])
-            bitmap_put(taken, *sibling, true);
-}
-
-static int64_t add_offered(const struct cluster *cluster, size_t node, size_t slot, int64_t sum)
-{
-    int64_t amount = cluster_row(cluster, cluster->available, node)[slot];
-    return __builtin_add_overflow(sum, amount > 0 ? amount : 0, &sum) ? INT64_MAX : sum;
+    struct node *own = cluster->nodes.items[node];
+    return request->place.sharing == SHARING_EXCLHOST
+               ? cluster->hosts->items[own->host]
+               : (node_list){.items = &own->index, .count = 1};
 }
 
 props whole_nodes_charge(const struct cluster *cluster, const struct shape *shape,
@@ -38,47 +33,29 @@ props whole_nodes_charge(const struct cluster *cluster, const struct shape *shap
         return (props){0};
     AUTO_BITMAP struct bitmap taken = bitmap_empty(cluster->nodes.count);
     props charge = props_copy(&shape->resources);
-    vec_each(node, nodes)
-        add_taken(cluster, shape, *node, &taken);
+    vec_each(node, nodes) {
+        node_list fellows = taken_with(cluster, shape->demand->request, *node);
+        vec_each(fellow, &fellows)
+            bitmap_put(&taken, *fellow, true);
+    }
     for (size_t slot = 0; slot < cluster->consumables.count; slot++) {
         int64_t total = 0;
         bitmap_each(node, &taken)
-            total = add_offered(cluster, node, slot, total);
+            amount_add_capped(&total, cluster_row(cluster, cluster->available, node)[slot], 1);
         charge_whole_nodes(&charge, cluster->consumables.items[slot], total);
     }
     return charge;
-}
-
-/* What the job asked for was admitted, whatever the maximum is by now. */
-static bool within_maximums(const struct mirror *mirror, const struct shape *shape,
-                            const props *charge, struct limit_breach *breach)
-{
-    vec_each(consumable, &mirror->cluster.consumables) {
-        const char *name = (*consumable)->name;
-        const char *own = props_get_in(&shape->queue->attributes, "resources_max", name);
-        const char *most = own ? own : props_get_in(&mirror->server, "resources_max", name);
-        if (!most || props_get(charge, name) == props_get(&shape->resources, name))
-            continue;
-        *breach = (struct limit_breach){
-            .kind = LIMIT_MAXIMUM,
-            .queue = own ? shape->queue->name : NULL,
-            .resource = name,
-            .type = (*consumable)->type,
-            .limit = value_amount((*consumable)->type, most),
-            .wanted = value_amount((*consumable)->type, props_get(charge, name)),
-        };
-        if (breach->wanted > breach->limit)
-            return false;
-    }
-    return true;
 }
 
 bool whole_nodes_are_allowed(const struct mirror *mirror, const struct offer *offer,
                              struct limit_breach *breach)
 {
     const struct member *member = offer->member;
+    const struct queue *queue = member->shape->queue;
     AUTO_PROPS props charge = whole_nodes_charge(&mirror->cluster, member->shape, &offer->nodes);
-    return !charge.count || (within_maximums(mirror, member->shape, &charge, breach) &&
+    return !charge.count || (charge_within_maximums(&charge, &member->shape->resources, queue->name,
+                                                    &queue->attributes, &mirror->server,
+                                                    &mirror->cluster.resources, breach) &&
                              run_limits_admit_charge(mirror, member, &charge, breach));
 }
 
@@ -89,7 +66,6 @@ bool whole_nodes_affordable(struct mirror *mirror, const struct offer *offer,
     if (!is_exclusive(shape))
         return true;
     AUTO_PROPS props charge = whole_nodes_charge(&mirror->cluster, shape, &offer->nodes);
-    struct limit_claim claim = {.resources = &charge};
     struct span span = span_needed(offer->start, offer->duration);
     if (shape->reservation && shape->reservation->span.end < span.end)
         span.end = shape->reservation->span.end;
@@ -97,7 +73,7 @@ bool whole_nodes_affordable(struct mirror *mirror, const struct offer *offer,
     bool affordable =
         whole_nodes_are_allowed(mirror, offer, breach) &&
         draws_fit(&draws, span, mirror->now, breach) &&
-        (offer->start > mirror->now || limiter_admits(mirror->in_pools, &claim, 1, breach));
+        (offer->start > mirror->now || pools_admit_now(mirror, shape, &charge, breach));
     vec_free(&draws);
     return affordable;
 }
@@ -107,10 +83,9 @@ static int64_t cost_of(const struct fit_cache *fit, size_t node, size_t slot)
 {
     const struct cluster *cluster = fit->occupancy->cluster;
     int64_t cost = 0;
-    if (fit->request->place.sharing != SHARING_EXCLHOST)
-        return add_offered(cluster, node, slot, 0);
-    vec_each(sibling, &cluster->hosts->items[cluster->nodes.items[node]->host])
-        cost = add_offered(cluster, *sibling, slot, cost);
+    node_list fellows = taken_with(cluster, fit->request, node);
+    vec_each(fellow, &fellows)
+        amount_add_capped(&cost, cluster_row(cluster, cluster->available, *fellow)[slot], 1);
     return cost;
 }
 

@@ -69,10 +69,11 @@ static uint64_t *load_of(struct calendar *calendar, const struct request *reques
                          const struct part *part, uint64_t count)
 {
     uint64_t *load = no_load(calendar);
-    uint64_t tenants = part->suspended ? 0 : count;
-    load[LOAD_CHUNKS] = tenants;
-    load[LOAD_EXCLUSIVE] = request->place.sharing == SHARING_EXCL ? tenants : 0;
-    load[LOAD_HOST_EXCLUSIVE] = request->place.sharing == SHARING_EXCLHOST ? tenants : 0;
+    struct tenancy tenancy = {0};
+    tenancy_add(&tenancy, request->place.sharing, part->suspended ? 0 : (int64_t)count);
+    load[LOAD_CHUNKS] = (uint64_t)tenancy.chunks;
+    load[LOAD_EXCLUSIVE] = (uint64_t)tenancy.excl;
+    load[LOAD_HOST_EXCLUSIVE] = (uint64_t)tenancy.exclhost;
     vec_each(claim, &part->claims)
         load[LOAD_SLOTS + claim->slot] = (uint64_t)claim->amount * count;
     return load;

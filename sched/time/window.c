@@ -20,11 +20,18 @@ static void show_load(const struct window *window, size_t node, const uint64_t *
     }
 }
 
+static struct tenancy tenancy_in(const uint64_t *load)
+{
+    return (struct tenancy){.chunks = (int64_t)load[LOAD_CHUNKS],
+                            .excl = (int64_t)load[LOAD_EXCLUSIVE],
+                            .exclhost = (int64_t)load[LOAD_HOST_EXCLUSIVE]};
+}
+
+/* Whether what is on the other nodes of its host lets the request onto the node. */
 static bool host_admits(const struct window *window, size_t node)
 {
     const struct calendar *calendar = window->calendar;
     const struct cluster *cluster = calendar->cluster;
-    bool wants_host = window->fit->request->place.sharing == SHARING_EXCLHOST;
     uint64_t *load = calendar->other_load;
     vec_each(sibling, &cluster->hosts->items[cluster->nodes.items[node]->host]) {
         if (*sibling == node)
@@ -32,7 +39,8 @@ static bool host_admits(const struct window *window, size_t node)
         const struct timeline *line = &calendar->nodes[*sibling];
         timeline_load(line, window->span.start, calendar->now, load);
         timeline_raise(line, window->span, load, calendar->spare_load);
-        if (load[LOAD_HOST_EXCLUSIVE] || (wants_host && load[LOAD_CHUNKS]))
+        struct tenancy host = tenancy_in(load);
+        if (!tenancy_admits(&(struct tenancy){0}, &host, window->fit->request->place.sharing))
             return false;
     }
     return true;
@@ -55,8 +63,8 @@ size_t window_room(const struct window *window, const struct part *part, size_t 
     }
     accepted &= timeline_raise(line, window->span, load, calendar->spare_load);
     show_load(window, node, load);
-    if (!accepted || load[LOAD_EXCLUSIVE] || load[LOAD_HOST_EXCLUSIVE] ||
-        (request->place.sharing != SHARING_SHARED && load[LOAD_CHUNKS]))
+    struct tenancy own = tenancy_in(load);
+    if (!accepted || !tenancy_admits(&own, &own, request->place.sharing))
         return 0;
     size_t room = occupancy_room(calendar->view, request, part, node);
     return room && host_admits(window, node) ? room : 0;

@@ -2,6 +2,7 @@
 
 #include "common/base/intern.h"
 #include "common/pbs/accounts.h"
+#include "server/model/holds.h"
 #include "server/model/object.h"
 #include "server/request/access.h"
 
@@ -128,7 +129,7 @@ void job_input_apply(struct job *job, const props *input)
     vec_each(prop, input) {
         enum job_attribute attribute = attribute_find(KIND_JOB, prop->name) - job_attributes;
         if (attribute == JOB_HOLD_TYPES)
-            job->holds = holds_parse(prop->value);
+            job_set_holds(job, holds_parse(prop->value));
         else if (attribute != JOB_DEPEND)
             job_set_attribute(job, attribute, *prop->value ? prop->value : NULL);
         if (attribute == JOB_GROUP_LIST) {

@@ -58,7 +58,7 @@ static void tell(struct server *server, const struct host *host, struct run_key 
         xasprintf(RESTORE_HELD "which lacks %s. On node %s, that %s", name, host->name, news);
     log_line("the database lacks %s. On node %s, that %s", name, host->name, news);
     if (job && !job->finished) {
-        job->strays += sign;
+        job->after_restore.strays += sign;
         restore_hold(server, job, comment);
     }
 }
@@ -175,7 +175,7 @@ void restore_open(struct server *server)
         vec_each(stray, &host->restore.strays) {
             struct job *job = job_find(server, stray->job);
             if (job) {
-                job->strays++;
+                job->after_restore.strays++;
                 job_resume(server, job);
             }
         }

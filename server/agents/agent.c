@@ -402,7 +402,7 @@ static void take_results(struct server *server, struct run *run, const wire_valu
     /* A node's clock may be off. */
     if (run->ended < run->started || run->ended > server_now(server))
         run->ended = server_now(server);
-    run->exit_status = get_int(report, "exit_status", EXIT_LOST);
+    run->exit_status = get_int(report, "exit_status", EXIT_STATUS_LOST);
     run->delivered = get_bool(report, "delivered");
     bool shared_output = job_shares_file(server, run->job, JOB_OUTPUT_PATH);
     bool shared_error = job_shares_file(server, run->job, JOB_ERROR_PATH);
@@ -438,7 +438,7 @@ static void on_ended(struct server *server, struct share share, const wire_value
         run_host_lose(server, share.run, share.part, share.part ? "its part there was lost" : NULL);
     else
         run_host_end(server, share.run, share.part, get_str(report, "exceeded"),
-                     get_int(report, "exit_status", EXIT_LOST));
+                     get_int(report, "exit_status", EXIT_STATUS_LOST));
 }
 
 /* Reports of runs are repeated on every connection, but what hooks ask is done once. */

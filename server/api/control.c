@@ -6,6 +6,7 @@
 #include "server/jobs/depend.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/retries.h"
+#include "server/model/holds.h"
 #include "server/model/job_index.h"
 #include "server/report/audit.h"
 #include "server/report/comment.h"
@@ -31,8 +32,7 @@ static bool hold(struct request *request, const struct target *target, struct er
         return true;
     AUTO_FREE char *now = format_ctime(server_now(request->server));
     AUTO_FREE char *comment = xasprintf("Job held by %s on %s", request->user->user, now);
-    target->job->holds |= holds;
-    job_set_attribute(target->job, JOB_COMMENT, comment);
+    job_hold(target->job, holds, comment);
     job_revise(request->server, target->job);
     return true;
 }
@@ -58,11 +58,9 @@ static bool release(struct request *request, const struct target *target, struct
         return true;
     if (named)
         holds = 0;
-    job->holds &= ~holds;
+    job_release(job, holds);
     if (holds & HOLD_SYSTEM)
         depends_clear(request->server, job);
-    if (!job->holds)
-        job_set_attribute(job, JOB_COMMENT, NULL);
     job_revise(request->server, job);
     return true;
 }
@@ -76,7 +74,7 @@ bool handle_release(struct request *request, UNUSED struct error *err)
 static void delete_whole(struct request *request, struct job *job, const char *by)
 {
     bool first_time = job->ending == ENDING_NATURAL;
-    job->deleted_in = request->serial;
+    job->control.deleted_in = request->serial;
     if (get_bool(request->body, "erase"))
         job_erase(request->server, job);
     job_delete(request->server, job, by, get_bool(request->body, "force"));
@@ -116,7 +114,7 @@ static bool delete_subjobs(struct request *request, const struct target *target,
         if (rangeset_contains(named, run->index))
             any = subjob_delete(request->server, job, run->index, by, force) || any;
     if (any) {
-        job->deleted_in = request->serial;
+        job->control.deleted_in = request->serial;
         job_refresh(request->server, job);
     }
     return any || many || fail_code(err, E_SUBJOB_FINISHED);
@@ -130,7 +128,7 @@ static bool delete_target(struct request *request, const struct target *target, 
                      !get(request->body, "member");
         if (erase)
             job_erase(request->server, job);
-        return erase || job->deleted_in == request->serial || fail_code(err, E_FINISHED);
+        return erase || job->control.deleted_in == request->serial || fail_code(err, E_FINISHED);
     }
     AUTO_FREE char *by = identity_format(request->user);
     if (get(request->body, "member"))

@@ -118,7 +118,7 @@ static bool force_run(struct request *request, const struct target *target, stru
     enum call_state verdict = start_verdict(request, err);
     if (verdict != CALL_NEW)
         return verdict == CALL_ANSWERED;
-    if (request->server->awaited_hosts || target->job->strays)
+    if (request->server->awaited_hosts || target->job->after_restore.strays)
         return fail_with(err, E_BAD_STATE, " (a run from before the restore may be under way)");
     if (!find_waiting(target, &index, err))
         return false;

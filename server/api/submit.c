@@ -12,6 +12,7 @@
 #include "server/hooks/arrival.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/paths.h"
+#include "server/model/holds.h"
 #include "server/model/job_index.h"
 #include "server/report/audit.h"
 #include "server/request/access.h"
@@ -286,7 +287,7 @@ static void join(struct submission *submission)
     warn_of_left_out(submission);
     enrol_members(submission);
     emit(server, EVENT_MEMBERS_ADDED, .job = job, .number = (int64_t)before);
-    job->holds |= submission->fresh->holds;
+    job_hold(job, submission->fresh->holds, NULL);
     job_revise(server, job);
     emit(server, EVENT_JOB_SUBMITTED, .job = job);
 }

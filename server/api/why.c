@@ -8,6 +8,7 @@
 #include "server/jobs/eligibility.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/retries.h"
+#include "server/model/holds.h"
 #include "server/model/job_index.h"
 #include "server/report/comment.h"
 #include "server/report/view.h"
@@ -313,7 +314,7 @@ static void imagine_joining(struct job *job, const struct job *set)
     job->attributes = props_copy(&set->attributes);
     job->id = set->id;
     job->rank = set->rank;
-    job->holds |= set->holds;
+    job_hold(job, set->holds, NULL);
     job->eligible_ms = set->eligible_ms;
     vec_each(member, &set->members)
         imagine_member(job, *member);

@@ -88,9 +88,9 @@ void depends_clear(struct server *server, struct job *job)
     for (int marking = 1; marking >= 0; marking--) {
         vec_each(need, &job->depends->needs) {
             struct job *parent = job_find(server, need->job);
-            if (!parent || !parent->depends || parent->visited == marking)
+            if (!parent || !parent->depends || parent->depend.visited == marking)
                 continue;
-            parent->visited = marking;
+            parent->depend.visited = marking;
             if (marking)
                 unlink_from(parent, job->id);
         }

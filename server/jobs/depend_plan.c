@@ -149,9 +149,9 @@ typedef VEC(struct job *) job_list;
 
 static void visit(job_list *reached, struct job *job)
 {
-    if (!job || job->visited || job->finished)
+    if (!job || job->depend.visited || job->finished)
         return;
-    job->visited = true;
+    job->depend.visited = true;
     vec_push(reached, job);
 }
 
@@ -174,11 +174,11 @@ static bool makes_cycle(struct server *server, const struct job *job,
             if (need->kind != DEPEND_RUN_ONE)
                 visit(&reached, job_find(server, need->job));
     }
-    cycle = job->visited;
+    cycle = job->depend.visited;
     vec_each(link, &plan->links)
-        cycle = cycle || (link->before && link->other->visited);
+        cycle = cycle || (link->before && link->other->depend.visited);
     vec_each(visited, &reached)
-        (*visited)->visited = false;
+        (*visited)->depend.visited = false;
     vec_free(&reached);
     return cycle;
 }

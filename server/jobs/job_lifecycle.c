@@ -2,6 +2,7 @@
 
 #include "server/admit/admission.h"
 #include "server/jobs/eligibility.h"
+#include "server/model/holds.h"
 #include "server/model/job_index.h"
 #include "server/model/shape.h"
 #include "server/store/journal.h"
@@ -37,9 +38,9 @@ static void set_timer(struct server *server, struct job *job)
         if (from_ms > server->now_ms)
             next_ms = sooner_ms(next_ms, from_ms);
     }
-    if (next_ms && next_ms != job->wake_ms)
+    if (next_ms && next_ms != job->lifecycle.wake_ms)
         timers_add(&server->timers, (struct timer){next_ms, job->id});
-    job->wake_ms = next_ms;
+    job->lifecycle.wake_ms = next_ms;
 }
 
 void jobs_renew_timers(struct server *server)
@@ -52,14 +53,14 @@ void jobs_renew_timers(struct server *server)
 static void enter_state(struct server *server, struct job *job, enum job_state state)
 {
     bool first = job->state == JOB_NEW;
-    if (job->counted_in)
-        job->counted_in->counts[job->state]--;
+    if (job->lifecycle.counted_in)
+        job->lifecycle.counted_in->counts[job->state]--;
     job->state = state;
-    job->counted_in = NULL;
+    job->lifecycle.counted_in = NULL;
     if (state != JOB_FINISHED) {
         const struct run *run = job->array ? NULL : job->runs;
-        job->counted_in = queue_find(server, job_shown_member(job, run)->shape->queue);
-        job->counted_in->counts[state]++;
+        job->lifecycle.counted_in = queue_find(server, job_shown_member(job, run)->shape->queue);
+        job->lifecycle.counted_in->counts[state]++;
         if (state == JOB_HELD || state == JOB_WAITING)
             job->eligible_ms = 0;
         else if (!job->eligible_ms)
@@ -80,7 +81,7 @@ void member_delete(struct server *server, struct job *job, struct member *member
 static int64_t final_status(const struct job *job)
 {
     if (!job_ever_ran(job) || (!job->array && job->runs->state != RUN_ENDED))
-        return EXIT_NEVER_RAN;
+        return EXIT_STATUS_NEVER_RAN;
     return job->array ? job->array->failed && !job->array->succeeded : job->runs->exit_status;
 }
 
@@ -105,10 +106,7 @@ void job_refresh(struct server *server, struct job *job)
 {
     if (job->state == JOB_FINISHED)
         return;
-    if (job->holds != job->audited_holds && job->state != JOB_NEW)
-        emit(server, EVENT_HOLDS_CHANGED, .job = job, .index = INDEX_NONE,
-             .old_holds = job->audited_holds, .holds = job->holds);
-    job->audited_holds = job->holds;
+    job_announce_holds(server, job);
     enum job_state state = job_due_state(job, server_now(server));
     if (state == JOB_FINISHED && job->state != JOB_NEW && !job_ever_ran(job))
         emit(server, EVENT_JOB_UNSTARTED, .job = job);
@@ -129,7 +127,7 @@ void job_revise(struct server *server, struct job *job)
 
 void job_resume(struct server *server, struct job *job)
 {
-    job->audited_holds = job->holds;
+    job_announce_holds(server, job);
     enter_state(server, job, job_due_state(job, server_now(server)));
 }
 

@@ -39,7 +39,7 @@ static struct node_fault *find_fault(const struct server *server, const struct j
 static void offer_again(struct server *server, const char *owner)
 {
     each_job(job, server)
-        if (job->owner.user == owner && job->offered + job->waiting_runs && !job->finished)
+        if (job->owner.user == owner && job->mirror.offered + job->waiting_runs && !job->finished)
             emit(server, EVENT_JOB_AVOIDS, .job = job);
 }
 

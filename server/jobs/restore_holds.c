@@ -1,12 +1,12 @@
 #include "server/jobs/restore_holds.h"
 
 #include "server/jobs/job_lifecycle.h"
+#include "server/model/holds.h"
 #include "server/model/vnode.h"
 
 void restore_hold(struct server *server, struct job *job, const char *comment)
 {
-    job->holds |= HOLD_OPERATOR;
-    job_set_attribute(job, JOB_COMMENT, comment);
+    job_hold(job, HOLD_OPERATOR, comment);
     job_revise(server, job);
 }
 

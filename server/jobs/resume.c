@@ -3,14 +3,10 @@
 #include "common/base/intern.h"
 #include "common/base/table.h"
 #include "server/limits/limits.h"
+#include "server/limits/vnode_fit.h"
 #include "server/model/reservation.h"
 
 typedef VEC(struct run *) run_list;
-
-static bool takes_host(const struct shape *shape)
-{
-    return shape_place(shape).sharing == SHARING_EXCLHOST;
-}
 
 /* The names of the run's nodes, and of their hosts. */
 struct whereabouts {
@@ -25,30 +21,10 @@ static bool is_on(const struct whereabouts *own, const struct run *other)
     return false;
 }
 
-/* A node's own books know nothing of the other nodes of its host. */
-static bool clashes_on_host(const struct server *server, const struct run *run,
-                            const struct whereabouts *own, const struct run *other)
-{
-    vec_each(site, &other->sites) {
-        const char *host = vnode_host_resource(vnode_find(server, site->vnode));
-        if (!site->vacated && props_get(&own->hosts, host))
-            return takes_host(run->shape) || takes_host(other->shape);
-    }
-    return false;
-}
-
 static bool has_room(struct server *server, const struct run *run)
 {
     AUTO_FREE struct vnode **vnodes = run_vnodes(server, run);
     return vnodes_have_room(server, run->shape, vnodes);
-}
-
-static bool fits_now(struct server *server, const struct run *run, const struct whereabouts *own)
-{
-    for (const struct run *other = server->active_runs; other; other = other->next)
-        if (other->state != RUN_SUSPENDED && clashes_on_host(server, run, own, other))
-            return false;
-    return has_room(server, run);
 }
 
 static int64_t end_of(const struct server *server, const struct run *run)
@@ -109,10 +85,8 @@ static bool fits_at(struct server *server, const struct run *run, const struct w
     bool fits = has_room(server, run);
     book_all(server, &reserved, -1);
     book_all(server, &gone, 1);
-    vec_each(other, &reserved) {
-        fits = fits && !clashes_on_host(server, run, own, *other);
+    vec_each(other, &reserved)
         run_free(server, *other);
-    }
     vec_free(&reserved);
     vec_free(&gone);
     return fits;
@@ -153,7 +127,7 @@ bool run_may_resume(struct server *server, struct run *run, struct error *err)
         props_set(&own.hosts, vnode_host_resource(vnode_find(server, site->vnode)), "");
     }
     vnodes_book(server, run, NULL, -1);
-    bool fits = fits_now(server, run, &own);
+    bool fits = has_room(server, run);
     const struct reservation *in_way = fits ? reservation_in_way(server, run, &own) : NULL;
     vnodes_book(server, run, NULL, 1);
     props_free(&own.nodes);

@@ -4,6 +4,7 @@
 #include "common/base/table.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/node_backoff.h"
+#include "server/model/holds.h"
 #include "server/model/job_index.h"
 #include "server/store/journal.h"
 
@@ -205,21 +206,12 @@ static bool stands_for_job(const struct run *run)
     return true;
 }
 
-static void set_subjob_holds(struct server *server, struct run *run, unsigned holds)
-{
-    if (holds != run->holds)
-        emit(server, EVENT_HOLDS_CHANGED, .job = run->job, .index = run->index,
-             .old_holds = run->holds, .holds = holds);
-    run->holds = holds;
-}
-
 void run_hold(struct server *server, struct run *run, enum hold hold, const char *comment)
 {
     if (stands_for_job(run)) {
-        run->job->holds |= hold;
-        job_set_attribute(run->job, JOB_COMMENT, comment);
+        job_hold(run->job, hold, comment);
     } else {
-        set_subjob_holds(server, run, run->holds | hold);
+        subjob_set_holds(server, run, run->holds | hold);
         intern_assign(&run->hold_comment, comment);
     }
 }
@@ -235,7 +227,7 @@ bool subjobs_release(struct server *server, struct job *job, const rangeset *nam
         if (run->state == RUN_ENDED || !(run->holds & holds) ||
             (named && !rangeset_contains(named, run->index)))
             continue;
-        set_subjob_holds(server, run, run->holds & ~holds);
+        subjob_set_holds(server, run, run->holds & ~holds);
         journal_run(server, run);
         any = true;
     }

@@ -303,5 +303,5 @@ void run_host_use(struct server *server, struct run *run, struct run_host *part,
     part->usage = usage;
     if (limit && run->hosts->launched && run->hosts->outcome == OUTCOME_NONE &&
         sum->cput >= value_amount(TYPE_DURATION, limit))
-        exceed(server, run, "cput", EXIT_CPUT, NULL);
+        exceed(server, run, "cput", EXIT_STATUS_CPUT, NULL);
 }

@@ -12,6 +12,7 @@
 #include "server/jobs/restore_holds.h"
 #include "server/jobs/retries.h"
 #include "server/limits/whole_nodes.h"
+#include "server/model/holds.h"
 #include "server/store/journal.h"
 
 enum {
@@ -196,7 +197,7 @@ void run_confirm(struct server *server, struct run *run)
     bool begins_array = job->array && !job->array->begun;
     advance(server, run, RUN_CONFIRM);
     /* Only now, so that a qrun that comes to nothing changes nothing. */
-    run->holds = 0;
+    subjob_forget_holds(run);
     if (!job->array)
         job_set_attribute(job, JOB_EXECUTION_TIME, NULL);
 
@@ -230,7 +231,7 @@ static void conclude(struct server *server, struct run *run)
 void run_discard(struct server *server, struct run *run, const char *by)
 {
     run->action = ACTION_DELETE;
-    run->exit_status = EXIT_NEVER_RAN;
+    run->exit_status = EXIT_STATUS_NEVER_RAN;
     intern_assign(&run->deleted_by, by);
     conclude(server, run);
 }
@@ -264,14 +265,13 @@ void run_fail(struct server *server, struct run *run, enum start_failure failure
     AUTO_FREE char *id = job_id(server, job, run->index);
     log_line("job %s did not start on %s: %s", id, run->sites.items[0].vnode, why);
     if (run->state != RUN_ORDERED) {
-        run->exit_status = EXIT_RERUN;
+        run->exit_status = EXIT_STATUS_RERUN;
         emit_run(server, EVENT_RUN_RERUN, run);
     }
     run->failed_starts++;
     if (run->action == ACTION_NONE && failure == FAILURE_JOB) {
         AUTO_FREE char *comment = xasprintf("Job held: %s", why);
-        job->holds |= HOLD_USER;
-        job_set_attribute(job, JOB_COMMENT, comment);
+        job_hold(job, HOLD_USER, comment);
         emit_run(server, EVENT_RUN_GIVEN_UP, run);
     } else if (run->action == ACTION_NONE) {
         retries_check(server, run);
@@ -283,7 +283,7 @@ void run_end(struct server *server, struct run *run)
 {
     struct job *job = run->job;
     if (run->action == ACTION_RERUN) {
-        run->exit_status = EXIT_RERUN;
+        run->exit_status = EXIT_STATUS_RERUN;
         emit_run(server, EVENT_RUN_RERUN, run);
         requeue(server, run);
         return;
@@ -307,7 +307,7 @@ void run_lose(struct server *server, struct run *run)
     }
     if (run->state == RUN_ORDERED)
         run_confirm(server, run);
-    run->exit_status = run->action == ACTION_DELETE ? EXIT_NEVER_RAN : EXIT_LOST;
+    run->exit_status = run->action == ACTION_DELETE ? EXIT_STATUS_NEVER_RAN : EXIT_STATUS_LOST;
     if (run->action == ACTION_NONE && is_true(job_attribute(run->job, JOB_RERUNABLE))) {
         run->action = ACTION_RERUN;
         if (run->number - run->failed_starts >= MAX_RUNS)

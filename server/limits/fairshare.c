@@ -2,7 +2,6 @@
 
 #include "common/base/intern.h"
 #include "common/base/table.h"
-#include "common/pbs/limiter.h"
 #include "server/model/job_index.h"
 #include "server/model/reservation.h"
 #include "server/store/journal.h"
@@ -17,42 +16,9 @@ enum {
 /* Less than this is forgotten. */
 #define LEAST_USAGE 0.5
 
-struct account {
-    const char *name;
-    struct share_usage usage;
-    size_t runs;
-    bool unsaved;
-    UT_hash_handle hh;
-};
-
 static const char *setting(const struct server *server, const char *name)
 {
     return object_value(server->config.objects[KIND_SCHED], name);
-}
-
-static struct account *account_find(const struct fairshare *fairshare, const char *name)
-{
-    struct account *account = NULL;
-    HASH_FIND_STR(fairshare->accounts, name, account);
-    return account;
-}
-
-static struct account *account_of(struct fairshare *fairshare, const char *name)
-{
-    struct account *account = account_find(fairshare, name);
-    if (!account) {
-        account = NEW(struct account);
-        account->name = intern(name);
-        HASH_ADD_KEYPTR(hh, fairshare->accounts, account->name, strlen(name), account);
-    }
-    return account;
-}
-
-static void account_free(struct fairshare *fairshare, struct account *account)
-{
-    HASH_DEL(fairshare->accounts, account);
-    intern_release(account->name);
-    free(account);
 }
 
 static void publish_within(struct server *server, int64_t delay_ms)
@@ -64,31 +30,24 @@ static void publish_within(struct server *server, int64_t delay_ms)
 }
 
 /* Brings the usage up to date, ready for a change. */
-static void touch(struct server *server, struct account *account)
+static void touch(struct server *server, struct share_account *account)
 {
     share_usage_advance(&account->usage, server_now(server), server->fairshare->half_life);
     account->unsaved = true;
     publish_within(server, AFTER_CHANGE_MS);
 }
 
-/* A size counts in gb. */
 static double rate_of(const struct server *server, const struct shape *shape)
 {
-    const struct resource *resource =
-        resource_find(&server->config.resources, server->fairshare->resource);
-    double amount = (double)amount_charged(resource->name, resource->type,
-                                           props_get(&shape->resources, resource->name));
-    return amount / (resource->type == TYPE_SIZE    ? 1 << 30
-                     : resource->type == TYPE_FLOAT ? FLOAT_SCALE
-                                                    : 1);
+    return share_rate(resource_find(&server->config.resources, server->fairshare->resource),
+                      &shape->resources);
 }
 
 static void add_rate(struct server *server, const char *name, double rate, int sign)
 {
-    struct account *account = account_of(server->fairshare, name ? name : SHARE_UNKNOWN);
+    struct share_account *account = share_account_of(&server->fairshare->accounts, name);
     touch(server, account);
-    account->runs += (size_t)sign;
-    account->usage.rate = account->runs ? account->usage.rate + sign * rate : 0;
+    share_account_book(account, rate, sign);
 }
 
 /* An ordinary user is charged for what a running reservation of theirs keeps idle. */
@@ -158,26 +117,20 @@ static void fairshare_configure(struct server *server)
 
 void fairshare_free(struct fairshare *fairshare)
 {
-    while (fairshare->accounts)
-        account_free(fairshare, fairshare->accounts);
+    table_clear(fairshare->accounts, free);
     intern_release(fairshare->entity);
     intern_release(fairshare->resource);
 }
 
 void fairshare_reckon(struct server *server, struct share_tree *tree)
 {
-    const struct fairshare *fairshare = server->fairshare;
-    struct error err;
-    share_tree_read(setting(server, "fairshare_shares"), tree, &err);
-    table_each(account, fairshare->accounts)
-        share_tree_charge(tree, account->name, account->usage.amount);
-    share_tree_weigh(tree);
+    share_tree_reckon(tree, setting(server, "fairshare_shares"), server->fairshare->accounts);
 }
 
 bool fairshare_settle(struct server *server)
 {
     struct fairshare *fairshare = server->fairshare;
-    struct account *account = NULL, *next = NULL;
+    struct share_account *account = NULL, *next = NULL;
     bool running = false;
     HASH_ITER(hh, fairshare->accounts, account, next) {
         share_usage_advance(&account->usage, server_now(server), fairshare->half_life);
@@ -186,8 +139,10 @@ bool fairshare_settle(struct server *server)
             journal_key(server, USAGE_KEY, account->name);
         account->unsaved = false;
         running = running || account->runs;
-        if (spent)
-            account_free(fairshare, account);
+        if (spent) {
+            HASH_DEL(fairshare->accounts, account);
+            free(account);
+        }
     }
     return running;
 }
@@ -205,7 +160,8 @@ void fairshare_publish(struct server *server)
 
 void fairshare_put_record(const struct server *server, const char *name, struct writer *out)
 {
-    const struct account *account = account_find(server->fairshare, name);
+    const struct share_account *account = NULL;
+    HASH_FIND_STR(server->fairshare->accounts, name, account);
     if (!account)
         return;
     put_map(out, NULL);
@@ -217,7 +173,7 @@ void fairshare_put_record(const struct server *server, const char *name, struct 
 
 void fairshare_restore(struct server *server, const char *name, const wire_value *record)
 {
-    account_of(server->fairshare, name)->usage =
+    share_account_of(&server->fairshare->accounts, name)->usage =
         (struct share_usage){as_float(get(record, "amount"), 0), as_float(get(record, "rate"), 0),
                              get_int(record, "as_of", 0)};
 }
@@ -244,7 +200,7 @@ void fairshare_on_event(struct server *server, const struct event *event)
 
 double fairshare_set_usage(struct server *server, const char *name, double amount)
 {
-    struct account *account = account_of(server->fairshare, name);
+    struct share_account *account = share_account_of(&server->fairshare->accounts, name);
     touch(server, account);
     double before = account->usage.amount;
     account->usage.amount = amount;

@@ -9,7 +9,7 @@
 #define USAGE_KEY "usage/"
 
 struct fairshare {
-    struct account *accounts;
+    struct share_account *accounts;
     const char *entity, *resource; /* interned: the settings that the usage was counted by */
     int64_t half_life;
     int64_t due_ms;

@@ -2,11 +2,12 @@
 
 #include "common/base/intern.h"
 #include "common/base/table.h"
+#include "server/model/reservation.h"
 
 struct limit_level {
     const char *name;
     props attributes; /* that they were read from */
-    struct limiter *limiters[LIMIT_KIND_COUNT];
+    struct limiters limiters;
     UT_hash_handle hh;
 };
 
@@ -21,7 +22,23 @@ struct limiter *limit_level_limiter(const struct server *server, const char *nam
                                     enum limit_kind kind)
 {
     const struct limit_level *level = limit_level_find(server, name);
-    return level ? level->limiters[kind] : NULL;
+    return level ? level->limiters.of[kind] : NULL;
+}
+
+const struct limiters *limit_level_limiters(const struct server *server, const char *name)
+{
+    const struct limit_level *level = limit_level_find(server, name);
+    return level ? &level->limiters : NULL;
+}
+
+struct start_limits limit_levels_for(const struct server *server, const char *queue)
+{
+    if (!server->limit_levels)
+        return (struct start_limits){0};
+    const char *home = queue_home(server, queue);
+    return (struct start_limits){{limit_level_limiters(server, queue),
+                                  home == queue ? NULL : limit_level_limiters(server, home),
+                                  limit_level_limiters(server, WHOLE_SERVER)}};
 }
 
 const char *limit_level_of(const struct object *object)
@@ -51,18 +68,14 @@ bool limit_level_read(struct server *server, const struct object *object, enum l
     }
     props_free(&level->attributes);
     level->attributes = props_copy(&object->attributes);
-    for (enum limit_kind kind = first; kind <= LIMIT_POOL; kind++) {
-        limiter_free(level->limiters[kind]);
-        level->limiters[kind] = limiter_create(kind, *level->name ? level->name : NULL,
-                                               &object->attributes, &server->config.resources);
-    }
-    return level->limiters[LIMIT_QUEUED] || level->limiters[LIMIT_THRESHOLD];
+    limiters_read(&level->limiters, first, *level->name ? level->name : NULL, &object->attributes,
+                  &server->config.resources);
+    return level->limiters.of[LIMIT_QUEUED] || level->limiters.of[LIMIT_THRESHOLD];
 }
 
 static void limit_level_free(struct limit_level *level)
 {
-    for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
-        limiter_free(level->limiters[kind]);
+    limiters_free(&level->limiters);
     props_free(&level->attributes);
     intern_release(level->name);
     free(level);

@@ -181,21 +181,25 @@ void limits_each_unrouted(struct server *server,
     }
 }
 
-static void book_in_level(struct server *server, const char *level, const struct run *run, int sign)
-{
-    struct limit_claim claim = limits_claim(run->job, &run->shape->resources);
-    for (enum limit_kind kind = LIMIT_RUN; kind <= LIMIT_POOL; kind++)
-        limiter_add(limit_level_limiter(server, level, kind), &claim, sign);
-}
-
-static void limits_book(struct server *server, const struct run *run, int sign)
+/* Counts a run in, or out. If `only` is not NULL, in that level alone. */
+static void limits_book(struct server *server, const struct run *run, const struct limiters *only,
+                        int sign)
 {
     if (!server->limit_levels)
         return;
-    book_in_level(server, WHOLE_SERVER, run, sign);
-    book_in_level(server, run->shape->queue, run, sign);
-    if (queue_home(server, run->shape->queue) != run->shape->queue)
-        book_in_level(server, queue_home(server, run->shape->queue), run, sign);
+    struct start_limits limits = limit_levels_for(server, run->shape->queue);
+    struct limit_claim claim = limits_claim(run->job, &run->shape->resources);
+    for (size_t i = 0; only && i < COUNT_OF(limits.levels); i++)
+        if (limits.levels[i] != only)
+            limits.levels[i] = NULL;
+    start_limits_add(&limits, &claim, sign);
+}
+
+static void book_all_runs(struct server *server, const struct limiters *only)
+{
+    for (const struct run *run = server->active_runs; run; run = run->next)
+        if (run->state != RUN_SUSPENDED)
+            limits_book(server, run, only, 1);
 }
 
 void limits_free(struct server *server)
@@ -214,9 +218,7 @@ void limits_rebuild(struct server *server)
         limit_level_read(server, server->config.objects[KIND_SERVER], LIMIT_QUEUED);
     each_object(queue, server, KIND_QUEUE)
         server->limits->counts_queued |= limit_level_read(server, queue, LIMIT_QUEUED);
-    for (const struct run *run = server->active_runs; run; run = run->next)
-        if (run->state != RUN_SUSPENDED)
-            limits_book(server, run, 1);
+    book_all_runs(server, NULL);
     if (!server->limits->counts_queued)
         return;
     each_job(job, server)
@@ -224,26 +226,18 @@ void limits_rebuild(struct server *server)
     server->limits->route_ms = server->now_ms;
 }
 
-/* Any user's reservation brings such limits, so this must not look at the jobs that wait. */
-static void renew_run_limits(struct server *server, const struct object *object)
-{
-    const char *level = limit_level_of(object);
-    limit_level_read(server, object, LIMIT_RUN);
-    for (const struct run *run = server->active_runs; run; run = run->next)
-        if (run->state != RUN_SUSPENDED && (!*level || run->shape->queue == level ||
-                                            queue_home(server, run->shape->queue) == level))
-            book_in_level(server, level, run, 1);
-}
-
-/* As much of that as a change to the object calls for. */
+/* Reads the limits of an object that has changed. Any user's reservation brings limits on starts,
+ * so a change to those alone must not look at the jobs that wait. */
 static void limits_configure(struct server *server, const struct object *object)
 {
     bool has_level = object->kind == KIND_SERVER || object->kind == KIND_QUEUE;
     if (object->kind == KIND_RESOURCE ||
-        (has_level && limit_level_is_outdated(server, object, LIMIT_QUEUED, LIMIT_THRESHOLD)))
+        (has_level && limit_level_is_outdated(server, object, LIMIT_QUEUED, LIMIT_THRESHOLD))) {
         limits_rebuild(server);
-    else if (has_level && limit_level_is_outdated(server, object, LIMIT_RUN, LIMIT_POOL))
-        renew_run_limits(server, object);
+    } else if (has_level && limit_level_is_outdated(server, object, LIMIT_RUN, LIMIT_POOL)) {
+        limit_level_read(server, object, LIMIT_RUN);
+        book_all_runs(server, limit_level_limiters(server, limit_level_of(object)));
+    }
 }
 
 /* `before` is NULL unless the job is counted already, under the same names. */
@@ -296,32 +290,12 @@ bool limits_refuse(const struct limit_breach *breach, struct error *err)
                       phrase, numbers);
 }
 
-/* What a reservation has taken of the server's is its jobs' own, whatever is left for others. */
-static props unreserved_part(const struct shape *shape, const struct reservation *reservation)
-{
-    props rest = props_copy(&shape->resources);
-    vec_each(prop, &reservation->shape->resources)
-        props_set(&rest, prop->name, NULL);
-    return rest;
-}
-
 bool limits_have_room(const struct server *server, enum limit_kind kind, const struct job *job,
                       const struct shape *shape, struct limit_breach *breach)
 {
-    if (!server->limit_levels)
-        return true;
+    struct start_limits limits = limit_levels_for(server, shape->queue);
     struct limit_claim claim = limits_claim(job, &shape->resources);
-    const char *level = kind == LIMIT_RUN ? queue_home(server, shape->queue) : shape->queue;
-    if (!limiter_admits(limit_level_limiter(server, level, kind), &claim, 1, breach))
-        return false;
-    const struct reservation *reservation =
-        kind == LIMIT_POOL ? reservation_find(server, shape->queue) : NULL;
-    AUTO_PROPS props rest = {0};
-    if (reservation && reservation->shape) {
-        rest = unreserved_part(shape, reservation);
-        claim.resources = &rest;
-    }
-    return limiter_admits(limit_level_limiter(server, WHOLE_SERVER, kind), &claim, 1, breach);
+    return start_limits_admit(&limits, kind, &claim, NULL, breach);
 }
 
 bool limits_allow_run(const struct server *server, const struct job *job, const struct shape *shape)
@@ -331,6 +305,22 @@ bool limits_allow_run(const struct server *server, const struct job *job, const 
            limits_have_room(server, LIMIT_POOL, job, shape, &breach);
 }
 
+bool limits_allow_whole_nodes(struct server *server, const struct job *job, struct shape *shape,
+                              struct vnode *const *vnodes)
+{
+    if (!shape_is_exclusive(shape))
+        return true;
+    struct shape *charged = whole_nodes_shape(server, shape, vnodes);
+    struct limit_breach breach;
+    bool allowed =
+        limits_allow_run(server, job, charged) &&
+        charge_within_maximums(&charged->resources, &shape->resources, shape->queue,
+                               &queue_find(server, shape->queue)->object.attributes,
+                               server_settings(server), &server->config.resources, &breach);
+    shape_release(server, charged);
+    return allowed;
+}
+
 void limits_on_event(struct server *server, const struct event *event)
 {
     switch (event->kind) {
@@ -338,7 +328,7 @@ void limits_on_event(struct server *server, const struct event *event)
         limits_count(server, event->job);
         break;
     case EVENT_RUN_BOOKED:
-        limits_book(server, event->run, (int)event->number);
+        limits_book(server, event->run, NULL, (int)event->number);
         break;
     case EVENT_OBJECT_CHANGED:
         limits_configure(server, event->object);

@@ -4,11 +4,9 @@
 
 #include "common/pbs/limiter.h"
 #include "server/model/event.h"
-#include "server/model/job.h"
-#include "server/model/shape.h"
+#include "server/model/vnode.h"
 
 struct limits {
-
     bool counts_queued;
     struct tally *tallies;  /* by job */
     struct tally *unrouted; /* those of jobs that wait in a routing queue */
@@ -42,5 +40,10 @@ bool limits_have_room(const struct server *server, enum limit_kind kind, const s
 /* Whether the run limits and the pools both leave room for one more run of `shape`. */
 bool limits_allow_run(const struct server *server, const struct job *job,
                       const struct shape *shape);
+
+/* Whether they and resources_max allow what an exclusive run on these vnodes is charged. True for
+ * one that shares them. */
+bool limits_allow_whole_nodes(struct server *server, const struct job *job, struct shape *shape,
+                              struct vnode *const *vnodes);
 
 void limits_on_event(struct server *server, const struct event *event);

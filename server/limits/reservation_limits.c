@@ -4,26 +4,20 @@
 #include "server/limits/levels.h"
 #include "server/limits/limits.h"
 
-static struct limit_claim claim_of(const struct reservation *reservation)
+static bool counts_in_limits(const struct reservation *reservation)
 {
-    return (struct limit_claim){.user = reservation->user,
-                                .group = reservation->group,
-                                .project = job_attributes[JOB_PROJECT].fallback,
-                                .resources = &reservation->shape->resources};
-}
-
-/* `home` is NULL for the server's limits. */
-static bool counts_in(const struct reservation *reservation, const char *home)
-{
-    return reservation->home && reservation->state < RESERVATION_ENDING &&
-           (!home || reservation->home == home);
+    return reservation->home && reservation_holds_nodes(reservation);
 }
 
 static struct limit_hold hold_of(const struct reservation *reservation)
 {
-    return (struct limit_hold){claim_of(reservation), reservation->start, reservation->end};
+    struct limit_claim claim = {reservation->user, reservation->group,
+                                job_attributes[JOB_PROJECT].fallback,
+                                .resources = &reservation->shape->resources};
+    return (struct limit_hold){claim, reservation->start, reservation->end, reservation->home};
 }
 
+/* `home` is NULL for the server's limits. */
 static bool within_limits_of(const struct server *server, const char *home, const props *attributes,
                              const struct reservation *reservation, struct error *err)
 {
@@ -40,13 +34,14 @@ static bool within_limits_of(const struct server *server, const char *home, cons
     }
     limit_holds holds = {0};
     table_each(other, server->reservations)
-        if (counts_in(other, home) && other->start < reservation->end &&
+        if (counts_in_limits(other) && other->start < reservation->end &&
             other->end > reservation->start)
             vec_push(&holds, hold_of(other));
-    struct limit_claim claim = claim_of(reservation);
+    struct limit_claim claim = hold_of(reservation).claim;
     struct limit_breach breach;
     bool room =
         limiter_admits_beside(limiter, &holds, &claim, &breach) || limits_refuse(&breach, err);
+    vec_free(&holds);
     limiter_free(limiter);
     return room;
 }
@@ -65,29 +60,24 @@ static bool is_unused(const struct server *server, const struct reservation *res
     return queue && !queue->counts[JOB_RUNNING] && !queue->counts[JOB_BEGUN];
 }
 
-static bool leave_room_in(const struct server *server, const char *home, const struct shape *shape,
-                          const struct limit_claim *claim, struct limit_breach *breach)
-{
-    struct limiter *limiter = limit_level_limiter(server, home ? home : WHOLE_SERVER, LIMIT_RUN);
-    const char *walltime = props_get(claim->resources, "walltime");
-    int64_t now = server_now(server);
-    limit_holds holds = {0};
-    if (!limiter)
-        return true;
-    table_each(other, server->reservations) {
-        bool reached = !walltime || other->start - now < value_amount(TYPE_DURATION, walltime);
-        if (counts_in(other, home) && (!shape->reason || is_unused(server, other)) &&
-            (other->start <= now || (reached && other->user == claim->user)))
-            vec_push(&holds, hold_of(other));
-    }
-    return limiter_admits_beside(limiter, &holds, claim, breach);
-}
-
 bool reservations_leave_room(const struct server *server, const struct job *job,
                              const struct shape *shape, struct limit_breach *breach)
 {
+    if (!server->limit_levels || reservation_find(server, shape->queue))
+        return true;
+    const char *walltime = props_get(&shape->resources, "walltime");
+    int64_t longest = walltime ? value_amount(TYPE_DURATION, walltime) : INT64_MAX;
+    limit_holds holds = {0};
+    table_each(other, server->reservations) {
+        if (!counts_in_limits(other) || (shape->reason && !is_unused(server, other)))
+            continue;
+        struct limit_hold hold = hold_of(other);
+        if (limit_hold_counts(&hold, job->owner.user, server_now(server), longest))
+            vec_push(&holds, hold);
+    }
+    struct start_limits limits = limit_levels_for(server, shape->queue);
     struct limit_claim claim = limits_claim(job, &shape->resources);
-    return reservation_find(server, shape->queue) ||
-           (leave_room_in(server, shape->queue, shape, &claim, breach) &&
-            leave_room_in(server, NULL, shape, &claim, breach));
+    bool room = start_limits_admit(&limits, LIMIT_RUN, &claim, &holds, breach);
+    vec_free(&holds);
+    return room;
 }

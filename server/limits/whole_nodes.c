@@ -9,39 +9,25 @@
     vec_each(slot, &(server)->config.resources)                                                    \
         if (*(slot) && comes_with_whole_node(*(slot)))
 
-static int64_t offered(const struct vnode *vnode, const struct resource *resource)
-{
-    int64_t amount = value_amount(
-        resource->type, props_get_in(&vnode->effective, "resources_available", resource->name));
-    return amount > 0 ? amount : 0;
-}
-
 /* A suspended job keeps some. What memory it leaves may be too little to cap another job at. */
 static int64_t unbooked(const struct vnode *vnode, const struct resource *resource)
 {
-    int64_t booked = vnode_assigned(vnode, resource), amount = offered(vnode, resource);
-    return booked < 0 || booked >= amount || (booked && resource->type == TYPE_SIZE)
+    return resource->type == TYPE_SIZE && vnode_assigned(vnode, resource)
                ? 0
-               : amount - booked;
-}
-
-static void add_capped(int64_t *sum, int64_t amount)
-{
-    if (__builtin_add_overflow(*sum, amount, sum))
-        *sum = INT64_MAX;
+               : vnode_left(vnode, resource);
 }
 
 /* One of the run's nodes. */
 struct holding {
     const struct vnode *vnode;
     int64_t chunks; /* that have yet to get their share */
-    UT_hash_handle hh, host_handle;
+    UT_hash_handle hh;
     int64_t spare[]; /* by resource index: what no chunk has asked for, or got so far */
 };
 
 struct widening {
     struct server *server;
-    struct holding *by_node, *by_host;
+    struct holding *by_node;
 };
 
 static struct holding *holding_of(struct widening *self, const struct vnode *vnode)
@@ -54,8 +40,6 @@ static struct holding *holding_of(struct widening *self, const struct vnode *vno
     holding->vnode = vnode;
     each_amount(slot, self->server) holding->spare[(*slot)->index] = unbooked(vnode, *slot);
     HASH_ADD_PTR(self->by_node, vnode, holding);
-    HASH_ADD_KEYPTR(host_handle, self->by_host, vnode_host_resource(vnode),
-                    strlen(vnode_host_resource(vnode)), holding);
     return holding;
 }
 
@@ -73,14 +57,10 @@ static void hold_chunk(struct widening *self, const struct chunk *chunk, const s
 /* The job cannot use the other nodes of its hosts, but it keeps everyone else from them. */
 static void hold_hosts(struct widening *self)
 {
-    each_object(object, self->server, KIND_NODE) {
-        const struct vnode *vnode = (const struct vnode *)object;
-        const struct holding *fellow = NULL;
-        HASH_FIND(host_handle, self->by_host, vnode_host_resource(vnode),
-                  strlen(vnode_host_resource(vnode)), fellow);
-        if (fellow)
-            holding_of(self, vnode);
-    }
+    for (const struct holding *holding = self->by_node; holding && holding->chunks;
+         holding = holding->hh.next)
+        vec_each(fellow, &holding->vnode->machine->vnodes)
+            holding_of(self, *fellow);
 }
 
 static void charge(const struct widening *self, props *resources)
@@ -89,7 +69,7 @@ static void charge(const struct widening *self, props *resources)
     {
         int64_t total = 0;
         table_each(holding, self->by_node)
-            add_capped(&total, offered(holding->vnode, *slot));
+            amount_add_capped(&total, vnode_available(holding->vnode, *slot), 1);
         charge_whole_nodes(resources, *slot, total);
     }
 }
@@ -140,16 +120,15 @@ static char *widen_select(struct widening *self, const select_spec *chunks,
     struct buf select = {0};
     AUTO_FREE char *last = NULL;
     int64_t alike = 0;
-    vec_each(chunk, chunks) {
-        for (int64_t i = 0; i < chunk->count; i++, alike++) {
-            char *needs = widen_chunk(self->server, chunk, holding_of(self, *vnodes++));
-            if (!text_equal(needs, last)) {
-                add_part(&select, alike, last);
-                alike = 0;
-            }
-            free(last);
-            last = needs;
+    each_chunk(chunk, chunks) {
+        char *needs = widen_chunk(self->server, chunk, holding_of(self, *vnodes++));
+        if (!text_equal(needs, last)) {
+            add_part(&select, alike, last);
+            alike = 0;
         }
+        alike++;
+        free(last);
+        last = needs;
     }
     add_part(&select, alike, last);
     return buf_take(&select);
@@ -163,15 +142,13 @@ struct shape *whole_nodes_shape(struct server *server, struct shape *shape,
     const select_spec *chunks = shape_chunks(server, shape);
     struct widening self = {.server = server};
     struct vnode *const *vnode = vnodes;
-    vec_each(chunk, chunks)
-        for (int64_t i = 0; i < chunk->count; i++)
-            hold_chunk(&self, chunk, *vnode++);
+    each_chunk(chunk, chunks)
+        hold_chunk(&self, chunk, *vnode++);
     if (shape_place(shape).sharing == SHARING_EXCLHOST)
         hold_hosts(&self);
     AUTO_PROPS props resources = props_copy(&shape->resources);
     charge(&self, &resources);
     AUTO_FREE char *select = widen_select(&self, chunks, vnodes);
-    HASH_CLEAR(host_handle, self.by_host);
     table_clear(self.by_node, free);
     /* A select that is too long could not be read back. That takes thousands of unlike nodes. */
     return shape_make(server, shape->queue, &shape->asked, &resources,
@@ -193,7 +170,7 @@ static bool could_hold(const struct vnode *vnode, const struct chunk *chunk)
 {
     vec_each(need, &chunk->needs)
         if (need->resource && comes_with_whole_node(need->resource) &&
-            offered(vnode, need->resource) < need->amount)
+            vnode_available(vnode, need->resource) < need->amount)
             return false;
     return !host_is_login(vnode->host);
 }
@@ -205,7 +182,7 @@ static int64_t smallest(const struct server *server, const struct chunk *chunk,
     int64_t least = -1;
     each_object(object, server, KIND_NODE) {
         const struct vnode *vnode = (const struct vnode *)object;
-        int64_t amount = offered(vnode, resource);
+        int64_t amount = vnode_available(vnode, resource);
         if ((least < 0 || amount < least) && could_hold(vnode, chunk))
             least = amount;
     }
@@ -226,10 +203,8 @@ static int64_t least_charge(struct server *server, struct shape *shape,
         int64_t amount = smallest(server, &chunks->items[i], resource);
         if (arrangement != PLACE_SCATTER && arrangement != PLACE_VSCATTER)
             total = amount > total ? amount : total;
-        else if (__builtin_mul_overflow(amount, chunks->items[i].count, &amount))
-            total = INT64_MAX;
         else
-            add_capped(&total, amount);
+            amount_add_capped(&total, amount, (size_t)chunks->items[i].count);
     }
     return total;
 }

@@ -208,7 +208,7 @@ bool job_ever_ran(const struct job *job)
 
 unsigned job_holds(const struct job *job)
 {
-    return job->holds | (depends_block(job) || job->strays ? HOLD_SYSTEM : 0);
+    return job->holds | (depends_block(job) || job->after_restore.strays ? HOLD_SYSTEM : 0);
 }
 
 static bool has_work_left(const struct job *job)

@@ -7,10 +7,6 @@
 #include "server/model/identity.h"
 #include "server/model/run.h"
 
-enum {
-    EXIT_NEVER_RAN = 265, /* as if killed, which workflow tools read as cancelled */
-};
-
 enum job_state {
     JOB_NEW,
     JOB_QUEUED,
@@ -79,9 +75,9 @@ struct array {
 struct job {
     int64_t id, rank;
     enum job_state state;
-    unsigned holds, audited_holds;
-    struct identity owner; /* interned; `group` is the one that it runs as */
-    props attributes;      /* those that were set */
+    unsigned holds, announced_holds; /* see server/model/holds.h */
+    struct identity owner;           /* interned; `group` is the one that it runs as */
+    props attributes;                /* those that were set */
     VEC(struct member) members;
     int winner; /* the member that a job that is no array started with */
     struct run *runs;
@@ -102,11 +98,31 @@ struct job {
 
     /* Not stored. */
     int64_t revision; /* of what the scheduler decides on */
-    int64_t wake_ms;
-    int64_t deleted_in; /* the serial number of a request, which may name it twice */
-    int strays;         /* see server/agents/after_restore.h */
-    struct queue *counted_in;
-    bool unsaved, unmirrored, offered, upcoming, awaited, visited;
+
+    /* Not stored either. Each group is written only by the module that it is named after. They lie
+     * here because a side table would cost a look-up on every change to a job. */
+    struct {
+        struct queue *counted_in;
+        int64_t wake_ms;
+    } lifecycle;
+    struct {
+        int64_t deleted_in; /* the serial number of a request, which may name the job twice */
+    } control;
+    struct {
+        int strays;
+    } after_restore;
+    struct {
+        bool pending, offered, upcoming;
+    } mirror;
+    struct {
+        bool unsaved;
+    } journal;
+    struct {
+        bool awaited;
+    } request;
+    struct {
+        bool visited;
+    } depend;
 };
 
 struct job *job_create(const struct identity *owner);

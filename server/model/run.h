@@ -5,6 +5,7 @@
 #include <uthash.h>
 
 #include "common/base/props.h"
+#include "common/pbs/exit_status.h"
 #include "common/pbs/jobid.h"
 #include "common/proto/output_span.h"
 #include "server/model/server.h"
@@ -94,13 +95,6 @@ enum run_transition {
     RUN_REQUEUE,
     RUN_END,
     RUN_TRANSITION_COUNT,
-};
-
-/* Exit statuses for ends that are not the job's own. */
-enum {
-    EXIT_LOST = -4,
-    EXIT_RERUN = -11,
-    EXIT_CPUT = -28,
 };
 
 enum run_host_state {

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "common/base/props.h"
 #include "common/pbs/attribute.h"
 #include "common/pbs/resource.h"
 #include "server/model/timers.h"
@@ -13,6 +14,8 @@ struct event;
 struct config {
     struct object *objects[KIND_JOB]; /* by kind and name, in the order of their creation */
     struct host *hosts;               /* by name, in the order of their creation */
+    struct machine *machines;         /* by name */
+    props served_queues;              /* by any vnode; emptied when that may have changed */
     resource_table resources;
     struct shape *admitted[1 << 13]; /* see shape_recall */
     int64_t edition;                 /* raised whenever those are forgotten */

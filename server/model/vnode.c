@@ -19,17 +19,57 @@ struct vnode **run_vnodes(const struct server *server, const struct run *run)
     return vnodes;
 }
 
+/* Moves the vnode's chunks onto its machine's books with a `sign` of 1, or off them with -1. */
+static void count_on_machine(const struct vnode *vnode, int sign)
+{
+    struct tenancy *sum = &vnode->machine->tenancy;
+    sum->chunks += sign * vnode->tenancy.chunks;
+    sum->excl += sign * vnode->tenancy.excl;
+    sum->exclhost += sign * vnode->tenancy.exclhost;
+}
+
+static void join_machine(struct config *config, struct vnode *vnode, const char *name)
+{
+    HASH_FIND_STR(config->machines, name, vnode->machine);
+    if (!vnode->machine) {
+        vnode->machine = xcalloc(1, sizeof(struct machine) + strlen(name) + 1);
+        memcpy(vnode->machine->name, name, strlen(name) + 1);
+        HASH_ADD_STR(config->machines, name, vnode->machine);
+    }
+    vec_push(&vnode->machine->vnodes, vnode);
+    count_on_machine(vnode, 1);
+}
+
+static void leave_machine(struct config *config, struct vnode *vnode)
+{
+    struct machine *machine = vnode->machine;
+    size_t at = 0;
+    while (machine->vnodes.items[at] != vnode)
+        at++;
+    vec_remove(&machine->vnodes, at);
+    count_on_machine(vnode, -1);
+    if (machine->vnodes.count)
+        return;
+    HASH_DEL(config->machines, machine);
+    vec_free(&machine->vnodes);
+    free(machine);
+}
+
 struct vnode *vnode_create(struct config *config, const char *name)
 {
     struct vnode *vnode = NEW(struct vnode);
     vnode->host = host_create(config, name);
     vec_push(&vnode->host->vnodes, vnode);
+    join_machine(config, vnode, name);
+    props_free(&config->served_queues);
     return vnode;
 }
 
 void vnode_clear(struct config *config, struct vnode *vnode)
 {
     host_free(config, vnode->host);
+    leave_machine(config, vnode);
+    props_free(&config->served_queues);
     props_free(&vnode->effective);
     vec_free(&vnode->slots);
     vec_free(&vnode->assigned);
@@ -67,7 +107,7 @@ static void add_reported(const struct server *server, props *effective, const st
     }
 }
 
-void vnode_refresh(struct server *server, struct vnode *vnode)
+static props effective_attributes(const struct server *server, const struct vnode *vnode)
 {
     props effective = {0};
     props_set(&effective, AVAILABLE ".host", vnode->object.name);
@@ -79,6 +119,25 @@ void vnode_refresh(struct server *server, struct vnode *vnode)
         props_set(&effective, AVAILABLE ".ncpus", "0");
     vec_each(prop, &vnode->object.attributes)
         props_set(&effective, prop->name, prop->value);
+    return effective;
+}
+
+/* Takes over `effective`. */
+static void set_effective(struct config *config, struct vnode *vnode, props effective)
+{
+    if (props_get(&effective, "queue") != props_get(&vnode->effective, "queue"))
+        props_free(&config->served_queues);
+    props_free(&vnode->effective);
+    vnode->effective = effective;
+    if (!text_equal(vnode_host_resource(vnode), vnode->machine->name)) {
+        leave_machine(config, vnode);
+        join_machine(config, vnode, vnode_host_resource(vnode));
+    }
+}
+
+void vnode_refresh(struct server *server, struct vnode *vnode)
+{
+    props effective = effective_attributes(server, vnode);
     /* A backoff that is over has no timer left, so must not return if the clock is set back. */
     if (vnode->backoff_until_ms <= server->now_ms)
         vnode->backoff_until_ms = 0;
@@ -88,8 +147,7 @@ void vnode_refresh(struct server *server, struct vnode *vnode)
     bool changed = usable != vnode->usable || !props_equal(&effective, &vnode->effective);
     if (usable != vnode->usable || !vnode->state_changed)
         vnode->state_changed = server_now(server);
-    props_free(&vnode->effective);
-    vnode->effective = effective;
+    set_effective(&server->config, vnode, effective);
     vnode->usable = usable;
     if (!changed)
         return;
@@ -134,10 +192,20 @@ char *format_booked(const struct resource *resource, int64_t amount)
     return value_format(resource->type, amount);
 }
 
+const char *vnode_offer(const struct vnode *vnode, const struct resource *resource)
+{
+    return props_get_in(&vnode->effective, AVAILABLE, resource->name);
+}
+
 int64_t vnode_available(const struct vnode *vnode, const struct resource *resource)
 {
-    const char *offered = props_get_in(&vnode->effective, AVAILABLE, resource->name);
-    return offered ? value_amount(resource->type, offered) : resource_unset_amount(resource);
+    const char *text = vnode_offer(vnode, resource);
+    return amount_offered(resource, text, value_amount(resource->type, text));
+}
+
+int64_t vnode_left(const struct vnode *vnode, const struct resource *resource)
+{
+    return amount_left(vnode_available(vnode, resource), vnode_assigned(vnode, resource));
 }
 
 bool host_has_runs(const struct host *host)
@@ -148,66 +216,37 @@ bool host_has_runs(const struct host *host)
     return false;
 }
 
-/* False if the vnode now has more of a resource assigned than it offers. */
-static bool book_chunk(struct vnode *vnode, const struct chunk *chunk, bool first, bool suspended,
-                       int sign)
+void vnode_assign(struct vnode *vnode, const struct chunk *chunk, bool first, bool suspended,
+                  int sign)
 {
-    bool fits = true;
     vec_each(need, &chunk->needs) {
-        const struct resource *resource = need->resource;
-        if (!resource || !need->amount || (suspended && !resource_outlasts_suspension(resource)) ||
-            !(resource->flags &
-              (first ? RESOURCE_CONSUMED | RESOURCE_FIRST_NODE : RESOURCE_CONSUMED)))
+        if (need_role(need, first) != NEED_CLAIM ||
+            (suspended && !resource_outlasts_suspension(need->resource)))
             continue;
-        while (vnode->assigned.count <= resource->index)
+        while (vnode->assigned.count <= need->resource->index)
             vec_push(&vnode->assigned, 0);
-        /* Wraps and unwraps exactly, should an operator force an absurd request onto the vnode. */
-        int64_t *assigned = &vnode->assigned.items[resource->index];
-        bool wrapped = __builtin_add_overflow(*assigned, sign * need->amount, assigned);
-        fits = fits && (sign < 0 || (!wrapped && *assigned <= vnode_available(vnode, resource)));
+        amount_book(&vnode->assigned.items[need->resource->index], need->amount, sign);
     }
-    return fits;
-}
-
-static bool book_all(const select_spec *chunks, struct vnode *const *vnodes, bool suspended,
-                     int sign)
-{
-    bool fits = true;
-    size_t at = 0;
-    vec_each(chunk, chunks)
-        for (int64_t i = 0; i < chunk->count; i++, at++)
-            fits = (!vnodes[at] || book_chunk(vnodes[at], chunk, at == 0, suspended, sign)) && fits;
-    return fits;
-}
-
-bool vnodes_have_room(struct server *server, struct shape *shape, struct vnode *const *vnodes)
-{
-    const select_spec *chunks = shape_chunks(server, shape);
-    bool exclusive = shape_is_exclusive(shape);
-    for (int64_t at = select_chunk_count(chunks); at-- > 0;)
-        if (vnodes[at]->exclusive_chunks || (exclusive && vnodes[at]->booked_chunks))
-            return false;
-    bool fits = book_all(chunks, vnodes, false, 1);
-    book_all(chunks, vnodes, false, -1);
-    return fits;
 }
 
 void vnodes_book(struct server *server, struct run *run, const struct host *only, int sign)
 {
-    AUTO_FREE struct vnode **vnodes = xcalloc(run->sites.count, sizeof(struct vnode *));
-    bool exclusive = shape_is_exclusive(run->shape), suspended = run->state == RUN_SUSPENDED;
-    for (size_t at = 0; at < run->sites.count; at++) {
-        const struct site *site = &run->sites.items[at];
+    const select_spec *chunks = shape_chunks(server, run->shape);
+    enum sharing sharing = shape_place(run->shape).sharing;
+    bool suspended = run->state == RUN_SUSPENDED;
+    size_t at = 0;
+    each_chunk(chunk, chunks) {
+        const struct site *site = &run->sites.items[at++];
         if (site->vacated || (only && !site_is_on(site, only)))
             continue;
-        vnodes[at] = vnode_find(server, site->vnode);
+        struct vnode *vnode = vnode_find(server, site->vnode);
+        vnode_assign(vnode, chunk, site == run->sites.items, suspended, sign);
         if (suspended)
             continue;
-        vnodes[at]->booked_chunks += (size_t)sign;
-        vnodes[at]->exclusive_chunks += exclusive ? (size_t)sign : 0;
-        vnodes[at]->last_used = server_now(server);
+        tenancy_add(&vnode->tenancy, sharing, sign);
+        tenancy_add(&vnode->machine->tenancy, sharing, sign);
+        vnode->last_used = server_now(server);
     }
-    book_all(shape_chunks(server, run->shape), vnodes, suspended, sign);
 }
 
 void vnodes_maintain(struct server *server, const struct run *run, int sign)

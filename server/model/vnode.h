@@ -2,6 +2,7 @@
  * and what its runs have booked of that. */
 #pragma once
 
+#include "common/pbs/fit.h"
 #include "server/model/host.h"
 #include "server/model/object.h"
 #include "server/model/shape.h"
@@ -12,9 +13,19 @@ struct vnode_slot {
     int64_t ncpus;
 };
 
+/* The vnodes that have one resources_available.host, which are one host to `place`. An admin may
+ * set that resource, so they need not have one agent. */
+struct machine {
+    VEC(struct vnode *) vnodes;
+    struct tenancy tenancy;
+    UT_hash_handle hh;
+    char name[];
+};
+
 struct vnode {
     struct object object;
     struct host *host;
+    struct machine *machine;
     props effective; /* what its host reported, under what was set */
 
     int64_t backoff_until_ms; /* it takes nobody's jobs until then */
@@ -23,7 +34,8 @@ struct vnode {
 
     VEC(struct vnode_slot) slots;
     VEC(int64_t) assigned; /* by resource index */
-    size_t taken_slots, booked_chunks, exclusive_chunks, maintained_chunks;
+    struct tenancy tenancy;
+    size_t taken_slots, maintained_chunks;
 };
 
 #define FAILED_OPENING "offlined by hook '"
@@ -56,7 +68,14 @@ void vnode_back_off(struct server *server, struct vnode *vnode, int64_t until_ms
 /* Its resources_available.host. An admin may set that, so it need not be the name of its host. */
 const char *vnode_host_resource(const struct vnode *vnode);
 
+/* Its resources_available.NAME, or NULL. */
+const char *vnode_offer(const struct vnode *vnode, const struct resource *resource);
+
+/* Of a consumable. */
+int64_t vnode_available(const struct vnode *vnode, const struct resource *resource);
 int64_t vnode_assigned(const struct vnode *vnode, const struct resource *resource);
+int64_t vnode_left(const struct vnode *vnode, const struct resource *resource);
+
 bool host_has_runs(const struct host *host);
 
 /* PBS shows a booked size in kb. The caller frees the text. */
@@ -65,8 +84,10 @@ char *format_booked(const struct resource *resource, int64_t amount);
 /* One for each chunk. The caller frees the array. */
 struct vnode **run_vnodes(const struct server *server, const struct run *run);
 
-/* Whether a run of this shape on these vnodes, one for each chunk, would overbook none. */
-bool vnodes_have_room(struct server *server, struct shape *shape, struct vnode *const *vnodes);
+/* Books one chunk's claims with a `sign` of 1, or frees them with -1. `first` is as for need_role.
+ */
+void vnode_assign(struct vnode *vnode, const struct chunk *chunk, bool first, bool suspended,
+                  int sign);
 
 /* Takes a slot on each site's vnode. `keep_slots` is for a run that has its numbers already. */
 void vnodes_take_slots(struct server *server, struct run *run, bool keep_slots);
@@ -92,8 +113,6 @@ bool vnode_is_offline(const struct vnode *vnode);
 
 /* `attributes` are a vnode's. */
 bool hooks_keep_offline(const props *attributes);
-
-int64_t vnode_available(const struct vnode *vnode, const struct resource *resource);
 
 /* The name of a host whose agent is away and on which the run has not ended, or NULL. */
 const char *run_silent_host(const struct server *server, const struct run *run);

@@ -6,8 +6,8 @@
 char *vnode_state(const struct server *server, const struct vnode *vnode)
 {
     const struct resource *ncpus = resource_find(&server->config.resources, "ncpus");
-    bool full =
-        vnode->booked_chunks && vnode_assigned(vnode, ncpus) >= vnode_available(vnode, ncpus);
+    bool exclusive = vnode->tenancy.excl || vnode->tenancy.exclhost;
+    bool full = vnode->tenancy.chunks && !vnode_left(vnode, ncpus);
     const struct {
         bool holds;
         const char *name;
@@ -18,8 +18,8 @@ char *vnode_state(const struct server *server, const struct vnode *vnode)
              (vnode->host->agent && restore_closes_vnode(server, vnode)),
          "maintenance"},
         {vnode_is_in_maintenance_window(server, vnode), "resv-exclusive"},
-        {vnode->exclusive_chunks > 0, "job-exclusive"},
-        {full && !vnode->exclusive_chunks, "job-busy"},
+        {exclusive, "job-exclusive"},
+        {full && !exclusive, "job-busy"},
     };
     struct buf text = {0};
     for (size_t i = 0; i < COUNT_OF(states); i++)

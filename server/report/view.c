@@ -564,7 +564,7 @@ bool view_has_ended(const struct view *view, int64_t *exit_status)
         *exit_status = view->job->exit_status;
         return view->job->finished != 0;
     }
-    *exit_status = view->run ? view->run->exit_status : EXIT_NEVER_RAN;
+    *exit_status = view->run ? view->run->exit_status : EXIT_STATUS_NEVER_RAN;
     return view->run ? view->run->state == RUN_ENDED
                      : !rangeset_contains(&view->job->array->remaining, view->index);
 }

@@ -56,14 +56,15 @@ void requests_contents_arrived(struct server *server)
 
 void request_await_job(struct request *request, struct job *job)
 {
-    request->waiting = job->awaited = true;
+    request->waiting = job->request.awaited = true;
     request->awaited_job = job->id;
 }
 
 void requests_on_event(struct server *server, const struct event *event)
 {
     const struct job *job = event->job;
-    if ((event->kind != EVENT_RUN_ORDERED && event->kind != EVENT_JOB_FINISHED) || !job->awaited)
+    if ((event->kind != EVENT_RUN_ORDERED && event->kind != EVENT_JOB_FINISHED) ||
+        !job->request.awaited)
         return;
     for (struct request *request = server->requests->parked; request; request = request->next)
         if (request->awaited_job == job->id)

@@ -223,16 +223,16 @@ static void send_upcoming(struct server *server, struct job *job)
         open[open_count++] = member;
         grows = grows || in_play_from(server, job, member);
     }
-    if (job->upcoming && !(grows && open_count))
+    if (job->mirror.upcoming && !(grows && open_count))
         frame_end(tell_about(server, "upcoming.gone", job, INDEX_NONE));
-    job->upcoming = grows && open_count;
-    if (job->upcoming)
+    job->mirror.upcoming = grows && open_count;
+    if (job->mirror.upcoming)
         send_candidate(server, "upcoming", job, INDEX_NONE, count, open, open_count);
 }
 
 static void offer_job(struct server *server, struct job *job)
 {
-    offer(server, job, NULL, &job->offered);
+    offer(server, job, NULL, &job->mirror.offered);
     send_upcoming(server, job);
     if (!job->array || !job->waiting_runs)
         return;
@@ -251,9 +251,9 @@ static void mirror_withdraw(struct server *server, struct run *run)
 
 void mirror_job(struct server *server, struct job *job)
 {
-    if (job->unmirrored)
+    if (job->mirror.pending)
         return;
-    job->unmirrored = true;
+    job->mirror.pending = true;
     vec_push(&server->mirror->jobs, job);
 }
 
@@ -306,7 +306,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
     for (struct run *run = server->active_runs; run; run = run->next)
         mirror_run(server, run);
     each_job(job, server) {
-        job->offered = job->upcoming = false;
+        job->mirror.offered = job->mirror.upcoming = false;
         table_each(run, job->runs)
             run->offered = false;
         /* One that has finished may be freed before the next flush. */
@@ -320,7 +320,7 @@ void mirror_flush(struct server *server)
     struct mirror *mirror = server->mirror;
     flush_runs(server);
     vec_each(job, &mirror->jobs) {
-        (*job)->unmirrored = false;
+        (*job)->mirror.pending = false;
         if (server->scheduler)
             offer_job(server, *job);
     }

@@ -1,8 +1,11 @@
 #include "server/sched/never_runs.h"
 
+#include <sys/param.h>
+
 #include "common/pbs/duration.h"
 #include "server/limits/levels.h"
 #include "server/limits/limits.h"
+#include "server/limits/vnode_fit.h"
 #include "server/limits/whole_nodes.h"
 #include "server/model/reservation.h"
 #include "server/request/pending_call.h"
@@ -15,7 +18,6 @@ enum {
 void never_runs_free(struct never_runs *never_runs)
 {
     props_free(&never_runs->causes);
-    props_free(&never_runs->pools);
 }
 
 static struct never_runs *current_causes(struct server *server)
@@ -27,11 +29,6 @@ static struct never_runs *current_causes(struct server *server)
         return never_runs;
     never_runs_free(never_runs);
     never_runs->edition = server->config.cluster_edition;
-    each_object(node, server, KIND_NODE) {
-        AUTO_STRINGS strings queues = text_split(props_get(&node->attributes, "queue"), ',');
-        vec_each(queue, &queues)
-            props_set(&never_runs->pools, *queue, "");
-    }
     return never_runs;
 }
 
@@ -72,29 +69,18 @@ char *rule_against(struct server *server, const struct job *job, struct shape *s
 
 /* Nodes. */
 
-static bool serves(const struct never_runs *never_runs, const struct vnode *vnode,
-                   const char *queue)
-{
-    AUTO_STRINGS strings queues = text_split(props_get(&vnode->object.attributes, "queue"), ',');
-    return props_get(&never_runs->pools, queue) ? strings_contain(&queues, queue) : !queues.count;
-}
-
 /* 0 also if the chunk asks for anything but amounts. */
 static int64_t chunks_on(const struct vnode *vnode, const struct chunk *chunk)
 {
     int64_t room = chunk->count;
     vec_each(need, &chunk->needs) {
-        if (text_equal(need->name, "mpiprocs") || text_equal(need->name, "ompthreads"))
-            continue;
-        if (!need->resource || !resource_is_consumable(need->resource))
+        enum need_role role = need_role(need, true);
+        if (!need->resource || role == NEED_CONDITION)
             return 0;
-        int64_t offered =
-            value_amount(need->resource->type,
-                         props_get_in(&vnode->effective, "resources_available", need->name));
-        if (need->amount > 0 && offered / need->amount < room)
-            room = offered / need->amount;
+        if (role == NEED_CLAIM)
+            room = MIN(room, vnode_available(vnode, need->resource) / need->amount);
     }
-    return room > 0 ? room : 0;
+    return room;
 }
 
 /* Most requests are plain amounts that the first few nodes have, and need no scheduler. */
@@ -110,7 +96,7 @@ static bool plainly_fits(struct server *server, struct shape *shape)
     each_object(object, server, KIND_NODE) {
         const struct vnode *vnode = (const struct vnode *)object;
         int64_t here = chunks_on(vnode, chunks->items);
-        if (!here || !serves(server->never_runs, vnode, shape->queue))
+        if (!here || !vnode_serves(server, vnode, shape->queue))
             continue;
         if (place.arrangement == PLACE_FREE || place.arrangement == PLACE_PACK) {
             room = here + (place.arrangement == PLACE_FREE ? room : 0);

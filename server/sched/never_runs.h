@@ -9,7 +9,6 @@
 struct never_runs {
     int64_t edition;
     props causes; /* "" for one that could run */
-    props pools;  /* the queues to which nodes are tied */
 };
 
 void never_runs_free(struct never_runs *never_runs);

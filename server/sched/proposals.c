@@ -9,7 +9,7 @@
 #include "server/jobs/retries.h"
 #include "server/jobs/run_lifecycle.h"
 #include "server/limits/limits.h"
-#include "server/limits/whole_nodes.h"
+#include "server/limits/vnode_fit.h"
 #include "server/model/job_index.h"
 #include "server/report/metrics.h"
 #include "server/sched/forecast.h"
@@ -27,7 +27,8 @@ struct vnode **vnodes_proposed(struct server *server, const struct member *membe
         vnodes[i] = as_str(&names.ptr[i]) ? vnode_find(server, as_str(&names.ptr[i])) : NULL;
         valid = vnodes[i] && vnodes[i]->usable;
     }
-    if (valid && vnodes_have_room(server, member->shape, vnodes))
+    if (valid && vnodes_suit(server, member->shape, vnodes) &&
+        vnodes_have_room(server, member->shape, vnodes))
         return vnodes;
     free(vnodes);
     return NULL;
@@ -42,15 +43,6 @@ static bool is_current(struct server *server, const wire_value *plan, const stru
     return member && get_int(plan, "revision", -1) == job->revision &&
            (index == INDEX_NONE || (requeued && requeued->state == RUN_WAITING)) &&
            job_startable(job, requeued) > 0 && member_is_ready(server, job, requeued, member);
-}
-
-static bool may_take(struct server *server, const struct job *job, const struct member *member,
-                     struct vnode *const *vnodes)
-{
-    struct shape *charged = whole_nodes_shape(server, member->shape, vnodes);
-    bool allowed = charged == member->shape || limits_allow_run(server, job, charged);
-    shape_release(server, charged);
-    return allowed;
 }
 
 /* Checks all of the plan before it changes anything. `job` is NULL if it has finished. */
@@ -68,7 +60,7 @@ static enum plan_answer carry_out(struct server *server, const wire_value *plan,
     AUTO_FREE struct vnode **vnodes = vnodes_proposed(server, member, get_list(plan, "nodes"));
     if (!vnodes)
         return PLAN_NO_FIT;
-    if (!may_take(server, job, member, vnodes))
+    if (!limits_allow_whole_nodes(server, job, member->shape, vnodes))
         return PLAN_OVER_LIMIT;
     int64_t index = get_int(plan, "index", INDEX_NONE);
     if (job->array && index == INDEX_NONE)

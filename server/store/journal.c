@@ -23,9 +23,9 @@ void journal_touch(struct server *server)
 void journal_job(struct server *server, struct job *job)
 {
     journal_touch(server);
-    if (!job->unsaved)
+    if (!job->journal.unsaved)
         vec_push(&server->journal->jobs, job);
-    job->unsaved = true;
+    job->journal.unsaved = true;
 }
 
 void journal_run(struct server *server, struct run *run)
@@ -91,7 +91,7 @@ static void encode_jobs(struct server *server, struct writer *scratch)
         journal_row(server, TABLE_JOB, job_row(*job, scratch));
         if ((*job)->finished && !(*job)->erased)
             journal_row(server, TABLE_HISTORY, job_summary(*job));
-        (*job)->unsaved = false;
+        (*job)->journal.unsaved = false;
     }
     vec_each(run, &journal->subjobs) {
         journal_row(server, TABLE_SUBJOB, subjob_row(*run, scratch));

@@ -68,8 +68,8 @@ static void compare_vnode(const struct server *server, const struct vnode *vnode
     const struct node_use *all = &sums->all, *unforced = &sums->unforced;
     require_equal(name, "ncpus", assigned(server, vnode, "ncpus"), all->ncpus);
     require_equal(name, "bytes", assigned(server, vnode, "mem"), all->mem);
-    require_equal(name, "chunks", (int64_t)vnode->booked_chunks, all->chunks);
-    require_equal(name, "exclusive chunks", (int64_t)vnode->exclusive_chunks,
+    require_equal(name, "chunks", vnode->tenancy.chunks, all->chunks);
+    require_equal(name, "exclusive chunks", vnode->tenancy.excl + vnode->tenancy.exclhost,
                   all->exclusive_chunks);
     require_equal(name, "chunks in maintenance", (int64_t)vnode->maintained_chunks,
                   all->maintained_chunks);

@@ -119,6 +119,29 @@ TEST(reserved_licences_wait_for_a_job_that_overstays)
     assert_starts(server, "2@a");
 }
 
+TEST(reserved_licences_of_a_home_queue_wait_too)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=8");
+    const struct ask ask = {.select = CPUS(1), .other = "licences=1", .queue = "R1"};
+    put_object(server, "queue", "work", "started=True resources_available.licences=1");
+    submit_plain(server, CPUS(1), .other = "licences=1", .walltime = 10);
+    assert_starts(server, "1@a");
+    server->now = 10;
+    frame_begin(&server->out, "queue");
+    put_str(&server->out, "name", "R1");
+    put_str(&server->out, "home", "work");
+    put_map(&server->out, "attributes");
+    put_str(&server->out, "started", "True");
+    put_str(&server->out, "resources_available.licences", "1");
+    put_end(&server->out);
+    send_frame(server);
+    reserve(server, "R1", 10, 100, &ask, "a");
+    submit_plain(server, CPUS(1), .other = "licences=1", .queue = "R1");
+    assert_starts(server, "");
+    end_at(server, 11, 1);
+    assert_starts(server, "2@a");
+}
+
 TEST(maintenance_drains_its_nodes_in_time_even_without_backfill)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=8");
@@ -146,6 +169,7 @@ int main(void)
         cmocka_unit_test(a_job_that_overstays_is_not_overbooked),
         cmocka_unit_test(licences_can_be_reserved),
         cmocka_unit_test(reserved_licences_wait_for_a_job_that_overstays),
+        cmocka_unit_test(reserved_licences_of_a_home_queue_wait_too),
         cmocka_unit_test(maintenance_drains_its_nodes_in_time_even_without_backfill),
     };
     expr_start();

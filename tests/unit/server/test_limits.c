@@ -1,3 +1,4 @@
+#include "common/base/intern.h"
 #include "common/proto/protocol.h"
 #include "server/limits/limits.h"
 #include "server/model/config.h"
@@ -150,20 +151,31 @@ RIG_TEST(a_new_run_limit_of_a_queue_counts_what_runs_there)
     }
 }
 
-RIG_TEST(a_reservation_excuses_its_jobs_only_from_what_it_holds)
+/* Whether a second cpu may be used in R1, while one is in workq. */
+static bool second_cpu_fits(struct rig *rig)
 {
-    struct shape shape = {.queue = "R1"};
+    struct shape shape = {.queue = reservation_find(rig->server, "R1")->name};
     struct job job = {.owner.user = "root"};
-    struct limit_breach breach;
-    reserve(rig);
-    set(rig, "resources_available.ncpus", "0");
-    set(rig, "resources_available.ngpus", "0");
     props_set(&shape.resources, "ncpus", "1");
-    assert_true(limits_have_room(rig->server, LIMIT_POOL, &job, &shape, &breach));
-    props_set(&shape.resources, "ngpus", "1");
-    assert_false(limits_have_room(rig->server, LIMIT_POOL, &job, &shape, &breach));
-    assert_string_equal(breach.resource, "ngpus");
+    bool fits = limits_allow_run(rig->server, &job, &shape);
     props_free(&shape.resources);
+    return fits;
+}
+
+RIG_TEST(a_job_in_a_reservation_overbooks_no_pool_of_the_server_or_its_home)
+{
+    struct object *home = object_find(rig->server, KIND_QUEUE, FIRST_QUEUE);
+    reserve(rig);
+    struct job *overstayer = rig_submit(rig, "1", NULL);
+    rig_propose(rig, overstayer->id, overstayer->revision, 1);
+    intern_assign(&reservation_find(rig->server, "R1")->home, FIRST_QUEUE);
+    set(rig, "resources_available.ncpus", "1");
+    assert_false(second_cpu_fits(rig));
+    set(rig, "resources_available.ncpus", "2");
+    assert_true(second_cpu_fits(rig));
+    props_set(&home->attributes, "resources_available.ncpus", "1");
+    object_changed(rig->server, home);
+    assert_false(second_cpu_fits(rig));
 }
 
 int main(void)
@@ -174,7 +186,7 @@ int main(void)
         cmocka_unit_test(a_reservation_starts_its_queue_and_takes_its_jobs_with_it),
         cmocka_unit_test(a_reservation_counts_no_queued_job_again),
         cmocka_unit_test(a_new_run_limit_of_a_queue_counts_what_runs_there),
-        cmocka_unit_test(a_reservation_excuses_its_jobs_only_from_what_it_holds),
+        cmocka_unit_test(a_job_in_a_reservation_overbooks_no_pool_of_the_server_or_its_home),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,84 @@
+#include "server/limits/vnode_fit.h"
+
+#include "server/model/reservation.h"
+
+static const props *served_queues(struct server *server)
+{
+    props *served = &server->config.served_queues;
+    if (served->count)
+        return served;
+    each_object(object, server, KIND_NODE) {
+        AUTO_STRINGS strings queues = queues_served(&((struct vnode *)object)->effective);
+        vec_each(queue, &queues)
+            props_set(served, *queue, "");
+    }
+    return served;
+}
+
+bool vnode_serves(struct server *server, const struct vnode *vnode, const char *queue)
+{
+    AUTO_STRINGS strings queues = queues_served(&vnode->effective);
+    const char *home = queue_home(server, queue);
+    return strings_contain(&queues, props_get(served_queues(server), home) ? home : UNTIED);
+}
+
+static bool meets_conditions(const struct vnode *vnode, const struct chunk *chunk)
+{
+    vec_each(need, &chunk->needs) {
+        if (need_role(need, true) != NEED_CONDITION)
+            continue;
+        const char *text = vnode_offer(vnode, need->resource);
+        if (!condition_is_met(need, text, value_amount(need->resource->type, text)))
+            return false;
+    }
+    return true;
+}
+
+bool vnodes_suit(struct server *server, struct shape *shape, struct vnode *const *vnodes)
+{
+    const select_spec *chunks = shape_chunks(server, shape);
+    enum arrangement arrangement = shape_place(shape).arrangement;
+    bool suit = true;
+    size_t at = 0;
+    each_chunk(chunk, chunks) {
+        struct vnode *vnode = vnodes[at++];
+        suit = suit && meets_conditions(vnode, chunk) &&
+               (vnode->tenancy.trial || vnode_serves(server, vnode, shape->queue)) &&
+               tenancy_room(&vnode->tenancy, &vnode->machine->tenancy, arrangement) &&
+               (arrangement != PLACE_PACK || vnode->machine == vnodes[0]->machine);
+        vnode->tenancy.trial = vnode->machine->tenancy.trial = 1;
+    }
+    while (at--)
+        vnodes[at]->tenancy.trial = vnodes[at]->machine->tenancy.trial = 0;
+    return suit;
+}
+
+static bool has_claims_left(const struct vnode *vnode, const struct chunk *chunk, bool first)
+{
+    vec_each(need, &chunk->needs)
+        if (need_role(need, first) == NEED_CLAIM &&
+            vnode_left(vnode, need->resource) < need->amount)
+            return false;
+    return true;
+}
+
+/* Chunks may share a vnode, so each is booked before the next is tried. */
+bool vnodes_have_room(struct server *server, struct shape *shape, struct vnode *const *vnodes)
+{
+    const select_spec *chunks = shape_chunks(server, shape);
+    enum sharing sharing = shape_place(shape).sharing;
+    bool room = true;
+    size_t at = 0;
+    each_chunk(chunk, chunks) {
+        struct vnode *vnode = vnodes[at];
+        room = room && tenancy_admits(&vnode->tenancy, &vnode->machine->tenancy, sharing) &&
+               has_claims_left(vnode, chunk, at == 0);
+        vnode_assign(vnode, chunk, at++ == 0, false, 1);
+    }
+    at = 0;
+    each_chunk(chunk, chunks) {
+        vnode_assign(vnodes[at], chunk, at == 0, false, -1);
+        at++;
+    }
+    return room;
+}
