@@ -41,12 +41,7 @@ bool interactive_prepare(struct buf *variables, struct error *err)
 static void send_size(struct session *session)
 {
     struct winsize size = window_size();
-    AUTO_WRITER struct writer note = {0};
-    frame_begin(&note, "resize");
-    put_int(&note, "rows", size.ws_row);
-    put_int(&note, "columns", size.ws_col);
-    frame_end(&note);
-    stdio_relay_note(&session->remote.relay, &note);
+    STDIO_RELAY_NOTE(&session->remote.relay, stdio_resize, {size.ws_row, size.ws_col});
     session->sized_connection = session->remote.connections;
 }
 

@@ -15,9 +15,10 @@ enum {
 static void hear(void *context, const struct message *message)
 {
     struct remote *remote = context;
-    if (text_equal(message->op, "exit")) {
-        remote->exit_status = get_int(message->body, "status", 0);
-        error_set(&remote->ending, E_NONE, "", "%s", get_text(message->body, "text"));
+    if (IS_MESSAGE(message, stdio_exit)) {
+        struct stdio_exit exit = READ(stdio_exit, message->body);
+        remote->exit_status = exit.status;
+        error_set(&remote->ending, E_NONE, "", "%s", exit.text ? exit.text : "");
         remote->over = true;
     } else if (get_error(message->body, &remote->ending)) {
         remote->over = true;

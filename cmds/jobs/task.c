@@ -64,14 +64,10 @@ void tasks_step(struct task_caller *caller, struct remote *tasks, size_t count)
     int number = remotes_step(&caller->client.conf, tasks, count, caller->signals);
     if (!number && !caller->interruption)
         return;
-    AUTO_WRITER struct writer note = {0};
-    frame_begin(&note, "signal");
-    put_int(&note, "signal", number);
-    frame_end(&note);
     bool reachable = false, all_over = true;
     for (size_t i = 0; i < count; i++) {
         if (number)
-            stdio_relay_note(&tasks[i].relay, &note);
+            STDIO_RELAY_NOTE(&tasks[i].relay, stdio_signal, {number});
         reachable = reachable || tasks[i].relay.stream >= 0;
         all_over = all_over && tasks[i].over;
     }

@@ -7,6 +7,7 @@
 #include "common/net/address.h"
 #include "common/net/invitation.h"
 #include "common/pbs/duration.h"
+#include "common/proto/hosts.h"
 
 enum {
     DEFAULT_LIFETIME = 24 * 60 * 60
@@ -48,29 +49,23 @@ static struct message *register_secrets(const struct invite_options *given, cons
     struct error err;
     cli_unreachable_status = 1;
     home_read_conf(given->folder, &client.conf);
-    struct writer *request = client_change(&client, "host.invite");
-    put_bool(request, "login", given->login);
-    put_int(request, "lifetime", given->lifetime);
-    put_list(request, "hosts");
-    for (size_t i = 0; i < secrets->count; i++) {
-        put_map(request, NULL);
-        put_str(request, "name", given->names.items[i]);
-        put_str(request, "secret", secrets->items[i]);
-        put_end(request);
-    }
+    struct writer *request = client_change(&client, SCHEMA(host_invite)->op);
+    PUT_FIELDS(request, host_invite, {.login = given->login, .lifetime = given->lifetime});
+    put_list(request, KEY(host_invite, hosts));
+    for (size_t i = 0; i < secrets->count; i++)
+        PUT_PART(request, NULL, invited_host, {given->names.items[i], secrets->items[i]});
     put_end(request);
     struct message *reply = cli_call(&client);
-    if (get_error(reply->body, &err))
+    if (get_error(reply->body, &err) || !schema_check(SCHEMA(host_invite_reply), reply->body, &err))
         die("%s", err.text);
     return reply;
 }
 
-static char *reachable_address(const wire_value *reply)
+static char *reachable_address(struct host_invite_reply server)
 {
-    const char *address = get_text(reply, "address");
-    return address_is_wildcard(address)
-               ? xasprintf("%s%s", get_text(reply, "host"), strrchr(address, ':'))
-               : xstrdup(address);
+    return address_is_wildcard(server.address)
+               ? xasprintf("%s%s", server.host, strrchr(server.address, ':'))
+               : xstrdup(server.address);
 }
 
 static int invite(int argc, char **argv)
@@ -80,9 +75,10 @@ static int invite(int argc, char **argv)
     while (secrets.count < given.names.count)
         vec_push(&secrets, text_random_hex(INVITATION_SECRET_SIZE / 2));
     AUTO_MESSAGE struct message *reply = register_secrets(&given, &secrets);
-    AUTO_FREE char *fingerprint = xstrdup(get_text(reply->body, "fingerprint"));
+    struct host_invite_reply server = READ(host_invite_reply, reply->body);
+    AUTO_FREE char *fingerprint = xstrdup(server.fingerprint);
     if (!given.addresses.count)
-        vec_push(&given.addresses, reachable_address(reply->body));
+        vec_push(&given.addresses, reachable_address(server));
 
     bool alone = optind == argc - 1 && !strchr(argv[optind], '[');
     for (size_t i = 0; i < secrets.count; i++) {

@@ -111,6 +111,13 @@ void channel_send(struct channel *channel, struct bytes frames)
     watch(channel);
 }
 
+void channel_say(struct channel *channel, const struct schema *schema, const void *value)
+{
+    AUTO_WRITER struct writer out = {0};
+    frame_end(schema_begin(&out, schema, value));
+    channel_send(channel, writer_bytes(&out));
+}
+
 static void on_writable(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int events)
 {
     struct channel *channel = watcher->data;

@@ -3,7 +3,7 @@
 
 #include <ev.h>
 
-#include "common/base/wire.h"
+#include "common/proto/schema.h"
 
 struct channel;
 
@@ -41,6 +41,12 @@ int channel_detach(struct channel *channel);
 
 /* Sends whole frames, or keeps what the socket has no room for. Never calls a handler. */
 void channel_send(struct channel *channel, struct bytes frames);
+
+/* The same for one message, given as to PUT_MESSAGE. */
+#define CHANNEL_SAY(channel, tag, ...)                                                             \
+    channel_say(channel, SCHEMA(tag), (struct tag[]){__VA_ARGS__})
+
+void channel_say(struct channel *channel, const struct schema *schema, const void *value);
 
 size_t channel_unsent(const struct channel *channel);
 

@@ -1,6 +1,7 @@
 #include "common/net/heartbeat.h"
 
 #include "common/base/io.h"
+#include "common/proto/streams.h"
 
 enum {
     BEAT_SECONDS = 4,
@@ -27,10 +28,7 @@ struct heartbeat {
 
 static void beat(struct heartbeat *heartbeat)
 {
-    AUTO_WRITER struct writer out = {0};
-    frame_begin(&out, "beat");
-    frame_end(&out);
-    channel_send(heartbeat->channel, writer_bytes(&out));
+    CHANNEL_SAY(heartbeat->channel, beat_message, {});
     heartbeat->beaten_ms = since_boot_ms();
     heartbeat->seconds_unbeaten = 0;
 }

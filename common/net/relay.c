@@ -7,6 +7,7 @@
 #include "common/base/log.h"
 #include "common/net/callers.h"
 #include "common/net/conf.h"
+#include "common/proto/hosts.h"
 
 enum {
     /* No user may leave the agent, or the other users, without descriptors. */
@@ -29,12 +30,8 @@ static void pass_on(void *context, int fd, struct caller *caller)
         close(fd);
         return;
     }
-    put_map(&header, NULL);
-    put_int(&header, "uid", caller->uid);
-    put_str(&header, "user", caller->user);
-    put_str(&header, "group", caller->group);
-    put_str(&header, "groups", caller->groups);
-    put_end(&header);
+    PUT_PART(&header, NULL, relayed_user,
+             {caller->uid, caller->user, caller->group, caller->groups});
     stream_mux_add(relay->mux, fd, writer_bytes(&header), &caller->connections);
 }
 

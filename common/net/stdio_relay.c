@@ -56,37 +56,28 @@ void stdio_relay_free(struct stdio_relay *relay)
 
 /* Sending */
 
-void stdio_relay_note(struct stdio_relay *relay, const struct writer *frame)
-{
-    if (relay->stream >= 0)
-        buf_add(&relay->out, frame->buf.data, frame->buf.size);
-}
-
-static void note_number(struct stdio_relay *relay, const char *op, const char *key, int64_t number)
+void stdio_relay_note(struct stdio_relay *relay, const struct schema *schema, const void *value)
 {
     AUTO_WRITER struct writer out = {0};
-    frame_begin(&out, op);
-    put_int(&out, key, number);
-    frame_end(&out);
-    stdio_relay_note(relay, &out);
+    frame_end(schema_begin(&out, schema, value));
+    if (relay->stream >= 0)
+        buf_add(&relay->out, out.buf.data, out.buf.size);
 }
 
-/* Ends the frame that is open in `out`. */
+/* Ends the frame that is open in `out`, which has the number `sent`. */
 static void send_in_turn(struct stdio_relay *relay, struct writer *out)
 {
-    put_int(out, "number", relay->sent++);
     frame_end(out);
+    relay->sent++;
     buf_add(&relay->kept, out->buf.data, out->buf.size);
-    stdio_relay_note(relay, out);
+    if (relay->stream >= 0)
+        buf_add(&relay->out, out->buf.data, out->buf.size);
 }
 
 void stdio_relay_send_exit(struct stdio_relay *relay, int64_t status, const char *text)
 {
     AUTO_WRITER struct writer out = {0};
-    frame_begin(&out, "exit");
-    put_int(&out, "status", status);
-    put_str(&out, "text", text);
-    send_in_turn(relay, &out);
+    send_in_turn(relay, BEGIN_MESSAGE(&out, stdio_exit, {{GIVEN(relay->sent)}, status, text}));
 }
 
 /* An error is an end too: that is how a terminal says so. */
@@ -97,10 +88,8 @@ static void read_source(struct stdio_relay *relay, int file)
     if (would_block(count))
         return;
     AUTO_WRITER struct writer out = {0};
-    frame_begin(&out, "data");
-    put_int(&out, "file", file);
-    put_bytes(&out, "data", bytes, count > 0 ? (size_t)count : 0);
-    send_in_turn(relay, &out);
+    struct bytes data = {bytes, count > 0 ? (size_t)count : 0};
+    send_in_turn(relay, BEGIN_MESSAGE(&out, stdio_data, {{GIVEN(relay->sent)}, file, data}));
     if (count <= 0)
         drop_file(relay, file);
 }
@@ -118,7 +107,7 @@ void stdio_relay_attach(struct stdio_relay *relay, int stream)
     detach(relay);
     fcntl(stream, F_SETFL, O_NONBLOCK);
     relay->stream = stream;
-    note_number(relay, "passed", "count", relay->passed);
+    STDIO_RELAY_NOTE(relay, stdio_passed, {relay->passed});
     buf_add(&relay->out, buf_text(&relay->kept), relay->kept.size);
 }
 
@@ -135,23 +124,30 @@ static void forget_passed(struct stdio_relay *relay, int64_t count)
 /* Takes the message. */
 static void receive(struct stdio_relay *relay, struct message *message)
 {
-    int64_t number = get_int(message->body, "number", -1);
-    int64_t file = get_int(message->body, "file", -1);
-    if (number == relay->passed + (int64_t)relay->arrived.count) {
+    struct maybe_int number = READ(stdio_turn, message->body).number;
+    if (number.given && number.value == relay->passed + (int64_t)relay->arrived.count) {
         vec_push(&relay->arrived, message);
         relay->arrived_size += message->size;
         return;
     }
-    if (text_equal(message->op, "passed")) {
+    if (IS_MESSAGE(message, stdio_passed)) {
         relay->greeted = true;
-        forget_passed(relay, get_int(message->body, "count", 0));
-    } else if (text_equal(message->op, "unread")) {
+        forget_passed(relay, READ(stdio_passed, message->body).count);
+    } else if (IS_MESSAGE(message, stdio_unread)) {
+        int64_t file = READ(stdio_unread, message->body).file;
         if (is_file(file) && is_source(relay, file))
             drop_file(relay, file);
-    } else if (number < 0) {
+    } else if (!number.given) {
         relay->hear(relay->context, message);
     }
     message_free(message);
+}
+
+static bool is_sound(const struct message *message)
+{
+    struct error err;
+    return CHECK_AMONG(message, &err, SCHEMA(stdio_data), SCHEMA(stdio_passed), SCHEMA(stdio_exit),
+                       SCHEMA(stdio_unread), SCHEMA(stdio_signal), SCHEMA(stdio_resize));
 }
 
 /* False if the stream has ended, or the other end breaks the rules. */
@@ -171,8 +167,10 @@ static bool read_stream(struct stdio_relay *relay)
         if (in->size - body < size)
             break;
         struct message *message = message_decode(in->data + body, size, &err);
-        if (!message)
+        if (!message || !is_sound(message)) {
+            message_free(message);
             return false;
+        }
         receive(relay, message);
         used = body + size;
     }
@@ -181,10 +179,10 @@ static bool read_stream(struct stdio_relay *relay)
 }
 
 /* False if the rest has to wait. */
-static bool write_sink(struct stdio_relay *relay, const wire_value *frame)
+static bool write_sink(struct stdio_relay *relay, struct stdio_data frame)
 {
-    int64_t file = get_int(frame, "file", -1);
-    struct bytes data = get_bytes(frame, "data");
+    int64_t file = frame.file;
+    struct bytes data = frame.data;
     if (!is_file(file) || is_source(relay, file))
         return true;
     ssize_t count = data.size ? write(relay->files[file], data.data + relay->written,
@@ -193,7 +191,7 @@ static bool write_sink(struct stdio_relay *relay, const wire_value *frame)
     if (would_block(count))
         return false;
     if (count < 0)
-        note_number(relay, "unread", "file", file);
+        STDIO_RELAY_NOTE(relay, stdio_unread, {file});
     if (count <= 0) {
         drop_file(relay, file);
         return true;
@@ -207,9 +205,9 @@ static void pass_on(struct stdio_relay *relay)
     int64_t before = relay->passed;
     while (relay->arrived.count) {
         struct message *message = relay->arrived.items[0];
-        if (!text_equal(message->op, "data"))
+        if (!IS_MESSAGE(message, stdio_data))
             relay->hear(relay->context, message);
-        else if (!write_sink(relay, message->body))
+        else if (!write_sink(relay, READ(stdio_data, message->body)))
             break;
         vec_remove(&relay->arrived, 0);
         relay->arrived_size -= message->size;
@@ -218,7 +216,7 @@ static void pass_on(struct stdio_relay *relay)
         message_free(message);
     }
     if (relay->passed > before)
-        note_number(relay, "passed", "count", relay->passed);
+        STDIO_RELAY_NOTE(relay, stdio_passed, {relay->passed});
 }
 
 /* Waiting */
@@ -226,7 +224,7 @@ static void pass_on(struct stdio_relay *relay)
 void stdio_relay_watch(const struct stdio_relay *relay, struct pollfd watches[STDIO_RELAY_WATCHES])
 {
     int64_t blocked =
-        relay->arrived.count ? get_int(relay->arrived.items[0]->body, "file", -1) : -1;
+        relay->arrived.count ? READ(stdio_data, relay->arrived.items[0]->body).file : -1;
     for (int file = 0; file < STDIO_RELAY_FILES; file++) {
         bool source = is_source(relay, file);
         bool wanted = source ? relay->kept.size < WINDOW_SIZE : file == blocked;

@@ -6,7 +6,7 @@
 
 #include <poll.h>
 
-#include "common/base/wire.h"
+#include "common/proto/stdio_frames.h"
 
 enum {
     STDIO_RELAY_FILES = 3,
@@ -45,8 +45,11 @@ void stdio_relay_attach(struct stdio_relay *relay, int stream);
 void stdio_relay_watch(const struct stdio_relay *relay, struct pollfd watches[STDIO_RELAY_WATCHES]);
 void stdio_relay_step(struct stdio_relay *relay, const struct pollfd watches[STDIO_RELAY_WATCHES]);
 
-/* Sends a whole frame that overtakes the data, and is lost if the stream is broken. */
-void stdio_relay_note(struct stdio_relay *relay, const struct writer *frame);
+/* Sends a frame that overtakes the data, and is lost if the stream is broken. */
+#define STDIO_RELAY_NOTE(relay, tag, ...)                                                          \
+    stdio_relay_note(relay, SCHEMA(tag), (struct tag[]){__VA_ARGS__})
+
+void stdio_relay_note(struct stdio_relay *relay, const struct schema *schema, const void *value);
 
 /* Sends `exit`. Call it once, when stdio_relay_has_read_all. `text` may be NULL. */
 void stdio_relay_send_exit(struct stdio_relay *relay, int64_t status, const char *text);

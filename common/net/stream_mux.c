@@ -9,6 +9,7 @@
 #include <utlist.h>
 
 #include "common/net/heartbeat.h"
+#include "common/proto/streams.h"
 
 enum {
     WINDOW = 256 << 10,
@@ -38,29 +39,8 @@ struct stream_mux {
     void *context;
     struct stream *streams, *waiting;
     int64_t next_id;
-    struct writer out;
     struct heartbeat *heartbeat;
 };
-
-static struct writer *begin(struct stream_mux *mux, const char *op, int64_t id)
-{
-    frame_begin(&mux->out, op);
-    put_int(&mux->out, "stream", id);
-    return &mux->out;
-}
-
-static void finish(struct stream_mux *mux)
-{
-    frame_end(&mux->out);
-    channel_send(mux->channel, writer_bytes(&mux->out));
-    writer_free(&mux->out);
-}
-
-static void tell(struct stream_mux *mux, const char *op, int64_t id)
-{
-    begin(mux, op, id);
-    finish(mux);
-}
 
 static void stop_waiting(struct stream *stream)
 {
@@ -103,7 +83,7 @@ static void settle(struct stream *stream)
 static void stop_taking(struct stream *stream)
 {
     if (stream->taking)
-        tell(stream->mux, "stream.stop", stream->id);
+        CHANNEL_SAY(stream->mux->channel, stream_stop, {{stream->id}});
     stream->taking = false;
     buf_free(&stream->arrived);
 }
@@ -116,11 +96,10 @@ static void send_piece(struct stream *stream)
         read(state.fd, piece, stream->credit < sizeof piece ? stream->credit : sizeof piece);
     if (count > 0) {
         stream->credit -= (size_t)count;
-        put_bytes(begin(stream->mux, "stream.data", stream->id), "data", piece, (size_t)count);
-        finish(stream->mux);
+        CHANNEL_SAY(stream->mux->channel, stream_data, {{stream->id}, {piece, (size_t)count}});
     } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
         stream->sending = false;
-        tell(stream->mux, "stream.end", stream->id);
+        CHANNEL_SAY(stream->mux->channel, stream_end, {{stream->id}});
         /* Closed, and not just shut for writing. */
         if (poll(&state, 1, 0) == 1)
             stop_taking(stream);
@@ -160,8 +139,7 @@ static void write_arrived(struct stream *stream)
     buf_drop_front(arrived, (size_t)count);
     stream->owed += (size_t)count;
     if (stream->owed >= WINDOW / 4) {
-        put_int(begin(stream->mux, "stream.credit", stream->id), "size", (int64_t)stream->owed);
-        finish(stream->mux);
+        CHANNEL_SAY(stream->mux->channel, stream_credit, {{stream->id}, (int64_t)stream->owed});
         stream->owed = 0;
     }
     if (arrived->size)
@@ -196,8 +174,11 @@ static void stream_create(struct stream_mux *mux, int64_t id, int fd, size_t *ta
 
 void stream_mux_add(struct stream_mux *mux, int fd, struct bytes header, size_t *tally)
 {
-    put_encoded(begin(mux, "stream.open", mux->next_id), "header", header);
-    finish(mux);
+    AUTO_WRITER struct writer out = {0};
+    BEGIN_MESSAGE(&out, stream_open, {.of = {mux->next_id}});
+    put_encoded(&out, KEY(stream_open, header), header);
+    frame_end(&out);
+    channel_send(mux->channel, writer_bytes(&out));
     stream_create(mux, mux->next_id, fd, tally);
     mux->next_id += 2;
 }
@@ -206,8 +187,8 @@ static void accept_stream(struct stream_mux *mux, int64_t id, const wire_value *
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        tell(mux, "stream.end", id);
-        tell(mux, "stream.stop", id);
+        CHANNEL_SAY(mux->channel, stream_end, {{id}});
+        CHANNEL_SAY(mux->channel, stream_stop, {{id}});
         return;
     }
     stream_create(mux, id, ends[0], NULL);
@@ -217,20 +198,20 @@ static void accept_stream(struct stream_mux *mux, int64_t id, const wire_value *
 /* False if it was not allowed. */
 static bool apply(struct stream *stream, const struct message *message)
 {
-    struct bytes data = get_bytes(message->body, "data");
-    int64_t credit = get_int(message->body, "size", 0);
+    struct bytes data = READ(stream_data, message->body).data;
+    int64_t credit = READ(stream_credit, message->body).size;
     if (data.size > WINDOW - stream->owed - stream->arrived.size || credit < 0 ||
         (size_t)credit > WINDOW - stream->credit)
         return false;
     stream->credit += (size_t)credit;
-    if (text_equal(message->op, "stream.stop")) {
+    if (IS_MESSAGE(message, stream_stop)) {
         stop_waiting(stream);
         shutdown(stream->reader.fd, SHUT_RD);
         stream->sending = false;
     } else if (stream->taking && !stream->end_arrived) {
         if (data.size)
             buf_add(&stream->arrived, data.data, data.size);
-        stream->end_arrived = text_equal(message->op, "stream.end");
+        stream->end_arrived = IS_MESSAGE(message, stream_end);
         write_arrived(stream);
     }
     settle(stream);
@@ -244,23 +225,26 @@ bool stream_mux_is_current(const struct stream_mux *mux, struct error *err)
 
 bool stream_mux_carries(const struct message *message)
 {
-    return text_starts_with(message->op, "stream.") || text_equal(message->op, "beat");
+    return text_starts_with(message->op, "stream.") || IS_MESSAGE(message, beat_message);
 }
 
 bool stream_mux_receive(struct stream_mux *mux, const struct message *message, struct error *err)
 {
-    if (text_equal(message->op, "beat"))
+    if (IS_MESSAGE(message, beat_message))
         return heartbeat_receive(mux->heartbeat, err);
-    int64_t id = get_int(message->body, "stream", 0);
+    if (!CHECK_AMONG(message, err, SCHEMA(stream_data), SCHEMA(stream_credit), SCHEMA(stream_open),
+                     SCHEMA(stream_end), SCHEMA(stream_stop)))
+        return false;
+    int64_t id = READ(stream_frame, message->body).stream;
     struct stream *stream = NULL;
     HASH_FIND(hh, mux->streams, &id, sizeof id, stream);
     /* Frames may still be under way for a stream that is gone. */
-    if (!text_equal(message->op, "stream.open"))
+    if (!IS_MESSAGE(message, stream_open))
         return !stream || apply(stream, message) ||
                fail_plain(err, E_PROTOCOL, "a stream went beyond its credit");
     if (stream || id <= 0 || id % 2 == mux->next_id % 2)
         return fail_plain(err, E_PROTOCOL, "a stream has a number that is not free");
-    accept_stream(mux, id, get(message->body, "header"));
+    accept_stream(mux, id, READ(stream_open, message->body).header);
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include "common/base/io.h"
 #include "common/base/log.h"
 #include "common/net/relay.h"
+#include "common/proto/hosts.h"
 #include "mom/host/dialer.h"
 #include "mom/host/membership.h"
 
@@ -104,12 +105,8 @@ void uplink_send(struct uplink *uplink, struct bytes frames)
 static void on_renewal_check(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
     struct uplink *uplink = timer->data;
-    AUTO_WRITER struct writer out = {0};
-    if (!dialer_wants_certificate(uplink->dialer))
-        return;
-    frame_begin(&out, "host.renew");
-    frame_end(&out);
-    uplink_send(uplink, writer_bytes(&out));
+    if (uplink->channel && dialer_wants_certificate(uplink->dialer))
+        CHANNEL_SAY(uplink->channel, host_renew, {});
 }
 
 static void on_closed(void *context, const struct error *err)
@@ -126,14 +123,15 @@ static void on_message(void *context, struct message *message)
     } else if (stream_mux_carries(message)) {
         if (!stream_mux_receive(uplink->mux, message, &err))
             on_closed(uplink, &err);
-    } else if (uplink->dialer && text_equal(message->op, "host.certificate")) {
-        bool taken =
-            dialer_take_certificate(uplink->dialer, get_text(message->body, "certificate"), &err);
+    } else if (!CHECK_AMONG(message, &err, SCHEMA(host_certificate), SCHEMA(host_servers))) {
+        log_line("ignoring the server's %s: %s", message->op, err.text);
+    } else if (uplink->dialer && IS_MESSAGE(message, host_certificate)) {
+        const char *pem = READ(host_certificate, message->body).certificate;
+        bool taken = dialer_take_certificate(uplink->dialer, pem, &err);
         log_line("%s", taken ? "renewed this host's certificate" : err.text);
-    } else if (uplink->dialer && text_equal(message->op, "host.servers")) {
-        AUTO_STRINGS strings addresses = get_strings(message->body, "addresses");
-        vec_each(address, &addresses)
-            if (!dialer_add_server(uplink->dialer, *address, &err))
+    } else if (uplink->dialer && IS_MESSAGE(message, host_servers)) {
+        wire_each(address, as_list(READ(host_servers, message->body).addresses))
+            if (!dialer_add_server(uplink->dialer, as_str(address), &err))
                 log_line("%s", err.text);
     } else {
         uplink->handlers->message(uplink->context, message);

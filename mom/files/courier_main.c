@@ -21,14 +21,11 @@ enum {
 /* The run notes it before a byte is written, in case the stream breaks. */
 static bool tell_offset(void *opening, int64_t offset)
 {
-    AUTO_WRITER struct writer out = {0};
     struct error err;
-    if (!get(opening, "offset"))
+    if (!((const struct output_opening *)opening)->offset.given)
         return true;
-    frame_begin(&out, "offset");
-    put_int(&out, "offset", offset);
     AUTO_MESSAGE struct message *noted =
-        transfer_say(STREAM, &out, &err) ? transfer_hear(STREAM, &err) : NULL;
+        TRANSFER_SAY(STREAM, &err, output_offset, {offset}) ? transfer_hear(STREAM, &err) : NULL;
     return noted != NULL;
 }
 
@@ -61,35 +58,34 @@ static bool receive_output(const char *path, const struct delivery *how, struct 
            (deliver_draft(&draft, path, how) || fail_errno(err, "cannot write %s", path));
 }
 
-static bool take_output(const char *destination, struct writer *done, struct error *err)
+static bool take_output(const char *destination, char **path, struct error *err)
 {
-    AUTO_MESSAGE struct message *opening = transfer_hear(STREAM, err);
-    if (!opening)
+    AUTO_MESSAGE struct message *message = transfer_hear(STREAM, err);
+    if (!message || !schema_check(SCHEMA(output_opening), message->body, err))
         return false;
-    const wire_value *body = opening->body;
-    AUTO_FREE char *path = output_path(destination, get_int(body, "aside", -1));
-    struct delivery how = {.since_ms = get_int(body, "since", 0),
-                           .touched = get_int(body, "touched", 0),
-                           .filled = get_str(body, "filled"),
-                           .folders = get_int(body, "folders", 0),
-                           .offset = get_int(body, "offset", -1),
+    struct output_opening opening = READ(output_opening, message->body);
+    struct delivery how = {.since_ms = opening.since,
+                           .touched = opening.touched,
+                           .filled = opening.filled,
+                           .folders = opening.folders,
+                           .offset = opening.offset.given ? opening.offset.value : -1,
                            .note_offset = tell_offset,
-                           .context = (void *)body};
-    umask((mode_t)get_int(body, "umask", 077));
-    put_str(done, "path", path);
-    return receive_output(path, &how, err);
+                           .context = &opening};
+    umask((mode_t)opening.umask);
+    *path = output_path(destination, opening.aside);
+    return receive_output(*path, &how, err);
 }
 
-static bool serve(const struct owner *owner, const char *what, const char *path,
-                  struct writer *done, struct error *err)
+static bool serve(const struct owner *owner, const char *what, const char *path, char **output,
+                  char **backup, struct error *err)
 {
     AUTO_FREE char *absolute = path_in(owner->home, path);
     if (text_equal(what, "stagein"))
         return tree_send(STREAM, owner->home, path, (struct tree_backups){0}, err);
     if (text_equal(what, "stageout"))
-        return tree_receive(STREAM, absolute, done, err) &&
+        return tree_receive(STREAM, absolute, backup, err) &&
                (sync_path(absolute) || fail_errno(err, "cannot write %s", absolute));
-    return take_output(absolute, done, err);
+    return take_output(absolute, output, err);
 }
 
 int main(int argc, char **argv)
@@ -97,16 +93,16 @@ int main(int argc, char **argv)
     if (argc != COURIER_ARGUMENT_COUNT)
         explain_internal_program(argv, COURIER_PROGRAM
                                  ": pbs_mom starts this program, to move a job's files");
-    AUTO_WRITER struct writer done = {0};
+    AUTO_FREE char *output = NULL;
+    AUTO_FREE char *backup = NULL;
     struct owner owner = {0};
     struct error err;
     signal(SIGPIPE, SIG_IGN);
     umask(077);
-    frame_begin(&done, "done");
-    if (!owner_find(&owner, argv[COURIER_OWNER], argv[COURIER_GROUP], &err) ||
-        !owner_check_rank(&owner, *argv[COURIER_SYSTEM], &err) || !owner_become(&owner, &err) ||
-        !serve(&owner, argv[COURIER_WHAT], argv[COURIER_PATH], &done, &err))
-        put_error(&done, &err);
+    bool served = owner_find(&owner, argv[COURIER_OWNER], argv[COURIER_GROUP], &err) &&
+                  owner_check_rank(&owner, *argv[COURIER_SYSTEM], &err) &&
+                  owner_become(&owner, &err) &&
+                  serve(&owner, argv[COURIER_WHAT], argv[COURIER_PATH], &output, &backup, &err);
     owner_free(&owner);
-    return transfer_say(STREAM, &done, &err) ? 0 : 1;
+    return !transfer_conclude(STREAM, (struct transfer_done){output, backup}, served ? NULL : &err);
 }

@@ -2,12 +2,17 @@
  * job's owner. A stream that has broken is the error E_NO_AGENT, and is worth another try. */
 #pragma once
 
-#include "common/base/wire.h"
+#include "common/proto/courier.h"
 
-/* Ends the frame that is open in `out`, and sends it. */
-bool transfer_say(int stream, struct writer *out, struct error *err);
+#define TRANSFER_SAY(stream, err, tag, ...)                                                        \
+    transfer_say(stream, SCHEMA(tag), (struct tag[]){__VA_ARGS__}, err)
 
-/* NULL if the stream has broken, or the other side has sent a failure. */
+bool transfer_say(int stream, const struct schema *schema, const void *value, struct error *err);
+
+/* Sends `done`, which is `failure` unless that is NULL. */
+bool transfer_conclude(int stream, struct transfer_done done, const struct error *failure);
+
+/* NULL if the stream has broken, or the other side has sent a failure or a bad frame. */
 struct message *transfer_hear(int stream, struct error *err);
 
 /* Follows an attempt to send. A receiver that has refused has also hung up, and its reason is the

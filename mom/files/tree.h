@@ -2,15 +2,7 @@
  * directory. */
 #pragma once
 
-#include "common/base/text.h"
-#include "common/base/wire.h"
-
-/* A file that has changed since then is the job's own. Before one that holds something else
- * replaces it, it is renamed to NAME.~N~, with the first free number from this one on. */
-struct tree_backups {
-    int64_t since_ms, number;
-    const char *draft_tag; /* the same for each attempt, or NULL */
-};
+#include "common/proto/courier.h"
 
 /* The absolute paths that a pattern stands for. It may hold wildcards, and is relative to `folder`,
  * which is taken as it is. Without a match, it stands for itself. */
@@ -25,6 +17,6 @@ struct message *tree_send_results(int stream, const char *folder, const char *pa
                                   struct tree_backups backups, struct error *err);
 
 /* Takes frames up to `done`. Whatever they say, nothing is written outside `to`. The two hosts may
- * share the files: one that is copied onto itself is unharmed. The first `backup` that is made is
- * added to `done`, unless that is NULL. */
-bool tree_receive(int stream, const char *to, struct writer *done, struct error *err);
+ * share the files: one that is copied onto itself is unharmed. `*backup`, unless that is NULL, gets
+ * the path of the first backup that is made, which the caller frees. */
+bool tree_receive(int stream, const char *to, char **backup, struct error *err);

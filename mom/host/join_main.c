@@ -5,6 +5,7 @@
 #include "common/base/internal_program.h"
 #include "common/base/io.h"
 #include "common/net/tls.h"
+#include "common/proto/hosts.h"
 #include "mom/host/membership.h"
 
 #define HOME "."
@@ -77,17 +78,16 @@ static bool join(const struct invitation *invitation, struct error *err)
     if (!own.key)
         return false;
     AUTO_FREE char *key = key_public_text(own.key);
-    frame_begin(&request, "host.join");
-    put_int(&request, "version", WIRE_VERSION);
-    put_str(&request, "name", invitation->name);
-    put_str(&request, "secret", invitation->secret);
-    put_str(&request, "key", key);
-    frame_end(&request);
+    PUT_MESSAGE(&request, host_join, {WIRE_VERSION, invitation->name, invitation->secret, key});
     AUTO_MESSAGE struct message *reply = ask_any_server(invitation, writer_bytes(&request), err);
-    if (!reply || get_error(reply->body, err) || !membership_save_cluster(HOME, invitation, err) ||
-        !membership_save_certificate(HOME, &own, get_text(reply->body, "certificate"), err))
+    if (!reply || get_error(reply->body, err) ||
+        !schema_check(SCHEMA(host_join_reply), reply->body, err))
         return false;
-    puts(get_text(reply->body, "server"));
+    struct host_join_reply joined = READ(host_join_reply, reply->body);
+    if (!membership_save_cluster(HOME, invitation, err) ||
+        !membership_save_certificate(HOME, &own, joined.certificate, err))
+        return false;
+    puts(joined.server);
     return true;
 }
 

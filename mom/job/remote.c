@@ -29,36 +29,37 @@ struct remote_copy {
 /* For all of a subprocess's copies together, since the job holds its nodes meanwhile. */
 static int64_t waited_ms;
 
-static bool take_path(struct remote_copy *copy, const struct message *done, const char *field)
+static void take_path(struct remote_copy *copy, const char *path)
 {
-    if (done && get_str(done->body, field)) {
+    if (path) {
         free(*copy->path);
-        *copy->path = xstrdup(get_str(done->body, field));
+        *copy->path = xstrdup(path);
     }
-    return done != NULL;
 }
 
 static bool send_output(struct remote_copy *copy, int stream, struct error *err)
 {
-    AUTO_WRITER struct writer out = {0};
     struct delivery *how = copy->how;
-    frame_begin(&out, "output");
-    put_int(&out, "umask", copy->job->umask);
-    put_int(&out, "aside", copy->aside);
-    put_int(&out, "since", how->since_ms);
-    put_int(&out, "touched", how->touched);
-    put_str(&out, "filled", how->filled);
-    put_int(&out, "folders", how->folders);
-    put_int(&out, "offset", how->offset);
-    bool sent = transfer_say(stream, &out, err) && transfer_send(stream, copy->local, err);
+    struct output_opening opening = {.umask = copy->job->umask,
+                                     .aside = copy->aside,
+                                     .since = how->since_ms,
+                                     .touched = how->touched,
+                                     .filled = how->filled,
+                                     .folders = how->folders,
+                                     .offset = GIVEN(how->offset)};
+    bool sent = TRANSFER_SAY(stream, err, output_opening, opening) &&
+                transfer_send(stream, copy->local, err);
     for (;;) {
         AUTO_MESSAGE struct message *answer = transfer_hear_answer(stream, sent, err);
-        if (!answer || !text_equal(answer->op, "offset"))
-            return take_path(copy, answer, "path");
-        how->offset = get_int(answer->body, "offset", -1);
+        if (!answer)
+            return false;
+        if (!IS_MESSAGE(answer, output_offset)) {
+            take_path(copy, READ(transfer_done, answer->body).path);
+            return true;
+        }
+        how->offset = READ(output_offset, answer->body).offset;
         how->note_offset(how->context, how->offset);
-        frame_begin(&out, "noted");
-        sent = transfer_say(stream, &out, err);
+        sent = TRANSFER_SAY(stream, err, output_noted, {});
     }
 }
 
@@ -66,7 +67,9 @@ static bool send_trees(struct remote_copy *copy, int stream, struct error *err)
 {
     AUTO_MESSAGE struct message *done =
         tree_send_results(stream, copy->job->jobdir, copy->local, copy->backups, err);
-    return take_path(copy, done, "backup");
+    if (done)
+        take_path(copy, READ(transfer_done, done->body).backup);
+    return done != NULL;
 }
 
 static bool fetch_trees(struct remote_copy *copy, int stream, struct error *err)
@@ -84,7 +87,8 @@ static struct message *ask_server(const struct remote_copy *copy, int stream)
     put_int(&out, "version", WIRE_VERSION);
     put_str(&out, "what", copy->what);
     put_int(&out, "entry", (int64_t)copy->entry);
-    return stream >= 0 && transfer_say(stream, &out, &err) ? wire_receive(stream, &err) : NULL;
+    frame_end(&out);
+    return stream >= 0 && wire_send(stream, &out, &err) ? wire_receive(stream, &err) : NULL;
 }
 
 static bool host_is_being_emptied(const struct job *job)

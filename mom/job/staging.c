@@ -74,18 +74,17 @@ static bool copy_with_backups(const char *from, const char *to, struct tree_back
     pid_t child = fork();
     close_indirect(&ends[child == 0 ? 0 : 1]);
     if (child == 0) {
-        struct writer done = {0};
-        frame_begin(&done, "done");
-        if (!tree_receive(ends[1], to, &done, err))
-            put_error(&done, err);
-        _exit(!transfer_say(ends[1], &done, err));
+        char *first = NULL;
+        bool received = tree_receive(ends[1], to, &first, err);
+        _exit(!transfer_conclude(ends[1], (struct transfer_done){.backup = first},
+                                 received ? NULL : err));
     }
     AUTO_MESSAGE struct message *done = tree_send_results(ends[0], "/", from, backups, err);
     close(ends[0]);
     if (child > 0)
         waitpid(child, NULL, 0);
-    if (done && backup && !*backup && get_str(done->body, "backup"))
-        *backup = xstrdup(get_str(done->body, "backup"));
+    if (done && backup && !*backup)
+        *backup = xstrdup(READ(transfer_done, done->body).backup);
     return done != NULL;
 }
 
@@ -97,8 +96,8 @@ static bool copy(const char *from, const char *to, struct tree_backups backups, 
         return true;
     struct stat status;
     bool is_pipe = stat(to, &status) == 0 && S_ISFIFO(status.st_mode);
-    return backups.since_ms && !is_pipe ? copy_with_backups(from, to, backups, backup, err)
-                                        : copy_by_program(from, to, err);
+    return backups.since && !is_pipe ? copy_with_backups(from, to, backups, backup, err)
+                                     : copy_by_program(from, to, err);
 }
 
 static bool copy_matches(const char *folder, const char *pattern, const char *to,

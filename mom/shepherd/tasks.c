@@ -220,15 +220,16 @@ static void on_ready(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED int eve
 static void on_note(void *context, const struct message *note)
 {
     struct task *task = context;
-    int number = (int)get_int(note->body, "signal", 0);
-    struct winsize size = {.ws_row = (unsigned short)get_int(note->body, "rows", 0),
-                           .ws_col = (unsigned short)get_int(note->body, "columns", 0)};
-    if (text_equal(note->op, "resize") && task == task->all->terminal)
-        ioctl(task->relay.files[STDOUT_FILENO], TIOCSWINSZ, &size);
-    else if (text_equal(note->op, "signal") && task->start)
+    int number = (int)READ(stdio_signal, note->body).signal;
+    struct stdio_resize size = READ(stdio_resize, note->body);
+    if (IS_MESSAGE(note, stdio_resize) && task == task->all->terminal)
+        ioctl(task->relay.files[STDOUT_FILENO], TIOCSWINSZ,
+              &(struct winsize){.ws_row = (unsigned short)size.rows,
+                                .ws_col = (unsigned short)size.columns});
+    else if (IS_MESSAGE(note, stdio_signal) && task->start)
         task_end_by_signal(task, number);
     /* It has no group yet, just after its start. */
-    else if (text_equal(note->op, "signal") && task->pid > 0 && killpg(task->pid, number) != 0)
+    else if (IS_MESSAGE(note, stdio_signal) && task->pid > 0 && killpg(task->pid, number) != 0)
         kill(task->pid, number);
 }
 
@@ -361,8 +362,7 @@ void tasks_connect(struct tasks *all, int stream, const wire_value *header, cons
         return;
     }
     AUTO_WRITER struct writer out = {0};
-    frame_begin(&out, "refused");
-    put_error(&out, &err);
+    put_error(BEGIN_MESSAGE(&out, stdio_refused, {}), &err);
     frame_end(&out);
     wire_send(stream, &out, &err);
     close(stream);

@@ -8,27 +8,26 @@
 
 #include "common/base/log.h"
 #include "common/net/certificate.h"
+#include "common/proto/hosts.h"
 #include "server/agents/agent.h"
 #include "server/model/config.h"
 
-static void put_certificate(const struct server *server, struct writer *out,
-                            const struct host *host)
+/* In PEM. The caller frees it. */
+static char *certify(const struct server *server, const struct host *host)
 {
     AUTO_CREDENTIALS struct credentials issued = {
         .key = key_from_public_text(props_get(&host->trust, "key"))};
     issued.certificate = certificate_issue(server->authority, issued.key, host->name, PURPOSE_HOST,
                                            server_now(server));
-    AUTO_FREE char *pem = certificate_to_pem(issued.certificate);
-    put_str(out, "certificate", pem);
+    return certificate_to_pem(issued.certificate);
 }
 
-static bool check_join(const struct server *server, const struct host *host, const wire_value *body,
+static bool check_join(const struct server *server, const struct host *host, struct host_join asked,
                        struct error *err)
 {
-    AUTO_FREE char *hash = sha256_hex(get_text(body, "secret"));
-    AUTO_CREDENTIALS struct credentials issued = {.key =
-                                                      key_from_public_text(get_text(body, "key"))};
-    if (get_int(body, "version", 0) != WIRE_VERSION || !issued.key)
+    AUTO_FREE char *hash = sha256_hex(asked.secret);
+    AUTO_CREDENTIALS struct credentials issued = {.key = key_from_public_text(asked.key)};
+    if (asked.version != WIRE_VERSION || !issued.key)
         return fail_plain(err, E_PROTOCOL, "the host and the server are of different versions");
     if (!host || !text_equal(hash, props_get(&host->trust, "invitation")))
         return fail_plain(err, E_UNAUTHORIZED,
@@ -37,31 +36,27 @@ static bool check_join(const struct server *server, const struct host *host, con
         return fail_plain(err, E_UNAUTHORIZED, "the token has expired");
     /* The host that used it may have missed the answer. */
     return !props_get(&host->trust, "used") ||
-           text_equal(props_get(&host->trust, "key"), get_text(body, "key")) ||
+           text_equal(props_get(&host->trust, "key"), asked.key) ||
            fail_plain(err, E_UNAUTHORIZED, "the token has been used");
 }
 
 static void join(struct server *server, struct peer *peer, const wire_value *body)
 {
-    const char *name = get_text(body, "name");
-    struct host *host = host_find(server, name);
+    struct host_join asked = READ(host_join, body);
     struct error err;
-    bool admitted = check_join(server, host, body, &err);
-    if (admitted) {
-        log_line("host %s has joined, from %s", name, peer->identity.host);
+    struct host *host = asked.name ? host_find(server, asked.name) : NULL;
+    struct writer *out = peer_frame(server, peer, "reply");
+    if (schema_check(SCHEMA(host_join), body, &err) && check_join(server, host, asked, &err)) {
+        log_line("host %s has joined, from %s", asked.name, peer->identity.host);
         agent_detach(server, host);
-        props_set(&host->trust, "key", get_text(body, "key"));
+        props_set(&host->trust, "key", asked.key);
         props_set(&host->trust, "used", "True");
         host_changed(server, host);
+        AUTO_FREE char *certificate = certify(server, host);
+        PUT_FIELDS(out, host_join_reply, {server->name, certificate});
     } else {
-        log_sparingly("refused %s, which would join as %.80s: %s", peer->identity.host, name,
-                      err.text);
-    }
-    struct writer *out = peer_frame(server, peer, "reply");
-    if (admitted) {
-        put_str(out, "server", server->name);
-        put_certificate(server, out, host);
-    } else {
+        log_sparingly("refused %s, which would join as %.80s: %s", peer->identity.host,
+                      asked.name ? asked.name : "", err.text);
         put_error(out, &err);
     }
     frame_end(out);
@@ -70,7 +65,7 @@ static void join(struct server *server, struct peer *peer, const wire_value *bod
 void joining_receive(struct server *server, struct peer *peer, const struct message *message)
 {
     bool stranger = peer->identity.origin == ORIGIN_STRANGER;
-    if (stranger && text_equal(message->op, "host.join"))
+    if (stranger && IS_MESSAGE(message, host_join))
         join(server, peer, message->body);
     else
         log_sparingly("refused %s: %s", peer->identity.host,
@@ -83,7 +78,6 @@ void joining_renew(struct server *server, struct peer *agent)
     if (!server->authority || !agent->host || agent->identity.origin != ORIGIN_CERTIFIED)
         return;
     log_line("renewed the certificate of %s", agent->host->name);
-    struct writer *out = peer_frame(server, agent, "host.certificate");
-    put_certificate(server, out, agent->host);
-    frame_end(out);
+    AUTO_FREE char *certificate = certify(server, agent->host);
+    PUT_MESSAGE(peer_writer(server, agent), host_certificate, {certificate});
 }

@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/net/certificate.h"
 #include "common/net/invitation.h"
+#include "common/proto/hosts.h"
 #include "server/agents/liveness.h"
 #include "server/api/config_rules.h"
 #include "server/model/config.h"
@@ -17,12 +18,12 @@ enum {
     MAX_LIFETIME = 366 * 24 * 60 * 60,
 };
 
-static bool check_invited(struct request *request, const wire_value *invited, struct error *err)
+static bool check_invited(struct request *request, struct invited_host invited, struct error *err)
 {
     const struct server *server = request->server;
-    const char *name = get_text(invited, "name");
+    const char *name = invited.name;
     const struct host *host = host_find(server, name);
-    if (strlen(get_text(invited, "secret")) != INVITATION_SECRET_SIZE)
+    if (strlen(invited.secret) != INVITATION_SECRET_SIZE)
         return fail_with(err, E_PROTOCOL, ": an invitation lacks its secret");
     if (strlen(name) > CERTIFICATE_MAX_NAME)
         return fail_with(err, E_BAD_VALUE, ": a host's name has at most %d characters",
@@ -36,12 +37,12 @@ static bool check_invited(struct request *request, const wire_value *invited, st
                        &(struct change){.request = request, .kind = KIND_NODE, .name = name}, err);
 }
 
-static void invite(struct server *server, const wire_value *invited, const char *expires,
+static void invite(struct server *server, struct invited_host invited, const char *expires,
                    bool login)
 {
-    const char *name = get_text(invited, "name");
+    const char *name = invited.name;
     struct host *host = host_find(server, name);
-    AUTO_FREE char *hash = sha256_hex(get_text(invited, "secret"));
+    AUTO_FREE char *hash = sha256_hex(invited.secret);
     if (!host)
         host = ((struct vnode *)object_put(server, KIND_NODE, name, &(props){0}))->host;
     props_set(&host->trust, "invitation", hash);
@@ -54,8 +55,7 @@ static void invite(struct server *server, const wire_value *invited, const char 
 bool handle_invite(struct request *request, struct error *err)
 {
     struct server *server = request->server;
-    wire_list hosts = get_list(request->body, "hosts");
-    int64_t lifetime = get_int(request->body, "lifetime", 0);
+    struct host_invite asked = READ(host_invite, request->body);
     /* Not a mere manager: whoever joins a host can pose as any ordinary user there. */
     if (!identity_owns_cluster(server, request->user))
         return fail_with(err, E_UNAUTHORIZED, "(only root on the server's host may invite)");
@@ -63,21 +63,21 @@ bool handle_invite(struct request *request, struct error *err)
         return fail_with(err, E_INVALID_REQUEST,
                          ": no other host can reach the server. Run `quiver up --listen "
                          "ADDRESS:PORT` first");
-    if (lifetime < 1 || lifetime > MAX_LIFETIME)
+    if (!schema_check(SCHEMA(host_invite), request->body, err))
+        return false;
+    if (asked.lifetime < 1 || asked.lifetime > MAX_LIFETIME)
         return fail_with(err, E_BAD_VALUE, ": a token lasts from a second to a year");
-    wire_each(invited, hosts)
-        if (!check_invited(request, invited, err))
+    wire_each(invited, as_list(asked.hosts))
+        if (!check_invited(request, READ(invited_host, invited), err))
             return false;
 
-    AUTO_FREE char *expires = xasprintf("%" PRId64, server_now(server) + lifetime);
+    AUTO_FREE char *expires = xasprintf("%" PRId64, server_now(server) + asked.lifetime);
     AUTO_FREE char *fingerprint = key_fingerprint(server->authority->key);
-    wire_each(invited, hosts) {
-        invite(server, invited, expires, get_bool(request->body, "login"));
-        log_line("invite host %s, by %s", get_text(invited, "name"), request->user->user);
+    wire_each(invited, as_list(asked.hosts)) {
+        invite(server, READ(invited_host, invited), expires, asked.login);
+        log_line("invite host %s, by %s", READ(invited_host, invited).name, request->user->user);
     }
-    put_str(&request->reply, "fingerprint", fingerprint);
-    put_str(&request->reply, "address", server->address);
-    put_str(&request->reply, "host", server->host);
+    PUT_FIELDS(&request->reply, host_invite_reply, {fingerprint, server->address, server->host});
     return true;
 }
 

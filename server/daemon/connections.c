@@ -7,6 +7,7 @@
 #include "common/base/log.h"
 #include "common/net/stream_mux.h"
 #include "common/pbs/accounts.h"
+#include "common/proto/hosts.h"
 #include "server/core.h"
 #include "server/daemon/fair_queue.h"
 #include "server/daemon/user_limits.h"
@@ -77,10 +78,17 @@ static void naturalize(const struct connection *standby, struct identity *identi
 static void on_stream(void *context, int fd, const wire_value *header)
 {
     const struct connection *agent = context;
-    struct identity identity = {.uid = (uid_t)get_int(header, "uid", NOBODY_UID),
-                                .user = get_str(header, "user"),
-                                .group = get_text(header, "group"),
-                                .groups = get_text(header, "groups"),
+    struct error err;
+    if (!schema_check(SCHEMA(relayed_user), header, &err)) {
+        log_sparingly("closing a stream: %s", err.text);
+        close(fd);
+        return;
+    }
+    struct relayed_user relayed = READ(relayed_user, header);
+    struct identity identity = {.uid = (uid_t)relayed.uid,
+                                .user = relayed.user,
+                                .group = relayed.group ? relayed.group : "",
+                                .groups = relayed.groups ? relayed.groups : "",
                                 .host = agent->certified_host,
                                 .origin = ORIGIN_RELAYED};
     if (agent->standby_host)
@@ -98,8 +106,7 @@ static void tell_addresses(const struct connection *connection)
     AUTO_WRITER struct writer out = {0};
     if (addresses->count < 2 || !connection->certified_host || !peer_is_agent(connection->peer))
         return;
-    frame_begin(&out, "host.servers");
-    put_strings(&out, "addresses", addresses);
+    put_strings(BEGIN_MESSAGE(&out, host_servers, {}), KEY(host_servers, addresses), addresses);
     frame_end(&out);
     channel_send(connection->channel, writer_bytes(&out));
 }
@@ -115,17 +122,16 @@ static void open_mux(struct connection *connection)
     }
 }
 
-static void become_standby(struct connection *connection, const wire_value *hello)
+static void become_standby(struct connection *connection, struct standby_hello hello)
 {
     struct daemon *daemon = connection->daemon;
-    const char *address = get_text(hello, "address");
-    connection->standby_host = xstrdup(get_text(hello, "host"));
-    connection->standby_uid = (uid_t)get_int(hello, "uid", geteuid());
+    connection->standby_host = xstrdup(hello.host);
+    connection->standby_uid = (uid_t)hello.uid;
     log_line("%s stands by", connection->standby_host);
     open_mux(connection);
-    if (!*address || strings_contain(&daemon->addresses, address))
+    if (!*hello.address || strings_contain(&daemon->addresses, hello.address))
         return;
-    vec_push(&daemon->addresses, xstrdup(address));
+    vec_push(&daemon->addresses, xstrdup(hello.address));
     for (const struct connection *other = daemon->connections; other; other = other->next)
         tell_addresses(other);
 }
@@ -141,7 +147,10 @@ static void on_message(void *context, struct message *message)
         return;
     }
     if (!connection->mux && text_equal(connection->certified_host, STANDBY_NAME)) {
-        become_standby(connection, message->body);
+        if (schema_check(SCHEMA(standby_hello), message->body, &err))
+            become_standby(connection, READ(standby_hello, message->body));
+        else
+            on_closed(connection, &err);
         message_free(message);
         return;
     }

@@ -7,6 +7,7 @@
 #include "common/net/home_files.h"
 #include "common/net/relay.h"
 #include "common/net/tls.h"
+#include "common/proto/hosts.h"
 #include "server/daemon/daemon.h"
 
 struct forwarder {
@@ -56,17 +57,6 @@ static void refuse_stream(UNUSED void *context, int fd, UNUSED const wire_value 
     close(fd);
 }
 
-static void say_hello(const struct forwarder *forwarder)
-{
-    AUTO_WRITER struct writer out = {0};
-    frame_begin(&out, "standby.hello");
-    put_str(&out, "host", forwarder->failover->host);
-    put_str(&out, "address", forwarder->failover->own.address);
-    put_int(&out, "uid", geteuid());
-    frame_end(&out);
-    channel_send(forwarder->channel, writer_bytes(&out));
-}
-
 static void dial(void *task)
 {
     struct forwarder *forwarder = task;
@@ -100,7 +90,8 @@ static void on_dialed(void *task)
     channel_use_transport(forwarder->channel, &tls_transport, forwarder->session);
     forwarder->mux = stream_mux_open(loop, forwarder->channel, STREAM_MUX_AGENT,
                                      &stream_mux_handlers, forwarder);
-    say_hello(forwarder);
+    CHANNEL_SAY(forwarder->channel, standby_hello,
+                {forwarder->failover->host, forwarder->failover->own.address, geteuid()});
     forwarder->news(forwarder->context, NULL);
     relay_use(forwarder->relay, forwarder->mux);
 }

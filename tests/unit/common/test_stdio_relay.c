@@ -15,7 +15,7 @@ enum {
 
 static void hear(void *context, const struct message *message)
 {
-    *(int64_t *)context = get_int(message->body, "status", -1);
+    *(int64_t *)context = READ(stdio_exit, message->body).status;
 }
 
 static void join(struct stdio_relay *caller, struct stdio_relay *process)
@@ -95,7 +95,8 @@ TEST(a_process_without_a_caller_is_held_up)
 
 TEST(a_malformed_frame_ends_the_stream)
 {
-    static const struct bytes frames[] = {{"\x7f\0\0\0", 4}, {"\0\0\0\1\xc1", 5}};
+    static const struct bytes frames[] = {
+        {"\x7f\0\0\0", 4}, {"\0\0\0\1\xc1", 5}, {"\0\0\0\x0b\x81\xa2op\xa6passed", 15}};
     for (size_t i = 0; i < COUNT_OF(frames); i++) {
         struct stdio_relay caller = {STDIO_RELAY_CALLER, {-1, -1, -1}, .stream = -1};
         struct stdio_relay process = {STDIO_RELAY_PROCESS, {-1, -1, -1}, .stream = -1};

@@ -7,6 +7,7 @@
 
 #include "common/base/io.h"
 #include "common/net/stream_mux.h"
+#include "common/proto/streams.h"
 #include "tests/unit/common/check.h"
 
 enum {
@@ -180,14 +181,15 @@ TEST(closing_the_mux_ends_its_streams)
     expect(ends.far, "");
 }
 
-static void send_raw(const char *op, int64_t id, size_t size)
+static void send_raw(const struct schema *schema, int64_t id, size_t size)
 {
     AUTO_WRITER struct writer out = {0};
     AUTO_FREE char *data = xcalloc(size + 1, 1);
     server.err.code = E_NONE;
-    frame_begin(&out, op);
-    put_int(&out, "stream", id);
-    put_bytes(&out, "data", data, size);
+    frame_begin(&out, schema->op);
+    PUT_FIELDS(&out, stream_data, {{id}, {data, size}});
+    put_map(&out, KEY(stream_open, header));
+    put_end(&out);
     frame_end(&out);
     channel_send(agent.channel, writer_bytes(&out));
     turn();
@@ -197,23 +199,23 @@ static void send_raw(const char *op, int64_t id, size_t size)
 TEST(breaking_the_rules_is_an_error)
 {
     open_stream(&agent, &server, 1);
-    send_raw("stream.data", 1, (256 << 10) + 1);
+    send_raw(SCHEMA(stream_data), 1, (256 << 10) + 1);
     assert_string_equal(server.err.text, "a stream went beyond its credit");
-    send_raw("stream.open", 1, 0);
-    assert_int_equal(server.err.code, E_PROTOCOL);
-    send_raw("stream.open", 2, 0);
-    assert_int_equal(server.err.code, E_PROTOCOL);
-    send_raw("stream.data", 99, 1);
+    for (int64_t id = 1; id <= 2; id++) {
+        send_raw(SCHEMA(stream_open), id, 0);
+        assert_int_equal(server.err.code, E_PROTOCOL);
+        assert_string_equal(server.err.text, "a stream has a number that is not free");
+    }
+    send_raw(SCHEMA(stream_credit), 1, 0);
+    assert_non_null(strstr(server.err.text, "lacks the field size"));
+    send_raw(SCHEMA(stream_data), 99, 1);
     assert_int_equal(server.err.code, E_NONE);
 }
 
 TEST(an_agent_that_slept_is_not_revived_by_a_beat_that_waited)
 {
-    AUTO_WRITER struct writer out = {0};
     struct error err;
-    frame_begin(&out, "beat");
-    frame_end(&out);
-    channel_send(server.channel, writer_bytes(&out));
+    CHANNEL_SAY(server.channel, beat_message, {});
     assert_true(stream_mux_is_current(agent.mux, &err));
     seconds_asleep += 8;
     turn();
