@@ -59,6 +59,7 @@ add_library(server_core STATIC
     report/audit.c
     report/comment.c
     report/estimates.c
+    report/feed.c
     report/mail.c
     report/metrics.c
     report/node_view.c
@@ -95,6 +96,7 @@ add_library(server_core STATIC
     api/dispatch.c
     api/fairshare.c
     api/files.c
+    api/follow.c
     api/force_run.c
     api/health.c
     api/hook_contents.c

@@ -11,6 +11,7 @@
 #include "server/agents/liveness.h"
 #include "server/agents/orders.h"
 #include "server/api/dispatch.h"
+#include "server/api/follow.h"
 #include "server/hooks/hooks.h"
 #include "server/hooks/notices.h"
 #include "server/hooks/pool.h"
@@ -29,6 +30,7 @@
 #include "server/model/job_index.h"
 #include "server/model/problems.h"
 #include "server/report/estimates.h"
+#include "server/report/feed.h"
 #include "server/report/metrics.h"
 #include "server/report/recent_exits.h"
 #include "server/request/history.h"
@@ -54,6 +56,7 @@ struct core {
     struct fairshare fairshare;
     struct backoff backoff;
     struct recent_exits exits;
+    struct feed feed;
     struct estimates estimates;
     struct liveness liveness;
     struct after_restore restore;
@@ -84,6 +87,7 @@ struct server *server_create(const struct server_options *options, int64_t now_m
                               .fairshare = &core->fairshare,
                               .backoff = &core->backoff,
                               .exits = &core->exits,
+                              .feed = &core->feed,
                               .estimates = &core->estimates,
                               .liveness = &core->liveness,
                               .restore = &core->restore,
@@ -164,6 +168,7 @@ void server_open(struct server *server, struct counters counters)
     restore_open(server);
     /* A job's time may have come while the server was down. */
     jobs_route(server);
+    feed_open(server);
 }
 
 void server_destroy(struct server *server)
@@ -187,6 +192,7 @@ void server_destroy(struct server *server)
     config_free(&server->config);
     contents_free(server->contents);
     recent_exits_free(server->exits);
+    feed_free(server->feed);
     backoff_free(server->backoff);
     journal_free(server->journal);
     outbox_free(server->outbox);
@@ -367,6 +373,7 @@ void server_answered(struct server *server, struct query *query)
 void server_committed(struct server *server)
 {
     server->journal->committed = server->journal->counters.sequence;
+    followers_wake(server);
 }
 
 static void put_record(const struct server *server, const char *key, struct writer *out)

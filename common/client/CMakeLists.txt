@@ -2,6 +2,7 @@ add_library(client STATIC
     client.c
     date_time.c
     directives.c
+    follow.c
     job_options.c
     members.c
     option_lists.c

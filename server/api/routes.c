@@ -7,6 +7,7 @@
 #include "server/api/control.h"
 #include "server/api/fairshare.h"
 #include "server/api/files.h"
+#include "server/api/follow.h"
 #include "server/api/force_run.h"
 #include "server/api/health.h"
 #include "server/api/hook_contents.h"
@@ -43,6 +44,7 @@ static const struct route routes[] = {
     {"job.peek", ROLE_ANYONE, handle_peek, ROUTE_READS, 0},
     {"job.trace", ROLE_ANYONE, handle_trace, ROUTE_READS, 0},
     {"accounting.list", ROLE_ANYONE, handle_accounting, ROUTE_READS, 0},
+    {"event.follow", ROLE_ANYONE, handle_follow, ROUTE_READS, 0},
     {"job.terminal", ROLE_ANYONE, handle_terminal, ROUTE_READS, 0},
     {"run.files", ROLE_ANYONE, handle_files, ROUTE_READS, 0},
     {"task.nodes", ROLE_ANYONE, handle_task_nodes, ROUTE_READS, 0},

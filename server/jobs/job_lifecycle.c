@@ -52,7 +52,7 @@ void jobs_renew_timers(struct server *server)
 
 static void enter_state(struct server *server, struct job *job, enum job_state state)
 {
-    bool first = job->state == JOB_NEW;
+    enum job_state before = job->state;
     if (job->lifecycle.counted_in)
         job->lifecycle.counted_in->counts[job->state]--;
     job->state = state;
@@ -65,10 +65,10 @@ static void enter_state(struct server *server, struct job *job, enum job_state s
             job->eligible_ms = 0;
         else if (!job->eligible_ms)
             job->eligible_ms = server->now_ms;
-        eligibility_update(server, job, first);
+        eligibility_update(server, job, before == JOB_NEW);
         set_timer(server, job);
     }
-    emit(server, EVENT_JOB_CHANGED, .job = job);
+    emit(server, EVENT_JOB_CHANGED, .job = job, .number = before);
 }
 
 void member_delete(struct server *server, struct job *job, struct member *member,

@@ -10,7 +10,7 @@ enum event_kind {
     EVENT_JOB_QUEUED,     /* job: it has entered a queue */
     EVENT_JOB_SUBMITTED,  /* job: qsub has made or joined it */
     EVENT_JOB_ALTERED,    /* job, changes */
-    EVENT_JOB_CHANGED,    /* job: its state was worked out again */
+    EVENT_JOB_CHANGED,    /* job, number: its last state. That was worked out again */
     EVENT_JOB_AVOIDS,     /* job: the nodes that it must avoid have changed */
     EVENT_JOB_PROGRESSED, /* job, index: it has started, is requeued, or will never start */
     EVENT_JOB_DELETED,    /* job, by, and index or indices */

@@ -54,6 +54,7 @@ struct server {
     struct backoff *backoff;
     struct problem_topic *problems;
     struct recent_exits *exits;
+    struct feed *feed;
     struct metrics *metrics;
     struct estimates *estimates;
     struct liveness *liveness;

@@ -35,6 +35,8 @@ struct request {
     size_t filters_asked;
     bool wants_contents, consults;
     int64_t awaited_job;
+    bool follows;       /* it waits for an event */
+    int64_t next_event; /* from which it goes on then */
     struct history history;
     struct request *prev, *next;
     struct request *prev_awake, *next_awake; /* `prev_awake` is set while it is on that list */

@@ -53,6 +53,7 @@ def cases(job, gone, running, reservation):
         ("job.wait", {"id": gone}, CONTROLLERS),
         ("job.trace", one, CONTROLLERS),
         ("accounting.list", {}, EVERYONE),
+        ("event.follow", {}, EVERYONE),
         ("job.peek", one, MANAGERS | {"owner"}),
         ("job.terminal", one | {"name": "x"}, {"owner"}),
         ("run.files", {}, set()),  # it names no run of theirs

@@ -3,6 +3,7 @@ add_executable(simulation EXCLUDE_FROM_ALL
     blame.c
     books.c
     database.c
+    follower.c
     head.c
     hook_workers.c
     leases.c

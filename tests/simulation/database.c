@@ -88,6 +88,11 @@ bool database_is_up(void)
     return world.now_ms >= down_until_ms;
 }
 
+int64_t database_next_event(void)
+{
+    return writer.next_event;
+}
+
 static void restore(struct server *server, enum table table, struct row row)
 {
     struct error err;

@@ -5,6 +5,9 @@
 
 bool database_is_up(void);
 
+/* As it is committed. */
+int64_t database_next_event(void);
+
 /* Takes over as the writer, and restores and opens the server. */
 void database_start(struct server *server);
 

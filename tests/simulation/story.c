@@ -6,6 +6,7 @@
 #include "tests/simulation/blame.h"
 #include "tests/simulation/books.h"
 #include "tests/simulation/database.h"
+#include "tests/simulation/follower.h"
 #include "tests/simulation/head.h"
 #include "tests/simulation/hook_workers.h"
 #include "tests/simulation/leases.h"
@@ -32,7 +33,7 @@ static struct work {
 } works[] = {
     {head_start, 2},    {head_receive, 20},      {head_collect, 20}, {database_write, 8},
     {database_read, 8}, {scheduler_work, 10},    {agents_work, 15},  {shepherds_work, 8},
-    {users_wait, 10},   {hook_workers_work, 10},
+    {users_wait, 10},   {hook_workers_work, 10}, {follower_work, 2},
 };
 
 static struct upset {
@@ -123,6 +124,7 @@ void story_play(uint64_t seed, bool tracing)
     blame_begin();
     storm();
     calm();
+    follower_close();
     vec_each(job, &jobs) {
         if (!(*job)->acknowledged)
             continue;

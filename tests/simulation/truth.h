@@ -43,6 +43,7 @@ struct job {
 
     /* By the replies that users got. */
     bool acknowledged, held, seen_finished;
+    bool end_followed; /* by an event, or by a listing after events were missed */
     int64_t members, alterations, priority;
 
     bool busy;              /* with a command that needs to know the fields above */

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/client/client.h"
+#include "common/client/follow.h"
 #include "common/client/submission.h"
 #include "tests/unit/common/check.h"
 
@@ -120,11 +120,53 @@ TEST(a_server_that_hangs_up_is_an_error_and_no_signal)
     client_close(&client);
 }
 
+static void note_event(void *context, const struct followed_event *event)
+{
+    buf_printf(context, "%s %s", event->id, event->state);
+}
+
+TEST(a_follower_moves_on_and_is_told_to_list_afresh)
+{
+    int server_end = -1;
+    AUTO_CLIENT struct client client = client_of(&server_end);
+    AUTO_WRITER struct writer replies = {0};
+    AUTO_BUF struct buf seen = {0};
+    struct error err;
+    const struct {
+        struct follow_reply reply;
+        bool has_event;
+        enum follow_result result;
+    } steps[] = {{{.next = 10}, false, FOLLOW_LIST_AFRESH},
+                 {{.next = 12}, true, FOLLOW_OK},
+                 {{.next = 99, .missed = true}, false, FOLLOW_LIST_AFRESH}};
+    int64_t from = 0;
+    each_row(step, steps) {
+        int64_t before = from;
+        frame_begin(&replies, "reply");
+        PUT_FIELDS(&replies, follow_reply, step->reply);
+        put_list(&replies, KEY(follow_reply, events));
+        if (step->has_event)
+            PUT_PART(&replies, NULL, followed_event, {11, "job", "7.head", "held", {0}});
+        put_end(&replies);
+        frame_end(&replies);
+        assert_true(wire_send(server_end, &replies, &err));
+        assert_int_equal(events_follow(&client, &from, true, note_event, &seen, &err),
+                         step->result);
+        AUTO_MESSAGE struct message *request = wire_receive(server_end, &err);
+        assert_int_equal(READ(follow_request, request->body).from, before);
+        assert_int_equal(from, step->reply.next);
+    }
+    assert_string_equal(buf_text(&seen), "7.head held");
+    close(server_end);
+    assert_int_equal(events_follow(&client, &from, false, note_event, &seen, &err), FOLLOW_FAILED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_submit_at_once),
         cmocka_unit_test(a_server_that_hangs_up_is_an_error_and_no_signal),
+        cmocka_unit_test(a_follower_moves_on_and_is_told_to_list_afresh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -138,7 +138,8 @@ void rig_reconnect_agent(struct rig *rig, const char *boot_id)
 void rig_open(struct rig *rig)
 {
     rig->server = server_create(&(struct server_options){.name = "head", .host = "head"}, 1000000);
-    server_open(rig->server, (struct counters){.epoch = 1, .next_job = 1, .next_accounting = 1});
+    server_open(rig->server, (struct counters){
+                                 .epoch = 1, .next_job = 1, .next_accounting = 1, .next_event = 1});
     rig->user.peer = server_connect(rig->server, PEER_CLIENT, &root, &rig->user);
     rig->scheduler.peer = server_connect(rig->server, PEER_SCHEDULER, NULL, &rig->scheduler);
     struct writer *out = rig_begin(&rig->user, "config.change");

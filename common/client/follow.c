@@ -1,0 +1,21 @@
+#include "common/client/follow.h"
+
+enum follow_result events_follow(struct client *client, int64_t *from, bool wait,
+                                 void (*visit)(void *context, const struct followed_event *event),
+                                 void *context, struct error *err)
+{
+    bool was_patient = client->patient;
+    PUT_FIELDS(client_query(client, SCHEMA(follow_request)->op), follow_request, {*from, wait});
+    client->patient = was_patient || (wait && *from);
+    AUTO_MESSAGE struct message *message = client_call(client, err);
+    client->patient = was_patient;
+    if (!message || get_error(message->body, err) ||
+        !schema_check(SCHEMA(follow_reply), message->body, err))
+        return FOLLOW_FAILED;
+    struct follow_reply reply = READ(follow_reply, message->body);
+    bool afresh = reply.missed || !*from;
+    wire_each(event, as_list(reply.events))
+        visit(context, &READ(followed_event, event));
+    *from = reply.next;
+    return afresh ? FOLLOW_LIST_AFRESH : FOLLOW_OK;
+}
