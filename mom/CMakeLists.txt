@@ -56,6 +56,7 @@ add_library(mom STATIC
     shepherd/job_hooks.c
     shepherd/leftovers.c
     shepherd/live_output.c
+    shepherd/meter.c
     shepherd/outcome.c
     shepherd/run.c
     shepherd/run_orders.c
@@ -63,7 +64,6 @@ add_library(mom STATIC
     shepherd/supervisor.c
     shepherd/take_over.c
     shepherd/tasks.c
-    shepherd/usage.c
     start/interpreter.c
     start/plan.c
     start/shell.c

@@ -53,15 +53,15 @@ void enforce_suspension(struct run_state *self, bool suspended)
  * counts the last `seconds` as walltime. True if so. */
 static bool keep_stopped(struct run_state *self, double seconds)
 {
-    int64_t cpu_ms = self->usage.cpu_ms;
+    int64_t cpu_ms = self->meter.cpu_ms;
     if (self->frozen || run_state_is_over(self))
         return false;
     process_tree_refresh(&self->tree);
     run_state_sample(self, false);
-    if (!any_runs(&self->tree) && self->usage.cpu_ms == cpu_ms)
+    if (!any_runs(&self->tree) && self->meter.cpu_ms == cpu_ms)
         return false;
     process_tree_stop(&self->tree);
-    self->usage.counted_ms += (int64_t)(seconds * 1000);
+    self->meter.counted_ms += (int64_t)(seconds * 1000);
     return true;
 }
 
@@ -87,7 +87,7 @@ static void end_for_excess(struct run_state *self)
 bool enforce_note_overtime(struct run_state *self)
 {
     int64_t limit = get_int(self->job->current, "walltime", -1);
-    int64_t used_ms = usage_walltime_ms(&self->usage, monotonic_ms());
+    int64_t used_ms = meter_walltime_ms(&self->meter, monotonic_ms());
     if (limit < 0 || used_ms / 1000 < limit)
         return false;
     note_excess(self, "walltime", EXIT_STATUS_WALLTIME, used_ms, limit);
@@ -121,7 +121,7 @@ void enforce_memory(struct run_state *self, struct process_tree *tree)
     if (!containment_overran(self->job->containment, tree) || ending->exceeded)
         return;
     note_memory_excess(ending, "mem", limit);
-    self->usage.memory = MAX(self->usage.memory, limit);
+    self->meter.memory = MAX(self->meter.memory, limit);
     if (tree) {
         run_state_record(self, STAGE_ENDED);
         containment_kill(self->job->containment);
@@ -138,7 +138,7 @@ static void on_memory_alarm(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED 
 void enforce_walltime(struct run_state *self)
 {
     int64_t limit = get_int(self->job->current, "walltime", -1);
-    int64_t used_ms = usage_walltime_ms(&self->usage, monotonic_ms());
+    int64_t used_ms = meter_walltime_ms(&self->meter, monotonic_ms());
     ev_timer_stop(self->loop, &self->walltime);
     if (limit < 0 || self->suspended || self->terminating || run_state_is_over(self) ||
         self->leftovers.state != LEFTOVERS_UNHEEDED)
@@ -159,10 +159,10 @@ static void on_walltime(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int
 /* With a cgroup, the processes are needed only for vmem, which grows when mem does. */
 static void sample_memory(struct run_state *self)
 {
-    int64_t before = self->usage.memory;
+    int64_t before = self->meter.memory;
     if (containment_counts_memory(self->job->containment)) {
         run_state_sample(self, false);
-        if (self->usage.memory <= before + before / 16)
+        if (self->meter.memory <= before + before / 16)
             return;
     }
     process_tree_refresh(&self->tree);
@@ -196,9 +196,9 @@ static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int eve
         return;
     process_tree_refresh(&self->tree);
     run_state_sample(self, false);
-    if (limit >= 0 && self->usage.cpu_ms / 1000 >= limit && !self->terminating &&
+    if (limit >= 0 && self->meter.cpu_ms / 1000 >= limit && !self->terminating &&
         !run_state_is_over(self)) {
-        note_excess(self, "cput", EXIT_STATUS_CPUT, self->usage.cpu_ms, limit);
+        note_excess(self, "cput", EXIT_STATUS_CPUT, self->meter.cpu_ms, limit);
         end_for_excess(self);
     }
     if (pmem >= 0)

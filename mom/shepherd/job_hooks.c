@@ -117,7 +117,7 @@ static void put_task(const struct job_hooks *self, struct writer *task)
         launch_describe(self->job, task);
     } else if (!*self->finish->ending.failure_cause) {
         put_int(task, "exit_status", self->finish->ending.exit_status);
-        put_usage(task, self->usage, monotonic_ms());
+        put_usage(task, self->meter, monotonic_ms());
     }
 }
 

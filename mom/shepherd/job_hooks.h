@@ -5,7 +5,7 @@
 #include "mom/job/finish.h"
 #include "mom/job/launch.h"
 #include "mom/shepherd/agent_link.h"
-#include "mom/shepherd/usage.h"
+#include "mom/shepherd/meter.h"
 
 enum job_moment {
     MOMENT_BEGIN, /* execjob_begin, execjob_prologue and execjob_launch */
@@ -19,7 +19,7 @@ struct job_hooks {
     struct job *job;
     struct agent_link *link;
     struct finish *finish;
-    const struct usage *usage;
+    const struct meter *meter;
 
     bool ends_unlaunched; /* a hook has ended the job before its program was executed */
     enum job_moment moment;

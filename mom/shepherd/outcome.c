@@ -24,7 +24,7 @@ static void try_other_nodes(struct run_state *self)
 {
     struct ending *ending = &self->finish.ending;
     if (!get_bool(self->job->order, "other_nodes") || self->finish.resumed || self->signalled ||
-        *ending->failure_cause || ending->exceeded || self->usage.counted_ms > LONGEST_LOGIN_MS ||
+        *ending->failure_cause || ending->exceeded || self->meter.counted_ms > LONGEST_LOGIN_MS ||
         !has_missed_script(self))
         return;
     run_state_fail(self, "login",
@@ -36,7 +36,7 @@ static void put_results(struct writer *out, const struct run_state *self)
     const struct finish *finish = &self->finish;
     put_int(out, "exit_status", finish->ending.exit_status);
     if (!finish->ending.lost)
-        put_usage(out, &self->usage, monotonic_ms());
+        put_usage(out, &self->meter, monotonic_ms());
     put_int(out, "session", self->top);
     put_str(out, "jobdir", self->job->jobdir);
     put_str(out, "home", self->job->owner.home);

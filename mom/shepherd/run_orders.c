@@ -14,7 +14,7 @@ void run_orders_follow_update(struct run_state *self)
     if (suspended != self->suspended)
         enforce_suspension(self, suspended);
     tasks_pause(self->tasks, suspended);
-    usage_set_running(&self->usage, !suspended, monotonic_ms());
+    meter_set_running(&self->meter, !suspended, monotonic_ms());
     if (self->update)
         run_state_record(self, STAGE_RUNNING);
     enforce_walltime(self);

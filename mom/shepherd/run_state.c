@@ -72,10 +72,10 @@ void run_state_sample(struct run_state *self, bool is_last)
 {
     const struct containment *containment = self->job->containment;
     const process_list *living = &self->tree.members;
-    struct memory_reading memory = containment_memory(containment, living, self->usage.memory);
-    usage_sample(&self->usage, living,
+    struct memory_reading memory = containment_memory(containment, living, self->meter.memory);
+    meter_sample(&self->meter, living,
                  (struct counted){containment_cpu_ms(containment),
-                                  usage_judge_memory(&self->usage, memory, is_last)});
+                                  meter_judge_memory(&self->meter, memory, is_last)});
 }
 
 void run_state_put_leftovers(const struct run_state *self, struct writer *report)
@@ -90,7 +90,7 @@ void run_state_report_usage(struct run_state *self)
 {
     AUTO_WRITER struct writer out = {0};
     run_frame_begin(&out, "run.usage", self->job->key);
-    put_usage(&out, &self->usage, monotonic_ms());
+    put_usage(&out, &self->meter, monotonic_ms());
     if (tasks_terminal_is_unattended(self->tasks))
         put_bool(&out, "unattended", true);
     if (run_state_is_logging_in(self))
@@ -106,10 +106,10 @@ void run_state_record(struct run_state *self, enum stage stage)
     self->stage = MAX(self->stage, stage);
     frame_begin(&out, "run.progress");
     put_int(&out, "stage", self->stage);
-    put_int(&out, "counted_ms", self->usage.counted_ms);
-    if (self->usage.running)
-        put_int(&out, "since_ms", self->usage.since_ms);
-    put_usage(&out, &self->usage, monotonic_ms());
+    put_int(&out, "counted_ms", self->meter.counted_ms);
+    if (self->meter.running)
+        put_int(&out, "since_ms", self->meter.since_ms);
+    put_usage(&out, &self->meter, monotonic_ms());
     put_bool(&out, "over", self->leftovers.state != LEFTOVERS_UNHEEDED);
     if (self->stage > STAGE_RUNNING) {
         put_ending(&out, &self->finish.ending);

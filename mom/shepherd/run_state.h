@@ -7,7 +7,7 @@
 #include "mom/lease.h"
 #include "mom/shepherd/job_hooks.h"
 #include "mom/shepherd/tasks.h"
-#include "mom/shepherd/usage.h"
+#include "mom/shepherd/meter.h"
 
 enum {
     DELIVERY_KILL_DELAY = 10
@@ -42,7 +42,7 @@ struct run_state {
     int64_t ticks;
     struct message *update;
     struct process_tree tree;
-    struct usage usage;
+    struct meter meter;
     struct finish finish;
     struct tasks *tasks;
     bool dismissed; /* by an order to kill it */
@@ -79,7 +79,7 @@ void run_state_put_leftovers(const struct run_state *self, struct writer *report
  * stage. */
 void run_state_record(struct run_state *self, enum stage stage);
 
-/* Takes the process tree's members as they were last seen. `is_last` as for usage_judge_memory. */
+/* Takes the process tree's members as they were last seen. `is_last` as for meter_judge_memory. */
 void run_state_sample(struct run_state *self, bool is_last);
 void run_state_report_usage(struct run_state *self);
 

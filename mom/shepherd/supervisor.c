@@ -51,7 +51,7 @@ static bool reap(struct run_state *self)
             kill(child, SIGCONT);
         if (WIFSTOPPED(status))
             continue;
-        usage_add_reaped(&self->usage, &used);
+        meter_add_reaped(&self->meter, &used);
         note_end(self, child, status);
     }
     return false;
@@ -64,7 +64,7 @@ static void note_last_end(struct run_state *self)
     enforce_memory(self, NULL);
     ending->starved = ending->exit_status > 0 && containment_was_starved(self->job->containment);
     run_state_sample(self, true);
-    usage_set_running(&self->usage, false, monotonic_ms());
+    meter_set_running(&self->meter, false, monotonic_ms());
 }
 
 static void follow_own_end(struct run_state *self, bool any_left)
@@ -151,7 +151,7 @@ static void on_launched(void *context, const struct message *reply)
         const char *cause = get_str(reply->body, "cause");
         run_state_fail(self, cause ? cause : "owner", &err);
     } else {
-        usage_set_running(&self->usage, !self->job->sister, monotonic_ms());
+        meter_set_running(&self->meter, !self->job->sister, monotonic_ms());
         run_state_record(self, STAGE_RUNNING);
         report_start(self);
         enforce_start(self);
@@ -212,7 +212,7 @@ struct run_state *supervisor_create(struct ev_loop *loop, struct job *job, struc
     *self = (struct run_state){
         .loop = loop, .job = job, .link = link, .tree = process_tree_of_self(), .finish.job = job};
     self->hooks = (struct job_hooks){
-        .loop = loop, .job = job, .link = link, .finish = &self->finish, .usage = &self->usage};
+        .loop = loop, .job = job, .link = link, .finish = &self->finish, .meter = &self->meter};
     self->tasks = tasks_create(loop, &self->hooks, on_drained, self);
     ev_signal_init(&self->child, on_child, SIGCHLD);
     ev_init(&self->killer, on_killer);

@@ -88,12 +88,12 @@ int64_t take_over_end_survivors(const struct job *job, const struct record *reco
     return count;
 }
 
-static void recall_usage(struct usage *usage, const wire_value *used)
+static void recall_usage(struct meter *meter, const wire_value *used)
 {
-    usage->counted_ms = get_int(used, "walltime", 0) * 1000;
-    usage->cpu_ms = get_int(used, "cput", 0) * 1000;
-    usage->memory = get_int(used, "mem", 0);
-    usage->virtual_memory = get_int(used, "vmem", 0);
+    meter->counted_ms = get_int(used, "walltime", 0) * 1000;
+    meter->cpu_ms = get_int(used, "cput", 0) * 1000;
+    meter->memory = get_int(used, "mem", 0);
+    meter->virtual_memory = get_int(used, "vmem", 0);
 }
 
 static void recall_end(struct run_state *self, const struct record *record, int64_t survivors)
@@ -118,8 +118,8 @@ static void judge_end(struct run_state *self, const struct record *record, int64
     int64_t status = get_int(body_of(record->exited), "exit_status", noted);
     int64_t since_end = ending->time ? MAX(wall_clock_ms() / 1000 - ending->time, 0) : 0;
     bool exited = status >= 0;
-    self->usage.counted_ms =
-        MAX(record_walltime_ms(record) - since_end * 1000, self->usage.counted_ms);
+    self->meter.counted_ms =
+        MAX(record_walltime_ms(record) - since_end * 1000, self->meter.counted_ms);
     ending->exit_status = exited ? status : EXIT_STATUS_SIGNALLED + SIGKILL;
     enforce_memory(self, NULL);
     if (exited)
@@ -137,9 +137,9 @@ void take_over_run(struct run_state *self, const struct record *record, bool sam
     self->top = (pid_t)get_int(body_of(record->started), "session", 0);
     self->top_reaped = self->finish.resumed = true;
     self->leftovers.state = get_bool(progress, "over") ? LEFTOVERS_GONE : LEFTOVERS_UNHEEDED;
-    recall_usage(&self->usage, get(progress, "usage"));
+    recall_usage(&self->meter, get(progress, "usage"));
     /* Without the readings that went before, the kernel's peak may be all cache. */
-    self->usage.last.peak = INT64_MAX;
+    self->meter.last.peak = INT64_MAX;
     if (same_boot)
         run_state_sample(self, false);
     if (record_stage(record) > STAGE_RUNNING &&

@@ -1,4 +1,4 @@
-/* What a job has used. No I/O: samples and the time on a monotonic clock go in. */
+/* Counts what a job has used. No I/O: samples and the time on a monotonic clock go in. */
 #pragma once
 
 #include <sys/resource.h>
@@ -8,7 +8,7 @@
 #include "mom/contain/processes.h"
 
 /* Zeroed is a job that has not started. */
-struct usage {
+struct meter {
     bool running;                     /* walltime is being counted */
     int64_t counted_ms, since_ms;     /* walltime up to, and the time of, the last change in that */
     int64_t reaped_cpu_us, reaped_io; /* the second in bytes read from or written to files */
@@ -22,18 +22,18 @@ struct counted {
     int64_t cpu_ms, memory;
 };
 
-void usage_set_running(struct usage *usage, bool running, int64_t now_ms);
-int64_t usage_walltime_ms(const struct usage *usage, int64_t now_ms);
+void meter_set_running(struct meter *meter, bool running, int64_t now_ms);
+int64_t meter_walltime_ms(const struct meter *meter, int64_t now_ms);
 
 /* For each process that the shepherd has waited for. */
-void usage_add_reaped(struct usage *usage, const struct rusage *used);
+void meter_add_reaped(struct meter *meter, const struct rusage *used);
 
 /* `living` holds the other processes. What the job's cgroup has `counted` takes the place of the
  * sums over both. */
-void usage_sample(struct usage *usage, const process_list *living, struct counted counted);
+void meter_sample(struct meter *meter, const process_list *living, struct counted counted);
 
 /* The most that the job is known to have held since the last reading. `is_last` says that all of
- * its processes have been given to usage_add_reaped. */
-int64_t usage_judge_memory(struct usage *usage, struct memory_reading now, bool is_last);
+ * its processes have been given to meter_add_reaped. */
+int64_t meter_judge_memory(struct meter *meter, struct memory_reading now, bool is_last);
 
-void put_usage(struct writer *out, const struct usage *usage, int64_t now_ms);
+void put_usage(struct writer *out, const struct meter *meter, int64_t now_ms);

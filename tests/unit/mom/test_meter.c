@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "mom/shepherd/usage.h"
+#include "mom/shepherd/meter.h"
 #include "tests/unit/common/check.h"
 
 TEST(a_programs_name_cannot_forge_its_numbers)
@@ -37,14 +37,14 @@ TEST(a_tree_gains_a_process_that_is_born_after_a_refresh)
 
 TEST(walltime_stands_still_while_suspended)
 {
-    struct usage usage = {0};
-    assert_int_equal(usage_walltime_ms(&usage, 500), 0);
-    usage_set_running(&usage, true, 1000);
-    usage_set_running(&usage, true, 2000);
-    usage_set_running(&usage, false, 3000);
-    assert_int_equal(usage_walltime_ms(&usage, 9000), 2000);
-    usage_set_running(&usage, true, 10000);
-    assert_int_equal(usage_walltime_ms(&usage, 10500), 2500);
+    struct meter meter = {0};
+    assert_int_equal(meter_walltime_ms(&meter, 500), 0);
+    meter_set_running(&meter, true, 1000);
+    meter_set_running(&meter, true, 2000);
+    meter_set_running(&meter, false, 3000);
+    assert_int_equal(meter_walltime_ms(&meter, 9000), 2000);
+    meter_set_running(&meter, true, 10000);
+    assert_int_equal(meter_walltime_ms(&meter, 10500), 2500);
 }
 
 TEST(samples_add_up_processes_and_keep_their_peak)
@@ -52,36 +52,36 @@ TEST(samples_add_up_processes_and_keep_their_peak)
     struct process two[] = {{.cpu_ms = 100, .resident_bytes = 4096, .virtual_bytes = 9000},
                             {.cpu_ms = 200, .resident_bytes = 4096, .virtual_bytes = 9000}};
     struct rusage reaped = {.ru_utime.tv_sec = 1, .ru_stime.tv_usec = 5000, .ru_maxrss = 1};
-    struct usage usage = {0};
-    usage_add_reaped(&usage, &reaped);
-    usage_sample(&usage, &(process_list){two, 2, 2}, (struct counted){-1, -1});
-    usage_sample(&usage, &(process_list){0}, (struct counted){-1, -1});
-    assert_int_equal(usage.cpu_ms, 1305);
-    assert_int_equal(usage.memory, 8192);
-    assert_int_equal(usage.virtual_memory, 18000);
-    usage_add_reaped(&usage, &(struct rusage){.ru_maxrss = 100});
-    usage_sample(&usage, &(process_list){0}, (struct counted){-1, -1});
-    assert_int_equal(usage.memory, 102400);
+    struct meter meter = {0};
+    meter_add_reaped(&meter, &reaped);
+    meter_sample(&meter, &(process_list){two, 2, 2}, (struct counted){-1, -1});
+    meter_sample(&meter, &(process_list){0}, (struct counted){-1, -1});
+    assert_int_equal(meter.cpu_ms, 1305);
+    assert_int_equal(meter.memory, 8192);
+    assert_int_equal(meter.virtual_memory, 18000);
+    meter_add_reaped(&meter, &(struct rusage){.ru_maxrss = 100});
+    meter_sample(&meter, &(process_list){0}, (struct counted){-1, -1});
+    assert_int_equal(meter.memory, 102400);
 }
 
 TEST(the_kernels_peak_counts_unless_it_may_be_cache)
 {
-    struct usage usage = {0};
+    struct meter meter = {0};
     struct memory_reading quiet = {.held = 10, .cache = 50, .peak = 60, .faulted = 10};
     struct memory_reading after_a_spike = {.held = 10, .cache = 50, .peak = 460, .faulted = 900};
     struct memory_reading after_a_file = {.held = 10, .cache = 50, .peak = 9000, .faulted = 905};
-    assert_int_equal(usage_judge_memory(&usage, quiet, false), 10);
-    assert_int_equal(usage_judge_memory(&usage, after_a_spike, false), 410);
-    assert_int_equal(usage_judge_memory(&usage, after_a_file, false), 15);
-    usage_add_reaped(&usage, &(struct rusage){.ru_oublock = 18});
-    assert_int_equal(usage_judge_memory(&usage, after_a_file, true), 10);
+    assert_int_equal(meter_judge_memory(&meter, quiet, false), 10);
+    assert_int_equal(meter_judge_memory(&meter, after_a_spike, false), 410);
+    assert_int_equal(meter_judge_memory(&meter, after_a_file, false), 15);
+    meter_add_reaped(&meter, &(struct rusage){.ru_oublock = 18});
+    assert_int_equal(meter_judge_memory(&meter, after_a_file, true), 10);
 }
 
 TEST(huge_pages_count_in_a_job_without_files_although_they_take_few_faults)
 {
-    struct usage usage = {0};
+    struct meter meter = {0};
     struct memory_reading end = {.cache = 5, .peak = 405, .faulted = 2};
-    assert_int_equal(usage_judge_memory(&usage, end, true), 400);
+    assert_int_equal(meter_judge_memory(&meter, end, true), 400);
 }
 
 int main(void)
