@@ -15,7 +15,7 @@ bool assignment_send(int control, const struct assignment *assignment)
     const int files[] = {assignment->record, assignment->socket};
     put_map(&out, NULL);
     put_int(&out, "duty", assignment->duty);
-    run_key_put(&out, assignment->key);
+    PUT_FIELDS(&out, run_key, assignment->key);
     put_end(&out);
     return descriptor_send(control, writer_bytes(&out), files,
                            assignment->duty == DUTY_PREPARE ? 0 : COUNT_OF(files)) > 0;

@@ -34,22 +34,16 @@ bool run_key_parse(const char *name, struct run_key *key)
 
 bool run_key_get(const wire_value *map, struct run_key *key)
 {
-    *key = (struct run_key){get_int(map, "job", -1), get_int(map, "index", INDEX_NONE),
-                            get_int(map, "run", -1)};
-    return key->job >= 0 && key->index >= INDEX_NONE && key->run >= 0;
-}
-
-void run_key_put(struct writer *out, struct run_key key)
-{
-    put_int(out, "job", key.job);
-    put_int(out, "index", key.index);
-    put_int(out, "run", key.run);
+    struct error err;
+    *key = READ(run_key, map);
+    return schema_check(SCHEMA(run_key), map, &err) && key->job >= 0 && key->index >= INDEX_NONE &&
+           key->run >= 0;
 }
 
 void run_frame_begin(struct writer *out, const char *op, struct run_key key)
 {
     frame_begin(out, op);
-    run_key_put(out, key);
+    PUT_FIELDS(out, run_key, key);
 }
 
 void put_run_failed(struct writer *out, struct run_key key, const char *cause, const char *text)

@@ -1,12 +1,7 @@
 /* What names one run of a job or subjob, and the frames that are about one. */
 #pragma once
 
-#include "common/base/wire.h"
-
-/* Has no padding, so that it serves as a hash key. */
-struct run_key {
-    int64_t job, index, run;
-};
+#include "common/proto/run.h"
 
 struct run_name {
     char text[64];
@@ -18,7 +13,6 @@ bool run_key_parse(const char *name, struct run_key *key);
 
 /* False if the map holds no key. */
 bool run_key_get(const wire_value *map, struct run_key *key);
-void run_key_put(struct writer *out, struct run_key key);
 
 /* Leaves the frame open for more fields. */
 void run_frame_begin(struct writer *out, const char *op, struct run_key key);

@@ -130,11 +130,8 @@ void run_table_put_latest_orders(const struct run_table *table, struct run_key k
 void run_table_put_runs(const struct run_table *table, struct writer *out, const char *key)
 {
     put_list(out, key);
-    table_each(run, table->runs) {
-        put_map(out, NULL);
-        run_key_put(out, run->key);
-        put_end(out);
-    }
+    table_each(run, table->runs)
+        PUT_PART(out, NULL, run_key, run->key);
     put_end(out);
 }
 

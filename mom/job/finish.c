@@ -75,7 +75,7 @@ void finish_conclude(struct finish *finish, const wire_value *reply)
         add_note(&finish->note, "its files are kept in %s", finish->job->sandbox);
     finish->delivered = finish->staged && get_bool(reply, "whole");
     for (enum stream_id id = 0; id < STREAM_COUNT; id++) {
-        finish->spans[id] = get_span(reply, stream_names[id].span_field);
+        finish->spans[id] = READ(output_span, get(reply, stream_names[id].span_field));
         if (finish->job->streams[id].route != ROUTE_SPOOLED ||
             get_bool(reply, stream_names[id].title))
             continue;

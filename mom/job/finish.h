@@ -2,7 +2,6 @@
  * removing its folders. */
 #pragma once
 
-#include "common/proto/output_span.h"
 #include "mom/job/ending.h"
 #include "mom/job/job.h"
 #include "mom/record.h"
@@ -15,7 +14,7 @@ struct finish {
     /* Set by finish_conclude. */
     bool delivered, staged;
     bool kept[STREAM_COUNT];
-    struct span spans[STREAM_COUNT];
+    struct output_span spans[STREAM_COUNT];
     struct buf note;
 };
 

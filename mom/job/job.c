@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "common/net/address.h"
-#include "common/proto/node_file.h"
 #include "mom/files/disk.h"
 #include "mom/layout.h"
 

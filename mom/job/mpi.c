@@ -1,7 +1,6 @@
 #include "mom/job/mpi.h"
 
 #include "common/net/conf.h"
-#include "common/proto/node_file.h"
 #include "mom/files/disk.h"
 
 /* Stand-ins for values. */

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
-#include "common/proto/output_span.h"
 #include "mom/files/delivery.h"
 #include "mom/job/receipt.h"
 #include "mom/job/remote.h"
@@ -224,13 +223,13 @@ static bool settle_spooled(struct settlement *self, enum stream_id id)
 }
 
 /* A stream that was empty or unwanted got no offset. */
-static struct span find_span(const struct settlement *self, enum stream_id id)
+static struct output_span find_span(const struct settlement *self, enum stream_id id)
 {
     int64_t offset = self->receipt.streams[id].offset;
     struct stat status;
     if (offset < 0 || stat(self->job->streams[id].path, &status) != 0)
-        return (struct span){.known = true};
-    return (struct span){true, offset, status.st_size};
+        return (struct output_span){0, GIVEN(0)};
+    return (struct output_span){offset, GIVEN(status.st_size)};
 }
 
 bool output_settle(const struct job *job, const struct ending *ending, struct writer *reply,

@@ -29,7 +29,7 @@ void restore_load_record(struct server *server, const wire_value *record)
 
 static bool same_key(struct run_key a, struct run_key b)
 {
-    return a.job == b.job && a.index == b.index && a.number == b.number;
+    return a.job == b.job && a.index == b.index && a.run == b.run;
 }
 
 static struct run_key *find_stray(const struct host *host, struct run_key key)
@@ -43,8 +43,8 @@ static struct run_key *find_stray(const struct host *host, struct run_key key)
 static char *stray_name(struct run_key key)
 {
     if (key.index == INDEX_NONE)
-        return xasprintf("run %" PRId64 " of job %" PRId64, key.number, key.job);
-    return xasprintf("run %" PRId64 " of job %" PRId64 "[%" PRId64 "]", key.number, key.job,
+        return xasprintf("run %" PRId64 " of job %" PRId64, key.run, key.job);
+    return xasprintf("run %" PRId64 " of job %" PRId64 "[%" PRId64 "]", key.run, key.job,
                      key.index);
 }
 
@@ -115,7 +115,7 @@ static void end_other_parts(struct server *server, struct run_key key)
 
 void restore_note_end(struct server *server, struct host *host, const wire_value *report)
 {
-    struct run_key key = as_run_key(report);
+    struct run_key key = READ(run_key, report);
     struct run_key *stray = find_stray(host, key);
     if (!stray)
         return;
@@ -131,7 +131,7 @@ void restore_note_end(struct server *server, struct host *host, const wire_value
 static bool is_listed(wire_list runs, struct run_key key)
 {
     wire_each(run, runs)
-        if (same_key(as_run_key(run), key))
+        if (same_key(READ(run_key, run), key))
             return true;
     return false;
 }

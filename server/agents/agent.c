@@ -110,7 +110,7 @@ static void reconcile(struct server *server, struct host *host, wire_list report
         }
     }
     wire_each(key, reported)
-        reconcile_known(server, host, as_run_key(key));
+        reconcile_known(server, host, READ(run_key, key));
     vec_each(key, &expected) {
         struct share share = find_share(server, host, *key);
         if (share.run && !*order_sent(share))
@@ -250,10 +250,7 @@ static void take_usage(struct server *server, struct share share, const wire_val
 {
     const wire_value *usage = get(report, "usage");
     if (usage)
-        run_host_use(server, share.run, share.part,
-                     (struct usage){get_int(usage, "cput", 0), get_int(usage, "walltime", 0),
-                                    get_int(usage, "mem", 0), get_int(usage, "vmem", 0),
-                                    get_int(usage, "cpupercent", 0)});
+        run_host_use(server, share.run, share.part, READ(usage, usage));
 }
 
 #define STARTS_TOPIC "starts"
@@ -406,8 +403,8 @@ static void take_results(struct server *server, struct run *run, const wire_valu
     run->delivered = get_bool(report, "delivered");
     bool shared_output = job_shares_file(server, run->job, JOB_OUTPUT_PATH);
     bool shared_error = job_shares_file(server, run->job, JOB_ERROR_PATH);
-    run->output_span = get_span(shared_output ? report : NULL, "output_span");
-    run->error_span = get_span(shared_error ? report : NULL, "error_span");
+    run->output_span = READ(output_span, get(shared_output ? report : NULL, "output_span"));
+    run->error_span = READ(output_span, get(shared_error ? report : NULL, "error_span"));
     intern_assign(&run->exceeded, get_str(report, "exceeded"));
     intern_assign(&run->note, get_str(report, "note"));
 }
@@ -463,7 +460,7 @@ void agent_report(struct server *server, struct peer *agent, const struct messag
         {"run.started", on_started, false}, {"run.ended", on_ended, true},
         {"run.failed", on_failed, true},
     };
-    struct run_key key = as_run_key(message->body);
+    struct run_key key = READ(run_key, message->body);
     if (text_equal(message->op, "agent.leaving"))
         take_leave(server, agent->host);
     if (get(message->body, "hook_reports") && is_news(server, agent->host, key, message->op))

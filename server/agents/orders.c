@@ -17,7 +17,7 @@ struct writer *order_begin(struct server *server, struct peer *agent, const char
                            struct run_key key)
 {
     struct writer *out = peer_frame(server, agent, op);
-    put_run_key(out, key);
+    PUT_FIELDS(out, run_key, key);
     return out;
 }
 

@@ -64,7 +64,7 @@ static bool connect_to_courier(struct request *request, const struct job *job, c
 bool handle_files(struct request *request, struct error *err)
 {
     struct server *server = request->server;
-    const struct run *run = run_find(server, as_run_key(request->body));
+    const struct run *run = run_find(server, READ(run_key, request->body));
     if (!run || !identity_owns_on(server, request->user, run->job, run_first_host(server, run)))
         return fail_plain(err, E_UNAUTHORIZED, "the server knows of no such run on this host");
     AUTO_FREE char *place = place_of(request, run);

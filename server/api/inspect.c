@@ -88,7 +88,7 @@ static bool peek_live(struct request *request, const struct run *run, struct err
         return fail_with(err, E_NO_RESOURCES, " (too many are reading output on node %s)",
                          host->name);
     struct writer *out = call_begin(request, "peek", host->agent, "run.peek");
-    put_run_key(out, run_key_of(run));
+    PUT_FIELDS(out, run_key, run_key_of(run));
     put_str(out, "stream", text_equal(get_str(request->body, "stream"), "e") ? "e" : "o");
     put_int(out, "offset", get_int(request->body, "offset", 0));
     frame_end(out);

@@ -77,7 +77,7 @@ static struct writer *connect_to_run(struct request *request, const struct run *
         put_bool(&request->reply, "waiting", true);
         return NULL;
     }
-    put_run_key(header, run_key_of(run));
+    PUT_FIELDS(header, run_key, run_key_of(run));
     put_str(header, "name", get_text(request->body, "name"));
     return header;
 }

@@ -151,7 +151,7 @@ static void take_usage(struct server *server, struct run *run, const wire_value 
 static void take_run_report(struct server *server, struct host *host, const wire_value *report,
                             bool failed)
 {
-    struct run *run = run_find(server, as_run_key(report));
+    struct run *run = run_find(server, READ(run_key, report));
     if (!run || (run_first_host(server, run) != host && !run_host_find(run, host->name)))
         return;
     struct job *job = run->job;

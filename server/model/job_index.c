@@ -104,7 +104,7 @@ struct run *run_find(const struct server *server, struct run_key key)
 {
     const struct job *job = job_find(server, key.job);
     struct run *run = job ? job_run(job, key.index) : NULL;
-    return run && run->number == key.number && run_is_active(run) ? run : NULL;
+    return run && run->number == key.run && run_is_active(run) ? run : NULL;
 }
 
 bool queue_has_jobs(const struct server *server, const char *name)

@@ -124,19 +124,6 @@ bool run_is_set_aside(const struct run *run)
            (run->holds || (run->retries && run->retries->set_aside && run->retries->until_ms));
 }
 
-void put_run_key(struct writer *out, struct run_key key)
-{
-    put_int(out, "job", key.job);
-    put_int(out, "index", key.index);
-    put_int(out, "run", key.number);
-}
-
-struct run_key as_run_key(const wire_value *map)
-{
-    return (struct run_key){get_int(map, "job", 0), get_int(map, "index", INDEX_NONE),
-                            get_int(map, "run", 0)};
-}
-
 bool run_outlasts(const struct run *run, int64_t time)
 {
     const char *walltime = props_get(&run->shape->resources, "walltime");

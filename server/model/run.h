@@ -7,7 +7,7 @@
 #include "common/base/props.h"
 #include "common/pbs/exit_status.h"
 #include "common/pbs/jobid.h"
-#include "common/proto/output_span.h"
+#include "common/proto/run.h"
 #include "server/model/server.h"
 
 /* Records store the numbers of these enums: add to them only at the end. */
@@ -39,19 +39,11 @@ enum start_failure {
     FAILURE_LOGIN,  /* its shell ended before its script, when it had counted as started */
 };
 
-struct usage {
-    int64_t cput, walltime, mem, vmem, cpupercent;
-};
-
 /* Where one chunk is. The slot tells a vnode's chunks apart in exec_host. */
 struct site {
     const char *vnode;
     size_t slot;
     bool vacated; /* the run has ended on its host, and not yet on another */
-};
-
-struct run_key {
-    int64_t job, index, number;
 };
 
 /* The latest run of a job or a subjob. Its texts are interned. */
@@ -70,7 +62,7 @@ struct run {
     bool ever_ran, forced, maintenance, delivered;
     int64_t started, ended, session, exit_status;
     struct usage usage;
-    struct span output_span, error_span;
+    struct output_span output_span, error_span;
     props measured; /* what hooks add to resources_used */
     const char *jobdir, *home, *deleted_by, *exceeded, *note;
     unsigned holds; /* of one subjob */
@@ -196,9 +188,6 @@ bool run_is_set_aside(const struct run *run);
 void retries_free(struct retries *retries);
 
 void retries_forget_nodes(struct retries *retries);
-
-void put_run_key(struct writer *out, struct run_key key);
-struct run_key as_run_key(const wire_value *map);
 
 /* Whether its walltime lets it go on beyond `time`. */
 bool run_outlasts(const struct run *run, int64_t time);

@@ -156,8 +156,8 @@ static struct run *as_run(struct server *server, const wire_value *map, int64_t 
     wire_list sites = get_list(map, "sites");
     run->index = index;
     get_fields(map, run_fields, run);
-    run->output_span = get_span(map, "output_span");
-    run->error_span = get_span(map, "error_span");
+    run->output_span = READ(output_span, get(map, "output_span"));
+    run->error_span = READ(output_span, get(map, "error_span"));
     run->measured = as_props(get(map, "measured"));
     run->shape = get_shape(server, map);
     for (size_t i = 0; i + 1 < sites.size; i += 2)
@@ -377,11 +377,8 @@ static void put_host(struct writer *out, const struct host *host)
 {
     put_bool(out, "awaited", host->restore.awaited);
     put_list(out, "strays");
-    vec_each(key, &host->restore.strays) {
-        put_map(out, NULL);
-        put_run_key(out, *key);
-        put_end(out);
-    }
+    vec_each(key, &host->restore.strays)
+        PUT_PART(out, NULL, run_key, *key);
     put_end(out);
     put_props(out, "reported", &host->reported);
     put_props(out, "trust", &host->trust);
@@ -393,7 +390,7 @@ static void get_host(const wire_value *record, struct host *host)
 {
     host->restore.awaited = get_bool(record, "awaited");
     wire_each(key, get_list(record, "strays"))
-        vec_push(&host->restore.strays, as_run_key(key));
+        vec_push(&host->restore.strays, READ(run_key, key));
     host->reported = as_props(get(record, "reported"));
     host->trust = as_props(get(record, "trust"));
     host->liveness.lease = get_int(record, "lease", 0);

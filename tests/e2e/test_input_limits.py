@@ -161,7 +161,7 @@ def test_one_users_streams_are_counted_apart(cluster, connect, alice, bob):
     def start_job(user):
         job = cluster.qsub("-l", "select=1:vnode=hollow", "--", "true", user=user)
         order = agent.expect("run.start")
-        agent.send("run.started", job=order["job"], run=order["run"])
+        agent.send("run.started", job=order["job"], index=-1, run=order["run"])
         agent.settle()
         return job
 

@@ -59,7 +59,7 @@ def cases(job, gone, running, reservation):
         ("run.files", {}, set()),  # it names no run of theirs
         ("task.nodes", {"id": running}, {"owner"}),
         ("task.start", task, {"owner"}),
-        ("run.files", {"job": number_of(running), "run": 1}, {"owner"}),
+        ("run.files", {"job": number_of(running), "index": -1, "run": 1}, {"owner"}),
         ("job.delete", {"ids": [gone]}, CONTROLLERS),
         ("reservation.status", {}, EVERYONE),
         ("reservation.submit", {}, USERS),

@@ -4,7 +4,7 @@
 
 #include "cmds/cli/cli.h"
 #include "cmds/jobs/task.h"
-#include "common/proto/node_file.h"
+#include "common/proto/run.h"
 
 static const char help[] =
     "usage: pbsdsh [-c copies | -n node_index | -h host] [-s] [-v] [-o] [--] program [args...]\n"

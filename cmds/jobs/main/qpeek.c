@@ -6,7 +6,7 @@
 
 #include "cmds/jobs/control.h"
 #include "common/base/io.h"
-#include "common/proto/output_span.h"
+#include "common/proto/run.h"
 
 static const char help[] = "usage: qpeek [-f] [-e] job_identifier\n"
                            "       qpeek --version\n"
@@ -36,14 +36,15 @@ static int print(struct peek *peek, const char *data, size_t size)
     return EXIT_FAILURE;
 }
 
-static ssize_t read_next(const struct peek *peek, int fd, struct span span, char data[COPY_SIZE])
+static ssize_t read_next(const struct peek *peek, int fd, struct output_span span,
+                         char data[COPY_SIZE])
 {
-    int64_t left = span.known ? MAX(span.size - peek->offset, 0) : COPY_SIZE;
+    int64_t left = span.size.given ? MAX(span.size.value - peek->offset, 0) : COPY_SIZE;
     return pread(fd, data, (size_t)MIN(left, COPY_SIZE), span.offset + peek->offset);
 }
 
 /* `place` is HOST:PATH or PATH. The file is read here, with the reader's own rights. */
-static int print_rest_of_file(struct peek *peek, const char *place, struct span span)
+static int print_rest_of_file(struct peek *peek, const char *place, struct output_span span)
 {
     const char *colon = place + strcspn(place, ":/"), *path = *colon == ':' ? colon + 1 : place;
     const char *home = getenv("HOME");
@@ -83,7 +84,7 @@ static int print_more(struct client *client, struct peek *peek)
     }
     if (get_bool(reply->body, "finished"))
         return print_rest_of_file(peek, get_text(reply->body, "path"),
-                                  get_span(reply->body, "span"));
+                                  READ(output_span, get(reply->body, "span")));
     struct bytes data = get_bytes(reply->body, "data");
     if (data.size)
         return print(peek, data.data, data.size);

@@ -2,7 +2,7 @@
 #include "mom/agent/run_table.h"
 #include "tests/unit/mom/frames.h"
 
-#define KEY " job=7 index=-1 run=1"
+#define RUN " job=7 index=-1 run=1"
 
 static const struct run_key key = {7, -1, 1};
 static struct effects effects;
@@ -79,9 +79,9 @@ static void reconnect(const char *expected)
 
 static void start_run(void)
 {
-    server_says("run.start" KEY, "start");
+    server_says("run.start" RUN, "start");
     run_table_shepherd_came(table, key);
-    run_says("run.started" KEY, "<run.started");
+    run_says("run.started" RUN, "<run.started");
 }
 
 static size_t count_runs(void)
@@ -110,23 +110,23 @@ static int tear_down(UNUSED void **state)
 TEST(a_run_is_kept_until_it_is_forgotten)
 {
     start_run();
-    run_says("run.usage" KEY, "<run.usage");
+    run_says("run.usage" RUN, "<run.usage");
     reconnect("<run.started <run.usage");
-    run_says("run.ended" KEY, "<run.ended");
-    run_says("run.usage" KEY, "");
+    run_says("run.ended" RUN, "<run.ended");
+    run_says("run.usage" RUN, "");
     reconnect("<run.ended");
     assert_int_equal(count_runs(), 1);
-    server_says("run.forget" KEY, "forget");
-    server_says("run.forget" KEY, "");
+    server_says("run.forget" RUN, "forget");
+    server_says("run.forget" RUN, "");
     assert_int_equal(count_runs(), 0);
 }
 
 TEST(a_repeated_start_only_repeats_the_report)
 {
     start_run();
-    server_says("run.start" KEY, "<run.started");
-    run_says("run.ended" KEY, "<run.ended");
-    server_says("run.start" KEY, "<run.ended");
+    server_says("run.start" RUN, "<run.started");
+    run_says("run.ended" RUN, "<run.ended");
+    server_says("run.start" RUN, "<run.ended");
     server_says("run.start job=7 index=-1 run=2", "start");
     server_says("run.start job=7 index=0 run=1", "start");
     server_says("run.start job=7", "");
@@ -135,9 +135,9 @@ TEST(a_repeated_start_only_repeats_the_report)
 TEST(an_older_or_refusing_server_is_not_obeyed)
 {
     run_table_server_left(table);
-    server_says("run.start" KEY, "");
+    server_says("run.start" RUN, "");
     server_says("welcome epoch=4", "hang-up");
-    server_says("run.start" KEY, "");
+    server_says("run.start" RUN, "");
     server_says("welcome epoch=9 error=15062 text=no", "hang-up");
     server_says("welcome epoch=6", "save");
     assert_int_equal(run_table_epoch(table), 6);
@@ -148,69 +148,69 @@ TEST(reports_wait_for_the_server)
 {
     start_run();
     run_table_server_left(table);
-    run_says("run.ended" KEY, "");
+    run_says("run.ended" RUN, "");
     server_says("welcome epoch=5", "<run.ended");
 }
 
 TEST(orders_wait_for_the_shepherd_and_signals_for_the_process)
 {
     run_table_run_found(table, key);
-    server_says("run.start" KEY, "");
-    server_says("run.signal" KEY, "");
-    server_says("run.update" KEY, "");
-    server_says("run.message" KEY, "");
-    server_says("run.kill" KEY, "");
+    server_says("run.start" RUN, "");
+    server_says("run.signal" RUN, "");
+    server_says("run.update" RUN, "");
+    server_says("run.message" RUN, "");
+    server_says("run.kill" RUN, "");
     run_table_shepherd_came(table, key);
     assert_taken(take_trace(), ">run.update >run.kill");
-    run_says("run.started" KEY, "<run.started >run.signal >run.message");
+    run_says("run.started" RUN, "<run.started >run.signal >run.message");
 }
 
 TEST(a_kill_that_overtakes_its_start_prevents_it)
 {
-    server_says("run.kill" KEY, "<run.failed");
-    server_says("run.start" KEY, "<run.failed");
+    server_says("run.kill" RUN, "<run.failed");
+    server_says("run.start" RUN, "<run.failed");
 }
 
 TEST(an_agent_that_is_leaving_starts_nothing_and_waits_to_be_heard)
 {
     run_table_leave(table);
     assert_taken(take_trace(), "<agent.leaving");
-    server_says("run.start" KEY, "<run.failed");
+    server_says("run.start" RUN, "<run.failed");
     assert_false(run_table_has_left(table));
-    server_says("run.forget" KEY, "forget");
+    server_says("run.forget" RUN, "forget");
     assert_true(run_table_has_left(table));
 }
 
 TEST(a_run_that_the_server_forgets_too_soon_is_killed)
 {
     start_run();
-    server_says("run.forget" KEY, ">run.kill");
+    server_says("run.forget" RUN, ">run.kill");
     assert_int_equal(count_runs(), 1);
 }
 
 TEST(every_peek_is_answered_once_and_only_to_the_server_that_asked)
 {
-    server_says("run.peek ask=1" KEY, "<answer(0)");
+    server_says("run.peek ask=1" RUN, "<answer(0)");
     start_run();
-    server_says("run.peek ask=2" KEY, ">run.peek");
+    server_says("run.peek ask=2" RUN, ">run.peek");
     shepherd_answers(2, "<answer(3)");
     shepherd_answers(2, "");
-    server_says("run.peek ask=3" KEY, ">run.peek");
+    server_says("run.peek ask=3" RUN, ">run.peek");
     reconnect("<run.started");
     shepherd_answers(3, "");
-    server_says("run.peek ask=4" KEY, ">run.peek");
+    server_says("run.peek ask=4" RUN, ">run.peek");
     run_table_shepherd_left(table, key);
     assert_taken(take_trace(), "<answer(0)");
     run_table_shepherd_came(table, key);
-    server_says("run.peek ask=5" KEY, ">run.peek");
-    run_says("run.ended" KEY, "<answer(0) <run.ended");
+    server_says("run.peek ask=5" RUN, ">run.peek");
+    run_says("run.ended" RUN, "<answer(0) <run.ended");
 }
 
 static void cause_random_event(void)
 {
-    static const char *const orders[] = {"welcome epoch=5", "run.start" KEY,  "run.start" KEY,
-                                         "run.kill" KEY,    "run.forget" KEY, "run.update" KEY,
-                                         "run.peek" KEY,    "run.signal" KEY};
+    static const char *const orders[] = {"welcome epoch=5", "run.start" RUN,  "run.start" RUN,
+                                         "run.kill" RUN,    "run.forget" RUN, "run.update" RUN,
+                                         "run.peek" RUN,    "run.signal" RUN};
     static const char *const reports[] = {"run.started", "run.usage", "run.ended", "run.failed"};
     int64_t choice = random_below(10);
     AUTO_MESSAGE struct message *order = message_from(orders[random_below(COUNT_OF(orders))]);

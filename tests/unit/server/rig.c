@@ -223,7 +223,7 @@ enum plan_answer rig_propose(struct rig *rig, int64_t job, int64_t revision, int
 void rig_report(struct rig *rig, const char *op, struct run_key key)
 {
     struct writer *out = rig_begin(&rig->agent, op);
-    put_run_key(out, key);
+    PUT_FIELDS(out, run_key, key);
     put_int(out, "exit_status", 0);
     put_str(out, "cause", "killed");
     rig_send_and_settle(rig, &rig->agent);

@@ -7,7 +7,7 @@ static void fail_on_n1(struct rig *rig, struct job *job, const char *cause)
 {
     rig_propose(rig, job->id, job->revision, 1);
     struct writer *out = rig_begin(&rig->agent, "run.failed");
-    put_run_key(out, run_key_of(job->runs));
+    PUT_FIELDS(out, run_key, run_key_of(job->runs));
     put_str(out, "cause", cause);
     put_str(out, "text", "the disk is full");
     rig_send_and_settle(rig, &rig->agent);

@@ -60,7 +60,7 @@ RIG_TEST(an_end_is_acknowledged_only_after_its_commit)
 {
     struct job *job = rig_submit(rig, "1", NULL);
     rig_propose(rig, job->id, job->revision, 1);
-    put_run_key(rig_begin(&rig->agent, "run.ended"), first_run(job));
+    PUT_FIELDS(rig_begin(&rig->agent, "run.ended"), run_key, first_run(job));
     rig_send(rig, &rig->agent);
     assert_null(rig_heard(&rig->agent, "run.forget"));
     rig_settle(rig);

@@ -47,7 +47,7 @@ static void pair_open(struct pair *pair)
 static struct writer *begin_report(struct pair *pair, struct wire_end *end, const char *op)
 {
     struct writer *out = rig_begin(end, op);
-    put_run_key(out, (struct run_key){pair->job->id, INDEX_NONE, 1});
+    PUT_FIELDS(out, run_key, {pair->job->id, INDEX_NONE, 1});
     put_int(out, "exit_status", 0);
     return out;
 }
@@ -227,9 +227,7 @@ static void lose_sister_unknown_to_first(struct pair *pair)
     rig_connect_node(pair->rig, &pair->sister, "n2", "second boot");
     struct writer *out = rig_begin_hello(pair->rig, pair->first, "n1", "first boot");
     put_list(out, "runs");
-    put_map(out, NULL);
-    put_run_key(out, (struct run_key){pair->job->id, INDEX_NONE, 1});
-    put_end(out);
+    PUT_PART(out, NULL, run_key, {pair->job->id, INDEX_NONE, 1});
     put_end(out);
     rig_send_and_settle(pair->rig, pair->first);
     assert_null(rig_heard(pair->first, "run.kill"));
