@@ -6,8 +6,8 @@
 #include "mom/job/finish.h"
 #include "mom/lease.h"
 #include "mom/shepherd/job_hooks.h"
-#include "mom/shepherd/tasks.h"
 #include "mom/shepherd/meter.h"
+#include "mom/shepherd/tasks.h"
 
 enum {
     DELIVERY_KILL_DELAY = 10
