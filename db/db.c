@@ -11,6 +11,7 @@
 enum {
     /* How long a command may go on retrying, and how long a content may go unused. */
     GRACE_SECONDS = 24 * 60 * 60,
+    PRUNES_A_DAY = 24,
     COUNTER_PARAMS = 6,
     SUMMARY_PARAMS = 4,
 };
@@ -23,6 +24,7 @@ struct db {
     VEC(struct query *) queries; /* the first is running */
     char *statement;             /* that one's */
     bool pruning;
+    int64_t prunes;
 };
 
 /* How many of a row's numbers and blobs each table uses, and which blobs are packed. The
@@ -156,6 +158,7 @@ void db_prune(struct db *db, int64_t now, int64_t history_start)
     struct params params = {0};
     params_add_number(&params, history_start);
     params_add_number(&params, now - GRACE_SECONDS);
+    params_add_number(&params, db->prunes++ % PRUNES_A_DAY);
     db->pruning = true;
     link_run(db->pruner, "prune", &params);
 }

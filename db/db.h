@@ -51,5 +51,5 @@ void db_query(struct db *db, struct query *query);
 /* Whether one of its connections cannot be made. */
 bool db_lacks_connection(const struct db *db);
 
-/* Drops, in the background, the history that ended before `history_start`. */
+/* Drops, in the background, the history that ended before `history_start`. Call it hourly. */
 void db_prune(struct db *db, int64_t now, int64_t history_start);

@@ -97,9 +97,8 @@ static bool fill_summaries(PGconn *connection, const struct db_loader *loader, s
               fill_from(connection, &fill, TABLE_ACCOUNTING,
                         "SELECT serial, line FROM quiver.accounting WHERE serial", err) &&
               connection_execute(connection,
-                                 "SELECT brin_summarize_new_values('quiver.history_times');"
-                                 "ANALYZE quiver.history, quiver.charge",
-                                 err);
+
+                                 "ANALYZE quiver.history, quiver.charge", err);
     for (size_t i = 0; i < COUNT_OF(fill.summaries); i++)
         rows_free(&fill.summaries[i]);
     if (ok)

@@ -27,10 +27,10 @@ CREATE INDEX history_name ON quiver.history (name, id);
 CREATE INDEX history_state ON quiver.history (state, id) WHERE state <> 'succeeded';
 CREATE INDEX history_project ON quiver.history (project, id)
     WHERE project <> '_pbs_project_default';
+-- Not BRIN, whose ranges only widen once new rows take the place of pruned ones.
 CREATE INDEX history_finished ON quiver.history (finished);
--- These rise with `finished`, more or less, and so with a row's place in the table.
-CREATE INDEX history_times ON quiver.history USING brin (created, queued, eligible, started)
-    WITH (pages_per_range = 32);
+CREATE INDEX history_created ON quiver.history (created);
+CREATE INDEX history_started ON quiver.history (started);
 
 CREATE INDEX charge_id ON quiver.charge (id);
 CREATE INDEX charge_owner ON quiver.charge (owner, id);
@@ -49,8 +49,6 @@ FROM (
 ) AS used
 WHERE content.hash = used.hash;
 CREATE INDEX content_used_until ON quiver.content (used_until);
-
-CREATE INDEX reply_stored ON quiver.reply (stored);
 
 -- Above the number of every event that a client can have seen.
 ALTER TABLE quiver.writer ADD next_event bigint NOT NULL DEFAULT 0;
