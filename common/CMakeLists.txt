@@ -30,6 +30,7 @@ add_library(common STATIC
     base/props.c
     pbs/rangeset.c
     pbs/resource.c
+    proto/scheduler.c
     proto/schema.c
     pbs/select.c
     base/shutdown.c

@@ -7,6 +7,7 @@
 #include "common/base/internal_program.h"
 #include "common/base/io.h"
 #include "common/base/log.h"
+#include "common/proto/scheduler.h"
 #include "hooks/confine.h"
 #include "hooks/expr/expr.h"
 #include "sched/sched.h"
@@ -52,9 +53,7 @@ static void step(struct link *link)
         return;
     double began = monotonic_seconds();
     sched_step(link->sched, &link->out);
-    frame_begin(&link->out, "pass.time");
-    put_float(&link->out, "seconds", monotonic_seconds() - began);
-    frame_end(&link->out);
+    PUT_MESSAGE(&link->out, pass_time_report, {monotonic_seconds() - began});
 }
 
 /* One pass serves all the batches that were read, but a stream that never pauses between two
@@ -89,8 +88,7 @@ int main(int argc, char **argv)
     expr_start();
     confine(MEMORY_LIMIT);
     struct link link = {.sched = sched_create()};
-    frame_begin(&link.out, "ready");
-    frame_end(&link.out);
+    PUT_MESSAGE(&link.out, ready_message, {});
     while (wire_send(SERVER_SOCKET, &link.out, &err)) {
         drain(&link.in);
         deliver(&link);

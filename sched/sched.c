@@ -1,5 +1,6 @@
 #include "sched/sched.h"
 
+#include "common/base/log.h"
 #include "sched/explain/comments.h"
 #include "sched/explain/questions.h"
 #include "sched/explain/why_never.h"
@@ -38,14 +39,16 @@ void sched_receive(struct sched *sched, struct message *message)
 {
     if (mirror_apply(&sched->mirror, message)) {
         sched->consistent = false;
-    } else if (text_equal(message->op, "sync")) {
-        sched->mirror.now = get_int(message->body, "now", sched->mirror.now);
+    } else if (message_is(message, SCHEMA(sync_message))) {
+        sched->mirror.now = READ(sync_message, message->body).now;
         sched->consistent = sched->pass_due = true;
-    } else if (text_equal(message->op, "estimate")) {
-        sched->estimates_asked = get_int(message->body, "ask", 0);
+    } else if (message_is(message, SCHEMA(estimate_call))) {
+        sched->estimates_asked = READ(estimate_call, message->body).call.ask;
     } else if (is_question(message)) {
         vec_push(&sched->questions, message);
         return;
+    } else {
+        log_fatal("the server's %.80s is unknown", message->op);
     }
     message_free(message);
 }
@@ -83,9 +86,7 @@ static void send_wake(struct sched *sched, struct writer *out)
     if (at == sched->wake)
         return;
     sched->wake = at;
-    frame_begin(out, "wake");
-    put_int(out, "at", at);
-    frame_end(out);
+    PUT_MESSAGE(out, wake_report, {at});
 }
 
 void sched_step(struct sched *sched, struct writer *out)
@@ -107,8 +108,6 @@ void sched_step(struct sched *sched, struct writer *out)
         reservations_place_last(&sched->mirror, out);
     sched->pass_due = false;
     send_wake(sched, out);
-    if (sched->mirror.proposals.count) {
-        frame_begin(out, "pass.end");
-        frame_end(out);
-    }
+    if (sched->mirror.proposals.count)
+        PUT_MESSAGE(out, pass_end, {});
 }

@@ -16,7 +16,7 @@ struct sched;
 struct sched *sched_create(void);
 void sched_free(struct sched *sched);
 
-/* Takes over the message. */
+/* Takes over the message. One that is unknown or malformed ends the process. */
 void sched_receive(struct sched *sched, struct message *message);
 
 /* For a look at its state. */

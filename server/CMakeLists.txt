@@ -77,6 +77,7 @@ add_library(server_core STATIC
     sched/mirror.c
     sched/never_runs.c
     sched/proposals.c
+    sched/questions.c
     hooks/arrival.c
     hooks/catalog.c
     hooks/consult.c

@@ -168,12 +168,3 @@ double share_newcomer_factor(const struct share_tree *tree)
     weigh(tree, &newcomer, tree->unknown->children_shares + 1);
     return newcomer.factor;
 }
-
-void put_share_factors(struct writer *out, const struct share_tree *tree)
-{
-    put_map(out, "factors");
-    table_each(share, tree->by_name)
-        put_float(out, share->name, share->factor);
-    put_end(out);
-    put_float(out, "others", share_newcomer_factor(tree));
-}

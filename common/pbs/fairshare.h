@@ -7,7 +7,6 @@
 #include "common/base/error.h"
 #include "common/base/props.h"
 #include "common/base/text.h"
-#include "common/base/wire.h"
 #include "common/pbs/resource.h"
 
 /* Holds the entities that a tree does not name. */
@@ -83,6 +82,3 @@ struct share *share_find(const struct share_tree *tree, const char *name);
 
 /* The factor of an entity that share_find does not know. */
 double share_newcomer_factor(const struct share_tree *tree);
-
-/* The fields of a `fairshare` message. */
-void put_share_factors(struct writer *out, const struct share_tree *tree);

@@ -93,10 +93,7 @@ static void send_comment(void *context, struct shape *shape)
     if (!reason || reason == shape->reason || text_equal(reason, shape->reason))
         return;
     intern_assign(&shape->reason, reason);
-    frame_begin(comments->out, "reason");
-    put_int(comments->out, "shape", shape->id);
-    put_str(comments->out, "text", reason);
-    frame_end(comments->out);
+    PUT_MESSAGE(comments->out, reason_report, {shape->id, reason});
 }
 
 void run_pass_with_comments(struct mirror *mirror, struct writer *out)

@@ -6,12 +6,13 @@
 #include "sched/explain/why_never.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
+#include "sched/state/updates.h"
 
 static bool answer_filter(struct mirror *mirror, const wire_value *question, struct writer *out,
                           struct error *err)
 {
     const struct cluster *cluster = &mirror->cluster;
-    struct filter *filter = filter_acquire(&mirror->filters, get_text(question, "filter"));
+    struct filter *filter = filter_acquire(&mirror->filters, READ(filter_call, question).filter);
     bool valid = filter_prepare(filter, err);
     if (valid) {
         node_list nodes = {0};
@@ -19,7 +20,7 @@ static bool answer_filter(struct mirror *mirror, const wire_value *question, str
             if (filter_accepts(filter, cluster->nodes.items[i],
                                cluster_row(cluster, mirror->occupancy->assigned, i)))
                 vec_push(&nodes, i);
-        put_nodes(out, cluster, &nodes);
+        put_nodes(out, KEY(filter_answer, nodes), cluster, &nodes);
         vec_free(&nodes);
     }
     filter_release(&mirror->filters, filter);
@@ -32,8 +33,8 @@ static bool place_first(struct mirror *mirror, const struct candidate *asked, st
     member_each(member, asked) {
         node_list nodes = {0};
         if (fit_cache_place(shape_fit_cache(mirror, member->shape), &nodes)) {
-            put_int(out, "member", member->number);
-            put_nodes(out, &mirror->cluster, &nodes);
+            PUT_FIELDS(out, place_answer, {.member = member->number});
+            put_nodes(out, KEY(place_answer, nodes), &mirror->cluster, &nodes);
             vec_free(&nodes);
             return true;
         }
@@ -53,68 +54,72 @@ static bool answer_place(struct mirror *mirror, const wire_value *question, stru
     return placed;
 }
 
-static bool answer_feasibility(struct mirror *mirror, const wire_value *question,
-                               struct writer *out, UNUSED struct error *err)
+static bool answer_prospect(struct mirror *mirror, const wire_value *question, struct writer *out,
+                            UNUSED struct error *err)
 {
-    struct candidate *asked = candidate_read(&mirror->catalog, question);
-    AUTO_FREE char *cause = asked->member_count ? why_never(mirror, asked->members->shape) : NULL;
-    put_str(out, "never", cause);
-    put_value(out, "edition", get(question, "edition"));
-    candidate_free(&mirror->catalog, asked);
+    struct prospect_call call = READ(prospect_call, question);
+    struct shape *shape = catalog_find_shape(&mirror->catalog, call.shape);
+    AUTO_FREE char *cause = shape ? why_never(mirror, shape) : NULL;
+    PUT_FIELDS(out, prospect_answer, {call.edition, cause});
     return true;
 }
 
-static const struct route {
-    const char *op;
+static const struct {
+    const struct schema *schema;
     bool (*answer)(struct mirror *mirror, const wire_value *question, struct writer *out,
                    struct error *err);
 } routes[] = {
-    {"filter", answer_filter},
-    {"place", answer_place},
-    {"prospect", answer_feasibility},
-    {"why", answer_why},
+    {SCHEMA(filter_call), answer_filter},
+    {SCHEMA(place_call), answer_place},
+    {SCHEMA(prospect_call), answer_prospect},
+    {SCHEMA(why_call), answer_why},
 };
-
-static const struct route *route_of(const struct message *message)
-{
-    for (size_t i = 0; i < COUNT_OF(routes); i++)
-        if (text_equal(message->op, routes[i].op))
-            return &routes[i];
-    return NULL;
-}
 
 bool is_question(const struct message *message)
 {
-    return route_of(message) != NULL;
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        if (message_is(message, routes[i].schema))
+            return true;
+    return false;
 }
 
 /* The calendar is up to date only after a pass. A job that this pass started no longer waits, as
  * the server is about to learn. */
-bool question_is_ripe(struct mirror *mirror, const struct message *question, bool after_pass)
+static bool why_is_ripe(struct mirror *mirror, const wire_value *question, bool after_pass)
 {
-    if (!filter_budget_allows_question(&mirror->budget, get_text(question->body, "owner")))
+    const struct candidate *candidate = candidate_find(mirror->candidates, READ(job_key, question));
+    if (!after_pass || (candidate && candidate->proposed == candidate->count))
         return false;
-    bool is_why = route_of(question)->answer == answer_why;
-    if (!is_why && route_of(question)->answer != answer_feasibility)
-        return true;
-    const struct candidate *candidate =
-        candidate_find(mirror->candidates, job_key_read(question->body));
-    if (is_why && (!after_pass || (candidate && candidate->proposed == candidate->count)))
-        return false;
-    struct candidate *asked = candidate_read(&mirror->catalog, question->body);
+    struct candidate *asked = candidate_read(&mirror->catalog, question);
     bool ready = prepare_job(mirror, asked);
     candidate_free(&mirror->catalog, asked);
     return ready;
 }
 
+bool question_is_ripe(struct mirror *mirror, const struct message *question, bool after_pass)
+{
+    const char *payer = READ(sched_call, question->body).payer;
+    if (!filter_budget_allows_question(&mirror->budget, payer))
+        return false;
+    if (IS_MESSAGE(question, why_call))
+        return why_is_ripe(mirror, question->body, after_pass);
+    if (!IS_MESSAGE(question, prospect_call))
+        return true;
+    struct shape *shape =
+        catalog_find_shape(&mirror->catalog, READ(prospect_call, question->body).shape);
+    return !shape || prepare_shape(mirror, payer, shape);
+}
+
 void answer_question(struct mirror *mirror, const struct message *question, struct writer *out)
 {
     struct error err;
+    struct sched_call call = READ(sched_call, question->body);
     uint64_t before = expr_work();
-    frame_begin(out, "answer");
-    put_int(out, "ask", get_int(question->body, "ask", 0));
-    if (!route_of(question)->answer(mirror, question->body, out, &err))
-        put_error(out, &err);
+    BEGIN_MESSAGE(out, answer_message, {call.call});
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        if (text_equal(question->op, routes[i].schema->op) &&
+            !routes[i].answer(mirror, question->body, out, &err))
+            put_error(out, &err);
     frame_end(out);
-    filter_budget_charge(&mirror->budget, get_text(question->body, "owner"), expr_work() - before);
+    filter_budget_charge(&mirror->budget, call.payer, expr_work() - before);
 }

@@ -238,7 +238,7 @@ static void put_distinct_nodes(const struct finding *finding, struct writer *out
     const struct cluster *cluster = &finding->mirror->cluster;
     AUTO_BITMAP struct bitmap named = bitmap_empty(cluster->nodes.count);
     size_t count = 0;
-    put_list(out, "nodes");
+    put_list(out, KEY(member_finding, nodes));
     vec_each(node, &finding->estimate->nodes) {
         if (!bitmap_has(&named, *node) && count++ < MAX_NODES_NAMED)
             put_str(out, NULL, cluster->nodes.items[*node]->name);
@@ -249,15 +249,13 @@ static void put_distinct_nodes(const struct finding *finding, struct writer *out
 
 static void put_finding(const struct finding *finding, struct writer *out)
 {
-    put_map(out, NULL);
-    put_int(out, "member", finding->member->number);
-    put_strings(out, "lines", &finding->lines);
-    if (finding->never)
-        put_bool(out, "never", true);
-    if (finding->estimate->member) {
-        put_int(out, "start", finding->estimate->start);
+    const struct offer *estimate = finding->estimate;
+    BEGIN_PART(out, NULL, member_finding,
+               {finding->member->number, finding->never,
+                .start = {estimate->member != NULL, estimate->start}});
+    put_strings(out, KEY(member_finding, lines), &finding->lines);
+    if (estimate->member)
         put_distinct_nodes(finding, out);
-    }
     put_end(out);
 }
 
@@ -334,14 +332,14 @@ bool answer_why(struct mirror *mirror, const wire_value *question, struct writer
         candidate->standing = known->standing;
     priority_set_turns(mirror, candidate);
     struct job_estimate result = estimate_job(mirror, candidate);
-    put_list(out, "members");
+    put_list(out, KEY(why_answer, members));
     member_each(member, candidate)
         answer_for(mirror, member, expr_work() - work_before > MAX_WHY_NODES_WORK, &result, out);
     put_end(out);
-    if (result.expected.member) {
-        put_int(out, "member", result.expected.member->number);
-        put_int(out, "start", result.expected.start);
-    }
+    if (result.expected.member)
+        PUT_FIELDS(
+            out, why_answer,
+            {.member = result.expected.member->number, .start = GIVEN(result.expected.start)});
     job_estimate_free(&result);
     candidate_free(&mirror->catalog, candidate);
     return true;

@@ -67,11 +67,7 @@ void report_stranded(struct mirror *mirror, struct writer *out)
 {
     vec_each(key, &mirror->avoiding) {
         const struct candidate *candidate = candidate_find(mirror->candidates, *key);
-        if (!is_stranded(mirror, candidate))
-            continue;
-        frame_begin(out, "stranded");
-        put_job_key(out, *key);
-        put_str(out, "avoid", candidate->members[0].shape->avoid);
-        frame_end(out);
+        if (is_stranded(mirror, candidate))
+            PUT_MESSAGE(out, stranded_report, {*key, candidate->members[0].shape->avoid});
     }
 }

@@ -147,12 +147,10 @@ static void put_estimate(const struct estimator *estimator, struct job_key key,
     struct writer *out = estimator->out;
     if (!has_estimate(estimator->plan->mirror, offer, start))
         return;
-    put_map(out, NULL);
-    put_job_key(out, key);
-    put_int(out, "member", offer->member->number);
-    put_int(out, "start", start);
+    BEGIN_PART(out, NULL, expected_start, {key, offer->member->number, .start = start});
     if (offer->nodes.count && out->buf.size - estimator->out_from < MOST_SIZE_WITH_NODES)
-        put_nodes(out, &estimator->plan->mirror->cluster, &offer->nodes);
+        put_nodes(out, KEY(expected_start, nodes), &estimator->plan->mirror->cluster,
+                  &offer->nodes);
     put_end(out);
 }
 
@@ -298,14 +296,13 @@ static void estimate_all(struct estimator *estimator, bool with_latecomers)
 void write_estimates(struct mirror *mirror, int64_t ask, struct writer *out)
 {
     struct plan plan = plan_begin(mirror);
-    frame_begin(out, "estimates");
-    put_int(out, "ask", ask);
-    put_list(out, "jobs");
+    frame_begin(out, SCHEMA(estimates_report)->op);
+    put_list(out, KEY(estimates_report, jobs));
     if (is_scheduling(mirror))
         estimate_all(&(struct estimator){.plan = &plan, .out = out, .out_from = out->buf.size},
                      true);
     put_end(out);
-    put_int(out, "work", (int64_t)plan.work);
+    PUT_FIELDS(out, estimates_report, {.ask = ask, .work = (int64_t)plan.work});
     frame_end(out);
     plan_end(&plan);
 }

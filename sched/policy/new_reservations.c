@@ -126,13 +126,12 @@ static void place(struct mirror *mirror, struct reservation *reservation, struct
 {
     node_list nodes = {0};
     struct error err;
-    frame_begin(out, "reservation.placed");
-    put_str(out, "name", reservation->name);
+    BEGIN_MESSAGE(out, placed_report, {.name = reservation->name});
     reservation->refused = !find_nodes_in_turn(mirror, reservation, &nodes, &err);
     if (reservation->refused) {
         put_error(out, &err);
     } else {
-        put_nodes(out, &mirror->cluster, &nodes);
+        put_nodes(out, KEY(placed_report, nodes), &mirror->cluster, &nodes);
         vec_each(node, &nodes)
             vec_push(&reservation->nodes, xstrdup(mirror->cluster.nodes.items[*node]->name));
         mirror->cluster.stale = true;

@@ -95,13 +95,11 @@ static void start(struct pass *pass, const struct offer *offer)
     const struct candidate *candidate = offer->member->candidate;
     for (const struct member *earlier = candidate->members; earlier < offer->member; earlier++)
         pass->passed_over(pass->context, earlier->shape);
-    frame_begin(pass->out, "plan");
-    put_job_key(pass->out, candidate->key);
-    put_int(pass->out, "revision", candidate->revision);
-    put_int(pass->out, "member", offer->member->number);
-    put_nodes(pass->out, &pass->mirror->cluster, &offer->nodes);
-    if (offer->member->shape->shrinks && offer->duration != INDEFINITE)
-        put_int(pass->out, "walltime", offer->duration);
+    bool is_bounded = offer->member->shape->shrinks && offer->duration != INDEFINITE;
+    BEGIN_MESSAGE(pass->out, plan_message,
+                  {candidate->key, candidate->revision, offer->member->number,
+                   .walltime = is_bounded ? offer->duration : 0});
+    put_nodes(pass->out, KEY(plan_message, nodes), &pass->mirror->cluster, &offer->nodes);
     frame_end(pass->out);
     top_jobs_strike(&pass->mirror->top_jobs, offer);
     mirror_propose(pass->mirror, offer);

@@ -12,41 +12,25 @@ static struct message *next_message(struct bytes *frames)
     return message;
 }
 
-void core_send(struct core *core)
+static void end_with(struct writer *out, const props *attributes)
 {
-    frame_end(&core->out);
-    struct bytes frame = writer_bytes(&core->out);
-    sched_receive(core->sched, next_message(&frame));
-    writer_clear(&core->out);
-}
-
-static void begin_object(struct core *core, const char *op, const char *name,
-                         const props *attributes)
-{
-    frame_begin(&core->out, op);
-    put_str(&core->out, "name", name);
-    put_props(&core->out, "attributes", attributes);
+    put_props(out, KEY(server_change, attributes), attributes);
+    frame_end(out);
 }
 
 void core_start(struct core *core, const struct site *site)
 {
+    struct writer *out = &core->out;
     *core = (struct core){.sched = sched_create()};
-    frame_begin(&core->out, "resources");
-    put_resources(&core->out, "definitions", &site->resources);
-    core_send(core);
-    begin_object(core, "server", NULL, &site->server);
-    core_send(core);
-    begin_object(core, "sched", NULL, &site->sched);
-    core_send(core);
-    vec_each(queue, &site->queues) {
-        begin_object(core, "queue", queue->name, &queue->attributes);
-        core_send(core);
-    }
-    vec_each(node, &site->nodes) {
-        begin_object(core, "node", node->name, &node->attributes);
-        put_bool(&core->out, "usable", true);
-        core_send(core);
-    }
+    BEGIN_MESSAGE(out, resources_message, {});
+    put_resources(out, KEY(resources_message, definitions), &site->resources);
+    frame_end(out);
+    end_with(BEGIN_MESSAGE(out, server_change, {}), &site->server);
+    end_with(BEGIN_MESSAGE(out, sched_change, {}), &site->sched);
+    vec_each(queue, &site->queues)
+        end_with(BEGIN_MESSAGE(out, queue_change, {.name = queue->name}), &queue->attributes);
+    vec_each(node, &site->nodes)
+        end_with(BEGIN_MESSAGE(out, node_change, {node->name, .usable = true}), &node->attributes);
 }
 
 void core_stop(struct core *core)
@@ -58,9 +42,10 @@ void core_stop(struct core *core)
 
 void core_sync(struct core *core, int64_t now)
 {
-    frame_begin(&core->out, "sync");
-    put_int(&core->out, "now", now);
-    core_send(core);
+    PUT_MESSAGE(&core->out, sync_message, {now});
+    for (struct bytes frames = writer_bytes(&core->out); frames.size;)
+        sched_receive(core->sched, next_message(&frames));
+    writer_clear(&core->out);
     writer_clear(&core->in);
     sched_step(core->sched, &core->in);
     core->unread = writer_bytes(&core->in);

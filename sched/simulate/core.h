@@ -1,12 +1,12 @@
-/* The real scheduler core, with the simulator in the server's place. The messages are those of
- * docs/protocol.md. */
+/* The real scheduler core, with the simulator in the server's place. */
 #pragma once
 
+#include "common/proto/scheduler.h"
 #include "sched/simulate/site.h"
 
 struct core {
     struct sched *sched;
-    struct writer out; /* the one frame that is being written */
+    struct writer out; /* frames for the scheduler, which core_sync delivers */
     struct writer in;
     struct bytes unread; /* of `in` */
 };
@@ -14,9 +14,6 @@ struct core {
 /* Tells a new scheduler of the site, all idle. */
 void core_start(struct core *core, const struct site *site);
 void core_stop(struct core *core);
-
-/* Ends the frame in `out`, and delivers it. */
-void core_send(struct core *core);
 
 /* Ends a batch of changes, and has the scheduler act on it. */
 void core_sync(struct core *core, int64_t now);

@@ -47,8 +47,7 @@ static struct shared_shape *shape_of(struct replay *replay, size_t index, const 
     shape->key = key;
     shape->id = ++replay->shape_count;
     HASH_ADD(hh, replay->shapes, key, sizeof key, shape);
-    begin_shape(&replay->core.out, shape->id, way, key.queue, key.walltime);
-    core_send(&replay->core);
+    put_way(&replay->core.out, shape->id, way, key.queue, key.walltime);
     return shape;
 }
 
@@ -57,9 +56,7 @@ static void release_shape(struct replay *replay, size_t index, const struct way 
     struct shared_shape *shape = shape_of(replay, index, way);
     if (--shape->holders)
         return;
-    frame_begin(&replay->core.out, "shape.gone");
-    put_int(&replay->core.out, "shape", shape->id);
-    core_send(&replay->core);
+    PUT_MESSAGE(&replay->core.out, shape_gone, {shape->id});
     HASH_DEL(replay->shapes, shape);
     free(shape);
 }
@@ -77,20 +74,14 @@ static const struct way *members_of(const struct replay *replay, size_t index, s
     return flexible ? ways->members.items : &ways->recorded;
 }
 
-static struct writer *begin_about(struct replay *replay, const char *op, size_t index)
+static struct job_key key_of(size_t index)
 {
-    struct writer *out = &replay->core.out;
-    frame_begin(out, op);
-    put_int(out, "job", (int64_t)index + 1);
-    put_int(out, "index", -1);
-    return out;
+    return (struct job_key){(int64_t)index + 1, -1};
 }
 
-static void put_identity(struct writer *out, const struct trace_job *job)
+static struct job_owner owner_of(const struct trace_job *job)
 {
-    put_str(out, "owner", job->owner);
-    put_str(out, "group", job->group);
-    put_str(out, "project", job->project);
+    return (struct job_owner){job->owner, job->group, job->project};
 }
 
 /* From 0 to 100, by SplitMix64, which gives the same on every machine. */
@@ -113,21 +104,16 @@ static void submit(struct replay *replay, size_t index)
     const struct way *members = members_of(replay, index, &count);
     for (size_t i = 0; i < count; i++)
         shape_of(replay, index, &members[i])->holders++;
-    struct writer *out = begin_about(replay, "candidate", index);
-    put_identity(out, &replay->trace->jobs.items[index]);
-    put_int(out, "rank", (int64_t)index + 1);
-    put_int(out, "count", 1);
-    put_str(out, "pick", replay->scenario->pick);
-    put_list(out, "members");
-    for (size_t i = 0; i < count; i++) {
-        put_map(out, NULL);
-        put_int(out, "member", (int64_t)i + 1);
-        put_int(out, "shape", shape_of(replay, index, &members[i])->id);
-        put_int(out, "since", replay->now);
-        put_end(out);
-    }
+    struct writer *out = &replay->core.out;
+    BEGIN_MESSAGE(out, candidate_change,
+                  {{key_of(index), owner_of(&replay->trace->jobs.items[index]),
+                    .rank = (int64_t)index + 1, .count = 1, .pick = replay->scenario->pick}});
+    put_list(out, KEY(waiting_job, members));
+    for (size_t i = 0; i < count; i++)
+        PUT_PART(out, NULL, waiting_member,
+                 {(int64_t)i + 1, shape_of(replay, index, &members[i])->id, .since = replay->now});
     put_end(out);
-    core_send(&replay->core);
+    frame_end(out);
 }
 
 static void add_running(struct replay *replay, size_t index)
@@ -138,26 +124,22 @@ static void add_running(struct replay *replay, size_t index)
     vec_insert(&replay->running, at, index);
 }
 
-static void start(struct replay *replay, const wire_value *proposal)
+static void start(struct replay *replay, struct plan_message plan)
 {
-    size_t index = (size_t)get_int(proposal, "job", 0) - 1, count = 0;
+    size_t index = (size_t)plan.key.job - 1, count = 0;
     const struct trace_job *job = &replay->trace->jobs.items[index];
     const struct way *members = members_of(replay, index, &count);
     struct outcome *outcome = &replay->outcomes[index];
-    outcome->way = &members[get_int(proposal, "member", 1) - 1];
+    outcome->way = &members[plan.member - 1];
     outcome->start = replay->now - EPOCH;
     outcome->end = outcome->start + way_scale(outcome->way, job->runtime);
     add_running(replay, index);
     shares_book(&replay->shares, job, outcome->way, 1, replay->now);
 
-    struct writer *out = begin_about(replay, "run", index);
-    put_int(out, "shape", shape_of(replay, index, outcome->way)->id);
-    put_identity(out, job);
-    put_int(out, "started", replay->now);
-    put_value(out, "nodes", get(proposal, "nodes"));
-    core_send(&replay->core);
-    begin_about(replay, "candidate.gone", index);
-    core_send(&replay->core);
+    PUT_MESSAGE(&replay->core.out, run_change,
+                {plan.key, owner_of(job), shape_of(replay, index, outcome->way)->id,
+                 .started = replay->now, .nodes = plan.nodes});
+    PUT_MESSAGE(&replay->core.out, candidate_gone, {plan.key});
     for (size_t i = 0; i < count; i++)
         if (&members[i] != outcome->way)
             release_shape(replay, index, &members[i]);
@@ -165,8 +147,7 @@ static void start(struct replay *replay, const wire_value *proposal)
 
 static void finish(struct replay *replay, size_t index)
 {
-    begin_about(replay, "run.gone", index);
-    core_send(&replay->core);
+    PUT_MESSAGE(&replay->core.out, run_gone, {key_of(index)});
     const struct way *way = replay->outcomes[index].way;
     release_shape(replay, index, way);
     shares_book(&replay->shares, &replay->trace->jobs.items[index], way, -1, replay->now);
@@ -180,19 +161,18 @@ static bool schedule(struct replay *replay)
     size_t before = replay->running.count;
     core_sync(core, replay->now);
     for (struct message *message; (message = core_receive(core)); message_free(message)) {
-        if (text_equal(message->op, "plan"))
-            start(replay, message->body);
-        else if (text_equal(message->op, "wake"))
-            replay->wake = get_int(message->body, "at", 0);
+        if (IS_MESSAGE(message, plan_message))
+            start(replay, READ(plan_message, message->body));
+        else if (IS_MESSAGE(message, wake_report))
+            replay->wake = READ(wake_report, message->body).at;
     }
     if (replay->running.count == before)
         return false;
-    frame_begin(&core->out, "pass.done");
-    put_list(&core->out, "answers");
+    put_list(BEGIN_MESSAGE(&core->out, pass_done, {}), KEY(pass_done, answers));
     for (size_t i = before; i < replay->running.count; i++)
         put_int(&core->out, NULL, PLAN_ACCEPTED);
     put_end(&core->out);
-    core_send(core);
+    frame_end(&core->out);
     return true;
 }
 

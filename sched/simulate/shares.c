@@ -39,7 +39,5 @@ void shares_publish(struct shares *shares, struct core *core, int64_t now)
     table_each(account, shares->accounts)
         share_usage_advance(&account->usage, now, shares->half_life);
     share_tree_reckon(&tree, site_sched_value(shares->site, "fairshare_shares"), shares->accounts);
-    frame_begin(&core->out, "fairshare");
-    put_share_factors(&core->out, &tree);
-    core_send(core);
+    put_fairshare_change(&core->out, &tree);
 }

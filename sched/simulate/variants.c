@@ -22,18 +22,16 @@ int64_t way_scale(const struct way *way, int64_t seconds)
     return seconds && !scaled ? 1 : scaled < DURATION_MAX ? scaled : DURATION_MAX;
 }
 
-void begin_shape(struct writer *out, int64_t id, const struct way *way, const char *queue,
-                 int64_t walltime)
+void put_way(struct writer *out, int64_t id, const struct way *way, const char *queue,
+             int64_t walltime)
 {
-    frame_begin(out, "shape");
-    put_int(out, "shape", id);
-    put_str(out, "queue", queue);
-    put_str(out, "select", way->select);
-    put_map(out, "resources");
+    BEGIN_MESSAGE(out, shape_change, {id, queue, .select = way->select});
+    put_map(out, KEY(shape_change, resources));
     vec_each(prop, &way->resources)
         put_str(out, prop->name, prop->value);
     put_str(out, "walltime", walltime ? duration_format(walltime).text : NULL);
     put_end(out);
+    frame_end(out);
 }
 
 static bool is_offered(struct planner *planner, const char *name)
@@ -138,21 +136,16 @@ static bool fits(struct planner *planner, const struct way *way)
     struct core *core = &planner->idle;
     int64_t id = ++planner->questions;
     bool placed = false;
-    begin_shape(&core->out, id, way, planner->site->queues.items[0].name, 0);
-    core_send(core);
-    frame_begin(&core->out, "place");
-    put_list(&core->out, "members");
-    put_map(&core->out, NULL);
-    put_int(&core->out, "shape", id);
+    put_way(&core->out, id, way, planner->site->queues.items[0].name, 0);
+    BEGIN_MESSAGE(&core->out, place_call, {.call.payer = ""});
+    put_list(&core->out, KEY(waiting_job, members));
+    PUT_PART(&core->out, NULL, waiting_member, {.shape = id});
     put_end(&core->out);
-    put_end(&core->out);
-    core_send(core);
+    frame_end(&core->out);
     core_sync(core, 1);
     for (struct message *message; (message = core_receive(core)); message_free(message))
-        placed |= text_equal(message->op, "answer") && get(message->body, "nodes");
-    frame_begin(&core->out, "shape.gone");
-    put_int(&core->out, "shape", id);
-    core_send(core);
+        placed |= IS_MESSAGE(message, answer_message) && READ(place_answer, message->body).nodes;
+    PUT_MESSAGE(&core->out, shape_gone, {id});
     return placed;
 }
 

@@ -36,17 +36,6 @@ static void release_texts(const struct request_text *text)
     intern_release(text->avoid);
 }
 
-static struct request_text read_texts(const wire_value *message)
-{
-    const wire_value *resources = get(message, "resources");
-    return (struct request_text){
-        .queue = intern(get_text(message, "queue")),
-        .select = intern(get_text(message, "select")),
-        .place = intern(get_str(resources, "place")),
-        .filter = intern(get_str(resources, "nfilter")),
-    };
-}
-
 /* Takes the interned texts. */
 static struct demand *demand_hold(struct catalog *catalog, struct request_text text)
 {
@@ -122,9 +111,9 @@ static void read_walltimes(struct shape *shape)
     }
 }
 
-bool shape_put(struct catalog *catalog, const wire_value *message)
+bool shape_put(struct catalog *catalog, struct shape_change change)
 {
-    int64_t id = get_int(message, "shape", 0);
+    int64_t id = change.shape;
     struct shape *shape = catalog_find_shape(catalog, id);
     if (!shape) {
         shape = shape_retain(NEW(struct shape));
@@ -133,10 +122,16 @@ bool shape_put(struct catalog *catalog, const wire_value *message)
     }
     struct demand *old_demand = shape->demand;
     struct queue *old_queue = shape->queue;
-    shape->demand = demand_hold(catalog, read_texts(message));
-    shape->queue = queue_hold(catalog, get_text(message, "queue"));
     AUTO_PROPS props old_resources = shape->resources;
-    shape->resources = as_props(get(message, "resources"));
+    shape->resources = as_props(change.resources);
+    shape->demand =
+        demand_hold(catalog, (struct request_text){
+                                 .queue = intern(change.queue),
+                                 .select = intern(change.select),
+                                 .place = intern(props_get(&shape->resources, "place")),
+                                 .filter = intern(props_get(&shape->resources, "nfilter")),
+                             });
+    shape->queue = queue_hold(catalog, change.queue);
     read_walltimes(shape);
     bool changed = old_demand &&
                    (old_demand != shape->demand || !props_equal(&old_resources, &shape->resources));
@@ -182,20 +177,10 @@ void shape_withdraw(struct catalog *catalog, int64_t id)
     catalog_release_shape(catalog, shape);
 }
 
-struct job_key job_key_read(const wire_value *message)
+void put_nodes(struct writer *out, const char *key, const struct cluster *cluster,
+               const node_list *nodes)
 {
-    return (struct job_key){get_int(message, "job", 0), get_int(message, "index", -1)};
-}
-
-void put_job_key(struct writer *out, struct job_key key)
-{
-    put_int(out, "job", key.job);
-    put_int(out, "index", key.index);
-}
-
-void put_nodes(struct writer *out, const struct cluster *cluster, const node_list *nodes)
-{
-    put_list(out, "nodes");
+    put_list(out, key);
     vec_each(node, nodes)
         put_str(out, NULL, cluster->nodes.items[*node]->name);
     put_end(out);
@@ -213,10 +198,10 @@ static struct identity identity_of(const char *owner, const char *group, const c
     return (struct identity){intern(owner), intern(group), intern(project)};
 }
 
-static struct identity identity_read(const wire_value *message)
+static struct identity identity_read(struct job_owner names)
 {
-    return identity_of(get_text(message, "owner"), get_text(message, "group"),
-                       get_text(message, "project"));
+    return identity_of(names.owner ? names.owner : "", names.group ? names.group : "",
+                       names.project ? names.project : "");
 }
 
 static void identity_free(const struct identity *identity)
@@ -228,36 +213,38 @@ static void identity_free(const struct identity *identity)
 
 struct candidate *candidate_read(struct catalog *catalog, const wire_value *message)
 {
-    wire_list members = get_list(message, "members");
+    struct waiting_job job = READ(waiting_job, message);
+    wire_list members = as_list(job.members);
     struct candidate *candidate =
         xcalloc(1, sizeof *candidate + members.size * sizeof(struct member));
-    candidate->key = job_key_read(message);
-    candidate->identity = identity_read(message);
-    candidate->revision = get_int(message, "revision", 0);
-    candidate->rank = candidate->place = candidate->standing = get_int(message, "rank", 0);
-    candidate->priority = get_int(message, "priority", 0);
-    candidate->count = get_int(message, "count", 1);
-    candidate->most = get_int(message, "most", -1);
-    candidate->pick = pick_read(get_str(message, "pick"));
-    candidate->front = get_bool(message, "front");
+    candidate->key = job.key;
+    candidate->identity = identity_read(job.identity);
+    candidate->revision = job.revision;
+    candidate->rank = candidate->place = candidate->standing = job.rank;
+    candidate->priority = job.priority;
+    candidate->count = job.count;
+    candidate->most = job.most.given ? job.most.value : -1;
+    candidate->pick = pick_read(job.pick);
+    candidate->front = job.front;
     struct turn turn = {
         .job = candidate->key.job,
         /* A subjob that was requeued goes before the rest of its array. */
         .subjob = candidate->key.index < 0 ? INT32_MAX : (int32_t)candidate->key.index,
     };
     wire_each(entry, members) {
-        struct shape *shape = catalog_find_shape(catalog, get_int(entry, "shape", 0));
+        struct waiting_member member = READ(waiting_member, entry);
+        struct shape *shape = catalog_find_shape(catalog, member.shape);
         if (!shape)
             continue;
         turn.position = (uint32_t)candidate->member_count;
         candidate->members[candidate->member_count++] = (struct member){
             .item.turn = turn,
             .candidate = candidate,
-            .shape = shape_retain_avoiding(catalog, shape, get_str(message, "avoid")),
-            .number = get_int(entry, "member", 1),
-            .since = get_int(entry, "since", 0),
-            .from = get_int(entry, "from", 0),
-            .least_rank = get_int(entry, "rank", 0),
+            .shape = shape_retain_avoiding(catalog, shape, job.avoid),
+            .number = member.member,
+            .since = member.since,
+            .from = member.from,
+            .least_rank = member.rank,
         };
     }
     return candidate;
@@ -296,16 +283,17 @@ static struct run *run_create(struct job_key key, struct shape *shape, size_t ch
 
 struct run *run_read(struct catalog *catalog, const wire_value *message)
 {
-    struct shape *shape = catalog_find_shape(catalog, get_int(message, "shape", 0));
+    struct run_change change = READ(run_change, message);
+    struct shape *shape = catalog_find_shape(catalog, change.shape);
     if (!shape)
         return NULL;
-    wire_list nodes = get_list(message, "nodes");
-    struct run *run = run_create(job_key_read(message), shape, nodes.size);
-    run->identity = identity_read(message);
-    run->started = get_int(message, "started", 0);
-    run->suspended = get_bool(message, "suspended");
+    wire_list nodes = as_list(change.nodes);
+    struct run *run = run_create(change.key, shape, nodes.size);
+    run->identity = identity_read(change.identity);
+    run->started = change.started;
+    run->suspended = change.suspended;
     wire_each(node, nodes)
-        run->nodes[run->chunk_count++] = intern(as_str(node) ? as_str(node) : "");
+        run->nodes[run->chunk_count++] = intern(as_str(node));
     return run;
 }
 

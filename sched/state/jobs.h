@@ -1,6 +1,7 @@
-/* The scheduler's records of work that waits and runs. docs/protocol.md defines their terms. */
+/* The scheduler's records of work that waits and runs. scheduler.def defines their terms. */
 #pragma once
 
+#include "common/proto/scheduler.h"
 #include "sched/cluster/fit_cache.h"
 #include "sched/time/pools.h"
 #include "sched/time/turn.h"
@@ -60,10 +61,6 @@ struct shape {
     enum feasibility assumed;       /* when the turns of members written after its own were set */
     const char *reason;             /* interned; as last sent */
     UT_hash_handle hh;
-};
-
-struct job_key {
-    int64_t job, index;
 };
 
 /* Interned. */
@@ -146,30 +143,26 @@ void queue_release(struct catalog *catalog, struct queue *queue);
 /* NULL if it is unknown. */
 struct shape *catalog_find_shape(const struct catalog *catalog, int64_t id);
 
-/* Takes a `shape` message. True if that changed what a known shape asks for. */
-bool shape_put(struct catalog *catalog, const wire_value *message);
+/* True if it changed what a known shape asks for. */
+bool shape_put(struct catalog *catalog, struct shape_change change);
 void shape_withdraw(struct catalog *catalog, int64_t id);
 struct shape *shape_retain(struct shape *shape);
 
 void catalog_release_shape(struct catalog *catalog, struct shape *shape);
-
-struct job_key job_key_read(const wire_value *message);
 
 static inline bool job_key_equal(struct job_key a, struct job_key b)
 {
     return a.job == b.job && a.index == b.index;
 }
 
-/* The fields "job" and "index". */
-void put_job_key(struct writer *out, struct job_key key);
-
-/* The field "nodes". */
-void put_nodes(struct writer *out, const struct cluster *cluster, const node_list *nodes);
+/* The names of the nodes, as a list. */
+void put_nodes(struct writer *out, const char *key, const struct cluster *cluster,
+               const node_list *nodes);
 
 /* `text` may be NULL. */
 enum pick pick_read(const char *text);
 
-/* From a `candidate` message. Members of an unknown shape are left out. */
+/* From the fields of a `waiting_job`. Members of an unknown shape are left out. */
 struct candidate *candidate_read(struct catalog *catalog, const wire_value *message);
 void candidate_free(struct catalog *catalog, struct candidate *candidate);
 

@@ -55,7 +55,7 @@ void reservations_drop_all(struct mirror *mirror)
 
 void reservation_remove(struct mirror *mirror, const wire_value *message)
 {
-    struct reservation *reservation = find(mirror, get_text(message, "name"));
+    struct reservation *reservation = find(mirror, READ(reservation_gone, message).name);
     if (!reservation)
         return;
     drop(mirror, reservation);
@@ -64,17 +64,16 @@ void reservation_remove(struct mirror *mirror, const wire_value *message)
 
 void reservation_put(struct mirror *mirror, const wire_value *message)
 {
-    struct shape *shape = get(message, "shape")
-                              ? catalog_find_shape(&mirror->catalog, get_int(message, "shape", 0))
-                              : NULL;
+    struct reservation_change change = READ(reservation_change, message);
+    struct shape *shape = catalog_find_shape(&mirror->catalog, change.shape);
     struct reservation *reservation = NEW(struct reservation);
     *reservation = (struct reservation){
-        .name = xstrdup(get_text(message, "name")),
-        .span = {get_int(message, "start", 0), get_int(message, "end", 0)},
+        .name = xstrdup(change.name),
+        .span = {change.start, change.end},
         .shape = shape ? shape_retain(shape) : NULL,
-        .nodes = get_strings(message, "nodes"),
-        .owner = xstrdup(get_str(message, "owner")),
-        .group = xstrdup(get_str(message, "group")),
+        .nodes = get_strings(message, KEY(reservation_change, nodes)),
+        .owner = xstrdup(change.owner),
+        .group = xstrdup(change.group),
     };
     reservation_remove(mirror, message);
     HASH_ADD_STR(mirror->reservations, name, reservation);

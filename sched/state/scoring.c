@@ -20,14 +20,15 @@ void scoring_free(struct scoring *scoring)
 void scoring_read_factors(struct scoring *scoring, const wire_value *message)
 {
     table_clear(scoring->factors, free);
-    wire_each(pair, get_map(message, "factors")) {
+    struct fairshare_change change = READ(fairshare_change, message);
+    wire_each(pair, as_map(change.factors)) {
         size_t size = strlen(wire_key(pair));
         struct factor *factor = xcalloc(1, sizeof *factor + size + 1);
         factor->value = as_float(&pair->val, 0);
         memcpy(factor->name, wire_key(pair), size);
         HASH_ADD_KEYPTR(hh, scoring->factors, factor->name, size, factor);
     }
-    scoring->other_factor = as_float(get(message, "others"), 0);
+    scoring->other_factor = change.others;
     scoring->factors_changed = true;
 }
 

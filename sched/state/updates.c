@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <utlist.h>
 
+#include "common/base/log.h"
 #include "common/proto/plan_answer.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
@@ -28,7 +29,7 @@ static void drop_run(struct mirror *mirror, struct run *run)
 
 static void on_run_gone(struct mirror *mirror, const wire_value *message)
 {
-    struct job_key key = job_key_read(message);
+    struct job_key key = READ(job_key, message);
     struct run *run = NULL;
     HASH_FIND(hh, mirror->runs, &key, sizeof key, run);
     if (run)
@@ -72,7 +73,7 @@ static void drop_candidate(struct mirror *mirror, struct candidate *candidate)
 
 static void on_candidate_gone(struct mirror *mirror, const wire_value *message)
 {
-    struct candidate *candidate = candidate_find(mirror->candidates, job_key_read(message));
+    struct candidate *candidate = candidate_find(mirror->candidates, READ(job_key, message));
     if (candidate)
         drop_candidate(mirror, candidate);
 }
@@ -102,7 +103,7 @@ static void drop_upcoming(struct mirror *mirror, struct candidate *job)
 
 static void on_upcoming_gone(struct mirror *mirror, const wire_value *message)
 {
-    struct candidate *job = candidate_find(mirror->upcoming, job_key_read(message));
+    struct candidate *job = candidate_find(mirror->upcoming, READ(job_key, message));
     if (job)
         drop_upcoming(mirror, job);
 }
@@ -151,7 +152,7 @@ static void drop_proposals(struct mirror *mirror)
 /* What the server accepted has come back as runs, and as candidates that changed or went. */
 static void on_pass_done(struct mirror *mirror, const wire_value *message)
 {
-    wire_list answers = get_list(message, "answers");
+    wire_list answers = as_list(READ(pass_done, message).answers);
     assert(answers.size == mirror->proposals.count);
     for (size_t i = 0; i < answers.size; i++)
         if (as_int(&answers.ptr[i], 0) != PLAN_ACCEPTED)
@@ -162,10 +163,10 @@ static void on_pass_done(struct mirror *mirror, const wire_value *message)
 /* Configuration. */
 
 /* A change of what the bookings were built on has them built anew. */
-static void read_attributes(struct mirror *mirror, props *attributes, const wire_value *message)
+static void read_attributes(struct mirror *mirror, props *attributes, const wire_value *map)
 {
     AUTO_PROPS props old = *attributes;
-    *attributes = as_props(get(message, "attributes"));
+    *attributes = as_props(map);
     mirror->cluster.stale |= bookings_depends_on_change(&old, attributes);
     mirror->reorder |= priority_depends_on_change(&old, attributes);
     if (!props_equal(&old, attributes))
@@ -174,17 +175,17 @@ static void read_attributes(struct mirror *mirror, props *attributes, const wire
 
 static void on_resources(struct mirror *mirror, const wire_value *message)
 {
-    cluster_define(&mirror->cluster, get(message, "definitions"));
+    cluster_define(&mirror->cluster, READ(resources_message, message).definitions);
 }
 
 static void on_server(struct mirror *mirror, const wire_value *message)
 {
-    read_attributes(mirror, &mirror->server, message);
+    read_attributes(mirror, &mirror->server, READ(server_change, message).attributes);
 }
 
 static void on_sched(struct mirror *mirror, const wire_value *message)
 {
-    read_attributes(mirror, &mirror->sched, message);
+    read_attributes(mirror, &mirror->sched, READ(sched_change, message).attributes);
 }
 
 /* `name` may be NULL. */
@@ -199,11 +200,12 @@ static void set_home(struct mirror *mirror, struct queue *queue, const char *nam
 /* Serves `queue.gone` too, which has no attributes. A queue that has any holds itself. */
 static void on_queue(struct mirror *mirror, const wire_value *message)
 {
-    struct queue *queue = queue_hold(&mirror->catalog, get_text(message, "name"));
+    struct queue_change change = READ(queue_change, message);
+    struct queue *queue = queue_hold(&mirror->catalog, change.name);
     queue->holders -= queue->attributes.count > 0;
-    read_attributes(mirror, &queue->attributes, message);
+    read_attributes(mirror, &queue->attributes, change.attributes);
     queue->holders += queue->attributes.count > 0;
-    set_home(mirror, queue, get_str(message, "home"));
+    set_home(mirror, queue, change.home);
     queue->priority = value_amount(TYPE_LONG, props_get(&queue->attributes, "Priority"));
     queue->started = value_amount(TYPE_BOOLEAN, props_get(&queue->attributes, "started")) != 0;
     queue_release(&mirror->catalog, queue);
@@ -211,9 +213,10 @@ static void on_queue(struct mirror *mirror, const wire_value *message)
 
 static void on_node(struct mirror *mirror, const wire_value *message)
 {
-    AUTO_PROPS props attributes = as_props(get(message, "attributes"));
-    struct node *node = cluster_put_node(&mirror->cluster, get_text(message, "name"), &attributes);
-    if (node->usable == get_bool(message, "usable"))
+    struct node_change change = READ(node_change, message);
+    AUTO_PROPS props attributes = as_props(change.attributes);
+    struct node *node = cluster_put_node(&mirror->cluster, change.name, &attributes);
+    if (node->usable == change.usable)
         return;
     node->usable = !node->usable;
     mirror->capacity_stamp++;
@@ -224,18 +227,18 @@ static void on_node(struct mirror *mirror, const wire_value *message)
 
 static void on_node_gone(struct mirror *mirror, const wire_value *message)
 {
-    cluster_remove_node(&mirror->cluster, get_text(message, "name"));
+    cluster_remove_node(&mirror->cluster, READ(node_gone, message).name);
 }
 
 static void on_shape(struct mirror *mirror, const wire_value *message)
 {
-    if (shape_put(&mirror->catalog, message))
+    if (shape_put(&mirror->catalog, READ(shape_change, message)))
         mirror->cluster.stale = mirror->reorder = true;
 }
 
 static void on_shape_gone(struct mirror *mirror, const wire_value *message)
 {
-    shape_withdraw(&mirror->catalog, get_int(message, "shape", 0));
+    shape_withdraw(&mirror->catalog, READ(shape_gone, message).shape);
 }
 
 static void on_fairshare(struct mirror *mirror, const wire_value *message)
@@ -244,34 +247,44 @@ static void on_fairshare(struct mirror *mirror, const wire_value *message)
 }
 
 static const struct {
-    const char *op;
+    const struct schema *schema;
     void (*apply)(struct mirror *mirror, const wire_value *message);
 } changes[] = {
-    {"candidate", on_candidate},
-    {"candidate.gone", on_candidate_gone},
-    {"run", on_run},
-    {"run.gone", on_run_gone},
-    {"pass.done", on_pass_done},
-    {"upcoming", on_upcoming},
-    {"upcoming.gone", on_upcoming_gone},
-    {"shape", on_shape},
-    {"shape.gone", on_shape_gone},
-    {"node", on_node},
-    {"node.gone", on_node_gone},
-    {"fairshare", on_fairshare},
-    {"reservation", reservation_put},
-    {"reservation.gone", reservation_remove},
-    {"queue", on_queue},
-    {"queue.gone", on_queue},
-    {"server", on_server},
-    {"sched", on_sched},
-    {"resources", on_resources},
+    {SCHEMA(candidate_change), on_candidate},
+    {SCHEMA(candidate_gone), on_candidate_gone},
+    {SCHEMA(run_change), on_run},
+    {SCHEMA(run_gone), on_run_gone},
+    {SCHEMA(pass_done), on_pass_done},
+    {SCHEMA(upcoming_change), on_upcoming},
+    {SCHEMA(upcoming_gone), on_upcoming_gone},
+    {SCHEMA(shape_change), on_shape},
+    {SCHEMA(shape_gone), on_shape_gone},
+    {SCHEMA(node_change), on_node},
+    {SCHEMA(node_gone), on_node_gone},
+    {SCHEMA(fairshare_change), on_fairshare},
+    {SCHEMA(reservation_change), reservation_put},
+    {SCHEMA(reservation_gone), reservation_remove},
+    {SCHEMA(queue_change), on_queue},
+    {SCHEMA(queue_gone), on_queue},
+    {SCHEMA(server_change), on_server},
+    {SCHEMA(sched_change), on_sched},
+    {SCHEMA(resources_message), on_resources},
 };
+
+bool message_is(const struct message *message, const struct schema *schema)
+{
+    struct error err;
+    if (!text_equal(message->op, schema->op))
+        return false;
+    if (!schema_check(schema, message->body, &err))
+        log_fatal("the server's %s: %s", schema->op, err.text);
+    return true;
+}
 
 bool mirror_apply(struct mirror *mirror, const struct message *message)
 {
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
-        if (text_equal(message->op, changes[i].op)) {
+        if (message_is(message, changes[i].schema)) {
             changes[i].apply(mirror, message->body);
             return true;
         }

@@ -3,6 +3,9 @@
 
 #include "sched/state/mirror.h"
 
+/* Whether it has the op of `schema`. If so it is checked, and a malformed one ends the process. */
+bool message_is(const struct message *message, const struct schema *schema);
+
 /* False if the message is not a change to the mirror. */
 bool mirror_apply(struct mirror *mirror, const struct message *message);
 

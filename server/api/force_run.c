@@ -5,10 +5,9 @@
 #include "server/api/targets.h"
 #include "server/hooks/starts.h"
 #include "server/jobs/job_lifecycle.h"
-#include "server/jobs/retries.h"
 #include "server/jobs/run_lifecycle.h"
-#include "server/sched/mirror.h"
 #include "server/sched/proposals.h"
+#include "server/sched/questions.h"
 
 static bool find_waiting(const struct target *target, int64_t *index, struct error *err)
 {
@@ -64,46 +63,24 @@ static bool run_on_named(struct request *request, struct job *job, int64_t index
     return fail_with(err, E_BAD_STATE, " (it is in a routing queue)");
 }
 
-static bool ask_scheduler(struct request *request, const struct job *job, int64_t index,
-                          const char *topic, struct error *err)
-{
-    struct server *server = request->server;
-    if (!server->scheduler)
-        return fail_with(err, E_SYSTEM, ": the scheduler is not running; try again");
-    vec_each(member, &job->members)
-        if (member_is_open_to(server, job, job_run(job, index), member))
-            mirror_shape(server, member->shape);
-    mirror_flush(server);
-    struct writer *out = call_begin(request, topic, server->scheduler, "place");
-    AUTO_FREE char *avoided = retries_avoided(server, job, job_run(job, index));
-    put_str(out, "avoid", avoided);
-    put_list(out, "members");
-    vec_each(member, &job->members) {
-        if (!member_is_open_to(server, job, job_run(job, index), member))
-            continue;
-        put_map(out, NULL);
-        put_int(out, "member", member->number);
-        put_int(out, "shape", member->shape->number);
-        put_end(out);
-    }
-    put_end(out);
-    frame_end(out);
-    return true;
-}
-
 static bool run_where_it_fits(struct request *request, struct job *job, int64_t index,
                               struct error *err)
 {
     AUTO_FREE char *topic = xasprintf("place %" PRId64, job->revision);
     const wire_value *answer = NULL;
-    enum call_state state = call_look_up(request, topic, &answer, err);
+    enum call_state state = question_look_up(request, topic, SCHEMA(place_answer), &answer, err);
+    if (state == CALL_NEW && !request->server->scheduler)
+        return fail_with(err, E_SYSTEM, ": the scheduler is not running; try again");
     if (state == CALL_NEW)
-        return ask_scheduler(request, job, index, topic, err);
+        return question_about_job(request, topic, SCHEMA(place_call), job, job_run(job, index),
+                                  1) ||
+               fail_code(err, E_BAD_STATE);
     if (state != CALL_ANSWERED)
         return false;
-    struct member *member = job_member(job, get_int(answer, "member", 0));
+    struct place_answer place = READ(place_answer, answer);
+    struct member *member = job_member(job, place.member);
     AUTO_FREE struct vnode **vnodes =
-        member ? vnodes_proposed(request->server, member, get_list(answer, "nodes")) : NULL;
+        member ? vnodes_proposed(request->server, member, as_list(place.nodes)) : NULL;
     if (!vnodes)
         return fail_with(err, E_NO_RESOURCES, " (another job has just taken its place)");
     run_order(request->server, job, index, member, vnodes, 0);

@@ -13,6 +13,7 @@
 #include "server/request/access.h"
 #include "server/request/pending_call.h"
 #include "server/sched/mirror.h"
+#include "server/sched/questions.h"
 
 enum {
     MAX_LIFETIME = 366 * 24 * 60 * 60,
@@ -101,17 +102,16 @@ bool handle_node_filter(struct request *request, struct error *err)
     const wire_value *answer = NULL;
     if (!filter_vet(request, filter, err) || request->waiting)
         return false;
-    enum call_state state = call_look_up(request, "filter", &answer, err);
+    enum call_state state =
+        question_look_up(request, "filter", SCHEMA(filter_answer), &answer, err);
     if (state == CALL_ANSWERED)
-        put_value(&request->reply, "nodes", get(answer, "nodes"));
+        put_value(&request->reply, "nodes", READ(filter_answer, answer).nodes);
     if (state != CALL_NEW)
         return state == CALL_ANSWERED;
     if (!server->scheduler)
         return fail_with(err, E_SYSTEM, ": the scheduler is not running; try again");
     mirror_flush(server);
-    struct writer *out = call_begin(request, "filter", server->scheduler, "filter");
-    put_str(out, "filter", filter);
-    put_str(out, "owner", request->user->user);
-    frame_end(out);
+    PUT_MESSAGE(peer_writer(server, server->scheduler), filter_call,
+                {{call_make(request, "filter", server->scheduler), request->user->user}, filter});
     return true;
 }

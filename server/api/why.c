@@ -16,6 +16,7 @@
 #include "server/request/pending_call.h"
 #include "server/sched/mirror.h"
 #include "server/sched/never_runs.h"
+#include "server/sched/questions.h"
 #include "server/store/journal.h"
 
 enum {
@@ -161,47 +162,30 @@ static bool ask_scheduler(struct request *request, const struct job *job, int64_
                           const wire_value **answer, struct error *err)
 {
     struct server *server = request->server;
-    const struct run *run = index >= 0 ? job_run(job, index) : NULL;
-    struct member *members[MAX_MEMBERS];
-    size_t count = 0;
-    enum call_state state = call_look_up(request, "why", answer, err);
+    enum call_state state = question_look_up(request, "why", SCHEMA(why_answer), answer, err);
     if (state != CALL_NEW)
         return state == CALL_ANSWERED;
-    vec_each(member, &job->members)
-        if (member_is_open_to(server, job, run, member))
-            members[count++] = member;
-    if (!server->scheduler || count == 0)
-        return true;
-    for (size_t i = 0; i < count; i++)
-        mirror_shape(server, members[i]->shape);
     /* An idle scheduler's clock stands at its last sync. */
     server->mirror->unsynced = true;
-    mirror_flush(server);
-    struct writer *out = call_begin(request, "why", server->scheduler, "why");
-    put_int(out, "job", job->id);
-    put_int(out, "index", run ? index : INDEX_NONE);
-    AUTO_FREE char *avoided = job->id ? retries_avoided(server, job, run) : NULL;
-    put_str(out, "avoid", avoided);
-    put_candidate(server, out, job, starts_until(job, index), members, count);
-    frame_end(out);
-    for (size_t i = 0; i < count; i++)
-        call_keep_shape(server, members[i]->shape);
-    return false;
+    return !server->scheduler ||
+           !question_about_job(request, "why", SCHEMA(why_call), job,
+                               index >= 0 ? job_run(job, index) : NULL, starts_until(job, index));
 }
 
 static const wire_value *verdict_on(const wire_value *answer, const struct member *member)
 {
-    wire_each(verdict, get_list(answer, "members"))
-        if (get_int(verdict, "member", 0) == member->number)
+    wire_list verdicts = as_list(READ(why_answer, answer).members);
+    wire_each(verdict, verdicts)
+        if (READ(member_finding, verdict).member == member->number)
             return verdict;
     return NULL;
 }
 
-static void put_start(const wire_value *verdict, struct writer *out)
+static void put_start(const struct member_finding *finding, struct writer *out)
 {
-    if (get(verdict, "start"))
-        put_time(out, "start", get_int(verdict, "start", 0));
-    put_value(out, "nodes", get(verdict, "nodes"));
+    if (finding->start.given)
+        put_time(out, "start", finding->start.value);
+    put_value(out, "nodes", finding->nodes);
 }
 
 static void put_member(const struct view *view, const struct member *member,
@@ -210,9 +194,10 @@ static void put_member(const struct view *view, const struct member *member,
     struct server *server = view->request->server;
     const struct reservation *reservation = reservation_find(server, member->shape->queue);
     AUTO_STRINGS strings obstacles = member_obstacles(server, view->job, member);
-    AUTO_STRINGS strings lines = get_strings(verdict, "lines");
+    struct member_finding finding = READ(member_finding, verdict);
+    AUTO_STRINGS strings lines = get_strings(verdict, KEY(member_finding, lines));
     AUTO_FREE char *rule = rule_against(server, view->job, member->shape);
-    if (rule && !get_bool(verdict, "never"))
+    if (rule && !finding.never)
         say(&lines, "%s.", rule);
     if (reservation && reservation->state < RESERVATION_RUNNING) {
         AUTO_FREE char *time = format_ctime(reservation->start);
@@ -226,10 +211,10 @@ static void put_member(const struct view *view, const struct member *member,
     put_resource_list(view, out, member->shape);
     put_strings(out, "obstacles", &obstacles);
     put_strings(out, "lines", &lines);
-    if (rule || get_bool(verdict, "never"))
+    if (rule || finding.never)
         put_bool(out, "never", true);
     else
-        put_start(verdict, out);
+        put_start(&finding, out);
     put_end(out);
 }
 
@@ -253,9 +238,10 @@ static bool explain(struct request *request, const struct job *job, int64_t inde
         explain_failed_starts(server, job, index, &obstacles);
     put_time(out, "now", server_now(server));
     put_strings(out, "obstacles", &obstacles);
-    if (get(answer, "start") && !awaits_someone(server, job)) {
-        put_value(out, "member", get(answer, "member"));
-        put_time(out, "start", get_int(answer, "start", 0));
+    struct why_answer expected = READ(why_answer, answer);
+    if (expected.start.given && !awaits_someone(server, job)) {
+        put_int(out, "member", expected.member);
+        put_time(out, "start", expected.start.value);
     }
     put_list(out, "members");
     vec_each(member, &job->members)

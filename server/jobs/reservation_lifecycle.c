@@ -2,6 +2,7 @@
 
 #include "common/base/intern.h"
 #include "common/base/table.h"
+#include "common/proto/scheduler.h"
 #include "server/jobs/delete.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/limits/reservation_limits.h"
@@ -206,11 +207,11 @@ static bool may_keep_nodes(struct server *server, struct reservation *reservatio
 
 void reservation_placed(struct server *server, const wire_value *report)
 {
-    struct reservation *reservation = reservation_find(server, get_text(report, "name"));
+    struct reservation *reservation = reservation_find(server, READ(placed_report, report).name);
     struct error err;
     if (!reservation || reservation->state != RESERVATION_UNCONFIRMED)
         return;
-    reservation->nodes = get_strings(report, "nodes");
+    reservation->nodes = get_strings(report, KEY(placed_report, nodes));
     if (get_error(report, &err) || !may_keep_nodes(server, reservation, &err)) {
         strings_free(&reservation->nodes);
         intern_assign(&reservation->denial, err.text);

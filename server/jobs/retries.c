@@ -2,6 +2,7 @@
 
 #include "common/base/intern.h"
 #include "common/base/table.h"
+#include "common/proto/scheduler.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/node_backoff.h"
 #include "server/model/holds.h"
@@ -329,16 +330,17 @@ static bool has_tried_all(const struct server *server, const struct run *run, co
     return true;
 }
 
-void retries_stranded(struct server *server, const wire_value *report)
+void retries_stranded(struct server *server, const wire_value *message)
 {
-    struct job *job = job_find(server, get_int(report, "job", 0));
-    struct run *run = job ? job_run(job, get_int(report, "index", INDEX_NONE)) : NULL;
+    struct stranded_report report = READ(stranded_report, message);
+    struct job *job = job_find(server, report.key.job);
+    struct run *run = job ? job_run(job, report.key.index) : NULL;
     if (!run || run->state != RUN_WAITING || !run->retries || !job_startable(job, run) ||
         run_is_set_aside(run))
         return;
     run->retries->any_suspect = true;
     AUTO_FREE char *avoided = retries_avoided(server, job, run);
-    if (!text_equal(avoided, get_str(report, "avoid"))) {
+    if (!text_equal(avoided, report.avoid)) {
         emit(server, EVENT_JOB_AVOIDS, .job = job);
     } else if (run->retries->until_ms && count_own_failures(server, run) &&
                has_tried_all(server, run, avoided) && !has_member_to_come(server, run)) {

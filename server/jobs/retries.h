@@ -17,7 +17,7 @@ void retries_check(struct server *server, struct run *run);
 void retries_note_start(struct server *server, struct run *run);
 
 /* The scheduler's `stranded`: no placement is left outside the nodes that it named. */
-void retries_stranded(struct server *server, const wire_value *report);
+void retries_stranded(struct server *server, const wire_value *message);
 
 /* The nodes that the work must keep off, joined by commas, or NULL. `requeued` is as for
  * job_startable. The caller frees it. */

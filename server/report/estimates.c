@@ -1,5 +1,6 @@
 #include "server/report/estimates.h"
 
+#include "common/proto/scheduler.h"
 #include "server/report/comment.h"
 
 struct estimate {
@@ -25,11 +26,11 @@ void estimates_free(struct estimates *estimates)
 void estimates_replace(struct estimates *estimates, wire_list jobs)
 {
     estimates_free(estimates);
-    wire_each(item, jobs)
-        vec_push(estimates,
-                 (struct estimate){get_int(item, "job", 0), get_int(item, "index", INDEX_NONE),
-                                   get_int(item, "member", 0), get_int(item, "start", 0),
-                                   get_strings(item, "nodes")});
+    wire_each(item, jobs) {
+        struct expected_start one = READ(expected_start, item);
+        vec_push(estimates, (struct estimate){one.key.job, one.key.index, one.member, one.start,
+                                              get_strings(item, KEY(expected_start, nodes))});
+    }
     if (estimates->count)
         qsort(estimates->items, estimates->count, sizeof(struct estimate), compare_estimates);
 }

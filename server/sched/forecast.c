@@ -51,9 +51,7 @@ void forecast_gather(struct request *request, const struct job *job)
         return;
     forecast->asked = call_expect(request, TOPIC, server->scheduler);
     call_limit_wait(server);
-    struct writer *out = mirror_tell(server, "estimate");
-    put_int(out, "ask", forecast->asked);
-    frame_end(out);
+    PUT_MESSAGE(mirror_writer(server), estimate_call, {{forecast->asked}});
     mirror_flush(server);
     forecast->asked_ms = server->now_ms;
     forecast->asked_for = server->mirror->changes;
@@ -62,10 +60,11 @@ void forecast_gather(struct request *request, const struct job *job)
 void forecast_update(struct server *server, const wire_value *message)
 {
     struct forecast *forecast = server->forecast;
+    struct estimates_report report = READ(estimates_report, message);
     if (forecast->paid_ms < server->now_ms)
         forecast->paid_ms = server->now_ms;
-    forecast->paid_ms += 1 + get_int(message, "work", 0) / WORK_PER_MS;
-    forecast->answered = get_int(message, "ask", 0);
+    forecast->paid_ms += 1 + report.work / WORK_PER_MS;
+    forecast->answered = report.ask;
     calls_release(server, TOPIC, forecast->answered);
-    estimates_replace(server->estimates, get_list(message, "jobs"));
+    estimates_replace(server->estimates, as_list(report.jobs));
 }

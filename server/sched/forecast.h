@@ -5,7 +5,6 @@
 #include "server/request/request.h"
 
 struct forecast {
-
     int64_t wake_ms;
 
     int64_t asked, answered;     /* the numbers of the latest calls */

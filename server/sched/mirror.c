@@ -10,62 +10,58 @@
 #include "server/model/job_index.h"
 #include "server/request/request.h"
 
-struct writer *mirror_tell(struct server *server, const char *op)
+struct writer *mirror_writer(struct server *server)
 {
     server->mirror->unsynced = true;
     server->mirror->changes++;
-    return peer_frame(server, server->scheduler, op);
+    return peer_writer(server, server->scheduler);
 }
 
 static void put_definitions(struct server *server, struct writer *out)
 {
-    put_resources(out, "definitions", &server->config.resources);
+    BEGIN_MESSAGE(out, resources_message, {});
+    put_resources(out, KEY(resources_message, definitions), &server->config.resources);
     frame_end(out);
 }
 
 void mirror_resources(struct server *server)
 {
     if (server->scheduler)
-        put_definitions(server, mirror_tell(server, "resources"));
+        put_definitions(server, mirror_writer(server));
     if (server->checker)
-        put_definitions(server, peer_frame(server, server->checker, "resources"));
+        put_definitions(server, peer_writer(server, server->checker));
 }
 
-static void put_with_fallbacks(struct writer *out, const struct object *object)
+static void mirror_vnode(struct server *server, const struct vnode *vnode)
 {
+    struct writer *out = mirror_writer(server);
+    BEGIN_MESSAGE(out, node_change, {.name = vnode->object.name, .usable = vnode->usable});
+    put_props(out, KEY(node_change, attributes), &vnode->effective);
+    frame_end(out);
+}
+
+/* Sends the server, the scheduler or a queue. Does nothing for any other object. */
+static void mirror_settings(struct server *server, const struct object *object)
+{
+    if (object->kind >= KIND_NODE)
+        return;
+    struct writer *out = mirror_writer(server);
+    if (object->kind == KIND_QUEUE) {
+        /* It goes with the queue, as jobs may still run there after their reservation is over. */
+        const char *home = queue_home(server, object->name);
+        BEGIN_MESSAGE(out, queue_change,
+                      {.name = object->name, .home = home != object->name ? home : NULL});
+    } else if (object->kind == KIND_SERVER) {
+        BEGIN_MESSAGE(out, server_change, {});
+    } else {
+        BEGIN_MESSAGE(out, sched_change, {});
+    }
     struct attribute_table table = attributes_of(object->kind);
     AUTO_PROPS props values = props_copy(&object->attributes);
     vec_each(attribute, &table)
         if (attribute->fallback)
             props_set(&values, attribute->name, object_value(object, attribute->name));
-    put_props(out, "attributes", &values);
-}
-
-static void mirror_object(struct server *server, const struct object *object)
-{
-    if (object->kind > KIND_NODE)
-        return;
-    struct writer *out = mirror_tell(server, object_kind_name(object->kind));
-    put_str(out, "name", object->name);
-    if (object->kind == KIND_NODE) {
-        put_props(out, "attributes", &((const struct vnode *)object)->effective);
-        put_bool(out, "usable", ((const struct vnode *)object)->usable);
-    } else {
-        put_with_fallbacks(out, object);
-    }
-    /* It goes with the queue, as jobs may still run there after their reservation is over. */
-    if (object->kind == KIND_QUEUE && queue_home(server, object->name) != object->name)
-        put_str(out, "home", queue_home(server, object->name));
-    frame_end(out);
-}
-
-static void mirror_object_gone(struct server *server, const struct object *object)
-{
-    if (object->kind > KIND_NODE)
-        return;
-    struct writer *out =
-        mirror_tell(server, object->kind == KIND_NODE ? "node.gone" : "queue.gone");
-    put_str(out, "name", object->name);
+    put_props(out, KEY(server_change, attributes), &values);
     frame_end(out);
 }
 
@@ -73,29 +69,23 @@ void mirror_shape(struct server *server, struct shape *shape)
 {
     if (shape->mirrored)
         return;
-    struct writer *out = mirror_tell(server, "shape");
-    put_int(out, "shape", shape->number);
-    put_str(out, "queue", shape->queue);
-    put_str(out, "select", shape->select);
-    put_props(out, "resources", &shape->resources);
+    struct writer *out = mirror_writer(server);
+    BEGIN_MESSAGE(out, shape_change,
+                  {.shape = shape->number, .queue = shape->queue, .select = shape->select});
+    put_props(out, KEY(shape_change, resources), &shape->resources);
     frame_end(out);
     shape->mirrored = true;
 }
 
-static struct writer *tell_about(struct server *server, const char *op, const struct job *job,
-                                 int64_t index)
+/* `run` is NULL for the job itself. */
+static struct job_key key_of(const struct job *job, const struct run *run)
 {
-    struct writer *out = mirror_tell(server, op);
-    put_int(out, "job", job->id);
-    put_int(out, "index", index);
-    return out;
+    return (struct job_key){job->id, run ? run->index : INDEX_NONE};
 }
 
-static void put_owner(struct writer *out, const struct job *job)
+static struct job_owner owner_of(const struct job *job)
 {
-    put_str(out, "owner", job->owner.user);
-    put_str(out, "group", job->owner.group);
-    put_str(out, "project", job_attribute(job, JOB_PROJECT));
+    return (struct job_owner){job->owner.user, job->owner.group, job_attribute(job, JOB_PROJECT)};
 }
 
 /* Sends a run that is active, or withdraws one that no longer is. */
@@ -104,16 +94,15 @@ static void mirror_run(struct server *server, struct run *run)
     if (!server->scheduler)
         return;
     if (!run_is_active(run)) {
-        frame_end(tell_about(server, "run.gone", run->job, run->index));
+        PUT_MESSAGE(mirror_writer(server), run_gone, {key_of(run->job, run)});
         return;
     }
     mirror_shape(server, run->shape);
-    struct writer *out = tell_about(server, "run", run->job, run->index);
-    put_int(out, "shape", run->shape->number);
-    put_owner(out, run->job);
-    put_int(out, "started", run->started);
-    put_bool(out, "suspended", run->state == RUN_SUSPENDED);
-    put_list(out, "nodes");
+    struct writer *out = mirror_writer(server);
+    BEGIN_MESSAGE(out, run_change,
+                  {key_of(run->job, run), owner_of(run->job), .shape = run->shape->number,
+                   .started = run->started, .suspended = run->state == RUN_SUSPENDED});
+    put_list(out, KEY(run_change, nodes));
     vec_each(site, &run->sites)
         put_str(out, NULL, site->vacated ? "" : site->vnode);
     put_end(out);
@@ -152,61 +141,55 @@ static int64_t in_play_from(const struct server *server, const struct job *job,
     return from_ms > server->now_ms ? (from_ms + 999) / 1000 : 0;
 }
 
-void put_candidate(const struct server *server, struct writer *out, const struct job *job,
-                   int64_t count, struct member *const *members, size_t member_count)
+void put_waiting_job(const struct server *server, struct writer *out, const struct job *job,
+                     const struct run *requeued, int64_t count, struct member *const *members,
+                     size_t member_count)
 {
-    put_int(out, "revision", job->revision);
-    put_int(out, "rank", job->rank);
-    put_owner(out, job);
-    put_int(out, "priority", value_amount(TYPE_LONG, job_attribute(job, JOB_PRIORITY)));
-    put_int(out, "count", count);
-    if (job->array && job_attribute(job, JOB_MAX_RUN_SUBJOBS))
-        put_int(out, "most", value_amount(TYPE_LONG, job_attribute(job, JOB_MAX_RUN_SUBJOBS)));
-    put_str(out, "pick", job_attribute(job, JOB_SET_PICK));
-    if (is_true(job_attribute(job, JOB_FRONT)))
-        put_bool(out, "front", true);
-    put_list(out, "members");
-    for (size_t i = 0; i < member_count; i++) {
-        put_map(out, NULL);
-        put_int(out, "member", members[i]->number);
-        put_int(out, "shape", members[i]->shape->number);
-        put_int(out, "since", eligible_since(server, members[i]));
-        if (in_play_from(server, job, members[i]))
-            put_int(out, "from", in_play_from(server, job, members[i]));
-        if (members[i]->rank)
-            put_int(out, "rank", members[i]->rank);
-        put_end(out);
-    }
+    AUTO_FREE char *avoided = job->id ? retries_avoided(server, job, requeued) : NULL;
+    const char *most = job->array ? job_attribute(job, JOB_MAX_RUN_SUBJOBS) : NULL;
+    PUT_FIELDS(out, waiting_job,
+               {key_of(job, requeued), owner_of(job), .revision = job->revision, .rank = job->rank,
+                .count = count,
+                .priority = value_amount(TYPE_LONG, job_attribute(job, JOB_PRIORITY)),
+                .most = {most != NULL, value_amount(TYPE_LONG, most)},
+                .pick = job_attribute(job, JOB_SET_PICK),
+                .front = is_true(job_attribute(job, JOB_FRONT)), .avoid = avoided});
+    put_list(out, KEY(waiting_job, members));
+    for (size_t i = 0; i < member_count; i++)
+        PUT_PART(out, NULL, waiting_member,
+                 {members[i]->number, members[i]->shape->number,
+                  .since = eligible_since(server, members[i]),
+                  .from = in_play_from(server, job, members[i]), .rank = members[i]->rank});
     put_end(out);
 }
 
-static void send_candidate(struct server *server, const char *op, const struct job *job,
-                           int64_t index, int64_t count, struct member *const *members,
-                           size_t member_count)
+/* `schema` is that of `candidate` or `upcoming`. */
+static void send_waiting(struct server *server, const struct schema *schema, const struct job *job,
+                         const struct run *requeued, int64_t count, struct member *const *members,
+                         size_t member_count)
 {
     for (size_t i = 0; i < member_count; i++)
         mirror_shape(server, members[i]->shape);
-    struct writer *out = tell_about(server, op, job, index);
-    AUTO_FREE char *avoided = retries_avoided(server, job, job_run(job, index));
-    put_str(out, "avoid", avoided);
-    put_candidate(server, out, job, count, members, member_count);
+    struct writer *out = mirror_writer(server);
+    frame_begin(out, schema->op);
+    put_waiting_job(server, out, job, requeued, count, members, member_count);
     frame_end(out);
 }
 
 /* Sends or withdraws one candidate. `requeued` is NULL for the job itself. */
 static void offer(struct server *server, struct job *job, const struct run *requeued, bool *offered)
 {
-    int64_t index = requeued ? requeued->index : INDEX_NONE, count = job_startable(job, requeued);
+    int64_t count = job_startable(job, requeued);
     struct member *ready[MAX_MEMBERS];
     size_t ready_count = 0;
     vec_each(member, &job->members)
         if (count && member_is_ready(server, job, requeued, member))
             ready[ready_count++] = member;
     if (ready_count == 0 && *offered)
-        frame_end(tell_about(server, "candidate.gone", job, index));
+        PUT_MESSAGE(mirror_writer(server), candidate_gone, {key_of(job, requeued)});
     *offered = ready_count > 0;
     if (*offered)
-        send_candidate(server, "candidate", job, index, count, ready, ready_count);
+        send_waiting(server, SCHEMA(candidate_change), job, requeued, count, ready, ready_count);
 }
 
 /* For estimates, sends all of a job that time alone will make a larger candidate. */
@@ -224,10 +207,10 @@ static void send_upcoming(struct server *server, struct job *job)
         grows = grows || in_play_from(server, job, member);
     }
     if (job->mirror.upcoming && !(grows && open_count))
-        frame_end(tell_about(server, "upcoming.gone", job, INDEX_NONE));
+        PUT_MESSAGE(mirror_writer(server), upcoming_gone, {key_of(job, NULL)});
     job->mirror.upcoming = grows && open_count;
     if (job->mirror.upcoming)
-        send_candidate(server, "upcoming", job, INDEX_NONE, count, open, open_count);
+        send_waiting(server, SCHEMA(upcoming_change), job, NULL, count, open, open_count);
 }
 
 static void offer_job(struct server *server, struct job *job)
@@ -245,7 +228,7 @@ static void offer_job(struct server *server, struct job *job)
 static void mirror_withdraw(struct server *server, struct run *run)
 {
     if (run->offered)
-        frame_end(tell_about(server, "candidate.gone", run->job, run->index));
+        PUT_MESSAGE(mirror_writer(server), candidate_gone, {key_of(run->job, run)});
     run->offered = false;
 }
 
@@ -259,20 +242,20 @@ void mirror_job(struct server *server, struct job *job)
 
 static void mirror_reservation(struct server *server, const struct reservation *reservation)
 {
-    if (reservation->shape && reservation_holds_nodes(reservation))
-        mirror_shape(server, reservation->shape);
-    struct writer *out = mirror_tell(
-        server, reservation_holds_nodes(reservation) ? "reservation" : "reservation.gone");
-    put_str(out, "name", reservation->name);
-    put_int(out, "start", reservation->start);
-    put_int(out, "end", reservation->end);
+    if (!reservation_holds_nodes(reservation)) {
+        PUT_MESSAGE(mirror_writer(server), reservation_gone, {reservation->name});
+        return;
+    }
     if (reservation->shape)
-        put_int(out, "shape", reservation->shape->number);
-    if (!reservation->by_operator)
-        put_str(out, "owner", reservation->user);
-    put_str(out, "group", reservation->group);
+        mirror_shape(server, reservation->shape);
+    struct writer *out = mirror_writer(server);
+    BEGIN_MESSAGE(out, reservation_change,
+                  {reservation->name, reservation->start, reservation->end,
+                   .shape = reservation->shape ? reservation->shape->number : 0,
+                   .owner = reservation->by_operator ? NULL : reservation->user,
+                   .group = reservation->group});
     if (reservation->nodes.count)
-        put_strings(out, "nodes", &reservation->nodes);
+        put_strings(out, KEY(reservation_change, nodes), &reservation->nodes);
     frame_end(out);
 }
 
@@ -291,16 +274,18 @@ static void mirror_reservations(struct server *server)
 
 void mirror_attach(struct server *server, struct peer *scheduler)
 {
-    static const enum object_kind kinds[] = {KIND_SERVER, KIND_SCHED, KIND_QUEUE, KIND_NODE};
+    static const enum object_kind kinds[] = {KIND_SERVER, KIND_SCHED, KIND_QUEUE};
     server->scheduler = scheduler;
     server->mirror->pass_ended = server->requests->scheduler_silent = false;
     server->mirror->gone_shapes.count = server->mirror->answers.count = 0;
     table_each(shape, server->shapes)
         shape->mirrored = false;
-    put_definitions(server, mirror_tell(server, "resources"));
+    put_definitions(server, mirror_writer(server));
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         each_object(object, server, kinds[i])
-            mirror_object(server, object);
+            mirror_settings(server, object);
+    each_object(vnode, server, KIND_NODE)
+        mirror_vnode(server, (const struct vnode *)vnode);
     mirror_reservations(server);
     fairshare_publish(server);
     for (struct run *run = server->active_runs; run; run = run->next)
@@ -313,6 +298,17 @@ void mirror_attach(struct server *server, struct peer *scheduler)
         if (!job->finished)
             mirror_job(server, job);
     }
+}
+
+static void send_answers(struct server *server)
+{
+    struct writer *out = BEGIN_MESSAGE(mirror_writer(server), pass_done, {});
+    put_list(out, KEY(pass_done, answers));
+    vec_each(answer, &server->mirror->answers)
+        put_int(out, NULL, *answer);
+    put_end(out);
+    frame_end(out);
+    server->mirror->answers.count = 0;
 }
 
 void mirror_flush(struct server *server)
@@ -328,26 +324,13 @@ void mirror_flush(struct server *server)
     if (!server->scheduler)
         return;
     /* Only now, since a candidate that was just replaced may have named them. */
-    vec_each(number, &mirror->gone_shapes) {
-        struct writer *out = mirror_tell(server, "shape.gone");
-        put_int(out, "shape", *number);
-        frame_end(out);
-    }
+    vec_each(number, &mirror->gone_shapes)
+        PUT_MESSAGE(mirror_writer(server), shape_gone, {*number});
     mirror->gone_shapes.count = 0;
-    if (mirror->pass_ended) {
-        struct writer *out = mirror_tell(server, "pass.done");
-        put_list(out, "answers");
-        vec_each(answer, &mirror->answers)
-            put_int(out, NULL, *answer);
-        put_end(out);
-        frame_end(out);
-        mirror->answers.count = 0;
-    }
-    if (mirror->unsynced) {
-        struct writer *out = mirror_tell(server, "sync");
-        put_int(out, "now", server_now(server));
-        frame_end(out);
-    }
+    if (mirror->pass_ended)
+        send_answers(server);
+    if (mirror->unsynced)
+        PUT_MESSAGE(mirror_writer(server), sync_message, {server_now(server)});
     mirror->unsynced = mirror->pass_ended = false;
 }
 
@@ -355,9 +338,7 @@ static void mirror_fairshare(struct server *server)
 {
     AUTO_SHARE_TREE struct share_tree tree = {0};
     fairshare_reckon(server, &tree);
-    struct writer *out = mirror_tell(server, "fairshare");
-    put_share_factors(out, &tree);
-    frame_end(out);
+    put_fairshare_change(mirror_writer(server), &tree);
 }
 
 void mirror_on_event(struct server *server, const struct event *event)
@@ -382,17 +363,19 @@ void mirror_on_event(struct server *server, const struct event *event)
         mirror_withdraw(server, event->run);
         break;
     case EVENT_VNODE_CHANGED:
-        mirror_object(server, &event->vnode->object);
+        mirror_vnode(server, event->vnode);
         break;
     case EVENT_RESERVATION_CHANGED:
         mirror_reservation(server, event->reservation);
         break;
     case EVENT_OBJECT_CHANGED:
-        if (event->object->kind != KIND_NODE)
-            mirror_object(server, event->object);
+        mirror_settings(server, event->object);
         break;
     case EVENT_OBJECT_REMOVED:
-        mirror_object_gone(server, event->object);
+        if (event->object->kind == KIND_NODE)
+            PUT_MESSAGE(mirror_writer(server), node_gone, {event->object->name});
+        else if (event->object->kind == KIND_QUEUE)
+            PUT_MESSAGE(mirror_writer(server), queue_gone, {event->object->name});
         break;
     case EVENT_RESOURCES_CHANGED:
         mirror_resources(server);

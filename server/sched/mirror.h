@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/proto/plan_answer.h"
+#include "common/proto/scheduler.h"
 #include "server/model/event.h"
 #include "server/model/job.h"
 #include "server/model/shape.h"
@@ -21,12 +22,13 @@ struct mirror {
 /* Sends a new scheduler everything. */
 void mirror_attach(struct server *server, struct peer *scheduler);
 
-/* Begins a change, which the caller ends. The scheduler must be there. */
-struct writer *mirror_tell(struct server *server, const char *op);
+/* The writer for one more change. The scheduler must be there. */
+struct writer *mirror_writer(struct server *server);
 
-/* The fields of a `candidate`, other than its key. */
-void put_candidate(const struct server *server, struct writer *out, const struct job *job,
-                   int64_t count, struct member *const *members, size_t member_count);
+/* The fields of a `waiting_job`. `requeued` is NULL for the job itself. */
+void put_waiting_job(const struct server *server, struct writer *out, const struct job *job,
+                     const struct run *requeued, int64_t count, struct member *const *members,
+                     size_t member_count);
 
 void mirror_resources(struct server *server);
 

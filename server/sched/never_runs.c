@@ -8,8 +8,8 @@
 #include "server/limits/vnode_fit.h"
 #include "server/limits/whole_nodes.h"
 #include "server/model/reservation.h"
-#include "server/request/pending_call.h"
 #include "server/sched/mirror.h"
+#include "server/sched/questions.h"
 
 enum {
     MAX_REMEMBERED = 1024
@@ -114,15 +114,10 @@ static void ask_scheduler(struct request *request, const char *topic, struct sha
 {
     struct server *server = request->server;
     mirror_shape(server, shape);
-    struct writer *out = call_begin(request, topic, server->scheduler, "prospect");
-    put_str(out, "owner", request->user->user);
-    put_int(out, "edition", server->config.cluster_edition);
-    put_list(out, "members");
-    put_map(out, NULL);
-    put_int(out, "shape", shape->number);
-    put_end(out);
-    put_end(out);
-    frame_end(out);
+    PUT_MESSAGE(peer_writer(server, server->scheduler), prospect_call,
+                {{call_make(request, topic, server->scheduler), request->user->user},
+                 .edition = server->config.cluster_edition,
+                 .shape = shape->number});
     call_keep_shape(server, shape);
     call_limit_wait(server);
 }
@@ -143,16 +138,18 @@ static const char *nodes_against(struct request *request, struct shape *shape)
 
     const wire_value *answer = NULL;
     struct error err;
-    enum call_state state = call_look_up(request, key, &answer, &err);
+    enum call_state state = question_look_up(request, key, SCHEMA(prospect_answer), &answer, &err);
     if (state == CALL_FAILED || (state == CALL_NEW && !scheduler_is_responsive(server)))
         return "";
     if (state == CALL_NEW)
         ask_scheduler(request, key, shape);
     if (state != CALL_ANSWERED)
         return NULL;
-    if (get_int(answer, "edition", 0) == never_runs->edition)
-        props_set(&never_runs->causes, key, get_text(answer, "never"));
-    return get_text(answer, "never");
+    struct prospect_answer prospect = READ(prospect_answer, answer);
+    const char *cause = prospect.never ? prospect.never : "";
+    if (prospect.edition == never_runs->edition)
+        props_set(&never_runs->causes, key, cause);
+    return cause;
 }
 
 /* The members of a job are weighed one after another, until one could run. */

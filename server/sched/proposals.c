@@ -24,7 +24,7 @@ struct vnode **vnodes_proposed(struct server *server, const struct member *membe
     struct vnode **vnodes = xcalloc(names.size, sizeof(struct vnode *));
     bool valid = names.size == select_chunk_count(shape_chunks(server, member->shape));
     for (size_t i = 0; valid && i < names.size; i++) {
-        vnodes[i] = as_str(&names.ptr[i]) ? vnode_find(server, as_str(&names.ptr[i])) : NULL;
+        vnodes[i] = vnode_find(server, as_str(&names.ptr[i]));
         valid = vnodes[i] && vnodes[i]->usable;
     }
     if (valid && vnodes_suit(server, member->shape, vnodes) &&
@@ -35,20 +35,21 @@ struct vnode **vnodes_proposed(struct server *server, const struct member *membe
 }
 
 /* Whether the job still waits as the scheduler saw it. */
-static bool is_current(struct server *server, const wire_value *plan, const struct job *job,
-                       const struct member *member)
+static bool is_current(struct server *server, const struct plan_message *plan,
+                       const struct job *job, const struct member *member)
 {
-    int64_t index = get_int(plan, "index", INDEX_NONE);
+    int64_t index = plan->key.index;
     const struct run *requeued = index >= 0 ? job_run(job, index) : NULL;
-    return member && get_int(plan, "revision", -1) == job->revision &&
+    return member && plan->revision == job->revision &&
            (index == INDEX_NONE || (requeued && requeued->state == RUN_WAITING)) &&
            job_startable(job, requeued) > 0 && member_is_ready(server, job, requeued, member);
 }
 
 /* Checks all of the plan before it changes anything. `job` is NULL if it has finished. */
-static enum plan_answer carry_out(struct server *server, const wire_value *plan, struct job *job)
+static enum plan_answer carry_out(struct server *server, const struct plan_message *plan,
+                                  struct job *job)
 {
-    struct member *member = job ? job_member(job, get_int(plan, "member", 0)) : NULL;
+    struct member *member = job ? job_member(job, plan->member) : NULL;
     if (!job || !is_current(server, plan, job, member))
         return PLAN_STALE;
     if (!is_true(server_setting(server, "scheduling")))
@@ -57,15 +58,15 @@ static enum plan_answer carry_out(struct server *server, const wire_value *plan,
         return PLAN_QUEUE_STOPPED;
     if (!limits_allow_run(server, job, member->shape))
         return PLAN_OVER_LIMIT;
-    AUTO_FREE struct vnode **vnodes = vnodes_proposed(server, member, get_list(plan, "nodes"));
+    AUTO_FREE struct vnode **vnodes = vnodes_proposed(server, member, as_list(plan->nodes));
     if (!vnodes)
         return PLAN_NO_FIT;
     if (!limits_allow_whole_nodes(server, job, member->shape, vnodes))
         return PLAN_OVER_LIMIT;
-    int64_t index = get_int(plan, "index", INDEX_NONE);
+    int64_t index = plan->key.index;
     if (job->array && index == INDEX_NONE)
         index = rangeset_next(&job->array->remaining, -1);
-    run_order(server, job, index, member, vnodes, get_int(plan, "walltime", 0));
+    run_order(server, job, index, member, vnodes, plan->walltime);
     return PLAN_ACCEPTED;
 }
 
@@ -80,45 +81,69 @@ static void note_refusal(struct server *server, int64_t job, enum plan_answer an
              plan_answer_name(answer), count);
 }
 
-static void on_plan(struct server *server, const wire_value *plan)
+static void on_plan(struct server *server, const wire_value *message)
 {
-    struct job *job = job_find(server, get_int(plan, "job", 0));
+    struct plan_message plan = READ(plan_message, message);
+    struct job *job = job_find(server, plan.key.job);
     job = job && !job->finished ? job : NULL;
-    enum plan_answer answer = carry_out(server, plan, job);
+    enum plan_answer answer = carry_out(server, &plan, job);
     vec_push(&server->mirror->answers, answer);
     if (answer != PLAN_ACCEPTED)
-        note_refusal(server, get_int(plan, "job", 0), answer);
+        note_refusal(server, plan.key.job, answer);
     /* With these two answers, the scheduler hears how the job now stands. */
     if (job && (answer == PLAN_ACCEPTED || answer == PLAN_STALE))
         mirror_job(server, job);
 }
 
-static void on_reason(struct server *server, const wire_value *report)
+static void on_pass_end(struct server *server, UNUSED const wire_value *message)
 {
-    struct shape *shape = shape_find(server, get_int(report, "shape", 0));
-    const char *text = get_text(report, "text");
-    if (shape)
-        intern_assign(&shape->reason, *text ? text : NULL);
+    server->mirror->pass_ended = true;
 }
+
+static void on_reason(struct server *server, const wire_value *message)
+{
+    struct reason_report report = READ(reason_report, message);
+    struct shape *shape = shape_find(server, report.shape);
+    if (shape)
+        intern_assign(&shape->reason, report.text);
+}
+
+static void on_wake(struct server *server, const wire_value *message)
+{
+    server->forecast->wake_ms = READ(wake_report, message).at * 1000;
+}
+
+static void on_pass_time(struct server *server, const wire_value *message)
+{
+    metrics_observe(server, TIMING_PASS, READ(pass_time_report, message).seconds);
+}
+
+static const struct {
+    const struct schema *schema;
+    void (*take)(struct server *server, const wire_value *message);
+} reports[] = {
+    {SCHEMA(plan_message), on_plan},
+    {SCHEMA(pass_end), on_pass_end},
+    {SCHEMA(pass_time_report), on_pass_time},
+    {SCHEMA(reason_report), on_reason},
+    {SCHEMA(wake_report), on_wake},
+    {SCHEMA(stranded_report), retries_stranded},
+    {SCHEMA(estimates_report), forecast_update},
+    {SCHEMA(placed_report), reservation_placed},
+};
 
 void scheduler_report(struct server *server, const struct message *message)
 {
+    struct error err = {.text = "it is unknown"};
     server->requests->scheduler_heard_ms = server->now_ms;
     server->requests->scheduler_silent = false;
-    if (strcmp(message->op, "plan") == 0)
-        on_plan(server, message->body);
-    else if (strcmp(message->op, "reason") == 0)
-        on_reason(server, message->body);
-    else if (strcmp(message->op, "stranded") == 0)
-        retries_stranded(server, message->body);
-    else if (strcmp(message->op, "estimates") == 0)
-        forecast_update(server, message->body);
-    else if (strcmp(message->op, "wake") == 0)
-        server->forecast->wake_ms = get_int(message->body, "at", 0) * 1000;
-    else if (strcmp(message->op, "reservation.placed") == 0)
-        reservation_placed(server, message->body);
-    else if (strcmp(message->op, "pass.time") == 0)
-        metrics_observe(server, TIMING_PASS, as_float(get(message->body, "seconds"), 0));
-    else if (strcmp(message->op, "pass.end") == 0)
-        server->mirror->pass_ended = true;
+    for (size_t i = 0; i < COUNT_OF(reports); i++) {
+        if (text_equal(message->op, reports[i].schema->op) &&
+            schema_check(reports[i].schema, message->body, &err)) {
+            reports[i].take(server, message->body);
+            return;
+        }
+    }
+    log_line("hanging up on the scheduler for its %.80s: %s", message->op, err.text);
+    peer_hang_up(server, server->scheduler);
 }

@@ -1,5 +1,6 @@
 #include "tests/simulation/scheduler.h"
 
+#include "common/proto/scheduler.h"
 #include "mom/run_key.h"
 #include "sched/sched.h"
 #include "tests/simulation/head.h"
@@ -23,8 +24,7 @@ static void start(struct writer *out)
 {
     sched = sched_create();
     connection = connection_open(CALLER_SCHEDULER, "scheduler");
-    frame_begin(out, "ready");
-    frame_end(out);
+    PUT_MESSAGE(out, ready_message, {});
 }
 
 static void stop(void)
@@ -35,15 +35,12 @@ static void stop(void)
     refusals_forget_plans();
 }
 
-static void put_on_any_nodes(struct writer *out, const struct message *start)
+static void put_on_any_nodes(struct writer *out, struct plan_message plan)
 {
-    static const char *const kept[] = {"job", "index", "revision", "member"};
-    note_misplaced(get_int(start->body, "job", 0));
-    frame_begin(out, start->op);
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
-        put_value(out, kept[i], get(start->body, kept[i]));
-    put_list(out, "nodes");
-    for (size_t i = 0; i < get_list(start->body, "nodes").size; i++)
+    note_misplaced(plan.key.job);
+    BEGIN_MESSAGE(out, plan_message, {plan.key, plan.revision, .member = plan.member});
+    put_list(out, KEY(plan_message, nodes));
+    for (size_t i = 0; i < as_list(plan.nodes).size; i++)
         put_str(out, NULL, node_name((int)roll(NODE_COUNT)));
     put_end(out);
     frame_end(out);
@@ -56,13 +53,13 @@ static void review_plans(struct writer *out, bool makes_mistakes)
     mailbox_add(&frames, writer_bytes(out));
     writer_clear(out);
     vec_each(frame, &frames) {
-        bool is_plan = text_equal((*frame)->op, "plan");
+        bool is_plan = IS_MESSAGE(*frame, plan_message);
         bool is_wrong = is_plan && makes_mistakes && one_in(2);
         if (is_plan)
-            refusals_note_plan(get_int((*frame)->body, "job", 0), !is_wrong);
+            refusals_note_plan(READ(plan_message, (*frame)->body).key.job, !is_wrong);
         if (is_wrong) {
             trace("FAULT: the scheduler picks nodes at random");
-            put_on_any_nodes(out, *frame);
+            put_on_any_nodes(out, READ(plan_message, (*frame)->body));
         } else {
             put_frame_copy(out, *frame);
         }
@@ -74,8 +71,8 @@ static void read_some(struct writer *out)
 {
     do {
         struct message *message = mailbox_take(&connection->to_caller, "server", connection->name);
-        if (text_equal(message->op, "pass.done"))
-            refusals_note_answers(get_list(message->body, "answers"));
+        if (IS_MESSAGE(message, pass_done))
+            refusals_note_answers(as_list(READ(pass_done, message->body).answers));
         sched_receive(sched, message);
     } while (connection->to_caller.count && !one_in(8));
     sched_step(sched, out);

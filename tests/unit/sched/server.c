@@ -20,20 +20,25 @@ static const struct {
     {"seats", TYPE_LONG, RESOURCE_FIRST_NODE},
 };
 
-static struct message *decode_frame(const char *frame)
+static struct message *take_frame(struct bytes *frames)
 {
     struct error err;
-    struct message *message =
-        message_decode(frame + WIRE_HEADER_SIZE, frame_body_size(frame), &err);
+    struct message *message = frame_take(frames, &err);
     assert_non_null(message);
     return message;
 }
 
-void send_frame(struct server *server)
+void deliver(struct server *server)
 {
-    frame_end(&server->out);
-    sched_receive(server->sched, decode_frame(server->out.buf.data));
+    for (struct bytes frames = writer_bytes(&server->out); frames.size;)
+        sched_receive(server->sched, take_frame(&frames));
     writer_clear(&server->out);
+}
+
+void send_sync(struct server *server)
+{
+    PUT_MESSAGE(&server->out, sync_message, {server->now});
+    deliver(server);
 }
 
 void define_resources(struct server *server, const char *without)
@@ -43,9 +48,9 @@ void define_resources(struct server *server, const char *without)
         if (!text_equal(row->name, without))
             resource_define(&table, row->name, row->type, row->flags | RESOURCE_HOST);
     resource_define(&table, "licences", TYPE_LONG, RESOURCE_POOLED);
-    frame_begin(&server->out, "resources");
-    put_resources(&server->out, "definitions", &table);
-    send_frame(server);
+    BEGIN_MESSAGE(&server->out, resources_message, {});
+    put_resources(&server->out, KEY(resources_message, definitions), &table);
+    frame_end(&server->out);
     resources_free(&table);
 }
 
@@ -67,7 +72,7 @@ static void put_settings(struct writer *out, const strings *words, bool of_node)
 
 static void put_attributes(struct writer *out, const strings *words, bool of_node)
 {
-    put_map(out, "attributes");
+    put_map(out, KEY(server_change, attributes));
     put_settings(out, words, of_node);
     put_end(out);
 }
@@ -75,20 +80,32 @@ static void put_attributes(struct writer *out, const strings *words, bool of_nod
 void put_node(struct server *server, const char *description)
 {
     AUTO_STRINGS strings words = text_split(description, ' ');
-    frame_begin(&server->out, "node");
-    put_str(&server->out, "name", words.items[0]);
-    put_bool(&server->out, "usable", !strings_contain(&words, "down"));
+    BEGIN_MESSAGE(&server->out, node_change,
+                  {words.items[0], .usable = !strings_contain(&words, "down")});
     put_attributes(&server->out, &words, true);
-    send_frame(server);
+    frame_end(&server->out);
 }
 
-void put_object(struct server *server, const char *op, const char *name, const char *attributes)
+void end_with_attributes(struct writer *out, const char *attributes)
 {
     AUTO_STRINGS strings words = text_split(attributes, ' ');
-    frame_begin(&server->out, op);
-    put_str(&server->out, "name", name);
-    put_attributes(&server->out, &words, false);
-    send_frame(server);
+    put_attributes(out, &words, false);
+    frame_end(out);
+}
+
+void put_server(struct server *server, const char *attributes)
+{
+    end_with_attributes(BEGIN_MESSAGE(&server->out, server_change, {}), attributes);
+}
+
+void put_sched(struct server *server, const char *attributes)
+{
+    end_with_attributes(BEGIN_MESSAGE(&server->out, sched_change, {}), attributes);
+}
+
+void put_queue(struct server *server, const char *name, const char *attributes)
+{
+    end_with_attributes(BEGIN_MESSAGE(&server->out, queue_change, {.name = name}), attributes);
 }
 
 struct server *server_start(const char *nodes)
@@ -97,10 +114,10 @@ struct server *server_start(const char *nodes)
     AUTO_STRINGS strings descriptions = text_split(nodes, ';');
     server->sched = sched_create();
     define_resources(server, NULL);
-    put_object(server, "server", NULL, "backfill_depth=0");
-    put_object(server, "queue", "work", "started=True");
-    put_object(server, "queue", "low", "started=True Priority=-1");
-    put_object(server, "queue", "high", "started=True Priority=1");
+    put_server(server, "backfill_depth=0");
+    put_queue(server, "work", "started=True");
+    put_queue(server, "low", "started=True Priority=-1");
+    put_queue(server, "high", "started=True Priority=1");
     vec_each(description, &descriptions)
         put_node(server, *description);
     return server;
@@ -109,7 +126,7 @@ struct server *server_start(const char *nodes)
 struct server *server_start_backfilling(const char *nodes)
 {
     struct server *server = server_start(nodes);
-    put_object(server, "server", NULL, "");
+    put_server(server, "");
     return server;
 }
 
@@ -125,70 +142,64 @@ void server_stop(struct server **server)
     free(*server);
 }
 
-static void begin_about_job(struct server *server, const char *op, int64_t job, int64_t index)
-{
-    frame_begin(&server->out, op);
-    put_int(&server->out, "job", job);
-    put_int(&server->out, "index", index);
-}
-
-static void put_identity(struct writer *out, const struct job *job)
-{
-    put_str(out, "owner", job->owner);
-    put_str(out, "group", job->group);
-}
-
 static int64_t left_of(const struct job *job)
 {
     return (job->count ? job->count : 1) - job->started;
 }
 
-void put_candidate_fields(struct server *server, int64_t number)
+/* Adds the fields of a `waiting_job` to the open frame, and ends it. */
+static void end_with_job(struct server *server, int64_t number)
 {
     const struct job *job = &server->jobs[number];
     struct writer *out = &server->out;
-    put_int(out, "job", number);
-    put_int(out, "rank", number);
-    put_identity(out, job);
-    put_int(out, "priority", job->priority);
-    put_int(out, "count", left_of(job));
-    put_str(out, "pick", job->pick);
-    put_bool(out, "front", job->front);
-    put_list(out, "members");
-    for (int i = 0; i < MAX_MEMBERS && job->members[i].select; i++) {
-        put_map(out, NULL);
-        put_int(out, "member", i + 1);
-        put_int(out, "shape", number * 10 + i + 1);
-        put_int(out, "since", job->since);
-        put_end(out);
-    }
+    PUT_FIELDS(out, waiting_job,
+               {{number, -1},
+                {.owner = job->owner, .group = job->group},
+                .rank = number,
+                .count = left_of(job),
+                .priority = job->priority,
+                .pick = job->pick,
+                .front = job->front});
+    put_list(out, KEY(waiting_job, members));
+    for (int i = 0; i < MAX_MEMBERS && job->members[i].select; i++)
+        PUT_PART(out, NULL, waiting_member, {i + 1, number * 10 + i + 1, .since = job->since});
     put_end(out);
+    frame_end(out);
+}
+
+void ask_about(struct server *server, const struct schema *schema, int64_t number)
+{
+    const char *owner = server->jobs[number].owner;
+    frame_begin(&server->out, schema->op);
+    PUT_FIELDS(&server->out, sched_call, {.payer = owner ? owner : ""});
+    end_with_job(server, number);
 }
 
 static void put_candidate(struct server *server, int64_t number)
 {
     int64_t left = left_of(&server->jobs[number]);
     assert_true(left >= 0);
-    frame_begin(&server->out, left ? "candidate" : "candidate.gone");
-    put_candidate_fields(server, number);
-    send_frame(server);
+    if (!left) {
+        PUT_MESSAGE(&server->out, candidate_gone, {{number, -1}});
+        return;
+    }
+    frame_begin(&server->out, SCHEMA(candidate_change)->op);
+    end_with_job(server, number);
 }
 
 void put_shape(struct server *server, int64_t id, const struct ask *ask)
 {
     AUTO_STRINGS strings others = text_split(ask->other, ' ');
-    frame_begin(&server->out, "shape");
-    put_int(&server->out, "shape", id);
-    put_str(&server->out, "queue", ask->queue ? ask->queue : "work");
-    put_str(&server->out, "select", ask->select);
-    put_map(&server->out, "resources");
+    BEGIN_MESSAGE(&server->out, shape_change,
+                  {id, ask->queue ? ask->queue : "work", .select = ask->select});
+    put_map(&server->out, KEY(shape_change, resources));
     put_str(&server->out, "place", ask->place);
     put_str(&server->out, "nfilter", ask->filter);
     if (ask->walltime)
         put_str(&server->out, "walltime", duration_format(ask->walltime).text);
     put_settings(&server->out, &others, false);
     put_end(&server->out);
-    send_frame(server);
+    frame_end(&server->out);
 }
 
 int64_t submit(struct server *server, struct job job)
@@ -214,19 +225,19 @@ void put_run(struct server *server, int64_t job, int64_t index, int64_t member, 
         shape = job * 10;
         put_shape(server, shape, &shrunk);
     }
-    begin_about_job(server, "run", job, index);
-    put_int(&server->out, "shape", shape);
-    put_identity(&server->out, &server->jobs[job]);
-    put_int(&server->out, "started", server->now);
-    put_strings(&server->out, "nodes", &names);
-    put_bool(&server->out, "suspended", suspended);
-    send_frame(server);
+    BEGIN_MESSAGE(&server->out, run_change,
+                  {{job, index},
+                   {.owner = server->jobs[job].owner, .group = server->jobs[job].group},
+                   .shape = shape,
+                   .started = server->now,
+                   .suspended = suspended});
+    put_strings(&server->out, KEY(run_change, nodes), &names);
+    frame_end(&server->out);
 }
 
 void end_run(struct server *server, int64_t job, int64_t index)
 {
-    begin_about_job(server, "run.gone", job, index);
-    send_frame(server);
+    PUT_MESSAGE(&server->out, run_gone, {{job, index}});
 }
 
 void reserve(struct server *server, const char *name, int64_t start, int64_t end,
@@ -235,14 +246,10 @@ void reserve(struct server *server, const char *name, int64_t start, int64_t end
     AUTO_STRINGS strings names = text_split(nodes, '+');
     if (ask)
         put_shape(server, -1 - start, ask);
-    frame_begin(&server->out, "reservation");
-    put_str(&server->out, "name", name);
-    put_int(&server->out, "start", start);
-    put_int(&server->out, "end", end);
-    if (ask)
-        put_int(&server->out, "shape", -1 - start);
-    put_strings(&server->out, "nodes", &names);
-    send_frame(server);
+    BEGIN_MESSAGE(&server->out, reservation_change,
+                  {name, start, end, .shape = ask ? -1 - start : 0});
+    put_strings(&server->out, KEY(reservation_change, nodes), &names);
+    frame_end(&server->out);
 }
 
 void end_at(struct server *server, int64_t now, int64_t job)
@@ -253,7 +260,7 @@ void end_at(struct server *server, int64_t now, int64_t job)
 
 static char *nodes_of(const wire_value *message)
 {
-    AUTO_STRINGS strings names = get_strings(message, "nodes");
+    AUTO_STRINGS strings names = get_strings(message, KEY(plan_message, nodes));
     return strings_join(&names, "+");
 }
 
@@ -265,28 +272,29 @@ static void begin_item(struct server *server, int64_t job, int64_t member)
         buf_printf(&server->trace, ".%d", (int)member);
 }
 
-static void on_start(struct server *server, const wire_value *start)
+static void on_plan(struct server *server, const wire_value *message)
 {
-    int64_t number = get_int(start, "job", 0), member = get_int(start, "member", 0);
+    struct plan_message plan = READ(plan_message, message);
+    int64_t number = plan.key.job, member = plan.member;
     struct job *job = &server->jobs[number];
-    AUTO_FREE char *nodes = nodes_of(start);
+    AUTO_FREE char *nodes = nodes_of(message);
     begin_item(server, number, member);
     buf_printf(&server->trace, "@%s", nodes);
     vec_push(&server->answers, number == server->refused_job ? PLAN_NO_FIT : PLAN_ACCEPTED);
     if (number == server->refused_job)
         return;
-    job->granted = get_int(start, "walltime", 0);
+    job->granted = plan.walltime;
     put_run(server, number, job->count ? job->started : -1, member, nodes, false);
     job->started++;
     put_candidate(server, number);
 }
 
-static void on_reason(struct server *server, const wire_value *message)
+static void on_reason(struct server *server, struct reason_report report)
 {
-    char **reason = &server->comments[get_int(message, "shape", 0)];
-    assert_false(text_equal(*reason, get_text(message, "text")));
+    char **reason = &server->comments[report.shape];
+    assert_false(text_equal(*reason, report.text));
     free(*reason);
-    *reason = xstrdup(get_text(message, "text"));
+    *reason = xstrdup(report.text);
     server->reasons_sent++;
 }
 
@@ -312,22 +320,23 @@ static void read_places(struct server *server)
     }
 }
 
-static void on_estimates(struct server *server, const wire_value *message)
+static void on_estimates(struct server *server, struct estimates_report report)
 {
     memset(server->projected, 0, sizeof server->projected);
-    wire_each(job, get_list(message, "jobs"))
-        server->projected[get_int(job, "job", 0)] = get_int(job, "start", 0);
+    wire_each(job, as_list(report.jobs))
+        server->projected[READ(job_key, job).job] = READ(expected_start, job).start;
 }
 
-static void on_why(struct server *server, const wire_value *answer)
+static void on_why(struct server *server, struct why_answer answer)
 {
     buf_resize(&server->why, 0);
-    wire_each(member, get_list(answer, "members")) {
-        buf_printf(&server->why, "%d", (int)get_int(member, "member", 0));
-        if (get(member, "start"))
-            buf_printf(&server->why, "@%d", (int)get_int(member, "start", 0));
-        buf_add_text(&server->why, get_bool(member, "never") ? " never\n" : "\n");
-        wire_each(line, get_list(member, "lines"))
+    wire_each(member, as_list(answer.members)) {
+        struct member_finding finding = READ(member_finding, member);
+        buf_printf(&server->why, "%d", (int)finding.member);
+        if (finding.start.given)
+            buf_printf(&server->why, "@%d", (int)finding.start.value);
+        buf_add_text(&server->why, finding.never ? " never\n" : "\n");
+        wire_each(line, as_list(finding.lines))
             buf_printf(&server->why, "%s\n", as_str(line));
     }
 }
@@ -335,55 +344,52 @@ static void on_why(struct server *server, const wire_value *answer)
 static void on_answer(struct server *server, const wire_value *answer)
 {
     AUTO_FREE char *nodes = nodes_of(answer);
-    on_why(server, answer);
+    int64_t member = READ(place_answer, answer).member;
+    struct error err;
+    on_why(server, READ(why_answer, answer));
     buf_resize(&server->answer, 0);
-    if (get(answer, "member"))
-        buf_printf(&server->answer, "%d@", (int)get_int(answer, "member", 0));
-    buf_printf(&server->answer, "%s%s", nodes, get_text(answer, "text"));
+    if (member)
+        buf_printf(&server->answer, "%d@", (int)member);
+    buf_printf(&server->answer, "%s%s", nodes, get_error(answer, &err) ? err.text : "");
 }
 
-/* True if the pass proposed starts. */
-static bool exchange(struct server *server)
+static void answer_plans(struct server *server)
 {
-    AUTO_WRITER struct writer frames = {0};
-    bool ended = false;
-    frame_begin(&server->out, "sync");
-    put_int(&server->out, "now", server->now);
-    send_frame(server);
-    sched_step(server->sched, &frames);
-    read_places(server);
-    for (size_t at = 0; at < frames.buf.size;) {
-        AUTO_MESSAGE struct message *message = decode_frame(frames.buf.data + at);
-        at += WIRE_HEADER_SIZE + message->size;
-        if (text_equal(message->op, "plan"))
-            on_start(server, message->body);
-        else if (text_equal(message->op, "reason"))
-            on_reason(server, message->body);
-        else if (text_equal(message->op, "estimates"))
-            on_estimates(server, message->body);
-        else if (text_equal(message->op, "wake"))
-            server->wake = get_int(message->body, "at", 0);
-        else if (text_equal(message->op, "answer") || text_equal(message->op, "reservation.placed"))
-            on_answer(server, message->body);
-        ended = text_equal(message->op, "pass.end");
-    }
-    return ended;
-}
-
-static bool pass_once(struct server *server)
-{
-    if (!exchange(server))
-        return false;
-    frame_begin(&server->out, "pass.done");
-    put_list(&server->out, "answers");
+    put_list(BEGIN_MESSAGE(&server->out, pass_done, {}), KEY(pass_done, answers));
     vec_each(answer, &server->answers)
         put_int(&server->out, NULL, *answer);
     put_end(&server->out);
+    frame_end(&server->out);
     vec_free(&server->answers);
-    send_frame(server);
     server->passes++;
     server->refused_job = 0;
-    return true;
+}
+
+/* True if the pass had plans. */
+static bool pass_once(struct server *server)
+{
+    AUTO_WRITER struct writer said = {0};
+    bool ended = false;
+    send_sync(server);
+    sched_step(server->sched, &said);
+    read_places(server);
+    for (struct bytes frames = writer_bytes(&said); frames.size;) {
+        AUTO_MESSAGE struct message *message = take_frame(&frames);
+        if (IS_MESSAGE(message, plan_message))
+            on_plan(server, message->body);
+        else if (IS_MESSAGE(message, reason_report))
+            on_reason(server, READ(reason_report, message->body));
+        else if (IS_MESSAGE(message, estimates_report))
+            on_estimates(server, READ(estimates_report, message->body));
+        else if (IS_MESSAGE(message, wake_report))
+            server->wake = READ(wake_report, message->body).at;
+        else if (IS_MESSAGE(message, answer_message) || IS_MESSAGE(message, placed_report))
+            on_answer(server, message->body);
+        ended = IS_MESSAGE(message, pass_end);
+    }
+    if (ended)
+        answer_plans(server);
+    return ended;
 }
 
 const char *make_pass(struct server *server)

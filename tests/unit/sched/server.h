@@ -3,6 +3,7 @@
  * backfill_depth is 0 until the server's attributes are replaced. */
 #pragma once
 
+#include "common/proto/scheduler.h"
 #include "sched/sched.h"
 #include "tests/unit/common/check.h"
 
@@ -33,7 +34,7 @@ struct estimate {
 
 struct server {
     struct sched *sched;
-    struct writer out;
+    struct writer out;         /* frames for the scheduler, until the next sync */
     struct job jobs[MAX_JOBS]; /* by number, from 1; that is also the rank */
     int64_t job_count;
     int64_t now, wake;
@@ -58,8 +59,9 @@ struct server *server_start(const char *nodes);
 struct server *server_start_backfilling(const char *nodes);
 void server_stop(struct server **server);
 
-/* Ends the frame that is open in `out`, and delivers it. */
-void send_frame(struct server *server);
+/* Delivers what is in `out`. The second adds a `sync`. */
+void deliver(struct server *server);
+void send_sync(struct server *server);
 
 /* The site has model, color, tags, fast, age, scratch (consumable), seats (first node alone) and
  * licences (not of hosts). `without` leaves one of them out, and may be NULL. */
@@ -68,14 +70,18 @@ void define_resources(struct server *server, const char *without);
 /* "NAME ncpus=4 queue=high Priority=2 down" */
 void put_node(struct server *server, const char *description);
 
-/* `op` is server, sched or queue, and `attributes` is like "started=True Priority=1". A `~` stands
- * for a blank in a value. */
-void put_object(struct server *server, const char *op, const char *name, const char *attributes);
+/* `attributes` is like "started=True Priority=1". A `~` stands for a blank in a value. */
+void put_server(struct server *server, const char *attributes);
+void put_sched(struct server *server, const char *attributes);
+void put_queue(struct server *server, const char *name, const char *attributes);
+
+/* Adds such `attributes` to the open frame, and ends it. */
+void end_with_attributes(struct writer *out, const char *attributes);
 
 void put_shape(struct server *server, int64_t id, const struct ask *ask);
 
-/* The fields of a `candidate`, into the open frame. */
-void put_candidate_fields(struct server *server, int64_t number);
+/* Writes a `why` or a `place` about a job, as `schema` says. */
+void ask_about(struct server *server, const struct schema *schema, int64_t number);
 
 int64_t submit(struct server *server, struct job job);
 

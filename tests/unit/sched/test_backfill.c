@@ -37,7 +37,7 @@ TEST(bookings_that_follow_each_other_do_not_add_up)
 TEST(the_calendar_holds_backfill_depth_jobs_that_can_run)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=2; b ncpus=9 down");
-    put_object(server, "server", NULL, "backfill_depth=2");
+    put_server(server, "backfill_depth=2");
     submit_plain(server, CPUS(2), .walltime = 10);
     submit_plain(server, CPUS(99), .walltime = 10);
     submit_plain(server, CPUS(9), .walltime = 10);
@@ -45,7 +45,7 @@ TEST(the_calendar_holds_backfill_depth_jobs_that_can_run)
         submit_plain(server, CPUS(2), .walltime = 10);
     assert_starts(server, "1@a");
     assert_estimates(server, "4@10:a 5@20:a");
-    put_object(server, "server", NULL, "scheduling=False");
+    put_server(server, "scheduling=False");
     assert_starts(server, "");
     assert_estimates(server, "");
 }
@@ -140,9 +140,7 @@ TEST(a_place_that_is_held_through_two_turns_keeps_the_first)
     submit_plain(server, CPUS(1), .walltime = 10);
     assert_starts(server, "1@a");
     assert_estimates(server, "2@10:a 3@20:a");
-    frame_begin(&server->out, "candidate.gone");
-    put_int(&server->out, "job", 2);
-    send_frame(server);
+    PUT_MESSAGE(&server->out, candidate_gone, {{2, -1}});
     assert_starts(server, "");
     assert_estimates(server, "3@10:a");
 }
@@ -191,7 +189,7 @@ TEST(a_set_holds_the_place_of_the_member_that_starts_first)
 TEST(a_member_with_a_later_turn_moves_the_place_or_starts)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4; b ncpus=1");
-    put_object(server, "server", NULL, "backfill_depth=1");
+    put_server(server, "backfill_depth=1");
     struct job set = fast_or_slow;
     set.members[1].queue = "low";
     submit_plain(server, CPUS(4), .walltime = 25);
@@ -207,7 +205,7 @@ TEST(a_member_with_a_later_turn_moves_the_place_or_starts)
 TEST(earliest_finish_waits_for_the_faster_member_while_that_pays)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4; b ncpus=1");
-    put_object(server, "server", NULL, "job_set_pick=earliest_finish");
+    put_server(server, "job_set_pick=earliest_finish");
     submit_plain(server, CPUS(4), .walltime = 25);
     submit(server, fast_or_slow);
     submit(server, fast_or_slow);
@@ -228,7 +226,7 @@ TEST(earliest_finish_without_a_place_takes_the_fastest_that_fits)
 TEST(earliest_finish_beyond_the_calendar_waits_for_half_of_the_saving)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4; b ncpus=1");
-    put_object(server, "server", NULL, "job_set_pick=earliest_finish backfill_depth=1");
+    put_server(server, "job_set_pick=earliest_finish backfill_depth=1");
     submit_plain(server, CPUS(4), .walltime = 5);
     submit_plain(server, CPUS(4), .walltime = 5);
     submit(server, fast_or_slow);

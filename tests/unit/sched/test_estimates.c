@@ -10,9 +10,7 @@ enum {
 
 static void project(struct server *server)
 {
-    frame_begin(&server->out, "estimate");
-    put_int(&server->out, "ask", 1);
-    send_frame(server);
+    PUT_MESSAGE(&server->out, estimate_call, {{1}});
     settle(server);
 }
 
@@ -62,7 +60,7 @@ TEST(jobs_start_when_they_were_expected_to)
         bool licensed = trial % 2;
         int64_t seen[JOBS + 1] = {0};
         endings ends = {0};
-        put_object(server, "server", NULL, "resources_available.licences=9");
+        put_server(server, "resources_available.licences=9");
         for (int i = 0; i < JOBS; i++)
             submit(server, (struct job){{{.select = select,
                                           .walltime = 2 + random_below(30),
@@ -96,7 +94,7 @@ TEST(jobs_in_a_reservation_take_turns_in_its_share)
 {
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8");
     reserve(server, "R1", 100, 200, &(struct ask){.select = CPUS(2)}, "a");
-    put_object(server, "queue", "R1", "started=False resources_available.ncpus=2");
+    put_queue(server, "R1", "started=False resources_available.ncpus=2");
     for (int i = 0; i < 3; i++)
         submit_plain(server, CPUS(2), .queue = "R1", .walltime = 60, .other = "ncpus=2");
     project(server);

@@ -9,6 +9,14 @@ static void submit_as(struct server *server, const char *owner, struct ask ask)
     submit(server, (struct job){{ask}, .owner = owner, .group = "staff"});
 }
 
+static void put_limits(struct server *server, bool in_queue, const char *attributes)
+{
+    if (in_queue)
+        put_queue(server, "work", attributes);
+    else
+        put_server(server, attributes);
+}
+
 TEST(each_scope_stops_its_own_jobs_until_one_ends)
 {
     static const struct {
@@ -22,7 +30,7 @@ TEST(each_scope_stops_its_own_jobs_until_one_ends)
         for (int in_queue = 0; in_queue < 2; in_queue++) {
             AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8");
             AUTO_FREE char *attributes = xasprintf("started=True %s", row->limit);
-            put_object(server, in_queue ? "queue" : "server", "work", attributes);
+            put_limits(server, in_queue, attributes);
             submit_as(server, "ann", (struct ask){CPUS(2), .walltime = 10});
             submit_as(server, "ann", (struct ask){CPUS(2), .walltime = 10});
             submit_as(server, "bob", (struct ask){CPUS(2), .walltime = 10});
@@ -30,7 +38,7 @@ TEST(each_scope_stops_its_own_jobs_until_one_ends)
             assert_estimates(server, "");
             end_at(server, 10, 1);
             assert_starts(server, row->then);
-            put_object(server, in_queue ? "queue" : "server", "work", "started=True");
+            put_limits(server, in_queue, "started=True");
             settle(server);
             assert_true(server->jobs[2].started && server->jobs[3].started);
         }
@@ -40,7 +48,7 @@ TEST(each_scope_stops_its_own_jobs_until_one_ends)
 TEST(a_job_over_a_limit_delays_no_one)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4");
-    put_object(server, "server", NULL, "max_run=[u:ann=1]");
+    put_server(server, "max_run=[u:ann=1]");
     submit_as(server, "ann", (struct ask){CPUS(1), .walltime = 10});
     submit_as(server, "ann", (struct ask){CPUS(4), .walltime = 10});
     submit_as(server, "bob", (struct ask){CPUS(1), .walltime = 99});
@@ -53,7 +61,7 @@ TEST(a_job_over_a_limit_delays_no_one)
 TEST(backfill_does_not_take_the_limit_from_under_a_booked_job)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4");
-    put_object(server, "server", NULL, "max_run=[u:ann=1]");
+    put_server(server, "max_run=[u:ann=1]");
     submit_as(server, "bob", (struct ask){CPUS(1), .walltime = 10});
     submit_as(server, "ann", (struct ask){CPUS(3), .place = "excl", .walltime = 10});
     submit_as(server, "ann", (struct ask){CPUS(1), .walltime = 5});
@@ -83,7 +91,7 @@ TEST(whole_nodes_are_chosen_within_each_limit)
             AUTO_SERVER struct server *server = server_start_backfilling(
                 "a ncpus=16 Priority=5; b ncpus=8 host=a Priority=4; c ncpus=8 Priority=3;"
                 "d ncpus=8 Priority=2; e ncpus=4");
-            put_object(server, "server", NULL, *limit);
+            put_server(server, *limit);
             submit_as(server, "ann", row->ask);
             assert_starts(server, row->starts);
             assert_estimates(server, "");
@@ -95,7 +103,7 @@ TEST(whole_nodes_are_chosen_within_each_limit)
 TEST(one_pass_charges_whole_nodes_and_stops_only_their_owner)
 {
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8; b ncpus=8; c ncpus=8");
-    put_object(server, "server", NULL, "max_run_res.ncpus=[u:PBS_GENERIC=8]");
+    put_server(server, "max_run_res.ncpus=[u:PBS_GENERIC=8]");
     submit(server, (struct job){{{WHOLE(1, "excl")}}, .owner = "ann", .count = 3});
     submit_as(server, "ann", (struct ask){CPUS(1), .walltime = 10});
     submit_as(server, "bob", (struct ask){WHOLE(1, "excl")});
@@ -105,7 +113,7 @@ TEST(one_pass_charges_whole_nodes_and_stops_only_their_owner)
 TEST(a_job_waits_on_the_calendar_for_a_node_that_it_can_afford)
 {
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=4 Priority=1; b ncpus=8");
-    put_object(server, "server", NULL, "max_run_res.ncpus=[u:ann=4]");
+    put_server(server, "max_run_res.ncpus=[u:ann=4]");
     submit_as(server, "bob", (struct ask){CPUS(1), .walltime = 10});
     submit_as(server, "ann", (struct ask){WHOLE(1, "excl")});
     submit_as(server, "ann", (struct ask){CPUS(1), .walltime = 99});
@@ -118,7 +126,7 @@ TEST(a_job_waits_on_the_calendar_for_a_node_that_it_can_afford)
 TEST(a_limit_sets_aside_only_the_members_that_break_it)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=8");
-    put_object(server, "server", NULL, "max_run_res.ncpus=[u:PBS_GENERIC=5]");
+    put_server(server, "max_run_res.ncpus=[u:PBS_GENERIC=5]");
     submit(server, (struct job){{{CPUS(6)}, {CPUS(4)}, {CPUS(1)}}, .count = 3});
     assert_starts(server, "1.2@a 1.3@a");
 }
@@ -126,7 +134,7 @@ TEST(a_limit_sets_aside_only_the_members_that_break_it)
 TEST(licences_are_on_the_calendar)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=8");
-    put_object(server, "server", NULL, "resources_available.licences=3");
+    put_server(server, "resources_available.licences=3");
     submit_plain(server, LICENCES(2), .walltime = 100);
     submit_plain(server, LICENCES(3), .walltime = 10);
     submit_plain(server, LICENCES(1), .walltime = 200);
@@ -138,14 +146,14 @@ TEST(licences_are_on_the_calendar)
         reason_of(server, 2),
         "Not Running: Insufficient amount of server resource: licences (R: 3 A: 0 T: 3)");
     assert_true(text_starts_with(reason_of(server, 5), "Can Never Run: Insufficient"));
-    put_object(server, "server", NULL, "resources_available.licences=6");
+    put_server(server, "resources_available.licences=6");
     assert_starts(server, "2@a");
 }
 
 TEST(a_queue_has_consumables_of_its_own)
 {
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8");
-    put_object(server, "queue", "work", "started=True resources_available.ncpus=1");
+    put_queue(server, "work", "started=True resources_available.ncpus=1");
     submit(server, (struct job){{{CPUS(1)}}, .count = 2});
     submit(server, (struct job){.members = {{CPUS(1), .queue = "low"}}});
     assert_starts(server, "1@a 2@a");
@@ -157,20 +165,13 @@ TEST(a_queue_has_consumables_of_its_own)
 TEST(a_job_that_outlasts_its_reservation_counts_against_its_home_queue)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4");
-    put_object(server, "queue", "work", "started=True max_run=[o:PBS_ALL=1]");
-    frame_begin(&server->out, "queue");
-    put_str(&server->out, "name", "R1");
-    put_str(&server->out, "home", "work");
-    put_map(&server->out, "attributes");
-    put_str(&server->out, "started", "True");
-    put_end(&server->out);
-    send_frame(server);
+    put_queue(server, "work", "started=True max_run=[o:PBS_ALL=1]");
+    end_with_attributes(BEGIN_MESSAGE(&server->out, queue_change, {"R1", .home = "work"}),
+                        "started=True");
     reserve(server, "R1", 0, 100, &(struct ask){CPUS(1), .queue = "R1"}, "a");
     submit_as(server, "ann", (struct ask){CPUS(1), .queue = "R1", .walltime = 10});
     assert_starts(server, "1@a");
-    frame_begin(&server->out, "reservation.gone");
-    put_str(&server->out, "name", "R1");
-    send_frame(server);
+    PUT_MESSAGE(&server->out, reservation_gone, {"R1"});
     submit_as(server, "ann", (struct ask){CPUS(1), .walltime = 10});
     assert_starts(server, "");
     end_at(server, 10, 1);

@@ -22,7 +22,7 @@ TEST(queue_priority_comes_before_rank)
     submit_plain(server, ONE);
     submit_plain(server, ONE, .queue = "high");
     assert_starts(server, "4@a 2@a");
-    put_object(server, "queue", "low", "started=True Priority=9");
+    put_queue(server, "low", "started=True Priority=9");
     end_run(server, 4, -1);
     assert_starts(server, "1@a");
 }
@@ -110,15 +110,15 @@ TEST(filters_see_the_starts_of_the_same_pass)
 TEST(stopped_queues_and_scheduling)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4");
-    put_object(server, "queue", "work", "started=False");
+    put_queue(server, "work", "started=False");
     submit_plain(server, ONE);
     submit(server, (struct job){.members = {IN("work"), IN("low")}});
     assert_starts(server, "2.2@a");
     assert_string_equal(reason_of(server, 1), "Not Running: Queue not started.");
-    put_object(server, "server", NULL, "scheduling=False");
-    put_object(server, "queue", "work", "started=True");
+    put_server(server, "scheduling=False");
+    put_queue(server, "work", "started=True");
     assert_starts(server, "");
-    put_object(server, "server", NULL, "scheduling=True");
+    put_server(server, "scheduling=True");
     assert_starts(server, "1@a");
 }
 
@@ -136,7 +136,7 @@ TEST(changes_to_nodes_and_resources_are_followed)
     assert_string_equal(reason_of(server, 2),
                         "Can Never Run: Unknown resource: model in nfilter, column 1");
     define_resources(server, NULL);
-    put_object(server, "node.gone", "a", "");
+    PUT_MESSAGE(&server->out, node_gone, {"a"});
     end_run(server, 1, -1);
     assert_starts(server, "");
     put_node(server, "b ncpus=1 model=q");
@@ -187,36 +187,31 @@ TEST(no_pass_begins_within_a_batch_or_before_the_last_is_done)
     AUTO_SERVER struct server *server = server_start("a ncpus=2");
     AUTO_WRITER struct writer frames = {0};
     submit_plain(server, ONE);
+    deliver(server);
     assert_false(sched_is_ready(server->sched));
-    put_object(server, "sync", NULL, "");
+    send_sync(server);
     sched_step(server->sched, &frames);
     assert_true(frames.buf.size > 0);
     submit_plain(server, ONE);
-    put_object(server, "sync", NULL, "");
+    send_sync(server);
     assert_false(sched_is_ready(server->sched));
 }
 
 static const char *ask_filter(struct server *server, const char *filter)
 {
-    frame_begin(&server->out, "filter");
-    put_str(&server->out, "filter", filter);
-    send_frame(server);
+    PUT_MESSAGE(&server->out, filter_call, {.call.payer = "", .filter = filter});
     settle(server);
     return buf_text(&server->answer);
 }
 
 static const char *ask_place(struct server *server, int64_t job, int members)
 {
-    frame_begin(&server->out, "place");
-    put_list(&server->out, "members");
-    for (int member = 1; member <= members; member++) {
-        put_map(&server->out, NULL);
-        put_int(&server->out, "member", member);
-        put_int(&server->out, "shape", job * 10 + member);
-        put_end(&server->out);
-    }
+    BEGIN_MESSAGE(&server->out, place_call, {.call.payer = ""});
+    put_list(&server->out, KEY(waiting_job, members));
+    for (int member = 1; member <= members; member++)
+        PUT_PART(&server->out, NULL, waiting_member, {member, .shape = job * 10 + member});
     put_end(&server->out);
-    send_frame(server);
+    frame_end(&server->out);
     settle(server);
     return buf_text(&server->answer);
 }
@@ -228,7 +223,7 @@ TEST(questions)
     assert_starts(server, "1@a");
     assert_string_equal(ask_filter(server, "resources_free['ncpus'] > 0"), "b+c");
     assert_non_null(strstr(ask_filter(server, "modle"), "did you mean model?"));
-    put_object(server, "queue", "work", "started=False");
+    put_queue(server, "work", "started=False");
     submit(server, (struct job){.members = {{.select = "3:ncpus=1"}, {.select = "2:ncpus=1"}}});
     assert_string_equal(ask_place(server, 2, 2), "2@b+b");
     assert_string_equal(ask_place(server, 2, 1),

@@ -6,7 +6,7 @@
 TEST(the_front_then_the_queue_then_the_formula)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=99");
-    put_object(server, "server", NULL, "job_sort_formula=ncpus+job_priority");
+    put_server(server, "job_sort_formula=ncpus+job_priority");
     submit(server, (struct job){.members = {{CPUS(1)}}});
     submit(server, (struct job){.members = {{CPUS(3)}}});
     submit(server, (struct job){.members = {{CPUS(1), .queue = "high"}}});
@@ -18,7 +18,7 @@ TEST(the_front_then_the_queue_then_the_formula)
 TEST(a_score_takes_no_member_past_an_earlier_one)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=99");
-    put_object(server, "server", NULL, "job_sort_formula=ncpus");
+    put_server(server, "job_sort_formula=ncpus");
     submit(server, (struct job){.members = {{CPUS(1)}, {CPUS(9)}}});
     submit(server, (struct job){.members = {{CPUS(2)}}});
     assert_starts(server, "2@a 1@a");
@@ -27,7 +27,7 @@ TEST(a_score_takes_no_member_past_an_earlier_one)
 TEST(an_error_in_the_formula_scores_nothing)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=99");
-    put_object(server, "server", NULL, "job_sort_formula=1/(ncpus-1)");
+    put_server(server, "job_sort_formula=1/(ncpus-1)");
     submit(server, (struct job){.members = {{CPUS(1)}}});
     submit(server, (struct job){.members = {{CPUS(2)}}});
     assert_starts(server, "2@a 1@a");
@@ -36,7 +36,7 @@ TEST(an_error_in_the_formula_scores_nothing)
 TEST(waiting_changes_the_order_and_asks_for_a_wake)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4");
-    put_object(server, "server", NULL, "job_sort_formula=eligible_time*ncpus");
+    put_server(server, "job_sort_formula=eligible_time*ncpus");
     submit(server, (struct job){.members = {{CPUS(4), .walltime = 1000}}});
     assert_starts(server, "1@a");
     submit(server, (struct job){.members = {{CPUS(1), .walltime = 10}}});
@@ -54,18 +54,17 @@ TEST(waiting_changes_the_order_and_asks_for_a_wake)
 
 static void put_factor(struct server *server, const char *name, double factor)
 {
-    frame_begin(&server->out, "fairshare");
-    put_map(&server->out, "factors");
+    BEGIN_MESSAGE(&server->out, fairshare_change, {.others = 0.5});
+    put_map(&server->out, KEY(fairshare_change, factors));
     put_float(&server->out, name, factor);
     put_end(&server->out);
-    put_float(&server->out, "others", 0.5);
-    send_frame(server);
+    frame_end(&server->out);
 }
 
 TEST(fairshare_follows_its_factors_and_its_entity)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=1");
-    put_object(server, "server", NULL, "job_sort_formula=fairshare_factor");
+    put_server(server, "job_sort_formula=fairshare_factor");
     put_factor(server, "ann", 0.1);
     submit(server, (struct job){{{CPUS(1)}}, .owner = "ann", .group = "x", .count = 9});
     submit(server, (struct job){{{CPUS(1)}}, .owner = "bob", .group = "ann", .count = 9});
@@ -73,7 +72,7 @@ TEST(fairshare_follows_its_factors_and_its_entity)
     put_factor(server, "ann", 0.9);
     end_run(server, 2, 0);
     assert_starts(server, "1@a");
-    put_object(server, "sched", NULL, "fairshare_entity=egroup");
+    put_sched(server, "fairshare_entity=egroup");
     end_run(server, 1, 0);
     assert_starts(server, "2@a");
 }
@@ -92,7 +91,7 @@ TEST(node_sort_keys)
     each_row(row, cases) {
         AUTO_SERVER struct server *server =
             server_start("a ncpus=2 age=1; b ncpus=5 Priority=1; c ncpus=3 age=2");
-        put_object(server, "sched", NULL, row->keys);
+        put_sched(server, row->keys);
         submit(server, (struct job){{{CPUS(1)}}, .count = 3});
         submit_plain(server, "2:ncpus=1", .place = "pack");
         assert_starts(server, row->starts);

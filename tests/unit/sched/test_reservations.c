@@ -26,7 +26,7 @@ TEST(a_reservation_goes_around_runs_and_its_like_but_before_waiting_jobs)
     assert_string_equal(ask_for(server, "R3", 150, 160, node), "a");
     assert_string_equal(ask_for(server, "R4", 900, 990, (struct ask){.select = CPUS(3)}),
                         "Insufficient amount of resource: ncpus (R: 3 A: 2 T: 2)");
-    put_object(server, "reservation.gone", "R1", "");
+    PUT_MESSAGE(&server->out, reservation_gone, {"R1"});
     assert_starts(server, "");
     assert_estimates(server, "2@160:a+b");
 }
@@ -38,7 +38,7 @@ TEST(its_jobs_have_its_share_and_others_the_rest)
     submit(server, (struct job){{{.select = "1:ncpus=1:mem=1mb", .queue = "R1"}}, .count = 3});
     assert_starts(server, "");
     server->now = 10;
-    put_object(server, "queue", "R1", "started=True");
+    put_queue(server, "R1", "started=True");
     assert_starts(server, "1@a 1@a");
     assert_holds(reason_of(server, 1), "in the reservation");
     end_run(server, 1, 0);
@@ -47,7 +47,7 @@ TEST(its_jobs_have_its_share_and_others_the_rest)
     assert_starts(server, "1@a 2@b 2@a 2@a");
     assert_estimates(server, "2@100:a");
     server->now = 100;
-    put_object(server, "reservation.gone", "R1", "");
+    PUT_MESSAGE(&server->out, reservation_gone, {"R1"});
     assert_starts(server, "2@a");
 }
 
@@ -55,7 +55,7 @@ TEST(what_its_jobs_take_beyond_the_share_is_planned_for)
 {
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8 mem=4gb");
     assert_string_equal(ask_for(server, "R1", 0, 100, (struct ask){.select = CPUS(3)}), "a");
-    put_object(server, "queue", "R1", "started=True");
+    put_queue(server, "R1", "started=True");
     submit_plain(server, "1:ncpus=1:mem=1gb", .queue = "R1", .walltime = 50);
     submit_plain(server, "1:ncpus=1:mem=4gb", .walltime = 10);
     submit_plain(server, "1:ncpus=1:mem=1gb", .queue = "R1", .walltime = 60);
@@ -69,7 +69,7 @@ TEST(its_jobs_do_not_take_a_whole_node_that_is_promised_to_another)
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8");
     assert_string_equal(ask_for(server, "R1", 0, 100, (struct ask){.select = CPUS(1)}), "a");
     assert_string_equal(ask_for(server, "R2", 50, 100, (struct ask){.select = CPUS(1)}), "a");
-    put_object(server, "queue", "R1", "started=True");
+    put_queue(server, "R1", "started=True");
     submit_plain(server, CPUS(1), .queue = "R1", .place = "excl", .walltime = 60);
     submit_plain(server, CPUS(1), .queue = "R1", .place = "excl", .walltime = 50);
     assert_starts(server, "2@a");
@@ -81,7 +81,7 @@ TEST(a_job_that_overstays_is_not_overbooked)
     submit_plain(server, CPUS(2), .walltime = 10);
     assert_string_equal(ask_for(server, "R1", 10, 100, (struct ask){.select = CPUS(2)}), "a");
     server->now = 10;
-    put_object(server, "queue", "R1", "started=True");
+    put_queue(server, "R1", "started=True");
     submit_plain(server, CPUS(1), .queue = "R1", .other = "min_walltime=5");
     assert_starts(server, "");
     end_at(server, 12, 1);
@@ -93,10 +93,10 @@ TEST(licences_can_be_reserved)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=8");
     const struct ask ask = {.select = CPUS(1), .other = "licences=1"};
-    put_object(server, "server", NULL, "resources_available.licences=1");
+    put_server(server, "resources_available.licences=1");
     assert_string_equal(ask_for(server, "R1", 0, 100, ask), "a");
     assert_holds(ask_for(server, "R2", 50, 60, ask), "server resource: licences");
-    put_object(server, "queue", "R1", "started=True resources_available.licences=1");
+    put_queue(server, "R1", "started=True resources_available.licences=1");
     submit_plain(server, CPUS(1), .other = "licences=1");
     submit_plain(server, CPUS(1), .other = "licences=1", .queue = "R1");
     assert_starts(server, "2@a");
@@ -107,12 +107,12 @@ TEST(reserved_licences_wait_for_a_job_that_overstays)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=8");
     const struct ask ask = {.select = CPUS(1), .other = "licences=1"};
-    put_object(server, "server", NULL, "resources_available.licences=1");
+    put_server(server, "resources_available.licences=1");
     submit_plain(server, CPUS(1), .other = "licences=1", .walltime = 10);
     assert_starts(server, "1@a");
     assert_string_equal(ask_for(server, "R1", 10, 100, ask), "a");
     server->now = 10;
-    put_object(server, "queue", "R1", "started=True resources_available.licences=1");
+    put_queue(server, "R1", "started=True resources_available.licences=1");
     submit_plain(server, CPUS(1), .other = "licences=1", .queue = "R1");
     assert_starts(server, "");
     end_at(server, 11, 1);
@@ -123,7 +123,7 @@ TEST(reserved_licences_of_a_home_queue_wait_too)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=8");
     const struct ask ask = {.select = CPUS(1), .other = "licences=1", .queue = "R1"};
-    put_object(server, "queue", "work", "started=True resources_available.licences=1");
+    put_queue(server, "work", "started=True resources_available.licences=1");
     submit_plain(server, CPUS(1), .other = "licences=1", .walltime = 10);
     assert_starts(server, "1@a");
     server->now = 10;
@@ -134,7 +134,7 @@ TEST(reserved_licences_of_a_home_queue_wait_too)
     put_str(&server->out, "started", "True");
     put_str(&server->out, "resources_available.licences", "1");
     put_end(&server->out);
-    send_frame(server);
+    frame_end(&server->out);
     reserve(server, "R1", 10, 100, &ask, "a");
     submit_plain(server, CPUS(1), .other = "licences=1", .queue = "R1");
     assert_starts(server, "");
@@ -155,7 +155,7 @@ TEST(maintenance_drains_its_nodes_in_time_even_without_backfill)
     assert_holds(reason_of(server, 1), "would conflict with reservation");
     server->now = 201;
     assert_starts(server, "");
-    put_object(server, "reservation.gone", "M1", "");
+    PUT_MESSAGE(&server->out, reservation_gone, {"M1"});
     assert_starts(server, "1@a 2@a");
 }
 

@@ -6,9 +6,7 @@
 
 static const char *why(struct server *server, int64_t job)
 {
-    frame_begin(&server->out, "why");
-    put_candidate_fields(server, job);
-    send_frame(server);
+    ask_about(server, SCHEMA(why_call), job);
     settle(server);
     return buf_text(&server->why);
 }
@@ -67,7 +65,7 @@ TEST(each_resource_and_clause_says_what_it_leaves)
 TEST(limits_pools_and_what_can_never_run)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=8; b ncpus=9 down");
-    put_object(server, "server", NULL, "max_run=[u:ann=1] resources_available.licences=2");
+    put_server(server, "max_run=[u:ann=1] resources_available.licences=2");
     submit(server, (struct job){{{.select = CPUS(1), .walltime = 50, .other = "licences=2"}},
                                 .owner = "ann",
                                 .count = 2});
@@ -87,7 +85,7 @@ TEST(limits_pools_and_what_can_never_run)
 TEST(the_calendar_is_explained_and_left_as_it_was)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4");
-    put_object(server, "server", NULL, "backfill_depth=2");
+    put_server(server, "backfill_depth=2");
     submit_plain(server, CPUS(1), .walltime = 100);
     submit(server,
            (struct job){{{.select = CPUS(4), .walltime = 10}, {.select = CPUS(1), .walltime = 500}},
@@ -106,7 +104,7 @@ TEST(the_calendar_is_explained_and_left_as_it_was)
 TEST(a_set_beyond_the_calendar_names_the_member_that_it_waits_for)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4; b ncpus=1");
-    put_object(server, "server", NULL, "job_set_pick=earliest_finish backfill_depth=1");
+    put_server(server, "job_set_pick=earliest_finish backfill_depth=1");
     submit_plain(server, CPUS(4), .walltime = 5);
     submit_plain(server, CPUS(4), .walltime = 5);
     submit(server, (struct job){.members = {{.select = CPUS(4), .walltime = 10},

@@ -271,7 +271,7 @@ static void let_time_pass(struct trial *trial)
     if (world->maintenance.end && world->maintenance.end <= next) {
         next = world->maintenance.end;
         world->maintenance.end = 0;
-        put_object(trial->server, "reservation.gone", "M", "");
+        PUT_MESSAGE(&trial->server->out, reservation_gone, {"M"});
     }
     trial->server->now = world->now = next;
     for (size_t i = world->runs.count; i-- > 0;)
@@ -316,7 +316,7 @@ static void set_up_site(struct trial *trial)
         xasprintf("backfill_depth=%d resources_available.licences=%d max_run_res.ncpus=[u:%s=%d]",
                   world->depth, LICENCES, world->ncpus_per_owner ? "PBS_GENERIC" : "cy",
                   world->ncpus_per_owner);
-    put_object(trial->server, "server", NULL, attributes);
+    put_server(trial->server, attributes);
 }
 
 /* The caller frees it. */

@@ -22,11 +22,11 @@ static void receive(struct delivery *delivery)
 /* The scheduler finds that any job could run. True if it was asked. */
 static bool answer_prospect(struct rig *rig)
 {
-    int64_t ask = get_int(rig_heard(&rig->scheduler, "prospect"), "ask", 0);
-    if (!ask || ask == rig->answered)
+    struct call call = READ(call, rig_heard(&rig->scheduler, SCHEMA(prospect_call)->op));
+    if (!call.ask || call.ask == rig->answered)
         return false;
-    rig->answered = ask;
-    put_int(rig_begin(&rig->scheduler, "answer"), "ask", ask);
+    rig->answered = call.ask;
+    PUT_FIELDS(BEGIN_MESSAGE(&rig->scheduler.out, answer_message, {call}), prospect_answer, {});
     rig_send(rig, &rig->scheduler);
     return true;
 }
@@ -84,6 +84,7 @@ void rig_send(struct rig *rig, struct wire_end *end)
     server_receive(
         rig->server, end->peer,
         message_decode(frame.data + WIRE_HEADER_SIZE, frame.size - WIRE_HEADER_SIZE, &err));
+    writer_clear(&end->out);
     collect(rig);
 }
 
@@ -205,17 +206,16 @@ void rig_control(struct rig *rig, const char *op, const struct job *job)
 
 enum plan_answer rig_propose(struct rig *rig, int64_t job, int64_t revision, int member)
 {
-    struct writer *out = rig_begin(&rig->scheduler, "plan");
-    put_int(out, "job", job);
-    put_int(out, "revision", revision);
-    put_int(out, "member", member);
-    put_list(out, "nodes");
+    struct writer *out = &rig->scheduler.out;
+    BEGIN_MESSAGE(out, plan_message, {{job, INDEX_NONE}, revision, .member = member});
+    put_list(out, KEY(plan_message, nodes));
     put_str(out, NULL, "n1");
     put_end(out);
     rig_send(rig, &rig->scheduler);
-    rig_begin(&rig->scheduler, "pass.end");
+    BEGIN_MESSAGE(out, pass_end, {});
     rig_send_and_settle(rig, &rig->scheduler);
-    wire_list answers = get_list(rig_heard(&rig->scheduler, "pass.done"), "answers");
+    wire_list answers =
+        as_list(READ(pass_done, rig_heard(&rig->scheduler, SCHEMA(pass_done)->op)).answers);
     assert_int_equal(answers.size, 1);
     return as_int(answers.ptr, -1);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/proto/plan_answer.h"
+#include "common/proto/scheduler.h"
 #include "server/model/job.h"
 #include "tests/unit/common/check.h"
 

@@ -15,7 +15,8 @@ static void fail_on_n1(struct rig *rig, struct job *job, const char *cause)
 
 static bool avoids_n1(const struct rig *rig)
 {
-    return text_equal(get_str(rig_heard(&rig->scheduler, "candidate"), "avoid"), "n1");
+    return text_equal(
+        READ(waiting_job, rig_heard(&rig->scheduler, SCHEMA(candidate_change)->op)).avoid, "n1");
 }
 
 RIG_TEST(a_node_that_keeps_failing_rests_longer_each_time_and_holds_no_job)

@@ -66,7 +66,7 @@ RIG_TEST(runs_whose_parts_end_by_turns_are_sent_once_each)
         emit_run(rig->server, EVENT_RUN_LEFT_HOST, jobs[i % 2]->runs);
     rig_settle(rig);
     vec_each(message, &rig->scheduler.inbox)
-        sent += text_equal((*message)->op, "run");
+        sent += IS_MESSAGE(*message, run_change);
     assert_int_equal(sent, 2);
 }
 
@@ -79,11 +79,11 @@ RIG_TEST(a_member_that_a_clock_sets_back_gets_its_turn_again)
     server_set_time(rig->server, now_ms + HOUR_MS);
     server_set_time(rig->server, now_ms);
     rig_propose(rig, job->id, job->revision, 1);
-    assert_non_null(rig_heard(&rig->scheduler, "candidate.gone"));
+    assert_non_null(rig_heard(&rig->scheduler, SCHEMA(candidate_gone)->op));
     rig_clear(&rig->scheduler);
     server_set_time(rig->server, now_ms + HOUR_MS);
     rig_settle(rig);
-    assert_non_null(rig_heard(&rig->scheduler, "candidate"));
+    assert_non_null(rig_heard(&rig->scheduler, SCHEMA(candidate_change)->op));
 }
 
 static void submit_attempt(struct rig *rig, int64_t attempt)

@@ -34,7 +34,7 @@ RIG_TEST(an_id_is_given_only_after_its_commit)
     rig_begin_submit(rig, "1", NULL);
     rig_send(rig, &rig->user);
     assert_non_null(rig->in_flight);
-    assert_non_null(rig_heard(&rig->scheduler, "candidate"));
+    assert_non_null(rig_heard(&rig->scheduler, SCHEMA(candidate_change)->op));
     assert_null(rig_heard(&rig->user, "reply"));
     rig_settle(rig);
     assert_string_equal(get_text(rig_heard(&rig->user, "reply"), "id"), "1.head");

@@ -100,10 +100,10 @@ static void reserve(struct rig *rig)
 RIG_TEST(a_reservation_starts_its_queue_and_takes_its_jobs_with_it)
 {
     reserve(rig);
-    assert_null(get(rig_heard(&rig->scheduler, "reservation"), "nodes"));
-    struct writer *out = rig_begin(&rig->scheduler, "reservation.placed");
-    put_str(out, "name", "R1");
-    put_strings(out, "nodes", &(strings){.items = (char *[]){"n1"}, .count = 1});
+    assert_null(
+        READ(reservation_change, rig_heard(&rig->scheduler, SCHEMA(reservation_change)->op)).nodes);
+    struct writer *out = BEGIN_MESSAGE(&rig->scheduler.out, placed_report, {.name = "R1"});
+    put_strings(out, KEY(placed_report, nodes), &(strings){.items = (char *[]){"n1"}, .count = 1});
     rig_send_and_settle(rig, &rig->scheduler);
 
     set(rig, "default_queue", "R1");

@@ -2,6 +2,7 @@
 #include "server/model/config.h"
 #include "server/model/reservation.h"
 #include "server/report/metrics.h"
+#include "server/store/outbox.h"
 #include "tests/unit/server/rig.h"
 
 static struct buf logged;
@@ -82,11 +83,22 @@ RIG_TEST(each_reason_is_logged_once_a_minute)
     buf_free(&logged);
 }
 
+RIG_TEST(a_malformed_plan_starts_nothing_and_ends_the_link)
+{
+    struct job *job = rig_submit(rig, "1", NULL);
+    BEGIN_MESSAGE(&rig->scheduler.out, plan_message,
+                  {{job->id, INDEX_NONE}, job->revision, .member = 1});
+    rig_send(rig, &rig->scheduler);
+    assert_true(rig->scheduler.peer->hanging_up);
+    assert_int_equal(job->state, JOB_QUEUED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_plan_is_answered_and_each_refusal_is_counted_by_its_reason),
         cmocka_unit_test(each_reason_is_logged_once_a_minute),
+        cmocka_unit_test(a_malformed_plan_starts_nothing_and_ends_the_link),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
