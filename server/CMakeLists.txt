@@ -27,7 +27,6 @@ add_library(server_core STATIC
     request/pending_call.c
     request/request.c
     limits/fairshare.c
-    limits/levels.c
     limits/limits.c
     limits/reservation_limits.c
     limits/vnode_fit.c

@@ -29,15 +29,8 @@ void share_usage_advance(struct share_usage *usage, int64_t now, int64_t half_li
 
 struct share_account *share_account_of(struct share_account **table, const char *name)
 {
-    struct share_account *account = NULL;
     name = name ? name : SHARE_UNKNOWN;
-    HASH_FIND_STR(*table, name, account);
-    if (!account) {
-        account = xcalloc(1, sizeof *account + strlen(name) + 1);
-        memcpy(account->name, name, strlen(name) + 1);
-        HASH_ADD_STR(*table, name, account);
-    }
-    return account;
+    return table_open(*table, name);
 }
 
 double share_rate(const struct resource *resource, const props *resource_list)
@@ -57,9 +50,7 @@ void share_account_book(struct share_account *account, double rate, int sign)
 
 struct share *share_find(const struct share_tree *tree, const char *name)
 {
-    struct share *share = NULL;
-    HASH_FIND_STR(tree->by_name, name, share);
-    return share;
+    return table_find(tree->by_name, name);
 }
 
 static struct share *add(struct share_tree *tree, struct share *parent, const char *name,

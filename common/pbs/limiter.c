@@ -1,7 +1,5 @@
 #include "common/pbs/limiter.h"
 
-#include <uthash.h>
-
 #include "common/base/intern.h"
 #include "common/base/table.h"
 
@@ -33,7 +31,8 @@ enum {
 
 /* One user, group or project, or everyone. */
 struct account {
-    int64_t limit;   /* its own, or NO_LIMIT */
+    bool named; /* it has a limit of its own */
+    int64_t limit;
     __int128_t used; /* a million jobs may each ask for nearly 2^63 */
     UT_hash_handle hh;
     char name[];
@@ -64,22 +63,6 @@ static const struct source *source_of(enum limit_kind kind, const char *attribut
     return NULL;
 }
 
-static struct account *account_find(const struct gauge *gauge, const char *name)
-{
-    struct account *account = NULL;
-    HASH_FIND_STR(gauge->accounts, name, account);
-    return account;
-}
-
-static struct account *account_open(struct gauge *gauge, const char *name)
-{
-    struct account *account = xcalloc(1, sizeof *account + strlen(name) + 1);
-    memcpy(account->name, name, strlen(name) + 1);
-    account->limit = NO_LIMIT;
-    HASH_ADD_STR(gauge->accounts, name, account);
-    return account;
-}
-
 static struct gauge *gauge_for(struct limiter *limiter, const struct resource *resource,
                                enum limit_scope scope)
 {
@@ -95,10 +78,13 @@ static struct gauge *gauge_for(struct limiter *limiter, const struct resource *r
 static void set_limit(struct gauge *gauge, const char *name, const char *value)
 {
     int64_t amount = value_amount(gauge->type, value);
-    if (gauge->scope == LIMIT_OVERALL || text_equal(name, LIMIT_EACH))
+    if (gauge->scope == LIMIT_OVERALL || text_equal(name, LIMIT_EACH)) {
         gauge->generic = amount;
-    else if (!account_find(gauge, name))
-        account_open(gauge, name)->limit = amount;
+    } else if (!table_find(gauge->accounts, name)) {
+        struct account *account = table_open(gauge->accounts, name);
+        account->named = true;
+        account->limit = amount;
+    }
 }
 
 struct limiter *limiter_create(enum limit_kind kind, const char *queue, const props *attributes,
@@ -141,6 +127,8 @@ void limiter_free(struct limiter *limiter)
 void limiters_read(struct limiters *limiters, enum limit_kind first, const char *queue,
                    const props *attributes, const resource_table *resources)
 {
+    props_free(&limiters->attributes);
+    limiters->attributes = props_copy(attributes);
     for (enum limit_kind kind = first; kind <= LIMIT_POOL; kind++) {
         limiter_free(limiters->of[kind]);
         limiters->of[kind] = limiter_create(kind, queue, attributes, resources);
@@ -151,6 +139,7 @@ void limiters_free(struct limiters *limiters)
 {
     for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
         limiter_free(limiters->of[kind]);
+    props_free(&limiters->attributes);
     *limiters = (struct limiters){0};
 }
 
@@ -199,13 +188,12 @@ void limiter_add(struct limiter *limiter, const struct limit_claim *claim, int64
     if (!limiter)
         return;
     vec_each(gauge, &limiter->gauges) {
-        struct account *account = account_find(gauge, claimant(gauge, claim));
-        if (!account && gauge->generic == NO_LIMIT)
+        const char *who = claimant(gauge, claim);
+        if (gauge->generic == NO_LIMIT && !table_find(gauge->accounts, who))
             continue;
-        if (!account)
-            account = account_open(gauge, claimant(gauge, claim));
+        struct account *account = table_open(gauge->accounts, who);
         account->used += claimed(limiter, gauge, claim, count);
-        if (account->used == 0 && account->limit == NO_LIMIT) {
+        if (account->used == 0 && !account->named) {
             HASH_DEL(gauge->accounts, account);
             free(account);
         }
@@ -221,8 +209,8 @@ static int64_t capped(__int128_t amount)
 static bool read_gauge(const struct limiter *limiter, const struct gauge *gauge,
                        const struct limit_claim *claim, int64_t count, struct limit_breach *reading)
 {
-    const struct account *account = account_find(gauge, claimant(gauge, claim));
-    bool generic = !account || account->limit == NO_LIMIT;
+    const struct account *account = table_find(gauge->accounts, claimant(gauge, claim));
+    bool generic = !account || !account->named;
     *reading = (struct limit_breach){.kind = limiter->kind,
                                      .queue = limiter->queue,
                                      .scope = gauge->scope,

@@ -49,6 +49,7 @@ typedef VEC(struct limit_hold) limit_holds;
 /* All the limiters of the server, or of one queue. */
 struct limiters {
     struct limiter *of[LIMIT_KIND_COUNT];
+    props attributes; /* that they were read from */
 };
 
 /* What limits and fairshare count for a value in a Resource_List, which may be NULL. Whatever it

@@ -4,15 +4,16 @@
 
 #include "common/base/intern.h"
 #include "common/base/numbering.h"
+#include "common/base/table.h"
 #include "common/pbs/fit.h"
 
 #define AVAILABLE "resources_available"
 
 /* The nodes that serve a queue. */
 struct queue_nodes {
-    char *queue;
     struct bitmap nodes;
     UT_hash_handle hh;
+    char name[];
 };
 
 struct partition {
@@ -58,7 +59,6 @@ static void node_free(struct node *node)
 
 static void queue_nodes_free(struct queue_nodes *tied)
 {
-    free(tied->queue);
     bitmap_free(&tied->nodes);
     free(tied);
 }
@@ -94,13 +94,6 @@ void cluster_define(struct cluster *cluster, const wire_value *definitions)
     cluster->stale = true;
 }
 
-static struct node *cluster_find(const struct cluster *cluster, const char *name)
-{
-    struct node *node = NULL;
-    HASH_FIND_STR(cluster->by_name, name, node);
-    return node;
-}
-
 static props placement_attributes(const char *name, const props *attributes)
 {
     props kept = {0};
@@ -115,7 +108,7 @@ static props placement_attributes(const char *name, const props *attributes)
 
 struct node *cluster_put_node(struct cluster *cluster, const char *name, const props *attributes)
 {
-    struct node *node = cluster_find(cluster, name);
+    struct node *node = table_find(cluster->by_name, name);
     if (!node) {
         node = NEW(struct node);
         node->name = intern(name);
@@ -135,7 +128,7 @@ struct node *cluster_put_node(struct cluster *cluster, const char *name, const p
 
 void cluster_remove_node(struct cluster *cluster, const char *name)
 {
-    struct node *node = cluster_find(cluster, name);
+    struct node *node = table_find(cluster->by_name, name);
     if (!node)
         return;
     HASH_DEL(cluster->by_name, node);
@@ -229,22 +222,11 @@ static void tabulate_consumables(struct cluster *cluster)
     }
 }
 
-static struct queue_nodes *find_queue_nodes(const struct cluster *cluster, const char *queue)
-{
-    struct queue_nodes *tied = NULL;
-    HASH_FIND_STR(cluster->by_queue, queue, tied);
-    return tied;
-}
-
 static struct bitmap *open_queue_nodes(struct cluster *cluster, const char *queue)
 {
-    struct queue_nodes *tied = find_queue_nodes(cluster, queue);
-    if (!tied) {
-        tied = NEW(struct queue_nodes);
-        tied->queue = xstrdup(queue);
+    struct queue_nodes *tied = table_open(cluster->by_queue, queue);
+    if (!tied->nodes.words)
         tied->nodes = bitmap_empty(cluster->nodes.count);
-        HASH_ADD_STR(cluster->by_queue, queue, tied);
-    }
     return &tied->nodes;
 }
 
@@ -272,7 +254,7 @@ node_list cluster_look_up(const struct cluster *cluster, const char *const *name
     const struct node *node = NULL;
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || names[i] != names[i - 1])
-            node = cluster_find(cluster, names[i]);
+            node = table_find(cluster->by_name, names[i]);
         vec_push(&nodes, node ? node->index : GONE_NODE);
     }
     return nodes;
@@ -288,8 +270,8 @@ size_t cluster_slot(const struct cluster *cluster, const struct resource *consum
 
 const struct bitmap *cluster_queue_nodes(const struct cluster *cluster, const char *queue)
 {
-    const struct queue_nodes *tied = find_queue_nodes(cluster, queue);
-    return &(tied ? tied : find_queue_nodes(cluster, UNTIED))->nodes;
+    const struct queue_nodes *tied = table_find(cluster->by_queue, queue);
+    return tied ? &tied->nodes : cluster_queue_nodes(cluster, UNTIED);
 }
 
 static strings group_values(const struct node *node, const struct resource *group)

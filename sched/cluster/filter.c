@@ -1,5 +1,6 @@
 #include "sched/cluster/filter.h"
 
+#include "common/base/table.h"
 #include "hooks/nfilter.h"
 
 enum {
@@ -18,7 +19,6 @@ struct verdict {
 };
 
 struct filter {
-    char *text;
     size_t holders;
     const struct cluster *cluster;
     uint64_t definitions, arrangement; /* the cluster's, when `expr` and `reach` were made */
@@ -32,27 +32,22 @@ struct filter {
     char *last_error;
     struct bitmap reach;
     UT_hash_handle hh;
+    char name[]; /* its text */
 };
 
 struct filter *filter_acquire(struct filters *filters, const char *text)
 {
-    struct filter *filter = NULL;
     if (!text)
         return NULL;
-    HASH_FIND_STR(filters->by_text, text, filter);
-    if (!filter) {
-        filter = NEW(struct filter);
-        filter->text = xstrdup(text);
-        filter->cluster = filters->cluster;
-        HASH_ADD_STR(filters->by_text, text, filter);
-    }
+    struct filter *filter = table_open(filters->by_text, text);
+    filter->cluster = filters->cluster;
     filter->holders++;
     return filter;
 }
 
 const char *filter_text(const struct filter *filter)
 {
-    return filter->text;
+    return filter->name;
 }
 
 static void verdict_free(struct verdict *verdict)
@@ -82,7 +77,6 @@ void filter_release(struct filters *filters, struct filter *filter)
     forget_compiled(filter);
     bitmap_free(&filter->reach);
     buf_free(&filter->key);
-    free(filter->text);
     free(filter);
 }
 
@@ -104,7 +98,7 @@ bool filter_prepare(struct filter *filter, struct error *err)
     if (filter->definitions == filter->cluster->definitions)
         return true;
     forget_compiled(filter);
-    filter->expr = nfilter_compile(filter->text, &filter->cluster->resources, EXPR_ACCEPTED, err);
+    filter->expr = nfilter_compile(filter->name, &filter->cluster->resources, EXPR_ACCEPTED, err);
     if (!filter->expr)
         return false;
     filter->definitions = filter->cluster->definitions;

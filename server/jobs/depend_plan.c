@@ -36,8 +36,7 @@ static bool parse_kind(const char *name, struct planned_link *link)
 
 static struct mention *mention_of(struct depend_plan *plan, const struct job *other)
 {
-    struct mention *mention = NULL;
-    HASH_FIND_PTR(plan->mentions, &other, mention);
+    struct mention *mention = table_find_key(plan->mentions, other);
     if (!mention) {
         mention = NEW(struct mention);
         mention->other = other;

@@ -45,9 +45,7 @@ static void offer_again(struct server *server, const char *owner)
 
 static void fault_release(const struct node_fault *fault)
 {
-    intern_release(fault->node);
-    intern_release(fault->owner);
-    intern_release(fault->why);
+    intern_release_all(fault->node, fault->owner, fault->why);
 }
 
 static void drop(struct server *server, struct node_fault *fault)

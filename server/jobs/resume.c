@@ -8,15 +8,11 @@
 
 typedef VEC(struct run *) run_list;
 
-/* The names of the run's nodes, and of their hosts. */
-struct whereabouts {
-    props nodes, hosts;
-};
-
-static bool is_on(const struct whereabouts *own, const struct run *other)
+/* `own` has the names of the resuming run's nodes, here and below. */
+static bool is_on(const props *own, const struct run *other)
 {
     vec_each(site, &other->sites)
-        if (!site->vacated && props_get(&own->nodes, site->vnode))
+        if (!site->vacated && props_get(own, site->vnode))
             return true;
     return false;
 }
@@ -37,7 +33,7 @@ static int64_t end_of(const struct server *server, const struct run *run)
 
 static bool is_foreign(const struct reservation *reservation, const struct run *run)
 {
-    return reservation->state < RESERVATION_ENDING && reservation->nodes.count &&
+    return reservation_holds_nodes(reservation) && reservation->nodes.count &&
            !text_equal(reservation->name, run->shape->queue);
 }
 
@@ -53,8 +49,8 @@ static struct run *stand_in(const struct reservation *reservation)
 }
 
 /* The runs on its nodes that will have ended by then, or that another's reservation covers. */
-static run_list runs_gone_by(struct server *server, const struct run *run,
-                             const struct whereabouts *own, int64_t time)
+static run_list runs_gone_by(struct server *server, const struct run *run, const props *own,
+                             int64_t time)
 {
     run_list gone = {0};
     for (struct run *other = server->active_runs; other; other = other->next) {
@@ -72,8 +68,7 @@ static void book_all(struct server *server, const run_list *runs, int sign)
         vnodes_book(server, *run, NULL, sign);
 }
 
-static bool fits_at(struct server *server, const struct run *run, const struct whereabouts *own,
-                    int64_t time)
+static bool fits_at(struct server *server, const struct run *run, const props *own, int64_t time)
 {
     run_list reserved = {0}, gone = runs_gone_by(server, run, own, time);
     table_each(reservation, server->reservations)
@@ -92,20 +87,21 @@ static bool fits_at(struct server *server, const struct run *run, const struct w
     return fits;
 }
 
+/* Maintenance takes only its nodes. Any other reservation may, by exclhost, bear on their hosts. */
 static bool has_any(const struct server *server, const struct reservation *reservation,
-                    const struct whereabouts *own)
+                    const props *own)
 {
-    vec_each(name, &reservation->held)
-        if (reservation->shape
-                ? props_get(&own->hosts, vnode_host_resource(vnode_find(server, name->name)))
-                : props_get(&own->nodes, name->name))
-            return true;
+    vec_each(name, own)
+        vec_each(fellow, &vnode_find(server, name->name)->machine->vnodes)
+            if ((reservation->shape || (*fellow)->object.name == name->name) &&
+                props_get(&reservation->held, (*fellow)->object.name))
+                return true;
     return false;
 }
 
 /* One that begins before the rest of the run's walltime has passed, and leaves it no room. */
 static const struct reservation *reservation_in_way(struct server *server, const struct run *run,
-                                                    const struct whereabouts *own)
+                                                    const props *own)
 {
     int64_t now = server_now(server);
     const struct reservation *within = reservation_find(server, run->shape->queue);
@@ -121,17 +117,13 @@ static const struct reservation *reservation_in_way(struct server *server, const
 
 bool run_may_resume(struct server *server, struct run *run, struct error *err)
 {
-    struct whereabouts own = {0};
-    vec_each(site, &run->sites) {
-        props_set(&own.nodes, site->vnode, "");
-        props_set(&own.hosts, vnode_host_resource(vnode_find(server, site->vnode)), "");
-    }
+    AUTO_PROPS props own = {0};
+    vec_each(site, &run->sites)
+        props_set(&own, site->vnode, "");
     vnodes_book(server, run, NULL, -1);
     bool fits = has_room(server, run);
     const struct reservation *in_way = fits ? reservation_in_way(server, run, &own) : NULL;
     vnodes_book(server, run, NULL, 1);
-    props_free(&own.nodes);
-    props_free(&own.hosts);
     if (in_way)
         return fail_with(err, E_NO_RESOURCES,
                          " (reservation %s needs its nodes before its walltime is over)",

@@ -118,8 +118,7 @@ static void fairshare_configure(struct server *server)
 void fairshare_free(struct fairshare *fairshare)
 {
     table_clear(fairshare->accounts, free);
-    intern_release(fairshare->entity);
-    intern_release(fairshare->resource);
+    intern_release_all(fairshare->entity, fairshare->resource);
 }
 
 void fairshare_reckon(struct server *server, struct share_tree *tree)
@@ -160,8 +159,7 @@ void fairshare_publish(struct server *server)
 
 void fairshare_put_record(const struct server *server, const char *name, struct writer *out)
 {
-    const struct share_account *account = NULL;
-    HASH_FIND_STR(server->fairshare->accounts, name, account);
+    const struct share_account *account = table_find(server->fairshare->accounts, name);
     if (!account)
         return;
     put_map(out, NULL);

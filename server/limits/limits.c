@@ -3,7 +3,7 @@
 #include <utlist.h>
 
 #include "common/base/intern.h"
-#include "server/limits/levels.h"
+#include "common/base/table.h"
 #include "server/limits/whole_nodes.h"
 #include "server/model/job_index.h"
 #include "server/model/reservation.h"
@@ -23,6 +23,21 @@ struct tally {
     size_t shape_count;
     struct shape *shapes[];
 };
+
+const struct limiters *limiters_of(const struct server *server, const char *level)
+{
+    const struct object *object =
+        *level ? object_find(server, KIND_QUEUE, level) : server->config.objects[KIND_SERVER];
+    return object ? &object->limiters : NULL;
+}
+
+struct start_limits limits_on_starts(const struct server *server, const char *queue)
+{
+    const char *home = queue_home(server, queue);
+    return (struct start_limits){{limiters_of(server, queue),
+                                  home == queue ? NULL : limiters_of(server, home),
+                                  limiters_of(server, WHOLE_SERVER)}};
+}
 
 struct limit_claim limits_claim(const struct job *job, const props *resources)
 {
@@ -72,8 +87,9 @@ static void enter_in_level(struct server *server, const struct tally *tally, con
                                 .group = tally->group,
                                 .project = tally->project,
                                 .resources = &tally->shapes[0]->resources};
-    for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++) {
-        struct limiter *limiter = limit_level_limiter(server, level, kind);
+    const struct limiters *limiters = limiters_of(server, level);
+    for (enum limit_kind kind = 0; limiters && kind <= LIMIT_THRESHOLD; kind++) {
+        struct limiter *limiter = limiters->of[kind];
         if (limiter && tally->shape_count > 1 && find_maximum(server, tally, level, &most))
             claim.resources = &most;
         limiter_add(limiter, &claim, sign * tally->counts[kind]);
@@ -94,13 +110,6 @@ static void enter(struct server *server, const struct tally *tally, int sign)
     }
 }
 
-static struct tally *tally_find(const struct server *server, int64_t job)
-{
-    struct tally *tally = NULL;
-    HASH_FIND(hh, server->limits->tallies, &job, sizeof job, tally);
-    return tally;
-}
-
 static void tally_free(struct server *server, struct tally *tally)
 {
     struct limits *limits = server->limits;
@@ -111,9 +120,7 @@ static void tally_free(struct server *server, struct tally *tally)
     }
     for (size_t i = 0; i < tally->shape_count; i++)
         shape_release(server, tally->shapes[i]);
-    intern_release(tally->user);
-    intern_release(tally->group);
-    intern_release(tally->project);
+    intern_release_all(tally->user, tally->group, tally->project);
     free(tally);
 }
 
@@ -157,7 +164,7 @@ static void limits_count(struct server *server, struct job *job)
     struct limits *limits = server->limits;
     if (!limits->counts_queued)
         return;
-    struct tally *old = tally_find(server, job->id);
+    struct tally *old = table_find_key(server->limits->tallies, job->id);
     if (old) {
         enter(server, old, -1);
         tally_free(server, old);
@@ -185,9 +192,7 @@ void limits_each_unrouted(struct server *server,
 static void limits_book(struct server *server, const struct run *run, const struct limiters *only,
                         int sign)
 {
-    if (!server->limit_levels)
-        return;
-    struct start_limits limits = limit_levels_for(server, run->shape->queue);
+    struct start_limits limits = limits_on_starts(server, run->shape->queue);
     struct limit_claim claim = limits_claim(run->job, &run->shape->resources);
     for (size_t i = 0; only && i < COUNT_OF(limits.levels); i++)
         if (limits.levels[i] != only)
@@ -207,17 +212,24 @@ void limits_free(struct server *server)
     struct limits *limits = server->limits;
     while (limits->tallies)
         tally_free(server, limits->tallies);
-    limit_levels_free(server);
     *limits = (struct limits){0};
+}
+
+/* Reads the object's limits of the kinds from `first` on, with nothing used. */
+static void read_limits(struct server *server, struct object *object, enum limit_kind first)
+{
+    struct limiters *limiters = &object->limiters;
+    limiters_read(limiters, first, object->kind == KIND_QUEUE ? object->name : NULL,
+                  &object->attributes, &server->config.resources);
+    server->limits->counts_queued |= limiters->of[LIMIT_QUEUED] || limiters->of[LIMIT_THRESHOLD];
 }
 
 void limits_rebuild(struct server *server)
 {
     limits_free(server);
-    server->limits->counts_queued |=
-        limit_level_read(server, server->config.objects[KIND_SERVER], LIMIT_QUEUED);
+    read_limits(server, server->config.objects[KIND_SERVER], LIMIT_QUEUED);
     each_object(queue, server, KIND_QUEUE)
-        server->limits->counts_queued |= limit_level_read(server, queue, LIMIT_QUEUED);
+        read_limits(server, queue, LIMIT_QUEUED);
     book_all_runs(server, NULL);
     if (!server->limits->counts_queued)
         return;
@@ -226,17 +238,22 @@ void limits_rebuild(struct server *server)
     server->limits->route_ms = server->now_ms;
 }
 
+static bool is_outdated(const struct object *object, enum limit_kind kind)
+{
+    return (object->kind == KIND_SERVER || object->kind == KIND_QUEUE) &&
+           limits_differ(kind, &object->limiters.attributes, &object->attributes);
+}
+
 /* Reads the limits of an object that has changed. Any user's reservation brings limits on starts,
  * so a change to those alone must not look at the jobs that wait. */
 static void limits_configure(struct server *server, const struct object *object)
 {
-    bool has_level = object->kind == KIND_SERVER || object->kind == KIND_QUEUE;
-    if (object->kind == KIND_RESOURCE ||
-        (has_level && limit_level_is_outdated(server, object, LIMIT_QUEUED, LIMIT_THRESHOLD))) {
+    if (object->kind == KIND_RESOURCE || is_outdated(object, LIMIT_QUEUED) ||
+        is_outdated(object, LIMIT_THRESHOLD)) {
         limits_rebuild(server);
-    } else if (has_level && limit_level_is_outdated(server, object, LIMIT_RUN, LIMIT_POOL)) {
-        limit_level_read(server, object, LIMIT_RUN);
-        book_all_runs(server, limit_level_limiters(server, limit_level_of(object)));
+    } else if (is_outdated(object, LIMIT_RUN) || is_outdated(object, LIMIT_POOL)) {
+        read_limits(server, object_find(server, object->kind, object->name), LIMIT_RUN);
+        book_all_runs(server, &object->limiters);
     }
 }
 
@@ -255,9 +272,9 @@ static bool limit_level_lets_in(const struct server *server, const char *level,
         claim.resources = &grown;
         claim.resources_only = true;
     }
-    for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++)
-        if (!limiter_admits(limit_level_limiter(server, level, kind), &claim, count_of(job, kind),
-                            breach))
+    const struct limiters *limiters = limiters_of(server, level);
+    for (enum limit_kind kind = 0; limiters && kind <= LIMIT_THRESHOLD; kind++)
+        if (!limiter_admits(limiters->of[kind], &claim, count_of(job, kind), breach))
             return false;
     return true;
 }
@@ -267,7 +284,7 @@ bool limits_admit(struct server *server, const struct job *job, struct shape *sh
 {
     if (!server->limits->counts_queued)
         return true;
-    const struct tally *tally = tally_find(server, job->id);
+    const struct tally *tally = table_find_key(server->limits->tallies, job->id);
     bool same_names = tally && text_equal(tally->group, job->owner.group) &&
                       text_equal(tally->project, job_attribute(job, JOB_PROJECT));
     const struct tally *before = same_names ? tally : NULL;
@@ -293,7 +310,7 @@ bool limits_refuse(const struct limit_breach *breach, struct error *err)
 bool limits_have_room(const struct server *server, enum limit_kind kind, const struct job *job,
                       const struct shape *shape, struct limit_breach *breach)
 {
-    struct start_limits limits = limit_levels_for(server, shape->queue);
+    struct start_limits limits = limits_on_starts(server, shape->queue);
     struct limit_claim claim = limits_claim(job, &shape->resources);
     return start_limits_admit(&limits, kind, &claim, NULL, breach);
 }
@@ -332,10 +349,6 @@ void limits_on_event(struct server *server, const struct event *event)
         break;
     case EVENT_OBJECT_CHANGED:
         limits_configure(server, event->object);
-        break;
-    case EVENT_OBJECT_REMOVED:
-        if (event->object->kind == KIND_QUEUE)
-            limit_level_forget(server, event->object->name);
         break;
     default:
         break;

@@ -2,7 +2,7 @@
  * queued is counted as each job changes, and only while some limit looks at it. */
 #pragma once
 
-#include "common/pbs/limiter.h"
+#include "common/pbs/start_limits.h"
 #include "server/model/event.h"
 #include "server/model/vnode.h"
 
@@ -13,6 +13,15 @@ struct limits {
     size_t unrouted_count;
     int64_t route_ms; /* when to offer them the room that has come free */
 };
+
+/* A level is the server or a queue. This is the name of the server's, which no queue can have. */
+#define WHOLE_SERVER ""
+
+/* NULL if there is no such queue. */
+const struct limiters *limiters_of(const struct server *server, const char *level);
+
+/* Those that a run in the queue counts against. */
+struct start_limits limits_on_starts(const struct server *server, const char *queue);
 
 /* Reads every limit anew, and counts everything again. */
 void limits_rebuild(struct server *server);

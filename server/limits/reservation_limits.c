@@ -1,7 +1,6 @@
 #include "server/limits/reservation_limits.h"
 
 #include "common/base/table.h"
-#include "server/limits/levels.h"
 #include "server/limits/limits.h"
 
 static bool counts_in_limits(const struct reservation *reservation)
@@ -63,7 +62,7 @@ static bool is_unused(const struct server *server, const struct reservation *res
 bool reservations_leave_room(const struct server *server, const struct job *job,
                              const struct shape *shape, struct limit_breach *breach)
 {
-    if (!server->limit_levels || reservation_find(server, shape->queue))
+    if (!server->reservations || reservation_find(server, shape->queue))
         return true;
     const char *walltime = props_get(&shape->resources, "walltime");
     int64_t longest = walltime ? value_amount(TYPE_DURATION, walltime) : INT64_MAX;
@@ -75,7 +74,7 @@ bool reservations_leave_room(const struct server *server, const struct job *job,
         if (limit_hold_counts(&hold, job->owner.user, server_now(server), longest))
             vec_push(&holds, hold);
     }
-    struct start_limits limits = limit_levels_for(server, shape->queue);
+    struct start_limits limits = limits_on_starts(server, shape->queue);
     struct limit_claim claim = limits_claim(job, &shape->resources);
     bool room = start_limits_admit(&limits, LIMIT_RUN, &claim, &holds, breach);
     vec_free(&holds);

@@ -25,27 +25,22 @@ struct holding {
     int64_t spare[]; /* by resource index: what no chunk has asked for, or got so far */
 };
 
-struct widening {
-    struct server *server;
-    struct holding *by_node;
-};
-
-static struct holding *holding_of(struct widening *self, const struct vnode *vnode)
+static struct holding *holding_of(const struct server *server, struct holding **table,
+                                  const struct vnode *vnode)
 {
-    struct holding *holding = NULL;
-    HASH_FIND_PTR(self->by_node, &vnode, holding);
+    struct holding *holding = table_find_key(*table, vnode);
     if (holding)
         return holding;
-    holding = xcalloc(1, sizeof *holding + self->server->config.resources.count * sizeof(int64_t));
+    holding = xcalloc(1, sizeof *holding + server->config.resources.count * sizeof(int64_t));
     holding->vnode = vnode;
-    each_amount(slot, self->server) holding->spare[(*slot)->index] = unbooked(vnode, *slot);
-    HASH_ADD_PTR(self->by_node, vnode, holding);
+    each_amount(slot, server)
+        holding->spare[(*slot)->index] = unbooked(vnode, *slot);
+    HASH_ADD_PTR(*table, vnode, holding);
     return holding;
 }
 
-static void hold_chunk(struct widening *self, const struct chunk *chunk, const struct vnode *vnode)
+static void hold_chunk(struct holding *holding, const struct chunk *chunk)
 {
-    struct holding *holding = holding_of(self, vnode);
     holding->chunks++;
     vec_each(need, &chunk->needs) {
         int64_t *spare = need->resource ? &holding->spare[need->resource->index] : NULL;
@@ -55,20 +50,19 @@ static void hold_chunk(struct widening *self, const struct chunk *chunk, const s
 }
 
 /* The job cannot use the other nodes of its hosts, but it keeps everyone else from them. */
-static void hold_hosts(struct widening *self)
+static void hold_hosts(const struct server *server, struct holding **table)
 {
-    for (const struct holding *holding = self->by_node; holding && holding->chunks;
+    for (const struct holding *holding = *table; holding && holding->chunks;
          holding = holding->hh.next)
         vec_each(fellow, &holding->vnode->machine->vnodes)
-            holding_of(self, *fellow);
+            holding_of(server, table, *fellow);
 }
 
-static void charge(const struct widening *self, props *resources)
+static void charge(const struct server *server, const struct holding *table, props *resources)
 {
-    each_amount(slot, self->server)
-    {
+    each_amount(slot, server) {
         int64_t total = 0;
-        table_each(holding, self->by_node)
+        table_each(holding, table)
             amount_add_capped(&total, vnode_available(holding->vnode, *slot), 1);
         charge_whole_nodes(resources, *slot, total);
     }
@@ -97,8 +91,7 @@ static char *widen_chunk(const struct server *server, const struct chunk *chunk,
     /* It had no line in the node file. */
     if (!chunk_amount(chunk, "ncpus") && !chunk_find(chunk, "mpiprocs"))
         buf_add_text(&text, ":mpiprocs=0");
-    each_amount(slot, server)
-    {
+    each_amount(slot, server) {
         int64_t amount = chunk_amount(chunk, (*slot)->name) + take_share(holding, *slot);
         AUTO_FREE char *value = value_format((*slot)->type, amount);
         if (amount || chunk_find(chunk, (*slot)->name))
@@ -114,14 +107,15 @@ static void add_part(struct buf *select, int64_t count, const char *needs)
         buf_printf(select, "%s%" PRId64 "%s", select->size ? "+" : "", count, needs);
 }
 
-static char *widen_select(struct widening *self, const select_spec *chunks,
-                          struct vnode *const *vnodes)
+static char *widen_select(const struct server *server, struct holding *table,
+                          const select_spec *chunks, struct vnode *const *vnodes)
 {
     struct buf select = {0};
     AUTO_FREE char *last = NULL;
     int64_t alike = 0;
     each_chunk(chunk, chunks) {
-        char *needs = widen_chunk(self->server, chunk, holding_of(self, *vnodes++));
+        const struct vnode *vnode = *vnodes++;
+        char *needs = widen_chunk(server, chunk, table_find_key(table, vnode));
         if (!text_equal(needs, last)) {
             add_part(&select, alike, last);
             alike = 0;
@@ -140,16 +134,16 @@ struct shape *whole_nodes_shape(struct server *server, struct shape *shape,
     if (!shape_is_exclusive(shape))
         return shape_hold(shape);
     const select_spec *chunks = shape_chunks(server, shape);
-    struct widening self = {.server = server};
+    struct holding *table = NULL;
     struct vnode *const *vnode = vnodes;
     each_chunk(chunk, chunks)
-        hold_chunk(&self, chunk, *vnode++);
+        hold_chunk(holding_of(server, &table, *vnode++), chunk);
     if (shape_place(shape).sharing == SHARING_EXCLHOST)
-        hold_hosts(&self);
+        hold_hosts(server, &table);
     AUTO_PROPS props resources = props_copy(&shape->resources);
-    charge(&self, &resources);
-    AUTO_FREE char *select = widen_select(&self, chunks, vnodes);
-    table_clear(self.by_node, free);
+    charge(server, table, &resources);
+    AUTO_FREE char *select = widen_select(server, table, chunks, vnodes);
+    table_clear(table, free);
     /* A select that is too long could not be read back. That takes thousands of unlike nodes. */
     return shape_make(server, shape->queue, &shape->asked, &resources,
                       strlen(select) <= SELECT_MAX_SIZE ? select : shape->select);
@@ -228,8 +222,7 @@ bool whole_nodes_within_limits(struct server *server, struct shape *shape, const
 {
     if (!shape_is_exclusive(shape))
         return true;
-    each_amount(slot, server)
-    {
+    each_amount(slot, server) {
         const char *name = (*slot)->name;
         const char *most = queue_limit(server, queue_find(server, queue), "resources_max", name);
         const char *least = most ? props_get(whole_nodes_least(server, shape), name) : NULL;

@@ -32,6 +32,7 @@ static void object_free(struct config *config, struct object *object)
         vnode_clear(config, (struct vnode *)object);
     intern_release(object->name);
     props_free(&object->attributes);
+    limiters_free(&object->limiters);
     free(object);
 }
 

@@ -1,12 +1,11 @@
 #include "server/model/host.h"
 
 #include "common/base/intern.h"
+#include "common/base/table.h"
 
 struct host *host_find(const struct server *server, const char *name)
 {
-    struct host *host = NULL;
-    HASH_FIND_STR(server->config.hosts, name, host);
-    return host;
+    return table_find(server->config.hosts, name);
 }
 
 struct host *host_create(struct config *config, const char *name)
@@ -20,8 +19,7 @@ struct host *host_create(struct config *config, const char *name)
 void host_free(struct config *config, struct host *host)
 {
     HASH_DEL(config->hosts, host);
-    intern_release(host->name);
-    intern_release(host->boot_id);
+    intern_release_all(host->name, host->boot_id);
     props_free(&host->reported);
     props_free(&host->trust);
     vec_free(&host->restore.strays);

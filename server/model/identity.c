@@ -13,11 +13,8 @@ struct identity identity_copy(const struct identity *identity)
 
 void identity_release(struct identity *identity)
 {
-    intern_release(identity->user);
-    intern_release(identity->group);
-    intern_release(identity->groups);
-    intern_release(identity->host);
-    intern_release(identity->key);
+    intern_release_all(identity->user, identity->group, identity->groups, identity->host,
+                       identity->key);
     *identity = (struct identity){0};
 }
 

@@ -1,6 +1,7 @@
 #include "server/model/job.h"
 
 #include "common/base/intern.h"
+#include "common/base/table.h"
 #include "server/model/program.h"
 #include "server/model/shape.h"
 
@@ -15,8 +16,7 @@ static void member_release(struct server *server, struct member *member)
 {
     shape_release(server, member->shape);
     program_release(member->program);
-    intern_release(member->first_queue);
-    intern_release(member->last_reason);
+    intern_release_all(member->first_queue, member->last_reason);
 }
 
 void job_free(struct server *server, struct job *job)
@@ -36,9 +36,7 @@ void job_free(struct server *server, struct job *job)
     depends_free(job->depends);
     props_free(&job->attributes);
     identity_release(&job->owner);
-    intern_release(job->deleted_by);
-    intern_release(job->home);
-    intern_release(job->started_as);
+    intern_release_all(job->deleted_by, job->home, job->started_as);
     free(job);
 }
 
@@ -134,9 +132,7 @@ struct member *job_add_member(struct job *job, struct member member)
 
 struct run *job_run(const struct job *job, int64_t index)
 {
-    struct run *run = NULL;
-    HASH_FIND(hh, job->runs, &index, sizeof index, run);
-    return run;
+    return table_find_key(job->runs, index);
 }
 
 void job_add_run(struct job *job, struct run *run)

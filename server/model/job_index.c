@@ -22,12 +22,6 @@ static size_t position(const struct job_index *index, int64_t key)
     return first;
 }
 
-/* Keys must rise, or else job_index_sort must follow. */
-static void job_index_append(struct job_index *index, int64_t key, struct job *job)
-{
-    vec_push(&index->entries, (struct job_entry){key, job});
-}
-
 static int compare_keys(const void *a, const void *b)
 {
     int64_t left = ((const struct job_entry *)a)->key, right = ((const struct job_entry *)b)->key;
@@ -82,10 +76,11 @@ void job_index_set(struct job_index *index, int64_t key, struct job *job)
     index->gone = 0;
 }
 
+/* Keys must rise, or else job_index_sort must follow. */
 void job_remember(struct server *server, struct job *job)
 {
-    job_index_append(server->by_id, job->id, job);
-    job_index_append(server->by_rank, job->rank, job);
+    vec_push(&server->by_id->entries, (struct job_entry){job->id, job});
+    vec_push(&server->by_rank->entries, (struct job_entry){job->rank, job});
 }
 
 void job_forget(struct server *server, struct job *job)

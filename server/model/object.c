@@ -1,14 +1,13 @@
 #include "server/model/object.h"
 
+#include "common/base/table.h"
+
 struct object *object_find(const struct server *server, enum object_kind kind, const char *name)
 {
-    struct object *object = NULL;
     const struct resource *resource =
         kind == KIND_RESOURCE ? resource_find(&server->config.resources, name) : NULL;
-    if (resource)
-        name = resource->name;
-    HASH_FIND_STR(server->config.objects[kind], name, object);
-    return object;
+    name = resource ? resource->name : name;
+    return table_find(server->config.objects[kind], name);
 }
 
 const char *object_value(const struct object *object, const char *name)

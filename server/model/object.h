@@ -1,6 +1,7 @@
 /* What qmgr manages: settings, queues, nodes, resources and hooks. */
 #pragma once
 
+#include "common/pbs/limiter.h"
 #include "server/model/job.h"
 
 /* The server's and the scheduler's settings each have one object, of this name. */
@@ -9,7 +10,8 @@
 struct object {
     enum object_kind kind;
     const char *name;
-    props attributes; /* those that were set; a group's are named GROUP.RESOURCE */
+    props attributes;         /* those that were set; a group's are named GROUP.RESOURCE */
+    struct limiters limiters; /* of the server or a queue; kept by server/limits/limits.c */
     UT_hash_handle hh;
 };
 

@@ -7,37 +7,28 @@ enum {
 };
 
 struct problem {
-    char *subject, *text;
+    char *text;
     int64_t until_ms; /* 0 for no end */
     UT_hash_handle hh;
+    char name[]; /* its subject */
 };
 
 struct problem_topic {
-    char *name;
     struct problem *problems;
     UT_hash_handle hh;
+    char name[];
 };
-
-static struct problem_topic *find_topic(const struct server *server, const char *name)
-{
-    struct problem_topic *topic = NULL;
-    HASH_FIND_STR(server->problems, name, topic);
-    return topic;
-}
 
 static void problem_free(struct problem *problem)
 {
-    free(problem->subject);
     free(problem->text);
     free(problem);
 }
 
 void problem_clear(struct server *server, const char *topic, const char *subject)
 {
-    struct problem_topic *found = find_topic(server, topic);
-    struct problem *problem = NULL;
-    if (found)
-        HASH_FIND_STR(found->problems, subject, problem);
+    struct problem_topic *found = table_find(server->problems, topic);
+    struct problem *problem = found ? table_find(found->problems, subject) : NULL;
     if (!problem)
         return;
     HASH_DEL(found->problems, problem);
@@ -46,7 +37,7 @@ void problem_clear(struct server *server, const char *topic, const char *subject
 
 void problems_clear_topic(struct server *server, const char *topic)
 {
-    struct problem_topic *found = find_topic(server, topic);
+    struct problem_topic *found = table_find(server->problems, topic);
     if (found)
         table_clear(found->problems, problem_free);
 }
@@ -54,23 +45,16 @@ void problems_clear_topic(struct server *server, const char *topic)
 void problem_report(struct server *server, const char *topic, const char *subject, int64_t seconds,
                     const char *format, ...)
 {
-    struct problem_topic *found = find_topic(server, topic);
-    if (!found) {
-        found = NEW(struct problem_topic);
-        found->name = xstrdup(topic);
-        HASH_ADD_STR(server->problems, name, found);
-    }
     struct buf text = {0};
     va_list args;
     va_start(args, format);
     buf_vprintf(&text, format, args);
     va_end(args);
-    struct problem *problem = NEW(struct problem);
-    problem->subject = xstrdup(subject);
+    problem_clear(server, topic, subject);
+    struct problem_topic *found = table_open(server->problems, topic);
+    struct problem *problem = table_open(found->problems, subject);
     problem->text = buf_take(&text);
     problem->until_ms = seconds ? server->now_ms + seconds * 1000 : 0;
-    problem_clear(server, topic, subject);
-    HASH_ADD_STR(found->problems, subject, problem);
 }
 
 static void put_topic(struct server *server, const struct problem_topic *topic, struct writer *out)
@@ -79,7 +63,7 @@ static void put_topic(struct server *server, const struct problem_topic *topic, 
     for (struct problem *problem = topic->problems, *next; problem; problem = next) {
         next = problem->hh.next;
         if (problem->until_ms && problem->until_ms <= server->now_ms)
-            problem_clear(server, topic->name, problem->subject);
+            problem_clear(server, topic->name, problem->name);
         else if (++count <= SHOWN_PER_TOPIC)
             put_str(out, NULL, problem->text);
     }
@@ -98,7 +82,6 @@ void problems_put(struct server *server, struct writer *out)
 static void topic_free(struct problem_topic *topic)
 {
     table_clear(topic->problems, problem_free);
-    free(topic->name);
     free(topic);
 }
 

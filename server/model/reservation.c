@@ -5,9 +5,7 @@
 
 struct reservation *reservation_find(const struct server *server, const char *name)
 {
-    struct reservation *reservation = NULL;
-    HASH_FIND_STR(server->reservations, name, reservation);
-    return reservation;
+    return table_find(server->reservations, name);
 }
 
 const char *queue_home(const struct server *server, const char *queue)
@@ -23,11 +21,9 @@ char *reservation_id(const struct server *server, const struct reservation *rese
 
 void reservation_free(struct server *server, struct reservation *reservation)
 {
-    const char *texts[] = {reservation->name,     reservation->user,   reservation->host,
-                           reservation->title,    reservation->denial, reservation->group,
-                           reservation->entrance, reservation->home};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        intern_release(texts[i]);
+    intern_release_all(reservation->name, reservation->user, reservation->host, reservation->title,
+                       reservation->denial, reservation->group, reservation->entrance,
+                       reservation->home);
     shape_release(server, reservation->shape);
     strings_free(&reservation->nodes);
     props_free(&reservation->held);

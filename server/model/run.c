@@ -20,10 +20,8 @@ void run_clear_sites(struct run *run)
 
 void run_free(struct server *server, struct run *run)
 {
-    const char *texts[] = {run->boot_id,  run->jobdir, run->home,        run->deleted_by,
-                           run->exceeded, run->note,   run->hold_comment};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        intern_release(texts[i]);
+    intern_release_all(run->boot_id, run->jobdir, run->home, run->deleted_by, run->exceeded,
+                       run->note, run->hold_comment);
     props_free(&run->measured);
     retries_free(run->retries);
     run_clear_sites(run);
@@ -53,10 +51,7 @@ bool run_next_state(enum run_state state, enum run_transition transition, enum r
 
 struct run_host *run_host_find(const struct run *run, const char *name)
 {
-    struct run_host *part = NULL;
-    if (run->hosts)
-        HASH_FIND_STR(run->hosts->table, name, part);
-    return part;
+    return run->hosts ? table_find(run->hosts->table, name) : NULL;
 }
 
 struct run_host *run_host_add(struct run_hosts *hosts, const char *name)
@@ -70,8 +65,7 @@ struct run_host *run_host_add(struct run_hosts *hosts, const char *name)
 
 static void run_host_free(struct run_host *part)
 {
-    intern_release(part->name);
-    intern_release(part->boot_id);
+    intern_release_all(part->name, part->boot_id);
     free(part);
 }
 
@@ -80,9 +74,7 @@ void run_hosts_free(struct run_hosts *hosts)
     if (!hosts)
         return;
     table_clear(hosts->table, run_host_free);
-    const char *texts[] = {hosts->secret, hosts->tag, hosts->exceeded, hosts->why};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        intern_release(texts[i]);
+    intern_release_all(hosts->secret, hosts->tag, hosts->exceeded, hosts->why);
     free(hosts);
 }
 
@@ -99,8 +91,7 @@ bool run_host_is_live(const struct run_host *part)
 void retries_forget_nodes(struct retries *retries)
 {
     vec_each(start, &retries->nodes) {
-        intern_release(start->node);
-        intern_release(start->why);
+        intern_release_all(start->node, start->why);
     }
     vec_free(&retries->nodes);
     retries->repeats = 0;
@@ -113,8 +104,7 @@ void retries_free(struct retries *retries)
     if (!retries)
         return;
     retries_forget_nodes(retries);
-    intern_release(retries->node);
-    intern_release(retries->why);
+    intern_release_all(retries->node, retries->why);
     free(retries);
 }
 

@@ -47,7 +47,6 @@ struct server {
     struct contents *contents;
     struct outbox *outbox;
     struct requests *requests;
-    struct limit_level *limit_levels;
     struct limits *limits;
     struct fairshare *fairshare;
     struct parse_cache *parse_cache;

@@ -122,9 +122,7 @@ void shape_release(struct server *server, struct shape *shape)
     emit(server, EVENT_SHAPE_FREED, .shape = shape);
     HASH_DEL(server->shapes, shape);
     HASH_DELETE(number_handle, server->shapes_by_number, shape);
-    intern_release(shape->queue);
-    intern_release(shape->select);
-    intern_release(shape->reason);
+    intern_release_all(shape->queue, shape->select, shape->reason);
     props_free(&shape->asked);
     props_free(&shape->resources);
     props_free(&shape->least);

@@ -1,6 +1,7 @@
 #include "server/model/vnode.h"
 
 #include "common/base/intern.h"
+#include "common/base/table.h"
 #include "common/pbs/size.h"
 #include "server/model/event.h"
 
@@ -30,12 +31,7 @@ static void count_on_machine(const struct vnode *vnode, int sign)
 
 static void join_machine(struct config *config, struct vnode *vnode, const char *name)
 {
-    HASH_FIND_STR(config->machines, name, vnode->machine);
-    if (!vnode->machine) {
-        vnode->machine = xcalloc(1, sizeof(struct machine) + strlen(name) + 1);
-        memcpy(vnode->machine->name, name, strlen(name) + 1);
-        HASH_ADD_STR(config->machines, name, vnode->machine);
-    }
+    vnode->machine = table_open(config->machines, name);
     vec_push(&vnode->machine->vnodes, vnode);
     count_on_machine(vnode, 1);
 }

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "common/pbs/duration.h"
-#include "server/limits/levels.h"
 #include "server/limits/limits.h"
 #include "server/limits/vnode_fit.h"
 #include "server/limits/whole_nodes.h"
@@ -34,14 +33,20 @@ static struct never_runs *current_causes(struct server *server)
 
 /* Rules. */
 
-static char *limit_against(const struct server *server, const char *level,
-                           const struct limit_claim *claim)
+static char *limit_against(struct server *server, const struct job *job, struct shape *shape)
 {
+    struct start_limits limits = limits_on_starts(server, shape->queue);
     struct limit_breach breach;
-    for (enum limit_kind kind = LIMIT_RUN; kind <= LIMIT_POOL; kind++)
-        if (!limiter_admits(limit_level_limiter(server, level, kind), claim, 1, &breach) &&
-            breach.wanted > breach.limit)
-            return limit_breach_explain(&breach);
+    for (size_t i = 0; i < COUNT_OF(limits.levels); i++) {
+        for (enum limit_kind kind = LIMIT_RUN; limits.levels[i] && kind <= LIMIT_POOL; kind++) {
+            if (!limits.levels[i]->of[kind])
+                continue;
+            struct limit_claim claim = limits_claim(job, whole_nodes_least(server, shape));
+            if (!limiter_admits(limits.levels[i]->of[kind], &claim, 1, &breach) &&
+                breach.wanted > breach.limit)
+                return limit_breach_explain(&breach);
+        }
+    }
     return NULL;
 }
 
@@ -60,11 +65,7 @@ char *rule_against(struct server *server, const struct job *job, struct shape *s
     int64_t least = value_amount(TYPE_DURATION, props_get(&shape->resources, "min_walltime"));
     if (reservation && time_in(server, job, reservation) < (least ? least : 1))
         return xasprintf("Reservation %s ends too soon for it", reservation->name);
-    if (!server->limit_levels)
-        return NULL;
-    struct limit_claim claim = limits_claim(job, whole_nodes_least(server, shape));
-    char *cause = limit_against(server, queue_home(server, shape->queue), &claim);
-    return cause ? cause : limit_against(server, WHOLE_SERVER, &claim);
+    return limit_against(server, job, shape);
 }
 
 /* Nodes. */

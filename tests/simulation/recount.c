@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/table.h"
-#include "server/limits/levels.h"
+#include "server/limits/limits.h"
 #include "server/model/job_index.h"
 #include "server/model/reservation.h"
 #include "server/store/journal.h"
@@ -180,7 +180,7 @@ static void recount_level(const struct server *server, const char *level)
     }
     struct limit_claim claim = {"root", "root", any_project(), &some, false};
     for (enum limit_kind kind = 0; kind <= LIMIT_POOL; kind++) {
-        const struct limiter *limiter = limit_level_limiter(server, level, kind);
+        const struct limiter *limiter = limiters_of(server, level)->of[kind];
         limit_breaches readings = limiter ? limiter_list(limiter, &claim) : (limit_breaches){0};
         vec_each(reading, &readings)
             (kind <= LIMIT_THRESHOLD ? recount_queued : recount_running)(server, reading);
