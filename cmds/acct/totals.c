@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "common/base/table.h"
 #include "common/base/time_text.h"
 
 #define PLAIN_JOBS "plain jobs"
@@ -56,8 +57,7 @@ bool grouping_find(const char *name, struct grouping *grouping)
 
 static struct total *total_named(struct total **table, const char *name)
 {
-    struct total *total = NULL;
-    HASH_FIND_STR(*table, name, total);
+    struct total *total = table_find(*table, name);
     if (!total) {
         total = NEW(struct total);
         total->name = xstrdup(name);
@@ -91,8 +91,7 @@ static bool is_member(const struct total *outcome)
 
 double totals_won(struct total *table, const struct total *outcome)
 {
-    struct total *sets = NULL;
-    HASH_FIND_STR(table, SETS, sets);
+    struct total *sets = table_find(table, SETS);
     return sets && is_member(outcome) ? percent((double)outcome->jobs, (double)sets->jobs) : NAN;
 }
 

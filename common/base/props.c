@@ -50,8 +50,7 @@ void props_set(props *map, const char *name, const char *value)
     if (found && value) {
         intern_assign(&map->items[at].value, value);
     } else if (found) {
-        intern_release(map->items[at].name);
-        intern_release(map->items[at].value);
+        intern_release_all(map->items[at].name, map->items[at].value);
         vec_remove(map, at);
     } else if (value) {
         vec_insert(map, at, (struct prop){intern(name), intern(value)});
@@ -87,8 +86,7 @@ bool props_equal(const props *a, const props *b)
 void props_free(props *map)
 {
     vec_each(prop, map) {
-        intern_release(prop->name);
-        intern_release(prop->value);
+        intern_release_all(prop->name, prop->value);
     }
     vec_free(map);
 }

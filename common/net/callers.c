@@ -98,8 +98,7 @@ static void on_looked_up(void *task)
 
 static void identify(struct callers *callers, int fd, uid_t uid)
 {
-    struct account *account = NULL;
-    HASH_FIND(hh, callers->accounts, &uid, sizeof uid, account);
+    struct account *account = table_find_key(callers->accounts, uid);
     if (!account) {
         account = NEW(struct account);
         account->caller.uid = uid;

@@ -8,6 +8,7 @@
 #include <uthash.h>
 #include <utlist.h>
 
+#include "common/base/table.h"
 #include "common/net/heartbeat.h"
 #include "common/proto/streams.h"
 
@@ -236,8 +237,7 @@ bool stream_mux_receive(struct stream_mux *mux, const struct message *message, s
                      SCHEMA(stream_end), SCHEMA(stream_stop)))
         return false;
     int64_t id = READ(stream_frame, message->body).stream;
-    struct stream *stream = NULL;
-    HASH_FIND(hh, mux->streams, &id, sizeof id, stream);
+    struct stream *stream = table_find_key(mux->streams, id);
     /* Frames may still be under way for a stream that is gone. */
     if (!IS_MESSAGE(message, stream_open))
         return !stream || apply(stream, message) ||

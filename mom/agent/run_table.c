@@ -66,9 +66,7 @@ void run_table_tell_server(struct run_table *table, const struct writer *frames)
 
 static struct run *find_run(const struct run_table *table, struct run_key key)
 {
-    struct run *run = NULL;
-    HASH_FIND(hh, table->runs, &key, sizeof key, run);
-    return run;
+    return table_find_key(table->runs, key);
 }
 
 static struct run *add_run(struct run_table *table, struct run_key key)

@@ -56,9 +56,7 @@ static const struct channel_handlers shepherd_handlers;
 
 static struct slot *find_slot(const struct shepherds *all, struct run_key key)
 {
-    struct slot *slot = NULL;
-    HASH_FIND(hh, all->slots, &key, sizeof key, slot);
-    return slot;
+    return table_find_key(all->slots, key);
 }
 
 static struct slot *add_slot(struct shepherds *all, struct run_key key)

@@ -39,8 +39,7 @@ static struct shared_shape *shape_of(struct replay *replay, size_t index, const 
 {
     const struct trace_job *job = &replay->trace->jobs.items[index];
     struct shape_key key = {way, job->queue, way_scale(way, job->walltime)};
-    struct shared_shape *shape = NULL;
-    HASH_FIND(hh, replay->shapes, &key, sizeof key, shape);
+    struct shared_shape *shape = table_find_key(replay->shapes, key);
     if (shape)
         return shape;
     shape = NEW(struct shared_shape);

@@ -8,8 +8,7 @@ const struct need *trace_need(struct trace *trace, const select_spec *select, co
 {
     AUTO_FREE char *text = select_format(select);
     AUTO_FREE char *key = xasprintf("%d %s %s", loose, place, text);
-    struct need *need = NULL;
-    HASH_FIND_STR(trace->needs, key, need);
+    struct need *need = table_find(trace->needs, key);
     if (need)
         return need;
     need = NEW(struct need);

@@ -17,8 +17,7 @@ struct debt {
 
 static struct debt *debt_of(struct filter_budget *budget, const char *owner)
 {
-    struct debt *debt = NULL;
-    HASH_FIND_STR(budget->debts, owner, debt);
+    struct debt *debt = table_find(budget->debts, owner);
     if (!debt) {
         size_t size = strlen(owner);
         debt = xcalloc(1, sizeof *debt + size + 1);

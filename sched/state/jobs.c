@@ -1,11 +1,11 @@
 #include "sched/state/jobs.h"
 
 #include "common/base/intern.h"
+#include "common/base/table.h"
 
 struct queue *queue_hold(struct catalog *catalog, const char *name)
 {
-    struct queue *queue = NULL;
-    HASH_FIND_STR(catalog->queues, name, queue);
+    struct queue *queue = table_find(catalog->queues, name);
     if (!queue) {
         queue = NEW(struct queue);
         queue->name = xstrdup(name);
@@ -29,11 +29,7 @@ void queue_release(struct catalog *catalog, struct queue *queue)
 
 static void release_texts(const struct request_text *text)
 {
-    intern_release(text->queue);
-    intern_release(text->select);
-    intern_release(text->place);
-    intern_release(text->filter);
-    intern_release(text->avoid);
+    intern_release_all(text->queue, text->select, text->place, text->filter, text->avoid);
 }
 
 /* Takes the interned texts. */
@@ -60,17 +56,14 @@ static void demand_release(struct catalog *catalog, struct demand *demand)
     HASH_DEL(catalog->demands, demand);
     fit_cache_free(demand->fit);
     request_free(demand->request);
-    intern_release(demand->ready_for);
-    intern_release(demand->reason);
+    intern_release_all(demand->ready_for, demand->reason);
     release_texts(&demand->text);
     free(demand);
 }
 
 struct shape *catalog_find_shape(const struct catalog *catalog, int64_t id)
 {
-    struct shape *shape = NULL;
-    HASH_FIND(hh, catalog->shapes, &id, sizeof id, shape);
-    return shape;
+    return table_find_key(catalog->shapes, id);
 }
 
 struct shape *shape_retain(struct shape *shape)
@@ -206,9 +199,7 @@ static struct identity identity_read(struct job_owner names)
 
 static void identity_free(const struct identity *identity)
 {
-    intern_release(identity->owner);
-    intern_release(identity->group);
-    intern_release(identity->project);
+    intern_release_all(identity->owner, identity->group, identity->project);
 }
 
 struct candidate *candidate_read(struct catalog *catalog, const wire_value *message)
@@ -252,9 +243,7 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
 
 struct candidate *candidate_find(struct candidate *table, struct job_key key)
 {
-    struct candidate *candidate = NULL;
-    HASH_FIND(hh, table, &key, sizeof key, candidate);
-    return candidate;
+    return table_find_key(table, key);
 }
 
 void candidate_free(struct catalog *catalog, struct candidate *candidate)

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "common/base/intern.h"
+#include "common/base/table.h"
 
 struct owner {
     const char *name;     /* interned; the key */
@@ -41,8 +42,7 @@ struct parking {
 
 static struct owner *owner_named(struct order *order, const char *name)
 {
-    struct owner *owner = NULL;
-    HASH_FIND_PTR(order->owners, &name, owner);
+    struct owner *owner = table_find_key(order->owners, name);
     if (!owner) {
         owner = NEW(struct owner);
         owner->name = intern(name);
@@ -66,8 +66,7 @@ static struct level *level_of(struct owner *owner, int64_t priority)
 
 static struct lane *lane_of(struct order *order, struct lane_key key)
 {
-    struct lane *lane = NULL;
-    HASH_FIND(hh, order->lanes, &key, sizeof key, lane);
+    struct lane *lane = table_find_key(order->lanes, key);
     if (lane)
         return lane;
     lane = NEW(struct lane);
@@ -170,8 +169,7 @@ void order_remove(struct order *order, struct candidate *candidate)
 
 static struct parking *find_parking(const struct order *order, const char *name)
 {
-    struct parking *parking = NULL;
-    HASH_FIND_PTR(order->parkings, &name, parking);
+    struct parking *parking = table_find_key(order->parkings, name);
     return parking;
 }
 

@@ -1,13 +1,12 @@
 #include "sched/state/reservations.h"
 
+#include "common/base/table.h"
 #include "common/pbs/attribute.h"
 #include "common/pbs/start_limits.h"
 
 static struct reservation *find(const struct mirror *mirror, const char *name)
 {
-    struct reservation *reservation = NULL;
-    HASH_FIND_STR(mirror->reservations, name, reservation);
-    return reservation;
+    return table_find(mirror->reservations, name);
 }
 
 struct reservation *reservation_of_queue(const struct mirror *mirror, const char *queue)

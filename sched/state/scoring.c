@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/base/table.h"
 #include "common/pbs/fairshare.h"
 #include "hooks/formula.h"
 
@@ -49,8 +50,7 @@ static double factor_of(const struct scoring *scoring, const props *sched,
 {
     const char *name = share_entity(props_get(sched, "fairshare_entity"), identity->owner,
                                     identity->group, identity->project);
-    const struct factor *factor = NULL;
-    HASH_FIND_STR(scoring->factors, name, factor);
+    const struct factor *factor = table_find(scoring->factors, name);
     return factor ? factor->value : scoring->other_factor;
 }
 

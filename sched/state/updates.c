@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "common/base/log.h"
+#include "common/base/table.h"
 #include "common/proto/plan_answer.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
@@ -30,8 +31,7 @@ static void drop_run(struct mirror *mirror, struct run *run)
 static void on_run_gone(struct mirror *mirror, const wire_value *message)
 {
     struct job_key key = READ(job_key, message);
-    struct run *run = NULL;
-    HASH_FIND(hh, mirror->runs, &key, sizeof key, run);
+    struct run *run = table_find_key(mirror->runs, key);
     if (run)
         drop_run(mirror, run);
 }

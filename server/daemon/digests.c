@@ -96,8 +96,7 @@ static struct digest *digest_for(struct digests *digests, const struct mail *mai
 {
     AUTO_FREE char *recipients = strings_join(&mail->recipients, ",");
     AUTO_FREE char *key = xasprintf("%s %s %s", mail->owner, recipients, mail->mailer);
-    struct digest *digest = NULL;
-    HASH_FIND_STR(digests->table, key, digest);
+    struct digest *digest = table_find(digests->table, key);
     if (digest)
         return digest;
     digest = NEW(struct digest);

@@ -72,8 +72,7 @@ void fair_queue_destroy(struct fair_queue *fair_queue)
 void turn_join(struct fair_queue *fair_queue, struct turn *turn, const char *user,
                void (*take)(void *context), void *context)
 {
-    struct line *line = NULL;
-    HASH_FIND_STR(fair_queue->lines, user, line);
+    struct line *line = table_find(fair_queue->lines, user);
     if (!line) {
         line = NEW(struct line);
         *line = (struct line){.user = xstrdup(user), .fair_queue = fair_queue};

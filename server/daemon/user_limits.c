@@ -17,8 +17,7 @@ struct user_limits {
 
 static struct user_limits *find_or_add(struct user_limits **by_user, const char *key)
 {
-    struct user_limits *limits = NULL;
-    HASH_FIND_STR(*by_user, key, limits);
+    struct user_limits *limits = table_find(*by_user, key);
     if (!limits) {
         limits = NEW(struct user_limits);
         limits->key = xstrdup(key);

@@ -38,8 +38,7 @@ const struct feed_entry *feed_entry(const struct feed *feed, int64_t number)
 
 static void entry_release(const struct feed_entry *entry)
 {
-    intern_release(entry->name);
-    intern_release(entry->host);
+    intern_release_all(entry->name, entry->host);
 }
 
 void feed_free(struct feed *feed)

@@ -17,8 +17,7 @@ struct job_exit job_exit_of(const struct job *job)
 
 static void ending_release(const struct job_exit *ending)
 {
-    intern_release(ending->owner);
-    intern_release(ending->deleted_by);
+    intern_release_all(ending->owner, ending->deleted_by);
 }
 
 void recent_exits_on_event(struct server *server, const struct event *event)

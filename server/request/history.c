@@ -26,9 +26,7 @@ struct recalled {
 static struct recalled *find(struct request *request, int64_t job, int64_t index)
 {
     struct recalled_key key = {job, index};
-    struct recalled *recalled = NULL;
-    HASH_FIND(hh, request->history.recalled, &key, sizeof key, recalled);
-    return recalled;
+    return table_find_key(request->history.recalled, key);
 }
 
 static struct recalled *find_or_add(struct request *request, int64_t job, int64_t index)
