@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/base/table.h"
 #include "common/net/certificate.h"
+#include "common/proto/requests.h"
 #include "server/admit/parse_cache.h"
 #include "server/agents/after_restore.h"
 #include "server/agents/agent.h"
@@ -311,16 +312,16 @@ static bool receive_from_client(struct server *server, struct peer *peer, struct
     return false;
 }
 
-static bool hooks_may_ask(const char *op)
+static bool hooks_may_ask(const struct message *message)
 {
-    return text_equal(op, "config.list") || text_equal(op, "job.status") ||
-           text_equal(op, "reservation.status");
+    return IS_MESSAGE(message, config_list_request) || IS_MESSAGE(message, status_request) ||
+           IS_MESSAGE(message, reservations_request);
 }
 
 static bool receive_from_daemon(struct server *server, struct peer *peer, struct message *message)
 {
     if (peer->kind == PEER_HOOK_WORKER) {
-        if (hooks_may_ask(message->op) && !peer->request)
+        if (hooks_may_ask(message) && !peer->request)
             request_begin(server, peer, message);
         else
             hooks_worker_said(server, peer, message);

@@ -131,7 +131,8 @@ wire_map as_map(const wire_value *value);
 const char *get_text(const wire_value *map, const char *key);
 
 /* A copy of the texts in a list. */
-strings get_strings(const wire_value *map, const char *key);
+strings as_strings(const wire_value *value);
+#define get_strings(map, key) as_strings(get(map, key))
 
 /* True, with `err` filled, if the map holds what put_error wrote. */
 bool get_error(const wire_value *map, struct error *err);

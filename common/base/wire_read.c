@@ -235,10 +235,10 @@ const char *get_text(const wire_value *map, const char *key)
     return text ? text : "";
 }
 
-strings get_strings(const wire_value *map, const char *key)
+strings as_strings(const wire_value *value)
 {
     strings list = {0};
-    wire_each(item, get_list(map, key))
+    wire_each(item, as_list(value))
         if (as_str(item))
             vec_push(&list, xstrdup(as_str(item)));
     return list;

@@ -50,8 +50,6 @@ bool draft_set_filters(struct request *request, wire_list filters, props *asked,
     AUTO_BUF struct buf all = {0};
     wire_each(item, filters) {
         const char *filter = as_str(item);
-        if (!filter)
-            return fail_with(err, E_PROTOCOL, ": a filter is not text");
         if (!filter_vet(request, filter, err))
             return false;
         buf_separate(&all, " and ");
@@ -65,22 +63,22 @@ bool draft_set_filters(struct request *request, wire_list filters, props *asked,
     return true;
 }
 
-bool draft_read(struct request *request, const wire_value *member, struct draft *draft,
+bool draft_read(struct request *request, const struct asked_member *member, struct draft *draft,
                 struct error *err)
 {
-    const char *after = get_str(member, "after");
+    const char *after = member->after;
     AUTO_PROPS props own = {0};
-    if (*get_text(member, "queue"))
-        draft->queue = get_str(member, "queue");
-    draft->generated = get_bool(member, "generated");
-    draft->own_walltime |= get_bool(member, "own_walltime");
+    if (member->queue && *member->queue)
+        draft->queue = member->queue;
+    draft->generated = member->generated;
+    draft->own_walltime |= member->own_walltime;
     if (after && !duration_parse(after, &draft->after))
         return fail_with(err, E_BAD_VALUE, " after: '%.80s' is not %s", after,
                          value_type_hint(TYPE_DURATION));
-    if (!parse_cache_read(request->server, request->role, get(member, "resources"), &own, err) ||
+    if (!parse_cache_read(request->server, request->role, member->resources, &own, err) ||
         !draft_vet(request, &own, err) || !asked_change(request->server, &draft->asked, &own, err))
         return false;
-    return draft_set_filters(request, get_list(member, "filters"), &draft->asked, err);
+    return draft_set_filters(request, as_list(member->filters), &draft->asked, err);
 }
 
 static bool check_array_size(const struct server *server, const struct job *job,

@@ -1,6 +1,7 @@
 /* Letting a member into a queue: its filters, the queue's access lists and limits, and routing. */
 #pragma once
 
+#include "common/proto/requests.h"
 #include "server/model/object.h"
 #include "server/request/request.h"
 
@@ -19,7 +20,7 @@ struct draft {
 typedef VEC(struct draft) draft_list;
 
 /* Lays one of a message's `members` over what the draft already holds. The request may wait. */
-bool draft_read(struct request *request, const wire_value *member, struct draft *draft,
+bool draft_read(struct request *request, const struct asked_member *member, struct draft *draft,
                 struct error *err);
 
 /* Sets `nfilter` to all of a message's `filters`, if there are any. The request may wait. */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "common/pbs/select.h"
+#include "common/proto/requests.h"
 
 enum {
     LONGEST_SUGGESTION = 2000
@@ -112,10 +113,11 @@ bool alternatives_check(const resource_table *resources, wire_list members, stru
 {
     alternative_list all = {0};
     bool readable = true;
-    wire_each(member, members) {
-        if (!readable || !get_bool(member, "alternative"))
+    wire_each(item, members) {
+        struct asked_member member = READ(asked_member, item);
+        if (!readable || !member.alternative)
             continue;
-        vec_push(&all, (struct alternative){.text = get_text(get(member, "resources"), "select")});
+        vec_push(&all, (struct alternative){.text = get_text(member.resources, "select")});
         readable = read_alternative(resources, &all.items[all.count - 1]);
     }
     bool valid = !readable || check_each(&all, err);

@@ -91,10 +91,10 @@ static bool check_settable(const struct request *request, const struct job *job,
     return true;
 }
 
-bool job_input_read(const struct request *request, const struct job *job, props *input,
-                    struct error *err)
+bool job_input_read(const struct request *request, const wire_value *attributes,
+                    const struct job *job, props *input, struct error *err)
 {
-    wire_each(pair, get_map(request->body, "attributes")) {
+    wire_each(pair, as_map(attributes)) {
         const struct attribute *attribute = attribute_find(KIND_JOB, wire_key(pair));
         const char *text = as_str(&pair->val);
         if (!attribute || !text)

@@ -4,8 +4,8 @@
 #include "server/request/request.h"
 
 /* Canonical values by canonical name; "" unsets. `job` is NULL at submission. */
-bool job_input_read(const struct request *request, const struct job *job, props *input,
-                    struct error *err);
+bool job_input_read(const struct request *request, const wire_value *attributes,
+                    const struct job *job, props *input, struct error *err);
 
 /* Whoever chooses a job's shell or paths runs programs and reaches files with its owner's rights,
  * which no role gives. */

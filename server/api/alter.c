@@ -21,6 +21,7 @@
 
 struct alteration {
     struct request *request;
+    struct alter_request asked;
     struct job *job;
     struct member *only; /* --member */
     props input;
@@ -69,12 +70,12 @@ static bool alteration_members_differ(const struct alteration *alteration, const
 }
 
 /* A walltime that was given stands until a new formula is, or until it is unset. */
-static void settle_own_walltime(const struct alteration *alteration, const wire_value *described,
-                                struct draft *draft)
+static void settle_own_walltime(const struct alteration *alteration,
+                                const struct asked_member *described, struct draft *draft)
 {
-    AUTO_PROPS props own = as_props(get(described, "resources"));
+    AUTO_PROPS props own = as_props(described->resources);
     if (job_input_get(&alteration->input, JOB_WALLTIME_FORMULA))
-        draft->own_walltime = get_bool(described, "own_walltime");
+        draft->own_walltime = described->own_walltime;
     else if (walltime_is_given(&alteration->resources) || walltime_is_given(&own))
         draft->own_walltime = true;
     else if (!walltime_is_given(&draft->asked))
@@ -94,8 +95,9 @@ static bool add_draft(struct alteration *alteration, const struct member *member
                       const wire_value *described, struct error *err)
 {
     struct request *request = alteration->request;
+    struct asked_member own = READ(asked_member, described);
     const struct shape *shape = member->shape;
-    const char *queue = get_str(request->body, "queue");
+    const char *queue = alteration->asked.queue;
     vec_push(&alteration->drafts,
              (struct draft){.queue = queue ? (*queue ? queue : NULL) : shape->queue,
                             .after = shared ? 0 : member->after,
@@ -111,16 +113,16 @@ static bool add_draft(struct alteration *alteration, const struct member *member
         !props_get(&draft->asked, "place"))
         props_set(&draft->asked, "place", props_get(&shape->resources, "place"));
     if (!asked_change(request->server, &draft->asked, &alteration->resources, err) ||
-        (described && !draft_read(request, described, draft, err)))
+        (described && !draft_read(request, &own, draft, err)))
         return false;
-    settle_own_walltime(alteration, described, draft);
+    settle_own_walltime(alteration, &own, draft);
     return true;
 }
 
 static bool draft_replacements(struct alteration *alteration, struct error *err)
 {
     const struct member *model = alteration_first_member(alteration);
-    wire_list members = get_list(alteration->request->body, "members");
+    wire_list members = as_list(alteration->asked.members);
     if (!job_has_room(alteration->job, 0, members.size, err) ||
         !alternatives_check(&alteration->request->server->config.resources, members, err))
         return false;
@@ -144,11 +146,10 @@ static bool blame(const struct member *member, const struct job *job, struct err
 /* Fills `drafts` with the members as they are to be. */
 static bool alteration_draft(struct alteration *alteration, struct error *err)
 {
-    const wire_value *body = alteration->request->body;
-    wire_list described = get_list(body, "members");
+    wire_list described = as_list(alteration->asked.members);
     if (alteration->replaces)
         return draft_replacements(alteration, err);
-    if (!alteration->resources.count && !described.size && !get(body, "queue") &&
+    if (!alteration->resources.count && !described.size && !alteration->asked.queue &&
         !job_input_get(&alteration->input, JOB_WALLTIME_FORMULA))
         return true;
     vec_each(member, &alteration->job->members)
@@ -351,15 +352,15 @@ typedef bool (*alteration_step)(struct alteration *alteration, struct error *err
 static bool read_request(struct alteration *alteration, struct error *err)
 {
     struct request *request = alteration->request;
-    const wire_value *resources = get(request->body, "resources");
-    size_t members = get_list(request->body, "members").size;
-    if (!member_named(request, alteration->job, &alteration->only, err) ||
-        !job_input_read(request, alteration->job, &alteration->input, err) ||
+    const struct alter_request *asked = &alteration->asked;
+    size_t members = as_list(asked->members).size;
+    if (!member_named(asked->member, alteration->job, &alteration->only, err) ||
+        !job_input_read(request, asked->attributes, alteration->job, &alteration->input, err) ||
         !job_input_check_rights(request, alteration->job, &alteration->input, err) ||
-        !asked_read_typed(request->server, request->role, resources, &alteration->resources, err) ||
+        !asked_read_typed(request->server, request->role, asked->resources, &alteration->resources,
+                          err) ||
         !draft_vet(request, &alteration->resources, err) ||
-        !draft_set_filters(request, get_list(request->body, "filters"), &alteration->resources,
-                           err))
+        !draft_set_filters(request, as_list(asked->filters), &alteration->resources, err))
         return false;
     alteration->replaces = members && !alteration->only;
     if (alteration->only && members > 1)
@@ -381,7 +382,7 @@ static bool check_differences(struct alteration *alteration, struct error *err)
     vec_each(prop, &alteration->resources)
         if (alteration_members_differ(alteration, prop->name))
             flattened = prop->name;
-    if (get(alteration->request->body, "queue") && alteration_members_differ(alteration, NULL))
+    if (alteration->asked.queue && alteration_members_differ(alteration, NULL))
         flattened = "queue";
     return !flattened || fail_with(err, E_INVALID_REQUEST,
                                    ": the members differ in %s; use --member for", flattened);
@@ -394,12 +395,10 @@ static bool is_time_limit(const char *resource)
 
 static bool check_started(struct alteration *alteration, struct error *err)
 {
-    const struct request *request = alteration->request;
     const struct job *job = alteration->job;
-    if (job->ending != ENDING_NATURAL || (get(request->body, "queue") && job->active_runs))
+    if (job->ending != ENDING_NATURAL || (alteration->asked.queue && job->active_runs))
         return fail_code(err, E_BAD_STATE);
-    if (get(request->body, "members") &&
-        (job->active_runs || (alteration->replaces && job->winner)))
+    if (alteration->asked.members && (job->active_runs || (alteration->replaces && job->winner)))
         return fail_with(err, E_RUNNING, " Resource_List.select");
     if (!job_is_running(job))
         return true;
@@ -409,7 +408,7 @@ static bool check_started(struct alteration *alteration, struct error *err)
         const char *old = props_get(&job->runs->shape->resources, prop->name);
         bool extends = old && (!*prop->value || value_amount(TYPE_DURATION, prop->value) >
                                                     value_amount(TYPE_DURATION, old));
-        if (extends && request->role < ROLE_OPERATOR)
+        if (extends && alteration->request->role < ROLE_OPERATOR)
             return fail_code(err, E_UNAUTHORIZED);
     }
     return true;
@@ -464,7 +463,8 @@ static bool alter(struct request *request, struct job *job, bool for_real, struc
         alteration_draft, alteration_time_drafts, consult_hooks,
         alteration_admit, check_limits,           plan_dependencies,
     };
-    struct alteration alteration = {.request = request, .job = job};
+    struct alteration alteration = {
+        .request = request, .asked = READ(alter_request, request->body), .job = job};
     bool accepted = true;
     for (size_t i = 0; accepted && i < COUNT_OF(checks); i++)
         accepted = checks[i](&alteration, err);

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "common/pbs/limit.h"
+#include "common/proto/requests.h"
 #include "server/admit/canonical.h"
 #include "server/api/config_effect.h"
 #include "server/api/policy_rules.h"
@@ -75,13 +76,12 @@ static char *parse_value(const struct server *server, const struct setting *sett
     return canonical_resource(&server->config.resources, setting->resource, text);
 }
 
-static bool set_limits(struct change *change, const struct setting *setting, const wire_value *item,
-                       struct error *err)
+static bool set_limits(struct change *change, const struct setting *setting,
+                       const struct attribute_change *item, struct error *err)
 {
     AUTO_FREE char *value =
         limit_list_edit(setting->key, setting->resource ? setting->type : TYPE_LONG,
-                        props_get(&change->attributes, setting->key), get_text(item, "how"),
-                        get_text(item, "value"), err);
+                        props_get(&change->attributes, setting->key), item->how, item->value, err);
     if (value)
         props_set(&change->attributes, setting->key, *value ? value : NULL);
     return value != NULL;
@@ -123,10 +123,10 @@ static bool node_change_state(struct change *change, const char *how, const char
     return true;
 }
 
-static bool set(struct change *change, const struct setting *setting, const wire_value *item,
-                struct error *err)
+static bool set(struct change *change, const struct setting *setting,
+                const struct attribute_change *item, struct error *err)
 {
-    const char *how = get_text(item, "how"), *given = get_text(item, "value");
+    const char *how = item->how, *given = item->value;
     if (change->kind == KIND_NODE && text_equal(setting->key, "state"))
         return node_change_state(change, how, given, err);
     bool edits = text_equal(how, "+=") || text_equal(how, "-=");
@@ -149,12 +149,11 @@ static bool set(struct change *change, const struct setting *setting, const wire
 
 /* Whatever is in a list may be taken out of it. */
 static bool takes_effect(const struct change *change, const struct setting *setting,
-                         const wire_value *item, struct error *err)
+                         const struct attribute_change *item, struct error *err)
 {
-    bool removes =
-        text_equal(get_text(item, "how"), "-=") && setting->attribute->type == TYPE_STRING_ARRAY;
+    bool removes = text_equal(item->how, "-=") && setting->attribute->type == TYPE_STRING_ARRAY;
     return removes || check_effect(change->request->server, setting->attribute, setting->resource,
-                                   get_text(item, "value"), err);
+                                   item->value, err);
 }
 
 /* An admin's `unset` of `state` or of `comment`, before it is made. */
@@ -166,20 +165,23 @@ static void node_prepare_unset(struct change *change, const char *name)
         props_set(&change->attributes, HOOK_COMMENT, NULL);
 }
 
-static bool make_changes(struct change *change, bool unsetting, struct error *err)
+static bool make_changes(struct change *change, wire_list changes, bool unsetting,
+                         struct error *err)
 {
-    wire_each(item, get_list(change->request->body, "changes")) {
+    wire_each(listed, changes) {
+        struct attribute_change item = {.how = "", .value = ""};
+        schema_read(SCHEMA(attribute_change), listed, &item);
         struct setting setting = {0};
-        bool made = find_setting(change, get_text(item, "name"), unsetting, &setting, err) &&
-                    (unsetting || takes_effect(change, &setting, item, err));
+        bool made = find_setting(change, item.name, unsetting, &setting, err) &&
+                    (unsetting || takes_effect(change, &setting, &item, err));
         if (made && unsetting && change->kind == KIND_NODE)
             node_prepare_unset(change, setting.key);
         if (made && unsetting)
             unset(&change->attributes, setting.key);
         else if (made && setting.attribute->flags & ATTR_LIMITS)
-            made = set_limits(change, &setting, item, err);
+            made = set_limits(change, &setting, &item, err);
         else if (made)
-            made = set(change, &setting, item, err);
+            made = set(change, &setting, &item, err);
         free(setting.key);
         if (!made)
             return false;
@@ -214,7 +216,8 @@ static void share_scheduling(struct change *change)
     object_changed(server, settings);
 }
 
-static bool update(struct change *change, bool unsetting, struct error *err)
+static bool update(struct change *change, const struct config_change_request *asked,
+                   struct error *err)
 {
     struct server *server = change->request->server;
     if (change->object)
@@ -223,8 +226,8 @@ static bool update(struct change *change, bool unsetting, struct error *err)
         props_set(&change->attributes, "scheduling",
                   props_get(server_settings(server), "scheduling"));
     AUTO_PROPS props before = props_copy(&change->attributes);
-    if (!make_changes(change, unsetting, err) || !check_attributes(change, err) ||
-        !check_policy(change, err) || change->request->waiting)
+    if (!make_changes(change, as_list(asked->changes), text_equal(asked->verb, "unset"), err) ||
+        !check_attributes(change, err) || !check_policy(change, err) || change->request->waiting)
         return false;
     AUTO_FREE char *subject = xasprintf("%s %s", object_kind_name(change->kind), change->name);
     if (!change->object)
@@ -240,20 +243,19 @@ static bool update(struct change *change, bool unsetting, struct error *err)
 
 bool handle_config_change(struct request *request, struct error *err)
 {
-    const char *verb = get_text(request->body, "verb");
-    struct change change = {.request = request, .name = get_text(request->body, "name")};
-    if (!object_kind_parse(get_text(request->body, "kind"), &change.kind) ||
-        change.kind == KIND_JOB)
+    struct config_change_request asked = READ(config_change_request, request->body);
+    struct change change = {.request = request, .name = asked.name ? asked.name : ""};
+    bool deleting = text_equal(asked.verb, "delete");
+    if (!object_kind_parse(asked.kind, &change.kind) || change.kind == KIND_JOB)
         return fail_with(err, E_PROTOCOL, ": no such kind of object");
     if (change.kind == KIND_HOOK && !hooks_authorize(request, err))
         return false;
     if (request->role < ROLE_OPERATOR)
         return fail_code(err, E_UNAUTHORIZED);
-    bool done = find_object(&change, verb, err) &&
-                (text_equal(verb, "delete") ? delete_object(&change, err)
-                                            : update(&change, text_equal(verb, "unset"), err));
+    bool done = find_object(&change, asked.verb, err) &&
+                (deleting ? delete_object(&change, err) : update(&change, &asked, err));
     props_free(&change.attributes);
-    if (done && text_equal(verb, "delete"))
+    if (done && deleting)
         audit(request->server, "delete %s %s", object_kind_name(change.kind), change.name);
     return done;
 }

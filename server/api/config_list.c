@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/net/conf.h"
+#include "common/proto/requests.h"
 #include "server/api/config_rules.h"
 #include "server/hooks/catalog.h"
 #include "server/model/reservation.h"
@@ -107,7 +108,7 @@ static void put_suspended(const struct server *server, const struct vnode *vnode
         if (!strings_contain(&ids, id))
             vec_push(&ids, xstrdup(id));
     }
-    put_strings(out, "suspended_jobs", &ids);
+    put_strings(out, KEY(listed_object, suspended_jobs), &ids);
 }
 
 static void put_object(struct request *request, const struct totals *totals,
@@ -115,22 +116,22 @@ static void put_object(struct request *request, const struct totals *totals,
 {
     struct writer *out = &request->reply;
     struct attribute_table table = attributes_of(object->kind);
-    bool settable = get_bool(request->body, "settable");
+    struct config_list_request asked = READ(config_list_request, request->body);
     AUTO_PROPS props values = props_copy(&object->attributes);
-    if (!settable)
+    if (!asked.settable)
         add_status(request->server, totals, object, &values);
-    if (object->kind == KIND_NODE && get_bool(request->body, "as_set")) {
+    if (object->kind == KIND_NODE && asked.as_set) {
         props_set(&values, "state", object_value(object, "state") ? "offline" : "free");
         props_set(&values, "comment", object_value(object, "comment"));
     }
-    put_map(out, NULL);
-    put_str(out, "name", object->kind == KIND_SERVER ? request->server->name : object->name);
-    put_map(out, "attributes");
+    BEGIN_PART(out, NULL, listed_object,
+               {.name = object->kind == KIND_SERVER ? request->server->name : object->name});
+    put_map(out, KEY(listed_object, attributes));
     vec_each(attribute, &table) {
         const char *value = props_get(&values, attribute->name);
         if (attribute->flags & ATTR_RESOURCES)
             put_group(request, attribute, &values, out);
-        else if (!settable || attribute->set_by != ROLE_NOBODY)
+        else if (!asked.settable || attribute->set_by != ROLE_NOBODY)
             value_put(out, attribute->name, attribute->type, value ? value : attribute->fallback);
     }
     put_end(out);
@@ -163,9 +164,7 @@ static void put_named(struct request *request, const struct totals *totals, enum
     } else {
         struct error err;
         fail_unknown_object(kind, &err);
-        put_map(&request->reply, NULL);
-        put_str(&request->reply, "name", name);
-        put_error(&request->reply, &err);
+        put_error(BEGIN_PART(&request->reply, NULL, listed_object, {.name = name}), &err);
         put_end(&request->reply);
     }
 }
@@ -173,20 +172,21 @@ static void put_named(struct request *request, const struct totals *totals, enum
 bool handle_config_list(struct request *request, struct error *err)
 {
     enum object_kind kind = KIND_SERVER;
-    AUTO_STRINGS strings names = get_strings(request->body, "names");
-    if (!object_kind_parse(get_text(request->body, "kind"), &kind) || kind == KIND_JOB)
+    struct config_list_request asked = READ(config_list_request, request->body);
+    wire_list names = as_list(asked.names);
+    if (!object_kind_parse(asked.kind, &kind) || kind == KIND_JOB)
         return fail_with(err, E_PROTOCOL, ": no such kind of object");
     if (kind == KIND_HOOK && !hooks_authorize(request, err))
         return false;
-    bool rebuilds_queues = kind == KIND_QUEUE && get_bool(request->body, "settable");
+    bool rebuilds_queues = kind == KIND_QUEUE && asked.settable;
     struct totals *totals =
         kind == KIND_QUEUE || kind == KIND_SERVER ? totals_count(request->server) : NULL;
-    put_list(&request->reply, "objects");
-    vec_each(name, &names)
+    put_list(&request->reply, KEY(config_list_reply, objects));
+    wire_each(name, names)
         if (request->reply.buf.size < WIRE_MAX_SIZE)
-            put_named(request, totals, kind, *name);
+            put_named(request, totals, kind, as_str(name));
     each_object(object, request->server, kind)
-        if (names.count == 0 &&
+        if (names.size == 0 &&
             !(rebuilds_queues && reservation_find(request->server, object->name)))
             put_object(request, totals, object);
     put_end(&request->reply);

@@ -14,7 +14,7 @@
 
 static bool read_holds(const struct request *request, unsigned *holds, struct error *err)
 {
-    const char *letters = get_str(request->body, "holds");
+    const char *letters = READ(hold_request, request->body).holds;
     AUTO_FREE char *valid =
         attribute_parse(&job_attributes[JOB_HOLD_TYPES], letters ? letters : "u", err);
     if (!valid)
@@ -73,12 +73,13 @@ bool handle_release(struct request *request, UNUSED struct error *err)
 
 static void delete_whole(struct request *request, struct job *job, const char *by)
 {
+    struct delete_request asked = READ(delete_request, request->body);
     bool first_time = job->ending == ENDING_NATURAL;
     job->control.deleted_in = request->serial;
-    if (get_bool(request->body, "erase"))
+    if (asked.erase)
         job_erase(request->server, job);
-    job_delete(request->server, job, by, get_bool(request->body, "force"));
-    if (first_time && !identity_owns(request->user, job) && !get_bool(request->body, "quiet"))
+    job_delete(request->server, job, by, asked.force);
+    if (first_time && !identity_owns(request->user, job) && !asked.quiet)
         emit(request->server, EVENT_JOB_TAKEN_AWAY, .job = job);
 }
 
@@ -89,7 +90,7 @@ static bool delete_member(struct request *request, const struct target *target, 
     struct member *member = NULL;
     if (target->id.form == JOBID_SUBJOBS)
         return fail_with(err, E_INVALID_REQUEST, ": members belong to the whole array");
-    if (!member_named(request, job, &member, err))
+    if (!member_named(READ(delete_request, request->body).member, job, &member, err))
         return false;
     if (job_members_in_play(job) == 1) {
         delete_whole(request, job, by);
@@ -107,7 +108,7 @@ static bool delete_subjobs(struct request *request, const struct target *target,
 {
     struct job *job = target->job;
     const rangeset *named = &target->id.indices;
-    bool force = get_bool(request->body, "force"), many = rangeset_size(named) > 1;
+    bool force = READ(delete_request, request->body).force, many = rangeset_size(named) > 1;
     bool any = many ? fresh_subjobs_delete(request->server, job, named, by)
                     : subjob_delete(request->server, job, named->items[0].first, by, force);
     for (const struct run *run = job->runs; many && run && !job->finished; run = run->hh.next)
@@ -123,15 +124,15 @@ static bool delete_subjobs(struct request *request, const struct target *target,
 static bool delete_target(struct request *request, const struct target *target, struct error *err)
 {
     struct job *job = target->job;
+    struct delete_request asked = READ(delete_request, request->body);
     if (job->finished) {
-        bool erase = get_bool(request->body, "erase") && target->id.form != JOBID_SUBJOBS &&
-                     !get(request->body, "member");
+        bool erase = asked.erase && target->id.form != JOBID_SUBJOBS && !asked.member.given;
         if (erase)
             job_erase(request->server, job);
         return erase || job->control.deleted_in == request->serial || fail_code(err, E_FINISHED);
     }
     AUTO_FREE char *by = identity_format(request->user);
-    if (get(request->body, "member"))
+    if (asked.member.given)
         return delete_member(request, target, by, err);
     if (target->id.form == JOBID_SUBJOBS)
         return delete_subjobs(request, target, by, err);
@@ -164,7 +165,7 @@ static bool find_orderable(struct request *request, const wire_value *id, struct
 
 bool handle_order(struct request *request, struct error *err)
 {
-    wire_list ids = get_list(request->body, "ids");
+    wire_list ids = as_list(READ(named_jobs, request->body).ids);
     struct job *jobs[2] = {0};
     if (ids.size != COUNT_OF(jobs))
         return fail_with(err, E_PROTOCOL, ": two ids are needed");

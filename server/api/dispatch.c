@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "common/proto/protocol.h"
+#include "common/proto/requests.h"
 #include "server/api/routes.h"
 #include "server/hooks/pool.h"
 #include "server/model/object.h"
@@ -87,7 +88,7 @@ static void answer(struct request *request, struct bytes frame)
 static void refuse(struct request *request, const struct error *err)
 {
     writer_clear(&request->reply);
-    frame_begin(&request->reply, "reply");
+    BEGIN_MESSAGE(&request->reply, reply_message, {0});
     put_error(&request->reply, err);
     frame_end(&request->reply);
     answer(request, writer_bytes(&request->reply));
@@ -96,15 +97,16 @@ static void refuse(struct request *request, const struct error *err)
 /* A job that was let in must work on its nodes, whichever hosts the access lists name. */
 static bool comes_from_a_run(const struct route *route)
 {
-    return text_starts_with(route->op, "run.") || text_starts_with(route->op, "task.");
+    return text_starts_with(route->request->op, "run.") ||
+           text_starts_with(route->request->op, "task.");
 }
 
 static bool check_sender(struct request *request, const struct route *route, struct error *err)
 {
     const struct server *server = request->server;
-    if (get_int(request->body, "version", 0) != WIRE_VERSION || !route)
-        return fail_with(err, E_PROTOCOL,
-                         ": this command and the server are of different versions");
+    if (!route)
+        return fail_with(err, E_PROTOCOL, ": this release of the server has no request '%.80s'",
+                         request->message->op);
     if (!request->user->user)
         return fail_with(err, E_BAD_USER, ": user id %u has no account", request->user->uid);
     if (server->personal && request->user->uid != server->uid)
@@ -116,16 +118,23 @@ static bool check_sender(struct request *request, const struct route *route, str
     return request->role >= route->role || fail_code(err, E_UNAUTHORIZED);
 }
 
-static bool check_ids(const struct request *request, const struct route *route, struct error *err)
+static bool check_fields(struct request *request, const struct route *route, struct error *err)
 {
-    return !route->most_ids || get_list(request->body, "ids").size <= route->most_ids ||
+    if (request->checked)
+        return true;
+    request->checked = true;
+    if (!schema_check(SCHEMA(request_header), request->body, err) ||
+        !schema_check(route->request, request->body, err))
+        return false;
+    return !route->most_ids ||
+           as_list(READ(named_jobs, request->body).ids).size <= route->most_ids ||
            fail_with(err, E_PROTOCOL, ": this request may name at most %zu jobs", route->most_ids);
 }
 
 /* True if the request is dealt with, or waits to learn whether it was. */
 static bool handle_repeat(struct request *request, struct bytes token)
 {
-    int64_t attempt = get_int(request->body, "attempt", 0);
+    int64_t attempt = READ(request_header, request->body).attempt;
     if (is_superseded(request->server, token.data, attempt)) {
         refuse(request, &(struct error){E_PROTOCOL, "The request was sent again"});
         return true;
@@ -143,8 +152,9 @@ static bool handle_repeat(struct request *request, struct bytes token)
 /* Tokens are kept apart by user, so that no one can read or displace another's reply. */
 static bool get_token(const struct request *request, char token[TOKEN_SIZE])
 {
-    struct bytes given = get_bytes(request->body, "token");
-    if (given.size != TOKEN_SIZE || get_bool(request->body, "dry_run"))
+    struct bytes given = READ(request_header, request->body).token;
+    if (given.size != TOKEN_SIZE || (IS_MESSAGE(request->message, submit_request) &&
+                                     READ(submit_request, request->body).dry_run))
         return false;
     memcpy(token, given.data, TOKEN_SIZE);
     memcpy(token, &request->user->uid, sizeof request->user->uid);
@@ -157,20 +167,20 @@ void request_run(struct request *request)
     char token_bytes[TOKEN_SIZE];
     struct bytes token = {token_bytes, sizeof token_bytes};
     struct error err = {0};
-    bool has_token = route && route->kind == ROUTE_CHANGES && get_token(request, token_bytes);
     request->waiting = request->wants_contents = request->consults = false;
     unlist_awake(request);
     request->peer->load += request->message->size;
-    if (!check_sender(request, route, &err) || !check_ids(request, route, &err) ||
+    if (!check_sender(request, route, &err) || !check_fields(request, route, &err) ||
         !history_check_size(request, &err)) {
         refuse(request, &err);
         return;
     }
+    bool has_token = route->kind == ROUTE_CHANGES && get_token(request, token_bytes);
     if (has_token && handle_repeat(request, token))
         return;
 
     writer_clear(&request->reply);
-    frame_begin(&request->reply, "reply");
+    BEGIN_MESSAGE(&request->reply, reply_message, {0});
     strings_free(&request->warnings);
     request->server->requests->acting = request->user;
     bool succeeded = route->handle(request, &err);
@@ -183,7 +193,7 @@ void request_run(struct request *request)
         refuse(request, &(struct error){E_SYSTEM, "The answer is too large; ask for less at once"});
     } else {
         if (request->warnings.count)
-            put_strings(&request->reply, "warnings", &request->warnings);
+            put_strings(&request->reply, KEY(reply_message, warnings), &request->warnings);
         frame_end(&request->reply);
         struct bytes frame = writer_bytes(&request->reply);
         if (has_token)

@@ -1,6 +1,7 @@
 #include "server/api/fairshare.h"
 
 #include "common/base/table.h"
+#include "common/proto/requests.h"
 #include "server/limits/fairshare.h"
 #include "server/model/object.h"
 #include "server/report/audit.h"
@@ -18,36 +19,35 @@ bool handle_fairshare_status(struct request *request, UNUSED struct error *err)
     AUTO_SHARE_TREE struct share_tree tree = {0};
     fairshare_settle(server);
     fairshare_reckon(server, &tree);
-    put_str(out, "entity", server->fairshare->entity);
-    put_str(out, "resource", server->fairshare->resource);
-    put_str(out, "half_life",
-            object_value(server->config.objects[KIND_SCHED], "fairshare_half_life"));
-    put_bool(out, "used",
-             text_has_word(server_setting(server, "job_sort_formula"), "fairshare_factor"));
-    put_list(out, "shares");
-    table_each(share, tree.by_name) {
-        put_map(out, NULL);
-        put_str(out, "path", share->path);
-        put_str(out, "name", share->name);
-        put_int(out, "shares", share->shares);
-        put_float(out, "target", share->target);
-        put_float(out, "usage", share->usage);
-        put_float(out, "used", tree.root->usage > 0 ? share->usage / tree.root->usage : 0);
-        put_float(out, "factor", share->factor);
-        put_end(out);
-    }
+    PUT_FIELDS(
+        out, fairshare_reply,
+        {.entity = server->fairshare->entity,
+         .resource = server->fairshare->resource,
+         .half_life = object_value(server->config.objects[KIND_SCHED], "fairshare_half_life"),
+         .used = text_has_word(server_setting(server, "job_sort_formula"), "fairshare_factor")});
+    put_list(out, KEY(fairshare_reply, shares));
+    table_each(share, tree.by_name)
+        PUT_PART(out, NULL, listed_share,
+                 {.path = share->path,
+                  .name = share->name,
+                  .shares = share->shares,
+                  .target = share->target,
+                  .usage = share->usage,
+                  .used = tree.root->usage > 0 ? share->usage / tree.root->usage : 0,
+                  .factor = share->factor});
     put_end(out);
     return true;
 }
 
 bool handle_fairshare_set(struct request *request, struct error *err)
 {
-    const char *name = get_text(request->body, "name");
-    double amount = as_float(get(request->body, "usage"), -1);
-    if (!*name || strlen(name) > MAX_ENTITY_NAME || !(amount >= 0 && amount <= MOST_USAGE))
+    struct set_usage_request asked = READ(set_usage_request, request->body);
+    if (!*asked.name || strlen(asked.name) > MAX_ENTITY_NAME ||
+        !(asked.usage >= 0 && asked.usage <= MOST_USAGE))
         return fail_with(err, E_BAD_VALUE, ": give a name, and a usage of 0 or more");
-    double before = fairshare_set_usage(request->server, name, amount);
-    audit(request->server, "fairshare %s: usage from %.0f to %.0f", name, before, amount);
+    double before = fairshare_set_usage(request->server, asked.name, asked.usage);
+    audit(request->server, "fairshare %s: usage from %.0f to %.0f", asked.name, before,
+          asked.usage);
     fairshare_publish(request->server);
     return true;
 }

@@ -55,7 +55,7 @@ static bool run_on_named(struct request *request, struct job *job, int64_t index
             continue;
         size_t chunks = (size_t)select_chunk_count(shape_chunks(server, member->shape));
         AUTO_FREE struct vnode **vnodes =
-            vnodes_named(server, get_text(request->body, "nodes"), chunks, err);
+            vnodes_named(server, READ(force_run_request, request->body).nodes, chunks, err);
         if (vnodes)
             run_order(server, job, index, member, vnodes, 0);
         return vnodes != NULL;
@@ -99,7 +99,7 @@ static bool force_run(struct request *request, const struct target *target, stru
         return fail_with(err, E_BAD_STATE, " (a run from before the restore may be under way)");
     if (!find_waiting(target, &index, err))
         return false;
-    bool ordered = get(request->body, "nodes")
+    bool ordered = READ(force_run_request, request->body).nodes
                        ? run_on_named(request, target->job, index, err)
                        : run_where_it_fits(request, target->job, index, err);
     if (ordered)
@@ -110,7 +110,7 @@ static bool force_run(struct request *request, const struct target *target, stru
 bool handle_run(struct request *request, struct error *err)
 {
     /* With one id, waiting for the scheduler cannot leave the request half done. */
-    if (get_list(request->body, "ids").size != 1)
+    if (as_list(READ(named_jobs, request->body).ids).size != 1)
         return fail_with(err, E_PROTOCOL, ": one id is needed");
     targets_act(request, force_run, TARGET_SUBJOBS);
     return true;

@@ -1,5 +1,6 @@
 #include "server/api/health.h"
 
+#include "common/proto/requests.h"
 #include "server/agents/after_restore.h"
 #include "server/agents/liveness.h"
 #include "server/hooks/pool.h"
@@ -92,7 +93,7 @@ bool handle_health(struct request *request, UNUSED struct error *err)
 {
     const struct server *server = request->server;
     struct writer *out = &request->reply;
-    put_list(out, "problems");
+    put_list(out, KEY(health_reply, problems));
     if (!server->scheduler || !server->scheduler->ready)
         put_str(out, NULL,
                 "The scheduler is not running, so no job starts. The server's log says why");
@@ -115,11 +116,12 @@ bool handle_ping(struct request *request, UNUSED struct error *err)
 {
     const struct server *server = request->server;
     struct writer *out = &request->reply;
-    put_str(out, "name", server->name);
-    put_bool(out, "scheduler", server->scheduler && server->scheduler->ready);
-    put_bool(out, "checker", server->checker && server->checker->ready);
-    put_bool(out, "hooks_busy", hooks_keep_requests(server));
-    put_list(out, "agents");
+    PUT_FIELDS(out, ping_reply,
+               {.name = server->name,
+                .scheduler = server->scheduler && server->scheduler->ready,
+                .checker = server->checker && server->checker->ready,
+                .hooks_busy = hooks_keep_requests(server)});
+    put_list(out, KEY(ping_reply, agents));
     table_each(host, server->config.hosts)
         if (host->agent)
             put_str(out, NULL, host->name);
@@ -130,6 +132,6 @@ bool handle_ping(struct request *request, UNUSED struct error *err)
 bool handle_metrics(struct request *request, UNUSED struct error *err)
 {
     AUTO_FREE char *text = metrics_format(request->server);
-    put_str(&request->reply, "metrics", text);
+    PUT_FIELDS(&request->reply, metrics_reply, {text});
     return true;
 }

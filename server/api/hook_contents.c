@@ -1,6 +1,7 @@
 #include "server/api/hook_contents.h"
 
 #include "common/base/log.h"
+#include "common/proto/requests.h"
 #include "server/hooks/catalog.h"
 #include "server/hooks/consult.h"
 #include "server/model/config.h"
@@ -13,16 +14,15 @@ enum {
 /* Gives the name of the part that the request is about, or NULL. */
 static const char *find_part(struct request *request, struct object **hook, struct error *err)
 {
-    const char *name = get_text(request->body, "name");
-    const char *type = get_text(request->body, "content_type");
+    struct hook_file file = READ(hook_file, request->body);
     if (!hooks_authorize(request, err))
         return NULL;
-    *hook = object_find(request->server, KIND_HOOK, name);
+    *hook = object_find(request->server, KIND_HOOK, file.name);
     if (!*hook)
-        error_set(err, E_HOOK, "", "%.80s does not exist!", name);
-    else if (text_equal(type, "application/x-python"))
+        error_set(err, E_HOOK, "", "%.80s does not exist!", file.name);
+    else if (text_equal(file.content_type, "application/x-python"))
         return HOOK_SCRIPT;
-    else if (text_equal(type, "application/x-config"))
+    else if (text_equal(file.content_type, "application/x-config"))
         return HOOK_CONFIG;
     else
         error_set(err, E_HOOK, "",
@@ -69,12 +69,13 @@ bool handle_hook_import(struct request *request, struct error *err)
 {
     struct server *server = request->server;
     struct object *hook = NULL;
-    struct bytes content = get_bytes(request->body, "content");
+    struct import_request asked = READ(import_request, request->body);
+    struct bytes content = asked.content;
     const char *part = find_part(request, &hook, err);
     if (!part || !check_content(server, size_of(hook, part), content, err))
         return false;
     AUTO_FREE char *text = content.size ? xmemdup(content.data, content.size) : NULL;
-    bool has_syntax = text_equal(part, HOOK_SCRIPT) || get_bool(request->body, "json");
+    bool has_syntax = text_equal(part, HOOK_SCRIPT) || asked.json;
     if (text && has_syntax && !check_syntax(request, hook->name, part, text, err))
         return false;
     props attributes = props_copy(&hook->attributes);
@@ -89,6 +90,6 @@ bool handle_hook_export(struct request *request, struct error *err)
     struct object *hook = NULL;
     const char *part = find_part(request, &hook, err);
     if (part)
-        put_str(&request->reply, "content", props_get(&hook->attributes, part));
+        PUT_FIELDS(&request->reply, export_reply, {props_get(&hook->attributes, part)});
     return part != NULL;
 }

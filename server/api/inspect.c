@@ -1,5 +1,6 @@
 #include "server/api/inspect.h"
 
+#include "common/proto/requests.h"
 #include "server/api/targets.h"
 #include "server/jobs/paths.h"
 #include "server/model/job_index.h"
@@ -19,15 +20,14 @@ enum {
 static bool find_own(struct request *request, enum role least_other, struct target *target,
                      struct error *err)
 {
-    return target_find(request, get_str(request->body, "id"), target, err) &&
+    return target_find(request, READ(named_job, request->body).id, target, err) &&
            (identity_owns(request->user, target->job) || request->role >= least_other ||
             fail_code(err, E_UNAUTHORIZED));
 }
 
 static void put_ending(struct writer *out, struct job_exit ending)
 {
-    put_int(out, "exit_status", ending.exit_status);
-    put_str(out, "deleted_by", ending.deleted_by);
+    PUT_FIELDS(out, wait_reply, {ending.exit_status, ending.deleted_by});
 }
 
 /* For a job that has ended and left no history. */
@@ -59,18 +59,23 @@ bool handle_wait(struct request *request, struct error *err)
     return true;
 }
 
+static bool peeks_at_error(const struct request *request)
+{
+    return text_equal(READ(peek_request, request->body).stream, "e");
+}
+
 static void put_final_path(const struct view *view, struct writer *out)
 {
-    bool wants_error = text_equal(get_str(view->request->body, "stream"), "e");
     const char *join = job_attribute(view->job, JOB_JOIN_PATH);
-    bool in_error = text_equal(join, "n") ? wants_error : text_equal(join, "eo");
+    bool in_error = text_equal(join, "n") ? peeks_at_error(view->request) : text_equal(join, "eo");
     enum job_attribute which = in_error ? JOB_ERROR_PATH : JOB_OUTPUT_PATH;
     AUTO_FREE char *path = job_output_file(view->request->server, view->job, which, view->index);
     AUTO_FREE char *kept =
         job_kept_file(view->request->server, view->job, view->run, which, view->index);
-    put_bool(out, "finished", true);
-    put_str(out, "path", kept ? kept : path);
-    put_span(out, "span", in_error ? view->run->error_span : view->run->output_span);
+    PUT_FIELDS(out, peek_reply,
+               {.finished = true,
+                .path = kept ? kept : path,
+                .span = in_error ? view->run->error_span : view->run->output_span});
 }
 
 static bool peek_live(struct request *request, const struct run *run, struct error *err)
@@ -79,7 +84,7 @@ static bool peek_live(struct request *request, const struct run *run, struct err
     struct host *host = run_first_host(request->server, run);
     enum call_state state = call_look_up(request, "peek", &answer, err);
     if (state == CALL_ANSWERED)
-        put_value(&request->reply, "data", get(answer, "data"));
+        put_value(&request->reply, KEY(peek_reply, data), get(answer, "data"));
     if (state != CALL_NEW)
         return state == CALL_ANSWERED;
     if (!host->agent)
@@ -89,8 +94,8 @@ static bool peek_live(struct request *request, const struct run *run, struct err
                          host->name);
     struct writer *out = call_begin(request, "peek", host->agent, "run.peek");
     PUT_FIELDS(out, run_key, run_key_of(run));
-    put_str(out, "stream", text_equal(get_str(request->body, "stream"), "e") ? "e" : "o");
-    put_int(out, "offset", get_int(request->body, "offset", 0));
+    put_str(out, "stream", peeks_at_error(request) ? "e" : "o");
+    put_int(out, "offset", READ(peek_request, request->body).offset);
     frame_end(out);
     return true;
 }
@@ -112,7 +117,7 @@ bool handle_peek(struct request *request, struct error *err)
     else if (run_is_active(view.run) && view.run->state != RUN_ORDERED)
         return peek_live(request, view.run, err);
     else
-        put_bool(&request->reply, "waiting", true);
+        PUT_FIELDS(&request->reply, peek_reply, {.waiting = true});
     return true;
 }
 
@@ -136,8 +141,8 @@ bool handle_trace(struct request *request, struct error *err)
     if (!query || (!target.job && query->answer.count == 0))
         return false;
     struct writer *out = &request->reply;
-    put_str(out, "id", target.label);
-    put_list(out, "records");
+    PUT_FIELDS(out, trace_reply, {.id = target.label});
+    put_list(out, KEY(trace_reply, records));
     vec_each(row, &query->answer) {
         AUTO_FREE char *lines = xstrdup(row->blobs[0].data);
         for (char *rest = lines, *line; *(line = strsep(&rest, "\n"));)
@@ -152,13 +157,13 @@ bool handle_trace(struct request *request, struct error *err)
  * database's other readers waiting for long. */
 static const struct query *query_page(struct request *request)
 {
-    int64_t job = get_int(request->body, "job", 0), from = get_int(request->body, "from", 0);
+    struct accounting_request asked = READ(accounting_request, request->body);
     AUTO_STRINGS strings owners = identity_owner_keys(request->user);
     AUTO_FREE struct bytes *keys = xcalloc(owners.count, sizeof *keys);
     for (size_t i = 0; i < owners.count; i++)
         keys[i] = (struct bytes){owners.items[i], strlen(owners.items[i])};
-    const int64_t numbers[] = {from, PAGE_ROWS, job ? job : get_int(request->body, "since", 0)};
-    return history_query(request, job ? QUERY_JOB_PAGE : QUERY_LOG_PAGE, numbers, keys,
+    const int64_t numbers[] = {asked.from, PAGE_ROWS, asked.job ? asked.job : asked.since};
+    return history_query(request, asked.job ? QUERY_JOB_PAGE : QUERY_LOG_PAGE, numbers, keys,
                          request->role >= ROLE_MANAGER ? 0 : owners.count);
 }
 
@@ -169,12 +174,12 @@ bool handle_accounting(struct request *request, UNUSED struct error *err)
         return false;
     struct writer *out = &request->reply;
     const row_list *rows = &query->answer;
-    put_list(out, "rows");
+    put_list(out, KEY(accounting_reply, rows));
     vec_each(row, rows)
         if (row->blobs[0].size)
             put_str(out, NULL, row->blobs[0].data);
     put_end(out);
     if (rows->count == PAGE_ROWS || query->cut)
-        put_int(out, "next", rows->items[rows->count - 1].numbers[0] + 1);
+        put_int(out, KEY(accounting_reply, next), rows->items[rows->count - 1].numbers[0] + 1);
     return true;
 }

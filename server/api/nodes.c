@@ -7,6 +7,7 @@
 #include "common/net/certificate.h"
 #include "common/net/invitation.h"
 #include "common/proto/hosts.h"
+#include "common/proto/requests.h"
 #include "server/agents/liveness.h"
 #include "server/api/config_rules.h"
 #include "server/model/config.h"
@@ -64,8 +65,6 @@ bool handle_invite(struct request *request, struct error *err)
         return fail_with(err, E_INVALID_REQUEST,
                          ": no other host can reach the server. Run `quiver up --listen "
                          "ADDRESS:PORT` first");
-    if (!schema_check(SCHEMA(host_invite), request->body, err))
-        return false;
     if (asked.lifetime < 1 || asked.lifetime > MAX_LIFETIME)
         return fail_with(err, E_BAD_VALUE, ": a token lasts from a second to a year");
     wire_each(invited, as_list(asked.hosts))
@@ -84,7 +83,7 @@ bool handle_invite(struct request *request, struct error *err)
 
 bool handle_node_dead(struct request *request, struct error *err)
 {
-    struct host *host = host_find(request->server, get_text(request->body, "node"));
+    struct host *host = host_find(request->server, READ(node_dead_request, request->body).node);
     if (!host)
         return fail_code(err, E_UNKNOWN_NODE);
     if (host->agent)
@@ -98,14 +97,14 @@ bool handle_node_dead(struct request *request, struct error *err)
 bool handle_node_filter(struct request *request, struct error *err)
 {
     struct server *server = request->server;
-    const char *filter = get_text(request->body, "filter");
+    const char *filter = READ(filter_request, request->body).filter;
     const wire_value *answer = NULL;
     if (!filter_vet(request, filter, err) || request->waiting)
         return false;
     enum call_state state =
         question_look_up(request, "filter", SCHEMA(filter_answer), &answer, err);
     if (state == CALL_ANSWERED)
-        put_value(&request->reply, "nodes", READ(filter_answer, answer).nodes);
+        put_value(&request->reply, KEY(filter_reply, nodes), READ(filter_answer, answer).nodes);
     if (state != CALL_NEW)
         return state == CALL_ANSWERED;
     if (!server->scheduler)

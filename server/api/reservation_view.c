@@ -1,6 +1,7 @@
 #include "server/api/reservation_view.h"
 
 #include "common/base/table.h"
+#include "common/proto/requests.h"
 #include "server/jobs/reservation_lifecycle.h"
 #include "server/report/comment.h"
 #include "server/report/view.h"
@@ -54,7 +55,7 @@ static void put_attributes(struct server *server, const struct reservation *rese
     const struct object *queue = object_find(server, KIND_QUEUE, reservation->name);
     AUTO_FREE char *owner = xasprintf("%s@%s", reservation->user, reservation->host);
     AUTO_FREE char *nodes = reservation_nodes(server, reservation);
-    put_map(out, "attributes");
+    put_map(out, KEY(listed_reservation, attributes));
     put_str(out, "Reserve_Name", reservation->title ? reservation->title : "NULL");
     put_str(out, "Reserve_Owner", owner);
     put_str(out, "reserve_state", states[reservation->state].name);
@@ -83,23 +84,22 @@ static void put_attributes(struct server *server, const struct reservation *rese
 static void put_reservation(struct request *request, const struct reservation *reservation)
 {
     AUTO_FREE char *id = reservation_id(request->server, reservation);
-    put_map(&request->reply, NULL);
-    put_str(&request->reply, "id", id);
+    BEGIN_PART(&request->reply, NULL, listed_reservation, {.id = id});
     put_attributes(request->server, reservation, &request->reply);
     put_end(&request->reply);
 }
 
 bool handle_reservation_status(struct request *request, struct error *err)
 {
-    const char *id = get_str(request->body, "id");
+    const char *id = READ(reservations_request, request->body).id;
     const struct reservation *named = id ? find_named(request->server, id) : NULL;
     if (id && !(named && is_visible(request, named)))
         return fail_code(err, E_UNKNOWN_RESERVATION);
     if (named && named->denial) {
-        put_str(&request->reply, "denial", named->denial);
+        PUT_FIELDS(&request->reply, reservations_reply, {.denial = named->denial});
         return true;
     }
-    put_list(&request->reply, "reservations");
+    put_list(&request->reply, KEY(reservations_reply, reservations));
     table_each(each, request->server->reservations)
         if (id ? each == named : !each->denial && is_visible(request, each))
             put_reservation(request, each);
@@ -109,7 +109,7 @@ bool handle_reservation_status(struct request *request, struct error *err)
 
 bool handle_reservation_delete(struct request *request, struct error *err)
 {
-    const char *id = get_text(request->body, "id");
+    const char *id = READ(unreserve_request, request->body).id;
     struct reservation *reservation = find_named(request->server, id);
     if (!reservation || reservation->denial)
         return fail_with(err, E_UNKNOWN_RESERVATION, " %.80s%s%s", id, strchr(id, '.') ? "" : ".",

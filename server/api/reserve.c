@@ -23,7 +23,8 @@ enum {
 struct booking {
     struct request *request;
     struct reservation *reservation;
-    strings hosts;
+    struct reserve_request asked;
+    wire_list hosts;
     draft_list drafts; /* one, or none for maintenance */
     props queue;       /* the attributes of its queue */
 };
@@ -38,7 +39,7 @@ static bool check_user(struct booking *booking, struct error *err)
     AUTO_PROPS props access = {0};
     if (booking->reservation->by_operator)
         return true;
-    if (booking->hosts.count)
+    if (booking->hosts.size)
         return fail_code(err, E_UNAUTHORIZED);
     props_set(&access, "acl_user_enable", server_setting(server, "acl_resv_user_enable"));
     props_set(&access, "acl_users", users);
@@ -51,9 +52,8 @@ static bool check_user(struct booking *booking, struct error *err)
 /* Any two of the start, the end and the duration give the third. */
 static bool read_times(struct booking *booking, struct error *err)
 {
-    const wire_value *body = booking->request->body;
-    int64_t start = get_int(body, "start", 0), end = get_int(body, "end", 0);
-    int64_t duration = get_int(body, "duration", 0);
+    int64_t start = booking->asked.start, end = booking->asked.end,
+            duration = booking->asked.duration;
     if (start < 0 || end < 0 || duration < 0 || start > YEAR_10000 || end > YEAR_10000 ||
         duration > YEAR_10000)
         return fail_with(err, E_BAD_TIME, ": it must lie between now and the year 9999");
@@ -96,7 +96,7 @@ static bool check_allowance(struct booking *booking, struct error *err)
 
 static bool read_title(struct booking *booking, struct error *err)
 {
-    const char *title = get_str(booking->request->body, "name");
+    const char *title = booking->asked.name;
     const char *expected = title ? job_attributes[JOB_NAME].check(title) : NULL;
     intern_assign(&booking->reservation->title, title);
     return !expected || fail_with(err, E_BAD_VALUE, " Reserve_Name: it should be %s", expected);
@@ -106,8 +106,8 @@ static bool find_nodes(struct booking *booking, struct error *err)
 {
     const struct server *server = booking->request->server;
     AUTO_PROPS props found = {0}; /* each host that was named, and whether a node has it */
-    vec_each(host, &booking->hosts)
-        props_set(&found, *host, "False");
+    wire_each(host, booking->hosts)
+        props_set(&found, as_str(host), "False");
     each_object(object, server, KIND_NODE) {
         const char *host = vnode_host_resource((const struct vnode *)object);
         const char *named = props_get(&found, object->name) ? object->name : host;
@@ -125,11 +125,13 @@ static bool find_nodes(struct booking *booking, struct error *err)
 static bool read_resources(struct booking *booking, struct error *err)
 {
     struct request *request = booking->request;
-    if (booking->hosts.count)
+    if (booking->hosts.size)
         return find_nodes(booking, err);
     vec_push(&booking->drafts, (struct draft){0});
     props *asked = &booking->drafts.items->asked;
-    if (!draft_read(request, request->body, booking->drafts.items, err))
+    struct asked_member member = {.resources = booking->asked.resources,
+                                  .filters = booking->asked.filters};
+    if (!draft_read(request, &member, booking->drafts.items, err))
         return false;
     vec_each(prop, asked)
         if (!describes_chunks(request->server, prop->name) &&
@@ -157,14 +159,13 @@ static bool set_access(props *queue, const char *enable, const char *list, const
 /* Without lists it is its owner's alone. A list of groups opens it to any user in them. */
 static bool read_access(struct booking *booking, struct error *err)
 {
-    const wire_value *body = booking->request->body;
-    const char *users = get_str(body, "users"), *groups = get_str(body, "groups");
+    const char *users = booking->asked.users, *groups = booking->asked.groups;
     AUTO_FREE char *owner = xasprintf("%s@*", booking->request->user->user);
     return set_access(&booking->queue, "acl_user_enable", "acl_users",
                       users || groups ? users : owner, err) &&
            set_access(&booking->queue, "acl_group_enable", "acl_groups", groups, err) &&
-           set_access(&booking->queue, "acl_host_enable", "acl_hosts",
-                      get_str(body, "submit_hosts"), err);
+           set_access(&booking->queue, "acl_host_enable", "acl_hosts", booking->asked.submit_hosts,
+                      err);
 }
 
 /* Reservations share the jobs' counter, and pass over a number that a site's queue has taken. */
@@ -175,7 +176,7 @@ static void choose_name(struct booking *booking)
     reservation->number = server->journal->counters.next_job - 1;
     do {
         AUTO_FREE char *name =
-            xasprintf("%c%" PRId64, booking->hosts.count ? 'M' : 'R', ++reservation->number);
+            xasprintf("%c%" PRId64, booking->hosts.size ? 'M' : 'R', ++reservation->number);
         intern_assign(&reservation->name, name);
     } while (queue_find(server, reservation->name));
 }
@@ -290,15 +291,16 @@ static void commit(struct booking *booking)
     if (!reservation->shape)
         warn_of_overlaps(request, reservation);
     AUTO_FREE char *id = reservation_id(server, reservation);
-    put_str(&request->reply, "id", id);
+    PUT_FIELDS(&request->reply, submit_reply, {id});
 }
 
 bool handle_reserve(struct request *request, struct error *err)
 {
     static const booking_step checks[] = {check_user,     read_times,  check_allowance, read_title,
                                           read_resources, read_access, find_home};
-    struct booking booking = {request, NEW(struct reservation),
-                              .hosts = get_strings(request->body, "hosts")};
+    struct reserve_request asked = READ(reserve_request, request->body);
+    struct booking booking = {request, NEW(struct reservation), asked,
+                              .hosts = as_list(asked.hosts)};
     bool accepted = true;
     booking.reservation->by_operator = request->role >= ROLE_OPERATOR;
     booking.reservation->user = intern(request->user->user);
@@ -306,12 +308,11 @@ bool handle_reserve(struct request *request, struct error *err)
     choose_name(&booking);
     for (size_t i = 0; accepted && i < COUNT_OF(checks); i++)
         accepted = checks[i](&booking, err);
-    accepted = accepted && !request->waiting && (booking.hosts.count || make_queue(&booking, err));
+    accepted = accepted && !request->waiting && (booking.hosts.size || make_queue(&booking, err));
     if (accepted)
         commit(&booking);
     else
         reservation_free(request->server, booking.reservation);
-    strings_free(&booking.hosts);
     drafts_free(request->server, &booking.drafts);
     props_free(&booking.queue);
     return accepted;

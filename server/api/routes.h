@@ -1,13 +1,14 @@
 /* Every request, and the least role that may send it. Whose job it may touch is for its handler. */
 #pragma once
 
+#include "common/proto/schema.h"
 #include "server/request/request.h"
 
 /* False, with `err`, for a failure of the request as a whole. */
 typedef bool (*request_handler)(struct request *request, struct error *err);
 
 struct route {
-    const char *op;
+    const struct schema *request; /* the handler gets only what has passed its check */
     enum role role;
     request_handler handle;
     enum {
@@ -16,6 +17,9 @@ struct route {
     } kind;
     size_t most_ids; /* 0 if it reads no `ids`, or bounds its own work on them */
 };
+
+/* The last has no `request`. */
+extern const struct route routes[];
 
 /* NULL if there is none. */
 const struct route *route_find(const char *op);

@@ -96,7 +96,7 @@ static bool resume(struct request *request, struct run *run, bool by_admin, stru
 
 static bool signal_run(struct request *request, struct run *run, struct error *err)
 {
-    const char *name = get_text(request->body, "signal");
+    const char *name = READ(signal_request, request->body).signal;
     bool by_admin = text_starts_with(name, "admin-");
     const char *verb = name + (by_admin ? strlen("admin-") : 0);
     if (text_equal(verb, "suspend") || text_equal(verb, "resume")) {
@@ -132,12 +132,13 @@ bool handle_signal(struct request *request, UNUSED struct error *err)
 
 static bool message_run(struct request *request, struct run *run, struct error *err)
 {
+    struct message_request asked = READ(message_request, request->body);
     if (job_is_interactive(run->job))
         return fail_with(err, E_INVALID_REQUEST, ": an interactive job has no output files");
     struct writer *out = order_now(request, run, "run.message", err);
     if (out) {
-        put_str(out, "message", get_text(request->body, "message"));
-        put_str(out, "streams", get_text(request->body, "streams"));
+        put_str(out, "message", asked.message);
+        put_str(out, "streams", asked.streams);
         frame_end(out);
     }
     return out != NULL;
@@ -150,8 +151,8 @@ static bool message_target(struct request *request, const struct target *target,
 
 bool handle_message(struct request *request, struct error *err)
 {
-    if (strlen(get_text(request->body, "message")) > MAX_MESSAGE ||
-        strlen(get_text(request->body, "streams")) > strlen("oe"))
+    struct message_request asked = READ(message_request, request->body);
+    if (strlen(asked.message) > MAX_MESSAGE || strlen(asked.streams) > strlen("oe"))
         return fail_with(err, E_BAD_VALUE, ": a message may have %d characters", MAX_MESSAGE);
     targets_act(request, message_target, TARGET_SUBJOBS);
     return true;
@@ -159,7 +160,7 @@ bool handle_message(struct request *request, struct error *err)
 
 static bool rerun_run(struct request *request, struct run *run, struct error *err)
 {
-    bool force = get_bool(request->body, "force");
+    bool force = READ(rerun_request, request->body).force;
     if (run->action == ACTION_DELETE)
         return fail_code(err, E_BAD_STATE);
     if (job_is_interactive(run->job) ||

@@ -1,5 +1,6 @@
 #include "server/api/status.h"
 
+#include "common/proto/requests.h"
 #include "server/api/targets.h"
 #include "server/model/job_index.h"
 #include "server/model/object.h"
@@ -20,14 +21,8 @@ enum {
     MAX_USERS = 1000,
 };
 
-/* `at` is a position in `ids`, a rank, or with history an id. `index` is the least subjob to
- * list, or INDEX_NONE to begin with the job itself. */
-struct cursor {
-    int64_t at, index;
-};
-
 struct entry {
-    struct cursor cursor;
+    struct status_cursor cursor;
     struct view view;
     char *failed_id;
     struct error *failure;
@@ -36,12 +31,12 @@ struct entry {
 struct page {
     struct request *request;
     struct selection selection;
-    bool history, subjobs, others_visible;
-    const char *queue;
+    struct status_request asked;
+    bool history, others_visible;
     strings users;
     size_t rows;
 
-    struct cursor next;
+    struct status_cursor next;
     bool more;
     VEC(struct entry) entries;
     size_t content_bytes;
@@ -73,7 +68,7 @@ static void add_job(struct page *page, const struct job *job, const struct targe
         page->next.index = 0;
     }
     for (int64_t index = page->next.index > 0 ? page->next.index - 1 : -1;
-         job->array && (named || page->subjobs);) {
+         job->array && (named || page->asked.subjobs);) {
         index =
             named ? target_next_subjob(named, index) : rangeset_next(&job->array->submitted, index);
         if (index < 0)
@@ -83,7 +78,7 @@ static void add_job(struct page *page, const struct job *job, const struct targe
             return;
         add_row(page, job, index);
     }
-    page->next = (struct cursor){page->next.at + 1, INDEX_NONE};
+    page->next = (struct status_cursor){page->next.at + 1, INDEX_NONE};
 }
 
 static bool is_visible(const struct page *page, const struct job *job)
@@ -110,14 +105,15 @@ static bool is_of_listed_user(const struct page *page, const struct job *job)
 static void consider(struct page *page, const struct job *job, int64_t key)
 {
     if (key > page->next.at)
-        page->next = (struct cursor){key, INDEX_NONE};
+        page->next = (struct status_cursor){key, INDEX_NONE};
     bool listed = job && (!job->finished || (page->history && !job->erased)) &&
-                  is_of_listed_user(page, job) && (!page->queue || names_queue(job, page->queue)) &&
+                  is_of_listed_user(page, job) &&
+                  (!page->asked.queue || names_queue(job, page->asked.queue)) &&
                   is_visible(page, job);
     if (listed)
         add_job(page, job, NULL);
     else
-        page->next = (struct cursor){key + 1, INDEX_NONE};
+        page->next = (struct status_cursor){key + 1, INDEX_NONE};
 }
 
 static const struct query *query_history(struct page *page)
@@ -127,7 +123,7 @@ static const struct query *query_history(struct page *page)
                          page->users.count);
     conditions_add_texts(&conditions, COLUMN_OWNER, &page->request->user->user,
                          !page->others_visible);
-    conditions_add_texts(&conditions, COLUMN_QUEUE, &page->queue, page->queue != NULL);
+    conditions_add_texts(&conditions, COLUMN_QUEUE, &page->asked.queue, page->asked.queue != NULL);
     return history_search(page->request, QUERY_HISTORY,
                           (int64_t[]){page->next.at, (int64_t)page->rows, 0}, &(strings){0},
                           &conditions);
@@ -189,22 +185,21 @@ static void collect_named(struct page *page, wire_list ids)
                      (struct entry){.cursor = page->next,
                                     .failed_id = xstrdup(target.label),
                                     .failure = (struct error *)xmemdup(&err, sizeof err)});
-        page->next = (struct cursor){page->next.at + 1, INDEX_NONE};
+        page->next = (struct status_cursor){page->next.at + 1, INDEX_NONE};
     }
 }
 
 static void put_entry(const struct page *page, const struct entry *entry, struct writer *out)
 {
     const struct view *view = &entry->view;
-    put_map(out, NULL);
+    AUTO_FREE char *id =
+        entry->failure ? NULL : job_id(page->request->server, view->job, view->index);
+    BEGIN_PART(out, NULL, listed_job, {.id = id ? id : entry->failed_id});
     if (entry->failure) {
-        put_str(out, "id", entry->failed_id);
         put_error(out, entry->failure);
     } else {
-        AUTO_FREE char *id = job_id(page->request->server, view->job, view->index);
-        put_str(out, "id", id);
         view_put(view, &page->selection, out);
-        if (get_bool(page->request->body, "members"))
+        if (page->asked.members)
             view_put_members(view, out);
     }
     put_end(out);
@@ -213,7 +208,7 @@ static void put_entry(const struct page *page, const struct entry *entry, struct
 static void put_page(struct page *page)
 {
     struct writer *out = &page->request->reply;
-    put_list(out, "jobs");
+    put_list(out, KEY(status_reply, jobs));
     vec_each(entry, &page->entries) {
         if (out->buf.size > PAGE_BYTES) {
             page->next = entry->cursor;
@@ -223,47 +218,44 @@ static void put_page(struct page *page)
         put_entry(page, entry, out);
     }
     put_end(out);
-    if (!page->more)
-        return;
-    put_map(out, "cursor");
-    put_int(out, "at", page->next.at);
-    put_int(out, "index", page->next.index);
-    put_end(out);
+    if (page->more)
+        PUT_PART(out, KEY(status_reply, cursor), status_cursor, page->next);
 }
 
-static size_t rows_for(const wire_value *body, const struct selection *selection)
+static size_t rows_for(const struct status_request *asked, const struct selection *selection)
 {
-    if (get(body, "ids"))
+    if (asked->ids)
         return NAMED_ROWS;
     if (selection->count > JOB_ATTRIBUTE_COUNT / 2)
         return FULL_ROWS;
-    return selection->costly || get_bool(body, "members") ? DETAILED_ROWS : BRIEF_ROWS;
+    return selection->costly || asked->members ? DETAILED_ROWS : BRIEF_ROWS;
 }
 
 bool handle_status(struct request *request, struct error *err)
 {
-    const wire_value *body = request->body, *cursor = get(body, "cursor");
+    struct status_request asked = READ(status_request, request->body);
+    if (asked.cursor && !schema_check(SCHEMA(status_cursor), asked.cursor, err))
+        return false;
     bool has_history = is_true(server_setting(request->server, "job_history_enable"));
     struct page page = {.request = request,
-                        .selection = selection_of(body),
-                        .history = get_bool(body, "history") ||
-                                   (has_history && get_bool(body, "any_history")),
-                        .subjobs = get_bool(body, "subjobs"),
-                        .queue = get_str(body, "queue"),
-                        .next = {get_int(cursor, "at", 0), get_int(cursor, "index", INDEX_NONE)}};
-    if (page.queue && !queue_find(request->server, page.queue))
+                        .selection = selection_of(asked.attributes),
+                        .asked = asked,
+                        .history = asked.history || (has_history && asked.any_history),
+                        .next = asked.cursor ? READ(status_cursor, asked.cursor)
+                                             : (struct status_cursor){0, INDEX_NONE}};
+    if (asked.queue && !queue_find(request->server, asked.queue))
         return fail_code(err, E_UNKNOWN_QUEUE);
     if (page.history && !has_history)
         return fail_code(err, E_NO_HISTORY);
-    if (page.next.at < 0 || get_list(body, "users").size > MAX_USERS)
+    if (page.next.at < 0 || as_list(asked.users).size > MAX_USERS)
         return fail_with(err, E_INVALID_REQUEST, ": a bad cursor, or more than %d users",
                          MAX_USERS);
 
     page.others_visible = may_view_all(request);
-    page.rows = rows_for(body, &page.selection);
-    page.users = get_strings(body, "users");
-    if (get(body, "ids"))
-        collect_named(&page, get_list(body, "ids"));
+    page.rows = rows_for(&asked, &page.selection);
+    page.users = as_strings(asked.users);
+    if (asked.ids)
+        collect_named(&page, as_list(asked.ids));
     else
         collect_all(&page);
     if (!request->waiting)

@@ -29,6 +29,7 @@ enum {
 
 struct submission {
     struct request *request;
+    struct submit_request asked;
     props input;
     struct job *fresh; /* what the request describes */
     struct job *job;   /* that, or the one that it joins */
@@ -50,16 +51,16 @@ static bool check_executable(struct bytes variables, const strings *arguments, s
 
 static bool check_program(struct submission *submission, struct error *err)
 {
-    const wire_value *body = submission->request->body;
-    struct bytes script = get_bytes(body, "script"), variables = get_bytes(body, "variables");
-    AUTO_STRINGS strings arguments = get_strings(body, "arguments");
+    const struct submit_request *asked = &submission->asked;
+    struct bytes script = asked->script, variables = asked->variables;
+    AUTO_STRINGS strings arguments = as_strings(asked->arguments);
     struct writer *command = &submission->command;
     put_map(command, NULL);
     put_bool(command, "has_script", script.data != NULL);
     put_strings(command, "arguments", &arguments);
-    put_str(command, "submit_arguments", get_str(body, "submit_arguments"));
+    put_str(command, "submit_arguments", asked->submit_arguments);
     put_end(command);
-    if (!script.data && arguments.count == 0 && !get(get(body, "attributes"), "interactive"))
+    if (!script.data && arguments.count == 0 && !get(asked->attributes, "interactive"))
         return fail_with(err, E_INVALID_REQUEST, ": a job needs a script or a command");
     if (script.size > MAX_SCRIPT || command->buf.size > MAX_COMMAND)
         return fail_with(err, E_BAD_VALUE,
@@ -70,11 +71,6 @@ static bool check_program(struct submission *submission, struct error *err)
     if (submission->request->server->journal->content_bytes > MAX_UNSAVED_CONTENTS)
         return fail_with(err, E_NO_RESOURCES, ": the database is not keeping up; try again");
     return true;
-}
-
-static bool read_attributes(struct submission *submission, struct error *err)
-{
-    return job_input_read(submission->request, NULL, &submission->input, err);
 }
 
 /* Again after hooks, which may have changed the input. */
@@ -122,7 +118,7 @@ static bool check_joinable(const struct submission *submission, struct error *er
 
 static bool find_set(struct submission *submission, struct error *err)
 {
-    const char *text = get_str(submission->request->body, "join");
+    const char *text = submission->asked.join;
     AUTO_TARGET struct target target = {0};
     if (!text)
         return true;
@@ -139,7 +135,7 @@ static bool find_set(struct submission *submission, struct error *err)
 static bool read_members(struct submission *submission, struct error *err)
 {
     const struct job *job = submission->job;
-    wire_list members = get_list(submission->request->body, "members");
+    wire_list members = as_list(submission->asked.members);
     if (members.size == 0)
         return fail_with(err, E_PROTOCOL, ": a job needs a member");
     if (!job_has_room(job, job_members_in_play(job), members.size, err) ||
@@ -148,7 +144,7 @@ static bool read_members(struct submission *submission, struct error *err)
     wire_each(member, members) {
         vec_push(&submission->drafts, (struct draft){0});
         struct draft *draft = &submission->drafts.items[submission->drafts.count - 1];
-        if (draft_read(submission->request, member, draft, err))
+        if (draft_read(submission->request, &READ(asked_member, member), draft, err))
             continue;
         if (members.size > 1)
             error_name_member(err, job->members.count + submission->drafts.count);
@@ -177,7 +173,7 @@ static bool work_out_walltimes(struct submission *submission, struct error *err)
 static struct arrival arrival_of(struct submission *submission)
 {
     return (struct arrival){.set = submission->job == submission->fresh ? NULL : submission->job,
-                            .variables = get_bytes(submission->request->body, "variables"),
+                            .variables = submission->asked.variables,
                             .input = &submission->input,
                             .drafts = &submission->drafts};
 }
@@ -231,10 +227,9 @@ static bool plan_dependencies(struct submission *submission, struct error *err)
 static void enrol_members(struct submission *submission)
 {
     struct server *server = submission->request->server;
-    const wire_value *body = submission->request->body;
     struct program *program = program_hold(NEW(struct program));
-    program->script = content_store(server, get_bytes(body, "script"));
-    program->variables = content_store(server, get_bytes(body, "variables"));
+    program->script = content_store(server, submission->asked.script);
+    program->variables = content_store(server, submission->asked.variables);
     program->command = content_store(server, writer_bytes(&submission->command));
     job_expect_members(submission->job, submission->drafts.count);
     vec_each(draft, &submission->drafts)
@@ -249,7 +244,7 @@ static void create(struct submission *submission)
     submission->fresh = NULL;
     job->id = job->rank = server->journal->counters.next_job++;
     job->created = job->queued = server_now(server);
-    job_note_home(job, get_bytes(submission->request->body, "variables"));
+    job_note_home(job, submission->asked.variables);
     job_warn_of_paths(submission->request, job);
     enrol_members(submission);
     job_remember(server, job);
@@ -294,7 +289,9 @@ static void join(struct submission *submission)
 
 static bool read_submission(struct submission *submission, struct error *err)
 {
-    return check_program(submission, err) && read_attributes(submission, err) &&
+    return check_program(submission, err) &&
+           job_input_read(submission->request, submission->asked.attributes, NULL,
+                          &submission->input, err) &&
            describe_job(submission, err) && find_set(submission, err) &&
            read_members(submission, err) && work_out_walltimes(submission, err);
 }
@@ -315,13 +312,14 @@ static void submission_free(struct submission *submission)
 
 bool handle_submit(struct request *request, struct error *err)
 {
-    struct submission submission = {.request = request};
+    struct submission submission = {.request = request,
+                                    .asked = READ(submit_request, request->body)};
     bool accepted = may_submit(request->server, request->user, err) &&
                     read_submission(&submission, err) && consult_hooks(&submission, err) &&
                     admit_submission(&submission, err);
     if (accepted && !request->waiting)
         warn_if_never(request, submission.job, &submission.drafts, NULL, false);
-    if (accepted && !request->waiting && get_bool(request->body, "dry_run")) {
+    if (accepted && !request->waiting && submission.asked.dry_run) {
         const struct job *set = submission.job == submission.fresh ? NULL : submission.job;
         accepted =
             why_dry_run(request, submission.fresh, set, &submission.drafts, &submission.plan, err);
@@ -331,7 +329,7 @@ bool handle_submit(struct request *request, struct error *err)
         else
             join(&submission);
         AUTO_FREE char *id = job_id(request->server, submission.job, INDEX_NONE);
-        put_str(&request->reply, "id", id);
+        PUT_FIELDS(&request->reply, submit_reply, {id});
     }
     submission_free(&submission);
     return accepted;
@@ -340,14 +338,14 @@ bool handle_submit(struct request *request, struct error *err)
 /* The verdict is the user's own, so nothing may ever come of it but the reply. */
 bool handle_hook_try(struct request *request, struct error *err)
 {
-    const wire_value *verdict = get(request->body, "verdict");
-    struct submission submission = {.request = request};
+    struct trial_request trial = READ(trial_request, request->body);
+    struct submission submission = {.request = request, .asked = trial.job};
     bool accepted = read_submission(&submission, err);
     struct arrival arrival = arrival_of(&submission);
-    if (accepted && !verdict) {
+    if (accepted && !trial.verdict) {
         arrival_describe(request, &arrival);
     } else if (accepted) {
-        accepted = arrival_revise(request, &arrival, verdict, err) &&
+        accepted = arrival_revise(request, &arrival, trial.verdict, err) &&
                    describe_job(&submission, err) && admit_submission(&submission, err);
         if (accepted)
             arrival_put_admitted(request, &submission.drafts);
@@ -360,7 +358,7 @@ bool handle_next_id(struct request *request, struct error *err)
 {
     const int64_t highest = INT64_MAX / 2;
     int64_t *next = &request->server->journal->counters.next_job;
-    int64_t wanted = get_int(request->body, "next_id", 0);
+    int64_t wanted = READ(next_id_request, request->body).next_id;
     if (wanted < 1 || wanted > highest)
         return fail_with(err, E_BAD_VALUE, ": the next id must be from 1 to %" PRId64, highest);
     if (wanted > *next) {
@@ -368,6 +366,6 @@ bool handle_next_id(struct request *request, struct error *err)
         *next = wanted;
     }
     journal_touch(request->server);
-    put_int(&request->reply, "next_id", *next);
+    PUT_FIELDS(&request->reply, next_id_reply, {*next});
     return true;
 }

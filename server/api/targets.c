@@ -145,7 +145,7 @@ static void visit(struct request *request, target_action act, unsigned flags,
                   struct writer *failures)
 {
     struct tally tally = {0};
-    wire_each(item, get_list(request->body, "ids")) {
+    wire_each(item, as_list(READ(named_jobs, request->body).ids)) {
         AUTO_TARGET struct target target = {0};
         struct error err = {0};
         bool done = target_find(request, as_str(item), &target, &err) &&
@@ -160,8 +160,7 @@ static void visit(struct request *request, target_action act, unsigned flags,
         }
         if (done || !failures)
             continue;
-        put_map(failures, NULL);
-        put_str(failures, "id", target.label);
+        BEGIN_PART(failures, NULL, refused_job, {target.label});
         put_error(failures, &err);
         put_end(failures);
     }
@@ -179,17 +178,17 @@ void targets_act(struct request *request, target_action act, unsigned flags)
     targets_prepare(request, NULL, flags);
     if (request->waiting)
         return;
-    put_list(&request->reply, "failures");
+    put_list(&request->reply, KEY(control_reply, failures));
     visit(request, act, flags, &request->reply);
     put_end(&request->reply);
 }
 
-bool member_named(const struct request *request, const struct job *job, struct member **member,
+bool member_named(struct maybe_int named, const struct job *job, struct member **member,
                   struct error *err)
 {
-    long long number = get_int(request->body, "member", 0);
+    long long number = named.value;
     *member = job_member(job, number);
-    if (!get(request->body, "member"))
+    if (!named.given)
         return true;
     if (!*member)
         return fail_with(err, E_INVALID_REQUEST, ": there is no member %lld in", number);

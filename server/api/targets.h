@@ -1,6 +1,7 @@
 /* The jobs that a request names. */
 #pragma once
 
+#include "common/proto/requests.h"
 #include "server/request/request.h"
 
 struct target {
@@ -42,6 +43,6 @@ void targets_act(struct request *request, target_action act, unsigned flags);
 /* As targets_act, without a reply, for an action that only gathers what the real one will need. */
 void targets_prepare(struct request *request, target_action prepare, unsigned flags);
 
-/* The member in play that the request's `member` names, or NULL if it names none. */
-bool member_named(const struct request *request, const struct job *job, struct member **member,
+/* Finds the member in play with the number `named`. It is NULL if no number is given. */
+bool member_named(struct maybe_int named, const struct job *job, struct member **member,
                   struct error *err);

@@ -181,13 +181,6 @@ static const wire_value *verdict_on(const wire_value *answer, const struct membe
     return NULL;
 }
 
-static void put_start(const struct member_finding *finding, struct writer *out)
-{
-    if (finding->start.given)
-        put_time(out, "start", finding->start.value);
-    put_value(out, "nodes", finding->nodes);
-}
-
 static void put_member(const struct view *view, const struct member *member,
                        const wire_value *verdict, struct writer *out)
 {
@@ -195,7 +188,7 @@ static void put_member(const struct view *view, const struct member *member,
     const struct reservation *reservation = reservation_find(server, member->shape->queue);
     AUTO_STRINGS strings obstacles = member_obstacles(server, view->job, member);
     struct member_finding finding = READ(member_finding, verdict);
-    AUTO_STRINGS strings lines = get_strings(verdict, KEY(member_finding, lines));
+    AUTO_STRINGS strings lines = as_strings(finding.lines);
     AUTO_FREE char *rule = rule_against(server, view->job, member->shape);
     if (rule && !finding.never)
         say(&lines, "%s.", rule);
@@ -205,16 +198,16 @@ static void put_member(const struct view *view, const struct member *member,
             "It runs in reservation %s, which begins on %s. The jobs in it then take turns.",
             reservation->name, time);
     }
-    put_map(out, NULL);
-    put_int(out, "member", member->number);
-    put_str(out, "queue", member->shape->queue);
+    bool never = rule || finding.never;
+    BEGIN_PART(out, NULL, explained_member,
+               {.member = member->number,
+                .queue = member->shape->queue,
+                .never = never,
+                .start = never ? 0 : finding.start.value,
+                .nodes = never ? NULL : finding.nodes});
     put_resource_list(view, out, member->shape);
-    put_strings(out, "obstacles", &obstacles);
-    put_strings(out, "lines", &lines);
-    if (rule || finding.never)
-        put_bool(out, "never", true);
-    else
-        put_start(&finding, out);
+    put_strings(out, KEY(explained_member, obstacles), &obstacles);
+    put_strings(out, KEY(explained_member, lines), &lines);
     put_end(out);
 }
 
@@ -236,14 +229,15 @@ static bool explain(struct request *request, const struct job *job, int64_t inde
     AUTO_STRINGS strings obstacles = job_obstacles(server, job, id);
     if (job->id)
         explain_failed_starts(server, job, index, &obstacles);
-    put_time(out, "now", server_now(server));
-    put_strings(out, "obstacles", &obstacles);
+    struct why_reply why = {.now = server_now(server)};
     struct why_answer expected = READ(why_answer, answer);
     if (expected.start.given && !awaits_someone(server, job)) {
-        put_int(out, "member", expected.member);
-        put_time(out, "start", expected.start.value);
+        why.member = expected.member;
+        why.start = expected.start.value;
     }
-    put_list(out, "members");
+    PUT_FIELDS(out, why_reply, why);
+    put_strings(out, KEY(why_reply, obstacles), &obstacles);
+    put_list(out, KEY(why_reply, members));
     vec_each(member, &job->members)
         if (member->state == MEMBER_IN_PLAY)
             put_member(&(struct view){request, job, INDEX_NONE, NULL}, member,
@@ -271,7 +265,7 @@ bool handle_why(struct request *request, struct error *err)
 {
     AUTO_TARGET struct target target = {0};
     int64_t index = INDEX_NONE;
-    bool found = target_find(request, get_str(request->body, "id"), &target, err) &&
+    bool found = target_find(request, READ(named_job, request->body).id, &target, err) &&
                  target_single(&target, &index, err);
     if (found && !may_view_all(request) && !identity_owns(request->user, target.job))
         found = fail_code(err, E_UNAUTHORIZED);
@@ -281,8 +275,7 @@ bool handle_why(struct request *request, struct error *err)
     }
     AUTO_FREE char *id = job_id(request->server, target.job, index);
     const char *occupation = other_occupation(target.job, index);
-    put_str(&request->reply, "id", id);
-    put_str(&request->reply, "instead", occupation);
+    PUT_FIELDS(&request->reply, why_reply, {.id = id, .instead = occupation});
     return occupation || explain(request, target.job, index, err);
 }
 

@@ -15,11 +15,12 @@ static void put_arrival(struct request *request, enum role role, const struct ar
         put_hook_job(request->server, role, set, NULL, true, out);
     put_bool(out, "replaces", arrival->replaces);
     put_bool(out, "dry_run",
-             arrival->imagined || (!arrival->replaces && get_bool(request->body, "dry_run")));
+             arrival->imagined ||
+                 (!arrival->replaces && get_bool(request->body, KEY(submit_request, dry_run))));
     put_int(out, "next_member", set ? (int64_t)set->members.count + 1 : 1);
     put_props(out, "attributes", arrival->input);
     put_bytes(out, "variables", arrival->variables.data, arrival->variables.size);
-    put_str(out, "submit_arguments", get_str(request->body, "submit_arguments"));
+    put_str(out, "submit_arguments", get_str(request->body, KEY(submit_request, submit_arguments)));
     put_list(out, "members");
     vec_each(draft, arrival->drafts) {
         put_map(out, NULL);
@@ -35,11 +36,11 @@ static void put_arrival(struct request *request, enum role role, const struct ar
 void arrival_describe(struct request *request, const struct arrival *arrival)
 {
     struct writer *out = &request->reply;
-    put_map(out, "hooks");
+    put_map(out, KEY(trial_task, hooks));
     put_str(out, "server", request->server->name);
     put_resources(out, "definitions", &request->server->config.resources);
     put_end(out);
-    put_map(out, "event");
+    put_map(out, KEY(trial_task, event));
     put_str(out, "event", hook_event_name(HOOK_QUEUEJOB));
     put_requestor(request, out);
     put_arrival(request, request->role, arrival, out);
@@ -49,14 +50,12 @@ void arrival_describe(struct request *request, const struct arrival *arrival)
 void arrival_put_admitted(struct request *request, const draft_list *drafts)
 {
     struct writer *out = &request->reply;
-    put_list(out, "members");
-    vec_each(draft, drafts) {
-        put_map(out, NULL);
-        put_str(out, "queue", draft->shape->queue);
-        put_str(out, "select", props_get(&draft->shape->resources, "select"));
-        put_str(out, "walltime", props_get(&draft->shape->resources, "walltime"));
-        put_end(out);
-    }
+    put_list(out, KEY(trial_outcome, members));
+    vec_each(draft, drafts)
+        PUT_PART(out, NULL, admitted_member,
+                 {.queue = draft->shape->queue,
+                  .select = props_get(&draft->shape->resources, "select"),
+                  .walltime = props_get(&draft->shape->resources, "walltime")});
     put_end(out);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/proto/protocol.h"
+#include "common/proto/requests.h"
 #include "server/hooks/state.h"
 #include "server/request/pending_call.h"
 
@@ -15,7 +16,7 @@ enum {
 static int64_t depth_of(const struct request *request)
 {
     const struct server *server = request->server;
-    int64_t least = server->personal ? 0 : 1, told = get_int(request->body, "hook_depth", 0);
+    int64_t least = server->personal ? 0 : 1, told = READ(request_header, request->body).hook_depth;
     return request->user->uid != server->uid ? 0 : told > least ? told : least;
 }
 

@@ -26,7 +26,7 @@ static const struct draft *draft_of(const struct review *review, size_t index)
 static const char *destination(const struct review *review, size_t index)
 {
     const struct draft *draft = draft_of(review, index);
-    if (!draft || (!get(review->request->body, "queue") &&
+    if (!draft || (!READ(alter_request, review->request->body).queue &&
                    text_equal(draft->queue, review->affected.items[index]->shape->queue)))
         return NULL;
     return draft->queue ? draft->queue : server_setting(review->request->server, "default_queue");
@@ -144,8 +144,8 @@ static bool review_new_list(const struct review *review, struct error *err)
 
 static bool only_moves(const struct request *request, const struct revision *revision)
 {
-    return text_equal(request->message->op, "job.move") && !revision->input->count &&
-           !revision->resources->count && !get(request->body, "members");
+    return IS_MESSAGE(request->message, move_request) && !revision->input->count &&
+           !revision->resources->count && !READ(alter_request, request->body).members;
 }
 
 bool hooks_revise(struct request *request, const struct revision *revision, struct error *err)

@@ -16,12 +16,11 @@ static bool blame_hook(struct error *err)
 bool take_attributes(struct server *server, const struct identity *owner, const struct job *job,
                      const wire_value *verdict, props *input, struct error *err)
 {
-    struct request manager = {
-        .server = server, .user = owner, .role = ROLE_MANAGER, .body = verdict};
+    struct request manager = {.server = server, .user = owner, .role = ROLE_MANAGER};
     wire_each(name, get_list(verdict, "unset"))
         if (as_str(name))
             props_set(input, as_str(name), NULL);
-    return job_input_read(&manager, job, input, err) || blame_hook(err);
+    return job_input_read(&manager, get(verdict, "attributes"), job, input, err) || blame_hook(err);
 }
 
 bool take_resources(struct server *server, const wire_value *verdict, props *changes,

@@ -4,6 +4,7 @@
 
 #include "common/base/table.h"
 #include "common/pbs/duration.h"
+#include "common/proto/requests.h"
 #include "server/jobs/depend.h"
 #include "server/jobs/paths.h"
 #include "server/jobs/retries.h"
@@ -60,18 +61,17 @@ static void select_attribute(struct selection *selection, enum job_attribute whi
     selection->costly |= which == JOB_RESOURCE_LIST || which == JOB_COMMENT;
 }
 
-struct selection selection_of(const wire_value *request)
+struct selection selection_of(const wire_value *names)
 {
     struct selection selection = {0};
-    bool named[JOB_ATTRIBUTE_COUNT] = {0}, all = !get(request, "attributes");
-    wire_each(name, get_list(request, "attributes")) {
-        const struct attribute *attribute =
-            as_str(name) ? attribute_find(KIND_JOB, as_str(name)) : NULL;
+    bool named[JOB_ATTRIBUTE_COUNT] = {0};
+    wire_each(name, as_list(names)) {
+        const struct attribute *attribute = attribute_find(KIND_JOB, as_str(name));
         if (attribute)
             named[attribute - job_attributes] = true;
     }
     for (enum job_attribute which = 0; which < JOB_ATTRIBUTE_COUNT; which++)
-        if (all || named[which])
+        if (!names || named[which])
             select_attribute(&selection, which);
     return selection;
 }
@@ -503,7 +503,7 @@ void view_put(const struct view *view, const struct selection *selection, struct
                           .member = member,
                           .shape = placed ? placed->shape : member->shape,
                           .out = out};
-    put_map(out, "attributes");
+    put_map(out, KEY(listed_job, attributes));
     for (size_t i = 0; i < selection->count; i++) {
         enum job_attribute which = selection->items[i];
         if (!may_read(view, which))
@@ -541,18 +541,18 @@ static const char *view_member_state(const struct view *view, const struct membe
 
 void view_put_members(const struct view *view, struct writer *out)
 {
-    put_list(out, "members");
+    put_list(out, KEY(listed_job, members));
     vec_each(member, &view->job->members) {
         AUTO_FREE char *comment =
             view->index < 0 ? member_comment(view->request->server, view->job, member) : NULL;
-        put_map(out, NULL);
-        put_int(out, "member", member->number);
-        put_str(out, "state", view_member_state(view, member));
-        put_str(out, "queue", member->shape->queue);
-        if (member->after)
-            put_str(out, "after", duration_format(member->after).text);
+        AUTO_FREE char *after = member->after ? xstrdup(duration_format(member->after).text) : NULL;
+        BEGIN_PART(out, NULL, listed_member,
+                   {.member = member->number,
+                    .state = view_member_state(view, member),
+                    .queue = member->shape->queue,
+                    .after = after});
         put_resource_list(view, out, member->shape);
-        put_str(out, "comment", comment);
+        put_str(out, KEY(listed_member, comment), comment);
         put_end(out);
     }
     put_end(out);
@@ -577,8 +577,7 @@ void put_hook_job(struct server *server, enum role role, const struct job *job,
     struct selection selection = selection_in_memory();
     AUTO_FREE char *id = job_id(server, job, view.index);
     view.run = run || job->array ? run : job->runs;
-    put_map(out, "job");
-    put_str(out, "id", id);
+    BEGIN_PART(out, "job", listed_job, {.id = id});
     view_put(&view, &selection, out);
     if (with_members)
         view_put_members(&view, out);

@@ -20,7 +20,8 @@ struct selection {
     bool costly; /* one of them takes longer than a whole row of plain qstat */
 };
 
-struct selection selection_of(const wire_value *request);
+/* `names` is a list of texts, or NULL for all. */
+struct selection selection_of(const wire_value *names);
 
 /* Whether the reader is shown other users' jobs and reservations. */
 bool may_view_all(const struct request *request);

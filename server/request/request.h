@@ -27,6 +27,7 @@ struct request {
     int64_t serial;
     struct message *message;
     const wire_value *body;
+    bool checked; /* against its description */
 
     struct writer reply; /* open, for the handler's fields */
     strings warnings;

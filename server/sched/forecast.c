@@ -1,5 +1,6 @@
 #include "server/sched/forecast.h"
 
+#include "common/proto/requests.h"
 #include "server/report/estimates.h"
 #include "server/request/pending_call.h"
 #include "server/sched/mirror.h"
@@ -26,8 +27,9 @@ static bool is_recent(const struct forecast *forecast, const struct request *req
 {
     const struct server *server = request->server;
     return llabs(server->now_ms - forecast->asked_ms) < 1000 &&
-           (get(request->body, "cursor") || (forecast->answered == forecast->asked &&
-                                             forecast->asked_for == server->mirror->changes));
+           (READ(status_request, request->body).cursor ||
+            (forecast->answered == forecast->asked &&
+             forecast->asked_for == server->mirror->changes));
 }
 
 static bool can_afford(struct forecast *forecast, const struct request *request)
@@ -36,7 +38,8 @@ static bool can_afford(struct forecast *forecast, const struct request *request)
     if (forecast->paid_ms > now_ms + MOST_DEBT_MS)
         forecast->paid_ms = now_ms;
     return forecast->paid_ms <=
-           now_ms + (get(request->body, "attributes") ? CREDIT_BY_NAME_MS : CREDIT_MS);
+           now_ms +
+               (READ(status_request, request->body).attributes ? CREDIT_BY_NAME_MS : CREDIT_MS);
 }
 
 void forecast_gather(struct request *request, const struct job *job)
