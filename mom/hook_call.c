@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
+#include "common/base/log.h"
 #include "common/net/channel.h"
 #include "common/proto/hook_worker.h"
 #include "mom/run_key.h"
@@ -21,9 +22,9 @@ struct hook_call {
     void *context;
 };
 
-bool hook_awaits(const wire_value *hook, const char *event)
+bool hook_awaits(struct hook_definition hook, const char *event)
 {
-    wire_each(name, get_list(hook, "events"))
+    wire_each(name, as_list(hook.events))
         if (text_equal(as_str(name), event))
             return true;
     return false;
@@ -31,27 +32,25 @@ bool hook_awaits(const wire_value *hook, const char *event)
 
 bool hooks_await(const struct message *hooks, const char *event)
 {
-    wire_each(hook, get_list(hooks ? hooks->body : NULL, "hooks"))
-        if (hook_awaits(hook, event))
+    wire_each(hook, as_list(READ(hooks_message, hooks ? hooks->body : NULL).hooks))
+        if (hook_awaits(READ(hook_definition, hook), event))
             return true;
     return false;
 }
 
-void hook_task_begin(struct writer *task, const struct message *hooks, const char *event,
-                     const char *node)
+void hook_task_begin(struct writer *task, const struct message *hooks, struct event_message event)
 {
     put_frame_copy(task, hooks);
-    frame_begin(task, "event");
-    put_str(task, "event", event);
-    put_str(task, "node", node);
+    BEGIN_MESSAGE(task, event_message, event);
 }
 
-void hook_report_begin(struct writer *out, const wire_value *answer)
+void put_hook_report(struct writer *out, const wire_value *answer, bool started_up)
 {
-    frame_begin(out, "hook.report");
-    put_list(out, "hook_reports");
-    put_value(out, NULL, get(answer, "report"));
+    BEGIN_MESSAGE(out, reports_message, {.started_up = started_up});
+    put_list(out, KEY(reports_message, hook_reports));
+    put_value(out, NULL, READ(hook_answer, answer).report);
     put_end(out);
+    frame_end(out);
 }
 
 void hook_call_cancel(struct hook_call *call)
@@ -70,17 +69,24 @@ static void conclude(struct hook_call *call, struct message *answer)
     over.done(over.context, answer);
 }
 
-static void on_message(void *context, struct message *message)
+static void on_closed(void *context, const struct error *err)
 {
-    if (text_equal(message->op, "answer"))
-        conclude(context, message);
-    else
-        message_free(message);
+    if (err)
+        log_line("dismissing a hook worker: %s", err->text);
+    conclude(context, hook_worker_failure(0, "the worker that ran the hooks was lost"));
 }
 
-static void on_closed(void *context, UNUSED const struct error *err)
+static void on_message(void *context, struct message *message)
 {
-    conclude(context, hook_worker_failure(0, "the worker that ran the hooks was lost"));
+    struct error err;
+    bool is_answer = IS_MESSAGE(message, answer_message);
+    if (is_answer && hook_answer_check(message->body, SCHEMA(run_verdict), &err)) {
+        conclude(context, message);
+        return;
+    }
+    message_free(message);
+    if (is_answer)
+        on_closed(context, &err);
 }
 
 static void on_failure(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)

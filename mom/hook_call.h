@@ -4,7 +4,7 @@
 
 #include <ev.h>
 
-#include "common/base/wire.h"
+#include "common/proto/hooks.h"
 #include "mom/layout.h"
 
 /* The server's `hooks` frame, for shepherds. It exists only while the node has hooks. */
@@ -12,13 +12,11 @@
 
 struct hook_call;
 
-/* Whether an item of a `hooks` message waits for the event. */
-bool hook_awaits(const wire_value *hook, const char *event);
+bool hook_awaits(struct hook_definition hook, const char *event);
 bool hooks_await(const struct message *hooks, const char *event);
 
 /* Begins the `event` frame, after the `hooks` frame. The caller adds its fields. */
-void hook_task_begin(struct writer *task, const struct message *hooks, const char *event,
-                     const char *node);
+void hook_task_begin(struct writer *task, const struct message *hooks, struct event_message event);
 
 /* `done` is called later, and takes the answer, which is a failure if the worker was lost. The
  * worker is no child of this process. */
@@ -29,5 +27,5 @@ struct hook_call *hook_call_start(struct ev_loop *loop, const char *home, struct
 /* Ends the hook, if `done` is still to be called. Accepts NULL. */
 void hook_call_cancel(struct hook_call *call);
 
-/* Begins the frame `hook.report`, with what the worker's answer asks of the server. */
-void hook_report_begin(struct writer *out, const wire_value *answer);
+/* The frame `hook.report`, with what the worker's answer asks of the server. */
+void put_hook_report(struct writer *out, const wire_value *answer, bool started_up);

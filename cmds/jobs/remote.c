@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
+#include "common/proto/services.h"
 
 enum {
     NAME_BYTES = 16,
@@ -38,8 +39,7 @@ struct writer *remote_open(struct remote *remote, const char *op, const char *id
     };
     frame_begin(&remote->request, op);
     put_int(&remote->request, "version", WIRE_VERSION);
-    put_str(&remote->request, "id", id);
-    put_str(&remote->request, "name", name);
+    PUT_FIELDS(&remote->request, run_stream_request, {id, name});
     return &remote->request;
 }
 
@@ -85,9 +85,10 @@ static void take_reply(struct remote *remote)
     struct error err;
     AUTO_MESSAGE struct message *reply = wire_receive(remote->call, &err);
     remote->over = reply && get_error(reply->body, &remote->ending);
-    if (!reply || remote->over || get_bool(reply->body, "waiting")) {
+    struct run_stream_reply said = READ(run_stream_reply, reply ? reply->body : NULL);
+    if (!reply || remote->over || said.waiting) {
         free(remote->news);
-        remote->news = reply ? xstrdup(get_str(reply->body, "news")) : NULL;
+        remote->news = xstrdup(said.news);
         remote->next_call_ms += remote->news ? NEWS_PAUSE_MS : 0;
         hang_up(remote);
         return;

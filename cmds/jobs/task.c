@@ -30,8 +30,8 @@ void task_caller_close(struct task_caller *caller)
     close_indirect(&caller->signals);
 }
 
-/* What a child of this process would have from it. */
-static void put_inheritance(struct writer *request)
+struct writer *task_open(const struct task_caller *caller, struct remote *task, const char *node,
+                         int input, struct task_spec spec)
 {
     AUTO_BUF struct buf variables = {0};
     struct rlimit stack;
@@ -39,20 +39,14 @@ static void put_inheritance(struct writer *request)
     umask(mask);
     for (char **setting = environ; *setting; setting++)
         buf_add(&variables, *setting, strlen(*setting) + 1);
-    put_bytes(request, "variables", variables.data, variables.size);
-    put_str(request, "path", getenv("PATH"));
-    put_int(request, "umask", mask);
+    spec.cookie = caller->cookie;
+    spec.variables = (struct bytes){buf_text(&variables), variables.size};
+    spec.path = getenv("PATH");
+    spec.umask = GIVEN(mask);
     if (getrlimit(RLIMIT_STACK, &stack) == 0)
-        put_int(request, "stack", (int64_t)stack.rlim_cur);
-}
-
-struct writer *task_open(const struct task_caller *caller, struct remote *task, const char *node,
-                         int input)
-{
-    struct writer *request = remote_open(task, "task.start", caller->id, input);
-    put_str(request, "cookie", caller->cookie);
-    put_str(request, "node", node);
-    put_inheritance(request);
+        spec.stack = GIVEN((int64_t)stack.rlim_cur);
+    struct writer *request = remote_open(task, SCHEMA(task_request)->op, caller->id, input);
+    PUT_FIELDS(request, task_request, {.node = node, .spec = spec});
     return request;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmds/jobs/remote.h"
+#include "common/proto/services.h"
 
 enum {
     EXIT_NO_TASK = 255
@@ -18,9 +19,9 @@ struct task_caller {
 void task_caller_open(struct task_caller *caller);
 void task_caller_close(struct task_caller *caller);
 
-/* As remote_open. The request still needs its `arguments` or `command`. */
+/* As remote_open. Adds to `spec` what a child of this process would have from it. */
 struct writer *task_open(const struct task_caller *caller, struct remote *task, const char *node,
-                         int input);
+                         int input, struct task_spec spec);
 
 /* As remotes_step. A signal that would end this process goes to the tasks. It does end it if they
  * are out of reach, or if it is the second. */

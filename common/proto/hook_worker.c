@@ -20,14 +20,18 @@ pid_t hook_worker_spawn(const char *folder, const char *home, int socket)
     return pid;
 }
 
+bool hook_answer_check(const wire_value *answer, const struct schema *verdict, struct error *err)
+{
+    return schema_check(SCHEMA(hook_answer), answer, err) && schema_check(verdict, answer, err) &&
+           schema_check(SCHEMA(hook_report), READ(hook_answer, answer).report, err);
+}
+
 struct message *hook_worker_failure(int64_t ask, const char *why)
 {
     AUTO_WRITER struct writer out = {0};
     struct error err;
     error_set(&err, E_HOOK, "", "request rejected as %s. Please inform Admin", why);
-    put_map(&out, NULL);
-    put_int(&out, "ask", ask);
-    put_error(&out, &err);
+    put_error(BEGIN_PART(&out, NULL, call, {ask}), &err);
     put_end(&out);
     return message_decode(out.buf.data, out.buf.size, &err);
 }

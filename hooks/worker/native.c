@@ -5,6 +5,7 @@
 #include "common/pbs/place.h"
 #include "common/pbs/rangeset.h"
 #include "common/pbs/select.h"
+#include "common/proto/hooks.h"
 #include "hooks/worker/convert.h"
 #include "hooks/worker/watchdog.h"
 
@@ -17,11 +18,38 @@ static PyObject *refuse(PyObject *kind, const struct error *err)
     return NULL;
 }
 
+/* By the start of its name. */
+static const struct schema *schema_of_event(const char *event)
+{
+    static const struct {
+        const char *prefix;
+        const struct schema *schema;
+    } kinds[] = {
+        {"compile", SCHEMA(compile_event)},      {"queuejob", SCHEMA(arrival_event)},
+        {"modifyjob", SCHEMA(change_event)},     {"movejob", SCHEMA(change_event)},
+        {"execjob_begin", SCHEMA(launch_event)}, {"execjob_launch", SCHEMA(launch_event)},
+        {"execjob_", SCHEMA(ending_event)},      {"exechost_", SCHEMA(host_event)},
+        {"periodic", SCHEMA(event_message)},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (text_starts_with(event, kinds[i].prefix))
+            return kinds[i].schema;
+    return SCHEMA(job_event);
+}
+
+/* A bad frame ends the worker, which its caller takes as a rejection. */
 static PyObject *receive_from(int fd)
 {
     struct error err;
     AUTO_MESSAGE struct message *message = wire_receive(fd, &err);
-    return message ? value_to_python(message->body) : refuse(PyExc_ConnectionError, &err);
+    if (!message)
+        return refuse(PyExc_ConnectionError, &err);
+    const wire_value *body = message->body;
+    if (!CHECK_AMONG(message, &err, SCHEMA(hooks_message), SCHEMA(event_message)) ||
+        (IS_MESSAGE(message, event_message) &&
+         !schema_check(schema_of_event(READ(event_message, body).event), body, &err)))
+        log_fatal("cannot use the message %s: %s", message->op, err.text);
+    return value_to_python(body);
 }
 
 /* Takes (descriptor, op, fields). */
@@ -123,7 +151,7 @@ static PyObject *native_resource_types(UNUSED PyObject *module, PyObject *defini
     if (!message)
         return refuse(PyExc_ValueError, &err);
     resource_table table = resources_create();
-    resources_update(&table, get(message->body, "definitions"));
+    resources_update(&table, READ(hooks_message, message->body).definitions);
     PyObject *types = python_must(PyDict_New());
     vec_each(resource, &table) {
         AUTO_REF PyObject *type = python_must(text_to_python(type_name((*resource)->type)));

@@ -12,7 +12,7 @@
 
 #include "common/base/io.h"
 #include "common/base/log.h"
-#include "common/base/wire.h"
+#include "common/proto/hooks.h"
 #include "hooks/confine.h"
 
 enum {
@@ -41,14 +41,11 @@ static void answer_for_the_dead(int status)
              WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
     error_set(&err, E_HOOK, "", "request rejected as filter hook '%s' %s. Please inform Admin",
               activity->hook, late ? "got an alarm call" : "encountered an exception");
-    frame_begin(&out, "answer");
-    put_int(&out, "ask", activity->ask);
+    frame_begin(&out, SCHEMA(answer_message)->op);
+    PUT_FIELDS(&out, hook_answer, {.call = {activity->ask}, .last = true});
+    PUT_FIELDS(&out, run_verdict, {.event = activity->event});
+    PUT_PART(&out, KEY(hook_answer, report), hook_report, {.broken = activity->hook});
     put_error(&out, &err);
-    put_str(&out, "event", activity->event);
-    put_bool(&out, "last", true);
-    put_map(&out, "report");
-    put_str(&out, "broken", activity->hook);
-    put_end(&out);
     frame_end(&out);
     wire_send(SERVER_SOCKET, &out, &err);
 }

@@ -45,9 +45,9 @@ static struct hook_call *fire(struct host_hooks *self, const char *event, const 
                               void (*done)(void *context, struct message *answer), void *context)
 {
     AUTO_WRITER struct writer task = {0};
-    hook_task_begin(&task, self->hooks, event, self->node.name);
-    put_str(&task, "hook", hook);
-    run_table_put_runs(self->table, &task, "runs");
+    hook_task_begin(&task, self->hooks,
+                    (struct event_message){.event = event, .node = self->node.name, .hook = hook});
+    run_table_put_runs(self->table, &task, KEY(host_event, runs));
     return hook_call_start(self->loop, self->node.home, &task, done, context);
 }
 
@@ -58,20 +58,26 @@ static void report(struct host_hooks *self, struct message *answer, bool started
     struct error err;
     if (get_error(answer->body, &err))
         log_line("%s: %s", started_up ? STARTUP : PERIODIC, err.text);
-    hook_report_begin(&out, answer->body);
-    put_bool(&out, "started_up", started_up);
-    frame_end(&out);
+    put_hook_report(&out, answer->body, started_up);
     if (self->connected)
         uplink_send(self->uplink, writer_bytes(&out));
     message_free(answer);
 }
 
-static const wire_value *find_periodic(const struct host_hooks *self, const char *name)
+static wire_list all_hooks(const struct host_hooks *self)
 {
-    wire_each(hook, get_list(self->hooks->body, "hooks"))
-        if (text_equal(get_str(hook, "name"), name) && hook_awaits(hook, PERIODIC))
+    return as_list(READ(hooks_message, self->hooks->body).hooks);
+}
+
+/* It has no name if there is none. */
+static struct hook_definition find_periodic(const struct host_hooks *self, const char *name)
+{
+    wire_each(item, all_hooks(self)) {
+        struct hook_definition hook = READ(hook_definition, item);
+        if (text_equal(hook.name, name) && hook_awaits(hook, PERIODIC))
             return hook;
-    return NULL;
+    }
+    return (struct hook_definition){0};
 }
 
 static void set_turn(struct round *round, int64_t seconds)
@@ -85,7 +91,7 @@ static void on_turn_over(void *context, struct message *answer)
 {
     struct round *round = context;
     round->call = NULL;
-    set_turn(round, get_int(find_periodic(round->all, round->name), "freq", 1));
+    set_turn(round, find_periodic(round->all, round->name).freq.value);
     report(round->all, answer, false);
 }
 
@@ -124,10 +130,11 @@ static void follow_periodic(struct host_hooks *self)
 {
     struct round *round = NULL, *next = NULL;
     DL_FOREACH_SAFE(self->rounds, round, next)
-        if (!find_periodic(self, round->name))
+        if (!find_periodic(self, round->name).name)
             drop_round(self, round);
-    wire_each(hook, get_list(self->hooks->body, "hooks")) {
-        round = hook_awaits(hook, PERIODIC) ? round_of(self, get_text(hook, "name")) : NULL;
+    wire_each(item, all_hooks(self)) {
+        struct hook_definition hook = READ(hook_definition, item);
+        round = hook_awaits(hook, PERIODIC) ? round_of(self, hook.name) : NULL;
         if (round && !round->call)
             set_turn(round, 0);
     }
@@ -149,7 +156,7 @@ static void save(const struct message *hooks)
     put_frame_copy(&out, hooks);
     bool saved = read_file_at(AT_FDCWD, HOOKS_FILE, out.buf.size, &old) &&
                  old.size == out.buf.size && memcmp(old.data, out.buf.data, old.size) == 0;
-    if (!get_list(hooks->body, "hooks").size)
+    if (!as_list(READ(hooks_message, hooks->body).hooks).size)
         unlink(HOOKS_FILE);
     else if (!saved &&
              !replace_file_at(AT_FDCWD, HOOKS_FILE, out.buf.data, out.buf.size, 0600, false))
@@ -159,6 +166,10 @@ static void save(const struct message *hooks)
 
 void host_hooks_take(struct host_hooks *self, struct message *hooks)
 {
+    struct error err;
+    if (get(hooks->body, KEY(hooks_message, hooks)) &&
+        !schema_check(SCHEMA(hooks_message), hooks->body, &err))
+        log_fatal("cannot use the server's hooks, and no job may run without them: %s", err.text);
     message_free(self->hooks);
     self->hooks = hooks;
     self->connected = true;

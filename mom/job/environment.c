@@ -120,7 +120,7 @@ static void set_own(struct variable **table, const struct job *job, const char *
 /* One without a value is dropped. */
 static void set_hooked(struct variable **table, const struct job *job)
 {
-    wire_each(pair, get_map(job->hooked, "variables")) {
+    wire_each(pair, as_map(job->hooked.variables)) {
         const char *value = as_str(&pair->val);
         set(table, xasprintf("%s%s%s", wire_key(pair), value ? "=" : "", value ? value : ""))
             ->origin = ORIGIN_NODE;

@@ -1,6 +1,7 @@
 /* The run that a shepherd tends: its order, and the places that follow from it. No I/O. */
 #pragma once
 
+#include "common/proto/hooks.h"
 #include "mom/owner/owner.h"
 #include "mom/run_key.h"
 
@@ -32,7 +33,7 @@ struct job {
     const char *pbs_home, *node;
     const wire_value *order;   /* run.start */
     const wire_value *current; /* the latest run.update, or else the order */
-    const wire_value *hooked;  /* what hooks changed in its launch, or NULL */
+    struct run_verdict hooked; /* what hooks changed in its launch */
     struct owner owner;
     struct containment *containment;
 

@@ -23,6 +23,14 @@
 #include "mom/owner/subprocess.h"
 #include "mom/start/interpreter.h"
 
+static strings copy_texts(const wire_value *list)
+{
+    strings copy = {0};
+    wire_each(text, as_list(list))
+        vec_push(&copy, xstrdup(as_str(text)));
+    return copy;
+}
+
 struct launch {
     const struct job *job;
     const char *folder; /* where the job starts */
@@ -82,7 +90,7 @@ static bool open_streams(struct launch *launch, struct error *err)
  * file in memory, since the line may be longer than a pipe holds. */
 static bool feed_hooked_program(struct launch *launch, struct error *err)
 {
-    if (!launch->job->script || !get_str(launch->job->hooked, "progname"))
+    if (!launch->job->script || !launch->job->hooked.progname)
         return true;
     AUTO_FREE char *line = login_shell_line(launch->shell, launch->job->script, &launch->arguments);
     AUTO_CLOSE int fd = memfd_create("pbs", 0);
@@ -100,8 +108,8 @@ static bool is_command(const struct launch *launch)
 static bool check_program(const struct job *job, const char *title, const char *path,
                           struct error *err)
 {
-    return !get_bool(job->order, "other_nodes") || job->sister ||
-           get_str(job->hooked, "progname") || !path || *path != '/' || access(path, X_OK) == 0 ||
+    return !get_bool(job->order, "other_nodes") || job->sister || job->hooked.progname || !path ||
+           *path != '/' || access(path, X_OK) == 0 ||
            fail_errno(err, "cannot execute the %s %s", title, path);
 }
 
@@ -130,7 +138,7 @@ static bool check_script(struct launch *launch, struct error *err)
 static bool prepare_starter(struct launch *launch, struct error *err)
 {
     const struct job *job = launch->job;
-    if (!job->start_plan || is_command(launch) || get_str(job->hooked, "progname"))
+    if (!job->start_plan || is_command(launch) || job->hooked.progname)
         return true;
     struct plan plan = {
         .shell = launch->shell,
@@ -219,8 +227,8 @@ static _Noreturn void execute_job(const struct launch *launch)
 {
     const struct job *job = launch->job;
     strings words = {0};
-    if (get_str(job->hooked, "progname"))
-        execute(job, get_str(job->hooked, "progname"), get_strings(job->hooked, "argv"));
+    if (job->hooked.progname)
+        execute(job, job->hooked.progname, copy_texts(job->hooked.argv));
     if (!launch->starter)
         execute(job, NULL, launch->arguments);
     vec_push(&words, launch->starter);
@@ -229,27 +237,28 @@ static _Noreturn void execute_job(const struct launch *launch)
     execute(job, NULL, words);
 }
 
-static struct launch plan(const struct job *job, const wire_value *command)
+static struct launch plan(const struct job *job, const wire_value *arguments)
 {
     const char *directory = get_str(job->order, "directory");
     return (struct launch){
         .job = job,
         .folder = directory ? directory : job->jobdir,
         .shell = login_shell_choose(get_str(job->order, "shell"), job->node, job->owner.shell),
-        .arguments = get_strings(command, "arguments"),
+        .arguments = copy_texts(arguments),
     };
 }
 
 void launch_describe(const struct job *job, struct writer *out)
 {
-    struct launch launch = plan(job, job->order);
+    struct launch launch = plan(job, get(job->order, "arguments"));
     AUTO_STRINGS strings environment = job_environment(job, launch.shell, launch.folder);
-    put_strings(out, "environment", &environment);
-    put_str(out, "progname",
+    put_strings(out, KEY(launch_event, environment), &environment);
+    put_str(out, KEY(launch_event, progname),
             job->sister           ? NULL
             : is_command(&launch) ? launch.arguments.items[0]
                                   : launch.shell);
-    put_strings(out, "argv", is_command(&launch) ? &launch.arguments : &(strings){0});
+    put_strings(out, KEY(launch_event, argv),
+                is_command(&launch) ? &launch.arguments : &(strings){0});
     strings_free(&launch.arguments);
     free(launch.shell);
 }
@@ -257,7 +266,7 @@ void launch_describe(const struct job *job, struct writer *out)
 void launch_job(const void *task)
 {
     const struct job *job = task;
-    struct launch launch = plan(job, job->order);
+    struct launch launch = plan(job, get(job->order, "arguments"));
     struct writer out = {0};
     struct error err;
     reset_signals();
@@ -275,8 +284,8 @@ void launch_job(const void *task)
 
 static struct launch plan_task(const struct task_launch *order)
 {
-    const char *command = get_str(order->request, "command");
-    struct launch launch = plan(order->job, order->request);
+    const char *command = order->spec.command;
+    struct launch launch = plan(order->job, order->spec.arguments);
     if (command) {
         vec_push(&launch.arguments, xstrdup(order->job->owner.shell));
         vec_push(&launch.arguments, xstrdup("-c"));
@@ -288,7 +297,7 @@ static struct launch plan_task(const struct task_launch *order)
 static strings task_environment(const struct task_launch *order, const struct launch *launch)
 {
     AUTO_STRINGS strings own = job_environment(order->job, launch->shell, launch->folder);
-    return node_variables_merge(get_bytes(order->request, "variables"), &own);
+    return node_variables_merge(order->spec.variables, &own);
 }
 
 /* With the stack that `ulimit -s` left the caller, as far as this node allows. */
@@ -296,7 +305,8 @@ static struct job job_for_task(const struct task_launch *order)
 {
     struct job job = *order->job;
     int64_t *stack = &job.owner.limits.soft[RLIMIT_STACK].value;
-    *stack = get_int(order->request, "stack", *stack);
+    if (order->spec.stack.given)
+        *stack = order->spec.stack.value;
     if (*stack < 0)
         *stack = UNLIMITED;
     return job;
@@ -305,10 +315,10 @@ static struct job job_for_task(const struct task_launch *order)
 /* Adds the settings that take the place of the job's. */
 static void add_task_settings(const struct task_launch *order, strings *settings)
 {
-    if (get_str(order->request, "path"))
-        vec_push(settings, xasprintf("PATH=%s", get_str(order->request, "path")));
-    if (get(order->request, "line"))
-        vec_push(settings, xasprintf("PBS_VNODENUM=%" PRId64, get_int(order->request, "line", 0)));
+    if (order->spec.path)
+        vec_push(settings, xasprintf("PATH=%s", order->spec.path));
+    if (order->spec.line.given)
+        vec_push(settings, xasprintf("PBS_VNODENUM=%" PRId64, order->spec.line.value));
     /* The job itself is task 1. */
     vec_push(settings, xasprintf("PBS_TASKNUM=%" PRId64, order->number + 2));
 }
@@ -318,9 +328,10 @@ void launch_describe_task(const struct task_launch *order, struct writer *out)
     struct launch launch = plan_task(order);
     AUTO_STRINGS strings environment = task_environment(order, &launch);
     add_task_settings(order, &environment);
-    put_strings(out, "environment", &environment);
-    put_str(out, "progname", launch.arguments.count ? launch.arguments.items[0] : "");
-    put_strings(out, "argv", &launch.arguments);
+    put_strings(out, KEY(launch_event, environment), &environment);
+    put_str(out, KEY(launch_event, progname),
+            launch.arguments.count ? launch.arguments.items[0] : "");
+    put_strings(out, KEY(launch_event, argv), &launch.arguments);
     strings_free(&launch.arguments);
     free(launch.shell);
 }
@@ -330,26 +341,26 @@ void launch_task(const void *task)
     const struct task_launch *order = task;
     const struct job own = job_for_task(order), *job = &own;
     struct launch launch = plan_task(order);
-    const char *wanted = get_str(order->request, "folder");
+    const char *wanted = order->spec.folder;
     strings settings = {0};
     /* The job's folder need not exist on its other nodes. */
     if (wanted && chdir(wanted) == 0)
         launch.folder = wanted;
     else if (chdir(launch.folder) != 0)
         launch.folder = chdir(job->owner.home) == 0 ? job->owner.home : "/";
-    umask((mode_t)get_int(order->request, "umask", job->umask));
+    umask(order->spec.umask.given ? (mode_t)order->spec.umask.value : job->umask);
     environ = task_environment(order, &launch).items;
     add_task_settings(order, &settings);
     vec_each(setting, &settings)
         putenv(*setting);
-    wire_each(pair, get_map(order->hooked, "variables")) {
+    wire_each(pair, as_map(order->hooked.variables)) {
         if (as_str(&pair->val))
             setenv(wire_key(pair), as_str(&pair->val), true);
         else
             unsetenv(wire_key(pair));
     }
     reset_signals();
-    if (get_str(order->hooked, "progname"))
-        execute(job, get_str(order->hooked, "progname"), get_strings(order->hooked, "argv"));
+    if (order->hooked.progname)
+        execute(job, order->hooked.progname, copy_texts(order->hooked.argv));
     execute(job, NULL, launch.arguments);
 }

@@ -1,6 +1,7 @@
 /* The subprocess that turns into the job's top process. */
 #pragma once
 
+#include "common/proto/services.h"
 #include "mom/job/job.h"
 #include "mom/start/plan.h"
 
@@ -13,9 +14,9 @@ void launch_describe(const struct job *job, struct writer *out);
 
 struct task_launch {
     const struct job *job;
-    const wire_value *request; /* the header of its stream */
+    struct task_spec spec;
     int64_t number;            /* among the tasks of this node, from 0 */
-    const wire_value *hooked;  /* what hooks changed, or NULL */
+    struct run_verdict hooked; /* what hooks changed */
 };
 
 void launch_describe_task(const struct task_launch *order, struct writer *out);

@@ -5,6 +5,7 @@
 
 #include "common/base/io.h"
 #include "common/net/conf.h"
+#include "common/proto/services.h"
 #include "mom/files/transfer.h"
 
 enum {
@@ -83,10 +84,8 @@ static struct message *ask_server(const struct remote_copy *copy, int stream)
 {
     AUTO_WRITER struct writer out = {0};
     struct error err;
-    run_frame_begin(&out, "run.files", copy->job->key);
+    BEGIN_MESSAGE(&out, files_request, {copy->job->key, copy->what, (int64_t)copy->entry});
     put_int(&out, "version", WIRE_VERSION);
-    put_str(&out, "what", copy->what);
-    put_int(&out, "entry", (int64_t)copy->entry);
     frame_end(&out);
     return stream >= 0 && wire_send(stream, &out, &err) ? wire_receive(stream, &err) : NULL;
 }
@@ -107,7 +106,7 @@ static enum remote_outcome keep_trying(struct remote_copy *copy, struct error *e
         AUTO_MESSAGE struct message *reply = ask_server(copy, stream);
         if (!reply)
             error_set(err, E_NO_AGENT, "", "the server cannot be reached");
-        else if (get_bool(reply->body, "here"))
+        else if (READ(files_reply, reply->body).here)
             return REMOTE_IS_HERE;
         else if (!get_error(reply->body, err) && copy->work(copy, stream, err))
             return REMOTE_DONE;

@@ -55,7 +55,7 @@ bool shm_paths_list(const struct job *job, strings *paths)
     }
     wire_each(argument, get_list(job->order, "arguments"))
         add(paths, as_str(argument));
-    wire_each(variable, get_map(job->hooked, "variables"))
+    wire_each(variable, as_map(job->hooked.variables))
         add(paths, as_str(&variable->val));
     return !strstr(get_text(job->order, "stageout"), SHM_FOLDER) &&
            !strstr(get_text(job->order, "stagein"), ":" SHM_FOLDER);

@@ -30,12 +30,12 @@ static void end_with(struct job_hooks *self, int64_t exit_status, const char *wh
 }
 
 /* `rejection` may be NULL. */
-static void follow_begin(struct job_hooks *self, const wire_value *answer,
+static void follow_begin(struct job_hooks *self, struct run_verdict verdict,
                          const struct error *rejection)
 {
-    const char *action = get_str(answer, "action");
+    const char *action = verdict.action;
     bool deleted = text_equal(action, "delete");
-    bool not_launched = rejection && !action && text_equal(get_str(answer, "event"), LAUNCH);
+    bool not_launched = rejection && !action && text_equal(verdict.event, LAUNCH);
     struct error stopped = {E_HOOK, STOPPED};
     if (not_launched && get_bool(self->job->order, "other_nodes")) {
         ending_fail(&self->finish->ending, "launch", rejection);
@@ -46,7 +46,7 @@ static void follow_begin(struct job_hooks *self, const wire_value *answer,
     } else if (rejection || action) {
         ending_fail(&self->finish->ending, "hook", rejection ? rejection : &stopped);
     } else {
-        self->job->hooked = answer;
+        self->job->hooked = verdict;
     }
 }
 
@@ -60,7 +60,8 @@ static void go_on(struct job_hooks *self)
 /* Whether a hook gave no verdict. The answer for a worker that was lost has no report. */
 static bool is_breakdown(const wire_value *answer)
 {
-    return !get(answer, "report") || get_str(get(answer, "report"), "broken");
+    const wire_value *report = READ(hook_answer, answer).report;
+    return !report || READ(hook_report, report).broken;
 }
 
 static void on_answer(void *context, struct message *answer)
@@ -68,13 +69,13 @@ static void on_answer(void *context, struct message *answer)
     struct job_hooks *self = context;
     struct error err;
     bool rejected = get_error(answer->body, &err);
+    struct run_verdict verdict = READ(run_verdict, answer->body);
     vec_push(&self->answers, answer);
     if (rejected)
         log_line("job %s: %s", self->job->id, err.text);
     if (self->moment == MOMENT_BEGIN)
-        follow_begin(self, answer->body, rejected ? &err : NULL);
-    else if (self->moment == MOMENT_EPILOGUE &&
-             text_equal(get_str(answer->body, "action"), "rerun"))
+        follow_begin(self, verdict, rejected ? &err : NULL);
+    else if (self->moment == MOMENT_EPILOGUE && text_equal(verdict.action, "rerun"))
         self->finish->ending.requeued = true;
     else if (self->moment == MOMENT_EPILOGUE && rejected && !is_breakdown(answer->body))
         end_with(self, EXIT_STATUS_DELETED_BY_HOOK, err.text);
@@ -103,7 +104,7 @@ static struct message *read_hooks(bool *unreadable)
 
 static void put_order(const struct job_hooks *self, struct writer *task)
 {
-    put_map(task, "order");
+    put_map(task, KEY(launch_event, order));
     wire_each(pair, as_map(self->job->order))
         if (!text_equal(wire_key(pair), "script"))
             put_value(task, wire_key(pair), &pair->val);
@@ -116,7 +117,7 @@ static void put_task(const struct job_hooks *self, struct writer *task)
     if (self->moment == MOMENT_BEGIN) {
         launch_describe(self->job, task);
     } else if (!*self->finish->ending.failure_cause) {
-        put_int(task, "exit_status", self->finish->ending.exit_status);
+        PUT_FIELDS(task, ending_event, {.exit_status = GIVEN(self->finish->ending.exit_status)});
         put_usage(task, self->meter, monotonic_ms());
     }
 }
@@ -137,7 +138,8 @@ void job_hooks_fire(struct job_hooks *self, enum job_moment moment, void (*then)
         go_on(self);
         return;
     }
-    hook_task_begin(&task, hooks, event_names[moment], self->job->node);
+    hook_task_begin(&task, hooks,
+                    (struct event_message){.event = event_names[moment], .node = self->job->node});
     put_task(self, &task);
     hook_call_start(self->loop, self->job->pbs_home, &task, on_answer, self);
 }
@@ -151,7 +153,7 @@ struct hook_call *job_hooks_see_task(const struct job_hooks *self, const struct 
     AUTO_MESSAGE struct message *hooks = read_hooks(unreadable);
     if (!hooks_await(hooks, LAUNCH))
         return NULL;
-    hook_task_begin(&task, hooks, LAUNCH, self->job->node);
+    hook_task_begin(&task, hooks, (struct event_message){.event = LAUNCH, .node = self->job->node});
     put_order(self, &task);
     launch_describe_task(launch, &task);
     return hook_call_start(self->loop, self->job->pbs_home, &task, done, context);
@@ -161,11 +163,10 @@ bool job_hooks_let_task_start(const struct job_hooks *self, const wire_value *an
                               struct error *err)
 {
     AUTO_WRITER struct writer out = {0};
-    hook_report_begin(&out, answer);
-    frame_end(&out);
+    put_hook_report(&out, answer, false);
     agent_link_send(self->link, &out);
     if (!get_error(answer, err))
-        return !get_str(answer, "action") || fail_plain(err, E_HOOK, STOPPED);
+        return !READ(run_verdict, answer).action || fail_plain(err, E_HOOK, STOPPED);
     log_line("job %s: a task was refused: %s", self->job->id, err->text);
     return false;
 }
@@ -174,17 +175,15 @@ static void put_new_reports(const struct job_hooks *self, struct writer *out)
 {
     if (self->answers.count == 0 && !self->inherited)
         return;
-    put_list(out, "hook_reports");
+    put_list(out, KEY(reports_message, hook_reports));
     wire_each(report, as_list(self->inherited))
         put_value(out, NULL, report);
     for (size_t i = self->reported; i < self->answers.count; i++) {
-        const wire_value *report = get(self->answers.items[i]->body, "report");
-        put_value(out, NULL, report);
+        const wire_value *report = READ(hook_answer, self->answers.items[i]->body).report;
         if (report)
-            continue;
-        put_map(out, NULL);
-        put_str(out, "broken", "");
-        put_end(out);
+            put_value(out, NULL, report);
+        else
+            PUT_PART(out, NULL, hook_report, {.broken = ""});
     }
     put_end(out);
 }
@@ -203,7 +202,7 @@ void job_hooks_put_progress(const struct job_hooks *self, struct writer *out)
 
 void job_hooks_recall(struct job_hooks *self, const wire_value *progress)
 {
-    self->inherited = get(progress, "hook_reports");
+    self->inherited = READ(reports_message, progress).hook_reports;
     self->remark = xstrdup(get_str(progress, "remark"));
 }
 

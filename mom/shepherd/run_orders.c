@@ -65,7 +65,8 @@ static void obey_stream(struct run_state *self, const wire_value *header)
     int stream = agent_link_take_stream(self->link);
     bool ending = self->phase != PHASE_RUNNING || self->terminating ||
                   self->leftovers.state != LEFTOVERS_UNHEEDED;
-    if (stream >= 0 && self->suspended && !ending && text_equal(get_str(header, "service"), "task"))
+    if (stream >= 0 && self->suspended && !ending &&
+        text_equal(READ(service_header, header).service, "task"))
         close(stream);
     else if (stream >= 0)
         tasks_connect(self->tasks, stream, header, ending ? "the job is ending" : NULL);

@@ -104,12 +104,12 @@ static void start_process(struct task *task)
 {
     const struct job *job = task->all->job;
     struct start *start = task->start;
-    struct subprocess subprocess = {
-        .work = launch_task,
-        .task = &start->launch,
-        .containment = job->containment,
-        .hostname = mpi_hostname(job, get_text(start->request->body, "command"))};
-    start->launch.hooked = start->verdict ? start->verdict->body : NULL;
+    const char *command = start->launch.spec.command;
+    struct subprocess subprocess = {.work = launch_task,
+                                    .task = &start->launch,
+                                    .containment = job->containment,
+                                    .hostname = mpi_hostname(job, command ? command : "")};
+    start->launch.hooked = READ(run_verdict, start->verdict ? start->verdict->body : NULL);
     pid_t pid = subprocess_start_on(task->all->loop, &job->owner, subprocess, start->inside);
     if (pid < 0) {
         call_off(task, strerror(errno));
@@ -312,7 +312,8 @@ static struct task *task_start(struct tasks *all, const wire_value *header, stru
         task_free(task);
         return NULL;
     }
-    start->launch = (struct task_launch){all->job, start->request->body, all->started++, NULL};
+    start->launch = (struct task_launch){all->job, READ(task_spec, start->request->body),
+                                         .number = all->started++};
     start_waiting(all);
     return task;
 }
@@ -331,16 +332,18 @@ static bool knows_secret(const struct job *job, const char *cookie)
 static struct task *find_or_start(struct tasks *all, const wire_value *header, const char *refusal,
                                   struct error *err)
 {
-    const char *name = get_text(header, "name");
+    struct run_stream_header stream = READ(run_stream_header, header);
     struct task *task = NULL;
     DL_FOREACH(all->list, task)
-        if (text_equal(task->name, name))
+        if (text_equal(task->name, stream.name))
             return task;
-    if (text_equal(get_str(header, "service"), "terminal")) {
+    if (text_equal(stream.caller.service, "terminal")) {
         if (all->terminal && !all->terminal->name)
             return all->terminal;
         refusal = "the job's terminal is taken";
-    } else if (!knows_secret(all->job, get_text(header, "cookie"))) {
+    } else if (!schema_check(SCHEMA(task_spec), header, err)) {
+        return NULL;
+    } else if (!knows_secret(all->job, READ(task_spec, header).cookie)) {
         refusal = "only the job's own processes may start its tasks (PBS_JOBCOOKIE is wrong)";
     } else if (all->count >= MAX_TASKS) {
         refusal = "the job has too many tasks on that node";
@@ -357,7 +360,7 @@ void tasks_connect(struct tasks *all, int stream, const wire_value *header, cons
     struct task *task = find_or_start(all, header, refusal, &err);
     if (task) {
         if (!task->name)
-            task->name = xstrdup(get_text(header, "name"));
+            task->name = xstrdup(READ(run_stream_header, header).name);
         task_attach(task, stream);
         return;
     }

@@ -1,6 +1,7 @@
 #include "server/agents/stream.h"
 
 #include "common/base/intern.h"
+#include "common/proto/streams.h"
 
 struct writer *stream_connect(struct request *request, const struct host *host, const char *service,
                               struct error *err)
@@ -11,9 +12,6 @@ struct writer *stream_connect(struct request *request, const struct host *host, 
         return NULL;
     }
     peer->stream_host = intern(host->name);
-    put_map(&peer->stream_header, NULL);
-    put_str(&peer->stream_header, "service", service);
-    put_str(&peer->stream_header, "user", request->user->user);
-    put_str(&peer->stream_header, "host", request->user->host);
-    return &peer->stream_header;
+    return BEGIN_PART(&peer->stream_header, NULL, service_header,
+                      {service, request->user->user, request->user->host});
 }

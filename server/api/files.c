@@ -1,15 +1,16 @@
-/* HOST:PATH, or NULL. The caller frees it. */
 #include "server/api/files.h"
 
 #include "common/pbs/accounts.h"
+#include "common/proto/services.h"
 #include "server/agents/stream.h"
 #include "server/jobs/paths.h"
 #include "server/model/job_index.h"
 #include "server/request/access.h"
 
-static char *place_of(const struct request *request, const struct run *run)
+/* HOST:PATH, or NULL. The caller frees it. */
+static char *place_of(const struct request *request, const struct run *run, const char *what,
+                      size_t entry)
 {
-    const char *what = get_text(request->body, "what");
     if (text_equal(what, "output") || text_equal(what, "error"))
         return job_output_file(request->server, run->job,
                                *what == 'o' ? JOB_OUTPUT_PATH : JOB_ERROR_PATH, run->index);
@@ -19,7 +20,6 @@ static char *place_of(const struct request *request, const struct run *run)
         job_staging(request->server, run->job,
                     text_equal(what, "stagein") ? JOB_STAGEIN : JOB_STAGEOUT, run->index);
     AUTO_STRINGS strings entries = text_split(list, ',');
-    size_t entry = (size_t)get_int(request->body, "entry", -1);
     const char *at = entry < entries.count ? strchr(entries.items[entry], '@') : NULL;
     return at ? xstrdup(at + 1) : NULL;
 }
@@ -54,20 +54,22 @@ static bool connect_to_courier(struct request *request, const struct job *job, c
     struct writer *header = stream_connect(request, host, "files", err);
     if (!header)
         return fail_plain(err, E_NO_AGENT, "it is down");
-    put_str(header, "group", job->owner.group);
-    put_bool(header, "system", is_origin && is_system_uid(job->owner.uid));
-    put_str(header, "what", get_text(request->body, "what"));
-    put_str(header, "path", path);
+    PUT_FIELDS(header, files_header,
+               {.group = job->owner.group,
+                .system = is_origin && is_system_uid(job->owner.uid),
+                .what = READ(files_request, request->body).what,
+                .path = path});
     return true;
 }
 
 bool handle_files(struct request *request, struct error *err)
 {
     struct server *server = request->server;
-    const struct run *run = run_find(server, READ(run_key, request->body));
+    struct files_request asked = READ(files_request, request->body);
+    const struct run *run = run_find(server, asked.key);
     if (!run || !identity_owns_on(server, request->user, run->job, run_first_host(server, run)))
         return fail_plain(err, E_UNAUTHORIZED, "the server knows of no such run on this host");
-    AUTO_FREE char *place = place_of(request, run);
+    AUTO_FREE char *place = place_of(request, run, asked.what, (size_t)asked.entry);
     if (!place)
         return fail_plain(err, E_INVALID_REQUEST, "the job names no such file");
     size_t size = strcspn(place, ":/");
@@ -75,6 +77,6 @@ bool handle_files(struct request *request, struct error *err)
     const char *name = place[size] == ':' ? job_find_host(server, run->job, named) : NULL;
     if (name && !text_equal(name, request->user->host))
         return connect_to_courier(request, run->job, name, place + size + 1, err);
-    put_bool(&request->reply, "here", true);
+    PUT_FIELDS(&request->reply, files_reply, {.here = true});
     return true;
 }

@@ -1,5 +1,6 @@
 #include "server/api/tasks.h"
 
+#include "common/proto/services.h"
 #include "server/agents/orders.h"
 #include "server/agents/stream.h"
 #include "server/api/targets.h"
@@ -22,12 +23,11 @@ static bool is_called_from_within(const struct request *request, const struct ru
     return false;
 }
 
-static struct run *find_own_run(struct request *request, struct error *err)
+static struct run *find_own_run(struct request *request, const char *id, struct error *err)
 {
     AUTO_TARGET struct target target = {0};
     int64_t index = INDEX_NONE;
-    if (!target_find(request, get_str(request->body, "id"), &target, err) ||
-        !target_single(&target, &index, err))
+    if (!target_find(request, id, &target, err) || !target_single(&target, &index, err))
         return NULL;
     struct run *run = job_run(target.job, index);
     if (run_is_active(run) && is_called_from_within(request, run))
@@ -44,7 +44,7 @@ static struct run *find_own_run(struct request *request, struct error *err)
 
 bool handle_task_nodes(struct request *request, struct error *err)
 {
-    const struct run *run = find_own_run(request, err);
+    const struct run *run = find_own_run(request, READ(task_nodes_request, request->body).id, err);
     if (run)
         put_chunks(request->server, &request->reply, run, NULL);
     return run != NULL;
@@ -74,38 +74,37 @@ static struct writer *connect_to_run(struct request *request, const struct run *
     struct writer *header =
         run->state == RUN_ORDERED ? NULL : stream_connect(request, host, service, &err);
     if (!header) {
-        put_bool(&request->reply, "waiting", true);
+        PUT_FIELDS(&request->reply, run_stream_reply, {.waiting = true});
         return NULL;
     }
-    PUT_FIELDS(header, run_key, run_key_of(run));
-    put_str(header, "name", get_text(request->body, "name"));
+    PUT_FIELDS(header, run_stream_header,
+               {.key = run_key_of(run), .name = READ(run_stream_request, request->body).name});
     return header;
 }
 
 bool handle_task(struct request *request, struct error *err)
 {
-    static const char *const passed_on[] = {"cookie",    "arguments", "command", "path",  "line",
-                                            "variables", "umask",     "stack",   "folder"};
-    const char *name = get_text(request->body, "node");
-    const struct run *run = find_own_run(request, err);
+    struct task_request task = READ(task_request, request->body);
+    const struct run *run = find_own_run(request, task.stream.id, err);
     if (!run)
         return false;
-    const struct host *host = find_host(request->server, run, name);
+    task.node = task.node ? task.node : "";
+    const struct host *host = find_host(request->server, run, task.node);
     if (!host)
-        return fail_plain(err, E_UNKNOWN_NODE, "%.80s is not one of the job's hosts", name);
+        return fail_plain(err, E_UNKNOWN_NODE, "%.80s is not one of the job's hosts", task.node);
     const struct run_host *part = run_host_find(run, host->name);
     if (part && part->state == HOST_ENDED)
         return fail_plain(err, E_BAD_STATE, "the job has ended on %s", part->name);
     struct writer *header = connect_to_run(request, run, host, "task");
-    for (size_t i = 0; header && i < COUNT_OF(passed_on); i++)
-        put_value(header, passed_on[i], get(request->body, passed_on[i]));
+    if (header)
+        PUT_FIELDS(header, task_spec, task.spec);
     return true;
 }
 
 bool handle_terminal(struct request *request, struct error *err)
 {
     AUTO_TARGET struct target target = {0};
-    if (!target_find(request, get_str(request->body, "id"), &target, err) ||
+    if (!target_find(request, READ(run_stream_request, request->body).id, &target, err) ||
         !check_owner(request, &target, err))
         return false;
     struct job *job = target.job;
@@ -117,8 +116,7 @@ bool handle_terminal(struct request *request, struct error *err)
     if (run_is_active(job->runs)) {
         connect_to_run(request, job->runs, run_first_host(request->server, job->runs), "terminal");
     } else if (job->holds && job_attribute(job, JOB_COMMENT)) {
-        put_bool(&request->reply, "waiting", true);
-        put_str(&request->reply, "news", job_attribute(job, JOB_COMMENT));
+        PUT_FIELDS(&request->reply, run_stream_reply, {true, job_attribute(job, JOB_COMMENT)});
     } else {
         request_await_job(request, job);
     }

@@ -1,5 +1,6 @@
 #include "tests/simulation/hook_workers.h"
 
+#include "common/proto/hooks.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/truth.h"
 
@@ -13,8 +14,7 @@ void hook_workers_start(void)
             return;
     struct connection *worker = connection_open(CALLER_HOOK_WORKER, "worker");
     vec_push(&workers, worker);
-    frame_begin(&out, "ready");
-    frame_end(&out);
+    PUT_MESSAGE(&out, ready_message, {});
     connection_send(worker, &out);
 }
 
@@ -30,7 +30,7 @@ static void judge_start(struct writer *out, const wire_value *item)
     }
     if (!mishap(6))
         return;
-    put_map(out, "resources");
+    put_map(out, KEY(member_changes, resources));
     put_str(out, "walltime", one_in(2) ? "90" : "45");
     put_end(out);
 }
@@ -39,13 +39,13 @@ static void answer(struct connection *worker)
 {
     AUTO_WRITER struct writer out = {0};
     AUTO_MESSAGE struct message *message = mailbox_take(&worker->to_caller, "server", worker->name);
-    if (!text_equal(message->op, "event"))
+    if (!IS_MESSAGE(message, event_message))
         return;
-    frame_begin(&out, "answer");
-    put_int(&out, "ask", get_int(message->body, "ask", 0));
-    put_bool(&out, "last", one_in(50));
-    if (text_equal(get_str(message->body, "event"), "runjob"))
-        judge_start(&out, get(message->body, "job"));
+    struct event_message event = READ(event_message, message->body);
+    frame_begin(&out, SCHEMA(answer_message)->op);
+    PUT_FIELDS(&out, hook_answer, {.call = {event.ask}, .last = one_in(50)});
+    if (text_equal(event.event, "runjob"))
+        judge_start(&out, READ(job_event, message->body).job);
     frame_end(&out);
     connection_send(worker, &out);
 }

@@ -20,7 +20,7 @@ enum {
     SIGNALLED_IN_SHELL = 128,
 };
 
-struct call {
+struct rsh_call {
     const char *host;
     bool without_input;
     strings words; /* borrowed */
@@ -32,7 +32,7 @@ static bool is_me(const char *name)
     return account && text_equal(account->pw_name, name);
 }
 
-static bool read_command_line(struct call *call, int argc, char **argv, struct error *err)
+static bool read_command_line(struct rsh_call *call, int argc, char **argv, struct error *err)
 {
     int at = 1;
     for (; at < argc && (!call->host || *argv[at] == '-'); at++) {
@@ -51,16 +51,9 @@ static bool read_command_line(struct call *call, int argc, char **argv, struct e
     return at < argc || fail_plain(err, E_BAD_VALUE, "a host and a command are needed");
 }
 
-/* MPICH's proxy moves its ranks to the caller's folder, but leaves them its own PWD. */
-static void put_folder(struct writer *request, const char *program)
-{
-    AUTO_FREE char *folder = strstr(program, "/hydra_") ? get_current_dir_name() : NULL;
-    put_str(request, "folder", folder);
-}
-
 int main(int argc, char **argv)
 {
-    struct call call = {0};
+    struct rsh_call call = {0};
     struct task_caller caller;
     struct remote task;
     struct error err;
@@ -73,11 +66,11 @@ int main(int argc, char **argv)
     int input = call.without_input || fcntl(STDIN_FILENO, F_GETFD) < 0 ? open("/dev/null", O_RDONLY)
                                                                        : STDIN_FILENO;
     AUTO_FREE char *command = strings_join(&call.words, " ");
+    /* MPICH's proxy moves its ranks to the caller's folder, but leaves them its own PWD. */
+    AUTO_FREE char *folder = strstr(call.words.items[0], "/hydra_") ? get_current_dir_name() : NULL;
+    struct task_spec spec = {.command = command, .folder = folder};
     task_caller_open(&caller);
-    struct writer *request = task_open(&caller, &task, call.host, input);
-    put_str(request, "command", command);
-    put_folder(request, call.words.items[0]);
-    frame_end(request);
+    frame_end(task_open(&caller, &task, call.host, input, spec));
     while (!task.over)
         tasks_step(&caller, &task, 1);
     task_caller_close(&caller);

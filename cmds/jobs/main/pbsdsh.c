@@ -4,7 +4,6 @@
 
 #include "cmds/cli/cli.h"
 #include "cmds/jobs/task.h"
-#include "common/proto/run.h"
 
 static const char help[] =
     "usage: pbsdsh [-c copies | -n node_index | -h host] [-s] [-v] [-o] [--] program [args...]\n"
@@ -71,13 +70,14 @@ static bool read_command_line(struct plan *plan, int argc, char **argv, struct e
 static bool list_lines(struct launcher *self, struct error *err)
 {
     self->caller.client.patient = true;
-    put_str(client_query(&self->caller.client, "task.nodes"), "id", self->caller.id);
+    PUT_FIELDS(client_query(&self->caller.client, SCHEMA(task_nodes_request)->op),
+               task_nodes_request, {self->caller.id});
     AUTO_MESSAGE struct message *reply = cli_call(&self->caller.client);
-    if (get_error(reply->body, err))
+    if (get_error(reply->body, err) || !schema_check(SCHEMA(task_nodes_reply), reply->body, err))
         return false;
-    wire_each(chunk, get_list(reply->body, "chunks"))
+    wire_each(chunk, as_list(READ(task_nodes_reply, reply->body).chunks))
         for (int64_t i = chunk_node_lines(chunk); i > 0; i--)
-            vec_push(&self->lines, xstrdup(get_text(chunk, "node")));
+            vec_push(&self->lines, xstrdup(READ(run_chunk, chunk).node));
     return self->lines.count || self->plan.host ||
            fail_plain(err, E_BAD_VALUE, "the job's node file is empty");
 }
@@ -99,9 +99,10 @@ static const char *node_of(const struct launcher *self, size_t task)
 
 static void open_task(const struct launcher *self, struct remote *task, size_t number)
 {
-    struct writer *request = task_open(&self->caller, task, node_of(self, number), self->no_input);
-    put_strings(request, "arguments", &self->plan.arguments);
-    put_int(request, "line", (int64_t)line_of(self, number));
+    struct task_spec spec = {.line = GIVEN((int64_t)line_of(self, number))};
+    struct writer *request =
+        task_open(&self->caller, task, node_of(self, number), self->no_input, spec);
+    put_strings(request, KEY(task_spec, arguments), &self->plan.arguments);
     frame_end(request);
     if (self->plan.verbose)
         report("spawned task %zu on %s", number, node_of(self, number));

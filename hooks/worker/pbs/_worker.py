@@ -1,4 +1,4 @@
-"""The worker's loop. docs/protocol.md describes its messages."""
+"""The worker's loop. common/proto/hooks.def describes its messages."""
 
 import io
 import os
