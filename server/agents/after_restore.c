@@ -109,21 +109,21 @@ static void end_other_parts(struct server *server, struct run_key key)
     props_set(&server->restore->ended_strays, name, "");
     table_each(host, server->config.hosts) {
         if (host->agent && find_stray(host, key))
-            frame_end(order_begin(server, host->agent, "run.kill", key));
+            PUT_MESSAGE(peer_writer(server, host->agent), kill_order, {.key = key});
     }
 }
 
-void restore_note_end(struct server *server, struct host *host, const wire_value *report)
+void restore_note_end(struct server *server, struct host *host, const struct message *report)
 {
-    struct run_key key = READ(run_key, report);
-    struct run_key *stray = find_stray(host, key);
+    struct ended_report end = READ(ended_report, report->body);
+    struct run_key *stray = find_stray(host, end.key);
     if (!stray)
         return;
-    AUTO_FREE char *news = get(report, "exit_status") ? xasprintf("ended with exit status %" PRId64,
-                                                                  get_int(report, "exit_status", 0))
-                                                      : xstrdup("failed to start");
+    AUTO_FREE char *news = IS_MESSAGE(report, ended_report)
+                               ? xasprintf("ended with exit status %" PRId64, end.exit_status)
+                               : xstrdup("failed to start");
     drop_stray(server, host, stray, news);
-    end_other_parts(server, key);
+    end_other_parts(server, end.key);
 }
 
 /* Hosts */

@@ -30,4 +30,4 @@ bool restore_spares_run(struct server *server, struct host *host, struct run_key
 void restore_settle(struct server *server, struct host *host, wire_list runs);
 
 /* A host has reported the end of a run that is not under way there. */
-void restore_note_end(struct server *server, struct host *host, const wire_value *report);
+void restore_note_end(struct server *server, struct host *host, const struct message *report);

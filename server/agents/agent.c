@@ -61,11 +61,9 @@ static void reconcile_known(struct server *server, struct host *host, struct run
     if (!share.run && restore_spares_run(server, host, key))
         return;
     if (!share.run) {
-        struct writer *out = order_begin(server, host->agent, "run.kill", key);
-        put_bool(out, "force", true);
         /* Another run may have taken its place, whose output must stand. */
-        put_bool(out, "requeue", true);
-        frame_end(out);
+        PUT_MESSAGE(peer_writer(server, host->agent), kill_order,
+                    {key, .force = true, .requeue = true});
         return;
     }
     *order_sent(share) = true;
@@ -120,15 +118,16 @@ static void reconcile(struct server *server, struct host *host, wire_list report
     restore_settle(server, host, reported);
 }
 
-static void take_description(struct server *server, struct host *host, const wire_value *hello)
+static void take_description(struct server *server, struct host *host,
+                             const struct agent_hello *hello)
 {
     props reported = {0};
-    AUTO_FREE char *pcpus = value_format(TYPE_LONG, get_int(hello, "pcpus", 0));
-    props_set(&reported, "Mom", get_str(hello, "host"));
-    props_set(&reported, "pbs_version", get_str(hello, "pbs_version"));
+    AUTO_FREE char *pcpus = value_format(TYPE_LONG, hello->pcpus);
+    props_set(&reported, "Mom", hello->host);
+    props_set(&reported, "pbs_version", hello->pbs_version);
     props_set(&reported, "pcpus", pcpus);
-    props_set(&reported, "containment", get_str(hello, "containment"));
-    wire_each(pair, get_map(hello, "resources"))
+    props_set(&reported, "containment", hello->containment);
+    wire_each(pair, as_map(hello->resources))
         props_set_in(&reported, "resources_available", wire_key(pair), as_str(&pair->val));
     for (size_t i = reported.count; i-- > 0;)
         if (!host_may_report(host, reported.items[i].name))
@@ -138,16 +137,15 @@ static void take_description(struct server *server, struct host *host, const wir
     host->restore.is_new = !host->reported.count;
     props_free(&host->reported);
     host->reported = reported;
-    intern_assign(&host->boot_id, get_text(hello, "boot_id"));
-    host->hello_uptime_ms = get_int(hello, "uptime_ms", 0);
+    intern_assign(&host->boot_id, hello->boot_id);
+    host->hello_uptime_ms = hello->uptime_ms;
 }
 
 /* A hello may be held up on a connection that its agent has since replaced. Its list lacks the runs
  * that have started since, which would be taken for lost and started again. */
-static bool is_overtaken(const struct host *host, const wire_value *hello)
+static bool is_overtaken(const struct host *host, const struct agent_hello *hello)
 {
-    return text_equal(get_text(hello, "boot_id"), host->boot_id) &&
-           get_int(hello, "uptime_ms", 0) < host->hello_uptime_ms;
+    return text_equal(hello->boot_id, host->boot_id) && hello->uptime_ms < host->hello_uptime_ms;
 }
 
 /* Whether the peer may be the agent of the host of this name. `node` is NULL if there is none. */
@@ -172,17 +170,19 @@ static bool check_agent(const struct server *server, const struct identity *peer
 }
 
 static struct host *check_hello(struct server *server, const struct peer *peer,
-                                const wire_value *hello, struct error *err)
+                                const wire_value *body, struct error *err)
 {
-    struct host *host = host_find(server, get_text(hello, "node"));
-    if (get_int(hello, "version", 0) != WIRE_VERSION)
+    struct agent_hello hello = READ(agent_hello, body);
+    const char *name = hello.node ? hello.node : "";
+    struct host *host = host_find(server, name);
+    if (hello.version != WIRE_VERSION)
         error_set(err, E_PROTOCOL, "", "the agent and the server are of different versions");
-    else if (!check_agent(server, &peer->identity, get_text(hello, "node"), host, err))
+    else if (!check_agent(server, &peer->identity, name, host, err) ||
+             !schema_check(SCHEMA(agent_hello), body, err))
         log_sparingly("refused an agent on %s: %s", peer->identity.host, err->text);
     else if (!host)
-        error_set(err, E_UNKNOWN_NODE, "", "the server has no node %s; create it with qmgr",
-                  get_text(hello, "node"));
-    else if (is_overtaken(host, hello))
+        error_set(err, E_UNKNOWN_NODE, "", "the server has no node %s; create it with qmgr", name);
+    else if (is_overtaken(host, &hello))
         error_set(err, E_PROTOCOL, "", "the server has had a later hello from this node");
     return err->code ? NULL : host;
 }
@@ -199,35 +199,34 @@ static void take_leave(struct server *server, struct host *host)
                                  "it shut down");
 }
 
-void agent_hello(struct server *server, struct peer *peer, const wire_value *hello)
+void agent_hello(struct server *server, struct peer *peer, const wire_value *body)
 {
     struct error err = {0};
-    struct host *host = check_hello(server, peer, hello, &err);
-    struct writer *out = peer_frame(server, peer, "welcome");
-    if (host)
-        put_int(out, "epoch", server->journal->counters.epoch);
-    else
-        put_error(out, &err);
-    frame_end(out);
+    struct host *host = check_hello(server, peer, body, &err);
     if (!host) {
+        struct writer *out = peer_frame(server, peer, SCHEMA(agent_welcome)->op);
+        put_error(out, &err);
+        frame_end(out);
         peer_hang_up(server, peer);
         return;
     }
+    struct agent_hello hello = READ(agent_hello, body);
+    PUT_MESSAGE(peer_writer(server, peer), agent_welcome, {server->journal->counters.epoch});
     agent_detach(server, host);
     log_line("node %s is up", host->name);
     peer->kind = PEER_AGENT;
     peer->host = host;
     host->agent = peer;
-    take_description(server, host, hello);
-    liveness_grant_lease(server, host, get(hello, "lease"));
-    if (get_bool(hello, "starting"))
+    take_description(server, host, &hello);
+    liveness_grant_lease(server, host, get(body, KEY(agent_hello, lease)));
+    if (hello.starting)
         vec_each(vnode, &host->vnodes)
             backoff_end(server, *vnode);
-    emit(server, EVENT_HOST_CONNECTED, .host = host, .message = hello);
-    if (get_bool(hello, "leaving"))
+    emit(server, EVENT_HOST_CONNECTED, .host = host, .message = body);
+    if (hello.leaving)
         take_leave(server, host);
     host_refresh(server, host);
-    reconcile(server, host, get_list(hello, "runs"));
+    reconcile(server, host, as_list(hello.runs));
 }
 
 void agent_detach(struct server *server, struct host *host)
@@ -244,13 +243,6 @@ void agent_detach(struct server *server, struct host *host)
         if (slot->run)
             run_await_hosts(server, slot->run);
     host_refresh(server, host);
-}
-
-static void take_usage(struct server *server, struct share share, const wire_value *report)
-{
-    const wire_value *usage = get(report, "usage");
-    if (usage)
-        run_host_use(server, share.run, share.part, READ(usage, usage));
 }
 
 #define STARTS_TOPIC "starts"
@@ -273,25 +265,21 @@ static void order_clear(struct server *server, const struct run *run, const stru
                         int64_t leftovers)
 {
     struct peer *agent = host_find(server, part->name)->agent;
-    if (!agent || !run_host_is_live(part))
-        return;
-    struct writer *out = order_begin(server, agent, "run.clear", run_key_of(run));
-    put_int(out, "leftovers", leftovers);
-    frame_end(out);
+    if (agent && run_host_is_live(part))
+        PUT_MESSAGE(peer_writer(server, agent), clear_order, {run_key_of(run), leftovers});
 }
 
-/* The part knows of the end of the job's top process. `leftovers` is -1 until it has no process
- * left. */
+/* The part knows of the end of the job's top process. */
 static void note_over(struct server *server, struct run *run, struct run_host *part,
-                      int64_t leftovers)
+                      struct maybe_int leftovers)
 {
     int64_t sum = 0;
     bool from_sister = run_host_is_sister(run, part), complete = true;
     if (from_sister && part->cleared)
         return;
     part->over = true;
-    part->cleared = leftovers >= 0;
-    part->leftovers = MAX(leftovers, 0);
+    part->cleared = leftovers.given;
+    part->leftovers = MAX(leftovers.value, 0);
     each_run_host(other, run) {
         if (!run_host_is_sister(run, other))
             continue;
@@ -315,51 +303,57 @@ static void note_terminal(struct server *server, struct run *run, bool unattende
         job_abort(server, run->job, "Job deleted: its terminal is gone");
 }
 
-static void on_usage(struct server *server, struct share share, const wire_value *report)
+static void on_usage(struct server *server, struct share share, const wire_value *body)
 {
-    take_usage(server, share, report);
+    struct usage_report report = READ(usage_report, body);
+    run_host_use(server, share.run, share.part, report.usage);
     bool first = !run_host_is_sister(share.run, share.part);
-    if (first && share.run->in_doubt && !get_bool(report, "login"))
+    if (first && share.run->in_doubt && !report.login)
         count_start(server, share.run);
     if (first)
-        note_terminal(server, share.run, get_bool(report, "unattended"));
-    if (share.part && get_bool(report, "over"))
-        note_over(server, share.run, share.part, get_int(report, "leftovers", -1));
+        note_terminal(server, share.run, report.unattended);
+    if (share.part && report.clearing.over)
+        note_over(server, share.run, share.part, report.clearing.leftovers);
     else if (share.part)
         run_host_note_unfinished(server, share.run, share.part);
 }
 
 /* The agent repeats this each second while a shepherd does not answer. */
-static void on_stuck(struct server *server, struct share share, const wire_value *report)
+static void on_stuck(struct server *server, struct share share, const wire_value *body)
 {
-    const char *remedy = get_str(report, "remedy");
+    struct stuck_report report = READ(stuck_report, body);
     AUTO_FREE char *id = job_id(server, share.run->job, share.run->index);
     AUTO_FREE char *subject = xasprintf("job %s on node %s", id, share.host->name);
-    int64_t seconds = get_int(report, "seconds", 0);
-    if (remedy)
+    if (report.remedy)
         problem_report(server, "shepherd", subject, CURE_SHOWN_SECONDS,
                        "The shepherd of %s did not answer for %" PRId64 " s, and was %.20s",
-                       subject, seconds, remedy);
+                       subject, report.seconds, report.remedy);
     else
         problem_report(server, "shepherd", subject, STUCK_SHOWN_SECONDS,
                        "The shepherd of %s is stopped or stuck: it has not answered for %" PRId64
                        " s",
-                       subject, seconds);
+                       subject, report.seconds);
 }
 
-static void on_started(struct server *server, struct share share, const wire_value *report)
+static void confirm_start(struct server *server, struct share share, struct top_process top,
+                          bool lost)
 {
     struct run *run = share.run;
     run_host_ready(server, run, share.part);
     if (run->state != RUN_ORDERED || run_host_is_sister(run, share.part))
         return;
-    run->session = get_int(report, "session", 0);
-    intern_assign(&run->jobdir, get_str(report, "jobdir"));
-    intern_assign(&run->home, get_str(report, "home"));
-    run->in_doubt = server->logins_doubted_until_ms > server->now_ms || get_bool(report, "lost");
+    run->session = top.session;
+    intern_assign(&run->jobdir, top.jobdir);
+    intern_assign(&run->home, top.home);
+    run->in_doubt = server->logins_doubted_until_ms > server->now_ms || lost;
     if (!run->in_doubt)
         count_start(server, run);
     run_confirm(server, run);
+}
+
+static void on_started(struct server *server, struct share share, const wire_value *body)
+{
+    confirm_start(server, share, READ(started_report, body).top, false);
 }
 
 /* The cause may name a user's files, so it is left to the log. */
@@ -373,15 +367,16 @@ static void count_failed_start(struct server *server, const char *node)
             server->failed_starts, node);
 }
 
-static void on_failed(struct server *server, struct share share, const wire_value *report)
+static void on_failed(struct server *server, struct share share, const wire_value *body)
 {
     static const char *const causes[] = {
         [FAILURE_OWNER] = "owner", [FAILURE_STAGEIN] = "stagein", [FAILURE_KILLED] = "killed",
         [FAILURE_HOOK] = "hook",   [FAILURE_LAUNCH] = "launch",   [FAILURE_LOGIN] = "login",
     };
+    struct failed_report report = READ(failed_report, body);
     enum start_failure failure = FAILURE_NODE;
     for (size_t i = 0; i < COUNT_OF(causes); i++)
-        if (causes[i] && text_equal(causes[i], get_str(report, "cause")))
+        if (text_equal(causes[i], report.cause))
             failure = (enum start_failure)i;
     if (failure == FAILURE_LOGIN)
         doubt_logins(server);
@@ -389,91 +384,102 @@ static void on_failed(struct server *server, struct share share, const wire_valu
     if (failure != FAILURE_KILLED && failure != FAILURE_STAGEIN &&
         (failure == FAILURE_NODE || failure == FAILURE_HOOK || !share.run->failed_starts))
         count_failed_start(server, share.host->name);
-    run_host_fail(server, share.run, share.part, failure, get_text(report, "text"));
+    run_host_fail(server, share.run, share.part, failure, report.text);
 }
 
-static void take_results(struct server *server, struct run *run, const wire_value *report)
+static void take_results(struct server *server, struct run *run, const struct ended_report *report)
 {
-    if (!as_time(get(report, "ended"), &run->ended))
-        run->ended = get_int(report, "ended", 0);
     /* A node's clock may be off. */
-    if (run->ended < run->started || run->ended > server_now(server))
-        run->ended = server_now(server);
-    run->exit_status = get_int(report, "exit_status", EXIT_STATUS_LOST);
-    run->delivered = get_bool(report, "delivered");
+    bool is_plausible = report->ended >= run->started && report->ended <= server_now(server);
+    run->ended = is_plausible ? report->ended : server_now(server);
+    run->exit_status = report->exit_status;
+    run->delivered = report->delivered;
     bool shared_output = job_shares_file(server, run->job, JOB_OUTPUT_PATH);
     bool shared_error = job_shares_file(server, run->job, JOB_ERROR_PATH);
-    run->output_span = READ(output_span, get(shared_output ? report : NULL, "output_span"));
-    run->error_span = READ(output_span, get(shared_error ? report : NULL, "error_span"));
-    intern_assign(&run->exceeded, get_str(report, "exceeded"));
-    intern_assign(&run->note, get_str(report, "note"));
+    run->output_span = shared_output ? report->output_span : (struct output_span){0};
+    run->error_span = shared_error ? report->error_span : (struct output_span){0};
+    intern_assign(&run->exceeded, report->exceeded);
+    intern_assign(&run->note, report->note);
 }
 
-static void judge_login(struct server *server, struct run *run, const wire_value *report)
+static void judge_login(struct server *server, struct run *run, const struct ended_report *report)
 {
-    if (get_bool(report, "login")) {
+    if (report->login) {
         doubt_logins(server);
         if (!run->failed_starts)
             count_failed_start(server, run_first_host(server, run)->name);
-    } else if (run->in_doubt && !get_bool(report, "lost")) {
+    } else if (run->in_doubt && !report->lost) {
         count_start(server, run);
     }
 }
 
-static void on_ended(struct server *server, struct share share, const wire_value *report)
+static void on_ended(struct server *server, struct share share, const wire_value *body)
 {
+    struct ended_report report = READ(ended_report, body);
     if (!run_host_is_sister(share.run, share.part)) {
-        on_started(server, share, report);
-        judge_login(server, share.run, report);
-        take_results(server, share.run, report);
+        confirm_start(server, share, report.top, report.lost);
+        judge_login(server, share.run, &report);
+        take_results(server, share.run, &report);
     }
-    take_usage(server, share, report);
+    if (get(body, KEY(ended_report, usage)))
+        run_host_use(server, share.run, share.part, report.usage);
     /* This server may not have heard it before. */
-    if (share.part && get_bool(report, "over"))
+    if (share.part && report.clearing.over)
         share.part->over = true;
-    if (get_bool(report, "lost"))
+    if (report.lost)
         run_host_lose(server, share.run, share.part, share.part ? "its part there was lost" : NULL);
     else
-        run_host_end(server, share.run, share.part, get_str(report, "exceeded"),
-                     get_int(report, "exit_status", EXIT_STATUS_LOST));
+        run_host_end(server, share.run, share.part, report.exceeded, report.exit_status);
 }
 
 /* Reports of runs are repeated on every connection, but what hooks ask is done once. */
-static bool is_news(struct server *server, const struct host *host, struct run_key key,
-                    const char *op)
+static bool is_news(struct share share, const struct message *report)
 {
-    struct share share = find_share(server, host, key);
     if (!share.run)
-        return text_equal(op, "hook.report");
-    return !text_equal(op, "run.started") ||
+        return text_equal(report->op, "hook.report");
+    return !IS_MESSAGE(report, started_report) ||
            (share.part ? share.part->state == HOST_ORDERED : share.run->state == RUN_ORDERED);
+}
+
+static void take_report(struct server *server, struct peer *agent, const struct message *message)
+{
+    static const struct {
+        const struct schema *schema;
+        void (*handle)(struct server *server, struct share share, const wire_value *body);
+    } reports[] = {
+        {SCHEMA(usage_report), on_usage},     {SCHEMA(stuck_report), on_stuck},
+        {SCHEMA(started_report), on_started}, {SCHEMA(ended_report), on_ended},
+        {SCHEMA(failed_report), on_failed},
+    };
+    struct host *host = agent->host;
+    const wire_value *body = message->body;
+    struct run_key key = READ(run_key, body);
+    bool is_last = IS_MESSAGE(message, ended_report) || IS_MESSAGE(message, failed_report);
+    if (READ(hook_news, body).hook_reports && is_news(find_share(server, host, key), message))
+        emit(server, EVENT_HOST_REPORTED, .host = host, .message = body);
+    struct share share = find_share(server, host, key);
+    if (!share.run && is_last)
+        restore_note_end(server, host, message);
+    for (size_t i = 0; share.run && i < COUNT_OF(reports); i++)
+        if (text_equal(message->op, reports[i].schema->op))
+            reports[i].handle(server, share, body);
+    if (is_last)
+        PUT_MESSAGE(peer_writer(server, agent), forget_order, {key});
 }
 
 void agent_report(struct server *server, struct peer *agent, const struct message *message)
 {
-    static const struct {
-        const char *op;
-        void (*handle)(struct server *server, struct share share, const wire_value *report);
-        bool final;
-    } reports[] = {
-        {"run.usage", on_usage, false},     {"run.stuck", on_stuck, false},
-        {"run.started", on_started, false}, {"run.ended", on_ended, true},
-        {"run.failed", on_failed, true},
-    };
-    struct run_key key = READ(run_key, message->body);
-    if (text_equal(message->op, "agent.leaving"))
+    struct error err;
+    if (!CHECK_AMONG(message, &err, SCHEMA(usage_report), SCHEMA(started_report),
+                     SCHEMA(ended_report), SCHEMA(failed_report), SCHEMA(stuck_report),
+                     SCHEMA(lease_ask))) {
+        log_sparingly("node %s sent a bad %s: %s", agent->host->name, message->op, err.text);
+        peer_hang_up(server, agent);
+    } else if (IS_MESSAGE(message, lease_ask)) {
+        liveness_grant_lease(server, agent->host, message->body);
+    } else if (IS_MESSAGE(message, agent_leaving)) {
         take_leave(server, agent->host);
-    if (get(message->body, "hook_reports") && is_news(server, agent->host, key, message->op))
-        emit(server, EVENT_HOST_REPORTED, .host = agent->host, .message = message->body);
-    struct share share = find_share(server, agent->host, key);
-    for (size_t i = 0; i < COUNT_OF(reports); i++) {
-        if (strcmp(reports[i].op, message->op) != 0)
-            continue;
-        if (share.run)
-            reports[i].handle(server, share, message->body);
-        else if (reports[i].final)
-            restore_note_end(server, agent->host, message->body);
-        if (reports[i].final)
-            frame_end(order_begin(server, agent, "run.forget", key));
+    } else {
+        take_report(server, agent, message);
     }
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "common/base/log.h"
+#include "common/proto/agent.h"
 #include "server/agents/after_restore.h"
 #include "server/jobs/run_hosts.h"
 #include "server/store/journal.h"
@@ -55,15 +56,13 @@ void liveness_grant_lease(struct server *server, struct host *host, const wire_v
     if (!ask)
         return;
     int64_t seconds = server_seconds(server, "node_lease");
-    int64_t left = MIN(get_int(ask, "left", 0), INT32_MAX);
+    int64_t left = MIN(READ(lease_state, ask).left.value, INT32_MAX);
     int64_t bound = seconds && left > 0 ? MAX(seconds, left) : 0;
     if (bound != host->liveness.lease)
         journal_object(server, KIND_NODE, host->name);
     host->liveness.lease = bound;
     host->liveness.granted_ms = server->now_ms;
-    struct writer *out = peer_frame(server, host->agent, "lease.grant");
-    put_int(out, "seconds", seconds);
-    frame_end(out);
+    PUT_MESSAGE(peer_writer(server, host->agent), lease_grant, {seconds});
 }
 
 void liveness_settings_changed(struct server *server)
@@ -75,7 +74,7 @@ void liveness_settings_changed(struct server *server)
     server->liveness->offered = seconds;
     table_each(host, server->config.hosts)
         if (host->agent)
-            frame_end(peer_frame(server, host->agent, "lease.changed"));
+            PUT_MESSAGE(peer_writer(server, host->agent), lease_changed, {});
 }
 
 void server_count_silence(struct server *server, bool listening)

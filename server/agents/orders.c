@@ -21,6 +21,13 @@ struct writer *order_begin(struct server *server, struct peer *agent, const char
     return out;
 }
 
+/* Takes a text, or NULL, and gives it back to be used for as long as `texts` lasts. */
+static const char *hold(strings *texts, char *text)
+{
+    vec_push(texts, text);
+    return text;
+}
+
 PRINTF_LIKE(2, 3) static void put_variable(struct writer *out, const char *format, ...)
 {
     AUTO_BUF struct buf text = {0};
@@ -36,7 +43,7 @@ static void put_environment(struct server *server, struct writer *out, const str
 {
     const struct job *job = run->job;
     AUTO_FREE char *whole_id = job_id(server, job, INDEX_NONE);
-    put_list(out, "environment");
+    put_list(out, KEY(start_order, environment));
     put_variable(out, "PBS_JOBID=%s", id);
     put_variable(out, "PBS_JOBNAME=%s", job_attribute(job, JOB_NAME));
     put_variable(out, "PBS_QUEUE=%s", run->shape->queue);
@@ -69,27 +76,32 @@ static int64_t memory_bound(struct server *server, struct shape *shape)
     return most && unnamed && left >= 0 ? left / unnamed + (left < unnamed) : 0;
 }
 
+static struct maybe_int amount_if_named(const struct chunk *chunk, const char *name)
+{
+    return (struct maybe_int){chunk_find(chunk, name) != NULL, chunk_amount(chunk, name)};
+}
+
 void put_chunks(struct server *server, struct writer *out, const struct run *run,
                 const struct host *only)
 {
-    static const char *const names[] = {"ncpus", "ngpus", "mem", "vmem", "mpiprocs", "ompthreads"};
-    const select_spec *chunks = shape_chunks(server, run->shape);
     const struct site *site = run->sites.items;
     int64_t bound = memory_bound(server, run->shape);
-    put_list(out, "chunks");
+    const select_spec *chunks = shape_chunks(server, run->shape);
+    put_list(out, KEY(start_order, chunks));
     vec_each(chunk, chunks) {
+        struct run_chunk placed = {.ncpus = amount_if_named(chunk, "ncpus"),
+                                   .ngpus = chunk_amount(chunk, "ngpus"),
+                                   .mem = chunk_amount(chunk, "mem"),
+                                   .vmem = chunk_amount(chunk, "vmem"),
+                                   .mpiprocs = amount_if_named(chunk, "mpiprocs"),
+                                   .ompthreads = amount_if_named(chunk, "ompthreads")};
+        placed.mem_bound = placed.mem ? 0 : bound;
         for (int64_t i = 0; i < chunk->count; i++, site++) {
             if (only && !site_is_on(site, only))
                 continue;
-            put_map(out, NULL);
-            put_str(out, "node", site->vnode);
-            put_str(out, "host", vnode_host_resource(vnode_find(server, site->vnode)));
-            for (size_t name = 0; name < COUNT_OF(names); name++)
-                if (chunk_find(chunk, names[name]))
-                    put_int(out, names[name], chunk_amount(chunk, names[name]));
-            if (bound && !chunk_amount(chunk, "mem"))
-                put_int(out, "mem_bound", bound);
-            put_end(out);
+            placed.node = site->vnode;
+            placed.host = vnode_host_resource(vnode_find(server, site->vnode));
+            PUT_PART(out, NULL, run_chunk, placed);
         }
     }
     put_end(out);
@@ -100,78 +112,39 @@ static bool has_files(const struct run *run, const struct run_host *part)
     return !run_host_is_sister(run, part) && !job_is_interactive(run->job);
 }
 
-/* What qalter can change while the job runs. */
-static void put_alterable(struct server *server, struct writer *out, const struct run *run,
-                          const struct run_host *part)
+static struct maybe_int seconds_allowed(const struct run *run, const char *resource)
 {
-    static const char *const limits[] = {"walltime", "cput"};
-    AUTO_FREE char *output = job_output_file(server, run->job, JOB_OUTPUT_PATH, run->index);
-    AUTO_FREE char *error = job_output_file(server, run->job, JOB_ERROR_PATH, run->index);
-    put_str(out, "output", has_files(run, part) ? output : NO_FILE);
-    put_str(out, "error", has_files(run, part) ? error : NO_FILE);
-    put_int(out, "output_folders", job_output_folders(run->job, JOB_OUTPUT_PATH));
-    put_int(out, "error_folders", job_output_folders(run->job, JOB_ERROR_PATH));
-    put_str(out, "remove", job_attribute(run->job, JOB_REMOVE_FILES));
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        const char *limit = props_get(&run->shape->resources, limits[i]);
-        if (limit)
-            put_int(out, limits[i], value_amount(TYPE_DURATION, limit));
+    const char *limit = props_get(&run->shape->resources, resource);
+    return (struct maybe_int){limit != NULL, value_amount(TYPE_DURATION, limit)};
+}
+
+static struct alterable alterable_of(struct server *server, const struct run *run,
+                                     const struct run_host *part, strings *texts)
+{
+    struct alterable values = {.output = NO_FILE,
+                               .error = NO_FILE,
+                               .output_folders = job_output_folders(run->job, JOB_OUTPUT_PATH),
+                               .error_folders = job_output_folders(run->job, JOB_ERROR_PATH),
+                               .remove = job_attribute(run->job, JOB_REMOVE_FILES),
+                               .walltime = seconds_allowed(run, "walltime"),
+                               .cput = seconds_allowed(run, "cput")};
+    if (has_files(run, part)) {
+        values.output = hold(texts, job_output_file(server, run->job, JOB_OUTPUT_PATH, run->index));
+        values.error = hold(texts, job_output_file(server, run->job, JOB_ERROR_PATH, run->index));
     }
+    return values;
 }
 
 static void put_process_limits(const struct server *server, struct writer *out,
                                const struct run *run)
 {
-    put_map(out, "process_limits");
+    put_map(out, KEY(start_order, process_limits));
     vec_each(prop, &run->shape->resources) {
         const struct resource *resource = resource_find(&server->config.resources, prop->name);
         if (resource && resource_limits_processes(resource))
             put_int(out, prop->name, value_amount(resource->type, prop->value));
     }
     put_end(out);
-}
-
-static void put_files(const struct server *server, struct writer *out, const struct run *run)
-{
-    const struct job *job = run->job;
-    AUTO_FREE char *stagein = job_staging(server, job, JOB_STAGEIN, run->index);
-    AUTO_FREE char *stageout = job_staging(server, job, JOB_STAGEOUT, run->index);
-    AUTO_FREE char *keep = job_is_interactive(job) ? NULL : job_direct_streams(server, job);
-    AUTO_FREE char *kept_output = job_output_name(job, JOB_OUTPUT_PATH, run->index);
-    AUTO_FREE char *kept_error = job_output_name(job, JOB_ERROR_PATH, run->index);
-    put_str(out, "stagein", stagein);
-    put_str(out, "stageout", stageout);
-    put_str(out, "keep", keep);
-    put_str(out, "kept_output", kept_output);
-    put_str(out, "kept_error", kept_error);
-    put_bool(out, "rerun", run->ever_ran);
-    if (job->array || run->ever_ran)
-        put_int(out, "since", job->first_order_ms ? job->first_order_ms : job->created * 1000);
-}
-
-static void put_settings(struct server *server, struct writer *out, const struct run *run,
-                         const struct run_host *part)
-{
-    static const struct {
-        const char *field;
-        enum job_attribute attribute;
-        bool for_sisters;
-    } texts[] = {
-        {"join", JOB_JOIN_PATH, false},
-        {"shell", JOB_SHELL, true},
-        {"sandbox", JOB_SANDBOX, false},
-        {"directory", JOB_WORKING_DIRECTORY, true},
-    };
-    const struct job *job = run->job;
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        if (texts[i].for_sisters || !run_host_is_sister(run, part))
-            put_str(out, texts[i].field, job_attribute(job, texts[i].attribute));
-    if (!run_host_is_sister(run, part))
-        put_files(server, out, run);
-    if (job_attribute(job, JOB_UMASK))
-        put_int(out, "umask", strtol(job_attribute(job, JOB_UMASK), NULL, 8));
-    const char *delay = object_value(&queue_find(server, run->shape->queue)->object, "kill_delay");
-    put_int(out, "kill_delay", delay ? value_amount(TYPE_LONG, delay) : DEFAULT_KILL_DELAY);
 }
 
 /* What a run executes. */
@@ -189,19 +162,60 @@ static bool is_on_one_host(const struct server *server, const struct run *run)
     return true;
 }
 
-static void put_role(const struct server *server, struct writer *out, const struct run *run,
-                     const struct run_host *part)
+/* Adds what only the node that executes the job needs. */
+static void describe_program(const struct server *server, const struct run *run,
+                             const struct payload *payload, struct start_order *order,
+                             strings *texts)
 {
-    if (run_host_is_sister(run, part))
-        put_bool(out, "sister", true);
-    else if (job_is_interactive(run->job))
-        put_bool(out, "interactive", true);
-    if (!part)
-        return;
-    put_int(out, "node_number", part->number);
-    put_bool(out, "one_host", is_on_one_host(server, run));
-    put_str(out, "secret", run->hosts->secret);
-    put_str(out, "tag", run->hosts->tag);
+    const struct job *job = run->job;
+    order->interactive = job_is_interactive(job);
+    if (!order->interactive && get_bool(payload->command, "has_script"))
+        order->script = payload->script.size ? payload->script : (struct bytes){"", 0};
+    order->arguments = get(payload->command, "arguments");
+    order->join = job_attribute(job, JOB_JOIN_PATH);
+    order->sandbox = job_attribute(job, JOB_SANDBOX);
+    order->stagein = hold(texts, job_staging(server, job, JOB_STAGEIN, run->index));
+    order->stageout = hold(texts, job_staging(server, job, JOB_STAGEOUT, run->index));
+    order->keep = order->interactive ? NULL : hold(texts, job_direct_streams(server, job));
+    order->kept_output = hold(texts, job_output_name(job, JOB_OUTPUT_PATH, run->index));
+    order->kept_error = hold(texts, job_output_name(job, JOB_ERROR_PATH, run->index));
+    order->rerun = run->ever_ran;
+    if (job->array || run->ever_ran)
+        order->since = job->first_order_ms ? job->first_order_ms : job->created * 1000;
+}
+
+/* All but the lists and maps. */
+static struct start_order describe_start(struct server *server, const struct run *run,
+                                         const struct run_host *part, const struct payload *payload,
+                                         strings *texts)
+{
+    const struct job *job = run->job;
+    const char *delay = object_value(&queue_find(server, run->shape->queue)->object, "kill_delay");
+    struct start_order order = {
+        .key = run_key_of(run),
+        .id = hold(texts, job_id(server, job, run->index)),
+        .owner = job->owner.user,
+        .group = job->owner.group,
+        .system = is_system_uid(job->owner.uid),
+        .variables = payload->variables,
+        .alterable = alterable_of(server, run, part, texts),
+        .kill_delay = delay ? value_amount(TYPE_LONG, delay) : DEFAULT_KILL_DELAY,
+        .shell = job_attribute(job, JOB_SHELL),
+        .directory = job_attribute(job, JOB_WORKING_DIRECTORY),
+        .other_nodes = !run_is_last_try(server, run),
+        .sister = run_host_is_sister(run, part),
+    };
+    if (job_attribute(job, JOB_UMASK))
+        order.umask = GIVEN(strtol(job_attribute(job, JOB_UMASK), NULL, 8));
+    if (!order.sister)
+        describe_program(server, run, payload, &order, texts);
+    if (part) {
+        order.node_number = part->number;
+        order.one_host = is_on_one_host(server, run);
+        order.secret = run->hosts->secret;
+        order.tag = run->hosts->tag;
+    }
+    return order;
 }
 
 /* Its parts are each within a limit, but together they may not be. An agent hangs up on a frame
@@ -223,8 +237,8 @@ static void put_shared_folders(const struct server *server, struct writer *out,
     if (!server->authority)
         return;
     AUTO_STRINGS strings shared = text_split(server_setting(server, "shared_folders"), ',');
-    put_str(out, "hostname", host_own_name(host));
-    put_strings(out, "shared", &shared);
+    put_str(out, KEY(start_order, hostname), host_own_name(host));
+    put_strings(out, KEY(start_order, shared), &shared);
 }
 
 /* Adds to run.start what hooks on the node need. */
@@ -232,7 +246,7 @@ static void put_for_hooks(struct server *server, const struct run *run, struct w
 {
     if (!(server->config.hook_events & HOOKS_OF_RUNS))
         return;
-    put_map(out, "for_hooks");
+    put_map(out, KEY(start_order, for_hooks));
     put_hook_job(server, ROLE_MANAGER, run->job, run, false, out);
     put_end(out);
 }
@@ -243,28 +257,17 @@ static bool send_start(struct server *server, struct run *run, struct run_host *
 {
     const struct host *host = part ? host_find(server, part->name) : run_first_host(server, run);
     struct peer *agent = host->agent;
-    bool sister = run_host_is_sister(run, part);
     if (!agent)
         return true;
-    AUTO_FREE char *id = job_id(server, run->job, run->index);
-    size_t frame_start = peer_writer(server, agent)->buf.size;
-    struct writer *out = order_begin(server, agent, "run.start", run_key_of(run));
-    put_str(out, "id", id);
-    put_str(out, "owner", run->job->owner.user);
-    put_str(out, "group", run->job->owner.group);
-    put_bool(out, "system", is_system_uid(run->job->owner.uid));
+    AUTO_STRINGS strings texts = {0};
+    struct start_order order = describe_start(server, run, part, payload, &texts);
+    struct writer *out = peer_writer(server, agent);
+    size_t frame_start = out->buf.size;
+    BEGIN_MESSAGE(out, start_order, order);
     put_shared_folders(server, out, host);
-    if (has_files(run, part) && get_bool(payload->command, "has_script"))
-        put_bytes(out, "script", payload->script.data, payload->script.size);
-    put_value(out, "arguments", sister ? NULL : get(payload->command, "arguments"));
-    put_bytes(out, "variables", payload->variables.data, payload->variables.size);
-    put_role(server, out, run, part);
-    put_environment(server, out, run, id);
-    put_chunks(server, out, run, sister ? host : NULL);
-    put_alterable(server, out, run, part);
+    put_environment(server, out, run, order.id);
+    put_chunks(server, out, run, order.sister ? host : NULL);
     put_process_limits(server, out, run);
-    put_settings(server, out, run, part);
-    put_bool(out, "other_nodes", !run_is_last_try(server, run));
     put_for_hooks(server, run, out);
     frame_end(out);
     if (!is_readable(out, frame_start)) {
@@ -273,7 +276,7 @@ static bool send_start(struct server *server, struct run *run, struct run_host *
                       "its script, variables, arguments and chunks are together too large to send");
         return false;
     }
-    run->order_sent = run->order_sent || !sister;
+    run->order_sent = run->order_sent || !order.sister;
     if (part)
         part->order_sent = true;
     return true;
@@ -331,10 +334,10 @@ void order_update_on(struct server *server, const struct run *run, const struct 
     /* A sister's walltime counts from its first update. */
     if (!host->agent || (run_host_is_sister(run, part) && run->state == RUN_ORDERED))
         return;
-    struct writer *out = order_begin(server, host->agent, "run.update", run_key_of(run));
-    put_bool(out, "suspended", run->state == RUN_SUSPENDED);
-    put_alterable(server, out, run, part);
-    frame_end(out);
+    AUTO_STRINGS strings texts = {0};
+    PUT_MESSAGE(
+        peer_writer(server, host->agent), update_order,
+        {run_key_of(run), run->state == RUN_SUSPENDED, alterable_of(server, run, part, &texts)});
 }
 
 static bool will_run_again(const struct run *run)
@@ -346,12 +349,9 @@ static bool will_run_again(const struct run *run)
 
 void order_kill_on(struct server *server, const struct run *run, const struct host *host)
 {
-    if (!host->agent)
-        return;
-    struct writer *out = order_begin(server, host->agent, "run.kill", run_key_of(run));
-    put_bool(out, "force", run->forced);
-    put_bool(out, "requeue", will_run_again(run));
-    frame_end(out);
+    if (host->agent)
+        PUT_MESSAGE(peer_writer(server, host->agent), kill_order,
+                    {run_key_of(run), .force = run->forced, .requeue = will_run_again(run)});
 }
 
 static void order_everywhere(struct server *server, const struct run *run,
@@ -372,13 +372,11 @@ void order_update(struct server *server, const struct run *run)
 
 void order_signal_sisters(struct server *server, const struct run *run, int number)
 {
+    struct signal_order order = {run_key_of(run), number};
     each_run_host(part, run) {
         struct peer *agent = host_find(server, part->name)->agent;
-        if (!agent || !run_host_is_sister(run, part) || !run_host_is_live(part))
-            continue;
-        struct writer *out = order_begin(server, agent, "run.signal", run_key_of(run));
-        put_int(out, "signal", number);
-        frame_end(out);
+        if (agent && run_host_is_sister(run, part) && run_host_is_live(part))
+            PUT_MESSAGE(peer_writer(server, agent), signal_order, order);
     }
 }
 

@@ -2,6 +2,7 @@
  * be so is said again when one connects. */
 #pragma once
 
+#include "common/proto/agent.h"
 #include "server/model/event.h"
 #include "server/model/vnode.h"
 #include "server/store/outbox.h"

@@ -3,10 +3,11 @@
 
 #include "common/net/channel.h"
 #include "common/net/conf.h"
+#include "common/proto/run.h"
 
 struct running {
     struct agent *agent;
-    int64_t job, index, run;
+    struct run_key key;
     int64_t cpus;
 };
 

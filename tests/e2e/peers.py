@@ -20,7 +20,8 @@ class Agent:
         self.incoming, self.outgoing = incoming, outgoing
         self.heard = []
         self.last_stream = -1
-        self.send("agent.hello", node=node, **hello)
+        required = {"boot_id": "", "uptime_ms": 0, "resources": {}, "runs": []}
+        self.send("agent.hello", node=node, **required | hello)
         assert "epoch" in self.expect("welcome")
 
     def send(self, op, **fields):
@@ -38,7 +39,7 @@ class Agent:
 
     def settle(self):
         """Returns when the server has dealt with all that was sent."""
-        self.send("lease.ask")
+        self.send("lease.ask", left=0)
         self.expect("lease.grant")
 
     def relay(self, header, op, **fields):

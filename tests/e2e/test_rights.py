@@ -7,6 +7,7 @@ import pwd
 import re
 from functools import partial
 
+import msgpack
 import pytest
 
 from harness import SOURCE, account
@@ -180,18 +181,19 @@ def everything(agent):
 def reports(job, waiting):
     """What agents, the scheduler and a standby say, aimed at a job's first run."""
     key = {"job": number_of(job), "index": -1, "run": 1}
-    usage = {"usage": {"cput": 999_999}}
+    usage = {"usage": {"cput": 999_999, "walltime": 0, "mem": 0, "vmem": 0, "cpupercent": 0}}
+    ended = {"exit_status": 9, "ended": msgpack.Timestamp(0)}
     hooked = {"hook_reports": [{"runs": [key | {"action": a} for a in ("rerun", "delete")]}]}
     start = {"job": number_of(waiting), "member": 1, "nodes": ["c2"]}
     return [
         ("run.started", key | hooked | {"session": 1}),
         ("run.usage", key | usage),
         ("hook.report", key | hooked),
-        ("run.failed", key | hooked | {"cause": "owner"}),
-        ("run.ended", key | hooked | usage | {"exit_status": 9}),
-        ("run.ended", key | {"lost": True}),
+        ("run.failed", key | hooked | {"cause": "owner", "text": ""}),
+        ("run.ended", key | hooked | usage | ended),
+        ("run.ended", key | ended | {"lost": True}),
         ("host.renew", {}),
-        ("lease.ask", {}),
+        ("lease.ask", {"left": 0}),
         ("standby.hello", {"host": "head", "uid": 0}),
         *(("start", start | {"revision": revision}) for revision in range(4)),
     ]

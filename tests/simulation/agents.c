@@ -62,20 +62,18 @@ static void say_hello(int node)
     AUTO_FREE char *ncpus = xasprintf("%d", NODE_CPUS);
     AUTO_FREE char *mem = xasprintf("%dkb", (int)(NODE_MEMORY >> 10));
     agent->connection = connection_open(CALLER_AGENT, node_name(node));
-    frame_begin(&out, "agent.hello");
-    put_int(&out, "version", WIRE_VERSION);
-    put_str(&out, "node", node_name(node));
-    put_str(&out, "host", node_name(node));
-    put_str(&out, "boot_id", boot_id);
-    put_int(&out, "uptime_ms", world.step);
-    put_map(&out, "resources");
+    BEGIN_MESSAGE(&out, agent_hello,
+                  {.version = WIRE_VERSION,
+                   .node = node_name(node),
+                   .boot_id = boot_id,
+                   .uptime_ms = world.step,
+                   .host = node_name(node),
+                   .lease = lease_question(node)});
+    put_map(&out, KEY(agent_hello, resources));
     put_str(&out, "ncpus", ncpus);
     put_str(&out, "mem", mem);
     put_end(&out);
-    put_map(&out, "lease");
-    lease_put_question(node, &out);
-    put_end(&out);
-    run_table_put_runs(agent->table, &out, "runs");
+    run_table_put_runs(agent->table, &out, KEY(agent_hello, runs));
     frame_end(&out);
     connection_send(agent->connection, &out);
 }
@@ -152,9 +150,9 @@ static bool hear_server(int node)
         return false;
     AUTO_MESSAGE struct message *message =
         mailbox_take(&agent->connection->to_caller, "server", agent->connection->name);
-    if (message && text_equal(message->op, "welcome") && get(message->body, "epoch"))
+    if (message && IS_MESSAGE(message, agent_welcome) && READ(agent_welcome, message->body).epoch)
         truth_node_welcomed(node);
-    if (message && text_starts_with(message->op, "lease."))
+    if (message && (IS_MESSAGE(message, lease_grant) || IS_MESSAGE(message, lease_changed)))
         lease_server_said(node, message);
     else if (message)
         run_table_server_said(agent->table, message);

@@ -14,22 +14,23 @@ static struct lease {
     bool granted; /* on this connection */
 } leases[NODE_COUNT];
 
-void lease_put_question(int node, struct writer *out)
+struct lease_state lease_question(int node)
 {
     struct lease *lease = &leases[node];
     lease->asked_ms = world.now_ms;
     lease->ask_again_ms = 0;
-    put_int(out, "left", lease->end_ms ? MAX((lease->end_ms - world.now_ms + 999) / 1000, 1) : 0);
+    int64_t left = lease->end_ms ? MAX((lease->end_ms - world.now_ms + 999) / 1000, 1) : 0;
+    return (struct lease_state){GIVEN(left)};
 }
 
 void lease_server_said(int node, const struct message *message)
 {
     struct lease *lease = &leases[node];
-    if (!lease->asked_ms && text_equal(message->op, "lease.changed"))
+    if (!lease->asked_ms && IS_MESSAGE(message, lease_changed))
         lease->ask_again_ms = world.now_ms;
-    if (!lease->asked_ms || !text_equal(message->op, "lease.grant"))
+    if (!lease->asked_ms || !IS_MESSAGE(message, lease_grant))
         return;
-    int64_t length_ms = get_int(message->body, "seconds", 0) * 1000;
+    int64_t length_ms = READ(lease_grant, message->body).seconds * 1000;
     int64_t pause_ms = lease->end_ms ? length_ms / RENEWALS_PER_LEASE : 0;
     *lease = length_ms
                  ? (struct lease){lease->asked_ms + length_ms, 0, world.now_ms + pause_ms, true}
@@ -42,9 +43,7 @@ bool lease_renew(int node, struct connection *connection)
     AUTO_WRITER struct writer out = {0};
     if (!leases[node].ask_again_ms || world.now_ms < leases[node].ask_again_ms)
         return false;
-    frame_begin(&out, "lease.ask");
-    lease_put_question(node, &out);
-    frame_end(&out);
+    PUT_MESSAGE(&out, lease_ask, {lease_question(node)});
     connection_send(connection, &out);
     return true;
 }

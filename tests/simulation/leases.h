@@ -1,10 +1,11 @@
 /* A model of each node's lease: how its agent renews it, and what its shepherds do without one. */
 #pragma once
 
+#include "common/proto/agent.h"
 #include "tests/simulation/network.h"
 
 /* For a hello. */
-void lease_put_question(int node, struct writer *out);
+struct lease_state lease_question(int node);
 void lease_server_said(int node, const struct message *message);
 
 /* False unless it is time to ask. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/proto/agent.h"
 #include "tests/simulation/blame.h"
 #include "tests/simulation/site.h"
 
@@ -71,18 +72,11 @@ void promises_subjob_stored(const struct row *row)
                      get_str(record->body, "hold_comment"));
 }
 
-static struct run_key key_of(const wire_value *order)
-{
-    struct run_key key;
-    require(run_key_get(order, &key), "an order has no key");
-    return key;
-}
-
 static int64_t member_of(const wire_value *order)
 {
     static const char prefix[] = "PBS_JOB_SET_MEMBER=";
     int64_t member = 1;
-    wire_each(setting, get_list(order, "environment"))
+    wire_each(setting, as_list(READ(start_order, order).environment))
         if (text_starts_with(as_str(setting), prefix))
             text_to_int(as_str(setting) + strlen(prefix), &member);
     return member;
@@ -90,12 +84,12 @@ static int64_t member_of(const wire_value *order)
 
 static void execute(const wire_value *order)
 {
-    struct run_key key = key_of(order);
+    struct run_key key = READ(run_key, order);
     struct run_name name = run_key_name(key);
     struct job *job = job_with_id(key.job);
     struct unit *unit = unit_of(job, key.index);
     struct run *run = run_with_key(key);
-    struct bytes script = get_bytes(order, "script");
+    struct bytes script = READ(start_order, order).script;
     require(script.size == strlen(job->name) && memcmp(script.data, job->name, script.size) == 0,
             "run %s has the wrong script", name.text);
     require(!unit->executing, "run %s starts while another of its job runs", name.text);
@@ -113,13 +107,17 @@ static void execute(const wire_value *order)
     unit->member = member_of(order);
 }
 
-static int64_t amount_on(int node, const wire_value *order, const char *resource)
+static struct tenant tenant_on(int node, const wire_value *order)
 {
-    int64_t amount = 0;
-    wire_each(chunk, get_list(order, "chunks"))
-        if (text_equal(get_str(chunk, "node"), node_name(node)))
-            amount += get_int(chunk, resource, 0);
-    return amount;
+    struct tenant tenant = {.order = order};
+    wire_each(item, as_list(READ(start_order, order).chunks)) {
+        struct run_chunk chunk = READ(run_chunk, item);
+        if (!text_equal(chunk.node, node_name(node)))
+            continue;
+        tenant.cpus += chunk.ncpus.value;
+        tenant.memory += chunk.mem;
+    }
+    return tenant;
 }
 
 /* qdel -W force gives away the share of a job whose node is silent, before it has ended there. A
@@ -127,10 +125,9 @@ static int64_t amount_on(int node, const wire_value *order, const char *resource
 static void book(int node, const wire_value *order)
 {
     int64_t cpus = 0, memory = 0;
-    vec_push(&tenants[node], (struct tenant){order, amount_on(node, order, "ncpus"),
-                                             amount_on(node, order, "mem")});
+    vec_push(&tenants[node], tenant_on(node, order));
     vec_each(tenant, &tenants[node]) {
-        const struct job *job = job_with_id(key_of(tenant->order).job);
+        const struct job *job = job_with_id(READ(run_key, tenant->order).job);
         if (job->forced || job_was_qrun(job->id))
             continue;
         cpus += job->paused ? 0 : tenant->cpus;
@@ -143,19 +140,19 @@ static void book(int node, const wire_value *order)
 
 void promises_processes_began(int node, const wire_value *order)
 {
-    if (!get_bool(order, "sister"))
+    if (!READ(start_order, order).sister)
         execute(order);
     book(node, order);
 }
 
 void promises_processes_ended(int node, const wire_value *order)
 {
-    struct run_key key = key_of(order);
+    struct run_key key = READ(run_key, order);
     size_t index = 0;
     while (tenants[node].items[index].order != order)
         index++;
     vec_remove(&tenants[node], index);
-    if (!get_bool(order, "sister"))
+    if (!READ(start_order, order).sister)
         unit_of(job_with_id(key.job), key.index)->executing = false;
 }
 

@@ -1,5 +1,6 @@
 #include "tests/simulation/shepherds.h"
 
+#include "common/proto/agent.h"
 #include "mom/layout.h"
 #include "tests/simulation/blame.h"
 #include "tests/simulation/promises.h"
@@ -61,7 +62,7 @@ void shepherd_repeat_reports(struct shepherd *shepherd)
 
 static bool is_sister(const struct shepherd *self)
 {
-    return get_bool(self->order->body, "sister");
+    return READ(start_order, self->order->body).sister;
 }
 
 static void begin_processes(struct shepherd *self)
@@ -84,20 +85,17 @@ static void refuse(struct shepherd *self, const char *cause, const char *why)
 {
     blame_note_failure(self->node, self->key);
     job_with_id(self->key.job)->refusals_by_nodes += text_equal(cause, "hook");
-    put_run_failed(&self->outcome, self->key, cause, why);
+    PUT_MESSAGE(&self->outcome, failed_report, {self->key, .cause = cause, .text = why ? why : ""});
     report(self, &self->outcome);
 }
 
 static void finish(struct shepherd *self, int64_t exit_status)
 {
     end_processes(self);
-    run_frame_begin(&self->outcome, "run.ended", self->key);
-    put_int(&self->outcome, "exit_status", exit_status);
-    put_time(&self->outcome, "ended", (world.now_ms + (mishap(8) ? clock_error_ms() : 0)) / 1000);
-    put_bool(&self->outcome, "delivered", true);
-    put_bool(&self->outcome, "over", self->over);
-    put_bool(&self->outcome, "lost", exit_status == EXIT_STATUS_LOST);
-    frame_end(&self->outcome);
+    int64_t ended = (world.now_ms + (mishap(8) ? clock_error_ms() : 0)) / 1000;
+    PUT_MESSAGE(&self->outcome, ended_report,
+                {self->key, exit_status, ended, .delivered = true,
+                 .lost = exit_status == EXIT_STATUS_LOST, .clearing.over = self->over});
     report(self, &self->outcome);
 }
 
@@ -113,8 +111,7 @@ static void launch(struct shepherd *self)
     self->ends_ms = endless ? INT64_MAX : world.now_ms + roll(LONGEST_JOB_MS);
     if (!is_sister(self))
         begin_processes(self);
-    run_frame_begin(&self->started, "run.started", self->key);
-    frame_end(&self->started);
+    PUT_MESSAGE(&self->started, started_report, {.key = self->key});
     report(self, &self->started);
 }
 
@@ -123,10 +120,7 @@ static void clear_up(struct shepherd *self)
     AUTO_WRITER struct writer usage = {0};
     self->over = true;
     end_processes(self);
-    run_frame_begin(&usage, "run.usage", self->key);
-    put_bool(&usage, "over", true);
-    put_int(&usage, "leftovers", 0);
-    frame_end(&usage);
+    PUT_MESSAGE(&usage, usage_report, {self->key, .clearing = {true, GIVEN(0)}});
     report(self, &usage);
 }
 
@@ -135,15 +129,15 @@ static void obey(struct shepherd *self)
 {
     AUTO_MESSAGE struct message *order =
         mailbox_take(&self->orders, node_name(self->node), self->name);
-    if (text_equal(order->op, "run.update"))
-        self->suspended = get_bool(order->body, "suspended");
-    if (text_equal(order->op, "run.kill")) {
+    if (IS_MESSAGE(order, update_order))
+        self->suspended = READ(update_order, order->body).suspended;
+    if (IS_MESSAGE(order, kill_order)) {
         if (self->running)
             promises_killed(self->key);
         self->terminating = true;
-    } else if (text_equal(order->op, "run.clear") && is_sister(self) && !self->terminating) {
+    } else if (IS_MESSAGE(order, clear_order) && is_sister(self) && !self->terminating) {
         clear_up(self);
-    } else if (text_equal(order->op, "run.update") && !self->over && is_sister(self) &&
+    } else if (IS_MESSAGE(order, update_order) && !self->over && is_sister(self) &&
                self->started.buf.size && !self->running && !self->terminating) {
         begin_processes(self);
     }

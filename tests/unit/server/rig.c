@@ -109,26 +109,29 @@ void rig_clear(struct wire_end *end)
     vec_free(&end->inbox);
 }
 
-struct writer *rig_begin_hello(struct rig *rig, struct wire_end *end, const char *node,
-                               const char *boot_id)
+void rig_say_hello(struct rig *rig, struct wire_end *end, struct agent_hello hello,
+                   const struct run_key *run)
 {
     if (end->peer)
         server_disconnect(rig->server, end->peer);
     rig_clear(end);
     end->peer = server_connect(rig->server, PEER_CLIENT, &root, end);
-    struct writer *out = rig_begin(end, "agent.hello");
-    put_str(out, "node", node);
-    put_str(out, "boot_id", boot_id);
-    put_map(out, "resources");
+    hello.version = WIRE_VERSION;
+    writer_clear(&end->out);
+    struct writer *out = BEGIN_MESSAGE(&end->out, agent_hello, hello);
+    put_map(out, KEY(agent_hello, resources));
     put_str(out, "ncpus", "4");
     put_end(out);
-    return out;
+    put_list(out, KEY(agent_hello, runs));
+    if (run)
+        PUT_PART(out, NULL, run_key, *run);
+    put_end(out);
+    rig_send_and_settle(rig, end);
 }
 
 void rig_connect_node(struct rig *rig, struct wire_end *end, const char *node, const char *boot_id)
 {
-    rig_begin_hello(rig, end, node, boot_id);
-    rig_send_and_settle(rig, end);
+    rig_say_hello(rig, end, (struct agent_hello){.node = node, .boot_id = boot_id}, NULL);
 }
 
 void rig_reconnect_agent(struct rig *rig, const char *boot_id)
@@ -220,13 +223,22 @@ enum plan_answer rig_propose(struct rig *rig, int64_t job, int64_t revision, int
     return as_int(answers.ptr, -1);
 }
 
-void rig_report(struct rig *rig, const char *op, struct run_key key)
+void rig_report_from(struct rig *rig, struct wire_end *end, const struct schema *kind,
+                     struct run_key key)
 {
-    struct writer *out = rig_begin(&rig->agent, op);
-    PUT_FIELDS(out, run_key, key);
-    put_int(out, "exit_status", 0);
-    put_str(out, "cause", "killed");
-    rig_send_and_settle(rig, &rig->agent);
+    if (text_equal(kind->op, SCHEMA(started_report)->op))
+        AGENT_SAYS(rig, end, started_report, {.key = key});
+    else if (text_equal(kind->op, SCHEMA(usage_report)->op))
+        AGENT_SAYS(rig, end, usage_report, {.key = key});
+    else if (text_equal(kind->op, SCHEMA(failed_report)->op))
+        AGENT_SAYS(rig, end, failed_report, {key, .cause = "killed", .text = ""});
+    else
+        AGENT_SAYS(rig, end, ended_report, {.key = key});
+}
+
+void rig_report(struct rig *rig, const struct schema *kind, struct run_key key)
+{
+    rig_report_from(rig, &rig->agent, kind, key);
 }
 
 struct run_key first_run(const struct job *job)

@@ -2,6 +2,7 @@
  * test says so. The cluster has one node, n1, with four cpus. */
 #pragma once
 
+#include "common/proto/agent.h"
 #include "common/proto/plan_answer.h"
 #include "common/proto/scheduler.h"
 #include "server/model/job.h"
@@ -45,6 +46,7 @@ void rig_settle(struct rig *rig);
 
 /* The last message of that kind that has reached this end, or NULL. */
 const wire_value *rig_heard(const struct wire_end *end, const char *op);
+#define HEARD(end, tag) rig_heard(end, SCHEMA(tag)->op)
 void rig_clear(struct wire_end *end);
 
 /* `selects` has a select for each member, separated by `|`. `indices` may be NULL. */
@@ -56,11 +58,20 @@ void rig_pass_time(struct rig *rig, int64_t seconds);
 struct job *rig_submit(struct rig *rig, const char *selects, const char *indices);
 void rig_control(struct rig *rig, const char *op, const struct job *job);
 enum plan_answer rig_propose(struct rig *rig, int64_t job, int64_t revision, int member);
-void rig_report(struct rig *rig, const char *op, struct run_key key);
+void rig_report(struct rig *rig, const struct schema *kind, struct run_key key);
+void rig_report_from(struct rig *rig, struct wire_end *end, const struct schema *kind,
+                     struct run_key key);
 
-/* A node of four cpus connects on `end`, in place of its last connection, and has no run. */
-struct writer *rig_begin_hello(struct rig *rig, struct wire_end *end, const char *node,
-                               const char *boot_id);
+/* Sends one message, given as to PUT_MESSAGE. */
+#define AGENT_SAYS(rig, end, tag, ...)                                                             \
+    (writer_clear(&(end)->out), BEGIN_MESSAGE(&(end)->out, tag, __VA_ARGS__),                      \
+     rig_send_and_settle(rig, end))
+
+/* A node of four cpus connects on `end`, in place of its last connection. `run` may be NULL. */
+void rig_say_hello(struct rig *rig, struct wire_end *end, struct agent_hello hello,
+                   const struct run_key *run);
+
+/* The same, without a run. */
 void rig_connect_node(struct rig *rig, struct wire_end *end, const char *node, const char *boot_id);
 
 /* The same for n1. */

@@ -6,11 +6,8 @@
 static void fail_on_n1(struct rig *rig, struct job *job, const char *cause)
 {
     rig_propose(rig, job->id, job->revision, 1);
-    struct writer *out = rig_begin(&rig->agent, "run.failed");
-    PUT_FIELDS(out, run_key, run_key_of(job->runs));
-    put_str(out, "cause", cause);
-    put_str(out, "text", "the disk is full");
-    rig_send_and_settle(rig, &rig->agent);
+    AGENT_SAYS(rig, &rig->agent, failed_report,
+               {run_key_of(job->runs), .cause = cause, .text = "the disk is full"});
 }
 
 static bool avoids_n1(const struct rig *rig)
@@ -34,7 +31,7 @@ RIG_TEST(a_node_that_keeps_failing_rests_longer_each_time_and_holds_no_job)
 
     /* Nor do those failures count as runs, when it then loses one. */
     rig_propose(rig, job->id, job->revision, 1);
-    rig_report(rig, "run.started", run_key_of(job->runs));
+    rig_report(rig, SCHEMA(started_report), run_key_of(job->runs));
     rig_reconnect_agent(rig, "second boot");
     assert_int_equal(job->state, JOB_QUEUED);
     assert_null(node_fault(rig->server, vnode_find(rig->server, "n1")));

@@ -11,8 +11,8 @@ enum {
 
 static void say_hello(struct rig *rig, struct wire_end *end, int64_t uptime_ms)
 {
-    put_int(rig_begin_hello(rig, end, "n1", "first boot"), "uptime_ms", uptime_ms);
-    rig_send_and_settle(rig, end);
+    struct agent_hello hello = {.node = "n1", .boot_id = "first boot", .uptime_ms = uptime_ms};
+    rig_say_hello(rig, end, hello, NULL);
 }
 
 RIG_TEST(a_hello_that_was_overtaken_loses_no_run)
@@ -21,10 +21,10 @@ RIG_TEST(a_hello_that_was_overtaken_loses_no_run)
     say_hello(rig, &rig->agent, 9000);
     struct job *job = rig_submit(rig, "1", NULL);
     rig_propose(rig, job->id, job->revision, 1);
-    rig_report(rig, "run.started", first_run(job));
+    rig_report(rig, SCHEMA(started_report), first_run(job));
 
     say_hello(rig, &abandoned, 1000);
-    assert_non_null(get(rig_heard(&abandoned, "welcome"), "error"));
+    assert_non_null(get(HEARD(&abandoned, agent_welcome), "error"));
     assert_true(peer_is_agent(rig->agent.peer));
     assert_int_equal(job->state, JOB_RUNNING);
     server_disconnect(rig->server, abandoned.peer);

@@ -60,11 +60,12 @@ RIG_TEST(an_end_is_acknowledged_only_after_its_commit)
 {
     struct job *job = rig_submit(rig, "1", NULL);
     rig_propose(rig, job->id, job->revision, 1);
-    PUT_FIELDS(rig_begin(&rig->agent, "run.ended"), run_key, first_run(job));
+    writer_clear(&rig->agent.out);
+    BEGIN_MESSAGE(&rig->agent.out, ended_report, {.key = first_run(job)});
     rig_send(rig, &rig->agent);
-    assert_null(rig_heard(&rig->agent, "run.forget"));
+    assert_null(HEARD(&rig->agent, forget_order));
     rig_settle(rig);
-    assert_non_null(rig_heard(&rig->agent, "run.forget"));
+    assert_non_null(HEARD(&rig->agent, forget_order));
     assert_string_equal(buf_text(&rig->accounting), "QSE");
 }
 
@@ -75,8 +76,8 @@ RIG_TEST(a_start_pins_its_member_and_its_confirmation_deletes_the_rest)
     rig_propose(rig, job->id, job->revision, 1);
     assert_int_equal(assigned_cpus(rig), 2);
     assert_int_equal(job_members_in_play(job), 3);
-    rig_report(rig, "run.started", first_run(job));
-    rig_report(rig, "run.started", first_run(job));
+    rig_report(rig, SCHEMA(started_report), first_run(job));
+    rig_report(rig, SCHEMA(started_report), first_run(job));
     assert_int_equal(job->winner, 2);
     assert_int_equal(job_members_in_play(job), 1);
     assert_string_equal(buf_text(&rig->accounting), "QmmmSmm");
@@ -87,11 +88,11 @@ RIG_TEST(only_a_failed_start_unpins)
     struct job *job = rig_submit(rig, "1|1:ncpus=2", NULL);
     rig_propose(rig, job->id, job->revision, 1);
     rig_reconnect_agent(rig, "first boot");
-    assert_int_equal(get_int(rig_heard(&rig->agent, "run.start"), "run", 0), 1);
-    rig_report(rig, "run.failed", first_run(job));
+    assert_int_equal(READ(start_order, HEARD(&rig->agent, start_order)).key.run, 1);
+    rig_report(rig, SCHEMA(failed_report), first_run(job));
     assert_int_equal(job->state, JOB_QUEUED);
     rig_propose(rig, job->id, job->revision, 2);
-    assert_int_equal(get_int(rig_heard(&rig->agent, "run.start"), "run", 0), 2);
+    assert_int_equal(READ(start_order, HEARD(&rig->agent, start_order)).key.run, 2);
     assert_int_equal(assigned_cpus(rig), 2);
 }
 
@@ -100,7 +101,7 @@ RIG_TEST(an_order_from_before_a_reboot_may_have_run)
     struct job *job = rig_submit(rig, "1|1:ncpus=2", NULL);
     rig_propose(rig, job->id, job->revision, 2);
     rig_reconnect_agent(rig, "second boot");
-    assert_null(rig_heard(&rig->agent, "run.start"));
+    assert_null(HEARD(&rig->agent, start_order));
     assert_int_equal(job->state, JOB_QUEUED);
     assert_int_equal(job->winner, 2);
     assert_string_equal(buf_text(&rig->accounting), "QmmSmR");
@@ -115,7 +116,7 @@ RIG_TEST(a_proposal_that_is_stale_or_too_large_starts_nothing)
     rig_propose(rig, job->id, job->revision, 2);
     rig_control(rig, "job.release", job);
     rig_propose(rig, job->id, before, 2);
-    assert_null(rig_heard(&rig->agent, "run.start"));
+    assert_null(HEARD(&rig->agent, start_order));
     assert_int_equal(assigned_cpus(rig), 0);
 }
 
@@ -158,7 +159,8 @@ static void take_random_step(struct rig *rig)
 {
     static const char *const controls[] = {"job.hold", "job.release", "job.release", "job.delete",
                                            "job.rerun"};
-    static const char *const reports[] = {"run.started", "run.ended", "run.failed"};
+    static const struct schema *const reports[] = {SCHEMA(started_report), SCHEMA(ended_report),
+                                                   SCHEMA(failed_report)};
     int64_t key = rig->server->journal->counters.next_job - 1 - random_below(6);
     struct job *job = job_index_from(rig->server->by_id, &key);
     const struct run *run = rig->server->active_runs;

@@ -25,7 +25,7 @@ RIG_TEST(a_start_beyond_a_run_limit_or_a_consumable_is_dropped)
     set(rig, "resources_available.ncpus", "1");
     rig_propose(rig, second->id, second->revision, 1);
     assert_int_equal(second->state, JOB_QUEUED);
-    rig_report(rig, "run.ended", first_run(first));
+    rig_report(rig, SCHEMA(ended_report), first_run(first));
     rig_propose(rig, second->id, second->revision, 1);
     assert_int_equal(second->state, JOB_RUNNING);
 }
@@ -63,7 +63,8 @@ static void act_at_random(struct rig *rig)
 {
     static const char *const selects[] = {"1", "1:ncpus=3|1", "1|1:ncpus=2"};
     static const char *const requests[] = {"job.hold", "job.release", "job.delete", "job.rerun"};
-    static const char *const reports[] = {"run.started", "run.failed", "run.ended"};
+    static const struct schema *const reports[] = {SCHEMA(started_report), SCHEMA(failed_report),
+                                                   SCHEMA(ended_report)};
     struct server *server = rig->server;
     const struct job *job =
         job_find(server, server->journal->counters.next_job - 1 - random_below(6));
@@ -114,12 +115,12 @@ RIG_TEST(a_reservation_starts_its_queue_and_takes_its_jobs_with_it)
     assert_int_equal(job->state, JOB_QUEUED);
     rig_pass_time(rig, 1);
     rig_propose(rig, job->id, job->revision, 1);
-    rig_report(rig, "run.started", key);
+    rig_report(rig, SCHEMA(started_report), key);
 
     rig_pass_time(rig, 50);
-    assert_non_null(rig_heard(&rig->agent, "run.kill"));
+    assert_non_null(HEARD(&rig->agent, kill_order));
     assert_non_null(queue_find(rig->server, "R1"));
-    rig_report(rig, "run.ended", key);
+    rig_report(rig, SCHEMA(ended_report), key);
     rig_pass_time(rig, 1);
     assert_null(queue_find(rig->server, "R1"));
     assert_null(reservation_find(rig->server, "R1"));

@@ -19,8 +19,7 @@ static void set(struct rig *rig, const char *name, const char *value)
 
 static void ask(struct rig *rig, int64_t left)
 {
-    put_int(rig_begin(&rig->agent, "lease.ask"), "left", left);
-    rig_send_and_settle(rig, &rig->agent);
+    AGENT_SAYS(rig, &rig->agent, lease_ask, {.lease.left = GIVEN(left)});
 }
 
 static struct job *start_job(struct rig *rig)
@@ -51,7 +50,7 @@ RIG_TEST(a_lease_that_the_node_never_confirmed_does_not_run_out)
 {
     struct job *job = start_job(rig);
     set(rig, "node_lease", "100");
-    assert_non_null(rig_heard(&rig->agent, "lease.changed"));
+    assert_non_null(HEARD(&rig->agent, lease_changed));
     ask(rig, 0);
     fall_silent(rig);
     rig_pass_time(rig, 100000);

@@ -44,24 +44,15 @@ static void pair_open(struct pair *pair)
     }                                                                                              \
     static void name##_on(struct pair *pair)
 
-static struct writer *begin_report(struct pair *pair, struct wire_end *end, const char *op)
+static void report(struct pair *pair, struct wire_end *end, const struct schema *kind)
 {
-    struct writer *out = rig_begin(end, op);
-    PUT_FIELDS(out, run_key, {pair->job->id, INDEX_NONE, 1});
-    put_int(out, "exit_status", 0);
-    return out;
-}
-
-static void report(struct pair *pair, struct wire_end *end, const char *op)
-{
-    begin_report(pair, end, op);
-    rig_send_and_settle(pair->rig, end);
+    rig_report_from(pair->rig, end, kind, first_run(pair->job));
 }
 
 static void start(struct pair *pair)
 {
-    report(pair, &pair->sister, "run.started");
-    report(pair, pair->first, "run.started");
+    report(pair, &pair->sister, SCHEMA(started_report));
+    report(pair, pair->first, SCHEMA(started_report));
 }
 
 static void assert_assigned(const struct pair *pair, int64_t first, int64_t sister)
@@ -82,23 +73,23 @@ static void assert_queued_after(const struct pair *pair, const char *records)
 PAIR_TEST(the_first_node_is_ordered_once_the_other_is_ready)
 {
     rig_connect_node(pair->rig, &pair->sister, "n2", "first boot");
-    assert_true(get_bool(rig_heard(&pair->sister, "run.start"), "sister"));
-    assert_null(rig_heard(pair->first, "run.start"));
-    report(pair, &pair->sister, "run.started");
-    assert_non_null(get(rig_heard(pair->first, "run.start"), "script"));
-    assert_null(rig_heard(&pair->sister, "run.update"));
-    report(pair, pair->first, "run.started");
-    assert_non_null(rig_heard(&pair->sister, "run.update"));
+    assert_true(READ(start_order, HEARD(&pair->sister, start_order)).sister);
+    assert_null(HEARD(pair->first, start_order));
+    report(pair, &pair->sister, SCHEMA(started_report));
+    assert_non_null(READ(start_order, HEARD(pair->first, start_order)).script.data);
+    assert_null(HEARD(&pair->sister, update_order));
+    report(pair, pair->first, SCHEMA(started_report));
+    assert_non_null(HEARD(&pair->sister, update_order));
 }
 
 PAIR_TEST(a_run_ends_with_its_last_part)
 {
     start(pair);
-    report(pair, pair->first, "run.ended");
+    report(pair, pair->first, SCHEMA(ended_report));
     assert_assigned(pair, 0, 3);
     assert_string_equal(buf_text(&pair->rig->accounting), "QS");
-    assert_non_null(rig_heard(&pair->sister, "run.kill"));
-    report(pair, &pair->sister, "run.ended");
+    assert_non_null(HEARD(&pair->sister, kill_order));
+    report(pair, &pair->sister, SCHEMA(ended_report));
     assert_assigned(pair, 0, 0);
     assert_string_equal(buf_text(&pair->rig->accounting), "QSE");
 }
@@ -107,10 +98,10 @@ PAIR_TEST(a_reboot_requeues_the_job_once_the_rest_has_ended)
 {
     start(pair);
     rig_connect_node(pair->rig, &pair->sister, "n2", "second boot");
-    assert_true(get_bool(rig_heard(pair->first, "run.kill"), "requeue"));
+    assert_true(READ(kill_order, HEARD(pair->first, kill_order)).requeue);
     assert_int_equal(pair->job->state, JOB_RUNNING);
     assert_assigned(pair, 3, 0);
-    report(pair, pair->first, "run.ended");
+    report(pair, pair->first, SCHEMA(ended_report));
     assert_queued_after(pair, "QSR");
 }
 
@@ -119,24 +110,26 @@ PAIR_TEST(a_reboot_of_the_first_node_does_too)
     start(pair);
     rig_reconnect_agent(pair->rig, "second boot");
     assert_assigned(pair, 0, 3);
-    report(pair, &pair->sister, "run.ended");
+    report(pair, &pair->sister, SCHEMA(ended_report));
     assert_queued_after(pair, "QSR");
 }
 
 PAIR_TEST(a_first_node_that_fails_waits_for_the_other)
 {
-    report(pair, &pair->sister, "run.started");
-    report(pair, pair->first, "run.failed");
+    report(pair, &pair->sister, SCHEMA(started_report));
+    AGENT_SAYS(pair->rig, pair->first, failed_report,
+               {first_run(pair->job), .cause = "node", .text = ""});
     assert_assigned(pair, 0, 3);
-    report(pair, &pair->sister, "run.ended");
+    report(pair, &pair->sister, SCHEMA(ended_report));
     assert_queued_after(pair, "Q");
 }
 
 PAIR_TEST(a_job_that_never_ran_is_not_accounted_as_lost)
 {
-    report(pair, &pair->sister, "run.started");
+    report(pair, &pair->sister, SCHEMA(started_report));
     rig_connect_node(pair->rig, &pair->sister, "n2", "second boot");
-    report(pair, pair->first, "run.failed");
+    AGENT_SAYS(pair->rig, pair->first, failed_report,
+               {first_run(pair->job), .cause = "node", .text = ""});
     assert_queued_after(pair, "Q");
 }
 
@@ -149,7 +142,7 @@ PAIR_TEST(liveness_before_the_launch_fails_the_start)
     server_set_time(server, server->now_ms + 1000);
     rig_settle(pair->rig);
     assert_queued_after(pair, "Q");
-    assert_null(rig_heard(pair->first, "run.start"));
+    assert_null(HEARD(pair->first, start_order));
 }
 
 PAIR_TEST(liveness_after_it_proves_nothing)
@@ -159,21 +152,16 @@ PAIR_TEST(liveness_after_it_proves_nothing)
     server_set_time(pair->rig->server, pair->rig->server->now_ms + 1000000);
     rig_settle(pair->rig);
     assert_assigned(pair, 3, 3);
-    assert_null(rig_heard(pair->first, "run.kill"));
+    assert_null(HEARD(pair->first, kill_order));
 }
 
 PAIR_TEST(the_latest_use_of_each_node_is_summed)
 {
     struct wire_end *ends[] = {pair->first, &pair->sister, pair->first};
     start(pair);
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        struct writer *out = begin_report(pair, ends[i], "run.usage");
-        put_map(out, "usage");
-        put_int(out, "cput", 1 << i);
-        put_int(out, "walltime", 1 << i);
-        put_end(out);
-        rig_send_and_settle(pair->rig, ends[i]);
-    }
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        AGENT_SAYS(pair->rig, ends[i], usage_report,
+                   {first_run(pair->job), .usage = {.cput = 1 << i, .walltime = 1 << i}});
     assert_int_equal(pair->job->runs->usage.cput, 6);
     assert_int_equal(pair->job->runs->usage.walltime, 4);
 }
@@ -182,40 +170,37 @@ PAIR_TEST(a_terminal_that_stays_unattended_ends_the_job)
 {
     start(pair);
     for (int i = 0; i < 150; i++) {
-        assert_null(rig_heard(pair->first, "run.kill"));
-        put_bool(begin_report(pair, pair->first, "run.usage"), "unattended", i != 74);
-        rig_send_and_settle(pair->rig, pair->first);
+        assert_null(HEARD(pair->first, kill_order));
+        AGENT_SAYS(pair->rig, pair->first, usage_report,
+                   {first_run(pair->job), .unattended = i != 74});
     }
-    assert_non_null(rig_heard(pair->first, "run.kill"));
+    assert_non_null(HEARD(pair->first, kill_order));
 }
 
-static void report_over(struct pair *pair, struct wire_end *end, const char *op, int64_t leftovers)
+static void report_over(struct pair *pair, struct wire_end *end, struct maybe_int leftovers)
 {
-    struct writer *out = begin_report(pair, end, op);
-    put_bool(out, "over", true);
-    put_int(out, "leftovers", leftovers);
-    put_bool(out, "lost", true);
-    rig_send_and_settle(pair->rig, end);
+    AGENT_SAYS(pair->rig, end, usage_report, {first_run(pair->job), .clearing = {true, leftovers}});
 }
 
 PAIR_TEST(the_first_node_learns_what_the_other_has_killed)
 {
     start(pair);
-    report_over(pair, pair->first, "run.usage", -1);
-    assert_non_null(rig_heard(&pair->sister, "run.clear"));
-    report_over(pair, &pair->sister, "run.usage", -1);
-    assert_null(rig_heard(pair->first, "run.clear"));
-    report_over(pair, &pair->sister, "run.usage", 3);
-    assert_int_equal(get_int(rig_heard(pair->first, "run.clear"), "leftovers", 0), 3);
+    report_over(pair, pair->first, (struct maybe_int){0});
+    assert_non_null(HEARD(&pair->sister, clear_order));
+    report_over(pair, &pair->sister, (struct maybe_int){0});
+    assert_null(HEARD(pair->first, clear_order));
+    report_over(pair, &pair->sister, GIVEN(3));
+    assert_int_equal(READ(clear_order, HEARD(pair->first, clear_order)).leftovers, 3);
 }
 
 PAIR_TEST(a_sister_that_is_lost_after_the_scripts_end_changes_nothing)
 {
     start(pair);
-    report_over(pair, &pair->sister, "run.ended", 0);
-    assert_null(rig_heard(pair->first, "run.kill"));
+    AGENT_SAYS(pair->rig, &pair->sister, ended_report,
+               {first_run(pair->job), .lost = true, .clearing = {true, GIVEN(0)}});
+    assert_null(HEARD(pair->first, kill_order));
     assert_assigned(pair, 3, 0);
-    report(pair, pair->first, "run.ended");
+    report(pair, pair->first, SCHEMA(ended_report));
     assert_string_equal(buf_text(&pair->rig->accounting), "QSE");
 }
 
@@ -225,27 +210,25 @@ static void lose_sister_unknown_to_first(struct pair *pair)
     server_disconnect(pair->rig->server, pair->first->peer);
     pair->first->peer = NULL;
     rig_connect_node(pair->rig, &pair->sister, "n2", "second boot");
-    struct writer *out = rig_begin_hello(pair->rig, pair->first, "n1", "first boot");
-    put_list(out, "runs");
-    PUT_PART(out, NULL, run_key, {pair->job->id, INDEX_NONE, 1});
-    put_end(out);
-    rig_send_and_settle(pair->rig, pair->first);
-    assert_null(rig_heard(pair->first, "run.kill"));
+    struct run_key key = first_run(pair->job);
+    rig_say_hello(pair->rig, pair->first,
+                  (struct agent_hello){.node = "n1", .boot_id = "first boot"}, &key);
+    assert_null(HEARD(pair->first, kill_order));
 }
 
 PAIR_TEST(an_end_that_is_heard_after_a_later_loss_stands)
 {
     lose_sister_unknown_to_first(pair);
-    report(pair, pair->first, "run.ended");
+    report(pair, pair->first, SCHEMA(ended_report));
     assert_string_equal(buf_text(&pair->rig->accounting), "QSE");
 }
 
 PAIR_TEST(a_script_that_runs_on_after_a_loss_is_stopped)
 {
     lose_sister_unknown_to_first(pair);
-    report(pair, pair->first, "run.usage");
-    assert_true(get_bool(rig_heard(pair->first, "run.kill"), "requeue"));
-    report(pair, pair->first, "run.ended");
+    report(pair, pair->first, SCHEMA(usage_report));
+    assert_true(READ(kill_order, HEARD(pair->first, kill_order)).requeue);
+    report(pair, pair->first, SCHEMA(ended_report));
     assert_queued_after(pair, "QSR");
 }
 
