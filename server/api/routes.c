@@ -4,6 +4,7 @@
 #include "common/proto/events.h"
 #include "common/proto/hosts.h"
 #include "common/proto/requests.h"
+#include "common/proto/services.h"
 #include "server/api/alter.h"
 #include "server/api/config_change.h"
 #include "server/api/config_list.h"
@@ -48,14 +49,10 @@ const struct route routes[] = {
     {SCHEMA(trace_request), ROLE_ANYONE, handle_trace, ROUTE_READS, 0},
     {SCHEMA(accounting_request), ROLE_ANYONE, handle_accounting, ROUTE_READS, 0},
     {SCHEMA(follow_request), ROLE_ANYONE, handle_follow, ROUTE_READS, 0},
-    {&(const struct schema){"job.terminal", named_job_fields}, ROLE_ANYONE, handle_terminal,
-     ROUTE_READS, 0},
-    {&(const struct schema){"run.files", named_job_fields}, ROLE_ANYONE, handle_files, ROUTE_READS,
-     0},
-    {&(const struct schema){"task.nodes", named_job_fields}, ROLE_ANYONE, handle_task_nodes,
-     ROUTE_READS, 0},
-    {&(const struct schema){"task.start", named_job_fields}, ROLE_ANYONE, handle_task, ROUTE_READS,
-     0},
+    {SCHEMA(terminal_request), ROLE_ANYONE, handle_terminal, ROUTE_READS, 0},
+    {SCHEMA(files_request), ROLE_ANYONE, handle_files, ROUTE_READS, 0},
+    {SCHEMA(task_nodes_request), ROLE_ANYONE, handle_task_nodes, ROUTE_READS, 0},
+    {SCHEMA(task_request), ROLE_ANYONE, handle_task, ROUTE_READS, 0},
     /* These two refuse a user job by job, as PBS does. */
     {SCHEMA(rerun_request), ROLE_ANYONE, handle_rerun, ROUTE_CHANGES, MAX_IDS},
     {SCHEMA(force_run_request), ROLE_ANYONE, handle_run, ROUTE_CHANGES, 0},

@@ -88,7 +88,6 @@ bool handle_task(struct request *request, struct error *err)
     const struct run *run = find_own_run(request, task.stream.id, err);
     if (!run)
         return false;
-    task.node = task.node ? task.node : "";
     const struct host *host = find_host(request->server, run, task.node);
     if (!host)
         return fail_plain(err, E_UNKNOWN_NODE, "%.80s is not one of the job's hosts", task.node);

@@ -167,7 +167,7 @@ def test_one_users_streams_are_counted_apart(cluster, connect, alice, bob):
 
     def ask_for_task(user):
         link = connect(user)
-        link.sendall(frame("task.start", id=jobs[user], node="hollow"))
+        link.sendall(frame("task.start", id=jobs[user], node="hollow", name="x", cookie="x"))
         assert reply_on(link) == {"op": "reply"}
         agent.send("beat")
         return link

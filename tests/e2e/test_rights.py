@@ -33,6 +33,7 @@ def cases(job, gone, running, reservation):
     ids, one = {"ids": [job]}, {"id": job}
     hook = {"name": "h", "content_type": "application/x-python"}
     task = {"id": running, "name": "x", "cookie": "x", "node": "n1", "arguments": ["true"]}
+    output = {"job": number_of(running), "index": -1, "run": 1, "what": "output", "entry": 0}
     return [
         ("job.submit", JOB, USERS),
         ("job.submit", JOB | {"join": job}, {"owner"}),
@@ -57,10 +58,10 @@ def cases(job, gone, running, reservation):
         ("event.follow", {}, EVERYONE),
         ("job.peek", one, MANAGERS | {"owner"}),
         ("job.terminal", one | {"name": "x"}, {"owner"}),
-        ("run.files", {}, set()),  # it names no run of theirs
+        ("run.files", output | {"job": 0}, set()),  # it names no run of theirs
         ("task.nodes", {"id": running}, {"owner"}),
         ("task.start", task, {"owner"}),
-        ("run.files", {"job": number_of(running), "index": -1, "run": 1}, {"owner"}),
+        ("run.files", output, {"owner"}),
         ("job.delete", {"ids": [gone]}, CONTROLLERS),
         ("reservation.status", {}, EVERYONE),
         ("reservation.submit", {}, USERS),
@@ -80,7 +81,7 @@ def cases(job, gone, running, reservation):
         ("node.filter", {"filter": "ncpus > 0"}, EVERYONE),
         ("node.dead", {"node": "n1"}, OPERATORS),
         ("config.change", change("set", "server", fence_command="/bin/false"), {"root"}),
-        ("host.invite", {}, {"root"}),
+        ("host.invite", {"hosts": [], "lifetime": 1}, {"root"}),
         ("request.withdraw", {}, EVERYONE),
         ("server.ping", {}, EVERYONE),
         ("server.health", {}, EVERYONE),
