@@ -115,15 +115,14 @@ static void read_pages(struct source *source, struct client *client, int64_t job
     AUTO_LOG_RECORD struct log_record record = {0};
     for (int64_t from = 1; from;) {
         struct error err;
-        struct writer *request = client_query(client, "accounting.list");
-        put_int(request, "from", from);
-        put_int(request, job ? "job" : "since", job ? job : since);
-        AUTO_MESSAGE struct message *reply = cli_call(client);
-        if (get_error(reply->body, &err))
+        BEGIN_QUERY(client, accounting_request, {.from = from, .job = job, .since = since});
+        AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(accounting_reply), &err);
+        struct accounting_reply page = READ(accounting_reply, reply ? reply->body : NULL);
+        if (!reply)
             complain(source, &err);
-        wire_each(row, get_list(reply->body, "rows"))
+        wire_each(row, as_list(page.rows))
             read_row(source, &record, as_str(row));
-        from = get_int(reply->body, "next", 0);
+        from = page.next;
     }
 }
 

@@ -30,10 +30,10 @@ static void add_setting(struct object *object, char *name, const wire_value *val
     vec_push(&object->settings, setting);
 }
 
-static struct object read_object(const wire_value *listed)
+static struct object read_object(struct listed_object listed)
 {
-    struct object object = {.name = xstrdup(get_text(listed, "name"))};
-    wire_each(pair, get_map(listed, "attributes")) {
+    struct object object = {.name = xstrdup(listed.name)};
+    wire_each(pair, as_map(listed.attributes)) {
         if (pair->val.type != MSGPACK_OBJECT_MAP)
             add_setting(&object, xstrdup(wire_key(pair)), &pair->val);
         wire_each(inner, as_map(&pair->val))
@@ -46,26 +46,25 @@ bool config_list(struct client *client, enum object_kind kind, const char *name,
                  object_list *objects, struct error *err)
 {
     strings names = {.items = (char *[]){(char *)name}, .count = *name ? 1 : 0};
-    struct writer *request = begin_config_list(client, object_kind_name(kind), &names);
-    put_bool(request, "settable", detail == SETTABLE_ATTRIBUTES);
-    put_bool(request, "as_set", detail == ALL_AS_SET);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    if (get_error(reply->body, err))
-        return false;
-    wire_each(listed, get_list(reply->body, "objects")) {
+    begin_config_list(client,
+                      (struct config_list_request){.kind = object_kind_name(kind),
+                                                   .settable = detail == SETTABLE_ATTRIBUTES,
+                                                   .as_set = detail == ALL_AS_SET},
+                      &names);
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(config_list_reply), err);
+    wire_each(listed, listed_objects(reply)) {
         if (get_error(listed, err))
             return false;
-        vec_push(objects, read_object(listed));
+        vec_push(objects, read_object(READ(listed_object, listed)));
     }
-    return true;
+    return reply != NULL;
 }
 
 bool config_change(struct client *client, enum verb verb, enum object_kind kind, const char *name,
                    const change_list *changes, struct error *err)
 {
     begin_config_change(client, verb_name(verb), object_kind_name(kind), name, changes);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    if (!get_error(reply->body, err))
+    if (cli_carry_out(client, err))
         return true;
     vec_each(change, changes) {
         if (err->code == E_UNDEFINED_ATTRIBUTE && !attribute_find(kind, change->name)) {

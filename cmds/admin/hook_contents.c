@@ -66,24 +66,22 @@ bool transfer_read(const struct transfer *transfer, struct script *script, struc
 bool hook_import(struct client *client, const char *name, const struct transfer *transfer,
                  const struct buf *content, struct error *err)
 {
-    struct writer *request = client_change(client, "hook.import");
-    put_str(request, "name", name);
-    put_str(request, "content_type", transfer->content_type);
-    put_bool(request, "json", text_equal(strrchr(transfer->path, '.'), ".json"));
-    put_bytes(request, "content", buf_text(content), content->size);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    return !get_error(reply->body, err);
+    BEGIN_CHANGE(client, import_request,
+                 {.file = {name, transfer->content_type},
+                  .content = {buf_text(content), content->size},
+                  .json = text_equal(strrchr(transfer->path, '.'), ".json")});
+    return cli_carry_out(client, err);
 }
 
 static bool fetch(struct client *client, const char *name, const struct transfer *transfer,
                   struct buf *out, struct error *err)
 {
-    struct writer *request = client_query(client, "hook.export");
-    put_str(request, "name", name);
-    put_str(request, "content_type", transfer->content_type);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    (transfer->base64 ? add_base64 : buf_add_text)(out, get_text(reply->body, "content"));
-    return !get_error(reply->body, err);
+    BEGIN_QUERY(client, export_request, {.file = {name, transfer->content_type}});
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(export_reply), err);
+    const char *content = reply ? READ(export_reply, reply->body).content : NULL;
+    if (content)
+        (transfer->base64 ? add_base64 : buf_add_text)(out, content);
+    return reply != NULL;
 }
 
 bool hook_export(struct client *client, const char *name, const struct transfer *transfer,

@@ -84,9 +84,8 @@ static bool take_steps(struct client *client, struct import_plan *plan, size_t *
 
 static bool set_next_id(struct client *client, int64_t next_id, struct error *err)
 {
-    put_int(client_change(client, "server.next_id"), "next_id", next_id);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    if (get_error(reply->body, err))
+    BEGIN_CHANGE(client, next_id_request, {next_id});
+    if (!cli_carry_out(client, err))
         return false;
     printf("New jobs are numbered %" PRId64 " or higher.\n", next_id);
     return true;

@@ -33,15 +33,20 @@ void cli_require_server(struct client *client, const char *name)
         cli_give_up(client, &err);
 }
 
-struct message *cli_call(struct client *client)
+struct message *cli_call(struct client *client, const struct schema *expected, struct error *err)
 {
-    struct error err;
-    struct message *reply = client_call(client, &err);
-    if (!reply)
-        cli_give_up(client, &err);
-    AUTO_STRINGS strings warnings = get_strings(reply->body, "warnings");
-    report_each(&warnings);
+    struct message *reply = client_call(client, expected, err);
+    if (!reply && !client->refused)
+        cli_give_up(client, err);
+    wire_each(warning, as_list(reply ? READ(reply_message, reply->body).warnings : NULL))
+        report("%s", as_str(warning));
     return reply;
+}
+
+bool cli_carry_out(struct client *client, struct error *err)
+{
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(reply_message), err);
+    return reply != NULL;
 }
 
 sigset_t signals_not_ignored(const int *signals, size_t count)

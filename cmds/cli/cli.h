@@ -21,11 +21,15 @@ void cli_choose_cluster(const char *folder);
 /* Ends the command after a function of the library has failed with `err`. */
 _Noreturn void cli_give_up(const struct client *client, const struct error *err);
 
-/* client_open, client_check_server and client_call, which exit if they fail. The last prints the
- * server's warnings. */
+/* client_open and client_check_server, which exit if they fail. */
 struct client cli_open(void);
 void cli_require_server(struct client *client, const char *name);
-struct message *cli_call(struct client *client);
+
+/* client_call, which prints the server's warnings, and exits on any failure but a refusal. */
+struct message *cli_call(struct client *client, const struct schema *expected, struct error *err);
+
+/* The same, for a reply that has nothing to read. False for a refusal. */
+bool cli_carry_out(struct client *client, struct error *err);
 
 /* Those of `signals` that the command may act on. One that is ignored, as under nohup, stays so. */
 sigset_t signals_not_ignored(const int *signals, size_t count);

@@ -54,16 +54,16 @@ int block_wait(struct client *client, const char *id)
 {
     struct error err;
     client->patient = true;
-    put_str(client_query(client, "job.wait"), "id", id);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
+    BEGIN_QUERY(client, wait_request, {.job.id = id});
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(wait_reply), &err);
     pthread_mutex_lock(&outcome);
-    if (get_error(reply->body, &err)) {
+    if (!reply) {
         report("%s %s", err.text, id);
         return error_exit_status(err.code);
     }
-    const char *deleted_by = get_str(reply->body, "deleted_by");
-    if (!deleted_by)
-        return (uint8_t)get_int(reply->body, "exit_status", EXIT_DELETED);
-    report("%s Job to be deleted at request of %s", id, deleted_by);
+    struct wait_reply ending = READ(wait_reply, reply->body);
+    if (!ending.deleted_by)
+        return (uint8_t)ending.exit_status;
+    report("%s Job to be deleted at request of %s", id, ending.deleted_by);
     return EXIT_DELETED;
 }

@@ -20,34 +20,32 @@ bool check_job_id(const char *text)
     return false;
 }
 
-static void report_failure(const struct control *control, const wire_value *failure, int *status)
+/* `id` is NULL if the request was refused as a whole. Gives the exit status. */
+static int report_failure(const struct control *control, const char *id, const struct error *err)
 {
-    struct error err;
-    if (!get_error(failure, &err))
-        return;
-    const char *id = get_str(failure, "id");
     bool named =
-        id && err.code != E_UNKNOWN_NODE && (err.code != E_FINISHED || control->names_finished);
+        id && err->code != E_UNKNOWN_NODE && (err->code != E_FINISHED || control->names_finished);
     /* On the first line: the others may point at a column of a filter. */
-    const char *rest = strchrnul(err.text, '\n');
-    report("%.*s%s%s%s", (int)(rest - err.text), err.text, named ? " " : "", named ? id : "", rest);
-    *status = control->refused_status ? control->refused_status : error_exit_status(err.code);
+    const char *rest = strchrnul(err->text, '\n');
+    report("%.*s%s%s%s", (int)(rest - err->text), err->text, named ? " " : "", named ? id : "",
+           rest);
+    return control->refused_status ? control->refused_status : error_exit_status(err->code);
 }
 
 static void send_batch(struct client *client, const struct control *control, char **ids, int count,
                        int *status)
 {
-    struct writer *request = client_change(client, control->op);
-    put_strings(request, "ids", &(strings){.items = ids, .count = (size_t)count});
-    put_str(request, control->key, control->text);
-    if (control->member)
-        put_int(request, "member", control->member);
-    if (control->put_fields)
-        control->put_fields(request, control->fields);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    report_failure(control, reply->body, status);
-    wire_each(failure, get_list(reply->body, "failures"))
-        report_failure(control, failure, status);
+    struct error err;
+    struct writer *request = client_change(client, control->request, control->fields);
+    put_strings(request, KEY(named_jobs, ids), &(strings){.items = ids, .count = (size_t)count});
+    if (control->put_more)
+        control->put_more(request, control->context);
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(control_reply), &err);
+    if (!reply)
+        *status = report_failure(control, NULL, &err);
+    wire_each(failure, as_list(reply ? READ(control_reply, reply->body).failures : NULL))
+        if (get_error(failure, &err))
+            *status = report_failure(control, READ(refused_job, failure).id, &err);
 }
 
 int control_jobs(const struct control *control, char **ids, int count)
@@ -69,7 +67,7 @@ int control_jobs(const struct control *control, char **ids, int count)
     return status;
 }
 
-int change_holds(const char *op, int argc, char **argv, const char *help)
+int change_holds(const struct schema *request, int argc, char **argv, const char *help)
 {
     AUTO_FREE char *holds = NULL;
     answer_standard_options(argc, argv, help);
@@ -86,6 +84,7 @@ int change_holds(const char *op, int argc, char **argv, const char *help)
     }
     if (optind == argc)
         return report_usage(help);
-    struct control control = {.op = op, .key = "holds", .text = holds ? holds : "u"};
+    struct hold_request hold = {.holds = holds ? holds : "u"};
+    struct control control = {.request = request, .fields = &hold};
     return control_jobs(&control, argv + optind, argc - optind);
 }

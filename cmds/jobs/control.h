@@ -5,13 +5,10 @@
 #include "common/pbs/id_limits.h"
 
 struct control {
-    const char *op;
-
-    /* Optional fields beside `ids`: one text, a member, and what a function adds. */
-    const char *key, *text;
-    int64_t member;
-    void (*put_fields)(struct writer *request, const void *fields);
-    const void *fields;
+    const struct schema *request;
+    const void *fields; /* the request's struct, but for `ids` */
+    void (*put_more)(struct writer *request, const void *context); /* may be NULL */
+    const void *context;
 
     strings servers;     /* named by destinations, so each must be this cluster's */
     int most_ids;        /* in one request, if fewer than MAX_IDS */
@@ -23,7 +20,7 @@ struct control {
 int control_jobs(const struct control *control, char **ids, int count);
 
 /* The whole of qhold and qrls, which differ in their request alone. */
-int change_holds(const char *op, int argc, char **argv, const char *help);
+int change_holds(const struct schema *request, int argc, char **argv, const char *help);
 
 /* False, after saying so, if `text` is not the id of a job. */
 bool check_job_id(const char *text);

@@ -37,22 +37,19 @@ sigset_t guard_signals(void)
 
 bool guard_delete_job(struct client *client, const char *id, struct error *err)
 {
-    struct writer *request = client_change(client, "job.delete");
-    put_list(request, "ids");
-    put_str(request, NULL, id);
-    put_end(request);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    wire_list failures = get_list(reply->body, "failures");
-    return !get_error(failures.size ? failures.ptr : reply->body, err);
+    put_strings(BEGIN_CHANGE(client, delete_request, {}), KEY(named_jobs, ids),
+                &(strings){.items = (char **)&id, .count = 1});
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(control_reply), err);
+    return reply && !get_error(as_list(READ(control_reply, reply->body).failures).ptr, err);
 }
 
 static void withdraw(struct client *client)
 {
     struct error err;
     client_withdraw(client);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    const char *id = get_str(reply->body, "id");
-    if (get_error(reply->body, &err))
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(withdraw_reply), &err);
+    const char *id = reply ? READ(withdraw_reply, reply->body).id : NULL;
+    if (!reply)
         dprintf(STDIN_FILENO, "qsub: interrupted. The job may have been submitted: see qstat\n");
     else if (!id)
         dprintf(STDIN_FILENO, "qsub: interrupted. No job was submitted\n");
@@ -137,23 +134,22 @@ static bool is_answered_promptly(int fd)
            recv(fd, &byte, 1, MSG_PEEK) > 0;
 }
 
-struct message *guard_submit(struct client *client, enum guard_kind kind)
+struct message *guard_submit(struct client *client, enum guard_kind kind, struct error *err)
 {
     sigset_t signals = guard_signals();
-    struct error err;
     guard.kind = kind;
-    if (!client_connect(client, &err))
-        cli_give_up(client, &err);
+    if (!client_connect(client, err))
+        cli_give_up(client, err);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     if (kind == GUARD_PLAIN && client->request.buf.size <= PROMPT_REQUEST_SIZE) {
         client_send_ahead(client);
         if (is_answered_promptly(client->fd))
-            return cli_call(client);
+            return cli_call(client, SCHEMA(submit_reply), err);
     }
     start_guard(client);
     handle_with(&signals, on_interrupted);
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
-    struct message *reply = cli_call(client);
+    struct message *reply = cli_call(client, SCHEMA(submit_reply), err);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     handle_with(&signals, SIG_DFL);
     return reply;

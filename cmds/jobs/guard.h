@@ -16,7 +16,7 @@ enum guard_kind {
 
 /* As cli_call, for a job.submit. If qsub ends from here on, the job is withdrawn. It returns
  * with INT, TERM and HUP blocked, so that the caller can still tell of the job. */
-struct message *guard_submit(struct client *client, enum guard_kind kind);
+struct message *guard_submit(struct client *client, enum guard_kind kind, struct error *err);
 
 /* For a guard that may have to outlast the server's memory of the request. */
 void guard_name_job(const char *id);

@@ -106,10 +106,13 @@ static int conclude(struct session *session, bool blocking)
         return 1;
     }
     session->client->patient = true;
-    put_str(client_query(session->client, "job.wait"), "id", session->id);
-    AUTO_MESSAGE struct message *reply = cli_call(session->client);
+    struct error err;
+    BEGIN_QUERY(session->client, wait_request, {.job.id = session->id});
+    AUTO_MESSAGE struct message *reply = cli_call(session->client, SCHEMA(wait_reply), &err);
     dprintf(STDOUT_FILENO, "\nqsub: job %s completed\n", session->id);
-    return blocking ? (uint8_t)get_int(reply->body, "exit_status", session->remote.exit_status) : 0;
+    int64_t status =
+        reply ? READ(wait_reply, reply->body).exit_status : session->remote.exit_status;
+    return blocking ? (uint8_t)status : 0;
 }
 
 int interactive_attend(struct client *client, const char *id, bool blocking)

@@ -16,9 +16,8 @@ int main(int argc, char **argv)
         return report_usage(help);
     AUTO_CLIENT struct client client = cli_open();
     for (int i = 1; i < argc; i++) {
-        put_str(client_change(&client, "reservation.delete"), "id", argv[i]);
-        AUTO_MESSAGE struct message *reply = cli_call(&client);
-        if (get_error(reply->body, &err)) {
+        BEGIN_CHANGE(&client, unreserve_request, {argv[i]});
+        if (!cli_carry_out(&client, &err)) {
             report("%s", err.text);
             status = error_exit_status(err.code);
         }

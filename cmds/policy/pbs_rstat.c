@@ -77,21 +77,25 @@ static void list(struct listing *listing, const char *id)
 {
     struct output *output = &listing->output;
     struct error err;
-    put_str(client_query(&listing->client, "reservation.status"), "id", id);
-    AUTO_MESSAGE struct message *reply = cli_call(&listing->client);
-    if (get_error(reply->body, &err))
+    BEGIN_QUERY(&listing->client, reservations_request, {id});
+    AUTO_MESSAGE struct message *reply =
+        cli_call(&listing->client, SCHEMA(reservations_reply), &err);
+    struct reservations_reply found = READ(reservations_reply, reply ? reply->body : NULL);
+    if (!reply)
         output_failure(output, error_exit_status(err.code), "pbs_rstat: %s", err.text);
-    else if (get(reply->body, "denial"))
+    else if (found.denial)
         output_failure(output, error_exit_status(E_UNKNOWN_RESERVATION),
                        "pbs_rstat: %s: it was denied: %s", error_phrase(E_UNKNOWN_RESERVATION),
-                       get_text(reply->body, "denial"));
-    wire_each(item, get_list(reply->body, "reservations")) {
+                       found.denial);
+    wire_each(item, as_list(found.reservations)) {
+        struct listed_reservation reservation = READ(listed_reservation, item);
         if (listing->style == 'S')
-            print_row(listing, get_text(item, "id"), get(item, "attributes"));
+            print_row(listing, reservation.id, reservation.attributes);
         else
-            buf_printf(&output->out, "Resv ID: %s\n", get_text(item, "id"));
+            buf_printf(&output->out, "Resv ID: %s\n", reservation.id);
         if (listing->style == 'f' || listing->style == 'F') {
-            each_field(get(item, "attributes"), TIME_LOCAL_PADDED, print_field, output);
+            each_field(reservation.attributes, TIME_LOCAL_PADDED, print_field, output)
+                ;
             buf_add_char(&output->out, '\n');
         }
     }

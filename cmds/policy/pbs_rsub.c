@@ -34,8 +34,8 @@ enum {
 #define refuse(err, ...) fail_plain(err, E_BAD_VALUE, __VA_ARGS__)
 
 struct order {
-    int64_t start, end, duration, patience;
-    const char *name;
+    struct reserve_request asked;
+    int64_t patience;
     char *users, *groups, *submit_hosts;
     settings resources;
     strings filters;
@@ -67,7 +67,7 @@ static bool read_resources(struct order *order, const char *text, struct error *
     if (!settings_find(&order->resources, "walltime"))
         return true;
     AUTO_FREE char *walltime = settings_take(&order->resources, "walltime");
-    return read_duration(walltime, &order->duration, err);
+    return read_duration(walltime, &order->asked.duration, err);
 }
 
 static void add_to_list(char **list, const char *text)
@@ -81,9 +81,9 @@ static bool read_option(struct order *order, int letter, struct error *err)
     switch (letter) {
     case 'R':
     case 'E':
-        return read_time(optarg, letter == 'R' ? &order->start : &order->end, err);
+        return read_time(optarg, letter == 'R' ? &order->asked.start : &order->asked.end, err);
     case 'D':
-        return read_duration(optarg, &order->duration, err);
+        return read_duration(optarg, &order->asked.duration, err);
     case 'l':
         return read_resources(order, optarg, err);
     case 'I':
@@ -91,7 +91,7 @@ static bool read_option(struct order *order, int letter, struct error *err)
                 order->patience < DURATION_MAX) ||
                refuse(err, "'%.80s' is not a number of seconds", optarg);
     case 'N':
-        order->name = optarg;
+        order->asked.name = optarg;
         return true;
     case 'U':
         add_to_list(&order->users, optarg);
@@ -130,31 +130,31 @@ static bool read_options(struct order *order, int argc, char **argv)
     return order->maintenance == (optind < argc);
 }
 
-static void put_order(struct writer *out, const struct order *order, strings hosts)
+static void begin_order(struct client *client, const struct order *order, strings hosts)
 {
-    put_int(out, "start", order->start);
-    put_int(out, "end", order->end);
-    put_int(out, "duration", order->duration);
-    put_str(out, "name", order->name);
-    put_str(out, "users", order->users);
-    put_str(out, "groups", order->groups);
-    put_str(out, "submit_hosts", order->submit_hosts);
-    put_settings(out, "resources", &order->resources);
-    put_strings(out, "filters", &order->filters);
-    put_strings(out, "hosts", &hosts);
+    struct reserve_request asked = order->asked;
+    asked.users = order->users;
+    asked.groups = order->groups;
+    asked.submit_hosts = order->submit_hosts;
+    struct writer *out = BEGIN_CHANGE(client, reserve_request, asked);
+    put_settings(out, KEY(reserve_request, resources), &order->resources);
+    put_strings(out, KEY(reserve_request, filters), &order->filters);
+    put_strings(out, KEY(reserve_request, hosts), &hosts);
 }
 
 /* CONFIRMED, DENIED, or NULL while it is open. */
 static const char *outcome_of(struct client *client, const char *id)
 {
-    put_str(client_query(client, "reservation.status"), "id", id);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    wire_list found = get_list(reply->body, "reservations");
-    if (get(reply->body, "denial"))
-        report("%s", get_text(reply->body, "denial"));
+    struct error err;
+    BEGIN_QUERY(client, reservations_request, {id});
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(reservations_reply), &err);
+    struct reservations_reply status = READ(reservations_reply, reply ? reply->body : NULL);
+    wire_list found = as_list(status.reservations);
+    if (status.denial)
+        report("%s", status.denial);
     if (found.size == 0)
         return "DENIED";
-    const char *state = get_text(get(found.ptr, "attributes"), "reserve_state");
+    const char *state = get_text(READ(listed_reservation, found.ptr).attributes, "reserve_state");
     return text_equal(state, "RESV_UNCONFIRMED") ? NULL : "CONFIRMED";
 }
 
@@ -167,21 +167,22 @@ static const char *await_outcome(struct client *client, const char *id, int64_t 
     }
     if (outcome || patience >= 0)
         return outcome ? outcome : "UNCONFIRMED";
-    put_str(client_change(client, "reservation.delete"), "id", id);
-    message_free(cli_call(client));
+    struct error err;
+    BEGIN_CHANGE(client, unreserve_request, {id});
+    cli_carry_out(client, &err);
     return "DELETED";
 }
 
 static int reserve(struct client *client, const struct order *order, strings hosts)
 {
     struct error err;
-    put_order(client_change(client, "reservation.submit"), order, hosts);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    if (get_error(reply->body, &err)) {
+    begin_order(client, order, hosts);
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(submit_reply), &err);
+    if (!reply) {
         report("%s", err.text);
         return error_exit_status(err.code);
     }
-    const char *id = get_text(reply->body, "id");
+    const char *id = READ(submit_reply, reply->body).id;
     const char *outcome = order->maintenance ? "CONFIRMED" : "UNCONFIRMED";
     printf("%s %s\n", id, order->patience ? await_outcome(client, id, order->patience) : outcome);
     return 0;

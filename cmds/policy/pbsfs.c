@@ -17,8 +17,8 @@ static const char help[] =
 /* A parent, then its children: the separator sorts before every other character. */
 static int compare_paths(const void *left, const void *right)
 {
-    const char *a = get_text(*(const wire_value *const *)left, "path");
-    const char *b = get_text(*(const wire_value *const *)right, "path");
+    const char *a = ((const struct listed_share *)left)->path;
+    const char *b = ((const struct listed_share *)right)->path;
     while (*a && *a == *b) {
         a++;
         b++;
@@ -26,35 +26,33 @@ static int compare_paths(const void *left, const void *right)
     return (*a == '/' ? 1 : (unsigned char)*a) - (*b == '/' ? 1 : (unsigned char)*b);
 }
 
-static void print_heading(struct buf *out, const wire_value *reply, size_t width)
+static void print_heading(struct buf *out, const struct fairshare_reply *reply, size_t width)
 {
-    buf_printf(out, "Usage is in %s-seconds for each %s, and halves every %s.\n",
-               get_text(reply, "resource"), get_text(reply, "entity"),
-               get_text(reply, "half_life"));
-    if (!get_bool(reply, "used"))
+    buf_printf(out, "Usage is in %s-seconds for each %s, and halves every %s.\n", reply->resource,
+               reply->entity, reply->half_life);
+    if (!reply->used)
         buf_add_text(out, "It does not affect the order of jobs: job_sort_formula does not read "
                           "fairshare_factor.\n");
     buf_printf(out, "\n%-*s %10s %7s %14s %7s %7s\n", (int)width, "Name", "Shares", "Due", "Usage",
                "Used", "Factor");
 }
 
-static void print_share(struct buf *out, const wire_value *share, size_t width)
+static void print_share(struct buf *out, const struct listed_share *share, size_t width)
 {
-    cell_whole(out, get_text(share, "path"), width);
-    buf_printf(out, "%10" PRId64 " %6.1f%% %14.0f %6.1f%% %7.4f\n", get_int(share, "shares", 0),
-               as_float(get(share, "target"), 0) * 100, as_float(get(share, "usage"), 0),
-               as_float(get(share, "used"), 0) * 100, as_float(get(share, "factor"), 0));
+    cell_whole(out, share->path, width);
+    buf_printf(out, "%10" PRId64 " %6.1f%% %14.0f %6.1f%% %7.4f\n", share->shares,
+               share->target * 100, share->usage, share->used * 100, share->factor);
 }
 
-static void print_tree(struct output *output, const wire_value *reply, const char *only)
+static void print_tree(struct output *output, const struct fairshare_reply *reply, const char *only)
 {
-    VEC(const wire_value *) shown = {0};
+    VEC(struct listed_share) shown = {0};
     size_t width = strlen("Name");
-    wire_each(share, get_list(reply, "shares")) {
-        if (only && !text_equal(only, get_text(share, "name")) &&
-            !text_equal(only, get_text(share, "path")))
+    wire_each(item, as_list(reply->shares)) {
+        struct listed_share share = READ(listed_share, item);
+        if (only && !text_equal(only, share.name) && !text_equal(only, share.path))
             continue;
-        widen(&width, get_text(share, "path"));
+        widen(&width, share.path);
         vec_push(&shown, share);
     }
     if (only && shown.count == 0) {
@@ -65,7 +63,7 @@ static void print_tree(struct output *output, const wire_value *reply, const cha
         qsort(shown.items, shown.count, vec_item_size(&shown), compare_paths);
     print_heading(&output->out, reply, width);
     vec_each(share, &shown)
-        print_share(&output->out, *share, width);
+        print_share(&output->out, share, width);
     vec_free(&shown);
 }
 
@@ -80,17 +78,15 @@ int main(int argc, char **argv)
     if (argc > 1 && !getting && !setting)
         return report_usage(help);
     AUTO_CLIENT struct client client = cli_open();
-    if (setting) {
-        struct writer *request = client_change(&client, "fairshare.set");
-        put_str(request, "name", argv[2]);
-        put_float(request, "usage", (double)usage);
-    } else {
-        client_query(&client, "fairshare.status");
-    }
-    AUTO_MESSAGE struct message *reply = cli_call(&client);
-    if (get_error(reply->body, &err))
+    if (setting)
+        BEGIN_CHANGE(&client, set_usage_request, {argv[2], (double)usage});
+    else
+        BEGIN_QUERY(&client, fairshare_request, {});
+    AUTO_MESSAGE struct message *reply =
+        cli_call(&client, setting ? SCHEMA(reply_message) : SCHEMA(fairshare_reply), &err);
+    if (!reply)
         output_failure(&output, error_exit_status(err.code), "pbsfs: %s", err.text);
     else if (!setting)
-        print_tree(&output, reply->body, getting ? argv[2] : NULL);
+        print_tree(&output, &READ(fairshare_reply, reply->body), getting ? argv[2] : NULL);
     return output_end(&output);
 }

@@ -83,12 +83,14 @@ static void show_changes(const wire_value *event, const wire_value *verdict)
 /* The server's word on the changed job. */
 static void show_acceptance(const wire_value *reply)
 {
-    wire_each(warning, get_list(reply, "warnings"))
+    wire_each(warning, as_list(READ(reply_message, reply).warnings))
         show("warning: %s", as_str(warning));
     show("accepted; nothing was submitted. The job would be:");
-    wire_each(member, get_list(reply, "members"))
-        show("  queue=%s select=%s%s%s", get_text(member, "queue"), get_text(member, "select"),
-             get(member, "walltime") ? " walltime=" : "", get_text(member, "walltime"));
+    wire_each(item, as_list(READ(trial_outcome, reply).members)) {
+        struct admitted_member member = READ(admitted_member, item);
+        show("  queue=%s select=%s%s%s", member.queue, member.select ? member.select : "",
+             member.walltime ? " walltime=" : "", member.walltime ? member.walltime : "");
+    }
 }
 
 /* Gives the status that qsub would exit with. */
@@ -134,7 +136,7 @@ static void put_task(const struct trial *trial, const wire_value *described, str
     const char *file = basename(trial->path);
     AUTO_FREE char *name = xmemdup(file, strcspn(file, "."));
     frame_begin(out, "hooks");
-    put_fields(out, get(described, "hooks"));
+    put_fields(out, READ(trial_task, described).hooks);
     put_bool(out, "trial", true);
     put_list(out, "hooks");
     put_map(out, NULL);
@@ -148,7 +150,7 @@ static void put_task(const struct trial *trial, const wire_value *described, str
     put_end(out);
     frame_end(out);
     frame_begin(out, "event");
-    put_fields(out, get(described, "event"));
+    put_fields(out, READ(trial_task, described).event);
     frame_end(out);
 }
 
@@ -183,31 +185,30 @@ static struct message *run_hook(const struct trial *trial, const wire_value *des
 }
 
 /* `verdict` is NULL at first. */
-static struct message *ask_server(struct trial *trial, const wire_value *verdict)
+static struct message *ask_server(struct trial *trial, const wire_value *verdict, struct error *err)
 {
-    struct error err;
-    struct writer *request = client_query(&trial->client, "hook.try");
-    put_submission(request, &trial->job);
-    put_value(request, "verdict", verdict);
+    struct client *client = &trial->client;
+    put_submission(BEGIN_QUERY(client, trial_request, {.verdict = verdict}), &trial->job);
     /* Its warnings belong to the outcome, on standard output. */
-    struct message *reply = client_call(&trial->client, &err);
-    if (!reply)
-        cli_give_up(&trial->client, &err);
+    struct message *reply =
+        client_call(client, verdict ? SCHEMA(trial_outcome) : SCHEMA(trial_task), err);
+    if (!reply && !client->refused)
+        cli_give_up(client, err);
     return reply;
 }
 
 static int try_hook(struct trial *trial)
 {
     struct error err;
-    AUTO_MESSAGE struct message *described = ask_server(trial, NULL);
-    if (get_error(described->body, &err))
+    AUTO_MESSAGE struct message *described = ask_server(trial, NULL, &err);
+    if (!described)
         return show_refusal("refused before any hook", &err);
     AUTO_MESSAGE struct message *verdict = run_hook(trial, described->body);
     if (get_error(verdict->body, &err))
         return show_refusal("rejected", &err);
-    show_changes(get(described->body, "event"), verdict->body);
-    AUTO_MESSAGE struct message *judged = ask_server(trial, verdict->body);
-    if (get_error(judged->body, &err))
+    show_changes(READ(trial_task, described->body).event, verdict->body);
+    AUTO_MESSAGE struct message *judged = ask_server(trial, verdict->body, &err);
+    if (!judged)
         return show_refusal("the hook accepts, but the server would refuse the job", &err);
     show_acceptance(judged->body);
     return 0;

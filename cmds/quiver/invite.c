@@ -49,14 +49,14 @@ static struct message *register_secrets(const struct invite_options *given, cons
     struct error err;
     cli_unreachable_status = 1;
     home_read_conf(given->folder, &client.conf);
-    struct writer *request = client_change(&client, SCHEMA(host_invite)->op);
-    PUT_FIELDS(request, host_invite, {.login = given->login, .lifetime = given->lifetime});
+    struct writer *request =
+        BEGIN_CHANGE(&client, host_invite, {.login = given->login, .lifetime = given->lifetime});
     put_list(request, KEY(host_invite, hosts));
     for (size_t i = 0; i < secrets->count; i++)
         PUT_PART(request, NULL, invited_host, {given->names.items[i], secrets->items[i]});
     put_end(request);
-    struct message *reply = cli_call(&client);
-    if (get_error(reply->body, &err) || !schema_check(SCHEMA(host_invite_reply), reply->body, &err))
+    struct message *reply = cli_call(&client, SCHEMA(host_invite_reply), &err);
+    if (!reply)
         die("%s", err.text);
     return reply;
 }

@@ -59,17 +59,16 @@ static bool await_reply(const struct link *link)
     return false;
 }
 
-struct message *link_call(struct link *link)
+struct message *link_call(struct link *link, const struct schema *expected, struct error *err)
 {
     struct client *client = &link->client;
-    struct error err;
     for (;; daemon_pause(link->server)) {
         if (link_connect(link))
             client_send_ahead(client);
         struct message *reply =
-            client->fd >= 0 && await_reply(link) ? wire_receive(client->fd, &err) : NULL;
+            client->fd >= 0 && await_reply(link) ? wire_receive(client->fd, err) : NULL;
         if (reply)
-            return reply;
+            return client_accept(client, reply, expected, err);
         close_indirect(&client->fd);
         client->fd = -1;
     }

@@ -6,7 +6,7 @@
 
 struct link {
     const struct daemon *server;
-    struct client client; /* client_query and client_change begin a request */
+    struct client client; /* BEGIN_QUERY and BEGIN_CHANGE begin a request */
 };
 
 #define AUTO_LINK __attribute__((cleanup(link_close)))
@@ -18,5 +18,5 @@ void link_close(struct link *link);
 bool link_connect(struct link *link);
 
 /* Sends the request, waiting for the server to listen if need be, and keeps a private database up
- * until the reply has come. That may be a failure. */
-struct message *link_call(struct link *link);
+ * until the reply has come. NULL, with `err`, for a refusal or if it is not as `expected`. */
+struct message *link_call(struct link *link, const struct schema *expected, struct error *err);

@@ -13,13 +13,14 @@ static int metrics(int argc, char **argv)
         home_read_conf(folder, &conf);
     else if (!conf_load(&conf, &err))
         die("%s", err.text);
-    AUTO_MESSAGE struct message *reply = client_probe(&conf, "server.metrics", &err);
+    AUTO_MESSAGE struct message *reply =
+        client_probe(&conf, SCHEMA(metrics_request), SCHEMA(metrics_reply), &err);
     conf_free(&conf);
     printf("# HELP quiver_up Whether the server answers.\n# TYPE quiver_up gauge\nquiver_up %d\n",
            reply != NULL);
     if (!reply)
         die("%s", err.text);
-    fputs(get_text(reply->body, "metrics"), stdout);
+    fputs(READ(metrics_reply, reply->body).metrics, stdout);
     return 0;
 }
 

@@ -39,9 +39,10 @@ static char *format_nodes(const node_specs *nodes)
 static struct message *list_objects(struct link *link, const char *kind)
 {
     struct error err;
-    put_bool(begin_config_list(&link->client, kind, &(strings){0}), "settable", true);
-    struct message *reply = link_call(link);
-    if (get_error(reply->body, &err) && err.code != E_UNKNOWN_NODE)
+    begin_config_list(&link->client, (struct config_list_request){.kind = kind, .settable = true},
+                      &(strings){0});
+    struct message *reply = link_call(link, SCHEMA(config_list_reply), &err);
+    if (!reply && err.code != E_UNKNOWN_NODE)
         die("cannot list each %s: %s", kind, err.text);
     return reply;
 }
@@ -50,8 +51,8 @@ static strings list_nodes(struct link *link)
 {
     AUTO_MESSAGE struct message *reply = list_objects(link, "node");
     strings names = {0};
-    wire_each(object, get_list(reply->body, "objects"))
-        vec_push(&names, xstrdup(get_text(object, "name")));
+    wire_each(object, listed_objects(reply))
+        vec_push(&names, xstrdup(READ(listed_object, object).name));
     return names;
 }
 
@@ -59,7 +60,7 @@ static resource_table list_resources(struct link *link)
 {
     AUTO_MESSAGE struct message *reply = list_objects(link, "resource");
     resource_table table = resources_create();
-    define_listed_resources(reply->body, &table);
+    define_listed_resources(reply, &table);
     return table;
 }
 
@@ -67,8 +68,8 @@ static void create(struct link *link, const char *kind, const char *name, change
 {
     struct error err;
     begin_config_change(&link->client, "create", kind, name, &changes);
-    AUTO_MESSAGE struct message *reply = link_call(link);
-    if (get_error(reply->body, &err))
+    AUTO_MESSAGE struct message *reply = link_call(link, SCHEMA(reply_message), &err);
+    if (!reply)
         die("cannot create %s %s: %s", kind, name, err.text);
 }
 

@@ -77,21 +77,23 @@ void start_agent(const struct home *home, struct daemon *agent, const struct nod
 
 static struct message *ping(struct link *link)
 {
-    client_query(&link->client, "server.ping");
-    return link_call(link);
+    struct error err;
+    BEGIN_QUERY(&link->client, ping_request, {});
+    return link_call(link, SCHEMA(ping_reply), &err);
 }
 
 static bool server_is_ready(struct link *link)
 {
     AUTO_MESSAGE struct message *reply = ping(link);
-    return get_bool(reply->body, "scheduler") && get_bool(reply->body, "checker") &&
-           child_pid(link->server, SCHEDULER_PID_FILE);
+    struct ping_reply up = READ(ping_reply, reply ? reply->body : NULL);
+    return up.scheduler && up.checker && child_pid(link->server, SCHEDULER_PID_FILE);
 }
 
 static bool agent_is_ready(struct link *link, const struct daemon *agent, const char *node)
 {
     AUTO_MESSAGE struct message *reply = ping(link);
-    AUTO_STRINGS strings connected = get_strings(reply->body, "agents");
+    AUTO_STRINGS strings connected =
+        as_strings(reply ? READ(ping_reply, reply->body).agents : NULL);
     return strings_contain(&connected, node) && daemon_pid(agent);
 }
 

@@ -104,12 +104,12 @@ static void check_disk(strings *problems, const struct home *home)
 static bool ask_server(strings *problems, const struct conf *conf)
 {
     struct error err;
-    AUTO_MESSAGE struct message *reply = client_probe(conf, "server.health", &err);
+    AUTO_MESSAGE struct message *reply =
+        client_probe(conf, SCHEMA(health_request), SCHEMA(health_reply), &err);
     if (!reply)
         vec_push(problems, xasprintf("Commands fail: %s", err.text));
-    wire_each(problem, get_list(reply ? reply->body : NULL, "problems"))
-        if (as_str(problem))
-            vec_push(problems, xstrdup(as_str(problem)));
+    wire_each(problem, as_list(reply ? READ(health_reply, reply->body).problems : NULL))
+        vec_push(problems, xstrdup(as_str(problem)));
     return reply != NULL;
 }
 

@@ -21,9 +21,8 @@ static bool is_sum(const char *name, const select_spec *chunks)
     return strcmp(name, "nodect") == 0;
 }
 
-char *member_request(const wire_value *member)
+char *member_request(const wire_value *resources, const char *after)
 {
-    const wire_value *resources = get(member, "Resource_List");
     const char *select = get_text(resources, "select");
     AUTO_SELECT select_spec chunks = {0};
     struct error err;
@@ -37,19 +36,18 @@ char *member_request(const wire_value *member)
         buf_printf(&text, ",%s=", wire_key(pair));
         value_add(&text, &pair->val, TIME_LOCAL);
     }
-    if (get(member, "after")) {
-        buf_add_text(&text, ",after=");
-        value_add(&text, get(member, "after"), TIME_LOCAL);
-    }
+    if (after)
+        buf_printf(&text, ",after=%s", after);
     return buf_take(&text);
 }
 
-void member_table_fit(struct member_table *table, const wire_value *job)
+void member_table_fit(struct member_table *table, const struct listed_job *job)
 {
-    widen(&table->id, get_text(job, "id"));
-    wire_each(member, get_list(job, "members")) {
-        AUTO_FREE char *request = member_request(member);
-        widen(&table->queue, get_text(member, "queue"));
+    widen(&table->id, job->id);
+    wire_each(item, as_list(job->members)) {
+        struct listed_member member = READ(listed_member, item);
+        AUTO_FREE char *request = member_request(member.Resource_List, member.after);
+        widen(&table->queue, member.queue);
         if (strlen(request) <= WIDEST_ALIGNED_REQUEST)
             widen(&table->request, request);
     }
@@ -73,25 +71,27 @@ void member_table_header(struct buf *out, struct member_table *table)
     end_row(out);
 }
 
-void member_table_rows(struct buf *out, const struct member_table *table, const wire_value *job)
+void member_table_rows(struct buf *out, const struct member_table *table,
+                       const struct listed_job *job)
 {
-    wire_each(member, get_list(job, "members")) {
-        AUTO_FREE char *request = member_request(member);
-        cell_left(out, get_text(job, "id"), table->id);
-        cell_number(out, get_int(member, "member", 0), NUMBER_WIDTH);
-        cell_left(out, get_text(member, "state"), STATE_WIDTH);
-        cell_left(out, get_text(member, "queue"), table->queue);
+    wire_each(item, as_list(job->members)) {
+        struct listed_member member = READ(listed_member, item);
+        AUTO_FREE char *request = member_request(member.Resource_List, member.after);
+        cell_left(out, job->id, table->id);
+        cell_number(out, member.member, NUMBER_WIDTH);
+        cell_left(out, member.state, STATE_WIDTH);
+        cell_left(out, member.queue, table->queue);
         cell_whole(out, request, table->request);
-        printable_add(out, get(member, "comment") ? get_text(member, "comment") : "--");
+        printable_add(out, member.comment ? member.comment : "--");
         buf_add_char(out, '\n');
     }
 }
 
-void members_json(struct json *json, const wire_value *job)
+void members_json(struct json *json, const struct listed_job *job)
 {
-    json_open(json, get_text(job, "id"), '{');
+    json_open(json, job->id, '{');
     json_open(json, "members", '[');
-    wire_each(member, get_list(job, "members")) {
+    wire_each(member, as_list(job->members)) {
         json_open(json, NULL, '{');
         wire_each(pair, as_map(member))
             json_value(json, wire_key(pair), &pair->val, TIME_LOCAL);

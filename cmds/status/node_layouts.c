@@ -14,10 +14,10 @@ enum {
 };
 
 /* Each once. The server lists a job for every cpu that it holds. */
-static strings running_jobs(const wire_value *node)
+static strings running_jobs(const struct listed_object *node)
 {
     strings ids = {0};
-    wire_each(slot, get_list(get(node, "attributes"), "jobs")) {
+    wire_each(slot, get_list(node->attributes, "jobs")) {
         const char *text = as_str(slot) ? as_str(slot) : "";
         char *id = xmemdup(text, strcspn(text, "/"));
         if (strings_contain(&ids, id))
@@ -28,12 +28,11 @@ static strings running_jobs(const wire_value *node)
     return ids;
 }
 
-static strings all_jobs(const wire_value *node)
+static strings all_jobs(const struct listed_object *node)
 {
     strings ids = running_jobs(node);
-    AUTO_STRINGS strings suspended = get_strings(node, "suspended_jobs");
-    vec_each(id, &suspended)
-        vec_push(&ids, xstrdup(*id));
+    wire_each(id, as_list(node->suspended_jobs))
+        vec_push(&ids, xstrdup(as_str(id)));
     return ids;
 }
 
@@ -64,11 +63,11 @@ static void json_assigned(struct json *json, const char *key, const wire_value *
     json_close(json, '}');
 }
 
-static void full_json(struct json *json, const wire_value *node)
+static void full_json(struct json *json, const struct listed_object *node)
 {
     AUTO_STRINGS strings jobs = running_jobs(node);
-    json_open(json, get_text(node, "name"), '{');
-    wire_each(pair, get_map(node, "attributes")) {
+    json_open(json, node->name, '{');
+    wire_each(pair, as_map(node->attributes)) {
         const char *key = wire_key(pair);
         if (strcmp(key, "jobs") == 0)
             json_strings(json, key, &jobs);
@@ -80,7 +79,7 @@ static void full_json(struct json *json, const wire_value *node)
     json_close(json, '}');
 }
 
-static void print_attributes(struct output *output, const wire_value *node)
+static void print_attributes(struct output *output, const struct listed_object *node)
 {
     if (output->format == FORMAT_JSON) {
         full_json(&output->json, node);
@@ -88,25 +87,26 @@ static void print_attributes(struct output *output, const wire_value *node)
     }
     if (output->format == FORMAT_DSV) {
         buf_add_text(&output->out, "Name=");
-        dsv_escape(output, get_text(node, "name"));
-        each_field(get(node, "attributes"), TIME_EPOCH, dsv_field, output);
+        dsv_escape(output, node->name);
+        each_field(node->attributes, TIME_EPOCH, dsv_field, output)
+            ;
     } else {
-        printable_add(&output->out, get_text(node, "name"));
+        printable_add(&output->out, node->name);
         buf_add_char(&output->out, '\n');
-        each_field(get(node, "attributes"), TIME_LOCAL, text_field, output);
+        each_field(node->attributes, TIME_LOCAL, text_field, output)
+            ;
     }
     buf_add_char(&output->out, '\n');
 }
 
-static void print_if_unavailable(struct buf *out, const wire_value *node)
+static void print_if_unavailable(struct buf *out, const struct listed_object *node)
 {
-    const wire_value *attributes = get(node, "attributes");
-    const char *state = get_text(attributes, "state");
+    const char *state = get_text(node->attributes, "state");
     if (!strstr(state, "down") && !strstr(state, "offline") && !strstr(state, "unknown"))
         return;
-    cell_whole(out, get_text(node, "name"), UNAVAILABLE_NAME_WIDTH);
+    cell_whole(out, node->name, UNAVAILABLE_NAME_WIDTH);
     cell_whole(out, state, 0);
-    cell_whole(out, get_text(attributes, "comment"), 0);
+    cell_whole(out, get_text(node->attributes, "comment"), 0);
     end_row(out);
 }
 
@@ -124,38 +124,39 @@ struct column {
     const char *dsv_name, *json_name;
     enum column_style style;
     int width;
-    char *(*text)(const wire_value *node, const char *source); /* the caller frees it */
+    char *(*text)(const struct listed_object *node, const char *source); /* the caller frees it */
     const char *source;
 };
 
-static const wire_value *resource_of(const wire_value *node, const char *group, const char *name)
+static const wire_value *resource_of(const struct listed_object *node, const char *group,
+                                     const char *name)
 {
-    return get(get(get(node, "attributes"), group), name);
+    return get(get(node->attributes, group), name);
 }
 
-static char *attribute(const wire_value *node, const char *name)
+static char *attribute(const struct listed_object *node, const char *name)
 {
-    return value_text(get(get(node, "attributes"), name), "--");
+    return value_text(get(node->attributes, name), "--");
 }
 
-static char *label(const wire_value *node, const char *name)
+static char *label(const struct listed_object *node, const char *name)
 {
     return value_text(resource_of(node, "resources_available", name), "--");
 }
 
-static char *count(const wire_value *node, const char *name)
+static char *count(const struct listed_object *node, const char *name)
 {
     return xasprintf("%" PRId64, as_int(resource_of(node, "resources_available", name), 0));
 }
 
-static char *free_count(const wire_value *node, const char *name)
+static char *free_count(const struct listed_object *node, const char *name)
 {
     int64_t total = as_int(resource_of(node, "resources_available", name), 0);
     int64_t assigned = as_int(resource_of(node, "resources_assigned", name), 0);
     return xasprintf("%" PRId64 "/%" PRId64, total > assigned ? total - assigned : 0, total);
 }
 
-static int64_t bytes_of(const wire_value *node, const char *group, const char *name)
+static int64_t bytes_of(const struct listed_object *node, const char *group, const char *name)
 {
     return value_amount(TYPE_SIZE, as_str(resource_of(node, group, name)));
 }
@@ -171,12 +172,12 @@ static struct size_text rounded(int64_t bytes)
     return size_format(size);
 }
 
-static char *total_size(const wire_value *node, const char *name)
+static char *total_size(const struct listed_object *node, const char *name)
 {
     return xstrdup(rounded(bytes_of(node, "resources_available", name)).text);
 }
 
-static char *free_size(const wire_value *node, const char *name)
+static char *free_size(const struct listed_object *node, const char *name)
 {
     int64_t total = bytes_of(node, "resources_available", name);
     int64_t assigned = bytes_of(node, "resources_assigned", name);
@@ -185,14 +186,14 @@ static char *free_size(const wire_value *node, const char *name)
 }
 
 /* `states` holds R for running jobs and S for suspended ones. */
-static char *job_count(const wire_value *node, const char *states)
+static char *job_count(const struct listed_object *node, const char *states)
 {
     AUTO_STRINGS strings running = running_jobs(node);
     return xasprintf("%zu", (strchr(states, 'R') ? running.count : 0) +
-                                (strchr(states, 'S') ? get_list(node, "suspended_jobs").size : 0));
+                                (strchr(states, 'S') ? as_list(node->suspended_jobs).size : 0));
 }
 
-static char *short_ids(const wire_value *node, const char *source UNUSED)
+static char *short_ids(const struct listed_object *node, const char *source UNUSED)
 {
     AUTO_STRINGS strings ids = all_jobs(node);
     vec_each(id, &ids)
@@ -240,10 +241,11 @@ static const char job_header[] =
     "--------------- --------------- ------ ----- ------ ------------ ------- ------- ------- "
     "-------\n";
 
-static void summary_json(struct json *json, const struct column *columns, const wire_value *node)
+static void summary_json(struct json *json, const struct column *columns,
+                         const struct listed_object *node)
 {
     AUTO_STRINGS strings jobs = all_jobs(node);
-    json_open(json, get_text(node, "name"), '{');
+    json_open(json, node->name, '{');
     for (const struct column *column = columns; column->text; column++) {
         AUTO_FREE char *text = column->text(node, column->source);
         if (column->style == IDS)
@@ -256,10 +258,11 @@ static void summary_json(struct json *json, const struct column *columns, const 
     json_close(json, '}');
 }
 
-static void summary_dsv(struct output *output, const struct column *columns, const wire_value *node)
+static void summary_dsv(struct output *output, const struct column *columns,
+                        const struct listed_object *node)
 {
     buf_add_text(&output->out, "vnode=");
-    dsv_escape(output, get_text(node, "name"));
+    dsv_escape(output, node->name);
     for (const struct column *column = columns; column->text; column++) {
         AUTO_FREE char *text = column->text(node, column->source);
         dsv_field(output, (struct field){column->dsv_name, text});
@@ -267,10 +270,10 @@ static void summary_dsv(struct output *output, const struct column *columns, con
     buf_add_char(&output->out, '\n');
 }
 
-static void summary_row(struct buf *out, const struct column *columns, const wire_value *node,
-                        bool uncut)
+static void summary_row(struct buf *out, const struct column *columns,
+                        const struct listed_object *node, bool uncut)
 {
-    (uncut ? cell_whole : cell_left)(out, get_text(node, "name"), NAME_WIDTH);
+    (uncut ? cell_whole : cell_left)(out, node->name, NAME_WIDTH);
     for (const struct column *column = columns; column->text; column++) {
         AUTO_FREE char *text = column->text(node, column->source);
         if (column->style == FIGURES || column->style == COUNT)
@@ -284,7 +287,7 @@ static void summary_row(struct buf *out, const struct column *columns, const wir
 }
 
 static void print_summary(struct output *output, struct node_listing *listing,
-                          const wire_value *node)
+                          const struct listed_object *node)
 {
     const struct column *columns = listing->layout == NODES_JOBS ? job_columns : summary_columns;
     if (output->format == FORMAT_JSON) {
@@ -299,7 +302,8 @@ static void print_summary(struct output *output, struct node_listing *listing,
     }
 }
 
-void print_node(struct output *output, struct node_listing *listing, const wire_value *node)
+void print_node(struct output *output, struct node_listing *listing,
+                const struct listed_object *node)
 {
     if (listing->layout == NODES_FULL)
         print_attributes(output, node);

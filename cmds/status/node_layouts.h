@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmds/cli/output.h"
-#include "common/base/wire.h"
+#include "common/proto/requests.h"
 
 enum node_layout {
     NODES_FULL,
@@ -17,5 +17,5 @@ struct node_listing {
     bool has_header;
 };
 
-/* `node` is an entry of a config.list reply. */
-void print_node(struct output *output, struct node_listing *listing, const wire_value *node);
+void print_node(struct output *output, struct node_listing *listing,
+                const struct listed_object *node);

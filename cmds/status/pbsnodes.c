@@ -88,8 +88,7 @@ static bool change_node(struct client *client, const char *verb, const char *nod
                         change_list changes, struct error *err)
 {
     begin_config_change(client, verb, object_kind_name(KIND_NODE), node, &changes);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    return !get_error(reply->body, err);
+    return cli_carry_out(client, err);
 }
 
 static bool mark_node(struct pbsnodes *pbsnodes, const char *node, struct error *err)
@@ -109,9 +108,8 @@ static bool mark_node(struct pbsnodes *pbsnodes, const char *node, struct error 
 
 static bool declare_dead(struct pbsnodes *pbsnodes, const char *node, struct error *err)
 {
-    put_str(client_change(&pbsnodes->client, "node.dead"), "node", node);
-    AUTO_MESSAGE struct message *reply = cli_call(&pbsnodes->client);
-    return !get_error(reply->body, err);
+    BEGIN_CHANGE(&pbsnodes->client, node_dead_request, {node});
+    return cli_carry_out(&pbsnodes->client, err);
 }
 
 static void mark_nodes(struct pbsnodes *pbsnodes)
@@ -123,16 +121,12 @@ static void mark_nodes(struct pbsnodes *pbsnodes)
 }
 
 /* A refused filter comes with further lines that point at a column. */
-static bool refused(struct output *output, const struct message *reply)
+static void report_refusal(struct output *output, struct error *err)
 {
-    struct error err;
-    if (!get_error(reply->body, &err))
-        return false;
-    char *rest = err.text;
+    char *rest = err->text;
     output_failure(output, 1, "pbsnodes: %s", strsep(&rest, "\n"));
     while (rest)
         output_failure(output, 1, "%s", strsep(&rest, "\n"));
-    return true;
 }
 
 static void list_nodes(struct pbsnodes *pbsnodes)
@@ -150,24 +144,28 @@ static void list_nodes(struct pbsnodes *pbsnodes)
     if (pbsnodes->filter && !pbsnodes->names.count)
         return;
     AUTO_MESSAGE struct message *reply =
-        query_objects(&pbsnodes->client, KIND_NODE, &pbsnodes->names);
-    if (refused(output, reply))
-        return;
-    wire_each(node, get_list(reply->body, "objects")) {
+        query_objects(&pbsnodes->client, KIND_NODE, &pbsnodes->names, &err);
+    if (!reply)
+        report_refusal(output, &err);
+    wire_each(node, listed_objects(reply)) {
         if (get_error(node, &err))
-            output_failure(output, 1, "Node: %s,  Error: %s", get_text(node, "name"), err.text);
+            output_failure(output, 1, "Node: %s,  Error: %s", READ(listed_object, node).name,
+                           err.text);
         else
-            print_node(output, &listing, node);
+            print_node(output, &listing, &READ(listed_object, node));
     }
 }
 
 static void filter_nodes(struct pbsnodes *pbsnodes)
 {
-    put_str(client_query(&pbsnodes->client, "node.filter"), "filter", pbsnodes->filter);
-    AUTO_MESSAGE struct message *reply = cli_call(&pbsnodes->client);
-    if (refused(&pbsnodes->output, reply))
+    struct error err;
+    BEGIN_QUERY(&pbsnodes->client, filter_request, {pbsnodes->filter});
+    AUTO_MESSAGE struct message *reply = cli_call(&pbsnodes->client, SCHEMA(filter_reply), &err);
+    if (!reply) {
+        report_refusal(&pbsnodes->output, &err);
         return;
-    pbsnodes->names = get_strings(reply->body, "nodes");
+    }
+    pbsnodes->names = as_strings(READ(filter_reply, reply->body).nodes);
     if (given(pbsnodes, "alvHSF")) {
         list_nodes(pbsnodes);
         return;

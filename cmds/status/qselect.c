@@ -181,8 +181,8 @@ static bool resolve_resources(struct qselect *qselect, struct error *err)
             continue;
         if (!resource_find(&resources, criterion->resource)) {
             AUTO_MESSAGE struct message *reply =
-                query_object(&qselect->client, KIND_RESOURCE, NULL);
-            define_listed_resources(reply->body, &resources);
+                query_object(&qselect->client, KIND_RESOURCE, NULL, err);
+            define_listed_resources(reply, &resources);
         }
         valid = resolve(criterion, &resources, err);
     }
@@ -193,13 +193,13 @@ static bool resolve_resources(struct qselect *qselect, struct error *err)
 static void print_page(void *context, wire_list jobs)
 {
     struct qselect *qselect = context;
-    wire_each(job, jobs) {
-        const char *id = get_text(job, "id");
-        if ((qselect->arrays_only && !strchr(id, '[')) ||
-            (qselect->query.subjobs && strstr(id, "[]")))
+    wire_each(item, jobs) {
+        struct listed_job job = READ(listed_job, item);
+        if ((qselect->arrays_only && !strchr(job.id, '[')) ||
+            (qselect->query.subjobs && strstr(job.id, "[]")))
             continue;
-        if (criteria_match(&qselect->criteria, get(job, "attributes"))) {
-            buf_add_text(&qselect->output.out, id);
+        if (criteria_match(&qselect->criteria, job.attributes)) {
+            buf_add_text(&qselect->output.out, job.id);
             buf_add_char(&qselect->output.out, '\n');
         }
     }

@@ -20,35 +20,36 @@ struct listing {
     strings printed;
 };
 
-static void print_object(struct qstat *qstat, struct listing *listing, const wire_value *object)
+static void print_object(struct qstat *qstat, struct listing *listing, struct listed_object object)
 {
     const struct view *view = listing->view;
-    const char *name = get_text(object, "name");
+    const char *name = object.name;
     struct output *output = &qstat->output;
     if (output->format == FORMAT_JSON && strings_contain(&listing->printed, name))
         return;
     if (qstat->full) {
-        print_full(output, view->label, name, get(object, "attributes"), qstat->wrap);
+        print_full(output, view->label, name, object.attributes, qstat->wrap);
     } else {
         if (!listing->printed.count)
             view->table->header(&output->out, qstat->client.conf.server);
-        view->table->row(&output->out, &listing->summary, name, get(object, "attributes"));
+        view->table->row(&output->out, &listing->summary, name, object.attributes);
     }
     vec_push(&listing->printed, xstrdup(name));
 }
 
 static void print_objects(struct qstat *qstat, struct listing *listing, const char *name)
 {
-    AUTO_MESSAGE struct message *reply = query_object(&qstat->client, listing->view->kind, name);
     struct error err;
-    if (get_error(reply->body, &err))
+    AUTO_MESSAGE struct message *reply =
+        query_object(&qstat->client, listing->view->kind, name, &err);
+    if (!reply)
         output_failure(&qstat->output, error_exit_status(err.code), "qstat: %s", err.text);
-    wire_each(object, get_list(reply->body, "objects")) {
+    wire_each(object, listed_objects(reply)) {
         if (get_error(object, &err))
             output_failure(&qstat->output, error_exit_status(err.code), "qstat: %s %s", err.text,
-                           get_text(object, "name"));
+                           READ(listed_object, object).name);
         else
-            print_object(qstat, listing, object);
+            print_object(qstat, listing, READ(listed_object, object));
     }
 }
 
@@ -79,15 +80,15 @@ static void explain_jobs(struct qstat *qstat)
     struct error err;
     output_begin(output, qstat->client.conf.server, "Jobs");
     for (size_t i = 0; i < qstat->operand_count; i++) {
-        put_str(client_query(&qstat->client, "job.why"), "id", qstat->operands[i]);
-        AUTO_MESSAGE struct message *reply = cli_call(&qstat->client);
-        if (get_error(reply->body, &err)) {
+        BEGIN_QUERY(&qstat->client, why_request, {.job.id = qstat->operands[i]});
+        AUTO_MESSAGE struct message *reply = cli_call(&qstat->client, SCHEMA(why_reply), &err);
+        if (!reply) {
             output_failure(output, error_exit_status(err.code), "qstat: %s", err.text);
         } else if (output->format == FORMAT_JSON) {
-            why_json(&output->json, reply->body);
+            why_json(&output->json, &READ(why_reply, reply->body));
         } else {
             buf_separate(&output->out, "\n");
-            why_print(&output->out, reply->body);
+            why_print(&output->out, &READ(why_reply, reply->body));
         }
     }
 }

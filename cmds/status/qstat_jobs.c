@@ -41,12 +41,13 @@ static bool is_repeat(struct listing *listing, const char *id)
     return false;
 }
 
-static bool is_wanted(const struct qstat *qstat, const char *id, const wire_value *job)
+static bool is_wanted(const struct qstat *qstat, const struct listed_job *job)
 {
-    if (qstat->arrays_only && (!strchr(id, '[') || (qstat->query.subjobs && strstr(id, "[]"))))
+    if (qstat->arrays_only &&
+        (!strchr(job->id, '[') || (qstat->query.subjobs && strstr(job->id, "[]"))))
         return false;
     return !qstat->states || qstat->query.ids.count ||
-           strpbrk(get_text(get(job, "attributes"), "job_state"), qstat->states);
+           strpbrk(get_text(job->attributes, "job_state"), qstat->states);
 }
 
 static void report_job_failure(struct output *output, const char *id, const struct error *err)
@@ -79,25 +80,23 @@ static void hold_row(struct listing *listing, const char *id, const wire_value *
                                                xstrdup(id), buf_take(&rest)});
 }
 
-static void print_job(struct listing *listing, const wire_value *job)
+static void print_job(struct listing *listing, const struct listed_job *job)
 {
     struct qstat *qstat = listing->qstat;
     struct output *output = &qstat->output;
-    const char *id = get_text(job, "id");
-    const wire_value *attributes = get(job, "attributes");
     if (qstat->query.members && output->format == FORMAT_JSON) {
         members_json(&output->json, job);
     } else if (qstat->query.members) {
         need_header(listing);
         member_table_rows(&output->out, &listing->members, job);
     } else if (qstat->full) {
-        print_full(output, "Job Id", id, attributes, qstat->wrap);
+        print_full(output, "Job Id", job->id, job->attributes, qstat->wrap);
     } else if (qstat->table.estimates) {
-        hold_row(listing, id, attributes);
+        hold_row(listing, job->id, job->attributes);
     } else {
         need_header(listing);
-        job_table_id(&output->out, &qstat->table, id);
-        job_table_rest(&output->out, &qstat->table, attributes);
+        job_table_id(&output->out, &qstat->table, job->id);
+        job_table_rest(&output->out, &qstat->table, job->attributes);
     }
 }
 
@@ -105,25 +104,26 @@ static void print_batch(void *context, wire_list jobs)
 {
     struct listing *listing = context;
     struct qstat *qstat = listing->qstat;
-    VEC(const wire_value *) wanted = {0}, failed = {0};
+    VEC(struct listed_job) wanted = {0};
+    VEC(const wire_value *) failed = {0};
     struct error err;
-    wire_each(job, jobs) {
-        const char *id = get_text(job, "id");
-        if (get(job, "error")) {
-            vec_push(&failed, job);
-        } else if (is_wanted(qstat, id, job) && !is_repeat(listing, id)) {
+    wire_each(item, jobs) {
+        struct listed_job job = READ(listed_job, item);
+        if (!job.attributes) {
+            vec_push(&failed, item);
+        } else if (is_wanted(qstat, &job) && !is_repeat(listing, job.id)) {
             vec_push(&wanted, job);
-            widen(&qstat->table.longest_id, id);
+            widen(&qstat->table.longest_id, job.id);
             if (qstat->query.members)
-                member_table_fit(&listing->members, job);
+                member_table_fit(&listing->members, &job);
         }
     }
     vec_each(job, &wanted)
-        print_job(listing, *job);
+        print_job(listing, job);
     output_flush(&qstat->output);
     vec_each(job, &failed)
         if (get_error(*job, &err))
-            report_job_failure(&qstat->output, get_text(*job, "id"), &err);
+            report_job_failure(&qstat->output, READ(listed_job, *job).id, &err);
     vec_free(&wanted);
     vec_free(&failed);
 }

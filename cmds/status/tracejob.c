@@ -77,15 +77,15 @@ static int64_t earliest_time(int64_t days)
 }
 
 /* False if there are none. */
-static bool print_records(struct tracejob *tracejob, const wire_value *reply)
+static bool print_records(struct tracejob *tracejob, struct trace_reply trace)
 {
     int64_t earliest = earliest_time(tracejob->days), when = 0;
     bool found = false;
-    wire_each(record, get_list(reply, "records")) {
-        if (!as_str(record) || !record_time(as_str(record), &when) || when < earliest)
+    wire_each(record, as_list(trace.records)) {
+        if (!record_time(as_str(record), &when) || when < earliest)
             continue;
         if (!found)
-            buf_printf(&tracejob->output.out, "\nJob: %s\n\n", get_text(reply, "id"));
+            buf_printf(&tracejob->output.out, "\nJob: %s\n\n", trace.id);
         found = true;
         trace_record(&tracejob->output.out, &tracejob->style, as_str(record));
     }
@@ -103,12 +103,12 @@ static void trace_job(struct tracejob *tracejob, const char *operand)
                        operand);
         return;
     }
-    put_str(client_query(client, "job.trace"), "id", operand);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    if (get_error(reply->body, &err) && err.code != E_UNKNOWN_JOB) {
+    BEGIN_QUERY(client, trace_request, {.job.id = operand});
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(trace_reply), &err);
+    if (!reply && err.code != E_UNKNOWN_JOB) {
         output_failure(&tracejob->output, 1, "tracejob: %s %s.%s", err.text, id.local,
                        client->conf.server);
-    } else if (!print_records(tracejob, reply->body)) {
+    } else if (!reply || !print_records(tracejob, READ(trace_reply, reply->body))) {
         fprintf(stderr,
                 "\ntracejob: Couldn't find Job Id %s.%s in logs of past %" PRId64 " day%s\n\n",
                 id.local, client->conf.server, tracejob->days ? tracejob->days : 1,

@@ -40,7 +40,7 @@ static void add_nodes(struct buf *out, wire_list nodes)
 {
     AUTO_STRINGS strings named = {0};
     wire_each(node, nodes) {
-        if (!as_str(node) || strings_contain(&named, as_str(node)))
+        if (strings_contain(&named, as_str(node)))
             continue;
         if (named.count == MAX_NODES_NAMED) {
             buf_add_text(out, " and others");
@@ -56,61 +56,53 @@ static void add_lines(struct buf *out, wire_list lines)
 {
     wire_each(line, lines) {
         buf_add_text(out, "  ");
-        printable_add(out, as_str(line) ? as_str(line) : "");
+        printable_add(out, as_str(line));
         buf_add_char(out, '\n');
     }
 }
 
-static bool is_blocked(const wire_value *job_or_member)
+static void add_member(struct buf *out, const struct why_reply *why, struct explained_member member)
 {
-    return get_list(job_or_member, "obstacles").size > 0;
-}
-
-static void add_member(struct buf *out, const wire_value *reply, const wire_value *member,
-                       int64_t now)
-{
-    AUTO_FREE char *request = member_request(member);
-    int64_t start = 0;
-    if (get_list(reply, "members").size > 1)
-        buf_printf(out, "\nMember %" PRId64, get_int(member, "member", 0));
+    AUTO_FREE char *request = member_request(member.Resource_List, NULL);
+    bool blocked = as_list(why->obstacles).size || as_list(member.obstacles).size;
+    if (as_list(why->members).size > 1)
+        buf_printf(out, "\nMember %" PRId64, member.member);
     else
         buf_add_text(out, "\nIt");
-    buf_printf(out, " asks queue %s for ", get_text(member, "queue"));
+    buf_printf(out, " asks queue %s for ", member.queue);
     printable_add(out, request);
     buf_add_char(out, '\n');
-    add_lines(out, get_list(member, "obstacles"));
-    add_lines(out, get_list(member, "lines"));
-    if (get_bool(member, "never") || !as_time(get(member, "start"), &start))
+    add_lines(out, as_list(member.obstacles));
+    add_lines(out, as_list(member.lines));
+    if (member.never || !member.start)
         return;
-    buf_add_text(out, (is_blocked(reply) || is_blocked(member)) &&
-                              get_int(reply, "member", 0) != get_int(member, "member", 0)
+    buf_add_text(out, blocked && why->member != member.member
                           ? "  Were it free to go, it could start "
                           : "  It could start ");
-    add_when(out, start, now);
-    add_nodes(out, get_list(member, "nodes"));
+    add_when(out, member.start, why->now);
+    add_nodes(out, as_list(member.nodes));
     buf_add_text(out, ".\n");
 }
 
-bool why_is_never(const wire_value *reply)
+bool why_is_never(const struct why_reply *why)
 {
     bool never = true;
-    wire_each(member, get_list(reply, "members"))
-        never = never && get_bool(member, "never");
+    wire_each(member, as_list(why->members))
+        never = never && READ(explained_member, member).never;
     return never;
 }
 
-static void add_outlook(struct buf *out, const wire_value *reply, int64_t now)
+static void add_outlook(struct buf *out, const struct why_reply *why)
 {
-    int64_t start = 0;
-    if (why_is_never(reply)) {
+    if (why_is_never(why)) {
         buf_add_text(out, "can never start on this cluster as it is now.");
-    } else if (as_time(get(reply, "start"), &start)) {
+    } else if (why->start) {
         buf_add_text(out, "is expected to start ");
-        add_when(out, start, now);
-        if (get_list(reply, "members").size > 1)
-            buf_printf(out, ", as member %" PRId64, get_int(reply, "member", 0));
+        add_when(out, why->start, why->now);
+        if (as_list(why->members).size > 1)
+            buf_printf(out, ", as member %" PRId64, why->member);
         buf_add_char(out, '.');
-    } else if (is_blocked(reply)) {
+    } else if (as_list(why->obstacles).size) {
         buf_add_text(out, "cannot start yet:");
     } else {
         buf_add_text(out, "has to wait, and there is no telling yet for how long.");
@@ -118,52 +110,49 @@ static void add_outlook(struct buf *out, const wire_value *reply, int64_t now)
     buf_add_char(out, '\n');
 }
 
-void why_print(struct buf *out, const wire_value *reply)
+void why_print(struct buf *out, const struct why_reply *why)
 {
-    int64_t now = 0;
-    as_time(get(reply, "now"), &now);
-    if (get(reply, "id"))
-        buf_printf(out, "Job %s ", get_text(reply, "id"));
+    if (why->id)
+        buf_printf(out, "Job %s ", why->id);
     else
         buf_add_text(out, "Nothing was submitted. Such a job would be accepted, and ");
-    if (get(reply, "instead")) {
-        buf_printf(out, "is not waiting: it %s.\n", get_text(reply, "instead"));
+    if (why->instead) {
+        buf_printf(out, "is not waiting: it %s.\n", why->instead);
         return;
     }
-    add_outlook(out, reply, now);
-    add_lines(out, get_list(reply, "obstacles"));
-    wire_each(member, get_list(reply, "members"))
-        add_member(out, reply, member, now);
+    add_outlook(out, why);
+    add_lines(out, as_list(why->obstacles));
+    wire_each(member, as_list(why->members))
+        add_member(out, why, READ(explained_member, member));
 }
 
-static void add_json_lines(struct json *json, const wire_value *subject)
+static void add_reasons(struct json *json, const wire_value *obstacles, const wire_value *lines)
 {
-    AUTO_STRINGS strings lines = get_strings(subject, "obstacles");
-    wire_each(line, get_list(subject, "lines"))
-        if (as_str(line))
-            vec_push(&lines, xstrdup(as_str(line)));
-    json_strings(json, "reasons", &lines);
+    AUTO_STRINGS strings reasons = as_strings(obstacles);
+    wire_each(line, as_list(lines))
+        vec_push(&reasons, xstrdup(as_str(line)));
+    json_strings(json, "reasons", &reasons);
 }
 
-void why_json(struct json *json, const wire_value *reply)
+void why_json(struct json *json, const struct why_reply *why)
 {
-    int64_t start = 0;
-    json_open(json, get_text(reply, "id"), '{');
-    json_bool(json, "waiting", !get(reply, "instead"));
-    if (as_time(get(reply, "start"), &start)) {
-        json_int(json, "expected_member", get_int(reply, "member", 0));
-        json_int(json, "expected_start", start);
+    json_open(json, why->id ? why->id : "", '{');
+    json_bool(json, "waiting", !why->instead);
+    if (why->start) {
+        json_int(json, "expected_member", why->member);
+        json_int(json, "expected_start", why->start);
     }
-    add_json_lines(json, reply);
+    add_reasons(json, why->obstacles, NULL);
     json_open(json, "members", '[');
-    wire_each(member, get_list(reply, "members")) {
+    wire_each(item, as_list(why->members)) {
+        struct explained_member member = READ(explained_member, item);
         json_open(json, NULL, '{');
-        json_int(json, "member", get_int(member, "member", 0));
-        json_string(json, "queue", get_text(member, "queue"));
-        json_bool(json, "can_never_run", get_bool(member, "never"));
-        if (as_time(get(member, "start"), &start))
-            json_int(json, "start", start);
-        add_json_lines(json, member);
+        json_int(json, "member", member.member);
+        json_string(json, "queue", member.queue);
+        json_bool(json, "can_never_run", member.never);
+        if (member.start)
+            json_int(json, "start", member.start);
+        add_reasons(json, member.obstacles, member.lines);
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cmds/cli/output.h"
-#include "common/base/wire.h"
+#include "common/proto/requests.h"
 
-/* `reply` is that of job.why, or without an id that of a dry run. */
-bool why_is_never(const wire_value *reply);
-void why_print(struct buf *out, const wire_value *reply);
-void why_json(struct json *json, const wire_value *reply);
+/* Without an id, `why` is about a dry run. */
+bool why_is_never(const struct why_reply *why);
+void why_print(struct buf *out, const struct why_reply *why);
+void why_json(struct json *json, const struct why_reply *why);

@@ -63,32 +63,34 @@ bool client_check_server(struct client *client, const char *name, struct error *
     return fail_unreachable(client, name, E_BAD_HOST, why, err);
 }
 
-struct writer *client_query(struct client *client, const char *op)
+struct writer *client_query(struct client *client, const struct schema *request, const void *fields)
 {
     writer_clear(&client->request);
-    frame_begin(&client->request, op);
-    put_int(&client->request, "version", WIRE_VERSION);
-    client->changing = client->sent_ahead = client->unreachable = false;
+    PUT_FIELDS(schema_begin(&client->request, request, fields), request_header,
+               {.version = WIRE_VERSION});
+    client->changing = client->sent_ahead = client->unreachable = client->refused = false;
     client->first_attempt = 0;
     return &client->request;
 }
 
-struct writer *client_change(struct client *client, const char *op)
+struct writer *client_change(struct client *client, const struct schema *request,
+                             const void *fields)
 {
-    arc4random_buf(client->token, TOKEN_SIZE);
-    put_bytes(client_query(client, op), "token", client->token, TOKEN_SIZE);
+    struct request_header header = {.token = {client->token, TOKEN_SIZE}};
     /* Set for the commands that a hook runs, whose own hooks must not wait for its worker. */
     const char *hook_depth = getenv("PBS_HOOK_DEPTH");
-    int64_t depth = 0;
-    if (hook_depth && text_to_int(hook_depth, &depth))
-        put_int(&client->request, "hook_depth", depth);
+    if (hook_depth && !text_to_int(hook_depth, &header.hook_depth))
+        header.hook_depth = 0;
+    arc4random_buf(client->token, TOKEN_SIZE);
+    PUT_FIELDS(client_query(client, request, fields), request_header, header);
     client->changing = true;
     return &client->request;
 }
 
 void client_withdraw(struct client *client)
 {
-    put_bytes(client_query(client, "request.withdraw"), "token", client->token, TOKEN_SIZE);
+    PUT_FIELDS(BEGIN_QUERY(client, withdraw_request, {}), request_header,
+               {.token = {client->token, TOKEN_SIZE}});
     client->first_attempt = AFTER_EVERY_ATTEMPT;
 }
 
@@ -109,8 +111,7 @@ static bool send_attempt(struct client *client, int attempt)
     struct writer *request = &client->request;
     size_t open_size = request->buf.size;
     uint32_t fields = request->open[0].count;
-    if (attempt)
-        put_int(request, "attempt", attempt);
+    PUT_FIELDS(request, request_header, {.attempt = attempt});
     frame_end(request);
     bool sent = send_all(client->fd, writer_bytes(request));
     buf_resize(&request->buf, open_size);
@@ -152,24 +153,35 @@ static bool send_probe(struct client *client, struct error *err)
                       PROBE_TIMEOUT_S);
 }
 
-struct message *client_probe(const struct conf *conf, const char *op, struct error *err)
+struct message *client_accept(struct client *client, struct message *reply,
+                              const struct schema *expected, struct error *err)
 {
-    struct client client = {0};
-    client_query(&client, op);
-    client.fd = conf_connect(conf);
-    struct message *reply = send_probe(&client, err) ? wire_receive(client.fd, err) : NULL;
-    client_close(&client);
-    if (!reply || !get_error(reply->body, err))
+    client->refused = get_error(reply->body, err);
+    if (!client->refused && schema_check(SCHEMA(reply_message), reply->body, err) &&
+        schema_check(expected, reply->body, err))
         return reply;
+    if (!client->refused)
+        error_append(err, ", in the server's reply");
     message_free(reply);
     return NULL;
+}
+
+struct message *client_probe(const struct conf *conf, const struct schema *request,
+                             const struct schema *expected, struct error *err)
+{
+    AUTO_CLIENT struct client client = {.fd = -1};
+    client_query(&client, request, NULL);
+    client.fd = conf_connect(conf);
+    struct message *reply = send_probe(&client, err) ? wire_receive(client.fd, err) : NULL;
+    return reply ? client_accept(&client, reply, expected, err) : NULL;
 }
 
 static bool hooks_are_busy(const struct client *client)
 {
     struct error err;
-    AUTO_MESSAGE struct message *reply = client_probe(&client->conf, "server.ping", &err);
-    return reply && get_bool(reply->body, "hooks_busy");
+    AUTO_MESSAGE struct message *reply =
+        client_probe(&client->conf, SCHEMA(ping_request), SCHEMA(ping_reply), &err);
+    return reply && READ(ping_reply, reply->body).hooks_busy;
 }
 
 /* A site's hooks may take longer than a silent server is given. Their alarms bound that wait. */
@@ -240,7 +252,7 @@ bool client_connect(struct client *client, struct error *err)
     return true;
 }
 
-struct message *client_call(struct client *client, struct error *err)
+struct message *client_call(struct client *client, const struct schema *expected, struct error *err)
 {
     if (client->request.buf.size > WIRE_MAX_SIZE) {
         error_set(err, E_BAD_VALUE, "", "the request is larger than %d MiB", WIRE_MAX_SIZE >> 20);
@@ -251,7 +263,9 @@ struct message *client_call(struct client *client, struct error *err)
         if (client->fd < 0)
             client->fd = conf_connect(&client->conf);
         struct message *reply = client->fd < 0 ? NULL : exchange(client, attempts++);
-        if (reply || !back_off(client, deadline, attempts > 0, &pause_ms, err))
-            return reply;
+        if (reply)
+            return client_accept(client, reply, expected, err);
+        if (!back_off(client, deadline, attempts > 0, &pause_ms, err))
+            return NULL;
     }
 }

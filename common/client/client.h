@@ -3,15 +3,16 @@
  */
 #pragma once
 
-#include "common/base/wire.h"
 #include "common/net/conf.h"
 #include "common/proto/protocol.h"
+#include "common/proto/requests.h"
 
 struct client {
     struct conf conf;
     int64_t timeout_s; /* how long it tries to reach the server */
     bool patient;      /* waits for a reply without limit, as for the end of a job */
     bool unreachable;  /* a failure was for want of the server */
+    bool refused;      /* or it was the server's reply */
 
     int fd;
     struct writer request;
@@ -33,18 +34,28 @@ void client_close(struct client *client);
 /* Fails unless `name`, from a destination or an id, is this cluster's server. NULL is. */
 bool client_check_server(struct client *client, const char *name, struct error *err);
 
-/* Each begins a request, and gives the writer for its fields. A change carries a token, so that
- * sending it again cannot act twice. */
-struct writer *client_query(struct client *client, const char *op);
-struct writer *client_change(struct client *client, const char *op);
+/* Each begins a request, as BEGIN_MESSAGE does. A change carries a token, so that sending it again
+ * cannot act twice. */
+#define BEGIN_QUERY(client, tag, ...) client_query(client, SCHEMA(tag), (struct tag[]){__VA_ARGS__})
+#define BEGIN_CHANGE(client, tag, ...)                                                             \
+    client_change(client, SCHEMA(tag), (struct tag[]){__VA_ARGS__})
+struct writer *client_query(struct client *client, const struct schema *request,
+                            const void *fields);
+struct writer *client_change(struct client *client, const struct schema *request,
+                             const void *fields);
 
 /* Begins a request whose reply is that of the last change, which may never have arrived. If that
  * has not been carried out, it never is, and the reply is empty. */
 void client_withdraw(struct client *client);
 
-/* Sends the request, again if the connection breaks, and gives the reply. The caller frees it. It
- * may be a refusal (get_error), or hold `warnings`. NULL if no reply can be had. */
-struct message *client_call(struct client *client, struct error *err);
+/* Sends the request, again if the connection breaks, and gives a reply that is as `expected`. The
+ * caller frees it. NULL for a refusal, and if no such reply can be had. */
+struct message *client_call(struct client *client, const struct schema *expected,
+                            struct error *err);
+
+/* The last step of client_call, for a caller that receives the reply itself. Takes `reply`. */
+struct message *client_accept(struct client *client, struct message *reply,
+                              const struct schema *expected, struct error *err);
 
 /* Waits for the server as client_call does, and sends nothing. */
 bool client_connect(struct client *client, struct error *err);
@@ -54,5 +65,6 @@ bool client_connect(struct client *client, struct error *err);
 void client_send_ahead(struct client *client);
 
 /* Sends a request without fields to a server that may be down or stuck: once, on a connection of
- * its own, and with a brief wait. NULL for a refusal too. */
-struct message *client_probe(const struct conf *conf, const char *op, struct error *err);
+ * its own, and with a brief wait. */
+struct message *client_probe(const struct conf *conf, const struct schema *request,
+                             const struct schema *expected, struct error *err);

@@ -5,12 +5,11 @@ enum follow_result events_follow(struct client *client, int64_t *from, bool wait
                                  void *context, struct error *err)
 {
     bool was_patient = client->patient;
-    PUT_FIELDS(client_query(client, SCHEMA(follow_request)->op), follow_request, {*from, wait});
+    BEGIN_QUERY(client, follow_request, {*from, wait});
     client->patient = was_patient || (wait && *from);
-    AUTO_MESSAGE struct message *message = client_call(client, err);
+    AUTO_MESSAGE struct message *message = client_call(client, SCHEMA(follow_reply), err);
     client->patient = was_patient;
-    if (!message || get_error(message->body, err) ||
-        !schema_check(SCHEMA(follow_reply), message->body, err))
+    if (!message)
         return FOLLOW_FAILED;
     struct follow_reply reply = READ(follow_reply, message->body);
     bool afresh = reply.missed || !*from;

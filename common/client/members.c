@@ -5,6 +5,7 @@
 #include "common/client/option_lists.h"
 #include "common/client/repeats.h"
 #include "common/pbs/select.h"
+#include "common/proto/requests.h"
 
 #define DIGITS "0123456789"
 #define refuse(err, ...) fail_plain(err, E_BAD_VALUE, __VA_ARGS__)
@@ -231,19 +232,15 @@ void put_members(struct writer *out, const char *key, const member_list *members
 {
     put_list(out, key);
     vec_each(member, members) {
-        put_map(out, NULL);
-        if (member->queue && *member->queue)
-            put_str(out, "queue", member->queue);
-        put_str(out, "after", member->after);
-        put_settings(out, "resources", &member->resources);
-        if (member->generated)
-            put_bool(out, "generated", true);
-        if (member->alternative)
-            put_bool(out, "alternative", true);
-        if (member->own_walltime)
-            put_bool(out, "own_walltime", true);
+        BEGIN_PART(out, NULL, asked_member,
+                   {.queue = member->queue && *member->queue ? member->queue : NULL,
+                    .after = member->after,
+                    .generated = member->generated,
+                    .alternative = member->alternative,
+                    .own_walltime = member->own_walltime});
+        put_settings(out, KEY(asked_member, resources), &member->resources);
         if (member->filters.count)
-            put_strings(out, "filters", &member->filters);
+            put_strings(out, KEY(asked_member, filters), &member->filters);
         put_end(out);
     }
     put_end(out);

@@ -27,22 +27,22 @@ static void put_unless_empty(struct writer *out, const char *key, const strings 
 static void begin_page_request(struct client *client, const struct job_query *query,
                                const wire_value *cursor)
 {
-    struct writer *request = client_query(client, "job.status");
-    put_unless_empty(request, "ids", &query->ids);
-    put_unless_empty(request, "users", &query->users);
-    put_unless_empty(request, "attributes", &query->attributes);
-    put_str(request, "queue", query->queue);
-    put_bool(request, "history", query->history);
-    put_bool(request, "subjobs", query->subjobs);
-    put_bool(request, "members", query->members);
-    put_value(request, "cursor", cursor);
+    struct writer *request = BEGIN_QUERY(client, status_request,
+                                         {.queue = query->queue,
+                                          .history = query->history,
+                                          .subjobs = query->subjobs,
+                                          .members = query->members,
+                                          .cursor = cursor});
+    put_unless_empty(request, KEY(status_request, ids), &query->ids);
+    put_unless_empty(request, KEY(status_request, users), &query->users);
+    put_unless_empty(request, KEY(status_request, attributes), &query->attributes);
 }
 
 static void batch_add(struct batch *batch, struct message *page)
 {
     vec_push(&batch->pages, page);
     batch->size += page->size;
-    wire_each(job, get_list(page->body, "jobs"))
+    wire_each(job, as_list(READ(status_reply, page->body).jobs))
         vec_push(&batch->jobs, *job);
 }
 
@@ -59,63 +59,57 @@ bool job_query_run(struct client *client, const struct job_query *query,
                    void (*visit)(void *context, wire_list jobs), void *context, struct error *err)
 {
     struct batch batch = {0};
-    bool more = true, refused = false;
     begin_page_request(client, query, NULL);
-    while (more) {
-        struct message *page = client_call(client, err);
-        if (!page) {
-            batch_clear(&batch);
-            return false;
-        }
-        const wire_value *cursor = get(page->body, "cursor");
-        refused = get_error(page->body, err);
-        more = cursor != NULL;
-        if (more) {
+    for (;;) {
+        struct message *page = client_call(client, SCHEMA(status_reply), err);
+        const wire_value *cursor = page ? READ(status_reply, page->body).cursor : NULL;
+        if (cursor) {
             begin_page_request(client, query, cursor);
             client_send_ahead(client);
         }
-        batch_add(&batch, page);
-        if (more && batch.jobs.count < query->batch_rows && batch.size < MAX_BATCH_SIZE)
+        if (page)
+            batch_add(&batch, page);
+        if (cursor && batch.jobs.count < query->batch_rows && batch.size < MAX_BATCH_SIZE)
             continue;
-        visit(context, (wire_list){(uint32_t)batch.jobs.count, batch.jobs.items});
+        if (page || client->refused)
+            visit(context, (wire_list){(uint32_t)batch.jobs.count, batch.jobs.items});
         batch_clear(&batch);
+        if (!cursor)
+            return page != NULL;
     }
-    return !refused;
 }
 
-struct writer *begin_config_list(struct client *client, const char *kind, const strings *names)
+void begin_config_list(struct client *client, struct config_list_request asked,
+                       const strings *names)
 {
-    struct writer *request = client_query(client, "config.list");
-    put_str(request, "kind", kind);
-    put_unless_empty(request, "names", names);
-    return request;
+    put_unless_empty(BEGIN_QUERY(client, config_list_request, asked),
+                     KEY(config_list_request, names), names);
 }
 
 void begin_config_change(struct client *client, const char *verb, const char *kind,
                          const char *name, const change_list *changes)
 {
-    struct writer *request = client_change(client, "config.change");
-    put_str(request, "verb", verb);
-    put_str(request, "kind", kind);
-    put_str(request, "name", name);
-    put_list(request, "changes");
-    vec_each(change, changes) {
-        put_map(request, NULL);
-        put_str(request, "name", change->name);
-        put_str(request, "how", change->how);
-        put_str(request, "value", change->value);
-        put_end(request);
-    }
+    struct writer *request =
+        BEGIN_CHANGE(client, config_change_request, {.verb = verb, .kind = kind, .name = name});
+    put_list(request, KEY(config_change_request, changes));
+    vec_each(change, changes)
+        PUT_PART(request, NULL, attribute_change, {change->name, change->how, change->value});
     put_end(request);
 }
 
-void define_listed_resources(const wire_value *reply, resource_table *table)
+wire_list listed_objects(const struct message *reply)
 {
-    wire_each(object, get_list(reply, "objects")) {
+    return as_list(reply ? READ(config_list_reply, reply->body).objects : NULL);
+}
+
+void define_listed_resources(const struct message *reply, resource_table *table)
+{
+    wire_each(item, listed_objects(reply)) {
+        struct listed_object object = READ(listed_object, item);
         enum value_type type = TYPE_STRING;
         unsigned flags = 0;
-        value_type_parse(get_text(get(object, "attributes"), "type"), &type);
-        resource_flags_parse(get_text(get(object, "attributes"), "flag"), &flags);
-        resource_define(table, get_text(object, "name"), type, flags);
+        value_type_parse(get_text(object.attributes, "type"), &type);
+        resource_flags_parse(get_text(object.attributes, "flag"), &flags);
+        resource_define(table, object.name, type, flags);
     }
 }

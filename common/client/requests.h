@@ -29,9 +29,13 @@ struct change {
 typedef VEC(struct change) change_list;
 
 /* Each begins a request, for client_call. No `names` stands for all of the kind. */
-struct writer *begin_config_list(struct client *client, const char *kind, const strings *names);
+void begin_config_list(struct client *client, struct config_list_request asked,
+                       const strings *names);
 void begin_config_change(struct client *client, const char *verb, const char *kind,
                          const char *name, const change_list *changes);
 
+/* The objects in the reply to a config.list. NULL has none. */
+wire_list listed_objects(const struct message *reply);
+
 /* Adds the resources in the reply to a config.list of that kind. */
-void define_listed_resources(const wire_value *reply, resource_table *table);
+void define_listed_resources(const struct message *reply, resource_table *table);

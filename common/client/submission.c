@@ -4,6 +4,7 @@
 #include "common/client/paths.h"
 #include "common/client/script.h"
 #include "common/client/variables.h"
+#include "common/proto/requests.h"
 
 void submission_free(struct submission *job)
 {
@@ -136,14 +137,13 @@ bool submission_build(struct submission *job, char *const *environment, const ch
 void put_submission(struct writer *request, const struct submission *job)
 {
     AUTO_FREE char *typed = strings_join(&job->words, " ");
-    put_settings(request, "attributes", &job->options.attributes);
-    put_members(request, "members", &job->members);
-    if (job->has_script)
-        put_bytes(request, "script", buf_text(&job->script), job->script.size);
-    put_strings(request, "arguments", &job->arguments);
-    put_bytes(request, "variables", job->variables.data, job->variables.size);
-    put_str(request, "submit_arguments", typed);
-    put_str(request, "join", job->set);
-    if (job->options.dry_run)
-        put_bool(request, "dry_run", true);
+    PUT_FIELDS(request, submit_request,
+               {.script = {job->has_script ? buf_text(&job->script) : NULL, job->script.size},
+                .variables = {buf_text(&job->variables), job->variables.size},
+                .submit_arguments = typed,
+                .join = job->set,
+                .dry_run = job->options.dry_run});
+    put_settings(request, KEY(submit_request, attributes), &job->options.attributes);
+    put_members(request, KEY(submit_request, members), &job->members);
+    put_strings(request, KEY(submit_request, arguments), &job->arguments);
 }

@@ -3,7 +3,7 @@
  *     submission_parse(&job, argc, argv, &err);
  *     ... if job.has_script, put its bytes in job.script ...
  *     submission_build(&job, environment, directory, &err);
- *     put_submission(client_change(&client, "job.submit"), &job);
+ *     put_submission(BEGIN_CHANGE(&client, submit_request, {}), &job);
  *
  * A fault in how the options are used has the code E_INVALID_REQUEST. */
 #pragma once

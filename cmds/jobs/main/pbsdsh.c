@@ -70,10 +70,10 @@ static bool read_command_line(struct plan *plan, int argc, char **argv, struct e
 static bool list_lines(struct launcher *self, struct error *err)
 {
     self->caller.client.patient = true;
-    PUT_FIELDS(client_query(&self->caller.client, SCHEMA(task_nodes_request)->op),
-               task_nodes_request, {self->caller.id});
-    AUTO_MESSAGE struct message *reply = cli_call(&self->caller.client);
-    if (get_error(reply->body, err) || !schema_check(SCHEMA(task_nodes_reply), reply->body, err))
+    BEGIN_QUERY(&self->caller.client, task_nodes_request, {self->caller.id});
+    AUTO_MESSAGE struct message *reply =
+        cli_call(&self->caller.client, SCHEMA(task_nodes_reply), err);
+    if (!reply)
         return false;
     wire_each(chunk, as_list(READ(task_nodes_reply, reply->body).chunks))
         for (int64_t i = chunk_node_lines(chunk); i > 0; i--)

@@ -25,16 +25,16 @@ struct alteration {
     bool replaces; /* or else there is one, which holds the changes */
 };
 
-static void put_alteration(struct writer *request, const void *fields)
+static void put_alteration(struct writer *request, const void *context)
 {
-    const struct alteration *alteration = fields;
-    put_settings(request, "attributes", &alteration->options->attributes);
+    const struct alteration *alteration = context;
+    put_settings(request, KEY(alter_request, attributes), &alteration->options->attributes);
     if (alteration->replaces) {
-        put_members(request, "members", alteration->members);
+        put_members(request, KEY(alter_request, members), alteration->members);
         return;
     }
-    put_settings(request, "resources", &alteration->members->items->resources);
-    put_strings(request, "filters", &alteration->members->items->filters);
+    put_settings(request, KEY(alter_request, resources), &alteration->members->items->resources);
+    put_strings(request, KEY(alter_request, filters), &alteration->members->items->filters);
 }
 
 static int alter(struct job_options *options, const member_list *members, char **ids, int count)
@@ -53,11 +53,13 @@ static int alter(struct job_options *options, const member_list *members, char *
     paths_resolve(options, environ, directory);
     report_each(&options->warnings);
     struct alteration alteration = {options, members, replaces};
-    struct control control = {.op = "job.alter",
+    struct alter_request asked = {.member = {options->member != 0, options->member}};
+    struct control control = {.request = SCHEMA(alter_request),
+                              .fields = &asked,
                               .most_ids = MAX_COSTLY_IDS,
-                              .member = options->member,
-                              .put_fields = put_alteration,
-                              .fields = &alteration,
+
+                              .put_more = put_alteration,
+                              .context = &alteration,
                               .servers = options->servers};
     return control_jobs(&control, ids, count);
 }

@@ -17,22 +17,14 @@ static const char help[] =
     "  --member N           delete one member of a job set\n";
 
 struct deletion {
-    bool force, erase, quiet;
+    struct delete_request asked;
     int64_t mail_limit; /* 0 is no limit */
 };
-
-static void put_deletion(struct writer *request, const void *fields)
-{
-    const struct deletion *deletion = fields;
-    put_bool(request, "force", deletion->force);
-    put_bool(request, "erase", deletion->erase);
-    put_bool(request, "quiet", deletion->quiet);
-}
 
 static bool read_extension(const char *text, struct deletion *deletion, struct error *err)
 {
     if (text_equal(text, "force"))
-        deletion->force = true;
+        deletion->asked.force = true;
     else if (text_equal(text, "suppress_email"))
         deletion->mail_limit = -1;
     else if (!text_starts_with(text, MAIL_LIMIT) ||
@@ -43,16 +35,17 @@ static bool read_extension(const char *text, struct deletion *deletion, struct e
     return true;
 }
 
-static bool read_options(int argc, char **argv, struct deletion *deletion, int64_t *member)
+static bool read_options(int argc, char **argv, struct deletion *deletion)
 {
     static const struct option long_options[] = {{"member", required_argument, NULL, 'm'}, {0}};
     struct error err;
     for (int letter; (letter = getopt_long(argc, argv, "W:x", long_options, NULL)) != -1;) {
         if (letter == '?')
             return false;
-        deletion->erase |= letter == 'x';
+        deletion->asked.erase |= letter == 'x';
+        deletion->asked.member.given |= letter == 'm';
         if ((letter == 'W' && !read_extension(optarg, deletion, &err)) ||
-            (letter == 'm' && !member_number_parse(optarg, member, &err))) {
+            (letter == 'm' && !member_number_parse(optarg, &deletion->asked.member.value, &err))) {
             report("%s", err.text);
             return false;
         }
@@ -63,19 +56,17 @@ static bool read_options(int argc, char **argv, struct deletion *deletion, int64
 int main(int argc, char **argv)
 {
     struct deletion deletion = {0};
-    struct control control = {.op = "job.delete",
-                              .put_fields = put_deletion,
-                              .fields = &deletion,
-                              .names_finished = true};
+    struct control control = {
+        .request = SCHEMA(delete_request), .fields = &deletion.asked, .names_finished = true};
     answer_standard_options(argc, argv, help);
-    if (!read_options(argc, argv, &deletion, &control.member))
+    if (!read_options(argc, argv, &deletion))
         return report_usage(help);
     int count = argc - optind;
     if (deletion.mail_limit == 0 || deletion.mail_limit >= count)
         return control_jobs(&control, argv + optind, count);
     int mailed = deletion.mail_limit < 0 ? 0 : (int)deletion.mail_limit;
     int status = control_jobs(&control, argv + optind, mailed);
-    deletion.quiet = true;
+    deletion.asked.quiet = true;
     int later_status = control_jobs(&control, argv + optind + mailed, count - mailed);
     return later_status ? later_status : status;
 }

@@ -9,5 +9,5 @@ static const char help[] =
 
 int main(int argc, char **argv)
 {
-    return change_holds("job.hold", argc, argv, help);
+    return change_holds(SCHEMA(hold_request), argc, argv, help);
 }

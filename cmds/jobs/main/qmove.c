@@ -15,14 +15,17 @@ static const char help[] =
 int main(int argc, char **argv)
 {
     static const struct option long_options[] = {{"member", required_argument, NULL, 'm'}, {0}};
-    struct control control = {.op = "job.move", .most_ids = MAX_COSTLY_IDS, .key = "queue"};
+    struct move_request asked = {0};
+    struct control control = {
+        .request = SCHEMA(move_request), .fields = &asked, .most_ids = MAX_COSTLY_IDS};
     AUTO_STRINGS strings servers = {0};
     struct error err;
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt_long(argc, argv, "", long_options, NULL)) != -1;) {
         if (letter == '?')
             return report_usage(help);
-        if (!member_number_parse(optarg, &control.member, &err)) {
+        asked.change.member.given = true;
+        if (!member_number_parse(optarg, &asked.change.member.value, &err)) {
             report("%s", err.text);
             return report_usage(help);
         }
@@ -34,7 +37,7 @@ int main(int argc, char **argv)
         report("%s", err.text);
         return EXIT_USAGE;
     }
-    control.text = queue;
+    asked.change.queue = queue;
     control.servers = servers;
     return control_jobs(&control, argv + optind + 1, argc - optind - 1);
 }

@@ -18,9 +18,9 @@ static char *in_full(const char *text, const char *server)
 static int swap(struct client *client, char **ids)
 {
     struct error err;
-    put_strings(client_change(client, "job.order"), "ids", &(strings){.items = ids, .count = 2});
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    if (!get_error(reply->body, &err))
+    put_strings(BEGIN_CHANGE(client, swap_request, {}), KEY(named_jobs, ids),
+                &(strings){.items = ids, .count = 2});
+    if (cli_carry_out(client, &err))
         return 0;
     AUTO_FREE char *first = in_full(ids[0], client->conf.server);
     AUTO_FREE char *second = in_full(ids[1], client->conf.server);

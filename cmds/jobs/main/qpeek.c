@@ -6,7 +6,6 @@
 
 #include "cmds/jobs/control.h"
 #include "common/base/io.h"
-#include "common/proto/run.h"
 
 static const char help[] = "usage: qpeek [-f] [-e] job_identifier\n"
                            "       qpeek --version\n"
@@ -73,26 +72,23 @@ static int print_rest_of_file(struct peek *peek, const char *place, struct outpu
 static int print_more(struct client *client, struct peek *peek)
 {
     struct error err;
-    struct writer *request = client_query(client, "job.peek");
-    put_str(request, "id", peek->id);
-    put_str(request, "stream", peek->stream);
-    put_int(request, "offset", peek->offset);
-    AUTO_MESSAGE struct message *reply = cli_call(client);
-    if (get_error(reply->body, &err)) {
+    BEGIN_QUERY(client, peek_request,
+                {.job.id = peek->id, .stream = peek->stream, .offset = peek->offset});
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(peek_reply), &err);
+    if (!reply) {
         report("%s %s", err.text, peek->id);
         return error_exit_status(err.code);
     }
-    if (get_bool(reply->body, "finished"))
-        return print_rest_of_file(peek, get_text(reply->body, "path"),
-                                  READ(output_span, get(reply->body, "span")));
-    struct bytes data = get_bytes(reply->body, "data");
-    if (data.size)
-        return print(peek, data.data, data.size);
+    struct peek_reply output = READ(peek_reply, reply->body);
+    if (output.finished)
+        return print_rest_of_file(peek, output.path ? output.path : "", output.span);
+    if (output.data.size)
+        return print(peek, output.data.data, output.data.size);
     if (peek->follow) {
         usleep(FOLLOW_PAUSE_US);
         return GO_ON;
     }
-    if (!get_bool(reply->body, "waiting"))
+    if (!output.waiting)
         return 0;
     report("%s %s: it has not started. -f waits for it", error_phrase(E_BAD_STATE), peek->id);
     return error_exit_status(E_BAD_STATE);

@@ -8,16 +8,12 @@ static const char help[] = "usage: qrerun [-W force] job_identifier...\n"
                            "Ends running jobs and queues them again. For operators and managers.\n"
                            "  -W force  even a job that was submitted with -r n\n";
 
-static void put_force(struct writer *request, UNUSED const void *fields)
-{
-    put_bool(request, "force", true);
-}
-
 int main(int argc, char **argv)
 {
-    struct control control = {.op = "job.rerun"};
+    struct rerun_request asked = {0};
+    struct control control = {.request = SCHEMA(rerun_request), .fields = &asked};
     answer_standard_options(argc, argv, help);
-    for (int letter; (letter = getopt(argc, argv, "W:")) != -1; control.put_fields = put_force) {
+    for (int letter; (letter = getopt(argc, argv, "W:")) != -1; asked.force = true) {
         if (letter != 'W')
             return report_usage(help);
         if (!text_equal(optarg, "force")) {

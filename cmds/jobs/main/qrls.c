@@ -8,5 +8,5 @@ static const char help[] = "usage: qrls [-h hold_list] job_identifier...\n"
 
 int main(int argc, char **argv)
 {
-    return change_holds("job.release", argc, argv, help);
+    return change_holds(SCHEMA(release_request), argc, argv, help);
 }

@@ -16,14 +16,17 @@ enum {
 
 int main(int argc, char **argv)
 {
-    struct control control = {
-        .op = "job.run", .key = "nodes", .most_ids = 1, .refused_status = EXIT_REFUSED};
+    struct force_run_request asked = {0};
+    struct control control = {.request = SCHEMA(force_run_request),
+                              .fields = &asked,
+                              .most_ids = 1,
+                              .refused_status = EXIT_REFUSED};
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "aH:")) != -1;) {
         if (letter == '?')
             return report_usage(help);
         if (letter == 'H')
-            control.text = optarg;
+            asked.nodes = optarg;
     }
     if (optind == argc)
         return report_usage(help);

@@ -12,10 +12,11 @@ static const char help[] =
 
 int main(int argc, char **argv)
 {
+    struct signal_request asked = {.signal = "SIGTERM"};
     struct control control = {
-        .op = "job.signal", .most_ids = MAX_COSTLY_IDS, .key = "signal", .text = "SIGTERM"};
+        .request = SCHEMA(signal_request), .fields = &asked, .most_ids = MAX_COSTLY_IDS};
     answer_standard_options(argc, argv, help);
-    for (int letter; (letter = getopt(argc, argv, "s:")) != -1; control.text = optarg)
+    for (int letter; (letter = getopt(argc, argv, "s:")) != -1; asked.signal = optarg)
         if (letter != 's')
             return report_usage(help);
     if (optind == argc)

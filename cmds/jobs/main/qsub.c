@@ -62,36 +62,34 @@ static int report_refusal(const struct error *err)
     return error_exit_status(err->code);
 }
 
-static struct message *send_submission(struct client *client, const struct submission *job)
+static int explain(struct client *client, const struct submission *job)
 {
-    if (job->options.dry_run)
-        return cli_call(client);
-    struct message *reply = guard_submit(client, job->set                            ? GUARD_JOINING
-                                                 : job->blocking || job->interactive ? GUARD_WAITING
-                                                                                     : GUARD_PLAIN);
-    /* Before the id is printed, since a job whose id was printed is never lost. */
-    if (!job->interactive || !get_str(reply->body, "id"))
-        guard_dismiss();
-    return reply;
+    struct error err;
+    struct output explanation = {0};
+    put_submission(BEGIN_QUERY(client, submit_request, {}), job);
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(why_reply), &err);
+    if (!reply)
+        return report_refusal(&err);
+    struct why_reply why = READ(why_reply, reply->body);
+    why_print(&explanation.out, &why);
+    int status = output_end(&explanation);
+    return status ? status : why_is_never(&why);
 }
 
 static int submit(struct client *client, const struct submission *job)
 {
     struct error err;
-    vec_each(server, &job->options.servers)
-        cli_require_server(client, *server);
-    put_submission((job->options.dry_run ? client_query : client_change)(client, "job.submit"),
-                   job);
-    AUTO_MESSAGE struct message *reply = send_submission(client, job);
-    if (get_error(reply->body, &err))
+    enum guard_kind kind = job->set                            ? GUARD_JOINING
+                           : job->blocking || job->interactive ? GUARD_WAITING
+                                                               : GUARD_PLAIN;
+    put_submission(BEGIN_CHANGE(client, submit_request, {}), job);
+    AUTO_MESSAGE struct message *reply = guard_submit(client, kind, &err);
+    /* Before the id is printed, since a job whose id was printed is never lost. */
+    if (!job->interactive || !reply)
+        guard_dismiss();
+    if (!reply)
         return report_refusal(&err);
-    const char *id = get_text(reply->body, "id");
-    if (job->options.dry_run) {
-        struct output explanation = {0};
-        why_print(&explanation.out, reply->body);
-        int status = output_end(&explanation);
-        return status ? status : why_is_never(reply->body);
-    }
+    const char *id = READ(submit_reply, reply->body).id;
     if (job->interactive)
         return interactive_attend(client, id, job->blocking);
     if (job->blocking)
@@ -110,5 +108,7 @@ int main(int argc, char **argv)
     if (status)
         return status == EXIT_USAGE ? report_usage(help) : status;
     AUTO_CLIENT struct client client = cli_open();
-    return submit(&client, &job);
+    vec_each(server, &job.options.servers)
+        cli_require_server(&client, *server);
+    return (job.options.dry_run ? explain : submit)(&client, &job);
 }

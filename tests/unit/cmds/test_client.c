@@ -24,15 +24,15 @@ struct user {
 static void answer(const wire_value *job, struct writer *reply)
 {
     AUTO_BUF struct buf id = {0};
-    const wire_value *attributes = get(job, "attributes");
-    struct bytes variables = get_bytes(job, "variables");
+    struct submit_request asked = READ(submit_request, job);
+    const wire_value *attributes = asked.attributes;
+    struct bytes variables = asked.variables;
     buf_printf(&id, "%s %s", get_text(attributes, "Job_Name"),
                strchrnul(get_text(attributes, "Output_Path"), '/'));
-    wire_each(member, get_list(job, "members"))
-        buf_printf(&id, " %s", get_text(get(member, "resources"), "select"));
+    wire_each(member, as_list(asked.members))
+        buf_printf(&id, " %s", get_text(READ(asked_member, member).resources, "select"));
     buf_printf(&id, " %s", (char *)memrchr(variables.data, '\0', variables.size - 1) + 1);
-    frame_begin(reply, "reply");
-    put_str(reply, "id", buf_text(&id));
+    PUT_FIELDS(BEGIN_MESSAGE(reply, reply_message, {}), submit_reply, {buf_text(&id)});
     frame_end(reply);
 }
 
@@ -61,9 +61,9 @@ static bool submit_one(struct user *user, int round)
     if (!submission_parse(&job, COUNT_OF(argv), argv, &err) ||
         !submission_build(&job, environment, directory, &err))
         return false;
-    put_submission(client_change(&user->client, "job.submit"), &job);
-    AUTO_MESSAGE struct message *reply = client_call(&user->client, &err);
-    return reply && text_equal(get_text(reply->body, "id"), expected);
+    put_submission(BEGIN_CHANGE(&user->client, submit_request, {}), &job);
+    AUTO_MESSAGE struct message *reply = client_call(&user->client, SCHEMA(submit_reply), &err);
+    return reply && text_equal(READ(submit_reply, reply->body).id, expected);
 }
 
 /* cmocka's assertions are for the main thread alone. */
@@ -111,8 +111,8 @@ TEST(a_server_that_hangs_up_is_an_error_and_no_signal)
     struct error err;
     signal(SIGPIPE, SIG_DFL);
     close(server_end);
-    client_change(&client, "job.submit");
-    assert_null(client_call(&client, &err));
+    BEGIN_CHANGE(&client, submit_request, {});
+    assert_null(client_call(&client, SCHEMA(submit_reply), &err));
     assert_true(client.unreachable);
     assert_non_null(strstr(err.text, "cannot connect to server head"));
     assert_non_null(strstr(err.text, "may or may not have been carried out"));
@@ -142,7 +142,7 @@ TEST(a_follower_moves_on_and_is_told_to_list_afresh)
     int64_t from = 0;
     each_row(step, steps) {
         int64_t before = from;
-        frame_begin(&replies, "reply");
+        BEGIN_MESSAGE(&replies, reply_message, {});
         PUT_FIELDS(&replies, follow_reply, step->reply);
         put_list(&replies, KEY(follow_reply, events));
         if (step->has_event)
@@ -161,10 +161,34 @@ TEST(a_follower_moves_on_and_is_told_to_list_afresh)
     assert_int_equal(events_follow(&client, &from, false, note_event, &seen, &err), FOLLOW_FAILED);
 }
 
+TEST(a_reply_is_checked_and_told_from_a_refusal)
+{
+    int server_end = -1;
+    AUTO_CLIENT struct client client = client_of(&server_end);
+    AUTO_WRITER struct writer replies = {0};
+    struct error err;
+    PUT_MESSAGE(&replies, reply_message, {});
+    put_error(BEGIN_MESSAGE(&replies, reply_message, {}), &(struct error){E_BUSY, "not now"});
+    frame_end(&replies);
+    assert_true(wire_send(server_end, &replies, &err));
+
+    BEGIN_QUERY(&client, metrics_request, {});
+    assert_null(client_call(&client, SCHEMA(metrics_reply), &err));
+    assert_false(client.refused || client.unreachable);
+    assert_non_null(strstr(err.text, "field metrics"));
+
+    BEGIN_QUERY(&client, metrics_request, {});
+    assert_null(client_call(&client, SCHEMA(metrics_reply), &err));
+    assert_true(client.refused);
+    assert_string_equal(err.text, "not now");
+    close(server_end);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_submit_at_once),
+        cmocka_unit_test(a_reply_is_checked_and_told_from_a_refusal),
         cmocka_unit_test(a_server_that_hangs_up_is_an_error_and_no_signal),
         cmocka_unit_test(a_follower_moves_on_and_is_told_to_list_afresh),
     };
