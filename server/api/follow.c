@@ -39,10 +39,8 @@ static void put_event(struct request *request, int64_t number)
              {number, entry->kind, id, entry->state, {entry->has_ended, entry->exit_status}});
 }
 
-bool handle_follow(struct request *request, struct error *err)
+bool handle_follow(struct request *request, UNUSED struct error *err)
 {
-    if (!schema_check(SCHEMA(follow_request), request->body, err))
-        return false;
     struct server *server = request->server;
     struct follow_request asked = READ(follow_request, request->body);
     int64_t from = request->next_event ? request->next_event : asked.from, end = feed_next(server);
