@@ -52,8 +52,8 @@ static void step(struct link *link)
     if (!sched_is_ready(link->sched))
         return;
     double began = monotonic_seconds();
-    sched_step(link->sched, &link->out);
-    PUT_MESSAGE(&link->out, pass_time_report, {monotonic_seconds() - began});
+    int64_t wake = sched_step(link->sched, &link->out);
+    PUT_MESSAGE(&link->out, pass_end, {wake, monotonic_seconds() - began});
 }
 
 /* One pass serves all the batches that were read, but a stream that never pauses between two

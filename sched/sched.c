@@ -16,7 +16,6 @@ struct sched {
     bool consistent; /* no change has come since the last `sync` */
     bool pass_due;
     int64_t estimates_asked; /* the latest `ask` that has had no answer, or 0 */
-    int64_t wake;            /* as last sent */
 };
 
 struct sched *sched_create(void)
@@ -78,36 +77,23 @@ static void answer_questions(struct sched *sched, bool after_pass, struct writer
     sched->questions.count = kept;
 }
 
-static void send_wake(struct sched *sched, struct writer *out)
+int64_t sched_step(struct sched *sched, struct writer *out)
 {
-    const struct mirror *mirror = &sched->mirror;
-    bool soon = mirror->top_jobs.doubts_remain || mirror->budget.unfinished;
-    int64_t at = soon ? mirror->now + 1 : priority_next_renewal(mirror);
-    if (at == sched->wake)
-        return;
-    sched->wake = at;
-    PUT_MESSAGE(out, wake_report, {at});
-}
-
-void sched_step(struct sched *sched, struct writer *out)
-{
-    if (!sched_is_ready(sched))
-        return;
-    mirror_settle(&sched->mirror);
-    report_stranded(&sched->mirror, out);
-    reservations_place_first(&sched->mirror, out);
+    struct mirror *mirror = &sched->mirror;
+    mirror_settle(mirror);
+    report_stranded(mirror, out);
+    reservations_place_first(mirror, out);
     answer_questions(sched, false, out);
     if (sched->pass_due)
-        run_pass_with_comments(&sched->mirror, out);
+        run_pass_with_comments(mirror, out);
     answer_questions(sched, true, out);
     if (sched->pass_due && sched->estimates_asked) {
-        write_estimates(&sched->mirror, sched->estimates_asked, out);
+        write_estimates(mirror, sched->estimates_asked, out);
         sched->estimates_asked = 0;
     }
-    if (sched->pass_due && sched->mirror.proposals.count < PASS_MAX_STARTS)
-        reservations_place_last(&sched->mirror, out);
+    if (sched->pass_due && mirror->proposals.count < PASS_MAX_STARTS)
+        reservations_place_last(mirror, out);
     sched->pass_due = false;
-    send_wake(sched, out);
-    if (sched->mirror.proposals.count)
-        PUT_MESSAGE(out, pass_end, {});
+    bool soon = mirror->top_jobs.doubts_remain || mirror->budget.unfinished;
+    return soon ? mirror->now + 1 : priority_next_renewal(mirror);
 }

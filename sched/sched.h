@@ -25,5 +25,6 @@ const struct mirror *sched_mirror(const struct sched *sched);
 /* Whether there is work, and the mirror is in a state to do it. */
 bool sched_is_ready(const struct sched *sched);
 
-/* Answers the questions that wait, and makes a pass. Does nothing unless it is ready. */
-void sched_step(struct sched *sched, struct writer *out);
+/* Answers the questions that wait, and makes a pass. It must be ready. Gives the `wake` of the
+ * `pass.end`, which the caller sends. */
+int64_t sched_step(struct sched *sched, struct writer *out);

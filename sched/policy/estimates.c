@@ -254,7 +254,7 @@ static size_t count_alike(const struct estimator *estimator, const struct waiter
     const struct waiter *next = first;
     while (next < end && estimator->jobs + (size_t)(next - first) < MOST_JOBS &&
            is_plain(estimator, next) && next->job->members->shape == first->job->members->shape &&
-           memcmp(&next->job->identity, &first->job->identity, sizeof(struct identity)) == 0)
+           memcmp(&next->job->identity, &first->job->identity, sizeof(struct job_owner)) == 0)
         next++;
     return next > first ? (size_t)(next - first) : 1;
 }

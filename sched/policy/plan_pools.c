@@ -53,7 +53,7 @@ static void add_limits(struct plan_pools *pools, const struct limiter *limiter,
 }
 
 /* `array` may be NULL. */
-static void add_rules(struct plan_pools *pools, const struct identity *identity,
+static void add_rules(struct plan_pools *pools, const struct job_owner *identity,
                       const struct shape *shape, const props *charge, const struct candidate *array,
                       draw_list *draws)
 {

@@ -1,6 +1,7 @@
 #include "sched/simulate/core.h"
 
 #include "common/base/log.h"
+#include "common/pbs/attribute.h"
 #include "sched/sched.h"
 
 static struct message *next_message(struct bytes *frames)
@@ -12,9 +13,11 @@ static struct message *next_message(struct bytes *frames)
     return message;
 }
 
-static void end_with(struct writer *out, const props *attributes)
+static void put_settings(struct writer *out, enum object_kind kind, const char *name,
+                         const props *attributes)
 {
-    put_props(out, KEY(server_change, attributes), attributes);
+    BEGIN_MESSAGE(out, settings_change, {kind, .name = name});
+    put_props(out, KEY(settings_change, attributes), attributes);
     frame_end(out);
 }
 
@@ -25,12 +28,15 @@ void core_start(struct core *core, const struct site *site)
     BEGIN_MESSAGE(out, resources_message, {});
     put_resources(out, KEY(resources_message, definitions), &site->resources);
     frame_end(out);
-    end_with(BEGIN_MESSAGE(out, server_change, {}), &site->server);
-    end_with(BEGIN_MESSAGE(out, sched_change, {}), &site->sched);
+    put_settings(out, KIND_SERVER, NULL, &site->server);
+    put_settings(out, KIND_SCHED, NULL, &site->sched);
     vec_each(queue, &site->queues)
-        end_with(BEGIN_MESSAGE(out, queue_change, {.name = queue->name}), &queue->attributes);
-    vec_each(node, &site->nodes)
-        end_with(BEGIN_MESSAGE(out, node_change, {node->name, .usable = true}), &node->attributes);
+        put_settings(out, KIND_QUEUE, queue->name, &queue->attributes);
+    vec_each(node, &site->nodes) {
+        BEGIN_MESSAGE(out, node_change, {node->name, .usable = true});
+        put_props(out, KEY(node_change, attributes), &node->attributes);
+        frame_end(out);
+    }
 }
 
 void core_stop(struct core *core)
@@ -40,15 +46,16 @@ void core_stop(struct core *core)
     writer_free(&core->in);
 }
 
-void core_sync(struct core *core, int64_t now)
+int64_t core_sync(struct core *core, int64_t now)
 {
     PUT_MESSAGE(&core->out, sync_message, {now});
     for (struct bytes frames = writer_bytes(&core->out); frames.size;)
         sched_receive(core->sched, next_message(&frames));
     writer_clear(&core->out);
     writer_clear(&core->in);
-    sched_step(core->sched, &core->in);
+    int64_t wake = sched_step(core->sched, &core->in);
     core->unread = writer_bytes(&core->in);
+    return wake;
 }
 
 struct message *core_receive(struct core *core)

@@ -15,8 +15,9 @@ struct core {
 void core_start(struct core *core, const struct site *site);
 void core_stop(struct core *core);
 
-/* Ends a batch of changes, and has the scheduler act on it. */
-void core_sync(struct core *core, int64_t now);
+/* Ends a batch of changes, and has the scheduler act on it. Gives the time at which it wants the
+ * next, or 0. */
+int64_t core_sync(struct core *core, int64_t now);
 
 /* The next message since core_sync, which the caller frees, or NULL. */
 struct message *core_receive(struct core *core);

@@ -158,13 +158,10 @@ static bool schedule(struct replay *replay)
 {
     struct core *core = &replay->core;
     size_t before = replay->running.count;
-    core_sync(core, replay->now);
-    for (struct message *message; (message = core_receive(core)); message_free(message)) {
+    replay->wake = core_sync(core, replay->now);
+    for (struct message *message; (message = core_receive(core)); message_free(message))
         if (IS_MESSAGE(message, plan_message))
             start(replay, READ(plan_message, message->body));
-        else if (IS_MESSAGE(message, wake_report))
-            replay->wake = READ(wake_report, message->body).at;
-    }
     if (replay->running.count == before)
         return false;
     put_list(BEGIN_MESSAGE(&core->out, pass_done, {}), KEY(pass_done, answers));

@@ -186,18 +186,14 @@ enum pick pick_read(const char *text)
     return text_equal(text, "earliest_finish") ? PICK_EARLIEST_FINISH : PICK_ORDER;
 }
 
-static struct identity identity_of(const char *owner, const char *group, const char *project)
+static struct job_owner identity_hold(struct job_owner names)
 {
-    return (struct identity){intern(owner), intern(group), intern(project)};
+    return (struct job_owner){intern(names.owner ? names.owner : ""),
+                              intern(names.group ? names.group : ""),
+                              intern(names.project ? names.project : "")};
 }
 
-static struct identity identity_read(struct job_owner names)
-{
-    return identity_of(names.owner ? names.owner : "", names.group ? names.group : "",
-                       names.project ? names.project : "");
-}
-
-static void identity_free(const struct identity *identity)
+static void identity_free(const struct job_owner *identity)
 {
     intern_release_all(identity->owner, identity->group, identity->project);
 }
@@ -209,7 +205,7 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
     struct candidate *candidate =
         xcalloc(1, sizeof *candidate + members.size * sizeof(struct member));
     candidate->key = job.key;
-    candidate->identity = identity_read(job.identity);
+    candidate->identity = identity_hold(job.identity);
     candidate->revision = job.revision;
     candidate->rank = candidate->place = candidate->standing = job.rank;
     candidate->priority = job.priority;
@@ -278,7 +274,7 @@ struct run *run_read(struct catalog *catalog, const wire_value *message)
         return NULL;
     wire_list nodes = as_list(change.nodes);
     struct run *run = run_create(change.key, shape, nodes.size);
-    run->identity = identity_read(change.identity);
+    run->identity = identity_hold(change.identity);
     run->started = change.started;
     run->suspended = change.suspended;
     wire_each(node, nodes)
@@ -289,9 +285,8 @@ struct run *run_read(struct catalog *catalog, const wire_value *message)
 struct run *run_of_member(const struct member *member, const struct cluster *cluster,
                           const node_list *nodes, int64_t now, int64_t duration)
 {
-    const struct identity *identity = &member->candidate->identity;
     struct run *run = run_create(member->candidate->key, member->shape, nodes->count);
-    run->identity = identity_of(identity->owner, identity->group, identity->project);
+    run->identity = identity_hold(member->candidate->identity);
     run->started = now;
     run->duration = duration;
     vec_each(node, nodes)

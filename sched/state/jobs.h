@@ -63,11 +63,6 @@ struct shape {
     UT_hash_handle hh;
 };
 
-/* Interned. */
-struct identity {
-    const char *owner, *group, *project;
-};
-
 struct member {
     struct turn_item item;
     struct lane *lane; /* NULL outside the order */
@@ -86,7 +81,7 @@ enum pick {
 
 struct candidate {
     struct job_key key;
-    struct identity identity;
+    struct job_owner identity; /* interned */
     int64_t revision, rank, priority;
     int64_t place;    /* its rank, or the later one that it took in exchange; see order.h */
     int64_t standing; /* that, or the earlier one that it has borrowed */
@@ -112,7 +107,7 @@ struct offer {
 /* A job that runs, or a start that was proposed. */
 struct run {
     struct job_key key;
-    struct identity identity;
+    struct job_owner identity; /* interned */
     struct shape *shape;
     int64_t started;
     int64_t duration; /* 0 for that of its shape */

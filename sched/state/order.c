@@ -141,7 +141,7 @@ void order_add(struct order *order, struct candidate *candidate)
 {
     if (!candidate->member_count)
         return;
-    const struct identity *identity = &candidate->identity;
+    const struct job_owner *identity = &candidate->identity;
     struct level *level = level_of(owner_named(order, identity->owner), candidate->priority);
     member_each(member, candidate) {
         if (member->lane)

@@ -70,7 +70,7 @@ void reservation_put(struct mirror *mirror, const wire_value *message)
         .name = xstrdup(change.name),
         .span = {change.start, change.end},
         .shape = shape ? shape_retain(shape) : NULL,
-        .nodes = get_strings(message, KEY(reservation_change, nodes)),
+        .nodes = as_strings(change.nodes),
         .owner = xstrdup(change.owner),
         .group = xstrdup(change.group),
     };

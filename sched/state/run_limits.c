@@ -9,13 +9,13 @@ struct start_limits run_limits_of(const struct mirror *mirror, const struct shap
         {&queue->limiters, queue->home ? &queue->home->limiters : NULL, &mirror->limiters}};
 }
 
-struct limit_claim run_limits_claim(const struct identity *identity, const props *charge)
+struct limit_claim run_limits_claim(const struct job_owner *identity, const props *charge)
 {
     return (struct limit_claim){identity->owner, identity->group, identity->project,
                                 .resources = charge};
 }
 
-void run_limits_count(struct mirror *mirror, const struct identity *identity,
+void run_limits_count(struct mirror *mirror, const struct job_owner *identity,
                       const struct shape *shape, const props *charge, int sign)
 {
     struct start_limits limits = run_limits_of(mirror, shape);

@@ -5,10 +5,10 @@
 #include "sched/state/mirror.h"
 
 struct start_limits run_limits_of(const struct mirror *mirror, const struct shape *shape);
-struct limit_claim run_limits_claim(const struct identity *identity, const props *charge);
+struct limit_claim run_limits_claim(const struct job_owner *identity, const props *charge);
 
 /* Counts a run that is charged `charge` in, or out if `sign` is negative. */
-void run_limits_count(struct mirror *mirror, const struct identity *identity,
+void run_limits_count(struct mirror *mirror, const struct job_owner *identity,
                       const struct shape *shape, const props *charge, int sign);
 
 /* Whether the run limits let the member start. */

@@ -46,7 +46,7 @@ void scoring_compile(struct scoring *scoring, const char *text, const struct clu
 }
 
 static double factor_of(const struct scoring *scoring, const props *sched,
-                        const struct identity *identity)
+                        const struct job_owner *identity)
 {
     const char *name = share_entity(props_get(sched, "fairshare_entity"), identity->owner,
                                     identity->group, identity->project);

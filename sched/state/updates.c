@@ -5,6 +5,7 @@
 
 #include "common/base/log.h"
 #include "common/base/table.h"
+#include "common/pbs/attribute.h"
 #include "common/proto/plan_answer.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
@@ -178,16 +179,6 @@ static void on_resources(struct mirror *mirror, const wire_value *message)
     cluster_define(&mirror->cluster, READ(resources_message, message).definitions);
 }
 
-static void on_server(struct mirror *mirror, const wire_value *message)
-{
-    read_attributes(mirror, &mirror->server, READ(server_change, message).attributes);
-}
-
-static void on_sched(struct mirror *mirror, const wire_value *message)
-{
-    read_attributes(mirror, &mirror->sched, READ(sched_change, message).attributes);
-}
-
 /* `name` may be NULL. */
 static void set_home(struct mirror *mirror, struct queue *queue, const char *name)
 {
@@ -197,10 +188,9 @@ static void set_home(struct mirror *mirror, struct queue *queue, const char *nam
     queue_release(&mirror->catalog, old);
 }
 
-/* Serves `queue.gone` too, which has no attributes. A queue that has any holds itself. */
-static void on_queue(struct mirror *mirror, const wire_value *message)
+/* A queue that has any attributes holds itself. */
+static void change_queue(struct mirror *mirror, struct settings_change change)
 {
-    struct queue_change change = READ(queue_change, message);
     struct queue *queue = queue_hold(&mirror->catalog, change.name);
     queue->holders -= queue->attributes.count > 0;
     read_attributes(mirror, &queue->attributes, change.attributes);
@@ -209,6 +199,21 @@ static void on_queue(struct mirror *mirror, const wire_value *message)
     queue->priority = value_amount(TYPE_LONG, props_get(&queue->attributes, "Priority"));
     queue->started = value_amount(TYPE_BOOLEAN, props_get(&queue->attributes, "started")) != 0;
     queue_release(&mirror->catalog, queue);
+}
+
+static void on_settings(struct mirror *mirror, const wire_value *message)
+{
+    struct settings_change change = READ(settings_change, message);
+    if (change.kind == KIND_QUEUE)
+        change_queue(mirror, change);
+    else
+        read_attributes(mirror, change.kind == KIND_SERVER ? &mirror->server : &mirror->sched,
+                        change.attributes);
+}
+
+static void on_queue_gone(struct mirror *mirror, const wire_value *message)
+{
+    change_queue(mirror, (struct settings_change){.name = READ(queue_gone, message).name});
 }
 
 static void on_node(struct mirror *mirror, const wire_value *message)
@@ -264,10 +269,8 @@ static const struct {
     {SCHEMA(fairshare_change), on_fairshare},
     {SCHEMA(reservation_change), reservation_put},
     {SCHEMA(reservation_gone), reservation_remove},
-    {SCHEMA(queue_change), on_queue},
-    {SCHEMA(queue_gone), on_queue},
-    {SCHEMA(server_change), on_server},
-    {SCHEMA(sched_change), on_sched},
+    {SCHEMA(settings_change), on_settings},
+    {SCHEMA(queue_gone), on_queue_gone},
     {SCHEMA(resources_message), on_resources},
 };
 

@@ -29,7 +29,7 @@ void estimates_replace(struct estimates *estimates, wire_list jobs)
     wire_each(item, jobs) {
         struct expected_start one = READ(expected_start, item);
         vec_push(estimates, (struct estimate){one.key.job, one.key.index, one.member, one.start,
-                                              get_strings(item, KEY(expected_start, nodes))});
+                                              as_strings(one.nodes)});
     }
     if (estimates->count)
         qsort(estimates->items, estimates->count, sizeof(struct estimate), compare_estimates);

@@ -46,22 +46,16 @@ static void mirror_settings(struct server *server, const struct object *object)
     if (object->kind >= KIND_NODE)
         return;
     struct writer *out = mirror_writer(server);
-    if (object->kind == KIND_QUEUE) {
-        /* It goes with the queue, as jobs may still run there after their reservation is over. */
-        const char *home = queue_home(server, object->name);
-        BEGIN_MESSAGE(out, queue_change,
-                      {.name = object->name, .home = home != object->name ? home : NULL});
-    } else if (object->kind == KIND_SERVER) {
-        BEGIN_MESSAGE(out, server_change, {});
-    } else {
-        BEGIN_MESSAGE(out, sched_change, {});
-    }
+    /* It goes with the queue, as jobs may still run there after their reservation is over. */
+    const char *home = object->kind == KIND_QUEUE ? queue_home(server, object->name) : NULL;
+    BEGIN_MESSAGE(out, settings_change,
+                  {object->kind, object->name, .home = home != object->name ? home : NULL});
     struct attribute_table table = attributes_of(object->kind);
     AUTO_PROPS props values = props_copy(&object->attributes);
     vec_each(attribute, &table)
         if (attribute->fallback)
             props_set(&values, attribute->name, object_value(object, attribute->name));
-    put_props(out, KEY(server_change, attributes), &values);
+    put_props(out, KEY(settings_change, attributes), &values);
     frame_end(out);
 }
 
@@ -274,15 +268,14 @@ static void mirror_reservations(struct server *server)
 
 void mirror_attach(struct server *server, struct peer *scheduler)
 {
-    static const enum object_kind kinds[] = {KIND_SERVER, KIND_SCHED, KIND_QUEUE};
     server->scheduler = scheduler;
     server->mirror->pass_ended = server->requests->scheduler_silent = false;
     server->mirror->gone_shapes.count = server->mirror->answers.count = 0;
     table_each(shape, server->shapes)
         shape->mirrored = false;
     put_definitions(server, mirror_writer(server));
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        each_object(object, server, kinds[i])
+    for (enum object_kind kind = KIND_SERVER; kind <= KIND_QUEUE; kind++)
+        each_object(object, server, kind)
             mirror_settings(server, object);
     each_object(vnode, server, KIND_NODE)
         mirror_vnode(server, (const struct vnode *)vnode);

@@ -95,9 +95,12 @@ static void on_plan(struct server *server, const wire_value *message)
         mirror_job(server, job);
 }
 
-static void on_pass_end(struct server *server, UNUSED const wire_value *message)
+static void on_pass_end(struct server *server, const wire_value *message)
 {
-    server->mirror->pass_ended = true;
+    struct pass_end end = READ(pass_end, message);
+    server->forecast->wake_ms = end.wake * 1000;
+    metrics_observe(server, TIMING_PASS, end.seconds);
+    server->mirror->pass_ended = server->mirror->answers.count > 0;
 }
 
 static void on_reason(struct server *server, const wire_value *message)
@@ -108,25 +111,13 @@ static void on_reason(struct server *server, const wire_value *message)
         intern_assign(&shape->reason, report.text);
 }
 
-static void on_wake(struct server *server, const wire_value *message)
-{
-    server->forecast->wake_ms = READ(wake_report, message).at * 1000;
-}
-
-static void on_pass_time(struct server *server, const wire_value *message)
-{
-    metrics_observe(server, TIMING_PASS, READ(pass_time_report, message).seconds);
-}
-
 static const struct {
     const struct schema *schema;
     void (*take)(struct server *server, const wire_value *message);
 } reports[] = {
     {SCHEMA(plan_message), on_plan},
     {SCHEMA(pass_end), on_pass_end},
-    {SCHEMA(pass_time_report), on_pass_time},
     {SCHEMA(reason_report), on_reason},
-    {SCHEMA(wake_report), on_wake},
     {SCHEMA(stranded_report), retries_stranded},
     {SCHEMA(estimates_report), forecast_update},
     {SCHEMA(placed_report), reservation_placed},

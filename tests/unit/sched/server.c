@@ -72,7 +72,7 @@ static void put_settings(struct writer *out, const strings *words, bool of_node)
 
 static void put_attributes(struct writer *out, const strings *words, bool of_node)
 {
-    put_map(out, KEY(server_change, attributes));
+    put_map(out, KEY(settings_change, attributes));
     put_settings(out, words, of_node);
     put_end(out);
 }
@@ -95,17 +95,20 @@ void end_with_attributes(struct writer *out, const char *attributes)
 
 void put_server(struct server *server, const char *attributes)
 {
-    end_with_attributes(BEGIN_MESSAGE(&server->out, server_change, {}), attributes);
+    end_with_attributes(BEGIN_MESSAGE(&server->out, settings_change, {.kind = KIND_SERVER}),
+                        attributes);
 }
 
 void put_sched(struct server *server, const char *attributes)
 {
-    end_with_attributes(BEGIN_MESSAGE(&server->out, sched_change, {}), attributes);
+    end_with_attributes(BEGIN_MESSAGE(&server->out, settings_change, {.kind = KIND_SCHED}),
+                        attributes);
 }
 
 void put_queue(struct server *server, const char *name, const char *attributes)
 {
-    end_with_attributes(BEGIN_MESSAGE(&server->out, queue_change, {.name = name}), attributes);
+    end_with_attributes(BEGIN_MESSAGE(&server->out, settings_change, {KIND_QUEUE, .name = name}),
+                        attributes);
 }
 
 struct server *server_start(const char *nodes)
@@ -369,9 +372,8 @@ static void answer_plans(struct server *server)
 static bool pass_once(struct server *server)
 {
     AUTO_WRITER struct writer said = {0};
-    bool ended = false;
     send_sync(server);
-    sched_step(server->sched, &said);
+    server->wake = sched_step(server->sched, &said);
     read_places(server);
     for (struct bytes frames = writer_bytes(&said); frames.size;) {
         AUTO_MESSAGE struct message *message = take_frame(&frames);
@@ -381,15 +383,13 @@ static bool pass_once(struct server *server)
             on_reason(server, READ(reason_report, message->body));
         else if (IS_MESSAGE(message, estimates_report))
             on_estimates(server, READ(estimates_report, message->body));
-        else if (IS_MESSAGE(message, wake_report))
-            server->wake = READ(wake_report, message->body).at;
         else if (IS_MESSAGE(message, answer_message) || IS_MESSAGE(message, placed_report))
             on_answer(server, message->body);
-        ended = IS_MESSAGE(message, pass_end);
     }
-    if (ended)
-        answer_plans(server);
-    return ended;
+    if (!server->answers.count)
+        return false;
+    answer_plans(server);
+    return true;
 }
 
 const char *make_pass(struct server *server)

@@ -3,6 +3,7 @@
  * backfill_depth is 0 until the server's attributes are replaced. */
 #pragma once
 
+#include "common/pbs/attribute.h"
 #include "common/proto/scheduler.h"
 #include "sched/sched.h"
 #include "tests/unit/common/check.h"

@@ -166,8 +166,9 @@ TEST(a_job_that_outlasts_its_reservation_counts_against_its_home_queue)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4");
     put_queue(server, "work", "started=True max_run=[o:PBS_ALL=1]");
-    end_with_attributes(BEGIN_MESSAGE(&server->out, queue_change, {"R1", .home = "work"}),
-                        "started=True");
+    end_with_attributes(
+        BEGIN_MESSAGE(&server->out, settings_change, {KIND_QUEUE, "R1", .home = "work"}),
+        "started=True");
     reserve(server, "R1", 0, 100, &(struct ask){CPUS(1), .queue = "R1"}, "a");
     submit_as(server, "ann", (struct ask){CPUS(1), .queue = "R1", .walltime = 10});
     assert_starts(server, "1@a");

@@ -127,14 +127,9 @@ TEST(reserved_licences_of_a_home_queue_wait_too)
     submit_plain(server, CPUS(1), .other = "licences=1", .walltime = 10);
     assert_starts(server, "1@a");
     server->now = 10;
-    frame_begin(&server->out, "queue");
-    put_str(&server->out, "name", "R1");
-    put_str(&server->out, "home", "work");
-    put_map(&server->out, "attributes");
-    put_str(&server->out, "started", "True");
-    put_str(&server->out, "resources_available.licences", "1");
-    put_end(&server->out);
-    frame_end(&server->out);
+    end_with_attributes(
+        BEGIN_MESSAGE(&server->out, settings_change, {KIND_QUEUE, "R1", .home = "work"}),
+        "started=True resources_available.licences=1");
     reserve(server, "R1", 10, 100, &ask, "a");
     submit_plain(server, CPUS(1), .other = "licences=1", .queue = "R1");
     assert_starts(server, "");
