@@ -167,10 +167,9 @@ const char *wire_key(const msgpack_object_kv *pair)
 
 const wire_value *get(const wire_value *map, const char *key)
 {
-    size_t size = strlen(key);
     wire_map pairs = as_map(map);
     wire_each(pair, pairs)
-        if (pair->key.via.str.size == size && memcmp(wire_key(pair), key, size) == 0)
+        if (*wire_key(pair) == *key && strcmp(wire_key(pair), key) == 0)
             return &pair->val;
     return NULL;
 }
