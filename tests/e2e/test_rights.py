@@ -48,8 +48,8 @@ def cases(job, gone, running, reservation):
         ("job.alter", ids | {"attributes": {"Job_Name": "x"}}, CONTROLLERS),
         ("job.move", ids | {"queue": "workq"}, CONTROLLERS),
         ("job.order", {"ids": [job, job]}, CONTROLLERS),
-        ("job.signal", ids, CONTROLLERS),
-        ("job.message", ids, CONTROLLERS),
+        ("job.signal", ids | {"signal": "TERM"}, CONTROLLERS),
+        ("job.message", ids | {"message": "x", "streams": "o"}, CONTROLLERS),
         ("job.rerun", ids, OPERATORS),
         ("job.run", ids | {"nodes": "nowhere"}, OPERATORS),
         ("job.wait", {"id": gone}, CONTROLLERS),
@@ -65,7 +65,11 @@ def cases(job, gone, running, reservation):
         ("job.delete", {"ids": [gone]}, CONTROLLERS),
         ("reservation.status", {}, EVERYONE),
         ("reservation.submit", {}, USERS),
-        ("reservation.submit", {"start": 4e9, "duration": 60, "hosts": ["nowhere"]}, OPERATORS),
+        (
+            "reservation.submit",
+            {"start": 4 * 10**9, "duration": 60, "hosts": ["nowhere"]},
+            OPERATORS,
+        ),
         ("reservation.delete", {"id": reservation}, CONTROLLERS),
         ("fairshare.status", {}, EVERYONE),
         ("fairshare.set", {}, MANAGERS),
@@ -101,7 +105,10 @@ def is_refused(reply):
 
 
 def test_the_table_has_every_request():
-    routes = re.findall(r'\{"([a-z_.]+)", ROLE_', (SOURCE / "server/api/routes.c").read_text())
+    described = "".join(path.read_text() for path in SOURCE.glob("common/proto/*.def"))
+    ops = dict(re.findall(r'MESSAGE\((\w+), "([a-z_.]+)"', described))
+    tags = re.findall(r"\{SCHEMA\((\w+)\),", (SOURCE / "server/api/routes.c").read_text())
+    routes = [ops[tag] for tag in tags]
     assert routes and set(routes) <= {op for op, _, _ in cases("1", "2", "3", "R4")}
 
 
