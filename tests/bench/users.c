@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/proto/requests.h"
 #include "tests/bench/load.h"
 
 enum {
@@ -29,7 +30,7 @@ static void send_next(struct user *user)
     if (crowd->sent == crowd->count || getrandom(token, sizeof token, 0) < 0)
         return;
     crowd->write(crowd->load, crowd->sent++);
-    put_bytes(&crowd->load->out, "token", token, sizeof token);
+    PUT_FIELDS(&crowd->load->out, request_header, {.token = {token, sizeof token}});
     load_send(crowd->load, user->channel);
 }
 
@@ -75,10 +76,8 @@ void users_submit(struct load *load, request_writer write, int64_t count)
 static void write_node(struct load *load, int64_t number)
 {
     AUTO_FREE char *name = xasprintf("n%" PRId64, number);
-    struct writer *out = load_frame(load, "config.change");
-    put_str(out, "verb", "create");
-    put_str(out, "kind", "node");
-    put_str(out, "name", name);
+    PUT_FIELDS(load_frame(load, SCHEMA(config_change_request)->op), config_change_request,
+               {.verb = "create", .kind = "node", .name = name});
 }
 
 void manager_create_nodes(struct load *load, int64_t count)
@@ -93,15 +92,16 @@ static struct writer *begin_job(struct load *load, int64_t number)
                                     "PBS_O_WORKDIR=/home/user/project";
     AUTO_FREE char *name = xasprintf("sample%" PRId64, number);
     AUTO_FREE char *script = xasprintf("#!/bin/sh\n./analyse %" PRId64 "\n", number % SCRIPTS);
-    struct writer *out = load_frame(load, "job.submit");
-    put_bytes(out, "script", script, strlen(script));
-    put_bytes(out, "variables", variables, sizeof variables);
-    put_str(out, "submit_arguments", "job.sh");
-    put_map(out, "attributes");
+    struct writer *out = load_frame(load, SCHEMA(submit_request)->op);
+    PUT_FIELDS(out, submit_request,
+               {.script = {script, strlen(script)},
+                .variables = {variables, sizeof variables},
+                .submit_arguments = "job.sh"});
+    put_map(out, KEY(submit_request, attributes));
     put_str(out, "Job_Name", name);
     put_str(out, "Submit_Directory", "/home/user/project");
     put_end(out);
-    put_list(out, "members");
+    put_list(out, KEY(submit_request, members));
     return out;
 }
 
@@ -116,12 +116,12 @@ static void put_member(struct writer *out, struct wish wish)
                                        wish.nodes, wish.ncpus, wish.mem_gb);
     AUTO_FREE char *walltime = xasprintf("%" PRId64 ":00:00", wish.hours);
     put_map(out, NULL);
-    put_map(out, "resources");
+    put_map(out, KEY(asked_member, resources));
     put_str(out, "select", select);
     put_str(out, "place", wish.nodes > 1 ? "scatter" : NULL);
     put_str(out, "walltime", walltime);
     put_end(out);
-    put_list(out, "filters");
+    put_list(out, KEY(asked_member, filters));
     put_str(out, NULL, wish.filter);
     put_end(out);
     put_end(out);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/proto/agent.h"
+#include "common/proto/requests.h"
 #include "tests/simulation/blame.h"
 #include "tests/simulation/site.h"
 
@@ -178,7 +179,7 @@ void promises_killed(struct run_key key)
 
 void promises_job_shown(struct job *job, const wire_value *item)
 {
-    const wire_value *attributes = get(item, "attributes");
+    const wire_value *attributes = READ(listed_job, item).attributes;
     const wire_value *priority = get(attributes, "Priority");
     int64_t shown = as_int(priority, 0);
     if (as_str(priority))

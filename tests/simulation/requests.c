@@ -31,14 +31,21 @@ static char *id_of(const struct job *job, int64_t index)
 static void put_ids(struct command *command, struct writer *out)
 {
     AUTO_FREE char *id = id_of(command->job, command->index);
-    put_list(out, "ids");
+    put_list(out, KEY(named_jobs, ids));
     put_str(out, NULL, id);
     put_end(out);
 }
 
 static bool succeeded(const wire_value *reply)
 {
-    return !get(reply, "error") && get_list(reply, "failures").size == 0;
+    struct error err;
+    return !get_error(reply, &err) && as_list(READ(control_reply, reply).failures).size == 0;
+}
+
+static const char *refusal_in(const wire_value *reply)
+{
+    static struct error err;
+    return get_error(reply, &err) ? err.text : "";
 }
 
 static void write_setup(UNUSED struct command *command, struct writer *out)
@@ -53,14 +60,13 @@ static void write_limit(UNUSED struct command *command, struct writer *out)
 
 static void qmgr_replied(UNUSED struct command *command, const wire_value *reply)
 {
-    require(succeeded(reply), "qmgr fails: %s", get_text(reply, "text"));
+    require(succeeded(reply), "qmgr fails: %s", refusal_in(reply));
 }
 
 static void write_import(UNUSED struct command *command, struct writer *out)
 {
-    put_str(out, "name", HOOK_NAME);
-    put_str(out, "content_type", "application/x-python");
-    put_bytes(out, "content", "pass", strlen("pass"));
+    PUT_FIELDS(out, import_request,
+               {{HOOK_NAME, "application/x-python"}, .content = {"pass", strlen("pass")}});
 }
 
 static void import_replied(UNUSED struct command *command, const wire_value *reply)
@@ -79,12 +85,12 @@ static void write_reserve(struct command *command, struct writer *out)
 static void reserve_replied(UNUSED struct command *command, const wire_value *reply)
 {
     if (succeeded(reply))
-        reservations_note(get_text(reply, "id"));
+        reservations_note(READ(submit_reply, reply).id);
 }
 
 static void write_unreserve(UNUSED struct command *command, struct writer *out)
 {
-    put_str(out, "id", reservations_pick());
+    PUT_FIELDS(out, unreserve_request, {reservations_pick()});
 }
 
 /* Submitting */
@@ -105,12 +111,11 @@ static void put_members(struct writer *out, struct job *job, int64_t count)
         "1:ncpus=1", "1:ncpus=1", "1:ncpus=2",         "1:ncpus=4",         "2:ncpus=1",
         "2:ncpus=3", "3:ncpus=2", "1:ncpus=1:mem=3gb", "1:ncpus=2:mem=1gb", "2:ncpus=1:mem=2gb"};
     static const char *const places[] = {"free", "free", "free", "scatter", "scatter", "excl"};
-    put_list(out, "members");
+    put_list(out, KEY(submit_request, members));
     for (int64_t i = 0; i < count; i++) {
-        put_map(out, NULL);
-        put_str(out, "after", count > 1 && one_in(3) ? "2" : NULL);
-        put_str(out, "queue", queue_for(job));
-        put_map(out, "resources");
+        const char *after = count > 1 && one_in(3) ? "2" : NULL;
+        BEGIN_PART(out, NULL, asked_member, {.queue = queue_for(job), .after = after});
+        put_map(out, KEY(asked_member, resources));
         put_str(out, "select", any_of(selects));
         put_str(out, "place", any_of(places));
         if (!one_in(4))
@@ -142,8 +147,8 @@ static void write_submit(struct command *command, struct writer *out)
     job->endless = one_in(6);
     job->held = one_in(10);
     job->bad = one_in(12);
-    put_bytes(out, "script", job->name, strlen(job->name));
-    put_map(out, "attributes");
+    PUT_FIELDS(out, submit_request, {.script = {job->name, strlen(job->name)}});
+    put_map(out, KEY(submit_request, attributes));
     put_str(out, "Job_Name", job->name);
     put_str(out, "project", any_project());
     put_str(out, "Working_Directory", job->bad ? MISSING_FOLDER : NULL);
@@ -179,18 +184,18 @@ static void submit_replied(struct command *command, const wire_value *reply)
     AUTO_FREE char *id = id_of(job, INDEX_NONE);
     job->acknowledged = succeeded(reply);
     if (job->acknowledged)
-        require(text_equal(get_str(reply, "id"), id),
-                "qsub prints %s, which is not in the database", get_text(reply, "id"));
+        require(text_equal(READ(submit_reply, reply).id, id),
+                "qsub prints %s, which is not in the database", READ(submit_reply, reply).id);
     else
         require((job->dependent || job->reserved || may_be_refused(reply)) && !job->id,
-                "qsub fails: %s", get_text(reply, "text"));
+                "qsub fails: %s", refusal_in(reply));
 }
 
 static void write_join(struct command *command, struct writer *out)
 {
     AUTO_FREE char *id = id_of(command->job, INDEX_NONE);
-    put_str(out, "join", id);
-    put_bytes(out, "script", command->job->name, strlen(command->job->name));
+    PUT_FIELDS(out, submit_request,
+               {.script = {command->job->name, strlen(command->job->name)}, .join = id});
     put_members(out, command->job, command->value = 1);
 }
 
@@ -210,11 +215,11 @@ static void write_members(struct command *command, struct writer *out)
 static void write_alter(struct command *command, struct writer *out)
 {
     put_ids(command, out);
-    put_map(out, "attributes");
+    put_map(out, KEY(alter_request, attributes));
     put_text(out, "Priority", "%" PRId64, command->value = roll(1000));
     put_str(out, "project", one_in(4) ? any_project() : NULL);
     put_end(out);
-    put_map(out, "resources");
+    put_map(out, KEY(alter_request, resources));
     put_str(out, "walltime", one_in(2) ? "60" : NULL);
     if (one_in(2))
         put_text(out, "select", "1:ncpus=1:vnode=%s", node_name((int)roll(NODE_COUNT)));
@@ -243,14 +248,14 @@ static void write_release(struct command *command, struct writer *out)
         worn_out = worn_out || job->units[index].runs.count > MANY_RUNS;
     job->held = false;
     put_ids(command, out);
-    put_str(out, "holds", worn_out ? "us" : "u");
+    PUT_FIELDS(out, hold_request, {.holds = worn_out ? "us" : "u"});
 }
 
 static void write_rerun(struct command *command, struct writer *out)
 {
     command->job->reruns_under_way++;
     put_ids(command, out);
-    put_bool(out, "force", one_in(4));
+    PUT_FIELDS(out, rerun_request, {.force = one_in(4)});
 }
 
 static void rerun_replied(struct command *command, UNUSED const wire_value *reply)
@@ -263,13 +268,13 @@ static void write_suspend(struct command *command, struct writer *out)
 {
     command->job->paused = true;
     put_ids(command, out);
-    put_str(out, "signal", one_in(4) ? "admin-suspend" : "suspend");
+    PUT_FIELDS(out, signal_request, {.signal = one_in(4) ? "admin-suspend" : "suspend"});
 }
 
 static void write_resume(struct command *command, struct writer *out)
 {
     put_ids(command, out);
-    put_str(out, "signal", one_in(3) ? "admin-resume" : "resume");
+    PUT_FIELDS(out, signal_request, {.signal = one_in(3) ? "admin-resume" : "resume"});
 }
 
 static void write_run(struct command *command, struct writer *out)
@@ -278,7 +283,8 @@ static void write_run(struct command *command, struct writer *out)
     if (command->job->subjobs)
         command->index = 1 + roll(command->job->subjobs);
     put_ids(command, out);
-    put_str(out, "nodes", one_in(2) ? node_name((int)roll(NODE_COUNT)) : NULL);
+    PUT_FIELDS(out, force_run_request,
+               {.nodes = one_in(2) ? node_name((int)roll(NODE_COUNT)) : NULL});
 }
 
 /* Deleting */
@@ -289,7 +295,7 @@ static void write_delete(struct command *command, struct writer *out)
     unit_of(command->job, command->index)->doomed = true;
     command->job->forced = command->job->forced || force;
     put_ids(command, out);
-    put_bool(out, "force", force);
+    PUT_FIELDS(out, delete_request, {.force = force});
 }
 
 static void write_delete_subjob(struct command *command, struct writer *out)
@@ -310,7 +316,7 @@ static void write_delete_member(struct command *command, struct writer *out)
 {
     command->job->units[0].doomed = true;
     put_ids(command, out);
-    put_int(out, "member", 1 + roll(command->job->members));
+    PUT_FIELDS(out, delete_request, {.member = GIVEN(1 + roll(command->job->members))});
 }
 
 /* Looking */
@@ -318,33 +324,35 @@ static void write_delete_member(struct command *command, struct writer *out)
 static void write_status(struct command *command, struct writer *out)
 {
     put_ids(command, out);
-    put_bool(out, "history", true);
+    PUT_FIELDS(out, status_request, {.history = true});
 }
 
 static void status_replied(struct command *command, const wire_value *reply)
 {
-    wire_list items = get_list(reply, "jobs");
+    wire_list items = as_list(READ(status_reply, reply).jobs);
     promises_job_shown(command->job, items.size ? items.ptr : NULL);
 }
 
-const struct request qmgr = {"config.change", write_setup, qmgr_replied, false},
-                     qmgr_import = {"hook.import", write_import, import_replied, false},
-                     pbs_rsub = {"reservation.submit", write_reserve, reserve_replied, false},
-                     pbs_rsub_ordinary = {"reservation.submit", write_reserve, reserve_replied,
+const struct request qmgr = {SCHEMA(config_change_request), write_setup, qmgr_replied, false},
+                     qmgr_import = {SCHEMA(import_request), write_import, import_replied, false},
+                     pbs_rsub = {SCHEMA(reserve_request), write_reserve, reserve_replied, false},
+                     pbs_rsub_ordinary = {SCHEMA(reserve_request), write_reserve, reserve_replied,
                                           false},
-                     pbs_rdel = {"reservation.delete", write_unreserve, NULL, false},
-                     qmgr_limit = {"config.change", write_limit, qmgr_replied, false},
-                     qsig_suspend = {"job.signal", write_suspend, NULL, false},
-                     qsig_resume = {"job.signal", write_resume, NULL, false},
-                     qrun = {"job.run", write_run, NULL, false},
-                     qsub = {"job.submit", write_submit, submit_replied, false},
-                     qsub_join = {"job.submit", write_join, members_replied, false},
-                     qalter = {"job.alter", write_alter, alter_replied, true},
-                     qalter_members = {"job.alter", write_members, members_replied, false},
-                     qhold = {"job.hold", put_ids, hold_replied, true},
-                     qrls = {"job.release", write_release, NULL, true},
-                     qdel = {"job.delete", write_delete, delete_replied, false},
-                     qdel_subjob = {"job.delete", write_delete_subjob, delete_replied, false},
-                     qdel_member = {"job.delete", write_delete_member, NULL, false},
-                     qrerun = {"job.rerun", write_rerun, rerun_replied, false},
-                     qstat = {"job.status", write_status, status_replied, true};
+                     pbs_rdel = {SCHEMA(unreserve_request), write_unreserve, NULL, false},
+                     qmgr_limit = {SCHEMA(config_change_request), write_limit, qmgr_replied, false},
+                     qsig_suspend = {SCHEMA(signal_request), write_suspend, NULL, false},
+                     qsig_resume = {SCHEMA(signal_request), write_resume, NULL, false},
+                     qrun = {SCHEMA(force_run_request), write_run, NULL, false},
+                     qsub = {SCHEMA(submit_request), write_submit, submit_replied, false},
+                     qsub_join = {SCHEMA(submit_request), write_join, members_replied, false},
+                     qalter = {SCHEMA(alter_request), write_alter, alter_replied, true},
+                     qalter_members = {SCHEMA(alter_request), write_members, members_replied,
+                                       false},
+                     qhold = {SCHEMA(hold_request), put_ids, hold_replied, true},
+                     qrls = {SCHEMA(release_request), write_release, NULL, true},
+                     qdel = {SCHEMA(delete_request), write_delete, delete_replied, false},
+                     qdel_subjob = {SCHEMA(delete_request), write_delete_subjob, delete_replied,
+                                    false},
+                     qdel_member = {SCHEMA(delete_request), write_delete_member, NULL, false},
+                     qrerun = {SCHEMA(rerun_request), write_rerun, rerun_replied, false},
+                     qstat = {SCHEMA(status_request), write_status, status_replied, true};

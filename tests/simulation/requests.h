@@ -1,6 +1,7 @@
 /* What the commands ask of the server, and what each reply lets its user rely on. */
 #pragma once
 
+#include "common/proto/requests.h"
 #include "tests/simulation/truth.h"
 
 struct command {
@@ -11,7 +12,7 @@ struct command {
 };
 
 struct request {
-    const char *op;
+    const struct schema *schema;
     void (*write)(struct command *command, struct writer *out);
     void (*replied)(struct command *command, const wire_value *reply); /* may be NULL */
     bool exclusive;                                                    /* it makes the job busy */

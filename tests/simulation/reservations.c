@@ -1,6 +1,7 @@
 #include "tests/simulation/reservations.h"
 
 #include "common/base/table.h"
+#include "common/proto/requests.h"
 #include "server/model/reservation.h"
 #include "tests/simulation/overrides.h"
 #include "tests/simulation/world.h"
@@ -11,16 +12,16 @@ static props last_records; /* by id */
 void reservations_put_request(struct writer *out, int64_t now, bool by_operator)
 {
     static const char *const selects[] = {"1:ncpus=2:mem=2gb", "1:ncpus=4:mem=4gb", "2:ncpus=3"};
-    put_int(out, "start", now + roll(8));
-    put_int(out, "duration", 5 + roll(30));
+    int64_t start = now + roll(8);
+    PUT_FIELDS(out, reserve_request, {.start = start, .duration = 5 + roll(30)});
     if (by_operator && one_in(4)) {
-        put_list(out, "hosts");
+        put_list(out, KEY(reserve_request, hosts));
         put_str(out, NULL, node_name((int)roll(NODE_COUNT)));
         put_end(out);
         return;
     }
-    put_str(out, "users", "root");
-    put_map(out, "resources");
+    PUT_FIELDS(out, reserve_request, {.users = "root"});
+    put_map(out, KEY(reserve_request, resources));
     put_str(out, "select", any_of(selects));
     put_str(out, "place", one_in(4) ? "excl" : NULL);
     put_end(out);

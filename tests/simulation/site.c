@@ -1,5 +1,7 @@
 #include "tests/simulation/site.h"
 
+#include "common/proto/requests.h"
+
 /* What qmgr is told. Every job fits these limits by itself. */
 static const struct step {
     enum feature feature; /* FEATURE_COUNT for every seed */
@@ -58,16 +60,11 @@ void site_note_script(void)
 static void put_step(struct writer *out, const struct step *step)
 {
     AUTO_STRINGS strings settings = step->settings ? text_split(step->settings, ' ') : (strings){0};
-    put_str(out, "verb", step->verb);
-    put_str(out, "kind", step->kind);
-    put_str(out, "name", step->name);
-    put_list(out, "changes");
+    PUT_FIELDS(out, config_change_request, {step->verb, step->kind, step->name, NULL});
+    put_list(out, KEY(config_change_request, changes));
     vec_each(setting, &settings) {
         AUTO_FREE char *name = xmemdup(*setting, strcspn(*setting, "="));
-        put_map(out, NULL);
-        put_str(out, "name", name);
-        put_str(out, "value", *setting + strlen(name) + 1);
-        put_end(out);
+        PUT_PART(out, NULL, attribute_change, {.name = name, .value = *setting + strlen(name) + 1});
     }
     put_end(out);
 }

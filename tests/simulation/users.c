@@ -46,7 +46,7 @@ static bool begin(const struct request *request, struct job *job, int64_t value)
     if (exclusive)
         job->busy = true;
     *user = (struct user){.command = {request, job, INDEX_NONE, value}, .token = {0, ++commands}};
-    frame_begin(&out, request->op);
+    frame_begin(&out, request->schema->op);
     request->write(&user->command, &out);
     frame_end(&out);
     mailbox_add(&user->request, writer_bytes(&out));
@@ -61,11 +61,9 @@ static void send_attempt(struct user *user)
     wire_each(field, as_map(request->body))
         if (!text_equal(wire_key(field), "op"))
             put_value(&out, wire_key(field), &field->val);
-    put_int(&out, "version", WIRE_VERSION);
-    if (user->command.request != &qstat)
-        put_bytes(&out, "token", user->token, sizeof user->token);
-    if (user->attempt)
-        put_int(&out, "attempt", user->attempt);
+    PUT_FIELDS(
+        &out, request_header,
+        {.token = {(const char *)user->token, sizeof user->token}, .attempt = user->attempt});
     frame_end(&out);
     user->attempt++;
     user->connection = connection_open(

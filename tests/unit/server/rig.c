@@ -102,6 +102,11 @@ const wire_value *rig_heard(const struct wire_end *end, const char *op)
     return NULL;
 }
 
+const wire_value *rig_reply(const struct wire_end *end)
+{
+    return rig_heard(end, SCHEMA(reply_message)->op);
+}
+
 void rig_clear(struct wire_end *end)
 {
     vec_each(message, &end->inbox)
@@ -146,11 +151,7 @@ void rig_open(struct rig *rig)
                                  .epoch = 1, .next_job = 1, .next_accounting = 1, .next_event = 1});
     rig->user.peer = server_connect(rig->server, PEER_CLIENT, &root, &rig->user);
     rig->scheduler.peer = server_connect(rig->server, PEER_SCHEDULER, NULL, &rig->scheduler);
-    struct writer *out = rig_begin(&rig->user, "config.change");
-    put_str(out, "verb", "create");
-    put_str(out, "kind", "node");
-    put_str(out, "name", "n1");
-    rig_send_and_settle(rig, &rig->user);
+    rig_create(rig, &rig->user, "node", "n1");
     rig_reconnect_agent(rig, "first boot");
     rig_clear(&rig->user);
 }
@@ -172,15 +173,15 @@ void rig_close(struct rig *rig)
 void rig_begin_submit(struct rig *rig, const char *selects, const char *indices)
 {
     AUTO_STRINGS strings members = text_split(selects, '|');
-    struct writer *out = rig_begin(&rig->user, "job.submit");
-    put_bytes(out, "script", "true\n", strlen("true\n"));
-    put_map(out, "attributes");
+    struct writer *out =
+        BEGIN_MESSAGE(&rig->user.out, submit_request, {.script = {"true\n", strlen("true\n")}});
+    put_map(out, KEY(submit_request, attributes));
     put_str(out, "array_indices_submitted", indices);
     put_end(out);
-    put_list(out, "members");
+    put_list(out, KEY(submit_request, members));
     vec_each(select, &members) {
         put_map(out, NULL);
-        put_map(out, "resources");
+        put_map(out, KEY(asked_member, resources));
         put_str(out, "select", *select);
         put_end(out);
         put_end(out);
@@ -197,11 +198,17 @@ struct job *rig_submit(struct rig *rig, const char *selects, const char *indices
     return job;
 }
 
-void rig_control(struct rig *rig, const char *op, const struct job *job)
+void rig_create(struct rig *rig, struct wire_end *end, const char *kind, const char *name)
+{
+    BEGIN_MESSAGE(&end->out, config_change_request, {.verb = "create", .kind = kind, .name = name});
+    rig_send_and_settle(rig, end);
+}
+
+void rig_control(struct rig *rig, const struct schema *request, const struct job *job)
 {
     AUTO_FREE char *id = job_id(rig->server, job, INDEX_NONE);
-    struct writer *out = rig_begin(&rig->user, op);
-    put_list(out, "ids");
+    struct writer *out = rig_begin(&rig->user, request->op);
+    put_list(out, KEY(named_jobs, ids));
     put_str(out, NULL, id);
     put_end(out);
     rig_send_and_settle(rig, &rig->user);

@@ -4,6 +4,7 @@
 
 #include "common/proto/agent.h"
 #include "common/proto/plan_answer.h"
+#include "common/proto/requests.h"
 #include "common/proto/scheduler.h"
 #include "server/model/job.h"
 #include "tests/unit/common/check.h"
@@ -47,6 +48,7 @@ void rig_settle(struct rig *rig);
 /* The last message of that kind that has reached this end, or NULL. */
 const wire_value *rig_heard(const struct wire_end *end, const char *op);
 #define HEARD(end, tag) rig_heard(end, SCHEMA(tag)->op)
+const wire_value *rig_reply(const struct wire_end *end);
 void rig_clear(struct wire_end *end);
 
 /* `selects` has a select for each member, separated by `|`. `indices` may be NULL. */
@@ -56,7 +58,8 @@ void rig_begin_submit(struct rig *rig, const char *selects, const char *indices)
 void rig_send_and_settle(struct rig *rig, struct wire_end *end);
 void rig_pass_time(struct rig *rig, int64_t seconds);
 struct job *rig_submit(struct rig *rig, const char *selects, const char *indices);
-void rig_control(struct rig *rig, const char *op, const struct job *job);
+void rig_create(struct rig *rig, struct wire_end *end, const char *kind, const char *name);
+void rig_control(struct rig *rig, const struct schema *request, const struct job *job);
 enum plan_answer rig_propose(struct rig *rig, int64_t job, int64_t revision, int member);
 void rig_report(struct rig *rig, const struct schema *kind, struct run_key key);
 void rig_report_from(struct rig *rig, struct wire_end *end, const struct schema *kind,

@@ -40,11 +40,7 @@ RIG_TEST(a_node_that_keeps_failing_rests_longer_each_time_and_holds_no_job)
 RIG_TEST(a_job_goes_back_to_a_suspect_node_if_no_other_takes_it)
 {
     struct wire_end other = {0};
-    struct writer *out = rig_begin(&rig->user, "config.change");
-    put_str(out, "verb", "create");
-    put_str(out, "kind", "node");
-    put_str(out, "name", "n2");
-    rig_send_and_settle(rig, &rig->user);
+    rig_create(rig, &rig->user, "node", "n2");
     rig_connect_node(rig, &other, "n2", "first boot");
 
     struct job *job = rig_submit(rig, "1", NULL);

@@ -135,30 +135,26 @@ RIG_TEST(a_filter_is_vetted_again_if_the_resources_change_meanwhile)
     server_disconnect(rig->server, manager->peer);
     manager->peer = server_connect(rig->server, PEER_CLIENT, &rig->user.peer->identity, manager);
 
-    struct writer *out = rig_begin(&rig->user, "job.submit");
-    put_bytes(out, "script", "true", strlen("true"));
-    put_list(out, "members");
+    struct writer *out =
+        BEGIN_MESSAGE(&rig->user.out, submit_request, {.script = {"true", strlen("true")}});
+    put_list(out, KEY(submit_request, members));
     put_map(out, NULL);
-    put_list(out, "filters");
+    put_list(out, KEY(asked_member, filters));
     put_str(out, NULL, "ncpus > 1");
     put_end(out);
     put_end(out);
     put_end(out);
     rig_send_and_settle(rig, &rig->user);
 
-    out = rig_begin(manager, "config.change");
-    put_str(out, "verb", "create");
-    put_str(out, "kind", "resource");
-    put_str(out, "name", "model");
-    rig_send_and_settle(rig, manager);
+    rig_create(rig, manager, "resource", "model");
 
     for (int verdicts = 0; verdicts < 2; verdicts++) {
-        assert_null(rig_heard(&rig->user, "reply"));
+        assert_null(rig_reply(&rig->user));
         int64_t ask = get_int(rig_heard(&checker, "check"), "ask", 0);
         put_int(rig_begin(&checker, "answer"), "ask", ask);
         rig_send_and_settle(rig, &checker);
     }
-    assert_non_null(get(rig_heard(&rig->user, "reply"), "id"));
+    assert_non_null(READ(submit_reply, rig_reply(&rig->user)).id);
     server_disconnect(rig->server, checker.peer);
     rig_clear(&checker);
     writer_free(&checker.out);

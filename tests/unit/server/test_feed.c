@@ -8,7 +8,7 @@ static struct follow_reply follow(struct rig *rig, int64_t from)
     rig_clear(&rig->user);
     PUT_FIELDS(rig_begin(&rig->user, SCHEMA(follow_request)->op), follow_request, {.from = from});
     rig_send_and_settle(rig, &rig->user);
-    return READ(follow_reply, rig_heard(&rig->user, "reply"));
+    return READ(follow_reply, rig_reply(&rig->user));
 }
 
 RIG_TEST(a_follower_that_falls_behind_is_told)

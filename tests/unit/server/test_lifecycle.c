@@ -35,9 +35,9 @@ RIG_TEST(an_id_is_given_only_after_its_commit)
     rig_send(rig, &rig->user);
     assert_non_null(rig->in_flight);
     assert_non_null(rig_heard(&rig->scheduler, SCHEMA(candidate_change)->op));
-    assert_null(rig_heard(&rig->user, "reply"));
+    assert_null(rig_reply(&rig->user));
     rig_settle(rig);
-    assert_string_equal(get_text(rig_heard(&rig->user, "reply"), "id"), "1.head");
+    assert_string_equal(READ(submit_reply, rig_reply(&rig->user)).id, "1.head");
 }
 
 RIG_TEST(nothing_is_delivered_after_a_hang_up)
@@ -46,12 +46,12 @@ RIG_TEST(nothing_is_delivered_after_a_hang_up)
     struct wire_end hasty = {0};
     hasty.peer = server_connect(rig->server, PEER_CLIENT, &rig->user.peer->identity, &hasty);
     for (int asked = 0; asked < 2; asked++) {
-        put_str(rig_begin(&hasty, "job.wait"), "id", "1");
+        BEGIN_MESSAGE(&hasty.out, wait_request, {.job.id = "1"});
         rig_send(rig, &hasty);
     }
     assert_true(hasty.peer->hanging_up);
-    rig_control(rig, "job.delete", job);
-    assert_null(rig_heard(&hasty, "reply"));
+    rig_control(rig, SCHEMA(delete_request), job);
+    assert_null(rig_reply(&hasty));
     server_disconnect(rig->server, hasty.peer);
     writer_free(&hasty.out);
 }
@@ -112,9 +112,9 @@ RIG_TEST(a_proposal_that_is_stale_or_too_large_starts_nothing)
     struct job *job = rig_submit(rig, "1:ncpus=5|1", NULL);
     int64_t before = job->revision;
     rig_propose(rig, job->id, before, 1);
-    rig_control(rig, "job.hold", job);
+    rig_control(rig, SCHEMA(hold_request), job);
     rig_propose(rig, job->id, job->revision, 2);
-    rig_control(rig, "job.release", job);
+    rig_control(rig, SCHEMA(release_request), job);
     rig_propose(rig, job->id, before, 2);
     assert_null(HEARD(&rig->agent, start_order));
     assert_int_equal(assigned_cpus(rig), 0);
@@ -157,8 +157,9 @@ static void check_invariants(struct rig *rig)
 
 static void take_random_step(struct rig *rig)
 {
-    static const char *const controls[] = {"job.hold", "job.release", "job.release", "job.delete",
-                                           "job.rerun"};
+    static const struct schema *const controls[] = {SCHEMA(hold_request), SCHEMA(release_request),
+                                                    SCHEMA(release_request), SCHEMA(delete_request),
+                                                    SCHEMA(rerun_request)};
     static const struct schema *const reports[] = {SCHEMA(started_report), SCHEMA(ended_report),
                                                    SCHEMA(failed_report)};
     int64_t key = rig->server->journal->counters.next_job - 1 - random_below(6);

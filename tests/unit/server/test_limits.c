@@ -62,7 +62,8 @@ static int64_t recounted_cpus(const struct server *server)
 static void act_at_random(struct rig *rig)
 {
     static const char *const selects[] = {"1", "1:ncpus=3|1", "1|1:ncpus=2"};
-    static const char *const requests[] = {"job.hold", "job.release", "job.delete", "job.rerun"};
+    static const struct schema *const requests[] = {SCHEMA(hold_request), SCHEMA(release_request),
+                                                    SCHEMA(delete_request), SCHEMA(rerun_request)};
     static const struct schema *const reports[] = {SCHEMA(started_report), SCHEMA(failed_report),
                                                    SCHEMA(ended_report)};
     struct server *server = rig->server;
@@ -92,9 +93,8 @@ RIG_TEST(what_is_counted_as_queued_never_drifts)
 
 static void reserve(struct rig *rig)
 {
-    struct writer *out = rig_begin(&rig->user, "reservation.submit");
-    put_int(out, "start", server_now(rig->server) + 100);
-    put_int(out, "duration", 50);
+    BEGIN_MESSAGE(&rig->user.out, reserve_request,
+                  {.start = server_now(rig->server) + 100, .duration = 50});
     rig_send_and_settle(rig, &rig->user);
 }
 

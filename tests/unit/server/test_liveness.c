@@ -5,14 +5,10 @@
 
 static void set(struct rig *rig, const char *name, const char *value)
 {
-    struct writer *out = rig_begin(&rig->user, "config.change");
-    put_str(out, "verb", "set");
-    put_str(out, "kind", "server");
-    put_list(out, "changes");
-    put_map(out, NULL);
-    put_str(out, "name", name);
-    put_str(out, "value", value);
-    put_end(out);
+    struct writer *out =
+        BEGIN_MESSAGE(&rig->user.out, config_change_request, {.verb = "set", .kind = "server"});
+    put_list(out, KEY(config_change_request, changes));
+    PUT_PART(out, NULL, attribute_change, {.name = name, .value = value});
     put_end(out);
     rig_send_and_settle(rig, &rig->user);
 }

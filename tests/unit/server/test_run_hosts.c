@@ -20,11 +20,7 @@ static void disconnect_sister(struct pair *pair)
 static void pair_open(struct pair *pair)
 {
     struct rig *rig = pair->rig;
-    struct writer *out = rig_begin(&rig->user, "config.change");
-    put_str(out, "verb", "create");
-    put_str(out, "kind", "node");
-    put_str(out, "name", "n2");
-    rig_send_and_settle(pair->rig, &rig->user);
+    rig_create(pair->rig, &rig->user, "node", "n2");
     rig_connect_node(pair->rig, &pair->sister, "n2", "first boot");
     pair->job = rig_submit(rig, "2:ncpus=3", NULL);
     struct vnode *vnodes[] = {vnode_find(rig->server, "n1"), vnode_find(rig->server, "n2")};
