@@ -2,7 +2,7 @@
 
 #include "common/base/heap.h"
 
-static bool goes_before(const void *a, const void *b)
+static inline bool goes_before(const void *a, const void *b)
 {
     return turn_before(&(*(struct turn_item *const *)a)->turn,
                        &(*(struct turn_item *const *)b)->turn);
