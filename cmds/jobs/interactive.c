@@ -7,6 +7,7 @@
 #include "cmds/jobs/block.h"
 #include "cmds/jobs/guard.h"
 #include "cmds/jobs/remote.h"
+#include "common/proto/services.h"
 
 struct session {
     struct client *client;
@@ -122,7 +123,7 @@ int interactive_attend(struct client *client, const char *id, bool blocking)
     guard_name_job(id);
     session.signals = remote_catch_signals(signals, COUNT_OF(signals));
     dprintf(STDOUT_FILENO, "qsub: waiting for job %s to start\n", id);
-    frame_end(remote_open(&session.remote, "job.terminal", id, -1));
+    frame_end(remote_open(&session.remote, SCHEMA(terminal_request)->op, id, -1));
     bool stayed = converse(&session);
     if (session.ready)
         tcsetattr(STDIN_FILENO, TCSADRAIN, &session.modes);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
+#include "common/proto/requests.h"
 #include "common/proto/services.h"
 
 enum {
@@ -38,7 +39,7 @@ struct writer *remote_open(struct remote *remote, const char *op, const char *id
         .call = -1,
     };
     frame_begin(&remote->request, op);
-    put_int(&remote->request, "version", WIRE_VERSION);
+    PUT_FIELDS(&remote->request, request_header, {.version = WIRE_VERSION});
     PUT_FIELDS(&remote->request, run_stream_request, {id, name});
     return &remote->request;
 }

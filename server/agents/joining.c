@@ -9,6 +9,7 @@
 #include "common/base/log.h"
 #include "common/net/certificate.h"
 #include "common/proto/hosts.h"
+#include "common/proto/requests.h"
 #include "server/agents/agent.h"
 #include "server/model/config.h"
 
@@ -45,7 +46,7 @@ static void join(struct server *server, struct peer *peer, const wire_value *bod
     struct host_join asked = READ(host_join, body);
     struct error err;
     struct host *host = asked.name ? host_find(server, asked.name) : NULL;
-    struct writer *out = peer_frame(server, peer, "reply");
+    struct writer *out = BEGIN_MESSAGE(peer_writer(server, peer), reply_message, {});
     if (schema_check(SCHEMA(host_join), body, &err) && check_join(server, host, asked, &err)) {
         log_line("host %s has joined, from %s", asked.name, peer->identity.host);
         agent_detach(server, host);

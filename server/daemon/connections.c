@@ -8,6 +8,7 @@
 #include "common/net/stream_mux.h"
 #include "common/pbs/accounts.h"
 #include "common/proto/hosts.h"
+#include "common/proto/requests.h"
 #include "server/core.h"
 #include "server/daemon/fair_queue.h"
 #include "server/daemon/user_limits.h"
@@ -239,8 +240,7 @@ static void turn_away(int fd)
     struct error err;
     error_set(&err, E_NO_RESOURCES, error_phrase(E_NO_RESOURCES),
               ": you have %d connections to the server already", ALLOWED_CONNECTIONS);
-    frame_begin(&out, "reply");
-    put_error(&out, &err);
+    put_error(BEGIN_MESSAGE(&out, reply_message, {}), &err);
     frame_end(&out);
     wire_send(fd, &out, &err);
     close(fd);

@@ -165,7 +165,8 @@ def test_a_joined_hosts_agent_may_only_read(site):
             header = {"uid": pwd.getpwnam(name).pw_uid, "user": name, "host": "head"}
             ask = partial(agent.relay, header)
             check_column("agent", [row for row in table if row[0] != "job.terminal"], ask)
-            assert re.search("not your|from this host", ask("job.terminal", id=targets[0])["text"])
+            refusal = ask("job.terminal", id=targets[0], name="x")
+            assert re.search("not your|from this host", refusal["text"])
         # In its own name, where nothing is answered or done.
         before = everything(agent)
         for op, fields, _ in table:

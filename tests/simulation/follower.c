@@ -16,7 +16,6 @@ static void ask(void)
 {
     AUTO_WRITER struct writer out = {0};
     BEGIN_MESSAGE(&out, follow_request, {.from = next, .wait = true});
-    put_int(&out, "version", WIRE_VERSION);
     frame_end(&out);
     connection_send(connection, &out);
 }

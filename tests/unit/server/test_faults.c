@@ -90,14 +90,15 @@ static void submit_attempt(struct rig *rig, int64_t attempt)
 {
     static const char token[16] = "the same token";
     rig_begin_submit(rig, "1", NULL);
-    put_bytes(&rig->user.out, "token", token, sizeof token);
-    put_int(&rig->user.out, "attempt", attempt);
+    PUT_FIELDS(&rig->user.out, request_header,
+               {.token = {token, sizeof token}, .attempt = attempt});
     frame_end(&rig->user.out);
     struct error err;
     struct bytes frame = writer_bytes(&rig->user.out);
     server_receive(
         rig->server, rig->user.peer,
         message_decode(frame.data + WIRE_HEADER_SIZE, frame.size - WIRE_HEADER_SIZE, &err));
+    writer_clear(&rig->user.out);
 
     /* The database has no reply under that token yet. */
     struct effects effects = server_collect(rig->server);
