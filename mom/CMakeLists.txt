@@ -3,6 +3,7 @@ add_library(mom STATIC
     descriptor.c
     hook_call.c
     lease.c
+    messages.c
     record.c
     run_key.c
     agent/host_hooks.c

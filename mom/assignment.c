@@ -13,10 +13,7 @@ bool assignment_send(int control, const struct assignment *assignment)
 {
     AUTO_WRITER struct writer out = {0};
     const int files[] = {assignment->record, assignment->socket};
-    put_map(&out, NULL);
-    put_int(&out, "duty", assignment->duty);
-    PUT_FIELDS(&out, run_key, assignment->key);
-    put_end(&out);
+    PUT_PART(&out, NULL, assignment_packet, {assignment->duty, assignment->key});
     return descriptor_send(control, writer_bytes(&out), files,
                            assignment->duty == DUTY_PREPARE ? 0 : COUNT_OF(files)) > 0;
 }
@@ -29,7 +26,7 @@ bool assignment_receive(int control, struct assignment *assignment)
     ssize_t size = descriptor_receive(control, packet, sizeof packet, &files);
     AUTO_MESSAGE struct message *map = size > 0 ? message_decode(packet, (size_t)size, &err) : NULL;
     *assignment = (struct assignment){
-        .duty = (enum duty)get_int(map ? map->body : NULL, "duty", DUTY_PREPARE),
+        .duty = (enum duty)READ(assignment_packet, map ? map->body : NULL).duty,
         .record = files.count > 0 ? files.items[0] : -1,
         .socket = files.count > 1 ? files.items[1] : -1,
     };

@@ -3,7 +3,7 @@
  * has no further use for the shepherd. */
 #pragma once
 
-#include "mom/run_key.h"
+#include "mom/messages.h"
 
 /* An agent may start the shepherd of a later release, so the numbers stay. */
 enum duty {

@@ -12,7 +12,7 @@
 #include "common/base/log.h"
 #include "common/net/channel.h"
 #include "common/proto/hook_worker.h"
-#include "mom/run_key.h"
+#include "mom/messages.h"
 
 struct hook_call {
     struct ev_loop *loop;

@@ -45,10 +45,7 @@ static int open_locked(struct run_key key, int flags)
 int record_create(struct run_key key, const char *boot_id, struct bytes frames)
 {
     AUTO_WRITER struct writer out = {0};
-    frame_begin(&out, "record");
-    put_int(&out, "version", RECORD_VERSION);
-    put_str(&out, "boot_id", boot_id);
-    frame_end(&out);
+    PUT_MESSAGE(&out, record_header, {RECORD_VERSION, boot_id});
     buf_add(&out.buf, frames.data, frames.size);
 
     int fd = open_locked(key, O_CREAT | O_EXCL);
@@ -66,22 +63,32 @@ int record_claim(struct run_key key)
     return open_locked(key, 0);
 }
 
+#define KIND(tag, member)                                                                          \
+    {                                                                                              \
+        SCHEMA(tag), offsetof(struct record, member)                                               \
+    }
+
+static const struct {
+    const struct schema *schema;
+    size_t offset;
+} kinds[FRAME_OUTCOME] = {
+    [FRAME_HEADER] = KIND(record_header, header),
+    [FRAME_ORDER] = KIND(start_order, order),
+    [FRAME_OWNER] = KIND(run_owner, owner),
+    [FRAME_BEGUN] = KIND(run_begun, begun),
+    [FRAME_UPDATE] = KIND(update_order, update),
+    [FRAME_STARTED] = KIND(started_report, started),
+    [FRAME_PROGRESS] = KIND(run_progress, progress),
+    [FRAME_KILL] = KIND(kill_order, kill),
+    [FRAME_EXITED] = KIND(run_exited, exited),
+};
+
 static struct message **slot_for(struct record *record, const struct message *frame)
 {
-    const struct {
-        const char *op;
-        struct message **slot;
-    } slots[] = {
-        {"record", &record->header},         {"run.start", &record->order},
-        {"run.owner", &record->owner},       {"run.begun", &record->begun},
-        {"run.update", &record->update},     {"run.started", &record->started},
-        {"run.progress", &record->progress}, {"run.kill", &record->kill},
-        {"run.exited", &record->exited},
-    };
-    for (size_t i = 0; i < COUNT_OF(slots); i++)
-        if (text_equal(frame->op, slots[i].op))
-            return slots[i].slot;
-    return is_outcome(frame) ? &record->outcome : NULL;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (text_equal(frame->op, kinds[i].schema->op))
+            return &record->frames[i];
+    return is_outcome(frame) ? &record->frames[FRAME_OUTCOME] : NULL;
 }
 
 /* How many bytes were whole frames. */
@@ -90,11 +97,16 @@ static size_t take_frames(struct record *record, const struct buf *contents)
     struct bytes rest = {contents->data, contents->size};
     struct error err;
     for (struct message *frame; (frame = frame_take(&rest, &err));) {
-        struct message **slot = slot_for(record, frame);
+        struct message **slot = message_is_sound(frame) ? slot_for(record, frame) : NULL;
         message_free(slot ? *slot : frame);
         if (slot)
             *slot = frame;
     }
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (record->frames[i])
+            schema_read(kinds[i].schema, record->frames[i]->body, (char *)record + kinds[i].offset);
+    if (!record->frames[FRAME_UPDATE])
+        record->update.alterable = record->order.alterable;
     return contents->size - rest.size;
 }
 
@@ -105,7 +117,7 @@ bool record_read(int fd, struct record *record)
     if (lseek(fd, 0, SEEK_SET) != 0 || !read_to_end(fd, SIZE_MAX, &contents))
         return false;
     size_t whole = take_frames(record, &contents);
-    if (record->header && get_int(record->header->body, "version", 0) > RECORD_VERSION) {
+    if (record->header.version > RECORD_VERSION) {
         record_free(record);
         return false;
     }
@@ -138,39 +150,21 @@ bool record_renew(struct run_key key, struct bytes more)
 
 void record_free(struct record *record)
 {
-    message_free(record->header);
-    message_free(record->order);
-    message_free(record->owner);
-    message_free(record->begun);
-    message_free(record->update);
-    message_free(record->started);
-    message_free(record->progress);
-    message_free(record->kill);
-    message_free(record->exited);
-    message_free(record->outcome);
+    for (size_t i = 0; i < FRAME_KIND_COUNT; i++)
+        message_free(record->frames[i]);
     *record = (struct record){0};
-}
-
-const wire_value *body_of(const struct message *frame)
-{
-    return frame ? frame->body : NULL;
-}
-
-enum stage record_stage(const struct record *record)
-{
-    return (enum stage)get_int(body_of(record->progress), "stage", STAGE_RUNNING);
 }
 
 /* A shepherd of 0.1.0 records no progress. Only an update can have stopped or started its clock. */
 int64_t record_walltime_ms(const struct record *record)
 {
-    const wire_value *progress = body_of(record->progress);
-    int64_t now_ms = monotonic_ms();
-    if (progress)
-        return get_int(progress, "counted_ms", 0) + now_ms - get_int(progress, "since_ms", now_ms);
-    if (!record->started || record->update || get_bool(body_of(record->order), "sister"))
+    const struct run_progress *progress = &record->progress;
+    if (record->frames[FRAME_PROGRESS])
+        return progress->counted_ms +
+               (progress->since_ms ? monotonic_ms() - progress->since_ms : 0);
+    if (!record->frames[FRAME_STARTED] || record->frames[FRAME_UPDATE] || record->order.sister)
         return 0;
-    return since_boot_ms() - get_int(record->started->body, "born", 0);
+    return since_boot_ms() - record->started.born;
 }
 
 bool record_append(int fd, struct bytes frames)

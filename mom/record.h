@@ -3,24 +3,38 @@
 #pragma once
 
 #include "common/base/vec.h"
-#include "mom/run_key.h"
+#include "mom/messages.h"
 
 enum {
     RECORD_VERSION = 1
 };
 
-/* The latest frame of each kind, or NULL. */
+enum frame_kind {
+    FRAME_HEADER,
+    FRAME_ORDER,
+    FRAME_OWNER,
+    FRAME_BEGUN,
+    FRAME_UPDATE,
+    FRAME_STARTED,
+    FRAME_PROGRESS,
+    FRAME_KILL,
+    FRAME_EXITED,
+    FRAME_OUTCOME,
+    FRAME_KIND_COUNT,
+};
+
+/* The latest frame of each kind, or NULL; and what it says, or zeros. */
 struct record {
-    struct message *header;   /* `version`, `boot_id` */
-    struct message *order;    /* run.start */
-    struct message *owner;    /* run.owner, if the agent knew the account */
-    struct message *begun;    /* from here on, the owner's process may have run */
-    struct message *update;   /* run.update */
-    struct message *started;  /* run.started */
-    struct message *progress; /* run.progress */
-    struct message *kill;     /* run.kill, from the agent for a shepherd that takes over */
-    struct message *exited;   /* run.exited: the status that a stuck shepherd did not fetch */
-    struct message *outcome;  /* run.ended or run.failed */
+    struct message *frames[FRAME_KIND_COUNT];
+    struct record_header header;
+    struct start_order order;
+    struct run_owner owner;
+    struct run_begun begun;
+    struct update_order update; /* without one, as the order has it */
+    struct started_report started;
+    struct run_progress progress;
+    struct kill_order kill;
+    struct run_exited exited;
 };
 
 /* How far a run has come. Records store the numbers. */
@@ -54,11 +68,6 @@ bool record_peek(struct run_key key, struct bytes more, struct record *record);
 /* Puts a copy with `more` frames in its place. A shepherd that was killed inside the kernel keeps
  * its lock, but on the old file. */
 bool record_renew(struct run_key key, struct bytes more);
-
-/* NULL for a frame that the record lacks. */
-const wire_value *body_of(const struct message *frame);
-
-enum stage record_stage(const struct record *record);
 
 /* What a run of this boot has used by now, if it is still going. 0 if that is not known. */
 int64_t record_walltime_ms(const struct record *record);

@@ -301,7 +301,7 @@ static bool receive_from_client(struct server *server, struct peer *peer, struct
     if (peer->awaits_reply) {
         log_sparingly("user id %u asked again without waiting for the reply", peer->identity.uid);
         peer_hang_up(server, peer);
-    } else if (strcmp(message->op, "agent.hello") == 0) {
+    } else if (IS_MESSAGE(message, agent_hello)) {
         agent_hello(server, peer, message->body);
     } else if (!identity_is_user(&peer->identity)) {
         joining_receive(server, peer, message);
@@ -333,8 +333,6 @@ static bool receive_from_daemon(struct server *server, struct peer *peer, struct
     }
     if (strcmp(message->op, "host.renew") == 0)
         joining_renew(server, peer);
-    else if (peer->host && strcmp(message->op, "lease.ask") == 0)
-        liveness_grant_lease(server, peer->host, message->body);
     else if (peer->kind == PEER_AGENT)
         agent_report(server, peer, message);
     else if (strcmp(message->op, "ready") == 0)

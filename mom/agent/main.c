@@ -10,6 +10,7 @@
 #include "common/base/log.h"
 #include "common/base/log_rotation.h"
 #include "common/net/conf.h"
+#include "common/proto/hooks.h"
 #include "mom/agent/host_hooks.h"
 #include "mom/agent/node_folder.h"
 #include "mom/agent/offer.h"
@@ -89,13 +90,17 @@ static void before_waiting(struct ev_loop *loop, ev_prepare *watcher, UNUSED int
 static void on_server_message(void *context, struct message *message)
 {
     struct agent *agent = context;
-    if (text_equal(message->op, "hooks")) {
+    if (IS_MESSAGE(message, hooks_message)) {
         host_hooks_take(agent->hooks, message);
         return;
     }
-    renewer_server_said(&agent->renewer, message);
-    run_table_server_said(agent->table, message);
-    if (text_equal(message->op, "welcome")) {
+    if (message_is_sound(message)) {
+        renewer_server_said(&agent->renewer, message);
+        run_table_server_said(agent->table, message);
+    } else {
+        uplink_refused(agent->uplink, "the server has sent a bad message");
+    }
+    if (IS_MESSAGE(message, agent_welcome)) {
         perform_all(agent);
         uplink_welcomed(agent->uplink);
     }
@@ -123,22 +128,22 @@ static void say_hello(void *context)
     AUTO_WRITER struct writer out = {0};
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host);
-    frame_begin(&out, "agent.hello");
-    put_int(&out, "version", WIRE_VERSION);
-    put_str(&out, "node", agent->node.name);
-    put_str(&out, "host", host);
-    put_str(&out, "boot_id", agent->node.boot_id);
-    put_int(&out, "uptime_ms", monotonic_ms());
-    put_str(&out, "pbs_version", PBS_VERSION);
-    put_int(&out, "pcpus", agent->cpus);
-    put_str(&out, "containment", agent->containment);
-    put_props(&out, "resources", &agent->offer);
-    put_bool(&out, "starting", host_hooks_starting(agent->hooks));
-    put_bool(&out, "leaving", run_table_is_leaving(agent->table));
-    put_map(&out, "lease");
-    renewer_put_question(&agent->renewer, &out);
-    put_end(&out);
-    run_table_put_runs(agent->table, &out, "runs");
+    struct agent_hello hello = {
+        .version = WIRE_VERSION,
+        .node = agent->node.name,
+        .boot_id = agent->node.boot_id,
+        .uptime_ms = monotonic_ms(),
+        .host = host,
+        .pbs_version = PBS_VERSION,
+        .pcpus = agent->cpus,
+        .containment = agent->containment,
+        .starting = host_hooks_starting(agent->hooks),
+        .leaving = run_table_is_leaving(agent->table),
+        .lease = renewer_question(&agent->renewer),
+    };
+    BEGIN_MESSAGE(&out, agent_hello, hello);
+    put_props(&out, KEY(agent_hello, resources), &agent->offer);
+    run_table_put_runs(agent->table, &out, KEY(agent_hello, runs));
     frame_end(&out);
     uplink_send(agent->uplink, writer_bytes(&out));
 }

@@ -17,13 +17,15 @@ void owners_remember(known_owners *known, struct message *frame, int64_t now_ms)
     vec_push(known, (struct known_owner){frame, now_ms});
 }
 
-const struct message *owners_recall(known_owners *known, const wire_value *order, int64_t now_ms)
+const struct message *owners_recall(known_owners *known, const char *owner, const char *group,
+                                    int64_t now_ms)
 {
     drop_stale(known, now_ms);
-    vec_each(entry, known)
-        if (text_equal(get_text(entry->frame->body, "owner"), get_text(order, "owner")) &&
-            text_equal(get_text(entry->frame->body, "group"), get_text(order, "group")))
+    vec_each(entry, known) {
+        struct run_owner account = READ(run_owner, entry->frame->body);
+        if (text_equal(account.owner, owner) && text_equal(account.group, group))
             return entry->frame;
+    }
     return NULL;
 }
 

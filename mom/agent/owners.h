@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/base/vec.h"
-#include "common/base/wire.h"
+#include "mom/messages.h"
 
 struct known_owner {
     struct message *frame; /* run.owner */
@@ -17,6 +17,7 @@ typedef VEC(struct known_owner) known_owners;
 /* Takes the frame. */
 void owners_remember(known_owners *known, struct message *frame, int64_t now_ms);
 
-/* The run.owner for the `owner` and `group` of a run.start, or NULL. */
-const struct message *owners_recall(known_owners *known, const wire_value *order, int64_t now_ms);
+/* The run.owner for that account and group, or NULL. */
+const struct message *owners_recall(known_owners *known, const char *owner, const char *group,
+                                    int64_t now_ms);
 void owners_free(known_owners *known);

@@ -89,8 +89,7 @@ static pid_t spawn_shepherd(const struct pool *pool, int control)
 {
     AUTO_FREE char *title = xasprintf("%-*s", (int)sizeof(struct run_name), SHEPHERD_IDLE);
     const char *arguments[] = {pool->program, pool->home, pool->node, title, NULL};
-    pid_t shepherd = spawn_with((char *const *)arguments, control, SHEPHERD_CONTROL_FD);
-    return shepherd;
+    return spawn_with((char *const *)arguments, control, SHEPHERD_CONTROL_FD);
 }
 
 /* NULL and errno on failure. */

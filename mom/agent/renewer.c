@@ -11,21 +11,19 @@ enum {
     RENEWALS_PER_LEASE = 8
 };
 
-void renewer_put_question(struct renewer *renewer, struct writer *out)
+struct lease_state renewer_question(struct renewer *renewer)
 {
     int64_t end_ms = lease_end_ms();
     ev_timer_stop(renewer->loop, &renewer->timer);
     renewer->asked_ms = since_boot_ms();
     renewer->left = end_ms ? MAX((end_ms - renewer->asked_ms + 999) / 1000, 1) : 0;
-    put_int(out, "left", renewer->left);
+    return (struct lease_state){GIVEN(renewer->left)};
 }
 
 static void ask(struct renewer *renewer)
 {
     AUTO_WRITER struct writer out = {0};
-    frame_begin(&out, "lease.ask");
-    renewer_put_question(renewer, &out);
-    frame_end(&out);
+    PUT_MESSAGE(&out, lease_ask, {renewer_question(renewer)});
     uplink_send(renewer->uplink, writer_bytes(&out));
 }
 
@@ -50,9 +48,9 @@ static void take_grant(struct renewer *renewer, int64_t seconds)
 
 void renewer_server_said(struct renewer *renewer, const struct message *message)
 {
-    if (renewer->asked_ms && text_equal(message->op, "lease.grant"))
-        take_grant(renewer, get_int(message->body, "seconds", 0));
-    else if (!renewer->asked_ms && text_equal(message->op, "lease.changed"))
+    if (renewer->asked_ms && IS_MESSAGE(message, lease_grant))
+        take_grant(renewer, READ(lease_grant, message->body).seconds);
+    else if (!renewer->asked_ms && IS_MESSAGE(message, lease_changed))
         ask(renewer);
 }
 

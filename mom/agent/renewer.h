@@ -2,6 +2,7 @@
  * makes it outlast what the server believes. One question is open at a time. */
 #pragma once
 
+#include "common/proto/agent.h"
 #include "mom/agent/uplink.h"
 
 struct renewer {
@@ -14,8 +15,8 @@ struct renewer {
 
 void renewer_init(struct renewer *renewer, struct ev_loop *loop, struct uplink *uplink);
 
-/* Adds the fields of a question to the open map or frame. */
-void renewer_put_question(struct renewer *renewer, struct writer *out);
+/* Opens a question, which the caller sends. */
+struct lease_state renewer_question(struct renewer *renewer);
 
 /* Ignores what is not about the lease. */
 void renewer_server_said(struct renewer *renewer, const struct message *message);

@@ -4,6 +4,7 @@
 #include <uthash.h>
 
 #include "common/base/table.h"
+#include "common/proto/hooks.h"
 
 enum {
     /* Each takes a process and a megabyte, outside the job's limits. */
@@ -157,7 +158,7 @@ static void on_welcome(struct run_table *table, const struct message *welcome)
 {
     struct writer reason = {0};
     struct error err;
-    int64_t epoch = get_int(welcome->body, "epoch", 0);
+    int64_t epoch = READ(agent_welcome, welcome->body).epoch;
     if (get_error(welcome->body, &err))
         buf_printf(&reason.buf, "the server refuses this node: %s", err.text);
     else if (epoch < table->epoch)
@@ -176,128 +177,104 @@ static void on_welcome(struct run_table *table, const struct message *welcome)
         repeat_reports(table, run);
 }
 
-/* The handlers of orders. `run` is NULL if the key is unknown. */
-
-static void on_start(struct run_table *table, struct run_key key, struct run *run,
-                     const struct message *order)
-{
-    if (run) {
-        repeat_reports(table, run);
-        return;
-    }
-    struct writer frame = {0};
-    run = add_run(table, key);
-    if (table->leaving) {
-        put_run_failed(&run->outcome, key, "killed", "its node is shutting down");
-        run_table_tell_server(table, &run->outcome);
-        return;
-    }
-    put_frame_copy(&frame, order);
-    add_effect(table, EFFECT_START, key, &frame);
-}
-
 static void keep_latest(struct writer *slot, const struct message *message)
 {
     writer_clear(slot);
     put_frame_copy(slot, message);
 }
 
-static void on_update(UNUSED struct run_table *table, UNUSED struct run_key key, struct run *run,
-                      const struct message *order)
+/* For a run that the table does not know. */
+static struct run *add_refused_run(struct run_table *table, struct run_key key, const char *why)
 {
-    if (!run)
-        return;
-    keep_latest(&run->update, order);
-    put_frame_copy(&run->orders, order);
+    struct run *run = add_run(table, key);
+    PUT_MESSAGE(&run->outcome, failed_report, {key, .cause = "killed", .text = why});
+    return run;
 }
 
-static void on_clear(UNUSED struct run_table *table, UNUSED struct run_key key, struct run *run,
+/* In the next three, `run` is NULL if the key is unknown. */
+
+static void on_start(struct run_table *table, struct run_key key, struct run *run,
                      const struct message *order)
 {
-    if (run)
-        put_frame_copy(&run->orders, order);
-}
-
-static void on_order_for_process(UNUSED struct run_table *table, UNUSED struct run_key key,
-                                 struct run *run, const struct message *order)
-{
-    if (run)
-        put_frame_copy(&run->for_process, order);
+    if (!run && table->leaving)
+        run = add_refused_run(table, key, "its node is shutting down");
+    if (run) {
+        repeat_reports(table, run);
+        return;
+    }
+    struct writer frame = {0};
+    add_run(table, key);
+    put_frame_copy(&frame, order);
+    add_effect(table, EFFECT_START, key, &frame);
 }
 
 static void on_kill(struct run_table *table, struct run_key key, struct run *run,
                     const struct message *order)
 {
-    if (!run) {
-        run = add_run(table, key);
-        put_run_failed(&run->outcome, key, "killed", "it was ended before it started");
-    }
+    if (!run)
+        run = add_refused_run(table, key, "it was ended before it started");
     keep_latest(&run->kill, order);
     put_frame_copy(&run->orders, order);
     run_table_tell_server(table, &run->outcome);
 }
 
-static void on_peek(struct run_table *table, UNUSED struct run_key key, struct run *run,
-                    const struct message *order)
+static void on_peek(struct run_table *table, struct run *run, const struct message *order)
 {
-    int64_t ask = get_int(order->body, "ask", 0);
+    struct call call = READ(call, order->body);
     struct writer *out = &table->effects->to_server;
     if (!run || !run->attended || holds(&run->outcome)) {
-        put_empty_answer(out, ask);
+        PUT_MESSAGE(out, peek_answer, {.call = call});
     } else if (run->asks.count == MAX_ASKS) {
-        frame_begin(out, "answer");
-        put_int(out, "ask", ask);
-        put_error(out, &(struct error){E_NO_RESOURCES,
-                                       "Too many are reading this job's output; try again"});
+        put_error(
+            BEGIN_MESSAGE(out, answer_message, {call}),
+            &(struct error){E_NO_RESOURCES, "Too many are reading this job's output; try again"});
         frame_end(out);
     } else {
-        vec_push(&run->asks, ask);
+        vec_push(&run->asks, call.ask);
         put_frame_copy(&run->orders, order);
     }
 }
 
-static void on_forget(struct run_table *table, struct run_key key, struct run *run,
-                      UNUSED const struct message *order)
+static void on_forget(struct run_table *table, struct run *run)
 {
-    if (run && holds(&run->outcome)) {
+    if (holds(&run->outcome)) {
+        add_effect(table, EFFECT_FORGET, run->key, NULL);
         drop_run(table, run);
-        add_effect(table, EFFECT_FORGET, key, NULL);
-    } else if (run) {
-        /* The server has given its resources away, so it may not go on. */
-        writer_clear(&run->kill);
-        run_frame_begin(&run->kill, "run.kill", key);
-        put_bool(&run->kill, "force", true);
-        put_bool(&run->kill, "requeue", true);
-        frame_end(&run->kill);
-        add_frames(&run->orders, &run->kill);
+        return;
     }
+    /* The server has given its resources away, so it may not go on. */
+    writer_clear(&run->kill);
+    PUT_MESSAGE(&run->kill, kill_order, {run->key, .force = true, .requeue = true});
+    add_frames(&run->orders, &run->kill);
 }
 
-static const struct {
-    const char *op;
-    void (*handle)(struct run_table *table, struct run_key key, struct run *run,
-                   const struct message *order);
-} order_handlers[] = {
-    {"run.start", on_start},
-    {"run.forget", on_forget},
-    {"run.update", on_update},
-    {"run.clear", on_clear},
-    {"run.kill", on_kill},
-    {"run.signal", on_order_for_process},
-    {"run.message", on_order_for_process},
-    {"run.peek", on_peek},
-};
+static void take_order(struct run_table *table, struct run_key key, const struct message *order)
+{
+    struct run *run = find_run(table, key);
+    if (run && IS_MESSAGE(order, update_order))
+        keep_latest(&run->update, order);
+    if (IS_MESSAGE(order, start_order))
+        on_start(table, key, run, order);
+    else if (IS_MESSAGE(order, kill_order))
+        on_kill(table, key, run, order);
+    else if (IS_MESSAGE(order, peek_order))
+        on_peek(table, run, order);
+    else if (run && IS_MESSAGE(order, forget_order))
+        on_forget(table, run);
+    else if (run && (IS_MESSAGE(order, update_order) || IS_MESSAGE(order, clear_order)))
+        put_frame_copy(&run->orders, order);
+    else if (run && (IS_MESSAGE(order, signal_order) || IS_MESSAGE(order, message_order)))
+        put_frame_copy(&run->for_process, order);
+}
 
 void run_table_server_said(struct run_table *table, const struct message *message)
 {
     struct run_key key;
-    if (text_equal(message->op, "welcome"))
+    if (IS_MESSAGE(message, agent_welcome))
         on_welcome(table, message);
     if (!table->welcomed || !run_key_get(message->body, &key))
         return;
-    for (size_t i = 0; i < COUNT_OF(order_handlers); i++)
-        if (text_equal(message->op, order_handlers[i].op))
-            order_handlers[i].handle(table, key, find_run(table, key), message);
+    take_order(table, key, message);
     struct run *run = find_run(table, key);
     if (run)
         pass_orders_on(table, run);
@@ -314,8 +291,7 @@ void run_table_server_left(struct run_table *table)
 void run_table_leave(struct run_table *table)
 {
     AUTO_WRITER struct writer frame = {0};
-    frame_begin(&frame, "agent.leaving");
-    frame_end(&frame);
+    PUT_MESSAGE(&frame, agent_leaving, {});
     run_table_tell_server(table, &frame);
     table->leaving = true;
 }
@@ -348,7 +324,7 @@ void run_table_shepherd_came(struct run_table *table, struct run_key key)
 static void give_up_asks(struct run_table *table, struct run *run)
 {
     vec_each(ask, &run->asks)
-        put_empty_answer(&table->effects->to_server, *ask);
+        PUT_MESSAGE(&table->effects->to_server, peek_answer, {.call.ask = *ask});
     vec_free(&run->asks);
 }
 
@@ -363,7 +339,7 @@ void run_table_shepherd_left(struct run_table *table, struct run_key key)
 
 static void relay_answer(struct run_table *table, struct run *run, const struct message *answer)
 {
-    int64_t ask = get_int(answer->body, "ask", 0);
+    int64_t ask = READ(call, answer->body).ask;
     for (size_t i = 0; i < run->asks.count; i++) {
         if (run->asks.items[i] == ask) {
             vec_remove(&run->asks, i);
@@ -375,9 +351,9 @@ static void relay_answer(struct run_table *table, struct run *run, const struct 
 
 static struct writer *report_slot(struct run *run, const struct message *report)
 {
-    if (text_equal(report->op, "run.started"))
+    if (IS_MESSAGE(report, started_report))
         return &run->started;
-    if (text_equal(report->op, "run.usage"))
+    if (IS_MESSAGE(report, usage_report))
         return &run->usage;
     return is_outcome(report) ? &run->outcome : NULL;
 }
@@ -387,9 +363,9 @@ void run_table_run_said(struct run_table *table, struct run_key key, const struc
     struct run *run = find_run(table, key);
     if (!run || holds(&run->outcome))
         return;
-    if (text_equal(message->op, "answer"))
+    if (IS_MESSAGE(message, peek_answer))
         relay_answer(table, run, message);
-    if (text_equal(message->op, "hook.report") && table->welcomed)
+    if (IS_MESSAGE(message, reports_message) && table->welcomed)
         put_frame_copy(&table->effects->to_server, message);
     if (is_outcome(message))
         give_up_asks(table, run);

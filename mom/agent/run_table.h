@@ -2,7 +2,7 @@
  * passed on. It does no I/O: events go in, and effects come out. */
 #pragma once
 
-#include "mom/run_key.h"
+#include "mom/messages.h"
 
 enum effect_kind {
     EFFECT_SAVE_EPOCH, /* before the effects that follow it */

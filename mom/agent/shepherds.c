@@ -108,21 +108,22 @@ static void report_own(struct slot *slot, const struct writer *frame)
 /* A status that is on record stands. */
 static void give_up(struct slot *slot, const struct record *record)
 {
-    const wire_value *progress = body_of(record->progress);
-    bool lost = record_stage(record) == STAGE_RUNNING || get_bool(progress, "lost") ||
-                *get_text(progress, "cause");
+    const struct run_progress *progress = &record->progress;
+    bool lost = progress->stage == STAGE_RUNNING || progress->ending.lost || progress->ending.cause;
     AUTO_WRITER struct writer out = {0};
     log_line("run %s: giving it up%s", run_key_name(slot->key).text, lost ? " as lost" : "");
-    run_frame_begin(&out, "run.ended", slot->key);
-    put_int(&out, "exit_status", lost ? EXIT_STATUS_LOST : get_int(progress, "exit_status", 0));
-    put_str(&out, "exceeded", get_str(progress, "exceeded"));
-    put_value(&out, "usage", get(progress, "usage"));
-    put_value(&out, "hook_reports", get(progress, "hook_reports"));
-    put_time(&out, "ended", wall_clock_ms() / 1000);
-    put_bool(&out, "lost", lost);
-    put_bool(&out, "delivered", get_bool(progress, "delivered"));
-    put_str(&out, "note", "the node could not clear up after it");
-    frame_end(&out);
+    struct ended_report end = {
+        .key = slot->key,
+        .exit_status = lost ? EXIT_STATUS_LOST : progress->ending.exit_status,
+        .ended = wall_clock_ms() / 1000,
+        .usage = progress->usage,
+        .exceeded = progress->ending.exceeded,
+        .delivered = progress->delivered,
+        .note = "the node could not clear up after it",
+        .lost = lost,
+        .hooks = progress->hooks,
+    };
+    PUT_MESSAGE(&out, ended_report, end);
     report_own(slot, &out);
 }
 
@@ -161,12 +162,12 @@ static void inspect(struct slot *slot)
     AUTO_CLOSE int fd = record_claim(slot->key);
     if (fd < 0 && errno != ENOENT)
         return;
-    if (fd >= 0 && record_read(fd, &record) && record.outcome)
-        report(slot, record.outcome);
+    if (fd >= 0 && record_read(fd, &record) && record.frames[FRAME_OUTCOME])
+        report(slot, record.frames[FRAME_OUTCOME]);
     /* The job may have run elsewhere since, and that run's output must stand. */
-    else if (slot->unheard && record_stage(&record) > STAGE_RUNNING)
+    else if (slot->unheard && record.progress.stage > STAGE_RUNNING)
         slot->unheard = !run_table_is_welcomed(slot->all->table);
-    else if (!record.order || slot->takeovers++ == MAX_TAKEOVERS)
+    else if (!record.frames[FRAME_ORDER] || slot->takeovers++ == MAX_TAKEOVERS)
         give_up(slot, &record);
     else
         take_over(slot, fd);
@@ -187,11 +188,13 @@ static void on_shepherd_message(void *context, struct message *message)
 {
     struct slot *slot = context;
     slot->silence = (struct silence){0};
-    if (text_equal(message->op, "run.owner")) {
+    bool is_sound = message_is_sound(message);
+    if (is_sound && IS_MESSAGE(message, run_owner)) {
         owners_remember(&slot->all->owners, message, monotonic_ms());
         return;
     }
-    report(slot, message);
+    if (is_sound)
+        report(slot, message);
     message_free(message);
 }
 
@@ -211,7 +214,6 @@ static const struct channel_handlers shepherd_handlers = {on_shepherd_message, o
 /* A shepherd of any release reads a frame that it does not know, so that serves as the answer. */
 static void check_on(struct slot *slot)
 {
-    AUTO_WRITER struct writer ping = {0};
     int unread = 0;
     if (!slot->channel || (ioctl(slot->socket, SIOCOUTQ, &unread) == 0 && unread > 0)) {
         if (watchdog_round(&slot->silence, slot->all->table, slot->key, slot->pid))
@@ -219,9 +221,7 @@ static void check_on(struct slot *slot)
         return;
     }
     slot->silence = (struct silence){0};
-    frame_begin(&ping, "shepherd.ping");
-    frame_end(&ping);
-    channel_send(slot->channel, writer_bytes(&ping));
+    CHANNEL_SAY(slot->channel, shepherd_ping, {});
 }
 
 static void on_watchdog(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
@@ -302,35 +302,30 @@ void shepherds_close(struct shepherds *all)
     free(all);
 }
 
-static int create_record(struct shepherds *all, struct run_key key, struct bytes order,
-                         const wire_value *fields)
-{
-    AUTO_WRITER struct writer frames = {0};
-    const struct message *owner = owners_recall(&all->owners, fields, monotonic_ms());
-    buf_add(&frames.buf, order.data, order.size);
-    if (owner)
-        put_frame_copy(&frames, owner);
-    return record_create(key, all->node.boot_id, writer_bytes(&frames));
-}
-
 void shepherds_start(struct shepherds *all, struct run_key key, struct bytes order)
 {
     struct error err;
     struct slot *slot = add_slot(all, key);
-    AUTO_MESSAGE struct message *start = frame_take(&(struct bytes){order.data, order.size}, &err);
-    const wire_value *fields = body_of(start);
-    AUTO_CLOSE int record = create_record(all, key, order, fields);
+    AUTO_MESSAGE struct message *frame = frame_take(&(struct bytes){order.data, order.size}, &err);
+    AUTO_WRITER struct writer out = {0};
+    struct start_order start = READ(start_order, frame ? frame->body : NULL);
+    const struct message *owner =
+        owners_recall(&all->owners, start.owner, start.group, monotonic_ms());
+    buf_add(&out.buf, order.data, order.size);
+    if (owner)
+        put_frame_copy(&out, owner);
+    AUTO_CLOSE int record = record_create(key, all->node.boot_id, writer_bytes(&out));
     if (record < 0 && errno == EEXIST) {
         watch_unattended(slot);
         return;
     }
     if (record < 0)
         error_set_errno(&err, "cannot make the run's record");
-    else if (assign_shepherd(slot, DUTY_START, record, get_str(fields, "owner"), &err))
+    else if (assign_shepherd(slot, DUTY_START, record, start.owner, &err))
         return;
-    AUTO_WRITER struct writer out = {0};
+    writer_clear(&out);
     log_line("run %s: %s", run_key_name(key).text, err.text);
-    put_run_failed(&out, key, "node", err.text);
+    PUT_MESSAGE(&out, failed_report, {key, .cause = "node", .text = err.text});
     report_own(slot, &out);
 }
 
@@ -349,9 +344,7 @@ void shepherds_pass_stream(struct shepherds *all, int stream, const wire_value *
     AUTO_WRITER struct writer out = {0};
     struct run_key key;
     struct slot *slot = run_key_get(header, &key) ? find_slot(all, key) : NULL;
-    frame_begin(&out, "run.stream");
-    put_value(&out, "header", header);
-    frame_end(&out);
+    PUT_MESSAGE(&out, stream_order, {header});
     ssize_t sent = slot && slot->channel && !channel_unsent(slot->channel)
                        ? descriptor_send(slot->socket, writer_bytes(&out), &stream, 1)
                        : -1;

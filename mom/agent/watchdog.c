@@ -67,9 +67,8 @@ static pid_t find_shepherd(struct run_key key)
 /* False if it has ended. `top` then has a status if nobody has reaped it. */
 static bool top_is_alive(const struct record *record, struct process *top)
 {
-    const wire_value *started = body_of(record->started);
-    if (process_read((pid_t)get_int(started, "session", -1), top) &&
-        top->born_ms <= get_int(started, "born", 0))
+    if (process_read((pid_t)record->started.top.session, top) &&
+        top->born_ms <= record->started.born)
         return !top->dead;
     *top = (struct process){0};
     return false;
@@ -77,12 +76,12 @@ static bool top_is_alive(const struct record *record, struct process *top)
 
 static bool needs_shepherd(const struct record *record)
 {
-    const wire_value *order = body_of(record->order);
-    int64_t limit = get_int(record->update ? record->update->body : order, "walltime", -1);
+    struct maybe_int limit = record->update.alterable.walltime;
     struct process top;
-    return !record->started || record->kill || record_stage(record) > STAGE_RUNNING ||
-           (limit >= 0 && record_walltime_ms(record) / 1000 >= limit) ||
-           (!get_bool(order, "sister") && !top_is_alive(record, &top));
+    return !record->frames[FRAME_STARTED] || record->frames[FRAME_KILL] ||
+           record->progress.stage > STAGE_RUNNING ||
+           (limit.given && record_walltime_ms(record) / 1000 >= limit.value) ||
+           (!record->order.sister && !top_is_alive(record, &top));
 }
 
 /* The status is read first: with its parent, the dead top process goes. */
@@ -90,11 +89,8 @@ static bool replace(const struct record *record, struct run_key key, pid_t sheph
 {
     AUTO_WRITER struct writer out = {0};
     struct process top;
-    if (!top_is_alive(record, &top) && top.dead && top.wait_status >= 0) {
-        frame_begin(&out, "run.exited");
-        put_int(&out, "exit_status", pbs_exit_status(top.wait_status));
-        frame_end(&out);
-    }
+    if (!top_is_alive(record, &top) && top.dead && top.wait_status >= 0)
+        PUT_MESSAGE(&out, run_exited, {pbs_exit_status(top.wait_status)});
     if (kill(shepherd, SIGKILL) != 0)
         return false;
     if (record_renew(key, writer_bytes(&out)))
@@ -112,10 +108,7 @@ static void tell(struct run_table *table, struct run_key key, int64_t rounds, en
         log_line("run %s: its shepherd has not answered for %" PRId64 " s%s%s",
                  run_key_name(key).text, rounds, words[remedy] ? ", and is " : "",
                  words[remedy] ? words[remedy] : "");
-    run_frame_begin(&out, "run.stuck", key);
-    put_int(&out, "seconds", rounds);
-    put_str(&out, "remedy", words[remedy]);
-    frame_end(&out);
+    PUT_MESSAGE(&out, stuck_report, {key, rounds, words[remedy]});
     run_table_tell_server(table, &out);
 }
 
@@ -130,7 +123,7 @@ bool watchdog_round(struct silence *silence, struct run_table *table, struct run
         return false;
     int64_t lease_ms = lease_end_ms();
     bool lease_out =
-        lease_ms && lease_ms <= since_boot_ms() && record_stage(&record) == STAGE_RUNNING;
+        lease_ms && lease_ms <= since_boot_ms() && record.progress.stage == STAGE_RUNNING;
     enum remedy remedy = watchdog_choose(
         silence, (struct symptoms){shepherd.state, needs_shepherd(&record), lease_out});
     if (remedy != REMEDY_NONE || silence->rounds >= REPORT_AFTER)

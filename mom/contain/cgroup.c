@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
+#include "mom/messages.h"
 
 enum {
     REMOVE_PATIENCE_MS = 5000,
@@ -38,27 +39,22 @@ const char *controller_name(enum controller controller)
     return names[controller];
 }
 
-void put_cgroup(struct writer *out, const struct cgroup *cgroup)
+void put_cgroup(struct writer *out, const char *key, const struct cgroup *cgroup)
 {
-    put_map(out, "cgroup");
-    for (enum controller i = 0; i < CONTROL_COUNT; i++) {
-        if (!cgroup_has(cgroup, i))
-            continue;
-        put_map(out, controller_name(i));
-        put_str(out, "path", cgroup->folders[i].path);
-        put_bool(out, "v2", cgroup->folders[i].v2);
-        put_end(out);
-    }
+    put_map(out, key);
+    for (enum controller i = 0; i < CONTROL_COUNT; i++)
+        if (cgroup_has(cgroup, i))
+            PUT_PART(out, controller_name(i), cgroup_place,
+                     {cgroup->folders[i].path, cgroup->folders[i].v2});
     put_end(out);
 }
 
-struct cgroup get_cgroup(const wire_value *map)
+struct cgroup as_cgroup(const wire_value *map)
 {
     struct cgroup cgroup;
     for (enum controller i = 0; i < CONTROL_COUNT; i++) {
-        const wire_value *folder = get(get(map, "cgroup"), controller_name(i));
-        cgroup.folders[i] =
-            (struct cgroup_folder){xstrdup(get_str(folder, "path")), get_bool(folder, "v2")};
+        struct cgroup_place place = READ(cgroup_place, get(map, controller_name(i)));
+        cgroup.folders[i] = (struct cgroup_folder){xstrdup(place.path), place.v2};
     }
     return cgroup;
 }

@@ -28,9 +28,8 @@ struct cgroup {
 /* As version 1 names it. */
 const char *controller_name(enum controller controller);
 
-/* The field "cgroup". */
-void put_cgroup(struct writer *out, const struct cgroup *cgroup);
-struct cgroup get_cgroup(const wire_value *map);
+void put_cgroup(struct writer *out, const char *key, const struct cgroup *cgroup);
+struct cgroup as_cgroup(const wire_value *map);
 void cgroup_free(struct cgroup *cgroup);
 
 /* Makes it stand for its child of that name. */

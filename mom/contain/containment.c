@@ -28,35 +28,20 @@ enum {
 #endif
 };
 
-struct containment {
-    const char *node, *tag;
-    struct run_key key;
-    size_t ncpus, ngpus;
-    int64_t memory_limit;
-    bool memory_unbooked; /* a chunk asked for none, so the node may run out */
-    struct message *host_info;
-    struct cgroup cgroup;
-    struct ipc *ipc;
-    number_list cpus, gpus;
-    int cpu_claim, alarm;
-    strings variables;
-};
-
-static struct containment *create(const wire_value *order, const char *node)
+static struct containment *create(const struct start_order *order, const char *node)
 {
     struct containment *self = NEW(struct containment);
-    *self = (struct containment){.node = node, .cpu_claim = -1, .alarm = -1};
-    run_key_get(order, &self->key);
-    self->tag = get_str(order, "tag");
+    *self = (struct containment){
+        .node = node, .tag = order->tag, .key = order->key, .cpu_claim = -1, .alarm = -1};
     bool capped = true;
-    wire_each(chunk, get_list(order, "chunks")) {
-        if (!text_equal(get_str(chunk, "node"), node))
+    wire_each(item, as_list(order->chunks)) {
+        struct run_chunk chunk = READ(run_chunk, item);
+        if (!text_equal(chunk.node, node))
             continue;
-        self->ncpus += (size_t)get_int(chunk, "ncpus", 0);
-        self->ngpus += (size_t)get_int(chunk, "ngpus", 0);
-        int64_t mem = get_int(chunk, "mem", 0), vmem = get_int(chunk, "vmem", 0);
-        self->memory_unbooked |= !mem && !vmem;
-        mem = mem ? mem : get_int(chunk, "mem_bound", 0);
+        self->ncpus += (size_t)chunk.ncpus.value;
+        self->ngpus += (size_t)chunk.ngpus;
+        int64_t mem = chunk.mem ? chunk.mem : chunk.mem_bound, vmem = chunk.vmem;
+        self->memory_unbooked |= !chunk.mem && !vmem;
         self->memory_limit += mem && vmem ? MIN(mem, vmem) : MAX(mem, vmem);
         capped = capped && (mem > 0 || vmem > 0);
     }
@@ -65,26 +50,21 @@ static struct containment *create(const wire_value *order, const char *node)
     return self;
 }
 
-struct containment *containment_plan(const wire_value *order, const char *node)
+struct containment *containment_plan(const struct start_order *order, const char *node)
 {
     struct containment *self = create(order, node);
     AUTO_FREE char *name = xasprintf("quiver.%s.%08x", run_key_name(self->key).text, arc4random());
-    self->host_info = host_info_read();
-    self->cgroup = get_cgroup(self->host_info ? self->host_info->body : NULL);
+    self->host_file = host_info_read(&self->host);
+    self->cgroup = as_cgroup(self->host.cgroup);
     cgroup_descend(&self->cgroup, name);
     return self;
 }
 
-void put_containment(struct writer *out, const struct containment *self)
-{
-    put_cgroup(out, &self->cgroup);
-}
-
-struct containment *containment_recall(const wire_value *order, const char *node,
+struct containment *containment_recall(const struct start_order *order, const char *node,
                                        const wire_value *recorded)
 {
     struct containment *self = create(order, node);
-    self->cgroup = get_cgroup(recorded);
+    self->cgroup = as_cgroup(recorded);
     return self;
 }
 
@@ -107,16 +87,15 @@ static char *join_numbers(const number_list *numbers)
 /* CUDA counts only the GPUs that it can open. Some programs take nothing but numbers. */
 static void name_gpus(struct containment *self, wire_list gpus)
 {
-    bool alone = gpus.size && cgroup_has(&self->cgroup, CONTROL_DEVICES) &&
-                 !get_bool(self->host_info->body, "partitioned");
+    bool alone = gpus.size && cgroup_has(&self->cgroup, CONTROL_DEVICES) && !self->host.partitioned;
     AUTO_BUF struct buf numbers = {0}, names = {0};
     for (size_t i = 0; i < self->gpus.count; i++) {
-        const wire_value *gpu = gpus.size ? &gpus.ptr[self->gpus.items[i]] : NULL;
-        int number = (int)get_int(gpu, "number", self->gpus.items[i]);
+        struct gpu_info gpu = READ(gpu_info, gpus.size ? &gpus.ptr[self->gpus.items[i]] : NULL);
+        int number = (int)given_or(gpu.number, self->gpus.items[i]);
         buf_printf(&numbers, "%s%d", i ? "," : "", number);
         buf_separate(&names, ",");
-        if (!alone && get_str(gpu, "name"))
-            buf_add_text(&names, get_str(gpu, "name"));
+        if (!alone && gpu.name)
+            buf_add_text(&names, gpu.name);
         else
             buf_printf(&names, "%d", alone ? (int)i : number);
     }
@@ -135,10 +114,10 @@ static bool close_other_gpus(const struct containment *self, wire_list gpus)
             own++;
             continue;
         }
-        wire_each(device, get_list(&gpus.ptr[index], "devices"))
+        wire_each(device, as_list(READ(gpu_info, &gpus.ptr[index]).devices))
             vec_push(&devices, (dev_t)as_int(device, 0));
     }
-    wire_each(device, get_list(self->host_info->body, "unlisted"))
+    wire_each(device, as_list(self->host.unlisted))
         vec_push(&devices, (dev_t)as_int(device, 0));
     bool closed =
         control_close_devices(folder_for(self, CONTROL_DEVICES), devices.items, devices.count);
@@ -152,7 +131,7 @@ static bool make_cgroup(struct containment *self, wire_list gpus, struct error *
     /* Each further hierarchy adds to the cost of a short job. */
     if (!self->cpus.count)
         cgroup_drop(&self->cgroup, CONTROL_CPUSET);
-    if (self->gpus.count >= gpus.size && !get_list(self->host_info->body, "unlisted").size)
+    if (self->gpus.count >= gpus.size && !as_list(self->host.unlisted).size)
         cgroup_drop(&self->cgroup, CONTROL_DEVICES);
     if (!cgroup_create(&self->cgroup))
         return fail_errno(err, "cannot make the job's cgroup");
@@ -169,20 +148,19 @@ static bool make_cgroup(struct containment *self, wire_list gpus, struct error *
 
 bool containment_set_up(struct containment *self, struct error *err)
 {
-    if (!self->host_info)
+    if (!self->host_file)
         return fail_plain(err, E_SYSTEM, "cannot read the node's file " HOST_INFO_FILE);
-    wire_list gpus = get_list(self->host_info->body, "gpus");
+    wire_list gpus = as_list(self->host.gpus);
     if (self->ngpus && !gpus_claim(self->node, self->key, gpus, self->ngpus, &self->gpus, err))
         return false;
     name_gpus(self, gpus);
-    self->cpu_claim =
-        cpus_claim(get_list(self->host_info->body, "domains"), self->ncpus, &self->cpus);
+    self->cpu_claim = cpus_claim(as_list(self->host.domains), self->ncpus, &self->cpus);
     return make_cgroup(self, gpus, err);
 }
 
 void containment_isolate(struct containment *self, const strings *paths)
 {
-    self->ipc = ipc_open(self->host_info->body, paths, self->tag);
+    self->ipc = ipc_open(self->host.ipc_settings, paths, self->tag);
 }
 
 void containment_follow_host(const struct containment *self)
@@ -210,7 +188,7 @@ void containment_free(struct containment *self)
     if (!self)
         return;
     close_indirect(&self->alarm);
-    message_free(self->host_info);
+    message_free(self->host_file);
     cgroup_free(&self->cgroup);
     vec_free(&self->cpus);
     vec_free(&self->gpus);
@@ -253,11 +231,6 @@ void containment_give_way(const struct containment *self)
         setpriority(PRIO_PROCESS, 0, PRIO_MAX);
 }
 
-const strings *containment_variables(const struct containment *self)
-{
-    return &self->variables;
-}
-
 bool containment_freeze(const struct containment *self, bool frozen)
 {
     return cgroup_freeze(&self->cgroup, frozen);
@@ -274,21 +247,6 @@ int64_t containment_cpu_ms(const struct containment *self)
 {
     const struct cgroup_folder *folder = folder_for(self, CONTROL_CPUTIME);
     return folder->path ? control_cpu_ms(folder) : -1;
-}
-
-bool containment_counts_memory(const struct containment *self)
-{
-    return cgroup_has(&self->cgroup, CONTROL_MEMORY);
-}
-
-int64_t containment_memory_limit(const struct containment *self)
-{
-    return self->memory_limit;
-}
-
-int containment_alarm(const struct containment *self)
-{
-    return self->alarm;
 }
 
 /* With each shared page divided among those who share it. */

@@ -3,18 +3,33 @@
 #pragma once
 
 #include "mom/contain/controls.h"
+#include "mom/contain/hardware.h"
 #include "mom/contain/processes.h"
-#include "mom/run_key.h"
+#include "mom/messages.h"
 
-struct containment;
+/* Others may read it, but change it only through the functions below. */
+struct containment {
+    const char *node, *tag;
+    struct run_key key;
+    size_t ncpus, ngpus;
+    int64_t memory_limit; /* 0 for none */
+    bool memory_unbooked; /* a chunk asked for none, so the node may run out */
+    struct message *host_file;
+    struct host_info host; /* what that says */
+    struct cgroup cgroup;
+    struct ipc *ipc;
+    number_list cpus, gpus;
+    int cpu_claim;
+    int alarm;         /* readable when it is time to ask containment_overran; or -1 */
+    strings variables; /* NAME=VALUE, for the job's environment */
+};
 
 /* Touches nothing yet. The order and the node's name must outlive it. */
-struct containment *containment_plan(const wire_value *order, const char *node);
+struct containment *containment_plan(const struct start_order *order, const char *node);
 
-/* Fields for the run's record, which must be written before containment_set_up. With them,
- * containment_recall gives what another shepherd needs for containment_release. */
-void put_containment(struct writer *out, const struct containment *self);
-struct containment *containment_recall(const wire_value *order, const char *node,
+/* `recorded` is its `cgroup`, which must be in the run's record before containment_set_up. This
+ * gives what another shepherd needs for containment_release. */
+struct containment *containment_recall(const struct start_order *order, const char *node,
                                        const wire_value *recorded);
 
 /* Claims cpus and GPUs, and makes the cgroup. Release it even after a failure. */
@@ -37,9 +52,6 @@ bool containment_enter(const struct containment *self, struct error *err);
 /* For the child, once it is the owner. A job with no cpu here yields to those that have one. */
 void containment_give_way(const struct containment *self);
 
-/* NAME=VALUE for the job's environment. */
-const strings *containment_variables(const struct containment *self);
-
 /* False if the job has no freezer. */
 bool containment_freeze(const struct containment *self, bool frozen);
 void containment_kill(const struct containment *self);
@@ -47,18 +59,10 @@ void containment_kill(const struct containment *self);
 /* What the cgroup has counted, or -1 if none counts it. */
 int64_t containment_cpu_ms(const struct containment *self);
 
-bool containment_counts_memory(const struct containment *self);
-
 /* Without a cgroup, it measures the `living`. What cannot come to more than `known` may be left
  * unmeasured. */
 struct memory_reading containment_memory(const struct containment *self, const process_list *living,
                                          int64_t known);
-
-/* In bytes, or 0. */
-int64_t containment_memory_limit(const struct containment *self);
-
-/* A descriptor that becomes readable when it is time to ask containment_overran, or -1. */
-int containment_alarm(const struct containment *self);
 
 /* Whether the job needs more memory than its limit. Without a cgroup, this measures `tree`,
  * unless that is NULL. */

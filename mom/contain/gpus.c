@@ -45,9 +45,8 @@ bool gpus_claim(const char *node, struct run_key key, wire_list present, size_t 
         if (present.size && index == present.size)
             return fail_plain(err, E_BUSY, "it needs %zu GPUs, and %zu of the host's %zu are free",
                               wanted, indices->count, (size_t)present.size);
-        AUTO_FREE char *name =
-            present.size ? claim_name(index, get_int(&present.ptr[index], "minor", -1), "")
-                         : claim_name(index, -1, node);
+        struct gpu_info gpu = READ(gpu_info, present.size ? &present.ptr[index] : NULL);
+        AUTO_FREE char *name = claim_name(index, given_or(gpu.minor, -1), present.size ? "" : node);
         if (faccessat(folder, name, F_OK, 0) == 0)
             continue;
         unlinkat(folder, name, 0);
@@ -69,7 +68,7 @@ static void rename_claim(size_t index, const struct gpu *gpu)
 void gpus_carry_over(wire_list earlier, const struct gpu_list *gpus)
 {
     for (size_t index = 0; index < earlier.size; index++)
-        wire_each(device, get_list(&earlier.ptr[index], "devices"))
+        wire_each(device, as_list(READ(gpu_info, &earlier.ptr[index]).devices))
             vec_each(gpu, &gpus->offered)
                 if (gpu->minor >= 0 && gpu_has_device(gpu, (dev_t)as_int(device, 0)))
                     rename_claim(index, gpu);

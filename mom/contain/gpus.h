@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mom/contain/hardware.h"
-#include "mom/run_key.h"
+#include "mom/messages.h"
 
 /* Gives the lowest free places in `present`, the host info's list, which the host's nodes share. If
  * that is empty, the indices are this node's own, and the server alone limits them. */

@@ -23,7 +23,7 @@ static bool can_bind(const struct hardware *hardware, const props *offer)
 
 static void put_domains(struct writer *out, const struct hardware *hardware)
 {
-    put_list(out, "domains");
+    put_list(out, KEY(host_info, domains));
     vec_each(domain, &hardware->domains) {
         put_list(out, NULL);
         vec_each(cpu, domain)
@@ -43,27 +43,28 @@ static void put_devices(struct writer *out, const char *key, const device_list *
 
 static void put_gpus(struct writer *out, const struct gpu_list *gpus)
 {
-    put_list(out, "gpus");
+    put_list(out, KEY(host_info, gpus));
     vec_each(gpu, &gpus->offered) {
-        put_map(out, NULL);
-        put_int(out, "number", gpu->number);
-        put_int(out, "minor", gpu->minor);
-        put_str(out, "name", gpu->name);
-        put_devices(out, "devices", &gpu->devices);
+        BEGIN_PART(out, NULL, gpu_info, {GIVEN(gpu->number), GIVEN(gpu->minor), .name = gpu->name});
+        put_devices(out, KEY(gpu_info, devices), &gpu->devices);
         put_end(out);
     }
     put_end(out);
-    put_devices(out, "unlisted", &gpus->unlisted);
-    put_bool(out, "partitioned", gpus->partitioned);
+    put_devices(out, KEY(host_info, unlisted), &gpus->unlisted);
 }
 
-struct message *host_info_read(void)
+struct message *host_info_read(struct host_info *info)
 {
     AUTO_BUF struct buf text = {0};
     struct error err;
-    return read_file_at(AT_FDCWD, HOST_INFO_FILE, SIZE_MAX, &text)
-               ? message_decode(text.data, text.size, &err)
-               : NULL;
+    bool found = read_file_at(AT_FDCWD, HOST_INFO_FILE, SIZE_MAX, &text);
+    struct message *file = found ? message_decode(text.data, text.size, &err) : NULL;
+    if (file && schema_check(SCHEMA(host_info), file->body, &err)) {
+        *info = READ(host_info, file->body);
+        return file;
+    }
+    message_free(file);
+    return NULL;
 }
 
 static const char *means(const struct cgroup *parent, enum controller controller,
@@ -86,18 +87,19 @@ static char *describe(const struct cgroup *parent, bool binds, bool has_gpus)
 char *host_info_gather(const struct hardware *hardware, const props *offer)
 {
     AUTO_CGROUP struct cgroup parent = hierarchy_find();
-    AUTO_MESSAGE struct message *last = host_info_read();
+    struct host_info earlier;
+    AUTO_MESSAGE struct message *last = host_info_read(&earlier);
     AUTO_WRITER struct writer out = {0};
     bool binds = can_bind(hardware, offer);
-    put_map(&out, NULL);
-    put_cgroup(&out, &parent);
-    ipc_probe(&out);
+    BEGIN_PART(&out, NULL, host_info, {.partitioned = hardware->gpus.partitioned});
+    put_cgroup(&out, KEY(host_info, cgroup), &parent);
+    ipc_probe(&out, KEY(host_info, ipc_settings));
     if (binds)
         put_domains(&out, hardware);
     put_gpus(&out, &hardware->gpus);
     put_end(&out);
     if (last)
-        gpus_carry_over(get_list(last->body, "gpus"), &hardware->gpus);
+        gpus_carry_over(as_list(earlier.gpus), &hardware->gpus);
     /* On a full disk, the last agent's file serves: the ends of jobs must still be reported. */
     if (!replace_file_at(AT_FDCWD, HOST_INFO_FILE, out.buf.data, out.buf.size, 0644, false))
         log_line("cannot write the node's file " HOST_INFO_FILE ": %s", strerror(errno));

@@ -200,15 +200,14 @@ static int mount_queues(void)
 }
 
 /* What the host mounts later still appears here, and nothing goes the other way. */
-static bool enter_new_namespaces(struct ipc *self, const wire_value *host_info,
-                                 const strings *paths)
+static bool enter_new_namespaces(struct ipc *self, const wire_value *settings, const strings *paths)
 {
     self->host_mounts = open(MOUNTS_FILE, O_RDONLY | O_CLOEXEC);
     self->traces.host_changed_ns = host_changed_ns();
     if (unshare(CLONE_NEWNS | CLONE_NEWIPC) != 0 ||
         mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0 || !mount_shm(paths))
         return false;
-    wire_each(setting, get_map(host_info, "settings"))
+    wire_each(setting, as_map(settings))
         cgroup_write(SETTINGS_FOLDER, wire_key(setting), as_str(&setting->val));
     self->queues = mount_queues();
     self->shm = open_folder(SHM_FOLDER);
@@ -228,14 +227,14 @@ static char *name_entries(const strings *paths)
     return buf_take(&names);
 }
 
-static struct ipc *create(const wire_value *host_info, const strings *paths)
+static struct ipc *create(const wire_value *settings, const strings *paths)
 {
     AUTO_NAMESPACES struct namespaces host = namespaces_own();
     AUTO_CLOSE int folder = open_folder(".");
     if (!namespaces_is_whole(&host) || folder < 0)
         return NULL;
     struct ipc *self = ipc_new();
-    bool made = enter_new_namespaces(self, host_info, paths);
+    bool made = enter_new_namespaces(self, settings, paths);
     int cause = errno;
     self->namespaces = namespaces_own();
     self->named = name_entries(paths);
@@ -247,7 +246,7 @@ static struct ipc *create(const wire_value *host_info, const strings *paths)
     return NULL;
 }
 
-static struct ipc *reuse_or_create(const wire_value *host_info, const strings *paths)
+static struct ipc *reuse_or_create(const wire_value *settings, const strings *paths)
 {
     AUTO_FREE char *named = name_entries(paths);
     struct ipc *self = spare;
@@ -257,7 +256,7 @@ static struct ipc *reuse_or_create(const wire_value *host_info, const strings *p
         !has_changed(self->own_mounts))
         return self;
     ipc_free(self);
-    return create(host_info, paths);
+    return create(settings, paths);
 }
 
 /* Several nodes on one host */
@@ -279,7 +278,7 @@ static struct ipc *join(const struct meeting *meeting)
     return NULL;
 }
 
-static struct ipc *meet(const wire_value *host_info, const strings *paths, const char *tag)
+static struct ipc *meet(const wire_value *settings, const strings *paths, const char *tag)
 {
     AUTO_FREE char *path = meeting_path(tag);
     AUTO_CLOSE int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -288,7 +287,7 @@ static struct ipc *meet(const wire_value *host_info, const strings *paths, const
         return NULL;
     if (read_all(file, &meeting, sizeof meeting))
         return join(&meeting);
-    struct ipc *self = reuse_or_create(host_info, paths);
+    struct ipc *self = reuse_or_create(settings, paths);
     if (self) {
         meeting = (struct meeting){getpid(), self->namespaces, namespaces_id(&self->namespaces)};
         write_all(file, &meeting, sizeof meeting);
@@ -296,12 +295,11 @@ static struct ipc *meet(const wire_value *host_info, const strings *paths, const
     return self;
 }
 
-struct ipc *ipc_open(const wire_value *host_info, const strings *paths, const char *tag)
+struct ipc *ipc_open(const wire_value *settings, const strings *paths, const char *tag)
 {
-    const wire_value *own = get(host_info, "ipc");
-    if (!own)
+    if (!settings)
         return NULL;
-    struct ipc *self = tag ? meet(own, paths, tag) : reuse_or_create(own, paths);
+    struct ipc *self = tag ? meet(settings, paths, tag) : reuse_or_create(settings, paths);
     if (!self)
         log_line("cannot give a job its own shared memory: %s", strerror(errno));
     else if (tag)
@@ -378,13 +376,11 @@ static void put_settings(struct writer *out)
         vec_push(&values, cgroup_read(SETTINGS_FOLDER, names[i]));
     if (unshare(CLONE_NEWIPC) != 0)
         return;
-    put_map(out, "settings");
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         AUTO_FREE char *standard = cgroup_read(SETTINGS_FOLDER, names[i]);
         if (!text_equal(standard, values.items[i]))
             put_str(out, names[i], values.items[i]);
     }
-    put_end(out);
     return_to_ipc(host.handles[HANDLE_IPC]);
 }
 
@@ -399,14 +395,14 @@ static const char *find_obstacle(void)
     return passes_trial() ? NULL : strerror(errno);
 }
 
-void ipc_probe(struct writer *out)
+void ipc_probe(struct writer *out, const char *key)
 {
     const char *obstacle = find_obstacle();
     if (obstacle) {
         log_line("jobs get no namespaces, and use the host's shared memory: %s", obstacle);
         return;
     }
-    put_map(out, "ipc");
+    put_map(out, key);
     put_settings(out);
     put_end(out);
 }

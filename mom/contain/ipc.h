@@ -8,13 +8,14 @@
 
 struct ipc;
 
-/* For the agent's host info: adds "ipc", unless this host cannot or will not do it. */
-void ipc_probe(struct writer *out);
+/* For the agent's host info: adds the settings for ipc_open, unless this host cannot or will not
+ * do it. */
+void ipc_probe(struct writer *out, const char *key);
 
 /* Of the host's /dev/shm, the job sees what system accounts have put there, and the entries that
  * hold `paths`. The parts of a run that have one `tag` share all; it is NULL for a run on one node.
  * NULL if the job is left with the host's. */
-struct ipc *ipc_open(const wire_value *host_info, const strings *paths, const char *tag);
+struct ipc *ipc_open(const wire_value *settings, const strings *paths, const char *tag);
 
 /* Also for a run whose shepherd has died, with `self` NULL. */
 void ipc_close(struct ipc *self, const char *tag);

@@ -74,25 +74,25 @@ static void set_submitted(struct variable **table, struct bytes variables)
 }
 
 /* What -V brings was meant for the submitter's host. */
-static char *thread_count(struct variable *table, const wire_value *chunk)
+static char *thread_count(struct variable *table, const struct run_chunk *chunk)
 {
     const struct variable *passed = NULL;
     HASH_FIND(hh, table, THREADS, strlen(THREADS), passed);
-    if (passed && passed->origin == ORIGIN_GIVEN && !get(chunk, "ompthreads"))
+    if (passed && passed->origin == ORIGIN_GIVEN && !chunk->ompthreads.given)
         return xstrdup(passed->setting + strlen(THREADS "="));
-    int64_t each = get_int(chunk, "ncpus", 1) / MAX(get_int(chunk, "mpiprocs", 1), 1);
-    return xasprintf("%" PRId64, MAX(get_int(chunk, "ompthreads", each), 1));
+    int64_t each = given_or(chunk->ncpus, 1) / MAX(chunk->mpiprocs.value, 1);
+    return xasprintf("%" PRId64, MAX(given_or(chunk->ompthreads, each), 1));
 }
 
 static void set_own(struct variable **table, const struct job *job, const char *shell,
                     const char *folder)
 {
-    wire_list chunks = get_list(job->order, "chunks");
-    const wire_value *chunk = chunks.size ? chunks.ptr : NULL;
+    wire_list chunks = as_list(job->order->chunks);
+    struct run_chunk chunk = READ(run_chunk, chunks.size ? chunks.ptr : NULL);
     AUTO_FREE char *cpus =
-        xasprintf("%" PRId64, get_int(chunk, "ompthreads", get_int(chunk, "ncpus", 1)));
-    AUTO_FREE char *threads = thread_count(*table, chunk);
-    AUTO_FREE char *number = xasprintf("%" PRId64, get_int(job->order, "node_number", 0));
+        xasprintf("%" PRId64, given_or(chunk.ompthreads, given_or(chunk.ncpus, 1)));
+    AUTO_FREE char *threads = thread_count(*table, &chunk);
+    AUTO_FREE char *number = xasprintf("%" PRId64, job->order->node_number);
     AUTO_FREE char *conf_file = xasprintf("%s/" CONF_FILE_NAME, job->pbs_home);
     const char *const own[][2] = {
         {"HOME", job->owner.home},
@@ -131,12 +131,11 @@ static struct variable *gather(const struct job *job, const char *shell, const c
 {
     struct variable *table = NULL;
     set(&table, xstrdup("PATH=" DEFAULT_PATH))->origin = ORIGIN_DEFAULT;
-    set_submitted(&table, get_bytes(job->order, "variables"));
-    wire_each(setting, get_list(job->order, "environment"))
-        if (as_str(setting))
-            set(&table, xstrdup(as_str(setting)));
+    set_submitted(&table, job->order->variables);
+    wire_each(setting, as_list(job->order->environment))
+        set(&table, xstrdup(as_str(setting)));
     set_own(&table, job, shell, folder);
-    vec_each(setting, containment_variables(job->containment))
+    vec_each(setting, &job->containment->variables)
         set(&table, xstrdup(*setting))->origin = ORIGIN_NODE;
     set_hooked(&table, job);
     return table;

@@ -13,10 +13,8 @@ enum {
 };
 
 const struct stream_name stream_names[STREAM_COUNT] = {
-    [STREAM_OUTPUT] = {'o', "standard output", "OU", "output", "kept_output", "output_folders",
-                       "output_span"},
-    [STREAM_ERROR] = {'e', "standard error", "ER", "error", "kept_error", "error_folders",
-                      "error_span"},
+    [STREAM_OUTPUT] = {'o', "standard output", "OU", "output"},
+    [STREAM_ERROR] = {'e', "standard error", "ER", "error"},
 };
 
 static char *spool_path(const struct job *job, const char *suffix)
@@ -25,9 +23,14 @@ static char *spool_path(const struct job *job, const char *suffix)
                      run_key_name(job->key).text, suffix);
 }
 
-static bool keeps(const struct job *job, char letter)
+bool stream_is_among(enum stream_id id, const char *letters)
 {
-    return strchr(get_text(job->order, "keep"), letter) != NULL;
+    return letters && strchr(letters, stream_names[id].letter);
+}
+
+static bool keeps_at_its_path(const struct job *job)
+{
+    return job->order->keep && strchr(job->order->keep, 'd');
 }
 
 static const char *without_host(const char *place)
@@ -46,50 +49,53 @@ static bool is_beneath(const char *path, const char *folder)
 /* The order has no `hostname` while the cluster is one host. */
 bool job_place_is_here(const struct job *job, const char *place)
 {
-    const char *own = get_str(job->order, "hostname"), *path = without_host(place);
+    const char *own = job->order->hostname, *path = without_host(place);
     if (!own || path == place)
         return true;
     AUTO_FREE char *host = xmemdup(place, (size_t)(path - place - 1));
     AUTO_FREE char *absolute = path_in(job->owner.home, path);
-    wire_each(folder, get_list(job->order, "shared"))
-        if (as_str(folder) && is_beneath(absolute, as_str(folder)))
+    wire_each(folder, as_list(job->order->shared))
+        if (is_beneath(absolute, as_str(folder)))
             return true;
     return !*host || text_equal(host, "localhost") || text_equal(host, job->node) ||
            host_names_match(host, own);
 }
 
-static const char *place_in(const struct job *job, const wire_value *orders, enum stream_id id)
+static const char *place_in(const struct alterable *orders, enum stream_id id)
 {
-    const char *field = stream_names[id].field;
-    return get_text(get_str(orders, field) ? orders : job->order, field);
+    return id == STREAM_OUTPUT ? orders->output : orders->error;
 }
 
 const char *job_place(const struct job *job, enum stream_id id)
 {
-    return place_in(job, job->current, id);
+    return place_in(&job->current.alterable, id);
 }
 
-static char *destination_in(const struct job *job, const wire_value *orders, enum stream_id id)
+static char *destination_in(const struct job *job, const struct alterable *orders,
+                            enum stream_id id)
 {
-    if (keeps(job, stream_names[id].letter) && !keeps(job, 'd'))
-        return path_in(job->owner.home, get_text(job->order, stream_names[id].kept_field));
-    return path_in(job->owner.home, without_host(place_in(job, orders, id)));
+    const char *kept = id == STREAM_OUTPUT ? job->order->kept_output : job->order->kept_error;
+    if (stream_is_among(id, job->order->keep) && !keeps_at_its_path(job))
+        return path_in(job->owner.home, or_empty(kept));
+    return path_in(job->owner.home, without_host(place_in(orders, id)));
 }
 
 char *job_destination(const struct job *job, enum stream_id id)
 {
-    return destination_in(job, job->current, id);
+    return destination_in(job, &job->current.alterable, id);
 }
 
 char *job_first_destination(const struct job *job, enum stream_id id)
 {
-    return destination_in(job, job->order, id);
+    return destination_in(job, &job->order->alterable, id);
 }
 
 static struct stream plan_stream(const struct job *job, enum stream_id id, const char *destination)
 {
-    bool reachable = !keeps(job, 'd') || job_place_is_here(job, place_in(job, job->order, id));
-    if ((keeps(job, stream_names[id].letter) && reachable) || text_equal(destination, "/dev/null"))
+    bool reachable =
+        !keeps_at_its_path(job) || job_place_is_here(job, place_in(&job->order->alterable, id));
+    if ((stream_is_among(id, job->order->keep) && reachable) ||
+        text_equal(destination, "/dev/null"))
         return (struct stream){ROUTE_DIRECT, xstrdup(destination)};
     return (struct stream){ROUTE_SPOOLED, spool_path(job, stream_names[id].suffix)};
 }
@@ -98,38 +104,36 @@ static void plan_streams(struct job *job)
 {
     AUTO_FREE char *output = job_first_destination(job, STREAM_OUTPUT);
     AUTO_FREE char *error = job_first_destination(job, STREAM_ERROR);
-    const char *join = get_text(job->order, "join");
-    bool into_error = text_equal(join, "eo");
+    bool into_error = text_equal(job->order->join, "eo");
     enum stream_id first = into_error ? STREAM_ERROR : STREAM_OUTPUT;
     enum stream_id second = into_error ? STREAM_OUTPUT : STREAM_ERROR;
     job->streams[first] = plan_stream(job, first, into_error ? error : output);
-    if (into_error || text_equal(join, "oe") || text_equal(output, error))
+    if (into_error || text_equal(job->order->join, "oe") || text_equal(output, error))
         job->streams[second] = (struct stream){ROUTE_JOINED, xstrdup(job->streams[first].path)};
     else
         job->streams[second] = plan_stream(job, second, error);
     if (!text_equal(job->streams[first].path, "/dev/null") ||
-        !text_equal(job->streams[second].path, "/dev/null") || get_str(job->order, "stageout"))
+        !text_equal(job->streams[second].path, "/dev/null") || job->order->stageout)
         job->receipt = spool_path(job, "receipt");
 }
 
 void job_plan(struct job *job, const char *cookie, const char *tag)
 {
-    const char *directory = get_str(job->order, "directory");
-    job->id = get_text(job->order, "id");
-    job->sister = get_bool(job->order, "sister");
-    job->interactive = get_bool(job->order, "interactive");
+    job->id = job->order->id;
+    job->sister = job->order->sister;
+    job->interactive = job->order->interactive;
     job->cookie = xstrdup(cookie);
-    job->script = get_bytes(job->order, "script").data ? spool_path(job, "SC") : NULL;
+    job->script = job->order->script.data ? spool_path(job, "SC") : NULL;
     job->node_file = job->sister ? NULL : spool_path(job, "nodes");
     job->start_plan = job->script || job->interactive ? spool_path(job, "start") : NULL;
     /* Short, since launchers make sockets beneath it, whose paths have 107 bytes at most. */
     job->tmpdir = xasprintf(TMPDIR_PARENT "/pbs.%s", tag);
-    if (strcasecmp(get_text(job->order, "sandbox"), "PRIVATE") == 0)
+    if (strcasecmp(or_empty(job->order->sandbox), "PRIVATE") == 0)
         job->sandbox = xasprintf("%s/pbs.%s.%s", job->owner.home, job->id, tag);
-    job->jobdir = directory ? directory : job->owner.home;
+    job->jobdir = job->order->directory ? job->order->directory : job->owner.home;
     if (job->sandbox)
         job->jobdir = job->sandbox;
-    job->umask = (mode_t)get_int(job->order, "umask", DEFAULT_UMASK) & 0777;
+    job->umask = (mode_t)given_or(job->order->umask, DEFAULT_UMASK) & 0777;
     plan_streams(job);
 }
 
@@ -156,11 +160,8 @@ void job_free_plan(struct job *job)
 char *job_node_list(const struct job *job)
 {
     struct buf list = {0};
-    wire_list chunks = get_list(job->order, "chunks");
-    wire_each(chunk, chunks) {
-        int64_t lines = chunk_node_lines(chunk);
-        for (int64_t i = 0; i < lines; i++)
-            buf_printf(&list, "%s\n", get_text(chunk, "host"));
-    }
+    wire_each(chunk, as_list(job->order->chunks))
+        for (int64_t i = chunk_node_lines(chunk); i > 0; i--)
+            buf_printf(&list, "%s\n", or_empty(READ(run_chunk, chunk).host));
     return buf_take(&list);
 }

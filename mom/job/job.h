@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/proto/hooks.h"
+#include "mom/messages.h"
 #include "mom/owner/owner.h"
-#include "mom/run_key.h"
 
 enum stream_id {
     STREAM_OUTPUT,
@@ -14,7 +14,7 @@ enum stream_id {
 extern const struct stream_name {
     char letter;                /* as in qsub's options */
     const char *title, *suffix; /* in sentences; in the spool */
-    const char *field, *kept_field, *folders_field, *span_field;
+    const char *field;          /* in run.files */
 } stream_names[STREAM_COUNT];
 
 enum stream_route {
@@ -31,9 +31,9 @@ struct stream {
 struct job {
     struct run_key key;
     const char *pbs_home, *node;
-    const wire_value *order;   /* run.start */
-    const wire_value *current; /* the latest run.update, or else the order */
-    struct run_verdict hooked; /* what hooks changed in its launch */
+    const struct start_order *order;
+    struct update_order current; /* the latest, or else as the order has it */
+    struct run_verdict hooked;   /* what hooks changed in its launch */
     struct owner owner;
     struct containment *containment;
 
@@ -61,6 +61,9 @@ void job_plan(struct job *job, const char *cookie, const char *tag);
 void job_plan_long_tmpdir(struct job *job, const char *tag);
 
 void job_free_plan(struct job *job);
+
+/* Whether the stream's letter is among `letters`, which may be NULL. */
+bool stream_is_among(enum stream_id id, const char *letters);
 
 /* HOST:PATH for the stream, as of the latest update. */
 const char *job_place(const struct job *job, enum stream_id id);

@@ -23,14 +23,6 @@
 #include "mom/owner/subprocess.h"
 #include "mom/start/interpreter.h"
 
-static strings copy_texts(const wire_value *list)
-{
-    strings copy = {0};
-    wire_each(text, as_list(list))
-        vec_push(&copy, xstrdup(as_str(text)));
-    return copy;
-}
-
 struct launch {
     const struct job *job;
     const char *folder; /* where the job starts */
@@ -108,7 +100,7 @@ static bool is_command(const struct launch *launch)
 static bool check_program(const struct job *job, const char *title, const char *path,
                           struct error *err)
 {
-    return !get_bool(job->order, "other_nodes") || job->sister || job->hooked.progname || !path ||
+    return !job->order->other_nodes || job->sister || job->hooked.progname || !path ||
            *path != '/' || access(path, X_OK) == 0 ||
            fail_errno(err, "cannot execute the %s %s", title, path);
 }
@@ -123,7 +115,7 @@ static bool check_command(struct launch *launch, struct error *err)
 {
     if (is_command(launch))
         return check_program(launch->job, "command", launch->arguments.items[0], err);
-    struct bytes script = get_bytes(launch->job->order, "script");
+    struct bytes script = launch->job->order->script;
     AUTO_FREE char *head = xmemdup(script.size ? script.data : "", MIN(script.size, PATH_MAX));
     AUTO_STRINGS strings words = interpreter_of(head);
     return check_program(launch->job, "interpreter", words.count ? words.items[0] : NULL, err);
@@ -145,8 +137,8 @@ static bool prepare_starter(struct launch *launch, struct error *err)
         .own_shell = text_equal(launch->shell, job->owner.shell),
         .script = job->script,
         .arguments = launch->arguments,
-        .folder = job->sandbox || get_str(job->order, "directory") ? launch->folder : NULL,
-        .umask = get(job->order, "umask") ? (int64_t)job->umask : -1,
+        .folder = job->sandbox || job->order->directory ? launch->folder : NULL,
+        .umask = {job->order->umask.given, job->umask},
         .tmpdir = job->tmpdir,
     };
     job_chosen_variables(job, launch->shell, launch->folder, &plan.exact, &plan.inherited);
@@ -170,7 +162,7 @@ static bool check_submit_folder(struct launch *launch, struct error *err)
 {
     const struct job *job = launch->job;
     const char *folder = getenv("PBS_O_WORKDIR");
-    if (!folder || !get_bool(job->order, "other_nodes") || job->sister || job->interactive ||
+    if (!folder || !job->order->other_nodes || job->sister || job->interactive ||
         !job_place_is_here(job, job_place(job, STREAM_OUTPUT)))
         return true;
     AUTO_FREE char *output = job_destination(job, STREAM_OUTPUT);
@@ -217,7 +209,7 @@ static _Noreturn void execute(const struct job *job, const char *program, string
     vec_push(&words, NULL);
     /* A job whose shepherd dies is ended whole by the next one, which follows its process tree. */
     prctl(PR_SET_PDEATHSIG, 0);
-    process_limits_apply(&job->owner.limits, get(job->order, "process_limits"));
+    process_limits_apply(&job->owner.limits, &job->order->process_limits);
     execvp(program, words.items);
     dprintf(STDERR_FILENO, "=>> PBS: cannot execute %s: %s\n", program, strerror(errno));
     _exit(EXIT_CANNOT_EXECUTE);
@@ -228,7 +220,7 @@ static _Noreturn void execute_job(const struct launch *launch)
     const struct job *job = launch->job;
     strings words = {0};
     if (job->hooked.progname)
-        execute(job, job->hooked.progname, copy_texts(job->hooked.argv));
+        execute(job, job->hooked.progname, as_strings(job->hooked.argv));
     if (!launch->starter)
         execute(job, NULL, launch->arguments);
     vec_push(&words, launch->starter);
@@ -239,18 +231,17 @@ static _Noreturn void execute_job(const struct launch *launch)
 
 static struct launch plan(const struct job *job, const wire_value *arguments)
 {
-    const char *directory = get_str(job->order, "directory");
     return (struct launch){
         .job = job,
-        .folder = directory ? directory : job->jobdir,
-        .shell = login_shell_choose(get_str(job->order, "shell"), job->node, job->owner.shell),
-        .arguments = copy_texts(arguments),
+        .folder = job->order->directory ? job->order->directory : job->jobdir,
+        .shell = login_shell_choose(job->order->shell, job->node, job->owner.shell),
+        .arguments = as_strings(arguments),
     };
 }
 
 void launch_describe(const struct job *job, struct writer *out)
 {
-    struct launch launch = plan(job, get(job->order, "arguments"));
+    struct launch launch = plan(job, job->order->arguments);
     AUTO_STRINGS strings environment = job_environment(job, launch.shell, launch.folder);
     put_strings(out, KEY(launch_event, environment), &environment);
     put_str(out, KEY(launch_event, progname),
@@ -266,7 +257,7 @@ void launch_describe(const struct job *job, struct writer *out)
 void launch_job(const void *task)
 {
     const struct job *job = task;
-    struct launch launch = plan(job, get(job->order, "arguments"));
+    struct launch launch = plan(job, job->order->arguments);
     struct writer out = {0};
     struct error err;
     reset_signals();
@@ -275,8 +266,7 @@ void launch_job(const void *task)
             subprocess_fail(steps[i].cause, &err);
     if (job->interactive)
         set_up_terminal();
-    frame_begin(&out, "executing");
-    subprocess_reply(&out);
+    subprocess_reply(BEGIN_MESSAGE(&out, executing_reply, {}));
     if (job->sister)
         _exit(0);
     execute_job(&launch);
@@ -305,8 +295,7 @@ static struct job job_for_task(const struct task_launch *order)
 {
     struct job job = *order->job;
     int64_t *stack = &job.owner.limits.soft[RLIMIT_STACK].value;
-    if (order->spec.stack.given)
-        *stack = order->spec.stack.value;
+    *stack = given_or(order->spec.stack, *stack);
     if (*stack < 0)
         *stack = UNLIMITED;
     return job;
@@ -348,7 +337,7 @@ void launch_task(const void *task)
         launch.folder = wanted;
     else if (chdir(launch.folder) != 0)
         launch.folder = chdir(job->owner.home) == 0 ? job->owner.home : "/";
-    umask(order->spec.umask.given ? (mode_t)order->spec.umask.value : job->umask);
+    umask((mode_t)given_or(order->spec.umask, job->umask));
     environ = task_environment(order, &launch).items;
     add_task_settings(order, &settings);
     vec_each(setting, &settings)
@@ -361,6 +350,6 @@ void launch_task(const void *task)
     }
     reset_signals();
     if (order->hooked.progname)
-        execute(job, order->hooked.progname, copy_texts(order->hooked.argv));
+        execute(job, order->hooked.progname, as_strings(order->hooked.argv));
     execute(job, NULL, launch.arguments);
 }

@@ -6,7 +6,7 @@
 #include "mom/start/plan.h"
 
 /* The work, for a `struct job`. It replies `executing` just before it executes the job, or else
- * `failure`, with `cause` and an error. */
+ * `failure`. */
 void launch_job(const void *task);
 
 /* For hooks: the `environment`, and the `progname` and `argv` that would be executed. */

@@ -57,11 +57,11 @@ static const struct {
 
 static bool is_in_scope(const struct job *job, enum scope scope)
 {
-    wire_list chunks = get_list(job->order, "chunks");
+    wire_list chunks = as_list(job->order->chunks);
     if (scope == ONE_HOST)
-        return get_bool(job->order, "one_host");
+        return job->order->one_host;
     if (scope == UNCOUNTED)
-        return chunks.size == 1 && !get(chunks.ptr, "mpiprocs");
+        return chunks.size == 1 && !READ(run_chunk, chunks.ptr).mpiprocs.given;
     wire_each(chunk, chunks)
         if (chunk_node_lines(chunk))
             return true;

@@ -17,8 +17,10 @@ static enum stream_id other_stream(enum stream_id id)
 
 static struct delivery plan_delivery(const struct job *job, enum stream_id id)
 {
-    return (struct delivery){.since_ms = get_int(job->order, "since", 0),
-                             .folders = get_int(job->current, stream_names[id].folders_field, 0),
+    const struct alterable *now = &job->current.alterable;
+    return (struct delivery){.since_ms = job->order->since,
+                             .folders =
+                                 id == STREAM_OUTPUT ? now->output_folders : now->error_folders,
                              .offset = -1};
 }
 
@@ -35,8 +37,7 @@ static void set_earlier_run_aside(const struct job *job, const char *path)
 {
     AUTO_FREE char *aside = output_path(path, job->key.run - 1);
     struct stat status;
-    bool is_taken =
-        lstat(aside, &status) == 0 && is_changed_since(&status, get_int(job->order, "since", 0));
+    bool is_taken = lstat(aside, &status) == 0 && is_changed_since(&status, job->order->since);
     if (!is_taken && is_plain_file(path, &status))
         (void)!rename(path, aside);
 }
@@ -46,7 +47,7 @@ static bool open_stream(const struct job *job, enum stream_id id, struct error *
 {
     const struct stream *stream = &job->streams[id];
     struct delivery how = plan_delivery(job, id);
-    how.filled = get_bool(job->order, "rerun") ? stream->path : NULL;
+    how.filled = job->order->rerun ? stream->path : NULL;
     AUTO_CLOSE int fd = stream->route == ROUTE_DIRECT ? delivery_open(stream->path, &how)
                                                       : open_for_appending(stream->path);
     return (fd >= 0 && fcntl(fd, F_SETFL, O_APPEND) == 0 &&
@@ -79,7 +80,7 @@ bool output_open(const struct job *job, struct error *err)
     enum stream_id first =
         job->streams[STREAM_OUTPUT].route == ROUTE_JOINED ? STREAM_ERROR : STREAM_OUTPUT;
     for (enum stream_id id = 0; id < STREAM_COUNT; id++)
-        if (job->streams[id].route == ROUTE_DIRECT && get_bool(job->order, "rerun"))
+        if (job->streams[id].route == ROUTE_DIRECT && job->order->rerun)
             set_earlier_run_aside(job, job->streams[id].path);
     if (!open_stream(job, first, err) || !open_stream(job, other_stream(first), err))
         return false;
@@ -117,13 +118,12 @@ bool output_needs_owner(const struct job *job)
 static bool is_unwanted(const struct settlement *self, enum stream_id id)
 {
     const struct job *job = self->job;
-    const char *letters = get_text(job->current, "remove");
+    const char *letters = job->current.alterable.remove;
     enum stream_id other = other_stream(id);
-    bool is_shared = !strchr(get_text(job->order, "join"), 'o') &&
+    bool is_shared = !stream_is_among(STREAM_OUTPUT, job->order->join) &&
                      is_same_file(job->streams[id].path, job->streams[other].path);
-    return self->ending->exit_status == 0 && self->aside < 0 &&
-           strchr(letters, stream_names[id].letter) &&
-           (!is_shared || strchr(letters, stream_names[other].letter));
+    return self->ending->exit_status == 0 && self->aside < 0 && stream_is_among(id, letters) &&
+           (!is_shared || stream_is_among(other, letters));
 }
 
 static bool has_no_room(const char *path)
@@ -232,7 +232,7 @@ static struct output_span find_span(const struct settlement *self, enum stream_i
     return (struct output_span){offset, GIVEN(status.st_size)};
 }
 
-bool output_settle(const struct job *job, const struct ending *ending, struct writer *reply,
+bool output_settle(const struct job *job, const struct ending *ending, struct finished_reply *reply,
                    struct buf *note)
 {
     const struct stream *streams = job->streams;
@@ -251,10 +251,10 @@ bool output_settle(const struct job *job, const struct ending *ending, struct wr
             settle_direct(&self, id);
     for (enum stream_id id = 0; id < STREAM_COUNT; id++) {
         bool is_spooled = streams[id].route == ROUTE_SPOOLED;
-        bool is_settled = !is_spooled || settle_spooled(&self, id);
-        put_bool(reply, stream_names[id].title, is_settled);
-        if (is_spooled && is_settled && job->key.index >= 0)
-            put_span(reply, stream_names[id].span_field, find_span(&self, id));
+        struct settled_stream *stream = id == STREAM_OUTPUT ? &reply->output : &reply->error;
+        stream->settled = !is_spooled || settle_spooled(&self, id);
+        if (is_spooled && stream->settled && job->key.index >= 0)
+            stream->span = find_span(&self, id);
     }
     free(self.filled);
     return self.whole;

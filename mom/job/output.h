@@ -14,8 +14,8 @@ void output_add_line(const struct job *job, enum stream_id id, const char *text)
 /* Whether output_settle has anything to do. */
 bool output_needs_owner(const struct job *job);
 
-/* Delivers them, and adds to the reply, by its title, whether each is dealt with, and a subjob's
- * spans. False if output may be missing though it is. Doing it again finishes what was cut short,
- * doubles nothing, and removes the draft that was left. */
-bool output_settle(const struct job *job, const struct ending *ending, struct writer *reply,
+/* Delivers them, and fills the reply's `output` and `error`. False if output may be missing though
+ * it is. Doing it again finishes what was cut short, doubles nothing, and removes the draft that
+ * was left. */
+bool output_settle(const struct job *job, const struct ending *ending, struct finished_reply *reply,
                    struct buf *note);

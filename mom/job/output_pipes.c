@@ -24,10 +24,10 @@ static bool names_a_stream(const char *text, size_t size)
 
 static bool may_reopen(const struct job *job)
 {
-    struct bytes script = get_bytes(job->order, "script");
-    struct bytes variables = get_bytes(job->order, "variables");
-    wire_each(argument, get_list(job->order, "arguments"))
-        if (as_str(argument) && names_a_stream(as_str(argument), strlen(as_str(argument))))
+    struct bytes script = job->order->script;
+    struct bytes variables = job->order->variables;
+    wire_each(argument, as_list(job->order->arguments))
+        if (names_a_stream(as_str(argument), strlen(as_str(argument))))
             return true;
     return names_a_stream(script.data, script.size) ||
            names_a_stream(variables.data, variables.size);

@@ -41,8 +41,8 @@ static const char *add_variables(strings *paths, struct bytes variables)
 bool shm_paths_list(const struct job *job, strings *paths)
 {
     const char *written[] = {
-        add_variables(paths, get_bytes(job->order, "variables")),
-        get_str(job->order, "directory"),
+        add_variables(paths, job->order->variables),
+        job->order->directory,
         job->pbs_home,
         job->owner.home,
         job->streams[STREAM_OUTPUT].path,
@@ -53,10 +53,10 @@ bool shm_paths_list(const struct job *job, strings *paths)
             return false;
         add(paths, written[i]);
     }
-    wire_each(argument, get_list(job->order, "arguments"))
+    wire_each(argument, as_list(job->order->arguments))
         add(paths, as_str(argument));
     wire_each(variable, as_map(job->hooked.variables))
         add(paths, as_str(&variable->val));
-    return !strstr(get_text(job->order, "stageout"), SHM_FOLDER) &&
-           !strstr(get_text(job->order, "stagein"), ":" SHM_FOLDER);
+    return !strstr(or_empty(job->order->stageout), SHM_FOLDER) &&
+           !strstr(or_empty(job->order->stagein), ":" SHM_FOLDER);
 }

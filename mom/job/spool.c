@@ -24,7 +24,7 @@ bool spool_create(const struct job *job, struct error *err)
     if (job->node_file &&
         !create_file(job, job->node_file, 0400, (struct bytes){nodes, strlen(nodes)}, err))
         return false;
-    if (job->script && !create_file(job, job->script, 0500, get_bytes(job->order, "script"), err))
+    if (job->script && !create_file(job, job->script, 0500, job->order->script, err))
         return false;
     if (job->start_plan && !create_file(job, job->start_plan, 0600, (struct bytes){0}, err))
         return false;

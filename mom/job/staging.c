@@ -178,15 +178,15 @@ static bool store(const struct job *job, const struct entry *entry, struct recei
 }
 
 /* The entries of one of the order's lists. An older server leaves the index open. */
-static strings list_entries(const struct job *job, const char *field)
+static strings list_entries(const struct job *job, const char *entries)
 {
-    AUTO_FREE char *list = text_with_index(get_text(job->order, field), job->key.index);
+    AUTO_FREE char *list = text_with_index(or_empty(entries), job->key.index);
     return text_split(list, ',');
 }
 
 bool stage_in(const struct job *job, struct error *err)
 {
-    AUTO_STRINGS strings entries = list_entries(job, "stagein");
+    AUTO_STRINGS strings entries = list_entries(job, job->order->stagein);
     struct entry entry;
     for (size_t i = 0; i < entries.count; i++)
         if (!read_entry(&entries, i, &entry, err) || !fetch(job, &entry, err))
@@ -203,13 +203,13 @@ static struct tree_backups plan_backups(const struct job *job, const strings *en
     const char *wildcard = first + strcspn(first, "*?[@");
     bool spans_folders = wildcard[strcspn(wildcard, "/@")] == '/';
     int64_t now_ms = entries->count > 1 || spans_folders ? wall_clock_ms() : 0;
-    return (struct tree_backups){get_int(job->order, "since", now_ms),
+    return (struct tree_backups){job->order->since ? job->order->since : now_ms,
                                  job->key.index > 1 ? job->key.index : 1, tag};
 }
 
 bool stage_out(const struct job *job, char **backup, struct error *err)
 {
-    AUTO_STRINGS strings entries = list_entries(job, "stageout");
+    AUTO_STRINGS strings entries = list_entries(job, job->order->stageout);
     if (!entries.count)
         return true;
     struct receipt receipt = receipt_read(job);

@@ -90,31 +90,34 @@ void owner_free(struct owner *owner)
     *owner = (struct owner){0};
 }
 
-void put_owner(struct writer *out, const struct owner *owner)
+void put_owner(struct writer *out, const struct owner *owner, const char *group)
 {
-    put_str(out, "owner", owner->name);
-    put_str(out, "home", owner->home);
-    put_str(out, "shell", owner->shell);
-    put_int(out, "uid", owner->uid);
-    put_int(out, "gid", owner->gid);
-    put_list(out, "groups");
+    BEGIN_MESSAGE(out, run_owner,
+                  {.owner = owner->name,
+                   .group = group,
+                   .home = owner->home,
+                   .shell = owner->shell,
+                   .uid = owner->uid,
+                   .gid = owner->gid});
+    put_list(out, KEY(run_owner, groups));
     for (int i = 0; i < owner->group_count; i++)
         put_int(out, NULL, owner->groups[i]);
     put_end(out);
-    put_host_limits(out, &owner->limits);
+    put_host_limits(out, KEY(run_owner, limits), &owner->limits);
+    frame_end(out);
 }
 
-struct owner get_owner(const wire_value *map)
+struct owner owner_recall(const struct run_owner *known)
 {
-    wire_list groups = get_list(map, "groups");
+    wire_list groups = as_list(known->groups);
     struct owner owner = {
-        .name = xstrdup(get_text(map, "owner")),
-        .home = xstrdup(get_text(map, "home")),
-        .shell = xstrdup(get_text(map, "shell")),
-        .uid = (uid_t)get_int(map, "uid", NOBODY_UID),
-        .gid = (gid_t)get_int(map, "gid", NOBODY_UID),
+        .name = xstrdup(known->owner),
+        .home = xstrdup(known->home),
+        .shell = xstrdup(known->shell),
+        .uid = (uid_t)known->uid,
+        .gid = (gid_t)known->gid,
         .groups = xcalloc(groups.size + 1, sizeof(gid_t)),
-        .limits = get_host_limits(map),
+        .limits = as_host_limits(known->limits),
     };
     wire_each(group, groups)
         owner.groups[owner.group_count++] = (gid_t)as_int(group, NOBODY_UID);

@@ -26,9 +26,9 @@ void owner_prepare_lookups(void);
  * whether the job was submitted by a system account. */
 bool owner_check_rank(const struct owner *owner, bool system, struct error *err);
 
-/* As the fields of run.owner. */
-void put_owner(struct writer *out, const struct owner *owner);
-struct owner get_owner(const wire_value *map);
+/* A whole run.owner, for the `group` that was looked up. */
+void put_owner(struct writer *out, const struct owner *owner, const char *group);
+struct owner owner_recall(const struct run_owner *known);
 
 /* For good. No limit is left below the account's own. */
 bool owner_become(const struct owner *owner, struct error *err);

@@ -14,9 +14,6 @@
 
 #define LIMITS_FILES "/etc/security/{limits.conf,limits.d/*.conf}"
 
-static const char *const asked_names[ITEM_PRIORITY] = {
-    [RLIMIT_CPU] = "pcput", [RLIMIT_FSIZE] = "file", [RLIMIT_RSS] = "pmem", [RLIMIT_AS] = "pvmem"};
-
 static int64_t find_group(const char *name)
 {
     const struct group *group = getgrnam(name);
@@ -53,9 +50,9 @@ struct host_limits process_limits_find(struct limits_subject subject)
     return limits;
 }
 
-void put_host_limits(struct writer *out, const struct host_limits *limits)
+void put_host_limits(struct writer *out, const char *key, const struct host_limits *limits)
 {
-    put_list(out, "limits");
+    put_list(out, key);
     for (int item = 0; item < ITEM_COUNT; item++) {
         put_int(out, NULL, limits->soft[item].value);
         put_int(out, NULL, limits->hard[item].value);
@@ -63,10 +60,10 @@ void put_host_limits(struct writer *out, const struct host_limits *limits)
     put_end(out);
 }
 
-struct host_limits get_host_limits(const wire_value *map)
+struct host_limits as_host_limits(const wire_value *list)
 {
     struct host_limits limits = limits_conf_defaults(UNLIMITED);
-    wire_list values = get_list(map, "limits");
+    wire_list values = as_list(list);
     for (size_t i = 0; i < values.size && i / 2 < ITEM_COUNT; i++)
         (i % 2 ? limits.hard : limits.soft)[i / 2].value = as_int(&values.ptr[i], UNLIMITED);
     return limits;
@@ -99,16 +96,20 @@ void process_limits_raise(const struct host_limits *limits)
     setpriority(PRIO_PROCESS, 0, (int)limits->hard[ITEM_PRIORITY].value);
 }
 
-void process_limits_apply(const struct host_limits *limits, const wire_value *asked)
+void process_limits_apply(const struct host_limits *limits, const struct asked_limits *asked)
 {
-    int64_t nice = get_int(asked, "nice", PRIO_MIN);
+    const struct maybe_int wanted[ITEM_PRIORITY] = {[RLIMIT_CPU] = asked->pcput,
+                                                    [RLIMIT_FSIZE] = asked->file,
+                                                    [RLIMIT_RSS] = asked->pmem,
+                                                    [RLIMIT_AS] = asked->pvmem};
+    int64_t nice = given_or(asked->nice, PRIO_MIN);
     if (nice > getpriority(PRIO_PROCESS, 0))
         setpriority(PRIO_PROCESS, 0, (int)MIN(nice, PRIO_MAX));
     if (limits->hard[ITEM_NO_NEW_PRIVILEGES].value)
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     for (int item = 0; item < ITEM_PRIORITY; item++) {
         int64_t hard = limits->hard[item].value;
-        int64_t own = asked_names[item] ? get_int(asked, asked_names[item], -1) : -1;
+        int64_t own = given_or(wanted[item], -1);
         set_limit(item, as_limit(own >= 0 ? own : limits->soft[item].value),
                   as_limit(own >= 0 ? MIN(own, hard) : hard));
     }

@@ -2,17 +2,17 @@
  * the agent, but for a hard limit that the agent may not raise. */
 #pragma once
 
-#include "common/base/wire.h"
+#include "mom/messages.h"
 #include "mom/owner/limits_conf.h"
 
 /* Reads the host's files. `subject` needs no find_group. */
 struct host_limits process_limits_find(struct limits_subject subject);
 
-void put_host_limits(struct writer *out, const struct host_limits *limits);
-struct host_limits get_host_limits(const wire_value *map);
+void put_host_limits(struct writer *out, const char *key, const struct host_limits *limits);
+struct host_limits as_host_limits(const wire_value *list);
 
 /* The part that takes root's rights: it raises this process's limits, and lowers none. */
 void process_limits_raise(const struct host_limits *limits);
 
-/* The rest, as the owner. What the job has `asked`, as in run.start, can only be stricter. */
-void process_limits_apply(const struct host_limits *limits, const wire_value *asked);
+/* The rest, as the owner. What the job has `asked` can only be stricter. */
+void process_limits_apply(const struct host_limits *limits, const struct asked_limits *asked);

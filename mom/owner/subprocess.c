@@ -31,10 +31,7 @@ void subprocess_reply(struct writer *out)
 void subprocess_fail(const char *cause, const struct error *err)
 {
     struct writer out = {0};
-    frame_begin(&out, "failure");
-    put_str(&out, "cause", cause);
-    put_error(&out, err);
-    subprocess_reply(&out);
+    subprocess_reply(BEGIN_MESSAGE(&out, failure_reply, {cause, err->text}));
     _exit(1);
 }
 
@@ -78,7 +75,9 @@ static void on_reply(void *context, struct message *message)
 {
     struct pending *pending = context;
     message_free(pending->reply);
-    pending->reply = message;
+    pending->reply = message_is_sound(message) ? message : NULL;
+    if (!pending->reply)
+        message_free(message);
 }
 
 static void on_closed(void *context, UNUSED const struct error *err)

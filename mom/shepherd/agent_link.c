@@ -39,7 +39,7 @@ static void send_frames(struct agent_link *link, const struct buf *frames)
 static void on_order(void *context, struct message *order)
 {
     struct agent_link *link = context;
-    if (link->handle)
+    if (link->handle && message_is_sound(order))
         link->handle(link->context, order);
     else
         message_free(order);
@@ -99,12 +99,9 @@ static void on_reconnect(struct ev_loop *loop, ev_timer *timer, UNUSED int event
     int fd = unix_connect(RECORDS_FOLDER, AGENT_SOCKET);
     if (fd < 0)
         return;
-    AUTO_WRITER struct writer hello = {0};
-    run_frame_begin(&hello, "shepherd.hello", link->key);
-    frame_end(&hello);
     ev_timer_stop(loop, timer);
     use_socket(link, fd);
-    send_frames(link, &hello.buf);
+    CHANNEL_SAY(link->channel, shepherd_hello, {link->key});
     send_frames(link, &link->start);
     send_frames(link, &link->outcome);
 }

@@ -67,39 +67,42 @@ static bool keep_stopped(struct run_state *self, double seconds)
 
 /* Limits */
 
+/* Takes `how`, which says by how much. */
 static void note_excess(struct run_state *self, const char *resource, int64_t exit_status,
-                        int64_t used_ms, int64_t limit)
+                        char *how)
 {
     struct ending *ending = &self->finish.ending;
     ending->exceeded = resource;
     ending->exit_status = exit_status;
-    snprintf(ending->final_message, sizeof ending->final_message,
-             "=>> PBS: job killed: %s %" PRId64 " exceeded limit %" PRId64, resource,
-             used_ms / 1000, limit);
+    ending->final_message =
+        finish_keep(&self->finish, xasprintf("=>> PBS: job killed: %s %s", resource, how));
+    free(how);
+}
+
+static char *time_excess(int64_t used_ms, int64_t limit)
+{
+    return xasprintf("%" PRId64 " exceeded limit %" PRId64, used_ms / 1000, limit);
+}
+
+static char *memory_excess(int64_t limit)
+{
+    return xasprintf("exceeded limit %" PRId64 "kb", limit / 1024);
 }
 
 static void end_for_excess(struct run_state *self)
 {
     run_state_record(self, STAGE_ENDED);
-    run_state_terminate(self, run_state_kill_delay(self));
+    run_state_terminate(self, self->job->order->kill_delay);
 }
 
 bool enforce_note_overtime(struct run_state *self)
 {
-    int64_t limit = get_int(self->job->current, "walltime", -1);
+    int64_t limit = given_or(self->job->current.alterable.walltime, -1);
     int64_t used_ms = meter_walltime_ms(&self->meter, monotonic_ms());
     if (limit < 0 || used_ms / 1000 < limit)
         return false;
-    note_excess(self, "walltime", EXIT_STATUS_WALLTIME, used_ms, limit);
+    note_excess(self, "walltime", EXIT_STATUS_WALLTIME, time_excess(used_ms, limit));
     return true;
-}
-
-static void note_memory_excess(struct ending *ending, const char *resource, int64_t limit)
-{
-    ending->exceeded = resource;
-    ending->exit_status = EXIT_STATUS_MEMORY;
-    snprintf(ending->final_message, sizeof ending->final_message,
-             "=>> PBS: job killed: %s exceeded limit %" PRId64 "kb", resource, limit / 1024);
 }
 
 /* The kernel keeps RLIMIT_RSS, but does not enforce it. */
@@ -107,7 +110,7 @@ static void watch_each_process(struct run_state *self, int64_t pmem)
 {
     vec_each(member, &self->tree.members) {
         if (member->resident_bytes > pmem && !self->terminating && !run_state_is_over(self)) {
-            note_memory_excess(&self->finish.ending, "pmem", pmem);
+            note_excess(self, "pmem", EXIT_STATUS_MEMORY, memory_excess(pmem));
             end_for_excess(self);
             return;
         }
@@ -116,11 +119,10 @@ static void watch_each_process(struct run_state *self, int64_t pmem)
 
 void enforce_memory(struct run_state *self, struct process_tree *tree)
 {
-    struct ending *ending = &self->finish.ending;
-    int64_t limit = containment_memory_limit(self->job->containment);
-    if (!containment_overran(self->job->containment, tree) || ending->exceeded)
+    int64_t limit = self->job->containment->memory_limit;
+    if (!containment_overran(self->job->containment, tree) || self->finish.ending.exceeded)
         return;
-    note_memory_excess(ending, "mem", limit);
+    note_excess(self, "mem", EXIT_STATUS_MEMORY, memory_excess(limit));
     self->meter.memory = MAX(self->meter.memory, limit);
     if (tree) {
         run_state_record(self, STAGE_ENDED);
@@ -137,7 +139,7 @@ static void on_memory_alarm(UNUSED struct ev_loop *loop, ev_io *watcher, UNUSED 
 
 void enforce_walltime(struct run_state *self)
 {
-    int64_t limit = get_int(self->job->current, "walltime", -1);
+    int64_t limit = given_or(self->job->current.alterable.walltime, -1);
     int64_t used_ms = meter_walltime_ms(&self->meter, monotonic_ms());
     ev_timer_stop(self->loop, &self->walltime);
     if (limit < 0 || self->suspended || self->terminating || run_state_is_over(self) ||
@@ -160,7 +162,7 @@ static void on_walltime(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int
 static void sample_memory(struct run_state *self)
 {
     int64_t before = self->meter.memory;
-    if (containment_counts_memory(self->job->containment)) {
+    if (cgroup_has(&self->job->containment->cgroup, CONTROL_MEMORY)) {
         run_state_sample(self, false);
         if (self->meter.memory <= before + before / 16)
             return;
@@ -188,8 +190,8 @@ static void on_sampler(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
     struct run_state *self = timer->data;
-    int64_t limit = get_int(self->job->current, "cput", -1);
-    int64_t pmem = get_int(get(self->job->order, "process_limits"), "pmem", -1);
+    int64_t limit = given_or(self->job->current.alterable.cput, -1);
+    int64_t pmem = given_or(self->job->order->process_limits.pmem, -1);
     bool reporting = self->ticks++ % TICKS_PER_REPORT == 0;
     enforce_memory(self, &self->tree);
     if (!reporting && limit < 0 && pmem < 0)
@@ -198,7 +200,7 @@ static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int eve
     run_state_sample(self, false);
     if (limit >= 0 && self->meter.cpu_ms / 1000 >= limit && !self->terminating &&
         !run_state_is_over(self)) {
-        note_excess(self, "cput", EXIT_STATUS_CPUT, self->meter.cpu_ms, limit);
+        note_excess(self, "cput", EXIT_STATUS_CPUT, time_excess(self->meter.cpu_ms, limit));
         end_for_excess(self);
     }
     if (pmem >= 0)
@@ -212,8 +214,7 @@ void enforce_prepare(struct run_state *self)
     ev_timer_init(&self->tick, on_tick, 0, 1);
     ev_timer_init(&self->sampler, on_sampler, 0, SHORTEST_PAUSE_SECONDS);
     ev_init(&self->walltime, on_walltime);
-    ev_io_init(&self->memory_alarm, on_memory_alarm, containment_alarm(self->job->containment),
-               EV_READ);
+    ev_io_init(&self->memory_alarm, on_memory_alarm, self->job->containment->alarm, EV_READ);
     /* After a delay, a job that has ended meanwhile must be reaped before its limits are looked at.
      */
     ev_set_priority(&self->tick, EV_MINPRI);

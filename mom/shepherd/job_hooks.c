@@ -23,10 +23,9 @@ static void end_with(struct job_hooks *self, int64_t exit_status, const char *wh
 {
     struct ending *ending = &self->finish->ending;
     ending->exit_status = exit_status;
-    if (!*ending->final_message || ending->leftovers)
-        snprintf(ending->final_message, sizeof ending->final_message, "=>> PBS: %.110s", why);
-    free(self->remark);
-    self->remark = xasprintf("%.500s", why);
+    if (!ending->final_message || ending->leftovers)
+        ending->final_message = finish_keep(self->finish, xasprintf("=>> PBS: %.110s", why));
+    self->remark = finish_keep(self->finish, xasprintf("%.500s", why));
 }
 
 /* `rejection` may be NULL. */
@@ -36,15 +35,14 @@ static void follow_begin(struct job_hooks *self, struct run_verdict verdict,
     const char *action = verdict.action;
     bool deleted = text_equal(action, "delete");
     bool not_launched = rejection && !action && text_equal(verdict.event, LAUNCH);
-    struct error stopped = {E_HOOK, STOPPED};
-    if (not_launched && get_bool(self->job->order, "other_nodes")) {
-        ending_fail(&self->finish->ending, "launch", rejection);
+    const char *why = rejection ? rejection->text : STOPPED;
+    if (not_launched && self->job->order->other_nodes) {
+        finish_fail(self->finish, "launch", why);
     } else if ((deleted || not_launched) && !self->job->sister) {
         self->ends_unlaunched = true;
-        end_with(self, deleted ? EXIT_STATUS_DELETED_BY_HOOK : EXIT_STATUS_LAUNCH_REFUSED,
-                 (rejection ? rejection : &stopped)->text);
+        end_with(self, deleted ? EXIT_STATUS_DELETED_BY_HOOK : EXIT_STATUS_LAUNCH_REFUSED, why);
     } else if (rejection || action) {
-        ending_fail(&self->finish->ending, "hook", rejection ? rejection : &stopped);
+        finish_fail(self->finish, "hook", why);
     } else {
         self->job->hooked = verdict;
     }
@@ -84,7 +82,7 @@ static void on_answer(void *context, struct message *answer)
 
 static bool is_awaited(const struct job_hooks *self, const struct message *hooks)
 {
-    if (self->moment == MOMENT_EPILOGUE && *self->finish->ending.failure_cause)
+    if (self->moment == MOMENT_EPILOGUE && self->finish->ending.cause)
         return false;
     return hooks_await(hooks, event_names[self->moment]) ||
            (self->moment == MOMENT_BEGIN &&
@@ -104,11 +102,9 @@ static struct message *read_hooks(bool *unreadable)
 
 static void put_order(const struct job_hooks *self, struct writer *task)
 {
-    put_map(task, KEY(launch_event, order));
-    wire_each(pair, as_map(self->job->order))
-        if (!text_equal(wire_key(pair), "script"))
-            put_value(task, wire_key(pair), &pair->val);
-    put_end(task);
+    struct start_order order = *self->job->order;
+    order.script = (struct bytes){0};
+    PUT_PART(task, KEY(launch_event, order), start_order, order);
 }
 
 static void put_task(const struct job_hooks *self, struct writer *task)
@@ -116,9 +112,9 @@ static void put_task(const struct job_hooks *self, struct writer *task)
     put_order(self, task);
     if (self->moment == MOMENT_BEGIN) {
         launch_describe(self->job, task);
-    } else if (!*self->finish->ending.failure_cause) {
+    } else if (!self->finish->ending.cause) {
         PUT_FIELDS(task, ending_event, {.exit_status = GIVEN(self->finish->ending.exit_status)});
-        put_usage(task, self->meter, monotonic_ms());
+        PUT_PART(task, KEY(ending_event, usage), usage, meter_read(self->meter, monotonic_ms()));
     }
 }
 
@@ -132,8 +128,7 @@ void job_hooks_fire(struct job_hooks *self, enum job_moment moment, void (*then)
     self->then = then;
     self->context = context;
     if (unreadable && moment == MOMENT_BEGIN)
-        ending_fail(&self->finish->ending, "node",
-                    &(struct error){E_SYSTEM, "cannot read the node's hooks"});
+        finish_fail(self->finish, "node", "cannot read the node's hooks");
     if (!is_awaited(self, hooks)) {
         go_on(self);
         return;
@@ -171,11 +166,11 @@ bool job_hooks_let_task_start(const struct job_hooks *self, const wire_value *an
     return false;
 }
 
-static void put_new_reports(const struct job_hooks *self, struct writer *out)
+void job_hooks_put_reports(const struct job_hooks *self, struct writer *out)
 {
     if (self->answers.count == 0 && !self->inherited)
         return;
-    put_list(out, KEY(reports_message, hook_reports));
+    put_list(out, KEY(hook_news, hook_reports));
     wire_each(report, as_list(self->inherited))
         put_value(out, NULL, report);
     for (size_t i = self->reported; i < self->answers.count; i++) {
@@ -188,22 +183,11 @@ static void put_new_reports(const struct job_hooks *self, struct writer *out)
     put_end(out);
 }
 
-void job_hooks_put_reports(struct job_hooks *self, struct writer *out)
+void job_hooks_end_report(struct job_hooks *self, struct writer *out)
 {
-    put_new_reports(self, out);
+    job_hooks_put_reports(self, out);
+    frame_end(out);
     self->reported = self->answers.count;
-}
-
-void job_hooks_put_progress(const struct job_hooks *self, struct writer *out)
-{
-    put_new_reports(self, out);
-    put_str(out, "remark", self->remark);
-}
-
-void job_hooks_recall(struct job_hooks *self, const wire_value *progress)
-{
-    self->inherited = READ(reports_message, progress).hook_reports;
-    self->remark = xstrdup(get_str(progress, "remark"));
 }
 
 void job_hooks_free(struct job_hooks *self)
@@ -211,5 +195,4 @@ void job_hooks_free(struct job_hooks *self)
     vec_each(answer, &self->answers)
         message_free(*answer);
     vec_free(&self->answers);
-    free(self->remark);
 }

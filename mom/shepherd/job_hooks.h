@@ -28,7 +28,7 @@ struct job_hooks {
     VEC(struct message *) answers;
     size_t reported;
     const wire_value *inherited; /* the reports that a shepherd which died had not passed on */
-    char *remark;                /* for the job's comment */
+    const char *remark;          /* for the job's comment */
 };
 
 /* Calls `then` when the hooks have run, or at once if there are none. After MOMENT_BEGIN, the
@@ -47,11 +47,10 @@ struct hook_call *job_hooks_see_task(const struct job_hooks *self, const struct 
 bool job_hooks_let_task_start(const struct job_hooks *self, const wire_value *answer,
                               struct error *err);
 
-/* Adds to an open report of the run what hooks have asked of the server since the last. */
-void job_hooks_put_reports(struct job_hooks *self, struct writer *out);
+/* Adds to an open frame what hooks have asked of the server since the run's last report. */
+void job_hooks_put_reports(const struct job_hooks *self, struct writer *out);
 
-/* What a shepherd that takes over needs, as fields of run.progress. */
-void job_hooks_put_progress(const struct job_hooks *self, struct writer *out);
-void job_hooks_recall(struct job_hooks *self, const wire_value *progress);
+/* The same for a report, which it ends. */
+void job_hooks_end_report(struct job_hooks *self, struct writer *out);
 
 void job_hooks_free(struct job_hooks *self);

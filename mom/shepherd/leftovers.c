@@ -10,11 +10,6 @@ enum {
     LEFTOVER_KILL_DELAY = 1,
 };
 
-static bool has_several_nodes(const struct run_state *self)
-{
-    return get_str(self->job->order, "secret") != NULL;
-}
-
 static void on_patience(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
     run_state_check_soon(timer->data);
@@ -23,11 +18,12 @@ static void on_patience(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int
 void leftovers_await(struct run_state *self)
 {
     struct leftovers *leftovers = &self->leftovers;
-    if (leftovers->state != LEFTOVERS_UNHEEDED || *self->finish.ending.failure_cause)
+    if (leftovers->state != LEFTOVERS_UNHEEDED || self->finish.ending.cause)
         return;
     leftovers->state = LEFTOVERS_AWAITED;
     run_state_kill_after(self, LEFTOVER_KILL_DELAY);
-    if (!has_several_nodes(self))
+    /* Only a run on several nodes has one. */
+    if (!self->job->order->secret)
         return;
     run_state_record(self, STAGE_RUNNING);
     run_state_report_usage(self);
@@ -37,23 +33,23 @@ void leftovers_await(struct run_state *self)
         ev_timer_start(self->loop, &leftovers->patience);
 }
 
-void leftovers_describe(const struct run_state *self, struct buf *text)
+char *leftovers_describe(const struct run_state *self)
 {
     int64_t count = self->finish.ending.leftovers;
-    buf_printf(text, "killed %" PRId64 " %s still running when the job ended", count,
-               count == 1 ? "process that was" : "processes that were");
+    return xasprintf("killed %" PRId64 " %s still running when the job ended", count,
+                     count == 1 ? "process that was" : "processes that were");
 }
 
 void leftovers_add(struct run_state *self, int64_t count)
 {
     struct ending *ending = &self->finish.ending;
-    AUTO_BUF struct buf text = {0};
     if (count <= 0 || ending->exceeded)
         return;
     ending->leftovers += count;
-    leftovers_describe(self, &text);
-    snprintf(ending->final_message, sizeof ending->final_message,
-             "=>> PBS: %s; end the script with `wait` to let background work finish", text.data);
+    AUTO_FREE char *text = leftovers_describe(self);
+    ending->final_message = finish_keep(
+        &self->finish,
+        xasprintf("=>> PBS: %s; end the script with `wait` to let background work finish", text));
 }
 
 void leftovers_count(struct run_state *self)
@@ -77,7 +73,7 @@ bool leftovers_settle(struct run_state *self)
     return self->terminating || !ev_is_active(&leftovers->patience);
 }
 
-void leftovers_obey_clear(struct run_state *self, const wire_value *order)
+void leftovers_obey_clear(struct run_state *self, int64_t count)
 {
     if (self->phase != PHASE_RUNNING || self->terminating)
         return;
@@ -85,7 +81,7 @@ void leftovers_obey_clear(struct run_state *self, const wire_value *order)
         leftovers_await(self);
     } else if (ev_is_active(&self->leftovers.patience)) {
         ev_timer_stop(self->loop, &self->leftovers.patience);
-        leftovers_add(self, get_int(order, "leftovers", 0));
+        leftovers_add(self, count);
     }
     run_state_check_soon(self);
 }

@@ -15,6 +15,8 @@ void leftovers_add(struct run_state *self, int64_t count);
 /* No process is left on this node. False while the count of the others is still to come. */
 bool leftovers_settle(struct run_state *self);
 
-void leftovers_obey_clear(struct run_state *self, const wire_value *order);
+/* `count` is the sisters'. */
+void leftovers_obey_clear(struct run_state *self, int64_t count);
 
-void leftovers_describe(const struct run_state *self, struct buf *text);
+/* The caller frees it. */
+char *leftovers_describe(const struct run_state *self);

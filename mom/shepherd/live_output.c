@@ -21,7 +21,7 @@ struct output_request {
 
 struct peek {
     struct agent_link *link;
-    int64_t ask;
+    struct call call;
 };
 
 /* Only a regular file is opened: reading a pipe or a device would take from its real reader. */
@@ -41,18 +41,15 @@ static bool read_part(const char *path, int64_t offset, struct buf *data, struct
 static void peek_as_owner(const void *task)
 {
     const struct output_request *request = task;
-    enum stream_id id =
-        text_equal(get_str(request->order, "stream"), "e") ? STREAM_ERROR : STREAM_OUTPUT;
+    struct peek_order order = READ(peek_order, request->order);
+    enum stream_id id = text_equal(order.stream, "e") ? STREAM_ERROR : STREAM_OUTPUT;
     AUTO_BUF struct buf data = {0};
     AUTO_WRITER struct writer out = {0};
     struct error err;
-    frame_begin(&out, "answer");
-    put_value(&out, "ask", get(request->order, "ask"));
-    if (read_part(request->job->streams[id].path, get_int(request->order, "offset", 0), &data,
-                  &err))
-        put_bytes(&out, "data", buf_text(&data), data.size);
+    if (read_part(request->job->streams[id].path, order.offset, &data, &err))
+        BEGIN_MESSAGE(&out, peek_answer, {order.call, {data.data, data.size}});
     else
-        put_error(&out, &err);
+        put_error(BEGIN_MESSAGE(&out, answer_message, {order.call}), &err);
     subprocess_reply(&out);
 }
 
@@ -60,10 +57,10 @@ static void on_peeked(void *context, const struct message *reply)
 {
     AUTO_FREE struct peek *peek = context;
     AUTO_WRITER struct writer out = {0};
-    if (reply && text_equal(reply->op, "answer"))
+    if (reply && IS_MESSAGE(reply, peek_answer))
         put_frame_copy(&out, reply);
     else
-        put_empty_answer(&out, peek->ask);
+        PUT_MESSAGE(&out, peek_answer, {.call = peek->call});
     agent_link_send(peek->link, &out);
 }
 
@@ -72,7 +69,7 @@ void live_output_peek(struct ev_loop *loop, const struct job *job, const wire_va
 {
     struct output_request request = {job, order};
     struct peek *peek = NEW(struct peek);
-    *peek = (struct peek){link, get_int(order, "ask", 0)};
+    *peek = (struct peek){link, READ(call, order)};
     struct subprocess subprocess = {
         .work = peek_as_owner, .done = on_peeked, .task = &request, .context = peek};
     if (!job || subprocess_start(loop, &job->owner, subprocess) < 0)
@@ -82,12 +79,12 @@ void live_output_peek(struct ev_loop *loop, const struct job *job, const wire_va
 static void add_message_as_owner(const void *task)
 {
     const struct output_request *request = task;
+    struct message_order order = READ(message_order, request->order);
     const char *written = NULL;
     for (enum stream_id id = 0; id < STREAM_COUNT; id++) {
         const char *path = request->job->streams[id].path;
-        if (strchr(get_text(request->order, "streams"), stream_names[id].letter) &&
-            !text_equal(path, written)) {
-            output_add_line(request->job, id, get_text(request->order, "message"));
+        if (stream_is_among(id, order.streams) && !text_equal(path, written)) {
+            output_add_line(request->job, id, order.message);
             written = path;
         }
     }

@@ -64,15 +64,13 @@ int64_t meter_judge_memory(struct meter *meter, struct memory_reading now, bool 
     return held;
 }
 
-void put_usage(struct writer *out, const struct meter *meter, int64_t now_ms)
+struct usage meter_read(const struct meter *meter, int64_t now_ms)
 {
     int64_t walltime_ms = meter_walltime_ms(meter, now_ms);
-    put_map(out, "usage");
-    put_int(out, "cput", meter->cpu_ms / 1000);
-    put_int(out, "walltime", walltime_ms / 1000);
-    put_int(out, "mem", meter->memory);
-    put_int(out, "vmem", meter->virtual_memory);
-    /* Over less than a second, the cost of starting would swamp it. */
-    put_int(out, "cpupercent", meter->cpu_ms * 100 / MAX(walltime_ms, 1000));
-    put_end(out);
+    /* Over less than a second, the cost of starting would swamp the percentage. */
+    return (struct usage){.cput = meter->cpu_ms / 1000,
+                          .walltime = walltime_ms / 1000,
+                          .mem = meter->memory,
+                          .vmem = meter->virtual_memory,
+                          .cpupercent = meter->cpu_ms * 100 / MAX(walltime_ms, 1000)};
 }

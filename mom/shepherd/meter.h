@@ -3,7 +3,7 @@
 
 #include <sys/resource.h>
 
-#include "common/base/wire.h"
+#include "common/proto/run.h"
 #include "mom/contain/controls.h"
 #include "mom/contain/processes.h"
 
@@ -36,4 +36,4 @@ void meter_sample(struct meter *meter, const process_list *living, struct counte
  * its processes have been given to meter_add_reaped. */
 int64_t meter_judge_memory(struct meter *meter, struct memory_reading now, bool is_last);
 
-void put_usage(struct writer *out, const struct meter *meter, int64_t now_ms);
+struct usage meter_read(const struct meter *meter, int64_t now_ms);

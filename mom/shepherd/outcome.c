@@ -23,32 +23,31 @@ static bool has_missed_script(const struct run_state *self)
 static void try_other_nodes(struct run_state *self)
 {
     struct ending *ending = &self->finish.ending;
-    if (!get_bool(self->job->order, "other_nodes") || self->finish.resumed || self->signalled ||
-        *ending->failure_cause || ending->exceeded || self->meter.counted_ms > LONGEST_LOGIN_MS ||
+    if (!self->job->order->other_nodes || self->finish.resumed || self->signalled ||
+        ending->cause || ending->exceeded || self->meter.counted_ms > LONGEST_LOGIN_MS ||
         !has_missed_script(self))
         return;
-    run_state_fail(self, "login",
-                   &(struct error){E_SYSTEM, "the shell ended before it reached the script"});
+    run_state_fail(self, "login", "the shell ended before it reached the script");
 }
 
-static void put_results(struct writer *out, const struct run_state *self)
+static struct ended_report describe_end(const struct run_state *self)
 {
     const struct finish *finish = &self->finish;
-    put_int(out, "exit_status", finish->ending.exit_status);
-    if (!finish->ending.lost)
-        put_usage(out, &self->meter, monotonic_ms());
-    put_int(out, "session", self->top);
-    put_str(out, "jobdir", self->job->jobdir);
-    put_str(out, "home", self->job->owner.home);
-    put_time(out, "ended", finish->ending.time ? finish->ending.time : wall_clock_ms() / 1000);
-    put_str(out, "exceeded", finish->ending.exceeded);
-    put_bool(out, "delivered", finish->delivered);
-    put_str(out, "note", finish->note.size ? finish->note.data : NULL);
-    put_bool(out, "lost", finish->ending.lost);
-    put_bool(out, "login", has_missed_script(self));
-    run_state_put_leftovers(self, out);
-    for (enum stream_id id = 0; id < STREAM_COUNT; id++)
-        put_span(out, stream_names[id].span_field, finish->spans[id]);
+    return (struct ended_report){
+        .key = self->job->key,
+        .exit_status = finish->ending.exit_status,
+        .ended = finish->ending.time ? finish->ending.time : wall_clock_ms() / 1000,
+        .top = run_state_top(self),
+        .usage = finish->ending.lost ? (struct usage){0} : meter_read(&self->meter, monotonic_ms()),
+        .exceeded = finish->ending.exceeded,
+        .delivered = finish->delivered,
+        .output_span = finish->spans[STREAM_OUTPUT],
+        .error_span = finish->spans[STREAM_ERROR],
+        .note = finish->note.size ? finish->note.data : NULL,
+        .login = has_missed_script(self),
+        .lost = finish->ending.lost,
+        .clearing = run_state_clearing(self),
+    };
 }
 
 static void send_outcome(void *context)
@@ -56,15 +55,12 @@ static void send_outcome(void *context)
     struct run_state *self = context;
     const struct ending *ending = &self->finish.ending;
     AUTO_WRITER struct writer out = {0};
-    run_frame_begin(&out, *ending->failure_cause ? "run.failed" : "run.ended", self->job->key);
-    if (*ending->failure_cause) {
-        put_str(&out, "cause", ending->failure_cause);
-        put_str(&out, "text", ending->failure.text);
-    } else {
-        put_results(&out, self);
-    }
-    job_hooks_put_reports(&self->hooks, &out);
-    frame_end(&out);
+    if (ending->cause)
+        BEGIN_MESSAGE(&out, failed_report,
+                      {self->job->key, .cause = ending->cause, .text = ending->text});
+    else
+        BEGIN_MESSAGE(&out, ended_report, describe_end(self));
+    job_hooks_end_report(&self->hooks, &out);
     spool_clear(self->job, self->finish.kept);
     agent_link_report_outcome(self->link, &out);
 }
@@ -77,10 +73,8 @@ void outcome_report(struct run_state *self)
                  "its script was not run: its shell did not get past the login files");
     if (self->finish.ending.starved)
         add_note(&self->finish.note, "its node ran out of memory, and killed a process of it");
-    if (self->finish.ending.leftovers) {
-        buf_separate(&self->finish.note, "; ");
-        leftovers_describe(self, &self->finish.note);
-    }
+    if (self->finish.ending.leftovers)
+        add_note(&self->finish.note, "%s", finish_keep(&self->finish, leftovers_describe(self)));
     self->phase = PHASE_OVER;
     lease_watch_stop(self->loop, &self->lease);
     ev_timer_stop(self->loop, &self->killer);
@@ -120,7 +114,7 @@ static void on_finished(void *context, const struct message *reply)
     /* A copy that its killed subprocess has left behind. */
     if (!reply)
         process_tree_signal(&self->tree, SIGKILL, 0);
-    finish_conclude(&self->finish, body_of(reply));
+    finish_conclude(&self->finish, reply);
     if (self->finish.note.size)
         log_line("job %s: %s", self->job->id, self->finish.note.data);
     /* A removal may hang where a delivery did. */

@@ -30,8 +30,8 @@ struct run {
 static void refuse(struct run *self, const char *cause, const char *text)
 {
     AUTO_WRITER struct writer out = {0};
-    log_line("job %s did not start: %s", get_text(self->job.order, "id"), text);
-    put_run_failed(&out, self->job.key, cause, text);
+    log_line("job %s did not start: %s", self->job.order->id, text);
+    PUT_MESSAGE(&out, failed_report, {self->job.key, .cause = cause, .text = text});
     agent_link_report_outcome(self->link, &out);
 }
 
@@ -39,16 +39,13 @@ static void refuse(struct run *self, const char *cause, const char *text)
 static bool find_owner(struct run *self, const char *group, struct error *err)
 {
     AUTO_WRITER struct writer out = {0};
-    if (self->record.owner) {
-        self->job.owner = get_owner(self->record.owner->body);
+    if (self->record.frames[FRAME_OWNER]) {
+        self->job.owner = owner_recall(&self->record.owner);
         return true;
     }
-    if (!owner_find(&self->job.owner, get_text(self->job.order, "owner"), group, err))
+    if (!owner_find(&self->job.owner, self->job.order->owner, group, err))
         return false;
-    frame_begin(&out, "run.owner");
-    put_owner(&out, &self->job.owner);
-    put_str(&out, "group", group);
-    frame_end(&out);
+    put_owner(&out, &self->job.owner, group);
     agent_link_send(self->link, &out);
     return true;
 }
@@ -57,11 +54,8 @@ static bool record_beginning(const struct run *self, const char *cookie, const c
                              struct error *err)
 {
     AUTO_WRITER struct writer out = {0};
-    frame_begin(&out, "run.begun");
-    put_str(&out, "cookie", cookie);
-    put_str(&out, "tag", tag);
-    put_bool(&out, "short_tmpdir", true);
-    put_containment(&out, self->job.containment);
+    BEGIN_MESSAGE(&out, run_begun, {cookie, tag, .short_tmpdir = true});
+    put_cgroup(&out, KEY(run_begun, cgroup), &self->job.containment->cgroup);
     frame_end(&out);
     return agent_link_record(self->link, &out) || fail_errno(err, "cannot write the run's record");
 }
@@ -69,14 +63,14 @@ static bool record_beginning(const struct run *self, const char *cookie, const c
 static void start(struct run *self)
 {
     /* The parts of a run share a secret and a tag, but each has a cookie of its own. */
-    const char *shared_tag = get_str(self->job.order, "tag");
+    const char *shared_tag = self->job.order->tag;
     AUTO_FREE char *own = text_random_hex(COOKIE_BYTES);
-    AUTO_FREE char *cookie = xasprintf("%s%s", get_text(self->job.order, "secret"), own);
+    AUTO_FREE char *cookie = xasprintf("%s%s", or_empty(self->job.order->secret), own);
     AUTO_FREE char *tag = shared_tag ? xstrdup(shared_tag) : text_random_hex(TAG_BYTES);
     struct error err;
     self->job.containment = containment_plan(self->job.order, self->job.node);
-    if (!find_owner(self, get_text(self->job.order, "group"), &err) ||
-        !owner_check_rank(&self->job.owner, get_bool(self->job.order, "system"), &err)) {
+    if (!find_owner(self, self->job.order->group, &err) ||
+        !owner_check_rank(&self->job.owner, self->job.order->system, &err)) {
         refuse(self, "owner", err.text);
     } else if (!record_beginning(self, cookie, tag, &err) ||
                !containment_set_up(self->job.containment, &err)) {
@@ -89,26 +83,26 @@ static void start(struct run *self)
     }
 }
 
-static void recall_plan(struct job *job, const wire_value *begun)
+/* After a power cut, the record may lack its run.begun. */
+static void recall_plan(struct job *job, const struct run_begun *begun)
 {
-    job_plan(job, get_text(begun, "cookie"), get_text(begun, "tag"));
-    if (!get_bool(begun, "short_tmpdir"))
-        job_plan_long_tmpdir(job, get_text(begun, "tag"));
+    job_plan(job, or_empty(begun->cookie), or_empty(begun->tag));
+    if (!begun->short_tmpdir)
+        job_plan_long_tmpdir(job, or_empty(begun->tag));
 }
 
 static void remove_tmpdir(const struct record *record)
 {
-    const wire_value *order = record->order->body;
-    struct job job = {.pbs_home = "", .node = "", .order = order, .current = order};
+    struct job job = {.pbs_home = "", .node = "", .order = &record->order};
     struct error err;
     pid_t child = fork();
     if (child > 0)
         waitpid(child, NULL, 0);
     if (child != 0)
         return;
-    if (owner_find(&job.owner, get_text(order, "owner"), "", &err) &&
-        owner_become(&job.owner, &err) && chdir("/") == 0) {
-        recall_plan(&job, record->begun->body);
+    if (owner_find(&job.owner, record->order.owner, "", &err) && owner_become(&job.owner, &err) &&
+        chdir("/") == 0) {
+        recall_plan(&job, &record->begun);
         remove_tree(job.tmpdir);
     }
     _exit(0);
@@ -118,9 +112,10 @@ static void sweep_run(const char *node, struct run_key key)
 {
     AUTO_RECORD struct record record = {0};
     AUTO_CLOSE int fd = record_claim(key);
-    if (fd < 0 || !record_read(fd, &record) || !record.order || !record.begun)
+    if (fd < 0 || !record_read(fd, &record) || !record.frames[FRAME_ORDER] ||
+        !record.frames[FRAME_BEGUN])
         return;
-    struct containment *left = containment_recall(record.order->body, node, record.begun->body);
+    struct containment *left = containment_recall(&record.order, node, record.begun.cgroup);
     containment_release(left);
     containment_free(left);
     remove_tmpdir(&record);
@@ -138,31 +133,31 @@ void sweep_abandoned_runs(const char *node)
 /* The node file is made after the begin hooks, and before the owner's first process. */
 static bool was_never_launched(const struct run *self)
 {
-    return !self->record.started && !self->record.progress && self->job.node_file &&
-           access(self->job.node_file, F_OK) != 0 && errno == ENOENT;
+    return !self->record.frames[FRAME_STARTED] && !self->record.frames[FRAME_PROGRESS] &&
+           self->job.node_file && access(self->job.node_file, F_OK) != 0 && errno == ENOENT;
 }
 
 static void take_over(struct run *self)
 {
     const struct record *record = &self->record;
-    const wire_value *begun = body_of(record->begun);
     AUTO_FREE char *boot_id = read_boot_id();
     struct error err;
     /* After a power cut, a record may lack what was written last. */
-    bool same_boot = text_equal(get_str(body_of(record->header), "boot_id"), boot_id);
-    if (same_boot && !begun) {
+    bool same_boot = text_equal(record->header.boot_id, boot_id);
+    if (same_boot && !record->frames[FRAME_BEGUN]) {
         refuse(self, "node", DIED_EARLY);
         return;
     }
-    self->job.containment = containment_recall(self->job.order, self->job.node, begun);
-    if (!find_owner(self, get_text(self->job.order, "group"), &err)) {
+    self->job.containment =
+        containment_recall(self->job.order, self->job.node, record->begun.cgroup);
+    if (!find_owner(self, self->job.order->group, &err)) {
         owner_free(&self->job.owner);
         if (!find_owner(self, "", &err)) {
             containment_release(self->job.containment);
             log_fatal("run %s: %s", run_key_name(self->job.key).text, err.text);
         }
     }
-    recall_plan(&self->job, begun);
+    recall_plan(&self->job, &record->begun);
     if (same_boot && was_never_launched(self)) {
         containment_release(self->job.containment);
         refuse(self, "node", DIED_EARLY);
@@ -177,10 +172,10 @@ static void take_over(struct run *self)
 void run_tend(const struct assignment *assignment, const char *pbs_home, const char *node)
 {
     struct run self = {.job = {.key = assignment->key, .pbs_home = pbs_home, .node = node}};
-    if (!record_read(assignment->record, &self.record) || !self.record.order)
+    if (!record_read(assignment->record, &self.record) || !self.record.frames[FRAME_ORDER])
         log_fatal("run %s: cannot read its record", run_key_name(assignment->key).text);
-    self.job.order = self.record.order->body;
-    self.job.current = self.record.update ? self.record.update->body : self.job.order;
+    self.job.order = &self.record.order;
+    self.job.current = self.record.update;
 
     /* Not the default loop, which would reap children by itself. */
     self.loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_SIGNALFD | EVFLAG_NOENV);

@@ -8,7 +8,7 @@
 
 void run_orders_follow_update(struct run_state *self)
 {
-    bool suspended = get_bool(self->job->current, "suspended");
+    bool suspended = self->job->current.suspended;
     if (self->phase != PHASE_RUNNING || self->terminating || (self->job->sister && !self->update))
         return;
     if (suspended != self->suspended)
@@ -20,14 +20,13 @@ void run_orders_follow_update(struct run_state *self)
     enforce_walltime(self);
 }
 
-static void obey_kill(struct run_state *self, const wire_value *order)
+static void obey_kill(struct run_state *self, struct kill_order order)
 {
-    bool force = get_bool(order, "force");
     self->dismissed = true;
     if (self->phase <= PHASE_RUNNING) {
-        self->finish.ending.requeued = get_bool(order, "requeue");
-        run_state_terminate(self, force ? 0 : run_state_kill_delay(self));
-    } else if (self->phase == PHASE_FINISHING && (force || !self->terminating)) {
+        self->finish.ending.requeued = order.requeue;
+        run_state_terminate(self, order.force ? 0 : self->job->order->kill_delay);
+    } else if (self->phase == PHASE_FINISHING && (order.force || !self->terminating)) {
         /* A delivery that hangs must not hold the node for ever. */
         run_state_kill_after(self, DELIVERY_KILL_DELAY);
     }
@@ -55,7 +54,7 @@ static void obey_update(struct run_state *self, struct message *update)
     agent_link_record(self->link, &out);
     message_free(self->update);
     self->update = update;
-    self->job->current = update->body;
+    self->job->current = READ(update_order, update->body);
     run_orders_follow_update(self);
 }
 
@@ -75,21 +74,21 @@ static void obey_stream(struct run_state *self, const wire_value *header)
 static void on_order(void *context, struct message *order)
 {
     struct run_state *self = context;
-    if (text_equal(order->op, "run.update")) {
+    if (IS_MESSAGE(order, update_order)) {
         obey_update(self, order);
         return;
     }
-    if (text_equal(order->op, "run.kill"))
-        obey_kill(self, order->body);
-    else if (text_equal(order->op, "run.clear"))
-        leftovers_obey_clear(self, order->body);
-    else if (text_equal(order->op, "run.stream"))
-        obey_stream(self, get(order->body, "header"));
-    else if (text_equal(order->op, "run.signal"))
-        obey_signal(self, (int)get_int(order->body, "signal", 0));
-    else if (text_equal(order->op, "run.message") && self->phase == PHASE_RUNNING)
+    if (IS_MESSAGE(order, kill_order))
+        obey_kill(self, READ(kill_order, order->body));
+    else if (IS_MESSAGE(order, clear_order))
+        leftovers_obey_clear(self, READ(clear_order, order->body).leftovers);
+    else if (IS_MESSAGE(order, stream_order))
+        obey_stream(self, READ(stream_order, order->body).header);
+    else if (IS_MESSAGE(order, signal_order))
+        obey_signal(self, (int)READ(signal_order, order->body).signal);
+    else if (IS_MESSAGE(order, message_order) && self->phase == PHASE_RUNNING)
         live_output_message(self->loop, self->job, order->body);
-    else if (text_equal(order->op, "run.peek"))
+    else if (IS_MESSAGE(order, peek_order))
         live_output_peek(self->loop, self->phase == PHASE_RUNNING ? self->job : NULL, order->body,
                          self->link);
     message_free(order);
@@ -100,7 +99,7 @@ static void on_interrupt(UNUSED struct ev_loop *loop, ev_signal *watcher, UNUSED
 {
     struct run_state *self = watcher->data;
     if (!self->terminating)
-        obey_kill(self, NULL);
+        obey_kill(self, (struct kill_order){0});
 }
 
 /* TERM comes from a host that is shutting down, which loses the run as a power cut would. One that

@@ -5,21 +5,15 @@
 
 #include "common/base/io.h"
 #include "common/base/log.h"
-#include "common/proto/protocol.h"
 #include "mom/start/plan.h"
 
 #define KILL_AGAIN_SECONDS 0.05
-
-int64_t run_state_kill_delay(const struct run_state *self)
-{
-    return get_int(self->job->order, "kill_delay", DEFAULT_KILL_DELAY);
-}
 
 /* A sister's top process only makes its node ready. */
 bool run_state_is_over(const struct run_state *self)
 {
     return self->top_reaped &&
-           (!self->job->sister || self->terminating || *self->finish.ending.failure_cause);
+           (!self->job->sister || self->terminating || self->finish.ending.cause);
 }
 
 void run_state_check_soon(struct run_state *self)
@@ -32,10 +26,10 @@ bool run_state_is_logging_in(const struct run_state *self)
     return self->job->script && plan_is_pending(self->job->start_plan);
 }
 
-void run_state_fail(struct run_state *self, const char *cause, const struct error *err)
+void run_state_fail(struct run_state *self, const char *cause, const char *text)
 {
-    ending_fail(&self->finish.ending, cause, err);
-    log_line("job %s did not start: %s", self->job->id, err->text);
+    finish_fail(&self->finish, cause, text);
+    log_line("job %s did not start: %s", self->job->id, text);
 }
 
 void run_state_kill_after(struct run_state *self, int64_t seconds)
@@ -78,25 +72,26 @@ void run_state_sample(struct run_state *self, bool is_last)
                                   meter_judge_memory(&self->meter, memory, is_last)});
 }
 
-void run_state_put_leftovers(const struct run_state *self, struct writer *report)
+struct top_process run_state_top(const struct run_state *self)
 {
-    if (self->leftovers.state != LEFTOVERS_UNHEEDED)
-        put_bool(report, "over", true);
-    if (self->leftovers.state == LEFTOVERS_GONE)
-        put_int(report, "leftovers", self->finish.ending.leftovers);
+    return (struct top_process){self->top, self->job->jobdir, self->job->owner.home};
+}
+
+struct clearing run_state_clearing(const struct run_state *self)
+{
+    return (struct clearing){
+        self->leftovers.state != LEFTOVERS_UNHEEDED,
+        {self->leftovers.state == LEFTOVERS_GONE, self->finish.ending.leftovers}};
 }
 
 void run_state_report_usage(struct run_state *self)
 {
     AUTO_WRITER struct writer out = {0};
-    run_frame_begin(&out, "run.usage", self->job->key);
-    put_usage(&out, &self->meter, monotonic_ms());
-    if (tasks_terminal_is_unattended(self->tasks))
-        put_bool(&out, "unattended", true);
-    if (run_state_is_logging_in(self))
-        put_bool(&out, "login", true);
-    run_state_put_leftovers(self, &out);
-    frame_end(&out);
+    PUT_MESSAGE(&out, usage_report,
+                {self->job->key, meter_read(&self->meter, monotonic_ms()),
+                 .login = run_state_is_logging_in(self),
+                 .unattended = tasks_terminal_is_unattended(self->tasks),
+                 .clearing = run_state_clearing(self)});
     agent_link_send(self->link, &out);
 }
 
@@ -104,26 +99,23 @@ void run_state_record(struct run_state *self, enum stage stage)
 {
     AUTO_WRITER struct writer out = {0};
     self->stage = MAX(self->stage, stage);
-    frame_begin(&out, "run.progress");
-    put_int(&out, "stage", self->stage);
-    put_int(&out, "counted_ms", self->meter.counted_ms);
-    if (self->meter.running)
-        put_int(&out, "since_ms", self->meter.since_ms);
-    put_usage(&out, &self->meter, monotonic_ms());
-    put_bool(&out, "over", self->leftovers.state != LEFTOVERS_UNHEEDED);
-    if (self->stage > STAGE_RUNNING) {
-        put_ending(&out, &self->finish.ending);
-        finish_put_progress(&self->finish, self->stage, &out);
-        job_hooks_put_progress(&self->hooks, &out);
-        put_bool(&out, "terminating", self->terminating);
-        put_bool(&out, "dismissed", self->dismissed);
-    }
-    if (self->subprocess > 0) {
-        put_map(&out, "errand");
-        put_int(&out, "session", self->subprocess);
-        put_int(&out, "born", since_boot_ms());
-        put_end(&out);
-    }
+    struct run_progress progress = {
+        .stage = self->stage,
+        .counted_ms = self->meter.counted_ms,
+        .since_ms = self->meter.running ? self->meter.since_ms : 0,
+        .usage = meter_read(&self->meter, monotonic_ms()),
+        .over = run_state_clearing(self).over,
+        .subprocess = MAX(self->subprocess, 0),
+        .born = self->subprocess > 0 ? since_boot_ms() : 0,
+        .terminating = self->terminating,
+        .dismissed = self->dismissed,
+        .remark = self->hooks.remark,
+    };
+    if (self->stage > STAGE_RUNNING)
+        finish_describe(&self->finish, &progress);
+    BEGIN_MESSAGE(&out, run_progress, progress);
+    if (self->stage > STAGE_RUNNING)
+        job_hooks_put_reports(&self->hooks, &out);
     frame_end(&out);
     agent_link_record(self->link, &out);
 }

@@ -58,7 +58,6 @@ struct run_state {
 
 /* Whether its top process has ended, or for a sister, whether it has been told to end. */
 bool run_state_is_over(const struct run_state *self);
-int64_t run_state_kill_delay(const struct run_state *self);
 
 /* Never puts off a KILL that is due sooner. */
 void run_state_kill_after(struct run_state *self, int64_t seconds);
@@ -67,13 +66,14 @@ void run_state_kill_after(struct run_state *self, int64_t seconds);
 void run_state_terminate(struct run_state *self, int64_t delay);
 
 /* Notes and logs that the job did not start. `cause` is as in run.failed. */
-void run_state_fail(struct run_state *self, const char *cause, const struct error *err);
+void run_state_fail(struct run_state *self, const char *cause, const char *text);
 
 /* Has the children looked at as if one had ended. */
 void run_state_check_soon(struct run_state *self);
 
-/* Adds to an open report whether the top process has ended, and what it left running. */
-void run_state_put_leftovers(const struct run_state *self, struct writer *report);
+/* For reports. */
+struct top_process run_state_top(const struct run_state *self);
+struct clearing run_state_clearing(const struct run_state *self);
 
 /* Writes down all that a shepherd needs to go on from here. It never goes back to an earlier
  * stage. */

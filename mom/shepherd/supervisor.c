@@ -76,14 +76,14 @@ static void follow_own_end(struct run_state *self, bool any_left)
     if (!self->signalled)
         leftovers_add(self, process_tree_count_workers(&self->tree));
     /* A script may still be handling the signal that its login shell has died of. */
-    run_state_terminate(self, run_state_kill_delay(self));
+    run_state_terminate(self, self->job->order->kill_delay);
 }
 
 /* A shutdown may take away something that the job needs before the shepherd gets its TERM. */
 static void excuse_failure(struct run_state *self)
 {
     struct ending *ending = &self->finish.ending;
-    if (ending->exit_status > 0 && !self->terminating && !*ending->failure_cause &&
+    if (ending->exit_status > 0 && !self->terminating && !ending->cause &&
         host_is_shutting_down()) {
         log_line("job %s failed while the host shuts down, so its run is lost", self->job->id);
         ending->lost = true;
@@ -105,8 +105,8 @@ static void check_children(struct run_state *self)
     if (over && !self->terminating)
         follow_own_end(self, any_left);
     if (!any_left && leftovers_settle(self) && over &&
-        tasks_drain(self->tasks, ending->final_message,
-                    !self->dismissed && !*ending->failure_cause))
+        tasks_drain(self->tasks, or_empty(ending->final_message),
+                    !self->dismissed && !ending->cause))
         outcome_begin_finishing(self);
 }
 
@@ -122,34 +122,28 @@ static void on_drained(void *context)
 
 /* The start */
 
-static const struct error ended_early = {E_SYSTEM, "it was ended before it started"};
+static const char ended_early[] = "it was ended before it started";
 
 static void report_start(struct run_state *self)
 {
     AUTO_WRITER struct writer out = {0};
-    run_frame_begin(&out, "run.started", self->job->key);
-    put_int(&out, "session", self->top);
-    put_int(&out, "born", since_boot_ms());
-    put_str(&out, "jobdir", self->job->jobdir);
-    put_str(&out, "home", self->job->owner.home);
-    job_hooks_put_reports(&self->hooks, &out);
-    frame_end(&out);
+    BEGIN_MESSAGE(&out, started_report,
+                  {self->job->key, run_state_top(self), .born = since_boot_ms()});
+    job_hooks_end_report(&self->hooks, &out);
     agent_link_report_start(self->link, &out);
 }
 
 static void on_launched(void *context, const struct message *reply)
 {
     struct run_state *self = context;
-    struct error err;
     self->phase = PHASE_RUNNING;
     if (!reply && containment_was_starved(self->job->containment)) {
-        run_state_fail(self, "owner",
-                       &(struct error){E_SYSTEM, "it ran out of memory before it started"});
-    } else if (!reply || (self->terminating && !text_equal(reply->op, "executing"))) {
-        run_state_fail(self, self->terminating ? "killed" : "node", &ended_early);
-    } else if (get_error(reply->body, &err)) {
-        const char *cause = get_str(reply->body, "cause");
-        run_state_fail(self, cause ? cause : "owner", &err);
+        run_state_fail(self, "owner", "it ran out of memory before it started");
+    } else if (!reply || (self->terminating && !IS_MESSAGE(reply, executing_reply))) {
+        run_state_fail(self, self->terminating ? "killed" : "node", ended_early);
+    } else if (IS_MESSAGE(reply, failure_reply)) {
+        struct failure_reply failure = READ(failure_reply, reply->body);
+        run_state_fail(self, failure.cause, failure.text);
     } else {
         meter_set_running(&self->meter, !self->job->sister, monotonic_ms());
         run_state_record(self, STAGE_RUNNING);
@@ -184,7 +178,7 @@ static void launch(struct run_state *self)
             return;
         error_set_errno(&err, "cannot start a process");
     }
-    run_state_fail(self, "node", &err);
+    run_state_fail(self, "node", err.text);
     outcome_report(self);
 }
 
@@ -192,8 +186,8 @@ static void on_begun(void *context)
 {
     struct run_state *self = context;
     if (self->terminating)
-        run_state_fail(self, "killed", &ended_early);
-    if (*self->finish.ending.failure_cause)
+        run_state_fail(self, "killed", ended_early);
+    if (self->finish.ending.cause)
         outcome_report(self);
     else
         launch(self);
@@ -235,5 +229,6 @@ void supervisor_destroy(struct run_state *self)
     message_free(self->update);
     process_tree_free(&self->tree);
     buf_free(&self->finish.note);
+    strings_free(&self->finish.texts);
     free(self);
 }

@@ -39,13 +39,12 @@ static bool belongs_to_job(const struct process *process, const void *context)
                    strlen(marks->cookie_setting)));
 }
 
-/* The number is no longer the job's if a younger process has it as its pid. */
-static pid_t find_session(const wire_value *started)
+/* -1 if there is none. The number is no longer the job's if a younger process has it as its pid. */
+static pid_t find_session(int64_t session, int64_t born_ms)
 {
-    pid_t session = (pid_t)get_int(started, "session", -1);
     struct process leader;
-    bool reused = process_read(session, &leader) && leader.born_ms > get_int(started, "born", 0);
-    return reused ? -1 : session;
+    bool reused = process_read((pid_t)session, &leader) && leader.born_ms > born_ms;
+    return reused || !session ? -1 : (pid_t)session;
 }
 
 /* It lives, and has no child that is stopped. */
@@ -74,12 +73,13 @@ static void let_status_be_written(struct process_tree *tree, pid_t top)
 int64_t take_over_end_survivors(const struct job *job, const struct record *record)
 {
     AUTO_FREE char *setting = xasprintf("PBS_JOBCOOKIE=%s", job->cookie);
-    struct marks marks = {job->owner.uid, find_session(body_of(record->started)),
-                          find_session(get(body_of(record->progress), "errand")), setting};
+    struct marks marks = {
+        job->owner.uid, find_session(record->started.top.session, record->started.born),
+        find_session(record->progress.subprocess, record->progress.born), setting};
     struct process_tree tree = {.is_root = belongs_to_job, .context = &marks};
     /* Stopped first, so that none starts a child that the death of its parent would hide. */
     process_tree_stop(&tree);
-    if (job->script && record_stage(record) == STAGE_RUNNING)
+    if (job->script && record->progress.stage == STAGE_RUNNING)
         let_status_be_written(&tree, marks.session);
     int64_t count = process_tree_count_workers(&tree);
     for (; process_tree_signal(&tree, SIGKILL, 0) > 0; usleep(KILL_PAUSE_US))
@@ -88,25 +88,16 @@ int64_t take_over_end_survivors(const struct job *job, const struct record *reco
     return count;
 }
 
-static void recall_usage(struct meter *meter, const wire_value *used)
+static void recall_end(struct run_state *self, const struct run_progress *progress,
+                       int64_t survivors)
 {
-    meter->counted_ms = get_int(used, "walltime", 0) * 1000;
-    meter->cpu_ms = get_int(used, "cput", 0) * 1000;
-    meter->memory = get_int(used, "mem", 0);
-    meter->virtual_memory = get_int(used, "vmem", 0);
-}
-
-static void recall_end(struct run_state *self, const struct record *record, int64_t survivors)
-{
-    const wire_value *progress = record->progress->body;
-    struct ending *ending = &self->finish.ending;
-    self->stage = record_stage(record);
-    *ending = get_ending(progress);
+    self->stage = (enum stage)progress->stage;
     finish_recall(&self->finish, progress);
-    job_hooks_recall(&self->hooks, progress);
-    self->terminating = get_bool(progress, "terminating");
-    self->dismissed = get_bool(progress, "dismissed");
-    if (self->stage == STAGE_ENDED && !self->terminating && !ending->leftovers)
+    self->hooks.inherited = progress->hooks.hook_reports;
+    self->hooks.remark = progress->remark;
+    self->terminating = progress->terminating;
+    self->dismissed = progress->dismissed;
+    if (self->stage == STAGE_ENDED && !self->terminating && !progress->ending.leftovers)
         leftovers_add(self, survivors);
 }
 
@@ -115,7 +106,7 @@ static void judge_end(struct run_state *self, const struct record *record, int64
 {
     struct ending *ending = &self->finish.ending;
     int noted = self->job->script ? plan_exit_status(self->job->start_plan, &ending->time) : -1;
-    int64_t status = get_int(body_of(record->exited), "exit_status", noted);
+    int64_t status = record->frames[FRAME_EXITED] ? record->exited.exit_status : noted;
     int64_t since_end = ending->time ? MAX(wall_clock_ms() / 1000 - ending->time, 0) : 0;
     bool exited = status >= 0;
     self->meter.counted_ms =
@@ -126,34 +117,39 @@ static void judge_end(struct run_state *self, const struct record *record, int64
         leftovers_add(self, survivors);
     else if (survivors && !ending->exceeded)
         enforce_note_overtime(self);
-    ending->lost = !exited && !ending->exceeded && !(survivors && record->kill);
+    ending->lost = !exited && !ending->exceeded && !(survivors && record->frames[FRAME_KILL]);
 }
 
 void take_over_run(struct run_state *self, const struct record *record, bool same_boot,
                    int64_t survivors)
 {
     struct ending *ending = &self->finish.ending;
-    const wire_value *progress = body_of(record->progress);
-    self->top = (pid_t)get_int(body_of(record->started), "session", 0);
+    const struct run_progress *progress = &record->progress;
+    self->top = (pid_t)record->started.top.session;
     self->top_reaped = self->finish.resumed = true;
-    self->leftovers.state = get_bool(progress, "over") ? LEFTOVERS_GONE : LEFTOVERS_UNHEEDED;
-    recall_usage(&self->meter, get(progress, "usage"));
-    /* Without the readings that went before, the kernel's peak may be all cache. */
-    self->meter.last.peak = INT64_MAX;
+    self->leftovers.state = progress->over ? LEFTOVERS_GONE : LEFTOVERS_UNHEEDED;
+    self->meter = (struct meter){
+        .counted_ms = progress->usage.walltime * 1000,
+        .cpu_ms = progress->usage.cput * 1000,
+        .memory = progress->usage.mem,
+        .virtual_memory = progress->usage.vmem,
+        /* Without the readings that went before, the kernel's peak may be all cache. */
+        .last.peak = INT64_MAX,
+    };
     if (same_boot)
         run_state_sample(self, false);
-    if (record_stage(record) > STAGE_RUNNING &&
+    if (record->progress.stage > STAGE_RUNNING &&
         (same_boot || !finish_lacks_output(&self->finish, progress)))
-        recall_end(self, record, survivors);
+        recall_end(self, progress, survivors);
     else if (same_boot)
         judge_end(self, record, survivors);
     else
         ending->lost = true;
     if (ending->lost && self->stage == STAGE_RUNNING)
         ending->exit_status = EXIT_STATUS_LOST;
-    if (self->stage < STAGE_DELIVERED && get_bool(body_of(record->kill), "requeue"))
+    if (self->stage < STAGE_DELIVERED && record->kill.requeue)
         ending->requeued = true;
     self->terminating = self->terminating || ending->lost;
-    self->dismissed = self->dismissed || record->kill;
+    self->dismissed = self->dismissed || record->frames[FRAME_KILL];
     outcome_begin_finishing(self);
 }

@@ -325,7 +325,7 @@ bool tasks_terminal_is_unattended(const struct tasks *all)
 
 static bool knows_secret(const struct job *job, const char *cookie)
 {
-    const char *shared = get_str(job->order, "secret");
+    const char *shared = job->order->secret;
     return text_starts_with(cookie, shared ? shared : job->cookie);
 }
 

@@ -19,16 +19,16 @@ enum {
 bool plan_write(const struct plan *plan, const char *path)
 {
     AUTO_WRITER struct writer out = {0};
-    put_map(&out, NULL);
-    put_str(&out, "shell", plan->shell);
-    put_bool(&out, "own_shell", plan->own_shell);
-    put_str(&out, "script", plan->script);
-    put_strings(&out, "arguments", &plan->arguments);
-    put_strings(&out, "exact", &plan->exact);
-    put_strings(&out, "inherited", &plan->inherited);
-    put_str(&out, "folder", plan->folder);
-    put_int(&out, "umask", plan->umask);
-    put_str(&out, "tmpdir", plan->tmpdir);
+    BEGIN_PART(&out, NULL, start_plan,
+               {.shell = plan->shell,
+                .own_shell = plan->own_shell,
+                .script = plan->script,
+                .folder = plan->folder,
+                .umask = plan->umask,
+                .tmpdir = plan->tmpdir});
+    put_strings(&out, KEY(start_plan, arguments), &plan->arguments);
+    put_strings(&out, KEY(start_plan, exact), &plan->exact);
+    put_strings(&out, KEY(start_plan, inherited), &plan->inherited);
     put_end(&out);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
     return fd >= 0 && write_all(fd, out.buf.data, out.buf.size);
@@ -62,24 +62,25 @@ bool plan_read(struct plan *plan, const char *path)
     if (!read_file_at(AT_FDCWD, path, WIRE_MAX_SIZE, &bytes))
         return false;
     struct message *message = message_decode(bytes.data, bytes.size, &err);
-    if (!message) {
+    if (!message || !schema_check(SCHEMA(start_plan), message->body, &err)) {
+        message_free(message);
         errno = bytes.size > ENDED_SIZE ? EBADMSG : EALREADY;
         return false;
     }
-    const wire_value *body = message->body;
+    struct start_plan given = READ(start_plan, message->body);
     *plan = (struct plan){
-        .shell = get_text(body, "shell"),
-        .own_shell = get_bool(body, "own_shell"),
-        .script = get_str(body, "script"),
-        .arguments = get_strings(body, "arguments"),
-        .exact = get_strings(body, "exact"),
-        .inherited = get_strings(body, "inherited"),
-        .folder = get_str(body, "folder"),
-        .umask = get_int(body, "umask", -1),
-        .tmpdir = get_text(body, "tmpdir"),
+        .shell = given.shell,
+        .own_shell = given.own_shell,
+        .script = given.script,
+        .arguments = as_strings(given.arguments),
+        .exact = as_strings(given.exact),
+        .inherited = as_strings(given.inherited),
+        .folder = given.folder,
+        .umask = given.umask,
+        .tmpdir = given.tmpdir,
         .path = path,
         .message = message,
-        .kind = find_kind(get_text(body, "shell")),
+        .kind = find_kind(given.shell),
     };
     return !plan->script || read_script_head(plan);
 }

@@ -2,7 +2,7 @@
  * is cut to one byte when the script begins. A second byte is then the script's exit status. */
 #pragma once
 
-#include "common/base/wire.h"
+#include "mom/messages.h"
 #include "mom/start/shell.h"
 
 /* pbs_start STEP PLAN [PID] */
@@ -16,15 +16,12 @@ enum {
     EXIT_SCRIPT_SIGNALLED = 128, /* plus the signal */
 };
 
+/* It begins with the fields of a start_plan. */
 struct plan {
-    const char *shell;
-    bool own_shell;     /* it is the account's */
-    const char *script; /* NULL for an interactive job */
-    strings arguments;
-    strings exact, inherited; /* see variables.h */
-    const char *folder;       /* NULL if the login files may choose */
-    int64_t umask;            /* -1 likewise */
-    const char *tmpdir;
+    const char *shell, *script, *folder, *tmpdir;
+    bool own_shell;
+    strings arguments, exact, inherited;
+    struct maybe_int umask;
 
     /* The rest is known only to pbs_start. */
     const char *program; /* its own path */

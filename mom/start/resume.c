@@ -83,8 +83,8 @@ void step_script(const struct plan *plan, const char *top)
         putenv(*setting);
     if (plan->folder && (chdir(plan->folder) != 0 || setenv("PWD", plan->folder, true) != 0))
         give_up(EXIT_CANNOT_EXECUTE, "cannot enter the folder %s", plan->folder);
-    if (plan->umask >= 0)
-        umask((mode_t)plan->umask);
+    if (plan->umask.given)
+        umask((mode_t)plan->umask.value);
     reset_signals();
     execute_script(plan, 0);
 }
@@ -94,8 +94,8 @@ static void add_surroundings(const struct plan *plan, struct buf *out)
     AUTO_STRINGS strings settings = variables_to_restore(&plan->exact, &plan->inherited, environ);
     if (plan->folder)
         shell_add_cd(out, plan->kind, plan->folder);
-    if (plan->umask >= 0)
-        buf_printf(out, "umask %04o\n", (unsigned)plan->umask);
+    if (plan->umask.given)
+        buf_printf(out, "umask %04o\n", (unsigned)plan->umask.value);
     vec_each(setting, &settings)
         shell_add_setting(out, plan->kind, *setting);
 }

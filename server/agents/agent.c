@@ -5,6 +5,7 @@
 
 #include "common/base/intern.h"
 #include "common/base/log.h"
+#include "common/proto/hooks.h"
 #include "server/agents/after_restore.h"
 #include "server/agents/liveness.h"
 #include "server/agents/orders.h"
@@ -436,7 +437,7 @@ static void on_ended(struct server *server, struct share share, const wire_value
 static bool is_news(struct share share, const struct message *report)
 {
     if (!share.run)
-        return text_equal(report->op, "hook.report");
+        return IS_MESSAGE(report, reports_message);
     return !IS_MESSAGE(report, started_report) ||
            (share.part ? share.part->state == HOST_ORDERED : share.run->state == RUN_ORDERED);
 }
@@ -472,7 +473,7 @@ void agent_report(struct server *server, struct peer *agent, const struct messag
     struct error err;
     if (!CHECK_AMONG(message, &err, SCHEMA(usage_report), SCHEMA(started_report),
                      SCHEMA(ended_report), SCHEMA(failed_report), SCHEMA(stuck_report),
-                     SCHEMA(lease_ask))) {
+                     SCHEMA(lease_ask), SCHEMA(reports_message))) {
         log_sparingly("node %s sent a bad %s: %s", agent->host->name, message->op, err.text);
         peer_hang_up(server, agent);
     } else if (IS_MESSAGE(message, lease_ask)) {

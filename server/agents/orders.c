@@ -13,14 +13,6 @@
 
 #define NO_FILE "/dev/null"
 
-struct writer *order_begin(struct server *server, struct peer *agent, const char *op,
-                           struct run_key key)
-{
-    struct writer *out = peer_frame(server, agent, op);
-    PUT_FIELDS(out, run_key, key);
-    return out;
-}
-
 /* Takes a text, or NULL, and gives it back to be used for as long as `texts` lasts. */
 static const char *hold(strings *texts, char *text)
 {

@@ -23,8 +23,4 @@ void order_signal_sisters(struct server *server, const struct run *run, int numb
 void put_chunks(struct server *server, struct writer *out, const struct run *run,
                 const struct host *only);
 
-/* Begins a frame about a run, which the caller ends. */
-struct writer *order_begin(struct server *server, struct peer *agent, const char *op,
-                           struct run_key key);
-
 void orders_on_event(struct server *server, const struct event *event);

@@ -1,5 +1,7 @@
 #include "server/api/inspect.h"
+#include "common/proto/agent.h"
 
+#include "common/proto/agent.h"
 #include "common/proto/requests.h"
 #include "server/api/targets.h"
 #include "server/jobs/paths.h"
@@ -84,7 +86,7 @@ static bool peek_live(struct request *request, const struct run *run, struct err
     struct host *host = run_first_host(request->server, run);
     enum call_state state = call_look_up(request, "peek", &answer, err);
     if (state == CALL_ANSWERED)
-        put_value(&request->reply, KEY(peek_reply, data), get(answer, "data"));
+        put_value(&request->reply, KEY(peek_reply, data), get(answer, KEY(peek_answer, data)));
     if (state != CALL_NEW)
         return state == CALL_ANSWERED;
     if (!host->agent)
@@ -92,11 +94,10 @@ static bool peek_live(struct request *request, const struct run *run, struct err
     if (host->agent->unanswered >= MAX_PEEKS)
         return fail_with(err, E_NO_RESOURCES, " (too many are reading output on node %s)",
                          host->name);
-    struct writer *out = call_begin(request, "peek", host->agent, "run.peek");
-    PUT_FIELDS(out, run_key, run_key_of(run));
-    put_str(out, "stream", peeks_at_error(request) ? "e" : "o");
-    put_int(out, "offset", READ(peek_request, request->body).offset);
-    frame_end(out);
+    struct peek_order order = {call_make(request, "peek", host->agent), run_key_of(run),
+                               peeks_at_error(request) ? "e" : "o",
+                               READ(peek_request, request->body).offset};
+    PUT_MESSAGE(peer_writer(request->server, host->agent), peek_order, order);
     return true;
 }
 

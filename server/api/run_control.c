@@ -42,9 +42,9 @@ static bool within_rate_limit(const struct request *request, struct run *run)
     return ++run->signals <= MAX_SIGNALS_PER_SECOND;
 }
 
-/* Begins an order that is sent once or not at all, and so needs the agents now. */
-static struct writer *order_now(const struct request *request, struct run *run, const char *op,
-                                struct error *err)
+/* For an order that is sent once or not at all, and so needs the agents now: the writer of the
+ * first host's agent, or NULL. */
+static struct writer *order_now(const struct request *request, struct run *run, struct error *err)
 {
     struct server *server = request->server;
     struct host *host = run_first_host(server, run);
@@ -57,7 +57,7 @@ static struct writer *order_now(const struct request *request, struct run *run, 
         error_set(err, E_NO_RESOURCES, error_phrase(E_NO_RESOURCES),
                   " (a job takes %d signals and messages a second)", MAX_SIGNALS_PER_SECOND);
     else
-        return order_begin(server, host->agent, op, run_key_of(run));
+        return peer_writer(server, host->agent);
     return NULL;
 }
 
@@ -110,10 +110,9 @@ static bool signal_run(struct request *request, struct run *run, struct error *e
     /* SIGCONT would let it run on cpus that it no longer holds. */
     if (run->state == RUN_SUSPENDED && number == SIGCONT)
         return fail_code(err, E_BAD_STATE);
-    struct writer *out = order_now(request, run, "run.signal", err);
+    struct writer *out = order_now(request, run, err);
     if (out) {
-        put_int(out, "signal", number);
-        frame_end(out);
+        PUT_MESSAGE(out, signal_order, {run_key_of(run), number});
         order_signal_sisters(request->server, run, number);
     }
     return out != NULL;
@@ -135,12 +134,9 @@ static bool message_run(struct request *request, struct run *run, struct error *
     struct message_request asked = READ(message_request, request->body);
     if (job_is_interactive(run->job))
         return fail_with(err, E_INVALID_REQUEST, ": an interactive job has no output files");
-    struct writer *out = order_now(request, run, "run.message", err);
-    if (out) {
-        put_str(out, "message", asked.message);
-        put_str(out, "streams", asked.streams);
-        frame_end(out);
-    }
+    struct writer *out = order_now(request, run, err);
+    if (out)
+        PUT_MESSAGE(out, message_order, {run_key_of(run), asked.message, asked.streams});
     return out != NULL;
 }
 

@@ -150,6 +150,8 @@ static bool hear_server(int node)
         return false;
     AUTO_MESSAGE struct message *message =
         mailbox_take(&agent->connection->to_caller, "server", agent->connection->name);
+    require(!message || message_is_sound(message), "the server sends %s a bad order",
+            node_name(node));
     if (message && IS_MESSAGE(message, agent_welcome) && READ(agent_welcome, message->body).epoch)
         truth_node_welcomed(node);
     if (message && (IS_MESSAGE(message, lease_grant) || IS_MESSAGE(message, lease_changed)))

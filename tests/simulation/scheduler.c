@@ -1,7 +1,7 @@
 #include "tests/simulation/scheduler.h"
 
 #include "common/proto/scheduler.h"
-#include "mom/run_key.h"
+#include "mom/messages.h"
 #include "sched/sched.h"
 #include "tests/simulation/head.h"
 #include "tests/simulation/network.h"

@@ -1,7 +1,7 @@
 /* Messages, written briefly. */
 #pragma once
 
-#include "mom/run_key.h"
+#include "mom/messages.h"
 #include "tests/unit/common/check.h"
 
 /* From `OP NAME=VALUE...`, where a value of digits is a number, `true` a flag and the rest text.

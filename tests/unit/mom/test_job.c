@@ -8,10 +8,11 @@
 
 #define SPOOL "/pbs/mom_priv/n1/spool/12.1"
 
-static struct job plan(const struct message *order)
+static struct job plan(const struct start_order *order)
 {
     struct job job = {.key = {12, -1, 1}, .pbs_home = "/pbs", .node = "n1"};
-    job.order = job.current = order->body;
+    job.order = order;
+    job.current.alterable = order->alterable;
     job.owner = (struct owner){.name = xstrdup("ann"), .home = xstrdup("/home/ann")};
     job_plan(&job, "COOKIE", "TAG");
     return job;
@@ -23,7 +24,7 @@ static char *describe_streams(const char *settings)
     AUTO_FREE char *words = xasprintf(
         "run.start %s output=h:/w/o error=h:/w/e kept_output=j.o12 kept_error=j.e12", settings);
     AUTO_MESSAGE struct message *order = message_from(words);
-    struct job job = plan(order);
+    struct job job = plan(&READ(start_order, order->body));
     char *text = xasprintf("%s %s, %s %s", routes[job.streams[0].route], job.streams[0].path,
                            routes[job.streams[1].route], job.streams[1].path);
     job_free_plan(&job);
@@ -57,13 +58,13 @@ TEST(later_variables_win_and_stale_ones_go)
         "A=1",           "HOME=/x",       "PBS_JOBID=old",    "junk",
         "PBS_JOB_SET=9", "PBS_ACCOUNT=a", "PBS_ARRAY_INDEX=4"};
     struct writer out = {0};
-    frame_begin_from(&out, "run.start id=12.s");
+    frame_begin_from(&out, "run.start id=12.s output=h:/w/o error=h:/w/e");
     put_bytes(&out, "variables", variables, sizeof variables - 1);
     put_list(&out, "environment");
     put_str(&out, NULL, "PBS_JOBID=12.s");
     put_end(&out);
     AUTO_MESSAGE struct message *order = frame_finish(&out);
-    struct job job = plan(order);
+    struct job job = plan(&READ(start_order, order->body));
     job.containment = containment_plan(job.order, job.node);
     AUTO_STRINGS strings settings = job_environment(&job, "/bin/sh", "/");
     assert_null(settings.items[--settings.count]);

@@ -22,18 +22,24 @@ static int tear_down(UNUSED void **state)
     return rmdir(RECORDS_FOLDER) != 0 || rmdir(folder) != 0;
 }
 
-static bool append(int fd, const char *words)
+#define APPEND(fd, tag, ...) append(fd, SCHEMA(tag), (struct tag[]){__VA_ARGS__})
+
+static bool append(int fd, const struct schema *schema, const void *value)
 {
     AUTO_WRITER struct writer out = {0};
-    frame_begin_from(&out, words);
-    frame_end(&out);
+    frame_end(schema_begin(&out, schema, value));
     return record_append(fd, writer_bytes(&out));
+}
+
+static bool append_update(int fd, int64_t walltime)
+{
+    return APPEND(fd, update_order, {key, .alterable = {"o", "e", .walltime = GIVEN(walltime)}});
 }
 
 static int create(void)
 {
     int fd = record_create(key, "boot", (struct bytes){0});
-    assert_true(append(fd, "run.start id=12"));
+    assert_true(APPEND(fd, run_begun, {.cookie = "cookie", .tag = "tag"}));
     return fd;
 }
 
@@ -80,16 +86,26 @@ TEST(a_record_cut_anywhere_can_be_read_and_added_to)
         AUTO_CLOSE int fd = create();
         AUTO_RECORD struct record record = {0};
         record_remove(key);
-        assert_true(append(fd, "run.update walltime=1") && append(fd, "unheard.of"));
+        assert_true(append_update(fd, 1) && APPEND(fd, shepherd_ping, {}));
         size = lseek(fd, 0, SEEK_END);
         assert_int_equal(ftruncate(fd, cut), 0);
         assert_true(record_read(fd, &record));
-        assert_true(append(fd, "run.update walltime=2") && append(fd, "run.ended exit_status=3"));
+        assert_true(append_update(fd, 2) && APPEND(fd, ended_report, {key, .exit_status = 3}));
         record_free(&record);
         assert_true(record_read(fd, &record));
-        assert_int_equal(get_int(record.update->body, "walltime", 0), 2);
-        assert_int_equal(get_int(record.outcome->body, "exit_status", 0), 3);
+        assert_int_equal(record.update.alterable.walltime.value, 2);
+        assert_int_equal(READ(ended_report, record.frames[FRAME_OUTCOME]->body).exit_status, 3);
     }
+}
+
+TEST(a_frame_that_lacks_a_field_does_not_replace_a_whole_one)
+{
+    AUTO_CLOSE int fd = create();
+    AUTO_RECORD struct record record = {0};
+    record_remove(key);
+    assert_true(append_update(fd, 1) && APPEND(fd, update_order, {.key = key}));
+    assert_true(record_read(fd, &record));
+    assert_string_equal(record.update.alterable.output, "o");
 }
 
 TEST(an_append_that_finds_no_room_leaves_nothing)
@@ -101,7 +117,7 @@ TEST(an_append_that_finds_no_room_leaves_nothing)
     signal(SIGXFSZ, SIG_IGN);
     getrlimit(RLIMIT_FSIZE, &usual);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)size + 5, usual.rlim_max});
-    bool appended = append(fd, "run.ended");
+    bool appended = APPEND(fd, ended_report, {.key = key});
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_false(appended);
     assert_int_equal(lseek(fd, 0, SEEK_END), size);
@@ -112,9 +128,9 @@ TEST(the_record_of_a_later_release_is_refused)
     AUTO_CLOSE int fd = create();
     AUTO_RECORD struct record record = {0};
     record_remove(key);
-    assert_true(append(fd, "record version=2"));
+    assert_true(APPEND(fd, record_header, {2, "boot"}));
     assert_false(record_read(fd, &record));
-    assert_null(record.order);
+    assert_null(record.begun.cookie);
 }
 
 int main(void)
@@ -123,6 +139,7 @@ int main(void)
         cmocka_unit_test(only_a_runs_own_name_is_read_as_a_key),
         cmocka_unit_test(a_record_is_made_once_and_held_by_one),
         cmocka_unit_test(a_record_cut_anywhere_can_be_read_and_added_to),
+        cmocka_unit_test(a_frame_that_lacks_a_field_does_not_replace_a_whole_one),
         cmocka_unit_test(an_append_that_finds_no_room_leaves_nothing),
         cmocka_unit_test(the_record_of_a_later_release_is_refused),
     };

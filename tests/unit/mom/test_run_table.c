@@ -17,8 +17,8 @@ static void add_ops(struct buf *trace, const char *prefix, const struct buf *fra
             message_decode(frames->data + at + WIRE_HEADER_SIZE, size, &err);
         buf_separate(trace, " ");
         buf_printf(trace, "%s%s", prefix, frame->op);
-        if (get_bytes(frame->body, "data").data)
-            buf_printf(trace, "(%zu)", get_bytes(frame->body, "data").size);
+        if (READ(peek_answer, frame->body).data.data)
+            buf_printf(trace, "(%zu)", READ(peek_answer, frame->body).data.size);
         at += WIRE_HEADER_SIZE + size;
     }
 }
@@ -63,9 +63,7 @@ static void run_says(const char *words, const char *expected)
 static void shepherd_answers(int64_t ask, const char *expected)
 {
     struct writer out = {0};
-    frame_begin(&out, "answer");
-    put_int(&out, "ask", ask);
-    put_bytes(&out, "data", "abc", 3);
+    BEGIN_MESSAGE(&out, peek_answer, {{ask}, {"abc", 3}});
     AUTO_MESSAGE struct message *message = frame_finish(&out);
     run_table_run_said(table, key, message);
     assert_taken(take_trace(), expected);
@@ -87,10 +85,10 @@ static void start_run(void)
 static size_t count_runs(void)
 {
     struct writer out = {0};
-    frame_begin(&out, "agent.hello");
-    run_table_put_runs(table, &out, "runs");
+    BEGIN_MESSAGE(&out, agent_hello, {});
+    run_table_put_runs(table, &out, KEY(agent_hello, runs));
     AUTO_MESSAGE struct message *hello = frame_finish(&out);
-    return get_list(hello->body, "runs").size;
+    return as_list(READ(agent_hello, hello->body).runs).size;
 }
 
 static int set_up(UNUSED void **state)
@@ -250,14 +248,11 @@ TEST(no_order_of_events_starts_a_run_twice_or_drops_it_unasked)
 TEST(an_account_is_recalled_for_a_second_and_for_the_same_group)
 {
     known_owners known = {0};
-    AUTO_MESSAGE struct message *same = message_from("run.start owner=ann group=a");
-    AUTO_MESSAGE struct message *other_group = message_from("run.start owner=ann group=b");
-    AUTO_MESSAGE struct message *other_user = message_from("run.start owner=bo group=a");
     owners_remember(&known, message_from("run.owner owner=ann group=a"), 5000);
-    assert_non_null(owners_recall(&known, same->body, 5999));
-    assert_null(owners_recall(&known, other_group->body, 5999));
-    assert_null(owners_recall(&known, other_user->body, 5999));
-    assert_null(owners_recall(&known, same->body, 6000));
+    assert_non_null(owners_recall(&known, "ann", "a", 5999));
+    assert_null(owners_recall(&known, "ann", "b", 5999));
+    assert_null(owners_recall(&known, "bo", "a", 5999));
+    assert_null(owners_recall(&known, "ann", "a", 6000));
     owners_free(&known);
 }
 
