@@ -157,6 +157,11 @@ bool resource_is_consumable(const struct resource *resource)
     return resource->flags & (RESOURCE_CONSUMED | RESOURCE_FIRST_NODE);
 }
 
+bool resource_is_summed(const struct resource *resource)
+{
+    return resource_is_consumable(resource) || resource->flags & RESOURCE_POOLED;
+}
+
 int64_t resource_unset_amount(const struct resource *resource)
 {
     return text_equal(resource->name, "vmem") ? ADDRESS_SPACE : 0;

@@ -47,6 +47,9 @@ void resource_remove(resource_table *table, const char *name);
 /* Whether a node's amount is used up by the jobs on it. */
 bool resource_is_consumable(const struct resource *resource);
 
+/* Whether a job's Resource_List has the sum of what its chunks ask. */
+bool resource_is_summed(const struct resource *resource);
+
 /* How much of a consumable a node has if it names no amount. */
 int64_t resource_unset_amount(const struct resource *resource);
 

@@ -17,11 +17,6 @@ struct alternative {
 
 typedef VEC(struct alternative) alternative_list;
 
-static bool is_amount(const struct chunk_need *need)
-{
-    return resource_is_consumable(need->resource) || need->resource->flags & RESOURCE_POOLED;
-}
-
 /* False for one that the usual checks refuse. */
 static bool read_alternative(const resource_table *resources, struct alternative *one)
 {
@@ -31,7 +26,7 @@ static bool read_alternative(const resource_table *resources, struct alternative
         return false;
     vec_each(chunk, &one->select)
         vec_each(need, &chunk->needs)
-            one->has_amounts = one->has_amounts || is_amount(need);
+            one->has_amounts = one->has_amounts || resource_is_summed(need->resource);
     return true;
 }
 

@@ -179,18 +179,13 @@ static void set_unless_set(props *list, const char *name, const char *value)
         props_set(list, name, value);
 }
 
-static bool is_summed(const struct resource *resource)
-{
-    return resource_is_consumable(resource) || resource->flags & RESOURCE_POOLED;
-}
-
 /* Beside a select, a default for a resource of nodes is the job's total; see share_defaults. */
 static bool takes_default(const struct server *server, const props *list, const char *name)
 {
     if (!is_of_hosts(server, name))
         return !describes_chunks(server, name) && !text_equal(name, "soft_walltime");
     if (props_get(list, "select"))
-        return is_summed(resource_find(&server->config.resources, name));
+        return resource_is_summed(resource_find(&server->config.resources, name));
     return !(props_get(list, "nodes") && text_equal(name, "ncpus"));
 }
 
@@ -300,7 +295,7 @@ static bool add_sums(const select_spec *select, props *list, struct error *err)
     AUTO_PROPS props sums = {0};
     vec_each(chunk, select) {
         vec_each(need, &chunk->needs) {
-            if (is_summed(need->resource) && !add_to_sum(&sums, need, chunk->count))
+            if (resource_is_summed(need->resource) && !add_to_sum(&sums, need, chunk->count))
                 return fail_with(err, E_BAD_VALUE, " select.%s: the total is too large",
                                  need->resource->name);
         }
@@ -477,7 +472,7 @@ bool shape_within_limits(struct server *server, struct shape *shape, struct erro
             return false;
     vec_each(chunk, shape_chunks(server, shape))
         vec_each(need, &chunk->needs)
-            if (need->resource && !is_summed(need->resource) &&
+            if (need->resource && !resource_is_summed(need->resource) &&
                 !check_bounds(server, queue, need->resource->name, need->value, err))
                 return false;
     if (!check_unnamed(server, queue, shape, err) ||

@@ -107,15 +107,14 @@ static void add_part(struct buf *select, int64_t count, const char *needs)
         buf_printf(select, "%s%" PRId64 "%s", select->size ? "+" : "", count, needs);
 }
 
-static char *widen_select(const struct server *server, struct holding *table,
+static char *widen_select(const struct server *server, struct holding **table,
                           const select_spec *chunks, struct vnode *const *vnodes)
 {
     struct buf select = {0};
     AUTO_FREE char *last = NULL;
     int64_t alike = 0;
     each_chunk(chunk, chunks) {
-        const struct vnode *vnode = *vnodes++;
-        char *needs = widen_chunk(server, chunk, table_find_key(table, vnode));
+        char *needs = widen_chunk(server, chunk, holding_of(server, table, *vnodes++));
         if (!text_equal(needs, last)) {
             add_part(&select, alike, last);
             alike = 0;
@@ -142,7 +141,7 @@ struct shape *whole_nodes_shape(struct server *server, struct shape *shape,
         hold_hosts(server, &table);
     AUTO_PROPS props resources = props_copy(&shape->resources);
     charge(server, table, &resources);
-    AUTO_FREE char *select = widen_select(server, table, chunks, vnodes);
+    AUTO_FREE char *select = widen_select(server, &table, chunks, vnodes);
     table_clear(table, free);
     /* A select that is too long could not be read back. That takes thousands of unlike nodes. */
     return shape_make(server, shape->queue, &shape->asked, &resources,
