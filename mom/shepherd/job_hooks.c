@@ -9,12 +9,6 @@
 #define LAUNCH "execjob_launch"
 #define STOPPED "a hook on its node stopped it"
 
-/* PBS's numbers. */
-enum {
-    EXIT_STATUS_LAUNCH_REFUSED = -17,
-    EXIT_STATUS_DELETED_BY_HOOK = -19,
-};
-
 static const char *const event_names[] = {[MOMENT_BEGIN] = "execjob_begin",
                                           [MOMENT_EPILOGUE] = "execjob_epilogue",
                                           [MOMENT_END] = "execjob_end"};
