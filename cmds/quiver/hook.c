@@ -44,38 +44,37 @@ static void show_change(const char *prefix, const char *name, const char *old, c
         show("%s%s: %s -> %s", prefix, name, old && *old ? old : UNSET, now && *now ? now : UNSET);
 }
 
-static void show_member(const wire_value *old, const wire_value *changes)
+static void show_member(struct arriving_member old, struct revised_member now)
 {
-    if (get(changes, "queue"))
-        show_change("  ", "queue", get_str(old, "queue"), get_str(changes, "queue"));
-    if (get(changes, "after"))
-        show("  after: %s", duration_format(get_int(changes, "after", 0)).text);
-    wire_each(pair, get_map(changes, "resources"))
-        show_change("  Resource_List.", wire_key(pair),
-                    get_str(get(old, "resources"), wire_key(pair)), as_str(&pair->val));
-    wire_each(pair, get_map(changes, "variables"))
+    if (now.queue)
+        show_change("  ", "queue", old.queue, now.queue);
+    if (now.after.given)
+        show("  after: %s", duration_format(now.after.value).text);
+    wire_each(pair, as_map(now.changes.resources))
+        show_change("  Resource_List.", wire_key(pair), get_str(old.resources, wire_key(pair)),
+                    as_str(&pair->val));
+    wire_each(pair, as_map(now.changes.variables))
         show("  Variable_List.%s: %s", wire_key(pair),
              as_str(&pair->val) ? as_str(&pair->val) : UNSET);
 }
 
 /* How the hook's verdict differs from the event that it was given. */
-static void show_changes(const wire_value *event, const wire_value *verdict)
+static void show_changes(struct arrival_event event, struct job_verdict verdict)
 {
-    const wire_value *attributes = get(event, "attributes");
-    wire_list originals = get_list(event, "members");
-    int64_t first = get_int(event, "next_member", 1), number = first;
-    wire_each(pair, get_map(verdict, "attributes"))
-        show_change("", wire_key(pair), get_str(attributes, wire_key(pair)), as_str(&pair->val));
-    wire_each(name, get_list(verdict, "unset"))
-        show_change("", as_str(name), get_str(attributes, as_str(name)), NULL);
-    wire_each(member, get_list(verdict, "members")) {
-        int64_t from = get_int(member, "from", 0);
-        if (get_bool(member, "added"))
+    int64_t number = event.next_member;
+    wire_each(pair, as_map(verdict.attributes))
+        show_change("", wire_key(pair), get_str(event.attributes, wire_key(pair)),
+                    as_str(&pair->val));
+    wire_each(name, as_list(verdict.unset))
+        show_change("", as_str(name), get_str(event.attributes, as_str(name)), NULL);
+    wire_each(item, as_list(verdict.members)) {
+        struct revised_member member = READ(revised_member, item);
+        if (member.added)
             show("member %" PRId64 ", added as a copy of member %" PRId64 ":", number,
-                 first + from);
-        else if (get(member, "queue") || get(member, "resources") || get(member, "variables"))
+                 event.next_member + member.from.value);
+        else if (member.queue || member.changes.resources || member.changes.variables)
             show("member %" PRId64 ":", number);
-        show_member(&originals.ptr[from], member);
+        show_member(READ(arriving_member, &as_list(event.members).ptr[member.from.value]), member);
         number++;
     }
 }
@@ -135,21 +134,19 @@ static void put_task(const struct trial *trial, const wire_value *described, str
 {
     const char *file = basename(trial->path);
     AUTO_FREE char *name = xmemdup(file, strcspn(file, "."));
-    frame_begin(out, "hooks");
+    BEGIN_MESSAGE(out, hooks_message, {.trial = true});
     put_fields(out, READ(trial_task, described).hooks);
-    put_bool(out, "trial", true);
-    put_list(out, "hooks");
-    put_map(out, NULL);
-    put_str(out, "name", name);
-    put_strings(out, "events", &(strings){.items = (char *[]){"queuejob"}, .count = 1});
-    put_int(out, "alarm", trial->alarm);
-    put_file(out, "script", trial->path);
+    put_list(out, KEY(hooks_message, hooks));
+    BEGIN_PART(out, NULL, hook_definition, {.name = name, .alarm = trial->alarm});
+    put_strings(out, KEY(hook_definition, events),
+                &(strings){.items = (char *[]){"queuejob"}, .count = 1});
+    put_file(out, KEY(hook_definition, script), trial->path);
     if (trial->config_path)
-        put_file(out, "config", trial->config_path);
+        put_file(out, KEY(hook_definition, config), trial->config_path);
     put_end(out);
     put_end(out);
     frame_end(out);
-    frame_begin(out, "event");
+    BEGIN_MESSAGE(out, event_message, {});
     put_fields(out, READ(trial_task, described).event);
     frame_end(out);
 }
@@ -181,6 +178,8 @@ static struct message *run_hook(const struct trial *trial, const wire_value *des
     wait(NULL);
     if (!answer)
         die("the worker that runs the hook has ended: %s", err.text);
+    if (!hook_answer_check(answer->body, SCHEMA(job_verdict), &err))
+        die("%s", err.text);
     return answer;
 }
 
@@ -206,7 +205,8 @@ static int try_hook(struct trial *trial)
     AUTO_MESSAGE struct message *verdict = run_hook(trial, described->body);
     if (get_error(verdict->body, &err))
         return show_refusal("rejected", &err);
-    show_changes(READ(trial_task, described->body).event, verdict->body);
+    show_changes(READ(arrival_event, READ(trial_task, described->body).event),
+                 READ(job_verdict, verdict->body));
     AUTO_MESSAGE struct message *judged = ask_server(trial, verdict->body, &err);
     if (!judged)
         return show_refusal("the hook accepts, but the server would refuse the job", &err);

@@ -6,6 +6,7 @@
 #include "common/pbs/rangeset.h"
 #include "common/pbs/select.h"
 #include "common/proto/hooks.h"
+#include "common/proto/requests.h"
 #include "hooks/worker/convert.h"
 #include "hooks/worker/watchdog.h"
 
@@ -62,7 +63,7 @@ static bool send_frame(PyObject *args, int *fd)
     if (!PyArg_ParseTuple(args, "isO!", fd, &op, &PyDict_Type, &fields))
         return false;
     frame_begin(&out, op);
-    put_int(&out, "version", WIRE_VERSION);
+    PUT_FIELDS(&out, request_header, {.version = WIRE_VERSION});
     if (!put_python_fields(&out, fields))
         return false;
     frame_end(&out);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "common/proto/hooks.h"
 #include "server/request/access.h"
 
 #define NO_EVENT "\"\""
@@ -58,14 +59,14 @@ static int64_t number_of(const struct object *hook, const char *name)
 static void put_hook(const struct object *hook, struct writer *out)
 {
     AUTO_STRINGS strings events = text_split(object_value(hook, "event"), ',');
-    put_map(out, NULL);
-    put_str(out, "name", hook->name);
-    put_strings(out, "events", &events);
-    put_int(out, "alarm", number_of(hook, "alarm"));
-    put_int(out, "freq", number_of(hook, "freq"));
-    put_bool(out, "debug", text_equal(object_value(hook, "debug"), "true"));
-    put_str(out, HOOK_SCRIPT, props_get(&hook->attributes, HOOK_SCRIPT));
-    put_str(out, HOOK_CONFIG, props_get(&hook->attributes, HOOK_CONFIG));
+    BEGIN_PART(out, NULL, hook_definition,
+               {.name = hook->name,
+                .alarm = number_of(hook, "alarm"),
+                .freq = GIVEN(number_of(hook, "freq")),
+                .debug = text_equal(object_value(hook, "debug"), "true"),
+                .script = props_get(&hook->attributes, HOOK_SCRIPT),
+                .config = props_get(&hook->attributes, HOOK_CONFIG)});
+    put_strings(out, KEY(hook_definition, events), &events);
     put_end(out);
 }
 
@@ -79,12 +80,13 @@ void put_hooks(const struct server *server, unsigned events, struct writer *out)
         if (hook_events(hook) & events)
             vec_insert(&chain, at, hook);
     }
-    put_str(out, "server", server->name);
-    put_resources(out, "definitions", &server->config.resources);
-    put_list(out, "hooks");
+    BEGIN_MESSAGE(out, hooks_message, {server->name, .answers_queries = events == HOOKS_OF_SERVER});
+    put_resources(out, KEY(hooks_message, definitions), &server->config.resources);
+    put_list(out, KEY(hooks_message, hooks));
     vec_each(hook, &chain)
         put_hook(*hook, out);
     put_end(out);
+    frame_end(out);
     vec_free(&chain);
 }
 

@@ -13,7 +13,7 @@ const char *hook_event_name(enum hook_event event);
 /* None if it is disabled or has no script. */
 unsigned hook_events(const struct object *hook);
 
-/* The fields of a `hooks` message, with the hooks that wait for any of `events`. */
+/* A `hooks` message, with the hooks that wait for `events`: HOOKS_OF_SERVER or HOOKS_OF_NODES. */
 void put_hooks(const struct server *server, unsigned events, struct writer *out);
 
 /* Hooks are root on the nodes, so being a manager is not enough to change or read them. */

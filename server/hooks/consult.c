@@ -50,10 +50,10 @@ struct consultation consult(struct request *request, const char *event, const st
     if (state == CALL_ANSWERED)
         result.verdict = answer;
     if (state == CALL_NEW && may_ask(request, subject, err)) {
-        result.task =
-            task_create(server, call_expect(request, topic, &server->hooks->any_worker), event);
+        struct event_message message = event_of_request(request, event);
+        message.ask = call_expect(request, topic, &server->hooks->any_worker);
+        result.task = task_create(server, message);
         result.task->done = pass_on;
-        put_requestor(request, &result.task->frame);
     } else if (request->waiting) {
         error_set(err, E_HOOK, "", "%s", error_phrase(E_HOOK));
     }
@@ -65,9 +65,10 @@ void consult_send(struct request *request, struct task *task)
     task_submit(request->server, task, TASK_REQUEST + depth_of(request), request->user->uid);
 }
 
-void put_requestor(const struct request *request, struct writer *out)
+struct event_message event_of_request(const struct request *request, const char *event)
 {
-    put_str(out, "requestor", request->user->user);
-    put_str(out, "requestor_host", request->user->host);
-    put_int(out, "depth", depth_of(request));
+    return (struct event_message){.event = event,
+                                  .requestor = request->user->user,
+                                  .requestor_host = request->user->host,
+                                  .depth = depth_of(request)};
 }

@@ -14,5 +14,5 @@ struct consultation consult(struct request *request, const char *event, const st
                             struct error *err);
 void consult_send(struct request *request, struct task *task);
 
-/* `requestor` and the like. */
-void put_requestor(const struct request *request, struct writer *out);
+/* An event that the request sets off. It has no `ask` yet. */
+struct event_message event_of_request(const struct request *request, const char *event);

@@ -1,6 +1,8 @@
 #include "server/hooks/nodes.h"
 
 #include "common/base/log.h"
+#include "common/proto/agent.h"
+#include "common/proto/hooks.h"
 #include "server/hooks/catalog.h"
 #include "server/hooks/state.h"
 #include "server/jobs/delete.h"
@@ -29,10 +31,10 @@ static void send_hooks(struct server *server, struct peer *agent)
 void hooks_tell_agents(struct server *server)
 {
     struct writer *sent = &server->hooks->for_agents, out = {0};
-    frame_begin(&out, "hooks");
     if (server->config.hook_events & HOOKS_OF_NODES)
         put_hooks(server, HOOKS_OF_NODES, &out);
-    frame_end(&out);
+    else
+        PUT_MESSAGE(&out, hooks_message, {});
     bool same = out.buf.size == sent->buf.size &&
                 memcmp(out.buf.data, buf_text(&sent->buf), out.buf.size) == 0;
     writer_free(sent);
@@ -47,7 +49,7 @@ void hooks_tell_agents(struct server *server)
 void hooks_greet_agent(struct server *server, struct host *host, const wire_value *hello)
 {
     send_hooks(server, host->agent);
-    if (!get_bool(hello, "starting") || !(server->config.hook_events & HOOK_EXECHOST_STARTUP))
+    if (!READ(agent_hello, hello).starting || !(server->config.hook_events & HOOK_EXECHOST_STARTUP))
         return;
     int64_t until_ms = server->now_ms + STARTUP_SLACK_MS;
     each_object(hook, server, KIND_HOOK)
@@ -148,29 +150,29 @@ static void take_usage(struct server *server, struct run *run, const wire_value 
 }
 
 /* With `failed`, the message says that the run did not start, which is dealt with as such. */
-static void take_run_report(struct server *server, struct host *host, const wire_value *report,
+static void take_run_report(struct server *server, struct host *host, struct run_report report,
                             bool failed)
 {
-    struct run *run = run_find(server, READ(run_key, report));
+    struct run *run = run_find(server, report.key);
     if (!run || (run_first_host(server, run) != host && !run_host_find(run, host->name)))
         return;
     struct job *job = run->job;
-    const char *action = get_str(report, "action");
     AUTO_FREE char *by = xasprintf("hook@%s", host->name);
     if (run_first_host(server, run) == host)
-        take_usage(server, run, get(report, "used"));
-    if (text_equal(action, "rerun") && run->action == ACTION_NONE && !failed) {
+        take_usage(server, run, report.used);
+    if (text_equal(report.action, "rerun") && run->action == ACTION_NONE && !failed) {
         run_turn_away(server, run, "a hook on its node asked for another run");
         run_stop(server, run, ACTION_RERUN, by, false);
-    } else if (text_equal(action, "delete") && job->array) {
+    } else if (text_equal(report.action, "delete") && job->array) {
         subjob_delete(server, job, run->index, by, false);
         job_refresh(server, job);
-    } else if (text_equal(action, "delete")) {
+    } else if (text_equal(report.action, "delete")) {
         job_delete(server, job, by, false);
     }
 }
 
-/* By the kind of message too, since a hook may pass at a job's start and fail at each end. */
+/* By the kind of message too, since a hook may pass at a job's start and fail at each end. The
+ * hook "" is a worker that was lost. */
 static void note_verdict(struct server *server, const struct host *host, const wire_value *message,
                          const char *hook, bool broken)
 {
@@ -186,34 +188,39 @@ static void note_verdict(struct server *server, const struct host *host, const w
                    "%s failed on node %s. That node's log says how", which, name);
 }
 
-/* A failure outweighs the same hook's success at another event. "" is a worker that was lost. */
-static void note_verdicts(struct server *server, const struct host *host, const wire_value *message)
+static void take_report(struct server *server, struct host *host, const wire_value *message,
+                        struct hook_report report)
 {
-    wire_each(report, get_list(message, "hook_reports")) {
-        note_verdict(server, host, message, "", false);
-        wire_each(name, get_list(report, "passed"))
-            note_verdict(server, host, message, as_str(name) ? as_str(name) : "", false);
+    struct vnode *own = host->vnodes.items[0];
+    note_verdict(server, host, message, "", false);
+    wire_each(name, as_list(report.passed)) {
+        note_verdict(server, host, message, as_str(name), false);
+        follow_fail_action(server, own, as_str(name), false);
     }
-    wire_each(report, get_list(message, "hook_reports")) {
-        const char *hook = get_str(report, "broken");
-        if (hook && (!*hook || object_find(server, KIND_HOOK, hook)))
-            note_verdict(server, host, message, hook, true);
-    }
+    take_own_changes(server, own, report.node);
+    follow_fail_action(server, own, report.broken, true);
+    wire_each(run, as_list(report.runs))
+        take_run_report(server, host, READ(run_report, run),
+                        READ(failed_report, message).cause != NULL);
 }
 
 void hooks_take_reports(struct server *server, struct host *host, const wire_value *message)
 {
-    struct vnode *own = host->vnodes.items[0];
-    note_verdicts(server, host, message);
-    wire_each(report, get_list(message, "hook_reports")) {
-        wire_each(name, get_list(report, "passed"))
-            follow_fail_action(server, own, as_str(name), false);
-        take_own_changes(server, own, get(report, "node"));
-        follow_fail_action(server, own, get_str(report, "broken"), true);
-        wire_each(run, get_list(report, "runs"))
-            take_run_report(server, host, run, get(message, "cause") != NULL);
+    struct error err;
+    if (!schema_check(SCHEMA(reports_message), message, &err)) {
+        log_sparingly("ignoring what the hooks on %s ask: %s", host->name, err.text);
+        return;
     }
-    if (get_bool(message, "started_up"))
+    struct reports_message said = READ(reports_message, message);
+    wire_each(report, as_list(said.hook_reports))
+        take_report(server, host, message, READ(hook_report, report));
+    /* Last, since a failure outweighs the same hook's success at another event. */
+    wire_each(report, as_list(said.hook_reports)) {
+        const char *hook = READ(hook_report, report).broken;
+        if (hook && (!*hook || object_find(server, KIND_HOOK, hook)))
+            note_verdict(server, host, message, hook, true);
+    }
+    if (said.started_up)
         vec_each(vnode, &host->vnodes)
             vnode_back_off(server, *vnode, 0);
 }

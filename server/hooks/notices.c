@@ -41,17 +41,17 @@ void hooks_notify(struct server *server, enum hook_event event, const struct job
 {
     if (!(server->config.hook_events & event))
         return;
-    struct task *task = task_create(server, 0, hook_event_name(event));
+    struct event_message message = {.event = hook_event_name(event)};
+    if (event == HOOK_POSTQUEUEJOB) {
+        message.requestor = job->owner.user;
+        message.requestor_host = job->owner.host;
+    }
+    struct task *task = task_create(server, message);
     journal_touch(server);
     task->sequence = journal_covering_sequence(server->journal);
     task->serial = task->ask;
     task->done = on_noticed;
-    put_int(&task->frame, "sequence", task->sequence);
-    put_int(&task->frame, "owner", job->owner.uid);
-    if (event == HOOK_POSTQUEUEJOB) {
-        put_str(&task->frame, "requestor", job->owner.user);
-        put_str(&task->frame, "requestor_host", job->owner.host);
-    }
+    PUT_FIELDS(&task->frame, job_event, {.owner = job->owner.uid, .sequence = task->sequence});
     put_hook_job(server, ROLE_MANAGER, job, subjob, job_is_set(job), &task->frame);
     task_submit(server, task, TASK_NOTICE, job->owner.uid);
     struct bytes frame = writer_bytes(&task->frame);
@@ -61,16 +61,18 @@ void hooks_notify(struct server *server, enum hook_event event, const struct job
 
 bool notice_restore(struct server *server, const char *key, const wire_value *record)
 {
-    static const char *const fields[] = {"requestor", "requestor_host", "job"};
     if (!text_starts_with(key, NOTICE_KEY))
         return false;
-    struct task *task = task_create(server, 0, get_text(record, "event"));
-    task->sequence = get_int(record, "sequence", 0);
-    task->serial = get_int(record, "ask", 0);
+    struct event_message message = READ(event_message, record);
+    struct job_event notice = READ(job_event, record);
+    int64_t serial = message.ask;
+    message.ask = 0;
+    struct task *task = task_create(server, message);
+    task->sequence = notice.sequence;
+    task->serial = serial;
     task->done = on_noticed;
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        put_value(&task->frame, fields[i], get(record, fields[i]));
-    task_submit(server, task, TASK_NOTICE, (uid_t)get_int(record, "owner", 0));
+    PUT_FIELDS(&task->frame, job_event, notice);
+    task_submit(server, task, TASK_NOTICE, (uid_t)notice.owner);
     return true;
 }
 
@@ -106,7 +108,7 @@ static void on_period_over(struct server *server, const struct task *task, struc
             clock->due_ms = next_due_ms(server, object_find(server, KIND_HOOK, clock->hook));
         }
     }
-    wire_each(pair, get_map(answer->body, "nodes"))
+    wire_each(pair, as_map(READ(job_verdict, answer->body).nodes))
         if (vnode_find(server, wire_key(pair)))
             vnode_take_changes(server, vnode_find(server, wire_key(pair)), &pair->val);
     log_rejection(answer);
@@ -117,10 +119,11 @@ int64_t hook_clocks_tick(struct server *server)
     int64_t next_ms = 0;
     vec_each(clock, &server->hooks->clocks) {
         if (!clock->ask && clock->due_ms <= server->now_ms) {
-            struct task *task = task_create(server, 0, hook_event_name(HOOK_PERIODIC));
+            struct task *task =
+                task_create(server, (struct event_message){.event = hook_event_name(HOOK_PERIODIC),
+                                                           .hook = clock->hook});
             task->done = on_period_over;
             clock->ask = task->ask;
-            put_str(&task->frame, "hook", clock->hook);
             task_submit(server, task, TASK_PERIODIC, server->uid);
         }
         if (!clock->ask)

@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "common/base/log.h"
 #include "common/proto/hook_worker.h"
 #include "server/hooks/catalog.h"
 #include "server/hooks/state.h"
@@ -31,13 +32,11 @@ struct worker {
     struct worker *prev, *next;
 };
 
-struct task *task_create(struct server *server, int64_t ask, const char *event)
+struct task *task_create(struct server *server, struct event_message event)
 {
     struct task *task = NEW(struct task);
-    task->ask = ask ? ask : ++server->requests->calls_made;
-    frame_begin(&task->frame, "event");
-    put_int(&task->frame, "ask", task->ask);
-    put_str(&task->frame, "event", event);
+    task->ask = event.ask = event.ask ? event.ask : ++server->requests->calls_made;
+    BEGIN_MESSAGE(&task->frame, event_message, event);
     return task;
 }
 
@@ -141,13 +140,11 @@ void hooks_worker_left(struct server *server, struct peer *peer)
 
 #define HOOKS_TOPIC "server hook"
 
-/* The `report` in a worker's answer to an event of the server's. It may be NULL. */
-static void note_broken_hook(struct server *server, const wire_value *report)
+static void note_broken_hook(struct server *server, struct hook_report report)
 {
-    const char *broken = get_str(report, "broken");
-    wire_each(name, get_list(report, "passed"))
-        if (as_str(name))
-            problem_clear(server, HOOKS_TOPIC, as_str(name));
+    wire_each(name, as_list(report.passed))
+        problem_clear(server, HOOKS_TOPIC, as_str(name));
+    const char *broken = report.broken;
     if (broken && object_find(server, KIND_HOOK, broken))
         problem_report(server, HOOKS_TOPIC, broken, PROBLEM_HOUR,
                        "Hook '%s' failed on the server. The server's log says how", broken);
@@ -156,13 +153,14 @@ static void note_broken_hook(struct server *server, const wire_value *report)
 static void on_answer(struct server *server, struct worker *worker, struct message *answer)
 {
     struct task *task = worker->task;
+    struct hook_answer said = READ(hook_answer, answer->body);
     worker->task = NULL;
     worker->idle_since_ms = server->now_ms;
     DL_DELETE(server->hooks->workers, worker);
     DL_PREPEND(server->hooks->workers, worker);
-    if (get_bool(answer->body, "last"))
+    if (said.last)
         peer_hang_up(server, worker->peer);
-    note_broken_hook(server, get(answer->body, "report"));
+    note_broken_hook(server, READ(hook_report, said.report));
     task->lane->running--;
     task->done(server, task, answer);
     task_free(task);
@@ -171,17 +169,20 @@ static void on_answer(struct server *server, struct worker *worker, struct messa
 void hooks_worker_said(struct server *server, struct peer *peer, struct message *message)
 {
     struct worker *worker = find_worker(server, peer);
-
-    if (text_equal(message->op, "answer") && worker->task &&
-        get_int(message->body, "ask", 0) == worker->task->ask) {
+    struct error err = {E_PROTOCOL, "it was not asked for that"};
+    if (IS_MESSAGE(message, answer_message) && worker->task &&
+        READ(call, message->body).ask == worker->task->ask &&
+        hook_answer_check(message->body, SCHEMA(job_verdict), &err)) {
         on_answer(server, worker, message);
-    } else {
-        if (text_equal(message->op, "ready"))
-            peer->ready = true;
-        else
-            peer_hang_up(server, peer);
-        message_free(message);
+        return;
     }
+    if (IS_MESSAGE(message, ready_message)) {
+        peer->ready = true;
+    } else {
+        log_line("dismissing a hook worker after its %.40s: %s", message->op, err.text);
+        peer_hang_up(server, peer);
+    }
+    message_free(message);
 }
 
 static bool is_idle(const struct worker *worker)
@@ -200,10 +201,7 @@ static struct worker *idle_worker(const struct server *server)
 static void assign(struct server *server, struct worker *worker, struct task *task)
 {
     if (worker->generation != server->hooks->generation) {
-        struct writer *out = peer_frame(server, worker->peer, "hooks");
-        put_bool(out, "answers_queries", true);
-        put_hooks(server, HOOKS_OF_SERVER, out);
-        frame_end(out);
+        put_hooks(server, HOOKS_OF_SERVER, peer_writer(server, worker->peer));
         worker->generation = server->hooks->generation;
     }
     buf_add(&peer_writer(server, worker->peer)->buf, task->frame.buf.data, task->frame.buf.size);

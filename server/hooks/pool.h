@@ -3,6 +3,7 @@
  * other user, and no kind of task holds up another. */
 #pragma once
 
+#include "common/proto/hooks.h"
 #include "server/request/request.h"
 
 enum {
@@ -39,7 +40,7 @@ struct task {
 };
 
 /* With an `ask` of 0 it takes a new number. */
-struct task *task_create(struct server *server, int64_t ask, const char *event);
+struct task *task_create(struct server *server, struct event_message event);
 
 /* Takes the task. */
 void task_submit(struct server *server, struct task *task, enum task_kind kind, uid_t user);

@@ -41,12 +41,11 @@ static void put_change(const struct review *review, size_t index, struct writer 
     vec_each(prop, asked)
         if (prop->value != props_get(&member->shape->asked, prop->name))
             props_set(&changes, prop->name, prop->value);
-    put_map(out, NULL);
-    put_int(out, "member", member->number);
-    put_str(out, "queue", destination(review, index));
-    put_str(out, "entrance", queue_entrance(review->request->server, destination(review, index)));
-    put_props(out, "resources", &changes);
-    put_str(out, "select", props_get(asked, "select"));
+    const char *queue = destination(review, index);
+    BEGIN_PART(out, NULL, changing_member,
+               {member->number, queue, queue_entrance(review->request->server, queue),
+                .select = props_get(asked, "select")});
+    put_props(out, KEY(changing_member, resources), &changes);
     put_end(out);
 }
 
@@ -60,8 +59,8 @@ static const wire_value *ask(const struct review *review, enum hook_event event,
         return asking.verdict;
     struct writer *out = &asking.task->frame;
     put_hook_job(request->server, ROLE_MANAGER, job, NULL, true, out);
-    put_props(out, "attributes", review->revision->input);
-    put_list(out, "members");
+    put_props(out, KEY(change_event, attributes), review->revision->input);
+    put_list(out, KEY(change_event, members));
     for (size_t i = 0; i < review->affected.count; i++)
         put_change(review, i, out);
     put_end(out);
@@ -88,7 +87,7 @@ static void draft_unchanged(struct review *review)
     review->has_drafts = true;
 }
 
-static bool revise_member(struct review *review, size_t index, const wire_value *verdict,
+static bool revise_member(struct review *review, size_t index, struct member_changes verdict,
                           struct error *err)
 {
     struct request *request = review->request;
@@ -98,7 +97,7 @@ static bool revise_member(struct review *review, size_t index, const wire_value 
     struct bytes variables;
     if (!take_resources(request->server, verdict, &changes, err))
         return false;
-    if (!changes.count && !get_map(verdict, "variables").size)
+    if (!changes.count && !as_map(verdict.variables).size)
         return true;
     const char *fixed = running ? first_placement_resource(request->server, &changes) : NULL;
     if (fixed)
@@ -123,9 +122,9 @@ static bool review_changes(struct review *review, struct error *err)
     if (!verdict || !take_attributes(review->request->server, &revision->job->owner, revision->job,
                                      verdict, revision->input, err))
         return false;
-    wire_list members = get_list(verdict, "members");
+    wire_list members = as_list(READ(job_verdict, verdict).members);
     for (size_t i = 0; !revision->replaces && i < members.size && i < review->affected.count; i++)
-        if (!revise_member(review, i, &members.ptr[i], err))
+        if (!revise_member(review, i, READ(member_changes, &members.ptr[i]), err))
             return false;
     return true;
 }

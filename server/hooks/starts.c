@@ -54,7 +54,7 @@ static bool is_awaited(struct server *server, const struct task *task)
 }
 
 static bool read_changes(struct server *server, const struct member *member,
-                         const wire_value *verdict, struct changes *changes, struct error *err)
+                         struct member_changes verdict, struct changes *changes, struct error *err)
 {
     struct bytes variables;
     changes->draft =
@@ -64,7 +64,7 @@ static bool read_changes(struct server *server, const struct member *member,
                       member->program->variables.size, err))
         return false;
     if (props_get(&changes->resources, "nfilter") ||
-        strcasestr(get_text(get(verdict, "resources"), "select"), "nfilter"))
+        strcasestr(get_text(verdict.resources, "select"), "nfilter"))
         return fail_plain(err, E_HOOK, "a runjob hook cannot change a request that has filters");
     return !changes->draft.variables ||
            content_get(server, &member->program->variables, &variables) ||
@@ -144,7 +144,7 @@ static void follow_verdict(struct server *server, struct run *run, const wire_va
     struct changes changes = {0};
     struct error refusal, err;
     bool rejected = get_error(verdict, &refusal);
-    bool valid = read_changes(server, member, verdict, &changes, &err);
+    bool valid = read_changes(server, member, READ(member_changes, verdict), &changes, &err);
     if (rejected || !valid || !start_as_changed(server, run, verdict, &changes)) {
         run_withdraw(server, run);
         /* A job that only qrun could have started goes on waiting as it did. */
@@ -198,13 +198,14 @@ void hooks_vet_start(struct server *server, struct run *run)
         let_pass(server, run);
     if (run->vetted || run->hook_ask)
         return;
-    struct task *task = task_create(server, 0, hook_event_name(HOOK_RUNJOB));
+    struct task *task =
+        task_create(server, (struct event_message){.event = hook_event_name(HOOK_RUNJOB),
+                                                   .requestor = "Scheduler"});
     task->run = run_key_of(run);
     task->revision = run->job->revision;
     task->is_wanted = is_awaited;
     task->done = on_verdict;
     run->hook_ask = task->ask;
-    put_str(&task->frame, "requestor", "Scheduler");
     put_hook_job(server, ROLE_MANAGER, run->job, run, job_is_set(run->job), &task->frame);
     task_submit(server, task, TASK_START, run->job->owner.uid);
 }

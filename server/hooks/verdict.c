@@ -17,24 +17,24 @@ bool take_attributes(struct server *server, const struct identity *owner, const 
                      const wire_value *verdict, props *input, struct error *err)
 {
     struct request manager = {.server = server, .user = owner, .role = ROLE_MANAGER};
-    wire_each(name, get_list(verdict, "unset"))
-        if (as_str(name))
-            props_set(input, as_str(name), NULL);
-    return job_input_read(&manager, get(verdict, "attributes"), job, input, err) || blame_hook(err);
+    struct job_verdict said = READ(job_verdict, verdict);
+    wire_each(name, as_list(said.unset))
+        props_set(input, as_str(name), NULL);
+    return job_input_read(&manager, said.attributes, job, input, err) || blame_hook(err);
 }
 
-bool take_resources(struct server *server, const wire_value *verdict, props *changes,
+bool take_resources(struct server *server, struct member_changes verdict, props *changes,
                     struct error *err)
 {
-    return asked_read_changes(server, ROLE_MANAGER, get(verdict, "resources"), changes, err) ||
+    return asked_read_changes(server, ROLE_MANAGER, verdict.resources, changes, err) ||
            blame_hook(err);
 }
 
-bool draft_revise(struct draft *draft, const props *changes, const wire_value *verdict,
+bool draft_revise(struct draft *draft, const props *changes, struct member_changes verdict,
                   size_t taken, struct error *err)
 {
     props_apply(&draft->asked, changes);
-    wire_each(pair, get_map(verdict, "variables")) {
+    wire_each(pair, as_map(verdict.variables)) {
         const char *name = wire_key(pair), *value = as_str(&pair->val);
         AUTO_FREE char *setting = value ? xasprintf("%s=%s", name, value) : NULL;
         if (!*name || strchr(name, '='))
@@ -42,7 +42,7 @@ bool draft_revise(struct draft *draft, const props *changes, const wire_value *v
                              name);
         if (setting && !exec_room_take_variables(&taken, setting, strlen(setting) + 1, err))
             return blame_hook(err);
-        draft->variables = get(verdict, "variables");
+        draft->variables = verdict.variables;
     }
     return true;
 }
