@@ -34,9 +34,8 @@ enum {
 #define refuse(err, ...) fail_plain(err, E_BAD_VALUE, __VA_ARGS__)
 
 struct order {
-    struct reserve_request asked;
+    struct reserve_request asked; /* it owns the three lists */
     int64_t patience;
-    char *users, *groups, *submit_hosts;
     settings resources;
     strings filters;
     bool maintenance;
@@ -70,9 +69,9 @@ static bool read_resources(struct order *order, const char *text, struct error *
     return read_duration(walltime, &order->asked.duration, err);
 }
 
-static void add_to_list(char **list, const char *text)
+static void add_to_list(const char **list, const char *text)
 {
-    AUTO_FREE char *earlier = *list;
+    AUTO_FREE char *earlier = (char *)*list;
     *list = *text ? list_repeat(earlier, text) : NULL;
 }
 
@@ -94,13 +93,13 @@ static bool read_option(struct order *order, int letter, struct error *err)
         order->asked.name = optarg;
         return true;
     case 'U':
-        add_to_list(&order->users, optarg);
+        add_to_list(&order->asked.users, optarg);
         return true;
     case 'G':
-        add_to_list(&order->groups, optarg);
+        add_to_list(&order->asked.groups, optarg);
         return true;
     case 'H':
-        add_to_list(&order->submit_hosts, optarg);
+        add_to_list(&order->asked.submit_hosts, optarg);
         return true;
     default: /* -r */
         return refuse(err, "Quiver has no standing reservations; make one for each time");
@@ -121,8 +120,8 @@ static bool read_options(struct order *order, int argc, char **argv)
             return false;
         }
     }
-    if (order->maintenance &&
-        (order->resources.count || order->users || order->groups || order->submit_hosts)) {
+    if (order->maintenance && (order->resources.count || order->asked.users ||
+                               order->asked.groups || order->asked.submit_hosts)) {
         report("--hosts takes whole nodes and runs no jobs, so -l, -U, -G and -H do not apply");
         return false;
     }
@@ -132,11 +131,7 @@ static bool read_options(struct order *order, int argc, char **argv)
 
 static void begin_order(struct client *client, const struct order *order, strings hosts)
 {
-    struct reserve_request asked = order->asked;
-    asked.users = order->users;
-    asked.groups = order->groups;
-    asked.submit_hosts = order->submit_hosts;
-    struct writer *out = BEGIN_CHANGE(client, reserve_request, asked);
+    struct writer *out = BEGIN_CHANGE(client, reserve_request, order->asked);
     put_settings(out, KEY(reserve_request, resources), &order->resources);
     put_strings(out, KEY(reserve_request, filters), &order->filters);
     put_strings(out, KEY(reserve_request, hosts), &hosts);
@@ -202,8 +197,8 @@ int main(int argc, char **argv)
     }
     settings_free(&order.resources);
     strings_free(&order.filters);
-    free(order.users);
-    free(order.groups);
-    free(order.submit_hosts);
+    free((char *)order.asked.users);
+    free((char *)order.asked.groups);
+    free((char *)order.asked.submit_hosts);
     return status;
 }

@@ -18,43 +18,34 @@ enum {
     MAX_LOG_SIZE = 16 << 20,
 };
 
-struct daemon database_daemon(const struct home *home)
+/* It holds the lock on its pid file, unless `lock_file` is given. */
+static struct daemon describe(const struct home *home, const struct account *account,
+                              const char *name, const char *pid_file, const char *lock_file,
+                              const char *log_file)
 {
     return (struct daemon){.home = home,
-                           .account = &home->service,
-                           .name = xstrdup("db"),
-                           .pid_file = xstrdup("db/data/postmaster.pid"),
-                           .lock_file = xstrdup("db"),
-                           .log_file = xstrdup(LOG_OF_DATABASE)};
+                           .account = account,
+                           .name = xstrdup(name),
+                           .pid_file = xstrdup(pid_file),
+                           .lock_file = xstrdup(lock_file ? lock_file : pid_file),
+                           .log_file = xstrdup(log_file)};
+}
+
+struct daemon database_daemon(const struct home *home)
+{
+    return describe(home, &home->service, "db", "db/data/postmaster.pid", "db", LOG_OF_DATABASE);
 }
 
 struct daemon server_daemon(const struct home *home)
 {
-    return (struct daemon){.home = home,
-                           .account = &home->service,
-                           .name = xstrdup("server"),
-                           .pid_file = xstrdup(SERVER_PID_FILE),
-                           .lock_file = xstrdup(SERVER_PID_FILE),
-                           .log_file = xstrdup(LOG_OF_SERVER)};
+    return describe(home, &home->service, "server", SERVER_PID_FILE, NULL, LOG_OF_SERVER);
 }
 
 struct daemon agent_daemon(const struct home *home, const char *node)
 {
-    return (struct daemon){.home = home,
-                           .account = &home->owner,
-                           .name = xasprintf("mom:%s", node),
-                           .pid_file = xasprintf("mom_priv/%s/pid", node),
-                           .lock_file = xasprintf("mom_priv/%s/pid", node),
-                           .log_file = xasprintf(LOG_OF_AGENT, node)};
-}
-
-struct daemon watcher_daemon(const struct home *home)
-{
-    return (struct daemon){.home = home,
-                           .account = &home->owner,
-                           .name = xstrdup("watch"),
-                           .pid_file = xstrdup(WATCHER_PID_FILE),
-                           .lock_file = xstrdup(WATCHER_PID_FILE)};
+    AUTO_FREE char *name = xasprintf("mom:%s", node), *log_file = xasprintf(LOG_OF_AGENT, node);
+    AUTO_FREE char *pid_file = xasprintf("mom_priv/%s/pid", node);
+    return describe(home, &home->owner, name, pid_file, NULL, log_file);
 }
 
 void daemon_free(struct daemon *daemon)
@@ -152,7 +143,8 @@ bool daemon_needs_start(struct daemon *daemon)
  * with that, and could not contain jobs. */
 static void enter_unit(const struct home *home)
 {
-    AUTO_DAEMON struct daemon watcher = watcher_daemon(home);
+    AUTO_DAEMON struct daemon watcher =
+        describe(home, &home->owner, "watch", WATCHER_PID_FILE, NULL, NULL);
     AUTO_BUF struct buf text = {0};
     daemon_read_pid_file(&watcher, &text);
     AUTO_STRINGS strings lines = text_split(buf_text(&text), '\n');

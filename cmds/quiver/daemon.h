@@ -28,7 +28,6 @@ struct daemon agent_daemon(const struct home *home, const char *node);
 #define WATCHER_PID_FILE "watch.pid"
 
 /* `quiver watch`. It has no log, and its pid file's second line is its QUIVER_CGROUP. */
-struct daemon watcher_daemon(const struct home *home);
 
 void daemon_free(struct daemon *daemon);
 

@@ -236,6 +236,17 @@ void home_close(struct home *home)
     free(home->path);
 }
 
+char *home_read_file(const char *path)
+{
+    const size_t most = 16 << 20;
+    AUTO_BUF struct buf text = {0};
+    if (read_file_at(AT_FDCWD, path, most, &text))
+        return text_trim(buf_take(&text));
+    if (errno != ENOENT)
+        die_errno("cannot read %s in the cluster's folder", path);
+    return NULL;
+}
+
 void home_write_file(const char *path, const char *text, mode_t mode)
 {
     if (!replace_file_at(AT_FDCWD, path, text, strlen(text), mode, true))

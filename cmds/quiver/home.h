@@ -66,3 +66,6 @@ void home_make_folder(const char *path, const struct account *account, mode_t mo
 
 /* Whether every user may enter the folder at this absolute path. */
 bool open_to_all(const char *folder);
+
+/* The text of a file, trimmed, or NULL if there is none. The caller frees it. */
+char *home_read_file(const char *path);

@@ -1,21 +1,14 @@
 #include "cmds/quiver/listen.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "cmds/quiver/daemon.h"
 #include "cmds/quiver/report.h"
-#include "common/base/io.h"
 #include "common/net/address.h"
 
 #define LISTEN_FILE "listen"
 #define NOWHERE "none"
-
-enum {
-    MAX_FILE_SIZE = 4 << 10
-};
 
 /* Debian's /etc/hosts gives a host's own name the address 127.0.1.1. The server would listen there,
  * while its tokens sent other hosts to the real one. */
@@ -42,21 +35,11 @@ void listen_check(const char *given)
     freeaddrinfo(place);
 }
 
-static char *remembered(void)
-{
-    AUTO_BUF struct buf text = {0};
-    if (read_file_at(AT_FDCWD, LISTEN_FILE, MAX_FILE_SIZE, &text))
-        return text_trim(buf_take(&text));
-    if (errno != ENOENT)
-        die_errno("cannot read " LISTEN_FILE " in the cluster's folder");
-    return NULL;
-}
-
 char *listen_choose(const struct home *home, const char *given)
 {
     if (!given)
-        return remembered();
-    AUTO_FREE char *before = remembered();
+        return home_read_file(LISTEN_FILE);
+    AUTO_FREE char *before = home_read_file(LISTEN_FILE);
     AUTO_DAEMON struct daemon server = server_daemon(home);
     const char *address = text_equal(given, NOWHERE) ? NULL : given;
     if (!text_equal(before, address))
@@ -66,7 +49,7 @@ char *listen_choose(const struct home *home, const char *given)
 
 void listen_remember(const char *address)
 {
-    AUTO_FREE char *before = remembered();
+    AUTO_FREE char *before = home_read_file(LISTEN_FILE);
     AUTO_FREE char *line = address ? xasprintf("%s\n", address) : NULL;
     if (!address)
         unlink(LISTEN_FILE);

@@ -1,27 +1,18 @@
 #include "cmds/quiver/nodes.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "cmds/quiver/report.h"
-#include "common/base/io.h"
 #include "common/client/requests.h"
 
 #define NODES_FILE "nodes"
 
-enum {
-    MAX_FILE_SIZE = 16 << 20
-};
-
 node_specs nodes_remembered(void)
 {
-    AUTO_BUF struct buf text = {0};
-    if (!read_file_at(AT_FDCWD, NODES_FILE, MAX_FILE_SIZE, &text) && errno != ENOENT)
-        die_errno("cannot read " NODES_FILE " in the cluster's folder");
-    AUTO_STRINGS strings lines = text_split(buf_text(&text), '\n');
+    AUTO_FREE char *text = home_read_file(NODES_FILE);
+    AUTO_STRINGS strings lines = text_split(text, '\n');
     node_specs nodes = {0};
     vec_each(line, &lines)
         node_specs_add(&nodes, *line);

@@ -1,27 +1,20 @@
 #include "cmds/quiver/start.h"
 
-#include <fcntl.h>
-
 #include "cmds/quiver/database.h"
 #include "cmds/quiver/listen.h"
 #include "cmds/quiver/nodes.h"
 #include "cmds/quiver/programs.h"
 #include "cmds/quiver/report.h"
-#include "common/base/io.h"
 #include "common/net/home_files.h"
 #include "common/net/invitation.h"
-
-enum {
-    MAX_FINGERPRINT_SIZE = 4 << 10
-};
 
 /* Of the authority that a joined host trusts. */
 static char *joined_fingerprint(void)
 {
-    struct buf text = {0};
-    if (!read_file_at(AT_FDCWD, HOST_FOLDER "/" FINGERPRINT_NAME, MAX_FINGERPRINT_SIZE, &text))
+    char *fingerprint = home_read_file(HOST_FOLDER "/" FINGERPRINT_NAME);
+    if (!fingerprint)
         die_errno("cannot read " HOST_FOLDER "/" FINGERPRINT_NAME);
-    return text_trim(buf_take(&text));
+    return fingerprint;
 }
 
 static void start_program(struct daemon *daemon, const char *program, const strings *arguments)

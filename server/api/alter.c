@@ -31,6 +31,12 @@ struct alteration {
     struct depend_plan plan;
 };
 
+/* The new value of an attribute, or NULL. */
+static const char *given(const struct alteration *alteration, enum job_attribute which)
+{
+    return job_input_get(&alteration->input, which);
+}
+
 static bool alteration_affects(const struct alteration *alteration, const struct member *member)
 {
     return member->state == MEMBER_IN_PLAY && (!alteration->only || member == alteration->only);
@@ -74,7 +80,7 @@ static void settle_own_walltime(const struct alteration *alteration,
                                 const struct asked_member *described, struct draft *draft)
 {
     AUTO_PROPS props own = as_props(described->resources);
-    if (job_input_get(&alteration->input, JOB_WALLTIME_FORMULA))
+    if (given(alteration, JOB_WALLTIME_FORMULA))
         draft->own_walltime = described->own_walltime;
     else if (walltime_is_given(&alteration->resources) || walltime_is_given(&own))
         draft->own_walltime = true;
@@ -85,7 +91,7 @@ static void settle_own_walltime(const struct alteration *alteration,
 /* The walltime that it gave goes with it. */
 static bool loses_formula(const struct alteration *alteration)
 {
-    return text_equal(job_input_get(&alteration->input, JOB_WALLTIME_FORMULA), "") &&
+    return text_equal(given(alteration, JOB_WALLTIME_FORMULA), "") &&
            job_attribute(alteration->job, JOB_WALLTIME_FORMULA) && !job_is_running(alteration->job);
 }
 
@@ -150,7 +156,7 @@ static bool alteration_draft(struct alteration *alteration, struct error *err)
     if (alteration->replaces)
         return draft_replacements(alteration, err);
     if (!alteration->resources.count && !described.size && !alteration->asked.queue &&
-        !job_input_get(&alteration->input, JOB_WALLTIME_FORMULA))
+        !given(alteration, JOB_WALLTIME_FORMULA))
         return true;
     vec_each(member, &alteration->job->members)
         if (alteration_affects(alteration, member) &&
@@ -162,7 +168,7 @@ static bool alteration_draft(struct alteration *alteration, struct error *err)
 /* The job's formula follows its resources. */
 static bool alteration_time_drafts(struct alteration *alteration, struct error *err)
 {
-    const char *formula = job_input_get(&alteration->input, JOB_WALLTIME_FORMULA);
+    const char *formula = given(alteration, JOB_WALLTIME_FORMULA);
     if (!formula && !job_is_running(alteration->job))
         formula = job_attribute(alteration->job, JOB_WALLTIME_FORMULA);
     return drafts_work_out_walltimes(alteration->request, formula, &alteration->drafts, err);
@@ -232,8 +238,7 @@ static bool admit_replacements(struct alteration *alteration, struct error *err)
     draft_list *drafts = &alteration->drafts;
     for (size_t i = 0, number = 1; i < drafts->count; number++) {
         if (admit_draft(alteration, alteration_first_member(alteration), &drafts->items[i], err) &&
-            walltime_suits_pick(job_input_get(&alteration->input, JOB_SET_PICK),
-                                drafts->items[i].shape, err)) {
+            walltime_suits_pick(given(alteration, JOB_SET_PICK), drafts->items[i].shape, err)) {
             i++;
         } else if (!drafts_drop(alteration->request, drafts, i, err)) {
             error_name_member(err, number);
@@ -246,7 +251,7 @@ static bool admit_replacements(struct alteration *alteration, struct error *err)
 static bool alteration_admit(struct alteration *alteration, struct error *err)
 {
     struct draft *draft = alteration->drafts.items;
-    const char *pick = job_input_get(&alteration->input, JOB_SET_PICK);
+    const char *pick = given(alteration, JOB_SET_PICK);
     if (alteration->replaces)
         return admit_replacements(alteration, err);
     vec_each(member, &alteration->job->members) {
@@ -316,26 +321,23 @@ static void alteration_apply(struct alteration *alteration)
     struct server *server = alteration->request->server;
     struct job *job = alteration->job;
     AUTO_FREE char *old_queue = xstrdup(job_shown_member(job, NULL)->shape->queue);
-    if (job_input_get(&alteration->input, JOB_NAME))
+    if (given(alteration, JOB_NAME))
         job_pin_output_paths(server, job);
-    if (job_input_get(&alteration->input, JOB_HOLD_TYPES) ||
-        job_input_get(&alteration->input, JOB_EXECUTION_TIME))
+    if (given(alteration, JOB_HOLD_TYPES) || given(alteration, JOB_EXECUTION_TIME))
         job_set_attribute(job, JOB_COMMENT, NULL);
     job_input_apply(job, &alteration->input);
-    if (job_input_get(&alteration->input, JOB_KEEP_FILES) ||
-        job_input_get(&alteration->input, JOB_OUTPUT_PATH) ||
-        job_input_get(&alteration->input, JOB_ERROR_PATH) ||
-        job_input_get(&alteration->input, JOB_STAGEIN) ||
-        job_input_get(&alteration->input, JOB_STAGEOUT))
+    if (given(alteration, JOB_KEEP_FILES) || given(alteration, JOB_OUTPUT_PATH) ||
+        given(alteration, JOB_ERROR_PATH) || given(alteration, JOB_STAGEIN) ||
+        given(alteration, JOB_STAGEOUT))
         job_warn_of_paths(alteration->request, job);
     retries_forget(job);
-    if (job_input_get(&alteration->input, JOB_HOLD_TYPES))
+    if (given(alteration, JOB_HOLD_TYPES))
         subjobs_release(server, job, NULL, HOLD_USER & ~job->holds);
     if (alteration->replaces)
         replace_members(server, alteration);
     else
         change_members(server, alteration);
-    if (job_input_get(&alteration->input, JOB_DEPEND))
+    if (given(alteration, JOB_DEPEND))
         depends_clear(server, job);
     const struct dependency *hopeless = depend_plan_apply(server, job, &alteration->plan);
     announce(server, alteration, !text_equal(old_queue, job_shown_member(job, NULL)->shape->queue));
@@ -451,7 +453,7 @@ static bool check_limits(struct alteration *alteration, struct error *err)
 
 static bool plan_dependencies(struct alteration *alteration, struct error *err)
 {
-    const char *text = job_input_get(&alteration->input, JOB_DEPEND);
+    const char *text = given(alteration, JOB_DEPEND);
     return !text ||
            depend_plan_make(alteration->request, alteration->job, text, &alteration->plan, err);
 }

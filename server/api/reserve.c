@@ -215,11 +215,13 @@ static bool admit_as_job(struct request *request, struct draft *draft, struct er
 /* An ordinary user's reservation is let in as a job would be, and the queue that would take that
  * job becomes its home. It has the nodes of its home, and its jobs keep to the rules there. The
  * request may wait. */
-static bool reservation_find_home(struct request *request, struct reservation *reservation,
-                                  draft_list *drafts, struct error *err)
+static bool find_home(struct booking *booking, struct error *err)
 {
-    if (request->waiting)
-        return false;
+    struct request *request = booking->request;
+    struct reservation *reservation = booking->reservation;
+    draft_list *drafts = &booking->drafts;
+    if (reservation->by_operator || request->waiting)
+        return reservation->by_operator;
     if (!consult_hooks(request, drafts, err) || !check_length(reservation, drafts->items, err) ||
         !admit_as_job(request, drafts->items, err)) {
         error_append(err, " (a reservation must pass as a job in the default queue)");
@@ -228,12 +230,6 @@ static bool reservation_find_home(struct request *request, struct reservation *r
     reservation->entrance = intern(drafts->items->first_queue);
     reservation->home = intern(drafts->items->shape->queue);
     return true;
-}
-
-static bool find_home(struct booking *booking, struct error *err)
-{
-    return booking->reservation->by_operator ||
-           reservation_find_home(booking->request, booking->reservation, &booking->drafts, err);
 }
 
 /* The request takes the defaults that a job in the new queue would. */

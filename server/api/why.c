@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "common/pbs/duration.h"
-#include "common/proto/protocol.h"
 #include "server/api/targets.h"
 #include "server/jobs/eligibility.h"
 #include "server/jobs/job_lifecycle.h"

@@ -166,80 +166,6 @@ static char *array_remaining(const struct job *job)
     return remaining.count ? rangeset_format(&remaining) : xstrdup("-");
 }
 
-/* Each group says whether the attribute is one of its own. */
-
-static bool put_of_array(const struct field *field, enum job_attribute which)
-{
-    const struct job *job = field->job;
-    bool subjob = field->view->index >= 0, parent = job->array && !subjob;
-    switch (which) {
-    case JOB_ARRAY:
-        put_str(field->out, field->name, parent ? "True" : NULL);
-        return true;
-    case JOB_ARRAY_STATE_COUNT:
-        put_taken(field, parent ? array_state_count(job) : NULL);
-        return true;
-    case JOB_ARRAY_REMAINING:
-        put_taken(field, parent ? array_remaining(job) : NULL);
-        return true;
-    case JOB_ARRAY_ID:
-        put_taken(field, subjob ? job_id(field->server, job, INDEX_NONE) : NULL);
-        return true;
-    case JOB_ARRAY_INDEX:
-        if (subjob)
-            put_int(field->out, field->name, field->view->index);
-        return true;
-    case JOB_ARRAY_SUBMITTED:
-    case JOB_MAX_RUN_SUBJOBS:
-    case JOB_CHECKPOINT:
-    case JOB_HOLD_TYPES:
-    case JOB_DEPEND:
-    case JOB_SUBMIT_ARGUMENTS:
-        return subjob;
-    default:
-        return false;
-    }
-}
-
-static bool put_of_run(const struct field *field, enum job_attribute which)
-{
-    const struct run *run = field->placed;
-    const struct array *array = field->view->index < 0 ? field->job->array : NULL;
-    switch (which) {
-    case JOB_RESOURCES_USED:
-        put_usage(field);
-        return true;
-    case JOB_EXEC_HOST:
-        put_taken(field, run ? run_exec_host(field->server, run) : NULL);
-        return true;
-    case JOB_EXEC_VNODE:
-        put_taken(field, run ? run_exec_vnode(field->server, run) : NULL);
-        return true;
-    case JOB_STIME:
-        put_moment(field, run ? run->started : array ? array->begun : 0);
-        return true;
-    case JOB_OBITTIME:
-        put_moment(field, run ? run->ended : array && array->begun ? field->job->finished : 0);
-        return true;
-    case JOB_SESSION_ID:
-        put_count(field, run ? run->session : 0);
-        return true;
-    case JOB_JOBDIR:
-        put_str(field->out, field->name, run ? run->jobdir : NULL);
-        return true;
-    case JOB_RUN_COUNT:
-    case JOB_RUN_VERSION:
-        put_count(field, field->view->run ? field->view->run->number : 0);
-        return true;
-    case JOB_STAGEOUT_STATUS:
-        if (run && run->state == RUN_ENDED)
-            put_int(field->out, field->name, run->delivered);
-        return true;
-    default:
-        return false;
-    }
-}
-
 static char view_state_letter(const struct view *view)
 {
     int64_t status = 0;
@@ -290,60 +216,14 @@ static int view_substate(const struct view *view)
     }
 }
 
-static bool put_of_state(const struct field *field, enum job_attribute which)
+/* This and put_of_command need the contents that view_gather asks for. */
+static void put_variables(const struct field *field)
 {
-    const struct view *view = field->view;
-    const struct job *job = field->job;
-    int64_t status = 0;
-    switch (which) {
-    case JOB_STATE:
-        put_str(field->out, field->name, (char[]){view_state_letter(view), '\0'});
-        return true;
-    case JOB_SUBSTATE:
-        put_int(field->out, field->name, view_substate(view));
-        return true;
-    case JOB_HOLD_TYPES:
-        put_str(field->out, field->name, holds_format(job_holds(job)));
-        return true;
-    case JOB_DEPEND:
-        put_taken(field, depends_format(field->server, job, true));
-        return true;
-    case JOB_COMMENT:
-        put_taken(field, job_comment(field->server, job, view->index, view->run));
-        return true;
-    case JOB_ESTIMATED:
-        if (!field->placed)
-            put_estimate(field->server, job, view->index, field->out);
-        return true;
-    case JOB_EXIT_STATUS:
-        if (view_has_ended(view, &status))
-            put_int(field->out, field->name, status);
-        return true;
-    case JOB_CTIME:
-        put_moment(field, job->created);
-        return true;
-    case JOB_MTIME:
-        put_moment(field, job->modified);
-        return true;
-    case JOB_QTIME:
-        put_moment(field, job->queued);
-        return true;
-    case JOB_ETIME:
-        put_moment(field, job->eligible_ms / 1000);
-        return true;
-    case JOB_HISTORY_TIMESTAMP:
-        put_count(field, view->index >= 0 && view->run ? view->run->ended : job->finished);
-        return true;
-    default:
-        return false;
-    }
-}
-
-static void put_variables(struct writer *out, struct bytes variables, const struct job *job,
-                          const struct member *member)
-{
+    struct writer *out = field->out;
     AUTO_BUF struct buf name = {0};
-    put_map(out, job_attributes[JOB_VARIABLE_LIST].name);
+    struct bytes variables;
+    content_get(field->server, &field->member->program->variables, &variables);
+    put_map(out, field->name);
     for (const char *entry = variables.data; entry < variables.data + variables.size;
          entry += strlen(entry) + 1) {
         const char *equals = strchr(entry, '=');
@@ -354,8 +234,8 @@ static void put_variables(struct writer *out, struct bytes variables, const stru
         if (!text_equal(name.data, "PBS_O_QUEUE") && !text_equal(name.data, "PBS_O_HOST"))
             put_str(out, buf_text(&name), equals + 1);
     }
-    put_str(out, "PBS_O_QUEUE", member->first_queue);
-    put_str(out, "PBS_O_HOST", job->owner.host);
+    put_str(out, "PBS_O_QUEUE", field->member->first_queue);
+    put_str(out, "PBS_O_HOST", field->job->owner.host);
     put_end(out);
 }
 
@@ -382,11 +262,16 @@ static void add_element(struct buf *out, const char *element, const char *text)
     add_tag(out, "</jsdl-hpcpa:", element);
 }
 
-static void put_of_command(struct writer *out, enum job_attribute which, const wire_value *command)
+static void put_of_command(struct field *field, enum job_attribute which)
 {
     /* More than this would not fit in a reply once it is marked up. */
     const size_t most_shown = 1 << 20;
     AUTO_BUF struct buf text = {0};
+    struct bytes body;
+    struct error err;
+    if (!field->command && content_get(field->server, &field->member->program->command, &body))
+        field->command = message_decode(body.data, body.size, &err);
+    const wire_value *command = field->command ? field->command->body : NULL;
     wire_list words = get_list(command, "arguments");
     size_t first_argument = get_bool(command, "has_script") ? 0 : 1;
     if (which == JOB_SUBMIT_ARGUMENTS)
@@ -398,97 +283,179 @@ static void put_of_command(struct writer *out, enum job_attribute which, const w
         add_element(&text, "Argument", as_str(&words.ptr[i]));
     buf_resize(&text, text.size < most_shown ? text.size : most_shown);
     if (text.size)
-        put_str(out, job_attributes[which].name, buf_text(&text));
+        put_str(field->out, field->name, buf_text(&text));
 }
 
-/* The contents must be at hand. */
-static bool put_of_program(struct field *field, enum job_attribute which)
-{
-    struct bytes body;
-    struct error err;
-    if (which == JOB_VARIABLE_LIST) {
-        content_get(field->server, &field->member->program->variables, &body);
-        put_variables(field->out, body, field->job, field->member);
-        return true;
-    }
-    if (!is_of_command(which))
-        return false;
-    if (!field->command) {
-        content_get(field->server, &field->member->program->command, &body);
-        field->command = message_decode(body.data, body.size, &err);
-    }
-    if (field->command)
-        put_of_command(field->out, which, field->command->body);
-    return true;
-}
+/* Each group hands an attribute that is not its own to the one above it. */
 
-static bool put_of_member(struct field *field, enum job_attribute which)
-{
-    const struct job *job = field->job;
-    switch (which) {
-    case JOB_QUEUE:
-        put_str(field->out, field->name, field->shape->queue);
-        return true;
-    case JOB_RESOURCE_LIST:
-        put_resource_list(field->view, field->out, field->shape);
-        return true;
-    case JOB_SCHEDSELECT:
-        put_str(field->out, field->name,
-                (shape_is_exclusive(field->shape) ? field->member->shape : field->shape)->select);
-        return true;
-    case JOB_QUEUE_TYPE: {
-        const struct queue *queue = queue_find(field->server, field->shape->queue);
-        put_str(field->out, field->name, queue && queue_routes(queue) ? "R" : "E");
-        return true;
-    }
-    case JOB_SET:
-        put_taken(field, job_is_set(job) ? job_id(field->server, job, INDEX_NONE) : NULL);
-        return true;
-    case JOB_SET_SIZE:
-        put_count(field, job_is_set(job) ? (int64_t)job_set_size(job) : 0);
-        return true;
-    case JOB_SET_MEMBER:
-        put_count(field, job_is_set(job) &&
-                                 (field->placed ||
-                                  (job->winner && (job->finished || !job_criteria(job).finish_one)))
-                             ? field->member->number
-                             : 0);
-        return true;
-    default:
-        return put_of_program(field, which);
-    }
-}
-
-static bool put_of_identity(const struct field *field, enum job_attribute which)
+static void put_of_identity(struct field *field, enum job_attribute which)
 {
     const struct job *job = field->job;
     switch (which) {
     case JOB_OWNER:
-        put_taken(field, identity_format(&job->owner));
-        return true;
+        return put_taken(field, identity_format(&job->owner));
     case JOB_EUSER:
     case JOB_EGROUP:
-        put_str(field->out, field->name, which == JOB_EUSER ? job->owner.user : job->owner.group);
-        return true;
+        return put_str(field->out, field->name,
+                       which == JOB_EUSER ? job->owner.user : job->owner.group);
     case JOB_SERVER:
-        put_str(field->out, field->name, field->server->name);
-        return true;
+        return put_str(field->out, field->name, field->server->name);
     case JOB_SUBMIT_HOST:
-        put_str(field->out, field->name, job->owner.host);
-        return true;
+        return put_str(field->out, field->name, job->owner.host);
     case JOB_HASHNAME:
-        put_taken(field, field->placed ? job_id(field->server, job, field->view->index) : NULL);
-        return true;
+        return put_taken(field,
+                         field->placed ? job_id(field->server, job, field->view->index) : NULL);
     case JOB_QUEUE_RANK:
-        put_count(field, job->rank);
-        return true;
+        return put_count(field, job->rank);
     case JOB_OUTPUT_PATH:
     case JOB_ERROR_PATH:
-        put_taken(field,
-                  job_shown_path(field->server, job, field->view->run, which, field->view->index));
-        return true;
+        return put_taken(
+            field, job_shown_path(field->server, job, field->view->run, which, field->view->index));
     default:
-        return false;
+        return value_put(field->out, field->name, job_attributes[which].type,
+                         job_attribute(job, which));
+    }
+}
+
+static void put_of_member(struct field *field, enum job_attribute which)
+{
+    const struct job *job = field->job;
+    switch (which) {
+    case JOB_QUEUE:
+        return put_str(field->out, field->name, field->shape->queue);
+    case JOB_RESOURCE_LIST:
+        return put_resource_list(field->view, field->out, field->shape);
+    case JOB_SCHEDSELECT:
+        return put_str(
+            field->out, field->name,
+            (shape_is_exclusive(field->shape) ? field->member->shape : field->shape)->select);
+    case JOB_QUEUE_TYPE: {
+        const struct queue *queue = queue_find(field->server, field->shape->queue);
+        put_str(field->out, field->name, queue && queue_routes(queue) ? "R" : "E");
+        return;
+    }
+    case JOB_SET:
+        return put_taken(field, job_is_set(job) ? job_id(field->server, job, INDEX_NONE) : NULL);
+    case JOB_SET_SIZE:
+        return put_count(field, job_is_set(job) ? (int64_t)job_set_size(job) : 0);
+    case JOB_SET_MEMBER:
+        return put_count(field,
+                         job_is_set(job) &&
+                                 (field->placed ||
+                                  (job->winner && (job->finished || !job_criteria(job).finish_one)))
+                             ? field->member->number
+                             : 0);
+    case JOB_VARIABLE_LIST:
+        return put_variables(field);
+    case JOB_SUBMIT_ARGUMENTS:
+    case JOB_EXECUTABLE:
+    case JOB_ARGUMENT_LIST:
+        return put_of_command(field, which);
+    default:
+        return put_of_identity(field, which);
+    }
+}
+
+static void put_of_state(struct field *field, enum job_attribute which)
+{
+    const struct view *view = field->view;
+    const struct job *job = field->job;
+    int64_t status = 0;
+    switch (which) {
+    case JOB_STATE:
+        return put_str(field->out, field->name, (char[]){view_state_letter(view), '\0'});
+    case JOB_SUBSTATE:
+        return put_int(field->out, field->name, view_substate(view));
+    case JOB_HOLD_TYPES:
+        return put_str(field->out, field->name, holds_format(job_holds(job)));
+    case JOB_DEPEND:
+        return put_taken(field, depends_format(field->server, job, true));
+    case JOB_COMMENT:
+        return put_taken(field, job_comment(field->server, job, view->index, view->run));
+    case JOB_ESTIMATED:
+        if (!field->placed)
+            put_estimate(field->server, job, view->index, field->out);
+        return;
+    case JOB_EXIT_STATUS:
+        if (view_has_ended(view, &status))
+            put_int(field->out, field->name, status);
+        return;
+    case JOB_CTIME:
+        return put_moment(field, job->created);
+    case JOB_MTIME:
+        return put_moment(field, job->modified);
+    case JOB_QTIME:
+        return put_moment(field, job->queued);
+    case JOB_ETIME:
+        return put_moment(field, job->eligible_ms / 1000);
+    case JOB_HISTORY_TIMESTAMP:
+        return put_count(field, view->index >= 0 && view->run ? view->run->ended : job->finished);
+    default:
+        return put_of_member(field, which);
+    }
+}
+
+static void put_of_run(struct field *field, enum job_attribute which)
+{
+    const struct run *run = field->placed;
+    const struct array *array = field->view->index < 0 ? field->job->array : NULL;
+    switch (which) {
+    case JOB_RESOURCES_USED:
+        return put_usage(field);
+    case JOB_EXEC_HOST:
+        return put_taken(field, run ? run_exec_host(field->server, run) : NULL);
+    case JOB_EXEC_VNODE:
+        return put_taken(field, run ? run_exec_vnode(field->server, run) : NULL);
+    case JOB_STIME:
+        return put_moment(field, run ? run->started : array ? array->begun : 0);
+    case JOB_OBITTIME:
+        return put_moment(field, run                     ? run->ended
+                                 : array && array->begun ? field->job->finished
+                                                         : 0);
+    case JOB_SESSION_ID:
+        return put_count(field, run ? run->session : 0);
+    case JOB_JOBDIR:
+        return put_str(field->out, field->name, run ? run->jobdir : NULL);
+    case JOB_RUN_COUNT:
+    case JOB_RUN_VERSION:
+        return put_count(field, field->view->run ? field->view->run->number : 0);
+    case JOB_STAGEOUT_STATUS:
+        if (run && run->state == RUN_ENDED)
+            put_int(field->out, field->name, run->delivered);
+        return;
+    default:
+        return put_of_state(field, which);
+    }
+}
+
+static void put_of_array(struct field *field, enum job_attribute which)
+{
+    const struct job *job = field->job;
+    bool subjob = field->view->index >= 0, parent = job->array && !subjob;
+    switch (which) {
+    case JOB_ARRAY:
+        return put_str(field->out, field->name, parent ? "True" : NULL);
+    case JOB_ARRAY_STATE_COUNT:
+        return put_taken(field, parent ? array_state_count(job) : NULL);
+    case JOB_ARRAY_REMAINING:
+        return put_taken(field, parent ? array_remaining(job) : NULL);
+    case JOB_ARRAY_ID:
+        return put_taken(field, subjob ? job_id(field->server, job, INDEX_NONE) : NULL);
+    case JOB_ARRAY_INDEX:
+        if (subjob)
+            put_int(field->out, field->name, field->view->index);
+        return;
+    case JOB_ARRAY_SUBMITTED:
+    case JOB_MAX_RUN_SUBJOBS:
+    case JOB_CHECKPOINT:
+    case JOB_HOLD_TYPES:
+    case JOB_DEPEND:
+    case JOB_SUBMIT_ARGUMENTS:
+        if (!subjob)
+            put_of_run(field, which);
+        return;
+    default:
+        return put_of_run(field, which);
     }
 }
 
@@ -509,10 +476,7 @@ void view_put(const struct view *view, const struct selection *selection, struct
         if (!may_read(view, which))
             continue;
         field.name = job_attributes[which].name;
-        if (!put_of_array(&field, which) && !put_of_run(&field, which) &&
-            !put_of_state(&field, which) && !put_of_member(&field, which) &&
-            !put_of_identity(&field, which))
-            value_put(out, field.name, job_attributes[which].type, job_attribute(view->job, which));
+        put_of_array(&field, which);
     }
     put_end(out);
     message_free(field.command);

@@ -21,14 +21,13 @@ enum {
 };
 
 struct peek {
-    const char *id, *stream;
+    struct peek_request asked;
     bool follow;
-    int64_t offset;
 };
 
 static int print(struct peek *peek, const char *data, size_t size)
 {
-    peek->offset += (int64_t)size;
+    peek->asked.offset += (int64_t)size;
     if (write_all(STDOUT_FILENO, data, size))
         return GO_ON;
     report("cannot write: %s", strerror(errno));
@@ -38,8 +37,8 @@ static int print(struct peek *peek, const char *data, size_t size)
 static ssize_t read_next(const struct peek *peek, int fd, struct output_span span,
                          char data[COPY_SIZE])
 {
-    int64_t left = span.size.given ? MAX(span.size.value - peek->offset, 0) : COPY_SIZE;
-    return pread(fd, data, (size_t)MIN(left, COPY_SIZE), span.offset + peek->offset);
+    int64_t left = span.size.given ? MAX(span.size.value - peek->asked.offset, 0) : COPY_SIZE;
+    return pread(fd, data, (size_t)MIN(left, COPY_SIZE), span.offset + peek->asked.offset);
 }
 
 /* `place` is HOST:PATH or PATH. The file is read here, with the reader's own rights. */
@@ -53,8 +52,8 @@ static int print_rest_of_file(struct peek *peek, const char *place, struct outpu
     struct stat file;
     text_add_printable(&shown, place);
     if (fd >= 0 && fstat(fd, &file) == 0 && !S_ISREG(file.st_mode)) {
-        report("%s has finished, and its output went to %s, which is not a file", peek->id,
-               buf_text(&shown));
+        report("%s has finished, and its output went to %s, which is not a file",
+               peek->asked.job.id, buf_text(&shown));
         return EXIT_FAILURE;
     }
     char data[COPY_SIZE];
@@ -64,19 +63,18 @@ static int print_rest_of_file(struct peek *peek, const char *place, struct outpu
             return EXIT_FAILURE;
     if (size == 0)
         return 0;
-    report("%s has finished, and its output cannot be read: %s: %s", peek->id, buf_text(&shown),
-           strerror(errno));
+    report("%s has finished, and its output cannot be read: %s: %s", peek->asked.job.id,
+           buf_text(&shown), strerror(errno));
     return EXIT_FAILURE;
 }
 
 static int print_more(struct client *client, struct peek *peek)
 {
     struct error err;
-    BEGIN_QUERY(client, peek_request,
-                {.job.id = peek->id, .stream = peek->stream, .offset = peek->offset});
+    BEGIN_QUERY(client, peek_request, peek->asked);
     AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(peek_reply), &err);
     if (!reply) {
-        report("%s %s", err.text, peek->id);
+        report("%s %s", err.text, peek->asked.job.id);
         return error_exit_status(err.code);
     }
     struct peek_reply output = READ(peek_reply, reply->body);
@@ -90,25 +88,26 @@ static int print_more(struct client *client, struct peek *peek)
     }
     if (!output.waiting)
         return 0;
-    report("%s %s: it has not started. -f waits for it", error_phrase(E_BAD_STATE), peek->id);
+    report("%s %s: it has not started. -f waits for it", error_phrase(E_BAD_STATE),
+           peek->asked.job.id);
     return error_exit_status(E_BAD_STATE);
 }
 
 int main(int argc, char **argv)
 {
-    struct peek peek = {.stream = "o"};
+    struct peek peek = {.asked.stream = "o"};
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "ef")) != -1;) {
         if (letter == '?')
             return report_usage(help);
         if (letter == 'e')
-            peek.stream = "e";
+            peek.asked.stream = "e";
         peek.follow |= letter == 'f';
     }
     if (argc - optind != 1)
         return report_usage(help);
-    peek.id = argv[optind];
-    if (!check_job_id(peek.id))
+    peek.asked.job.id = argv[optind];
+    if (!check_job_id(peek.asked.job.id))
         return EXIT_BAD_INPUT;
     AUTO_CLIENT struct client client = cli_open();
     int status = GO_ON;
