@@ -14,11 +14,16 @@ struct bytes blob_bytes(struct blob blob)
     return (struct bytes){blob.data ? blob.data : "", blob.size};
 }
 
+void row_free(struct row *row)
+{
+    for (size_t i = 0; i < COUNT_OF(row->blobs); i++)
+        free(row->blobs[i].data);
+}
+
 void rows_free(row_list *rows)
 {
     vec_each(row, rows)
-        for (size_t i = 0; i < COUNT_OF(row->blobs); i++)
-            free(row->blobs[i].data);
+        row_free(row);
     vec_free(rows);
 }
 

@@ -48,6 +48,7 @@ struct row {
 
 typedef VEC(struct row) row_list;
 
+void row_free(struct row *row);
 void rows_free(row_list *rows);
 
 enum table {
@@ -100,6 +101,8 @@ struct condition {
 typedef VEC(struct condition) condition_list;
 
 void conditions_free(condition_list *conditions);
+
+#define AUTO_CONDITIONS __attribute__((cleanup(conditions_free)))
 
 struct query {
     enum query_kind kind;

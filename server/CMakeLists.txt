@@ -26,6 +26,7 @@ add_library(server_core STATIC
     request/history.c
     request/pending_call.c
     request/request.c
+    request/search.c
     limits/fairshare.c
     limits/limits.c
     limits/reservation_limits.c

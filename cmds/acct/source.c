@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cmds/cli/cli.h"
+#include "common/client/requests.h"
 #include "common/render/printable.h"
 
 enum {
@@ -109,13 +110,37 @@ static void read_row(struct source *source, struct log_record *record, const cha
     }
 }
 
-/* `job` is 0 for all. */
-static void read_pages(struct source *source, struct client *client, int64_t job, int64_t since)
+/* Without named jobs, only the records of runs' ends count. */
+static void put_conditions(struct writer *out, const struct filter *filter)
+{
+    static const char *const columns[LABEL_COUNT] = {
+        [LABEL_USER] = "owner", [LABEL_PROJECT] = "project", [LABEL_QUEUE] = "queue"};
+    put_list(out, KEY(accounting_request, where));
+    if (filter->since || filter->until)
+        PUT_PART(out, NULL, search_condition,
+                 {.column = "finished",
+                  .least = GIVEN(filter->since),
+                  .most = {filter->until != 0, filter->until - 1}});
+    for (size_t i = 0; i < LABEL_COUNT; i++) {
+        size_t count = filter->labels[i].count;
+        if (columns[i] && count && count <= MAX_CONDITION_TEXTS / LABEL_COUNT)
+            put_text_condition(out, columns[i], &filter->labels[i]);
+    }
+    put_end(out);
+}
+
+/* `job` is 0 for all that may pass the filter. */
+static void read_pages(struct source *source, struct client *client, int64_t job,
+                       const struct filter *filter)
 {
     AUTO_LOG_RECORD struct log_record record = {0};
     for (int64_t from = 1; from;) {
         struct error err;
-        BEGIN_QUERY(client, accounting_request, {.from = from, .job = job, .since = since});
+        struct writer *request =
+            BEGIN_QUERY(client, accounting_request,
+                        {.from = from, .job = job, .since = job ? 0 : filter->since});
+        if (!job)
+            put_conditions(request, filter);
         AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(accounting_reply), &err);
         struct accounting_reply page = READ(accounting_reply, reply ? reply->body : NULL);
         if (!reply)
@@ -130,13 +155,13 @@ void source_read_server(struct source *source, const struct filter *filter)
 {
     AUTO_CLIENT struct client client = cli_open();
     if (!filter->jobs.count)
-        read_pages(source, &client, 0, filter->since);
+        read_pages(source, &client, 0, filter);
     vec_each(job, &filter->jobs) {
         const struct jobid *first = filter->jobs.items;
         while (first->number != job->number)
             first++;
         if (first == job && job->number)
-            read_pages(source, &client, job->number, 0);
+            read_pages(source, &client, job->number, filter);
     }
     clear_progress(source);
 }

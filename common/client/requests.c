@@ -16,6 +16,14 @@ void job_query_free(struct job_query *query)
     strings_free(&query->ids);
     strings_free(&query->users);
     strings_free(&query->attributes);
+    writer_free(&query->where);
+}
+
+void put_text_condition(struct writer *out, const char *column, const strings *one_of)
+{
+    BEGIN_PART(out, NULL, search_condition, {.column = column});
+    put_strings(out, KEY(search_condition, one_of), one_of);
+    put_end(out);
 }
 
 static void put_unless_empty(struct writer *out, const char *key, const strings *list)
@@ -36,6 +44,8 @@ static void begin_page_request(struct client *client, const struct job_query *qu
     put_unless_empty(request, KEY(status_request, ids), &query->ids);
     put_unless_empty(request, KEY(status_request, users), &query->users);
     put_unless_empty(request, KEY(status_request, attributes), &query->attributes);
+    if (query->where.buf.size)
+        put_encoded(request, KEY(status_request, where), writer_bytes(&query->where));
 }
 
 static void batch_add(struct batch *batch, struct message *page)

@@ -9,7 +9,8 @@ struct job_query {
     strings ids, users, attributes; /* each may be empty, for all */
     const char *queue;
     bool history, subjobs, members;
-    size_t batch_rows; /* pages are joined until they have this many jobs */
+    struct writer where; /* empty, or a whole list of conditions on finished jobs */
+    size_t batch_rows;   /* pages are joined until they have this many jobs */
 };
 
 void job_query_free(struct job_query *query);
@@ -18,6 +19,9 @@ void job_query_free(struct job_query *query);
  * the client. False if the server refuses the query as a whole, or cannot be reached. */
 bool job_query_run(struct client *client, const struct job_query *query,
                    void (*visit)(void *context, wire_list jobs), void *context, struct error *err);
+
+/* Adds a condition of docs/protocol/search.md to an open list. */
+void put_text_condition(struct writer *out, const char *column, const strings *one_of);
 
 struct change {
     char *name;

@@ -1,6 +1,8 @@
 /* What commands ask of the server, and its replies. */
 #pragma once
 
+#include "common/proto/search.h"
+
 #include "common/proto/run.h"
 
 #define DESCRIPTION "common/proto/requests.def"

@@ -141,7 +141,8 @@ static bool handle_repeat(struct request *request, struct bytes token)
     }
     if (attempt == 0)
         return false;
-    const struct query *query = history_query(request, QUERY_REPLY, (int64_t[3]){0}, &token, 1);
+    const struct query *query =
+        history_query(request, QUERY_REPLY, (int64_t[3]){0}, &token, 1, NULL);
     if (query && query->answer.count == 0)
         return false;
     if (query)

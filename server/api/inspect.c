@@ -12,6 +12,7 @@
 #include "server/request/access.h"
 #include "server/request/history.h"
 #include "server/request/pending_call.h"
+#include "server/request/search.h"
 
 enum {
     /* For one node. Their answers go ahead of its reports, a megabyte each. */
@@ -137,8 +138,8 @@ bool handle_trace(struct request *request, struct error *err)
     if (!find_own(request, ROLE_OPERATOR, &target, err) &&
         (request->waiting || err->code != E_UNKNOWN_JOB || request->role < ROLE_OPERATOR))
         return false;
-    const struct query *query =
-        history_query(request, QUERY_ACCOUNTING, (int64_t[]){target.id.number, 0, 0}, NULL, 0);
+    const struct query *query = history_query(request, QUERY_ACCOUNTING,
+                                              (int64_t[]){target.id.number, 0, 0}, NULL, 0, NULL);
     if (!query || (!target.job && query->answer.count == 0))
         return false;
     struct writer *out = &request->reply;
@@ -156,21 +157,33 @@ bool handle_trace(struct request *request, struct error *err)
 
 /* A query looks at one page's worth of rows, whoever may see them, so that it never keeps the
  * database's other readers waiting for long. */
-static const struct query *query_page(struct request *request)
+static const struct query *query_page(struct request *request, struct error *err)
 {
     struct accounting_request asked = READ(accounting_request, request->body);
+    AUTO_CONDITIONS condition_list conditions = {0};
+    bool sees_all = request->role >= ROLE_MANAGER;
+    if (!conditions_read(asked.where, &conditions, err))
+        return NULL;
+    if (asked.where && asked.job) {
+        error_set(err, E_INVALID_REQUEST, error_phrase(E_INVALID_REQUEST),
+                  ": where does not go with job");
+        return NULL;
+    }
+    conditions_add_texts(&conditions, COLUMN_OWNER, &request->user->user, asked.where && !sees_all);
     AUTO_STRINGS strings owners = identity_owner_keys(request->user);
     AUTO_FREE struct bytes *keys = xcalloc(owners.count, sizeof *keys);
     for (size_t i = 0; i < owners.count; i++)
         keys[i] = (struct bytes){owners.items[i], strlen(owners.items[i])};
     const int64_t numbers[] = {asked.from, PAGE_ROWS, asked.job ? asked.job : asked.since};
-    return history_query(request, asked.job ? QUERY_JOB_PAGE : QUERY_LOG_PAGE, numbers, keys,
-                         request->role >= ROLE_MANAGER ? 0 : owners.count);
+    enum query_kind kind = asked.where ? QUERY_CHARGES
+                           : asked.job ? QUERY_JOB_PAGE
+                                       : QUERY_LOG_PAGE;
+    return history_query(request, kind, numbers, keys, sees_all ? 0 : owners.count, &conditions);
 }
 
-bool handle_accounting(struct request *request, UNUSED struct error *err)
+bool handle_accounting(struct request *request, struct error *err)
 {
-    const struct query *query = query_page(request);
+    const struct query *query = query_page(request, err);
     if (!query)
         return false;
     struct writer *out = &request->reply;

@@ -7,7 +7,9 @@
 #include "server/report/view.h"
 #include "server/request/access.h"
 #include "server/request/history.h"
+#include "server/request/search.h"
 #include "server/sched/forecast.h"
+#include "server/store/summary.h"
 
 /* Every other request waits while a page is made, so each kind is sized for about 0.2 ms. */
 enum {
@@ -34,6 +36,7 @@ struct page {
     struct status_request asked;
     bool history, others_visible;
     strings users;
+    condition_list *conditions; /* on finished jobs */
     size_t rows;
 
     struct status_cursor next;
@@ -102,14 +105,25 @@ static bool is_of_listed_user(const struct page *page, const struct job *job)
     return !page->users.count || strings_contain(&page->users, job->owner.user);
 }
 
+/* A job that has just finished is still in memory, where the database's search does not reach. */
+static bool is_searched_for(const struct page *page, const struct job *job)
+{
+    if (!page->asked.where)
+        return true;
+    struct row summary = job_summary(job);
+    bool found = conditions_hold(page->conditions, &summary);
+    row_free(&summary);
+    return found;
+}
+
 static void consider(struct page *page, const struct job *job, int64_t key)
 {
     if (key > page->next.at)
         page->next = (struct status_cursor){key, INDEX_NONE};
-    bool listed = job && (!job->finished || (page->history && !job->erased)) &&
-                  is_of_listed_user(page, job) &&
-                  (!page->asked.queue || names_queue(job, page->asked.queue)) &&
-                  is_visible(page, job);
+    bool listed =
+        job && (!job->finished || (page->history && !job->erased && is_searched_for(page, job))) &&
+        is_of_listed_user(page, job) &&
+        (!page->asked.queue || names_queue(job, page->asked.queue)) && is_visible(page, job);
     if (listed)
         add_job(page, job, NULL);
     else
@@ -118,15 +132,15 @@ static void consider(struct page *page, const struct job *job, int64_t key)
 
 static const struct query *query_history(struct page *page)
 {
-    condition_list conditions = {0};
-    conditions_add_texts(&conditions, COLUMN_OWNER, (const char *const *)page->users.items,
+    const char *queue = page->asked.queue;
+    conditions_add_texts(page->conditions, COLUMN_OWNER, (const char *const *)page->users.items,
                          page->users.count);
-    conditions_add_texts(&conditions, COLUMN_OWNER, &page->request->user->user,
+    conditions_add_texts(page->conditions, COLUMN_OWNER, &page->request->user->user,
                          !page->others_visible);
-    conditions_add_texts(&conditions, COLUMN_QUEUE, &page->asked.queue, page->asked.queue != NULL);
-    return history_search(page->request, QUERY_HISTORY,
-                          (int64_t[]){page->next.at, (int64_t)page->rows, 0}, &(strings){0},
-                          &conditions);
+    conditions_add_texts(page->conditions, COLUMN_QUEUE, &queue, queue != NULL);
+    return history_query(page->request, QUERY_HISTORY,
+                         (int64_t[]){page->next.at, (int64_t)page->rows, 0}, NULL, 0,
+                         page->conditions);
 }
 
 /* Merges the jobs in memory with a page of those in history. */
@@ -237,7 +251,9 @@ bool handle_status(struct request *request, struct error *err)
     if (asked.cursor && !schema_check(SCHEMA(status_cursor), asked.cursor, err))
         return false;
     bool has_history = is_true(server_setting(request->server, "job_history_enable"));
+    AUTO_CONDITIONS condition_list conditions = {0};
     struct page page = {.request = request,
+                        .conditions = &conditions,
                         .selection = selection_of(asked.attributes),
                         .asked = asked,
                         .history = asked.history || (has_history && asked.any_history),
@@ -250,6 +266,10 @@ bool handle_status(struct request *request, struct error *err)
     if (page.next.at < 0 || as_list(asked.users).size > MAX_USERS)
         return fail_with(err, E_INVALID_REQUEST, ": a bad cursor, or more than %d users",
                          MAX_USERS);
+    if (asked.where && asked.ids)
+        return fail_with(err, E_INVALID_REQUEST, ": where does not go with ids");
+    if (!conditions_read(asked.where, &conditions, err))
+        return false;
 
     page.others_visible = may_view_all(request);
     page.rows = rows_for(&asked, &page.selection);

@@ -114,37 +114,9 @@ struct job *history_job_of_row(struct request *request, const struct row *row)
     return recalled->job;
 }
 
-void conditions_add_texts(condition_list *conditions, enum column column, const char *const *texts,
-                          size_t count)
-{
-    struct condition condition = {.column = column};
-    for (size_t i = 0; i < count; i++)
-        vec_push(&condition.texts, xstrdup(texts[i]));
-    if (count)
-        vec_push(conditions, condition);
-}
-
-const struct query *history_search(struct request *request, enum query_kind kind,
-                                   const int64_t numbers[3], const strings *keys,
-                                   condition_list *conditions)
-{
-    AUTO_FREE struct bytes *texts = xcalloc(keys->count, sizeof *texts);
-    for (size_t i = 0; i < keys->count; i++)
-        texts[i] = (struct bytes){keys->items[i], strlen(keys->items[i])};
-    size_t asked = request->history.queries.count;
-    const struct query *answered = history_query(request, kind, numbers, texts, keys->count);
-    /* A new query stays in the outbox until the handler has returned. */
-    if (request->history.queries.count > asked)
-        request->history.queries.items[asked].query->conditions = *conditions;
-    else
-        conditions_free(conditions);
-    *conditions = (condition_list){0};
-    return answered;
-}
-
 const struct query *history_query(struct request *request, enum query_kind kind,
                                   const int64_t numbers[3], const struct bytes *keys,
-                                  size_t key_count)
+                                  size_t key_count, const condition_list *conditions)
 {
     /* The latest is the likeliest. */
     for (size_t i = request->history.queries.count; i-- > 0;) {
@@ -161,6 +133,13 @@ const struct query *history_query(struct request *request, enum query_kind kind,
     }
     for (size_t i = 0; i < key_count; i++)
         vec_push(&asked.query->keys, blob_copy(keys[i]));
+    for (size_t i = 0; conditions && i < conditions->count; i++) {
+        struct condition copy = conditions->items[i];
+        copy.texts = (strings){0};
+        vec_each(text, &conditions->items[i].texts)
+            vec_push(&copy.texts, xstrdup(*text));
+        vec_push(&asked.query->conditions, copy);
+    }
     vec_push(&request->history.queries, asked);
     send_query(request, asked.query);
     return NULL;
@@ -173,7 +152,7 @@ const struct run *history_run(struct request *request, const struct job *job, in
         return run;
     int64_t first = index - index % SUBJOB_BLOCK;
     const int64_t block[] = {job->id, first, first + SUBJOB_BLOCK - 1};
-    const struct recalled *recalled = history_query(request, QUERY_SUBJOBS, block, NULL, 0)
+    const struct recalled *recalled = history_query(request, QUERY_SUBJOBS, block, NULL, 0, NULL)
                                           ? find(request, job->id, index)
                                           : NULL;
     return recalled ? recalled->run : NULL;

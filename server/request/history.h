@@ -14,19 +14,10 @@ const struct run *history_run(struct request *request, const struct job *job, in
 /* The job of a row that a query for jobs gave, unless memory has a newer state of it. */
 struct job *history_job_of_row(struct request *request, const struct row *row);
 
-/* Any other query, told apart by its kind and numbers. */
+/* Any other query, told apart by its kind and numbers. `conditions` may be NULL. */
 const struct query *history_query(struct request *request, enum query_kind kind,
                                   const int64_t numbers[3], const struct bytes *keys,
-                                  size_t key_count);
-
-/* The same with texts as its keys, and with conditions, which it takes. */
-const struct query *history_search(struct request *request, enum query_kind kind,
-                                   const int64_t numbers[3], const strings *keys,
-                                   condition_list *conditions);
-
-/* Requires the column to be one of the texts, if there are any. */
-void conditions_add_texts(condition_list *conditions, enum column column, const char *const *texts,
-                          size_t count);
+                                  size_t key_count, const condition_list *conditions);
 
 /* Sends the query for the jobs that the handler lacked. */
 void history_flush(struct request *request);

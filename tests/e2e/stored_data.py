@@ -2,6 +2,7 @@
 
 import json
 import struct
+import time
 
 import msgpack
 
@@ -66,3 +67,43 @@ def differences(found, expected, where=""):
             yield from differences(found.get(key), value, f"{where}/{key}")
     elif found != expected:
         yield f"{where} is {found!r}, and was {expected!r}"
+
+
+def check_searches(cluster):
+    """Each search in SQL finds what a search of the whole listing, or of the log's files, does."""
+
+    def shown(*command):
+        return cluster.run(*command, user=cluster.owner, env={"TZ": "UTC"}).stdout
+
+    def listed(**fields):
+        return cluster.request("job.status", as_user=cluster.owner, history=True, **fields)["jobs"]
+
+    jobs = json.loads(shown("qstat", "-xf", "-F", "json"))["Jobs"]
+    ended = {key: job for key, job in jobs.items() if job["job_state"] == "F"}
+    assert len(ended) > 1
+    searches = {}
+    for key, job in ended.items():
+        options = {"-u": "euser", "-q": "queue", "-N": "Job_Name", "-P": "project"}
+        for option, name in options.items():
+            searches.setdefault((option, str(job[name])), []).append(key)
+        for letter in (letter for letter in "cqesm" if f"{letter}time" in job):
+            moment = time.strftime("%Y%m%d%H%M.%S", time.strptime(job[f"{letter}time"]))
+            searches.setdefault((f"-t{letter}.eq.{moment}",), []).append(key)
+    for words, expected in searches.items():
+        found = shown("qselect", "-x", *words).split()
+        assert [key for key in found if key in ended] == expected, words
+
+    for status in {job["Exit_status"] for job in ended.values()}:
+        found = listed(where=[{"column": "exit_status", "least": status, "most": status}])
+        expected = [key for key, job in ended.items() if job["Exit_status"] == status]
+        assert [job["id"] for job in found if job["id"] in ended] == expected
+
+    job = next(job for job in ended.values() if "stime" in job)
+    end = time.strftime("%Y-%m-%d %H:%M:%S", time.strptime(job["obittime"]))
+    labels = ["--user", job["euser"], "--queue", job["queue"], "--project", str(job["project"])]
+    for words in [], labels, ["--since", end], ["--until", end]:
+        runs = shown("qacct", "--format=csv", *words)
+        assert runs == shown(
+            "qacct", "--format=csv", *words, cluster.home / "server_priv/accounting"
+        )
+        assert len(runs.splitlines()) > 1, words

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from stored_data import differences, psql, split_backup, what_users_see
+from stored_data import check_searches, differences, psql, split_backup, what_users_see
 
 FIXTURES = sorted((Path(__file__).parent / "formats").iterdir())
 
@@ -44,6 +44,18 @@ def test_a_stored_format_opens_whole(new_cluster, new_home, fixture):
     cluster.accounting(expected["spooled"], until="E")
     lines = [r.line for r in cluster.accounting() if (r.id, r.type) != (expected["spooled"], "E")]
     assert lines == expected["accounting"]
+    check_searches(cluster)
+    assert "migrating the database: done" in cluster.log("server")
+
+
+def test_a_damaged_record_does_not_stop_a_migration(new_cluster, new_home):
+    cluster = new_cluster(new_home())
+    install(cluster, FIXTURES[0])
+    first = "(select min(id) from quiver.job where finished is not null)"
+    psql(cluster, "-c", rf"update quiver.job set record = '\xc1' where id = {first}")
+    cluster.up()
+    states = psql(cluster, "-c", "select encode(state, 'escape') from quiver.history order by id")
+    assert states.split()[0] == "damaged" and states.count("damaged") == 1
 
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)

@@ -3,8 +3,48 @@
 import time
 
 from harness import SOURCE
-from job_tools import number_of
-from stored_data import psql
+from job_tools import TRUE, add_queue, held, number_of, submit_sh
+from stored_data import check_searches, psql
+
+
+def test_searches_find_what_a_whole_listing_has(make_cluster, alice):
+    cluster = make_cluster()
+    add_queue(cluster, "other")
+    odd, long = "a'b\\%é;", "p" * 1000
+    jobs = [
+        submit_sh(cluster, "exit 3", "-N", "failing", "-P", odd, user=alice),
+        cluster.qsub("-q", "other", "-P", f"{long}1", *TRUE),
+        cluster.qsub("-J", "1-2", "-P", f"{long}2", *TRUE),
+        cluster.qsub("-l", "select=99||1", *TRUE),
+    ]
+    deleted, live = held(cluster), held(cluster, "-N", "failing")
+    cluster.run("qdel", deleted)
+    for job in jobs:
+        cluster.accounting(job, until="E")
+    check_searches(cluster)
+
+    def selected(*words):
+        return cluster.run("qselect", "-x", *words).stdout.split()
+
+    assert selected("-N", "failing") == [jobs[0], live]
+    assert selected("-s", "H") == [live]
+    assert selected("-s", "FH") == selected("-tc.ge.200001010000") == [*jobs, deleted, live]
+    assert selected("-tm.lt.200001010000") == selected("-N", "nosuch") == []
+    assert selected("-ts.ne.200001010000", "-H") == [*jobs, deleted]
+    assert selected(*["-N", "failing"] * 70) == [jobs[0], live]
+
+    def found(*where):
+        reply = cluster.request("job.status", history=True, where=where)
+        return reply.get("text") or [job["id"] for job in reply["jobs"] if job["id"] != live]
+
+    assert found({"column": "state", "one_of": ["failed", "deleted"]}) == [jobs[0], deleted]
+    assert found({"column": "name", "one_of": [b"\xff')--".decode("latin-1")]}) == []
+    assert "no column colour" in found({"column": "colour", "least": 1})
+    assert "takes one_of" in found({"column": "name", "least": 1})
+    assert "takes least or most" in found({"column": "created", "one_of": ["x"]})
+    assert "at most 64" in found(*[{"column": "created", "least": 1}] * 65)
+    rows = cluster.request("accounting.list", as_user=alice, where=[])["rows"]
+    assert len(rows) == 1 and f";E;{jobs[0]};" in rows[0]
 
 
 def test_the_prune_drops_what_has_expired_and_nothing_in_use(make_cluster):

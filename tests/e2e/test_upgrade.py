@@ -22,7 +22,7 @@ from job_tools import (
     submit_sh,
     written,
 )
-from stored_data import differences, what_users_see
+from stored_data import check_searches, differences, what_users_see
 
 RELEASES = ["08daa37"]
 
@@ -141,6 +141,7 @@ def test_a_full_cluster_carries_on(old_site, new_cluster):
     upgrade(head)
     old_site.wait_connected()
     assert "\n".join(differences(what_users_see(head), before)) == ""
+    check_searches(head)
     head.qmgr("set server scheduling=true")
     for node in "c1", "c2":
         assert output_of(head, submit_sh(head, "hostname", f"-lselect=vnode={node}")) == f"{node}\n"
