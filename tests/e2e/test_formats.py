@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import SOURCE
 from stored_data import check_searches, differences, psql, split_backup, what_users_see
 
 FIXTURES = sorted((Path(__file__).parent / "formats").iterdir())
@@ -46,6 +47,13 @@ def test_a_stored_format_opens_whole(new_cluster, new_home, fixture):
     assert lines == expected["accounting"]
     check_searches(cluster)
     assert "migrating the database: done" in cluster.log("server")
+
+    # The migration has marked what the history uses, so a prune long after leaves that.
+    prune = f"prepare prune as {(SOURCE / 'db/prune.sql').read_text()}"
+    psql(cluster, "-c", prune, "-c", f"execute prune(1, {2**40}, 0)")
+    cluster.kill("server")
+    cluster.up()
+    assert "\n".join(differences(what_users_see(cluster)["jobs"], expected["seen"]["jobs"])) == ""
 
 
 def test_a_damaged_record_does_not_stop_a_migration(new_cluster, new_home):
