@@ -29,11 +29,14 @@ char *member_request(const wire_value *resources, const char *after)
     struct buf text = {0};
     /* The server has checked it. At worst a sum is shown too. */
     select_parse(select, &chunks, &err);
-    buf_printf(&text, "select=%s", select);
+    buf_add_text(&text, "select=");
+    buf_add_text(&text, select);
     wire_each(pair, as_map(resources)) {
         if (strcmp(wire_key(pair), "select") == 0 || is_sum(wire_key(pair), &chunks))
             continue;
-        buf_printf(&text, ",%s=", wire_key(pair));
+        buf_add_char(&text, ',');
+        buf_add_text(&text, wire_key(pair));
+        buf_add_char(&text, '=');
         value_add(&text, &pair->val, TIME_LOCAL);
     }
     if (after)

@@ -1,5 +1,4 @@
-#include "server/api/alter.h"
-
+/* qalter and qmove. Both work out the changed members first, and apply them only if all pass. */
 #include "common/base/table.h"
 #include "server/admit/alternatives.h"
 #include "server/admit/asked_change.h"
@@ -8,6 +7,7 @@
 #include "server/admit/walltime.h"
 #include "server/admit/walltime_formula.h"
 #include "server/agents/orders.h"
+#include "server/api/handlers.h"
 #include "server/api/targets.h"
 #include "server/hooks/revision.h"
 #include "server/hooks/verdict.h"

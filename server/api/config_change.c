@@ -1,11 +1,11 @@
-#include "server/api/config_change.h"
-
+/* qmgr's create, set, unset and delete. The changes are made to a copy of the object's attributes,
+ * which takes their place only if all of them pass. */
 #include <strings.h>
 
 #include "common/pbs/limit.h"
-#include "common/proto/requests.h"
 #include "server/admit/canonical.h"
 #include "server/api/config_effect.h"
+#include "server/api/handlers.h"
 #include "server/api/policy_rules.h"
 #include "server/hooks/catalog.h"
 #include "server/model/config.h"

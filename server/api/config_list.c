@@ -1,10 +1,9 @@
-#include "server/api/config_list.h"
-
+/* What qmgr, qstat -Q and -B, and pbsnodes read. */
 #include <inttypes.h>
 
 #include "common/net/conf.h"
-#include "common/proto/requests.h"
 #include "server/api/config_rules.h"
+#include "server/api/handlers.h"
 #include "server/hooks/catalog.h"
 #include "server/model/reservation.h"
 #include "server/report/node_view.h"

@@ -1,6 +1,6 @@
-#include "server/api/control.h"
-
+/* qhold, qrls, qdel and qorder. */
 #include "server/admit/job_input.h"
+#include "server/api/handlers.h"
 #include "server/api/targets.h"
 #include "server/jobs/delete.h"
 #include "server/jobs/depend.h"

@@ -1,8 +1,7 @@
-#include "server/api/fairshare.h"
-
-#include "common/base/table.h"
-#include "common/proto/requests.h"
+/* Showing and setting fairshare usage. */
 #include "server/limits/fairshare.h"
+#include "common/base/table.h"
+#include "server/api/handlers.h"
 #include "server/model/object.h"
 #include "server/report/audit.h"
 

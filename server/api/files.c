@@ -1,8 +1,10 @@
-#include "server/api/files.h"
-
+/* A run's way to its files on other hosts. The node names which of the job's paths it means, and
+ * never a path. So whoever is root there reaches no file on another host but those that the job's
+ * owner has named. */
 #include "common/pbs/accounts.h"
 #include "common/proto/services.h"
 #include "server/agents/stream.h"
+#include "server/api/handlers.h"
 #include "server/jobs/paths.h"
 #include "server/model/job_index.h"
 #include "server/request/access.h"

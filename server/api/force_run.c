@@ -1,7 +1,7 @@
-#include "server/api/force_run.h"
-
+/* qrun: an operator starts a job now, whatever the policy and its holds say. */
 #include <inttypes.h>
 
+#include "server/api/handlers.h"
 #include "server/api/targets.h"
 #include "server/hooks/starts.h"
 #include "server/jobs/job_lifecycle.h"

@@ -1,8 +1,7 @@
-#include "server/api/health.h"
-
-#include "common/proto/requests.h"
+/* Which daemons are there, and what keeps the cluster from running jobs, for `quiver`. */
 #include "server/agents/after_restore.h"
 #include "server/agents/liveness.h"
+#include "server/api/handlers.h"
 #include "server/hooks/pool.h"
 #include "server/jobs/node_backoff.h"
 #include "server/jobs/restore_holds.h"

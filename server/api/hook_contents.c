@@ -1,7 +1,6 @@
-#include "server/api/hook_contents.h"
-
+/* qmgr's import and export: a hook's script and its config file. */
 #include "common/base/log.h"
-#include "common/proto/requests.h"
+#include "server/api/handlers.h"
 #include "server/hooks/catalog.h"
 #include "server/hooks/consult.h"
 #include "server/model/config.h"

@@ -1,8 +1,6 @@
-#include "server/api/inspect.h"
+/* Waiting for the end of a job, reading its live output, and reading accounting records. */
 #include "common/proto/agent.h"
-
-#include "common/proto/agent.h"
-#include "common/proto/requests.h"
+#include "server/api/handlers.h"
 #include "server/api/targets.h"
 #include "server/jobs/paths.h"
 #include "server/model/job_index.h"

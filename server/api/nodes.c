@@ -1,5 +1,4 @@
-#include "server/api/nodes.h"
-
+/* Requests about nodes: inviting a host, declaring a node dead, and trying a filter. */
 #include <inttypes.h>
 #include <strings.h>
 
@@ -7,9 +6,9 @@
 #include "common/net/certificate.h"
 #include "common/net/invitation.h"
 #include "common/proto/hosts.h"
-#include "common/proto/requests.h"
 #include "server/agents/liveness.h"
 #include "server/api/config_rules.h"
+#include "server/api/handlers.h"
 #include "server/model/config.h"
 #include "server/request/access.h"
 #include "server/request/pending_call.h"

@@ -1,7 +1,6 @@
-#include "server/api/reservation_view.h"
-
+/* pbs_rstat and pbs_rdel. */
 #include "common/base/table.h"
-#include "common/proto/requests.h"
+#include "server/api/handlers.h"
 #include "server/jobs/reservation_lifecycle.h"
 #include "server/report/comment.h"
 #include "server/report/view.h"

@@ -1,5 +1,4 @@
-#include "server/api/reserve.h"
-
+/* pbs_rsub: a new advance reservation or maintenance window. */
 #include <inttypes.h>
 
 #include "common/base/intern.h"
@@ -7,6 +6,7 @@
 #include "common/base/time_text.h"
 #include "common/pbs/duration.h"
 #include "server/admit/resource_list.h"
+#include "server/api/handlers.h"
 #include "server/hooks/arrival.h"
 #include "server/jobs/reservation_lifecycle.h"
 #include "server/limits/reservation_limits.h"

@@ -1,16 +1,12 @@
 /* Every request, and the least role that may send it. Whose job it may touch is for its handler. */
 #pragma once
 
-#include "common/proto/schema.h"
-#include "server/request/request.h"
-
-/* False, with `err`, for a failure of the request as a whole. */
-typedef bool (*request_handler)(struct request *request, struct error *err);
+#include "server/api/handlers.h"
 
 struct route {
-    const struct schema *request; /* the handler gets only what has passed its check */
+    const struct schema *request;
     enum role role;
-    request_handler handle;
+    request_handler *handle;
     enum {
         ROUTE_READS,   /* a token means nothing */
         ROUTE_CHANGES, /* its reply is stored, for a command that asks again */

@@ -1,9 +1,9 @@
-#include "server/api/run_control.h"
-
+/* qsig, qmsg and qrerun: what can be done to a job while it runs. */
 #include <signal.h>
 
 #include "common/base/table.h"
 #include "server/agents/orders.h"
+#include "server/api/handlers.h"
 #include "server/api/targets.h"
 #include "server/jobs/delete.h"
 #include "server/jobs/resume.h"

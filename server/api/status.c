@@ -1,6 +1,6 @@
-#include "server/api/status.h"
-
-#include "common/proto/requests.h"
+/* qstat's listings, a page at a time. A cursor names the next row by its job's key, so the server
+ * keeps nothing between pages and a slow reader costs it nothing. */
+#include "server/api/handlers.h"
 #include "server/api/targets.h"
 #include "server/model/job_index.h"
 #include "server/model/object.h"

@@ -1,5 +1,4 @@
-#include "server/api/submit.h"
-
+/* qsub: a new job, or new members for one that has not started. */
 #include <inttypes.h>
 
 #include "common/pbs/exec_room.h"
@@ -7,6 +6,7 @@
 #include "server/admit/job_input.h"
 #include "server/admit/walltime.h"
 #include "server/admit/walltime_formula.h"
+#include "server/api/handlers.h"
 #include "server/api/targets.h"
 #include "server/api/why.h"
 #include "server/hooks/arrival.h"

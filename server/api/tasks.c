@@ -1,8 +1,8 @@
-#include "server/api/tasks.h"
-
+/* Streams to the processes of a running job: its tasks, and the terminal of an interactive one. */
 #include "common/proto/services.h"
 #include "server/agents/orders.h"
 #include "server/agents/stream.h"
+#include "server/api/handlers.h"
 #include "server/api/targets.h"
 #include "server/request/access.h"
 
