@@ -126,7 +126,6 @@ add_executable(pbs_server
     daemon/fair_queue.c
     daemon/fencer.c
     daemon/forwarder.c
-    daemon/listener.c
     daemon/mailer.c
     daemon/main.c
     daemon/network.c

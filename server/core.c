@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/base/table.h"
 #include "common/net/certificate.h"
+#include "common/proto/hosts.h"
 #include "common/proto/requests.h"
 #include "server/admit/parse_cache.h"
 #include "server/agents/after_restore.h"
@@ -331,7 +332,7 @@ static bool receive_from_daemon(struct server *server, struct peer *peer, struct
         call_answered(server, peer, message);
         return true;
     }
-    if (strcmp(message->op, "host.renew") == 0)
+    if (IS_MESSAGE(message, host_renew))
         joining_renew(server, peer);
     else if (peer->kind == PEER_AGENT)
         agent_report(server, peer, message);

@@ -158,23 +158,22 @@ static bool read_stream(struct stdio_relay *relay)
     if (count <= 0)
         return would_block(count);
     buf_resize(in, in->size + (size_t)count);
-    size_t used = 0;
-    while (in->size - used >= WIRE_HEADER_SIZE) {
+    struct bytes rest = {in->data, in->size};
+    while (rest.size >= WIRE_HEADER_SIZE) {
         struct error err;
-        size_t size = frame_body_size(in->data + used), body = used + WIRE_HEADER_SIZE;
-        if (size > MAX_FRAME_SIZE || relay->arrived_size > (size_t)2 * WINDOW_SIZE)
+        if (frame_body_size(rest.data) > MAX_FRAME_SIZE ||
+            relay->arrived_size > (size_t)2 * WINDOW_SIZE)
             return false;
-        if (in->size - body < size)
+        struct message *message = frame_take(&rest, &err);
+        if (!message && err.code == E_NONE)
             break;
-        struct message *message = message_decode(in->data + body, size, &err);
         if (!message || !is_sound(message)) {
             message_free(message);
             return false;
         }
         receive(relay, message);
-        used = body + size;
     }
-    buf_drop_front(in, used);
+    buf_drop_front(in, in->size - rest.size);
     return true;
 }
 

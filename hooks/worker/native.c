@@ -19,6 +19,25 @@ static PyObject *refuse(PyObject *kind, const struct error *err)
     return NULL;
 }
 
+static const char *type_name(enum value_type type)
+{
+    return type == TYPE_DURATION ? "duration" : type == TYPE_TIME ? "long" : value_type_name(type);
+}
+
+/* Puts the type of each resource, built-in ones too, in the place of a message's `definitions`. */
+static void resolve_definitions(PyObject *message, const wire_value *definitions)
+{
+    resource_table table = resources_create();
+    resources_update(&table, definitions);
+    AUTO_REF PyObject *types = python_must(PyDict_New());
+    vec_each(resource, &table) {
+        AUTO_REF PyObject *type = python_must(text_to_python(type_name((*resource)->type)));
+        PyDict_SetItemString(types, (*resource)->name, type);
+    }
+    PyDict_SetItemString(message, KEY(hooks_message, definitions), types);
+    resources_free(&table);
+}
+
 /* By the start of its name. */
 static const struct schema *schema_of_event(const char *event)
 {
@@ -50,7 +69,10 @@ static PyObject *receive_from(int fd)
         (IS_MESSAGE(message, event_message) &&
          !schema_check(schema_of_event(READ(event_message, body).event), body, &err)))
         log_fatal("cannot use the message %s: %s", message->op, err.text);
-    return value_to_python(body);
+    PyObject *fields = value_to_python(body);
+    if (fields && IS_MESSAGE(message, hooks_message))
+        resolve_definitions(fields, READ(hooks_message, body).definitions);
+    return fields;
 }
 
 /* Takes (descriptor, op, fields). */
@@ -120,11 +142,6 @@ static PyObject *native_disarm(UNUSED PyObject *module, UNUSED PyObject *args)
     Py_RETURN_NONE;
 }
 
-static const char *type_name(enum value_type type)
-{
-    return type == TYPE_DURATION ? "duration" : type == TYPE_TIME ? "long" : value_type_name(type);
-}
-
 static PyObject *native_parse(UNUSED PyObject *module, PyObject *args)
 {
     const char *name = NULL, *text = NULL;
@@ -138,28 +155,6 @@ static PyObject *native_parse(UNUSED PyObject *module, PyObject *args)
         return PyErr_Format(PyExc_ValueError, "'%s' is not %s", text, value_type_hint(type));
     AUTO_FREE char *canonical = value_canonical(type, text);
     return Py_BuildValue("(LN)", (long long)amount, text_to_python(canonical));
-}
-
-static PyObject *native_resource_types(UNUSED PyObject *module, PyObject *definitions)
-{
-    AUTO_WRITER struct writer out = {0};
-    struct error err;
-    put_map(&out, NULL);
-    if (!put_python_fields(&out, definitions))
-        return NULL;
-    put_end(&out);
-    AUTO_MESSAGE struct message *message = message_decode(out.buf.data, out.buf.size, &err);
-    if (!message)
-        return refuse(PyExc_ValueError, &err);
-    resource_table table = resources_create();
-    resources_update(&table, READ(hooks_message, message->body).definitions);
-    PyObject *types = python_must(PyDict_New());
-    vec_each(resource, &table) {
-        AUTO_REF PyObject *type = python_must(text_to_python(type_name((*resource)->type)));
-        PyDict_SetItemString(types, (*resource)->name, type);
-    }
-    resources_free(&table);
-    return types;
 }
 
 static PyObject *native_attributes(UNUSED PyObject *module, PyObject *args)
@@ -242,7 +237,6 @@ static PyMethodDef functions[] = {
     {"arm", native_arm, METH_VARARGS, NULL},
     {"disarm", native_disarm, METH_NOARGS, NULL},
     {"parse", native_parse, METH_VARARGS, NULL},
-    {"resource_types", native_resource_types, METH_O, NULL},
     {"attributes", native_attributes, METH_VARARGS, NULL},
     {"job_value", native_job_value, METH_VARARGS, NULL},
     {"check_place", native_check_place, METH_VARARGS, NULL},

@@ -109,7 +109,7 @@ struct receiver {
     char *top_name; /* what the one tree is to be called; NULL if trees go into a folder */
     VEC(int) above; /* the folders that the working directory is in */
     struct tree_backups backups;
-    char *first_backup;
+    char **first_backup; /* NULL if nobody asks */
 };
 
 /* As far as the file system has them. */
@@ -154,8 +154,8 @@ static bool make_way(struct receiver *self, const char *name, int successor)
                       !is_changed_since(&seen, self->backups.since);
     if (is_earlier || matching_size(successor, backup, 0) == moved.st_size)
         return unlink(backup) == 0;
-    if (!self->first_backup)
-        self->first_backup = realpath(backup, NULL);
+    if (self->first_backup && !*self->first_backup)
+        *self->first_backup = realpath(backup, NULL);
     return true;
 }
 
@@ -259,7 +259,7 @@ static bool go_to_target(struct receiver *self, struct trees_opening opening, co
 
 bool tree_receive(int stream, const char *to, char **backup, struct error *err)
 {
-    struct receiver self = {.stream = stream};
+    struct receiver self = {.stream = stream, .first_backup = backup};
     AUTO_MESSAGE struct message *opening = transfer_hear(stream, err);
     bool sound = opening && go_to_target(&self, READ(trees_opening, opening->body), to, err);
     for (bool over = false; sound && !over;) {
@@ -271,8 +271,5 @@ bool tree_receive(int stream, const char *to, char **backup, struct error *err)
         close_indirect(folder);
     vec_free(&self.above);
     free(self.top_name);
-    if (backup)
-        *backup = xstrdup(self.first_backup);
-    free(self.first_backup);
     return sound;
 }

@@ -1,10 +1,13 @@
 #include "server/daemon/connections.h"
 
+#include <errno.h>
 #include <unistd.h>
 #include <utlist.h>
 
 #include "common/base/io.h"
 #include "common/base/log.h"
+#include "common/net/callers.h"
+#include "common/net/conf.h"
 #include "common/net/stream_mux.h"
 #include "common/pbs/accounts.h"
 #include "common/proto/hosts.h"
@@ -278,6 +281,27 @@ struct connection *connection_open(struct daemon *daemon, int fd, enum peer_kind
     connection->is_client = kind == PEER_CLIENT;
     DL_APPEND(daemon->connections, connection);
     return connection;
+}
+
+static void on_caller(void *context, int fd, struct caller *caller)
+{
+    struct daemon *daemon = context;
+    struct identity identity = {.uid = caller->uid,
+                                .user = caller->user,
+                                .group = caller->group,
+                                .groups = caller->groups,
+                                .host = daemon->host};
+    connection_open(daemon, fd, PEER_CLIENT, &identity, NULL, NULL);
+}
+
+void connections_listen(struct daemon *daemon, bool listening)
+{
+    if (daemon->callers)
+        callers_destroy(daemon->callers);
+    daemon->callers = listening ? callers_create(daemon->loop, on_caller, daemon) : NULL;
+    if (listening && !callers_listen(daemon->callers, CONF_SOCKET_FOLDER))
+        log_fatal("cannot listen on " CONF_SOCKET_FOLDER "/" CONF_SERVER_SOCKET ": %s",
+                  strerror(errno));
 }
 
 struct channel *connection_on_probation(struct connection *connection, void (*over)(void *context),

@@ -11,6 +11,9 @@ struct connection *connection_open(struct daemon *daemon, int fd, enum peer_kind
                                    const struct identity *identity, void (*closed)(void *context),
                                    void *context);
 
+/* Starts or stops taking connections on the Unix socket for commands and local agents. */
+void connections_listen(struct daemon *daemon, bool listening);
+
 void connection_close(struct connection *connection);
 
 struct channel *connection_channel(const struct connection *connection);

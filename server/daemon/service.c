@@ -17,7 +17,6 @@
 #include "server/daemon/digests.h"
 #include "server/daemon/fair_queue.h"
 #include "server/daemon/fencer.h"
-#include "server/daemon/listener.h"
 #include "server/daemon/network.h"
 #include "server/model/problems.h"
 #include "server/report/metrics.h"
@@ -107,12 +106,9 @@ static void set_open(struct service *service, bool open)
     server_count_silence(service->daemon.server, open);
     if (open && service->failover->listen)
         network_start(&service->daemon, service->failover->listen);
-    if (open) {
-        listener_start(&service->daemon);
-    } else {
-        listener_stop(&service->daemon);
+    connections_listen(&service->daemon, open);
+    if (!open)
         network_stop(&service->daemon);
-    }
 }
 
 /* Without its lease, a server neither hears nor answers anyone, who then look for another. */

@@ -6,6 +6,7 @@
 #include "server/hooks/pool.h"
 #include "server/hooks/starts.h"
 #include "server/hooks/state.h"
+#include "server/model/problems.h"
 
 void hooks_changed(struct server *server)
 {
@@ -14,7 +15,7 @@ void hooks_changed(struct server *server)
     server->hooks->generation++;
     each_object(hook, server, KIND_HOOK)
         server->config.hook_events |= hook_events(hook);
-    hooks_forget_failures(server);
+    problems_clear_topic(server, HOOKS_TOPIC);
     hook_clocks_set(server);
     hooks_tell_agents(server);
     if (before & (HOOK_RUNJOB | HOOKS_OF_RUNS))

@@ -138,8 +138,6 @@ void hooks_worker_left(struct server *server, struct peer *peer)
             fail(server, take_first(lane), "no worker for hooks can be started");
 }
 
-#define HOOKS_TOPIC "server hook"
-
 static void note_broken_hook(struct server *server, struct hook_report report)
 {
     wire_each(name, as_list(report.passed))
@@ -309,9 +307,4 @@ void tasks_withdraw(const struct request *request)
     vec_each(call, &server->requests->calls)
         if (call->request == request && call->peer == &server->hooks->any_worker)
             task_withdraw(server, call->number);
-}
-
-void hooks_forget_failures(struct server *server)
-{
-    problems_clear_topic(server, HOOKS_TOPIC);
 }

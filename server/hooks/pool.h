@@ -6,6 +6,9 @@
 #include "common/proto/hooks.h"
 #include "server/request/request.h"
 
+/* Of the problems that name a hook which has failed on the server. */
+#define HOOKS_TOPIC "server hook"
+
 enum {
     /* A hook may run a command whose hook runs a command. */
     MAX_HOOK_DEPTH = 2
@@ -47,9 +50,6 @@ void task_submit(struct server *server, struct task *task, enum task_kind kind, 
 
 /* Drops the request's tasks that no worker has yet. */
 void tasks_withdraw(const struct request *request);
-
-/* Takes them out of `quiver status`. */
-void hooks_forget_failures(struct server *server);
 
 /* Hands tasks to workers. Gives the time at which to call it again at the latest, or 0. */
 int64_t hook_pool_collect(struct server *server, struct effects *effects);

@@ -4,7 +4,6 @@
 #include "server/store/outbox.h"
 
 struct hooks {
-
     int64_t generation; /* of what a worker has to know */
 
     /* pool.c */

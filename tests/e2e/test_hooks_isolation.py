@@ -1,10 +1,14 @@
 """A hook that misbehaves costs one request, and holds up nothing else."""
 
+import socket
+import subprocess
+
 import pytest
 
-from harness import is_alive, wait_until
+from harness import BIN, is_alive, wait_until
 from hook_tools import install, notes, refusal
 from job_tools import held, submit_sh
+from peers import frame
 
 ALARM, EXCEPTION = "got an alarm call", "encountered an exception"
 MISDEEDS = {
@@ -55,3 +59,18 @@ def test_a_hook_and_its_commands_end_with_the_server(cluster):
         call.kill()
     cluster.kill("server")
     wait_until(lambda: not any(map(is_alive, pids)), "the hook's processes to end")
+
+
+def test_a_worker_refuses_an_event_that_lacks_a_field(cluster):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(frame("event", event="execjob_end"))
+        command = ["sh", "-c", 'exec "$@" 3<&0', "sh", BIN / "pbs_hook_worker", cluster.home]
+        worker = subprocess.run(command, stdin=theirs, capture_output=True, text=True, check=False)
+    assert "lacks the field order" in worker.stderr
+
+
+def test_a_verdict_of_the_wrong_form_is_refused(cluster):
+    verdict = {"ask": 0, "members": [{"from": 0, "queue": 7}]}
+    reply = cluster.request("hook.try", arguments=["true"], members=[{}], verdict=verdict)
+    assert "the field queue of a message has the wrong type" in reply["text"]

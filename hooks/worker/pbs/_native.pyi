@@ -7,7 +7,9 @@ ALARM_SIGNAL: int
 E_HOOK: int
 
 def send(fd: int, op: str, fields: dict[str, Any], /) -> None: ...
-def receive(fd: int, /) -> dict[str, Any]: ...
+def receive(fd: int, /) -> dict[str, Any]:
+    """The `definitions` of `hooks` become the type of each resource, built-in ones too."""
+
 def call(fd: int, op: str, fields: dict[str, Any], /) -> dict[str, Any]:
     """Both in one step, which neither an alarm nor another thread can come between."""
 
@@ -19,9 +21,6 @@ def arm(ask: int, event: str, hook: str, alarm: int, /) -> None: ...
 def disarm() -> None: ...
 def parse(type_name: str, text: str, /) -> tuple[int, str]:
     """A value's amount and its canonical text."""
-
-def resource_types(message: dict[str, Any], /) -> dict[str, str]:
-    """Of the built-in resources and those in the message's `definitions`."""
 
 def attributes(kind: str, /) -> dict[str, tuple[str, bool, str | None]]:
     """For each its type, whether anyone may set it, and its value while it is unset."""

@@ -58,7 +58,7 @@ HANDLERS: dict[str, Callable[[Fields], Fields]] = {
 
 def set_up(message: Fields, socket: int) -> None:
     context.server = message["server"]
-    context.resource_types = _native.resource_types({"definitions": message["definitions"]})
+    context.resource_types = message["definitions"]
     context.resource_names = {name.lower(): name for name in context.resource_types}
     context.server_socket = socket if message.get("answers_queries") else None
     context.trial = message.get("trial", False)
