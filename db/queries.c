@@ -70,6 +70,16 @@ void queries_prepare(struct buf *sql)
 }
 
 /* A user's text goes in as hexadecimal digits. */
+static void add_texts(struct buf *sql, const strings *texts)
+{
+    vec_each(text, texts) {
+        buf_add_text(sql, text == texts->items ? "decode('" : ", decode('");
+        for (size_t i = 0; i < MAX_COLUMN_SIZE && (*text)[i]; i++)
+            buf_printf(sql, "%02x", (unsigned char)(*text)[i]);
+        buf_add_text(sql, "', 'hex')");
+    }
+}
+
 static void add_condition(struct buf *sql, const struct condition *condition)
 {
     const char *column = column_names[condition->column];
@@ -79,13 +89,38 @@ static void add_condition(struct buf *sql, const struct condition *condition)
         return;
     }
     buf_printf(sql, " AND %s IN (", column);
-    vec_each(text, &condition->texts) {
-        buf_add_text(sql, text == condition->texts.items ? "decode('" : ", decode('");
-        for (size_t i = 0; i < MAX_COLUMN_SIZE && (*text)[i]; i++)
-            buf_printf(sql, "%02x", (unsigned char)(*text)[i]);
-        buf_add_text(sql, "', 'hex')");
-    }
+    add_texts(sql, &condition->texts);
     buf_add_text(sql, condition->texts.count ? ")" : "NULL)");
+}
+
+/* `owners` is NULL, or the condition that `one_owner` stands in for. */
+static void add_search(struct buf *sql, const struct query *query, const struct condition *owners)
+{
+    buf_printf(sql, "SELECT %s id FROM quiver.%s WHERE id >= $1[1]",
+               query->kind == QUERY_CHARGES ? "DISTINCT" : "", queries[query->kind].searched);
+    vec_each(condition, &query->conditions)
+        if (condition == owners)
+            buf_add_text(sql, " AND owner = one_owner");
+        else
+            add_condition(sql, condition);
+    buf_add_text(sql, " ORDER BY id LIMIT $1[2]");
+}
+
+/* Several owners are searched one by one. PostgreSQL would expect to meet their jobs soon, and so
+ * read every job in order. */
+static void add_found(struct buf *sql, const struct query *query)
+{
+    vec_each(condition, &query->conditions) {
+        if (condition->column != COLUMN_OWNER || condition->texts.count < 2)
+            continue;
+        buf_add_text(sql, "SELECT DISTINCT id FROM unnest(ARRAY[");
+        add_texts(sql, &condition->texts);
+        buf_add_text(sql, "]) AS one_owner, LATERAL (");
+        add_search(sql, query, condition);
+        buf_add_text(sql, ") AS of_one ORDER BY id LIMIT $1[2]");
+        return;
+    }
+    add_search(sql, query, NULL);
 }
 
 /* A search is planned for its own values, since those decide which index serves it. */
@@ -94,13 +129,9 @@ char *query_statement(const struct query *query)
     struct buf sql = {0};
     if (queries[query->kind].name)
         return xstrdup(queries[query->kind].name);
-    buf_printf(&sql,
-               "WITH types AS (SELECT $1::bigint[], $2::bytea[]),"
-               " found AS (SELECT %s id FROM quiver.%s WHERE id >= $1[1]",
-               query->kind == QUERY_CHARGES ? "DISTINCT" : "", queries[query->kind].searched);
-    vec_each(condition, &query->conditions)
-        add_condition(&sql, condition);
-    buf_add_text(&sql, " ORDER BY id LIMIT $1[2]) ");
+    buf_add_text(&sql, "WITH types AS (SELECT $1::bigint[], $2::bytea[]), found AS (");
+    add_found(&sql, query);
+    buf_add_text(&sql, ") ");
     add_query(&sql, query->kind);
     return buf_take(&sql);
 }

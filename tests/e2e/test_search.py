@@ -27,6 +27,10 @@ def test_searches_find_what_a_whole_listing_has(make_cluster, alice):
         return cluster.run("qselect", "-x", *words).stdout.split()
 
     assert selected("-N", "failing") == [jobs[0], live]
+    assert selected("-u", f"{alice},nobody,{alice}") == [jobs[0]]
+    assert selected("-H", "-u", f"{cluster.manager},{alice}") == [*jobs, deleted]
+    runs = cluster.run("qacct", "--format=csv", "--user", alice, "--user", "nobody").stdout
+    assert len(runs.splitlines()) == 2 and jobs[0] in runs
     assert selected("-s", "H") == [live]
     assert selected("-s", "FH") == selected("-tc.ge.200001010000") == [*jobs, deleted, live]
     assert selected("-tm.lt.200001010000") == selected("-N", "nosuch") == []
