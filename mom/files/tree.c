@@ -228,8 +228,9 @@ static bool take_entry(struct receiver *self, const struct message *message, str
 {
     struct tree_entry entry = READ(tree_entry, message->body);
     const char *name = self->top_name && !self->above.count ? self->top_name : entry.name;
-    if (name && (strchr(name, '/') || text_equal(name, "..")))
-        return fail_plain(err, E_PROTOCOL, "cannot take a file that is named '%s'", name);
+    if (!name || strchr(name, '/') || text_equal(name, ".."))
+        return fail_plain(err, E_PROTOCOL, "cannot take a file that is named '%s'",
+                          name ? name : "");
     if (IS_MESSAGE(message, tree_file))
         return take_file(self, name, entry, err);
     if (IS_MESSAGE(message, tree_link))
