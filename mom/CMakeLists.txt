@@ -33,7 +33,6 @@ add_library(mom STATIC
     files/disk.c
     files/transfer.c
     files/tree.c
-    job/ending.c
     job/environment.c
     job/finish.c
     job/job.c

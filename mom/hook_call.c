@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/base/io.h"
 #include "common/base/log.h"
 #include "common/net/channel.h"
 #include "common/proto/hook_worker.h"

@@ -39,7 +39,7 @@ static void look(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
     struct lease_watch *watch = timer->data;
     int64_t now_ms = since_boot_ms(), end_ms = lease_end_ms();
     if (end_ms && end_ms <= now_ms) {
-        lease_watch_stop(loop, watch);
+        ev_timer_stop(loop, timer);
         watch->expired(watch->context);
         return;
     }
@@ -52,9 +52,4 @@ void lease_watch_start(struct ev_loop *loop, struct lease_watch *watch)
     ev_init(&watch->timer, look);
     watch->timer.data = watch;
     look(loop, &watch->timer, 0);
-}
-
-void lease_watch_stop(struct ev_loop *loop, struct lease_watch *watch)
-{
-    ev_timer_stop(loop, &watch->timer);
 }

@@ -16,5 +16,5 @@ struct lease_watch {
     void *context;
 };
 
+/* Stopping its timer stops it. */
 void lease_watch_start(struct ev_loop *loop, struct lease_watch *watch);
-void lease_watch_stop(struct ev_loop *loop, struct lease_watch *watch);

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
-#include <utlist.h>
 
 #include "common/base/io.h"
 #include "common/base/log.h"
+#include "common/base/table.h"
 #include "mom/hook_call.h"
 
 #define STARTUP "exechost_startup"
@@ -15,10 +15,10 @@
 /* A periodic hook. Its next turn is counted from the end of its last. */
 struct round {
     struct host_hooks *all;
-    char *name;
     ev_timer timer;
     struct hook_call *call;
-    struct round *prev, *next;
+    UT_hash_handle hh;
+    char name[];
 };
 
 struct host_hooks {
@@ -103,25 +103,18 @@ static void on_turn(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int eve
 
 static void drop_round(struct host_hooks *self, struct round *round)
 {
-    DL_DELETE(self->rounds, round);
+    HASH_DEL(self->rounds, round);
     ev_timer_stop(self->loop, &round->timer);
     hook_call_cancel(round->call);
-    free(round->name);
     free(round);
 }
 
 static struct round *round_of(struct host_hooks *self, const char *name)
 {
-    struct round *round = self->rounds;
-    while (round && !text_equal(round->name, name))
-        round = round->next;
-    if (round)
-        return round;
-    round = NEW(struct round);
-    *round = (struct round){.all = self, .name = xstrdup(name)};
-    ev_init(&round->timer, on_turn);
+    struct round *round = table_open(self->rounds, name);
+    round->all = self;
+    ev_set_cb(&round->timer, on_turn);
     round->timer.data = round;
-    DL_APPEND(self->rounds, round);
     return round;
 }
 
@@ -129,7 +122,7 @@ static struct round *round_of(struct host_hooks *self, const char *name)
 static void follow_periodic(struct host_hooks *self)
 {
     struct round *round = NULL, *next = NULL;
-    DL_FOREACH_SAFE(self->rounds, round, next)
+    HASH_ITER(hh, self->rounds, round, next)
         if (!find_periodic(self, round->name).name)
             drop_round(self, round);
     wire_each(item, all_hooks(self)) {

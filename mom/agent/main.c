@@ -48,7 +48,7 @@ static void perform(struct agent *agent, const struct effect *effect)
     switch (effect->kind) {
     case EFFECT_SAVE_EPOCH:
         /* A full disk must not keep the ends of jobs from the server. */
-        if (!epoch_save(run_table_epoch(agent->table), &err))
+        if (!epoch_save(agent->table->epoch, &err))
             log_line("%s", err.text);
         break;
     case EFFECT_HANG_UP:
@@ -83,7 +83,7 @@ static void before_waiting(struct ev_loop *loop, ev_prepare *watcher, UNUSED int
 {
     struct agent *agent = watcher->data;
     perform_all(agent);
-    if (run_table_has_left(agent->table))
+    if (agent->table->leaving && !agent->table->runs)
         ev_break(loop, EVBREAK_ALL);
 }
 
@@ -138,7 +138,7 @@ static void say_hello(void *context)
         .pcpus = agent->cpus,
         .containment = agent->containment,
         .starting = host_hooks_starting(agent->hooks),
-        .leaving = run_table_is_leaving(agent->table),
+        .leaving = agent->table->leaving,
         .lease = renewer_question(&agent->renewer),
     };
     BEGIN_MESSAGE(&out, agent_hello, hello);

@@ -33,24 +33,15 @@ static bool make_folder(const char *path, mode_t mode, struct error *err)
     return chmod(path, mode) == 0 || fail_errno(err, "cannot set the mode of %s", path);
 }
 
-/* Whoever asks whether the agent runs holds the lock for a moment. */
-static bool lock_patiently(int fd)
-{
-    for (int tries = 0; tries < LOCK_TRIES; tries++) {
-        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
-            return true;
-        usleep(LOCK_PAUSE_US);
-    }
-    return false;
-}
-
 static bool lock_pid_file(const char *node, struct error *err)
 {
     int fd = open(PID_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
     if (fd < 0)
         return fail_errno(err, "cannot open the pid file of node %s", node);
-    if (!lock_patiently(fd))
-        return fail_plain(err, E_BUSY, "an agent for node %s is already running", node);
+    /* Whoever asks whether the agent runs holds the lock for a moment. */
+    for (int tries = 1; flock(fd, LOCK_EX | LOCK_NB) != 0; usleep(LOCK_PAUSE_US))
+        if (tries++ == LOCK_TRIES)
+            return fail_plain(err, E_BUSY, "an agent for node %s is already running", node);
     /* Written over the old one, which needs no room on a full disk. */
     int size = dprintf(fd, "%d\n", getpid());
     return (size > 0 && ftruncate(fd, size) == 0) ||

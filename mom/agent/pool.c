@@ -1,7 +1,6 @@
 #include "mom/agent/pool.h"
 
 #include <assert.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,7 +1,6 @@
 #include "mom/agent/run_table.h"
 
 #include <inttypes.h>
-#include <uthash.h>
 
 #include "common/base/table.h"
 #include "common/proto/hooks.h"
@@ -11,7 +10,7 @@ enum {
     MAX_ASKS = 16
 };
 
-struct run {
+struct known_run {
     struct run_key key;
     bool attended;                         /* its shepherd is connected */
     struct writer started, usage, outcome; /* the latest report of each kind */
@@ -20,13 +19,6 @@ struct run {
     struct writer for_process;             /* also wait for the owner's process to exist */
     VEC(int64_t) asks;                     /* this server's questions that the shepherd has */
     UT_hash_handle hh;
-};
-
-struct run_table {
-    struct effects *effects;
-    struct run *runs;
-    int64_t epoch;
-    bool welcomed, leaving;
 };
 
 void effects_free(struct effects *effects)
@@ -65,20 +57,15 @@ void run_table_tell_server(struct run_table *table, const struct writer *frames)
         add_frames(&table->effects->to_server, frames);
 }
 
-static struct run *find_run(const struct run_table *table, struct run_key key)
+static struct known_run *add_run(struct run_table *table, struct run_key key)
 {
-    return table_find_key(table->runs, key);
-}
-
-static struct run *add_run(struct run_table *table, struct run_key key)
-{
-    struct run *run = NEW(struct run);
+    struct known_run *run = NEW(struct known_run);
     run->key = key;
     HASH_ADD(hh, table->runs, key, sizeof key, run);
     return run;
 }
 
-static void drop_run(struct run_table *table, struct run *run)
+static void drop_run(struct run_table *table, struct known_run *run)
 {
     HASH_DEL(table->runs, run);
     writer_free(&run->started);
@@ -106,20 +93,10 @@ void run_table_destroy(struct run_table *table)
     free(table);
 }
 
-int64_t run_table_epoch(const struct run_table *table)
-{
-    return table->epoch;
-}
-
-bool run_table_is_welcomed(const struct run_table *table)
-{
-    return table->welcomed;
-}
-
 void run_table_put_latest_orders(const struct run_table *table, struct run_key key,
                                  struct writer *out)
 {
-    const struct run *run = find_run(table, key);
+    const struct known_run *run = table_find_key(table->runs, key);
     if (!run)
         return;
     add_frames(out, &run->update);
@@ -134,7 +111,7 @@ void run_table_put_runs(const struct run_table *table, struct writer *out, const
     put_end(out);
 }
 
-static void repeat_reports(struct run_table *table, const struct run *run)
+static void repeat_reports(struct run_table *table, const struct known_run *run)
 {
     if (holds(&run->outcome)) {
         run_table_tell_server(table, &run->outcome);
@@ -144,7 +121,7 @@ static void repeat_reports(struct run_table *table, const struct run *run)
     }
 }
 
-static void pass_orders_on(struct run_table *table, struct run *run)
+static void pass_orders_on(struct run_table *table, struct known_run *run)
 {
     if (!run->attended || holds(&run->outcome))
         return;
@@ -184,16 +161,17 @@ static void keep_latest(struct writer *slot, const struct message *message)
 }
 
 /* For a run that the table does not know. */
-static struct run *add_refused_run(struct run_table *table, struct run_key key, const char *why)
+static struct known_run *add_refused_run(struct run_table *table, struct run_key key,
+                                         const char *why)
 {
-    struct run *run = add_run(table, key);
+    struct known_run *run = add_run(table, key);
     PUT_MESSAGE(&run->outcome, failed_report, {key, .cause = "killed", .text = why});
     return run;
 }
 
 /* In the next three, `run` is NULL if the key is unknown. */
 
-static void on_start(struct run_table *table, struct run_key key, struct run *run,
+static void on_start(struct run_table *table, struct run_key key, struct known_run *run,
                      const struct message *order)
 {
     if (!run && table->leaving)
@@ -208,7 +186,7 @@ static void on_start(struct run_table *table, struct run_key key, struct run *ru
     add_effect(table, EFFECT_START, key, &frame);
 }
 
-static void on_kill(struct run_table *table, struct run_key key, struct run *run,
+static void on_kill(struct run_table *table, struct run_key key, struct known_run *run,
                     const struct message *order)
 {
     if (!run)
@@ -218,7 +196,7 @@ static void on_kill(struct run_table *table, struct run_key key, struct run *run
     run_table_tell_server(table, &run->outcome);
 }
 
-static void on_peek(struct run_table *table, struct run *run, const struct message *order)
+static void on_peek(struct run_table *table, struct known_run *run, const struct message *order)
 {
     struct call call = READ(call, order->body);
     struct writer *out = &table->effects->to_server;
@@ -235,7 +213,7 @@ static void on_peek(struct run_table *table, struct run *run, const struct messa
     }
 }
 
-static void on_forget(struct run_table *table, struct run *run)
+static void on_forget(struct run_table *table, struct known_run *run)
 {
     if (holds(&run->outcome)) {
         add_effect(table, EFFECT_FORGET, run->key, NULL);
@@ -250,7 +228,7 @@ static void on_forget(struct run_table *table, struct run *run)
 
 static void take_order(struct run_table *table, struct run_key key, const struct message *order)
 {
-    struct run *run = find_run(table, key);
+    struct known_run *run = table_find_key(table->runs, key);
     if (run && IS_MESSAGE(order, update_order))
         keep_latest(&run->update, order);
     if (IS_MESSAGE(order, start_order))
@@ -275,7 +253,7 @@ void run_table_server_said(struct run_table *table, const struct message *messag
     if (!table->welcomed || !run_key_get(message->body, &key))
         return;
     take_order(table, key, message);
-    struct run *run = find_run(table, key);
+    struct known_run *run = table_find_key(table->runs, key);
     if (run)
         pass_orders_on(table, run);
 }
@@ -296,32 +274,22 @@ void run_table_leave(struct run_table *table)
     table->leaving = true;
 }
 
-bool run_table_is_leaving(const struct run_table *table)
-{
-    return table->leaving;
-}
-
-bool run_table_has_left(const struct run_table *table)
-{
-    return table->leaving && !table->runs;
-}
-
 void run_table_run_found(struct run_table *table, struct run_key key)
 {
-    if (!find_run(table, key))
+    if (!table_find_key(table->runs, key))
         add_run(table, key);
 }
 
 void run_table_shepherd_came(struct run_table *table, struct run_key key)
 {
-    struct run *run = find_run(table, key);
+    struct known_run *run = table_find_key(table->runs, key);
     if (!run)
         return;
     run->attended = true;
     pass_orders_on(table, run);
 }
 
-static void give_up_asks(struct run_table *table, struct run *run)
+static void give_up_asks(struct run_table *table, struct known_run *run)
 {
     vec_each(ask, &run->asks)
         PUT_MESSAGE(&table->effects->to_server, peek_answer, {.call.ask = *ask});
@@ -330,14 +298,15 @@ static void give_up_asks(struct run_table *table, struct run *run)
 
 void run_table_shepherd_left(struct run_table *table, struct run_key key)
 {
-    struct run *run = find_run(table, key);
+    struct known_run *run = table_find_key(table->runs, key);
     if (!run)
         return;
     run->attended = false;
     give_up_asks(table, run);
 }
 
-static void relay_answer(struct run_table *table, struct run *run, const struct message *answer)
+static void relay_answer(struct run_table *table, struct known_run *run,
+                         const struct message *answer)
 {
     int64_t ask = READ(call, answer->body).ask;
     for (size_t i = 0; i < run->asks.count; i++) {
@@ -349,7 +318,7 @@ static void relay_answer(struct run_table *table, struct run *run, const struct 
     }
 }
 
-static struct writer *report_slot(struct run *run, const struct message *report)
+static struct writer *report_slot(struct known_run *run, const struct message *report)
 {
     if (IS_MESSAGE(report, started_report))
         return &run->started;
@@ -360,7 +329,7 @@ static struct writer *report_slot(struct run *run, const struct message *report)
 
 void run_table_run_said(struct run_table *table, struct run_key key, const struct message *message)
 {
-    struct run *run = find_run(table, key);
+    struct known_run *run = table_find_key(table->runs, key);
     if (!run || holds(&run->outcome))
         return;
     if (IS_MESSAGE(message, peek_answer))

@@ -26,21 +26,23 @@ struct effects {
 
 void effects_free(struct effects *effects);
 
-struct run_table;
+/* Others may read it. */
+struct run_table {
+    struct effects *effects;
+    struct known_run *runs; /* NULL if there is none */
+    int64_t epoch;
+    bool welcomed, leaving;
+};
 
 /* Events add to `effects`, which must outlive the run table. `epoch` is the highest seen so far. */
 struct run_table *run_table_create(int64_t epoch, struct effects *effects);
 void run_table_destroy(struct run_table *table);
-
-int64_t run_table_epoch(const struct run_table *table);
 
 /* A list of the keys of all runs. */
 void run_table_put_runs(const struct run_table *table, struct writer *out, const char *key);
 
 void run_table_server_said(struct run_table *table, const struct message *message);
 void run_table_server_left(struct run_table *table);
-
-bool run_table_is_welcomed(const struct run_table *table);
 
 /* News that is not repeated, and is dropped while there is no server. */
 void run_table_tell_server(struct run_table *table, const struct writer *frames);
@@ -51,8 +53,6 @@ void run_table_put_latest_orders(const struct run_table *table, struct run_key k
 
 /* The host is shutting down, so no more runs start. It has left once the last is forgotten. */
 void run_table_leave(struct run_table *table);
-bool run_table_is_leaving(const struct run_table *table);
-bool run_table_has_left(const struct run_table *table);
 
 /* An earlier agent left a record of this run. */
 void run_table_run_found(struct run_table *table, struct run_key key);

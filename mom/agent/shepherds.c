@@ -5,7 +5,6 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
-#include <uthash.h>
 
 #include "common/base/io.h"
 #include "common/base/log.h"
@@ -53,11 +52,6 @@ struct shepherds {
 
 static void on_inspection(struct ev_loop *loop, ev_timer *timer, int events);
 static const struct channel_handlers shepherd_handlers;
-
-static struct slot *find_slot(const struct shepherds *all, struct run_key key)
-{
-    return table_find_key(all->slots, key);
-}
 
 static struct slot *add_slot(struct shepherds *all, struct run_key key)
 {
@@ -166,7 +160,7 @@ static void inspect(struct slot *slot)
         report(slot, record.frames[FRAME_OUTCOME]);
     /* The job may have run elsewhere since, and that run's output must stand. */
     else if (slot->unheard && record.progress.stage > STAGE_RUNNING)
-        slot->unheard = !run_table_is_welcomed(slot->all->table);
+        slot->unheard = !slot->all->table->welcomed;
     else if (!record.frames[FRAME_ORDER] || slot->takeovers++ == MAX_TAKEOVERS)
         give_up(slot, &record);
     else
@@ -237,6 +231,7 @@ static void on_watchdog(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int
 static void on_caller(UNUSED struct ev_loop *loop, ev_io *listener, UNUSED int events)
 {
     static const struct timeval patience = {.tv_sec = 1};
+    struct shepherds *all = listener->data;
     struct error err;
     struct run_key key;
     int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
@@ -245,7 +240,7 @@ static void on_caller(UNUSED struct ev_loop *loop, ev_io *listener, UNUSED int e
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     AUTO_MESSAGE struct message *hello = wire_receive(fd, &err);
     struct slot *slot =
-        hello && run_key_get(hello->body, &key) ? find_slot(listener->data, key) : NULL;
+        hello && run_key_get(hello->body, &key) ? table_find_key(all->slots, key) : NULL;
     if (slot && !slot->channel)
         attend(slot, fd);
     else
@@ -331,7 +326,7 @@ void shepherds_start(struct shepherds *all, struct run_key key, struct bytes ord
 
 void shepherds_order(struct shepherds *all, struct run_key key, struct bytes frames)
 {
-    struct slot *slot = find_slot(all, key);
+    struct slot *slot = table_find_key(all->slots, key);
     if (!slot || !slot->channel)
         return;
     slot->silence.ordered = true;
@@ -343,7 +338,7 @@ void shepherds_pass_stream(struct shepherds *all, int stream, const wire_value *
 {
     AUTO_WRITER struct writer out = {0};
     struct run_key key;
-    struct slot *slot = run_key_get(header, &key) ? find_slot(all, key) : NULL;
+    struct slot *slot = run_key_get(header, &key) ? table_find_key(all->slots, key) : NULL;
     PUT_MESSAGE(&out, stream_order, {header});
     ssize_t sent = slot && slot->channel && !channel_unsent(slot->channel)
                        ? descriptor_send(slot->socket, writer_bytes(&out), &stream, 1)
@@ -356,7 +351,7 @@ void shepherds_pass_stream(struct shepherds *all, int stream, const wire_value *
 /* A shepherd that is still there sees its connection close and its record gone, and is done. */
 void shepherds_forget(struct shepherds *all, struct run_key key)
 {
-    struct slot *slot = find_slot(all, key);
+    struct slot *slot = table_find_key(all->slots, key);
     record_remove(key);
     if (slot)
         drop_slot(all, slot);

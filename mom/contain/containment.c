@@ -158,16 +158,6 @@ bool containment_set_up(struct containment *self, struct error *err)
     return make_cgroup(self, gpus, err);
 }
 
-void containment_isolate(struct containment *self, const strings *paths)
-{
-    self->ipc = ipc_open(self->host.ipc_settings, paths, self->tag);
-}
-
-void containment_follow_host(const struct containment *self)
-{
-    ipc_follow_host(self->ipc);
-}
-
 void containment_release(struct containment *self)
 {
     ipc_close(self->ipc, self->tag);
@@ -231,23 +221,7 @@ void containment_give_way(const struct containment *self)
         setpriority(PRIO_PROCESS, 0, PRIO_MAX);
 }
 
-bool containment_freeze(const struct containment *self, bool frozen)
-{
-    return cgroup_freeze(&self->cgroup, frozen);
-}
-
-void containment_kill(const struct containment *self)
-{
-    cgroup_kill(&self->cgroup);
-}
-
 /* Measuring */
-
-int64_t containment_cpu_ms(const struct containment *self)
-{
-    const struct cgroup_folder *folder = folder_for(self, CONTROL_CPUTIME);
-    return folder->path ? control_cpu_ms(folder) : -1;
-}
 
 /* With each shared page divided among those who share it. */
 static int64_t proportional_size(const struct process *process)

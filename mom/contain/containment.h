@@ -4,10 +4,11 @@
 
 #include "mom/contain/controls.h"
 #include "mom/contain/hardware.h"
+#include "mom/contain/ipc.h"
 #include "mom/contain/processes.h"
 #include "mom/messages.h"
 
-/* Others may read it, but change it only through the functions below. */
+/* The shepherd kills, freezes and counts through its `cgroup`, and opens its `ipc`. */
 struct containment {
     const char *node, *tag;
     struct run_key key;
@@ -35,12 +36,6 @@ struct containment *containment_recall(const struct start_order *order, const ch
 /* Claims cpus and GPUs, and makes the cgroup. Release it even after a failure. */
 bool containment_set_up(struct containment *self, struct error *err);
 
-/* Gives the job its own shared memory, where the node can. `paths` are as for ipc_open. */
-void containment_isolate(struct containment *self, const strings *paths);
-
-/* Call it every so often while the job runs. */
-void containment_follow_host(const struct containment *self);
-
 /* Kills whatever is left, removes the cgroup and gives up the claims. It may be repeated. */
 void containment_release(struct containment *self);
 void containment_free(struct containment *self);
@@ -51,13 +46,6 @@ bool containment_enter(const struct containment *self, struct error *err);
 
 /* For the child, once it is the owner. A job with no cpu here yields to those that have one. */
 void containment_give_way(const struct containment *self);
-
-/* False if the job has no freezer. */
-bool containment_freeze(const struct containment *self, bool frozen);
-void containment_kill(const struct containment *self);
-
-/* What the cgroup has counted, or -1 if none counts it. */
-int64_t containment_cpu_ms(const struct containment *self);
 
 /* Without a cgroup, it measures the `living`. What cannot come to more than `known` may be left
  * unmeasured. */

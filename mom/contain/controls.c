@@ -146,6 +146,8 @@ struct memory_reading control_read_memory(const struct cgroup_folder *folder)
 
 int64_t control_cpu_ms(const struct cgroup_folder *folder)
 {
+    if (!folder->path)
+        return -1;
     return folder->v2 ? read_number(folder, "cpu.stat", "usage_usec ") / 1000
                       : read_number(folder, "cpuacct.usage", "") / 1000000;
 }

@@ -20,7 +20,8 @@ struct ipc *ipc_open(const wire_value *settings, const strings *paths, const cha
 /* Also for a run whose shepherd has died, with `self` NULL. */
 void ipc_close(struct ipc *self, const char *tag);
 
-/* These accept NULL. The first is for a child that is still root; false and errno on failure. */
+/* These accept NULL. The first is for a child that is still root; false and errno on failure. Call
+ * the second every so often while the job runs. */
 bool ipc_enter(const struct ipc *self);
 void ipc_follow_host(struct ipc *self);
 

@@ -8,7 +8,6 @@
 
 #include "common/base/io.h"
 #include "common/base/log.h"
-#include "common/base/text.h"
 
 static const char *const handle_paths[HANDLE_COUNT] = {"/proc/self/ns/mnt", "/proc/self/ns/ipc",
                                                        "/"};

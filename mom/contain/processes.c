@@ -9,7 +9,7 @@
 
 #include "common/base/io.h"
 #include "common/base/text.h"
-#include "mom/layout.h"
+#include "common/pbs/exit_status.h"
 
 /* The fields of /proc/PID/stat, numbered as in proc(5). */
 enum {

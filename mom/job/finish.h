@@ -2,7 +2,6 @@
  * removing its folders. */
 #pragma once
 
-#include "mom/job/ending.h"
 #include "mom/job/job.h"
 #include "mom/record.h"
 

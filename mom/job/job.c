@@ -20,7 +20,7 @@ const struct stream_name stream_names[STREAM_COUNT] = {
 static char *spool_path(const struct job *job, const char *suffix)
 {
     return xasprintf("%s/" NODES_FOLDER "/%s/" SPOOL_FOLDER "/%s.%s", job->pbs_home, job->node,
-                     run_key_name(job->key).text, suffix);
+                     run_key_name(job->order->key).text, suffix);
 }
 
 bool stream_is_among(enum stream_id id, const char *letters)
@@ -119,17 +119,14 @@ static void plan_streams(struct job *job)
 
 void job_plan(struct job *job, const char *cookie, const char *tag)
 {
-    job->id = job->order->id;
-    job->sister = job->order->sister;
-    job->interactive = job->order->interactive;
     job->cookie = xstrdup(cookie);
     job->script = job->order->script.data ? spool_path(job, "SC") : NULL;
-    job->node_file = job->sister ? NULL : spool_path(job, "nodes");
-    job->start_plan = job->script || job->interactive ? spool_path(job, "start") : NULL;
+    job->node_file = job->order->sister ? NULL : spool_path(job, "nodes");
+    job->start_plan = job->script || job->order->interactive ? spool_path(job, "start") : NULL;
     /* Short, since launchers make sockets beneath it, whose paths have 107 bytes at most. */
     job->tmpdir = xasprintf(TMPDIR_PARENT "/pbs.%s", tag);
     if (strcasecmp(or_empty(job->order->sandbox), "PRIVATE") == 0)
-        job->sandbox = xasprintf("%s/pbs.%s.%s", job->owner.home, job->id, tag);
+        job->sandbox = xasprintf("%s/pbs.%s.%s", job->owner.home, job->order->id, tag);
     job->jobdir = job->order->directory ? job->order->directory : job->owner.home;
     if (job->sandbox)
         job->jobdir = job->sandbox;
@@ -140,7 +137,7 @@ void job_plan(struct job *job, const char *cookie, const char *tag)
 void job_plan_long_tmpdir(struct job *job, const char *tag)
 {
     free(job->tmpdir);
-    job->tmpdir = xasprintf(TMPDIR_PARENT "/pbs.%s.%s", job->id, tag);
+    job->tmpdir = xasprintf(TMPDIR_PARENT "/pbs.%s.%s", job->order->id, tag);
 }
 
 void job_free_plan(struct job *job)
@@ -164,4 +161,18 @@ char *job_node_list(const struct job *job)
         for (int64_t i = chunk_node_lines(chunk); i > 0; i--)
             buf_printf(&list, "%s\n", or_empty(READ(run_chunk, chunk).host));
     return buf_take(&list);
+}
+
+bool may_run_again(const struct ending *ending)
+{
+    return ending->requeued || ending->lost;
+}
+
+void add_note(struct buf *note, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    buf_separate(note, "; ");
+    buf_vprintf(note, format, args);
+    va_end(args);
 }

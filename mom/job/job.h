@@ -29,7 +29,6 @@ struct stream {
 };
 
 struct job {
-    struct run_key key;
     const char *pbs_home, *node;
     const struct start_order *order;
     struct update_order current; /* the latest, or else as the order has it */
@@ -38,9 +37,6 @@ struct job {
     struct containment *containment;
 
     /* The rest is set by job_plan. */
-    const char *id;
-    bool sister; /* another node executes the job, and this one only runs its tasks */
-    bool interactive;
     char *cookie;
     char *script;     /* NULL for a command */
     char *node_file;  /* NULL on a sister */
@@ -79,3 +75,10 @@ char *job_first_destination(const struct job *job, enum stream_id id);
 
 /* What the job's node file holds. The caller frees it. */
 char *job_node_list(const struct job *job);
+
+/* Whether the job may run again. Tools take a file at the final path as the end of the job, so such
+ * a run must not put it there. */
+bool may_run_again(const struct ending *ending);
+
+/* Adds a remark to those that the job's comment gets. */
+PRINTF_LIKE(2, 3) void add_note(struct buf *note, const char *format, ...);

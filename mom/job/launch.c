@@ -66,13 +66,13 @@ static bool copy_files_in(struct launch *launch, struct error *err)
 
 static bool enter_folder(struct launch *launch, struct error *err)
 {
-    return launch->job->sister || chdir(launch->folder) == 0 ||
+    return launch->job->order->sister || chdir(launch->folder) == 0 ||
            fail_errno(err, "cannot enter the folder %s", launch->folder);
 }
 
 static bool open_streams(struct launch *launch, struct error *err)
 {
-    if (launch->job->interactive)
+    if (launch->job->order->interactive)
         return ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0 ||
                fail_errno(err, "cannot take its terminal");
     return output_open(launch->job, err) && output_pipes_insert(launch->job, err);
@@ -100,7 +100,7 @@ static bool is_command(const struct launch *launch)
 static bool check_program(const struct job *job, const char *title, const char *path,
                           struct error *err)
 {
-    return !job->order->other_nodes || job->sister || job->hooked.progname || !path ||
+    return !job->order->other_nodes || job->order->sister || job->hooked.progname || !path ||
            *path != '/' || access(path, X_OK) == 0 ||
            fail_errno(err, "cannot execute the %s %s", title, path);
 }
@@ -162,7 +162,7 @@ static bool check_submit_folder(struct launch *launch, struct error *err)
 {
     const struct job *job = launch->job;
     const char *folder = getenv("PBS_O_WORKDIR");
-    if (!folder || !job->order->other_nodes || job->sister || job->interactive ||
+    if (!folder || !job->order->other_nodes || job->order->sister || job->order->interactive ||
         !job_place_is_here(job, job_place(job, STREAM_OUTPUT)))
         return true;
     AUTO_FREE char *output = job_destination(job, STREAM_OUTPUT);
@@ -239,19 +239,24 @@ static struct launch plan(const struct job *job, const wire_value *arguments)
     };
 }
 
+/* Frees what `launch` and `environment` hold. */
+static void put_launch(struct writer *out, struct launch *launch, const char *program,
+                       strings environment)
+{
+    put_strings(out, KEY(launch_event, environment), &environment);
+    put_str(out, KEY(launch_event, progname), program);
+    put_strings(out, KEY(launch_event, argv), &launch->arguments);
+    strings_free(&environment);
+    strings_free(&launch->arguments);
+    free(launch->shell);
+}
+
 void launch_describe(const struct job *job, struct writer *out)
 {
-    struct launch launch = plan(job, job->order->arguments);
-    AUTO_STRINGS strings environment = job_environment(job, launch.shell, launch.folder);
-    put_strings(out, KEY(launch_event, environment), &environment);
-    put_str(out, KEY(launch_event, progname),
-            job->sister           ? NULL
-            : is_command(&launch) ? launch.arguments.items[0]
-                                  : launch.shell);
-    put_strings(out, KEY(launch_event, argv),
-                is_command(&launch) ? &launch.arguments : &(strings){0});
-    strings_free(&launch.arguments);
-    free(launch.shell);
+    struct launch launch = plan(job, job->script ? NULL : job->order->arguments);
+    const char *program = is_command(&launch) ? launch.arguments.items[0] : launch.shell;
+    put_launch(out, &launch, job->order->sister ? NULL : program,
+               job_environment(job, launch.shell, launch.folder));
 }
 
 void launch_job(const void *task)
@@ -264,10 +269,10 @@ void launch_job(const void *task)
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         if (!steps[i].take(&launch, &err))
             subprocess_fail(steps[i].cause, &err);
-    if (job->interactive)
+    if (job->order->interactive)
         set_up_terminal();
     subprocess_reply(BEGIN_MESSAGE(&out, executing_reply, {}));
-    if (job->sister)
+    if (job->order->sister)
         _exit(0);
     execute_job(&launch);
 }
@@ -315,14 +320,9 @@ static void add_task_settings(const struct task_launch *order, strings *settings
 void launch_describe_task(const struct task_launch *order, struct writer *out)
 {
     struct launch launch = plan_task(order);
-    AUTO_STRINGS strings environment = task_environment(order, &launch);
+    strings environment = task_environment(order, &launch);
     add_task_settings(order, &environment);
-    put_strings(out, KEY(launch_event, environment), &environment);
-    put_str(out, KEY(launch_event, progname),
-            launch.arguments.count ? launch.arguments.items[0] : "");
-    put_strings(out, KEY(launch_event, argv), &launch.arguments);
-    strings_free(&launch.arguments);
-    free(launch.shell);
+    put_launch(out, &launch, launch.arguments.count ? launch.arguments.items[0] : "", environment);
 }
 
 void launch_task(const void *task)

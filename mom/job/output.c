@@ -35,7 +35,7 @@ static bool is_plain_file(const char *path, struct stat *status)
  * may still write to it, and knows it for its own. */
 static void set_earlier_run_aside(const struct job *job, const char *path)
 {
-    AUTO_FREE char *aside = output_path(path, job->key.run - 1);
+    AUTO_FREE char *aside = output_path(path, job->order->key.run - 1);
     struct stat status;
     bool is_taken = lstat(aside, &status) == 0 && is_changed_since(&status, job->order->since);
     if (!is_taken && is_plain_file(path, &status))
@@ -238,7 +238,7 @@ bool output_settle(const struct job *job, const struct ending *ending, struct fi
     const struct stream *streams = job->streams;
     struct settlement self = {.job = job,
                               .ending = ending,
-                              .aside = may_run_again(ending) ? job->key.run : -1,
+                              .aside = may_run_again(ending) ? job->order->key.run : -1,
                               .receipt = receipt_read(job),
                               .note = note,
                               .whole = true};
@@ -253,7 +253,7 @@ bool output_settle(const struct job *job, const struct ending *ending, struct fi
         bool is_spooled = streams[id].route == ROUTE_SPOOLED;
         struct settled_stream *stream = id == STREAM_OUTPUT ? &reply->output : &reply->error;
         stream->settled = !is_spooled || settle_spooled(&self, id);
-        if (is_spooled && stream->settled && job->key.index >= 0)
+        if (is_spooled && stream->settled && job->order->key.index >= 0)
             stream->span = find_span(&self, id);
     }
     free(self.filled);

@@ -2,7 +2,6 @@
  * output_needs_owner. */
 #pragma once
 
-#include "mom/job/ending.h"
 #include "mom/job/job.h"
 
 /* Makes them this process's standard output and error. */

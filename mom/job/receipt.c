@@ -47,7 +47,7 @@ void receipt_write(const struct job *job, const struct receipt *receipt)
 
 char *receipt_draft_tag(const struct job *job, const struct receipt *receipt)
 {
-    return xasprintf("%s-%" PRIx64, run_key_name(job->key).text, receipt->began_ms);
+    return xasprintf("%s-%" PRIx64, run_key_name(job->order->key).text, receipt->began_ms);
 }
 
 bool spool_is_full(const struct job *job)

@@ -85,7 +85,7 @@ static struct message *ask_server(const struct remote_copy *copy, int stream)
 {
     AUTO_WRITER struct writer out = {0};
     struct error err;
-    BEGIN_MESSAGE(&out, files_request, {copy->job->key, copy->what, (int64_t)copy->entry});
+    BEGIN_MESSAGE(&out, files_request, {copy->job->order->key, copy->what, (int64_t)copy->entry});
     PUT_FIELDS(&out, request_header, {.version = WIRE_VERSION});
     frame_end(&out);
     return stream >= 0 && wire_send(stream, &out, &err) ? wire_receive(stream, &err) : NULL;

@@ -180,7 +180,7 @@ static bool store(const struct job *job, const struct entry *entry, struct recei
 /* The entries of one of the order's lists. An older server leaves the index open. */
 static strings list_entries(const struct job *job, const char *entries)
 {
-    AUTO_FREE char *list = text_with_index(or_empty(entries), job->key.index);
+    AUTO_FREE char *list = text_with_index(or_empty(entries), job->order->key.index);
     return text_split(list, ',');
 }
 
@@ -204,7 +204,7 @@ static struct tree_backups plan_backups(const struct job *job, const strings *en
     bool spans_folders = wildcard[strcspn(wildcard, "/@")] == '/';
     int64_t now_ms = entries->count > 1 || spans_folders ? wall_clock_ms() : 0;
     return (struct tree_backups){job->order->since ? job->order->since : now_ms,
-                                 job->key.index > 1 ? job->key.index : 1, tag};
+                                 job->order->key.index > 1 ? job->order->key.index : 1, tag};
 }
 
 bool stage_out(const struct job *job, char **backup, struct error *err)

@@ -48,14 +48,14 @@ static bool keep_only(int reply_fd, const int files[3])
 }
 
 static _Noreturn void run_child(const struct owner *owner, const struct subprocess *subprocess,
-                                int reply_fd, const int files[3], pid_t shepherd)
+                                int reply_fd, pid_t shepherd)
 {
     struct error err;
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     setsid();
-    if (!keep_only(reply_fd, files))
+    if (!keep_only(reply_fd, subprocess->files))
         _exit(1);
     if (subprocess->hostname && unshare(CLONE_NEWUTS) == 0)
         (void)!sethostname(subprocess->hostname, strlen(subprocess->hostname));
@@ -103,12 +103,6 @@ bool subprocesses_are_over(void)
 pid_t subprocess_start(struct ev_loop *loop, const struct owner *owner,
                        struct subprocess subprocess)
 {
-    return subprocess_start_on(loop, owner, subprocess, NULL);
-}
-
-pid_t subprocess_start_on(struct ev_loop *loop, const struct owner *owner,
-                          struct subprocess subprocess, const int files[3])
-{
     static const struct channel_handlers handlers = {on_reply, on_closed};
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -117,7 +111,7 @@ pid_t subprocess_start_on(struct ev_loop *loop, const struct owner *owner,
     pid_t shepherd = getpid();
     pid_t child = subprocess.containment ? containment_fork(subprocess.containment) : fork();
     if (child == 0)
-        run_child(owner, &subprocess, theirs, files, shepherd);
+        run_child(owner, &subprocess, theirs, shepherd);
     if (child < 0) {
         close_indirect(&ends[0]);
         return -1;

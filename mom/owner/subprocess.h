@@ -26,15 +26,13 @@ struct subprocess {
 
     /* Unless NULL, the child sees this as the host's name, if the shepherd has the right. */
     const char *hostname;
+
+    const int *files; /* unless NULL, its standard input, output and error */
 };
 
 /* The child's pid, for the caller to reap, or -1 and errno. */
 pid_t subprocess_start(struct ev_loop *loop, const struct owner *owner,
                        struct subprocess subprocess);
-
-/* The same, with these as the child's standard input, output and error. */
-pid_t subprocess_start_on(struct ev_loop *loop, const struct owner *owner,
-                          struct subprocess subprocess, const int files[3]);
 
 /* Whether every subprocess is done and no child is left. It reaps those that have ended. */
 bool subprocesses_are_over(void);

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "common/base/io.h"
-#include "mom/layout.h"
 
 /* Sampling takes this share of a cpu at most, after a burst that is paid for in advance. */
 #define SAMPLING_SHARE 0.005
@@ -42,7 +41,7 @@ void enforce_suspension(struct run_state *self, bool suspended)
     self->suspended = suspended;
     if (suspended)
         stop_all(self);
-    self->frozen = containment_freeze(self->job->containment, suspended) && suspended;
+    self->frozen = cgroup_freeze(&self->job->containment->cgroup, suspended) && suspended;
     if (suspended)
         run_state_sample(self, false);
     else
@@ -67,26 +66,18 @@ static bool keep_stopped(struct run_state *self, double seconds)
 
 /* Limits */
 
-/* Takes `how`, which says by how much. */
+/* `limit` is in seconds. For memory it is in bytes, and `used_ms` is -1. */
 static void note_excess(struct run_state *self, const char *resource, int64_t exit_status,
-                        char *how)
+                        int64_t used_ms, int64_t limit)
 {
+    AUTO_FREE char *how =
+        used_ms < 0 ? xasprintf("exceeded limit %" PRId64 "kb", limit / 1024)
+                    : xasprintf("%" PRId64 " exceeded limit %" PRId64, used_ms / 1000, limit);
     struct ending *ending = &self->finish.ending;
     ending->exceeded = resource;
     ending->exit_status = exit_status;
     ending->final_message =
         finish_keep(&self->finish, xasprintf("=>> PBS: job killed: %s %s", resource, how));
-    free(how);
-}
-
-static char *time_excess(int64_t used_ms, int64_t limit)
-{
-    return xasprintf("%" PRId64 " exceeded limit %" PRId64, used_ms / 1000, limit);
-}
-
-static char *memory_excess(int64_t limit)
-{
-    return xasprintf("exceeded limit %" PRId64 "kb", limit / 1024);
 }
 
 static void end_for_excess(struct run_state *self)
@@ -101,7 +92,7 @@ bool enforce_note_overtime(struct run_state *self)
     int64_t used_ms = meter_walltime_ms(&self->meter, monotonic_ms());
     if (limit < 0 || used_ms / 1000 < limit)
         return false;
-    note_excess(self, "walltime", EXIT_STATUS_WALLTIME, time_excess(used_ms, limit));
+    note_excess(self, "walltime", EXIT_STATUS_WALLTIME, used_ms, limit);
     return true;
 }
 
@@ -110,7 +101,7 @@ static void watch_each_process(struct run_state *self, int64_t pmem)
 {
     vec_each(member, &self->tree.members) {
         if (member->resident_bytes > pmem && !self->terminating && !run_state_is_over(self)) {
-            note_excess(self, "pmem", EXIT_STATUS_MEMORY, memory_excess(pmem));
+            note_excess(self, "pmem", EXIT_STATUS_MEMORY, -1, pmem);
             end_for_excess(self);
             return;
         }
@@ -122,11 +113,11 @@ void enforce_memory(struct run_state *self, struct process_tree *tree)
     int64_t limit = self->job->containment->memory_limit;
     if (!containment_overran(self->job->containment, tree) || self->finish.ending.exceeded)
         return;
-    note_excess(self, "mem", EXIT_STATUS_MEMORY, memory_excess(limit));
+    note_excess(self, "mem", EXIT_STATUS_MEMORY, -1, limit);
     self->meter.memory = MAX(self->meter.memory, limit);
     if (tree) {
         run_state_record(self, STAGE_ENDED);
-        containment_kill(self->job->containment);
+        cgroup_kill(&self->job->containment->cgroup);
         run_state_terminate(self, 0);
     }
 }
@@ -175,7 +166,7 @@ static void on_sampler(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
     struct run_state *self = timer->data;
     double began = thread_cpu_seconds(), now = ev_now(loop);
-    containment_follow_host(self->job->containment);
+    ipc_follow_host(self->job->containment->ipc);
     if (!self->suspended || self->terminating)
         sample_memory(self);
     else if (keep_stopped(self, timer->repeat) && enforce_note_overtime(self))
@@ -200,7 +191,7 @@ static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int eve
     run_state_sample(self, false);
     if (limit >= 0 && self->meter.cpu_ms / 1000 >= limit && !self->terminating &&
         !run_state_is_over(self)) {
-        note_excess(self, "cput", EXIT_STATUS_CPUT, time_excess(self->meter.cpu_ms, limit));
+        note_excess(self, "cput", EXIT_STATUS_CPUT, self->meter.cpu_ms, limit);
         end_for_excess(self);
     }
     if (pmem >= 0)

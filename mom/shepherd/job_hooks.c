@@ -32,7 +32,7 @@ static void follow_begin(struct job_hooks *self, struct run_verdict verdict,
     const char *why = rejection ? rejection->text : STOPPED;
     if (not_launched && self->job->order->other_nodes) {
         finish_fail(self->finish, "launch", why);
-    } else if ((deleted || not_launched) && !self->job->sister) {
+    } else if ((deleted || not_launched) && !self->job->order->sister) {
         self->ends_unlaunched = true;
         end_with(self, deleted ? EXIT_STATUS_DELETED_BY_HOOK : EXIT_STATUS_LAUNCH_REFUSED, why);
     } else if (rejection || action) {
@@ -64,7 +64,7 @@ static void on_answer(void *context, struct message *answer)
     struct run_verdict verdict = READ(run_verdict, answer->body);
     vec_push(&self->answers, answer);
     if (rejected)
-        log_line("job %s: %s", self->job->id, err.text);
+        log_line("job %s: %s", self->job->order->id, err.text);
     if (self->moment == MOMENT_BEGIN)
         follow_begin(self, verdict, rejected ? &err : NULL);
     else if (self->moment == MOMENT_EPILOGUE && text_equal(verdict.action, "rerun"))
@@ -156,7 +156,7 @@ bool job_hooks_let_task_start(const struct job_hooks *self, const wire_value *an
     agent_link_send(self->link, &out);
     if (!get_error(answer, err))
         return !READ(run_verdict, answer).action || fail_plain(err, E_HOOK, STOPPED);
-    log_line("job %s: a task was refused: %s", self->job->id, err->text);
+    log_line("job %s: a task was refused: %s", self->job->order->id, err->text);
     return false;
 }
 

@@ -29,7 +29,7 @@ void leftovers_await(struct run_state *self)
     run_state_report_usage(self);
     ev_timer_init(&leftovers->patience, on_patience, PATIENCE_SECONDS, 0);
     leftovers->patience.data = self;
-    if (!self->job->sister)
+    if (!self->job->order->sister)
         ev_timer_start(self->loop, &leftovers->patience);
 }
 
@@ -67,7 +67,7 @@ bool leftovers_settle(struct run_state *self)
     if (leftovers->state == LEFTOVERS_AWAITED || leftovers->state == LEFTOVERS_COUNTED) {
         leftovers->state = LEFTOVERS_GONE;
         ev_timer_stop(self->loop, &self->killer);
-        if (self->job->sister)
+        if (self->job->order->sister)
             run_state_report_usage(self);
     }
     return self->terminating || !ev_is_active(&leftovers->patience);
@@ -77,7 +77,7 @@ void leftovers_obey_clear(struct run_state *self, int64_t count)
 {
     if (self->phase != PHASE_RUNNING || self->terminating)
         return;
-    if (self->job->sister) {
+    if (self->job->order->sister) {
         leftovers_await(self);
     } else if (ev_is_active(&self->leftovers.patience)) {
         ev_timer_stop(self->loop, &self->leftovers.patience);

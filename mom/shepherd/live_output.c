@@ -95,5 +95,5 @@ void live_output_message(struct ev_loop *loop, const struct job *job, const wire
     struct output_request request = {job, order};
     struct subprocess subprocess = {.work = add_message_as_owner, .task = &request};
     if (subprocess_start(loop, &job->owner, subprocess) < 0)
-        log_line("job %s: cannot pass a message on: %s", job->id, strerror(errno));
+        log_line("job %s: cannot pass a message on: %s", job->order->id, strerror(errno));
 }

@@ -34,7 +34,7 @@ static struct ended_report describe_end(const struct run_state *self)
 {
     const struct finish *finish = &self->finish;
     return (struct ended_report){
-        .key = self->job->key,
+        .key = self->job->order->key,
         .exit_status = finish->ending.exit_status,
         .ended = finish->ending.time ? finish->ending.time : wall_clock_ms() / 1000,
         .top = run_state_top(self),
@@ -57,7 +57,7 @@ static void send_outcome(void *context)
     AUTO_WRITER struct writer out = {0};
     if (ending->cause)
         BEGIN_MESSAGE(&out, failed_report,
-                      {self->job->key, .cause = ending->cause, .text = ending->text});
+                      {self->job->order->key, .cause = ending->cause, .text = ending->text});
     else
         BEGIN_MESSAGE(&out, ended_report, describe_end(self));
     job_hooks_end_report(&self->hooks, &out);
@@ -76,7 +76,7 @@ void outcome_report(struct run_state *self)
     if (self->finish.ending.leftovers)
         add_note(&self->finish.note, "%s", finish_keep(&self->finish, leftovers_describe(self)));
     self->phase = PHASE_OVER;
-    lease_watch_stop(self->loop, &self->lease);
+    ev_timer_stop(self->loop, &self->lease.timer);
     ev_timer_stop(self->loop, &self->killer);
     job_hooks_fire(&self->hooks, MOMENT_END, send_outcome, self);
 }
@@ -116,7 +116,7 @@ static void on_finished(void *context, const struct message *reply)
         process_tree_signal(&self->tree, SIGKILL, 0);
     finish_conclude(&self->finish, reply);
     if (self->finish.note.size)
-        log_line("job %s: %s", self->job->id, self->finish.note.data);
+        log_line("job %s: %s", self->job->order->id, self->finish.note.data);
     /* A removal may hang where a delivery did. */
     if (!reply)
         run_state_kill_after(self, DELIVERY_KILL_DELAY);

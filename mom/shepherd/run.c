@@ -31,7 +31,7 @@ static void refuse(struct run *self, const char *cause, const char *text)
 {
     AUTO_WRITER struct writer out = {0};
     log_line("job %s did not start: %s", self->job.order->id, text);
-    PUT_MESSAGE(&out, failed_report, {self->job.key, .cause = cause, .text = text});
+    PUT_MESSAGE(&out, failed_report, {self->job.order->key, .cause = cause, .text = text});
     agent_link_report_outcome(self->link, &out);
 }
 
@@ -154,7 +154,7 @@ static void take_over(struct run *self)
         owner_free(&self->job.owner);
         if (!find_owner(self, "", &err)) {
             containment_release(self->job.containment);
-            log_fatal("run %s: %s", run_key_name(self->job.key).text, err.text);
+            log_fatal("run %s: %s", run_key_name(self->job.order->key).text, err.text);
         }
     }
     recall_plan(&self->job, &record->begun);
@@ -164,14 +164,14 @@ static void take_over(struct run *self)
         return;
     }
     int64_t survivors = same_boot ? take_over_end_survivors(&self->job, record) : 0;
-    containment_kill(self->job.containment);
+    cgroup_kill(&self->job.containment->cgroup);
     self->state = supervisor_create(self->loop, &self->job, self->link);
     take_over_run(self->state, record, same_boot, survivors);
 }
 
 void run_tend(const struct assignment *assignment, const char *pbs_home, const char *node)
 {
-    struct run self = {.job = {.key = assignment->key, .pbs_home = pbs_home, .node = node}};
+    struct run self = {.job = {.pbs_home = pbs_home, .node = node}};
     if (!record_read(assignment->record, &self.record) || !self.record.frames[FRAME_ORDER])
         log_fatal("run %s: cannot read its record", run_key_name(assignment->key).text);
     self.job.order = &self.record.order;

@@ -9,7 +9,8 @@
 void run_orders_follow_update(struct run_state *self)
 {
     bool suspended = self->job->current.suspended;
-    if (self->phase != PHASE_RUNNING || self->terminating || (self->job->sister && !self->update))
+    if (self->phase != PHASE_RUNNING || self->terminating ||
+        (self->job->order->sister && !self->update))
         return;
     if (suspended != self->suspended)
         enforce_suspension(self, suspended);
@@ -43,7 +44,7 @@ static void obey_signal(struct run_state *self, int number)
     if (for_all || process_tree_signal(&self->tree, number, self->top) == 0)
         process_tree_signal(&self->tree, number, 0);
     if (number == SIGKILL)
-        containment_kill(self->job->containment);
+        cgroup_kill(&self->job->containment->cgroup);
 }
 
 /* Takes the message. It is recorded for the sake of its paths, should this shepherd die. */
@@ -120,7 +121,7 @@ static void on_lease_expired(void *context)
     struct run_state *self = context;
     if (self->phase > PHASE_RUNNING)
         return;
-    log_line("ending job %s: the node's lease has run out", self->job->id);
+    log_line("ending job %s: the node's lease has run out", self->job->order->id);
     if (self->phase == PHASE_RUNNING && !self->terminating && !run_state_is_over(self)) {
         self->finish.ending.lost = true;
         buf_add_text(&self->finish.note, "its node's lease ran out");

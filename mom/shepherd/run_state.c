@@ -13,7 +13,7 @@
 bool run_state_is_over(const struct run_state *self)
 {
     return self->top_reaped &&
-           (!self->job->sister || self->terminating || self->finish.ending.cause);
+           (!self->job->order->sister || self->terminating || self->finish.ending.cause);
 }
 
 void run_state_check_soon(struct run_state *self)
@@ -29,7 +29,7 @@ bool run_state_is_logging_in(const struct run_state *self)
 void run_state_fail(struct run_state *self, const char *cause, const char *text)
 {
     finish_fail(&self->finish, cause, text);
-    log_line("job %s did not start: %s", self->job->id, text);
+    log_line("job %s did not start: %s", self->job->order->id, text);
 }
 
 void run_state_kill_after(struct run_state *self, int64_t seconds)
@@ -49,9 +49,9 @@ void run_state_terminate(struct run_state *self, int64_t delay)
         process_tree_stop(&self->tree);
         process_tree_signal(&self->tree, SIGTERM, 0);
         /* An interactive shell ignores TERM. */
-        if (self->job->interactive && !self->top_reaped)
+        if (self->job->order->interactive && !self->top_reaped)
             kill(self->top, SIGHUP);
-        containment_freeze(self->job->containment, false);
+        cgroup_freeze(&self->job->containment->cgroup, false);
         process_tree_continue(&self->tree);
     }
     /* There may be no process whose end would be noticed. */
@@ -68,7 +68,7 @@ void run_state_sample(struct run_state *self, bool is_last)
     const process_list *living = &self->tree.members;
     struct memory_reading memory = containment_memory(containment, living, self->meter.memory);
     meter_sample(&self->meter, living,
-                 (struct counted){containment_cpu_ms(containment),
+                 (struct counted){control_cpu_ms(&containment->cgroup.folders[CONTROL_CPUTIME]),
                                   meter_judge_memory(&self->meter, memory, is_last)});
 }
 
@@ -88,7 +88,7 @@ void run_state_report_usage(struct run_state *self)
 {
     AUTO_WRITER struct writer out = {0};
     PUT_MESSAGE(&out, usage_report,
-                {self->job->key, meter_read(&self->meter, monotonic_ms()),
+                {self->job->order->key, meter_read(&self->meter, monotonic_ms()),
                  .login = run_state_is_logging_in(self),
                  .unattended = tasks_terminal_is_unattended(self->tasks),
                  .clearing = run_state_clearing(self)});

@@ -21,7 +21,7 @@ static void on_killer(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int e
     /* First, or a login shell might live to report the death of its script instead. */
     if (!self->top_reaped)
         kill(self->top, SIGKILL);
-    containment_kill(self->job->containment);
+    cgroup_kill(&self->job->containment->cgroup);
     process_tree_signal(&self->tree, SIGKILL, 0);
 }
 
@@ -85,7 +85,8 @@ static void excuse_failure(struct run_state *self)
     struct ending *ending = &self->finish.ending;
     if (ending->exit_status > 0 && !self->terminating && !ending->cause &&
         host_is_shutting_down()) {
-        log_line("job %s failed while the host shuts down, so its run is lost", self->job->id);
+        log_line("job %s failed while the host shuts down, so its run is lost",
+                 self->job->order->id);
         ending->lost = true;
     }
 }
@@ -128,7 +129,7 @@ static void report_start(struct run_state *self)
 {
     AUTO_WRITER struct writer out = {0};
     BEGIN_MESSAGE(&out, started_report,
-                  {self->job->key, run_state_top(self), .born = since_boot_ms()});
+                  {self->job->order->key, run_state_top(self), .born = since_boot_ms()});
     job_hooks_end_report(&self->hooks, &out);
     agent_link_report_start(self->link, &out);
 }
@@ -145,7 +146,7 @@ static void on_launched(void *context, const struct message *reply)
         struct failure_reply failure = READ(failure_reply, reply->body);
         run_state_fail(self, failure.cause, failure.text);
     } else {
-        meter_set_running(&self->meter, !self->job->sister, monotonic_ms());
+        meter_set_running(&self->meter, !self->job->order->sister, monotonic_ms());
         run_state_record(self, STAGE_RUNNING);
         report_start(self);
         enforce_start(self);
@@ -157,9 +158,10 @@ static void on_launched(void *context, const struct message *reply)
 static void launch(struct run_state *self)
 {
     struct error err;
+    struct containment *containment = self->job->containment;
     AUTO_STRINGS strings paths = {0};
     if (shm_paths_list(self->job, &paths))
-        containment_isolate(self->job->containment, &paths);
+        containment->ipc = ipc_open(containment->host.ipc_settings, &paths, containment->tag);
     if (spool_create(self->job, &err)) {
         if (self->hooks.ends_unlaunched) {
             outcome_begin_finishing(self);
@@ -169,8 +171,8 @@ static void launch(struct run_state *self)
                                         .done = on_launched,
                                         .task = self->job,
                                         .context = self,
-                                        .containment = self->job->containment};
-        self->top = self->job->interactive
+                                        .containment = containment};
+        self->top = self->job->order->interactive
                         ? tasks_start_on_terminal(self->tasks, subprocess)
                         : subprocess_start(self->loop, &self->job->owner, subprocess);
         self->top_reaped = self->top < 0;

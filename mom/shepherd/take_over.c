@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
-#include "mom/layout.h"
 #include "mom/shepherd/enforce.h"
 #include "mom/shepherd/leftovers.h"
 #include "mom/shepherd/outcome.h"
@@ -83,7 +82,7 @@ int64_t take_over_end_survivors(const struct job *job, const struct record *reco
         let_status_be_written(&tree, marks.session);
     int64_t count = process_tree_count_workers(&tree);
     for (; process_tree_signal(&tree, SIGKILL, 0) > 0; usleep(KILL_PAUSE_US))
-        containment_kill(job->containment);
+        cgroup_kill(&job->containment->cgroup);
     process_tree_free(&tree);
     return count;
 }

@@ -4,14 +4,12 @@
 #include <fcntl.h>
 #include <pty.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 #include <utlist.h>
 
 #include "common/base/io.h"
 #include "common/net/stdio_relay.h"
 #include "mom/job/mpi.h"
-#include "mom/layout.h"
 
 #define DRAIN_SECONDS 10.0
 
@@ -104,13 +102,14 @@ static void start_process(struct task *task)
 {
     const struct job *job = task->all->job;
     struct start *start = task->start;
-    const char *command = start->launch.spec.command;
     struct subprocess subprocess = {.work = launch_task,
                                     .task = &start->launch,
                                     .containment = job->containment,
-                                    .hostname = mpi_hostname(job, command ? command : "")};
+                                    .files = start->inside,
+                                    .hostname =
+                                        mpi_hostname(job, or_empty(start->launch.spec.command))};
     start->launch.hooked = READ(run_verdict, start->verdict ? start->verdict->body : NULL);
-    pid_t pid = subprocess_start_on(task->all->loop, &job->owner, subprocess, start->inside);
+    pid_t pid = subprocess_start(task->all->loop, &job->owner, subprocess);
     if (pid < 0) {
         call_off(task, strerror(errno));
         return;
@@ -276,8 +275,8 @@ pid_t tasks_start_on_terminal(struct tasks *all, struct subprocess subprocess)
         hand_over(all, files[STDOUT_FILENO], all->terminal_inside)) {
         int inside = all->terminal_inside;
         files[STDIN_FILENO] = dup(files[STDOUT_FILENO]);
-        task->pid = subprocess_start_on(all->loop, &all->job->owner, subprocess,
-                                        (int[]){inside, inside, inside});
+        subprocess.files = (int[]){inside, inside, inside};
+        task->pid = subprocess_start(all->loop, &all->job->owner, subprocess);
     }
     pid_t pid = task->pid;
     all->terminal = task;

@@ -4,13 +4,14 @@
 
 #include "common/base/log.h"
 #include "common/pbs/id_limits.h"
-#include "server/agents/orders.h"
+#include "common/proto/agent.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/restore_holds.h"
 #include "server/model/config.h"
 #include "server/model/job_index.h"
 #include "server/store/damaged_jobs.h"
 #include "server/store/journal.h"
+#include "server/store/outbox.h"
 
 void restore_put_record(const struct server *server, struct writer *out)
 {

@@ -48,14 +48,6 @@ struct call call_make(struct request *request, const char *topic, struct peer *p
     return (struct call){call_expect(request, topic, peer)};
 }
 
-struct writer *call_begin(struct request *request, const char *topic, struct peer *peer,
-                          const char *op)
-{
-    struct writer *out = peer_frame(request->server, peer, op);
-    PUT_FIELDS(out, call, call_make(request, topic, peer));
-    return out;
-}
-
 static struct pending_call *latest_call(const struct server *server)
 {
     return &server->requests->calls.items[server->requests->calls.count - 1];

@@ -31,10 +31,6 @@ int64_t call_expect(struct request *request, const char *topic, struct peer *pee
 /* As call_expect, for a call that the caller sends at once. */
 struct call call_make(struct request *request, const char *topic, struct peer *peer);
 
-/* As call_make, and begins the frame of `op`, which the caller ends. */
-struct writer *call_begin(struct request *request, const char *topic, struct peer *peer,
-                          const char *op);
-
 /* Whether to ask the scheduler something that the request can do without. */
 bool scheduler_is_responsive(const struct server *server);
 

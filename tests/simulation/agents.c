@@ -108,7 +108,7 @@ static bool perform(int node, const struct effect *effect)
     struct bytes data = {effect->data.data, effect->data.size};
     switch (effect->kind) {
     case EFFECT_SAVE_EPOCH:
-        agents[node].saved_epoch = run_table_epoch(agents[node].table);
+        agents[node].saved_epoch = agents[node].table->epoch;
         break;
     case EFFECT_HANG_UP:
         hang_up(node);

@@ -10,7 +10,7 @@
 
 static struct job plan(const struct start_order *order)
 {
-    struct job job = {.key = {12, -1, 1}, .pbs_home = "/pbs", .node = "n1"};
+    struct job job = {.pbs_home = "/pbs", .node = "n1"};
     job.order = order;
     job.current.alterable = order->alterable;
     job.owner = (struct owner){.name = xstrdup("ann"), .home = xstrdup("/home/ann")};
@@ -21,8 +21,9 @@ static struct job plan(const struct start_order *order)
 static char *describe_streams(const char *settings)
 {
     static const char *const routes[] = {"spooled", "direct", "joined"};
-    AUTO_FREE char *words = xasprintf(
-        "run.start %s output=h:/w/o error=h:/w/e kept_output=j.o12 kept_error=j.e12", settings);
+    AUTO_FREE char *words = xasprintf("run.start job=12 index=-1 run=1 %s output=h:/w/o "
+                                      "error=h:/w/e kept_output=j.o12 kept_error=j.e12",
+                                      settings);
     AUTO_MESSAGE struct message *order = message_from(words);
     struct job job = plan(&READ(start_order, order->body));
     char *text = xasprintf("%s %s, %s %s", routes[job.streams[0].route], job.streams[0].path,
@@ -58,7 +59,7 @@ TEST(later_variables_win_and_stale_ones_go)
         "A=1",           "HOME=/x",       "PBS_JOBID=old",    "junk",
         "PBS_JOB_SET=9", "PBS_ACCOUNT=a", "PBS_ARRAY_INDEX=4"};
     struct writer out = {0};
-    frame_begin_from(&out, "run.start id=12.s output=h:/w/o error=h:/w/e");
+    frame_begin_from(&out, "run.start job=12 index=-1 run=1 id=12.s output=h:/w/o error=h:/w/e");
     put_bytes(&out, "variables", variables, sizeof variables - 1);
     put_list(&out, "environment");
     put_str(&out, NULL, "PBS_JOBID=12.s");

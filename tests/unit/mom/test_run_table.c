@@ -138,7 +138,7 @@ TEST(an_older_or_refusing_server_is_not_obeyed)
     server_says("run.start" RUN, "");
     server_says("welcome epoch=9 error=15062 text=no", "hang-up");
     server_says("welcome epoch=6", "save");
-    assert_int_equal(run_table_epoch(table), 6);
+    assert_int_equal(table->epoch, 6);
     reconnect("hang-up");
 }
 
@@ -174,9 +174,9 @@ TEST(an_agent_that_is_leaving_starts_nothing_and_waits_to_be_heard)
     run_table_leave(table);
     assert_taken(take_trace(), "<agent.leaving");
     server_says("run.start" RUN, "<run.failed");
-    assert_false(run_table_has_left(table));
+    assert_false(table->leaving && !table->runs);
     server_says("run.forget" RUN, "forget");
-    assert_true(run_table_has_left(table));
+    assert_true(table->leaving && !table->runs);
 }
 
 TEST(a_run_that_the_server_forgets_too_soon_is_killed)
