@@ -37,7 +37,6 @@ add_library(mom STATIC
     job/finish.c
     job/job.c
     job/launch.c
-    job/login_shell.c
     job/mpi.c
     job/node_variables.c
     job/output.c

@@ -20,16 +20,12 @@ struct lease_state renewer_question(struct renewer *renewer)
     return (struct lease_state){GIVEN(renewer->left)};
 }
 
-static void ask(struct renewer *renewer)
+static void on_due(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
+    struct renewer *renewer = timer->data;
     AUTO_WRITER struct writer out = {0};
     PUT_MESSAGE(&out, lease_ask, {renewer_question(renewer)});
     uplink_send(renewer->uplink, writer_bytes(&out));
-}
-
-static void on_due(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
-{
-    ask(timer->data);
 }
 
 static void take_grant(struct renewer *renewer, int64_t seconds)
@@ -51,7 +47,7 @@ void renewer_server_said(struct renewer *renewer, const struct message *message)
     if (renewer->asked_ms && IS_MESSAGE(message, lease_grant))
         take_grant(renewer, READ(lease_grant, message->body).seconds);
     else if (!renewer->asked_ms && IS_MESSAGE(message, lease_changed))
-        ask(renewer);
+        ev_invoke(renewer->loop, &renewer->timer, 0);
 }
 
 void renewer_init(struct renewer *renewer, struct ev_loop *loop, struct uplink *uplink)

@@ -256,20 +256,16 @@ struct memory_reading containment_memory(const struct containment *self, const p
     return peak && peak <= known ? (struct memory_reading){0} : control_read_memory(folder);
 }
 
-static bool tree_exceeds(struct process_tree *tree, int64_t limit)
-{
-    process_tree_refresh(tree);
-    return poll_memory(&tree->members, limit) > limit;
-}
-
 bool containment_overran(struct containment *self, struct process_tree *tree)
 {
     const struct cgroup_folder *folder = folder_for(self, CONTROL_MEMORY);
     eventfd_t alarms = 0;
     if (!self->memory_limit)
         return false;
+    if (!folder->path && tree)
+        process_tree_refresh(tree);
     if (!folder->path)
-        return tree && tree_exceeds(tree, self->memory_limit);
+        return tree && poll_memory(&tree->members, self->memory_limit) > self->memory_limit;
     bool alarmed = self->alarm >= 0 && eventfd_read(self->alarm, &alarms) == 0;
     return control_hit_limit(folder, self->memory_limit, alarmed);
 }

@@ -117,14 +117,17 @@ static void plan_streams(struct job *job)
         job->receipt = spool_path(job, "receipt");
 }
 
-void job_plan(struct job *job, const char *cookie, const char *tag)
+void job_plan(struct job *job, const struct run_begun *begun)
 {
-    job->cookie = xstrdup(cookie);
+    /* After a power cut, the record may lack that frame. */
+    const char *tag = or_empty(begun->tag);
+    job->cookie = xstrdup(or_empty(begun->cookie));
     job->script = job->order->script.data ? spool_path(job, "SC") : NULL;
     job->node_file = job->order->sister ? NULL : spool_path(job, "nodes");
     job->start_plan = job->script || job->order->interactive ? spool_path(job, "start") : NULL;
     /* Short, since launchers make sockets beneath it, whose paths have 107 bytes at most. */
-    job->tmpdir = xasprintf(TMPDIR_PARENT "/pbs.%s", tag);
+    job->tmpdir = begun->short_tmpdir ? xasprintf(TMPDIR_PARENT "/pbs.%s", tag)
+                                      : xasprintf(TMPDIR_PARENT "/pbs.%s.%s", job->order->id, tag);
     if (strcasecmp(or_empty(job->order->sandbox), "PRIVATE") == 0)
         job->sandbox = xasprintf("%s/pbs.%s.%s", job->owner.home, job->order->id, tag);
     job->jobdir = job->order->directory ? job->order->directory : job->owner.home;
@@ -132,12 +135,6 @@ void job_plan(struct job *job, const char *cookie, const char *tag)
         job->jobdir = job->sandbox;
     job->umask = (mode_t)given_or(job->order->umask, DEFAULT_UMASK) & 0777;
     plan_streams(job);
-}
-
-void job_plan_long_tmpdir(struct job *job, const char *tag)
-{
-    free(job->tmpdir);
-    job->tmpdir = xasprintf(TMPDIR_PARENT "/pbs.%s.%s", job->order->id, tag);
 }
 
 void job_free_plan(struct job *job)

@@ -49,13 +49,9 @@ struct job {
     struct stream streams[STREAM_COUNT];
 };
 
-/* `cookie` and `tag` are random. The tag goes into the names of folders, so that no other cluster
- * uses them and no user can foresee them. */
-void job_plan(struct job *job, const char *cookie, const char *tag);
-
-/* For a run whose record lacks `short_tmpdir`. */
-void job_plan_long_tmpdir(struct job *job, const char *tag);
-
+/* The cookie and the tag of `begun` are random. The tag goes into the names of folders, so that no
+ * other cluster uses them and no user can foresee them. */
+void job_plan(struct job *job, const struct run_begun *begun);
 void job_free_plan(struct job *job);
 
 /* Whether the stream's letter is among `letters`, which may be NULL. */

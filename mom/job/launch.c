@@ -15,7 +15,6 @@
 #include "common/base/io.h"
 #include "common/base/spawn.h"
 #include "mom/job/environment.h"
-#include "mom/job/login_shell.h"
 #include "mom/job/node_variables.h"
 #include "mom/job/output.h"
 #include "mom/job/output_pipes.h"

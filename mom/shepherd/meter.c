@@ -31,7 +31,8 @@ void meter_add_reaped(struct meter *meter, const struct rusage *used)
     meter->memory = MAX(meter->memory, used->ru_maxrss * 1024);
 }
 
-void meter_sample(struct meter *meter, const process_list *living, struct counted counted)
+void meter_sample(struct meter *meter, const process_list *living, int64_t counted_cpu_ms,
+                  int64_t counted_memory)
 {
     int64_t cpu_ms = meter->reaped_cpu_us / 1000;
     int64_t memory = 0, virtual_memory = 0;
@@ -40,8 +41,8 @@ void meter_sample(struct meter *meter, const process_list *living, struct counte
         memory += process->resident_bytes;
         virtual_memory += process->virtual_bytes;
     }
-    cpu_ms = counted.cpu_ms < 0 ? cpu_ms : counted.cpu_ms;
-    memory = counted.memory < 0 ? memory : counted.memory;
+    cpu_ms = counted_cpu_ms < 0 ? cpu_ms : counted_cpu_ms;
+    memory = counted_memory < 0 ? memory : counted_memory;
     meter->cpu_ms = MAX(meter->cpu_ms, cpu_ms);
     meter->memory = MAX(meter->memory, memory);
     meter->virtual_memory = MAX(meter->virtual_memory, MAX(virtual_memory, meter->memory));

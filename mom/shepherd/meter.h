@@ -17,20 +17,16 @@ struct meter {
     int64_t cpu_ms, memory, virtual_memory; /* the highest seen */
 };
 
-/* Each is -1 if it is not known. */
-struct counted {
-    int64_t cpu_ms, memory;
-};
-
 void meter_set_running(struct meter *meter, bool running, int64_t now_ms);
 int64_t meter_walltime_ms(const struct meter *meter, int64_t now_ms);
 
 /* For each process that the shepherd has waited for. */
 void meter_add_reaped(struct meter *meter, const struct rusage *used);
 
-/* `living` holds the other processes. What the job's cgroup has `counted` takes the place of the
- * sums over both. */
-void meter_sample(struct meter *meter, const process_list *living, struct counted counted);
+/* `living` holds the other processes. What the job's cgroup has counted takes the place of the
+ * sums over both, unless it is -1. */
+void meter_sample(struct meter *meter, const process_list *living, int64_t counted_cpu_ms,
+                  int64_t counted_memory);
 
 /* The most that the job is known to have held since the last reading. `is_last` says that all of
  * its processes have been given to meter_add_reaped. */

@@ -50,11 +50,11 @@ static bool find_owner(struct run *self, const char *group, struct error *err)
     return true;
 }
 
-static bool record_beginning(const struct run *self, const char *cookie, const char *tag,
+static bool record_beginning(const struct run *self, const struct run_begun *begun,
                              struct error *err)
 {
     AUTO_WRITER struct writer out = {0};
-    BEGIN_MESSAGE(&out, run_begun, {cookie, tag, .short_tmpdir = true});
+    BEGIN_MESSAGE(&out, run_begun, *begun);
     put_cgroup(&out, KEY(run_begun, cgroup), &self->job.containment->cgroup);
     frame_end(&out);
     return agent_link_record(self->link, &out) || fail_errno(err, "cannot write the run's record");
@@ -67,28 +67,21 @@ static void start(struct run *self)
     AUTO_FREE char *own = text_random_hex(COOKIE_BYTES);
     AUTO_FREE char *cookie = xasprintf("%s%s", or_empty(self->job.order->secret), own);
     AUTO_FREE char *tag = shared_tag ? xstrdup(shared_tag) : text_random_hex(TAG_BYTES);
+    struct run_begun begun = {cookie, tag, .short_tmpdir = true};
     struct error err;
     self->job.containment = containment_plan(self->job.order, self->job.node);
     if (!find_owner(self, self->job.order->group, &err) ||
         !owner_check_rank(&self->job.owner, self->job.order->system, &err)) {
         refuse(self, "owner", err.text);
-    } else if (!record_beginning(self, cookie, tag, &err) ||
+    } else if (!record_beginning(self, &begun, &err) ||
                !containment_set_up(self->job.containment, &err)) {
         containment_release(self->job.containment);
         refuse(self, "node", err.text);
     } else {
-        job_plan(&self->job, cookie, tag);
+        job_plan(&self->job, &begun);
         self->state = supervisor_create(self->loop, &self->job, self->link);
         supervisor_launch(self->state);
     }
-}
-
-/* After a power cut, the record may lack its run.begun. */
-static void recall_plan(struct job *job, const struct run_begun *begun)
-{
-    job_plan(job, or_empty(begun->cookie), or_empty(begun->tag));
-    if (!begun->short_tmpdir)
-        job_plan_long_tmpdir(job, or_empty(begun->tag));
 }
 
 static void remove_tmpdir(const struct record *record)
@@ -102,7 +95,7 @@ static void remove_tmpdir(const struct record *record)
         return;
     if (owner_find(&job.owner, record->order.owner, "", &err) && owner_become(&job.owner, &err) &&
         chdir("/") == 0) {
-        recall_plan(&job, &record->begun);
+        job_plan(&job, &record->begun);
         remove_tree(job.tmpdir);
     }
     _exit(0);
@@ -157,7 +150,7 @@ static void take_over(struct run *self)
             log_fatal("run %s: %s", run_key_name(self->job.order->key).text, err.text);
         }
     }
-    recall_plan(&self->job, &record->begun);
+    job_plan(&self->job, &record->begun);
     if (same_boot && was_never_launched(self)) {
         containment_release(self->job.containment);
         refuse(self, "node", DIED_EARLY);

@@ -68,8 +68,8 @@ void run_state_sample(struct run_state *self, bool is_last)
     const process_list *living = &self->tree.members;
     struct memory_reading memory = containment_memory(containment, living, self->meter.memory);
     meter_sample(&self->meter, living,
-                 (struct counted){control_cpu_ms(&containment->cgroup.folders[CONTROL_CPUTIME]),
-                                  meter_judge_memory(&self->meter, memory, is_last)});
+                 control_cpu_ms(&containment->cgroup.folders[CONTROL_CPUTIME]),
+                 meter_judge_memory(&self->meter, memory, is_last));
 }
 
 struct top_process run_state_top(const struct run_state *self)

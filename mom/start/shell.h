@@ -32,3 +32,10 @@ void shell_add_cd(struct buf *out, enum shell_kind kind, const char *folder);
 
 /* Adds lines that take back the options and traps that login files may have left. */
 void shell_add_reset(struct buf *out, enum shell_kind kind);
+
+/* Picks from -S's `PATH[@HOST],...` the one for `node`, or else the one without a host, or else
+ * gives `fallback`. The caller frees it. */
+char *login_shell_choose(const char *list, const char *node, const char *fallback);
+
+/* A line that has `shell` run the script with exactly these arguments. The caller frees it. */
+char *login_shell_line(const char *shell, const char *script, const strings *arguments);

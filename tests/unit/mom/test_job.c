@@ -3,7 +3,7 @@
 #include "common/base/io.h"
 #include "mom/contain/containment.h"
 #include "mom/job/environment.h"
-#include "mom/job/login_shell.h"
+#include "mom/start/shell.h"
 #include "tests/unit/mom/frames.h"
 
 #define SPOOL "/pbs/mom_priv/n1/spool/12.1"
@@ -14,7 +14,7 @@ static struct job plan(const struct start_order *order)
     job.order = order;
     job.current.alterable = order->alterable;
     job.owner = (struct owner){.name = xstrdup("ann"), .home = xstrdup("/home/ann")};
-    job_plan(&job, "COOKIE", "TAG");
+    job_plan(&job, &(struct run_begun){"COOKIE", "TAG", .short_tmpdir = true});
     return job;
 }
 

@@ -54,13 +54,13 @@ TEST(samples_add_up_processes_and_keep_their_peak)
     struct rusage reaped = {.ru_utime.tv_sec = 1, .ru_stime.tv_usec = 5000, .ru_maxrss = 1};
     struct meter meter = {0};
     meter_add_reaped(&meter, &reaped);
-    meter_sample(&meter, &(process_list){two, 2, 2}, (struct counted){-1, -1});
-    meter_sample(&meter, &(process_list){0}, (struct counted){-1, -1});
+    meter_sample(&meter, &(process_list){two, 2, 2}, -1, -1);
+    meter_sample(&meter, &(process_list){0}, -1, -1);
     assert_int_equal(meter.cpu_ms, 1305);
     assert_int_equal(meter.memory, 8192);
     assert_int_equal(meter.virtual_memory, 18000);
     meter_add_reaped(&meter, &(struct rusage){.ru_maxrss = 100});
-    meter_sample(&meter, &(process_list){0}, (struct counted){-1, -1});
+    meter_sample(&meter, &(process_list){0}, -1, -1);
     assert_int_equal(meter.memory, 102400);
 }
 
