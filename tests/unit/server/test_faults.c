@@ -161,10 +161,21 @@ RIG_TEST(a_filter_is_vetted_again_if_the_resources_change_meanwhile)
     writer_free(&checker.out);
 }
 
+RIG_TEST(a_report_that_lacks_a_field_changes_no_run)
+{
+    struct job *job = rig_submit(rig, "1", NULL);
+    rig_propose(rig, job->id, job->revision, 1);
+    AGENT_SAYS(rig, &rig->agent, failed_report, {first_run(job), .text = "it has no cause"});
+    assert_null(HEARD(&rig->agent, forget_order));
+    assert_int_equal(job->runs->state, RUN_ORDERED);
+    assert_true(!rig->agent.peer || rig->agent.peer->hanging_up);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hello_that_was_overtaken_loses_no_run),
+        cmocka_unit_test(a_report_that_lacks_a_field_changes_no_run),
         cmocka_unit_test(a_clock_that_is_set_back_does_not_renew_the_rest_of_a_node),
         cmocka_unit_test(a_node_that_fails_again_rests_from_then),
         cmocka_unit_test(runs_whose_parts_end_by_turns_are_sent_once_each),
