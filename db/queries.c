@@ -5,6 +5,7 @@
 enum {
     PAGE_BYTES = 4 << 20,
     ANSWER_BYTES = 128 << 20,
+    MOST_OWNERS_SINGLY = 32, /* each may cost a page of its own */
 };
 
 /* A row that is not `shown` comes back empty, so that the limit bounds the work. */
@@ -106,12 +107,13 @@ static void add_search(struct buf *sql, const struct query *query, const struct 
     buf_add_text(sql, " ORDER BY id LIMIT $1[2]");
 }
 
-/* Several owners are searched one by one. PostgreSQL would expect to meet their jobs soon, and so
+/* A few owners are searched one by one. PostgreSQL would expect to meet their jobs soon, and so
  * read every job in order. */
 static void add_found(struct buf *sql, const struct query *query)
 {
     vec_each(condition, &query->conditions) {
-        if (condition->column != COLUMN_OWNER || condition->texts.count < 2)
+        size_t count = condition->texts.count;
+        if (condition->column != COLUMN_OWNER || count < 2 || count > MOST_OWNERS_SINGLY)
             continue;
         buf_add_text(sql, "SELECT DISTINCT id FROM unnest(ARRAY[");
         add_texts(sql, &condition->texts);
