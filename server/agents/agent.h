@@ -5,7 +5,7 @@
 #include "server/model/vnode.h"
 #include "server/store/outbox.h"
 
-void agent_hello(struct server *server, struct peer *peer, const wire_value *hello);
+void agent_hello(struct server *server, struct peer *peer, const wire_value *body);
 void agent_report(struct server *server, struct peer *agent, const struct message *message);
 
 /* Parts a host from its agent, which is hung up on. */
