@@ -26,6 +26,7 @@ add_library(sched STATIC
     state/bookings.c
     state/filter_budget.c
     state/jobs.c
+    state/line.c
     state/order.c
     state/prepare.c
     state/priority.c

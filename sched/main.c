@@ -32,10 +32,10 @@ _Noreturn static void leave(const char *cause)
     _exit(0);
 }
 
-/* Waits for input, and then takes all that is pending. */
-static void drain(struct buf *in)
+/* Takes all that is pending. */
+static void drain(struct buf *in, bool waits)
 {
-    int flags = 0;
+    int flags = waits ? 0 : MSG_DONTWAIT;
     do {
         ssize_t got = recv(SERVER_SOCKET, buf_reserve(in, READ_SIZE), READ_SIZE, flags);
         if (got < 0 && (errno == EINTR || (errno == EAGAIN && flags)))
@@ -90,7 +90,7 @@ int main(int argc, char **argv)
     struct link link = {.sched = sched_create()};
     PUT_MESSAGE(&link.out, ready_message, {});
     while (wire_send(SERVER_SOCKET, &link.out, &err)) {
-        drain(&link.in);
+        drain(&link.in, !sched_is_busy(link.sched));
         deliver(&link);
     }
     leave(err.text);

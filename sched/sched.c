@@ -57,10 +57,19 @@ const struct mirror *sched_mirror(const struct sched *sched)
     return &sched->mirror;
 }
 
+static bool can_work(const struct sched *sched)
+{
+    return sched->consistent && !sched->mirror.proposals.count;
+}
+
+bool sched_is_busy(const struct sched *sched)
+{
+    return can_work(sched) && sched->mirror.renewal.under_way;
+}
+
 bool sched_is_ready(const struct sched *sched)
 {
-    return sched->consistent && !sched->mirror.proposals.count &&
-           (sched->pass_due || sched->questions.count);
+    return sched_is_busy(sched) || (can_work(sched) && (sched->pass_due || sched->questions.count));
 }
 
 static void answer_questions(struct sched *sched, bool after_pass, struct writer *out)
@@ -80,7 +89,9 @@ static void answer_questions(struct sched *sched, bool after_pass, struct writer
 int64_t sched_step(struct sched *sched, struct writer *out)
 {
     struct mirror *mirror = &sched->mirror;
+    uint64_t renewals = mirror->renewal.completed;
     mirror_settle(mirror);
+    sched->pass_due |= mirror->renewal.completed != renewals;
     report_stranded(mirror, out);
     reservations_place_first(mirror, out);
     answer_questions(sched, false, out);

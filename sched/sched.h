@@ -25,6 +25,10 @@ const struct mirror *sched_mirror(const struct sched *sched);
 /* Whether there is work, and the mirror is in a state to do it. */
 bool sched_is_ready(const struct sched *sched);
 
+/* Whether it is ready with work that it does in slices, and that needs no further message. The
+ * caller then hands over only what has come already, and makes the next step. */
+bool sched_is_busy(const struct sched *sched);
+
 /* Answers the questions that wait, and makes a pass. It must be ready. Gives the `wake` of the
  * `pass.end`, which the caller sends. */
 int64_t sched_step(struct sched *sched, struct writer *out);

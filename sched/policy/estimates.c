@@ -63,10 +63,9 @@ static void add_waiter(struct mirror *mirror, const struct candidate *job, int64
 static void add_upcoming(struct mirror *mirror, struct candidate *job, wait_list *line)
 {
     const struct candidate *known = candidate_find(mirror->candidates, job->key);
-    if (!prepare_job(mirror, job))
+    if (!job->in_line || !prepare_job(mirror, job))
         return;
-    job->standing = known ? known->standing : job->rank;
-    priority_set_turns(mirror, job);
+    order_move(&mirror->order, job, known ? known->standing : job->rank);
     add_waiter(mirror, job, job->count - (known ? known->proposed : 0), line);
 }
 

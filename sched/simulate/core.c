@@ -54,6 +54,8 @@ int64_t core_sync(struct core *core, int64_t now)
     writer_clear(&core->out);
     writer_clear(&core->in);
     int64_t wake = sched_step(core->sched, &core->in);
+    while (sched_is_busy(core->sched))
+        wake = sched_step(core->sched, &core->in);
     core->unread = writer_bytes(&core->in);
     return wake;
 }

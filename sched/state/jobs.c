@@ -223,7 +223,7 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
         struct shape *shape = catalog_find_shape(catalog, member.shape);
         if (!shape)
             continue;
-        turn.position = (uint32_t)candidate->member_count;
+        turn.position = (uint16_t)candidate->member_count;
         candidate->members[candidate->member_count++] = (struct member){
             .item.turn = turn,
             .candidate = candidate,
@@ -244,6 +244,8 @@ struct candidate *candidate_find(struct candidate *table, struct job_key key)
 
 void candidate_free(struct catalog *catalog, struct candidate *candidate)
 {
+    if (candidate->loans-- > 0)
+        return;
     member_each(member, candidate)
         catalog_release_shape(catalog, member->shape);
     identity_free(&candidate->identity);
@@ -301,6 +303,8 @@ int64_t run_walltime_end(const struct run *run)
 
 void catalog_free_run(struct catalog *catalog, struct run *run)
 {
+    if (run->loans-- > 0)
+        return;
     for (size_t i = 0; i < run->chunk_count; i++)
         intern_release(run->nodes[i]);
     catalog_release_shape(catalog, run->shape);

@@ -91,6 +91,11 @@ struct candidate {
     bool front;
     bool by_finish;                /* earliest_finish is in force */
     bool put_off;                  /* until it is prepared */
+    bool upcoming;                 /* it is in the mirror's table of that name */
+    bool in_line;                  /* see line.h */
+    bool hopeless;                 /* it could never run, when priority_lead last looked */
+    bool listed;                   /* scratch for wait_list.c */
+    int loans;                     /* each puts off its end by one call of candidate_free */
     struct candidate *prev, *next; /* among those that have yet to enter the order */
     UT_hash_handle hh;
     size_t member_count;
@@ -113,6 +118,7 @@ struct run {
     int64_t duration; /* 0 for that of its shape */
     props charge;     /* of a proposal for whole nodes, in place of its shape's resources */
     bool suspended;
+    int loans; /* each puts off its end by one call of catalog_free_run */
     UT_hash_handle hh;
     size_t chunk_count;
     const char *nodes[]; /* interned names */

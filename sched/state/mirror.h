@@ -6,6 +6,19 @@
 #include "sched/state/scoring.h"
 #include "sched/state/top_jobs.h"
 
+/* How far priority.c has come with setting the turns anew. */
+struct renewal {
+    bool under_way;
+    int pauses;         /* by those who read the order over several steps */
+    uint64_t completed; /* how many have been */
+
+    /* Some turns rest on whether a member could ever run. That is checked shape by shape. */
+    bool assumes, misjudged;
+    uint64_t checked_for; /* the capacity_stamp when the latest check began */
+    int64_t next_shape;   /* the id at which it goes on, or 0 */
+    int64_t checked_at;
+};
+
 struct mirror {
     int64_t now;
     props server, sched;
@@ -19,6 +32,8 @@ struct mirror {
     pool_list pools;
     bool limited;            /* the server or some queue has run limits */
     uint64_t capacity_stamp; /* counts the changes to what could run once all that runs has ended */
+    uint64_t rules_stamp; /* counts the changes to settings, reservations and all turns, and nodes
+                             removed */
 
     struct catalog catalog;
     struct candidate *candidates;
@@ -28,6 +43,7 @@ struct mirror {
     struct reservation *reservations;
 
     struct scoring scoring;
+    struct renewal renewal;
     struct order order;
     struct candidate *arrivals;   /* have yet to enter the order */
     struct candidate *put_off;    /* likewise, once they are prepared */

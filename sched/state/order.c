@@ -278,7 +278,7 @@ void order_move(struct order *order, struct candidate *candidate, int64_t rank)
         int64_t own = rank > member->least_rank ? rank : member->least_rank;
         if (member->item.turn.rank == own)
             continue;
-        member->item.turn.rank = own;
+        line_set_rank(&order->line, member, own);
         if (member->lane)
             seat_member(order, member);
     }

@@ -4,10 +4,11 @@
  * stops is parked until that may have changed. */
 #pragma once
 
-#include "sched/state/jobs.h"
+#include "sched/state/line.h"
 
 /* Zeroed is empty. It owns nothing once every candidate is removed and every name released. */
 struct order {
+    struct line line;      /* order_move keeps its ranks; updates.c adds and removes */
     struct shape *waiting; /* a list of the shapes that have members here */
     size_t waiting_count;
     turn_heap in_play;

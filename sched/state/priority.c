@@ -1,5 +1,9 @@
 #include "sched/state/priority.h"
 
+#include <assert.h>
+#include <math.h>
+
+#include "common/proto/protocol.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
 
@@ -7,6 +11,11 @@ enum {
     JOBS_SCORED_PER_SECOND = 1000,
     /* With nothing else going on, aging is looked at this often. */
     IDLE_AGING_SECONDS = 60,
+
+    MEMBERS_SCORED_PER_STEP = 1000,
+    /* Members of a set that lie this close together in the line are renewed together. */
+    MEMBERS_IN_A_BATCH = 32,
+    SHAPES_CHECKED_PER_SECOND = 2000,
 };
 
 bool priority_depends_on_change(const props *before, const props *after)
@@ -24,49 +33,7 @@ static enum feasibility feasibility_of(struct mirror *mirror, struct shape *shap
     return fit_cache_feasibility(shape_fit_cache(mirror, shape), mirror->idle);
 }
 
-void priority_check_assumptions(struct mirror *mirror)
-{
-    table_each(shape, mirror->catalog.shapes) {
-        if (shape->assumed != FEASIBILITY_UNKNOWN &&
-            (!shape_is_prepared(mirror, shape) ||
-             shape->assumed != feasibility_of(mirror, shape))) {
-            shape->assumed = FEASIBILITY_UNKNOWN;
-            mirror->reorder = true;
-        }
-    }
-}
-
-static int64_t earliest_renewal(const struct mirror *mirror)
-{
-    return mirror->scoring.scored_at + HASH_COUNT(mirror->candidates) / JOBS_SCORED_PER_SECOND;
-}
-
-bool priority_renew(struct mirror *mirror)
-{
-    struct scoring *scoring = &mirror->scoring;
-    const char *formula = props_get(&mirror->server, "job_sort_formula");
-    bool redefined = formula && scoring->definitions != mirror->cluster.definitions;
-    bool drifted = (scoring->ages && mirror->now != scoring->scored_at) ||
-                   (scoring->shares && scoring->factors_changed);
-    bool may_renew = mirror->now >= earliest_renewal(mirror) || mirror->now < scoring->scored_at;
-    if (mirror->reorder || redefined)
-        scoring_compile(scoring, formula, &mirror->cluster);
-    else if (!drifted || !may_renew)
-        return false;
-    scoring->scored_at = mirror->now;
-    scoring->factors_changed = false;
-    return true;
-}
-
-int64_t priority_next_renewal(const struct mirror *mirror)
-{
-    const struct scoring *scoring = &mirror->scoring;
-    if (HASH_COUNT(mirror->candidates) < 2)
-        return 0;
-    if (scoring->shares && scoring->factors_changed)
-        return earliest_renewal(mirror);
-    return scoring->ages ? earliest_renewal(mirror) + IDLE_AGING_SECONDS : 0;
-}
+/* One job's turns. */
 
 static bool goes_by_finish(const struct mirror *mirror, const struct candidate *candidate)
 {
@@ -123,6 +90,15 @@ static struct turn set_own_levels(const struct mirror *mirror, struct candidate 
     return *highest;
 }
 
+static bool assume_feasible(struct mirror *mirror, struct shape *shape)
+{
+    enum feasibility found = feasibility_of(mirror, shape);
+    mirror->renewal.assumes = true;
+    mirror->renewal.misjudged |= shape->assumed != FEASIBILITY_UNKNOWN && shape->assumed != found;
+    shape->assumed = found;
+    return found == FEASIBLE;
+}
+
 /* No member goes ahead of one that is written before it and could ever run. Under earliest_finish
  * they are weighed together, so none goes ahead of any. */
 static void cap_levels(struct mirror *mirror, struct candidate *candidate, struct turn highest)
@@ -130,12 +106,11 @@ static void cap_levels(struct mirror *mirror, struct candidate *candidate, struc
     const struct turn *cap = &highest;
     member_each(member, candidate) {
         struct turn *turn = &member->item.turn;
-        bool binds = candidate->by_finish || turn->position + 1 < candidate->member_count;
+        bool binds = candidate->by_finish || turn->position + 1U < candidate->member_count;
         lower_to(turn, cap);
         if (!binds || !is_below(turn, cap))
             continue;
-        member->shape->assumed = feasibility_of(mirror, member->shape);
-        if (member->shape->assumed == FEASIBLE)
+        if (assume_feasible(mirror, member->shape))
             cap = turn;
     }
     if (candidate->by_finish)
@@ -143,10 +118,170 @@ static void cap_levels(struct mirror *mirror, struct candidate *candidate, struc
             lower_to(&member->item.turn, cap);
 }
 
-void priority_set_turns(struct mirror *mirror, struct candidate *candidate)
+static void set_levels(struct mirror *mirror, struct candidate *candidate, uint16_t edition)
 {
-    candidate->by_finish = goes_by_finish(mirror, candidate);
-    set_ranks(mirror, candidate);
+    member_each(member, candidate)
+        member->item.turn.edition = edition;
     if (candidate->member_count)
         cap_levels(mirror, candidate, set_own_levels(mirror, candidate));
+}
+
+/* Gives fresh scores to the members that are before `end`. The others keep their turns. */
+static void renew_levels(struct mirror *mirror, struct candidate *candidate, const struct turn *end)
+{
+    struct turn old[MAX_MEMBERS];
+    size_t count = candidate->member_count;
+    assert(count <= MAX_MEMBERS);
+    for (size_t i = 0; i < count; i++)
+        old[i] = candidate->members[i].item.turn;
+    set_levels(mirror, candidate, mirror->scoring.edition);
+    for (size_t i = 0; end && i < count; i++)
+        if (!turn_before(&old[i], end))
+            candidate->members[i].item.turn = old[i];
+}
+
+static struct line_walk stale_members(const struct mirror *mirror)
+{
+    const struct turn highest = {INT64_MAX, INFINITY,
+                                 .edition = (uint16_t)(mirror->scoring.edition - 1)};
+    const struct turn first = level_start(&highest);
+    return line_by_turn(&mirror->order.line, &first);
+}
+
+const struct member *priority_lead(struct mirror *mirror, struct candidate *candidate)
+{
+    candidate->hopeless = false;
+    member_each(member, candidate)
+        if (feasibility_of(mirror, member->shape) == FEASIBLE)
+            return member;
+    candidate->hopeless = true;
+    return NULL;
+}
+
+/* A job that comes during a renewal fares as if it had been there before. */
+void priority_set_turns(struct mirror *mirror, struct candidate *candidate)
+{
+    const struct member *stale = NULL;
+    if (mirror->renewal.under_way) {
+        struct line_walk walk = stale_members(mirror);
+        stale = line_next(&walk);
+    }
+    priority_lead(mirror, candidate);
+    candidate->by_finish = goes_by_finish(mirror, candidate);
+    set_ranks(mirror, candidate);
+    set_levels(mirror, candidate, stale ? stale->item.turn.edition : mirror->scoring.edition);
+    if (stale)
+        renew_levels(mirror, candidate, &stale->item.turn);
+}
+
+/* Renewal. */
+
+static void renew_job(struct mirror *mirror, struct candidate *job, const struct turn *end)
+{
+    order_remove(&mirror->order, job);
+    line_remove(&mirror->order.line, job);
+    renew_levels(mirror, job, end);
+    line_add(&mirror->order.line, job);
+    if (!job->upcoming && job->proposed < job->count)
+        order_add(&mirror->order, job);
+}
+
+/* Gives how many members it scored. */
+static size_t renew_batch(struct mirror *mirror)
+{
+    const struct member *batch[MEMBERS_IN_A_BATCH], *next = NULL;
+    struct line_walk walk = stale_members(mirror);
+    size_t count = 0, scored = 0;
+    while ((next = line_next(&walk)) && count < MEMBERS_IN_A_BATCH)
+        batch[count++] = next;
+    const struct turn end = next ? next->item.turn : (struct turn){0};
+    for (size_t i = 0; i < count; i++) {
+        if (batch[i]->item.turn.edition == mirror->scoring.edition)
+            continue;
+        renew_job(mirror, batch[i]->candidate, next ? &end : NULL);
+        scored += batch[i]->candidate->member_count;
+    }
+    mirror->renewal.under_way = next != NULL;
+    mirror->renewal.completed += !next;
+    return scored;
+}
+
+/* Goes through the shapes after each change of capacity, at a bounded pace. */
+static void check_assumptions(struct mirror *mirror)
+{
+    struct renewal *renewal = &mirror->renewal;
+    if (renewal->next_shape ? renewal->checked_at == mirror->now
+                            : !renewal->assumes || renewal->checked_for == mirror->capacity_stamp)
+        return;
+    struct shape *shape = catalog_find_shape(&mirror->catalog, renewal->next_shape);
+    if (!renewal->next_shape || !shape) {
+        shape = mirror->catalog.shapes;
+        renewal->checked_for = mirror->capacity_stamp;
+    }
+    for (size_t i = 0; shape && i < SHAPES_CHECKED_PER_SECOND; i++, shape = shape->hh.next)
+        if (shape->assumed != FEASIBILITY_UNKNOWN && shape_is_prepared(mirror, shape))
+            assume_feasible(mirror, shape);
+    renewal->next_shape = shape ? shape->id : 0;
+    renewal->checked_at = mirror->now;
+}
+
+static int64_t earliest_renewal(const struct mirror *mirror)
+{
+    return scoring_time(&mirror->scoring) + HASH_COUNT(mirror->candidates) / JOBS_SCORED_PER_SECOND;
+}
+
+/* By anything but time. */
+static bool is_outdated(const struct mirror *mirror)
+{
+    return mirror->renewal.misjudged || (mirror->scoring.shares && mirror->scoring.factors_changed);
+}
+
+static bool renewal_is_due(const struct mirror *mirror)
+{
+    int64_t scored_at = scoring_time(&mirror->scoring);
+    return (is_outdated(mirror) || (mirror->scoring.ages && mirror->now != scored_at)) &&
+           (mirror->now >= earliest_renewal(mirror) || mirror->now < scored_at);
+}
+
+static void begin_edition(struct mirror *mirror, bool in_steps)
+{
+    scoring_begin_edition(&mirror->scoring, mirror->now);
+    mirror->renewal.misjudged = false;
+    mirror->renewal.under_way = in_steps;
+}
+
+bool priority_start_over(struct mirror *mirror)
+{
+    const char *formula = props_get(&mirror->server, "job_sort_formula");
+    if (!mirror->reorder &&
+        (!formula || mirror->scoring.definitions == mirror->cluster.definitions))
+        return false;
+    scoring_compile(&mirror->scoring, formula, &mirror->cluster);
+    begin_edition(mirror, false);
+    mirror->reorder = false;
+    mirror->rules_stamp++;
+    return true;
+}
+
+void priority_renew(struct mirror *mirror)
+{
+    struct renewal *renewal = &mirror->renewal;
+    check_assumptions(mirror);
+    if (renewal->pauses)
+        return;
+    if (!renewal->under_way && renewal_is_due(mirror))
+        begin_edition(mirror, true);
+    for (size_t scored = 0; renewal->under_way && scored < MEMBERS_SCORED_PER_STEP;)
+        scored += renew_batch(mirror);
+}
+
+int64_t priority_next_renewal(const struct mirror *mirror)
+{
+    if (mirror->renewal.next_shape)
+        return mirror->now + 1;
+    if (HASH_COUNT(mirror->candidates) < 2)
+        return 0;
+    if (is_outdated(mirror))
+        return earliest_renewal(mirror);
+    return mirror->scoring.ages ? earliest_renewal(mirror) + IDLE_AGING_SECONDS : 0;
 }

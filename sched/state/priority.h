@@ -1,5 +1,10 @@
 /* Each member's turn: the operator's front, then the queue's priority, then job_sort_formula, then
- * the order of submission. */
+ * the order of submission.
+ *
+ * Time and fairshare change every score. A renewal gives the members scores of a new edition, in
+ * their old order, and a bounded number in each step. The new edition goes before the old. So no
+ * fresh score is compared with a stale one, and any two members are always either in their old
+ * order or in their new one. */
 #pragma once
 
 #include "sched/state/mirror.h"
@@ -7,15 +12,17 @@
 /* Whether this change of an object's attributes calls for new turns. */
 bool priority_depends_on_change(const props *before, const props *after);
 
-/* Calls for new turns if they rest on a member's feasibility, and the cluster has changed that. */
-void priority_check_assumptions(struct mirror *mirror);
+/* True if the rules have changed, so that the caller must have every turn set again at once. */
+bool priority_start_over(struct mirror *mirror);
 
-/* True if every turn must now be set again. That visits every job, so the longer the queue, the
- * less often time and fairshare are allowed to cause it. */
-bool priority_renew(struct mirror *mirror);
+/* Goes on with the renewal, or begins one if it is due. The longer the queue, the less often. */
+void priority_renew(struct mirror *mirror);
 
 /* When time alone should bring that about, or 0. */
 int64_t priority_next_renewal(const struct mirror *mirror);
 
-/* Also sets `by_finish`. The candidate is outside the order. */
+/* Also sets `by_finish`. The candidate is outside the order and the line. */
 void priority_set_turns(struct mirror *mirror, struct candidate *candidate);
+
+/* The first member that could ever run, whose turn is the job's; or NULL. The job is prepared. */
+const struct member *priority_lead(struct mirror *mirror, struct candidate *candidate);

@@ -7,7 +7,7 @@
 #include "hooks/formula.h"
 
 struct factor {
-    double value;
+    struct factor_values values;
     UT_hash_handle hh;
     char name[];
 };
@@ -20,17 +20,36 @@ void scoring_free(struct scoring *scoring)
 
 void scoring_read_factors(struct scoring *scoring, const wire_value *message)
 {
-    table_clear(scoring->factors, free);
     struct fairshare_change change = READ(fairshare_change, message);
+    scoring->others.latest = change.others;
+    table_each(factor, scoring->factors)
+        factor->values.latest = change.others;
     wire_each(pair, as_map(change.factors)) {
-        size_t size = strlen(wire_key(pair));
-        struct factor *factor = xcalloc(1, sizeof *factor + size + 1);
-        factor->value = as_float(&pair->val, 0);
-        memcpy(factor->name, wire_key(pair), size);
-        HASH_ADD_KEYPTR(hh, scoring->factors, factor->name, size, factor);
+        struct factor *factor = table_find(scoring->factors, wire_key(pair));
+        if (!factor) {
+            factor = table_open(scoring->factors, wire_key(pair));
+            factor->values = scoring->others;
+        }
+        factor->values.latest = as_float(&pair->val, 0);
     }
-    scoring->other_factor = change.others;
     scoring->factors_changed = true;
+}
+
+void scoring_begin_edition(struct scoring *scoring, int64_t now)
+{
+    size_t side = ++scoring->edition & 1;
+    const double *others = scoring->others.in;
+    struct factor *factor = NULL, *next = NULL;
+    scoring->as_of[side] = now;
+    scoring->others.in[side] = scoring->others.latest;
+    scoring->factors_changed = false;
+    HASH_ITER(hh, scoring->factors, factor, next) {
+        factor->values.in[side] = factor->values.latest;
+        if (factor->values.in[0] == others[0] && factor->values.in[1] == others[1]) {
+            HASH_DEL(scoring->factors, factor);
+            free(factor);
+        }
+    }
 }
 
 void scoring_compile(struct scoring *scoring, const char *text, const struct cluster *cluster)
@@ -45,13 +64,13 @@ void scoring_compile(struct scoring *scoring, const char *text, const struct clu
     scoring->shares = scoring->formula && formula_reads(scoring->formula, FORMULA_FAIRSHARE_FACTOR);
 }
 
-static double factor_of(const struct scoring *scoring, const props *sched,
-                        const struct job_owner *identity)
+static const struct factor_values *factors_of(const struct scoring *scoring, const props *sched,
+                                              const struct job_owner *identity)
 {
     const char *name = share_entity(props_get(sched, "fairshare_entity"), identity->owner,
                                     identity->group, identity->project);
     const struct factor *factor = table_find(scoring->factors, name);
-    return factor ? factor->value : scoring->other_factor;
+    return factor ? &factor->values : &scoring->others;
 }
 
 double scoring_evaluate(const struct scoring *scoring, const struct cluster *cluster,
@@ -59,13 +78,15 @@ double scoring_evaluate(const struct scoring *scoring, const struct cluster *clu
 {
     if (!scoring->formula)
         return 0;
-    int64_t waited = scoring->scored_at - member->since;
+    size_t side = member->item.turn.edition & 1;
+    int64_t waited = scoring->as_of[side] - member->since;
     const double variables[FORMULA_VARIABLE_COUNT] = {
         [FORMULA_QUEUE_PRIORITY] = (double)member->shape->queue->priority,
         [FORMULA_JOB_PRIORITY] = (double)member->candidate->priority,
         [FORMULA_ELIGIBLE_TIME] = waited > 0 ? (double)waited : 0,
         [FORMULA_FAIRSHARE_FACTOR] =
-            scoring->shares ? factor_of(scoring, sched, &member->candidate->identity) : 0,
+            scoring->shares ? factors_of(scoring, sched, &member->candidate->identity)->in[side]
+                            : 0,
     };
     double score = 0;
     struct error err;

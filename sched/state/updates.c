@@ -52,6 +52,7 @@ static void on_run(struct mirror *mirror, const wire_value *message)
 static void take_out_of_order(struct mirror *mirror, struct candidate *candidate)
 {
     order_remove(&mirror->order, candidate);
+    line_remove(&mirror->order.line, candidate);
     struct candidate **list = candidate->put_off ? &mirror->put_off : &mirror->arrivals;
     if (candidate->prev)
         DL_DELETE(*list, candidate);
@@ -98,6 +99,7 @@ static void on_candidate(struct mirror *mirror, const wire_value *message)
 
 static void drop_upcoming(struct mirror *mirror, struct candidate *job)
 {
+    take_out_of_order(mirror, job);
     HASH_DEL(mirror->upcoming, job);
     candidate_free(&mirror->catalog, job);
 }
@@ -113,7 +115,9 @@ static void on_upcoming(struct mirror *mirror, const wire_value *message)
 {
     struct candidate *job = candidate_read(&mirror->catalog, message);
     on_upcoming_gone(mirror, message);
+    job->upcoming = true;
     HASH_ADD(hh, mirror->upcoming, key, sizeof job->key, job);
+    arrive(mirror, job);
 }
 
 void mirror_propose(struct mirror *mirror, const struct offer *offer)
@@ -254,24 +258,25 @@ static void on_fairshare(struct mirror *mirror, const wire_value *message)
 static const struct {
     const struct schema *schema;
     void (*apply)(struct mirror *mirror, const wire_value *message);
+    bool is_rule;
 } changes[] = {
-    {SCHEMA(candidate_change), on_candidate},
-    {SCHEMA(candidate_gone), on_candidate_gone},
-    {SCHEMA(run_change), on_run},
-    {SCHEMA(run_gone), on_run_gone},
-    {SCHEMA(pass_done), on_pass_done},
-    {SCHEMA(upcoming_change), on_upcoming},
-    {SCHEMA(upcoming_gone), on_upcoming_gone},
-    {SCHEMA(shape_change), on_shape},
-    {SCHEMA(shape_gone), on_shape_gone},
-    {SCHEMA(node_change), on_node},
-    {SCHEMA(node_gone), on_node_gone},
-    {SCHEMA(fairshare_change), on_fairshare},
-    {SCHEMA(reservation_change), reservation_put},
-    {SCHEMA(reservation_gone), reservation_remove},
-    {SCHEMA(settings_change), on_settings},
-    {SCHEMA(queue_gone), on_queue_gone},
-    {SCHEMA(resources_message), on_resources},
+    {SCHEMA(candidate_change), on_candidate, false},
+    {SCHEMA(candidate_gone), on_candidate_gone, false},
+    {SCHEMA(run_change), on_run, false},
+    {SCHEMA(run_gone), on_run_gone, false},
+    {SCHEMA(pass_done), on_pass_done, false},
+    {SCHEMA(upcoming_change), on_upcoming, false},
+    {SCHEMA(upcoming_gone), on_upcoming_gone, false},
+    {SCHEMA(shape_change), on_shape, false},
+    {SCHEMA(shape_gone), on_shape_gone, false},
+    {SCHEMA(node_change), on_node, false},
+    {SCHEMA(node_gone), on_node_gone, true},
+    {SCHEMA(fairshare_change), on_fairshare, false},
+    {SCHEMA(reservation_change), reservation_put, true},
+    {SCHEMA(reservation_gone), reservation_remove, true},
+    {SCHEMA(settings_change), on_settings, true},
+    {SCHEMA(queue_gone), on_queue_gone, true},
+    {SCHEMA(resources_message), on_resources, true},
 };
 
 bool message_is(const struct message *message, const struct schema *schema)
@@ -289,6 +294,7 @@ bool mirror_apply(struct mirror *mirror, const struct message *message)
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         if (message_is(message, changes[i].schema)) {
             changes[i].apply(mirror, message->body);
+            mirror->rules_stamp += changes[i].is_rule;
             return true;
         }
     }
@@ -310,13 +316,15 @@ static void rebuild(struct mirror *mirror)
         table_each(candidate, mirror->candidates)
             if (!prepare_job(mirror, candidate))
                 put_off(mirror, candidate);
-    priority_check_assumptions(mirror);
 }
 
 static void enter_order(struct mirror *mirror, struct candidate *candidate)
 {
     take_out_of_order(mirror, candidate);
     priority_set_turns(mirror, candidate);
+    line_add(&mirror->order.line, candidate);
+    if (candidate->upcoming)
+        return;
     if (candidate->member_count && candidate->members[0].shape->avoid)
         vec_push(&mirror->avoiding, candidate->key);
     if (candidate->proposed < candidate->count)
@@ -334,10 +342,13 @@ void mirror_settle(struct mirror *mirror)
     mirror->calendar->now = mirror->now;
     mirror->calendar->era++;
     reservations_prolong(mirror);
-    if (priority_renew(mirror))
+    if (priority_start_over(mirror)) {
         table_each(candidate, mirror->candidates)
             arrive(mirror, candidate);
-    mirror->reorder = false;
+        table_each(job, mirror->upcoming)
+            arrive(mirror, job);
+    }
+    priority_renew(mirror);
     while (mirror->arrivals) {
         if (prepare_job(mirror, mirror->arrivals))
             enter_order(mirror, mirror->arrivals);

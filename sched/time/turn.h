@@ -6,14 +6,15 @@
 
 #include "common/base/vec.h"
 
-/* A place in the order of starts. The fields are compared in this order. */
+/* A place in the order of starts. `edition` is compared first, and then the rest in this order. */
 struct turn {
     int64_t tier; /* these two highest first; the rest lowest first */
     double score;
     int64_t rank;
     int64_t job;
     int32_t subjob;
-    uint32_t position; /* among the job's members */
+    uint16_t position; /* among the job's members */
+    uint16_t edition;  /* of the score; the latest first. It wraps around. See priority.h */
 };
 
 /* The first field of whatever it orders, so that a pointer to one is a pointer to the other. */
@@ -26,6 +27,8 @@ typedef VEC(struct turn_item *) turn_heap;
 
 static inline bool turn_before(const struct turn *a, const struct turn *b)
 {
+    if (a->edition != b->edition)
+        return (int16_t)(a->edition - b->edition) > 0;
     if (a->tier != b->tier)
         return a->tier > b->tier;
     if (a->score != b->score)
@@ -39,7 +42,13 @@ static inline bool turn_before(const struct turn *a, const struct turn *b)
 
 static inline bool turns_are_level(const struct turn *a, const struct turn *b)
 {
-    return a->tier == b->tier && a->score == b->score;
+    return a->edition == b->edition && a->tier == b->tier && a->score == b->score;
+}
+
+/* A turn that is before all others of that level. */
+static inline struct turn level_start(const struct turn *turn)
+{
+    return (struct turn){turn->tier, turn->score, INT64_MIN, .edition = turn->edition};
 }
 
 /* NULL if empty. */

@@ -75,7 +75,7 @@ static void read_some(struct writer *out)
             refusals_note_answers(as_list(READ(pass_done, message->body).answers));
         sched_receive(sched, message);
     } while (connection->to_caller.count && !one_in(8));
-    if (sched_is_ready(sched)) {
+    for (bool due = sched_is_ready(sched); due; due = sched_is_busy(sched)) {
         int64_t wake = sched_step(sched, out);
         PUT_MESSAGE(out, pass_end, {.wake = wake});
     }

@@ -373,7 +373,9 @@ static bool pass_once(struct server *server)
 {
     AUTO_WRITER struct writer said = {0};
     send_sync(server);
-    server->wake = sched_step(server->sched, &said);
+    do
+        server->wake = sched_step(server->sched, &said);
+    while (!server->step_by_step && sched_is_busy(server->sched));
     read_places(server);
     for (struct bytes frames = writer_bytes(&said); frames.size;) {
         AUTO_MESSAGE struct message *message = take_frame(&frames);
