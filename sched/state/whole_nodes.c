@@ -111,29 +111,59 @@ static void bar_largest(struct fit_cache *fit, const node_list *nodes, size_t sl
     }
 }
 
-bool whole_nodes_economize(struct mirror *mirror, offer_search *search, int64_t before,
-                           struct offer *offer)
+/* A few large nodes may cost less than many small ones. */
+static void bar_smallest(struct fit_cache *fit, const node_list *nodes, size_t slot,
+                         const struct limit_breach *breach)
+{
+    int64_t smallest = INT64_MAX, room = breach->limit - breach->used;
+    vec_each(node, nodes)
+        smallest = MIN(smallest, cost_of(fit, *node, slot));
+    bitmap_each(node, &fit->occupancy->cluster->all)
+        if (cost_of(fit, node, slot) <= smallest || cost_of(fit, node, slot) > room)
+            fit_cache_bar(fit, node);
+}
+
+typedef void node_barring(struct fit_cache *fit, const node_list *nodes, size_t slot,
+                          const struct limit_breach *breach);
+
+static bool search_cheaper(struct mirror *mirror, offer_search *search, node_barring *bar,
+                           int64_t before, struct offer *offer, struct limit_breach *nearest)
 {
     const struct cluster *cluster = &mirror->cluster;
-    struct shape *shape = offer->member->shape;
     struct limit_breach breach;
-    if (whole_nodes_affordable(mirror, offer, &breach))
-        return true;
-    struct fit_cache *fit = fit_cache_create(shape->demand->request, mirror->occupancy);
-    struct limit_breach nearest = breach;
-    bool found = false;
+    bool found = whole_nodes_affordable(mirror, offer, &breach);
+    struct fit_cache *fit =
+        fit_cache_create(offer->member->shape->demand->request, mirror->occupancy);
     for (int i = 0; i < MAX_SEARCHES && !found && breach.resource; i++) {
         size_t slot = cluster_slot(cluster, resource_find(&cluster->resources, breach.resource));
-        if (nearest.wanted > nearest.limit)
-            nearest = breach;
+        if (nearest->wanted > nearest->limit)
+            *nearest = breach;
         if (slot == cluster->consumables.count)
             break;
-        bar_largest(fit, &offer->nodes, slot, &breach);
+        bar(fit, &offer->nodes, slot, &breach);
         if (!search(mirror, fit, before, offer))
             break;
         found = whole_nodes_affordable(mirror, offer, &breach);
     }
     fit_cache_free(fit);
+    return found;
+}
+
+bool whole_nodes_economize(struct mirror *mirror, offer_search *search, int64_t before,
+                           struct offer *offer)
+{
+    struct shape *shape = offer->member->shape;
+    struct limit_breach nearest;
+    if (whole_nodes_affordable(mirror, offer, &nearest))
+        return true;
+    struct offer first = {0};
+    offer_assign(&first, offer);
+    bool found = search_cheaper(mirror, search, bar_largest, before, offer, &nearest);
+    if (!found) {
+        offer_assign(offer, &first);
+        found = search_cheaper(mirror, search, bar_smallest, before, offer, &nearest);
+    }
+    vec_free(&first.nodes);
     if (!found) {
         shape->overcharged_in = mirror->passes;
         shape->overcharge = nearest;

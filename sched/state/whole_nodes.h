@@ -20,7 +20,7 @@ bool whole_nodes_affordable(struct mirror *mirror, const struct offer *offer,
 typedef bool offer_search(struct mirror *mirror, struct fit_cache *fit, int64_t before,
                           struct offer *offer);
 
-/* While the offer is not affordable, searches again without its largest nodes. If that comes to
- * nothing, it notes the breach in the shape. */
+/* While the offer is not affordable, searches again without its largest nodes, and then without
+ * its smallest. If that comes to nothing, it notes the breach in the shape. */
 bool whole_nodes_economize(struct mirror *mirror, offer_search *search, int64_t before,
                            struct offer *offer);

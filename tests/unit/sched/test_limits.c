@@ -100,6 +100,14 @@ TEST(whole_nodes_are_chosen_within_each_limit)
     }
 }
 
+TEST(one_large_node_is_taken_where_small_ones_come_to_too_much)
+{
+    AUTO_SERVER struct server *server = server_start_backfilling("b ncpus=2; c ncpus=3; a ncpus=4");
+    put_server(server, "max_run_res.ncpus=[u:PBS_GENERIC=4]");
+    submit_as(server, "ann", (struct ask){WHOLE(4, "free:excl")});
+    assert_starts(server, "1@a+a+a+a");
+}
+
 TEST(one_pass_charges_whole_nodes_and_stops_only_their_owner)
 {
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8; b ncpus=8; c ncpus=8");
@@ -186,6 +194,7 @@ int main(void)
         cmocka_unit_test(a_job_over_a_limit_delays_no_one),
         cmocka_unit_test(backfill_does_not_take_the_limit_from_under_a_booked_job),
         cmocka_unit_test(whole_nodes_are_chosen_within_each_limit),
+        cmocka_unit_test(one_large_node_is_taken_where_small_ones_come_to_too_much),
         cmocka_unit_test(one_pass_charges_whole_nodes_and_stops_only_their_owner),
         cmocka_unit_test(a_job_waits_on_the_calendar_for_a_node_that_it_can_afford),
         cmocka_unit_test(a_limit_sets_aside_only_the_members_that_break_it),
