@@ -11,6 +11,7 @@ add_library(common STATIC
     pbs/exec_room.c
     pbs/fairshare.c
     pbs/fit.c
+    base/hash_index.c
     proto/hook_worker.c
     base/intern.c
     base/internal_program.c

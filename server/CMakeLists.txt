@@ -10,6 +10,7 @@ add_library(server_core STATIC
     model/object.c
     model/problems.c
     model/program.c
+    model/queue_books.c
     model/reservation.c
     model/run.c
     model/shape.c

@@ -395,6 +395,7 @@ struct effects server_collect(struct server *server)
     int64_t periodic_wake_ms = hook_clocks_tick(server);
     int64_t hooks_wake_ms = hook_pool_collect(server, &effects);
     contents_collect(server);
+    shapes_trim(server);
     journal_sweep(server, history_oldest_view(server));
     mirror_flush(server);
     effects.batch = journal_take(server, put_record);

@@ -1,30 +1,28 @@
 #include "common/base/intern.h"
 
-#include <uthash.h>
-
-#include "common/base/mem.h"
+#include "common/base/hash_index.h"
 
 struct entry {
-    UT_hash_handle hh;
-    size_t holders;
+    uint32_t hash, holders;
     char text[];
 };
 
-static struct entry *entries;
+static struct hash_index entries;
 
 const char *intern(const char *text)
 {
     if (!text)
         return NULL;
-    size_t size = strlen(text);
+    size_t size = strlen(text), cursor = 0;
+    uint32_t hash = hash_of_bytes(text, size);
     struct entry *entry = NULL;
-    HASH_FIND(hh, entries, text, size, entry);
-    if (!entry) {
-        entry = xcalloc(1, sizeof *entry + size + 1);
-        memcpy(entry->text, text, size + 1);
-        HASH_ADD_KEYPTR(hh, entries, entry->text, size, entry);
-    }
-    entry->holders++;
+    while ((entry = hash_index_match(&entries, hash, &cursor)))
+        if (strcmp(entry->text, text) == 0)
+            return intern_again(entry->text);
+    entry = xmalloc(sizeof *entry + size + 1);
+    *entry = (struct entry){.hash = hash, .holders = 1};
+    memcpy(entry->text, text, size + 1);
+    hash_index_add(&entries, hash, entry);
     return entry->text;
 }
 
@@ -46,7 +44,7 @@ void intern_release(const char *interned)
         return;
     struct entry *entry = entry_of(interned);
     if (--entry->holders == 0) {
-        HASH_DEL(entries, entry);
+        hash_index_remove(&entries, entry->hash, entry);
         free(entry);
     }
 }

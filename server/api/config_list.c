@@ -57,14 +57,13 @@ static void add_vnode_status(const struct server *server, const struct vnode *vn
     }
 }
 
-static void add_status(const struct server *server, const struct totals *totals,
-                       const struct object *object, props *values)
+static void add_status(const struct server *server, const struct object *object, props *values)
 {
     bool scheduling = is_true(server_setting(server, "scheduling"));
     if (object->kind == KIND_NODE)
         add_vnode_status(server, (const struct vnode *)object, values);
     if (object->kind == KIND_QUEUE || object->kind == KIND_SERVER)
-        totals_show(server, totals, object->kind == KIND_QUEUE ? object->name : NULL, values);
+        totals_show(server, object, values);
     if (object->kind == KIND_SERVER) {
         props_set(values, "server_state", scheduling ? "Active" : "Idle");
         props_set(values, "server_host", server->host);
@@ -110,15 +109,14 @@ static void put_suspended(const struct server *server, const struct vnode *vnode
     put_strings(out, KEY(listed_object, suspended_jobs), &ids);
 }
 
-static void put_object(struct request *request, const struct totals *totals,
-                       const struct object *object)
+static void put_object(struct request *request, const struct object *object)
 {
     struct writer *out = &request->reply;
     struct attribute_table table = attributes_of(object->kind);
     struct config_list_request asked = READ(config_list_request, request->body);
     AUTO_PROPS props values = props_copy(&object->attributes);
     if (!asked.settable)
-        add_status(request->server, totals, object, &values);
+        add_status(request->server, object, &values);
     if (object->kind == KIND_NODE && asked.as_set) {
         props_set(&values, "state", object_value(object, "state") ? "offline" : "free");
         props_set(&values, "comment", object_value(object, "comment"));
@@ -146,18 +144,17 @@ static void put_built_in(struct request *request, const struct resource *resourc
               value_type_name(resource->type == TYPE_DURATION ? TYPE_LONG : resource->type));
     if (resource->flags)
         set_taken(&object.attributes, "flag", resource_flags_format(resource->flags));
-    put_object(request, NULL, &object);
+    put_object(request, &object);
     props_free(&object.attributes);
 }
 
-static void put_named(struct request *request, const struct totals *totals, enum object_kind kind,
-                      const char *name)
+static void put_named(struct request *request, enum object_kind kind, const char *name)
 {
     const struct server *server = request->server;
     bool single = kind == KIND_SERVER || kind == KIND_SCHED;
     const struct object *object = object_find(server, kind, single ? SINGLE_NAME : name);
     if (object) {
-        put_object(request, totals, object);
+        put_object(request, object);
     } else if (kind == KIND_RESOURCE && resource_find(&server->config.resources, name)) {
         put_built_in(request, resource_find(&server->config.resources, name));
     } else {
@@ -178,17 +175,14 @@ bool handle_config_list(struct request *request, struct error *err)
     if (kind == KIND_HOOK && !hooks_authorize(request, err))
         return false;
     bool rebuilds_queues = kind == KIND_QUEUE && asked.settable;
-    struct totals *totals =
-        kind == KIND_QUEUE || kind == KIND_SERVER ? totals_count(request->server) : NULL;
     put_list(&request->reply, KEY(config_list_reply, objects));
     wire_each(name, names)
         if (request->reply.buf.size < WIRE_MAX_SIZE)
-            put_named(request, totals, kind, as_str(name));
+            put_named(request, kind, as_str(name));
     each_object(object, request->server, kind)
         if (names.size == 0 &&
             !(rebuilds_queues && reservation_find(request->server, object->name)))
-            put_object(request, totals, object);
+            put_object(request, object);
     put_end(&request->reply);
-    totals_free(totals);
     return true;
 }

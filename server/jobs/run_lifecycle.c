@@ -13,6 +13,7 @@
 #include "server/jobs/retries.h"
 #include "server/limits/whole_nodes.h"
 #include "server/model/holds.h"
+#include "server/model/queue_books.h"
 #include "server/store/journal.h"
 
 enum {
@@ -33,13 +34,19 @@ static void occupy(struct server *server, struct run *run, bool keep_slots)
     DL_APPEND(server->active_runs, run);
 }
 
+static void book(struct server *server, struct run *run, int sign)
+{
+    vnodes_book(server, run, NULL, sign);
+    queue_book(server, run, sign);
+}
+
 /* The one function that changes a run's state. Bookings and counts move with it. */
 static void advance(struct server *server, struct run *run, enum run_transition transition)
 {
     struct job *job = run->job;
     bool was_active = run_is_active(run), held = holds_resources(run);
     if (was_active && transition != RUN_CONFIRM)
-        vnodes_book(server, run, NULL, -1);
+        book(server, run, -1);
     job->waiting_runs -= run->state == RUN_WAITING;
     bool allowed = run_next_state(run->state, transition, &run->state);
     assert(allowed);
@@ -51,7 +58,7 @@ static void advance(struct server *server, struct run *run, enum run_transition 
         vnodes_maintain(server, run, -1);
     }
     if (run_is_active(run) && transition != RUN_CONFIRM)
-        vnodes_book(server, run, NULL, 1);
+        book(server, run, 1);
     if (held != holds_resources(run))
         emit(server, EVENT_RUN_BOOKED, .job = run->job, .run = run, .number = held ? -1 : 1);
     if (was_active && !run_is_active(run)) {
@@ -68,7 +75,7 @@ static void advance(struct server *server, struct run *run, enum run_transition 
 void run_restore(struct server *server, struct run *run)
 {
     occupy(server, run, true);
-    vnodes_book(server, run, NULL, 1);
+    book(server, run, 1);
     if (run->maintenance)
         vnodes_maintain(server, run, 1);
     run_await_hosts(server, run);
@@ -89,7 +96,9 @@ void run_reshape(struct server *server, struct run *run, struct shape *shape)
     struct shape *old = run->shape;
     if (holds_resources(run))
         emit(server, EVENT_RUN_BOOKED, .job = run->job, .run = run, .number = -1);
+    queue_book(server, run, -1);
     run->shape = whole_nodes_keep(server, shape, old);
+    queue_book(server, run, 1);
     if (holds_resources(run))
         emit(server, EVENT_RUN_BOOKED, .job = run->job, .run = run, .number = 1);
     emit_run(server, EVENT_RUN_CHANGED, run);

@@ -206,14 +206,15 @@ const props *whole_nodes_least(struct server *server, struct shape *shape)
 {
     if (!shape_is_exclusive(shape))
         return &shape->resources;
-    if (shape->least.count && shape->least_at == server->config.cluster_edition)
-        return &shape->least;
-    props_free(&shape->least);
-    shape->least = props_copy(&shape->resources);
-    shape->least_at = server->config.cluster_edition;
+    struct shape_cache *cache = shape_cache(server, shape);
+    if (cache->least.count && cache->least_at == server->config.cluster_edition)
+        return &cache->least;
+    props_free(&cache->least);
+    cache->least = props_copy(&shape->resources);
+    cache->least_at = server->config.cluster_edition;
     each_amount(slot, server)
-        charge_whole_nodes(&shape->least, *slot, least_charge(server, shape, *slot));
-    return &shape->least;
+        charge_whole_nodes(&cache->least, *slot, least_charge(server, shape, *slot));
+    return &cache->least;
 }
 
 bool whole_nodes_within_limits(struct server *server, struct shape *shape, const char *queue,

@@ -30,6 +30,8 @@ static void object_free(struct config *config, struct object *object)
     HASH_DEL(config->objects[object->kind], object);
     if (object->kind == KIND_NODE)
         vnode_clear(config, (struct vnode *)object);
+    if (object->kind == KIND_QUEUE)
+        vec_free(&((struct queue *)object)->assigned);
     intern_release(object->name);
     props_free(&object->attributes);
     limiters_free(&object->limiters);
@@ -59,8 +61,7 @@ static struct object *object_create(struct config *config, enum object_kind kind
 /* Whatever was worked out from the old definitions is worked out again. */
 static void resources_changed(struct server *server)
 {
-    shapes_forget_chunks(server);
-
+    shapes_drop_caches(server);
     shapes_forget_admitted(server);
     server->config.cluster_edition++;
     emit(server, EVENT_RESOURCES_CHANGED);

@@ -18,6 +18,8 @@ struct object {
 struct queue {
     struct object object;
     int64_t counts[JOB_STATE_COUNT];
+    int64_t active_subjobs; /* these two are kept by server/model/queue_books.h */
+    VEC(int64_t) assigned;
 };
 
 enum hook_event {

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "common/base/hash_index.h"
 #include "common/base/props.h"
 #include "common/pbs/attribute.h"
 #include "common/pbs/resource.h"
@@ -35,7 +36,9 @@ struct server {
     struct config config;
     struct job_index *by_id, *by_rank;
     struct run *active_runs;
-    struct shape *shapes, *shapes_by_number;
+    struct hash_index shapes, shapes_by_number;
+    struct shape_cache *shape_caches;
+    size_t shape_cache_count;
     int64_t shapes_made;
     struct reservation *reservations; /* by name */
     int64_t reservations_due_ms;

@@ -1,8 +1,13 @@
 #include "server/model/shape.h"
 
+#include <utlist.h>
+
 #include "common/base/intern.h"
-#include "common/base/table.h"
 #include "server/model/event.h"
+
+enum {
+    MAX_CACHES = 1 << 14
+};
 
 struct shape *shape_hold(struct shape *shape)
 {
@@ -10,37 +15,66 @@ struct shape *shape_hold(struct shape *shape)
     return shape;
 }
 
-static struct shape *shape_decode(struct server *server, struct bytes encoded)
+static uint32_t hash_of_number(int64_t number)
 {
-    struct shape *shape = NULL;
-    struct error err;
-    if (!encoded.data)
-        return NULL;
-    HASH_FIND(hh, server->shapes, encoded.data, encoded.size, shape);
-    if (shape)
-        return shape_hold(shape);
-    AUTO_MESSAGE struct message *record = message_decode(encoded.data, encoded.size, &err);
-    if (!record)
-        return NULL;
-    shape = NEW(struct shape);
+    return hash_of_bytes(&number, sizeof number);
+}
+
+/* Held, or NULL. */
+static struct shape *find_encoded(const struct server *server, struct bytes encoded)
+{
+    uint32_t hash = hash_of_bytes(encoded.data, encoded.size);
+    size_t cursor = 0;
+    for (struct shape *shape; (shape = hash_index_match(&server->shapes, hash, &cursor));)
+        if (shape->encoded.size == encoded.size &&
+            memcmp(shape->encoded.data, encoded.data, encoded.size) == 0)
+            return shape_hold(shape);
+    return NULL;
+}
+
+static props copy_into(struct prop *items, const props *map)
+{
+    for (size_t i = 0; i < map->count; i++)
+        items[i] =
+            (struct prop){intern_again(map->items[i].name), intern_again(map->items[i].value)};
+    return (props){items, map->count, map->count};
+}
+
+/* A NULL `select` stands for that of `resources`. */
+static struct shape *create(struct server *server, struct bytes encoded, const char *queue,
+                            const props *asked, const props *resources, const char *select)
+{
+    size_t count = asked->count + resources->count;
+    struct shape *shape = xcalloc(1, sizeof *shape + count * sizeof *shape->items + encoded.size);
+    select = select ? select : props_get(resources, "select");
     shape->number = ++server->shapes_made;
-    shape->queue = intern(get_text(record->body, "queue"));
-    shape->asked = as_props(get(record->body, "asked"));
-    shape->resources = props_copy(&shape->asked);
-    wire_each(pair, get_map(record->body, "resources"))
-        props_set(&shape->resources, wire_key(pair), as_str(&pair->val));
-    const char *select = get_str(record->body, "select");
-    select = select ? select : props_get(&shape->resources, "select");
+    shape->queue = intern(queue);
+    shape->asked = copy_into(shape->items, asked);
+    shape->resources = copy_into(shape->items + asked->count, resources);
     shape->select = intern(select ? select : "");
-    shape->encoded = blob_copy(encoded);
-    HASH_ADD_KEYPTR(hh, server->shapes, shape->encoded.data, shape->encoded.size, shape);
-    HASH_ADD(number_handle, server->shapes_by_number, number, sizeof shape->number, shape);
+    shape->encoded =
+        (struct blob){memcpy(shape->items + count, encoded.data, encoded.size), encoded.size};
+    hash_index_add(&server->shapes, hash_of_bytes(encoded.data, encoded.size), shape);
+    hash_index_add(&server->shapes_by_number, hash_of_number(shape->number), shape);
     return shape_hold(shape);
 }
 
 struct shape *get_shape(struct server *server, const wire_value *record)
 {
-    return shape_decode(server, get_bytes(record, "shape"));
+    struct bytes encoded = get_bytes(record, "shape");
+    struct shape *known = encoded.data ? find_encoded(server, encoded) : NULL;
+    struct error err;
+    if (known || !encoded.data)
+        return known;
+    AUTO_MESSAGE struct message *stored = message_decode(encoded.data, encoded.size, &err);
+    if (!stored)
+        return NULL;
+    AUTO_PROPS props asked = as_props(get(stored->body, "asked"));
+    AUTO_PROPS props resources = props_copy(&asked);
+    wire_each(pair, get_map(stored->body, "resources"))
+        props_set(&resources, wire_key(pair), as_str(&pair->val));
+    return create(server, encoded, get_text(stored->body, "queue"), &asked, &resources,
+                  get_str(stored->body, "select"));
 }
 
 void put_shape(struct writer *out, const struct shape *shape)
@@ -51,9 +85,12 @@ void put_shape(struct writer *out, const struct shape *shape)
 
 struct shape *shape_find(const struct server *server, int64_t number)
 {
-    struct shape *shape = NULL;
-    HASH_FIND(number_handle, server->shapes_by_number, &number, sizeof number, shape);
-    return shape;
+    uint32_t hash = hash_of_number(number);
+    size_t cursor = 0;
+    for (struct shape *shape; (shape = hash_index_match(&server->shapes_by_number, hash, &cursor));)
+        if (shape->number == number)
+            return shape;
+    return NULL;
 }
 
 /* nil for what is gone. Interned texts are told apart by their addresses. */
@@ -81,7 +118,8 @@ struct shape *shape_make(struct server *server, const char *queue, const props *
     if (!text_equal(select, props_get(resources, "select")))
         put_str(&out, "select", select);
     put_end(&out);
-    return shape_decode(server, writer_bytes(&out));
+    struct shape *known = find_encoded(server, writer_bytes(&out));
+    return known ? known : create(server, writer_bytes(&out), queue, asked, resources, select);
 }
 
 /* Interned texts are told apart by their addresses. */
@@ -112,6 +150,46 @@ void shapes_forget_admitted(struct server *server)
     server->config.edition++;
 }
 
+struct shape_cache *shape_cache(struct server *server, struct shape *shape)
+{
+    if (!shape->cache) {
+        shape->cache = NEW(struct shape_cache);
+        shape->cache->shape = shape;
+        DL_APPEND(server->shape_caches, shape->cache);
+        server->shape_cache_count++;
+    }
+    return shape->cache;
+}
+
+static void drop_cache(struct server *server, struct shape_cache *cache)
+{
+    DL_DELETE(server->shape_caches, cache);
+    server->shape_cache_count--;
+    cache->shape->cache = NULL;
+    select_free(&cache->chunks);
+    props_free(&cache->least);
+    free(cache);
+}
+
+void shapes_trim(struct server *server)
+{
+    while (server->shape_cache_count > MAX_CACHES)
+        drop_cache(server, server->shape_caches);
+}
+
+void shapes_drop_caches(struct server *server)
+{
+    while (server->shape_caches)
+        drop_cache(server, server->shape_caches);
+}
+
+void shapes_forget_mirrored(struct server *server)
+{
+    size_t cursor = 0;
+    for (struct shape *shape; (shape = hash_index_next(&server->shapes, &cursor));)
+        shape->mirrored = false;
+}
+
 void shape_release(struct server *server, struct shape *shape)
 {
     if (!shape || --shape->holders > 0)
@@ -120,36 +198,30 @@ void shape_release(struct server *server, struct shape *shape)
     if (*slot == shape)
         *slot = NULL;
     emit(server, EVENT_SHAPE_FREED, .shape = shape);
-    HASH_DEL(server->shapes, shape);
-    HASH_DELETE(number_handle, server->shapes_by_number, shape);
+    hash_index_remove(&server->shapes, hash_of_bytes(shape->encoded.data, shape->encoded.size),
+                      shape);
+    hash_index_remove(&server->shapes_by_number, hash_of_number(shape->number), shape);
+    if (shape->cache)
+        drop_cache(server, shape->cache);
     intern_release_all(shape->queue, shape->select, shape->reason);
-    props_free(&shape->asked);
-    props_free(&shape->resources);
-    props_free(&shape->least);
-    select_free(&shape->chunks);
-    free(shape->as_member);
-    free(shape->encoded.data);
+    for (size_t i = 0; i < shape->asked.count + shape->resources.count; i++)
+        intern_release_all(shape->items[i].name, shape->items[i].value);
     free(shape);
 }
 
 const select_spec *shape_chunks(struct server *server, struct shape *shape)
 {
+    select_spec *chunks = &shape_cache(server, shape)->chunks;
     struct error err;
-    if (shape->chunks.count || !select_parse(shape->select, &shape->chunks, &err))
-        return &shape->chunks;
-    vec_each(chunk, &shape->chunks) {
+    if (chunks->count || !select_parse(shape->select, chunks, &err))
+        return chunks;
+    vec_each(chunk, chunks) {
         vec_each(need, &chunk->needs) {
             need->resource = resource_find(&server->config.resources, need->name);
             need->amount = need->resource ? value_amount(need->resource->type, need->value) : 0;
         }
     }
-    return &shape->chunks;
-}
-
-void shapes_forget_chunks(struct server *server)
-{
-    table_each(shape, server->shapes)
-        select_free(&shape->chunks);
+    return chunks;
 }
 
 struct place shape_place(const struct shape *shape)
@@ -167,10 +239,10 @@ bool shape_is_exclusive(const struct shape *shape)
 
 bool shape_names_resource(struct server *server, struct shape *shape, const char *name)
 {
-    const select_spec *chunks = shape_chunks(server, shape);
-    vec_each(chunk, chunks)
-        if (chunk_find(chunk, name) || text_has_word(chunk->filter, name))
-            return true;
+    if (strcasestr(shape->select, name))
+        vec_each(chunk, shape_chunks(server, shape))
+            if (chunk_find(chunk, name) || text_has_word(chunk->filter, name))
+                return true;
     return props_get(&shape->resources, name) ||
            text_has_word(props_get(&shape->resources, "nfilter"), name) ||
            text_has_word(props_get(&shape->resources, "place"), name);

@@ -1,8 +1,7 @@
 /* What a member asks of which queue. Members that ask the same share one shape, which never
- * changes, so the scheduler can treat them as one. */
+ * changes, so the scheduler can treat them as one. Where each job asks for its own amounts, shapes
+ * are most of the server's memory: so each is one block, and only a few have a cache. */
 #pragma once
-
-#include <uthash.h>
 
 #include "common/pbs/place.h"
 #include "common/pbs/select.h"
@@ -11,21 +10,27 @@
 
 struct shape {
     int64_t number;
-    size_t holders;
     const char *queue;
-    props asked;        /* as the user gave it, for when it is admitted again */
-    props resources;    /* Resource_List: with defaults and sums */
-    const char *select; /* with every chunk's defaults */
+    props asked;         /* as the user gave it, for when it is admitted again */
+    props resources;     /* Resource_List: with defaults and sums */
+    const char *select;  /* with every chunk's defaults */
+    struct blob encoded; /* as records hold it */
 
-    const char *reason; /* why its members wait, from the scheduler */
-    char *as_member;    /* NULL, or how the accounting log describes a member that asks this */
-    bool mirrored;
+    const char *reason;       /* why its members wait, from the scheduler */
     int64_t within_limits_at; /* the last edition of the configuration whose limits it passed */
-    select_spec chunks;       /* see shape_chunks */
-    props least;              /* see whole_nodes_least */
-    int64_t least_at;         /* the edition of the cluster that it holds for */
-    struct blob encoded;
-    UT_hash_handle hh, number_handle;
+    struct shape_cache *cache;
+    uint32_t holders;
+    int mirrored;
+    struct prop items[]; /* of `asked` and `resources`; the bytes of `encoded` follow */
+};
+
+/* What was worked out from a shape. It lasts until shapes_trim or shapes_drop_caches. */
+struct shape_cache {
+    struct shape *shape;
+    select_spec chunks; /* see shape_chunks */
+    props least;        /* see whole_nodes_least */
+    int64_t least_at;   /* the edition of the cluster that it holds for */
+    struct shape_cache *prev, *next;
 };
 
 /* These give the caller a hold on the shape. get_shape gives NULL if it is missing or damaged. */
@@ -51,8 +56,16 @@ void shape_release(struct server *server, struct shape *shape);
 /* The parsed select. In a finished job's, a resource that is no longer defined is NULL. */
 const select_spec *shape_chunks(struct server *server, struct shape *shape);
 
+struct shape_cache *shape_cache(struct server *server, struct shape *shape);
+
+/* Drops the oldest caches, if there are many. Call it only between events. */
+void shapes_trim(struct server *server);
+
 /* Must follow any change to the resources' definitions. */
-void shapes_forget_chunks(struct server *server);
+void shapes_drop_caches(struct server *server);
+
+/* For a scheduler that is new. */
+void shapes_forget_mirrored(struct server *server);
 
 struct place shape_place(const struct shape *shape);
 bool shape_is_exclusive(const struct shape *shape);

@@ -300,20 +300,13 @@ static struct record begin_member(struct server *server, const struct job *job)
     return record;
 }
 
-/* Worded once for each shape. */
-static void add_member_request(struct record *record, struct shape *shape)
+static void add_member_request(struct record *record, const struct shape *shape)
 {
-    size_t from = record->line.size;
-    if (shape->as_member) {
-        buf_add_text(&record->line, shape->as_member);
-        return;
-    }
     add(record, "event", "added");
     add(record, "Member.queue", shape->queue);
     add(record, "Member.select", props_get(&shape->resources, "select"));
     add(record, "Member.walltime", props_get(&shape->resources, "walltime"));
     add(record, "Member.nfilter", props_get(&shape->resources, "nfilter"));
-    shape->as_member = xstrdup(record->line.data + from);
 }
 
 static void add_member(struct record *record, const struct member *member)

@@ -1,103 +1,35 @@
 #include "server/report/totals.h"
 
-#include <assert.h>
 #include <inttypes.h>
 
-#include "common/base/table.h"
-#include "server/model/object.h"
-#include "server/model/shape.h"
+#include "server/model/queue_books.h"
 
 struct totals {
-    const char *queue;
     int64_t counts[JOB_STATE_COUNT];
-    UT_hash_handle hh;
     int64_t assigned[]; /* by resource index */
 };
 
-/* The active runs of one shape, whose resources are then read only once. */
-struct crowd {
-    const struct shape *shape;
-    int64_t subjobs, holders;
-    UT_hash_handle hh;
-};
-
-static struct crowd *gather_runs(const struct server *server)
-{
-    struct crowd *crowds = NULL;
-    for (const struct run *run = server->active_runs; run; run = run->next) {
-        struct crowd *crowd = NULL;
-        HASH_FIND_PTR(crowds, &run->shape, crowd);
-        if (!crowd) {
-            crowd = NEW(struct crowd);
-            crowd->shape = run->shape;
-            HASH_ADD_PTR(crowds, shape, crowd);
-        }
-        crowd->subjobs += run->index >= 0;
-        crowd->holders += run->state != RUN_SUSPENDED;
-    }
-    return crowds;
-}
-
-static struct totals *find(const struct totals *table, const char *queue)
-{
-    struct totals *totals = NULL;
-    HASH_FIND_PTR(table, &queue, totals);
-    assert(totals);
-    return totals;
-}
-
-static struct totals *create(const struct server *server, struct totals **table, const char *queue)
-{
-    struct totals *totals =
-        xcalloc(1, sizeof *totals + server->config.resources.count * sizeof *totals->assigned);
-    totals->queue = queue;
-    HASH_ADD_PTR(*table, queue, totals);
-    return totals;
-}
-
 /* A subjob that runs counts as a job, as in PBS. */
-static void add_crowd(const struct server *server, struct totals *totals, const struct crowd *crowd)
+static void add_queue(const struct server *server, struct totals *totals, const struct queue *queue)
 {
-    totals->counts[JOB_RUNNING] += crowd->subjobs;
-    vec_each(prop, &crowd->shape->resources) {
-        const struct resource *resource = resource_find(&server->config.resources, prop->name);
-        if (!resource || !(resource->flags & RESOURCE_POOLED || resource_is_consumable(resource)))
-            continue;
-        int64_t *assigned = &totals->assigned[resource->index];
-        __builtin_add_overflow(
-            *assigned, (__int128_t)crowd->holders * value_amount(resource->type, prop->value),
-            assigned);
+    for (size_t state = 0; state < JOB_STATE_COUNT; state++)
+        totals->counts[state] += queue->counts[state];
+    totals->counts[JOB_RUNNING] += queue->active_subjobs;
+    vec_each(slot, &server->config.resources) {
+        int64_t *sum = &totals->assigned[slot - server->config.resources.items];
+        __builtin_add_overflow(*sum, *slot ? queue_assigned(queue, *slot) : 0, sum);
     }
 }
 
-struct totals *totals_count(const struct server *server)
+void totals_show(const struct server *server, const struct object *object, props *values)
 {
-    struct totals *table = NULL, *all = create(server, &table, NULL);
-    each_object(queue, server, KIND_QUEUE) {
-        struct totals *own = create(server, &table, queue->name);
-        for (size_t state = 0; state < JOB_STATE_COUNT; state++) {
-            own->counts[state] = ((const struct queue *)queue)->counts[state];
-            all->counts[state] += own->counts[state];
-        }
-    }
-    struct crowd *crowds = gather_runs(server);
-    table_each(crowd, crowds) {
-        add_crowd(server, all, crowd);
-        add_crowd(server, find(table, crowd->shape->queue), crowd);
-    }
-    table_clear(crowds, free);
-    return table;
-}
-
-void totals_free(struct totals *totals)
-{
-    table_clear(totals, free);
-}
-
-void totals_show(const struct server *server, const struct totals *totals, const char *queue,
-                 props *values)
-{
-    const struct totals *own = find(totals, queue);
+    AUTO_FREE struct totals *own =
+        xcalloc(1, sizeof *own + server->config.resources.count * sizeof *own->assigned);
+    if (object->kind == KIND_QUEUE)
+        add_queue(server, own, (const struct queue *)object);
+    else
+        each_object(queue, server, KIND_QUEUE)
+            add_queue(server, own, (const struct queue *)queue);
     const int64_t *counts = own->counts;
     int64_t jobs = 0;
     for (size_t state = 0; state < JOB_STATE_COUNT; state++)

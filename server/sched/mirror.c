@@ -271,8 +271,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
     server->scheduler = scheduler;
     server->mirror->pass_ended = server->requests->scheduler_silent = false;
     server->mirror->gone_shapes.count = server->mirror->answers.count = 0;
-    table_each(shape, server->shapes)
-        shape->mirrored = false;
+    shapes_forget_mirrored(server);
     put_definitions(server, mirror_writer(server));
     for (enum object_kind kind = KIND_SERVER; kind <= KIND_QUEUE; kind++)
         each_object(object, server, kind)

@@ -5,6 +5,7 @@
 #include "common/base/table.h"
 #include "server/limits/limits.h"
 #include "server/model/job_index.h"
+#include "server/model/queue_books.h"
 #include "server/model/reservation.h"
 #include "server/store/journal.h"
 #include "tests/simulation/overrides.h"
@@ -89,6 +90,21 @@ static void recount_nodes(struct server *server)
         add_run(server, sums, run);
     each_object(vnode, server, KIND_NODE)
         compare_vnode(server, (const struct vnode *)vnode, &sums[node_number(vnode->name)]);
+}
+
+static void recount_queue(const struct server *server, const struct queue *queue)
+{
+    int64_t ncpus = 0, subjobs = 0;
+    for (const struct run *run = server->active_runs; run; run = run->next) {
+        if (run->shape->queue != queue->object.name)
+            continue;
+        subjobs += run->job->array != NULL;
+        if (run->state != RUN_SUSPENDED)
+            ncpus += value_amount(TYPE_LONG, props_get(&run->shape->resources, "ncpus"));
+    }
+    require_equal(queue->object.name, "subjobs", queue->active_subjobs, subjobs);
+    require_equal(queue->object.name, "ncpus",
+                  queue_assigned(queue, resource_find(&server->config.resources, "ncpus")), ncpus);
 }
 
 /* Limits. A `reading` is one limit, with what the server believes to be used of it. */
@@ -192,6 +208,8 @@ void recount(struct server *server)
 {
     recount_nodes(server);
     recount_level(server, WHOLE_SERVER);
-    each_object(queue, server, KIND_QUEUE)
+    each_object(queue, server, KIND_QUEUE) {
+        recount_queue(server, (const struct queue *)queue);
         recount_level(server, queue->name);
+    }
 }
