@@ -8,11 +8,12 @@
 #include "common/base/time_text.h"
 
 enum {
-    SPARING_LINES_PER_SECOND = 10
+    SPARING_LINES_PER_SECOND = 10,
+    USUAL_LINE_SIZE = 200,
 };
 
 static const char *log_name = "quiver";
-static void (*log_sink)(const char *line, size_t size);
+static _Thread_local void (*log_sink)(const char *line, size_t size);
 
 void log_open(const char *name)
 {
@@ -26,14 +27,26 @@ void log_divert(void (*sink)(const char *line, size_t size))
     log_sink = sink;
 }
 
+/* A change to many jobs logs a line for each, so the calendar is read once a second. */
+static void add_time(struct buf *line)
+{
+    static _Thread_local struct time_text stamp;
+    static _Thread_local int64_t stamped = -1;
+    int64_t now = wall_clock_ms();
+    if (now / 1000 != stamped)
+        stamp = time_format("%Y-%m-%d %H:%M:%S", now / 1000);
+    stamped = now / 1000;
+    buf_printf(line, "%s.%03d %s: ", stamp.text, (int)(now % 1000), log_name);
+}
+
 PRINTF_LIKE(2, 0) static void emit(bool direct, const char *format, va_list args)
 {
     AUTO_BUF struct buf text = {0};
     AUTO_BUF struct buf line = {0};
-    int64_t now = wall_clock_ms();
+    buf_reserve(&text, USUAL_LINE_SIZE);
+    buf_reserve(&line, USUAL_LINE_SIZE);
     buf_vprintf(&text, format, args);
-    buf_printf(&line, "%s.%03d %s: ", time_format("%Y-%m-%d %H:%M:%S", now / 1000).text,
-               (int)(now % 1000), log_name);
+    add_time(&line);
     text_add_printable(&line, buf_text(&text));
     buf_add_char(&line, '\n');
     if (log_sink && !direct)

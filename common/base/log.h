@@ -7,7 +7,8 @@
 /* `name` must outlive the log. */
 void log_open(const char *name);
 
-/* Sends finished lines elsewhere, for a loop that must not wait for a disk. NULL undoes it. */
+/* Sends this thread's finished lines elsewhere, for a loop that must not wait for a disk. NULL
+ * undoes it. */
 void log_divert(void (*sink)(const char *line, size_t size));
 
 void log_line(const char *format, ...) PRINTF_LIKE(1, 2);

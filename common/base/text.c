@@ -197,7 +197,11 @@ bool text_to_int(const char *text, int64_t *number)
 
 void text_add_printable(struct buf *out, const char *text)
 {
-    for (const unsigned char *c = (const unsigned char *)text; *c;) {
+    size_t plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
+    buf_add(out, text, plain);
+    for (const unsigned char *c = (const unsigned char *)text + plain; *c;) {
         size_t size = *c < 0x80 ? 1 : character_size((const char *)c);
         size += !size;
         /* 0x9b, alone or as U+009B, acts as ESC [ does. */

@@ -127,17 +127,14 @@ static bool act_and_audit(struct request *request, const struct target *target, 
                           unsigned flags, struct error *err)
 {
     bool rewrites = flags & TARGET_REWRITES, own = identity_owns(request->user, target->job);
-    AUTO_PROPS props before = rewrites ? audit_settings_of(target->job) : (props){0};
-    if (!act(request, target, err))
-        return false;
-    if (rewrites) {
-        AUTO_PROPS props after = audit_settings_of(target->job);
-        AUTO_FREE char *subject = xasprintf("job %s", target->label);
-        audit_changes(request->server, subject, &before, &after);
-    } else if (!own) {
+    struct job_snapshot before = rewrites ? audit_snapshot(target->job) : (struct job_snapshot){0};
+    bool done = act(request, target, err);
+    if (done && rewrites)
+        audit_job(request->server, target->label, &before, target->job);
+    else if (done && !own)
         audit(request->server, "%s %s", request->message->op, target->label);
-    }
-    return true;
+    job_snapshot_free(request->server, &before);
+    return done;
 }
 
 /* `failures` may be NULL. */

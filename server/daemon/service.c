@@ -52,16 +52,23 @@ struct service {
 };
 
 static struct offload *log_thread;
+static struct buf unwritten_log; /* of this pass of the loop */
 
-static void write_log_line(void *line)
+static void write_log(void *lines)
 {
-    write_all(STDERR_FILENO, line, strlen(line));
-    free(line);
+    write_all(STDERR_FILENO, lines, strlen(lines));
+    free(lines);
 }
 
-static void log_off_loop(const char *line, size_t size)
+static void keep_log_line(const char *line, size_t size)
 {
-    offload_run(log_thread, write_log_line, NULL, xmemdup(line, size));
+    buf_add(&unwritten_log, line, size);
+}
+
+static void flush_log(void)
+{
+    if (unwritten_log.size)
+        offload_run(log_thread, write_log, NULL, buf_take(&unwritten_log));
 }
 
 static void rotate_logs(UNUSED void *task)
@@ -94,8 +101,10 @@ static void on_answered(void *context, struct query *query)
 static void on_deposed(void *context)
 {
     struct service *service = context;
-    if (!service->lease)
+    if (!service->lease) {
+        write_log(buf_take(&unwritten_log));
         log_fatal("stopping, since nothing more can be committed");
+    }
     service->deposed = true;
     ev_break(service->daemon.loop, EVBREAK_ALL);
 }
@@ -171,6 +180,7 @@ static void before_events(UNUSED struct ev_loop *loop, ev_check *watcher, UNUSED
 static bool perform(struct service *service, struct effects *effects)
 {
     bool resumed = effects->resumable.count > 0;
+    flush_log();
     if (effects->batch || server_is_settled(service->daemon.server))
         fair_queue_end_batch(service->daemon.fair_queue);
     if (effects->batch) {
@@ -208,6 +218,7 @@ static void after_events(struct ev_loop *loop, ev_prepare *watcher, UNUSED int e
         effects = server_collect(service->daemon.server);
     while (perform(service, &effects));
 
+    flush_log();
     fair_queue_plan(service->daemon.fair_queue);
     ev_periodic_stop(loop, &service->wake);
     if (effects.wake_ms) {
@@ -326,7 +337,7 @@ bool service_run(const struct server_options *options, const char *programs,
     children_start(daemon);
     watch(&service);
     log_thread = offload_create(daemon->loop);
-    log_divert(log_off_loop);
+    log_divert(keep_log_line);
 
     ev_run(daemon->loop, 0);
 
@@ -343,6 +354,7 @@ bool service_run(const struct server_options *options, const char *programs,
     mailer_destroy(daemon->mailer);
     server_destroy(daemon->server);
     log_divert(NULL);
+    flush_log();
     offload_destroy(log_thread);
     log_line("%s", service.deposed ? "another server has taken over" : "stopped");
     return service.stopping;

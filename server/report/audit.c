@@ -4,6 +4,10 @@
 #include "server/model/shape.h"
 #include "server/request/request.h"
 
+enum {
+    MAX_VALUE_SIZE = 8000
+};
+
 void audit(const struct server *server, const char *format, ...)
 {
     AUTO_BUF struct buf text = {0};
@@ -15,12 +19,24 @@ void audit(const struct server *server, const char *format, ...)
     log_line("%s, by %s", buf_text(&text), by);
 }
 
+static void add_value(struct buf *text, const char *opening, const char *value)
+{
+    buf_add_text(text, opening);
+    buf_add_text(text, value ? "\"" : "unset");
+    if (!value)
+        return;
+    buf_add(text, value, strnlen(value, MAX_VALUE_SIZE));
+    buf_add_char(text, '"');
+}
+
 static void audit_change(const struct server *server, const char *subject, const char *name,
                          const char *before, const char *after)
 {
-    AUTO_FREE char *from = before ? xasprintf("\"%.8000s\"", before) : xstrdup("unset");
-    AUTO_FREE char *to = after ? xasprintf("\"%.8000s\"", after) : xstrdup("unset");
-    audit(server, "%s: %s from %s to %s", subject, name, from, to);
+    AUTO_BUF struct buf values = {0};
+    AUTO_FREE char *by = requests_actor(server);
+    add_value(&values, "from ", before);
+    add_value(&values, " to ", after);
+    log_line("%s: %s %s, by %s", subject, name, buf_text(&values), by);
 }
 
 void audit_changes(const struct server *server, const char *subject, const props *before,
@@ -34,21 +50,56 @@ void audit_changes(const struct server *server, const char *subject, const props
             audit_change(server, subject, prop->name, props_get(before, prop->name), prop->value);
 }
 
-props audit_settings_of(const struct job *job)
+static struct shape *shape_in_play(const struct job *job, size_t at)
 {
-    props settings = props_copy(&job->attributes);
-    vec_each(member, &job->members) {
-        if (member->state != MEMBER_IN_PLAY)
+    const struct member *member = &job->members.items[at];
+    return member->state == MEMBER_IN_PLAY ? member->shape : NULL;
+}
+
+struct job_snapshot audit_snapshot(const struct job *job)
+{
+    struct job_snapshot snapshot = {.attributes = props_copy(&job->attributes)};
+    for (size_t at = 0; at < job->members.count; at++)
+        vec_push(&snapshot.shapes,
+                 shape_in_play(job, at) ? shape_hold(shape_in_play(job, at)) : NULL);
+    return snapshot;
+}
+
+void job_snapshot_free(struct server *server, struct job_snapshot *snapshot)
+{
+    props_free(&snapshot->attributes);
+    vec_each(shape, &snapshot->shapes)
+        shape_release(server, *shape);
+    vec_free(&snapshot->shapes);
+}
+
+/* Adds the queue and the resources of the member at that place among `count`. */
+static void add_request(props *settings, const struct shape *shape, size_t at, size_t count)
+{
+    if (!shape)
+        return;
+    AUTO_FREE char *of = count > 1 ? xasprintf("member %zu ", at + 1) : xstrdup("");
+    AUTO_FREE char *queue = xasprintf("%squeue", of);
+    AUTO_FREE char *resources = xasprintf("%sResource_List", of);
+    props_set(settings, queue, shape->queue);
+    vec_each(prop, &shape->resources)
+        props_set_in(settings, resources, prop->name, prop->value);
+}
+
+void audit_job(const struct server *server, const char *id, const struct job_snapshot *snapshot,
+               const struct job *job)
+{
+    AUTO_PROPS props before = props_copy(&snapshot->attributes);
+    AUTO_PROPS props after = props_copy(&job->attributes);
+    AUTO_FREE char *subject = xasprintf("job %s", id);
+    for (size_t at = 0; at < job->members.count; at++) {
+        const struct shape *old = at < snapshot->shapes.count ? snapshot->shapes.items[at] : NULL;
+        if (old == shape_in_play(job, at))
             continue;
-        AUTO_FREE char *of =
-            job_is_set(job) ? xasprintf("member %d ", member->number) : xstrdup("");
-        AUTO_FREE char *queue = xasprintf("%squeue", of);
-        AUTO_FREE char *resources = xasprintf("%sResource_List", of);
-        props_set(&settings, queue, member->shape->queue);
-        vec_each(prop, &member->shape->resources)
-            props_set_in(&settings, resources, prop->name, prop->value);
+        add_request(&before, old, at, snapshot->shapes.count);
+        add_request(&after, shape_in_play(job, at), at, job->members.count);
     }
-    return settings;
+    audit_changes(server, subject, &before, &after);
 }
 
 void audit_on_event(struct server *server, const struct event *event)

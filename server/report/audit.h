@@ -12,8 +12,18 @@ void audit(const struct server *server, const char *format, ...) PRINTF_LIKE(2, 
 void audit_changes(const struct server *server, const char *subject, const props *before,
                    const props *after);
 
-/* The attributes, queues and resources of a job, to compare. Its variables may be secret. */
-props audit_settings_of(const struct job *job);
+/* A job's attributes, queues and resources before a change. Its variables may be secret. */
+struct job_snapshot {
+    props attributes;
+    VEC(struct shape *) shapes; /* held; NULL for a member that is not in play */
+};
+
+struct job_snapshot audit_snapshot(const struct job *job);
+void job_snapshot_free(struct server *server, struct job_snapshot *snapshot);
+
+/* A line for each of those that has changed since. */
+void audit_job(const struct server *server, const char *id, const struct job_snapshot *snapshot,
+               const struct job *job);
 
 /* Logs changes of holds. */
 void audit_on_event(struct server *server, const struct event *event);
