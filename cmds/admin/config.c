@@ -5,6 +5,10 @@
 
 #include "cmds/admin/foreign.h"
 
+enum {
+    FULL_BATCH = 256 << 10 /* bytes, after which a request takes no more steps */
+};
+
 static char *scalar_text(const wire_value *value)
 {
     int64_t seconds = 0;
@@ -42,22 +46,44 @@ static struct object read_object(struct listed_object listed)
     return object;
 }
 
+struct listing {
+    object_list *objects;
+    struct error *err;
+    bool failed;
+};
+
+static void add_object(void *context, const wire_value *listed)
+{
+    struct listing *listing = context;
+    listing->failed = listing->failed || get_error(listed, listing->err);
+    if (!listing->failed)
+        vec_push(listing->objects, read_object(READ(listed_object, listed)));
+}
+
 bool config_list(struct client *client, enum object_kind kind, const char *name, enum detail detail,
                  object_list *objects, struct error *err)
 {
     strings names = {.items = (char *[]){(char *)name}, .count = *name ? 1 : 0};
-    begin_config_list(client,
-                      (struct config_list_request){.kind = object_kind_name(kind),
-                                                   .settable = detail == SETTABLE_ATTRIBUTES,
-                                                   .as_set = detail == ALL_AS_SET},
-                      &names);
-    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(config_list_reply), err);
-    wire_each(listed, listed_objects(reply)) {
-        if (get_error(listed, err))
-            return false;
-        vec_push(objects, read_object(READ(listed_object, listed)));
+    struct config_list_request asked = {.kind = object_kind_name(kind),
+                                        .settable = detail == SETTABLE_ATTRIBUTES,
+                                        .as_set = detail == ALL_AS_SET};
+    struct listing listing = {.objects = objects, .err = err};
+    if (config_list_run(client, asked, &names, add_object, &listing, err))
+        return !listing.failed;
+    if (!client->refused)
+        cli_give_up(client, err);
+    return false;
+}
+
+/* For an attribute that only OpenPBS has, says what to do instead. */
+static void explain_refusal(enum object_kind kind, const change_list *changes, struct error *err)
+{
+    vec_each(change, changes) {
+        if (err->code == E_UNDEFINED_ATTRIBUTE && !attribute_find(kind, change->name)) {
+            foreign_refusal(kind, change->name, err);
+            return;
+        }
     }
-    return reply != NULL;
 }
 
 bool config_change(struct client *client, enum verb verb, enum object_kind kind, const char *name,
@@ -66,13 +92,36 @@ bool config_change(struct client *client, enum verb verb, enum object_kind kind,
     begin_config_change(client, verb_name(verb), object_kind_name(kind), name, changes);
     if (cli_carry_out(client, err))
         return true;
-    vec_each(change, changes) {
-        if (err->code == E_UNDEFINED_ATTRIBUTE && !attribute_find(kind, change->name)) {
-            foreign_refusal(kind, change->name, err);
-            break;
-        }
-    }
+    explain_refusal(kind, changes, err);
     return false;
+}
+
+error_list config_take_steps(struct client *client, const step_list *steps, bool stop_at_refusal)
+{
+    struct writer *out =
+        BEGIN_CHANGE(client, config_batch_request, {.stop_at_refusal = stop_at_refusal});
+    size_t sent = 0;
+    put_list(out, KEY(config_batch_request, steps));
+    for (; sent < steps->count && sent < MOST_STEPS_AT_ONCE && out->buf.size < FULL_BATCH; sent++) {
+        const struct config_step *step = &steps->items[sent];
+        BEGIN_PART(out, NULL, config_change_request,
+                   {verb_name(step->verb), object_kind_name(step->kind), .name = step->name});
+        put_attribute_changes(out, &step->changes);
+        put_end(out);
+    }
+    put_end(out);
+    struct error err = {E_PROTOCOL, "The server took no step"};
+    AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(config_batch_reply), &err);
+    wire_list taken = as_list(reply ? READ(config_batch_reply, reply->body).outcomes : NULL);
+    error_list outcomes = {0};
+    for (size_t i = 0; i < taken.size && i < sent; i++) {
+        vec_push(&outcomes, (struct error){0});
+        if (get_error(&taken.ptr[i], &outcomes.items[i]))
+            explain_refusal(steps->items[i].kind, &steps->items[i].changes, &outcomes.items[i]);
+    }
+    if (outcomes.count == 0)
+        vec_push(&outcomes, err);
+    return outcomes;
 }
 
 static void setting_free(struct setting *setting)

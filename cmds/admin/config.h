@@ -1,4 +1,4 @@
-/* The two requests with which the server's configuration is read and changed. */
+/* The requests with which the server's configuration is read and changed. */
 #pragma once
 
 #include "cmds/admin/command.h"
@@ -31,6 +31,25 @@ bool config_list(struct client *client, enum object_kind kind, const char *name,
 
 bool config_change(struct client *client, enum verb verb, enum object_kind kind, const char *name,
                    const change_list *changes, struct error *err);
+
+/* The arguments of one config_change. */
+struct config_step {
+    enum verb verb;
+    enum object_kind kind;
+    const char *name;
+    change_list changes;
+};
+
+enum {
+    MOST_STEPS_AT_ONCE = 200
+};
+
+typedef VEC(struct config_step) step_list;
+typedef VEC(struct error) error_list;
+
+/* Takes the first of `steps` in one request and one commit, and as many more as the server will.
+ * Gives an error for each that was taken, with E_NONE if it was made. The caller frees the list. */
+error_list config_take_steps(struct client *client, const step_list *steps, bool stop_at_refusal);
 
 /* Drops each setting that `wanted` names neither itself nor by its group. */
 void object_keep(struct object *object, const change_list *wanted);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "cmds/admin/config.h"
 #include "cmds/admin/import_plan.h"
@@ -52,34 +53,75 @@ static bool read_plan(const char *file, struct import_plan *plan, struct error *
     return plan->statements.count || fail_plain(err, E_SYSTEM, "%s holds no commands", file);
 }
 
-static bool take_step(struct client *client, const struct step *step, struct error *err)
-{
-    change_list changes = {.items = step->change, .count = step->change ? 1 : 0};
-    return config_change(client, step->verb, step->kind, step->name, &changes, err) ||
-           err->code == E_QUEUE_EXISTS || err->code == E_NODE_EXISTS ||
-           err->code == E_RESOURCE_EXISTS;
-}
+/* The plan's steps in the order in which they are taken. */
+struct sequence {
+    step_list steps;
+    VEC(const struct statement *) statements; /* one for each */
+};
 
-/* False if there is no point in going on. */
-static bool take_steps(struct client *client, struct import_plan *plan, size_t *applied,
-                       struct error *err)
+static struct sequence sequence_of(const struct import_plan *plan)
 {
+    struct sequence sequence = {0};
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
         vec_each(step, &plan->steps) {
             if (step->phase != phase)
                 continue;
-            if (take_step(client, step, err))
-                ++*applied;
-            else if (err->code == E_UNAUTHORIZED)
-                return fail_with(err, E_UNAUTHORIZED, " at line %d: importing takes a manager",
-                                 step->statement->line_number);
-            else
-                import_plan_omit(plan, step->statement,
-                                 err->code != E_UNKNOWN_RESOURCE && err->code != E_NOT_SUPPORTED,
-                                 err->text);
+            change_list changes = {.items = step->change, .count = step->change ? 1 : 0};
+            vec_push(&sequence.steps,
+                     (struct config_step){step->verb, step->kind, step->name, changes});
+            vec_push(&sequence.statements, step->statement);
         }
     }
+    return sequence;
+}
+
+/* False if there is no point in going on. */
+static bool note_outcome(struct import_plan *plan, const struct statement *statement,
+                         const struct error *outcome, size_t *applied, struct error *err)
+{
+    enum error_code code = outcome->code;
+    if (code == E_UNAUTHORIZED)
+        return fail_with(err, code, " at line %d: importing takes a manager",
+                         statement->line_number);
+    if (code == E_NONE || code == E_QUEUE_EXISTS || code == E_NODE_EXISTS ||
+        code == E_RESOURCE_EXISTS)
+        ++*applied;
+    else
+        import_plan_omit(plan, statement, code != E_UNKNOWN_RESOURCE && code != E_NOT_SUPPORTED,
+                         outcome->text);
     return true;
+}
+
+/* The cursor stays at the line's start, so that a warning from the server takes its place. */
+static void show_progress(size_t taken, size_t all)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    fputs("\033[K", stderr);
+    if (taken < all)
+        fprintf(stderr, "Importing: %zu of %zu\r", taken, all);
+}
+
+static bool take_steps(struct client *client, struct import_plan *plan, size_t *applied,
+                       struct error *err)
+{
+    struct sequence sequence = sequence_of(plan);
+    size_t taken = 0, all = sequence.steps.count;
+    bool going = true;
+    while (going && taken < all) {
+        show_progress(taken, all);
+        error_list outcomes = config_take_steps(
+            client, &(step_list){.items = sequence.steps.items + taken, .count = all - taken},
+            false);
+        vec_each(outcome, &outcomes)
+            going = going &&
+                    note_outcome(plan, sequence.statements.items[taken++], outcome, applied, err);
+        vec_free(&outcomes);
+    }
+    show_progress(all, all);
+    vec_free(&sequence.steps);
+    vec_free(&sequence.statements);
+    return going;
 }
 
 static bool set_next_id(struct client *client, int64_t next_id, struct error *err)

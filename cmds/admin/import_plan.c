@@ -46,13 +46,15 @@ static bool names_offline(const char *list)
 /* Of a node's states only `offline` is a setting. False if there is nothing to set. */
 static bool settle_node_state(struct import_plan *plan, const struct step *step)
 {
-    for (size_t i = plan->steps.count; text_equal(step->change->how, "=") && i-- > 0;) {
+    bool undoes = text_equal(step->change->how, "=") && props_get(&plan->offline_nodes, step->name);
+    for (size_t i = plan->steps.count; undoes && i-- > 0;) {
         const struct step *earlier = &plan->steps.items[i];
         if (text_equal(earlier->name, step->name) && is_node_state(earlier))
             vec_remove(&plan->steps, i);
     }
     if (!names_offline(step->change->value))
         return false;
+    props_set(&plan->offline_nodes, step->name, "");
     free(step->change->value);
     step->change->value = xstrdup("offline");
     return true;
@@ -194,4 +196,5 @@ void import_plan_free(struct import_plan *plan)
     vec_free(&plan->statements);
     vec_free(&plan->steps);
     vec_free(&plan->omissions);
+    props_free(&plan->offline_nodes);
 }

@@ -3,6 +3,7 @@
 
 #include "cmds/admin/command.h"
 #include "cmds/admin/script.h"
+#include "common/base/props.h"
 
 /* OpenPBS prints a routing queue's destinations before it has created them. */
 enum phase {
@@ -39,6 +40,7 @@ struct import_plan {
     VEC(struct parsed_statement *) statements;
     VEC(struct step) steps; /* in the file's order */
     VEC(struct omission) omissions;
+    props offline_nodes; /* that a step so far has taken offline */
 };
 
 void import_plan_read(struct import_plan *plan, struct script *script);

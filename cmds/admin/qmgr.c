@@ -1,5 +1,6 @@
 /* qmgr: reads and changes the configuration of the server, its queues, nodes and resources. */
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "cmds/admin/session.h"
@@ -32,21 +33,46 @@ static bool parse_options(int argc, char **argv, struct options *options)
     return true;
 }
 
+/* What has been read is carried out before qmgr waits for more. */
+static bool may_read_on(const struct session *session, const struct script *script)
+{
+    return session->deferred.count < MOST_STEPS_AT_ONCE &&
+           poll(&(struct pollfd){.fd = fileno(script->input), .events = POLLIN}, 1, 0) == 1;
+}
+
+/* Takes the statement. */
+static int run_statement(struct session *session, struct statement statement,
+                         const struct options *options)
+{
+    if (session->scripted && !options->echo && session_defer(session, &statement))
+        return may_read_on(session, session->script)
+                   ? 0
+                   : session_flush(session, options->stop_at_error);
+    AUTO_FREE char *text = statement.text;
+    int status = session_flush(session, options->stop_at_error);
+    if (status && options->stop_at_error)
+        return status;
+    if (options->echo)
+        puts(text);
+    fflush(stdout);
+    int result = session_run(session, &statement);
+    fflush(stdout);
+    return result ? result : status;
+}
+
 /* The status of the last statement that failed. */
 static int run_script(struct session *session, struct script *script, const struct options *options)
 {
-    int status = 0;
+    int status = 0, result = 0;
     struct statement statement;
     session->script = script;
+    fflush(stdout);
     while (!session->finished && !(status && options->stop_at_error) &&
-           script_next(script, &statement)) {
-        if (options->echo)
-            puts(statement.text);
-        fflush(stdout);
-        int result = session_run(session, &statement);
-        status = result ? result : status;
-        free(statement.text);
-    }
+           script_next(script, &statement))
+        if ((result = run_statement(session, statement, options)))
+            status = result;
+    if ((result = session_flush(session, options->stop_at_error)))
+        status = result;
     script_free(script);
     session->script = NULL;
     return status;

@@ -203,17 +203,22 @@ static int run_show(const struct session *session, const struct command *command
     return status;
 }
 
+/* What `print server` wrote has to run cleanly on a fresh cluster, which has the first queue. */
+static bool is_expected(const struct session *session, const struct command *command,
+                        const char *name, const struct error *err)
+{
+    return session->scripted && err->code == E_QUEUE_EXISTS && strcmp(name, FIRST_QUEUE) == 0 &&
+           command->changes.count == 0;
+}
+
 static int change_one(const struct session *session, const struct command *command,
                       const char *name)
 {
     struct error err;
-    if (config_change(session->client, command->verb, command->type->kind, name, &command->changes,
-                      &err))
-        return 0;
-    /* What `print server` wrote has to run cleanly on a fresh cluster, which has this queue. */
-    bool expected = session->scripted && err.code == E_QUEUE_EXISTS &&
-                    strcmp(name, FIRST_QUEUE) == 0 && command->changes.count == 0;
-    return expected ? 0 : report_refusal(session, name, &err);
+    bool made = config_change(session->client, command->verb, command->type->kind, name,
+                              &command->changes, &err);
+    return made || is_expected(session, command, name, &err) ? 0
+                                                             : report_refusal(session, name, &err);
 }
 
 static int change_all(const struct session *session, const struct command *command)
@@ -309,6 +314,69 @@ int session_run(struct session *session, const struct statement *statement)
     default:
         return session->client ? run_on_objects(session, &command) : 0;
     }
+}
+
+/* The one object that a command changes, or NULL if it takes more than that to carry it out. */
+static const char *sole_object(const struct session *session, const struct command *command)
+{
+    struct mistake mistake;
+    if (command->verb != VERB_CREATE && command->verb != VERB_DELETE && command->verb != VERB_SET &&
+        command->verb != VERB_UNSET)
+        return NULL;
+    const struct target *target = command->targets.items;
+    if (!command->type->single)
+        return command->targets.count == 1 && !target->server && *target->name ? target->name
+                                                                               : NULL;
+    bool named = command->targets.count || session->active[command->type->kind].count;
+    return !named && check_server_attributes(command, &mistake) ? "" : NULL;
+}
+
+bool session_defer(struct session *session, const struct statement *statement)
+{
+    struct command command = {0};
+    struct mistake mistake;
+    const char *name = session->client && command_parse(statement->text, &command, &mistake)
+                           ? sole_object(session, &command)
+                           : NULL;
+    if (!name) {
+        command_free(&command);
+        return false;
+    }
+    vec_push(&session->deferred, (struct deferred_change){*statement, command});
+    vec_push(&session->steps,
+             (struct config_step){command.verb, command.type->kind, name, command.changes});
+    return true;
+}
+
+static int report_outcome(struct session *session, size_t at, const struct error *outcome)
+{
+    const struct deferred_change *change = &session->deferred.items[at];
+    const char *name = session->steps.items[at].name;
+    session->statement = &change->statement;
+    return outcome->code == E_NONE || is_expected(session, &change->command, name, outcome)
+               ? 0
+               : report_refusal(session, name, outcome);
+}
+
+int session_flush(struct session *session, bool stop_at_error)
+{
+    int status = 0;
+    for (size_t at = 0; at < session->steps.count && !(status && stop_at_error);) {
+        step_list rest = {.items = session->steps.items + at, .count = session->steps.count - at};
+        error_list outcomes = config_take_steps(session->client, &rest, stop_at_error);
+        vec_each(outcome, &outcomes) {
+            int result = report_outcome(session, at++, outcome);
+            status = result ? result : status;
+        }
+        vec_free(&outcomes);
+    }
+    vec_each(change, &session->deferred) {
+        free(change->statement.text);
+        command_free(&change->command);
+    }
+    vec_free(&session->deferred);
+    vec_free(&session->steps);
+    return status;
 }
 
 void session_free(struct session *session)

@@ -129,6 +129,22 @@ static void report_refusal(struct output *output, struct error *err)
         output_failure(output, 1, "%s", strsep(&rest, "\n"));
 }
 
+struct node_printer {
+    struct output *output;
+    struct node_listing *listing;
+};
+
+static void show_node(void *context, const wire_value *node)
+{
+    const struct node_printer *printer = context;
+    struct error err;
+    if (get_error(node, &err))
+        output_failure(printer->output, 1, "Node: %s,  Error: %s", READ(listed_object, node).name,
+                       err.text);
+    else
+        print_node(printer->output, printer->listing, &READ(listed_object, node));
+}
+
 static void list_nodes(struct pbsnodes *pbsnodes)
 {
     struct output *output = &pbsnodes->output;
@@ -143,17 +159,13 @@ static void list_nodes(struct pbsnodes *pbsnodes)
     output_begin(output, pbsnodes->client.conf.server, "nodes");
     if (pbsnodes->filter && !pbsnodes->names.count)
         return;
-    AUTO_MESSAGE struct message *reply =
-        query_objects(&pbsnodes->client, KIND_NODE, &pbsnodes->names, &err);
-    if (!reply)
-        report_refusal(output, &err);
-    wire_each(node, listed_objects(reply)) {
-        if (get_error(node, &err))
-            output_failure(output, 1, "Node: %s,  Error: %s", READ(listed_object, node).name,
-                           err.text);
-        else
-            print_node(output, &listing, &READ(listed_object, node));
-    }
+    struct config_list_request asked = {.kind = object_kind_name(KIND_NODE)};
+    if (config_list_run(&pbsnodes->client, asked, &pbsnodes->names, show_node,
+                        &(struct node_printer){output, &listing}, &err))
+        return;
+    if (!pbsnodes->client.refused)
+        cli_give_up(&pbsnodes->client, &err);
+    report_refusal(output, &err);
 }
 
 static void filter_nodes(struct pbsnodes *pbsnodes)

@@ -13,18 +13,12 @@ bool query_jobs(struct client *client, const struct job_query *query,
     return listed;
 }
 
-struct message *query_objects(struct client *client, enum object_kind kind, const strings *names,
-                              struct error *err)
-{
-    begin_config_list(client, (struct config_list_request){.kind = object_kind_name(kind)}, names);
-    return cli_call(client, SCHEMA(config_list_reply), err);
-}
-
 struct message *query_object(struct client *client, enum object_kind kind, const char *name,
                              struct error *err)
 {
     strings names = {.items = (char *[]){(char *)name}, .count = name ? 1 : 0};
-    return query_objects(client, kind, &names, err);
+    begin_config_list(client, (struct config_list_request){.kind = object_kind_name(kind)}, &names);
+    return cli_call(client, SCHEMA(config_list_reply), err);
 }
 
 char *destination_queue(struct client *client, const char *destination)

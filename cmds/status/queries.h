@@ -9,10 +9,8 @@
 bool query_jobs(struct client *client, const struct job_query *query,
                 void (*visit)(void *context, wire_list jobs), void *context, struct error *err);
 
-/* The reply for the named objects, or without names for all of the kind. NULL for a refusal.
- * The caller frees it. */
-struct message *query_objects(struct client *client, enum object_kind kind, const strings *names,
-                              struct error *err);
+/* The reply for the named object, or with NULL for all of the kind. NULL for a refusal. The caller
+ * frees it. */
 struct message *query_object(struct client *client, enum object_kind kind, const char *name,
                              struct error *err);
 

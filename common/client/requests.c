@@ -1,7 +1,10 @@
 #include "common/client/requests.h"
 
+#include <sys/param.h>
+
 enum {
-    MAX_BATCH_SIZE = 4 << 20
+    MAX_BATCH_SIZE = 4 << 20,
+    OBJECTS_ON_A_PAGE = 250,
 };
 
 /* Pages that have not been visited yet, and their jobs. */
@@ -96,15 +99,47 @@ void begin_config_list(struct client *client, struct config_list_request asked,
                      KEY(config_list_request, names), names);
 }
 
+bool config_list_run(struct client *client, struct config_list_request asked, const strings *names,
+                     void (*visit)(void *context, const wire_value *object), void *context,
+                     struct error *err)
+{
+    AUTO_STRINGS strings rest = {0};
+    const strings *wanted = names;
+    size_t next = 0;
+    asked.most = OBJECTS_ON_A_PAGE;
+    do {
+        size_t count = MIN(wanted->count - next, OBJECTS_ON_A_PAGE);
+        begin_config_list(client, asked,
+                          &(strings){.items = count ? wanted->items + next : NULL, .count = count});
+        AUTO_MESSAGE struct message *page = client_call(client, SCHEMA(config_list_reply), err);
+        if (!page)
+            return false;
+        wire_each(object, listed_objects(page))
+            if (names->count || !get_error(object, &(struct error){0}))
+                visit(context, object);
+        next += count;
+        if (count == 0) {
+            rest = as_strings(READ(config_list_reply, page->body).rest);
+            wanted = &rest;
+        }
+    } while (next < wanted->count);
+    return true;
+}
+
+void put_attribute_changes(struct writer *out, const change_list *changes)
+{
+    put_list(out, KEY(config_change_request, changes));
+    vec_each(change, changes)
+        PUT_PART(out, NULL, attribute_change, {change->name, change->how, change->value});
+    put_end(out);
+}
+
 void begin_config_change(struct client *client, const char *verb, const char *kind,
                          const char *name, const change_list *changes)
 {
-    struct writer *request =
-        BEGIN_CHANGE(client, config_change_request, {.verb = verb, .kind = kind, .name = name});
-    put_list(request, KEY(config_change_request, changes));
-    vec_each(change, changes)
-        PUT_PART(request, NULL, attribute_change, {change->name, change->how, change->value});
-    put_end(request);
+    put_attribute_changes(
+        BEGIN_CHANGE(client, config_change_request, {.verb = verb, .kind = kind, .name = name}),
+        changes);
 }
 
 wire_list listed_objects(const struct message *reply)

@@ -38,6 +38,15 @@ void begin_config_list(struct client *client, struct config_list_request asked,
 void begin_config_change(struct client *client, const char *verb, const char *kind,
                          const char *name, const change_list *changes);
 
+/* Adds `changes` to an open config_change_request. */
+void put_attribute_changes(struct writer *out, const change_list *changes);
+
+/* Lists objects a page at a time, and calls `visit` with each `listed_object`. No `names` stands
+ * for all of the kind, less any that is deleted meanwhile. False as for job_query_run. */
+bool config_list_run(struct client *client, struct config_list_request asked, const strings *names,
+                     void (*visit)(void *context, const wire_value *object), void *context,
+                     struct error *err);
+
 /* The objects in the reply to a config.list. NULL has none. */
 wire_list listed_objects(const struct message *reply);
 

@@ -11,6 +11,14 @@
 #include "server/model/config.h"
 #include "server/model/vnode.h"
 #include "server/report/audit.h"
+#include "server/request/pending_call.h"
+
+enum {
+    /* Others wait for a batch. A change to a node counts as 1, and any other may concern them all.
+     */
+    BATCH_WORK = 200,
+    OTHER_OBJECT_WORK = 20,
+};
 
 /* One attribute, or one resource of a group. */
 struct setting {
@@ -241,9 +249,9 @@ static bool update(struct change *change, const struct config_change_request *as
     return true;
 }
 
-bool handle_config_change(struct request *request, struct error *err)
+static bool change_object(struct request *request, struct config_change_request asked,
+                          struct error *err)
 {
-    struct config_change_request asked = READ(config_change_request, request->body);
     struct change change = {.request = request, .name = asked.name ? asked.name : ""};
     bool deleting = text_equal(asked.verb, "delete");
     if (!object_kind_parse(asked.kind, &change.kind) || change.kind == KIND_JOB)
@@ -258,4 +266,38 @@ bool handle_config_change(struct request *request, struct error *err)
     if (done && deleting)
         audit(request->server, "delete %s %s", object_kind_name(change.kind), change.name);
     return done;
+}
+
+bool handle_config_change(struct request *request, struct error *err)
+{
+    return change_object(request, READ(config_change_request, request->body), err);
+}
+
+bool handle_config_batch(struct request *request, UNUSED struct error *err)
+{
+    struct config_batch_request asked = READ(config_batch_request, request->body);
+    size_t work = 0;
+    put_list(&request->reply, KEY(config_batch_reply, outcomes));
+    wire_each(listed, as_list(asked.steps)) {
+        struct config_change_request step = READ(config_change_request, listed);
+        struct error refusal = {0};
+        bool made = change_object(request, step, &refusal);
+        if (request->waiting) {
+            /* Only the first step may wait, since the handler then runs again from the top. */
+            request->waiting = work == 0;
+            break;
+        }
+        /* The checker's verdict was on this step alone. */
+        calls_forget(request);
+        put_map(&request->reply, NULL);
+        if (!made)
+            put_error(&request->reply, &refusal);
+        put_end(&request->reply);
+        work += text_equal(step.kind, object_kind_name(KIND_NODE)) ? 1 : OTHER_OBJECT_WORK;
+        if (work >= BATCH_WORK ||
+            (!made && (asked.stop_at_refusal || refusal.code == E_UNAUTHORIZED)))
+            break;
+    }
+    put_end(&request->reply);
+    return true;
 }

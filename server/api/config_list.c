@@ -165,24 +165,45 @@ static void put_named(struct request *request, enum object_kind kind, const char
     }
 }
 
+typedef VEC(const char *) name_list;
+
+static name_list chosen_names(const struct server *server, enum object_kind kind,
+                              const struct config_list_request *asked)
+{
+    name_list names = {0};
+    wire_each(name, as_list(asked->names))
+        vec_push(&names, as_str(name));
+    if (names.count)
+        return names;
+    bool rebuilds_queues = kind == KIND_QUEUE && asked->settable;
+    each_object(object, server, kind)
+        if (!(rebuilds_queues && reservation_find(server, object->name)))
+            vec_push(&names, object->name);
+    return names;
+}
+
 bool handle_config_list(struct request *request, struct error *err)
 {
     enum object_kind kind = KIND_SERVER;
     struct config_list_request asked = READ(config_list_request, request->body);
-    wire_list names = as_list(asked.names);
     if (!object_kind_parse(asked.kind, &kind) || kind == KIND_JOB)
         return fail_with(err, E_PROTOCOL, ": no such kind of object");
+    if (asked.most < 0)
+        return fail_with(err, E_PROTOCOL, ": `most` may not be negative");
     if (kind == KIND_HOOK && !hooks_authorize(request, err))
         return false;
-    bool rebuilds_queues = kind == KIND_QUEUE && asked.settable;
+    name_list names = chosen_names(request->server, kind, &asked);
+    size_t at = 0, most = asked.most > 0 ? (size_t)asked.most : SIZE_MAX;
     put_list(&request->reply, KEY(config_list_reply, objects));
-    wire_each(name, names)
-        if (request->reply.buf.size < WIRE_MAX_SIZE)
-            put_named(request, kind, as_str(name));
-    each_object(object, request->server, kind)
-        if (names.size == 0 &&
-            !(rebuilds_queues && reservation_find(request->server, object->name)))
-            put_object(request, object);
+    for (; at < names.count && at < most && request->reply.buf.size < WIRE_MAX_SIZE; at++)
+        put_named(request, kind, names.items[at]);
     put_end(&request->reply);
+    if (at < names.count) {
+        put_list(&request->reply, KEY(config_list_reply, rest));
+        while (at < names.count)
+            put_str(&request->reply, NULL, names.items[at++]);
+        put_end(&request->reply);
+    }
+    vec_free(&names);
     return true;
 }

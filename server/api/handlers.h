@@ -8,7 +8,7 @@
 typedef bool request_handler(struct request *request, struct error *err);
 
 request_handler handle_alter;
-request_handler handle_config_change;
+request_handler handle_config_change, handle_config_batch;
 request_handler handle_config_list;
 request_handler handle_hold, handle_release, handle_delete, handle_order;
 request_handler handle_fairshare_status, handle_fairshare_set;

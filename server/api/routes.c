@@ -45,7 +45,8 @@ const struct route routes[] = {
     {SCHEMA(fairshare_request), ROLE_ANYONE, handle_fairshare_status, ROUTE_READS, 0},
     {SCHEMA(set_usage_request), ROLE_MANAGER, handle_fairshare_set, ROUTE_CHANGES, 0},
     {SCHEMA(config_list_request), ROLE_ANYONE, handle_config_list, ROUTE_READS, 0},
-    /* These three tell who may touch a hook. Any other change takes an operator. */
+    /* These four tell who may touch a hook. Any other change takes an operator. */
+    {SCHEMA(config_batch_request), ROLE_ANYONE, handle_config_batch, ROUTE_CHANGES, 0},
     {SCHEMA(config_change_request), ROLE_ANYONE, handle_config_change, ROUTE_CHANGES, 0},
     {SCHEMA(import_request), ROLE_ANYONE, handle_hook_import, ROUTE_CHANGES, 0},
     {SCHEMA(export_request), ROLE_ANYONE, handle_hook_export, ROUTE_READS, 0},

@@ -1,6 +1,9 @@
 """quiver import, on what an OpenPBS site prints."""
 
+import json
 import re
+
+from stored_data import psql
 
 SITE = """\
 #
@@ -127,3 +130,35 @@ def test_a_file_that_cannot_be_read_changes_nothing(cluster):
     assert (missing.returncode, "missing.txt" in missing.stderr) == (1, True)
     assert run_import(cluster, SITE, "--next-id", "0").returncode == 2
     assert cluster.configuration() == before
+
+
+def test_many_nodes_are_imported_in_few_commits_and_listed_whole(cluster):
+    names = [f"w{number}" for number in range(620)]
+    lines = []
+    for name in names:
+        lines += [f"create node {name}", f"set node {name} comment = {name}"]
+    lines[701] = f"set node {names[350]} priority = high"
+    commits = int(psql(cluster, "-c", "select sequence from quiver.writer"))
+    result = run_import(cluster, "\n".join(lines))
+    assert reported(result, "failed") == {702: lines[701]}
+    assert result.stdout.endswith(f"{len(lines) - 1} applied, 0 left out, 1 failed.\n")
+    assert int(psql(cluster, "-c", "select sequence from quiver.writer")) - commits < 30
+
+    page = cluster.request("config.list", kind="node", most=2)
+    assert [node["name"] for node in page["objects"]] + page["rest"] == ["n1", *names]
+    listed = json.loads(cluster.run("pbsnodes", "-a", "-F", "json").stdout)["nodes"]
+    assert list(listed) == ["n1", *names]
+    assert [name for name in names if listed[name].get("comment") != name] == [names[350]]
+    printed = cluster.qmgr("print node @default").stdout
+    assert re.findall(r"^create node (\S+)", printed, re.MULTILINE) == ["n1", *names]
+    named = cluster.run("pbsnodes", *names[:300], "nosuch", check=False)
+    assert re.findall(r"^w\d+$", named.stdout, re.MULTILINE) == names[:300]
+    assert (named.returncode, "nosuch" in named.stderr) == (1, True)
+
+
+def test_each_formula_gets_its_own_verdict(cluster):
+    formulas = ["ncpus", "ncpus +", "2 * ncpus", "nosuch"]
+    lines = [f'set server job_sort_formula = "{formula}"' for formula in formulas]
+    result = run_import(cluster, "\n".join(lines))
+    assert [*(reported(result, "failed") | reported(result, "left out"))] == [2, 4]
+    assert cluster.configuration()["server", cluster.server]["job_sort_formula"] == "2 * ncpus"

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness import wait_until
+
 NO_JOBS = "Transit:0 Queued:0 Held:0 Waiting:0 Running:0 Exiting:0 Begun:0 "
 GREETING = "Max open servers: 49\n"
 ILLEGAL = "Illegal attribute or resource value"
@@ -358,3 +360,23 @@ def test_print_server_rebuilds_the_configuration(cluster):
         result = script(cluster, printed, "-a")
         assert (result.returncode, result.stderr) == (0, "")
         assert cluster.configuration() == wanted
+
+
+@pytest.mark.parametrize("options", [[], ["-a"]])
+def test_a_long_script_keeps_its_order(cluster, options):
+    lines = [f"set node n1 priority = {number}" for number in range(1, 451)]
+    lines[220], lines[300] = "set node n1 priority = high", "frobnicate"
+    lines[430] = "list node n1 priority"
+    result = script(cluster, "\n".join(lines), *options)
+    complaints = [
+        line.rpartition(" (")[2] for line in result.stderr.splitlines() if "(line" in line
+    ]
+    assert complaints == (["line 221)"] if options else ["line 221)", "line 301)"])
+    assert ("priority = 430" in result.stdout.lower()) == (not options)
+    assert [*listed(cluster, "list node n1 priority").values()] == ["220" if options else "450"]
+
+
+def test_a_line_from_a_pipe_is_carried_out_before_the_next_arrives(cluster):
+    with cluster.spawn("qmgr", user=cluster.owner) as qmgr:
+        print("set server comment = early", file=qmgr.stdin, flush=True)
+        wait_until(lambda: listed(cluster, "list server").get("comment") == "early", "the change")

@@ -79,6 +79,8 @@ def cases(job, gone, running, reservation):
         ("config.change", change("set", "server", flatuid="t"), MANAGERS),
         ("config.change", change("create", "queue", "workq"), MANAGERS),
         ("config.change", change("create", "hook", "h"), {"root"}),
+        ("config.batch", {"steps": [change("set", "node", "n1", comment="x")]}, OPERATORS),
+        ("config.batch", {"steps": [change("create", "hook", "h")]}, {"root"}),
         ("hook.import", hook | {"content": b"pass"}, {"root"}),
         ("hook.export", hook, {"root"}),
         ("hook.try", JOB, EVERYONE),
@@ -96,7 +98,7 @@ def cases(job, gone, running, reservation):
 
 
 def is_refused(reply):
-    parts = [reply, *reply.get("failures", [])]
+    parts = [reply, *reply.get("failures", []), *reply.get("outcomes", [])]
     return any(
         part.get("error") == UNAUTHORIZED
         or re.search("unauthorized|acl_roots", part.get("text", ""))

@@ -342,7 +342,11 @@ class _server(Object):
 
 
 def fetch_objects(kind: str, *names: str) -> dict[str, Fields]:
-    found = ask_server("config.list", kind=kind, names=list(names))["objects"]
+    page = 250
+    first = ask_server("config.list", kind=kind, names=list(names), most=page)
+    found, rest = first["objects"], first.get("rest", [])
+    for at in range(0, len(rest), page):
+        found += ask_server("config.list", kind=kind, names=rest[at : at + page])["objects"]
     return {item["name"]: item["attributes"] for item in found if "error" not in item}
 
 
