@@ -1,87 +1,137 @@
-#include <inttypes.h>
-#include <unistd.h>
+/* How a simulated agent joins the cluster, and stays connected. */
+#include <errno.h>
+#include <utlist.h>
 
+#include "common/base/io.h"
 #include "common/base/log.h"
-#include "common/proto/agent.h"
+#include "common/proto/hosts.h"
+#include "common/proto/streams.h"
 #include "tests/bench/load.h"
 
 enum {
-    MODELS = 10
+    MOST_DIALING = 24
 };
 
-struct agent {
-    struct load *load;
-    struct channel *channel;
-};
+#define REDIAL_SECONDS 0.2
 
-static void report_end(struct agent *agent, struct run_key key)
-{
-    CHANNEL_SAY(agent->channel, ended_report,
-                {.key = key, .top.session = key.job, .delivered = true});
-    agent->load->parts_ended++;
-}
-
-void agents_end_oldest(struct load *load)
-{
-    struct running oldest = load->running.items[load->ended++];
-    load->busy_cpus -= oldest.cpus;
-    report_end(oldest.agent, oldest.key);
-}
-
-/* A sister's part lasts until the server kills it. */
-static void on_start(struct agent *agent, struct start_order order)
+static void wait_to_dial(struct agent *agent)
 {
     struct load *load = agent->load;
-    struct running running = {agent, order.key, 0};
-    CHANNEL_SAY(agent->channel, started_report, {.key = order.key, .top.session = order.key.job});
-    load->parts_ordered++;
-    if (order.sister)
-        return;
-    wire_each(chunk, as_list(order.chunks))
-        running.cpus += READ(run_chunk, chunk).ncpus.value;
-    vec_push(&load->running, running);
-    load->busy_cpus += running.cpus;
-    load->started++;
+    channel_close(agent->channel);
+    tls_abandon(agent->session);
+    agent->channel = NULL;
+    agent->session = NULL;
+    load->dialing -= !agent->welcome;
+    load->connected -= agent->welcome;
+    load->hang_ups += agent->welcome;
+    agent->welcome = false;
+    DL_PREPEND(load->waiting, agent);
+}
+
+static void dial_later(struct agent *agent)
+{
+    agent->load->dial_after = ev_now(agent->load->loop) + REDIAL_SECONDS;
+    wait_to_dial(agent);
 }
 
 static void on_message(void *context, struct message *message)
 {
     struct agent *agent = context;
-    struct load *load = agent->load;
-    if (IS_MESSAGE(message, start_order)) {
-        on_start(agent, READ(start_order, message->body));
-    } else if (IS_MESSAGE(message, kill_order)) {
-        report_end(agent, READ(kill_order, message->body).key);
-    } else if (text_equal(message->op, "beat")) {
-        load_frame(load, "beat");
-        load_send(load, agent->channel);
+    struct error err;
+    if (get_error(message->body, &err) && !agent->welcome) {
+        log_fatal("the server refused %s: %s", agent->name, err.text);
+    } else if (!agent->certificate) {
+        agent->certificate = certificate_from_pem(READ(host_join_reply, message->body).certificate);
+        wait_to_dial(agent);
+    } else if (IS_MESSAGE(message, beat_message)) {
+        CHANNEL_SAY(agent->channel, beat_message, {});
+    } else if (IS_MESSAGE(message, agent_welcome)) {
+        agent->welcome = true;
+        agent->load->dialing--;
+        agent->load->connected++;
+        parts_report_again(agent);
+    } else {
+        parts_obey(agent, message);
     }
-    load->welcomed += IS_MESSAGE(message, agent_welcome);
-    load->parts_forgotten += IS_MESSAGE(message, forget_order);
     message_free(message);
 }
 
-static void on_closed(UNUSED void *context, UNUSED const struct error *err)
+static void on_closed(void *context, UNUSED const struct error *err)
 {
-    log_fatal("the server hung up on an agent");
+    dial_later(context);
 }
 
-void agent_start(struct load *load, int64_t number)
+static void introduce(struct agent *agent)
+{
+    struct load *load = agent->load;
+    struct writer *out = &load->out;
+    if (!agent->certificate) {
+        AUTO_FREE char *key = key_public_text(load->key);
+        CHANNEL_SAY(agent->channel, host_join, {WIRE_VERSION, agent->name, load->secret, key});
+        return;
+    }
+    writer_clear(out);
+    BEGIN_MESSAGE(out, agent_hello,
+                  {WIRE_VERSION, agent->name, "boot", monotonic_ms(), .host = agent->name});
+    put_encoded(out, KEY(agent_hello, resources), writer_bytes(&agent->resources));
+    put_list(out, KEY(agent_hello, runs));
+    parts_put_keys(agent, out);
+    put_end(out);
+    frame_end(out);
+    channel_send(agent->channel, writer_bytes(out));
+}
+
+static void on_handshake(struct ev_loop *loop, ev_io *io, UNUSED int events)
 {
     static const struct channel_handlers handlers = {on_message, on_closed};
+    struct agent *agent = io->data;
+    struct error err;
+    enum handshake step = tls_shake_hands(agent->session, &err);
+    ev_io_stop(loop, io);
+    if (step == HANDSHAKE_FAILED) {
+        dial_later(agent);
+    } else if (step == HANDSHAKE_DONE) {
+        agent->channel = channel_open(loop, io->fd, &handlers, agent);
+        channel_use_transport(agent->channel, &tls_transport, agent->session);
+        agent->session = NULL;
+        introduce(agent);
+    } else {
+        ev_io_set(io, io->fd, step == HANDSHAKE_READS ? EV_READ : EV_WRITE);
+        ev_io_start(loop, io);
+    }
+}
+
+/* A connection that fails shows in the handshake. */
+static void dial(struct agent *agent)
+{
+    struct load *load = agent->load;
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        log_fatal("cannot make a socket: %s", strerror(errno));
+    (void)connect(fd, (struct sockaddr *)&load->server, sizeof load->server);
+    agent->session = tls_begin(load->context, fd);
+    if (agent->certificate)
+        SSL_use_cert_and_key(agent->session, agent->certificate, load->key, NULL, 1);
+    ev_io_init(&agent->handshake, on_handshake, fd, EV_WRITE);
+    agent->handshake.data = agent;
+    ev_io_start(load->loop, &agent->handshake);
+    load->dialing++;
+}
+
+void agents_dial(struct load *load)
+{
+    while (load->waiting && load->dialing < MOST_DIALING &&
+           ev_now(load->loop) >= load->dial_after) {
+        struct agent *agent = load->waiting;
+        DL_DELETE(load->waiting, agent);
+        dial(agent);
+    }
+}
+
+void agent_add(struct load *load, const char *name, const wire_value *resources)
+{
     struct agent *agent = NEW(struct agent);
-    AUTO_FREE char *name = xasprintf("n%" PRId64, number);
-    AUTO_FREE char *model = xasprintf("m%" PRId64, number % MODELS);
-    *agent = (struct agent){load, load_connect(load, getuid(), &handlers, agent)};
-    struct writer *out = &load->out;
-    writer_clear(out);
-    BEGIN_MESSAGE(out, agent_hello, {.version = WIRE_VERSION, .node = name, .boot_id = "boot"});
-    put_list(out, KEY(agent_hello, runs));
-    put_end(out);
-    put_map(out, KEY(agent_hello, resources));
-    put_str(out, "ncpus", number == 0 ? "0" : number % 2 ? "32" : "64");
-    put_str(out, "mem", number % 4 ? "256gb" : "1tb");
-    put_str(out, "model", number ? model : "spare");
-    put_end(out);
-    load_send(load, agent->channel);
+    *agent = (struct agent){.load = load, .name = xstrdup(name)};
+    put_value(&agent->resources, NULL, resources);
+    DL_APPEND(load->waiting, agent);
 }

@@ -1,27 +1,35 @@
 """What users feel: the same workloads through each system's own commands, on one 64-cpu node."""
 
-import json
-import os
+import contextlib
+import multiprocessing
 import statistics
 import time
 
-from site_under_test import median_ms, ordinary_accounts, seconds, wait_until
+import slurm
+from figures import Missing, Table, attempt, cell, gather, judged, median_ms, seconds, wait_until
+from site_under_test import become, in_background, ordinary_accounts, quiver_site
 
 SLOTS = 64
 CLIENTS = 16
 BACKLOG = 10_000
 
-# Each figure's label, and how many times faster than Slurm it is meant to be.
-FIGURES = {
-    "array_per_s": ("Subjobs run a second", 8),
-    "turnover_per_s": ("Separate jobs run a second", 6),
-    "submit_serial_per_s": ("Submissions a second, one client", 2.5),
-    "submit_parallel_per_s": (f"Submissions a second, {CLIENTS} clients", 2.5),
-    "backlog_submit_per_s": ("Submissions a second, into a backlog", 2.5),
-    "backlog_delete_per_s": ("Deletions a second", 8),
-    "backlog_list_ms": (f"Listing {BACKLOG:,} jobs, ms", 4),
-    "backlog_show_one_ms": ("Showing one of them, ms", 2),
-    "start_latency_ms": ("Submission to start, ms", 70),
+# For each workload, its figures' labels, and how many times faster than Slurm they are meant to be.
+TARGETS = {
+    "running": {
+        "Submission to start, ms": 120,
+        "Separate jobs run a second": 10,
+        "Subjobs run a second": 14,
+    },
+    "submitting": {
+        "Submissions a second, one client": 3.5,
+        f"Submissions a second, {CLIENTS} clients": 4,
+    },
+    "backlog": {
+        "Submissions a second, into a backlog": 4,
+        "Listing that backlog, ms": 6,
+        "Showing one job of it, ms": 4,
+        "Deletions a second": 15,
+    },
 }
 
 PBS = {
@@ -47,9 +55,9 @@ SLURM = {
 class Workloads:
     """Every job adds one byte to a tally, which shows both that it ran and that it ran once."""
 
-    def __init__(self, site, words, folder):
+    def __init__(self, site, words, folder, shrink):
         self.site, self.words, self.folder = site, words, folder
-        self.tally = folder / "tally"
+        self.tally, self.shrink = folder / "tally", shrink
 
     def submission(self, options="", then=""):
         job = self.folder / ("blocker" if then else "job")
@@ -83,57 +91,79 @@ class Workloads:
 
     def running(self):
         times = []
-        for turn in range(15):
+        for turn in range(max(15 // self.shrink, 3)):
             # Uneven pauses, so that a scheduler's tick is met at every phase.
             time.sleep(0.1 + turn * 0.041)
             times.append(self.seconds_to_run(1, lambda: self.site.run(*self.submission()), 0.0005))
-        yield "start_latency_ms", 1000 * statistics.median(times)
-        took = self.seconds_to_run(1000, lambda: self.submit(1000, CLIENTS), 0.005)
-        yield "turnover_per_s", 1000 / took
-        array = self.submission(self.words["array"].format(2000))
-        yield "array_per_s", 2000 / self.seconds_to_run(2000, lambda: self.site.run(*array), 0.005)
+        yield 1000 * statistics.median(times)
+        jobs, subjobs = 1000 // self.shrink, 2000 // self.shrink
+        yield jobs / self.seconds_to_run(jobs, lambda: self.submit(jobs, CLIENTS), 0.005)
+        array = self.submission(self.words["array"].format(subjobs))
+        yield subjobs / self.seconds_to_run(subjobs, lambda: self.site.run(*array), 0.005)
 
     def timed_submissions(self, count, clients, options=""):
         ids = []
         return count / seconds(lambda: ids.extend(self.submit(count, clients, options))), ids
 
     def submitting(self):
-        for how, clients, count in ("serial", 1, 500), ("parallel", CLIENTS, 2000):
-            rate, ids = self.timed_submissions(count, clients, self.words["held"])
-            yield f"submit_{how}_per_s", rate
+        for clients, count in (1, 500), (CLIENTS, 2000):
+            rate, ids = self.timed_submissions(count // self.shrink, clients, self.words["held"])
+            yield rate
             self.delete(ids)
 
     def backlog(self):
         self.tally.write_text("")
         blocker = self.site.run(*self.submission(self.words["whole node"], "exec sleep 9999"))
         wait_until(lambda: self.tally.stat().st_size)
-        rate, ids = self.timed_submissions(BACKLOG, CLIENTS)
-        yield "backlog_submit_per_s", rate
-        wait_until(lambda: self.listed() > BACKLOG)
+        rate, ids = self.timed_submissions(BACKLOG // self.shrink, CLIENTS)
+        yield rate
+        wait_until(lambda: self.listed() > len(ids))
         time.sleep(2)  # Slurm answers first, and does some of the work afterwards.
-        yield "backlog_list_ms", median_ms(self.listed, 5)
+        yield median_ms(self.listed, 5)
         show = [*self.words["show"].split(), ids[len(ids) // 2]]
-        yield "backlog_show_one_ms", median_ms(lambda: self.site.run(*show), 21)
-        yield "backlog_delete_per_s", BACKLOG / seconds(lambda: self.delete(ids, lines_left=3))
+        yield median_ms(lambda: self.site.run(*show), 21)
+        yield len(ids) / seconds(lambda: self.delete(ids, lines_left=3))
         self.delete([blocker.strip()])
 
 
-def measure(site, words):
-    """In a child that has become an ordinary user, so that no command pays for the switch."""
-    account, folder = ordinary_accounts(1)[0], site.folder / "work"
-    folder.mkdir()
-    os.chown(folder, account.pw_uid, account.pw_gid)
-    if os.fork() == 0:
-        try:
-            if os.geteuid() == 0:
-                os.initgroups(account.pw_name, account.pw_gid)
-                os.setgid(account.pw_gid)
-                os.setuid(account.pw_uid)
-            work = Workloads(site, words, folder)
-            figures = dict([*work.running(), *work.submitting(), *work.backlog()])
-            (folder / "figures").write_text(json.dumps(figures))
-        except Exception as error:
-            print(f"bench: {error!r}", flush=True)
-        os._exit(0)
-    os.wait()
-    return json.loads((folder / "figures").read_text())
+def as_ordinary_user(site, words, shrink):
+    """In a child that has become that user, so that no command pays for the switch."""
+    account = ordinary_accounts(1)[0]
+    work = Workloads(site, words, site.folder_of(account), shrink)
+    results, sender = multiprocessing.Pipe(duplex=False)
+
+    def play():
+        become(account)
+        figures = {}
+        for workload, labels in TARGETS.items():
+            figures |= gather(90, getattr(work, workload)(), labels)
+        sender.send(figures)
+
+    with in_background(play):
+        sender.close()
+        return results.recv()
+
+
+def figures_of(system, words, shrink):
+    with contextlib.ExitStack() as stack:
+        site = attempt(60, stack.enter_context, system)
+        return (
+            site
+            if isinstance(site, Missing)
+            else attempt(300, as_ordinary_user, site, words, shrink)
+        )
+
+
+def measure(options):
+    ours = figures_of(quiver_site(f"--node=n0:ncpus={SLOTS}:mem=256gb"), PBS, options.shrink)
+    if slurm.is_usable():
+        peer, theirs = slurm.release(), figures_of(slurm.slurm_site(SLOTS), SLURM, options.shrink)
+    else:
+        print("Slurm's column needs root, and slurmctld, slurmd, slurm-client and munge.")
+        peer, theirs = "Slurm", Missing("not measured")
+    table = Table("Figure", "Quiver", peer, "Quiver is faster by", "Target", "Met")
+    for labels in TARGETS.values():
+        for label, target in labels.items():
+            our, their = ours[label], theirs[label]
+            ratio = their / our if label.endswith("ms") else our / their
+            table.row(label, cell(our), cell(their), *judged(ratio, "at least", target))

@@ -1,27 +1,25 @@
 """How long one user's qsub takes while another user floods the server."""
 
-import contextlib
 import itertools
-import multiprocessing
 import os
 import selectors
 import socket
 import statistics
-import struct
 import time
 
 import msgpack
 
-from site_under_test import ordinary_accounts, quiver_site, seconds
+import protocol
+from figures import Table, attempt, cell, seconds
+from site_under_test import become, in_background, ordinary_accounts, quiver_site
 
 MIB = 1 << 20
-SECONDS = 5
+SECONDS = 3
 HELD = {"members": [{}], "attributes": {"Hold_Types": "u"}}
 
 
 def frame(op, **fields):
-    body = msgpack.packb({"op": op, "version": 1, **fields})
-    return struct.pack(">I", len(body)) + body
+    return protocol.frame({"op": op, "version": 1, **fields})
 
 
 def connect():
@@ -32,8 +30,7 @@ def connect():
 
 def reply_on(link):
     with link.makefile("rb") as replies:
-        (size,) = struct.unpack(">I", replies.read(4))
-        return replies.read(size)
+        return replies.read(int.from_bytes(replies.read(4)))
 
 
 def keep_asking(connections, requests):
@@ -100,39 +97,38 @@ FLOODS = {
 }
 
 
-@contextlib.contextmanager
-def flooding(site, flood):
-    def as_another_user():
-        os.chdir(site.folder / "home/run")
-        os.setuid(ordinary_accounts(2)[1].pw_uid)
-        flood()
-
-    process = multiprocessing.Process(target=as_another_user)
-    process.start()
-    try:
-        yield
-        assert process.is_alive(), "the flood stopped"
-    finally:
-        process.kill()
-        process.join()
-
-
-def measure():
-    """For each flood, the median and the longest time of a qsub with a new filter, in ms."""
-    victim, numbers, figures = ordinary_accounts(2)[0], itertools.count(), {}
+def qsub_times(site, flood):
+    """The median and the longest time of a qsub with a new filter, in ms."""
+    (victim, other), numbers = ordinary_accounts(2), itertools.count()
 
     def qsub():
         options = ["-h", "-l", f"nfilter=ncpus > {next(numbers)}"]
         site.run("qsub", *options, "--", "true", user=victim.pw_uid)
 
+    def as_another_user():
+        os.chdir(site.folder / "home/run")
+        become(other)
+        flood()
+
+    protocol.submit_all(
+        site, [{"op": "job.submit", "script": b"true", **HELD}] * 400, victim.pw_uid
+    )
+    with in_background(as_another_user) as process:
+        times, end = [], time.monotonic() + SECONDS
+        while time.monotonic() < end:
+            times.append(1000 * seconds(qsub))
+            time.sleep(0.02)
+        assert process.is_alive(), "the flood stopped"
+    return statistics.median(times), max(times)
+
+
+def on_a_new_cluster(flood):
+    with quiver_site("--node=n0:ncpus=1") as site:
+        return attempt(20, qsub_times, site, flood)
+
+
+def measure(_):
+    table = Table("Flood", "Another user's qsub, median ms", "Longest, ms")
     for name, flood in FLOODS.items():
-        with quiver_site("n0:ncpus=1") as site:
-            for _ in range(400):
-                qsub()
-            with flooding(site, flood):
-                times, end = [], time.monotonic() + SECONDS
-                while time.monotonic() < end:
-                    times.append(1000 * seconds(qsub))
-                    time.sleep(0.02)
-        figures[name] = statistics.median(times), max(times)
-    return figures
+        times = attempt(60, on_a_new_cluster, flood)
+        table.row(name, cell(times[0]), cell(times[1]))

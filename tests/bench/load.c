@@ -1,148 +1,133 @@
-/* usage: load UID...
+/* usage: load PORT SECRET
  *
- * Reads one order a line, carries it out, and prints the seconds that it took and the starts so
- * far. Those users submit the jobs.
+ * Plays the nodes of a cluster whose server listens on that port of 127.0.0.1. Its standard input
+ * is a socket, on which simulated.py gives orders. Each is answered at once, with the counters.
  *
- *   nodes COUNT        creates nodes and connects their agents
- *   KIND COUNT         submits jobs; see job_writer
- *   probe 1            submits a job that fits, and waits for its start
- *   starts COUNT       waits until there have been that many in all
- *   churn COUNT        ends jobs, oldest first, until that many more have started
- *   drain 0            ends every running job
+ *   nodes    adds those of the map `nodes`, which has the resources of each
+ *   end      ends `count` runs as fast as the server confirms that, in place of any earlier
+ *            number. It pauses while no more than `least_cpus` are busy
+ *   usage    turns the usage reports `on`, or off
+ *   count    does nothing more
  */
 #include "tests/bench/load.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/base/log.h"
 
 enum {
-    ENDS_IN_FLIGHT = 500,
-    MAX_BACKLOG = 1000, /* of connections that the server has yet to accept */
+    MOST_UNCONFIRMED_ENDS = 500
 };
 
-struct channel *load_connect(struct load *load, uid_t user, const struct channel_handlers *handlers,
-                             void *context)
+struct player {
+    struct load load;
+    struct channel *orders;
+    int64_t ends_wanted, least_cpus;
+    bool reporting;
+    int64_t tick; /* the last one whose reports were sent */
+};
+
+static void answer(struct player *player, int64_t number)
 {
-    int fd = seteuid(user) == 0 ? conf_connect(&load->conf) : -1;
-    if (fd < 0 || seteuid(getuid()) != 0)
-        log_fatal("cannot connect: %s", strerror(errno));
-    return channel_open(load->loop, fd, handlers, context);
+    struct load *load = &player->load;
+    struct writer *out = &load->out;
+    writer_clear(out);
+    frame_begin(out, "counters");
+    put_int(out, "number", number);
+    put_int(out, "connected", load->connected);
+    put_int(out, "hang_ups", load->hang_ups);
+    put_int(out, "started", load->started);
+    put_int(out, "ended", load->ended);
+    put_int(out, "unconfirmed_ends", load->unconfirmed_ends);
+    put_int(out, "busy_cpus", load->busy_cpus);
+    put_int(out, "busy_mem", load->busy_mem);
+    put_int(out, "reports", load->reports);
+    frame_end(out);
+    channel_send(player->orders, writer_bytes(out));
 }
 
-struct writer *load_frame(struct load *load, const char *op)
+static void end_runs(struct player *player)
 {
-    writer_clear(&load->out);
-    frame_begin(&load->out, op);
-    put_int(&load->out, "version", WIRE_VERSION);
-    return &load->out;
+    struct load *load = &player->load;
+    for (; player->ends_wanted > 0 && load->running.count > 0 &&
+           load->unconfirmed_ends < MOST_UNCONFIRMED_ENDS && load->busy_cpus > player->least_cpus;
+         player->ends_wanted--)
+        parts_end_next(load);
 }
 
-void load_send(struct load *load, struct channel *channel)
+static void on_order(void *context, struct message *order)
 {
-    frame_end(&load->out);
-    channel_send(channel, writer_bytes(&load->out));
-}
-
-static void run_until(struct load *load, const int64_t *counter, int64_t goal)
-{
-    while (*counter < goal)
-        ev_run(load->loop, EVRUN_ONCE);
-}
-
-static void add_nodes(struct load *load, int64_t count)
-{
-    manager_create_nodes(load, count);
-    for (int64_t number = 0; number < count; number++) {
-        agent_start(load, number);
-        run_until(load, &load->welcomed, number - MAX_BACKLOG);
+    struct player *player = context;
+    if (text_equal(order->op, "nodes")) {
+        wire_each(node, get_map(order->body, "nodes"))
+            agent_add(&player->load, wire_key(node), &node->val);
+    } else if (text_equal(order->op, "end")) {
+        player->ends_wanted = get_int(order->body, "count", 0);
+        player->least_cpus = get_int(order->body, "least_cpus", 0);
+        end_runs(player);
+    } else if (text_equal(order->op, "usage")) {
+        player->reporting = get_bool(order->body, "on");
+    } else if (!text_equal(order->op, "count")) {
+        log_fatal("no such order: %s", order->op);
     }
-    run_until(load, &load->welcomed, count);
+    answer(player, get_int(order->body, "number", 0));
+    message_free(order);
 }
 
-/* Ends are held back while the starts lag, so that the cluster stays nearly full. */
-static bool may_end_one(const struct load *load, int64_t least_busy)
+static void on_closed(void *context, UNUSED const struct error *err)
 {
-    int64_t in_flight = load->parts_ended - load->parts_forgotten;
-    return load->ended < load->running.count && in_flight < ENDS_IN_FLIGHT &&
-           (load->busy_cpus > least_busy || in_flight == 0);
+    ev_break(((struct player *)context)->load.loop, EVBREAK_ALL);
 }
 
-static void churn(struct load *load, int64_t starts)
+static void before_waiting(UNUSED struct ev_loop *loop, ev_prepare *watcher, UNUSED int events)
 {
-    int64_t least_busy = load->busy_cpus * 9 / 10;
-    for (int64_t goal = load->started + starts; load->started < goal;) {
-        while (may_end_one(load, least_busy))
-            agents_end_oldest(load);
-        ev_run(load->loop, EVRUN_ONCE);
-    }
+    struct player *player = watcher->data;
+    agents_dial(&player->load);
+    end_runs(player);
 }
 
-static void carry_out(struct load *load, const char *verb, int64_t number)
+/* Ticks that were missed are made up for, but for no more than one round of reports. */
+static void on_tick(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
-    int64_t started = load->started;
-    if (text_equal(verb, "nodes")) {
-        add_nodes(load, number);
-    } else if (text_equal(verb, "starts")) {
-        run_until(load, &load->started, number);
-    } else if (text_equal(verb, "churn")) {
-        churn(load, number);
-    } else if (text_equal(verb, "drain")) {
-        while (load->ended < load->running.count)
-            agents_end_oldest(load);
-        run_until(load, &load->parts_forgotten, load->parts_ordered);
-    } else if (job_writer(verb)) {
-        users_submit(load, job_writer(verb), number);
-        run_until(load, &load->started, text_equal(verb, "probe") ? started + 1 : 0);
-    } else {
-        log_fatal("no such order: %s", verb);
-    }
+    struct player *player = timer->data;
+    int64_t now = (int64_t)(ev_now(loop) * TICKS_PER_SECOND);
+    player->tick = player->reporting ? MAX(player->tick, now - TICKS_PER_REPORT) : now;
+    while (player->tick < now)
+        parts_report_usage(&player->load, ++player->tick);
 }
 
-static void on_input(struct ev_loop *loop, ev_io *watcher, UNUSED int events)
+/* Checking the server's certificates would only take cpu time from the server. */
+static int trust_the_server(UNUSED X509_STORE_CTX *check, UNUSED void *context)
 {
-    ev_io_stop(loop, watcher);
-}
-
-/* The agents keep answering between orders. */
-static bool read_order(struct load *load, char *line, int size)
-{
-    ev_io input;
-    ev_io_init(&input, on_input, STDIN_FILENO, EV_READ);
-    for (ev_io_start(load->loop, &input); ev_is_active(&input);)
-        ev_run(load->loop, EVRUN_ONCE);
-    return fgets(line, size, stdin);
+    return 1;
 }
 
 int main(int argc, char **argv)
 {
-    struct load load = {.loop = EV_DEFAULT};
-    struct error err;
-    char line[128];
+    static const struct channel_handlers handlers = {on_order, on_closed};
+    static struct player player;
+    struct load *load = &player.load;
+    int64_t port = 0;
     log_open("load");
     signal(SIGPIPE, SIG_IGN);
-    if (!conf_load(&load.conf, &err))
-        log_fatal("%s", err.text);
-    for (int i = 1; i < argc; i++) {
-        int64_t uid = 0;
-        if (!text_to_int(argv[i], &uid))
-            log_fatal("%s is not a uid", argv[i]);
-        vec_push(&load.users, (uid_t)uid);
-    }
-    if (load.users.count == 0)
-        log_fatal("usage: load UID...");
-    while (read_order(&load, line, sizeof line)) {
-        AUTO_STRINGS strings words = text_split(line, ' ');
-        int64_t number = 0;
-        if (words.count != 2 || !text_to_int(words.items[1], &number))
-            log_fatal("an order is a word and a number");
-        ev_tstamp began = ev_time();
-        carry_out(&load, words.items[0], number);
-        printf("%f %" PRId64 "\n", ev_time() - began, load.started);
-        fflush(stdout);
-    }
+    if (argc != 3 || !text_to_int(argv[1], &port))
+        log_fatal("usage: load PORT SECRET");
+    *load = (struct load){.loop = EV_DEFAULT,
+                          .server = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}},
+                          .secret = argv[2],
+                          .key = key_create(),
+                          .context = tls_host_context("", NULL)};
+    SSL_CTX_set_cert_verify_callback(load->context, trust_the_server, NULL);
+    player.orders = channel_open(load->loop, STDIN_FILENO, &handlers, &player);
+
+    ev_prepare prepare = {.data = &player};
+    ev_timer tick = {.data = &player};
+    ev_prepare_init(&prepare, before_waiting);
+    ev_timer_init(&tick, on_tick, 0, 1.0 / TICKS_PER_SECOND);
+    ev_prepare_start(load->loop, &prepare);
+    ev_timer_start(load->loop, &tick);
+    ev_run(load->loop, 0);
     return 0;
 }

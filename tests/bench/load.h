@@ -1,43 +1,60 @@
-/* Simulated agents and users that speak the real protocol to a real server. */
+/* Simulated nodes, whose agents speak the real protocol to a real server, over TLS. */
 #pragma once
 
-#include "common/net/channel.h"
-#include "common/net/conf.h"
-#include "common/proto/run.h"
+#include <netinet/in.h>
 
-struct running {
-    struct agent *agent;
-    struct run_key key;
-    int64_t cpus;
+#include "common/net/tls.h"
+#include "common/proto/agent.h"
+
+enum {
+    TICKS_PER_SECOND = 100,
+    TICKS_PER_REPORT = 4 * TICKS_PER_SECOND, /* of usage, as from a shepherd */
+};
+
+struct agent {
+    struct load *load;
+    char *name;
+    struct writer resources;
+    X509 *certificate; /* NULL until it has joined */
+    SSL *session;      /* during a handshake */
+    ev_io handshake;
+    struct channel *channel;
+    bool welcome;
+    struct part *parts;
+    struct agent *prev, *next; /* while it waits to dial */
 };
 
 struct load {
     struct ev_loop *loop;
-    struct conf conf;
     struct writer out;
-    VEC(uid_t) users;
-    int64_t welcomed, started, busy_cpus;
-    int64_t parts_ordered, parts_ended, parts_forgotten; /* a run has a part on each of its nodes */
-    VEC(struct running) running;                         /* in the order of their starts */
-    size_t ended; /* how many of those have been reported as ended */
+
+    struct sockaddr_in server;
+    const char *secret; /* of every invitation */
+    EVP_PKEY *key;      /* of every host */
+    SSL_CTX *context;
+    struct agent *waiting;
+    int64_t dialing, connected, hang_ups;
+    ev_tstamp dial_after;
+
+    VEC(struct part *) running; /* a heap of the runs' first parts, by when they are due */
+    double clock;               /* when the run that ended last was due */
+    struct part *reporters[TICKS_PER_REPORT];
+    int64_t started, ended, unconfirmed_ends, busy_cpus, busy_mem, reports;
 };
 
-/* Writes request `number` into load->out. */
-typedef void (*request_writer)(struct load *load, int64_t number);
+/* The node must have been invited. Its agent joins, connects, and comes back after a hang-up. */
+void agent_add(struct load *load, const char *name, const wire_value *resources);
 
-/* Only root can connect as another user than itself. */
-struct channel *load_connect(struct load *load, uid_t user, const struct channel_handlers *handlers,
-                             void *context);
-struct writer *load_frame(struct load *load, const char *op);
-void load_send(struct load *load, struct channel *channel);
+/* Lets as many agents dial as the server takes from one address. */
+void agents_dial(struct load *load);
 
-/* Connects the agent of node `number`. Node 0 is a spare that only probes ask for. */
-void agent_start(struct load *load, int64_t number);
-void agents_end_oldest(struct load *load);
+void parts_obey(struct agent *agent, const struct message *order);
 
-/* These return when every request is answered. */
-void users_submit(struct load *load, request_writer write, int64_t count);
-void manager_create_nodes(struct load *load, int64_t count);
+/* For a hello, and after the welcome. */
+void parts_put_keys(const struct agent *agent, struct writer *out);
+void parts_report_again(const struct agent *agent);
 
-/* NULL for an unknown name. */
-request_writer job_writer(const char *kind);
+void parts_report_usage(struct load *load, int64_t tick);
+
+/* Ends the run that is due first. There must be one. */
+void parts_end_next(struct load *load);

@@ -1,46 +1,57 @@
-"""A batch system that is up for the length of a measurement, and the clock around its commands."""
+"""A batch system that is up for the length of a measurement, and its users' accounts."""
 
 import contextlib
+import functools
 import json
+import multiprocessing
 import os
 import pwd
-import statistics
+import signal
 import subprocess
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from figures import attempt
+
 BUILD = Path(os.environ.get("QUIVER_BUILD", Path(__file__).resolve().parents[2] / "build"))
-PATIENCE = 1200
+ACCOUNTS_WITH_HOMES = 16
 
 
-def seconds(action):
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
-
-
-def median_ms(action, times):
-    return 1000 * statistics.median(seconds(action) for _ in range(times))
-
-
-def wait_until(condition, pause=0.01):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError("the batch system did not get there")
-        time.sleep(pause)
-
-
+@functools.cache
 def ordinary_accounts(count):
     """Root makes them, and they are kept for later runs. Anyone else has only their own."""
     if os.geteuid() != 0:
         return [pwd.getpwuid(os.geteuid())]
     names = [f"quiverbench{number}" for number in range(count)]
-    for name in sorted(set(names) - {entry.pw_name for entry in pwd.getpwall()}):
-        subprocess.run(["/usr/sbin/useradd", "-m", "-s", "/bin/bash", name], check=True)
+    known = {entry.pw_name for entry in pwd.getpwall()}
+    for number, name in enumerate(names):
+        login = ["-m", "-s", "/bin/bash"]
+        options = login if number < ACCOUNTS_WITH_HOMES else ["-MNl", "-s", "/usr/sbin/nologin"]
+        if name not in known:
+            subprocess.run(["/usr/sbin/useradd", *options, name], check=True)
     return [pwd.getpwnam(name) for name in names]
+
+
+def become(account):
+    if os.geteuid() == 0:
+        os.initgroups(account.pw_name, account.pw_gid)
+        os.setgid(account.pw_gid)
+        os.setuid(account.pw_uid)
+
+
+@contextlib.contextmanager
+def in_background(work):
+    """In a process group of its own, which is killed when the body ends."""
+    process = multiprocessing.get_context("fork").Process(target=work)
+    process.start()
+    os.setpgid(process.pid, process.pid)
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.join()
 
 
 @dataclass
@@ -50,31 +61,47 @@ class Site:
 
     def run(self, *command, stdin="", **options):
         options = {"stdout": subprocess.PIPE, "env": self.environment, "text": True} | options
+        options = {"cwd": self.folder} | options
         words = [str(word) for word in command]
-        return subprocess.run(words, input=stdin, cwd=self.folder, check=True, **options).stdout
+        return subprocess.run(words, input=stdin, check=True, **options).stdout
 
     def quiver(self, verb, *arguments):
         return self.run(BUILD.resolve() / "bin/quiver", verb, "--dir", "home", *arguments)
 
-    def pid(self, daemon):
-        return json.loads(self.quiver("status", "--json"))[daemon]["pid"]
+    def qmgr(self, *lines):
+        self.run("qmgr", "-a", stdin="\n".join(lines) + "\n")
+
+    def sql(self, statements):
+        database = self.folder / "home/db"
+        words = "psql", "-XqAt", "--set=ON_ERROR_STOP=1", f"host={database} dbname=postgres"
+        return self.run(*words, stdin=statements, user=database.owner())
+
+    def pids(self):
+        daemons = json.loads(self.quiver("status", "--json"))
+        return {name: daemon["pid"] for name, daemon in daemons.items() if daemon}
+
+    def folder_of(self, account):
+        folder = self.folder / account.pw_name
+        folder.mkdir(exist_ok=True)
+        os.chown(folder, account.pw_uid, account.pw_gid)
+        return folder
 
 
 @contextlib.contextmanager
 def site_folder():
-    """On a real disk, since commits must pay for their fsync."""
-    with tempfile.TemporaryDirectory(prefix="quiver-bench-", dir="/var/tmp") as folder:
+    with tempfile.TemporaryDirectory(prefix="quiver-bench-") as folder:
         os.chmod(folder, 0o755)
         yield Path(folder)
 
 
 @contextlib.contextmanager
-def quiver_site(node):
+def quiver_site(*options):
+    """They are those of `quiver up`."""
     with site_folder() as folder:
         path = f"{folder}/home/bin:{BUILD.resolve()}/bin:/usr/bin:/bin"
         site = Site(folder, {"PATH": path, "PBS_CONF_FILE": f"{folder}/home/pbs.conf"})
-        site.quiver("up", "--node", node)
         try:
+            site.quiver("up", *options)
             yield site
         finally:
-            site.quiver("down", "--kill")
+            attempt(120, site.quiver, "down", "--kill")

@@ -6,7 +6,8 @@ import shutil
 import socket
 import subprocess
 
-from site_under_test import Site, site_folder, wait_until
+from figures import attempt, wait_until
+from site_under_test import Site, site_folder
 
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 PORT = 16817
@@ -15,6 +16,12 @@ PORT = 16817
 def is_usable():
     programs = "munged", "slurmctld", "slurmd", "sbatch"
     return os.geteuid() == 0 and all(shutil.which(name, path=PATH) for name in programs)
+
+
+def release():
+    """Such as "Slurm 22.05.8"."""
+    words = shutil.which("slurmctld", path=PATH), "-V"
+    return "Slurm " + subprocess.check_output(words, text=True).split()[-1]
 
 
 def settings(folder, slots):
@@ -59,14 +66,14 @@ def daemon(site, *command):
             yield
         finally:
             process.terminate()
+            attempt(20, process.wait)
+            process.kill()
 
 
 @contextlib.contextmanager
 def slurm_site(slots):
     if socket.gethostbyname(socket.gethostname()) != "127.0.0.1":
-        raise SystemExit(
-            "bench: Slurm would listen beyond loopback: the host name is not 127.0.0.1"
-        )
+        raise OSError("Slurm would listen beyond loopback: the host name is not 127.0.0.1")
     with site_folder() as folder, contextlib.ExitStack() as daemons:
         site = Site(folder, {"PATH": PATH, "SLURM_CONF": f"{folder}/slurm.conf"})
         lines = (f"{name}={value}\n" for name, value in settings(folder, slots).items())
@@ -87,4 +94,4 @@ def slurm_site(slots):
         try:
             yield site
         finally:
-            site.run("scancel", "--quiet", "--partition=all")
+            attempt(30, site.run, "scancel", "--quiet", "--partition=all")

@@ -1,0 +1,160 @@
+"""Fills the history and the accounting log with copies of one job that really ran.
+
+Each copy has its own number, name and times, and one of 500 owners, in its columns and inside its
+records alike. One has finished in each second, up to an hour ago.
+"""
+
+import concurrent.futures
+import json
+import re
+import time
+from dataclasses import dataclass
+
+from protocol import ask, member, submission
+from site_under_test import ordinary_accounts
+
+OWNERS = 500
+NAME = "sample00000000"
+RECORDS_OF_A_JOB = 3
+MOST_ROWS = 4  # of a job in quiver.accounting
+GAP = 3600
+DATE = "%m/%d/%Y %H:%M:%S"
+
+
+@dataclass
+class Sql:
+    sql: str
+
+
+def name_of(number):
+    return f"sample{number:08}"
+
+
+def run_job(cluster, account, name):
+    """The pause gives each of its accounting records a row, as those of a longer job have."""
+    started = cluster.count("started")
+    request = submission(member("1:ncpus=4:mem=8gb"), Job_Name=name, Hold_Types="u")
+    job = ask(cluster.site, request, account.pw_uid)["id"]
+    ask(cluster.site, {"op": "job.release", "ids": [job]})
+    cluster.await_starts(started + 1)
+    cluster.meter.settle()
+    cluster.end()
+    return job
+
+
+class Original:
+    """A job that has run, and SQL for the rows of its copies."""
+
+    def __init__(self, cluster):
+        self.site, account, began = cluster.site, ordinary_accounts(3)[2], int(time.time())
+        self.id = run_job(cluster, account, NAME)
+        self.number, self.owner = int(self.id.partition(".")[0]), account.pw_name
+        self.times = range(began, int(time.time()) + 1)
+        self.variables = {self.owner.encode(): "owner", NAME.encode(): "name"}
+        self.variables[b";%d." % self.number] = "number"
+        for second in self.times:
+            date = time.strftime(DATE, time.localtime(second))
+            self.variables |= {b"%d" % second: "digits", date.encode(): "date"}
+            self.variables[b"\xce" + second.to_bytes(4)] = "packed"
+            for ms in range(1000 * second, 1000 * second + 1000):
+                self.variables[b"\xcf" + ms.to_bytes(8)] = "packed_ms"
+
+    def rows(self, table, condition):
+        text = self.site.sql(f"SELECT to_json(t) FROM quiver.{table} t WHERE {condition}")
+        return [json.loads(line) for line in text.splitlines()]
+
+    def expression(self, value):
+        if not isinstance(value, str):
+            return "at" if value in self.times else json.dumps(value)
+        stored = bytes.fromhex(value[2:])
+        if stored.startswith(b"\xc1") and len(stored) % 32:
+            raise ValueError("a record is compressed, so its copies cannot be made to differ")
+        present = b"|".join(re.escape(text) for text in self.variables if text in stored)
+        pieces = re.split(b"(%s)" % present, stored) if present else [stored]
+        words = [
+            self.variables.get(piece) or f"'\\x{piece.hex()}'::bytea" for piece in pieces if piece
+        ]
+        return " || ".join(words) or "''::bytea"
+
+    def copies(self, table, rows, numbers):
+        """`rows` may have SQL in the place of a number. Each job's rows lie together."""
+        columns = {
+            name: [
+                row[name].sql if isinstance(row[name], Sql) else self.expression(row[name])
+                for row in rows
+            ]
+            for name in rows[0]
+        }
+        cases = (
+            "CASE nth " + "".join(f"WHEN {n} THEN {each} " for n, each in enumerate(values)) + "END"
+            for values in columns.values()
+        )
+        width = len(self.owner) - len("user")
+        return f"""
+            INSERT INTO quiver.{table} ({", ".join(columns)}) SELECT {", ".join(cases)} FROM (
+                SELECT n, at, generate_series(0, {len(rows) - 1}) AS nth,
+                    ('user' || lpad((n * 7919 % {OWNERS})::text, {width}, '0'))::bytea AS owner,
+                    ('sample' || lpad(n::text, 8, '0'))::bytea AS name,
+                    (';' || n || '.')::bytea AS number, at::text::bytea AS digits,
+                    to_char(to_timestamp(at), 'MM/DD/YYYY HH24:MI:SS')::bytea AS date,
+                    '\\xce' || int4send(at::int) AS packed,
+                    '\\xcf' || int8send(1000 * at) AS packed_ms
+                FROM (SELECT generate_series({numbers.start}::bigint, {numbers.stop - 1})) AS s (n),
+                    LATERAL (SELECT {self.time_of(0)} + n) AS t (at)
+                OFFSET 0) AS copy;"""
+
+    def time_of(self, number):
+        return self.times.start - GAP - self.number + number
+
+
+def bulk_insert(site, table, insertion):
+    """Without a log, which nothing reads, and with the indexes made afterwards."""
+    found = site.sql(f"""
+        SELECT indexrelid::regclass, pg_get_indexdef(indexrelid) FROM pg_index
+        WHERE indrelid = 'quiver.{table}'::regclass AND NOT indisprimary""")
+    indexes = dict(line.split("|", 1) for line in found.splitlines())
+    site.sql(f"""
+        SET maintenance_work_mem = '1GB';
+        ALTER TABLE quiver.{table} SET UNLOGGED, SET (autovacuum_enabled = false);
+        {"".join(f"DROP INDEX {name};" for name in indexes)}
+        {insertion}
+        {"".join(f"{definition};" for definition in indexes.values())}
+        {"VACUUM" if table in ("history", "charge") else ""} ANALYZE quiver.{table};""")
+
+
+def fill(cluster, jobs, accounted):
+    """So many jobs, of which the last `accounted` have accounting records. Gives the original."""
+    site = cluster.site
+    cluster.kill_server()
+    site.sql(f"""UPDATE quiver.writer SET next_job = next_job + {jobs},
+        next_accounting = next_accounting + {MOST_ROWS * jobs}""")
+    site.quiver("up")
+    cluster.meter.follow_restart()
+    cluster.add_nodes([{"ncpus": "8", "mem": "32gb"}])
+    original = Original(cluster)
+    numbers = range(original.number - jobs, original.number)
+    log = original.rows("accounting", f"job = {original.number} ORDER BY serial")
+    (charge,) = original.rows("charge", "true")
+    first_serial = log[0]["serial"] - MOST_ROWS * jobs
+    serials = {
+        row["serial"]: Sql(f"{first_serial + nth} + {MOST_ROWS} * (n - {numbers.start})")
+        for nth, row in enumerate(log)
+    }
+    log = [row | {"serial": serials[row["serial"]], "job": Sql("n")} for row in log]
+    plans = {
+        "accounting": (log, numbers[-accounted:]),
+        "job": ([original.rows("job", f"id = {original.number}")[0] | {"id": Sql("n")}], numbers),
+        "history": ([original.rows("history", "true")[0] | {"id": Sql("n")}], numbers),
+        "charge": ([charge | {"id": serials[charge["id"]]}], numbers[-accounted:]),
+    }
+    pool = concurrent.futures.ThreadPoolExecutor(2)
+    try:
+        work = [
+            pool.submit(bulk_insert, site, table, original.copies(table, *plan))
+            for table, plan in plans.items()
+        ]
+        for each in work:
+            each.result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return original
