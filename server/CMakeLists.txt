@@ -6,6 +6,7 @@ add_library(server_core STATIC
     model/identity.c
     model/job.c
     model/job_index.c
+    model/job_walk.c
     model/vnode.c
     model/object.c
     model/problems.c
@@ -14,6 +15,7 @@ add_library(server_core STATIC
     model/reservation.c
     model/run.c
     model/shape.c
+    model/slices.c
     model/timers.c
     store/contents.c
     store/damaged_jobs.c

@@ -30,6 +30,7 @@
 #include "server/listeners.h"
 #include "server/model/config.h"
 #include "server/model/job_index.h"
+#include "server/model/job_walk.h"
 #include "server/model/problems.h"
 #include "server/report/estimates.h"
 #include "server/report/feed.h"
@@ -50,6 +51,9 @@
 struct core {
     struct server server;
     struct job_index by_id, by_rank;
+    struct slices slices;
+    struct work due_timers;
+    struct job_walk timer_renewal;
     struct journal journal;
     struct contents contents;
     struct outbox outbox;
@@ -81,6 +85,7 @@ struct server *server_create(const struct server_options *options, int64_t now_m
                               .dispatch = listeners_dispatch,
                               .by_id = &core->by_id,
                               .by_rank = &core->by_rank,
+                              .slices = &core->slices,
                               .journal = &core->journal,
                               .contents = &core->contents,
                               .outbox = &core->outbox,
@@ -98,6 +103,7 @@ struct server *server_create(const struct server_options *options, int64_t now_m
                               .never_runs = &core->never_runs,
                               .hooks = &core->hooks,
                               .metrics = &core->metrics};
+    core->slices.size = SLICE_SIZE;
     config_init(server);
     return server;
 }
@@ -176,6 +182,7 @@ void server_open(struct server *server, struct counters counters)
 void server_destroy(struct server *server)
 {
     server->scheduler = NULL;
+    slices_clear(server);
     requests_free(server);
     hook_pool_free(server);
     hook_clocks_free(server);
@@ -214,6 +221,7 @@ void server_destroy(struct server *server)
 
 static void end_backoffs(struct server *server)
 {
+    server->backoff->looked_ms = server->now_ms;
     backoff_review(server);
     each_object(object, server, KIND_NODE) {
         struct vnode *vnode = (struct vnode *)object;
@@ -230,26 +238,44 @@ static bool take_if_due(const struct server *server, int64_t *due_ms)
     return true;
 }
 
+static bool timer_is_due(const struct server *server)
+{
+    return server->timers.heap.count && timers_next_ms(&server->timers) <= server->now_ms;
+}
+
+static void wake_job(struct server *server, struct job *job, struct timer timer)
+{
+    struct run *run = job_run(job, timer.index);
+    if (run) {
+        run_hosts_check_patience(server, run);
+        retries_wake(server, run);
+    }
+    if (job->lifecycle.wake_ms == timer.at_ms)
+        job_refresh(server, job);
+}
+
+static bool fire_timer(struct server *server, UNUSED struct work *work)
+{
+    if (!timer_is_due(server))
+        return false;
+    struct timer timer = timers_pop(&server->timers);
+    struct job *job = job_find(server, timer.job);
+    if (job)
+        wake_job(server, job, timer);
+    /* The nodes' timers of one moment call for one look. */
+    if (timer.job == 0 && server->backoff->looked_ms != server->now_ms)
+        end_backoffs(server);
+    return true;
+}
+
 void server_set_time(struct server *server, int64_t now_ms)
 {
-    bool set_back = now_ms < server->now_ms, backoff_is_over = false;
+    struct core *core = CONTAINER_OF(server, struct core, server);
+    if (now_ms < server->now_ms)
+        job_walk_begin(server, &core->timer_renewal, job_set_timer);
     server->now_ms = now_ms;
-    if (set_back)
-        jobs_renew_timers(server);
-    while (server->timers.heap.count && timers_next_ms(&server->timers) <= now_ms) {
-        struct timer timer = timers_pop(&server->timers);
-        struct job *job = job_find(server, timer.job);
-        if (job)
-            run_hosts_check_patience(server, job);
-        if (job)
-            retries_wake(server, job);
-        if (timer.job == 0)
-            backoff_is_over = true;
-        else if (job && job->lifecycle.wake_ms == timer.at_ms)
-            job_refresh(server, job);
-    }
-    if (backoff_is_over)
-        end_backoffs(server);
+    if (timer_is_due(server))
+        slices_add(server, &core->due_timers, fire_timer, NULL);
     if (take_if_due(server, &server->forecast->wake_ms))
         server->mirror->unsynced = true;
     if (take_if_due(server, &server->requests->answer_due_ms))
@@ -388,9 +414,24 @@ static void put_record(const struct server *server, const char *key, struct writ
         object_put_record(server, key, out);
 }
 
+static bool is_committing(const struct server *server)
+{
+    return server->journal->committed < server->journal->counters.sequence;
+}
+
+/* The end of a commit wakes the server anyway. */
+static int64_t work_due_ms(const struct server *server)
+{
+    if (is_committing(server))
+        return 0;
+    return slices_are_pending(server) ? server->now_ms : timers_next_ms(&server->timers);
+}
+
 struct effects server_collect(struct server *server)
 {
     struct effects effects = {0};
+    if (!is_committing(server))
+        slices_run(server);
     int64_t liveness_wake_ms = liveness_collect(server, &effects);
     int64_t periodic_wake_ms = hook_clocks_tick(server);
     int64_t hooks_wake_ms = hook_pool_collect(server, &effects);
@@ -401,7 +442,7 @@ struct effects server_collect(struct server *server)
     effects.batch = journal_take(server, put_record);
     outbox_release(server, &effects);
     requests_collect(server, &effects);
-    const int64_t due[] = {timers_next_ms(&server->timers),
+    const int64_t due[] = {work_due_ms(server),
                            server->forecast->wake_ms,
                            server->requests->answer_due_ms,
                            server->limits->route_ms,

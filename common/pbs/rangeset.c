@@ -43,6 +43,32 @@ bool rangeset_contains(const rangeset *set, int64_t index)
     return index >= 0 && rangeset_next(set, index - 1) == index;
 }
 
+static void insert(rangeset *set, size_t at, struct range range)
+{
+    if (set->skipped) {
+        set->items = memmove(set->items - set->skipped, set->items, set->count * sizeof range);
+        set->skipped = 0;
+    }
+    vec_insert(set, at, range);
+}
+
+static void drop(rangeset *set, size_t at)
+{
+    if (at) {
+        vec_remove(set, at);
+        return;
+    }
+    set->items++;
+    set->skipped++;
+    set->count--;
+}
+
+static void append(rangeset *set, struct range range)
+{
+    insert(set, set->count, range);
+    set->size += range_size(range);
+}
+
 /* Leaves no range that spans `index`, and `index` out. Returns where it would belong. */
 static size_t cut_at(rangeset *set, int64_t index)
 {
@@ -52,15 +78,17 @@ static size_t cut_at(rangeset *set, int64_t index)
     struct range whole = set->items[at], below = whole, above = whole;
     above.first = whole.first + ((index - whole.first) / whole.step + 1) * whole.step;
     below.last = above.first - whole.step;
-    if (below.last == index)
+    if (below.last == index) {
         below.last -= whole.step;
+        set->size--;
+    }
     if (above.first <= above.last)
         set->items[at] = above;
     else
-        vec_remove(set, at);
+        drop(set, at);
     if (below.first > below.last)
         return at;
-    vec_insert(set, at, below);
+    insert(set, at, below);
     return at + 1;
 }
 
@@ -91,10 +119,35 @@ static void join_next(rangeset *set, size_t at)
 void rangeset_add(rangeset *set, int64_t index)
 {
     size_t at = cut_at(set, index);
-    vec_insert(set, at, (struct range){index, index, 1});
+    insert(set, at, (struct range){index, index, 1});
+    set->size++;
     join_next(set, at);
     if (at)
         join_next(set, at - 1);
+}
+
+/* The set is built anew, so that each cut is at its end. */
+rangeset rangeset_take(rangeset *set, const rangeset *named)
+{
+    rangeset kept = {0}, taken = {0};
+    vec_each(range, set) {
+        int64_t index = rangeset_next(named, range->first - 1);
+        const struct range *around = index >= 0 ? &named->items[position(named, index)] : NULL;
+        if (index == range->first && around && around->step == 1 && around->last >= range->last) {
+            append(&taken, *range);
+            continue;
+        }
+        append(&kept, *range);
+        while (index >= 0 && index <= range->last) {
+            if (rangeset_remove(&kept, index))
+                rangeset_add(&taken, index);
+            int64_t next = rangeset_next(&kept, index);
+            index = next < 0 ? -1 : rangeset_next(named, next - 1);
+        }
+    }
+    rangeset_free(set);
+    *set = kept;
+    return taken;
 }
 
 static bool scan_range(const char **cursor, struct range *range)
@@ -133,6 +186,8 @@ static void merge_gapless(rangeset *set)
             kept->last = next.last;
     }
     set->count = (size_t)(kept - set->items) + 1;
+    vec_each(range, set)
+        set->size += range_size(*range);
 }
 
 static bool merge_overlaps(rangeset *set)
@@ -145,7 +200,7 @@ static bool merge_overlaps(rangeset *set)
             vec_push(&singles, (struct range){index, index, 1});
     if (singles.items)
         qsort(singles.items, singles.count, sizeof *singles.items, compare_firsts);
-    set->count = 0;
+    rangeset_free(set);
     vec_each(single, &singles)
         rangeset_add(set, single->first);
     return true;
@@ -196,21 +251,19 @@ char *rangeset_format(const rangeset *set)
 
 int64_t rangeset_size(const rangeset *set)
 {
-    int64_t size = 0;
-    vec_each(range, set)
-        size += range_size(*range);
-    return size;
+    return set->size;
 }
 
 rangeset rangeset_copy(const rangeset *set)
 {
     rangeset copy = {0};
     vec_each(range, set)
-        vec_push(&copy, *range);
+        append(&copy, *range);
     return copy;
 }
 
 void rangeset_free(rangeset *set)
 {
-    vec_free(set);
+    free(set->skipped ? set->items - set->skipped : set->items);
+    *set = (rangeset){0};
 }

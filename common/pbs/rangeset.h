@@ -14,8 +14,14 @@ struct range {
     int64_t first, last, step;
 };
 
-/* Each range begins after the one before it ends. */
-typedef VEC(struct range) rangeset;
+/* Each range begins after the one before it ends. Read it as a VEC, and change it only with the
+ * functions below. Its size, and removing its least index, cost the same however many there are. */
+typedef struct {
+    struct range *items;
+    size_t count, capacity;
+    size_t skipped; /* ranges before `items`, which were removed */
+    int64_t size;
+} rangeset;
 
 #define AUTO_RANGESET __attribute__((cleanup(rangeset_free)))
 
@@ -38,3 +44,6 @@ void rangeset_add(rangeset *set, int64_t index);
 
 /* False if it was not there. */
 bool rangeset_remove(rangeset *set, int64_t index);
+
+/* Takes out the indices that `named` has too, and gives them. */
+rangeset rangeset_take(rangeset *set, const rangeset *named);

@@ -21,18 +21,21 @@ struct changes {
     struct draft draft;
 };
 
+static void end_backoff(struct server *server, struct job *job)
+{
+    bool rested = retries_forget(job);
+    vec_each(member, &job->members) {
+        rested = rested || member->backoff_until_ms > server->now_ms;
+        member->backoff_until_ms = member->turned_away = 0;
+    }
+    if (rested)
+        job_revise(server, job);
+}
+
 void members_end_backoff(struct server *server)
 {
     backoff_forget_hooks(server);
-    each_job(job, server) {
-        bool rested = retries_forget(job);
-        vec_each(member, &job->members) {
-            rested = rested || member->backoff_until_ms > server->now_ms;
-            member->backoff_until_ms = member->turned_away = 0;
-        }
-        if (rested)
-            job_revise(server, job);
-    }
+    job_walk_begin(server, &server->backoff->forgetting, end_backoff);
 }
 
 static struct run *find_waiting(struct server *server, const struct task *task)

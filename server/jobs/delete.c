@@ -75,29 +75,10 @@ bool subjob_delete(struct server *server, struct job *job, int64_t index, const 
     return true;
 }
 
-/* Gives the indices that it took out. The set is built anew, so that each cut is at its end. */
-static rangeset take_out(rangeset *set, const rangeset *named)
-{
-    rangeset kept = {0}, taken = {0};
-    vec_each(range, set) {
-        vec_push(&kept, *range);
-        int64_t index = rangeset_next(named, range->first - 1);
-        while (index >= 0 && index <= range->last) {
-            if (rangeset_remove(&kept, index))
-                rangeset_add(&taken, index);
-            int64_t next = rangeset_next(&kept, index);
-            index = next < 0 ? -1 : rangeset_next(named, next - 1);
-        }
-    }
-    rangeset_free(set);
-    *set = kept;
-    return taken;
-}
-
 bool fresh_subjobs_delete(struct server *server, struct job *job, const rangeset *named,
                           const char *by)
 {
-    AUTO_RANGESET rangeset taken = take_out(&job->array->remaining, named);
+    AUTO_RANGESET rangeset taken = rangeset_take(&job->array->remaining, named);
     if (taken.count == 0)
         return false;
     if (rangeset_size(&taken) > MAX_ACCOUNTED_SINGLY)

@@ -30,7 +30,7 @@ bool member_is_ready(const struct server *server, const struct job *job, const s
            in_play_from_ms(job, member) <= server->now_ms;
 }
 
-static void set_timer(struct server *server, struct job *job)
+void job_set_timer(struct server *server, struct job *job)
 {
     int64_t next_ms = job->state == JOB_WAITING ? job_execution_time(job) * 1000 : 0;
     vec_each(member, &job->members) {
@@ -39,15 +39,8 @@ static void set_timer(struct server *server, struct job *job)
             next_ms = sooner_ms(next_ms, from_ms);
     }
     if (next_ms && next_ms != job->lifecycle.wake_ms)
-        timers_add(&server->timers, (struct timer){next_ms, job->id});
+        timers_add(&server->timers, (struct timer){next_ms, job->id, INDEX_NONE});
     job->lifecycle.wake_ms = next_ms;
-}
-
-void jobs_renew_timers(struct server *server)
-{
-    each_job(job, server)
-        if (!job->finished)
-            set_timer(server, job);
 }
 
 static void enter_state(struct server *server, struct job *job, enum job_state state)
@@ -66,7 +59,7 @@ static void enter_state(struct server *server, struct job *job, enum job_state s
         else if (!job->eligible_ms)
             job->eligible_ms = server->now_ms;
         eligibility_update(server, job, before == JOB_NEW);
-        set_timer(server, job);
+        job_set_timer(server, job);
     }
     emit(server, EVENT_JOB_CHANGED, .job = job, .number = before);
 }
@@ -106,6 +99,7 @@ void job_refresh(struct server *server, struct job *job)
 {
     if (job->state == JOB_FINISHED)
         return;
+    slice_spend(server, COST_OF_CHANGE + (int64_t)job->members.count);
     job_announce_holds(server, job);
     enum job_state state = job_due_state(job, server_now(server));
     if (state == JOB_FINISHED && job->state != JOB_NEW && !job_ever_ran(job))

@@ -13,8 +13,8 @@ void job_revise(struct server *server, struct job *job);
 /* Takes up a job that was just loaded, without storing it again. */
 void job_resume(struct server *server, struct job *job);
 
-/* The clock was set back, so a member whose time had come may have to wait for it again. */
-void jobs_renew_timers(struct server *server);
+/* After the clock was set back, a member whose time had come may have to wait for it again. */
+void job_set_timer(struct server *server, struct job *job);
 
 /* Whether that work may use the member at all, and whether it may do so now, given `after`. */
 bool member_is_open_to(const struct server *server, const struct job *job,

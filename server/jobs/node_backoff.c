@@ -36,11 +36,20 @@ static struct node_fault *find_fault(const struct server *server, const struct j
     return NULL;
 }
 
+static void offer_if_owner_changed(struct server *server, struct job *job)
+{
+    if (props_get(&server->backoff->changed_owners, job->owner.user) &&
+        job->mirror.offered + job->waiting_runs)
+        emit(server, EVENT_JOB_AVOIDS, .job = job);
+}
+
 static void offer_again(struct server *server, const char *owner)
 {
-    each_job(job, server)
-        if (job->owner.user == owner && job->mirror.offered + job->waiting_runs && !job->finished)
-            emit(server, EVENT_JOB_AVOIDS, .job = job);
+    struct backoff *backoff = server->backoff;
+    if (!job_walk_is_under_way(&backoff->offering))
+        props_free(&backoff->changed_owners);
+    props_set(&backoff->changed_owners, owner, "");
+    job_walk_begin(server, &backoff->offering, offer_if_owner_changed);
 }
 
 static void fault_release(const struct node_fault *fault)
@@ -321,4 +330,5 @@ void backoff_free(struct backoff *backoff)
     vec_each(fault, &backoff->faults)
         fault_release(fault);
     vec_free(&backoff->faults);
+    props_free(&backoff->changed_owners);
 }

@@ -5,6 +5,7 @@
  * None of this is stored: a new server finds out again. */
 #pragma once
 
+#include "server/model/job_walk.h"
 #include "server/model/vnode.h"
 
 /* One owner's latest start on one node has failed. Its texts are interned. */
@@ -21,6 +22,10 @@ struct node_fault {
 
 struct backoff {
     VEC(struct node_fault) faults;
+    props changed_owners;       /* whose jobs the scheduler must get again */
+    struct job_walk offering;   /* which sends those */
+    struct job_walk forgetting; /* the failed starts from before a change to the hooks */
+    int64_t looked_ms;          /* when the timers last had the nodes looked at */
     int64_t review_ms;
 };
 

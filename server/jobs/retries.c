@@ -48,18 +48,16 @@ static void pause_for(struct server *server, struct run *run, int64_t length_ms,
 {
     run->retries->until_ms = server->now_ms + length_ms;
     run->retries->set_aside = set_aside;
-    timers_add(&server->timers, (struct timer){run->retries->until_ms, run->job->id});
+    timers_add(&server->timers, (struct timer){run->retries->until_ms, run->job->id, run->index});
 }
 
-void retries_wake(struct server *server, struct job *job)
+void retries_wake(struct server *server, struct run *run)
 {
-    table_each(run, job->runs) {
-        if (!run->retries || !run->retries->until_ms || run->retries->until_ms > server->now_ms)
-            continue;
-        run->retries->until_ms = 0;
-        if (!job->finished)
-            emit(server, EVENT_JOB_AVOIDS, .job = job);
-    }
+    if (!run->retries || !run->retries->until_ms || run->retries->until_ms > server->now_ms)
+        return;
+    run->retries->until_ms = 0;
+    if (!run->job->finished)
+        emit_run(server, EVENT_JOB_AVOIDS, run);
 }
 
 bool run_is_last_try(const struct server *server, const struct run *run)
@@ -341,7 +339,7 @@ void retries_stranded(struct server *server, const wire_value *message)
     run->retries->any_suspect = true;
     AUTO_FREE char *avoided = retries_avoided(server, job, run);
     if (!text_equal(avoided, report.avoid)) {
-        emit(server, EVENT_JOB_AVOIDS, .job = job);
+        emit_run(server, EVENT_JOB_AVOIDS, run);
     } else if (run->retries->until_ms && count_own_failures(server, run) &&
                has_tried_all(server, run, avoided) && !has_member_to_come(server, run)) {
         give_up(server, run);

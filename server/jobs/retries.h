@@ -43,8 +43,8 @@ char *retries_comment(const struct run *run);
 /* The job or the hooks have changed, so what failed may work. False if nothing had. */
 bool retries_forget(struct job *job);
 
-/* For the job's timer. */
-void retries_wake(struct server *server, struct job *job);
+/* For the run's timer. */
+void retries_wake(struct server *server, struct run *run);
 
 /* Sets the member aside for a while, longer each time, and says why. The caller then revises the
  * job. Gives the number of times that hooks have turned the member away. */

@@ -265,23 +265,20 @@ void run_host_ready(struct server *server, struct run *run, struct run_host *par
 }
 
 /* Nothing of the owner's has run yet, so silence is enough to give up on. */
-void run_hosts_check_patience(struct server *server, struct job *job)
+void run_hosts_check_patience(struct server *server, struct run *run)
 {
-    if (!job->active_runs)
+    struct run_hosts *hosts = run->hosts;
+    if (!run_is_active(run) || !hosts || !hosts->patient_until_ms ||
+        hosts->patient_until_ms > server->now_ms)
         return;
-    table_each(run, job->runs) {
-        struct run_hosts *hosts = run->hosts;
-        if (!hosts || !hosts->patient_until_ms || hosts->patient_until_ms > server->now_ms)
-            continue;
-        hosts->patient_until_ms = 0;
-        const char *node = hosts->launched ? NULL : run_silent_host(server, run);
-        if (!node)
-            continue;
-        AUTO_FREE char *why = xasprintf("node %s went down", node);
-        fail_start(server, run, FAILURE_HOST, why);
-        abandon_silent(server, run);
-        end_if_over(server, run);
-    }
+    hosts->patient_until_ms = 0;
+    const char *node = hosts->launched ? NULL : run_silent_host(server, run);
+    if (!node)
+        return;
+    AUTO_FREE char *why = xasprintf("node %s went down", node);
+    fail_start(server, run, FAILURE_HOST, why);
+    abandon_silent(server, run);
+    end_if_over(server, run);
 }
 
 /* Use */

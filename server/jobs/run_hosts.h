@@ -24,4 +24,4 @@ void run_host_expect_loss(struct server *server, struct run *run, struct run_hos
 /* The run's action has changed. With `abandon`, nodes that are down are not waited for. */
 void run_hosts_stop(struct server *server, struct run *run, bool abandon);
 
-void run_hosts_check_patience(struct server *server, struct job *job);
+void run_hosts_check_patience(struct server *server, struct run *run);

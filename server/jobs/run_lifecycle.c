@@ -351,5 +351,5 @@ void run_await_hosts(struct server *server, struct run *run)
     if (!hosts || hosts->launched || hosts->patient_until_ms)
         return;
     hosts->patient_until_ms = server->now_ms + PATIENCE_MS;
-    timers_add(&server->timers, (struct timer){hosts->patient_until_ms, run->job->id});
+    timers_add(&server->timers, (struct timer){hosts->patient_until_ms, run->job->id, run->index});
 }

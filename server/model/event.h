@@ -7,22 +7,23 @@
 
 /* After each, the fields that it sets. */
 enum event_kind {
-    EVENT_JOB_QUEUED,     /* job: it has entered a queue */
-    EVENT_JOB_SUBMITTED,  /* job: qsub has made or joined it */
-    EVENT_JOB_ALTERED,    /* job, changes */
-    EVENT_JOB_CHANGED,    /* job, number: its last state. That was worked out again */
-    EVENT_JOB_AVOIDS,     /* job: the nodes that it must avoid have changed */
-    EVENT_JOB_PROGRESSED, /* job, index: it has started, is requeued, or will never start */
-    EVENT_JOB_DELETED,    /* job, by, and index or indices */
-    EVENT_JOB_TAKEN_AWAY, /* job: deleted by someone other than its owner */
-    EVENT_JOB_EVICTED,    /* job: deleted with its reservation */
-    EVENT_JOB_ABORTED,    /* job, text: the server is about to delete it */
-    EVENT_JOB_UNSTARTED,  /* job: it is about to finish, and has never run */
-    EVENT_JOB_FINISHED,   /* job */
-    EVENT_HOLDS_CHANGED,  /* job, index, old_holds, holds */
-    EVENT_MEMBERS_ADDED,  /* job, number: how many it had before */
-    EVENT_MEMBER_DELETED, /* job, member */
-    EVENT_ARRAY_BEGUN,    /* job */
+    EVENT_JOB_QUEUED,      /* job: it has entered a queue */
+    EVENT_JOB_SUBMITTED,   /* job: qsub has made or joined it */
+    EVENT_JOB_ALTERED,     /* job, changes */
+    EVENT_JOB_CHANGED,     /* job, number: its last state. That was worked out again */
+    EVENT_JOB_AVOIDS,      /* job, and run if it alone is meant: it must avoid other nodes */
+    EVENT_JOB_PROGRESSED,  /* job, index: it has started, or is requeued */
+    EVENT_SUBJOBS_DROPPED, /* job, indices: they will never start */
+    EVENT_JOB_DELETED,     /* job, by, and index or indices */
+    EVENT_JOB_TAKEN_AWAY,  /* job: deleted by someone other than its owner */
+    EVENT_JOB_EVICTED,     /* job: deleted with its reservation */
+    EVENT_JOB_ABORTED,     /* job, text: the server is about to delete it */
+    EVENT_JOB_UNSTARTED,   /* job: it is about to finish, and has never run */
+    EVENT_JOB_FINISHED,    /* job */
+    EVENT_HOLDS_CHANGED,   /* job, index, old_holds, holds */
+    EVENT_MEMBERS_ADDED,   /* job, number: how many it had before */
+    EVENT_MEMBER_DELETED,  /* job, member */
+    EVENT_ARRAY_BEGUN,     /* job */
 
     /* These all set job and run. */
     EVENT_RUN_PLACED,        /* it has been given nodes */

@@ -8,6 +8,7 @@
 #include "common/base/props.h"
 #include "common/pbs/attribute.h"
 #include "common/pbs/resource.h"
+#include "server/model/slices.h"
 #include "server/model/timers.h"
 
 struct event;
@@ -46,6 +47,7 @@ struct server {
     struct timers timers;
     struct peer *scheduler, *checker; /* NULL while they are not running */
 
+    struct slices *slices;
     struct journal *journal;
     struct contents *contents;
     struct outbox *outbox;

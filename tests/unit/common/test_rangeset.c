@@ -102,7 +102,13 @@ TEST(it_behaves_as_a_bitmap_does)
             assert_holds(&set, bitmap);
             int64_t index = random_below(UNIVERSE);
             uint64_t bit = (uint64_t)1 << index;
-            if (random_below(2)) {
+            if (random_below(8) == 0) {
+                AUTO_RANGESET rangeset named = {0};
+                uint64_t bits = parse_random_parts(&named);
+                AUTO_RANGESET rangeset taken = rangeset_take(&set, &named);
+                assert_holds(&taken, bitmap & bits);
+                bitmap &= ~bits;
+            } else if (random_below(2)) {
                 rangeset_add(&set, index);
                 bitmap |= bit;
             } else {

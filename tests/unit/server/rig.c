@@ -45,7 +45,8 @@ static void collect(struct rig *rig)
     assert_int_equal(effects.queries.count, 0);
     vec_free(&effects.deliveries);
     vec_free(&effects.mails);
-    if (answer_prospect(rig) || effects.resumable.count)
+    if (answer_prospect(rig) || effects.resumable.count ||
+        (!rig->in_flight && slices_are_pending(rig->server)))
         collect(rig);
     vec_free(&effects.resumable);
 }
