@@ -1,31 +1,6 @@
--- Each array has a row for each summary, as db/rows.h describes one. Like the next function, this
--- lives in the session, not in the schema.
-CREATE FUNCTION pg_temp.add_summaries(
-    job_numbers bigint[], job_texts bytea[], charge_numbers bigint[], charge_texts bytea[]
-) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    IF cardinality(job_numbers) > 0 THEN
-        INSERT INTO quiver.history
-        SELECT job_numbers[i][1], job_numbers[i][2], job_numbers[i][3], job_numbers[i][4],
-            job_numbers[i][5], job_numbers[i][6], job_numbers[i][7],
-            job_texts[i][1], job_texts[i][2], job_texts[i][3], job_texts[i][4], job_texts[i][5]
-        FROM generate_series(1, array_length(job_numbers, 1)) AS i
-        ON CONFLICT (id) DO NOTHING;
-    END IF;
-
-    IF cardinality(charge_numbers) > 0 THEN
-        INSERT INTO quiver.charge
-        SELECT charge_numbers[i][1], charge_numbers[i][2], charge_numbers[i][3],
-            charge_numbers[i][4], charge_numbers[i][5], charge_numbers[i][6], charge_numbers[i][7],
-            charge_texts[i][1], charge_texts[i][2], charge_texts[i][3], charge_texts[i][4],
-            charge_texts[i][5]
-        FROM generate_series(1, array_length(charge_numbers, 1)) AS i;
-    END IF;
-END
-$$;
-
 -- Writes one batch, and says whether it is in the database. Sending a batch twice is harmless.
--- False means that another server has taken over.
+-- False means that another server has taken over. It lives in the session, not in the schema.
+-- Arrays are unnested in a select list, which streams them: in FROM they would be copied first.
 CREATE FUNCTION pg_temp.commit_batch(
     own_epoch bigint, batch bigint, now bigint, new_next_job bigint, new_next_accounting bigint,
     new_next_event bigint,
@@ -54,24 +29,23 @@ BEGIN
 
     IF cardinality(job_ids) > 0 THEN
         INSERT INTO quiver.job (id, finished, owner, contents, record)
-        SELECT id, nullif(ended, 0), owner, contents, record
-        FROM unnest(job_ids, job_ends, job_owners, job_contents, job_records)
-            AS row (id, ended, owner, contents, record)
+        SELECT unnest(job_ids), nullif(unnest(job_ends), 0), unnest(job_owners),
+            unnest(job_contents), unnest(job_records)
         ON CONFLICT (id) DO UPDATE
         SET finished = excluded.finished, contents = excluded.contents, record = excluded.record;
     END IF;
 
     IF cardinality(subjob_jobs) > 0 THEN
         INSERT INTO quiver.subjob (job, index, finished, record)
-        SELECT job, index, nullif(ended, 0), record
-        FROM unnest(subjob_jobs, subjob_indices, subjob_ends, subjob_records)
-            AS row (job, index, ended, record)
+        SELECT unnest(subjob_jobs), unnest(subjob_indices), nullif(unnest(subjob_ends), 0),
+            unnest(subjob_records)
         ON CONFLICT (job, index) DO UPDATE SET finished = excluded.finished, record = excluded.record;
     END IF;
 
     IF cardinality(accounting_serials) > 0 THEN
         INSERT INTO quiver.accounting (serial, job, at, line, owner)
-        SELECT * FROM unnest(accounting_serials, accounting_jobs, accounting_times, lines, line_owners);
+        SELECT unnest(accounting_serials), unnest(accounting_jobs), unnest(accounting_times),
+            unnest(lines), unnest(line_owners);
     END IF;
 
     IF cardinality(object_keys) > 0 THEN
@@ -90,12 +64,13 @@ BEGIN
 
     IF cardinality(tokens) > 0 THEN
         INSERT INTO quiver.reply (token, stored, frame)
-        SELECT token, now, frame FROM unnest(tokens, frames) AS row (token, frame)
+        SELECT unnest(tokens), now, unnest(frames)
         ON CONFLICT (token) DO NOTHING;
     END IF;
 
-    IF cardinality(job_numbers) + cardinality(charge_numbers) > 0 THEN
-        PERFORM pg_temp.add_summaries(job_numbers, job_texts, charge_numbers, charge_texts);
+    IF cardinality(job_numbers) + cardinality(charge_numbers) + cardinality(erased) > 0 THEN
+        INSERT INTO quiver.unfiled
+        VALUES (batch, job_numbers, job_texts, charge_numbers, charge_texts, erased);
     END IF;
 
     -- An hour ahead, so that a content that many jobs share is seldom written.
@@ -104,11 +79,11 @@ BEGIN
         UPDATE quiver.content SET used_until = last_end + 3600
         WHERE used_until < last_end AND hash = ANY (ARRAY(
             SELECT substring(contents FROM generate_series(1, length(contents), 32) FOR 32)
-            FROM unnest(job_ends, job_contents) AS row (ended, contents) WHERE ended <> 0));
+            FROM (SELECT unnest(job_ends), unnest(job_contents)) AS row (ended, contents)
+            WHERE ended <> 0 GROUP BY contents));
     END IF;
 
     IF cardinality(erased) > 0 THEN
-        DELETE FROM quiver.history WHERE id = ANY (erased);
         DELETE FROM quiver.job WHERE id = ANY (erased);
         DELETE FROM quiver.subjob WHERE job = ANY (erased);
     END IF;

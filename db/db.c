@@ -14,15 +14,22 @@ enum {
     PRUNES_A_DAY = 24,
     COUNTER_PARAMS = 6,
     SUMMARY_PARAMS = 4,
+    /* A search first waits for the summaries that are not filed, so they must stay few. */
+    MOST_UNFILED = 1000,
 };
+
+static const ev_tstamp filing_delay_seconds = 1;
 
 struct db {
     const struct db_handlers *handlers;
     void *context;
     struct link *writer, *reader, *pruner;
     struct batch *batch;
-    VEC(struct query *) queries; /* the first is running */
+    VEC(struct query *) queries; /* the first is running; NULL stands for filing summaries */
     char *statement;             /* that one's */
+    size_t unfiled;              /* committed since filing was last put in line */
+    struct ev_loop *loop;
+    ev_timer filing;
     bool pruning;
     int64_t prunes;
 };
@@ -91,6 +98,81 @@ void db_commit(struct db *db, struct batch *batch)
     link_run(db->writer, "commit", &params);
 }
 
+static bool prepare_reader(PGconn *connection, struct error *err)
+{
+    AUTO_BUF struct buf sql = {0};
+    buf_add_text(&sql, sql_summaries);
+    queries_prepare(&sql);
+    return connection_execute(connection, buf_text(&sql), err);
+}
+
+static void run_first_query(struct db *db)
+{
+    const struct query *query = db->queries.items[0];
+    struct params params = {0};
+    if (!query) {
+        link_run(db->reader, "SELECT pg_temp.file_summaries()", &params);
+        return;
+    }
+    params_begin_numbers(&params, query->numbers.count);
+    vec_each(number, &query->numbers)
+        params_item_number(&params, *number);
+    params_begin_blobs(&params, query->keys.count);
+    vec_each(key, &query->keys)
+        params_item_blob(&params, *key);
+    free(db->statement);
+    db->statement = query_statement(query);
+    link_run(db->reader, db->statement, &params);
+}
+
+static void put_in_line(struct db *db, struct query *query)
+{
+    vec_push(&db->queries, query);
+    if (db->queries.count == 1)
+        run_first_query(db);
+}
+
+static void file_summaries(struct db *db)
+{
+    db->unfiled = 0;
+    ev_timer_stop(db->loop, &db->filing);
+    put_in_line(db, NULL);
+}
+
+static void on_filing_due(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    file_summaries(timer->data);
+}
+
+static void note_unfiled(struct db *db, size_t count)
+{
+    db->unfiled += count;
+    if (db->unfiled >= MOST_UNFILED)
+        file_summaries(db);
+    else if (count && !ev_is_active(&db->filing))
+        ev_timer_again(db->loop, &db->filing);
+}
+
+void db_query(struct db *db, struct query *query)
+{
+    if (db->unfiled && (query->kind == QUERY_HISTORY || query->kind == QUERY_CHARGES))
+        file_summaries(db);
+    put_in_line(db, query);
+}
+
+static void on_answered(void *context, const PGresult *result)
+{
+    struct db *db = context;
+    struct query *query = db->queries.items[0];
+    vec_remove(&db->queries, 0);
+    if (db->queries.count)
+        run_first_query(db);
+    if (!query)
+        return;
+    query->cut = result_add_rows_within(result, query_most_bytes(query), &query->answer);
+    db->handlers->answered(db->context, query);
+}
+
 static void on_committed(void *context, const PGresult *result)
 {
     struct db *db = context;
@@ -103,47 +185,9 @@ static void on_committed(void *context, const PGresult *result)
         return;
     }
     db->batch = NULL;
+    note_unfiled(db, batch->tables[TABLE_HISTORY].count + batch->tables[TABLE_CHARGE].count +
+                         batch->tables[TABLE_ERASED].count);
     db->handlers->committed(db->context, batch);
-}
-
-static bool prepare_reader(PGconn *connection, struct error *err)
-{
-    AUTO_BUF struct buf sql = {0};
-    queries_prepare(&sql);
-    return connection_execute(connection, buf_text(&sql), err);
-}
-
-static void run_first_query(struct db *db)
-{
-    const struct query *query = db->queries.items[0];
-    struct params params = {0};
-    params_begin_numbers(&params, query->numbers.count);
-    vec_each(number, &query->numbers)
-        params_item_number(&params, *number);
-    params_begin_blobs(&params, query->keys.count);
-    vec_each(key, &query->keys)
-        params_item_blob(&params, *key);
-    free(db->statement);
-    db->statement = query_statement(query);
-    link_run(db->reader, db->statement, &params);
-}
-
-void db_query(struct db *db, struct query *query)
-{
-    vec_push(&db->queries, query);
-    if (db->queries.count == 1)
-        run_first_query(db);
-}
-
-static void on_answered(void *context, const PGresult *result)
-{
-    struct db *db = context;
-    struct query *query = db->queries.items[0];
-    vec_remove(&db->queries, 0);
-    if (db->queries.count)
-        run_first_query(db);
-    query->cut = result_add_rows_within(result, query_most_bytes(query), &query->answer);
-    db->handlers->answered(db->context, query);
 }
 
 static bool prepare_pruner(PGconn *connection, struct error *err)
@@ -180,6 +224,11 @@ struct db *db_open(struct ev_loop *loop, const char *conninfo, const struct db_h
     db->writer = link_create(loop, conninfo, &writer, db);
     db->reader = link_create(loop, conninfo, &reader, db);
     db->pruner = link_create(loop, conninfo, &pruner, db);
+    db->loop = loop;
+    ev_timer_init(&db->filing, on_filing_due, 0, filing_delay_seconds);
+    db->filing.data = db;
+    /* An earlier server may have left some. */
+    file_summaries(db);
     return db;
 }
 
@@ -190,6 +239,7 @@ bool db_lacks_connection(const struct db *db)
 
 void db_close(struct db *db)
 {
+    ev_timer_stop(db->loop, &db->filing);
     link_destroy(db->writer);
     link_destroy(db->reader);
     link_destroy(db->pruner);

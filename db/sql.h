@@ -6,3 +6,4 @@ extern const char *const sql_migrations[];
 
 extern const char sql_commit_batch[];
 extern const char sql_prune[];
+extern const char sql_summaries[];

@@ -86,7 +86,8 @@ static bool fill_from(PGconn *connection, struct fill *fill, enum table table, c
 static bool fill_summaries(PGconn *connection, const struct db_loader *loader, struct error *err)
 {
     struct fill fill = {.loader = loader};
-    bool ok = connection_execute(connection,
+    bool ok = connection_execute(connection, sql_summaries, err) &&
+              connection_execute(connection,
                                  "SET LOCAL plan_cache_mode = force_generic_plan;"
                                  "SET LOCAL enable_sort = off",
                                  err) &&
@@ -96,9 +97,7 @@ static bool fill_summaries(PGconn *connection, const struct db_loader *loader, s
                         err) &&
               fill_from(connection, &fill, TABLE_ACCOUNTING,
                         "SELECT serial, line FROM quiver.accounting WHERE serial", err) &&
-              connection_execute(connection,
-
-                                 "ANALYZE quiver.history, quiver.charge", err);
+              connection_execute(connection, "ANALYZE quiver.history, quiver.charge", err);
     for (size_t i = 0; i < COUNT_OF(fill.summaries); i++)
         rows_free(&fill.summaries[i]);
     if (ok)
@@ -160,8 +159,7 @@ static bool check_rights(PGconn *connection, struct error *err)
            (granted || fail_plain(err, E_SYSTEM,
                                   "database: the account may not create temporary objects. As the "
                                   "database's owner, run: GRANT TEMP ON DATABASE %s TO %s",
-                                  PQdb(connection), PQuser(connection))) &&
-           connection_execute(connection, sql_commit_batch, err);
+                                  PQdb(connection), PQuser(connection)));
 }
 
 /* With fewer, commits, queries or the lease would wait for ever. */

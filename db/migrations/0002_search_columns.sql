@@ -36,6 +36,20 @@ CREATE INDEX charge_id ON quiver.charge (id);
 CREATE INDEX charge_owner ON quiver.charge (owner, id);
 CREATE INDEX charge_finished ON quiver.charge (finished);
 
+-- The summaries of recent batches, and the ids that they erase. Replies wait for a commit, so it
+-- writes only this one row, and db/summaries.sql pays for the indexes afterwards.
+CREATE TABLE quiver.unfiled (
+    sequence bigint NOT NULL,
+    job_numbers bigint[] NOT NULL,
+    job_texts bytea[] NOT NULL,
+    charge_numbers bigint[] NOT NULL,
+    charge_texts bytea[] NOT NULL,
+    erased bigint[] NOT NULL
+) WITH (toast_tuple_target = 8160);
+ALTER TABLE quiver.unfiled
+    ALTER job_numbers SET STORAGE EXTERNAL, ALTER job_texts SET STORAGE EXTERNAL,
+    ALTER charge_numbers SET STORAGE EXTERNAL, ALTER charge_texts SET STORAGE EXTERNAL;
+
 DROP INDEX quiver.job_finished, quiver.job_history;
 CREATE INDEX job_live ON quiver.job (id) WHERE finished IS NULL;
 

@@ -17,6 +17,9 @@ enum {
 /* In seconds. A turn's time stands for the rows that it adds to the batch, too. */
 static const double slice = 0.00025, batch_part = 0.004, unnoticed = 0.002, longest_rest = 3;
 
+/* A user is alone once no other has had a turn for so long. Only agents then wait for them. */
+static const double alone_after = 1, unnoticed_alone = 0.02;
+
 struct line {
     char *user;
     struct fair_queue *fair_queue;
@@ -38,6 +41,8 @@ struct fair_queue {
     struct ev_loop *loop;
     ev_timer wake;
     struct line *lines, *busy;
+    const struct line *latest;   /* to have had a turn */
+    double latest_at, others_at; /* when it, and any other, last had one */
     uint64_t batch;
     line_list overfilling, overfilled; /* the next batch; the one being committed */
 };
@@ -127,9 +132,25 @@ void turn_count_bytes(const struct turn *turn, size_t size)
         vec_push(&line->fair_queue->overfilling, line);
 }
 
+static void note_turn(const struct line *line, double now)
+{
+    struct fair_queue *fair_queue = line->fair_queue;
+    if (fair_queue->latest != line)
+        fair_queue->others_at = fair_queue->latest_at;
+    fair_queue->latest = line;
+    fair_queue->latest_at = now;
+}
+
+static bool is_alone(const struct line *line)
+{
+    const struct fair_queue *fair_queue = line->fair_queue;
+    return fair_queue->latest == line && monotonic_seconds() - fair_queue->others_at > alone_after;
+}
+
 static void rest_after(struct line *line, double seconds)
 {
-    double rest = fmin((seconds - unnoticed) * REST_FACTOR, longest_rest);
+    double excess = seconds - (is_alone(line) ? unnoticed_alone : unnoticed);
+    double rest = fmin(excess * REST_FACTOR, longest_rest);
     if (rest > 0)
         line->rested_at = fmax(line->rested_at, monotonic_seconds() + rest);
 }
@@ -150,6 +171,7 @@ static bool is_free(struct line *line)
 static void give_slice(struct line *line)
 {
     double began = thread_cpu_seconds(), now = began;
+    note_turn(line, monotonic_seconds());
     while (now - began < slice && is_free(line)) {
         struct turn *turn = line->waiting;
         double turn_began = now;

@@ -71,6 +71,8 @@ def test_the_prune_drops_what_has_expired_and_nothing_in_use(make_cluster):
         assert psql(cluster, "-c", "select count(*) from quiver.job") == f"{len(jobs)}\n"
         return jobs, [word for word in psql(cluster, "-c", scripts).split() if word != "true"]
 
+    # A search has the summaries filed.
+    cluster.run("qselect", "-x")
     now = int(time.time())
     day = 24 * 60 * 60
     psql(cluster, "-c", f"update quiver.history set finished = 1 where id = {number_of(old)}")
@@ -79,3 +81,21 @@ def test_the_prune_drops_what_has_expired_and_nothing_in_use(make_cluster):
     assert left_after(now - day, now + day) == ([recent, live], ["live", "recent"])
     assert left_after(now + day, now + day) == ([live], ["live"])
     assert psql(cluster, "-c", "select count(*) from quiver.reply") == "0\n"
+
+
+def test_a_search_finds_what_a_killed_server_left_unfiled(make_cluster):
+    cluster = make_cluster()
+    kept, erased = (held(cluster, "-N", "sought") for _ in range(2))
+    cluster.run("qdel", kept, erased)
+    assert cluster.run("qselect", "-x", "-N", "sought").stdout.split() == [kept, erased]
+    cluster.kill("server")
+    unfile = f"""
+        insert into quiver.unfiled
+        values (2, '{{}}', '{{}}', '{{}}', '{{}}', array[{number_of(erased)}]);
+        with taken as (delete from quiver.history returning *) insert into quiver.unfiled
+        select 1, array_agg(array[id, created, queued, eligible, started, finished, exit_status]),
+            array_agg(array[owner, queue, project, name, state]), '{{}}', '{{}}', '{{}}' from taken
+    """
+    psql(cluster, "-c", unfile)
+    cluster.up()
+    assert cluster.run("qselect", "-x", "-N", "sought").stdout.split() == [kept]
