@@ -2,15 +2,12 @@
 
 #include "common/base/intern.h"
 #include "common/base/table.h"
-#include "server/model/job_index.h"
 #include "server/model/reservation.h"
 #include "server/store/journal.h"
 
 enum {
     AFTER_CHANGE_MS = 1000,
     WHILE_RUNNING_MS = 30000,
-    /* New factors reorder the queue, so a long one gets them less often. */
-    JOBS_PER_MS = 20,
 };
 
 /* Less than this is forgotten. */
@@ -21,10 +18,15 @@ static const char *setting(const struct server *server, const char *name)
     return object_value(server->config.objects[KIND_SCHED], name);
 }
 
+static int64_t half_life_of(const struct server *server)
+{
+    return value_amount(TYPE_DURATION, setting(server, "fairshare_half_life"));
+}
+
 static void publish_within(struct server *server, int64_t delay_ms)
 {
     struct fairshare *fairshare = server->fairshare;
-    int64_t at_ms = server->now_ms + delay_ms + (int64_t)server->by_id->entries.count / JOBS_PER_MS;
+    int64_t at_ms = server->now_ms + delay_ms;
     if (!fairshare->due_ms || at_ms < fairshare->due_ms)
         fairshare->due_ms = at_ms;
 }
@@ -91,7 +93,7 @@ static void recount(struct server *server, bool keep_usage)
     }
     intern_assign(&fairshare->entity, setting(server, "fairshare_entity"));
     intern_assign(&fairshare->resource, setting(server, "fairshare_resource"));
-    fairshare->half_life = value_amount(TYPE_DURATION, setting(server, "fairshare_half_life"));
+    fairshare->half_life = half_life_of(server);
     table_each(reservation, server->reservations) {
         reservation->used_rate = reservation->idle_rate = 0;
         fairshare_book_idle(server, reservation);
@@ -103,16 +105,17 @@ static void recount(struct server *server, bool keep_usage)
 
 void fairshare_open(struct server *server)
 {
-    server->fairshare->half_life =
-        value_amount(TYPE_DURATION, setting(server, "fairshare_half_life"));
+    server->fairshare->half_life = half_life_of(server);
     recount(server, true);
 }
 
 static void fairshare_configure(struct server *server)
 {
     const struct fairshare *fairshare = server->fairshare;
-    recount(server, text_equal(fairshare->entity, setting(server, "fairshare_entity")) &&
-                        text_equal(fairshare->resource, setting(server, "fairshare_resource")));
+    bool same_usage = text_equal(fairshare->entity, setting(server, "fairshare_entity")) &&
+                      text_equal(fairshare->resource, setting(server, "fairshare_resource"));
+    if (!same_usage || fairshare->half_life != half_life_of(server))
+        recount(server, same_usage);
 }
 
 void fairshare_free(struct fairshare *fairshare)

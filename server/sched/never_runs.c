@@ -11,22 +11,23 @@
 #include "server/sched/questions.h"
 
 enum {
-    MAX_REMEMBERED = 1024
+    MAX_REMEMBERED = 1024,
+    MAX_WITNESSES = 16,
+    NODES_AT_A_GLANCE = 4, /* besides one for each chunk */
 };
 
 void never_runs_free(struct never_runs *never_runs)
 {
     props_free(&never_runs->causes);
+    strings_free(&never_runs->witnesses);
 }
 
 static struct never_runs *current_causes(struct server *server)
 {
     struct never_runs *never_runs = server->never_runs;
-    if (never_runs->causes.count >= MAX_REMEMBERED)
+    if (never_runs->causes.count >= MAX_REMEMBERED ||
+        never_runs->edition != server->config.cluster_edition)
         props_free(&never_runs->causes);
-    if (never_runs->edition == server->config.cluster_edition)
-        return never_runs;
-    never_runs_free(never_runs);
     never_runs->edition = server->config.cluster_edition;
     return never_runs;
 }
@@ -84,31 +85,64 @@ static int64_t chunks_on(const struct vnode *vnode, const struct chunk *chunk)
     return room;
 }
 
-/* Most requests are plain amounts that the first few nodes have, and need no scheduler. */
-static bool plainly_fits(struct server *server, struct shape *shape)
+/* Most requests are plain amounts, and need no scheduler. */
+static bool is_plain(struct server *server, struct shape *shape)
 {
     const select_spec *chunks = shape_chunks(server, shape);
-    struct place place = shape_place(shape);
-    if (chunks->count != 1 || chunks->items->filter || props_get(&shape->resources, "nfilter") ||
-        reservation_find(server, shape->queue) || *place.group)
-        return false;
+    return chunks->count == 1 && !chunks->items->filter &&
+           !props_get(&shape->resources, "nfilter") && !reservation_find(server, shape->queue) &&
+           !*shape_place(shape).group;
+}
+
+/* If a plain request fits on the `most` nodes from `object` on, the first that it would use. */
+static const struct object *fit_from(struct server *server, struct shape *shape,
+                                     const struct object *object, int64_t most)
+{
+    const struct chunk *chunk = shape_chunks(server, shape)->items;
+    enum arrangement arrangement = shape_place(shape).arrangement;
+    const struct object *first = NULL;
     AUTO_PROPS props hosts = {0};
-    int64_t room = 0;
-    each_object(object, server, KIND_NODE) {
+    for (int64_t room = 0; object && most-- > 0; object = object->hh.next) {
         const struct vnode *vnode = (const struct vnode *)object;
-        int64_t here = chunks_on(vnode, chunks->items);
+        int64_t here = chunks_on(vnode, chunk);
         if (!here || !vnode_serves(server, vnode, shape->queue))
             continue;
-        if (place.arrangement == PLACE_FREE || place.arrangement == PLACE_PACK) {
-            room = here + (place.arrangement == PLACE_FREE ? room : 0);
+        first = first && arrangement != PLACE_PACK ? first : object;
+        if (arrangement == PLACE_FREE || arrangement == PLACE_PACK) {
+            room = here + (arrangement == PLACE_FREE ? room : 0);
         } else {
             props_set(&hosts, vnode_host_resource(vnode), "");
             room = (int64_t)hosts.count;
         }
-        if (room >= chunks->items->count)
-            return true;
+        if (room >= chunk->count)
+            return first;
     }
+    return NULL;
+}
+
+/* Jobs that each ask for their own amounts fit on the same few kinds of node. */
+static bool fits_at_a_glance(struct server *server, struct shape *shape)
+{
+    int64_t most = NODES_AT_A_GLANCE + shape_chunks(server, shape)->items->count;
+    if (fit_from(server, shape, server->config.objects[KIND_NODE], most))
+        return true;
+    vec_each(name, &server->never_runs->witnesses)
+        if (fit_from(server, shape, object_find(server, KIND_NODE, *name), most))
+            return true;
     return false;
+}
+
+static bool fits_anywhere(struct server *server, struct shape *shape)
+{
+    strings *witnesses = &server->never_runs->witnesses;
+    const struct object *first =
+        fit_from(server, shape, server->config.objects[KIND_NODE], INT64_MAX);
+    if (!first || strings_contain(witnesses, first->name))
+        return first != NULL;
+    vec_insert(witnesses, 0, xstrdup(first->name));
+    if (witnesses->count > MAX_WITNESSES)
+        free(witnesses->items[--witnesses->count]);
+    return true;
 }
 
 static void ask_scheduler(struct request *request, const char *topic, struct shape *shape)
@@ -127,12 +161,15 @@ static void ask_scheduler(struct request *request, const char *topic, struct sha
 static const char *nodes_against(struct request *request, struct shape *shape)
 {
     struct server *server = request->server;
+    bool plain = is_plain(server, shape);
+    if (plain && fits_at_a_glance(server, shape))
+        return "";
     struct never_runs *never_runs = current_causes(server);
     const char *place = props_get(&shape->resources, "place");
     const char *filter = props_get(&shape->resources, "nfilter");
     AUTO_FREE char *key = xasprintf("prospect %s %s %zu:%s %s", shape->queue, place ? place : "",
                                     strlen(shape->select), shape->select, filter ? filter : "");
-    if (!props_get(&never_runs->causes, key) && plainly_fits(server, shape))
+    if (!props_get(&never_runs->causes, key) && plain && fits_anywhere(server, shape))
         props_set(&never_runs->causes, key, "");
     if (props_get(&never_runs->causes, key))
         return props_get(&never_runs->causes, key);

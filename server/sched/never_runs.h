@@ -8,7 +8,8 @@
 /* What is known of the requests seen so far, in one edition of the mirror. */
 struct never_runs {
     int64_t edition;
-    props causes; /* "" for one that could run */
+    props causes;      /* "" for one that could run */
+    strings witnesses; /* nodes, in any edition, that took long to find for a request */
 };
 
 void never_runs_free(struct never_runs *never_runs);

@@ -49,6 +49,17 @@ def test_qsub_says_why_in_one_line_and_a_dry_run_fails(cluster):
     assert f"job {job} {NEVER}" in remark(cluster, "qalter", "-lncpus=5", job)
 
 
+def test_a_node_that_had_room_for_one_job_is_checked_again_for_the_next(cluster):
+    cluster.qmgr(*(f"create node m{i} resources_available.ncpus={i}" for i in (*range(1, 9), 50)))
+    for ncpus in (40, 50):
+        assert cluster.run("qsub", "-h", f"-lncpus={ncpus}", *SLEEP).stderr == ""
+    assert NEVER in remark(cluster, "qsub", "-h", "-lncpus=51", *SLEEP)
+    cluster.qmgr("set node m50 resources_available.ncpus=20")
+    assert NEVER in remark(cluster, "qsub", "-h", "-lncpus=40", *SLEEP)
+    cluster.qmgr("delete node m50")
+    assert NEVER in remark(cluster, "qsub", "-h", "-lncpus=20", *SLEEP)
+
+
 def test_a_qsub_that_waits_says_so_first(cluster):
     cluster.qmgr("set server max_run_res.ncpus=[u:PBS_GENERIC=2]")
     with cluster.spawn("qsub", "-Wblock=true", "-lncpus=3", *TRUE) as qsub:
