@@ -23,8 +23,12 @@ add_library(sched STATIC
     policy/plan.c
     policy/plan_pools.c
     policy/reserved_share.c
+    policy/search.c
     state/bookings.c
+    state/cohorts.c
+    state/families.c
     state/filter_budget.c
+    state/index.c
     state/jobs.c
     state/line.c
     state/order.c

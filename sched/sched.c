@@ -41,6 +41,7 @@ void sched_receive(struct sched *sched, struct message *message)
     } else if (message_is(message, SCHEMA(sync_message))) {
         sched->mirror.now = READ(sync_message, message->body).now;
         sched->consistent = sched->pass_due = true;
+        sched->mirror.pass_unfinished = false;
     } else if (message_is(message, SCHEMA(estimate_call))) {
         sched->estimates_asked = READ(estimate_call, message->body).call.ask;
     } else if (is_question(message)) {
@@ -64,7 +65,7 @@ static bool can_work(const struct sched *sched)
 
 bool sched_is_busy(const struct sched *sched)
 {
-    return can_work(sched) && sched->mirror.renewal.under_way;
+    return can_work(sched) && (sched->mirror.renewal.under_way || sched->mirror.pass_unfinished);
 }
 
 bool sched_is_ready(const struct sched *sched)
@@ -91,7 +92,7 @@ int64_t sched_step(struct sched *sched, struct writer *out)
     struct mirror *mirror = &sched->mirror;
     uint64_t renewals = mirror->renewal.completed;
     mirror_settle(mirror);
-    sched->pass_due |= mirror->renewal.completed != renewals;
+    sched->pass_due |= mirror->pass_unfinished || mirror->renewal.completed != renewals;
     report_stranded(mirror, out);
     reservations_place_first(mirror, out);
     answer_questions(sched, false, out);

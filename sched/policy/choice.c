@@ -1,5 +1,6 @@
 #include "sched/policy/choice.h"
 
+#include "sched/state/bookings.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/whole_nodes.h"
 
@@ -8,10 +9,14 @@ enum {
     NODES_UNMETERED = 1000
 };
 
-/* The searches for sets without a place have a budget. When it is spent, they start what fits. */
+/* A pass has a budget for each purpose of a search. */
 enum {
-    UNPLACED_VISITS_PER_PASS = 100000,
+    VISITS_FOR_NEW_PLACES = 500000,    /* then top jobs go without one until the next pass */
+    VISITS_FOR_BETTER_PLACES = 500000, /* then they keep theirs for another second */
+    VISITS_FOR_UNPLACED_SETS = 100000, /* then those start what fits */
     SEARCH_OVERHEAD = 200,
+    VISITS_FOR_A_PLACE = 4,
+    PLACES_UNMETERED = 10,
 };
 
 void choice_free(struct choice *choice)
@@ -73,7 +78,8 @@ static void try_now(struct choice *choice, const struct member *member, bool lif
     struct mirror *mirror = choice->mirror;
     struct shape *shape = member->shape;
     if (mirror->now >= offer_deadline(&choice->best, member) ||
-        (shape->refused_in == mirror->passes && !lifted && !shape->demand->fit->reads_occupancy))
+        (shape->refused_in == mirror->passes && !lifted &&
+         !shape_fit_cache(mirror, shape)->reads_occupancy))
         return;
     if (offer_now(mirror, member, &choice->trial))
         consider(choice, &choice->trial);
@@ -103,24 +109,40 @@ static void weigh_now(struct choice *choice, const struct top_job *last, bool li
     }
 }
 
-/* True if the job's last place holds, and needs no search for a better one. */
-static bool weigh_last_place(struct choice *choice, struct top_job *last)
+/* Whether searches for the members' places may be made. If so they are counted. */
+static bool afford_searches(const struct choice *choice, size_t *visits, size_t budget)
 {
     const struct mirror *mirror = choice->mirror;
+    size_t places = mirror->top_jobs.entries.count;
+    if (places >= PLACES_UNMETERED && *visits >= budget)
+        return false;
+    *visits += choice->members.count *
+               (mirror->cluster.nodes.count + SEARCH_OVERHEAD + VISITS_FOR_A_PLACE * places);
+    return true;
+}
+
+/* True if the job's last place holds. */
+static bool weigh_last_place(struct choice *choice, const struct top_job *last)
+{
     vec_each(member, &choice->members) {
-        if (last->offer.start <= mirror->now || !confirm(choice, last, *member))
-            continue;
-        consider(choice, &choice->trial);
-        bool metered = mirror->cluster.nodes.count > NODES_UNMETERED;
-        if (!last->doubted || (metered && last->weighed_at == mirror->now))
+        if (last->offer.start > choice->mirror->now && confirm(choice, last, *member)) {
+            consider(choice, &choice->trial);
             return true;
+        }
     }
-    last->doubted = false;
-    last->weighed_at = mirror->now;
     return false;
 }
 
-void choose(struct choice *choice, struct member *first, const struct top_job *held, bool may_wait)
+/* For a job whose last place holds. */
+static bool seeks_better_place(struct choice *choice, const struct top_job *last)
+{
+    const struct mirror *mirror = choice->mirror;
+    bool metered = mirror->cluster.nodes.count > NODES_UNMETERED;
+    return last->doubted && !(metered && last->weighed_at == mirror->now) &&
+           afford_searches(choice, &choice->bettering_visits, VISITS_FOR_BETTER_PLACES);
+}
+
+bool choose(struct choice *choice, struct member *first, const struct top_job *held, bool may_wait)
 {
     struct mirror *mirror = choice->mirror;
     struct top_job *last = top_jobs_recall(&mirror->top_jobs, first->candidate->key);
@@ -128,14 +150,21 @@ void choose(struct choice *choice, struct member *first, const struct top_job *h
     gather_members(choice, first);
     weigh_now(choice, last, held != NULL);
     if (!may_wait || (choice->best.member && !first->candidate->by_finish))
-        return;
+        return true;
     if (held)
         consider(choice, &held->offer);
-    if (last && weigh_last_place(choice, last))
-        return;
+    bool keeps_place = last && weigh_last_place(choice, last);
+    if (keeps_place ? !seeks_better_place(choice, last)
+                    : !afford_searches(choice, &choice->placing_visits, VISITS_FOR_NEW_PLACES))
+        return keeps_place || held;
+    if (last) {
+        last->doubted = false;
+        last->weighed_at = mirror->now;
+    }
     vec_each(member, &choice->members)
         if (offer_later(mirror, *member, offer_deadline(&choice->best, *member), &choice->trial))
             consider(choice, &choice->trial);
+    return true;
 }
 
 /* Without a place the estimate is hopeful, as it leaves out the jobs ahead that have none either.
@@ -151,7 +180,7 @@ const struct member *choice_worth_awaiting(struct choice *choice, const struct o
         int64_t saving = at_once->duration - member->shape->longest;
         int64_t deadline = member->since + saving / 2;
         if (saving <= 0 || deadline <= mirror->now ||
-            choice->unplaced_visits >= UNPLACED_VISITS_PER_PASS || !is_allowed(mirror, member))
+            choice->unplaced_visits >= VISITS_FOR_UNPLACED_SETS || !is_allowed(mirror, member))
             continue;
         choice->unplaced_visits += cost;
         if (offer_later(mirror, member, deadline, &choice->trial))

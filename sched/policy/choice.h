@@ -9,14 +9,15 @@ struct choice {
     struct offer best; /* its member is NULL if there is none */
     struct offer trial;
     VEC(struct member *) members; /* those that were weighed */
-    size_t unplaced_visits;
+    size_t placing_visits, bettering_visits, unplaced_visits;
 };
 
 void choice_free(struct choice *choice);
 
 /* Weighs `first`, whose turn it is and which no limit stops, and the later members that share its
- * turn. `held` is the place that the job took at an earlier turn of this pass, lifted, or NULL. */
-void choose(struct choice *choice, struct member *first, const struct top_job *held, bool may_wait);
+ * turn. `held` is the place that the job took at an earlier turn of this pass, lifted, or NULL.
+ * False if the job needs a place, and the pass cannot afford to search for one. */
+bool choose(struct choice *choice, struct member *first, const struct top_job *held, bool may_wait);
 
 /* For a set that has no place and could start as `at_once`: the faster member that earliest_finish
  * would rather wait for, or NULL. */

@@ -70,6 +70,19 @@ bool offer_now(struct mirror *mirror, const struct member *member, struct offer 
            whole_nodes_economize(mirror, search_now, END_OF_TIME, offer);
 }
 
+bool shape_lacks_pool(const struct mirror *mirror, const struct shape *shape,
+                      struct limit_breach *breach, int64_t *duration)
+{
+    int64_t now = mirror->now, left = shape->reservation ? shape->reservation->span.end - now : 1;
+    *duration = 0;
+    if (!pools_admit_now(mirror, shape, &shape->resources, breach) ||
+        !draws_fit(&shape->draws, span_needed(now, left > 0 ? left : 1), now, breach))
+        return true;
+    *duration = shape->shortest;
+    return !shape->reservation &&
+           !draws_fit(&shape->draws, span_needed(now, *duration), now, breach);
+}
+
 bool shape_is_hopeless(const struct mirror *mirror, const struct shape *shape)
 {
     return shape->hopeless_in == mirror->capacity_stamp;

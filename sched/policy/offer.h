@@ -13,6 +13,11 @@ bool offer_later(struct mirror *mirror, const struct member *member, int64_t bef
 /* Whether one that was made earlier still holds. If its start has passed, that becomes now. */
 bool offer_confirm(struct mirror *mirror, struct offer *offer);
 
+/* Whether a pool keeps the shape from starting now. If so, it would do the same to one that lasts
+ * just `duration`. */
+bool shape_lacks_pool(const struct mirror *mirror, const struct shape *shape,
+                      struct limit_breach *breach, int64_t *duration);
+
 /* Whether offer_later is known to fail for this shape. */
 bool shape_is_hopeless(const struct mirror *mirror, const struct shape *shape);
 

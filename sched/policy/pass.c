@@ -1,13 +1,23 @@
 #include "sched/policy/pass.h"
 
 #include "sched/policy/choice.h"
+#include "sched/policy/search.h"
 #include "sched/state/bookings.h"
+#include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/updates.h"
 
 enum {
     DEFAULT_DEPTH = 10,
     MAX_DEPTH = 10000,
+    /* When a limit first stops a long queue, its lanes are filed anew this many at a time. */
+    MAX_REFILED = 4096,
+};
+
+/* A later member of a set that has a place. The index cannot tell whether it would better that. */
+struct follower {
+    struct turn_item item;
+    struct member *member;
 };
 
 struct pass {
@@ -17,7 +27,12 @@ struct pass {
     passed_over_handler *passed_over;
     void *context;
     struct choice choice;
+    struct search search;
+    turn_heap followers;
     VEC(struct candidate *) set_aside; /* have members that are out of this pass */
+    size_t unplanned;                  /* top jobs whose places are left for the next pass */
+    size_t refiled;
+    bool vacated; /* some place of the last pass was given up */
 };
 
 static bool is_on(const props *attributes)
@@ -40,61 +55,72 @@ size_t backfill_depth(const struct mirror *mirror)
 
 static bool has_places(const struct pass *pass)
 {
-    return pass->mirror->top_jobs.entries.count < pass->depth;
+    return pass->mirror->top_jobs.entries.count + pass->unplanned < pass->depth;
 }
 
-/* A start in this pass can make a filter that reads occupancy true. */
-static bool is_blocked(struct mirror *mirror, struct shape *shape)
+static void vacate(struct pass *pass, const struct top_job *entry)
 {
-    struct fit_cache *fit = shape_fit_cache(mirror, shape);
-    return !fit->reads_occupancy && fit_cache_is_blocked(fit);
+    search_note_room(&pass->search, &entry->offer.nodes);
+    pass->vacated = true;
 }
 
-static void enter_shapes(struct pass *pass)
+/* The jobs that have not taken their places again by now have lost them. */
+static void close_calendar(struct pass *pass)
 {
-    struct mirror *mirror = pass->mirror;
-    for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next)
-        if (shape->queue->started &&
-            ((has_places(pass) && !shape_is_hopeless(mirror, shape)) || !is_blocked(mirror, shape)))
-            order_enter(&mirror->order, shape);
-}
-
-/* With the calendar full, only those matter that could start, or move a place that is held. */
-static void dismiss_blocked_shapes(struct pass *pass)
-{
-    struct mirror *mirror = pass->mirror;
-    for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next)
-        if (shape->first.slot && is_blocked(mirror, shape))
-            order_pass_over(&mirror->order, shape);
-    vec_each(entry, &mirror->top_jobs.entries) {
-        const struct member *booked = (*entry)->offer.member;
-        member_each(member, booked->candidate)
-            if (member > booked && member->lane && member->shape->queue->started)
-                order_enter(&mirror->order, member->shape);
-    }
+    pass->search.for_slots = false;
+    vec_each(entry, &pass->mirror->top_jobs.previous)
+        vacate(pass, *entry);
 }
 
 /* If a run limit stops the member, takes it out of the pass with all that the same must stop. */
-static bool is_stopped_by_limit(struct mirror *mirror, const struct member *member)
+static bool is_stopped_by_limit(struct pass *pass, const struct member *member)
 {
+    struct mirror *mirror = pass->mirror;
     struct limit_breach breach;
     bool over = !run_limits_admit(mirror, member, &breach);
     if (!over && !would_crowd_top_job(mirror, member, &breach))
         return false;
-    if (!over)
-        member->shape->yielded_in = mirror->passes;
-    if (breach.scope == LIMIT_OVERALL)
-        order_pass_over(&mirror->order, member->shape);
-    else
-        order_park(&mirror->order, member, over ? breach.name : NULL);
+    pass->refiled +=
+        order_refuse(&mirror->order, member, &breach, breach.reserved ? member->shape->longest : 0,
+                     over && !breach.reserved);
     return true;
+}
+
+/* For a member that had no offer. */
+static void pass_over(struct pass *pass, const struct member *member)
+{
+    struct mirror *mirror = pass->mirror;
+    const struct shape *shape = member->shape;
+    struct limit_breach breach;
+    int64_t duration = 0;
+    bool short_in_pool = shape_lacks_pool(mirror, shape, &breach, &duration);
+    if (short_in_pool)
+        pass->refiled += order_refuse(&mirror->order, member, &breach, duration, false);
+    bool early = shape->reservation && shape->reservation->span.start > mirror->now;
+    order_pass_over(&mirror->order, member,
+                    !short_in_pool && !early && shape->overcharged_in != mirror->passes,
+                    shape->hopeless_in);
+}
+
+static void follow(struct pass *pass, struct member *member)
+{
+    struct follower *follower = NEW(struct follower);
+    *follower = (struct follower){.item.turn = member->item.turn, .member = member};
+    turn_heap_put(&pass->followers, &follower->item);
+}
+
+static void drop_first_follower(struct pass *pass)
+{
+    struct turn_item *first = turn_heap_first(&pass->followers);
+    turn_heap_remove(&pass->followers, first);
+    free(first);
 }
 
 static void start(struct pass *pass, const struct offer *offer)
 {
     const struct candidate *candidate = offer->member->candidate;
     for (const struct member *earlier = candidate->members; earlier < offer->member; earlier++)
-        pass->passed_over(pass->context, earlier->shape);
+        pass->passed_over(pass->context, earlier);
     bool is_bounded = offer->member->shape->shrinks && offer->duration != INDEFINITE;
     BEGIN_MESSAGE(pass->out, plan_message,
                   {candidate->key, candidate->revision, offer->member->number,
@@ -103,6 +129,7 @@ static void start(struct pass *pass, const struct offer *offer)
     frame_end(pass->out);
     top_jobs_strike(&pass->mirror->top_jobs, offer);
     mirror_propose(pass->mirror, offer);
+    search_note_start(&pass->search, &offer->nodes);
 }
 
 static void set_aside(struct pass *pass, struct candidate *candidate)
@@ -116,14 +143,28 @@ static void set_aside(struct pass *pass, struct candidate *candidate)
 static void book(struct pass *pass, const struct offer *offer, struct top_job *held)
 {
     struct mirror *mirror = pass->mirror;
-    bool had_places = has_places(pass);
+    struct candidate *candidate = offer->member->candidate;
     if (held && held->offer.member == offer->member)
         calendar_lay(mirror->calendar, &held->booking);
     else
         top_jobs_book(&mirror->top_jobs, mirror->calendar, offer);
-    set_aside(pass, offer->member->candidate);
-    if (had_places && !has_places(pass))
-        dismiss_blocked_shapes(pass);
+    set_aside(pass, candidate);
+    member_each(member, candidate)
+        if (!held && member > offer->member && member->lane && member->shape->queue->started)
+            follow(pass, member);
+}
+
+static void take_offer(struct pass *pass, const struct offer *offer, struct top_job *held)
+{
+    struct mirror *mirror = pass->mirror;
+    const struct top_job *last =
+        held ? held : top_jobs_recall(&mirror->top_jobs, offer->member->candidate->key);
+    if (last && !top_job_is_as(last, offer))
+        vacate(pass, last);
+    if (offer->start == mirror->now)
+        start(pass, offer);
+    else
+        book(pass, offer, held);
 }
 
 /* The offer that the member's job took, or NULL. Unless that is a start, the member is out of the
@@ -131,26 +172,26 @@ static void book(struct pass *pass, const struct offer *offer, struct top_job *h
 static const struct offer *serve(struct pass *pass, struct member *member)
 {
     struct mirror *mirror = pass->mirror;
-    const struct offer *offer = &pass->choice.best;
-    if (is_stopped_by_limit(mirror, member))
+    struct choice *choice = &pass->choice;
+    const struct offer *offer = &choice->best;
+    if (is_stopped_by_limit(pass, member))
         return NULL;
     struct top_job *held = top_jobs_find(&mirror->top_jobs, member->candidate->key);
     if (held)
         calendar_lift(mirror->calendar, &held->booking);
     bool may_book = held || has_places(pass);
-    choose(&pass->choice, member, held, may_book);
-    if (offer->member && !may_book && pass->depth && choice_worth_awaiting(&pass->choice, offer)) {
+    bool planned = choose(choice, member, held, may_book);
+    bool has_no_place = !may_book || !planned;
+    if (offer->member ? has_no_place && pass->depth && choice_worth_awaiting(choice, offer)
+                      : !planned) {
+        pass->unplanned += !planned;
         set_aside(pass, member->candidate);
         return NULL;
     }
-    if (!offer->member && member->shape->overcharged_in == mirror->passes)
-        order_park(&mirror->order, member, NULL);
-    else if (!offer->member)
-        order_pass_over(&mirror->order, member->shape);
-    else if (offer->start == mirror->now)
-        start(pass, offer);
+    if (offer->member)
+        take_offer(pass, offer, held);
     else
-        book(pass, offer, held);
+        pass_over(pass, member);
     return offer->member ? offer : NULL;
 }
 
@@ -168,24 +209,59 @@ static void lend_turn(struct pass *pass, struct member *lender, struct member *p
     order_move(order, lender->candidate, late);
 }
 
+/* The first follower that is still in the pass, under the turn that it has now; or NULL. */
+static struct member *first_follower(struct pass *pass)
+{
+    for (struct turn_item *first = NULL; (first = turn_heap_first(&pass->followers));) {
+        struct member *member = ((struct follower *)first)->member;
+        if (member->lane && first->turn.rank == member->item.turn.rank)
+            return member;
+        drop_first_follower(pass);
+        if (member->lane)
+            follow(pass, member);
+    }
+    return NULL;
+}
+
+/* False if nobody is left. */
+static bool serve_next(struct pass *pass)
+{
+    struct search *search = &pass->search;
+    if (search->for_slots && !has_places(pass))
+        close_calendar(pass);
+    struct member *follower = first_follower(pass);
+    struct member *found = search_first(search, follower ? &follower->item.turn : NULL);
+    struct member *member = found ? found : follower;
+    if (!member)
+        return false;
+    search->served = member->item.turn;
+    search->has_served = true;
+    struct member *preferred = search_preferred(search, member);
+    if (preferred)
+        lend_turn(pass, member, preferred);
+    else if (!serve(pass, member) && !found)
+        drop_first_follower(pass);
+    return true;
+}
+
 /* False if it was cut short. */
 static bool serve_all(struct pass *pass)
 {
     struct mirror *mirror = pass->mirror;
-    struct member *member = NULL;
-    enter_shapes(pass);
-    while ((member = order_first(&mirror->order)) && mirror->proposals.count < PASS_MAX_STARTS) {
-        struct member *preferred = order_preferred(member);
-        if (preferred)
-            lend_turn(pass, member, preferred);
-        else
-            serve(pass, member);
-    }
-    order_end_pass(&mirror->order);
+    bool more = true;
+    pass->search = search_begin(mirror);
+    pass->search.for_slots = true;
+    while (more && mirror->proposals.count < PASS_MAX_STARTS && pass->refiled < MAX_REFILED)
+        more = serve_next(pass);
+    if (!more && pass->search.for_slots)
+        close_calendar(pass);
+    search_end(&pass->search);
+    while (pass->followers.count)
+        drop_first_follower(pass);
     vec_each(candidate, &pass->set_aside)
         if ((*candidate)->proposed < (*candidate)->count)
             order_add(&mirror->order, *candidate);
-    return !member;
+    return !more;
 }
 
 void run_pass(struct mirror *mirror, struct writer *out, passed_over_handler *passed_over,
@@ -199,9 +275,21 @@ void run_pass(struct mirror *mirror, struct writer *out, passed_over_handler *pa
         .context = context,
         .choice.mirror = mirror,
     };
+    size_t places = mirror->top_jobs.entries.count;
     mirror->passes++;
     top_jobs_begin_pass(&mirror->top_jobs, mirror->calendar);
-    top_jobs_end_pass(&mirror->top_jobs, !is_scheduling(mirror) || serve_all(&pass));
+    bool complete = !is_scheduling(mirror) || serve_all(&pass);
+    if (!is_scheduling(mirror))
+        order_release_all(&mirror->order);
+    top_jobs_end_pass(&mirror->top_jobs, complete);
+    order_tidy(&mirror->order, &mirror->catalog);
     choice_free(&pass.choice);
+    vec_free(&pass.followers);
     vec_free(&pass.set_aside);
+    mirror->top_jobs.doubts_remain |= pass.unplanned > 0;
+    /* The same pass twice over would end the same way. */
+    bool repeats = !mirror->pass_unfinished || mirror->top_jobs.entries.count > places;
+    bool missed_room = pass.vacated && pass.search.passed_slotless;
+    mirror->pass_unfinished =
+        !mirror->proposals.count && (!complete || (repeats && (pass.unplanned || missed_room)));
 }

@@ -1,6 +1,5 @@
 #include "sched/state/bookings.h"
 
-#include "common/base/intern.h"
 #include "sched/cluster/node_sort.h"
 #include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"
@@ -26,12 +25,18 @@ static void find_draws(struct mirror *mirror, struct shape *shape)
     shape->draws = shape_draws(mirror, shape, &shape->resources);
 }
 
-static struct request *create_request(struct mirror *mirror, const struct demand *demand)
+struct request_text demand_text(const struct mirror *mirror, const struct demand *demand)
 {
     struct request_text text = demand->text;
     const struct reservation *reservation = reservation_of_queue(mirror, text.queue);
     if (reservation)
         text.queue = queue_home(reservation->shape->queue)->name;
+    return text;
+}
+
+static struct request *create_request(struct mirror *mirror, const struct demand *demand)
+{
+    struct request_text text = demand_text(mirror, demand);
     return request_create(&text, &mirror->filters);
 }
 
@@ -132,7 +137,6 @@ static void renew_demand(struct mirror *mirror, struct demand *demand)
     demand->fit = NULL;
     demand->request = create_request(mirror, demand);
     request_free(old);
-    intern_assign(&demand->reason, NULL);
 }
 
 static void read_limits(struct mirror *mirror, const char *queue, const props *attributes,

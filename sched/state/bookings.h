@@ -13,6 +13,9 @@ bool bookings_depends_on_change(const props *before, const props *after);
 void bookings_rebuild(struct mirror *mirror);
 void bookings_clear(struct mirror *mirror);
 
+/* What its request is made from. */
+struct request_text demand_text(const struct mirror *mirror, const struct demand *demand);
+
 /* Each is made on first use. Both also make the shape's `draws` and `reservation` valid. */
 struct request *shape_request(struct mirror *mirror, struct shape *shape);
 struct fit_cache *shape_fit_cache(struct mirror *mirror, struct shape *shape);

@@ -56,7 +56,6 @@ static void demand_release(struct catalog *catalog, struct demand *demand)
     HASH_DEL(catalog->demands, demand);
     fit_cache_free(demand->fit);
     request_free(demand->request);
-    intern_release_all(demand->ready_for, demand->reason);
     release_texts(&demand->text);
     free(demand);
 }
@@ -82,7 +81,7 @@ void catalog_release_shape(struct catalog *catalog, struct shape *shape)
     queue_release(catalog, shape->queue);
     props_free(&shape->resources);
     intern_release(shape->reason);
-    vec_free(&shape->lanes);
+    outline_free(&shape->outline, &catalog->families);
     vec_free(&shape->draws);
     free(shape);
 }

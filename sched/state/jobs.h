@@ -3,6 +3,7 @@
 
 #include "common/proto/scheduler.h"
 #include "sched/cluster/fit_cache.h"
+#include "sched/state/families.h"
 #include "sched/time/pools.h"
 #include "sched/time/turn.h"
 
@@ -12,12 +13,6 @@ struct demand {
     size_t holders;
     struct request *request; /* these two are made on first use */
     struct fit_cache *fit;
-    uint64_t ready_in;     /* the cluster's arrangement for which it was prepared */
-    const char *ready_for; /* interned; the owner who paid for that */
-
-    const char *reason;    /* interned; why it last failed to fit */
-    uint64_t reason_stamp; /* of the occupancy then */
-    int64_t reason_time;
     UT_hash_handle hh;
 };
 
@@ -34,9 +29,7 @@ struct queue {
 };
 
 struct shape {
-    struct turn_item first; /* the turn of its first waiting member; see order.h */
-    turn_heap lanes;        /* those that are not parked */
-    size_t lane_count;
+    struct lane *lanes; /* see order.h */
     struct shape *prev, *next;
 
     int64_t id;
@@ -53,8 +46,10 @@ struct shape {
     draw_list draws;
     struct reservation *reservation; /* that it runs within */
 
+    uint64_t ready_in; /* the arrangement for which it was prepared, and got its outline */
+    struct outline outline;
+
     uint64_t refused_in;     /* the last pass in which it could not start */
-    uint64_t yielded_in;     /* the last in which a limit's room was kept for a job ahead */
     uint64_t hopeless_in;    /* the mirror's capacity_stamp when it last had no start at any time */
     uint64_t overcharged_in; /* the last in which whole nodes were too much for one's limits */
     struct limit_breach overcharge; /* valid in that pass */
@@ -130,6 +125,7 @@ struct catalog {
     struct shape *copies; /* by `id` and `avoid` */
     struct demand *demands;
     struct queue *queues;
+    struct families families;
 };
 
 static inline struct queue *queue_home(struct queue *queue)

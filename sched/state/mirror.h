@@ -52,5 +52,6 @@ struct mirror {
     bool reorder; /* something changed that all turns depend on */
 
     uint64_t passes;
+    bool pass_unfinished; /* the last left work for another, which is to follow at once */
     struct top_jobs top_jobs;
 };

@@ -1,24 +1,59 @@
-/* Whose turn it is. Waiting members lie in lanes, one for each shape, identity and job priority; a
- * shape keeps a heap of its lanes; and a pass keeps a heap of the shapes that are in play. A shape
- * that does not fit leaves the pass in one step, however many wait for it, and a lane that a limit
- * stops is parked until that may have changed. */
+/* What waits. Members lie in lanes, one for each shape and cohort, and each a heap of turns. The
+ * lanes are the leaves of the index, in which a pass finds the first member that has a chance.
+ *
+ * A lane is filed under its queue's common cohort, until a limit on its identity stops it. From
+ * then on it is filed under its own, so that one refusal passes over all of those. A cohort that
+ * outranks another of its owner's has an index of its own too, in which a pass looks for whom to
+ * lend a turn. */
 #pragma once
 
+#include "sched/state/cohorts.h"
 #include "sched/state/line.h"
 
-/* Zeroed is empty. It owns nothing once every candidate is removed and every name released. */
-struct order {
-    struct line line;      /* order_move keeps its ranks; updates.c adds and removes */
-    struct shape *waiting; /* a list of the shapes that have members here */
-    size_t waiting_count;
-    turn_heap in_play;
-    struct lane *lanes;
-    struct owner *owners;
-    struct parking *parkings;
-    turn_heap skipped; /* lanes that are parked for this pass alone */
+struct lane_key {
+    struct shape *shape;
+    struct cohort *cohort;
 };
 
-/* Adds the members that are outside. The caller has set their turns. */
+struct lane {
+    struct leaf leaf;
+    struct leaf *own; /* in its cohort's index, or NULL */
+    struct lane_key key;
+    turn_heap members;
+    struct lane *prev, *next;             /* in its cohort */
+    struct lane *prev_alike, *next_alike; /* in its shape */
+    uint8_t charges;                      /* how many of them its key has */
+    bool emptied;
+    UT_hash_handle hh;
+};
+
+/* A resource that a pool or a limit counts. */
+struct charge {
+    const char *name; /* interned */
+    enum value_type type;
+};
+
+/* Zeroed is empty. It owns nothing once every candidate is removed, and it is reset. */
+struct order {
+    struct line line; /* order_move keeps its ranks; updates.c adds and removes */
+    struct cell *index;
+    struct lane *lanes;
+    uint64_t lanes_made;
+    VEC(struct lane *)
+    emptied; /* each is dropped at the next tidying, unless it has filled again */
+    struct cohorts cohorts;
+    struct charge charges[MAX_CHARGES];
+    uint8_t charge_count;
+
+    struct shape *waiting; /* a list of the shapes that have lanes, to which new ones come first */
+    size_t waiting_count, new_count;
+
+    /* For search.h. */
+    uint64_t changes_seen; /* the occupancy's stamp when the last pass began */
+    node_list vacated;     /* by the top jobs in that pass */
+};
+
+/* Adds the members that are outside. They are prepared, and the caller has set their turns. */
 void order_add(struct order *order, struct candidate *candidate);
 
 /* Does nothing if it is outside. */
@@ -27,26 +62,34 @@ void order_remove(struct order *order, struct candidate *candidate);
 /* Takes one member out until the next order_add. */
 void order_set_aside(struct order *order, struct member *member);
 
-/* Parks the member's lane until its interned `name` is released, or for this pass if that is NULL.
- */
-void order_park(struct order *order, const struct member *member, const char *name);
-
-/* For use between passes. */
-void order_release(struct order *order, const char *name);
-void order_release_all(struct order *order);
-
-/* These bring a waiting shape into the pass, take it out, and take out all. */
-void order_enter(struct order *order, struct shape *shape);
-void order_pass_over(struct order *order, struct shape *shape);
-void order_end_pass(struct order *order);
-
-/* The first member of the shapes in play, or NULL. */
-struct member *order_first(const struct order *order);
-
-/* The member in play, of the same owner and level with it, that the owner would most like to start
- * before `member`: one of a job with a higher priority. NULL if there is none. */
-struct member *order_preferred(const struct member *member);
-
 /* Gives a candidate another rank. One that lends its turn to a preferred job takes that job's, so
  * that their owner gets no more turns, and no earlier ones, by setting priorities. */
 void order_move(struct order *order, struct candidate *candidate, int64_t rank);
+
+/* The cohort under which the index has the lane. */
+const struct cohort *lane_filed_under(const struct lane *lane);
+
+/* Takes the member's lane out of the pass. `lacks_room` is whether only a change on a node can let
+ * it start. `hopeless_in` is as in a cell. */
+void order_pass_over(struct order *order, const struct member *member, bool lacks_room,
+                     uint64_t hopeless_in);
+
+/* Takes the lane out of the pass, with all that would last `duration` or longer and that the same
+ * limit or pool must stop. If `lasting`, a limit on its identity does so until that is released.
+ * True if the lane had to be filed anew. */
+bool order_refuse(struct order *order, const struct member *member,
+                  const struct limit_breach *breach, int64_t duration, bool lasting);
+
+/* The rest are for use between passes. */
+
+/* A run of this interned user, group or project has ended. */
+void order_release(struct order *order, const char *name);
+
+/* Anything may be able to start, although no node has changed. */
+void order_release_all(struct order *order);
+
+/* Drops the lanes that are empty. */
+void order_tidy(struct order *order, struct catalog *catalog);
+
+/* The same once every candidate is removed, for a new arrangement of the cluster. */
+void order_reset(struct order *order, struct catalog *catalog);

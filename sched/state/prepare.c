@@ -1,6 +1,5 @@
 #include "sched/state/prepare.h"
 
-#include "common/base/intern.h"
 #include "sched/state/bookings.h"
 
 /* In the units of expr_work. */
@@ -26,11 +25,9 @@ static bool ready_filter(struct filter_budget *budget, const char *owner, struct
     return true;
 }
 
-bool shape_is_prepared(struct mirror *mirror, struct shape *shape)
+bool shape_is_prepared(const struct mirror *mirror, const struct shape *shape)
 {
-    const struct request *request = shape_request(mirror, shape);
-    return shape->demand->ready_in == mirror->cluster.arrangement || request->fault ||
-           (request->parts.count == 1 && !request->parts.items[0].filters.count);
+    return shape->ready_in == mirror->cluster.arrangement;
 }
 
 bool prepare_shape(struct mirror *mirror, const char *owner, struct shape *shape)
@@ -38,20 +35,22 @@ bool prepare_shape(struct mirror *mirror, const char *owner, struct shape *shape
     if (shape_is_prepared(mirror, shape))
         return true;
     struct filter_budget *budget = &mirror->budget;
-    struct request *request = shape->demand->request;
+    struct request *request = shape_request(mirror, shape);
     vec_each(part, &request->parts)
         vec_each(filter, &part->filters)
             if (!ready_filter(budget, owner, request, *filter))
                 return false;
-    if (request->parts.count > 1 && !filter_budget_allows_job(budget, owner))
+    size_t further_parts = request->fault ? 0 : request->parts.count - 1;
+    if (further_parts && !filter_budget_allows_job(budget, owner))
         return false;
     uint64_t before = expr_work();
-    shape_fit_cache(mirror, shape);
-    uint64_t for_a_part = WORK_FOR_A_PART + WORK_FOR_A_VISIT * mirror->cluster.nodes.count;
+    struct request_text text = demand_text(mirror, shape->demand);
+    outline_make(&shape->outline, &mirror->catalog.families, &text, request, shape->shortest);
+    size_t visits = shape->outline.family->holders == 1 ? mirror->cluster.nodes.count : 0;
     filter_budget_charge(budget, owner,
-                         expr_work() - before + (request->parts.count - 1) * for_a_part);
-    shape->demand->ready_in = mirror->cluster.arrangement;
-    intern_assign(&shape->demand->ready_for, owner);
+                         expr_work() - before +
+                             further_parts * (WORK_FOR_A_PART + WORK_FOR_A_VISIT * visits));
+    shape->ready_in = mirror->cluster.arrangement;
     return true;
 }
 
@@ -60,15 +59,5 @@ bool prepare_job(struct mirror *mirror, const struct candidate *candidate)
     member_each(member, candidate)
         if (!prepare_shape(mirror, candidate->identity.owner, member->shape))
             return false;
-    return true;
-}
-
-bool prepare_all_waiting(struct mirror *mirror)
-{
-    for (struct shape *shape = mirror->order.waiting; shape; shape = shape->next) {
-        const char *owner = shape->demand->ready_for;
-        if (owner ? !prepare_shape(mirror, owner, shape) : !shape_is_prepared(mirror, shape))
-            return false;
-    }
     return true;
 }

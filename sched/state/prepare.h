@@ -7,12 +7,9 @@
 #include "sched/state/mirror.h"
 
 /* Whether using the shape now needs no preparation. */
-bool shape_is_prepared(struct mirror *mirror, struct shape *shape);
+bool shape_is_prepared(const struct mirror *mirror, const struct shape *shape);
 
 /* Each does what the owner's budget allows. True if all is done. */
 bool prepare_shape(struct mirror *mirror, const char *owner, struct shape *shape);
 
 bool prepare_job(struct mirror *mirror, const struct candidate *candidate);
-
-/* The same for all that is in the order, once the cluster has been arranged anew. */
-bool prepare_all_waiting(struct mirror *mirror);

@@ -81,7 +81,7 @@ void top_jobs_end_pass(struct top_jobs *top_jobs, bool complete)
         top_jobs->doubts_remain |= (*entry)->doubted;
 }
 
-static bool is_as_booked(const struct top_job *entry, const struct offer *offer)
+bool top_job_is_as(const struct top_job *entry, const struct offer *offer)
 {
     const struct offer *booked = &entry->offer;
     return top_job_is_for(entry, offer->member) && booked->start == offer->start &&
@@ -105,7 +105,7 @@ static struct top_job *take_unchanged(struct top_jobs *top_jobs, const struct of
     struct job_key key = offer->member->candidate->key;
     struct top_job *entry = take_from(&top_jobs->entries, key);
     entry = entry ? entry : take_from(&top_jobs->previous, key);
-    if (!entry || is_as_booked(entry, offer))
+    if (!entry || top_job_is_as(entry, offer))
         return entry;
     top_job_free(entry);
     doubt_each(&top_jobs->previous);

@@ -21,6 +21,8 @@ static inline bool top_job_is_for(const struct top_job *entry, const struct memb
     return entry->member == member->number && entry->shape == member->shape->id;
 }
 
+bool top_job_is_as(const struct top_job *entry, const struct offer *offer);
+
 typedef VEC(struct top_job *) top_job_list;
 
 /* Zeroed is empty. */

@@ -174,8 +174,10 @@ static void read_attributes(struct mirror *mirror, props *attributes, const wire
     *attributes = as_props(map);
     mirror->cluster.stale |= bookings_depends_on_change(&old, attributes);
     mirror->reorder |= priority_depends_on_change(&old, attributes);
-    if (!props_equal(&old, attributes))
-        top_jobs_doubt_all(&mirror->top_jobs);
+    if (props_equal(&old, attributes))
+        return;
+    top_jobs_doubt_all(&mirror->top_jobs);
+    order_release_all(&mirror->order);
 }
 
 static void on_resources(struct mirror *mirror, const wire_value *message)
@@ -308,14 +310,20 @@ static void put_off(struct mirror *mirror, struct candidate *candidate)
     DL_APPEND(mirror->put_off, candidate);
 }
 
-/* Preparation holds for one arrangement of the cluster. */
+static void arrive_all(struct mirror *mirror)
+{
+    table_each(candidate, mirror->candidates)
+        arrive(mirror, candidate);
+    table_each(job, mirror->upcoming)
+        arrive(mirror, job);
+}
+
+/* Preparation, and with it the order's index, holds for one arrangement of the cluster. */
 static void rebuild(struct mirror *mirror)
 {
+    arrive_all(mirror);
+    order_reset(&mirror->order, &mirror->catalog);
     bookings_rebuild(mirror);
-    if (!prepare_all_waiting(mirror))
-        table_each(candidate, mirror->candidates)
-            if (!prepare_job(mirror, candidate))
-                put_off(mirror, candidate);
 }
 
 static void enter_order(struct mirror *mirror, struct candidate *candidate)
@@ -342,12 +350,8 @@ void mirror_settle(struct mirror *mirror)
     mirror->calendar->now = mirror->now;
     mirror->calendar->era++;
     reservations_prolong(mirror);
-    if (priority_start_over(mirror)) {
-        table_each(candidate, mirror->candidates)
-            arrive(mirror, candidate);
-        table_each(job, mirror->upcoming)
-            arrive(mirror, job);
-    }
+    if (priority_start_over(mirror))
+        arrive_all(mirror);
     priority_renew(mirror);
     while (mirror->arrivals) {
         if (prepare_job(mirror, mirror->arrivals))
@@ -372,6 +376,7 @@ void mirror_free(struct mirror *mirror)
         drop_candidate(mirror, mirror->candidates);
     while (mirror->upcoming)
         drop_upcoming(mirror, mirror->upcoming);
+    order_reset(&mirror->order, &mirror->catalog);
     while (mirror->catalog.shapes)
         shape_withdraw(&mirror->catalog, mirror->catalog.shapes->id);
     while (mirror->catalog.queues)

@@ -1,0 +1,326 @@
+#include "sched/policy/search.h"
+
+#include <sys/param.h>
+
+#include "sched/state/reservations.h"
+#include "sched/time/window.h"
+
+enum {
+    /* A test goes on until it has found this many changed nodes, to thin them out for those below.
+     */
+    LOOKAHEAD = 3
+};
+
+/* What the cells above have found out. It holds for all below, which ask for more. */
+struct scope {
+    uint64_t refused_in, hopeless_in;
+    size_t changed;            /* how many of the changed nodes, from the first, may have room */
+    const struct bitmap *open; /* the nodes that may have any */
+    bool filtered;             /* some were left out by a filter that reads occupancy */
+};
+
+/* A cell's least request. */
+struct probe {
+    struct mirror *mirror;
+    const struct region *region;           /* NULL if the cell has several */
+    const struct reservation *reservation; /* NULL unless all run within it */
+    bool ever;                             /* it is tried on idle nodes, and not on the present */
+    bool timed;                            /* and around the calendar */
+    bool filtered;
+    struct request request;
+    struct part part;
+    struct claim claims[MAX_CLAIMS];
+    struct span span;
+};
+
+/* One descent. */
+struct descent {
+    struct search *search;
+    bool in_own_index;
+    const struct turn *bound;
+    struct member *found;
+};
+
+static void probe_init(struct probe *probe, struct mirror *mirror, const struct cell *cell,
+                       bool ever)
+{
+    const struct families *families = &mirror->catalog.families;
+    const struct shape *shape = cell->first->shape;
+    probe->mirror = mirror;
+    probe->region = cell_has_one_region(cell) ? shape->outline.family->region : NULL;
+    probe->reservation = cell_has_one_cohort(cell) ? shape->reservation : NULL;
+    probe->ever = ever;
+    probe->timed = !ever && cell_has_one_cohort(cell) && !shape->reservation;
+    probe->filtered = false;
+    probe->request.place.arrangement = probe->region ? probe->region->key.arrangement : PLACE_FREE;
+    probe->request.place.sharing = probe->region ? probe->region->key.sharing : SHARING_SHARED;
+    probe->part =
+        (struct part){.count = (size_t)cell->least[MEASURE_CHUNKS], .claims.items = probe->claims};
+    for (size_t i = 0; i < families->slot_count; i++)
+        if (cell->least[MEASURE_CLAIMS + i] > 0)
+            probe->claims[probe->part.claims.count++] =
+                (struct claim){families->slots[i], (int64_t)cell->least[MEASURE_CLAIMS + i]};
+    probe->span = span_needed(mirror->now, (int64_t)cell->least[MEASURE_DURATION]);
+}
+
+static bool is_alone_on_host(const struct cluster *cluster, size_t node)
+{
+    return cluster->hosts->items[cluster->nodes.items[node]->host].count == 1;
+}
+
+/* How many chunks the node could take at most. */
+static size_t room_on(struct probe *probe, size_t node)
+{
+    struct mirror *mirror = probe->mirror;
+    const struct occupancy *view = probe->ever ? mirror->idle : mirror->occupancy;
+    const struct part *watcher = probe->region && !probe->ever ? probe->region->key.watcher : NULL;
+    if ((probe->region && !bitmap_has(&probe->region->nodes, node)) ||
+        (probe->reservation && !bitmap_has(&probe->reservation->node_set, node)) ||
+        !bitmap_has(&mirror->occupancy->usable, node))
+        return 0;
+    size_t room = occupancy_room(view, &probe->request, &probe->part, node);
+    if (!room || !occupancy_admits(view, &probe->request, node))
+        return 0;
+    if (probe->timed && mirror->calendar->bookings.count) {
+        struct fit_cache fit = {.request = &probe->request};
+        room =
+            window_room(&(struct window){mirror->calendar, &fit, probe->span}, &probe->part, node);
+    }
+    if (room < probe->part.count && probe->request.place.arrangement == PLACE_PACK &&
+        is_alone_on_host(&mirror->cluster, node))
+        return 0;
+    if (!room || !watcher || occupancy_passes_filters(view, watcher, node))
+        return room;
+    probe->filtered = true;
+    return 0;
+}
+
+/* The room that it finds on changed nodes, which is 0 only if they have none. Those without any are
+ * moved out of the scope. */
+static size_t room_on_changed(struct search *search, struct probe *probe, struct scope *scope)
+{
+    size_t *nodes = search->changed.items, total = 0;
+    for (size_t i = 0; i < scope->changed && i < LOOKAHEAD;) {
+        size_t node = nodes[i], room = room_on(probe, node);
+        if (room) {
+            total += room;
+            i++;
+        } else {
+            nodes[i] = nodes[--scope->changed];
+            nodes[scope->changed] = node;
+        }
+    }
+    return total;
+}
+
+/* Whether there is room for all the chunks. It may leave a narrower set than `among` in `open`. */
+static bool adds_up(struct search *search, struct probe *probe, const struct bitmap *among,
+                    struct bitmap *open)
+{
+    if (search->likely < among->size && room_on(probe, search->likely) >= probe->part.count)
+        return true;
+    *open = bitmap_copy(among);
+    if (probe->region)
+        bitmap_intersect(open, &probe->region->nodes);
+    if (probe->reservation)
+        bitmap_intersect(open, &probe->reservation->node_set);
+    size_t total = 0;
+    bitmap_each(node, open) {
+        size_t room = room_on(probe, node);
+        bitmap_put(open, node, room > 0);
+        total += room;
+        if (total >= probe->part.count) {
+            search->likely = node;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The test is worth making only on what was hopeless before the cluster changed. */
+static bool is_hopeless(struct search *search, struct cell *cell, const struct scope *scope)
+{
+    struct mirror *mirror = search->mirror;
+    bool hopeless = scope->hopeless_in == mirror->capacity_stamp ||
+                    (cell_has_one_cohort(cell) && cell->first->shape->reservation);
+    if (!hopeless && scope->hopeless_in) {
+        AUTO_BITMAP struct bitmap open = {0};
+        struct probe probe;
+        probe_init(&probe, mirror, cell, true);
+        hopeless = !adds_up(search, &probe, &mirror->occupancy->usable, &open);
+    }
+    if (hopeless)
+        cell->hopeless_in = mirror->capacity_stamp;
+    return hopeless;
+}
+
+static bool was_refused(const struct search *search, const struct scope *scope)
+{
+    return scope->refused_in && scope->refused_in + 1 >= search->mirror->order.cohorts.pass;
+}
+
+/* `open` is as for adds_up. */
+static bool has_room(struct search *search, const struct cell *cell, struct scope *scope,
+                     struct bitmap *open)
+{
+    bool refused = was_refused(search, scope);
+    if (refused && !search->changed.count)
+        return false;
+    struct probe probe;
+    probe_init(&probe, search->mirror, cell, false);
+    bool needs_change = refused && !(cell->traits & TRAIT_SEVERAL_PARTS);
+    size_t gained = needs_change ? room_on_changed(search, &probe, scope) : 0;
+    bool fits = gained >= probe.part.count ||
+                ((gained || !needs_change) && adds_up(search, &probe, scope->open, open));
+    scope->open = open->size ? open : scope->open;
+    scope->filtered |= probe.filtered;
+    return fits;
+}
+
+/* By its queue, a limit or a pool, or because its turn has passed. */
+static bool is_barred(const struct descent *descent, const struct cell *cell)
+{
+    const struct search *search = descent->search;
+    const struct lane *lane = cell->first->lane;
+    if (cell_is_leaf(cell) && search->has_served &&
+        turn_before(&cell->first->item.turn, &search->served))
+        return true;
+    return cell_has_one_cohort(cell) &&
+           cohort_refuses(&search->mirror->order.cohorts,
+                          descent->in_own_index ? lane->key.cohort : lane_filed_under(lane), cell,
+                          search->for_slots && !cell->first->shape->reservation);
+}
+
+/* 0 if some member below has a chance, or else the lapses of its dismissal. */
+static unsigned test(const struct descent *descent, struct cell *cell, struct scope *scope,
+                     struct bitmap *open)
+{
+    struct search *search = descent->search;
+    if (is_barred(descent, cell))
+        return LAPSE_AT_END;
+    bool started = !cell_has_one_cohort(cell) || cell->first->shape->queue->started;
+    if (started && search->for_slots && !is_hopeless(search, cell, scope))
+        return 0;
+    search->passed_slotless |= started && search->for_slots;
+    if (started && has_room(search, cell, scope, open))
+        return 0;
+    cell->refused_in = search->mirror->order.cohorts.pass;
+    if (!(cell->traits & TRAIT_READS_OCCUPANCY))
+        return LAPSE_AT_END;
+    return LAPSE_AT_END | (scope->filtered ? LAPSE_AT_START : LAPSE_AT_START_ELSEWHERE);
+}
+
+/* Goes first where the first turn is, and then where one is left before what it found. */
+static void visit(struct descent *descent, struct cell *cell, struct scope scope)
+{
+    if (!cell->first || (descent->bound && !turn_before(&cell->first->item.turn, descent->bound)))
+        return;
+    AUTO_BITMAP struct bitmap open = {0};
+    scope.refused_in = MAX(scope.refused_in, cell->refused_in);
+    scope.hopeless_in = MAX(scope.hopeless_in, cell->hopeless_in);
+    cell->dismissed = (uint8_t)test(descent, cell, &scope, &open);
+    scope.hopeless_in = MAX(scope.hopeless_in, cell->hopeless_in);
+    if (!cell->dismissed && cell_is_leaf(cell)) {
+        descent->found = cell->first;
+        descent->bound = &cell->first->item.turn;
+    } else if (!cell->dismissed) {
+        bool near = cell->sides[1]->first == cell->first;
+        visit(descent, cell->sides[near], scope);
+        visit(descent, cell->sides[!near], scope);
+    }
+    cell_refresh(cell);
+}
+
+static void descend(struct descent *descent, struct cell *root)
+{
+    const struct search *search = descent->search;
+    if (root)
+        visit(descent, root,
+              (struct scope){.changed = search->changed.count,
+                             .open = &search->mirror->occupancy->usable});
+}
+
+struct member *search_first(struct search *search, const struct turn *bound)
+{
+    struct descent descent = {search, .bound = bound};
+    descend(&descent, search->mirror->order.index);
+    return descent.found;
+}
+
+struct member *search_preferred(struct search *search, const struct member *member)
+{
+    struct turn last_level = member->item.turn;
+    last_level.rank = INT64_MAX;
+    struct descent descent = {search, .in_own_index = true, .bound = &last_level};
+    uint64_t pass = search->mirror->order.cohorts.pass;
+    for (struct cohort *cohort = cohort_highest(member->lane->key.cohort);
+         cohort->key.priority > member->candidate->priority; cohort = cohort->next) {
+        if (descent.found && descent.found->candidate->priority > cohort->key.priority)
+            break;
+        if (cohort->searched_in != pass)
+            vec_push(&search->searched, cohort);
+        cohort->searched_in = pass;
+        descend(&descent, cohort->index);
+    }
+    return descent.found;
+}
+
+static void restore(const struct search *search, unsigned lapses)
+{
+    index_restore(search->mirror->order.index, lapses);
+    vec_each(cohort, &search->searched)
+        index_restore((*cohort)->index, lapses);
+}
+
+/* What a node admits depends on its host's others too. True if any had not changed before. */
+static bool note_change(struct search *search, size_t node)
+{
+    const struct cluster *cluster = &search->mirror->cluster;
+    if (bitmap_has(&search->changed_set, node) || !bitmap_has(&cluster->all, node))
+        return false;
+    vec_each(sibling, &cluster->hosts->items[cluster->nodes.items[node]->host]) {
+        bitmap_put(&search->changed_set, *sibling, true);
+        vec_push(&search->changed, *sibling);
+    }
+    return true;
+}
+
+void search_note_start(struct search *search, const node_list *nodes)
+{
+    unsigned lapses = LAPSE_AT_START;
+    vec_each(node, nodes)
+        lapses |= note_change(search, *node) ? LAPSE_AT_START_ELSEWHERE : 0;
+    restore(search, lapses);
+}
+
+void search_note_room(struct search *search, const node_list *nodes)
+{
+    vec_each(node, nodes) {
+        note_change(search, *node);
+        vec_push(&search->mirror->order.vacated, *node);
+    }
+}
+
+struct search search_begin(struct mirror *mirror)
+{
+    struct order *order = &mirror->order;
+    const struct occupancy *occupancy = mirror->occupancy;
+    struct search search = {mirror, .changed_set = bitmap_empty(mirror->cluster.nodes.count)};
+    order->cohorts.pass++;
+    for (const struct change *change = occupancy->latest;
+         change && change->stamp > order->changes_seen; change = change->next)
+        note_change(&search, (size_t)(change - occupancy->changes));
+    vec_each(node, &order->vacated)
+        note_change(&search, *node);
+    order->changes_seen = occupancy->stamp;
+    vec_free(&order->vacated);
+    return search;
+}
+
+void search_end(struct search *search)
+{
+    restore(search, LAPSE_AT_END);
+    vec_free(&search->searched);
+    vec_free(&search->changed);
+    bitmap_free(&search->changed_set);
+}

@@ -1,0 +1,120 @@
+#include "sched/state/cohorts.h"
+
+#include <utlist.h>
+
+#include "common/base/intern.h"
+
+static struct account *account_named(struct cohorts *cohorts, const char *name)
+{
+    struct account *account = table_find_key(cohorts->accounts, name);
+    if (!account) {
+        account = NEW(struct account);
+        account->name = intern_again(name);
+        HASH_ADD_PTR(cohorts->accounts, name, account);
+    }
+    return account;
+}
+
+static void account_release(struct cohorts *cohorts, struct account *account)
+{
+    if (--account->holders > 0)
+        return;
+    HASH_DEL(cohorts->accounts, account);
+    intern_release(account->name);
+    free(account);
+}
+
+static struct cohort *open_cohort(struct cohorts *cohorts, struct cohort_key key)
+{
+    struct cohort *cohort = table_find_key(cohorts->by_key, key);
+    if (!cohort) {
+        cohort = NEW(struct cohort);
+        *cohort = (struct cohort){key, .number = ++cohorts->made};
+        HASH_ADD(hh, cohorts->by_key, key, sizeof key, cohort);
+    }
+    cohort->holders++;
+    return cohort;
+}
+
+struct cohort *cohort_hold(struct cohorts *cohorts, struct queue *queue,
+                           const struct candidate *job)
+{
+    struct account *owner = account_named(cohorts, job->identity.owner);
+    struct cohort_key key = {queue,
+                             {owner, account_named(cohorts, job->identity.group),
+                              account_named(cohorts, job->identity.project)},
+                             job->priority};
+    struct cohort *cohort = open_cohort(cohorts, key), *next = owner->cohorts;
+    if (cohort->common)
+        return cohort;
+    cohort->common = open_cohort(cohorts, (struct cohort_key){.queue = queue});
+    for (size_t i = 0; i < COUNT_OF(key.accounts); i++)
+        key.accounts[i]->holders++;
+    while (next && next->key.priority > key.priority)
+        next = next->next;
+    DL_PREPEND_ELEM(owner->cohorts, next, cohort);
+    return cohort;
+}
+
+void cohort_release(struct cohorts *cohorts, struct cohort *cohort)
+{
+    if (--cohort->holders > 0)
+        return;
+    HASH_DEL(cohorts->by_key, cohort);
+    if (cohort->common) {
+        DL_DELETE(cohort->key.accounts[0]->cohorts, cohort);
+        for (size_t i = 0; i < COUNT_OF(cohort->key.accounts); i++)
+            account_release(cohorts, cohort->key.accounts[i]);
+        cohort_release(cohorts, cohort->common);
+    }
+    vec_free(&cohort->refusals);
+    free(cohort);
+}
+
+static uint64_t count_for(const struct cohorts *cohorts, const struct account *account)
+{
+    return account ? account->releases : cohorts->pass;
+}
+
+static bool holds(const struct cohorts *cohorts, const struct refusal *refusal)
+{
+    return refusal->epoch == cohorts->epoch &&
+           refusal->count == count_for(cohorts, refusal->account);
+}
+
+static bool covers(const struct refusal *a, const struct refusal *b)
+{
+    return a->measure == b->measure && a->amount <= b->amount && a->duration <= b->duration &&
+           a->of_slots >= b->of_slots && a->account == b->account;
+}
+
+void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct refusal refusal,
+                   const char *name)
+{
+    refusal.account = table_find_key(cohorts->accounts, name);
+    refusal.epoch = cohorts->epoch;
+    refusal.count = count_for(cohorts, refusal.account);
+    for (size_t i = cohort->refusals.count; i-- > 0;)
+        if (!holds(cohorts, &cohort->refusals.items[i]) ||
+            covers(&refusal, &cohort->refusals.items[i]))
+            vec_remove(&cohort->refusals, i);
+    vec_push(&cohort->refusals, refusal);
+}
+
+bool cohort_refuses(const struct cohorts *cohorts, const struct cohort *cohort,
+                    const struct cell *cell, bool slots)
+{
+    vec_each(refusal, &cohort->refusals)
+        if (cell->least[refusal->measure] >= refusal->amount &&
+            cell->least[MEASURE_DURATION] >= refusal->duration && refusal->of_slots >= slots &&
+            holds(cohorts, refusal))
+            return true;
+    return cohort->common && cohort_refuses(cohorts, cohort->common, cell, slots);
+}
+
+void cohorts_release_name(struct cohorts *cohorts, const char *name)
+{
+    struct account *account = table_find_key(cohorts->accounts, name);
+    if (account)
+        account->releases++;
+}

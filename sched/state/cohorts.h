@@ -1,0 +1,79 @@
+/* A cohort is what waits in one queue for one identity with one job priority. All the cohorts of a
+ * queue also share a common one. A cohort remembers how limits and pools have refused its jobs, so
+ * that one refusal stands for all that ask as much. */
+#pragma once
+
+#include "sched/state/index.h"
+
+/* A user, group or project. */
+struct account {
+    const char *name;       /* interned; the key */
+    uint64_t releases;      /* how many of its runs have ended */
+    struct cohort *cohorts; /* that it owns, the highest priority first */
+    size_t holders;
+    UT_hash_handle hh;
+};
+
+/* Of jobs that have at least this much of a measure, and would last at least this long. */
+struct refusal {
+    size_t measure;
+    double amount, duration;
+    bool of_slots; /* as well as of starts */
+
+    /* It holds until that account's next release, or if there is none, for one pass. */
+    const struct account *account;
+    uint64_t epoch, count;
+};
+
+struct cohort_key {
+    struct queue *queue;         /* kept alive by the lanes' shapes */
+    struct account *accounts[3]; /* of the owner, group and project; NULL in a common cohort */
+    int64_t priority;
+};
+
+struct cohort {
+    struct cohort_key key;
+    uint64_t number;
+    struct cohort *common; /* NULL in a common cohort */
+    size_t holders;
+    VEC(struct refusal) refusals;
+    struct cohort *prev, *next; /* among its owner's */
+
+    /* See order.h. */
+    struct lane *lanes;
+    bool outranks;      /* its owner has had a cohort of a lower priority */
+    struct cell *index; /* of its lanes, if so */
+    uint64_t searched_in;
+    UT_hash_handle hh;
+};
+
+/* Zeroed is empty. It owns nothing once every cohort is released. */
+struct cohorts {
+    struct cohort *by_key;
+    struct account *accounts;
+    uint64_t made;
+    uint64_t pass, epoch; /* no refusal outlasts its epoch */
+};
+
+struct cohort *cohort_hold(struct cohorts *cohorts, struct queue *queue,
+                           const struct candidate *job);
+void cohort_release(struct cohorts *cohorts, struct cohort *cohort);
+
+/* The first of the cohorts that have the same owner as this one. */
+static inline struct cohort *cohort_highest(const struct cohort *cohort)
+{
+    return cohort->key.accounts[0]->cohorts;
+}
+
+/* `name` is NULL, or the interned name of the cohort's user, group or project whose release ends
+ * it. */
+void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct refusal refusal,
+                   const char *name);
+
+/* Whether the cohort, or its common one, refuses all below the cell a start; and with `slots`, a
+ * slot too. */
+bool cohort_refuses(const struct cohorts *cohorts, const struct cohort *cohort,
+                    const struct cell *cell, bool slots);
+
+/* A run of this interned user, group or project has ended. */
+void cohorts_release_name(struct cohorts *cohorts, const char *name);

@@ -1,0 +1,62 @@
+/* A tree of requests in which those that are alike lie together, so that one test can rule out
+ * many.
+ *
+ * A leaf's key is its cohort, then its region, and then the bits of its measures, taken in turn
+ * from the highest. Each inner cell splits at the first bit in which its leaves differ, so the tree
+ * needs no balancing. Turns are no part of the key: a cell only knows the first one below it. */
+#pragma once
+
+#include "sched/state/jobs.h"
+
+/* What ends a cell's dismissal. */
+enum lapse {
+    LAPSE_AT_END = 1,
+    LAPSE_AT_START = 2,
+    LAPSE_AT_START_ELSEWHERE = 4, /* on a node that had not changed since the last pass */
+};
+
+struct cell {
+    struct cell *parent, *sides[2];
+    struct member *first; /* of those below that are not dismissed, or NULL */
+
+    /* Each also holds for all the cells below, and is 0 for never. */
+    uint64_t refused_in;  /* the last pass in which none could start for lack of room */
+    uint64_t hopeless_in; /* the mirror's capacity_stamp when none had a start at any time */
+
+    uint16_t split;
+    uint8_t traits;    /* those of any family below */
+    uint8_t dismissed; /* for the rest of a pass; see enum lapse */
+    uint8_t lapses;    /* those of this cell and of all below */
+    float least[MEASURES];
+};
+
+struct leaf {
+    struct cell cell;
+    uint64_t cohort, region, number; /* with the measures, the key */
+    struct member *head;             /* may be NULL */
+};
+
+static inline bool cell_is_leaf(const struct cell *cell)
+{
+    return !cell->sides[0];
+}
+
+/* Whether all below have the same cohort; and the same region too. */
+bool cell_has_one_cohort(const struct cell *cell);
+bool cell_has_one_region(const struct cell *cell);
+
+/* The caller has set the key, which no other leaf has, and the traits. */
+void index_insert(struct cell **root, struct leaf *leaf);
+void index_remove(struct cell **root, struct leaf *leaf);
+
+/* Works out what a cell takes from those below it, once they are up to date. */
+void cell_refresh(struct cell *cell);
+
+/* The same for a leaf that has changed, and for all above it. */
+void leaf_refresh(struct leaf *leaf);
+
+/* Forgets that it was refused, or was hopeless. */
+void leaf_doubt(struct leaf *leaf);
+
+/* Ends the dismissals that have one of these lapses. `root` may be NULL. */
+void index_restore(struct cell *root, unsigned lapses);
