@@ -31,6 +31,7 @@ add_library(mom STATIC
     contain/processes.c
     files/delivery.c
     files/disk.c
+    files/sharing.c
     files/transfer.c
     files/tree.c
     job/environment.c

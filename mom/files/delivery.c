@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
+#include "mom/files/sharing.h"
 
 char *output_path(const char *destination, int64_t aside)
 {
@@ -141,8 +142,8 @@ bool deliver_draft(struct draft *draft, const char *to, const struct delivery *h
 
 static bool write_new(int from, const char *to, const char *tag, const struct delivery *how)
 {
-    AUTO_DRAFT struct draft draft = draft_create(to, tag);
-    return draft.fd >= 0 && copy_contents(from, 0, draft.fd) && deliver_draft(&draft, to, how);
+    AUTO_DRAFT struct draft draft = draft_create_from(from, to, tag);
+    return draft.fd >= 0 && deliver_draft(&draft, to, how);
 }
 
 bool deliver_file(const char *from, const char *to, const char *tag, const struct delivery *how,
@@ -151,11 +152,14 @@ bool deliver_file(const char *from, const char *to, const char *tag, const struc
     AUTO_CLOSE int source = open(from, O_RDONLY);
     if (source < 0)
         return fail_errno(err, "cannot read %s", from);
-    if (is_same_file(from, to))
-        return fail_plain(err, E_SYSTEM, "cannot write %s: it is the spooled file itself", to);
     AUTO_FREE char *abandoned = draft_path(to, tag);
     if (size_of(source))
         unlink(abandoned);
+    /* An earlier attempt has given it that name. */
+    if (is_same_file(from, to) && how->offset == 0)
+        return sync_path(to) || fail_errno(err, "cannot write %s", to);
+    if (is_same_file(from, to))
+        return fail_plain(err, E_SYSTEM, "cannot write %s: it is the spooled file itself", to);
     delivery_make_folders(to, how->folders);
     bool written = size_of(source) && is_missing(to) ? write_new(source, to, tag, how)
                                                      : write_in_place(source, to, how);

@@ -22,7 +22,8 @@ struct delivery {
     void *context;
 };
 
-/* True once it is on the disk. `tag` names the draft, and is the same for each attempt. */
+/* True once it is on the disk. `tag` names the draft, and is the same for each attempt.
+ * `to` may become a second name of `from`, which grows with it from then on. */
 bool deliver_file(const char *from, const char *to, const char *tag, const struct delivery *how,
                   struct error *err);
 

@@ -200,6 +200,14 @@ static bool deliver(struct settlement *self, char **path, struct error *err)
     return deliver_file(job->streams[self->id].path, *path, tag, &how, err);
 }
 
+/* Once the spooled file has become the output, others may add to it. */
+static void note_size(struct settlement *self)
+{
+    struct stat status;
+    if (!self->receipt.sizes[self->id] && stat(self->job->streams[self->id].path, &status) == 0)
+        self->receipt.sizes[self->id] = status.st_size;
+}
+
 static bool settle_spooled(struct settlement *self, enum stream_id id)
 {
     AUTO_FREE char *destination = job_destination(self->job, id);
@@ -208,6 +216,7 @@ static bool settle_spooled(struct settlement *self, enum stream_id id)
         return true;
     char *path = output_path(destination, self->aside);
     self->id = id;
+    note_size(self);
     if (!self->receipt.streams[id].delivered && !deliver(self, &path, &err)) {
         add_note(self->note, "%s", err.text);
         free(path);
@@ -226,10 +235,9 @@ static bool settle_spooled(struct settlement *self, enum stream_id id)
 static struct output_span find_span(const struct settlement *self, enum stream_id id)
 {
     int64_t offset = self->receipt.streams[id].offset;
-    struct stat status;
-    if (offset < 0 || stat(self->job->streams[id].path, &status) != 0)
+    if (offset < 0)
         return (struct output_span){0, GIVEN(0)};
-    return (struct output_span){offset, GIVEN(status.st_size)};
+    return (struct output_span){offset, GIVEN(self->receipt.sizes[id])};
 }
 
 bool output_settle(const struct job *job, const struct ending *ending, struct finished_reply *reply,

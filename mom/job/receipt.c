@@ -33,9 +33,10 @@ struct receipt receipt_blank(void)
 
 struct receipt receipt_read(const struct job *job)
 {
-    struct receipt receipt;
+    struct receipt receipt = {0};
     AUTO_CLOSE int fd = job->receipt ? open(job->receipt, O_RDONLY) : -1;
-    bool is_sound = fd >= 0 && read_all(fd, &receipt, sizeof receipt) && receipt.began_ms;
+    ssize_t size = read(fd, &receipt, sizeof receipt);
+    bool is_sound = size >= (ssize_t)offsetof(struct receipt, sizes) && receipt.began_ms;
     return is_sound ? receipt : receipt_blank();
 }
 

@@ -19,6 +19,7 @@ struct receipt {
     } streams[STREAM_COUNT];
     /* A bit for each of the first entries of stageout: it is done; its target was not there. */
     uint64_t stored, new_targets;
+    int64_t sizes[STREAM_COUNT]; /* as their delivery began; 0 before that */
 };
 
 /* As of now, also on a network file system. */
