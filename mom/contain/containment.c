@@ -256,6 +256,15 @@ struct memory_reading containment_memory(const struct containment *self, const p
     return peak && peak <= known ? (struct memory_reading){0} : control_read_memory(folder);
 }
 
+/* Cpu time alone would not do: the kernel adds it up late on a cpu that has no ticks. */
+bool containment_was_idle(struct containment *self)
+{
+    int64_t cpu_us = self->last_cpu_us, charged = self->last_charged;
+    self->last_cpu_us = control_cpu_us(folder_for(self, CONTROL_CPUTIME));
+    self->last_charged = control_memory_charged(folder_for(self, CONTROL_MEMORY));
+    return cpu_us && cpu_us == self->last_cpu_us && charged == self->last_charged;
+}
+
 bool containment_overran(struct containment *self, struct process_tree *tree)
 {
     const struct cgroup_folder *folder = folder_for(self, CONTROL_MEMORY);

@@ -23,6 +23,7 @@ struct containment {
     int cpu_claim;
     int alarm;         /* readable when it is time to ask containment_overran; or -1 */
     strings variables; /* NAME=VALUE, for the job's environment */
+    int64_t last_cpu_us, last_charged; /* as containment_was_idle found them */
 };
 
 /* Touches nothing yet. The order and the node's name must outlive it. */
@@ -51,6 +52,9 @@ void containment_give_way(const struct containment *self);
  * unmeasured. */
 struct memory_reading containment_memory(const struct containment *self, const process_list *living,
                                          int64_t known);
+
+/* Whether its cgroup shows that the job has done nothing since the last call. */
+bool containment_was_idle(struct containment *self);
 
 /* Whether the job needs more memory than its limit. Without a cgroup, this measures `tree`,
  * unless that is NULL. */

@@ -144,12 +144,20 @@ struct memory_reading control_read_memory(const struct cgroup_folder *folder)
     return reading;
 }
 
+int64_t control_memory_charged(const struct cgroup_folder *folder)
+{
+    return read_number(folder, folder->v2 ? "memory.current" : "memory.usage_in_bytes", "");
+}
+
+int64_t control_cpu_us(const struct cgroup_folder *folder)
+{
+    return folder->v2 ? read_number(folder, "cpu.stat", "usage_usec ")
+                      : read_number(folder, "cpuacct.usage", "") / 1000;
+}
+
 int64_t control_cpu_ms(const struct cgroup_folder *folder)
 {
-    if (!folder->path)
-        return -1;
-    return folder->v2 ? read_number(folder, "cpu.stat", "usage_usec ") / 1000
-                      : read_number(folder, "cpuacct.usage", "") / 1000000;
+    return folder->path ? control_cpu_us(folder) / 1000 : -1;
 }
 
 bool control_bind(const struct cgroup_folder *folder, const char *cpus)

@@ -28,7 +28,11 @@ struct memory_reading {
 int64_t control_memory_peak(const struct cgroup_folder *folder);
 struct memory_reading control_read_memory(const struct cgroup_folder *folder);
 
-/* -1 if this controller is not used. */
+/* The sum of `held` and `cache`, roughly but cheaply. */
+int64_t control_memory_charged(const struct cgroup_folder *folder);
+
+/* The second gives -1 if this controller is not used. */
+int64_t control_cpu_us(const struct cgroup_folder *folder);
 int64_t control_cpu_ms(const struct cgroup_folder *folder);
 
 /* `cpus` is a list such as 0,1,4. */

@@ -28,6 +28,7 @@ enum {
 enum {
     MAX_STAT_SIZE = 2048,
     MAX_STOP_ROUNDS = 20,
+    MAX_WALKS = 4,
 };
 
 int pbs_exit_status(int wait_status)
@@ -71,7 +72,8 @@ bool process_parse(const char *text, struct process *process)
         ticks += fields[i];
     process->parent = (pid_t)fields[STAT_PARENT];
     process->session = (pid_t)fields[STAT_SESSION];
-    process->dead = name_end[2] == 'Z' && fields[STAT_THREADS] <= 1;
+    process->is_threaded = fields[STAT_THREADS] > 1;
+    process->dead = name_end[2] == 'Z' && !process->is_threaded;
     process->is_helper = names_a_helper(text);
     process->state = name_end[2];
     /* Both are 0 for a reader who may not trace the process. */
@@ -103,6 +105,8 @@ static const struct process *find(const process_list *list, pid_t pid)
     return list->count ? bsearch(&wanted, list->items, list->count, sizeof wanted, compare_pids)
                        : NULL;
 }
+
+/* Searching all of /proc */
 
 /* Sorted by pid, as /proc lists them. */
 static process_list list_all(const struct process_tree *tree)
@@ -147,7 +151,7 @@ static void inherit_membership(process_list *all)
     }
 }
 
-void process_tree_refresh(struct process_tree *tree)
+static void search_all(struct process_tree *tree)
 {
     process_list all = list_all(tree);
     inherit_membership(&all);
@@ -161,6 +165,68 @@ void process_tree_refresh(struct process_tree *tree)
     vec_free(&all);
 }
 
+/* Walking down from this process */
+
+typedef VEC(pid_t) pid_list;
+
+static bool add_thread_children(pid_t pid, int64_t thread, pid_list *children)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/children", pid, (pid_t)thread);
+    AUTO_BUF struct buf text = {0};
+    bool listed = read_file_at(AT_FDCWD, path, SIZE_MAX, &text);
+    int64_t child = 0;
+    for (const char *at = buf_text(&text); text_scan_digits(&at, &child); at += strspn(at, " "))
+        vec_push(children, (pid_t)child);
+    return listed;
+}
+
+static void add_children(const struct process *parent, pid_list *children)
+{
+    if (!parent->is_threaded) {
+        add_thread_children(parent->pid, parent->pid, children);
+        return;
+    }
+    AUTO_FREE char *path = xasprintf("/proc/%d/task", parent->pid);
+    DIR *threads = opendir(path);
+    int64_t thread = 0;
+    if (!threads)
+        return;
+    for (const struct dirent *entry; (entry = readdir(threads));)
+        if (text_to_int(entry->d_name, &thread))
+            add_thread_children(parent->pid, thread, children);
+    closedir(threads);
+}
+
+/* A child is found twice if it passes to another thread meanwhile. */
+static void sort_without_repeats(process_list *list)
+{
+    size_t kept = 0;
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, compare_pids);
+    vec_each(process, list)
+        if (!kept || process->pid != list->items[kept - 1].pid)
+            list->items[kept++] = *process;
+    list->count = kept;
+}
+
+/* Adds to the members. False if the kernel keeps no lists of children. */
+static bool walk(process_list *members)
+{
+    pid_list waiting = {0};
+    pid_t self = getpid();
+    bool listed = add_thread_children(self, self, &waiting);
+    for (size_t i = 0; i < waiting.count; i++) {
+        struct process process = {.membership = IN_TREE};
+        if (!process_read(waiting.items[i], &process))
+            continue;
+        vec_push(members, process);
+        add_children(&process, &waiting);
+    }
+    vec_free(&waiting);
+    sort_without_repeats(members);
+    return listed;
+}
+
 static bool is_own_child(const struct process *process, UNUSED const void *context)
 {
     return process->parent == getpid();
@@ -169,6 +235,25 @@ static bool is_own_child(const struct process *process, UNUSED const void *conte
 struct process_tree process_tree_of_self(void)
 {
     return (struct process_tree){.is_root = is_own_child};
+}
+
+void process_tree_refresh(struct process_tree *tree)
+{
+    tree->members.count = 0;
+    if (tree->is_root != is_own_child || !walk(&tree->members))
+        search_all(tree);
+}
+
+/* A walk may pass over a process whose sibling or parent is just ending. A sample can bear that,
+ * but a signal cannot. */
+static void refresh_thoroughly(struct process_tree *tree)
+{
+    process_tree_refresh(tree);
+    for (int walks = 1; tree->is_root == is_own_child && walks < MAX_WALKS; walks++) {
+        size_t known = tree->members.count;
+        if (!walk(&tree->members) || tree->members.count == known)
+            return;
+    }
 }
 
 void process_tree_free(struct process_tree *tree)
@@ -180,7 +265,7 @@ void process_tree_free(struct process_tree *tree)
 size_t process_tree_signal(struct process_tree *tree, int number, pid_t spared)
 {
     size_t alive = 0;
-    process_tree_refresh(tree);
+    refresh_thoroughly(tree);
     vec_each(member, &tree->members)
         if (member->pid != spared && !member->dead && kill(member->pid, number) == 0)
             alive++;
@@ -190,7 +275,7 @@ size_t process_tree_signal(struct process_tree *tree, int number, pid_t spared)
 int64_t process_tree_count_workers(struct process_tree *tree)
 {
     int64_t count = 0;
-    process_tree_refresh(tree);
+    refresh_thoroughly(tree);
     vec_each(member, &tree->members)
         count += !member->dead && !member->is_helper;
     return count;
@@ -213,7 +298,7 @@ void process_tree_stop(struct process_tree *tree)
 /* Youngest first: the kernel hangs up on a process group that is stopped when its parent dies. */
 void process_tree_continue(struct process_tree *tree)
 {
-    process_tree_refresh(tree);
+    refresh_thoroughly(tree);
     for (size_t i = tree->members.count; i-- > 0;)
         kill(tree->members.items[i].pid, SIGCONT);
 }

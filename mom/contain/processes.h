@@ -1,5 +1,6 @@
-/* Finding the processes of a job. A process that is known to be someone else's is never read
- * again, so a refresh costs one listing of /proc and one read for each new or own process. */
+/* Finding the processes of a job. A shepherd follows the kernel's lists of children, which costs
+ * nothing for other jobs' processes. Any other tree takes a search of /proc, in which a process
+ * that is known to be someone else's is never read again. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +19,8 @@ struct process {
     pid_t pid, parent, session;
     ino_t inode; /* of its folder in /proc: another process with the same pid has another */
     enum tree_membership membership;
-    bool dead;       /* and not yet reaped */
+    bool dead; /* and not yet reaped */
+    bool is_threaded;
     bool is_helper;  /* one of Quiver's programs, which only relays */
     char state;      /* the letter that ps shows */
     int wait_status; /* once it is dead, or -1 if it is hidden */
@@ -37,7 +39,7 @@ struct process_tree {
     process_list outsiders; /* sorted by pid */
 };
 
-/* The descendants of this process. */
+/* The descendants of this process, which has one thread. */
 struct process_tree process_tree_of_self(void);
 void process_tree_free(struct process_tree *tree);
 

@@ -12,6 +12,7 @@
 
 enum {
     TICKS_PER_REPORT = 4, /* a tick is a second */
+    IDLE_SAMPLES = 10,
     STOP_PATIENCE_MS = 2000,
     STOP_PAUSE_US = 1000,
 };
@@ -153,6 +154,9 @@ static void on_walltime(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int
 static void sample_memory(struct run_state *self)
 {
     int64_t before = self->meter.memory;
+    self->idle_samples = containment_was_idle(self->job->containment) ? self->idle_samples + 1 : 0;
+    if (self->idle_samples)
+        return;
     if (cgroup_has(&self->job->containment->cgroup, CONTROL_MEMORY)) {
         run_state_sample(self, false);
         if (self->meter.memory <= before + before / 16)
@@ -175,16 +179,22 @@ static void on_sampler(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
                                 (thread_cpu_seconds() - began) / SAMPLING_SHARE;
     self->sampling_paid_until = MIN(self->sampling_paid_until, now + TICKS_PER_REPORT);
     timer->repeat = MAX(self->sampling_paid_until - now, SHORTEST_PAUSE_SECONDS);
-    ev_timer_again(loop, timer);
+    /* Waking is what an idle job costs, so then the tick takes the samples. */
+    if (self->idle_samples >= IDLE_SAMPLES && meter_can_rely_on_peak(&self->meter))
+        ev_timer_stop(loop, timer);
+    else
+        ev_timer_again(loop, timer);
 }
 
-static void on_tick(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct run_state *self = timer->data;
     int64_t limit = given_or(self->job->current.alterable.cput, -1);
     int64_t pmem = given_or(self->job->order->process_limits.pmem, -1);
     bool reporting = self->ticks++ % TICKS_PER_REPORT == 0;
     enforce_memory(self, &self->tree);
+    if (!ev_is_active(&self->sampler))
+        on_sampler(loop, &self->sampler, events);
     if (!reporting && limit < 0 && pmem < 0)
         return;
     process_tree_refresh(&self->tree);

@@ -3,7 +3,9 @@
 #include <sys/param.h>
 
 enum {
-    BLOCK_SIZE = 512 /* in struct rusage */
+    BLOCK_SIZE = 512, /* in struct rusage */
+    /* The kernel charges memory in batches for each cpu, which its peak includes. */
+    PEAK_SLACK = 4 << 20,
 };
 
 int64_t meter_walltime_ms(const struct meter *meter, int64_t now_ms)
@@ -63,6 +65,11 @@ int64_t meter_judge_memory(struct meter *meter, struct memory_reading now, bool 
     if (is_last)
         held = MAX(held, now.peak - meter->most_cache - meter->reaped_io);
     return held;
+}
+
+bool meter_can_rely_on_peak(const struct meter *meter)
+{
+    return meter->last.peak && meter->last.peak <= meter->memory + PEAK_SLACK;
 }
 
 struct usage meter_read(const struct meter *meter, int64_t now_ms)

@@ -32,4 +32,7 @@ void meter_sample(struct meter *meter, const process_list *living, int64_t count
  * its processes have been given to meter_add_reaped. */
 int64_t meter_judge_memory(struct meter *meter, struct memory_reading now, bool is_last);
 
+/* Whether holding more than ever would raise the kernel's peak, which cached files may prevent. */
+bool meter_can_rely_on_peak(const struct meter *meter);
+
 struct usage meter_read(const struct meter *meter, int64_t now_ms);

@@ -39,7 +39,7 @@ struct run_state {
     enum stage stage; /* as recorded */
     pid_t top, subprocess;
     bool top_reaped, suspended, frozen, terminating;
-    int64_t ticks;
+    int64_t ticks, idle_samples; /* the second in a row */
     struct message *update;
     struct process_tree tree;
     struct meter meter;

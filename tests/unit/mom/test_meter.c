@@ -1,7 +1,10 @@
+#include <pthread.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/base/io.h"
 #include "mom/shepherd/meter.h"
 #include "tests/unit/common/check.h"
 
@@ -35,6 +38,42 @@ TEST(a_tree_gains_a_process_that_is_born_after_a_refresh)
     process_tree_free(&tree);
 }
 
+/* The new process has a child, and each of the two writes a byte. */
+static void *fork_twice(void *pipe_end)
+{
+    if (fork() == 0 && fork() >= 0)
+        write_all(*(int *)pipe_end, "", 1);
+    _exit(pause());
+}
+
+static bool is_child(const struct process *process, UNUSED const void *context)
+{
+    return process->parent == getpid();
+}
+
+TEST(a_walk_finds_what_a_search_does_even_beneath_a_thread)
+{
+    struct process_tree walked = process_tree_of_self(), searched = {.is_root = is_child};
+    pthread_t thread;
+    int ends[2];
+    char bytes[2];
+    assert_int_equal(pipe(ends) + prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+    if (fork() == 0)
+        _exit(pthread_create(&thread, NULL, fork_twice, &ends[1]) || pause());
+    assert_true(read_all(ends[0], bytes, sizeof bytes));
+    process_tree_refresh(&walked);
+    process_tree_refresh(&searched);
+    assert_int_equal(walked.members.count, 3);
+    assert_int_equal(searched.members.count, 3);
+    for (size_t i = 0; i < 3; i++)
+        assert_int_equal(walked.members.items[i].pid, searched.members.items[i].pid);
+    assert_int_equal(process_tree_signal(&walked, SIGKILL, 0), 3);
+    while (wait(NULL) > 0)
+        continue;
+    process_tree_free(&walked);
+    process_tree_free(&searched);
+}
+
 TEST(walltime_stands_still_while_suspended)
 {
     struct meter meter = {0};
@@ -45,6 +84,16 @@ TEST(walltime_stands_still_while_suspended)
     assert_int_equal(meter_walltime_ms(&meter, 9000), 2000);
     meter_set_running(&meter, true, 10000);
     assert_int_equal(meter_walltime_ms(&meter, 10500), 2500);
+}
+
+TEST(a_peak_that_is_unknown_or_raised_by_cache_is_not_relied_on)
+{
+    struct meter meter = {.memory = 100 << 20};
+    assert_false(meter_can_rely_on_peak(&meter));
+    meter_judge_memory(&meter, (struct memory_reading){.peak = 101 << 20}, false);
+    assert_true(meter_can_rely_on_peak(&meter));
+    meter_judge_memory(&meter, (struct memory_reading){.peak = 200 << 20}, false);
+    assert_false(meter_can_rely_on_peak(&meter));
 }
 
 TEST(samples_add_up_processes_and_keep_their_peak)
@@ -89,7 +138,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_programs_name_cannot_forge_its_numbers),
         cmocka_unit_test(a_tree_gains_a_process_that_is_born_after_a_refresh),
+        cmocka_unit_test(a_walk_finds_what_a_search_does_even_beneath_a_thread),
         cmocka_unit_test(walltime_stands_still_while_suspended),
+        cmocka_unit_test(a_peak_that_is_unknown_or_raised_by_cache_is_not_relied_on),
         cmocka_unit_test(samples_add_up_processes_and_keep_their_peak),
         cmocka_unit_test(the_kernels_peak_counts_unless_it_may_be_cache),
         cmocka_unit_test(huge_pages_count_in_a_job_without_files_although_they_take_few_faults),
