@@ -6,6 +6,7 @@ add_library(mom STATIC
     messages.c
     record.c
     run_key.c
+    agent/hook_template.c
     agent/host_hooks.c
     agent/node_folder.c
     agent/offer.c

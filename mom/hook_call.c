@@ -10,12 +10,16 @@
 
 #include "common/base/log.h"
 #include "common/net/channel.h"
+#include "common/net/unix_socket.h"
 #include "common/proto/hook_worker.h"
 #include "mom/messages.h"
 
 struct hook_call {
     struct ev_loop *loop;
+    const char *home;
     struct channel *channel; /* NULL if there is no socket */
+    struct writer task;      /* until the worker is ready for it */
+    bool wants_copy;
     ev_timer failure;
     void (*done)(void *context, struct message *answer);
     void *context;
@@ -58,6 +62,7 @@ void hook_call_cancel(struct hook_call *call)
         return;
     ev_timer_stop(call->loop, &call->failure);
     channel_close(call->channel);
+    writer_free(&call->task);
     free(call);
 }
 
@@ -68,8 +73,15 @@ static void conclude(struct hook_call *call, struct message *answer)
     over.done(over.context, answer);
 }
 
+static void start_worker(struct hook_call *call);
+
 static void on_closed(void *context, const struct error *err)
 {
+    struct hook_call *call = context;
+    if (call->wants_copy && call->task.buf.size) {
+        start_worker(call);
+        return;
+    }
     if (err)
         log_line("dismissing a hook worker: %s", err->text);
     conclude(context, hook_worker_failure(0, "the worker that ran the hooks was lost"));
@@ -77,8 +89,14 @@ static void on_closed(void *context, const struct error *err)
 
 static void on_message(void *context, struct message *message)
 {
+    struct hook_call *call = context;
     struct error err;
     bool is_answer = IS_MESSAGE(message, answer_message);
+    /* No sooner, so that no hook has run if a copy is lost before this. */
+    if (IS_MESSAGE(message, ready_message)) {
+        channel_send(call->channel, writer_bytes(&call->task));
+        writer_clear(&call->task);
+    }
     if (is_answer && hook_answer_check(message->body, SCHEMA(run_verdict), &err)) {
         conclude(context, message);
         return;
@@ -87,6 +105,8 @@ static void on_message(void *context, struct message *message)
     if (is_answer)
         on_closed(context, &err);
 }
+
+static const struct channel_handlers handlers = {on_message, on_closed};
 
 static void on_failure(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
@@ -109,24 +129,37 @@ static void spawn_orphan(const char *home, int socket)
         TEMP_FAILURE_RETRY(waitpid(parent, NULL, 0));
 }
 
+static void start_worker(struct hook_call *call)
+{
+    int ends[2];
+    channel_close(call->channel);
+    call->channel = NULL;
+    call->wants_copy = false;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        ev_timer_start(call->loop, &call->failure);
+        return;
+    }
+    spawn_orphan(call->home, ends[1]);
+    close(ends[1]);
+    call->channel = channel_open(call->loop, ends[0], &handlers, call);
+}
+
 struct hook_call *hook_call_start(struct ev_loop *loop, const char *home, struct writer *task,
                                   void (*done)(void *context, struct message *answer),
                                   void *context)
 {
-    static const struct channel_handlers handlers = {on_message, on_closed};
     struct hook_call *call = NEW(struct hook_call);
-    int ends[2];
-    *call = (struct hook_call){.loop = loop, .done = done, .context = context};
+    frame_end(task);
+    *call = (struct hook_call){
+        .loop = loop, .home = home, .task = *task, .done = done, .context = context};
+    *task = (struct writer){0};
     ev_timer_init(&call->failure, on_failure, 0, 0);
     call->failure.data = call;
-    frame_end(task);
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        ev_timer_start(loop, &call->failure);
-        return call;
-    }
-    spawn_orphan(home, ends[1]);
-    close(ends[1]);
-    call->channel = channel_open(loop, ends[0], &handlers, call);
-    channel_send(call->channel, writer_bytes(task));
+    int copy = unix_connect(RECORDS_FOLDER, HOOKS_SOCKET);
+    call->wants_copy = copy >= 0;
+    if (call->wants_copy)
+        call->channel = channel_open(loop, copy, &handlers, call);
+    else
+        start_worker(call);
     return call;
 }

@@ -10,6 +10,9 @@
 /* The server's `hooks` frame, for shepherds. It exists only while the node has hooks. */
 #define HOOKS_FILE RECORDS_FOLDER "/hooks"
 
+/* Among the records. Who connects gets a copy of a worker that has already started. */
+#define HOOKS_SOCKET "hooks.sock"
+
 struct hook_call;
 
 bool hook_awaits(struct hook_definition hook, const char *event);
@@ -19,7 +22,7 @@ bool hooks_await(const struct message *hooks, const char *event);
 void hook_task_begin(struct writer *task, const struct message *hooks, struct event_message event);
 
 /* `done` is called later, and takes the answer, which is a failure if the worker was lost. The
- * worker is no child of this process. */
+ * worker is no child of this process. It takes what `task` holds. */
 struct hook_call *hook_call_start(struct ev_loop *loop, const char *home, struct writer *task,
                                   void (*done)(void *context, struct message *answer),
                                   void *context);

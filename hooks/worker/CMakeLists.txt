@@ -11,6 +11,7 @@ add_executable(pbs_hook_worker
     convert.c
     main.c
     native.c
+    template.c
     watchdog.c
     ${CMAKE_CURRENT_BINARY_DIR}/sources.c)
 target_link_libraries(pbs_hook_worker hooks)

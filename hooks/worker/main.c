@@ -9,6 +9,7 @@
 #include "common/base/log.h"
 #include "hooks/confine.h"
 #include "hooks/worker/sources.h"
+#include "hooks/worker/template.h"
 #include "hooks/worker/watchdog.h"
 
 /* Under AddressSanitizer too, a hook that passes its memory limit gets a MemoryError. */
@@ -28,15 +29,33 @@ static PyObject *package_sources(void)
     return sources;
 }
 
-static void serve(const struct conf *conf)
+/* Gives the module pbs._worker. */
+static PyObject *load(const struct conf *conf)
 {
+    python_start();
     AUTO_REF PyObject *sources = package_sources();
     AUTO_REF PyObject *native = native_create(conf);
     AUTO_REF PyObject *globals = python_must(PyDict_New());
     const char *loader = PyUnicode_AsUTF8(PyDict_GetItemString(sources, "_loader"));
     Py_DECREF(python_must(PyRun_String(loader, Py_file_input, globals, globals)));
-    Py_DECREF(python_must(PyObject_CallFunction(PyDict_GetItemString(globals, "serve"), "OOi",
-                                                sources, native, SERVER_SOCKET)));
+    return python_must(
+        PyObject_CallFunction(PyDict_GetItemString(globals, "load"), "OO", sources, native));
+}
+
+/* Returns in the process that is to run hooks. */
+static PyObject *start(const struct conf *conf)
+{
+    if (!template_begin()) {
+        watchdog_start();
+        return load(conf);
+    }
+    PyObject *worker = load(conf);
+    Py_DECREF(python_must(PyObject_CallMethod(worker, "prepare_template", NULL)));
+    PyOS_BeforeFork();
+    template_await_caller();
+    watchdog_start();
+    PyOS_AfterFork_Child();
+    return worker;
 }
 
 int main(int argc, char **argv)
@@ -53,8 +72,6 @@ int main(int argc, char **argv)
     signal(SIGCHLD, SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    watchdog_start();
-    python_start();
-    serve(&conf);
+    python_must(PyObject_CallMethod(start(&conf), "serve", "i", SERVER_SOCKET));
     _exit(0);
 }

@@ -7,6 +7,7 @@
 #include "common/base/io.h"
 #include "common/base/log.h"
 #include "common/base/table.h"
+#include "mom/agent/hook_template.h"
 #include "mom/hook_call.h"
 
 #define STARTUP "exechost_startup"
@@ -28,6 +29,7 @@ struct host_hooks {
     struct uplink *uplink;
     struct message *hooks;
     bool connected, started;
+    struct hook_template *template; /* NULL while the node has no hooks */
     struct hook_call *startup;
     struct round *rounds;
 };
@@ -157,6 +159,16 @@ static void save(const struct message *hooks)
                   strerror(errno));
 }
 
+static void follow_template(struct host_hooks *self)
+{
+    if (!all_hooks(self).size) {
+        hook_template_close(self->template);
+        self->template = NULL;
+    } else if (!self->template) {
+        self->template = hook_template_open(self->loop, self->node.home);
+    }
+}
+
 void host_hooks_take(struct host_hooks *self, struct message *hooks)
 {
     struct error err;
@@ -166,6 +178,7 @@ void host_hooks_take(struct host_hooks *self, struct message *hooks)
     message_free(self->hooks);
     self->hooks = hooks;
     self->connected = true;
+    follow_template(self);
     save(hooks);
     if (!self->started && !self->startup && hooks_await(hooks, STARTUP))
         self->startup = fire(self, STARTUP, NULL, on_started_up, self);
@@ -190,6 +203,7 @@ void host_hooks_close(struct host_hooks *self)
     while (self->rounds)
         drop_round(self, self->rounds);
     hook_call_cancel(self->startup);
+    hook_template_close(self->template);
     message_free(self->hooks);
     free(self);
 }

@@ -1,10 +1,12 @@
 """The events of nodes."""
 
 import os
+import signal
+from pathlib import Path
 
-from harness import is_alive, wait_until
+from harness import is_alive, wait_gone, wait_until
 from hook_tools import install, notes
-from job_tools import output_of, release, submit_sh
+from job_tools import UNTIL_GO, children_of, output_of, release, submit_sh, written
 
 ALL = "execjob_begin,execjob_prologue,execjob_launch,execjob_epilogue,execjob_end"
 BEGIN, PROLOGUE, EPILOGUE, END, LAUNCH = 0x40, 0x80, 0x100, 0x200, 0x800
@@ -36,6 +38,53 @@ def test_a_job_passes_every_event_in_order(cluster):
     ]
     assert cluster.job(job)["resources_used"]["joules"] == 42
     assert cluster.accounting(job, until="E")[-1].fields["resources_used.joules"] == "42"
+
+
+def template_of(cluster):
+    found = wait_until(lambda: children_of(cluster.pid("mom:n1"), "pbs_hook_worker"), "a worker")
+    return found[0]
+
+
+def has_waiting_caller(template):
+    """A connection that is not yet accepted is listed with the name of the socket."""
+    rows = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
+    own = os.readlink(f"/proc/{template}/fd/3")
+    name = next(row[7] for row in rows if own == f"socket:[{row[6]}]")
+    return any(row[6:] == ["0", name] for row in rows)
+
+
+def test_each_event_gets_a_fresh_copy_of_one_worker_and_can_do_without(cluster):
+    text = """
+        grandparent = open(f"/proc/{os.getppid()}/stat").read().split()[3]
+        note([int(grandparent), hasattr(json, "mark")]); json.mark = 1
+        """
+    install(cluster, "ex", "execjob_begin,execjob_end", text)
+    template = template_of(cluster)
+    cluster.wait_finished(submit_sh(cluster, "true"))
+    assert notes(cluster) == [[template, False]] * 2
+
+    # The agent kills the stopped worker once it is continued, with an event already waiting.
+    job = submit_sh(cluster, f"echo >began; {UNTIL_GO}")
+    written(cluster, "began")
+    os.kill(cluster.pid("mom:n1"), signal.SIGSTOP)
+    os.kill(template, signal.SIGSTOP)
+    release(cluster)
+    wait_until(lambda: has_waiting_caller(template), "the event")
+    os.kill(cluster.pid("mom:n1"), signal.SIGCONT)
+    assert cluster.wait_finished(job)["Exit_status"] == 0
+    wait_gone(template)
+    assert [parent == template for parent, _ in notes(cluster)] == [True, True, True, False]
+
+
+def test_the_waiting_worker_goes_with_the_last_hook_or_the_agent(cluster):
+    install(cluster, "ex", "execjob_begin", "pass")
+    template = template_of(cluster)
+    cluster.qmgr("delete hook ex")
+    wait_gone(template)
+    install(cluster, "ex", "execjob_begin", "pass")
+    template = wait_until(lambda: {template_of(cluster)} - {template}, "another").pop()
+    cluster.kill("mom:n1")
+    wait_gone(template)
 
 
 def test_a_launch_hook_wraps_the_program(cluster):

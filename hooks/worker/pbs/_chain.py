@@ -91,7 +91,7 @@ class Chain:
         self.event: Event | None = None
         self.running = self.alarmed = False
         self.worn = False  # the interpreter is in a state that no further hook should meet
-        self.pid = os.getpid()
+        self.pid = 0  # of the process that runs hooks
         self.folder = os.open(".", os.O_PATH)
 
     def watch_signals(self) -> None:

@@ -28,8 +28,8 @@ class BuiltInPackage:
         exec(compile(self.sources[name], f"<{name}>", "exec"), vars(module))
 
 
-def serve(sources: dict[str, str], native: ModuleType, socket: int) -> None:
+def load(sources: dict[str, str], native: ModuleType) -> ModuleType:
     site.main()
     sys.modules[native.__name__] = native
     sys.meta_path.insert(0, BuiltInPackage(sources))
-    importlib.import_module("pbs._worker").serve(socket)
+    return importlib.import_module("pbs._worker")

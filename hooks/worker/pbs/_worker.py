@@ -1,5 +1,7 @@
 """The worker's loop. common/proto/hooks.def describes its messages."""
 
+import gc
+import importlib
 import io
 import os
 import resource
@@ -14,6 +16,7 @@ from pbs._queuejob import queuejob
 MEMORY_LIMIT = 1 << 30
 RETIRE_AT_KB = 512 << 10
 DEPTH_VARIABLE = "PBS_HOOK_DEPTH"
+USUAL_IMPORTS = ("json", "subprocess")
 
 
 def check_config(text: str) -> Fields:
@@ -102,7 +105,15 @@ def limit_memory() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (wanted, hard))
 
 
+def prepare_template() -> None:
+    """Does once what each copy would do. A collection there would write to every shared page."""
+    for name in USUAL_IMPORTS:
+        importlib.import_module(name)
+    gc.freeze()
+
+
 def prepare_process() -> None:
+    chain.pid = os.getpid()
     home, programs = _native.CONF["PBS_HOME"], _native.CONF["PBS_EXEC"]
     os.environ["PBS_CONF_FILE"] = f"{home}/pbs.conf"
     os.environ["PATH"] = f"{programs}/bin:{os.environ.get('PATH', os.defpath)}"
