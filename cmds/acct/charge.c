@@ -7,7 +7,7 @@
 
 const char *const label_names[LABEL_COUNT] = {"user", "group", "account", "project", "queue"};
 
-static const char *text_of(const struct log_record *record, const char *name)
+static inline const char *text_of(const struct log_record *record, const char *name)
 {
     const char *text = log_record_get(record, name);
     return text ? text : "";

@@ -4,15 +4,21 @@
 
 #include "common/pbs/duration.h"
 
+static void jobids_free(jobid_list *ids)
+{
+    vec_each(id, ids)
+        jobid_free(id);
+    vec_free(ids);
+}
+
 void filter_free(struct filter *filter)
 {
     for (size_t i = 0; i < LABEL_COUNT; i++)
         strings_free(&filter->labels[i]);
-    strings_free(&filter->sets);
+    strings_free(&filter->set_kinds);
     strings_free(&filter->exits);
-    vec_each(job, &filter->jobs)
-        jobid_free(job);
-    vec_free(&filter->jobs);
+    jobids_free(&filter->jobs);
+    jobids_free(&filter->sets);
 }
 
 bool job_covers(const struct jobid *job, const char *id)
@@ -38,14 +44,15 @@ static bool passes_jobs(const struct filter *filter, const struct charge *charge
     return !filter->jobs.count;
 }
 
-static bool passes_sets(const strings *sets, const struct charge *charge)
+/* A subjob's record names its whole array as the set. */
+static bool passes_sets(const struct filter *filter, const struct charge *charge)
 {
-    vec_each(set, sets) {
-        AUTO_JOBID struct jobid id;
-        if (jobid_parse(*set, &id) && job_covers(&id, charge->set))
+    vec_each(set, &filter->sets)
+        if (job_covers(set, charge->set) &&
+            (set->form != JOBID_SUBJOBS || job_covers(set, charge->id)))
             return true;
-    }
-    return !sets->count || strings_contain(sets, *charge->set ? "any" : "none");
+    return (!filter->sets.count && !filter->set_kinds.count) ||
+           strings_contain(&filter->set_kinds, *charge->set ? "any" : "none");
 }
 
 static bool passes_exits(const strings *exits, const struct charge *charge)
@@ -64,7 +71,7 @@ bool filter_passes(const struct filter *filter, const struct charge *charge)
     for (size_t i = 0; i < LABEL_COUNT; i++)
         if (filter->labels[i].count && !strings_contain(&filter->labels[i], charge->labels[i]))
             return false;
-    return passes_jobs(filter, charge) && passes_sets(&filter->sets, charge) &&
+    return passes_jobs(filter, charge) && passes_sets(filter, charge) &&
            passes_exits(&filter->exits, charge);
 }
 

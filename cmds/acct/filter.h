@@ -4,13 +4,15 @@
 #include "cmds/acct/charge.h"
 #include "common/pbs/jobid.h"
 
+typedef VEC(struct jobid) jobid_list;
+
 /* Zeroed passes everything. */
 struct filter {
     int64_t since, until; /* of a run's end; `until` is the first moment left out, or 0 */
     strings labels[LABEL_COUNT];
-    strings sets;  /* ids, "any" or "none" */
-    strings exits; /* numbers or "failed" */
-    VEC(struct jobid) jobs;
+    strings set_kinds; /* "any" or "none" */
+    strings exits;     /* numbers or "failed" */
+    jobid_list jobs, sets;
 };
 
 void filter_free(struct filter *filter);

@@ -99,39 +99,59 @@ static bool take_time(struct filter *filter, int code, const char *text, struct 
            refuse(err, "--since is later than --until");
 }
 
-static bool is_set(const char *word)
+/* An empty value is one too. */
+static strings split_list(const char *text)
 {
-    AUTO_JOBID struct jobid id;
-    return jobid_parse(word, &id) || text_equal(word, "any") || text_equal(word, "none");
+    strings values = {0};
+    AUTO_FREE char *copy = xstrdup(text);
+    for (char *rest = copy; rest;)
+        vec_push(&values, xstrdup(text_trim(strsep(&rest, ","))));
+    return values;
 }
 
-static bool is_exit(const char *word)
-{
-    int64_t status = 0;
-    return text_to_int(word, &status) || text_equal(word, "failed");
-}
-
-/* False if it is empty, or if a value is not valid. */
-static bool take_list(strings *list, const char *text, bool (*is_valid)(const char *))
-{
-    AUTO_STRINGS strings words = text_split(text, ',');
-    vec_each(word, &words) {
-        if (is_valid && !is_valid(*word))
-            return false;
-        vec_push(list, xstrdup(*word));
-    }
-    return words.count > 0;
-}
-
-static bool take_job(struct filter *filter, const char *text)
+static bool take_id(jobid_list *ids, const char *text)
 {
     struct jobid id;
     if (!jobid_parse(text, &id)) {
         jobid_free(&id);
         return false;
     }
-    vec_push(&filter->jobs, id);
+    vec_push(ids, id);
     return true;
+}
+
+static bool take_sets(struct filter *filter, const char *text)
+{
+    AUTO_STRINGS strings values = split_list(text);
+    vec_each(value, &values) {
+        if (text_equal(*value, "any") || text_equal(*value, "none"))
+            vec_push(&filter->set_kinds, xstrdup(*value));
+        else if (!take_id(&filter->sets, *value))
+            return false;
+    }
+    return true;
+}
+
+static bool take_exits(struct filter *filter, const char *text)
+{
+    AUTO_STRINGS strings values = split_list(text);
+    int64_t status = 0;
+    vec_each(value, &values) {
+        if (!text_to_int(*value, &status) && !text_equal(*value, "failed"))
+            return false;
+        vec_push(&filter->exits, xstrdup(*value));
+    }
+    return true;
+}
+
+/* The whole too, since an account may hold a comma. */
+static void take_names(strings *names, const char *text)
+{
+    AUTO_STRINGS strings values = split_list(text);
+    vec_each(value, &values)
+        vec_push(names, xstrdup(*value));
+    if (!strings_contain(names, text))
+        vec_push(names, xstrdup(text));
 }
 
 static bool take_option(struct qacct_options *options, int code, const char *value,
@@ -143,13 +163,13 @@ static bool take_option(struct qacct_options *options, int code, const char *val
     case OPTION_UNTIL:
         return take_time(filter, code, value, err);
     case OPTION_SET:
-        return take_list(&filter->sets, value, is_set) ||
+        return take_sets(filter, value) ||
                refuse(err, "--set takes job ids, any or none, not '%s'", value);
     case OPTION_EXIT:
-        return take_list(&filter->exits, value, is_exit) ||
+        return take_exits(filter, value) ||
                refuse(err, "--exit takes numbers or failed, not '%s'", value);
     case OPTION_JOB:
-        return take_job(filter, value) || refuse(err, "'%s' is not a job id", value);
+        return take_id(&filter->jobs, value) || refuse(err, "'%s' is not a job id", value);
     case OPTION_BY:
         return take_grouping(options, value, err);
     case OPTION_SETS:
@@ -160,9 +180,7 @@ static bool take_option(struct qacct_options *options, int code, const char *val
     case OPTION_FORMAT:
         return take_format(options, value, err);
     default:
-        /* The whole too, since an account may hold a comma. */
-        take_list(&filter->labels[code], value, NULL);
-        vec_push(&filter->labels[code], xstrdup(value));
+        take_names(&filter->labels[code], value);
         return true;
     }
 }
@@ -177,7 +195,7 @@ static void note_filter(struct qacct_options *options, int code, const char *val
 /* A day's file is named like a job, so what exists is a file. */
 static void take_operand(struct qacct_options *options, const char *operand)
 {
-    if (access(operand, F_OK) == 0 || !take_job(&options->filter, operand))
+    if (access(operand, F_OK) == 0 || !take_id(&options->filter.jobs, operand))
         vec_push(&options->paths, xstrdup(operand));
     else
         note_filter(options, OPTION_JOB, operand);

@@ -98,13 +98,15 @@ void source_read_paths(struct source *source, const strings *paths)
 
 static void read_row(struct source *source, struct log_record *record, const char *row)
 {
-    AUTO_STRINGS strings lines = text_split(row, '\n');
-    vec_each(line, &lines) {
-        struct error err = {.text = "not a record"};
-        if (log_record_parse(record, *line) && source->take(source->context, record, &err)) {
+    for (const char *line = row, *end; *line; line = *end ? end + 1 : end) {
+        end = strchrnul(line, '\n');
+        struct error err;
+        bool parsed = log_record_parse(record, line, (size_t)(end - line)) ||
+                      fail_plain(&err, E_BAD_VALUE, "not a record");
+        if (parsed && source->take(source->context, record, &err)) {
             count_record(source, "the server");
         } else {
-            error_append(&err, ", in the server's line %.60s", *line);
+            error_append(&err, ", in the server's line %.60s", buf_text(&record->line));
             complain(source, &err);
         }
     }
@@ -129,25 +131,35 @@ static void put_conditions(struct writer *out, const struct filter *filter)
     put_end(out);
 }
 
-/* `job` is 0 for all that may pass the filter. */
+static void begin_page_request(struct client *client, int64_t from, int64_t job,
+                               const struct filter *filter)
+{
+    struct writer *request = BEGIN_QUERY(
+        client, accounting_request, {.from = from, .job = job, .since = job ? 0 : filter->since});
+    if (!job)
+        put_conditions(request, filter);
+}
+
+/* `job` is 0 for all that may pass the filter. The server makes each page while the last is read.
+ */
 static void read_pages(struct source *source, struct client *client, int64_t job,
                        const struct filter *filter)
 {
     AUTO_LOG_RECORD struct log_record record = {0};
-    for (int64_t from = 1; from;) {
+    begin_page_request(client, 1, job, filter);
+    for (bool more = true; more;) {
         struct error err;
-        struct writer *request =
-            BEGIN_QUERY(client, accounting_request,
-                        {.from = from, .job = job, .since = job ? 0 : filter->since});
-        if (!job)
-            put_conditions(request, filter);
         AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(accounting_reply), &err);
         struct accounting_reply page = READ(accounting_reply, reply ? reply->body : NULL);
         if (!reply)
             complain(source, &err);
+        more = page.next != 0;
+        if (more) {
+            begin_page_request(client, page.next, job, filter);
+            client_send_ahead(client);
+        }
         wire_each(row, as_list(page.rows))
             read_row(source, &record, as_str(row));
-        from = page.next;
     }
 }
 

@@ -1,6 +1,6 @@
 #include "cmds/acct/swf.h"
 
-#include <inttypes.h>
+#include "common/base/decimal.h"
 
 enum {
     STATUS_FAILED = 0,
@@ -46,8 +46,10 @@ void swf_add(struct swf *swf, struct buf *out, const struct charge *charge)
         UNKNOWN, /* the job that it follows */
         UNKNOWN, /* how long after that job */
     };
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        buf_printf(out, "%" PRId64 "%c", fields[i], i + 1 < COUNT_OF(fields) ? ' ' : '\n');
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        decimal_add(out, fields[i]);
+        buf_add_char(out, i + 1 < COUNT_OF(fields) ? ' ' : '\n');
+    }
 }
 
 void swf_free(struct swf *swf)

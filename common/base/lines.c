@@ -10,7 +10,7 @@
 enum {
     /* Room for the exec_vnode of the largest job. */
     MAX_LINE_SIZE = 64 << 20,
-    BLOCK_SIZE = 8 << 10,
+    BLOCK_SIZE = 64 << 10,
 };
 
 struct lines {
@@ -89,6 +89,14 @@ static bool has_more(struct lines *lines)
     return lines->unread < lines->end;
 }
 
+/* Up to a CR, an LF or a NUL. It is several times as fast as strcspn. */
+static size_t line_span(const char *text)
+{
+    size_t size = (size_t)(strchrnul(text, '\n') - text);
+    const char *carriage_return = memchr(text, '\r', size);
+    return carriage_return ? (size_t)(carriage_return - text) : size;
+}
+
 /* A line ends with LF, CR LF or CR. */
 static enum read_result read_line(struct lines *lines, struct error *err)
 {
@@ -103,7 +111,7 @@ static enum read_result read_line(struct lines *lines, struct error *err)
                 lines->unread++;
             return READ_OK;
         }
-        size_t size = *next ? strcspn(next, "\r\n") : 1;
+        size_t size = *next ? line_span(next) : 1;
         if (lines->line.size + size > MAX_LINE_SIZE)
             return unreadable(lines, "the line is longer than 64 MiB", err);
         buf_add(&lines->line, next, size);

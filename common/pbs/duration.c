@@ -1,8 +1,8 @@
 #include "common/pbs/duration.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 
+#include "common/base/decimal.h"
 #include "common/base/text.h"
 
 static const char unit_letters[] = "dhms";
@@ -54,8 +54,7 @@ static bool parse_fields(const char *text, double *seconds)
 bool duration_parse(const char *text, int64_t *seconds)
 {
     double total = 0;
-    bool parsed =
-        strpbrk(text, "dhmsDHMS") ? parse_with_units(text, &total) : parse_fields(text, &total);
+    bool parsed = parse_fields(text, &total) || parse_with_units(text, &total);
     if (!parsed || total > (double)DURATION_MAX)
         return false;
     *seconds = (int64_t)(total + 0.5);
@@ -65,7 +64,10 @@ bool duration_parse(const char *text, int64_t *seconds)
 struct duration_text duration_format(int64_t seconds)
 {
     struct duration_text out;
-    snprintf(out.text, sizeof out.text, "%02" PRId64 ":%02d:%02d", seconds / 3600,
-             (int)(seconds / 60 % 60), (int)(seconds % 60));
+    char *end = decimal_write(out.text, seconds / 3600, 2);
+    *end++ = ':';
+    end = decimal_write(end, seconds / 60 % 60, 2);
+    *end++ = ':';
+    *decimal_write(end, seconds % 60, 2) = '\0';
     return out;
 }

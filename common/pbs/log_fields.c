@@ -6,19 +6,10 @@ void log_fields_blame(struct log_fields *fields, const char *name)
         fields->wrong = name;
 }
 
-void log_fields_require(struct log_fields *fields, const char *name)
+int64_t log_fields_parse(struct log_fields *fields, const char *name, const char *text,
+                         enum value_type type, int64_t fallback)
 {
-    if (!log_record_get(fields->record, name))
-        log_fields_blame(fields, name);
-}
-
-int64_t log_fields_amount(struct log_fields *fields, const char *name, enum value_type type,
-                          int64_t fallback)
-{
-    const char *text = log_record_get(fields->record, name);
     int64_t amount = 0;
-    if (!text)
-        return fallback;
     if (value_parse(type, text, &amount) && amount >= 0 &&
         (type == TYPE_SIZE || amount <= fields->largest))
         return amount;

@@ -3,15 +3,37 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-/* What follows "DATE TIME;TYPE;", or NULL. */
+/* A number within bounds, and the character after it. */
+static bool scan_part(const char **cursor, int least, int most, char end, int *part)
+{
+    const char *c = *cursor;
+    int number = 0;
+    while (*c == ' ')
+        c++;
+    const char *first = c;
+    for (; *c >= '0' && *c <= '9' && number <= most; c++)
+        number = number * 10 + (*c - '0');
+    *cursor = c + 1;
+    *part = number;
+    return c > first && *c == end && number >= least && number <= most;
+}
+
+/* What follows "DATE TIME;TYPE;", or NULL. strptime would take longer than the whole record. */
 static const char *read_opening(const char *line, struct tm *stamp, char *type)
 {
     *stamp = (struct tm){.tm_isdst = -1};
-    const char *rest = strptime(line, "%m/%d/%Y %H:%M:%S;", stamp);
-    if (!rest || !isalpha((unsigned char)rest[0]) || rest[1] != ';')
+    if (!scan_part(&line, 1, 12, '/', &stamp->tm_mon) ||
+        !scan_part(&line, 1, 31, '/', &stamp->tm_mday) ||
+        !scan_part(&line, 0, 9999, ' ', &stamp->tm_year) ||
+        !scan_part(&line, 0, 23, ':', &stamp->tm_hour) ||
+        !scan_part(&line, 0, 59, ':', &stamp->tm_min) ||
+        !scan_part(&line, 0, 61, ';', &stamp->tm_sec) || !isalpha((unsigned char)line[0]) ||
+        line[1] != ';')
         return NULL;
-    *type = rest[0];
-    return rest + 2;
+    stamp->tm_mon -= 1;
+    stamp->tm_year -= 1900;
+    *type = line[0];
+    return line + 2;
 }
 
 bool is_log_record(const char *line)
@@ -53,36 +75,45 @@ static char *closing_quote(char *opening)
     return quote;
 }
 
-/* False if a quote is left open. */
+static void add_field(struct log_record *record, const char *name, size_t size, const char *value)
+{
+    uint32_t *bucket = &record->buckets[log_bucket(name, size)];
+    vec_push(&record->fields, (struct log_field){name, value, size, *bucket});
+    *bucket = (uint32_t)record->fields.count;
+}
+
+/* False if a quote is left open. Few records have a tab or an escape, so each is looked for once.
+ */
 static bool split_fields(struct log_record *record, char *text)
 {
+    bool has_tab = strchr(text, '\t'), has_escape = strchr(text, '%');
     record->fields.count = 0;
-    while (*(text += strspn(text, " \t"))) {
+    memset(record->buckets, 0, sizeof record->buckets);
+    while (*text) {
         char *name = text;
-        text += strcspn(text, "= \t");
-        if (*text != '=')
-            continue;
-        size_t name_size = (size_t)(text - name);
-        *text++ = '\0';
-        bool quoted = *text == '"' || *text == '\'';
-        char *value = text + quoted;
-        char *end = quoted ? closing_quote(text) : text + strcspn(text, " \t");
-        if (!end)
+        char *end = has_tab ? name + strcspn(name, " \t") : strchrnul(name, ' ');
+        char *equals = memchr(name, '=', (size_t)(end - name));
+        bool quoted = equals && (equals[1] == '"' || equals[1] == '\'');
+        if (quoted && !(end = closing_quote(equals + 1)))
             return false;
         text = *end ? end + 1 : end;
-        *end = '\0';
-        decode(value);
-        vec_push(&record->fields, (struct log_field){name, value, name_size});
+        if (!equals)
+            continue;
+        char *value = equals + 1 + quoted;
+        *equals = *end = '\0';
+        if (has_escape)
+            decode(value);
+        add_field(record, name, (size_t)(equals - name), value);
     }
     return true;
 }
 
 /* False unless the line has a record's four parts. */
-static bool take_line(struct log_record *record, const char *line)
+static bool take_line(struct log_record *record, const char *line, size_t size)
 {
-    const char *id = read_opening(line, &record->stamp, &record->type);
     buf_resize(&record->line, 0);
-    buf_add_text(&record->line, line);
+    buf_add(&record->line, line, size);
+    const char *id = read_opening(buf_text(&record->line), &record->stamp, &record->type);
     return id && strchr(id, ';');
 }
 
@@ -92,13 +123,15 @@ static bool split(struct log_record *record)
     buf_resize(&record->pieces, 0);
     buf_add(&record->pieces, record->line.data, record->line.size);
     char *fields = strchr(record->pieces.data, ';') + strlen(";E;");
-    record->id = strsep(&fields, ";");
-    return split_fields(record, fields);
+    char *id_end = strchr(fields, ';');
+    *id_end = '\0';
+    record->id = fields;
+    return split_fields(record, id_end + 1);
 }
 
-bool log_record_parse(struct log_record *record, const char *line)
+bool log_record_parse(struct log_record *record, const char *line, size_t size)
 {
-    return take_line(record, line) && split(record);
+    return take_line(record, line, size) && split(record);
 }
 
 static enum read_result add_next_line(struct lines *lines, struct buf *text, struct error *err)
@@ -120,6 +153,9 @@ static enum read_result add_next_line(struct lines *lines, struct buf *text, str
 /* A writer that died in mid-line leaves its next record glued to the stump. */
 static bool holds_another(const struct log_record *record)
 {
+    size_t fields_at = (size_t)(record->id - record->pieces.data) + strlen(record->id) + 1;
+    if (!strchr(record->line.data + fields_at, ';'))
+        return false;
     vec_each(field, &record->fields)
         if (strchr(field->name, ';') && fnmatch("*;?;*;*", field->name, 0) == 0)
             return true;
@@ -132,22 +168,13 @@ enum read_result log_record_read(struct lines *lines, struct log_record *record,
     enum read_result result = lines_next(lines, &line, err);
     if (result != READ_OK)
         return result;
-    if (!take_line(record, line))
+    if (!take_line(record, line, strlen(line)))
         return lines_damaged(lines, err, "expected a record, MM/DD/YYYY HH:MM:SS;TYPE;ID;FIELDS");
     while (result == READ_OK && !split(record))
         result = add_next_line(lines, &record->line, err);
     if (result == READ_OK && holds_another(record))
         return lines_damaged(lines, err, "a record is cut short, and runs into the next");
     return result;
-}
-
-const char *log_record_get(const struct log_record *record, const char *name)
-{
-    size_t size = strlen(name);
-    vec_each(field, &record->fields)
-        if (field->name_size == size && memcmp(field->name, name, size) == 0)
-            return field->value;
-    return NULL;
 }
 
 void log_record_free(struct log_record *record)

@@ -62,10 +62,10 @@ static bool needs_mark(const char *text)
 void csv_add_text(struct buf *out, const char *text)
 {
     buf_add_text(out, needs_mark(text) ? "\"'" : "\"");
-    for (; *text; text++) {
-        if (*text == '"')
-            buf_add_char(out, '"');
-        buf_add_char(out, *text);
+    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
+        buf_add(out, text, (size_t)(quote + 1 - text));
+        buf_add_char(out, '"');
     }
+    buf_add_text(out, text);
     buf_add_char(out, '"');
 }

@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-#include "common/base/time_text.h"
+#include "common/base/decimal.h"
 #include "common/pbs/duration.h"
+#include "common/render/cells.h"
 #include "common/render/csv.h"
 #include "common/render/printable.h"
 
@@ -30,8 +31,10 @@ static void add_padded(struct sheet *sheet, const char *text)
     int room = abs(width) - (int)text_width(text) - (sheet->at ? sheet->overhang : 0);
     sheet->overhang = room < 0 ? -room : 0;
     room = room < 0 ? 0 : room;
-    buf_printf(sheet->out, "%s%*s%s%*s", sheet->at ? "  " : "", width > 0 ? room : 0, "", text,
-               width < 0 && !at_last(sheet) ? room : 0, "");
+    add_repeated(sheet->out, ' ', (size_t)((sheet->at ? 2 : 0) + (width > 0 ? room : 0)));
+    buf_add_text(sheet->out, text);
+    if (width < 0 && !at_last(sheet))
+        add_repeated(sheet->out, ' ', (size_t)room);
 }
 
 void html_add_text(struct buf *out, const char *text)
@@ -88,16 +91,20 @@ static void add_cell(struct sheet *sheet, const char *text, enum cell kind)
 
 void sheet_text(struct sheet *sheet, const char *text)
 {
-    AUTO_FREE char *shown = sheet->layout == LAYOUT_JSON ? NULL : printable(text);
-    add_cell(sheet, shown ? shown : text, CELL_TEXT);
+    if (sheet->layout != LAYOUT_JSON) {
+        buf_resize(&sheet->scratch, 0);
+        printable_add(&sheet->scratch, text);
+        text = buf_text(&sheet->scratch);
+    }
+    add_cell(sheet, text, CELL_TEXT);
 }
 
 void sheet_number(struct sheet *sheet, double number, int decimals)
 {
-    char digits[64] = "";
+    buf_resize(&sheet->scratch, 0);
     if (!isnan(number))
-        snprintf(digits, sizeof digits, "%.*f", decimals, number);
-    add_cell(sheet, digits, CELL_BARE);
+        decimal_add_fixed(&sheet->scratch, number, decimals);
+    add_cell(sheet, buf_text(&sheet->scratch), CELL_BARE);
 }
 
 void sheet_date(struct sheet *sheet, const char *date)
@@ -105,10 +112,25 @@ void sheet_date(struct sheet *sheet, const char *date)
     add_cell(sheet, date, CELL_DATE);
 }
 
+static struct time_text format_time(const struct sheet *sheet, int64_t seconds)
+{
+    return time_format(sheet->layout == LAYOUT_JSON ? "%FT%T%z" : "%F %T", seconds);
+}
+
 void sheet_time(struct sheet *sheet, int64_t seconds)
 {
-    sheet_date(sheet,
-               time_format(sheet->layout == LAYOUT_JSON ? "%FT%T%z" : "%F %T", seconds).text);
+    struct sheet_minute *minute = &sheet->minutes[(uint64_t)seconds / 60 % SHEET_MINUTES];
+    int64_t start = seconds - seconds % 60;
+    if (!*minute->shown.text || minute->start != start)
+        *minute = (struct sheet_minute){start, format_time(sheet, start)};
+    struct time_text shown = minute->shown;
+    char *digits = shown.text + strlen("2026-12-31 10:05");
+    /* Not in a zone that is off by seconds, nor in a year of other than four digits. */
+    if (seconds >= 0 && shown.text[strlen("2026")] == '-' && memcmp(digits, ":00", 3) == 0)
+        decimal_write(digits + 1, seconds % 60, 2);
+    else
+        shown = format_time(sheet, seconds);
+    sheet_date(sheet, shown.text);
 }
 
 void sheet_duration(struct sheet *sheet, double seconds)
@@ -145,4 +167,5 @@ void sheet_end(struct sheet *sheet)
     if (sheet->layout == LAYOUT_HTML)
         buf_add_text(sheet->out, "</table>\n");
     vec_free(&sheet->columns);
+    buf_free(&sheet->scratch);
 }

@@ -2,6 +2,7 @@
  * user's text stays text. */
 #pragma once
 
+#include "common/base/time_text.h"
 #include "common/render/json.h"
 
 enum layout {
@@ -16,6 +17,10 @@ struct column {
     int width;                 /* in a table; negative to align on the left. Nothing is cut. */
 };
 
+enum {
+    SHEET_MINUTES = 256
+};
+
 struct sheet {
     enum layout layout;
     struct buf *out;
@@ -23,6 +28,11 @@ struct sheet {
     size_t at;    /* the column of the next cell */
     int overhang; /* how far a table's row is beyond that column's start */
     struct json json;
+    struct buf scratch;
+    struct sheet_minute {
+        int64_t start;
+        struct time_text shown;
+    } minutes[SHEET_MINUTES]; /* those of recent times, since strftime takes as long as a row */
 };
 
 void sheet_add_columns(struct sheet *sheet, const struct column *columns, size_t count);

@@ -59,8 +59,7 @@ void charges_add(row_list *summaries, int64_t serial, struct blob lines)
         const char *type = strchrnul(line, ';');
         if (type > end || !(text_starts_with(type, ";E;") || text_starts_with(type, ";R;")))
             continue;
-        AUTO_FREE char *text = xmemdup(line, (size_t)(end - line));
-        if (log_record_parse(&record, text) && !strstr(record.id, "[]"))
+        if (log_record_parse(&record, line, (size_t)(end - line)) && !strstr(record.id, "[]"))
             vec_push(summaries, charge_summary(serial, &record));
     }
 }

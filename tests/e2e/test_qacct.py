@@ -93,6 +93,9 @@ def test_filters(qacct):
         (["--account", "a b;c=d"], "1"),
         (["--project", "p", "--exit", "failed"], "3[2]"),
         (["--queue", "other"], ""),
+        (["--project", ""], "1 2 2 4"),
+        (["--project", ",p"], "1 2 2 3[1] 3[2] 4"),
+        (["--account", "AB,", "--user", "ann"], "3[1] 3[2]"),
         (["--set", "any"], "4"),
         (["--set", "4"], "4"),
         (["--set", "none", "--user", "cy"], ""),
@@ -103,6 +106,24 @@ def test_filters(qacct):
     ]:
         found = rows(qacct(*options, "--format", "json"), "id")
         assert " ".join(job.removesuffix(".head") for (job,) in found) == expected, options
+
+
+def test_a_subjob_named_as_a_set_counts_alone(qacct):
+    log = "".join(run(f"12[{index}]", "ann", 0, 1, 1, "job_set=12[].head") for index in range(3))
+    log += run("13[0]", "ann", 0, 1, 1)
+    for named, expected in ("12[0]", [0]), ("12[1-2]", [1, 2]), ("12[]", [0, 1, 2]), ("13[0]", []):
+        found = rows(qacct("--set", named, "--format=json", log=log), "id")
+        assert found == [(f"12[{index}].head",) for index in expected]
+
+
+def test_times_are_local_to_the_second(cluster):
+    ends = [DAY + step * 4567 for step in range(1, 400)] * 2
+    log = "".join(line("E", 1, f"user=ann start=1 end={end} Exit_status=0") for end in ends)
+    for zone in "UTC", "AAA-10:30BBB-11,J3,J9", "AAA-0:44:30":
+        shown = cluster.run("qacct", "--format=csv", "-", input=log, env={"TZ": zone})
+        moments = "".join(f"@{end}\n" for end in ends)
+        expected = cluster.run("date", "-f", "-", "+%F %T", input=moments, env={"TZ": zone})
+        assert [row["end"] for row in read_csv(shown)] == expected.stdout.splitlines()
 
 
 def test_sets(qacct):
@@ -149,6 +170,8 @@ def test_refusals(qacct, cluster):
         ("--since 01/02/2026", "is not a time"),
         ("--since 2027-01 --until 2026-01", "later than"),
         ("--exit bad", "not 'bad'"),
+        ("--exit ,1", "not ',1'"),
+        ("--set 4,", "not '4,'"),
         ("--nonsense", "unknown option --nonsense"),
         ("--html 20261231", "is an accounting log"),
     ]:
@@ -213,8 +236,8 @@ def test_csv_marks_what_a_spreadsheet_would_change(qacct):
 
 def test_line_ends_may_fall_anywhere_in_a_block(qacct):
     """The lines are of an odd length, so a CR comes to lie at every offset."""
-    log = "\r\n".join([line("Q", 1, "a=b").strip().ljust(35)] * 9000 + ["junk"])
-    assert "line 9001:" in qacct(log=log, check=False).stderr
+    log = "\r\n".join([line("Q", 1, "a=b").strip().ljust(35)] * 66000 + ["junk"])
+    assert "line 66001:" in qacct(log=log, check=False).stderr
 
 
 def test_text_stays_text(qacct, cluster):

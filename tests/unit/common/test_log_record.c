@@ -50,6 +50,9 @@ TEST(records_are_split_and_decoded)
         {"\xEF\xBB\xBF" STAMP "Q;7;a=b\r\n \r\n" STAMP "Q;8;\r" STAMP "Q;9;\r",
          "Q 7 <a|b> / Q 8 / Q 9"},
         {"\r\n" STAMP "Q;7;a=\"b\n" STAMP "Q;8;", "line 2: a quote is not closed / Q 8"},
+        {STAMP "Q;7;a=b\tword  =c\td='e\tf'", "Q 7 <a|b> <|c> <d|e\tf>"},
+        {"1/2/2026 3:04:05;Q;7;\n13/31/2026 10:05:00;Q;8;",
+         "Q 7 / line 2: expected a record, MM/DD/YYYY HH:MM:SS;TYPE;ID;FIELDS"},
         {STAMP "Q;7\n" STAMP "Q;8;",
          "line 1: expected a record, MM/DD/YYYY HH:MM:SS;TYPE;ID;FIELDS / Q 8"},
     };
@@ -77,12 +80,30 @@ TEST(no_damage_costs_the_next_record)
     }
 }
 
+TEST(a_name_finds_its_first_field)
+{
+    AUTO_LOG_RECORD struct log_record record = {0};
+    for (int i = 0; i < 2000; i++) {
+        AUTO_FREE char *fields = random_text("a|b|\xe9|=|=1 |=2 | ", 200);
+        AUTO_FREE char *line = xasprintf(STAMP "E;1;%s", fields);
+        assert_true(log_record_parse(&record, line, strlen(line)));
+        assert_null(log_record_get(&record, "c"));
+        vec_each(field, &record.fields) {
+            const struct log_field *first = record.fields.items;
+            while (!text_equal(first->name, field->name))
+                first++;
+            assert_ptr_equal(log_record_get(&record, field->name), first->value);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_are_split_and_decoded),
         cmocka_unit_test(gzip_is_read_and_a_cut_is_noticed),
         cmocka_unit_test(no_damage_costs_the_next_record),
+        cmocka_unit_test(a_name_finds_its_first_field),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
