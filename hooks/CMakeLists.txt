@@ -1,6 +1,7 @@
 add_library(hooks STATIC
     confine.c
     expr/calls.c
+    expr/classes.c
     expr/expr.c
     expr/runtime.c
     expr/source.c

@@ -1,14 +1,20 @@
 add_library(sched STATIC
     sched.c
     cluster/bitmap.c
+    cluster/changes.c
     cluster/cluster.c
+    cluster/column.c
+    cluster/condition.c
     cluster/filter.c
     cluster/fit_cache.c
     cluster/no_fit.c
     cluster/node_sort.c
     cluster/occupancy.c
+    cluster/partition.c
     cluster/placer.c
     cluster/request.c
+    cluster/selection.c
+    cluster/thresholds.c
     explain/clauses.c
     explain/comments.c
     explain/questions.c
@@ -31,10 +37,12 @@ add_library(sched STATIC
     state/index.c
     state/jobs.c
     state/line.c
+    state/node_changes.c
     state/order.c
     state/prepare.c
     state/priority.c
     state/reservations.c
+    state/rule_changes.c
     state/run_limits.c
     state/scoring.c
     state/top_jobs.c

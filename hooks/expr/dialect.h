@@ -10,6 +10,8 @@ enum {
     EXPR_MAX_DEPTH = 64,
 };
 
+#define EXPR_NO_CLASS SIZE_MAX
+
 /* A value that an expression reads. */
 struct expr_input {
     size_t table; /* its place in the dialect's `tables`; 0 for a bare name */

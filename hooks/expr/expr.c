@@ -18,6 +18,7 @@ struct expr {
     size_t size; /* of its text */
     PyObject *function, *constants;
     expr_inputs inputs;
+    input_classes classes;
     bool is_condition;
 };
 
@@ -54,11 +55,14 @@ struct expr *expr_compile(const char *text, const struct expr_dialect *dialect,
         .code = &code,
         .constants = expr->constants,
         .inputs = &expr->inputs,
+        .classes = &expr->classes,
     };
     if (!translate_expression(&translation, tree)) {
         expr_free(expr);
         return NULL;
     }
+    for (size_t i = 0; i < expr->inputs.count; i++)
+        classes_finish(&expr->classes.items[i], expr->inputs.items[i].type, expr->constants);
     expr->function = runtime_define(buf_text(&code));
     return expr;
 }
@@ -70,6 +74,9 @@ void expr_free(struct expr *expr)
     Py_XDECREF(expr->function);
     Py_XDECREF(expr->constants);
     vec_free(&expr->inputs);
+    vec_each(classes, &expr->classes)
+        classes_free(classes);
+    vec_free(&expr->classes);
     free(expr);
 }
 
@@ -81,6 +88,16 @@ uint64_t expr_work(void)
 const expr_inputs *expr_reads(const struct expr *expr)
 {
     return &expr->inputs;
+}
+
+size_t expr_class(const struct expr *expr, size_t input, const struct expr_value *value)
+{
+    return class_of(&expr->classes.items[input], expr->inputs.items[input].type, value, &work);
+}
+
+size_t expr_class_count(const struct expr *expr, size_t input)
+{
+    return expr->classes.items[input].count;
 }
 
 bool expr_evaluate(const struct expr *expr, const struct expr_value *values, double *result,

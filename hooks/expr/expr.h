@@ -5,8 +5,10 @@
  *   term.c       the type rules that it applies on the way
  *   calls.c      those for the functions that may be called
  *   runtime.c    the values and functions that the lambda uses
+ *   classes.c    which values of an input the lambda cannot tell apart
  *
- * The lambda holds none of the user's text, and runs without builtins. */
+ * The lambda holds none of the user's text, and runs without builtins. Expressions that differ only
+ * in their literals share it. */
 #pragma once
 
 #include "hooks/expr/dialect.h"
@@ -34,6 +36,11 @@ uint64_t expr_work(void);
 
 /* Each appears once. */
 const expr_inputs *expr_reads(const struct expr *expr);
+
+/* Values of an input that have the same class give the same result. A class is below the count, or
+ * EXPR_NO_CLASS for a value that is like no other. `input` is a place in expr_reads. */
+size_t expr_class(const struct expr *expr, size_t input, const struct expr_value *value);
+size_t expr_class_count(const struct expr *expr, size_t input);
 
 /* `values` has one for each input. A condition gives 0 or 1. False on an error, such as a division
  * by zero; its text has no opening phrase. */

@@ -7,10 +7,15 @@
 
 enum {
     /* For all the match() calls of one evaluation. Each costs its two lengths multiplied. */
-    MATCH_BUDGET = 1 << 18
+    MATCH_BUDGET = 1 << 18,
+
+    /* Of the lambdas that are kept to be shared: how many, and the size of their code. */
+    MAX_LAMBDAS = 1024,
+    MAX_SHARED_SIZE = 1024,
 };
 
 static PyObject *string_type, *unset_type, *globals;
+static PyObject *lambdas; /* recent ones, by their code */
 static size_t match_budget;
 
 /* Strings. */
@@ -30,7 +35,7 @@ static int compare_numbers(const char **a, const char **b)
 }
 
 /* Not strverscmp, which takes the 09 of "n09" for a fraction. */
-static int compare_naturally(const char *left, const char *right)
+int runtime_compare_strings(const char *left, const char *right)
 {
     const char *a = left, *b = right;
     int order = 0;
@@ -47,7 +52,7 @@ static PyObject *string_compare(PyObject *self, PyObject *other, int operation)
 {
     if (operation == Py_EQ || operation == Py_NE || !PyUnicode_Check(other))
         return PyUnicode_RichCompare(self, other, operation);
-    int order = compare_naturally(PyUnicode_AsUTF8(self), PyUnicode_AsUTF8(other));
+    int order = runtime_compare_strings(PyUnicode_AsUTF8(self), PyUnicode_AsUTF8(other));
     Py_RETURN_RICHCOMPARE(order, 0, operation);
 }
 
@@ -240,6 +245,7 @@ void runtime_start(void)
     static PyType_Spec unset_spec = {.name = "quiver.unset", .slots = unset_slots};
     string_type = python_must(PyType_FromSpecWithBases(&string_spec, (PyObject *)&PyUnicode_Type));
     unset_type = python_must(PyType_FromSpec(&unset_spec));
+    lambdas = python_must(PyDict_New());
     globals = python_must(Py_BuildValue("{s:{}}", "__builtins__"));
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         AUTO_REF PyObject *function = python_must(PyCFunction_New(&functions[i], NULL));
@@ -251,7 +257,15 @@ void runtime_start(void)
 PyObject *runtime_define(const char *body)
 {
     AUTO_FREE char *code = xasprintf("lambda v, c: %s", body);
-    return python_must(PyRun_String(code, Py_eval_input, globals, globals));
+    PyObject *lambda = PyDict_GetItemString(lambdas, code);
+    if (lambda)
+        return Py_NewRef(lambda);
+    if (PyDict_Size(lambdas) == MAX_LAMBDAS)
+        PyDict_Clear(lambdas);
+    lambda = python_must(PyRun_String(code, Py_eval_input, globals, globals));
+    if (strlen(code) <= MAX_SHARED_SIZE && PyDict_SetItemString(lambdas, code, lambda) < 0)
+        python_must(NULL);
+    return lambda;
 }
 
 PyObject *runtime_call(PyObject *function, PyObject *inputs, PyObject *constants)

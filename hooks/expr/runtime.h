@@ -20,5 +20,8 @@ size_t runtime_match_cost(void);
 PyObject *runtime_value(enum value_type type, const struct expr_value *value);
 PyObject *runtime_string(const char *text);
 
+/* Like strcmp, in the order of the language. */
+int runtime_compare_strings(const char *left, const char *right);
+
 /* Whether it is an integer of more than 64 bits. */
 bool runtime_is_too_large(PyObject *number);

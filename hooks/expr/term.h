@@ -42,6 +42,7 @@ struct term {
     VEC(struct term *) parts;
     PyObject *constants; /* borrowed: a literal's value is item `constant` of this list */
     Py_ssize_t constant;
+    size_t input; /* of a name: its place among the inputs */
 };
 
 void term_free(struct term *term);

@@ -189,8 +189,12 @@ static bool add_input(struct translation *translation, struct term *term, size_t
     while (slot < inputs->count &&
            (inputs->items[slot].table != table || inputs->items[slot].key != input.key))
         slot++;
-    if (slot == inputs->count)
+    if (slot == inputs->count) {
         vec_push(inputs, input);
+        vec_push(translation->classes, (struct classes){0});
+    }
+    translation->classes->items[slot].other_uses++;
+    term->input = slot;
     term->type = type_of_input(input.type);
     term->form = FORM_NAME;
     translation->names_read++;
@@ -253,6 +257,33 @@ static bool translate_display(struct translation *translation, struct term *term
     return true;
 }
 
+/* See classes_add. Does nothing unless `name` is one. */
+static void probe(struct translation *translation, const struct term *name, enum probe_kind kind,
+                  const struct term *other, bool several)
+{
+    if (name->form == FORM_NAME)
+        classes_add(&translation->classes->items[name->input], kind, other, several);
+}
+
+static void probe_call(struct translation *translation, const struct term *call, const char *name)
+{
+    static const char *const names[] = {
+        [PROBE_PREFIX] = "startswith", [PROBE_SUFFIX] = "endswith", [PROBE_GLOB] = "match"};
+    struct term *const *arguments = call->parts.items;
+    for (size_t kind = 0; kind < COUNT_OF(names); kind++)
+        if (names[kind] && text_equal(names[kind], name))
+            probe(translation, arguments[0], kind, arguments[1], arguments[1]->type == TERM_TUPLE);
+}
+
+static void probe_comparison(struct translation *translation, const struct term *left,
+                             const char *symbol, const struct term *right)
+{
+    bool within = strstr(symbol, "in");
+    enum probe_kind kind = strpbrk(symbol, "<>") ? PROBE_ORDER : PROBE_EQUALITY;
+    probe(translation, left, kind, right, within);
+    probe(translation, right, within ? PROBE_SUBSTRING : kind, left, false);
+}
+
 static bool translate_call(struct translation *translation, struct term *term, PyObject *node)
 {
     PyObject *function = node_field(node, "func"), *arguments = node_field(node, "args");
@@ -278,6 +309,7 @@ static bool translate_call(struct translation *translation, struct term *term, P
     if (!translate_parts(translation, term, arguments, ","))
         return false;
     buf_add_char(translation->code, ')');
+    probe_call(translation, term, callable->name);
     return callable->check(translation->source, term, callable);
 }
 
@@ -356,6 +388,10 @@ static bool translate_comparison(struct translation *translation, struct term *t
         if (!right || !(strstr(symbol, "in") ? check_membership(translation->source, left, right)
                                              : check_comparable(translation->source, left, right)))
             return false;
+        /* A name in the middle of a chain is used twice. */
+        if (i > 0 && left->form == FORM_NAME)
+            translation->classes->items[left->input].other_uses++;
+        probe_comparison(translation, left, symbol, right);
         left = right;
     }
     return left != NULL;

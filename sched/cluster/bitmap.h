@@ -25,11 +25,20 @@ void bitmap_unite(struct bitmap *set, const struct bitmap *other);
 
 size_t bitmap_count(const struct bitmap *set);
 
+/* Whether the two have a member in common that is not in `except`. */
+bool bitmap_meets_except(const struct bitmap *set, const struct bitmap *other,
+                         const struct bitmap *except);
+
+static inline size_t bitmap_words(const struct bitmap *set)
+{
+    return (set->size + 63) / 64;
+}
+
 /* The least member from `from` on, or the set's size. */
 static inline size_t bitmap_next(const struct bitmap *set, size_t from)
 {
     uint64_t mask = ~(uint64_t)0 << from % 64;
-    for (size_t i = from / 64, count = (set->size + 63) / 64; i < count; i++) {
+    for (size_t i = from / 64, count = bitmap_words(set); i < count; i++) {
         if (set->words[i] & mask)
             return i * 64 + (size_t)__builtin_ctzll(set->words[i] & mask);
         mask = ~(uint64_t)0;

@@ -1,13 +1,17 @@
 #include "sched/cluster/cluster.h"
 
 #include <math.h>
+#include <utlist.h>
 
 #include "common/base/intern.h"
-#include "common/base/numbering.h"
-#include "common/base/table.h"
 #include "common/pbs/fit.h"
 
 #define AVAILABLE "resources_available"
+
+/* There are a quarter more rows than nodes, and these. */
+enum {
+    SPARE_ROWS = 4
+};
 
 /* The nodes that serve a queue. */
 struct queue_nodes {
@@ -16,42 +20,15 @@ struct queue_nodes {
     char name[];
 };
 
-struct partition {
-    const struct resource *group;
-    bool by_host;
-    node_lists lists;
-    struct partition *next;
-};
-
-void node_list_assign(node_list *list, const node_list *other)
-{
-    list->count = 0;
-    vec_each(node, other)
-        vec_push(list, *node);
-}
-
-void node_lists_free(node_lists *lists)
-{
-    vec_each(list, lists)
-        vec_free(list);
-    vec_free(lists);
-}
-
 void cluster_init(struct cluster *cluster)
 {
-    *cluster = (struct cluster){.resources = resources_create(), .stale = true, .definitions = 1};
-}
-
-static void forget_values(struct node *node)
-{
-    free(node->values);
-    node->values = NULL;
-    intern_assign(&node->signature, NULL);
+    *cluster = (struct cluster){
+        .resources = resources_create(), .stale = true, .definitions = 1, .vacant.name = ""};
 }
 
 static void node_free(struct node *node)
 {
-    forget_values(node);
+    free(node->values);
     props_free(&node->attributes);
     intern_release(node->name);
     free(node);
@@ -63,19 +40,30 @@ static void queue_nodes_free(struct queue_nodes *tied)
     free(tied);
 }
 
+static void forget_columns(struct cluster *cluster)
+{
+    for (size_t i = 0; cluster->columns && i < cluster->resources.count; i++)
+        column_free(cluster->columns[i]);
+    free(cluster->columns);
+    cluster->columns = NULL;
+}
+
 static void forget_arrangement(struct cluster *cluster)
 {
     while (cluster->partitions) {
         struct partition *partition = cluster->partitions;
         cluster->partitions = partition->next;
-        node_lists_free(&partition->lists);
-        free(partition);
+        partition_free(partition);
     }
+    forget_columns(cluster);
     table_clear(cluster->by_queue, queue_nodes_free);
     bitmap_free(&cluster->all);
     free(cluster->available);
+    free(cluster->changed_at);
+    free(cluster->vacant.values);
     vec_free(&cluster->consumables);
     vec_free(&cluster->nodes);
+    cluster->rows_used = 0;
 }
 
 void cluster_free(struct cluster *cluster)
@@ -87,12 +75,142 @@ void cluster_free(struct cluster *cluster)
 
 void cluster_define(struct cluster *cluster, const wire_value *definitions)
 {
+    forget_columns(cluster);
     resources_update(&cluster->resources, definitions);
-    table_each(node, cluster->by_name)
-        forget_values(node);
     cluster->definitions++;
     cluster->stale = true;
 }
+
+/* Filling a row. */
+
+static const struct resource *builtin(const struct cluster *cluster, const char *name)
+{
+    return resource_find(&cluster->resources, name);
+}
+
+/* Nodes of one model report slightly different amounts, so memory counts in steps of a fifth. */
+static int64_t memory_class(int64_t amount)
+{
+    return amount > 0 ? llround(4 * log2((double)amount)) : 0;
+}
+
+static void read_values(const struct cluster *cluster, struct node *node)
+{
+    node->values = xcalloc(cluster->resources.count, sizeof *node->values);
+    vec_each(prop, &node->attributes) {
+        const char *name = prop_name_in(prop, AVAILABLE);
+        const struct resource *resource = name ? resource_find(&cluster->resources, name) : NULL;
+        int64_t amount = 0;
+        if (resource && value_parse(resource->type, prop->value, &amount))
+            node->values[resource->index] = (struct expr_value){true, amount, prop->value};
+    }
+    node->priority = value_amount(TYPE_LONG, props_get(&node->attributes, "Priority"));
+    node->gpus = node->values[builtin(cluster, "ngpus")->index].amount;
+    node->memory_class = memory_class(node->values[builtin(cluster, "mem")->index].amount);
+}
+
+/* A request points to the set of its queue, so none can come or go in place. */
+static struct bitmap *open_queue_nodes(struct cluster *cluster, const char *queue)
+{
+    struct queue_nodes *tied = table_open(cluster->by_queue, queue);
+    if (!tied->nodes.words) {
+        tied->nodes = bitmap_empty(cluster->nodes.count);
+        cluster->stale = true;
+    }
+    return &tied->nodes;
+}
+
+static void tie(struct cluster *cluster, size_t row, const strings *queues)
+{
+    table_each(tied, cluster->by_queue) {
+        if (!bitmap_has(&tied->nodes, row) || strings_contain(queues, tied->name))
+            continue;
+        bitmap_put(&tied->nodes, row, false);
+        cluster->stale |= !text_equal(tied->name, UNTIED) && bitmap_is_empty(&tied->nodes);
+    }
+    vec_each(queue, queues)
+        bitmap_put(open_queue_nodes(cluster, *queue), row, true);
+}
+
+/* A value that keeps changing leaves its old ones in the column, which is then made anew. */
+static void update_column(struct cluster *cluster, size_t resource, const struct node *node)
+{
+    struct column **column = &cluster->columns[resource];
+    if (*column && (*column)->values.count > 2 * cluster->nodes.count) {
+        column_free(*column);
+        *column = NULL;
+    }
+    if (*column)
+        column_put(*column, node->index, &node->values[resource]);
+}
+
+static void note_values(struct cluster *cluster, const struct node *node,
+                        const struct expr_value *old, struct row_change *change)
+{
+    for (size_t i = 0; i < cluster->resources.count; i++) {
+        if (old[i].text == node->values[i].text)
+            continue;
+        change->resources |= resource_bit(i);
+        cluster->changed_at[i] = cluster->stamp;
+        update_column(cluster, i, node);
+    }
+    int64_t *cell = cluster_row(cluster, cluster->available, node->index);
+    vec_each(resource, &cluster->consumables) {
+        const struct expr_value *value = &node->values[(*resource)->index];
+        int64_t amount = amount_offered(*resource, value->text, value->amount);
+        change->resized |= *cell != amount;
+        *cell++ = amount;
+    }
+}
+
+static void regroup(struct cluster *cluster, struct node *node, const struct expr_value *old,
+                    struct row_change *change)
+{
+    size_t host = builtin(cluster, "host")->index;
+    change->moved |= old[host].text != node->values[host].text;
+    for (struct partition *next = cluster->partitions; next; next = next->next) {
+        const struct resource *group = next->group;
+        bool regrouped = group && old[group->index].text != node->values[group->index].text;
+        change->regrouped |= regrouped;
+        if (regrouped || change->moved)
+            partition_put(next, node);
+    }
+    node->host = cluster_partition(cluster, NULL, true)->of_node[node->index].items[0];
+    cluster->stale |= node->host >= cluster->nodes.count;
+}
+
+/* Brings all that is kept about the node's row up to its attributes. */
+static void fill_row(struct cluster *cluster, struct node *node, struct row_change *change)
+{
+    AUTO_FREE struct expr_value *own = node->values;
+    const struct expr_value *old = own ? own : cluster->vacant.values;
+    change->any = true;
+    change->row = node->index;
+    change->old_host = node->host;
+    cluster->stamp++;
+    read_values(cluster, node);
+    note_values(cluster, node, old, change);
+    regroup(cluster, node, old, change);
+    if (!change->moved)
+        return;
+    AUTO_STRINGS strings queues = queues_served(&node->attributes);
+    tie(cluster, node->index, &queues);
+    cluster->moved_at = cluster->stamp;
+}
+
+static void add_row(struct cluster *cluster, struct node *node, struct row_change *change)
+{
+    free(node->values);
+    node->values = NULL;
+    node->index = cluster->rows_used++;
+    cluster->nodes.items[node->index] = node;
+    bitmap_put(&cluster->all, node->index, true);
+    *change = (struct row_change){.resources = UINT64_MAX, .moved = true};
+    fill_row(cluster, node, change);
+    change->old_host = node->host;
+}
+
+/* Changes. */
 
 static props placement_attributes(const char *name, const props *attributes)
 {
@@ -106,147 +224,77 @@ static props placement_attributes(const char *name, const props *attributes)
     return kept;
 }
 
-struct node *cluster_put_node(struct cluster *cluster, const char *name, const props *attributes)
+static struct node *add_node(struct cluster *cluster, const char *name, const props *attributes,
+                             struct row_change *change)
 {
-    struct node *node = table_find(cluster->by_name, name);
-    if (!node) {
-        node = NEW(struct node);
-        node->name = intern(name);
-        node->arrival = cluster->arrivals++;
-        HASH_ADD_KEYPTR(hh, cluster->by_name, node->name, strlen(name), node);
-    }
-    AUTO_PROPS props kept = placement_attributes(name, attributes);
-    if (!props_equal(&kept, &node->attributes)) {
-        forget_values(node);
-        props_free(&node->attributes);
-        node->attributes = props_copy(&kept);
-        node->priority = value_amount(TYPE_LONG, props_get(&kept, "Priority"));
-        cluster->stale = true;
-    }
+    struct node *node = NEW(struct node);
+    node->name = intern(name);
+    node->attributes = placement_attributes(name, attributes);
+    HASH_ADD_KEYPTR(hh, cluster->by_name, node->name, strlen(name), node);
+    cluster->size++;
+    cluster->stale |= cluster->rows_used == cluster->nodes.count;
+    if (!cluster->stale)
+        add_row(cluster, node, change);
     return node;
 }
 
-void cluster_remove_node(struct cluster *cluster, const char *name)
+struct node *cluster_put_node(struct cluster *cluster, const char *name, const props *attributes,
+                              struct row_change *change)
 {
     struct node *node = table_find(cluster->by_name, name);
+    *change = (struct row_change){0};
     if (!node)
-        return;
+        return add_node(cluster, name, attributes, change);
+    AUTO_PROPS props old = node->attributes;
+    node->attributes = placement_attributes(name, attributes);
+    change->moved = props_get(&old, "queue") != props_get(&node->attributes, "queue");
+    if (!cluster->stale && !props_equal(&old, &node->attributes))
+        fill_row(cluster, node, change);
+    return node;
+}
+
+void cluster_remove_node(struct cluster *cluster, struct node *node, struct row_change *change)
+{
+    size_t row = node->index;
+    *change = (struct row_change){true, row, UINT64_MAX, .moved = true, .old_host = node->host};
     HASH_DEL(cluster->by_name, node);
     node_free(node);
-    cluster->stale = true;
-}
-
-bool resource_names_node(const struct resource *resource)
-{
-    return text_equal(resource->name, "host") || text_equal(resource->name, "vnode");
-}
-
-static void read_values(struct node *node, const resource_table *resources)
-{
-    AUTO_BUF struct buf signature = {0};
-    node->values = xcalloc(resources->count, sizeof *node->values);
-    vec_each(prop, &node->attributes) {
-        const char *name = prop_name_in(prop, AVAILABLE);
-        const struct resource *resource = name ? resource_find(resources, name) : NULL;
-        int64_t amount = 0;
-        if (!resource || !value_parse(resource->type, prop->value, &amount))
-            continue;
-        node->values[resource->index] = (struct expr_value){true, amount, prop->value};
-        if (!resource_names_node(resource))
-            buf_printf(&signature, "%zu:%zu:%s", resource->index, strlen(prop->value), prop->value);
-    }
-    node->signature = intern(buf_text(&signature));
-}
-
-/* Nodes of one model report slightly different amounts, so memory counts in steps of a fifth. */
-static int64_t memory_class(int64_t amount)
-{
-    return amount > 0 ? llround(4 * log2((double)amount)) : 0;
-}
-
-static void read_sort_fields(struct node *node, const resource_table *resources)
-{
-    node->gpus = node->values[resource_find(resources, "ngpus")->index].amount;
-    node->memory_class = memory_class(node->values[resource_find(resources, "mem")->index].amount);
-}
-
-/* The nodes that fewer jobs can do without come last. */
-static int by_preference(const void *left, const void *right)
-{
-    const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
-    if (a->priority != b->priority)
-        return a->priority > b->priority ? -1 : 1;
-    if (a->gpus != b->gpus)
-        return a->gpus < b->gpus ? -1 : 1;
-    if (a->memory_class != b->memory_class)
-        return a->memory_class < b->memory_class ? -1 : 1;
-    return a->arrival < b->arrival ? -1 : 1;
-}
-
-static void number_nodes(struct cluster *cluster)
-{
-    size_t host = resource_find(&cluster->resources, "host")->index;
-    AUTO_NUMBERING struct numbering hosts = {0}, offers = {0};
-    table_each(node, cluster->by_name) {
-        if (!node->values) {
-            read_values(node, &cluster->resources);
-            read_sort_fields(node, &cluster->resources);
-        }
-        vec_push(&cluster->nodes, node);
-    }
-    if (cluster->nodes.count)
-        qsort(cluster->nodes.items, cluster->nodes.count, vec_item_size(&cluster->nodes),
-              by_preference);
-    for (size_t i = 0; i < cluster->nodes.count; i++) {
-        struct node *node = cluster->nodes.items[i];
-        node->index = i;
-        node->host = numbering_of(&hosts, node->values[host].text);
-        node->offer = numbering_of(&offers, node->signature);
-    }
-    cluster->offer_count = offers.count;
-}
-
-static void tabulate_consumables(struct cluster *cluster)
-{
-    vec_each(resource, &cluster->resources)
-        if (*resource && resource_is_consumable(*resource))
-            vec_push(&cluster->consumables, *resource);
-    cluster->available =
-        xcalloc(cluster->nodes.count * cluster->consumables.count, sizeof(int64_t));
-    int64_t *cell = cluster->available;
-    vec_each(node, &cluster->nodes) {
-        vec_each(resource, &cluster->consumables) {
-            const struct expr_value *value = &(*node)->values[(*resource)->index];
-            *cell++ = amount_offered(*resource, value->text, value->amount);
-        }
-    }
-}
-
-static struct bitmap *open_queue_nodes(struct cluster *cluster, const char *queue)
-{
-    struct queue_nodes *tied = table_open(cluster->by_queue, queue);
-    if (!tied->nodes.words)
-        tied->nodes = bitmap_empty(cluster->nodes.count);
-    return &tied->nodes;
+    cluster->size--;
+    if (cluster->stale)
+        return;
+    cluster->nodes.items[row] = &cluster->vacant;
+    bitmap_put(&cluster->all, row, false);
+    memset(cluster_row(cluster, cluster->available, row), 0,
+           cluster->consumables.count * sizeof *cluster->available);
+    for (struct partition *next = cluster->partitions; next; next = next->next)
+        partition_remove(next, row);
+    tie(cluster, row, &(strings){0});
+    cluster->moved_at = ++cluster->stamp;
 }
 
 void cluster_arrange(struct cluster *cluster)
 {
+    size_t rows = cluster->size + cluster->size / 4 + SPARE_ROWS, width = cluster->resources.count;
     forget_arrangement(cluster);
-    number_nodes(cluster);
-    tabulate_consumables(cluster);
-    cluster->all = bitmap_empty(cluster->nodes.count);
+    vec_each(resource, &cluster->resources)
+        if (*resource && resource_is_consumable(*resource))
+            vec_push(&cluster->consumables, *resource);
+    while (cluster->nodes.count < rows)
+        vec_push(&cluster->nodes, &cluster->vacant);
+    cluster->vacant.values = xcalloc(width, sizeof *cluster->vacant.values);
+    cluster->columns = xcalloc(width, sizeof(struct column *));
+    cluster->changed_at = xcalloc(width, sizeof *cluster->changed_at);
+    cluster->available = xcalloc(rows * cluster->consumables.count, sizeof *cluster->available);
+    cluster->all = bitmap_empty(rows);
+    cluster->hosts = &cluster_partition(cluster, NULL, true)->lists;
     open_queue_nodes(cluster, UNTIED);
-    vec_each(node, &cluster->nodes) {
-        AUTO_STRINGS strings queues = queues_served(&(*node)->attributes);
-        bitmap_put(&cluster->all, (*node)->index, true);
-        vec_each(queue, &queues)
-            bitmap_put(open_queue_nodes(cluster, *queue), (*node)->index, true);
-    }
-    cluster->hosts = cluster_partition(cluster, NULL, true);
+    table_each(node, cluster->by_name)
+        add_row(cluster, node, &(struct row_change){0});
     cluster->arrangement++;
     cluster->stale = false;
 }
+
+/* Reading. */
 
 node_list cluster_look_up(const struct cluster *cluster, const char *const *names, size_t count)
 {
@@ -274,63 +322,29 @@ const struct bitmap *cluster_queue_nodes(const struct cluster *cluster, const ch
     return tied ? &tied->nodes : cluster_queue_nodes(cluster, UNTIED);
 }
 
-static strings group_values(const struct node *node, const struct resource *group)
-{
-    const struct expr_value *value = group ? &node->values[group->index] : NULL;
-    strings values = {0};
-    if (value && value->set && group->type == TYPE_STRING_ARRAY)
-        values = text_split(value->text, ',');
-    else if (value && value->set)
-        vec_push(&values, group->type == TYPE_STRING ? xstrdup(value->text)
-                                                     : value_format(group->type, value->amount));
-    if (!values.count)
-        vec_push(&values, xstrdup(""));
-    return values;
-}
-
-static void fill_partition(const struct cluster *cluster, struct partition *partition)
-{
-    AUTO_NUMBERING struct numbering keys = {0};
-    vec_each(node, &cluster->nodes) {
-        AUTO_STRINGS strings values = group_values(*node, partition->group);
-        vec_each(value, &values) {
-            AUTO_FREE char *key =
-                xasprintf("%zu:%s", partition->by_host ? (*node)->host : 0, *value);
-            size_t number = numbering_of(&keys, key);
-            while (partition->lists.count <= number)
-                vec_push(&partition->lists, (node_list){0});
-            vec_push(&partition->lists.items[number], (*node)->index);
-        }
-    }
-}
-
-const node_lists *cluster_partition(struct cluster *cluster, const struct resource *group,
-                                    bool by_host)
+const struct partition *cluster_partition(struct cluster *cluster, const struct resource *group,
+                                          bool by_host)
 {
     struct partition *partition = cluster->partitions;
-    while (partition && (partition->group != group || partition->by_host != by_host))
+    while (partition && (partition->group != group || (partition->host != NULL) != by_host))
         partition = partition->next;
-    if (!partition) {
-        partition = NEW(struct partition);
-        *partition =
-            (struct partition){.group = group, .by_host = by_host, .next = cluster->partitions};
-        cluster->partitions = partition;
-        fill_partition(cluster, partition);
-    }
-    return &partition->lists;
+    if (partition)
+        return partition;
+    partition =
+        partition_create(group, by_host ? builtin(cluster, "host") : NULL, cluster->nodes.count);
+    LL_PREPEND(cluster->partitions, partition);
+    bitmap_each(node, &cluster->all)
+        partition_put(partition, cluster->nodes.items[node]);
+    return partition;
 }
 
-void cluster_narrow(const struct cluster *cluster, struct bitmap *set, node_test *test,
-                    void *context, bool reads_names)
+const struct column *cluster_column(const struct cluster *cluster, const struct resource *resource)
 {
-    AUTO_BITMAP struct bitmap asked = bitmap_empty(cluster->offer_count);
-    AUTO_BITMAP struct bitmap passed = bitmap_empty(cluster->offer_count);
-    bitmap_each(index, set) {
-        const struct node *node = cluster->nodes.items[index];
-        if (reads_names || !bitmap_has(&asked, node->offer)) {
-            bitmap_put(&asked, node->offer, true);
-            bitmap_put(&passed, node->offer, test(node, context));
-        }
-        bitmap_put(set, index, bitmap_has(&passed, node->offer));
+    struct column **column = &cluster->columns[resource->index];
+    if (!*column) {
+        *column = column_create(cluster->nodes.count);
+        bitmap_each(node, &cluster->all)
+            column_put(*column, node, &cluster->nodes.items[node]->values[resource->index]);
     }
+    return *column;
 }

@@ -1,50 +1,49 @@
-/* The nodes and what they offer, whatever runs on them. A change makes the cluster stale, and
- * cluster_arrange then numbers the nodes anew, which voids every index and bitmap made before. */
+/* The nodes and what they offer, whatever runs on them. Each has a row, in the order of creation,
+ * and is added, changed and removed in place. What cannot be done so makes the cluster stale, and
+ * cluster_arrange then numbers the rows anew, which voids every index and bitmap made before. */
 #pragma once
 
-#include "common/base/props.h"
-#include "common/base/table.h"
-#include "common/pbs/resource.h"
-#include "hooks/expr/expr.h"
-#include "sched/cluster/bitmap.h"
-
-/* Node indexes. */
-typedef VEC(size_t) node_list;
-typedef VEC(node_list) node_lists;
-
-void node_list_assign(node_list *list, const node_list *other);
-void node_lists_free(node_lists *lists);
-
-struct node {
-    const char *name;
-    props attributes;                     /* those that bear on placement */
-    int64_t priority, gpus, memory_class; /* these and `arrival` give the order of preference */
-    uint64_t arrival;
-    bool usable;
-    struct expr_value *values; /* by resource index */
-    const char *signature;     /* interned; equal for nodes that differ only in their names */
-
-    size_t index, host;
-    size_t offer; /* numbers the signature */
-    UT_hash_handle hh;
-};
+#include "sched/cluster/column.h"
+#include "sched/cluster/partition.h"
 
 struct cluster {
     resource_table resources;
     struct node *by_name;
+    size_t size; /* how many nodes there are */
     bool stale;
-    uint64_t arrivals;
     uint64_t arrangement, definitions; /* count the changes, for caches */
+    uint64_t stamp;                    /* of the latest change in place */
 
     /* Made by cluster_arrange. */
-    VEC(struct node *) nodes; /* the preferred first */
+    VEC(struct node *) nodes; /* by row; one without a node has `vacant` */
+    size_t rows_used;
+    struct node vacant;
     const node_lists *hosts;
-    size_t offer_count;
     VEC(const struct resource *) consumables; /* a place in here is a slot */
     int64_t *available;                       /* a row of slots for each node */
     struct bitmap all;
     struct queue_nodes *by_queue;
     struct partition *partitions;
+    struct column **columns; /* by resource index; made on first use */
+    uint64_t *changed_at;    /* by resource index, the stamp of the last change on any node */
+    uint64_t moved_at;       /* when a node last came, went, or changed its queues or its host */
+};
+
+/* A set of resources, which may seem to have more than were put in. */
+static inline uint64_t resource_bit(size_t index)
+{
+    return (uint64_t)1 << index % 64;
+}
+
+/* What a change in place did to a row. Zeroed is nothing. */
+struct row_change {
+    bool any;
+    size_t row;
+    uint64_t resources; /* see resource_bit; all of them if the node came or went */
+    bool moved;         /* it came, went, or changed its queues or its host */
+    bool resized;       /* it has another amount of a consumable */
+    bool regrouped;     /* it is in another group, of those that place=group has asked for */
+    size_t old_host;
 };
 
 void cluster_init(struct cluster *cluster);
@@ -52,9 +51,10 @@ void cluster_free(struct cluster *cluster);
 
 void cluster_define(struct cluster *cluster, const wire_value *definitions);
 
-/* Leaves the cluster fresh if nothing changed that bears on placement. */
-struct node *cluster_put_node(struct cluster *cluster, const char *name, const props *attributes);
-void cluster_remove_node(struct cluster *cluster, const char *name);
+/* `change` is of use unless the cluster is stale afterwards. */
+struct node *cluster_put_node(struct cluster *cluster, const char *name, const props *attributes,
+                              struct row_change *change);
+void cluster_remove_node(struct cluster *cluster, struct node *node, struct row_change *change);
 
 void cluster_arrange(struct cluster *cluster);
 
@@ -71,19 +71,12 @@ static inline int64_t *cluster_row(const struct cluster *cluster, int64_t *table
     return table + node * cluster->consumables.count;
 }
 
-/* The nodes that a queue may use. */
+/* The nodes that a queue may use. The set follows changes in place. */
 const struct bitmap *cluster_queue_nodes(const struct cluster *cluster, const char *queue);
 
-/* The lists of nodes that share a value of `group`, unless that is NULL, and, if `by_host`, a
- * host. Nodes without a value are one list; a string array puts a node in several. */
-const node_lists *cluster_partition(struct cluster *cluster, const struct resource *group,
-                                    bool by_host);
+/* `group` may be NULL. */
+const struct partition *cluster_partition(struct cluster *cluster, const struct resource *group,
+                                          bool by_host);
 
-/* Whether it is host or vnode, in which nodes with one offer differ. */
-bool resource_names_node(const struct resource *resource);
-
-typedef bool node_test(const struct node *node, void *context);
-
-/* Keeps the nodes that pass. Unless the test `reads_names`, one node answers for its offer. */
-void cluster_narrow(const struct cluster *cluster, struct bitmap *set, node_test *test,
-                    void *context, bool reads_names);
+/* Valid until a node changes. */
+const struct column *cluster_column(const struct cluster *cluster, const struct resource *resource);

@@ -1,10 +1,12 @@
 #include "sched/cluster/filter.h"
 
-#include "common/base/table.h"
+#include "common/pbs/fit.h"
 #include "hooks/nfilter.h"
 
 enum {
-    MAX_VERDICTS = 1024,
+    MAX_VERDICTS = 1 << 15,
+    MAX_VERDICT_KEY = 256,
+    MAX_COMBINATIONS = 1 << 18,
     /* For filter_reach: steps between none and all of a consumable, and evaluations in all. */
     SAMPLE_STEPS = 256,
     MAX_SAMPLES = 4096,
@@ -15,22 +17,22 @@ struct verdict {
     bool accepts;
     char *error;
     UT_hash_handle hh;
-    char key[];
+    char key[]; /* the compilation, and the class or the value of each input */
 };
 
 struct filter {
+    struct selection reach;
+    struct filters *filters;
     size_t holders;
-    const struct cluster *cluster;
-    uint64_t definitions, arrangement; /* the cluster's, when `expr` and `reach` were made */
 
     struct expr *expr;
-    bool reads_names;
+    uint64_t compilation; /* tells `expr` from all others */
+    uint64_t definitions; /* the cluster's, when it was made */
     VEC(size_t) slots_read;
-    struct expr_value *values; /* scratch, like `key` */
-    struct buf key;
-    struct verdict *verdicts;
     char *last_error;
-    struct bitmap reach;
+
+    struct bitmap refusals;
+    uint64_t refusals_seen;
     UT_hash_handle hh;
     char name[]; /* its text */
 };
@@ -40,7 +42,7 @@ struct filter *filter_acquire(struct filters *filters, const char *text)
     if (!text)
         return NULL;
     struct filter *filter = table_open(filters->by_text, text);
-    filter->cluster = filters->cluster;
+    filter->filters = filters;
     filter->holders++;
     return filter;
 }
@@ -60,13 +62,9 @@ static void forget_compiled(struct filter *filter)
 {
     expr_free(filter->expr);
     vec_free(&filter->slots_read);
-    free(filter->values);
-    table_clear(filter->verdicts, verdict_free);
     free(filter->last_error);
     filter->expr = NULL;
-    filter->values = NULL;
     filter->last_error = NULL;
-    filter->reads_names = false;
 }
 
 void filter_release(struct filters *filters, struct filter *filter)
@@ -75,17 +73,21 @@ void filter_release(struct filters *filters, struct filter *filter)
         return;
     HASH_DEL(filters->by_text, filter);
     forget_compiled(filter);
-    bitmap_free(&filter->reach);
-    buf_free(&filter->key);
+    selection_drop(&filters->selections, &filter->reach);
+    bitmap_free(&filter->refusals);
     free(filter);
+    if (filters->by_text)
+        return;
+    table_clear(filters->verdicts, verdict_free);
+    vec_free(&filters->values);
+    buf_free(&filters->key);
 }
 
 static void note_input(struct filter *filter, const struct expr_input *input)
 {
-    const struct resource *resource = filter->cluster->resources.items[input->key];
-    size_t slot = cluster_slot(filter->cluster, resource);
-    filter->reads_names |= resource_names_node(resource);
-    if (input->table == NFILTER_AVAILABLE || slot == filter->cluster->consumables.count)
+    const struct cluster *cluster = filter->filters->cluster;
+    size_t slot = cluster_slot(cluster, cluster->resources.items[input->key]);
+    if (input->table == NFILTER_AVAILABLE || slot == cluster->consumables.count)
         return;
     vec_each(known, &filter->slots_read)
         if (*known == slot)
@@ -95,14 +97,15 @@ static void note_input(struct filter *filter, const struct expr_input *input)
 
 bool filter_prepare(struct filter *filter, struct error *err)
 {
-    if (filter->definitions == filter->cluster->definitions)
+    const struct cluster *cluster = filter->filters->cluster;
+    if (filter->definitions == cluster->definitions)
         return true;
     forget_compiled(filter);
-    filter->expr = nfilter_compile(filter->name, &filter->cluster->resources, EXPR_ACCEPTED, err);
+    filter->expr = nfilter_compile(filter->name, &cluster->resources, EXPR_ACCEPTED, err);
     if (!filter->expr)
         return false;
-    filter->definitions = filter->cluster->definitions;
-    filter->values = xcalloc(expr_reads(filter->expr)->count, sizeof *filter->values);
+    filter->definitions = cluster->definitions;
+    filter->compilation = ++filter->filters->compilations;
     vec_each(input, expr_reads(filter->expr))
         note_input(filter, input);
     return true;
@@ -112,6 +115,8 @@ bool filter_reads_occupancy(const struct filter *filter)
 {
     return filter->slots_read.count > 0;
 }
+
+/* One node. */
 
 static struct expr_value read_input(const struct cluster *cluster, const struct expr_input *input,
                                     const struct node *node, const int64_t *assigned)
@@ -127,29 +132,45 @@ static struct expr_value read_input(const struct cluster *cluster, const struct 
     return (struct expr_value){.set = true, .amount = amount};
 }
 
-/* Fills `values`, and `key` with the same as bytes. */
+static void add_to_key(struct buf *key, size_t class, const struct expr_value *value)
+{
+    buf_add(key, &class, sizeof class);
+    if (class != EXPR_NO_CLASS)
+        return;
+    buf_add_char(key, value->set ? '=' : '-');
+    if (value->text)
+        buf_add(key, value->text, strlen(value->text) + 1);
+    else if (value->set)
+        buf_add(key, &value->amount, sizeof value->amount);
+}
+
+/* Fills the scratch: `values`, and `key` with that of their verdict. */
 static void read_inputs(struct filter *filter, const struct node *node, const int64_t *assigned)
 {
-    struct expr_value *value = filter->values;
-    buf_resize(&filter->key, 0);
+    struct filters *filters = filter->filters;
+    filters->values.count = 0;
+    buf_resize(&filters->key, 0);
+    buf_add(&filters->key, &filter->compilation, sizeof filter->compilation);
     vec_each(input, expr_reads(filter->expr)) {
-        *value = read_input(filter->cluster, input, node, assigned);
-        buf_add_char(&filter->key, value->set ? '=' : '-');
-        if (value->text)
-            buf_add(&filter->key, value->text, strlen(value->text) + 1);
-        else if (value->set)
-            buf_add(&filter->key, &value->amount, sizeof value->amount);
-        value++;
+        struct expr_value value = read_input(filters->cluster, input, node, assigned);
+        add_to_key(&filters->key, expr_class(filter->expr, filters->values.count, &value), &value);
+        vec_push(&filters->values, value);
     }
 }
 
+/* Of what is in the scratch. A verdict with a long key counts as several. */
 static struct verdict *evaluate(struct filter *filter, const struct node *node)
 {
-    struct verdict *verdict = xcalloc(1, sizeof *verdict + filter->key.size);
+    struct filters *filters = filter->filters;
+    size_t size = filters->key.size;
+    if (HASH_COUNT(filters->verdicts) >= MAX_VERDICTS / (1 + size / MAX_VERDICT_KEY))
+        table_clear(filters->verdicts, verdict_free);
+    struct verdict *verdict = xcalloc(1, sizeof *verdict + size);
+    memcpy(verdict->key, filters->key.data, size);
+    HASH_ADD_KEYPTR(hh, filters->verdicts, verdict->key, size, verdict);
     double result = 0;
     struct error err;
-    memcpy(verdict->key, buf_text(&filter->key), filter->key.size);
-    if (expr_evaluate(filter->expr, filter->values, &result, &err)) {
+    if (expr_evaluate(filter->expr, filters->values.items, &result, &err)) {
         verdict->accepts = result != 0;
         return verdict;
     }
@@ -162,16 +183,12 @@ static struct verdict *evaluate(struct filter *filter, const struct node *node)
 bool filter_judge(struct filter *filter, const struct node *node, const int64_t *assigned,
                   const char **error)
 {
+    struct filters *filters = filter->filters;
     struct verdict *verdict = NULL;
     read_inputs(filter, node, assigned);
-    size_t size = filter->key.size;
-    HASH_FIND(hh, filter->verdicts, buf_text(&filter->key), size, verdict);
-    if (!verdict) {
-        if (HASH_COUNT(filter->verdicts) == MAX_VERDICTS)
-            table_clear(filter->verdicts, verdict_free);
+    HASH_FIND(hh, filters->verdicts, filters->key.data, filters->key.size, verdict);
+    if (!verdict)
         verdict = evaluate(filter, node);
-        HASH_ADD_KEYPTR(hh, filter->verdicts, verdict->key, size, verdict);
-    }
     *error = verdict->error;
     return verdict->accepts;
 }
@@ -181,6 +198,8 @@ bool filter_accepts(struct filter *filter, const struct node *node, const int64_
     const char *error = NULL;
     return filter_judge(filter, node, assigned, &error);
 }
+
+/* One node, under any occupancy. */
 
 struct sampling {
     struct filter *filter;
@@ -204,10 +223,10 @@ static bool next_sample(struct sampling *sampling, const int64_t *available)
     return false;
 }
 
-static bool may_accept(const struct node *node, void *context)
+static bool may_accept(void *context, const struct node *node)
 {
     struct sampling *sampling = context;
-    const struct cluster *cluster = sampling->filter->cluster;
+    const struct cluster *cluster = sampling->filter->filters->cluster;
     memset(sampling->assigned, 0, cluster->consumables.count * sizeof *sampling->assigned);
     while (!filter_accepts(sampling->filter, node, sampling->assigned)) {
         if (!next_sample(sampling, cluster_row(cluster, cluster->available, node->index)))
@@ -220,24 +239,109 @@ static bool may_accept(const struct node *node, void *context)
     return true;
 }
 
+static bool retest(void *context, const struct node *node)
+{
+    struct filter *filter = context;
+    const struct cluster *cluster = filter->filters->cluster;
+    AUTO_FREE int64_t *assigned = xmalloc(cluster->consumables.count * sizeof *assigned);
+    if (filter_reads_occupancy(filter))
+        filter->reach.changed_at = cluster->stamp;
+    return may_accept(&(struct sampling){filter, assigned, .work_before = expr_work()}, node);
+}
+
+/* All nodes. */
+
+/* Numbers the values of a column, so that those that the input cannot tell apart have one number.
+ * Gives how many numbers there are. */
+static size_t number_classes(const struct filter *filter, size_t input, const struct column *column,
+                             uint32_t *numbers)
+{
+    const struct expr_input *read = &expr_reads(filter->expr)->items[input];
+    const struct resource *resource = filter->filters->cluster->resources.items[read->key];
+    bool consumable = resource_is_consumable(resource);
+    AUTO_FREE uint32_t *known = xcalloc(expr_class_count(filter->expr, input), sizeof *known);
+    uint32_t count = 0;
+    vec_each(entry, &column->values) {
+        struct expr_value value = *entry;
+        if (consumable)
+            value = (struct expr_value){
+                .set = true, .amount = amount_offered(resource, entry->text, entry->amount)};
+        size_t class = read->table == NFILTER_AVAILABLE ? expr_class(filter->expr, input, &value)
+                                                        : EXPR_NO_CLASS;
+        if (class != EXPR_NO_CLASS && !known[class])
+            known[class] = ++count;
+        *numbers++ = class == EXPR_NO_CLASS ? count++ : known[class] - 1;
+    }
+    return count;
+}
+
+/* Gives each row a number, which it shares only with rows that must have the same verdict. If the
+ * combinations are too many to number, filter_judge still knows one that comes again. */
+static size_t number_combinations(const struct filter *filter, uint32_t *combinations)
+{
+    const struct cluster *cluster = filter->filters->cluster;
+    const expr_inputs *inputs = expr_reads(filter->expr);
+    size_t count = 1;
+    for (size_t i = 0; i < inputs->count && count <= MAX_COMBINATIONS; i++) {
+        const struct column *column =
+            cluster_column(cluster, cluster->resources.items[inputs->items[i].key]);
+        AUTO_FREE uint32_t *numbers = xmalloc(column->values.count * sizeof *numbers);
+        size_t classes = number_classes(filter, i, column, numbers);
+        for (size_t row = 0; row < cluster->rows_used; row++)
+            combinations[row] += (uint32_t)count * numbers[column->numbers[row]];
+        count *= classes;
+    }
+    if (count <= MAX_COMBINATIONS)
+        return count;
+    for (size_t row = 0; row < cluster->rows_used; row++)
+        combinations[row] = (uint32_t)row;
+    return cluster->rows_used;
+}
+
+static struct bitmap find_reach(struct filter *filter)
+{
+    const struct cluster *cluster = filter->filters->cluster;
+    AUTO_FREE int64_t *assigned = xmalloc(cluster->consumables.count * sizeof *assigned);
+    AUTO_FREE uint32_t *combinations = xcalloc(cluster->rows_used, sizeof *combinations);
+    size_t count = number_combinations(filter, combinations);
+    struct sampling sampling = {filter, assigned, .work_before = expr_work()};
+    return select_alike(cluster, combinations, count, may_accept, &sampling);
+}
+
 const struct bitmap *filter_reach(struct filter *filter)
 {
-    const struct cluster *cluster = filter->cluster;
-    if (filter->arrangement != cluster->arrangement) {
-        AUTO_FREE int64_t *assigned = xcalloc(cluster->consumables.count, sizeof *assigned);
-        struct sampling sampling = {
-            .filter = filter, .assigned = assigned, .work_before = expr_work()};
-        filter->arrangement = cluster->arrangement;
-        bitmap_free(&filter->reach);
-        filter->reach = bitmap_copy(&cluster->all);
-        cluster_narrow(cluster, &filter->reach, may_accept, &sampling, filter->reads_names);
-    }
-    return &filter->reach;
+    if (filter_has_reach(filter))
+        return filter->reach.nodes;
+    uint64_t reads = 0;
+    vec_each(input, expr_reads(filter->expr))
+        reads |= resource_bit(input->key);
+    filter->reach.retest = retest;
+    selection_make(&filter->filters->selections, &filter->reach, filter->filters->cluster,
+                   find_reach(filter), reads);
+    bitmap_free(&filter->refusals);
+    return filter->reach.nodes;
 }
 
 bool filter_has_reach(const struct filter *filter)
 {
-    return filter->arrangement == filter->cluster->arrangement;
+    return selection_is_made(&filter->reach, filter->filters->cluster);
+}
+
+const struct selection *filter_selection(const struct filter *filter)
+{
+    return &filter->reach;
+}
+
+struct bitmap *filter_refusals(struct filter *filter, const struct change_list *present)
+{
+    size_t rows = filter_reach(filter)->size;
+    if (!filter->refusals.size)
+        filter->refusals = bitmap_empty(rows);
+    else
+        change_each(change, present, filter->refusals_seen)
+            bitmap_put(&filter->refusals, change_node(present, change), false);
+    filter->refusals_seen = present->stamp;
+    return &filter->refusals;
 }
 
 const char *filter_last_error(const struct filter *filter)

@@ -2,36 +2,20 @@
 
 #include "sched/cluster/placer.h"
 
-/* Brings `open` up to date for one eligible node, and returns the room there. */
-static size_t examine(struct fit_cache *fit, size_t part_at, size_t node)
-{
-    const struct request *request = fit->request;
-    const struct part *part = &request->parts.items[part_at];
-    size_t room = occupancy_room(fit->occupancy, request, part, node);
-    bool open = room > 0 && occupancy_admits(fit->occupancy, request, node) &&
-                (!fit->reads_occupancy || occupancy_passes_filters(fit->occupancy, part, node));
-    bitmap_put(&fit->open[part_at], node, open);
-    return open ? room : 0;
-}
-
 struct fit_cache *fit_cache_create(struct request *request, struct occupancy *occupancy)
 {
     struct fit_cache *fit = NEW(struct fit_cache);
-    *fit = (struct fit_cache){.request = request, .occupancy = occupancy, .seen = occupancy->stamp};
+    *fit = (struct fit_cache){.request = request, .occupancy = occupancy};
     if (!request_prepare(request)) {
         fit->blocked = true;
         fit->feasibility = INFEASIBLE;
         return fit;
     }
-    fit->eligible = xcalloc(request->parts.count, sizeof(struct bitmap));
-    fit->open = xcalloc(request->parts.count, sizeof(struct bitmap));
-    for (size_t i = 0; i < request->parts.count; i++) {
-        vec_each(filter, &request->parts.items[i].filters)
+    vec_each(part, &request->parts) {
+        vec_each(filter, &part->filters) {
             fit->reads_occupancy |= filter_reads_occupancy(*filter);
-        fit->eligible[i] = request_eligible(request, &request->parts.items[i]);
-        fit->open[i] = bitmap_empty(fit->eligible[i].size);
-        bitmap_each(node, &fit->eligible[i])
-            examine(fit, i, node);
+            filter_reach(*filter); /* from here on it follows changes of nodes */
+        }
     }
     return fit;
 }
@@ -40,51 +24,114 @@ void fit_cache_free(struct fit_cache *fit)
 {
     if (!fit)
         return;
-    bitmaps_free(fit->eligible, fit->request->parts.count);
-    bitmaps_free(fit->open, fit->request->parts.count);
+    bitmap_free(&fit->barred);
     free(fit);
 }
 
 void fit_cache_bar(struct fit_cache *fit, size_t node)
 {
-    for (size_t i = 0; i < fit->request->parts.count; i++) {
-        bitmap_put(&fit->eligible[i], node, false);
-        bitmap_put(&fit->open[i], node, false);
-    }
+    if (!fit->barred.size)
+        fit->barred = bitmap_empty(fit->occupancy->usable.size);
+    bitmap_put(&fit->barred, node, true);
     fit->feasibility = FEASIBILITY_UNKNOWN;
 }
 
-/* What a node had before is not kept, so all of its room counts as gained. */
-static void note_room(struct fit_cache *fit, size_t part_at, size_t room)
+/* Sets of nodes. */
+
+struct bitmap *fit_cache_eligible(const struct fit_cache *fit)
 {
-    if (room == 0 || (fit->missing && part_at != fit->scarce))
-        return;
-    fit->missing -= room < fit->missing ? room : fit->missing;
-    if (fit->missing == 0)
-        fit->blocked = false;
+    const struct request *request = fit->request;
+    struct bitmap *sets = xcalloc(request->parts.count, sizeof *sets);
+    for (size_t i = 0; i < request->parts.count; i++) {
+        sets[i] = request_eligible(request, &request->parts.items[i]);
+        if (fit->barred.size)
+            bitmap_subtract(&sets[i], &fit->barred);
+    }
+    return sets;
+}
+
+struct bitmap *fit_cache_candidates(const struct fit_cache *fit)
+{
+    const struct request *request = fit->request;
+    struct bitmap *sets = fit_cache_eligible(fit), *set = sets;
+    vec_each(part, &request->parts) {
+        bitmap_intersect(set, &fit->occupancy->admitting[request->place.sharing]);
+        occupancy_narrow(fit->occupancy, part, set);
+        vec_each(filter, &part->filters)
+            if (filter_reads_occupancy(*filter))
+                bitmap_subtract(set, filter_refusals(*filter, &fit->occupancy->changes));
+        set++;
+    }
+    return sets;
+}
+
+bool fit_cache_passes(const void *context, const struct part *part, size_t node)
+{
+    const struct occupancy *present = ((const struct fit_cache *)context)->occupancy;
+    const struct cluster *cluster = present->cluster;
+    vec_each(filter, &part->filters) {
+        if (filter_reads_occupancy(*filter) &&
+            !filter_accepts(*filter, cluster->nodes.items[node],
+                            cluster_row(cluster, present->assigned, node))) {
+            bitmap_put(filter_refusals(*filter, &present->changes), node, true);
+            return false;
+        }
+    }
+    return true;
+}
+
+struct bitmap *fit_cache_reach(const struct fit_cache *fit)
+{
+    struct bitmap *sets = fit_cache_eligible(fit);
+    for (size_t i = 0; i < fit->request->parts.count; i++)
+        vec_each(filter, &fit->request->parts.items[i].filters)
+            bitmap_intersect(&sets[i], filter_reach(*filter));
+    return sets;
+}
+
+/* Whether it fits. */
+
+static void doubt_feasibility(struct fit_cache *fit)
+{
+    uint64_t stamp = fit->occupancy->cluster->stamp;
+    if (fit->feasibility_at != stamp && !fit->request->fault &&
+        request_changed_at(fit->request) > fit->feasibility_at)
+        fit->feasibility = FEASIBILITY_UNKNOWN;
+    fit->feasibility_at = stamp;
+}
+
+/* What a node had before is not kept, so all of its room counts as gained. */
+static void note_room(struct fit_cache *fit, size_t node)
+{
+    const struct request *request = fit->request;
+    for (size_t i = 0; i < request->parts.count && fit->blocked; i++) {
+        if (fit->missing && i != fit->scarce)
+            continue;
+        size_t room = part_room(fit->occupancy, request, &request->parts.items[i], node);
+        fit->missing -= room < fit->missing ? room : fit->missing;
+        fit->blocked = !room || fit->missing;
+    }
 }
 
 bool fit_cache_is_blocked(struct fit_cache *fit)
 {
-    const struct occupancy *occupancy = fit->occupancy;
-    size_t part_count = fit->eligible ? fit->request->parts.count : 0;
-    for (const struct change *change = occupancy->latest; change && change->stamp > fit->seen;
-         change = change->next) {
-        size_t node = (size_t)(change - occupancy->changes);
-        for (size_t i = 0; i < part_count; i++)
-            if (bitmap_has(&fit->eligible[i], node))
-                note_room(fit, i, examine(fit, i, node));
+    const struct change_list *changes = &fit->occupancy->changes;
+    doubt_feasibility(fit);
+    change_each(change, changes, fit->seen) {
+        if (!fit->blocked || fit->request->fault)
+            break;
+        note_room(fit, change_node(changes, change));
     }
-    fit->seen = occupancy->stamp;
+    fit->seen = changes->stamp;
     return fit->blocked;
 }
 
-static size_t count_missing(const struct fit_cache *fit, size_t part_at)
+static size_t count_missing(const struct fit_cache *fit, const struct part *part,
+                            const struct bitmap *open)
 {
-    const struct part *part = &fit->request->parts.items[part_at];
     size_t room = 0;
-    bitmap_each(node, &fit->open[part_at]) {
-        room += occupancy_room(fit->occupancy, fit->request, part, node);
+    bitmap_each(node, open) {
+        room += part_room(fit->occupancy, fit->request, part, node);
         if (room >= part->count)
             return 0;
     }
@@ -95,35 +142,30 @@ bool fit_cache_place(struct fit_cache *fit, node_list *nodes)
 {
     if (fit_cache_is_blocked(fit))
         return false;
-    for (size_t i = 0; i < fit->request->parts.count && !fit->missing; i++) {
+    const struct request *request = fit->request;
+    struct bitmap *open = fit_cache_candidates(fit);
+    fit->blocked = !place_chunks(request, fit->occupancy, open, fit_cache_passes, fit, nodes);
+    for (size_t i = 0; i < request->parts.count && fit->blocked && !fit->missing; i++) {
         fit->scarce = i;
-        fit->missing = count_missing(fit, i);
+        fit->missing = count_missing(fit, &request->parts.items[i], &open[i]);
     }
-    fit->blocked =
-        fit->missing > 0 || !place_chunks(fit->request, fit->occupancy, fit->open, nodes);
+    bitmaps_free(open, request->parts.count);
     return !fit->blocked;
-}
-
-struct bitmap *fit_cache_reach(const struct fit_cache *fit)
-{
-    struct bitmap *sets = xcalloc(fit->request->parts.count, sizeof *sets);
-    for (size_t i = 0; i < fit->request->parts.count; i++) {
-        sets[i] = bitmap_copy(&fit->eligible[i]);
-        vec_each(filter, &fit->request->parts.items[i].filters)
-            bitmap_intersect(&sets[i], filter_reach(*filter));
-    }
-    return sets;
 }
 
 enum feasibility fit_cache_feasibility(struct fit_cache *fit, struct occupancy *idle)
 {
+    const struct request *request = fit->request;
+    doubt_feasibility(fit);
     if (fit->feasibility == FEASIBILITY_UNKNOWN) {
         struct bitmap *reach = fit_cache_reach(fit);
         node_list nodes = {0};
-        bool fits = place_chunks(fit->request, idle, reach, &nodes);
+        for (size_t i = 0; i < request->parts.count; i++)
+            occupancy_narrow(idle, &request->parts.items[i], &reach[i]);
+        bool fits = place_chunks(request, idle, reach, NULL, NULL, &nodes);
         fit->feasibility = fits ? FEASIBLE : INFEASIBLE;
         vec_free(&nodes);
-        bitmaps_free(reach, fit->request->parts.count);
+        bitmaps_free(reach, request->parts.count);
     }
     return fit->feasibility;
 }

@@ -1,6 +1,6 @@
-/* Where one request could go in one view of occupancy. It follows the view's list of changes, so
- * that placing skips full nodes, and a request that did not fit is tried again only when that could
- * end differently. */
+/* Whether one request fits in the present. It follows the list of changes, so that a request that
+ * did not fit is tried again only when that could end differently. It is small, and quickly made.
+ */
 #pragma once
 
 #include "sched/cluster/occupancy.h"
@@ -16,16 +16,16 @@ struct fit_cache {
     struct occupancy *occupancy;
     bool reads_occupancy; /* through a filter; then a start can make it fit */
 
-    /* One for each part; NULL if the request has a fault. */
-    struct bitmap *eligible;
-    struct bitmap *open; /* eligible, with room for a chunk now */
-    uint64_t seen;       /* the stamp of the last change that `open` shows */
+    struct bitmap barred; /* zeroed if there are none */
 
     /* When blocked, part `scarce` still lacks room for at least `missing` chunks. If that is 0, the
      * parts fit one by one but not together. */
     bool blocked;
     size_t scarce, missing;
+    uint64_t seen; /* the stamp of the last change that those show */
+
     enum feasibility feasibility;
+    uint64_t feasibility_at; /* the cluster's stamp when that was last known to hold */
 
     /* In that era of the calendar, bookings left it no room from now until that time. */
     uint64_t crowded_in;
@@ -47,6 +47,15 @@ bool fit_cache_place(struct fit_cache *fit, node_list *nodes);
 
 /* Whether it would fit if every node were up and free, as they are in `idle`. */
 enum feasibility fit_cache_feasibility(struct fit_cache *fit, struct occupancy *idle);
+
+/* For each part, the eligible nodes that are not barred. Use bitmaps_free. */
+struct bitmap *fit_cache_eligible(const struct fit_cache *fit);
+
+/* The same, without most of those that have no room now. The others need fit_cache_passes. */
+struct bitmap *fit_cache_candidates(const struct fit_cache *fit);
+
+/* A part_test, whose context is a fit cache: whether the filters accept the node at present. */
+bool fit_cache_passes(const void *context, const struct part *part, size_t node);
 
 /* For each part, the eligible nodes that its filters could ever accept. Use bitmaps_free. */
 struct bitmap *fit_cache_reach(const struct fit_cache *fit);

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "sched/cluster/node_sort.h"
+
 #define INSUFFICIENT "Insufficient amount of resource: "
 #define TOO_FEW_FREE "Not enough free nodes available"
 #define TOO_FEW_IN_ALL "Not enough total nodes available"
@@ -18,14 +20,9 @@ struct shortage {
     int64_t requested, left, total;
 };
 
-static size_t place_of(const struct inquiry *inquiry, const struct part *part)
-{
-    return (size_t)(part - inquiry->request->parts.items);
-}
-
 static struct bitmap *nodes_of(const struct inquiry *inquiry, const struct part *part)
 {
-    return &inquiry->sets[place_of(inquiry, part)];
+    return &inquiry->sets[part - inquiry->request->parts.items];
 }
 
 static bool say(struct inquiry *inquiry, const char *cause)
@@ -56,7 +53,8 @@ static bool say_unmet(struct inquiry *inquiry, const struct chunk_need *need,
     const struct resource *resource = need->resource;
     const char *example = NULL;
     int64_t most = 0;
-    bitmap_each(node, nodes) {
+    for (size_t at = 0, node = 0; node_sort_seek(inquiry->occupancy->sort, nodes, &at, &node);
+         at++) {
         const struct expr_value *value = &cluster->nodes.items[node]->values[resource->index];
         most = MAX(most, value->amount);
         example = example ? example : value->text;
@@ -83,14 +81,14 @@ static bool say_unsatisfied(struct inquiry *inquiry, struct filter *filter)
 /* Applies a part's tests one by one, and names the one that leaves no node. */
 static bool explain_no_node(struct inquiry *inquiry, const struct part *part)
 {
-    AUTO_BITMAP struct bitmap set = bitmap_copy(inquiry->request->allowed);
+    AUTO_BITMAP struct bitmap set = request_allowed(inquiry->request);
     if (bitmap_is_empty(&set))
         return say(inquiry, TOO_FEW_IN_ALL);
     vec_each(condition, &part->conditions) {
         AUTO_BITMAP struct bitmap before = bitmap_copy(&set);
-        narrow_by_condition(inquiry->occupancy->cluster, &set, *condition);
+        bitmap_intersect(&set, condition_nodes(*condition));
         if (bitmap_is_empty(&set))
-            return say_unmet(inquiry, *condition, &before);
+            return say_unmet(inquiry, &(*condition)->need, &before);
     }
     vec_each(filter, &part->filters) {
         bitmap_intersect(&set, filter_reach(*filter));
@@ -174,7 +172,17 @@ static bool explain_never(struct inquiry *inquiry)
            say(inquiry, " on one host");
 }
 
-static bool explain_not_now(struct inquiry *inquiry, const struct bitmap *open)
+static bool has_room(const struct inquiry *inquiry, const struct part *part)
+{
+    AUTO_BITMAP struct bitmap nodes = request_eligible(inquiry->request, part);
+    occupancy_narrow(inquiry->occupancy, part, &nodes);
+    bitmap_each(node, &nodes)
+        if (part_room(inquiry->occupancy, inquiry->request, part, node))
+            return true;
+    return false;
+}
+
+static bool explain_not_now(struct inquiry *inquiry)
 {
     vec_each(part, &inquiry->request->parts) {
         bitmap_intersect(nodes_of(inquiry, part), &inquiry->occupancy->usable);
@@ -184,7 +192,7 @@ static bool explain_not_now(struct inquiry *inquiry, const struct bitmap *open)
     if (explain_consumables(inquiry))
         return true;
     vec_each(part, &inquiry->request->parts)
-        if (bitmap_is_empty(&open[place_of(inquiry, part)]))
+        if (!has_room(inquiry, part))
             return explain_closed(inquiry, part, nodes_of(inquiry, part));
     return say(inquiry, TOO_FEW_FREE);
 }
@@ -203,7 +211,7 @@ char *no_fit_cause(struct fit_cache *fit, struct occupancy *idle)
     if (never)
         explain_never(&inquiry);
     else
-        explain_not_now(&inquiry, fit->open);
+        explain_not_now(&inquiry);
     bitmaps_free(inquiry.sets, request->parts.count);
     return buf_take(&inquiry.text);
 }

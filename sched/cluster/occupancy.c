@@ -1,6 +1,7 @@
 #include "sched/cluster/occupancy.h"
 
-#include <utlist.h>
+#include "sched/cluster/node_sort.h"
+#include "sched/cluster/thresholds.h"
 
 struct occupancy *occupancy_create(struct cluster *cluster)
 {
@@ -11,9 +12,13 @@ struct occupancy *occupancy_create(struct cluster *cluster)
         .usable = bitmap_copy(&cluster->all),
         .assigned = xcalloc(count * cluster->consumables.count, sizeof *occupancy->assigned),
         .nodes = xcalloc(count, sizeof *occupancy->nodes),
-        .hosts = xcalloc(cluster->hosts->count, sizeof *occupancy->hosts),
-        .changes = xcalloc(count, sizeof *occupancy->changes),
+        .hosts = xcalloc(count, sizeof *occupancy->hosts),
+        .changes = change_list_create(count),
     };
+    for (size_t i = 0; i < COUNT_OF(occupancy->admitting); i++)
+        occupancy->admitting[i] = bitmap_copy(&cluster->all);
+    occupancy->thresholds = thresholds_create(cluster, occupancy->assigned);
+    occupancy->sort = occupancy->own_sort = node_sort_create(cluster, occupancy->assigned);
     return occupancy;
 }
 
@@ -25,17 +30,29 @@ void occupancy_free(struct occupancy *occupancy)
     free(occupancy->assigned);
     free(occupancy->nodes);
     free(occupancy->hosts);
-    free(occupancy->changes);
+    for (size_t i = 0; i < COUNT_OF(occupancy->admitting); i++)
+        bitmap_free(&occupancy->admitting[i]);
+    free(occupancy->changes.nodes);
+    thresholds_free(occupancy->thresholds);
+    node_sort_free(occupancy->own_sort);
     free(occupancy);
 }
 
-static void note_change(struct occupancy *occupancy, size_t node)
+static size_t host_of(const struct occupancy *occupancy, size_t node)
 {
-    struct change *change = &occupancy->changes[node];
-    if (change->stamp)
-        DL_DELETE(occupancy->latest, change);
-    DL_PREPEND(occupancy->latest, change);
-    change->stamp = ++occupancy->stamp;
+    return occupancy->cluster->nodes.items[node]->host;
+}
+
+void occupancy_touch(struct occupancy *occupancy, size_t node)
+{
+    const struct tenancy *host = &occupancy->hosts[host_of(occupancy, node)];
+    for (size_t sharing = 0; sharing < COUNT_OF(occupancy->admitting); sharing++)
+        bitmap_put(&occupancy->admitting[sharing], node,
+                   bitmap_has(&occupancy->usable, node) &&
+                       tenancy_admits(&occupancy->nodes[node], host, sharing));
+    change_list_note(&occupancy->changes, node);
+    thresholds_touch(occupancy->thresholds, node);
+    node_sort_touch(occupancy->own_sort, node);
 }
 
 void occupancy_set_usable(struct occupancy *occupancy, size_t node, bool usable)
@@ -43,12 +60,7 @@ void occupancy_set_usable(struct occupancy *occupancy, size_t node, bool usable)
     if (bitmap_has(&occupancy->usable, node) == usable)
         return;
     bitmap_put(&occupancy->usable, node, usable);
-    note_change(occupancy, node);
-}
-
-static size_t host_of(const struct occupancy *occupancy, size_t node)
-{
-    return occupancy->cluster->nodes.items[node]->host;
+    occupancy_touch(occupancy, node);
 }
 
 static void assign(struct occupancy *occupancy, const struct part *part, size_t node, int64_t count)
@@ -61,14 +73,14 @@ void occupancy_book(struct occupancy *occupancy, const struct request *request,
 {
     struct tenancy *host = &occupancy->hosts[host_of(occupancy, node)], before = *host;
     assign(occupancy, part, node, count);
-    note_change(occupancy, node);
-    if (part->suspended)
-        return;
-    tenancy_add(&occupancy->nodes[node], request->place.sharing, count);
-    tenancy_add(host, request->place.sharing, count);
+    if (!part->suspended) {
+        tenancy_add(&occupancy->nodes[node], request->place.sharing, count);
+        tenancy_add(host, request->place.sharing, count);
+    }
+    occupancy_touch(occupancy, node);
     if (!before.chunks != !host->chunks || !before.exclhost != !host->exclhost)
         vec_each(sibling, &occupancy->cluster->hosts->items[host_of(occupancy, node)])
-            note_change(occupancy, *sibling);
+            occupancy_touch(occupancy, *sibling);
 }
 
 void occupancy_try(struct occupancy *occupancy, const struct part *part, size_t node, int64_t count)
@@ -78,11 +90,11 @@ void occupancy_try(struct occupancy *occupancy, const struct part *part, size_t 
     occupancy->hosts[host_of(occupancy, node)].trial += count;
 }
 
-bool occupancy_admits(const struct occupancy *occupancy, const struct request *request, size_t node)
+void occupancy_narrow(const struct occupancy *occupancy, const struct part *part,
+                      struct bitmap *nodes)
 {
-    return bitmap_has(&occupancy->usable, node) &&
-           tenancy_admits(&occupancy->nodes[node], &occupancy->hosts[host_of(occupancy, node)],
-                          request->place.sharing);
+    vec_each(claim, &part->claims)
+        thresholds_narrow(occupancy->thresholds, claim->slot, claim->amount, nodes);
 }
 
 bool occupancy_passes_filters(const struct occupancy *occupancy, const struct part *part,
@@ -110,4 +122,13 @@ size_t occupancy_room(const struct occupancy *occupancy, const struct request *r
             room = left / claim->amount;
     }
     return (size_t)room;
+}
+
+size_t part_room(const struct occupancy *occupancy, const struct request *request,
+                 const struct part *part, size_t node)
+{
+    if (!occupancy_admits(occupancy, request, node) || !part_is_eligible(request, part, node))
+        return 0;
+    size_t room = occupancy_room(occupancy, request, part, node);
+    return room && occupancy_passes_filters(occupancy, part, node) ? room : 0;
 }

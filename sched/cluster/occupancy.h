@@ -4,25 +4,24 @@
 
 #include "sched/cluster/request.h"
 
-/* A node's entry in the list of changes, where the latest comes first. */
-struct change {
-    uint64_t stamp;
-    struct change *prev, *next;
-};
-
 struct occupancy {
     struct cluster *cluster;
     struct bitmap usable;
     int64_t *assigned; /* laid out like the cluster's `available` */
     struct tenancy *nodes, *hosts;
-    uint64_t stamp; /* of the latest change */
-    struct change *changes, *latest;
-    struct node_sort *sort; /* not owned; NULL to fill nodes in the cluster's order */
+    struct bitmap admitting[SHARING_EXCLHOST + 1]; /* by sharing: see occupancy_admits */
+    struct change_list changes;
+    struct thresholds *thresholds;
+    struct node_sort *own_sort;
+    struct node_sort *sort; /* that, or the order of another occupancy which this one shows */
 };
 
 /* With every node usable and idle. It is valid until the cluster becomes stale. */
 struct occupancy *occupancy_create(struct cluster *cluster);
 void occupancy_free(struct occupancy *occupancy);
+
+/* Lists the node as changed. Call it when the node itself has. */
+void occupancy_touch(struct occupancy *occupancy, size_t node);
 
 void occupancy_set_usable(struct occupancy *occupancy, size_t node, bool usable);
 
@@ -36,8 +35,15 @@ void occupancy_try(struct occupancy *occupancy, const struct part *part, size_t 
                    int64_t count);
 
 /* Whether the node is usable, and sharing on both sides lets the request onto it. */
-bool occupancy_admits(const struct occupancy *occupancy, const struct request *request,
-                      size_t node);
+static inline bool occupancy_admits(const struct occupancy *occupancy,
+                                    const struct request *request, size_t node)
+{
+    return bitmap_has(&occupancy->admitting[request->place.sharing], node);
+}
+
+/* Keeps the nodes that have the consumables for a chunk of the part, and a few that nearly do. */
+void occupancy_narrow(const struct occupancy *occupancy, const struct part *part,
+                      struct bitmap *nodes);
 
 /* Whether the part's filters that read occupancy accept the node. */
 bool occupancy_passes_filters(const struct occupancy *occupancy, const struct part *part,
@@ -46,6 +52,10 @@ bool occupancy_passes_filters(const struct occupancy *occupancy, const struct pa
 /* How many more chunks of the part the node's consumables and the arrangement allow. */
 size_t occupancy_room(const struct occupancy *occupancy, const struct request *request,
                       const struct part *part, size_t node);
+
+/* The same, but 0 unless the node is eligible, admits the request and passes the filters. */
+size_t part_room(const struct occupancy *occupancy, const struct request *request,
+                 const struct part *part, size_t node);
 
 static inline int64_t occupancy_left(const struct occupancy *occupancy, size_t node, size_t slot)
 {

@@ -13,7 +13,7 @@ enum {
 /* A part, and its place in the order of placing. */
 struct stage {
     const struct part *part;
-    const struct bitmap *open;
+    struct bitmap *open;
     size_t room;
 };
 
@@ -25,22 +25,52 @@ struct move {
 struct search {
     const struct request *request;
     struct occupancy *occupancy;
+    part_test *test;
+    const void *context;
+    struct bitmap tested;
     const node_list *domain; /* the nodes that the request must keep to, or NULL for all */
     VEC(struct stage) stages;
     VEC(struct move) moves;
     size_t steps;
 };
 
-/* Finds the stage's first open node at or after `*cursor`, a position in the domain. */
-static bool seek(const struct search *search, const struct stage *stage, size_t *cursor,
-                 size_t *node)
+static bool has_claims(const struct occupancy *occupancy, const struct part *part, size_t node)
 {
-    if (!search->domain) {
-        *node = *cursor = bitmap_next(stage->open, *cursor);
-        return *node < stage->open->size;
-    }
+    vec_each(claim, &part->claims)
+        if (occupancy_left(occupancy, node, claim->slot) < claim->amount)
+            return false;
+    return true;
+}
+
+static void test_node(struct search *search, size_t node)
+{
+    bitmap_put(&search->tested, node, true);
+    vec_each(stage, &search->stages)
+        if (bitmap_has(stage->open, node))
+            bitmap_put(stage->open, node,
+                       (!search->test || search->test(search->context, stage->part, node)) &&
+                           has_claims(search->occupancy, stage->part, node));
+}
+
+static bool seek_untested(const struct search *search, const struct stage *stage, size_t *cursor,
+                          size_t *node)
+{
+    if (!search->domain)
+        return node_sort_seek(search->occupancy->sort, stage->open, cursor, node);
     for (; *cursor < search->domain->count; (*cursor)++) {
         *node = search->domain->items[*cursor];
+        if (bitmap_has(stage->open, *node))
+            return true;
+    }
+    return false;
+}
+
+/* Finds the stage's first open node at or after `*cursor`, a position in the domain. */
+static bool seek(struct search *search, const struct stage *stage, size_t *cursor, size_t *node)
+{
+    for (; seek_untested(search, stage, cursor, node); (*cursor)++) {
+        if (!bitmap_has(&search->tested, *node))
+            test_node(search, *node);
         if (bitmap_has(stage->open, *node))
             return true;
     }
@@ -162,33 +192,54 @@ static bool place_in_domain(struct search *search)
             place_exhaustively(search, 0, 0, 0));
 }
 
-static bool place_in_one_of(struct search *search, const node_lists *domains)
+/* `domain` is scratch. */
+static bool place_in_list(struct search *search, const node_list *list, node_list *domain)
 {
-    vec_each(domain, domains) {
-        search->domain = domain;
-        if (place_in_domain(search))
-            return true;
+    domain->count = 0;
+    vec_each(node, list) {
+        bool open = false;
+        vec_each(stage, &search->stages)
+            open |= bitmap_has(stage->open, *node);
+        if (open)
+            vec_push(domain, *node);
     }
-    return false;
+    node_sort_list(search->occupancy->sort, domain);
+    search->domain = domain;
+    return place_in_domain(search);
+}
+
+/* Lists are tried in the order of their first nodes, open or not. */
+static bool place_in_one_of(struct search *search, const struct partition *partition)
+{
+    struct node_sort *sort = search->occupancy->sort;
+    AUTO_BITMAP struct bitmap unseen = bitmap_copy(search->stages.items[0].open);
+    AUTO_BITMAP struct bitmap tried = bitmap_empty(partition->lists.count);
+    node_list domain = {0};
+    bool placed = false;
+    bitmap_unite(&unseen, &partition->shared);
+    for (size_t at = 0, node = 0; !placed && node_sort_seek(sort, &unseen, &at, &node); at++) {
+        vec_each(number, &partition->of_node[node]) {
+            if (!placed && !bitmap_has(&tried, *number))
+                placed = place_in_list(search, &partition->lists.items[*number], &domain);
+            bitmap_put(&tried, *number, true);
+        }
+    }
+    search->domain = NULL;
+    vec_free(&domain);
+    return placed;
 }
 
 static bool place_in_any_domain(struct search *search)
 {
     const struct request *request = search->request;
-    struct node_sort *sort = search->occupancy->sort;
     bool packed = request->place.arrangement == PLACE_PACK;
-    if (request->chunk_count == 1 || (!packed && !request->group)) {
-        search->domain = sort ? node_sort_nodes(sort) : NULL;
+    vec_each(stage, &search->stages)
+        if (bitmap_is_empty(stage->open))
+            return false;
+    if (request->chunk_count <= 1 || (!packed && !request->group))
         return place_in_domain(search);
-    }
-    const node_lists *domains =
-        cluster_partition(search->occupancy->cluster, request->group, packed);
-    if (!sort)
-        return place_in_one_of(search, domains);
-    node_lists sorted = node_sort_lists(sort, domains);
-    bool placed = place_in_one_of(search, &sorted);
-    node_lists_free(&sorted);
-    return placed;
+    return place_in_one_of(search,
+                           cluster_partition(search->occupancy->cluster, request->group, packed));
 }
 
 static void write_nodes(const struct search *search, node_list *nodes)
@@ -201,10 +252,11 @@ static void write_nodes(const struct search *search, node_list *nodes)
             nodes->items[move->part->first + move->first + i] = move->node;
 }
 
-bool place_chunks(const struct request *request, struct occupancy *occupancy,
-                  const struct bitmap *open, node_list *nodes)
+bool place_chunks(const struct request *request, struct occupancy *occupancy, struct bitmap *open,
+                  part_test *test, const void *context, node_list *nodes)
 {
-    struct search search = {.request = request, .occupancy = occupancy};
+    struct search search = {request, occupancy, test, context,
+                            .tested = bitmap_empty(occupancy->usable.size)};
     for (size_t i = 0; i < request->parts.count; i++)
         vec_push(&search.stages,
                  (struct stage){.part = &request->parts.items[i], .open = &open[i]});
@@ -212,6 +264,7 @@ bool place_chunks(const struct request *request, struct occupancy *occupancy,
     if (placed)
         write_nodes(&search, nodes);
     undo_all(&search);
+    bitmap_free(&search.tested);
     vec_free(&search.moves);
     vec_free(&search.stages);
     return placed;

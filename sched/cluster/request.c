@@ -1,20 +1,21 @@
 #include "sched/cluster/request.h"
 
+#include <sys/param.h>
+
 static void note_fault(struct request *request, const struct error *err)
 {
     if (!request->fault)
         request->fault = xmemdup(err->text, strcspn(err->text, "\n"));
 }
 
-static void add_need(const struct cluster *cluster, struct part *part,
-                     const struct chunk_need *need)
+static void add_need(struct filters *filters, struct part *part, const struct chunk_need *need)
 {
     enum need_role role = need_role(need, part->first == 0);
     if (role == NEED_CONDITION)
-        vec_push(&part->conditions, need);
+        vec_push(&part->conditions, condition_acquire(filters, need));
     else if (role == NEED_CLAIM)
         vec_push(&part->claims,
-                 (struct claim){cluster_slot(cluster, need->resource), need->amount});
+                 (struct claim){cluster_slot(filters->cluster, need->resource), need->amount});
 }
 
 static void add_part(struct request *request, const struct chunk *chunk, size_t count,
@@ -22,7 +23,7 @@ static void add_part(struct request *request, const struct chunk *chunk, size_t 
 {
     struct part part = {.first = request->chunk_count, .count = count};
     vec_each(need, &chunk->needs)
-        add_need(request->filters->cluster, &part, need);
+        add_need(request->filters, &part, need);
     if (job_filter)
         vec_push(&part.filters, filter_acquire(request->filters, job_filter));
     if (chunk->filter)
@@ -55,36 +56,23 @@ static bool read_place(struct request *request, const char *text, struct error *
     return request->group || fail_with(err, E_UNKNOWN_RESOURCE, ": %s", request->place.group);
 }
 
-static void avoid_nodes(struct request *request, const char *list)
-{
-    AUTO_STRINGS strings names = text_split(list, ',');
-    node_list nodes =
-        cluster_look_up(request->filters->cluster, (const char *const *)names.items, names.count);
-    request->own_allowed = bitmap_copy(request->allowed);
-    request->allowed = &request->own_allowed;
-    vec_each(node, &nodes)
-        if (*node != GONE_NODE)
-            bitmap_put(&request->own_allowed, *node, false);
-    vec_free(&nodes);
-}
-
 struct request *request_create(const struct request_text *text, struct filters *filters)
 {
     struct request *request = NEW(struct request);
+    AUTO_SELECT select_spec select = {0};
     struct error err;
     request->filters = filters;
-    request->allowed = cluster_queue_nodes(filters->cluster, text->queue);
-    if (text->avoid)
-        avoid_nodes(request, text->avoid);
+    request->queue_nodes = cluster_queue_nodes(filters->cluster, text->queue);
+    request->avoided = text_split(text->avoid, ',');
     if (!read_place(request, text->place, &err))
         note_fault(request, &err);
-    if (!select_parse(text->select, &request->select, &err)) {
+    if (!select_parse(text->select, &select, &err)) {
         note_fault(request, &err);
         return request;
     }
-    if (!select_resolve(&request->select, &filters->cluster->resources, &err))
+    if (!select_resolve(&select, &filters->cluster->resources, &err))
         note_fault(request, &err);
-    vec_each(chunk, &request->select)
+    vec_each(chunk, &select)
         add_parts(request, chunk, text->filter);
     return request;
 }
@@ -97,12 +85,13 @@ void request_free(struct request *request)
         vec_each(filter, &part->filters)
             filter_release(request->filters, *filter);
         vec_free(&part->filters);
+        vec_each(condition, &part->conditions)
+            condition_release(*condition);
         vec_free(&part->conditions);
         vec_free(&part->claims);
     }
     vec_free(&request->parts);
-    select_free(&request->select);
-    bitmap_free(&request->own_allowed);
+    strings_free(&request->avoided);
     free(request->fault);
     free(request);
 }
@@ -146,26 +135,62 @@ bool request_next_stretch(const struct request *request, const node_list *nodes,
     return true;
 }
 
-static bool meets(const struct node *node, void *context)
+struct bitmap request_allowed(const struct request *request)
 {
-    const struct chunk_need *need = *(const struct chunk_need **)context;
-    const struct expr_value *value = &node->values[need->resource->index];
-    return condition_is_met(need, value->text, value->amount);
-}
-
-void narrow_by_condition(const struct cluster *cluster, struct bitmap *set,
-                         const struct chunk_need *condition)
-{
-    cluster_narrow(cluster, set, meets, &condition, resource_names_node(condition->resource));
+    struct bitmap set = bitmap_copy(request->queue_nodes);
+    vec_each(name, &request->avoided) {
+        const struct node *node = table_find(request->filters->cluster->by_name, *name);
+        if (node)
+            bitmap_put(&set, node->index, false);
+    }
+    return set;
 }
 
 struct bitmap request_eligible(const struct request *request, const struct part *part)
 {
-    struct bitmap set = bitmap_copy(request->allowed);
+    struct bitmap set = request_allowed(request);
     vec_each(filter, &part->filters)
         if (!filter_reads_occupancy(*filter))
             bitmap_intersect(&set, filter_reach(*filter));
     vec_each(condition, &part->conditions)
-        narrow_by_condition(request->filters->cluster, &set, *condition);
+        bitmap_intersect(&set, condition_nodes(*condition));
     return set;
+}
+
+bool part_is_eligible(const struct request *request, const struct part *part, size_t node)
+{
+    if (!bitmap_has(request->queue_nodes, node))
+        return false;
+    vec_each(filter, &part->filters)
+        if (!filter_reads_occupancy(*filter) && !bitmap_has(filter_reach(*filter), node))
+            return false;
+    vec_each(condition, &part->conditions)
+        if (!bitmap_has(condition_nodes(*condition), node))
+            return false;
+    return !request->avoided.count ||
+           !strings_contain(&request->avoided, request->filters->cluster->nodes.items[node]->name);
+}
+
+/* One that is not made has not followed the changes. */
+static uint64_t selection_changed_at(const struct selection *selection,
+                                     const struct cluster *cluster)
+{
+    return selection_is_made(selection, cluster) ? selection->changed_at : cluster->stamp;
+}
+
+uint64_t request_changed_at(const struct request *request)
+{
+    const struct cluster *cluster = request->filters->cluster;
+    uint64_t last = cluster->moved_at;
+    if (request->group)
+        last = MAX(last, cluster->changed_at[request->group->index]);
+    vec_each(part, &request->parts) {
+        vec_each(claim, &part->claims)
+            last = MAX(last, cluster->changed_at[cluster->consumables.items[claim->slot]->index]);
+        vec_each(filter, &part->filters)
+            last = MAX(last, selection_changed_at(filter_selection(*filter), cluster));
+        vec_each(condition, &part->conditions)
+            last = MAX(last, selection_changed_at(&(*condition)->selection, cluster));
+    }
+    return last;
 }

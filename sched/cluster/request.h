@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/pbs/fit.h"
-#include "sched/cluster/filter.h"
+#include "sched/cluster/condition.h"
 
 /* An amount that a chunk uses up on its node. Never 0. */
 struct claim {
@@ -14,8 +14,8 @@ struct claim {
 struct part {
     size_t first, count; /* among the request's chunks */
     VEC(struct claim) claims;
-    VEC(const struct chunk_need *) conditions; /* what a node must have, but keeps */
-    VEC(struct filter *) filters;              /* the job's and the chunk's */
+    VEC(struct condition *) conditions; /* what a node must have, but keeps */
+    VEC(struct filter *) filters;       /* the job's and the chunk's */
     bool suspended; /* its chunks have their claims, and are no tenants of their nodes */
 };
 
@@ -27,9 +27,8 @@ struct request_text {
 
 struct request {
     struct filters *filters;
-    const struct bitmap *allowed;
-    struct bitmap own_allowed; /* if it avoids some of its queue's nodes */
-    select_spec select;
+    const struct bitmap *queue_nodes;
+    strings avoided; /* names of nodes */
     VEC(struct part) parts;
     size_t chunk_count;
     struct place place;
@@ -66,9 +65,15 @@ struct stretch {
 bool request_next_stretch(const struct request *request, const node_list *nodes,
                           struct stretch *stretch);
 
-/* Keeps the nodes that meet a condition. */
-void narrow_by_condition(const struct cluster *cluster, struct bitmap *set,
-                         const struct chunk_need *condition);
+/* The nodes of its queue that it does not avoid. */
+struct bitmap request_allowed(const struct request *request);
 
 /* The nodes that pass all of the part's tests that do not depend on occupancy. */
 struct bitmap request_eligible(const struct request *request, const struct part *part);
+
+/* Whether a node is one of those. */
+bool part_is_eligible(const struct request *request, const struct part *part, size_t node);
+
+/* The cluster's stamp when a node last changed in a way that could make it fit the idle cluster, or
+ * cease to. */
+uint64_t request_changed_at(const struct request *request);

@@ -105,7 +105,7 @@ static void explain_passed_over(void *context, const struct member *member)
 void run_pass_with_comments(struct mirror *mirror, struct writer *out)
 {
     struct order *order = &mirror->order;
-    size_t most = 1 + VISITS_PER_PASS / (mirror->cluster.nodes.count + VISITS_FOR_A_SHAPE);
+    size_t most = 1 + VISITS_PER_PASS / (mirror->cluster.size + VISITS_FOR_A_SHAPE);
     run_pass(mirror, out, explain_passed_over, &(struct comments){mirror, out, most});
     if (!is_scheduling(mirror))
         return;

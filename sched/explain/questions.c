@@ -2,6 +2,7 @@
 
 #include "hooks/expr/expr.h"
 #include "sched/cluster/no_fit.h"
+#include "sched/cluster/node_sort.h"
 #include "sched/explain/why.h"
 #include "sched/explain/why_never.h"
 #include "sched/state/bookings.h"
@@ -16,10 +17,11 @@ static bool answer_filter(struct mirror *mirror, const wire_value *question, str
     bool valid = filter_prepare(filter, err);
     if (valid) {
         node_list nodes = {0};
-        for (size_t i = 0; i < cluster->nodes.count; i++)
+        bitmap_each(i, &cluster->all)
             if (filter_accepts(filter, cluster->nodes.items[i],
                                cluster_row(cluster, mirror->occupancy->assigned, i)))
                 vec_push(&nodes, i);
+        node_sort_list(mirror->idle->sort, &nodes);
         put_nodes(out, KEY(filter_answer, nodes), cluster, &nodes);
         vec_free(&nodes);
     }

@@ -192,7 +192,7 @@ static void explain_overcharge(struct finding *finding, const struct limit_breac
     const struct mirror *mirror = finding->mirror;
     AUTO_FREE char *facts = limit_breach_explain(breach);
     finding->never = breach->wanted > breach->limit && !finding->member->shape->reservation &&
-                     bitmap_count(&mirror->occupancy->usable) == mirror->cluster.nodes.count;
+                     bitmap_count(&mirror->occupancy->usable) == mirror->cluster.size;
     add_line(&finding->lines, "It takes whole nodes (place=%s), and a limit is in its way: %s.",
              props_get(&finding->member->shape->resources, "place"), facts);
 }

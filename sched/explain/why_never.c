@@ -35,7 +35,7 @@ static bool fits_share(struct mirror *mirror, const struct reservation *reservat
     node_list nodes = {0};
     for (size_t i = 0; i < part_count; i++)
         bitmap_intersect(&reach[i], &reservation->node_set);
-    bool fits = place_chunks(fit->request, view, reach, &nodes);
+    bool fits = place_chunks(fit->request, view, reach, NULL, NULL, &nodes);
     vec_free(&nodes);
     occupancy_free(view);
     bitmaps_free(reach, part_count);

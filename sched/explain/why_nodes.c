@@ -49,9 +49,10 @@ static void report(struct tally *tally, const struct verb *verb, const char *res
                  left == 1 ? verb->one : verb->many, rest);
 }
 
-static void count_condition(struct tally *tally, const struct chunk_need *need)
+static void count_condition(struct tally *tally, struct condition *condition)
 {
-    narrow_by_condition(tally->cluster, &tally->nodes, need);
+    const struct chunk_need *need = &condition->need;
+    bitmap_intersect(&tally->nodes, condition_nodes(condition));
     AUTO_FREE char *rest = xasprintf(
         value_type_is_numeric(need->resource->type) ? "%s of at least %.200s" : "%s=%.200s",
         need->resource->name, need->value);
@@ -175,7 +176,7 @@ static void count_part(struct tally *tally)
 static void introduce(const struct tally *tally, const char *queue)
 {
     const struct part *part = tally->part;
-    size_t all = tally->cluster->nodes.count;
+    size_t all = tally->cluster->size;
     AUTO_BUF struct buf line = {0};
     if (tally->request->parts.count > 1 && part->count == 1)
         buf_printf(&line, "For chunk %zu of its select, ", part->first + 1);
@@ -214,10 +215,10 @@ void why_nodes(const struct fit_cache *fit, const char *queue, strings *lines)
             .part = &request->parts.items[i],
             .occupancy = fit->occupancy,
             .cluster = fit->occupancy->cluster,
-            .nodes = bitmap_copy(request->allowed),
-            .before = bitmap_count(request->allowed),
+            .nodes = request_allowed(request),
             .lines = lines,
         };
+        tally.before = bitmap_count(&tally.nodes);
         introduce(&tally, queue);
         count_part(&tally);
         bitmap_free(&tally.nodes);

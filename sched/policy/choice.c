@@ -117,7 +117,7 @@ static bool afford_searches(const struct choice *choice, size_t *visits, size_t 
     if (places >= PLACES_UNMETERED && *visits >= budget)
         return false;
     *visits += choice->members.count *
-               (mirror->cluster.nodes.count + SEARCH_OVERHEAD + VISITS_FOR_A_PLACE * places);
+               (mirror->cluster.size + SEARCH_OVERHEAD + VISITS_FOR_A_PLACE * places);
     return true;
 }
 
@@ -137,7 +137,7 @@ static bool weigh_last_place(struct choice *choice, const struct top_job *last)
 static bool seeks_better_place(struct choice *choice, const struct top_job *last)
 {
     const struct mirror *mirror = choice->mirror;
-    bool metered = mirror->cluster.nodes.count > NODES_UNMETERED;
+    bool metered = mirror->cluster.size > NODES_UNMETERED;
     return last->doubted && !(metered && last->weighed_at == mirror->now) &&
            afford_searches(choice, &choice->bettering_visits, VISITS_FOR_BETTER_PLACES);
 }
@@ -173,7 +173,7 @@ const struct member *choice_worth_awaiting(struct choice *choice, const struct o
 {
     struct mirror *mirror = choice->mirror;
     const struct candidate *candidate = at_once->member->candidate;
-    size_t cost = mirror->cluster.nodes.count + SEARCH_OVERHEAD;
+    size_t cost = mirror->cluster.size + SEARCH_OVERHEAD;
     if (!candidate->by_finish)
         return NULL;
     member_each(member, candidate) {

@@ -6,7 +6,7 @@
 #include "sched/policy/estimates.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
-#include "sched/state/updates.h"
+#include "sched/state/rule_changes.h"
 #include "sched/time/window.h"
 
 /* How much of the far future an ordinary user may reserve. A job without a walltime cannot start
@@ -64,7 +64,7 @@ static bool is_within_user_limit(struct mirror *mirror, const struct reservation
         add_holding(mirror, other, &theirs, held);
         vec_free(&theirs);
     }
-    return nodes_worth(cluster, held) <= MOST_OF_CLUSTER * (double)cluster->nodes.count ||
+    return nodes_worth(cluster, held) <= MOST_OF_CLUSTER * (double)cluster->size ||
            fail_plain(
                err, E_NO_RESOURCES,
                "Your reservations that end more than %s from now (resv_user_window) may hold "
@@ -103,12 +103,24 @@ static bool find_nodes(struct mirror *mirror, struct plan *plan,
     return is_within_user_limit(mirror, reservation, nodes, err);
 }
 
+/* An operator's goes ahead of every job that waits. */
+static bool find_nodes_first(struct mirror *mirror, const struct reservation *reservation,
+                             node_list *nodes, struct error *err)
+{
+    vec_each(entry, &mirror->top_jobs.entries)
+        calendar_lift(mirror->calendar, &(*entry)->booking);
+    bool found = find_nodes(mirror, NULL, reservation, nodes, err);
+    vec_each(entry, &mirror->top_jobs.entries)
+        calendar_lay(mirror->calendar, &(*entry)->booking);
+    return found;
+}
+
 /* A user's goes behind every job that waits, as a new job would. */
 static bool find_nodes_in_turn(struct mirror *mirror, const struct reservation *reservation,
                                node_list *nodes, struct error *err)
 {
     if (!reservation->owner)
-        return find_nodes(mirror, NULL, reservation, nodes, err);
+        return find_nodes_first(mirror, reservation, nodes, err);
     struct plan plan = plan_begin(mirror);
     plan_backlog(&plan);
     bool found = find_nodes(mirror, &plan, reservation, nodes, err);
@@ -132,29 +144,23 @@ static void place(struct mirror *mirror, struct reservation *reservation, struct
         put_error(out, &err);
     } else {
         put_nodes(out, KEY(placed_report, nodes), &mirror->cluster, &nodes);
-        vec_each(node, &nodes)
-            vec_push(&reservation->nodes, xstrdup(mirror->cluster.nodes.items[*node]->name));
-        mirror->cluster.stale = true;
+        reservation_place(mirror, reservation, &nodes);
     }
     frame_end(out);
     vec_free(&nodes);
 }
 
-/* A new reservation makes the cluster stale, so the calendar holds no waiting jobs here. */
 void reservations_place_first(struct mirror *mirror, struct writer *out)
 {
-    table_each(reservation, mirror->reservations) {
-        if (reservation->owner || !awaits_answer(reservation))
-            continue;
-        place(mirror, reservation, out);
-        mirror_settle(mirror);
-    }
+    table_each(reservation, mirror->reservations)
+        if (!reservation->owner && awaits_answer(reservation))
+            place(mirror, reservation, out);
 }
 
 void reservations_place_last(struct mirror *mirror, struct writer *out)
 {
     table_each(reservation, mirror->reservations)
-        if (awaits_answer(reservation) && !mirror->cluster.stale &&
+        if (awaits_answer(reservation) &&
             (!reservation->owner ||
              (filter_budget_allows_question(&mirror->budget, reservation->owner) &&
               prepare_shape(mirror, reservation->owner, reservation->shape))))

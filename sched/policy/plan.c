@@ -24,7 +24,7 @@ struct plan plan_begin(struct mirror *mirror)
         .mirror = mirror,
         .calendar = calendar_copy(mirror->calendar),
         .pools = plan_pools_open(mirror),
-        .work = WORK_FOR_A_HOLD * (mirror->cluster.nodes.count + HASH_COUNT(mirror->runs)),
+        .work = WORK_FOR_A_HOLD * (mirror->cluster.size + HASH_COUNT(mirror->runs)),
     };
 }
 
@@ -53,7 +53,7 @@ bool plan_is_spent(const struct plan *plan)
 
 static void reckon_search(struct plan *plan, const draw_list *draws)
 {
-    size_t nodes = plan->mirror->cluster.nodes.count;
+    size_t nodes = plan->mirror->cluster.size;
     size_t holds = plan->holds < nodes * MOST_HOLDS ? plan->holds : nodes * MOST_HOLDS;
     vec_each(draw, draws)
         holds += draw->pool->line.holds.count * (1 + draw->pool->line.holds.count / MOST_HOLDS);

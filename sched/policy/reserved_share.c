@@ -38,6 +38,22 @@ static void show_share(const struct mirror *mirror, const struct reservation *re
     }
 }
 
+struct share {
+    const struct mirror *mirror;
+    const struct reservation *reservation;
+    const struct fit_cache *fit;
+    struct span span;
+};
+
+static bool is_open(const void *context, const struct part *part, size_t node)
+{
+    const struct share *share = context;
+    show_share(share->mirror, share->reservation, node, share->span);
+    return fit_cache_passes(share->fit, part, node) &&
+           (share->fit->request->place.sharing == SHARING_SHARED ||
+            !is_promised(share->mirror->calendar, share->reservation, node, share->span));
+}
+
 bool reservation_place_within(const struct mirror *mirror, const struct reservation *reservation,
                               struct fit_cache *fit, int64_t duration, node_list *nodes)
 {
@@ -49,20 +65,12 @@ bool reservation_place_within(const struct mirror *mirror, const struct reservat
     table_each(other, mirror->reservations)
         if (!other->shape && other->span.start < end)
             bitmap_subtract(&allowed, &other->node_set);
-    struct span span = span_needed(mirror->now, end - mirror->now);
-    bool exclusive = fit->request->place.sharing != SHARING_SHARED;
-    bitmap_each(node, &allowed) {
-        if (exclusive && is_promised(mirror->calendar, reservation, node, span))
-            bitmap_put(&allowed, node, false);
-        show_share(mirror, reservation, node, span);
-    }
+    struct share share = {mirror, reservation, fit, span_needed(mirror->now, end - mirror->now)};
     size_t part_count = fit->request->parts.count;
-    struct bitmap *open = xcalloc(part_count, sizeof *open);
-    for (size_t i = 0; i < part_count; i++) {
-        open[i] = bitmap_copy(&allowed);
-        bitmap_intersect(&open[i], &fit->open[i]);
-    }
-    bool fits = place_chunks(fit->request, mirror->calendar->view, open, nodes);
+    struct bitmap *open = fit_cache_candidates(fit);
+    for (size_t i = 0; i < part_count; i++)
+        bitmap_intersect(&open[i], &allowed);
+    bool fits = place_chunks(fit->request, mirror->calendar->view, open, is_open, &share, nodes);
     bitmaps_free(open, part_count);
     return fits;
 }

@@ -124,6 +124,8 @@ static bool adds_up(struct search *search, struct probe *probe, const struct bit
         bitmap_intersect(open, &probe->region->nodes);
     if (probe->reservation)
         bitmap_intersect(open, &probe->reservation->node_set);
+    occupancy_narrow(probe->ever ? probe->mirror->idle : probe->mirror->occupancy, &probe->part,
+                     open);
     size_t total = 0;
     bitmap_each(node, open) {
         size_t room = room_on(probe, node);
@@ -301,18 +303,22 @@ void search_note_room(struct search *search, const node_list *nodes)
     }
 }
 
+static void note_changes(struct search *search, const struct change_list *list, uint64_t *seen)
+{
+    change_each(change, list, *seen)
+        note_change(search, change_node(list, change));
+    *seen = list->stamp;
+}
+
 struct search search_begin(struct mirror *mirror)
 {
     struct order *order = &mirror->order;
-    const struct occupancy *occupancy = mirror->occupancy;
     struct search search = {mirror, .changed_set = bitmap_empty(mirror->cluster.nodes.count)};
     order->cohorts.pass++;
-    for (const struct change *change = occupancy->latest;
-         change && change->stamp > order->changes_seen; change = change->next)
-        note_change(&search, (size_t)(change - occupancy->changes));
+    note_changes(&search, &mirror->occupancy->changes, &order->changes_seen);
+    note_changes(&search, &mirror->calendar->gained, &order->gains_seen);
     vec_each(node, &order->vacated)
         note_change(&search, *node);
-    order->changes_seen = occupancy->stamp;
     vec_free(&order->vacated);
     return search;
 }

@@ -83,6 +83,8 @@ static void book_chunks(struct mirror *mirror, const struct run *run, int64_t en
 {
     const struct request *request = shape_request(mirror, run->shape);
     node_list nodes = cluster_look_up(&mirror->cluster, run->nodes, run->chunk_count);
+    for (size_t i = 0; i < nodes.count; i++)
+        mirror->lacks_nodes |= nodes.items[i] == GONE_NODE && *run->nodes[i];
     for (struct stretch at = {0}; request_next_stretch(request, &nodes, &at);) {
         struct part part =
             run->suspended ? part_when_suspended(&mirror->cluster, at.part) : *at.part;
@@ -95,17 +97,26 @@ static void book_chunks(struct mirror *mirror, const struct run *run, int64_t en
     vec_free(&nodes);
 }
 
+static const props *charge_of(const struct run *run)
+{
+    return run->charge.count ? &run->charge : &run->shape->resources;
+}
+
 void bookings_count_run(struct mirror *mirror, const struct run *run, int sign)
 {
     if (mirror->cluster.stale)
         return;
+    struct queue *queue = run->shape->queue;
+    queue->runs += sign;
+    if (queue->home)
+        queue->home->runs += sign;
     if (run->suspended) {
         book_chunks(mirror, run, run->started + INDEFINITE, sign);
         return;
     }
     int64_t end = run_walltime_end(run);
     book_chunks(mirror, run, end, sign);
-    const props *charge = run->charge.count ? &run->charge : &run->shape->resources;
+    const props *charge = charge_of(run);
     draw_list own = run->charge.count ? shape_draws(mirror, run->shape, charge) : (draw_list){0};
     const draw_list *draws = run->charge.count ? &own : &run->shape->draws;
     vec_each(draw, draws)
@@ -121,13 +132,66 @@ void bookings_count_run(struct mirror *mirror, const struct run *run, int sign)
     }
 }
 
-/* Building anew. */
-
-bool bookings_depends_on_change(const props *before, const props *after)
+static bool is_in(const struct run *run, const struct queue *queue)
 {
-    return limits_differ(LIMIT_RUN, before, after) || limits_differ(LIMIT_POOL, before, after) ||
-           props_get(before, "node_sort_key") != props_get(after, "node_sort_key");
+    return !queue || run->shape->queue == queue || run->shape->queue->home == queue;
 }
+
+run_list bookings_runs_in(const struct mirror *mirror, const struct queue *queue)
+{
+    run_list runs = {0};
+    if (queue && !queue->runs)
+        return runs;
+    table_each(run, mirror->runs)
+        if (is_in(run, queue))
+            vec_push(&runs, run);
+    vec_each(proposal, &mirror->proposals)
+        if (is_in(*proposal, queue))
+            vec_push(&runs, *proposal);
+    return runs;
+}
+
+void bookings_count_runs(struct mirror *mirror, const run_list *runs, int sign)
+{
+    vec_each(run, runs)
+        bookings_count_run(mirror, *run, sign);
+}
+
+void bookings_recount_limits(struct mirror *mirror, struct queue *queue)
+{
+    struct limiters *limiters = queue ? &queue->limiters : &mirror->limiters;
+    limiters_read(limiters, LIMIT_RUN, queue ? queue->name : NULL,
+                  queue ? &queue->attributes : &mirror->server, &mirror->cluster.resources);
+    mirror->limited |= limiters->of[LIMIT_RUN] != NULL;
+    run_list runs = bookings_runs_in(mirror, queue);
+    vec_each(run, &runs) {
+        struct limit_claim claim = run_limits_claim(&(*run)->identity, charge_of(*run));
+        if (!(*run)->suspended)
+            start_limits_add(&(struct start_limits){{limiters}}, &claim, 1);
+    }
+    vec_free(&runs);
+}
+
+/* A request that was made before its reservation came has the wrong nodes, if the home is tied. */
+void bookings_relink_shapes(struct mirror *mirror, const struct queue *queue)
+{
+    for (struct shape *shape = queue->shapes; shape; shape = shape->next_in_queue) {
+        const struct request *request = shape->demand->request;
+        find_draws(mirror, shape);
+        if (request && shape->reservation)
+            mirror->cluster.stale |=
+                request->queue_nodes !=
+                cluster_queue_nodes(&mirror->cluster, demand_text(mirror, shape->demand).queue);
+    }
+}
+
+void bookings_lay_reservation(struct mirror *mirror, struct reservation *reservation)
+{
+    reservation_lay(mirror, reservation,
+                    reservation->shape ? shape_request(mirror, reservation->shape) : NULL);
+}
+
+/* Building anew. */
 
 /* The new request is made before the old one goes, so that their filters stay compiled. */
 static void renew_demand(struct mirror *mirror, struct demand *demand)
@@ -161,11 +225,12 @@ void bookings_clear(struct mirror *mirror)
     reservations_forget(mirror);
     order_release_all(&mirror->order);
     drop_limits(&mirror->limiters, &mirror->pools);
-    table_each(queue, mirror->catalog.queues)
+    table_each(queue, mirror->catalog.queues) {
         drop_limits(&queue->limiters, &queue->pools);
-    mirror->limited = false;
+        queue->runs = 0;
+    }
+    mirror->limited = mirror->lacks_nodes = false;
     calendar_free(mirror->calendar);
-    node_sort_free(mirror->occupancy->sort);
     occupancy_free(mirror->occupancy);
     occupancy_free(mirror->idle);
 }
@@ -174,11 +239,10 @@ static void create_views(struct mirror *mirror)
 {
     mirror->occupancy = occupancy_create(&mirror->cluster);
     mirror->idle = occupancy_create(&mirror->cluster);
-    mirror->occupancy->sort =
-        node_sort_create(props_get(&mirror->sched, "node_sort_key"), mirror->occupancy);
+    node_sort_set_keys(mirror->occupancy->sort, props_get(&mirror->sched, "node_sort_key"));
     mirror->calendar = calendar_create(mirror->occupancy);
-    vec_each(node, &mirror->cluster.nodes)
-        occupancy_set_usable(mirror->occupancy, (*node)->index, (*node)->usable);
+    table_each(node, mirror->cluster.by_name)
+        occupancy_set_usable(mirror->occupancy, node->index, node->usable);
     read_limits(mirror, NULL, &mirror->server, &mirror->limiters, &mirror->pools);
     table_each(queue, mirror->catalog.queues)
         read_limits(mirror, queue->name, &queue->attributes, &queue->limiters, &queue->pools);
@@ -193,10 +257,8 @@ void bookings_rebuild(struct mirror *mirror)
     table_each(demand, mirror->catalog.demands)
         renew_demand(mirror, demand);
     table_each(reservation, mirror->reservations)
-        reservation_lay(mirror, reservation,
-                        reservation->shape ? shape_request(mirror, reservation->shape) : NULL);
-    table_each(run, mirror->runs)
-        bookings_count_run(mirror, run, 1);
-    vec_each(proposal, &mirror->proposals)
-        bookings_count_run(mirror, *proposal, 1);
+        bookings_lay_reservation(mirror, reservation);
+    run_list runs = bookings_runs_in(mirror, NULL);
+    bookings_count_runs(mirror, &runs, 1);
+    vec_free(&runs);
 }

@@ -7,8 +7,21 @@
 /* `sign` is 1 to book and -1 to free. Does nothing while the cluster is stale. */
 void bookings_count_run(struct mirror *mirror, const struct run *run, int sign);
 
-/* Whether this change of an object's attributes makes the cluster stale. */
-bool bookings_depends_on_change(const props *before, const props *after);
+typedef VEC(const struct run *) run_list;
+
+void bookings_count_runs(struct mirror *mirror, const run_list *runs, int sign);
+
+/* The runs and proposals in the queue, and in those whose home it is; with NULL, all. The caller
+ * frees the list. */
+run_list bookings_runs_in(const struct mirror *mirror, const struct queue *queue);
+
+/* Reads the limits of the queue, or with NULL of the server, and counts what runs against them. */
+void bookings_recount_limits(struct mirror *mirror, struct queue *queue);
+
+/* Once the queue has other pools, another home or another reservation. */
+void bookings_relink_shapes(struct mirror *mirror, const struct queue *queue);
+
+void bookings_lay_reservation(struct mirror *mirror, struct reservation *reservation);
 
 void bookings_rebuild(struct mirror *mirror);
 void bookings_clear(struct mirror *mirror);

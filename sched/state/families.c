@@ -49,7 +49,8 @@ static struct region *region_hold(struct families *families, const struct family
 
 /* Families. */
 
-/* All but the amounts. The family holds the filters, so their addresses stand for their texts. */
+/* All but the amounts. The family holds the filters and conditions, so their addresses stand for
+ * their texts. */
 static char *family_name(const struct request_text *text, const struct request *request,
                          size_t outlined)
 {
@@ -61,8 +62,8 @@ static char *family_name(const struct request_text *text, const struct request *
         buf_add_char(&name, '\n');
         vec_each(filter, &part->filters)
             buf_printf(&name, "%p", (void *)*filter);
-        vec_each(need, &part->conditions)
-            buf_printf(&name, ":%s=%zu:%s", (*need)->name, strlen((*need)->value), (*need)->value);
+        vec_each(condition, &part->conditions)
+            buf_printf(&name, ":%p", (void *)*condition);
     }
     return buf_take(&name);
 }
@@ -111,6 +112,22 @@ void outline_free(struct outline *outline, struct families *families)
     region_release(families, family->region);
     request_free(family->request);
     free(family);
+}
+
+void families_follow(struct families *families, const struct occupancy *idle)
+{
+    if (families->arrangement != idle->cluster->arrangement)
+        return;
+    change_each(change, &idle->changes, families->seen) {
+        size_t node = change_node(&idle->changes, change);
+        table_each(family, families->by_name) {
+            const struct request *request = family->request;
+            if (family->arrangement == families->arrangement && !request->fault &&
+                part_is_eligible(request, &request->parts.items[family->part], node))
+                bitmap_put(&family->region->nodes, node, true);
+        }
+    }
+    families->seen = idle->changes.stamp;
 }
 
 /* Outlines. */

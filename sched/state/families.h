@@ -5,7 +5,7 @@
  * Families that may use the same nodes in the same way share a region. */
 #pragma once
 
-#include "sched/cluster/request.h"
+#include "sched/cluster/occupancy.h"
 
 /* The numbers by which requests are told apart. Claims and charges go to the resources that first
  * need them, and further resources have none. Each is rounded down, so it is a bound. */
@@ -76,3 +76,6 @@ float measure_of(int64_t amount);
 void outline_make(struct outline *outline, struct families *families,
                   const struct request_text *text, const struct request *request, int64_t duration);
 void outline_free(struct outline *outline, struct families *families);
+
+/* Adds to the regions the nodes that have become eligible. Others stay, which does no harm. */
+void families_follow(struct families *families, const struct occupancy *idle);

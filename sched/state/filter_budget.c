@@ -36,6 +36,7 @@ bool filter_budget_set_time(struct filter_budget *budget, int64_t now)
         debt->work -= granted < debt->work ? granted : debt->work;
     bool unfinished = budget->unfinished;
     budget->now = now;
+    budget->for_nodes = 0;
     budget->unfinished = false;
     return unfinished;
 }
@@ -60,6 +61,12 @@ bool filter_budget_allows_question(struct filter_budget *budget, const char *own
 void filter_budget_charge(struct filter_budget *budget, const char *owner, uint64_t work)
 {
     debt_of(budget, owner)->work += work;
+}
+
+bool filter_budget_charge_nodes(struct filter_budget *budget, uint64_t work)
+{
+    budget->for_nodes += work;
+    return budget->for_nodes < 4 * (uint64_t)SHARE_PER_SECOND;
 }
 
 void filter_budget_free(struct filter_budget *budget)

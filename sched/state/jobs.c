@@ -1,5 +1,7 @@
 #include "sched/state/jobs.h"
 
+#include <utlist.h>
+
 #include "common/base/intern.h"
 #include "common/base/table.h"
 
@@ -71,6 +73,18 @@ struct shape *shape_retain(struct shape *shape)
     return shape;
 }
 
+/* `name` may be NULL. */
+static void set_queue(struct catalog *catalog, struct shape *shape, const char *name)
+{
+    struct queue *old = shape->queue;
+    if (old)
+        DL_DELETE2(old->shapes, shape, prev_in_queue, next_in_queue);
+    shape->queue = name ? queue_hold(catalog, name) : NULL;
+    if (name)
+        DL_APPEND2(shape->queue->shapes, shape, prev_in_queue, next_in_queue);
+    queue_release(catalog, old);
+}
+
 void catalog_release_shape(struct catalog *catalog, struct shape *shape)
 {
     if (--shape->holders > 0)
@@ -78,7 +92,7 @@ void catalog_release_shape(struct catalog *catalog, struct shape *shape)
     if (shape->avoid)
         HASH_DEL(catalog->copies, shape);
     demand_release(catalog, shape->demand);
-    queue_release(catalog, shape->queue);
+    set_queue(catalog, shape, NULL);
     props_free(&shape->resources);
     intern_release(shape->reason);
     outline_free(&shape->outline, &catalog->families);
@@ -113,7 +127,6 @@ bool shape_put(struct catalog *catalog, struct shape_change change)
         HASH_ADD(hh, catalog->shapes, id, sizeof id, shape);
     }
     struct demand *old_demand = shape->demand;
-    struct queue *old_queue = shape->queue;
     AUTO_PROPS props old_resources = shape->resources;
     shape->resources = as_props(change.resources);
     shape->demand =
@@ -123,12 +136,11 @@ bool shape_put(struct catalog *catalog, struct shape_change change)
                                  .place = intern(props_get(&shape->resources, "place")),
                                  .filter = intern(props_get(&shape->resources, "nfilter")),
                              });
-    shape->queue = queue_hold(catalog, change.queue);
+    set_queue(catalog, shape, change.queue);
     read_walltimes(shape);
     bool changed = old_demand &&
                    (old_demand != shape->demand || !props_equal(&old_resources, &shape->resources));
     demand_release(catalog, old_demand);
-    queue_release(catalog, old_queue);
     return changed;
 }
 
@@ -153,7 +165,7 @@ static struct shape *shape_retain_avoiding(struct catalog *catalog, struct shape
         catalog,
         (struct request_text){intern_again(text->queue), intern_again(text->select),
                               intern_again(text->place), intern_again(text->filter), key.avoid});
-    copy->queue = queue_hold(catalog, shape->queue->name);
+    set_queue(catalog, copy, shape->queue->name);
     copy->resources = props_copy(&shape->resources);
     read_walltimes(copy);
     HASH_ADD(hh, catalog->copies, id, key_size, copy);

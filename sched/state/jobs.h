@@ -24,6 +24,8 @@ struct queue {
     struct queue *home; /* NULL, but for a user's reservation: whose nodes and limits it has */
     struct limiters limiters; /* these two are made by bookings.c */
     pool_list pools;
+    struct shape *shapes;
+    int64_t runs; /* that are booked in it, or in a queue whose home it is */
     size_t holders;
     UT_hash_handle hh;
 };
@@ -36,6 +38,7 @@ struct shape {
     const char *avoid; /* interned; NULL but in a copy for jobs that keep off these nodes */
     size_t holders;
     struct queue *queue;
+    struct shape *prev_in_queue, *next_in_queue;
     props resources;
     int64_t shortest, longest; /* the walltimes that it may have */
     bool shrinks;

@@ -264,6 +264,6 @@ void order_reset(struct order *order, struct catalog *catalog)
     order_tidy(order, catalog);
     while (order->charge_count)
         intern_release(order->charges[--order->charge_count].name);
-    order->changes_seen = 0;
+    order->changes_seen = order->gains_seen = 0;
     vec_free(&order->vacated);
 }

@@ -49,8 +49,8 @@ struct order {
     size_t waiting_count, new_count;
 
     /* For search.h. */
-    uint64_t changes_seen; /* the occupancy's stamp when the last pass began */
-    node_list vacated;     /* by the top jobs in that pass */
+    uint64_t changes_seen, gains_seen; /* of the occupancy and the calendar, by the last pass */
+    node_list vacated;                 /* by the top jobs in that pass */
 };
 
 /* Adds the members that are outside. They are prepared, and the caller has set their turns. */

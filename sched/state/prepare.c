@@ -46,7 +46,7 @@ bool prepare_shape(struct mirror *mirror, const char *owner, struct shape *shape
     uint64_t before = expr_work();
     struct request_text text = demand_text(mirror, shape->demand);
     outline_make(&shape->outline, &mirror->catalog.families, &text, request, shape->shortest);
-    size_t visits = shape->outline.family->holders == 1 ? mirror->cluster.nodes.count : 0;
+    size_t visits = shape->outline.family->holders == 1 ? mirror->cluster.size : 0;
     filter_budget_charge(budget, owner,
                          expr_work() - before +
                              further_parts * (WORK_FOR_A_PART + WORK_FOR_A_VISIT * visits));

@@ -4,14 +4,9 @@
 #include "common/pbs/attribute.h"
 #include "common/pbs/start_limits.h"
 
-static struct reservation *find(const struct mirror *mirror, const char *name)
-{
-    return table_find(mirror->reservations, name);
-}
-
 struct reservation *reservation_of_queue(const struct mirror *mirror, const char *queue)
 {
-    struct reservation *reservation = find(mirror, queue);
+    struct reservation *reservation = table_find(mirror->reservations, queue);
     return reservation && reservation->shape ? reservation : NULL;
 }
 
@@ -33,7 +28,15 @@ void reservations_forget(struct mirror *mirror)
         forget(reservation);
 }
 
-static void drop(struct mirror *mirror, struct reservation *reservation)
+void reservation_lift(struct mirror *mirror, struct reservation *reservation)
+{
+    calendar_lift(mirror->calendar, &reservation->booking);
+    bitmap_each(node, &reservation->node_set)
+        calendar_touch(mirror->calendar, node);
+    forget(reservation);
+}
+
+void reservation_drop(struct mirror *mirror, struct reservation *reservation)
 {
     HASH_DEL(mirror->reservations, reservation);
     forget(reservation);
@@ -46,25 +49,10 @@ static void drop(struct mirror *mirror, struct reservation *reservation)
     free(reservation);
 }
 
-void reservations_drop_all(struct mirror *mirror)
-{
-    while (mirror->reservations)
-        drop(mirror, mirror->reservations);
-}
-
-void reservation_remove(struct mirror *mirror, const wire_value *message)
-{
-    struct reservation *reservation = find(mirror, READ(reservation_gone, message).name);
-    if (!reservation)
-        return;
-    drop(mirror, reservation);
-    mirror->cluster.stale = true;
-}
-
-void reservation_put(struct mirror *mirror, const wire_value *message)
+struct reservation *reservation_read(struct catalog *catalog, const wire_value *message)
 {
     struct reservation_change change = READ(reservation_change, message);
-    struct shape *shape = catalog_find_shape(&mirror->catalog, change.shape);
+    struct shape *shape = catalog_find_shape(catalog, change.shape);
     struct reservation *reservation = NEW(struct reservation);
     *reservation = (struct reservation){
         .name = xstrdup(change.name),
@@ -74,9 +62,7 @@ void reservation_put(struct mirror *mirror, const wire_value *message)
         .owner = xstrdup(change.owner),
         .group = xstrdup(change.group),
     };
-    reservation_remove(mirror, message);
-    HASH_ADD_STR(mirror->reservations, name, reservation);
-    mirror->cluster.stale = true;
+    return reservation;
 }
 
 void reservation_count(struct reservation *reservation, const struct cluster *cluster,
@@ -169,9 +155,11 @@ void reservation_lay(struct mirror *mirror, struct reservation *reservation,
     if (!reservation->nodes.count)
         return;
     node_list nodes = reservation_look_up(cluster, reservation);
-    vec_each(node, &nodes)
+    vec_each(node, &nodes) {
+        mirror->lacks_nodes |= *node == GONE_NODE;
         if (*node != GONE_NODE)
             bitmap_put(&reservation->node_set, *node, true);
+    }
     if (request)
         book_share(mirror, reservation, request, &nodes);
     else

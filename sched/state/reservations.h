@@ -1,5 +1,5 @@
 /* Advance reservations and maintenance windows. They are on the calendar before any job, and stay
- * there until the server says that they are gone. Each change makes the cluster stale. */
+ * there until the server says that they are gone. rule_changes.c changes them. */
 #pragma once
 
 #include "sched/state/mirror.h"
@@ -23,14 +23,18 @@ struct reservation {
     UT_hash_handle hh;
 };
 
-/* Take the messages `reservation` and `reservation.gone`. */
-void reservation_put(struct mirror *mirror, const wire_value *message);
-void reservation_remove(struct mirror *mirror, const wire_value *message);
-void reservations_drop_all(struct mirror *mirror);
+/* From a `reservation` message. The caller adds it to the mirror's table. */
+struct reservation *reservation_read(struct catalog *catalog, const wire_value *message);
 
-/* Puts it on a new calendar. `request` is that of its shape, or NULL for maintenance. */
+/* Takes it out of that table, and frees it. It is not on the calendar, unless that is stale. */
+void reservation_drop(struct mirror *mirror, struct reservation *reservation);
+
+/* Puts it on the calendar. `request` is that of its shape, or NULL for maintenance. */
 void reservation_lay(struct mirror *mirror, struct reservation *reservation,
                      const struct request *request);
+
+/* Takes it off. Its runs are not booked. */
+void reservation_lift(struct mirror *mirror, struct reservation *reservation);
 
 /* Takes all off an old calendar. */
 void reservations_forget(struct mirror *mirror);

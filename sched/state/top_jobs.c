@@ -20,6 +20,38 @@ void top_jobs_forget(struct top_jobs *top_jobs)
     drop_all(&top_jobs->previous);
 }
 
+static bool has_node(const struct top_job *entry, size_t node)
+{
+    vec_each(own, &entry->offer.nodes)
+        if (*own == node)
+            return true;
+    return false;
+}
+
+static void withdraw_from(top_job_list *list, struct calendar *calendar, const struct queue *queue,
+                          size_t node)
+{
+    size_t kept = 0;
+    vec_each(entry, list) {
+        if (queue ? (*entry)->queue != queue : !has_node(*entry, node)) {
+            list->items[kept++] = *entry;
+            continue;
+        }
+        calendar_lift(calendar, &(*entry)->booking);
+        vec_each(own, &(*entry)->offer.nodes)
+            calendar_touch(calendar, *own);
+        top_job_free(*entry);
+    }
+    list->count = kept;
+}
+
+void top_jobs_withdraw(struct top_jobs *top_jobs, struct calendar *calendar,
+                       const struct queue *queue, size_t node)
+{
+    withdraw_from(&top_jobs->entries, calendar, queue, node);
+    withdraw_from(&top_jobs->previous, calendar, queue, node);
+}
+
 static struct top_job **slot_of(const top_job_list *list, struct job_key key)
 {
     vec_each(entry, list)
@@ -121,6 +153,7 @@ static struct top_job *top_job_create(struct calendar *calendar, const struct of
         .key = offer->member->candidate->key,
         .member = offer->member->number,
         .shape = shape->id,
+        .queue = shape->queue,
         .booking.span = {offer->start, offer->start + offer->duration},
         .weighed_at = calendar->now,
     };

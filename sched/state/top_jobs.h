@@ -9,7 +9,8 @@
 
 struct top_job {
     struct job_key key;
-    int64_t member, shape; /* their numbers, which outlast `offer.member` */
+    int64_t member, shape;     /* their numbers, which outlast `offer.member` */
+    const struct queue *queue; /* only to compare */
     struct offer offer;
     struct booking booking;
     bool doubted;       /* an earlier place may have opened */
@@ -34,6 +35,10 @@ struct top_jobs {
 
 /* Drops every entry without lifting it, for a calendar that is about to go. */
 void top_jobs_forget(struct top_jobs *top_jobs);
+
+/* Lifts and drops those in the queue or, if that is NULL, those on the node. */
+void top_jobs_withdraw(struct top_jobs *top_jobs, struct calendar *calendar,
+                       const struct queue *queue, size_t node);
 
 void top_jobs_doubt(struct top_jobs *top_jobs, struct job_key key);
 void top_jobs_doubt_all(struct top_jobs *top_jobs);

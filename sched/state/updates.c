@@ -5,12 +5,13 @@
 
 #include "common/base/log.h"
 #include "common/base/table.h"
-#include "common/pbs/attribute.h"
 #include "common/proto/plan_answer.h"
 #include "sched/state/bookings.h"
+#include "sched/state/node_changes.h"
 #include "sched/state/prepare.h"
 #include "sched/state/priority.h"
 #include "sched/state/reservations.h"
+#include "sched/state/rule_changes.h"
 #include "sched/state/whole_nodes.h"
 
 void mirror_init(struct mirror *mirror)
@@ -167,78 +168,9 @@ static void on_pass_done(struct mirror *mirror, const wire_value *message)
 
 /* Configuration. */
 
-/* A change of what the bookings were built on has them built anew. */
-static void read_attributes(struct mirror *mirror, props *attributes, const wire_value *map)
-{
-    AUTO_PROPS props old = *attributes;
-    *attributes = as_props(map);
-    mirror->cluster.stale |= bookings_depends_on_change(&old, attributes);
-    mirror->reorder |= priority_depends_on_change(&old, attributes);
-    if (props_equal(&old, attributes))
-        return;
-    top_jobs_doubt_all(&mirror->top_jobs);
-    order_release_all(&mirror->order);
-}
-
 static void on_resources(struct mirror *mirror, const wire_value *message)
 {
     cluster_define(&mirror->cluster, READ(resources_message, message).definitions);
-}
-
-/* `name` may be NULL. */
-static void set_home(struct mirror *mirror, struct queue *queue, const char *name)
-{
-    struct queue *old = queue->home;
-    queue->home = name ? queue_hold(&mirror->catalog, name) : NULL;
-    mirror->cluster.stale |= queue->home != old;
-    queue_release(&mirror->catalog, old);
-}
-
-/* A queue that has any attributes holds itself. */
-static void change_queue(struct mirror *mirror, struct settings_change change)
-{
-    struct queue *queue = queue_hold(&mirror->catalog, change.name);
-    queue->holders -= queue->attributes.count > 0;
-    read_attributes(mirror, &queue->attributes, change.attributes);
-    queue->holders += queue->attributes.count > 0;
-    set_home(mirror, queue, change.home);
-    queue->priority = value_amount(TYPE_LONG, props_get(&queue->attributes, "Priority"));
-    queue->started = value_amount(TYPE_BOOLEAN, props_get(&queue->attributes, "started")) != 0;
-    queue_release(&mirror->catalog, queue);
-}
-
-static void on_settings(struct mirror *mirror, const wire_value *message)
-{
-    struct settings_change change = READ(settings_change, message);
-    if (change.kind == KIND_QUEUE)
-        change_queue(mirror, change);
-    else
-        read_attributes(mirror, change.kind == KIND_SERVER ? &mirror->server : &mirror->sched,
-                        change.attributes);
-}
-
-static void on_queue_gone(struct mirror *mirror, const wire_value *message)
-{
-    change_queue(mirror, (struct settings_change){.name = READ(queue_gone, message).name});
-}
-
-static void on_node(struct mirror *mirror, const wire_value *message)
-{
-    struct node_change change = READ(node_change, message);
-    AUTO_PROPS props attributes = as_props(change.attributes);
-    struct node *node = cluster_put_node(&mirror->cluster, change.name, &attributes);
-    if (node->usable == change.usable)
-        return;
-    node->usable = !node->usable;
-    mirror->capacity_stamp++;
-    top_jobs_doubt_all(&mirror->top_jobs);
-    if (!mirror->cluster.stale)
-        occupancy_set_usable(mirror->occupancy, node->index, node->usable);
-}
-
-static void on_node_gone(struct mirror *mirror, const wire_value *message)
-{
-    cluster_remove_node(&mirror->cluster, READ(node_gone, message).name);
 }
 
 static void on_shape(struct mirror *mirror, const wire_value *message)
@@ -271,13 +203,13 @@ static const struct {
     {SCHEMA(upcoming_gone), on_upcoming_gone, false},
     {SCHEMA(shape_change), on_shape, false},
     {SCHEMA(shape_gone), on_shape_gone, false},
-    {SCHEMA(node_change), on_node, false},
-    {SCHEMA(node_gone), on_node_gone, true},
+    {SCHEMA(node_change), node_put, false},
+    {SCHEMA(node_gone), node_remove, true},
     {SCHEMA(fairshare_change), on_fairshare, false},
     {SCHEMA(reservation_change), reservation_put, true},
     {SCHEMA(reservation_gone), reservation_remove, true},
-    {SCHEMA(settings_change), on_settings, true},
-    {SCHEMA(queue_gone), on_queue_gone, true},
+    {SCHEMA(settings_change), settings_put, true},
+    {SCHEMA(queue_gone), queue_remove, true},
     {SCHEMA(resources_message), on_resources, true},
 };
 
@@ -350,6 +282,7 @@ void mirror_settle(struct mirror *mirror)
     mirror->calendar->now = mirror->now;
     mirror->calendar->era++;
     reservations_prolong(mirror);
+    families_follow(&mirror->catalog.families, mirror->idle);
     if (priority_start_over(mirror))
         arrive_all(mirror);
     priority_renew(mirror);
@@ -368,7 +301,8 @@ void mirror_free(struct mirror *mirror)
     vec_free(&mirror->avoiding);
     scoring_free(&mirror->scoring);
     filter_budget_free(&mirror->budget);
-    reservations_drop_all(mirror);
+    while (mirror->reservations)
+        reservation_drop(mirror, mirror->reservations);
     drop_proposals(mirror);
     while (mirror->runs)
         drop_run(mirror, mirror->runs);

@@ -21,6 +21,7 @@ struct calendar *calendar_create(const struct occupancy *present)
     calendar->nodes = xcalloc(calendar->cluster->nodes.count, sizeof *calendar->nodes);
     calendar->cpu_times = xcalloc(CPU_ROWS * calendar->cluster->nodes.count, sizeof(int64_t));
     calendar->changed = bitmap_copy(&calendar->cluster->all);
+    calendar->gained = change_list_create(calendar->cluster->nodes.count);
     calendar->cpu_slot =
         cluster_slot(calendar->cluster, resource_find(&calendar->cluster->resources, "ncpus"));
     size_t width = width_of(calendar);
@@ -53,6 +54,7 @@ void calendar_free(struct calendar *calendar)
     free(calendar->nodes);
     free(calendar->cpu_times);
     bitmap_free(&calendar->changed);
+    free(calendar->gained.nodes);
     free(calendar->load);
     occupancy_free(calendar->view);
     vec_free(&calendar->bookings);
@@ -79,6 +81,17 @@ static uint64_t *load_of(struct calendar *calendar, const struct request *reques
     return load;
 }
 
+/* What is on one node of a host can keep a job off the others. */
+void calendar_touch(struct calendar *calendar, size_t node)
+{
+    const struct cluster *cluster = calendar->cluster;
+    bitmap_put(&calendar->changed, node, true);
+    if (bitmap_has(&cluster->all, node))
+        vec_each(sibling, &cluster->hosts->items[cluster->nodes.items[node]->host])
+            change_list_note(&calendar->gained, *sibling);
+    calendar->era++;
+}
+
 void calendar_count_run(struct calendar *calendar, const struct request *request,
                         const struct stretch *chunks, int sign, int64_t end,
                         const struct bitmap *reserved)
@@ -89,7 +102,8 @@ void calendar_count_run(struct calendar *calendar, const struct request *request
             load[LOAD_SLOTS + slot] = 0;
     timeline_count_run(&calendar->nodes[chunks->node], end, load, sign);
     bitmap_put(&calendar->changed, chunks->node, true);
-    calendar->era += sign < 0;
+    if (sign < 0)
+        calendar_touch(calendar, chunks->node);
 }
 
 static void add_line(struct booking *booking, struct timeline *line, const uint64_t *load,
@@ -109,8 +123,10 @@ static void add_node(struct booking *booking, struct calendar *calendar, size_t 
                      const uint64_t *load, bool reads_load)
 {
     add_line(booking, &calendar->nodes[node], load, reads_load);
-    if (!booking->filled.size)
+    if (!booking->filled.size) {
         booking->filled = bitmap_empty(calendar->cluster->nodes.count);
+        booking->filled_at = calendar->cluster->stamp;
+    }
     if (load[LOAD_EXCLUSIVE] || load[LOAD_HOST_EXCLUSIVE] ||
         load[LOAD_SLOTS + calendar->cpu_slot] >= (uint64_t)cpus_on(calendar, node))
         bitmap_put(&booking->filled, node, true);
@@ -206,9 +222,13 @@ const int64_t *calendar_cpu_times(struct calendar *calendar, const struct part *
 void calendar_drop_filled(const struct calendar *calendar, const struct part *part,
                           struct span span, struct bitmap *nodes)
 {
+    const struct cluster *cluster = calendar->cluster;
+    uint64_t resized_at =
+        cluster->changed_at[cluster->consumables.items[calendar->cpu_slot]->index];
     bool needs_cpus = cpus_of(calendar, part) > 0;
     vec_each(booking, &calendar->bookings)
-        if (needs_cpus && (*booking)->filled.size && spans_overlap((*booking)->span, span))
+        if (needs_cpus && (*booking)->filled.size && (*booking)->filled_at >= resized_at &&
+            spans_overlap((*booking)->span, span))
             bitmap_subtract(nodes, &(*booking)->filled);
 }
 

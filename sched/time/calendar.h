@@ -25,6 +25,7 @@ struct booking {
     VEC(struct booking_line) lines;
     VEC(uint64_t) loads;
     struct bitmap filled; /* the nodes on which it leaves no cpu; zeroed if it has no nodes */
+    uint64_t filled_at;   /* the cluster's stamp when that was found */
     bool laid;
 };
 
@@ -37,7 +38,8 @@ struct calendar {
     int64_t *cpu_times;    /* see calendar_cpu_times; a row of nodes for each power of two */
     struct bitmap changed; /* the nodes for which those are out of date */
     VEC(struct booking *) bookings; /* those that are laid */
-    uint64_t era; /* while it stays the same, so does `now`, and room only shrinks */
+    struct change_list gained; /* the nodes that may have more room than before, at some time */
+    uint64_t era;              /* while it stays the same, so does `now`, and room only shrinks */
 
     /* Scratch: the view that the placer is shown, and three loads. */
     struct occupancy *view;
@@ -55,6 +57,9 @@ void calendar_free(struct calendar *calendar);
 void calendar_count_run(struct calendar *calendar, const struct request *request,
                         const struct stretch *chunks, int sign, int64_t end,
                         const struct bitmap *reserved);
+
+/* The node itself has changed, or a booking has left it for good. */
+void calendar_touch(struct calendar *calendar, size_t node);
 
 /* These fill a zeroed booking, before it is laid. */
 void booking_add_chunks(struct booking *booking, struct calendar *calendar,

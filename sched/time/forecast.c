@@ -180,8 +180,8 @@ static bool attempt(struct sweep *sweep, node_list *nodes)
         sweep->patience = 2 * sweep->patience + 1;
         sweep->next_attempt = sweep->looks + sweep->patience;
     }
-    return adds_up(sweep) &&
-           place_chunks(sweep->request, sweep->window.calendar->view, sweep->open, nodes);
+    return adds_up(sweep) && place_chunks(sweep->request, sweep->window.calendar->view, sweep->open,
+                                          NULL, NULL, nodes);
 }
 
 static struct sweep sweep_begin(struct calendar *calendar, struct fit_cache *fit, int64_t before)
@@ -192,14 +192,13 @@ static struct sweep sweep_begin(struct calendar *calendar, struct fit_cache *fit
         .request = fit->request,
         .before = before,
         .horizon = calendar->now,
-        .reach = calendar->cluster->nodes.count <= NODES_SEEN_AT_ONCE ? END_OF_TIME : 2,
-        .unseen = xcalloc(part_count, sizeof *sweep.unseen),
+        .reach = calendar->cluster->size <= NODES_SEEN_AT_ONCE ? END_OF_TIME : 2,
+        .unseen = fit_cache_eligible(fit),
         .open = xcalloc(part_count, sizeof *sweep.open),
         .room = xcalloc(part_count, sizeof *sweep.room),
     };
     for (size_t i = 0; i < part_count; i++) {
         sweep.open[i] = bitmap_empty(calendar->cluster->nodes.count);
-        sweep.unseen[i] = bitmap_copy(&fit->eligible[i]);
         bitmap_intersect(&sweep.unseen[i], &calendar->present->usable);
         watches += bitmap_count(&sweep.unseen[i]);
     }

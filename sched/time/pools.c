@@ -17,6 +17,19 @@ void pools_read(pool_list *pools, const char *queue, const props *attributes,
     }
 }
 
+bool pools_resize(const pool_list *pools, const props *attributes, const resource_table *resources)
+{
+    pool_list fresh = {0};
+    pools_read(&fresh, NULL, attributes, resources);
+    bool same = fresh.count == pools->count;
+    for (size_t i = 0; same && i < fresh.count; i++) {
+        same = fresh.items[i]->resource == pools->items[i]->resource;
+        pools->items[i]->total = fresh.items[i]->total;
+    }
+    pools_free(&fresh);
+    return same;
+}
+
 void pools_free(pool_list *pools)
 {
     vec_each(pool, pools) {

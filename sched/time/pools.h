@@ -24,6 +24,9 @@ typedef VEC(struct draw) draw_list;
 /* Adds a pool for each of an object's `resources_available`. */
 void pools_read(pool_list *pools, const char *queue, const props *attributes,
                 const resource_table *resources);
+
+/* Gives the pools the totals that these attributes have. False if those are not the same pools. */
+bool pools_resize(const pool_list *pools, const props *attributes, const resource_table *resources);
 void pools_free(pool_list *pools);
 
 /* Adds what a Resource_List takes from the pools, but for the resources of the first

@@ -46,15 +46,17 @@ static bool host_admits(const struct window *window, size_t node)
     return true;
 }
 
-size_t window_room(const struct window *window, const struct part *part, size_t node)
+/* A part_test, for all but the amounts. It leaves the node's peak in the calendar's view. */
+static bool is_open(const void *context, const struct part *part, size_t node)
 {
+    const struct window *window = context;
     const struct calendar *calendar = window->calendar;
     const struct request *request = window->fit->request;
     const struct timeline *line = &calendar->nodes[node];
     uint64_t *load = calendar->load;
     if (starts_now(window) ? !occupancy_admits(calendar->present, request, node)
                            : !bitmap_has(&calendar->present->usable, node))
-        return 0;
+        return false;
     timeline_load(line, window->span.start, calendar->now, load);
     bool accepted = true;
     if (window->fit->reads_occupancy) {
@@ -64,10 +66,15 @@ size_t window_room(const struct window *window, const struct part *part, size_t 
     accepted &= timeline_raise(line, window->span, load, calendar->spare_load);
     show_load(window, node, load);
     struct tenancy own = tenancy_in(load);
-    if (!accepted || !tenancy_admits(&own, &own, request->place.sharing))
-        return 0;
-    size_t room = occupancy_room(calendar->view, request, part, node);
-    return room && host_admits(window, node) ? room : 0;
+    return accepted && tenancy_admits(&own, &own, request->place.sharing) &&
+           host_admits(window, node);
+}
+
+size_t window_room(const struct window *window, const struct part *part, size_t node)
+{
+    return is_open(window, part, node)
+               ? occupancy_room(window->calendar->view, window->fit->request, part, node)
+               : 0;
 }
 
 /* Parts that share a node must fit there together. */
@@ -88,54 +95,27 @@ bool window_allows(const struct window *window, const node_list *nodes)
 {
     const struct request *request = window->fit->request;
     for (struct stretch stretch = {0}; request_next_stretch(request, nodes, &stretch);)
-        if (window_room(window, stretch.part, stretch.node) < stretch.count)
+        if (!part_is_eligible(request, stretch.part, stretch.node) ||
+            window_room(window, stretch.part, stretch.node) < stretch.count)
             return false;
     return request->parts.count == 1 || fit_together(window->calendar->view, request, nodes);
 }
 
-/* Whether the placer takes the first nodes with room, whichever those are. */
-static bool takes_first_nodes(const struct window *window)
+static bool is_open_now(const void *context, const struct part *part, size_t node)
 {
-    const struct request *request = window->fit->request;
-    const struct cluster *cluster = window->calendar->cluster;
-    enum arrangement arrangement = request->place.arrangement;
-    if (request->parts.count > 1 || window->calendar->view->sort)
-        return false;
-    return request->chunk_count == 1 ||
-           (!request->group && arrangement != PLACE_PACK &&
-            (arrangement != PLACE_SCATTER || cluster->hosts->count == cluster->nodes.count));
+    const struct window *window = context;
+    return fit_cache_passes(window->fit, part, node) && is_open(window, part, node);
 }
 
-/* Keeps the nodes with room, or just the first that suffice if the placer will take those. False
- * if they are too few. */
-static bool narrow(const struct window *window, const struct part *part, const struct bitmap *nodes,
-                   struct bitmap *open)
-{
-    bool first_suffice = takes_first_nodes(window);
-    size_t total = 0;
-    AUTO_BITMAP struct bitmap unfilled = bitmap_copy(nodes);
-    calendar_drop_filled(window->calendar, part, window->span, &unfilled);
-    *open = bitmap_empty(nodes->size);
-    bitmap_each(node, &unfilled) {
-        size_t room = window_room(window, part, node);
-        bitmap_put(open, node, room > 0);
-        total += room;
-        if (first_suffice && total >= part->count)
-            break;
-    }
-    return total >= part->count;
-}
-
-/* `sets` has the nodes to look at, for each part. */
-static bool place_among(const struct window *window, const struct bitmap *sets, node_list *nodes)
+/* Takes `sets`, which has the nodes to look at for each part. */
+static bool place_among(const struct window *window, struct bitmap *sets, part_test *test,
+                        node_list *nodes)
 {
     const struct request *request = window->fit->request;
-    struct bitmap *open = xcalloc(request->parts.count, sizeof *open);
-    bool fits = true;
-    for (size_t i = 0; i < request->parts.count && fits; i++)
-        fits = narrow(window, &request->parts.items[i], &sets[i], &open[i]);
-    fits = fits && place_chunks(request, window->calendar->view, open, nodes);
-    bitmaps_free(open, request->parts.count);
+    for (size_t i = 0; i < request->parts.count; i++)
+        calendar_drop_filled(window->calendar, &request->parts.items[i], window->span, &sets[i]);
+    bool fits = place_chunks(request, window->calendar->view, sets, test, window, nodes);
+    bitmaps_free(sets, request->parts.count);
     return fits;
 }
 
@@ -149,7 +129,7 @@ static bool place_now(const struct window *window, node_list *nodes)
         (fit->crowded_in == calendar->era && window->span.end >= fit->crowded_until))
         return false;
     if (!calendar->bookings.count || window_allows(window, nodes) ||
-        place_among(window, fit->open, nodes))
+        place_among(window, fit_cache_candidates(fit), is_open_now, nodes))
         return true;
     if (!fit->reads_occupancy) {
         fit->crowded_in = calendar->era;
@@ -160,6 +140,7 @@ static bool place_now(const struct window *window, node_list *nodes)
 
 bool window_place(const struct window *window, node_list *nodes)
 {
-    return starts_now(window) ? place_now(window, nodes)
-                              : place_among(window, window->fit->eligible, nodes);
+    return starts_now(window)
+               ? place_now(window, nodes)
+               : place_among(window, fit_cache_eligible(window->fit), is_open, nodes);
 }
