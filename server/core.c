@@ -210,6 +210,7 @@ void server_destroy(struct server *server)
     vec_free(&server->mirror->answers);
     vec_free(&server->mirror->gone_shapes);
     vec_free(&server->timers.heap);
+    vec_free(&server->node_timers.heap);
     vec_free(&server->unordered);
     vec_free(&server->damaged_jobs);
     vec_free(&server->depend_news);
@@ -219,9 +220,15 @@ void server_destroy(struct server *server)
     free(server);
 }
 
+static bool is_due(const struct server *server, const struct timers *timers)
+{
+    return timers->heap.count && timers_next_ms(timers) <= server->now_ms;
+}
+
 static void end_backoffs(struct server *server)
 {
-    server->backoff->looked_ms = server->now_ms;
+    while (is_due(server, &server->node_timers))
+        timers_pop(&server->node_timers);
     backoff_review(server);
     each_object(object, server, KIND_NODE) {
         struct vnode *vnode = (struct vnode *)object;
@@ -238,11 +245,6 @@ static bool take_if_due(const struct server *server, int64_t *due_ms)
     return true;
 }
 
-static bool timer_is_due(const struct server *server)
-{
-    return server->timers.heap.count && timers_next_ms(&server->timers) <= server->now_ms;
-}
-
 static void wake_job(struct server *server, struct job *job, struct timer timer)
 {
     struct run *run = job_run(job, timer.index);
@@ -256,15 +258,12 @@ static void wake_job(struct server *server, struct job *job, struct timer timer)
 
 static bool fire_timer(struct server *server, UNUSED struct work *work)
 {
-    if (!timer_is_due(server))
+    if (!is_due(server, &server->timers))
         return false;
     struct timer timer = timers_pop(&server->timers);
     struct job *job = job_find(server, timer.job);
     if (job)
         wake_job(server, job, timer);
-    /* The nodes' timers of one moment call for one look. */
-    if (timer.job == 0 && server->backoff->looked_ms != server->now_ms)
-        end_backoffs(server);
     return true;
 }
 
@@ -274,8 +273,10 @@ void server_set_time(struct server *server, int64_t now_ms)
     if (now_ms < server->now_ms)
         job_walk_begin(server, &core->timer_renewal, job_set_timer);
     server->now_ms = now_ms;
-    if (timer_is_due(server))
+    if (is_due(server, &server->timers))
         slices_add(server, &core->due_timers, fire_timer, NULL);
+    if (is_due(server, &server->node_timers))
+        end_backoffs(server);
     if (take_if_due(server, &server->forecast->wake_ms))
         server->mirror->unsynced = true;
     if (take_if_due(server, &server->requests->answer_due_ms))
@@ -443,6 +444,7 @@ struct effects server_collect(struct server *server)
     outbox_release(server, &effects);
     requests_collect(server, &effects);
     const int64_t due[] = {work_due_ms(server),
+                           timers_next_ms(&server->node_timers),
                            server->forecast->wake_ms,
                            server->requests->answer_due_ms,
                            server->limits->route_ms,

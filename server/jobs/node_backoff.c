@@ -82,7 +82,7 @@ static void back_off(struct server *server, struct node_fault *fault)
     fault->until_ms = server->now_ms + length_ms;
     log_line("node %s rests for %d s, since jobs of %s fail to start there: %s", fault->node,
              (int)(length_ms / 1000), fault->owner, fault->why);
-    timers_add(&server->timers, (struct timer){.at_ms = fault->until_ms});
+    timers_add(&server->node_timers, (struct timer){.at_ms = fault->until_ms});
     offer_again(server, fault->owner);
     if (!fault->serves_others && is_shared(server, fault))
         vnode_back_off(server, vnode, fault->until_ms);
@@ -94,7 +94,7 @@ static void review_at(struct server *server, int64_t time_ms)
     if (*due_ms && *due_ms <= time_ms)
         return;
     *due_ms = time_ms;
-    timers_add(&server->timers, (struct timer){.at_ms = time_ms});
+    timers_add(&server->node_timers, (struct timer){.at_ms = time_ms});
 }
 
 static size_t count_suspects(const struct server *server, const char *owner)

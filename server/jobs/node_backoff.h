@@ -25,7 +25,6 @@ struct backoff {
     props changed_owners;       /* whose jobs the scheduler must get again */
     struct job_walk offering;   /* which sends those */
     struct job_walk forgetting; /* the failed starts from before a change to the hooks */
-    int64_t looked_ms;          /* when the timers last had the nodes looked at */
     int64_t review_ms;
 };
 

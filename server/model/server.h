@@ -44,7 +44,7 @@ struct server {
     struct reservation *reservations; /* by name */
     int64_t reservations_due_ms;
     size_t awaited_hosts; /* that have not reported since a restore */
-    struct timers timers;
+    struct timers timers, node_timers;
     struct peer *scheduler, *checker; /* NULL while they are not running */
 
     struct slices *slices;

@@ -7,7 +7,7 @@
 
 struct timer {
     int64_t at_ms;
-    int64_t job;   /* 0 stands for the nodes */
+    int64_t job;   /* 0 among the nodes' timers */
     int64_t index; /* of the run that it is about, if any */
 };
 

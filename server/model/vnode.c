@@ -167,7 +167,7 @@ void vnode_back_off(struct server *server, struct vnode *vnode, int64_t until_ms
 {
     vnode->backoff_until_ms = until_ms;
     if (until_ms)
-        timers_add(&server->timers, (struct timer){.at_ms = until_ms});
+        timers_add(&server->node_timers, (struct timer){.at_ms = until_ms});
     vnode_refresh(server, vnode);
 }
 
