@@ -21,6 +21,7 @@ add_library(server_core STATIC
     store/damaged_jobs.c
     store/effects.c
     store/fields.c
+    store/job_lists.c
     store/journal.c
     store/outbox.c
     store/record.c
@@ -38,6 +39,7 @@ add_library(server_core STATIC
     admit/admission.c
     admit/alternatives.c
     admit/asked_change.c
+    admit/backlog.c
     admit/canonical.c
     admit/job_input.c
     admit/old_style.c
@@ -47,6 +49,7 @@ add_library(server_core STATIC
     admit/walltime_formula.c
     jobs/delete.c
     jobs/depend.c
+    jobs/depend_news.c
     jobs/depend_plan.c
     jobs/eligibility.c
     jobs/job_lifecycle.c
@@ -81,6 +84,7 @@ add_library(server_core STATIC
     sched/never_runs.c
     sched/proposals.c
     sched/questions.c
+    sched/requeued.c
     hooks/arrival.c
     hooks/catalog.c
     hooks/consult.c

@@ -6,6 +6,7 @@
 #include "common/net/certificate.h"
 #include "common/proto/hosts.h"
 #include "common/proto/requests.h"
+#include "server/admit/backlog.h"
 #include "server/admit/parse_cache.h"
 #include "server/agents/after_restore.h"
 #include "server/agents/agent.h"
@@ -18,7 +19,8 @@
 #include "server/hooks/notices.h"
 #include "server/hooks/pool.h"
 #include "server/hooks/state.h"
-#include "server/jobs/depend.h"
+#include "server/jobs/delete.h"
+#include "server/jobs/depend_news.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/node_backoff.h"
 #include "server/jobs/reservation_lifecycle.h"
@@ -44,6 +46,7 @@
 #include "server/sched/proposals.h"
 #include "server/store/contents.h"
 #include "server/store/damaged_jobs.h"
+#include "server/store/job_lists.h"
 #include "server/store/journal.h"
 #include "server/store/record.h"
 
@@ -60,6 +63,8 @@ struct core {
     struct requests requests;
     struct limits limits;
     struct fairshare fairshare;
+    struct backlog backlog;
+    struct depend_news depend_news;
     struct backoff backoff;
     struct recent_exits exits;
     struct feed feed;
@@ -92,6 +97,8 @@ struct server *server_create(const struct server_options *options, int64_t now_m
                               .requests = &core->requests,
                               .limits = &core->limits,
                               .fairshare = &core->fairshare,
+                              .backlog = &core->backlog,
+                              .depend_news = &core->depend_news,
                               .backoff = &core->backoff,
                               .exits = &core->exits,
                               .feed = &core->feed,
@@ -104,6 +111,7 @@ struct server *server_create(const struct server_options *options, int64_t now_m
                               .hooks = &core->hooks,
                               .metrics = &core->metrics};
     core->slices.size = SLICE_SIZE;
+    core->journal.longest_list = LONGEST_LIST;
     config_init(server);
     return server;
 }
@@ -121,6 +129,8 @@ static bool restore_subjob(struct server *server, const struct row *row)
 {
     struct error err;
     struct job *job = job_find(server, row->numbers[0]);
+    if (job && row->numbers[1] == INDEX_LISTS)
+        return job_lists_restore(job, blob_bytes(row->blobs[0]));
     struct run *run =
         job ? subjob_decode(server, row->numbers[1], blob_bytes(row->blobs[0]), &err) : NULL;
     if (run)
@@ -137,6 +147,8 @@ static bool restore_record(struct server *server, const char *key, struct bytes 
         reservation_restore(server, key + strlen(RESERVATION_KEY), body);
     else if (body && text_starts_with(key, USAGE_KEY))
         fairshare_restore(server, key + strlen(USAGE_KEY), body);
+    else if (body && text_starts_with(key, NEWS_KEY))
+        depend_news_restore(server, key + strlen(NEWS_KEY), body);
     else if (body && text_equal(key, RESTORE_KEY))
         restore_load_record(server, body);
     else if (!body || !(notice_restore(server, key, body) || object_restore(server, key, body)))
@@ -155,6 +167,14 @@ bool server_restore(struct server *server, enum table table, const struct row *r
     return true;
 }
 
+static void set_aside_incomplete(struct server *server)
+{
+    struct job *job = NULL;
+    for (int64_t id = 1; (job = job_index_from(server->by_id, &id)); id++)
+        if (job->journal.lists_awaited)
+            damaged_job_set_aside(server, id);
+}
+
 void server_open(struct server *server, struct counters counters)
 {
     server->journal->counters = counters;
@@ -163,6 +183,7 @@ void server_open(struct server *server, struct counters counters)
         config_set_up(server);
     hooks_changed(server);
     job_index_sort(server->by_rank);
+    set_aside_incomplete(server);
     vnodes_refresh(server);
     each_job(job, server) {
         table_each(run, job->runs)
@@ -170,6 +191,7 @@ void server_open(struct server *server, struct counters counters)
                 run_restore(server, run);
         depends_restore(server, job);
         job_resume(server, job);
+        deletion_resume(server, job);
     }
     limits_rebuild(server);
     fairshare_open(server);
@@ -177,6 +199,7 @@ void server_open(struct server *server, struct counters counters)
     /* A job's time may have come while the server was down. */
     jobs_route(server);
     feed_open(server);
+    depend_news_open(server);
 }
 
 void server_destroy(struct server *server)
@@ -187,6 +210,7 @@ void server_destroy(struct server *server)
     hook_pool_free(server);
     hook_clocks_free(server);
     writer_free(&server->hooks->for_agents);
+    backlog_free(server->backlog);
     limits_free(server);
     reservations_free(server);
     fairshare_free(server->fairshare);
@@ -213,7 +237,7 @@ void server_destroy(struct server *server)
     vec_free(&server->node_timers.heap);
     vec_free(&server->unordered);
     vec_free(&server->damaged_jobs);
-    vec_free(&server->depend_news);
+    depend_news_free(server->depend_news);
     props_free(&server->restore->ended_strays);
     intern_release(server->name);
     intern_release(server->host);
@@ -281,8 +305,6 @@ void server_set_time(struct server *server, int64_t now_ms)
         server->mirror->unsynced = true;
     if (take_if_due(server, &server->requests->answer_due_ms))
         calls_expire(server);
-    if (take_if_due(server, &server->limits->route_ms))
-        limits_each_unrouted(server, job_reroute);
     if (take_if_due(server, &server->reservations_due_ms))
         reservations_advance(server);
     if (take_if_due(server, &server->fairshare->due_ms))
@@ -440,6 +462,8 @@ struct effects server_collect(struct server *server)
     shapes_trim(server);
     journal_sweep(server, history_oldest_view(server));
     mirror_flush(server);
+    if (!is_committing(server))
+        depend_news_store(server);
     effects.batch = journal_take(server, put_record);
     outbox_release(server, &effects);
     requests_collect(server, &effects);
@@ -447,7 +471,6 @@ struct effects server_collect(struct server *server)
                            timers_next_ms(&server->node_timers),
                            server->forecast->wake_ms,
                            server->requests->answer_due_ms,
-                           server->limits->route_ms,
                            server->reservations_due_ms,
                            server->fairshare->due_ms,
                            periodic_wake_ms,

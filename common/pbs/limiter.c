@@ -244,6 +244,19 @@ bool limiter_admits(const struct limiter *limiter, const struct limit_claim *cla
     return admits;
 }
 
+int64_t limiter_room(const struct limiter *limiter, const struct limit_breach *limit)
+{
+    for (size_t i = 0; limiter && i < limiter->gauges.count; i++) {
+        const struct gauge *gauge = &limiter->gauges.items[i];
+        if (gauge->scope != limit->scope || !text_equal(gauge->resource, limit->resource))
+            continue;
+        const struct account *account = table_find(gauge->accounts, limit->name);
+        int64_t most = account && account->named ? account->limit : gauge->generic;
+        return most == NO_LIMIT ? INT64_MAX : most - (account ? capped(account->used) : 0);
+    }
+    return INT64_MAX;
+}
+
 static int by_start(const void *a, const void *b)
 {
     const struct limit_hold *first = a, *second = b;

@@ -86,6 +86,9 @@ bool limiter_admits_beside(struct limiter *limiter, const limit_holds *holds,
 /* Every limit that one such job counts against, broken or not. The caller frees the list. */
 limit_breaches limiter_list(const struct limiter *limiter, const struct limit_claim *claim);
 
+/* How much is left of the limit that `limit` was read from, or INT64_MAX if that has gone. */
+int64_t limiter_room(const struct limiter *limiter, const struct limit_breach *limit);
+
 /* PBS's words: qsub's error, or what follows "Not Running: ". The caller frees these texts. */
 char *limit_breach_phrase(const struct limit_breach *breach);
 

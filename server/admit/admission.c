@@ -143,7 +143,8 @@ struct routing {
     struct server *server;
     const struct job *job;
     const props *asked;
-    strings *refusals; /* may be NULL */
+    strings *refusals;         /* may be NULL */
+    struct blockage *blockage; /* likewise */
     int steps;
     /* A destination is only disabled or full, or a queue on the way is stopped. */
     bool may_open_later;
@@ -181,6 +182,8 @@ static struct shape *route(struct routing *routing, const struct queue *from)
         struct limit_breach breach;
         if (shape && !limits_admit(routing->server, routing->job, shape, &breach)) {
             routing->may_open_later = routing->may_open_later || breach.wanted <= breach.limit;
+            if (routing->blockage)
+                blockage_add(routing->server, routing->blockage, routing->job, shape, &breach);
             limits_refuse(&breach, &refusal);
             shape_release(routing->server, shape);
             shape = NULL;
@@ -282,12 +285,13 @@ const struct queue *routing_queue_of(const struct server *server, const struct m
     return queue_routes(queue) ? queue : NULL;
 }
 
-bool job_route(struct server *server, struct job *job)
+bool job_route(struct server *server, struct job *job, struct blockage *blockage)
 {
     bool moved = false;
     vec_each(member, &job->members) {
         const struct queue *queue = routing_queue_of(server, member);
-        struct routing routing = {.server = server, .job = job, .asked = &member->shape->asked};
+        struct routing routing = {
+            .server = server, .job = job, .asked = &member->shape->asked, .blockage = blockage};
         struct shape *routed = queue ? route(&routing, queue) : NULL;
         if (!routed)
             continue;

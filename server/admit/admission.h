@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/proto/requests.h"
+#include "server/admit/backlog.h"
 #include "server/model/object.h"
 #include "server/request/request.h"
 
@@ -53,8 +54,9 @@ struct member *draft_enrol(struct server *server, struct job *job, const struct 
 
 void drafts_free(struct server *server, draft_list *drafts);
 
-/* Moves members out of routing queues, where a destination now takes them. True if any moved. */
-bool job_route(struct server *server, struct job *job);
+/* Moves members out of routing queues, where a destination now takes them. True if any moved.
+ * The limits that are in the way go into `blockage`, unless that is NULL. */
+bool job_route(struct server *server, struct job *job, struct blockage *blockage);
 
 /* Adds a sentence for each destination that refuses a member that waits in a routing queue. */
 void member_route_refusals(struct server *server, const struct job *job,

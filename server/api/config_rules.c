@@ -311,7 +311,7 @@ void follow_change(const struct change *change)
     const char *name = change->object->name;
     if (change->kind == KIND_RESOURCE)
         rewrite_values(server, name, resource_find(&server->config.resources, name));
-    if (change->kind == KIND_QUEUE || change->kind == KIND_SERVER)
+    if (server->backlog->lanes && change->kind != KIND_NODE && change->kind != KIND_HOOK)
         jobs_route(server);
     if (change->frees_node)
         backoff_end(server, (struct vnode *)change->object);

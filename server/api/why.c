@@ -65,7 +65,7 @@ static void explain_dependencies(const struct server *server, const struct depen
     };
     size_t count = 0;
     vec_each(need, &depends->needs) {
-        if (!need->blocks || ++count > MAX_NEEDS_NAMED)
+        if (!need_blocks(need) || ++count > MAX_NEEDS_NAMED)
             continue;
         AUTO_FREE char *other = jobid_format(need->job, need->index, server->name);
         say(lines, "It waits for job %s %s (depend=%s). That job %s.", other, awaited[need->kind],
@@ -297,7 +297,7 @@ static void imagine_joining(struct job *job, const struct job *set)
     vec_each(member, &set->members)
         imagine_member(job, *member);
     for (size_t i = 0; set->depends && i < set->depends->needs.count; i++)
-        vec_push(&depends_of(job)->needs, set->depends->needs.items[i]);
+        depends_add_need(depends_of(job), set->depends->needs.items[i]);
 }
 
 static void imagine_dependencies(struct request *request, struct job *job,
@@ -306,9 +306,9 @@ static void imagine_dependencies(struct request *request, struct job *job,
     depends_of(job)->expected = plan->expected;
     vec_each(link, &plan->links) {
         struct dependency need = link->need;
-        need.blocks = need.kind != DEPEND_RUN_ONE;
+        need.state = need.kind == DEPEND_RUN_ONE ? NEED_IDLE : NEED_BLOCKS;
         if (!link->before && link->verdict == VERDICT_OPEN)
-            vec_push(&job->depends->needs, need);
+            depends_add_need(job->depends, need);
         if (!link->before && link->verdict == VERDICT_HOPELESS)
             request_warn(request,
                          "the job would be deleted at once: its dependency on job %" PRId64

@@ -20,17 +20,65 @@ static void delete_run(struct server *server, struct run *run, const char *by, b
         run_discard(server, run, by);
 }
 
-static void delete_work(struct server *server, struct job *job, const char *by, bool force)
+/* False if none was left. The caller then refreshes the job. */
+static bool delete_next_subjob(struct server *server, struct job *job)
 {
-    if (job->array) {
-        job->array->failed = job->array->failed || job->array->remaining.count;
-        rangeset_free(&job->array->remaining);
-    }
-    /* Those that wait go first, since the end of the last active run may finish the job. */
-    for (int active = 0; active <= 1; active++)
-        table_each(run, job->runs)
-            if (run_is_active(run) == active)
-                delete_run(server, run, by, force);
+    struct array *array = job->array;
+    int64_t index = rangeset_next(&array->deletion.left, -1);
+    if (!rangeset_remove(&array->deletion.left, index))
+        return false;
+    struct run *run = job_run(job, index);
+    if (!run || run->state == RUN_ENDED)
+        return true;
+    AUTO_FREE char *itself =
+        job->ending == ENDING_NATURAL ? xasprintf("Server@%s", server->host) : NULL;
+    if (itself && run->action != ACTION_DELETE)
+        emit(server, EVENT_JOB_DELETED, .job = job, .index = index, .by = itself);
+    delete_run(server, run, itself ? itself : job->deleted_by, array->forced);
+    return true;
+}
+
+static bool go_on_deleting(struct server *server, struct work *work)
+{
+    struct job *job = CONTAINER_OF(work, struct array, deletion.work)->deletion.job;
+    if (!delete_next_subjob(server, job))
+        return false;
+    job_refresh(server, job);
+    return !job->finished;
+}
+
+static void list_subjobs(struct job *job)
+{
+    job->array->deletion.job = job;
+    table_each(run, job->runs)
+        if (run->state != RUN_ENDED)
+            rangeset_add(&job->array->deletion.left, run->index);
+}
+
+/* The job's record says that it is deleted, or has succeeded. Many subjobs are stopped in slices.
+ */
+static void delete_subjobs(struct server *server, struct job *job)
+{
+    struct array *array = job->array;
+    AUTO_RANGESET rangeset dropped = array->remaining;
+    array->remaining = (rangeset){0};
+    array->failed = array->failed || dropped.count;
+    if (dropped.count)
+        emit(server, EVENT_SUBJOBS_DROPPED, .job = job, .indices = &dropped);
+    list_subjobs(job);
+    if (rangeset_size(&array->deletion.left) * COST_OF_CHANGE > server->slices->size / 2)
+        slices_add(server, &array->deletion.work, go_on_deleting, job->owner.user);
+    else
+        while (delete_next_subjob(server, job))
+            continue;
+}
+
+void deletion_resume(struct server *server, struct job *job)
+{
+    if (!job->array || (job->ending == ENDING_NATURAL && !job->array->succeeded))
+        return;
+    list_subjobs(job);
+    slices_add(server, &job->array->deletion.work, go_on_deleting, job->owner.user);
 }
 
 void job_delete(struct server *server, struct job *job, const char *by, bool force)
@@ -40,30 +88,33 @@ void job_delete(struct server *server, struct job *job, const char *by, bool for
         intern_assign(&job->deleted_by, by);
         emit(server, EVENT_JOB_DELETED, .job = job, .index = INDEX_NONE, .by = by);
     }
-    delete_work(server, job, by, force);
+    if (job->array) {
+        job->array->forced = job->array->forced || force;
+        delete_subjobs(server, job);
+    } else if (job->runs) {
+        delete_run(server, job->runs, by, force);
+    }
     job_revise(server, job);
 }
 
-void first_success_on_event(struct server *server, const struct event *event)
+void delete_on_event(struct server *server, const struct event *event)
 {
     struct job *job = event->job;
+    if (event->kind == EVENT_JOB_FINISHED && job->array)
+        slices_drop(server, &job->array->deletion.work);
     if (event->kind != EVENT_RUN_ENDED || event->run->exit_status != 0 ||
         event->run->action != ACTION_NONE || !job_criteria(job).first_success ||
         job->array->succeeded || job->ending != ENDING_NATURAL)
         return;
-    AUTO_FREE char *by = xasprintf("Server@%s", server->host);
     job->array->succeeded = true;
-    table_each(run, job->runs)
-        if (run->state != RUN_ENDED && run->action != ACTION_DELETE)
-            emit(server, EVENT_JOB_DELETED, .job = job, .index = run->index, .by = by);
-    delete_work(server, job, by, false);
+    delete_subjobs(server, job);
 }
 
 bool subjob_delete(struct server *server, struct job *job, int64_t index, const char *by,
                    bool force)
 {
     struct run *run = job_run(job, index);
-    if (run ? run->state == RUN_ENDED : !rangeset_remove(&job->array->remaining, index))
+    if (run ? run->state == RUN_ENDED : !array_remove(job, index))
         return false;
     if (!run || run->action != ACTION_DELETE)
         emit(server, EVENT_JOB_DELETED, .job = job, .index = index, .by = by);
@@ -78,7 +129,7 @@ bool subjob_delete(struct server *server, struct job *job, int64_t index, const 
 bool fresh_subjobs_delete(struct server *server, struct job *job, const rangeset *named,
                           const char *by)
 {
-    AUTO_RANGESET rangeset taken = rangeset_take(&job->array->remaining, named);
+    AUTO_RANGESET rangeset taken = array_take(job, named);
     if (taken.count == 0)
         return false;
     if (rangeset_size(&taken) > MAX_ACCOUNTED_SINGLY)
@@ -87,7 +138,7 @@ bool fresh_subjobs_delete(struct server *server, struct job *job, const rangeset
         for (int64_t index = -1; (index = rangeset_next(&taken, index)) >= 0;)
             emit(server, EVENT_JOB_DELETED, .job = job, .index = index, .by = by);
     job->array->failed = true;
-    emit(server, EVENT_JOB_PROGRESSED, .job = job, .index = INDEX_NONE);
+    emit(server, EVENT_SUBJOBS_DROPPED, .job = job, .indices = &taken);
     return true;
 }
 

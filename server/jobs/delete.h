@@ -8,7 +8,10 @@
 void job_delete(struct server *server, struct job *job, const char *by, bool force);
 
 /* Under run_criteria=first_success, deletes an array's other subjobs once one has succeeded. */
-void first_success_on_event(struct server *server, const struct event *event);
+void delete_on_event(struct server *server, const struct event *event);
+
+/* For a job that was just loaded: goes on with the subjobs of an array that was being deleted. */
+void deletion_resume(struct server *server, struct job *job);
 
 /* False if the subjob has finished already. The caller then refreshes the job. */
 bool subjob_delete(struct server *server, struct job *job, int64_t index, const char *by,

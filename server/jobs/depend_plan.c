@@ -82,8 +82,9 @@ static bool add_rivals(struct request *request, const struct job *job, const str
     size_t rivals = 0;
     for (size_t i = 0; other->depends && i < other->depends->needs.count; i++) {
         const struct dependency *need = &other->depends->needs.items[i];
-        struct job *rival =
-            need->kind == DEPEND_RUN_ONE ? job_find(request->server, need->job) : NULL;
+        struct job *rival = need->kind == DEPEND_RUN_ONE && need->state != NEED_MET
+                                ? job_find(request->server, need->job)
+                                : NULL;
         if (!rival || rival == job || rival->finished)
             continue;
         if (++rivals + 2 > MAX_RIVALS)
@@ -102,7 +103,7 @@ static bool plan_link(struct request *request, const struct job *job, struct pla
     if (plan->links.count >= MAX_DEPENDENCIES)
         return fail_depend(err, "a job may have at most %d", MAX_DEPENDENCIES);
     link.need.job = id.number;
-    link.need.index = id.form == JOBID_SUBJOBS ? rangeset_next(&id.indices, -1)
+    link.need.index = id.form == JOBID_SUBJOBS ? (int32_t)rangeset_next(&id.indices, -1)
                       : id.form == JOBID_ARRAY ? INDEX_ARRAY
                                                : INDEX_NONE;
     link.other = history_named_job(request, &id);
@@ -120,7 +121,9 @@ static bool plan_link(struct request *request, const struct job *job, struct pla
         return false;
     const struct run *run =
         link.need.index >= 0 ? history_run(request, link.other, link.need.index) : NULL;
-    link.verdict = link.before ? VERDICT_OPEN : depend_verdict(&link.need, link.other, run);
+    link.verdict =
+        link.before ? VERDICT_OPEN
+                    : depend_verdict(link.need.kind, progress_of(link.other, link.need.index, run));
     return !add_link(plan, link) || link.need.kind != DEPEND_RUN_ONE ||
            add_rivals(request, job, link.other, plan, err);
 }
@@ -129,7 +132,7 @@ static bool plan_part(struct request *request, const struct job *job, const char
                       struct depend_plan *plan, struct error *err)
 {
     AUTO_STRINGS strings words = {0};
-    struct planned_link link = {0};
+    struct planned_link link = {.need.state = NEED_BLOCKS};
     if (!text_split_nested(part, ":", &words) || words.count < 2)
         return fail_syntax(err, "'%.80s' is not KIND:ID[:ID...]", part);
     if (strcasecmp(words.items[0], "on") == 0)
@@ -144,42 +147,77 @@ static bool plan_part(struct request *request, const struct job *job, const char
     return true;
 }
 
-typedef VEC(struct job *) job_list;
+/* One side of the search for a cycle: the jobs that would be waited for, or those that would wait.
+ */
+struct side {
+    unsigned char mark;
+    VEC(struct job *) reached;
+    size_t done, cost;
+    bool meets_other;
+};
 
-static void visit(job_list *reached, struct job *job)
+static void visit(struct side *side, struct job *job)
 {
-    if (!job || job->depend.visited || job->finished)
+    if (!job || job->finished)
         return;
-    job->depend.visited = true;
-    vec_push(reached, job);
+    if (!job->depend.side) {
+        job->depend.side = side->mark;
+        vec_push(&side->reached, job);
+    }
+    side->meets_other = side->meets_other || job->depend.side != side->mark;
 }
 
-/* Whether the job would come to wait, through others, for itself or for a job that waits for it. */
+static void visit_parents(struct server *server, struct side *side, const struct depends *depends)
+{
+    vec_each(need, &depends->needs)
+        if (need->kind != DEPEND_RUN_ONE && need->state != NEED_MET)
+            visit(side, job_find(server, need->job));
+    side->cost += depends->needs.count;
+}
+
+static void visit_children(struct server *server, struct side *side, const struct job *parent)
+{
+    dependency_list dependents = dependents_list(parent->depends, SIZE_MAX);
+    vec_each(dependent, &dependents) {
+        struct job *child = NULL;
+        const struct dependency *need = dependent_need(server, dependent, &child);
+        if (need && need->job == parent->id && need->kind != DEPEND_RUN_ONE)
+            visit(side, child);
+    }
+    side->cost += dependents.count;
+    vec_free(&dependents);
+}
+
+static void side_free(struct side *side)
+{
+    vec_each(job, &side->reached)
+        (*job)->depend.side = 0;
+    vec_free(&side->reached);
+}
+
+/* Whether the job would come to wait, through others, for itself or for a job that waits for it.
+ * The two sides grow at one pace, so adding to either end of a large graph costs little. */
 static bool makes_cycle(struct server *server, const struct job *job,
                         const struct depend_plan *plan)
 {
-    job_list reached = {0};
-    bool awaited = job->id != 0, cycle = false;
+    struct side above = {.mark = 1}, below = {.mark = 2};
+    visit(&below, job_find(server, job->id));
     vec_each(link, &plan->links)
-        awaited = awaited || link->before;
-    vec_each(link, &plan->links)
-        if (awaited && !link->before && link->need.kind != DEPEND_RUN_ONE)
-            visit(&reached, link->other);
-    for (size_t i = 0; i < reached.count; i++) {
-        const struct depends *depends = reached.items[i]->depends;
-        if (!depends || reached.items[i] == job)
-            continue;
-        vec_each(need, &depends->needs)
-            if (need->kind != DEPEND_RUN_ONE)
-                visit(&reached, job_find(server, need->job));
+        if (link->need.kind != DEPEND_RUN_ONE)
+            visit(link->before ? &below : &above, link->other);
+    while (!above.meets_other && !below.meets_other && above.done < above.reached.count &&
+           below.done < below.reached.count) {
+        struct side *side = below.cost <= above.cost ? &below : &above;
+        const struct job *next = side->reached.items[side->done++];
+        side->cost++;
+        if (next->depends && side == &below)
+            visit_children(server, side, next);
+        else if (next->depends)
+            visit_parents(server, side, next->depends);
     }
-    cycle = job->depend.visited;
-    vec_each(link, &plan->links)
-        cycle = cycle || (link->before && link->other->depend.visited);
-    vec_each(visited, &reached)
-        (*visited)->depend.visited = false;
-    vec_free(&reached);
-    return cycle;
+    side_free(&above);
+    side_free(&below);
+    return above.meets_other || below.meets_other;
 }
 
 bool depend_plan_make(struct request *request, const struct job *job, const char *text,
@@ -195,8 +233,8 @@ bool depend_plan_make(struct request *request, const struct job *job, const char
 
 static void link_back(struct server *server, struct job *job, const struct planned_link *link)
 {
-    struct dependency need = {link->need.kind, job->id, job->array ? INDEX_ARRAY : INDEX_NONE, 0,
-                              false};
+    struct dependency need = {job->id, job->array ? INDEX_ARRAY : INDEX_NONE,
+                              .kind = link->need.kind};
     if (link->before)
         link->other->depends->expected--;
     depend_link(link->other, job, need);
@@ -212,8 +250,7 @@ const struct dependency *depend_plan_apply(struct server *server, struct job *jo
     vec_each(link, &plan->links) {
         if (link->verdict == VERDICT_HOPELESS && !hopeless) {
             hopeless = &link->need;
-            vec_push(&depends_of(job)->needs, link->need);
-            job->depends->needs.items[job->depends->needs.count - 1].blocks = true;
+            depends_add_need(depends_of(job), link->need);
         }
         if (link->verdict != VERDICT_OPEN)
             continue;

@@ -95,6 +95,49 @@ static void finish(struct server *server, struct job *job)
     emit(server, EVENT_JOB_FINISHED, .job = job);
 }
 
+static bool waits_for_route(const struct server *server, const struct job *job)
+{
+    if ((job->state != JOB_QUEUED && job->state != JOB_BEGUN) || job->ending != ENDING_NATURAL)
+        return false;
+    vec_each(member, &job->members)
+        if (routing_queue_of(server, member))
+            return true;
+    return false;
+}
+
+/* Moves it on from its routing queue, or else notes in the backlog what it waits for. */
+static void reroute(struct server *server, struct job *job)
+{
+    struct blockage blockage = {0};
+    if (!waits_for_route(server, job)) {
+        backlog_remove(server->backlog, job);
+        return;
+    }
+    slice_spend(server, COST_OF_CHANGE);
+    if (job_route(server, job, &blockage))
+        job_revise(server, job);
+    else
+        backlog_put(server, job, &blockage);
+    blockage_free(&blockage);
+}
+
+static bool route_next(struct server *server, UNUSED struct work *work)
+{
+    struct job *job = backlog_next(server);
+    if (job)
+        reroute(server, job);
+    return job != NULL;
+}
+
+/* Any change to a job may leave room for another. */
+static void follow_routes(struct server *server, struct job *job)
+{
+    reroute(server, job);
+    server->backlog->changed = true;
+    if (server->backlog->gates)
+        slices_add(server, &server->backlog->routing, route_next, NULL);
+}
+
 void job_refresh(struct server *server, struct job *job)
 {
     if (job->state == JOB_FINISHED)
@@ -105,10 +148,11 @@ void job_refresh(struct server *server, struct job *job)
     if (state == JOB_FINISHED && job->state != JOB_NEW && !job_ever_ran(job))
         emit(server, EVENT_JOB_UNSTARTED, .job = job);
     if (state == JOB_QUEUED || state == JOB_BEGUN)
-        job_route(server, job);
+        job_route(server, job, NULL);
     job->modified = server_now(server);
     journal_job(server, job);
     enter_state(server, job, state);
+    follow_routes(server, job);
     if (state == JOB_FINISHED)
         finish(server, job);
 }
@@ -132,12 +176,6 @@ void job_erase(struct server *server, struct job *job)
         journal_row(server, TABLE_ERASED, (struct row){.numbers = {job->id}});
 }
 
-void job_reroute(struct server *server, struct job *job)
-{
-    if (job_route(server, job))
-        job_revise(server, job);
-}
-
 static bool any_queue_routes(const struct server *server)
 {
     each_object(queue, server, KIND_QUEUE)
@@ -148,13 +186,6 @@ static bool any_queue_routes(const struct server *server)
 
 void jobs_route(struct server *server)
 {
-    if (!any_queue_routes(server))
-        return;
-    each_job(job, server) {
-        bool unrouted = false;
-        vec_each(member, &job->members)
-            unrouted = unrouted || (job_startable(job, NULL) && routing_queue_of(server, member));
-        if (unrouted)
-            job_revise(server, job);
-    }
+    if (any_queue_routes(server))
+        job_walk_begin(server, &server->backlog->review, reroute);
 }

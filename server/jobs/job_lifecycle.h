@@ -28,8 +28,5 @@ void member_delete(struct server *server, struct job *job, struct member *member
 /* Drops a job from history, now or when it ends. */
 void job_erase(struct server *server, struct job *job);
 
-/* Moves it on from its routing queue, if a destination now takes it. */
-void job_reroute(struct server *server, struct job *job);
-
-/* Routes every job, after a change to the queues. */
+/* Tries to route every job, in slices: after a change to the queues, or at a start. */
 void jobs_route(struct server *server);

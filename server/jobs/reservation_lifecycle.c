@@ -16,6 +16,11 @@ enum {
     DENIAL_KEPT_SECONDS = 60
 };
 
+struct reserved_job {
+    int64_t id;
+    UT_hash_handle hh;
+};
+
 static void look_again_at(struct server *server, struct reservation *reservation, int64_t time)
 {
     int64_t *due_ms = &server->reservations_due_ms;
@@ -41,6 +46,9 @@ static void remember(struct server *server, struct reservation *reservation)
 static void forget(struct server *server, struct reservation *reservation)
 {
     HASH_DEL(server->reservations, reservation);
+    slices_drop(server, &reservation->eviction);
+    table_clear(reservation->jobs, free);
+    intern_release(reservation->evicted_by);
     reservation_free(server, reservation);
 }
 
@@ -137,17 +145,33 @@ static void evict(struct server *server, struct job *job, const struct reservati
     }
     bool changed = inside > 0;
     table_each(run, job->runs)
-        if (run_is_active(run) && is_in(run->shape, reservation))
+        if (run_is_active(run) && is_in(run->shape, reservation) && run->action != ACTION_DELETE)
             changed = subjob_delete(server, job, run->index, by, false) || changed;
     if (changed)
         job_revise(server, job);
 }
 
-static void evict_all(struct server *server, const struct reservation *reservation, const char *by)
+static void unlist_job(struct reservation *reservation, struct reserved_job *entry)
 {
-    each_job(job, server)
-        if (reservation->shape && !job->finished && job->ending == ENDING_NATURAL)
-            evict(server, job, reservation, by);
+    HASH_DEL(reservation->jobs, entry);
+    free(entry);
+}
+
+/* Must follow every change to a job. */
+static void list_job(struct server *server, const struct job *job)
+{
+    vec_each(member, &job->members) {
+        struct reservation *reservation = reservation_find(server, member->shape->queue);
+        struct reserved_job *entry =
+            reservation ? table_find_key(reservation->jobs, job->id) : NULL;
+        if (entry && job->state == JOB_FINISHED)
+            unlist_job(reservation, entry);
+        if (entry || !reservation || job->state == JOB_FINISHED || member->state != MEMBER_IN_PLAY)
+            continue;
+        entry = NEW(struct reserved_job);
+        entry->id = job->id;
+        HASH_ADD(hh, reservation->jobs, id, sizeof entry->id, entry);
+    }
 }
 
 static bool has_runs(const struct server *server, const struct reservation *reservation)
@@ -162,7 +186,7 @@ static bool has_runs(const struct server *server, const struct reservation *rese
 static void try_to_remove(struct server *server, struct reservation *reservation)
 {
     struct object *queue = object_find(server, KIND_QUEUE, reservation->name);
-    if (queue && (has_runs(server, reservation) || queue_has_jobs(server, reservation->name))) {
+    if (queue && (reservation->jobs || has_runs(server, reservation))) {
         look_again_at(server, reservation, server_now(server) + 1);
         return;
     }
@@ -177,18 +201,40 @@ static void try_to_remove(struct server *server, struct reservation *reservation
     forget(server, reservation);
 }
 
+/* A job that is still being killed goes to the end of the list. */
+static bool evict_next(struct server *server, struct work *work)
+{
+    struct reservation *reservation = CONTAINER_OF(work, struct reservation, eviction);
+    if (!reservation->jobs || !reservation->left_to_evict) {
+        try_to_remove(server, reservation);
+        return false;
+    }
+    struct job *job = job_find(server, reservation->jobs->id);
+    reservation->left_to_evict--;
+    unlist_job(reservation, reservation->jobs);
+    if (job && !job->finished && job->ending == ENDING_NATURAL)
+        evict(server, job, reservation, reservation->evicted_by);
+    if (job)
+        list_job(server, job);
+    return true;
+}
+
+/* It is called again each second, since a manager can move a job even into a disabled queue. */
 void reservation_delete(struct server *server, struct reservation *reservation, const char *by)
 {
+    if (work_is_queued(&reservation->eviction))
+        return;
     AUTO_FREE char *itself = xasprintf("Server@%s", server->host);
+    intern_assign(&reservation->evicted_by, by ? by : itself);
     if (reservation_holds_nodes(reservation)) {
         emit(server, EVENT_RESERVATION_ENDING, .reservation = reservation, .by = by);
         enter_state(server, reservation, RESERVATION_ENDING);
-        evict_all(server, reservation, by ? by : itself);
-    } else if (reservation->state == RESERVATION_ENDING && !has_runs(server, reservation)) {
-        /* A manager can move a job even into a queue that is disabled. */
-        evict_all(server, reservation, itself);
     }
-    try_to_remove(server, reservation);
+    reservation->left_to_evict = HASH_COUNT(reservation->jobs);
+    if (reservation->jobs)
+        slices_add(server, &reservation->eviction, evict_next, reservation->user);
+    else
+        try_to_remove(server, reservation);
 }
 
 static bool may_keep_nodes(struct server *server, struct reservation *reservation,
@@ -297,6 +343,8 @@ bool reservation_widen(struct server *server, struct reservation *reservation)
 
 void reservations_on_event(struct server *server, const struct event *event)
 {
+    if (event->kind == EVENT_JOB_CHANGED && server->reservations)
+        list_job(server, event->job);
     if (event->kind != EVENT_OBJECT_CHANGED || event->object->kind != KIND_QUEUE)
         return;
     table_each(reservation, server->reservations)

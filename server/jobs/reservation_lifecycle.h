@@ -20,13 +20,13 @@ void reservations_free(struct server *server);
 void reservation_put_record(const struct server *server, const char *name, struct writer *out);
 void reservation_restore(struct server *server, const char *name, const wire_value *record);
 
-/* Deletes its jobs, and then it. NULL for `by` is the server. */
+/* Deletes its jobs, in slices, and then it. NULL for `by` is the server. */
 void reservation_delete(struct server *server, struct reservation *reservation, const char *by);
 
 /* Gives an exclusive one all that its nodes have. False if that changes nothing. */
 bool reservation_widen(struct server *server, struct reservation *reservation);
 
-/* Passes a change of a queue on to the reservations whose home it is. */
+/* Keeps each one's list of jobs, and passes a change of a queue on to those whose home it is. */
 void reservations_on_event(struct server *server, const struct event *event);
 
 /* Gives its queue the defaults and bounds of its home, and those of its share once it has one. */

@@ -161,7 +161,7 @@ void run_order(struct server *server, struct job *job, int64_t index, struct mem
         job_add_run(job, run);
     }
     if (job->array)
-        rangeset_remove(&job->array->remaining, index);
+        array_remove(job, index);
     run->number++;
     /* An earlier job may have delivered in this very millisecond. */
     if (!job_ever_ran(job) && !job->active_runs)
@@ -255,7 +255,8 @@ static void requeue(struct server *server, struct run *run)
         run->member = 0;
     if (deleted && job->array)
         run_discard(server, run, run->deleted_by);
-    job_revise(server, job);
+    /* The plans for an array's other subjobs still stand. */
+    (job->array && !job_holds(job) ? job_refresh : job_revise)(server, job);
     emit(server, EVENT_JOB_PROGRESSED, .job = job, .index = INDEX_NONE);
 }
 

@@ -1,17 +1,10 @@
 #include "server/limits/limits.h"
 
-#include <utlist.h>
-
 #include "common/base/intern.h"
 #include "common/base/table.h"
 #include "server/limits/whole_nodes.h"
 #include "server/model/job_index.h"
 #include "server/model/reservation.h"
-
-enum {
-    /* Routing is tried less often the more jobs wait for it, so that it takes a small share. */
-    ROUTINGS_PER_MS = 5,
-};
 
 /* What a job was counted as, so that exactly that can be taken out again. */
 struct tally {
@@ -19,7 +12,6 @@ struct tally {
     const char *user, *group, *project;
     int64_t counts[LIMIT_THRESHOLD + 1];
     UT_hash_handle hh;
-    struct tally *prev, *next;
     size_t shape_count;
     struct shape *shapes[];
 };
@@ -114,10 +106,6 @@ static void tally_free(struct server *server, struct tally *tally)
 {
     struct limits *limits = server->limits;
     HASH_DEL(limits->tallies, tally);
-    if (tally->prev) {
-        DL_DELETE(limits->unrouted, tally);
-        limits->unrouted_count--;
-    }
     for (size_t i = 0; i < tally->shape_count; i++)
         shape_release(server, tally->shapes[i]);
     intern_release_all(tally->user, tally->group, tally->project);
@@ -137,24 +125,16 @@ static struct tally *tally_create(struct server *server, const struct job *job)
     struct limits *limits = server->limits;
     struct tally *tally =
         xcalloc(1, sizeof *tally + job_members_in_play(job) * sizeof(struct shape *));
-    bool unrouted = false;
     tally->job = job->id;
     tally->user = intern(job->owner.user);
     tally->group = intern(job->owner.group);
     tally->project = intern(job_attribute(job, JOB_PROJECT));
     for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++)
         tally->counts[kind] = count_of(job, kind);
-    vec_each(member, &job->members) {
-        if (member->state != MEMBER_IN_PLAY)
-            continue;
-        tally->shapes[tally->shape_count++] = counted_shape(server, member->shape);
-        unrouted = unrouted || queue_routes(queue_find(server, member->shape->queue));
-    }
+    vec_each(member, &job->members)
+        if (member->state == MEMBER_IN_PLAY)
+            tally->shapes[tally->shape_count++] = counted_shape(server, member->shape);
     HASH_ADD(hh, limits->tallies, job, sizeof tally->job, tally);
-    if (unrouted && (job->state == JOB_QUEUED || job->state == JOB_BEGUN)) {
-        DL_APPEND(limits->unrouted, tally);
-        limits->unrouted_count++;
-    }
     return tally;
 }
 
@@ -169,23 +149,8 @@ static void limits_count(struct server *server, struct job *job)
         enter(server, old, -1);
         tally_free(server, old);
     }
-    if (old && limits->unrouted && !limits->route_ms)
-        limits->route_ms = server->now_ms + 1 + (int64_t)limits->unrouted_count / ROUTINGS_PER_MS;
     if (job->state != JOB_FINISHED && job->state != JOB_NEW && job_members_in_play(job))
         enter(server, tally_create(server, job), 1);
-}
-
-void limits_each_unrouted(struct server *server,
-                          void (*route)(struct server *server, struct job *job))
-{
-    struct limits *limits = server->limits;
-    struct tally *tally = limits->unrouted;
-    /* A job that moves gets a new tally, at the end of the list if it still belongs there. */
-    for (size_t left = limits->unrouted_count; left > 0 && tally; left--) {
-        struct job *job = job_find(server, tally->job);
-        tally = tally->next;
-        route(server, job);
-    }
 }
 
 /* Counts a run in, or out. If `only` is not NULL, in that level alone. */
@@ -235,7 +200,6 @@ void limits_rebuild(struct server *server)
         return;
     each_job(job, server)
         limits_count(server, job);
-    server->limits->route_ms = server->now_ms;
 }
 
 static bool is_outdated(const struct object *object, enum limit_kind kind)

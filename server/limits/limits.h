@@ -8,10 +8,7 @@
 
 struct limits {
     bool counts_queued;
-    struct tally *tallies;  /* by job */
-    struct tally *unrouted; /* those of jobs that wait in a routing queue */
-    size_t unrouted_count;
-    int64_t route_ms; /* when to offer them the room that has come free */
+    struct tally *tallies; /* by job */
 };
 
 /* A level is the server or a queue. This is the name of the server's, which no queue can have. */
@@ -29,10 +26,6 @@ void limits_rebuild(struct server *server);
 void limits_free(struct server *server);
 
 struct limit_claim limits_claim(const struct job *job, const props *resources);
-
-/* Calls `route` for each job that waits in a routing queue. */
-void limits_each_unrouted(struct server *server,
-                          void (*route)(struct server *server, struct job *job));
 
 /* Whether the queued limits let the job have a member of this shape. A set counts as its members'
  * maximum, so it passes if each member does. Asking for no more than before always passes. */

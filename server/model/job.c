@@ -1,9 +1,15 @@
 #include "server/model/job.h"
 
+#include <sys/param.h>
+
 #include "common/base/intern.h"
 #include "common/base/table.h"
 #include "server/model/program.h"
 #include "server/model/shape.h"
+
+enum {
+    MAX_TAKEN_SINGLY = 64,
+};
 
 struct job *job_create(const struct identity *owner)
 {
@@ -31,6 +37,11 @@ void job_free(struct server *server, struct job *job)
     if (job->array) {
         rangeset_free(&job->array->submitted);
         rangeset_free(&job->array->remaining);
+        rangeset_free(&job->array->journal.dropped);
+        rangeset_free(&job->array->mirror.unsent);
+        rangeset_free(&job->array->mirror.sent);
+        rangeset_free(&job->array->mirror.avoiding);
+        rangeset_free(&job->array->deletion.left);
         free(job->array);
     }
     depends_free(job->depends);
@@ -166,6 +177,30 @@ struct run_key run_key_of(const struct run *run)
     return (struct run_key){run->job->id, run->index, run->number};
 }
 
+bool array_remove(struct job *job, int64_t index)
+{
+    struct array *array = job->array;
+    bool in_turn = index == rangeset_next(&array->remaining, -1);
+    if (!rangeset_remove(&array->remaining, index))
+        return false;
+    if (!in_turn && job->journal.lists_apart)
+        rangeset_add(&array->journal.dropped, index);
+    return true;
+}
+
+rangeset array_take(struct job *job, const rangeset *named)
+{
+    if (rangeset_size(named) > MAX_TAKEN_SINGLY) {
+        job->array->journal.outdated = true;
+        return rangeset_take(&job->array->remaining, named);
+    }
+    rangeset taken = {0};
+    for (int64_t index = -1; (index = rangeset_next(named, index)) >= 0;)
+        if (array_remove(job, index))
+            rangeset_add(&taken, index);
+    return taken;
+}
+
 struct depends *depends_of(struct job *job)
 {
     if (!job->depends)
@@ -175,12 +210,7 @@ struct depends *depends_of(struct job *job)
 
 bool depends_block(const struct job *job)
 {
-    if (!job->depends)
-        return false;
-    vec_each(need, &job->depends->needs)
-        if (need->blocks)
-            return true;
-    return job->depends->expected > 0;
+    return job->depends && (job->depends->blocking || job->depends->expected > 0);
 }
 
 char job_state_letter(enum job_state state)
@@ -209,11 +239,9 @@ unsigned job_holds(const struct job *job)
 
 static bool has_work_left(const struct job *job)
 {
-    if (job->ending != ENDING_NATURAL)
-        return false;
     if (job->array)
         return job->waiting_runs || job->array->remaining.count;
-    return !job->runs || job->waiting_runs;
+    return job->ending == ENDING_NATURAL && (!job->runs || job->waiting_runs);
 }
 
 enum job_state job_due_state(const struct job *job, int64_t now)
@@ -229,16 +257,20 @@ enum job_state job_due_state(const struct job *job, int64_t now)
     return job->array && job->array->begun ? JOB_BEGUN : JOB_QUEUED;
 }
 
-int64_t job_startable(const struct job *job, const struct run *requeued)
+int64_t job_room(const struct job *job)
 {
     if ((job->state != JOB_QUEUED && job->state != JOB_BEGUN) || job->ending != ENDING_NATURAL)
         return 0;
-    if (!job->array)
-        return 1;
-    int64_t count = requeued ? 1 : rangeset_size(&job->array->remaining);
+    if (!job->array || job->array->succeeded)
+        return !job->array;
     const char *limit = job_attribute(job, JOB_MAX_RUN_SUBJOBS);
-    int64_t room = limit ? value_amount(TYPE_LONG, limit) - (int64_t)job->active_runs : count;
-    return room < 0 ? 0 : room < count ? room : count;
+    return limit ? MAX(value_amount(TYPE_LONG, limit) - (int64_t)job->active_runs, 0) : INT64_MAX;
+}
+
+int64_t job_startable(const struct job *job, const struct run *requeued)
+{
+    int64_t room = job_room(job);
+    return MIN(room, job->array && !requeued ? rangeset_size(&job->array->remaining) : 1);
 }
 
 int64_t job_execution_time(const struct job *job)

@@ -6,6 +6,7 @@
 #include "server/model/depends.h"
 #include "server/model/identity.h"
 #include "server/model/run.h"
+#include "server/model/slices.h"
 
 enum job_state {
     JOB_NEW,
@@ -66,10 +67,24 @@ struct array {
     int64_t begun;
     bool failed;    /* a subjob did */
     bool succeeded; /* under first_success, whatever the others do */
+    bool forced;    /* it was deleted with -W force */
 
     /* Not stored. */
     int64_t failed_in_a_row; /* subjobs that have failed to start since one last did */
     bool trouble_mailed;
+    struct {
+        rangeset dropped; /* out of turn, since `remaining` was last stored apart */
+        bool outdated;    /* too many for that */
+    } journal;
+    struct {
+        rangeset unsent, sent, avoiding; /* see server/sched/requeued.h; the last were sent too */
+        uint64_t terms;
+    } mirror;
+    struct {
+        struct work work;
+        struct job *job;
+        rangeset left; /* the subjobs that have yet to be stopped */
+    } deletion;
 };
 
 struct job {
@@ -116,13 +131,18 @@ struct job {
     } mirror;
     struct {
         bool unsaved;
+        bool lists_apart, lists_awaited; /* see server/store/job_lists.h */
     } journal;
     struct {
         bool awaited;
     } request;
     struct {
-        bool visited;
+        unsigned char side; /* of a search for a cycle that has reached it */
     } depend;
+    struct {
+        uint32_t seat;
+        struct lane *lane;
+    } backlog;
 };
 
 struct job *job_create(const struct identity *owner);
@@ -162,6 +182,11 @@ const char *holds_format(unsigned holds);
 
 struct run_key run_key_of(const struct run *run);
 
+/* Both take subjobs out of an array's `remaining`. The first is false if it was not there, and the
+ * second gives those that were. */
+bool array_remove(struct job *job, int64_t index);
+rangeset array_take(struct job *job, const rangeset *named);
+
 struct depends *depends_of(struct job *job);
 
 bool depends_block(const struct job *job);
@@ -177,6 +202,9 @@ char job_state_letter(enum job_state state);
 
 /* The holds that were set, and the one that stands for unmet dependencies and for strays. */
 unsigned job_holds(const struct job *job);
+
+/* How many starts its state and max_run_subjobs allow, whatever is left to start. */
+int64_t job_room(const struct job *job);
 
 /* How many starts it could take now. `requeued` is a subjob that waits for another run, or NULL
  * for the job itself or its fresh subjobs. */

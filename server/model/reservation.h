@@ -25,7 +25,11 @@ struct reservation {
     struct shape *shape; /* NULL for maintenance */
     strings nodes;       /* one for each chunk, or each that is to be maintained */
 
-    props held; /* the names of those nodes */
+    props held;                /* the names of those nodes */
+    struct reserved_job *jobs; /* by id: each that has a member in its queue, and some that had */
+    struct work eviction;
+    size_t left_to_evict;
+    const char *evicted_by;
     int64_t due;
     double used_rate, idle_rate; /* see fairshare_book_idle */
     UT_hash_handle hh;

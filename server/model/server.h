@@ -8,7 +8,6 @@
 #include "common/base/props.h"
 #include "common/pbs/attribute.h"
 #include "common/pbs/resource.h"
-#include "server/model/slices.h"
 #include "server/model/timers.h"
 
 struct event;
@@ -55,6 +54,8 @@ struct server {
     struct limits *limits;
     struct fairshare *fairshare;
     struct parse_cache *parse_cache;
+    struct backlog *backlog;
+    struct depend_news *depend_news;
     struct backoff *backoff;
     struct problem_topic *problems;
     struct recent_exits *exits;
@@ -69,7 +70,6 @@ struct server {
     struct hooks *hooks;
 
     VEC(int64_t) damaged_jobs;
-    VEC(struct run_key) depend_news; /* jobs whose dependents have yet to be told */
     VEC(struct run_key) unordered;   /* starts that wait for their script or variables */
     int64_t failed_starts;           /* in a row, on any nodes */
     int64_t logins_doubted_until_ms; /* see server/agents/agent.c */

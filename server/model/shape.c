@@ -183,13 +183,6 @@ void shapes_drop_caches(struct server *server)
         drop_cache(server, server->shape_caches);
 }
 
-void shapes_forget_mirrored(struct server *server)
-{
-    size_t cursor = 0;
-    for (struct shape *shape; (shape = hash_index_next(&server->shapes, &cursor));)
-        shape->mirrored = false;
-}
-
 void shape_release(struct server *server, struct shape *shape)
 {
     if (!shape || --shape->holders > 0)

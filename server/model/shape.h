@@ -64,9 +64,6 @@ void shapes_trim(struct server *server);
 /* Must follow any change to the resources' definitions. */
 void shapes_drop_caches(struct server *server);
 
-/* For a scheduler that is new. */
-void shapes_forget_mirrored(struct server *server);
-
 struct place shape_place(const struct shape *shape);
 bool shape_is_exclusive(const struct shape *shape);
 

@@ -9,6 +9,11 @@
 #include "server/limits/fairshare.h"
 #include "server/model/job_index.h"
 #include "server/request/request.h"
+#include "server/sched/requeued.h"
+
+enum {
+    COST_OF_MESSAGE = 5,
+};
 
 struct writer *mirror_writer(struct server *server)
 {
@@ -61,14 +66,14 @@ static void mirror_settings(struct server *server, const struct object *object)
 
 void mirror_shape(struct server *server, struct shape *shape)
 {
-    if (shape->mirrored)
+    if (shape->mirrored == server->mirror->edition)
         return;
     struct writer *out = mirror_writer(server);
     BEGIN_MESSAGE(out, shape_change,
                   {.shape = shape->number, .queue = shape->queue, .select = shape->select});
     put_props(out, KEY(shape_change, resources), &shape->resources);
     frame_end(out);
-    shape->mirrored = true;
+    shape->mirrored = server->mirror->edition;
 }
 
 /* `run` is NULL for the job itself. */
@@ -207,31 +212,36 @@ static void send_upcoming(struct server *server, struct job *job)
         send_waiting(server, SCHEMA(upcoming_change), job, NULL, count, open, open_count);
 }
 
+static void offer_subjob(struct server *server, struct run *run)
+{
+    offer(server, run->job, run, &run->offered);
+}
+
 static void offer_job(struct server *server, struct job *job)
 {
     offer(server, job, NULL, &job->mirror.offered);
     send_upcoming(server, job);
-    if (!job->array || !job->waiting_runs)
-        return;
-    table_each(run, job->runs)
-        if (run->state == RUN_WAITING)
-            offer(server, job, run, &run->offered);
-}
-
-/* Withdraws the candidate of a requeued subjob. */
-static void mirror_withdraw(struct server *server, struct run *run)
-{
-    if (run->offered)
-        PUT_MESSAGE(mirror_writer(server), candidate_gone, {key_of(run->job, run)});
-    run->offered = false;
+    if (job->array)
+        requeued_flush(server, job, offer_subjob);
 }
 
 void mirror_job(struct server *server, struct job *job)
 {
-    if (job->mirror.pending)
+    if (job->mirror.pending || job_walk_is_before(&server->mirror->filling, job))
         return;
     job->mirror.pending = true;
     vec_push(&server->mirror->jobs, job);
+}
+
+void mirror_subjob(struct server *server, struct run *run)
+{
+    if (!run || !run->job->array)
+        return;
+    if (run->offered)
+        PUT_MESSAGE(mirror_writer(server), candidate_gone, {key_of(run->job, run)});
+    run->offered = false;
+    requeued_note(run);
+    mirror_job(server, run->job);
 }
 
 static void mirror_reservation(struct server *server, const struct reservation *reservation)
@@ -266,12 +276,25 @@ static void mirror_reservations(struct server *server)
         }
 }
 
+static void send_anew(struct server *server, struct job *job)
+{
+    job->mirror.offered = job->mirror.upcoming = false;
+    if (job->array)
+        requeued_forget(job);
+    table_each(run, job->runs)
+        if (run_is_active(run))
+            mirror_run(server, run);
+    mirror_job(server, job);
+    slice_spend(server, COST_OF_MESSAGE * (int64_t)(job->members.count + HASH_COUNT(job->runs)));
+}
+
 void mirror_attach(struct server *server, struct peer *scheduler)
 {
     server->scheduler = scheduler;
+    server->mirror->edition++;
+    job_walk_stop(server, &server->mirror->filling);
     server->mirror->pass_ended = server->requests->scheduler_silent = false;
     server->mirror->gone_shapes.count = server->mirror->answers.count = 0;
-    shapes_forget_mirrored(server);
     put_definitions(server, mirror_writer(server));
     for (enum object_kind kind = KIND_SERVER; kind <= KIND_QUEUE; kind++)
         each_object(object, server, kind)
@@ -280,16 +303,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
         mirror_vnode(server, (const struct vnode *)vnode);
     mirror_reservations(server);
     fairshare_publish(server);
-    for (struct run *run = server->active_runs; run; run = run->next)
-        mirror_run(server, run);
-    each_job(job, server) {
-        job->mirror.offered = job->mirror.upcoming = false;
-        table_each(run, job->runs)
-            run->offered = false;
-        /* One that has finished may be freed before the next flush. */
-        if (!job->finished)
-            mirror_job(server, job);
-    }
+    job_walk_begin(server, &server->mirror->filling, send_anew);
 }
 
 static void send_answers(struct server *server)
@@ -309,11 +323,11 @@ void mirror_flush(struct server *server)
     flush_runs(server);
     vec_each(job, &mirror->jobs) {
         (*job)->mirror.pending = false;
-        if (server->scheduler)
+        if (server->scheduler && !job_walk_is_before(&mirror->filling, *job))
             offer_job(server, *job);
     }
     mirror->jobs.count = 0;
-    if (!server->scheduler)
+    if (!server->scheduler || job_walk_is_under_way(&mirror->filling))
         return;
     /* Only now, since a candidate that was just replaced may have named them. */
     vec_each(number, &mirror->gone_shapes)
@@ -340,11 +354,19 @@ void mirror_on_event(struct server *server, const struct event *event)
         return;
     switch (event->kind) {
     case EVENT_JOB_CHANGED:
-    case EVENT_JOB_AVOIDS:
         mirror_job(server, event->job);
         break;
+    case EVENT_JOB_AVOIDS:
+        if (event->job->array && !event->run)
+            requeued_outdate(event->job);
+        mirror_subjob(server, event->run);
+        mirror_job(server, event->job);
+        break;
+    case EVENT_HOLDS_CHANGED:
+        mirror_subjob(server, job_run(event->job, event->index));
+        break;
     case EVENT_RUN_CHANGED:
-        mirror_withdraw(server, event->run);
+        mirror_subjob(server, event->run);
         mirror_run(server, event->run);
         break;
     case EVENT_RUN_LEFT_HOST:
@@ -352,7 +374,7 @@ void mirror_on_event(struct server *server, const struct event *event)
         vec_push(&server->mirror->runs, run_key_of(event->run));
         break;
     case EVENT_SUBJOB_FINISHED:
-        mirror_withdraw(server, event->run);
+        mirror_subjob(server, event->run);
         break;
     case EVENT_VNODE_CHANGED:
         mirror_vnode(server, event->vnode);
@@ -376,7 +398,7 @@ void mirror_on_event(struct server *server, const struct event *event)
         mirror_fairshare(server);
         break;
     case EVENT_SHAPE_FREED:
-        if (event->shape->mirrored)
+        if (event->shape->mirrored == server->mirror->edition)
             vec_push(&server->mirror->gone_shapes, event->shape->number);
         break;
     default:

@@ -4,7 +4,7 @@
 #include "common/proto/plan_answer.h"
 #include "common/proto/scheduler.h"
 #include "server/model/event.h"
-#include "server/model/job.h"
+#include "server/model/job_walk.h"
 #include "server/model/shape.h"
 #include "server/store/outbox.h"
 
@@ -12,6 +12,8 @@ struct mirror {
     VEC(struct job *) jobs; /* whose candidates have changed */
     VEC(struct run_key) runs;
     VEC(int64_t) gone_shapes;
+    struct job_walk filling; /* of a new scheduler, which gets no `sync` until it has all */
+    int edition;             /* counts the schedulers; a shape has that of the last to get it */
     bool unsynced, pass_ended;
     VEC(int64_t) answers; /* to the plans of the pass so far */
     int64_t refusal_logged_ms[PLAN_ANSWER_COUNT];
@@ -19,7 +21,7 @@ struct mirror {
     int64_t changes; /* counts the messages */
 };
 
-/* Sends a new scheduler everything. */
+/* Sends a new scheduler everything, the jobs in slices. */
 void mirror_attach(struct server *server, struct peer *scheduler);
 
 /* The writer for one more change. The scheduler must be there. */
@@ -37,6 +39,9 @@ void mirror_shape(struct server *server, struct shape *shape);
 
 /* The job's candidates are sent at the next flush. */
 void mirror_job(struct server *server, struct job *job);
+
+/* The same for one subjob, which may have been requeued. */
+void mirror_subjob(struct server *server, struct run *run);
 
 void mirror_flush(struct server *server);
 

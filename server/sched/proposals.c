@@ -91,8 +91,10 @@ static void on_plan(struct server *server, const wire_value *message)
     if (answer != PLAN_ACCEPTED)
         note_refusal(server, plan.key.job, answer);
     /* With these two answers, the scheduler hears how the job now stands. */
-    if (job && (answer == PLAN_ACCEPTED || answer == PLAN_STALE))
-        mirror_job(server, job);
+    if (!job || (answer != PLAN_ACCEPTED && answer != PLAN_STALE))
+        return;
+    mirror_job(server, job);
+    mirror_subjob(server, job_run(job, plan.key.index));
 }
 
 static void on_pass_end(struct server *server, const wire_value *message)

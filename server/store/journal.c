@@ -4,6 +4,7 @@
 
 #include "server/model/job_index.h"
 #include "server/model/object.h"
+#include "server/store/job_lists.h"
 #include "server/store/record.h"
 #include "server/store/summary.h"
 
@@ -88,6 +89,9 @@ static void encode_jobs(struct server *server, struct writer *scratch)
 {
     struct journal *journal = server->journal;
     vec_each(job, &journal->jobs) {
+        struct row lists;
+        if (job_lists_row(*job, journal->longest_list, scratch, &lists))
+            journal_row(server, TABLE_SUBJOB, lists);
         journal_row(server, TABLE_JOB, job_row(*job, scratch));
         if ((*job)->finished && !(*job)->erased)
             journal_row(server, TABLE_HISTORY, job_summary(*job));

@@ -15,6 +15,7 @@ struct journal {
     props objects;
     size_t content_bytes; /* in `next` */
     struct retiree *retirees;
+    size_t longest_list; /* that is kept in a job's own record */
 };
 
 void journal_job(struct server *server, struct job *job);

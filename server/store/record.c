@@ -7,11 +7,7 @@
 #include "server/model/program.h"
 #include "server/model/vnode.h"
 #include "server/store/fields.h"
-
-enum {
-    NUMBERS_EACH = 4,
-    MAX_STORED_DEPENDENTS = 20000,
-};
+#include "server/store/job_lists.h"
 
 static const struct field job_fields[] = {
     FIELD(job, "rank", rank),
@@ -46,13 +42,6 @@ static const struct field member_fields[] = {
     FIELD(member, "paused", paused),
     FIELD(member, "uncounted", uncounted),
     FIELD(member, "last_reason", last_reason),
-    {0},
-};
-
-static const struct field array_fields[] = {
-    FIELD(array, "begun", begun),
-    FIELD(array, "failed", failed),
-    FIELD(array, "succeeded", succeeded),
     {0},
 };
 
@@ -241,91 +230,21 @@ static bool get_members(struct server *server, const wire_value *record, struct 
     return job->members.count > 0;
 }
 
-static void put_array(struct writer *out, const struct array *array)
-{
-    AUTO_FREE char *remaining = rangeset_format(&array->remaining);
-    put_map(out, "array");
-    put_str(out, "remaining", remaining);
-    put_fields(out, array_fields, array);
-    put_end(out);
-}
-
-static bool get_array(const wire_value *map, struct job *job)
-{
-    const char *submitted = job_attribute(job, JOB_ARRAY_SUBMITTED);
-    const char *remaining = get_text(map, "remaining");
-    job->array = NEW(struct array);
-    get_fields(map, array_fields, job->array);
-    return submitted && rangeset_parse(submitted, &job->array->submitted) &&
-           (!*remaining || rangeset_parse(remaining, &job->array->remaining));
-}
-
-static void put_dependencies(struct writer *out, const char *key, const dependency_list *list)
-{
-    put_list(out, key);
-    vec_each(entry, list) {
-        const int64_t numbers[NUMBERS_EACH] = {entry->kind, entry->job, entry->index,
-                                               entry->blocks};
-        for (size_t i = 0; i < NUMBERS_EACH; i++)
-            put_int(out, NULL, numbers[i]);
-    }
-    put_end(out);
-}
-
-static void put_depends(struct writer *out, const char *key, const struct job *job)
-{
-    put_map(out, key);
-    put_int(out, "expected", job->depends->expected);
-    put_dependencies(out, "needs", &job->depends->needs);
-    /* Only for show, so a record need not grow with them. */
-    dependency_list shown = job->depends->dependents;
-    shown.count = shown.count < MAX_STORED_DEPENDENTS ? shown.count : MAX_STORED_DEPENDENTS;
-    if (job->finished)
-        put_dependencies(out, "dependents", &shown);
-    put_end(out);
-}
-
 struct row job_row(const struct job *job, struct writer *scratch)
 {
     AUTO_BUF struct buf hashes = {0};
     writer_clear(scratch);
     put_map(scratch, NULL);
     put_fields(scratch, job_fields, job);
-    put_props(scratch, "attributes", &job->attributes);
+    put_job_lists(scratch, job);
     put_members(scratch, job, &hashes);
-    if (job->array)
-        put_array(scratch, job->array);
-    else if (job->runs)
+    if (!job->array && job->runs)
         put_run(scratch, "run", job->runs);
-    if (job->depends)
-        put_depends(scratch, "depends", job);
     put_end(scratch);
     return (struct row){{job->id, job->finished},
                         {blob_copy((struct bytes){job->owner.user, strlen(job->owner.user)}),
                          blob_copy((struct bytes){hashes.data, hashes.size}),
                          blob_copy(writer_bytes(scratch))}};
-}
-
-static dependency_list as_dependencies(wire_list numbers)
-{
-    dependency_list list = {0};
-    for (size_t i = 0; i + NUMBERS_EACH <= numbers.size; i += NUMBERS_EACH)
-        vec_push(&list, (struct dependency){.kind = (enum depend_kind)as_int(&numbers.ptr[i], 0),
-                                            .job = as_int(&numbers.ptr[i + 1], 0),
-                                            .index = as_int(&numbers.ptr[i + 2], 0),
-                                            .blocks = as_int(&numbers.ptr[i + 3], 0)});
-    return list;
-}
-
-static struct depends *as_depends(const wire_value *map)
-{
-    if (!map)
-        return NULL;
-    struct depends *depends = NEW(struct depends);
-    depends->expected = get_int(map, "expected", 0);
-    depends->needs = as_dependencies(get_list(map, "needs"));
-    depends->dependents = as_dependencies(get_list(map, "dependents"));
-    return depends;
 }
 
 struct job *job_decode(struct server *server, int64_t id, struct bytes record, struct error *err)
@@ -336,13 +255,10 @@ struct job *job_decode(struct server *server, int64_t id, struct bytes record, s
     job->id = id;
     get_fields(map, job_fields, job);
     job->state = job->finished ? JOB_FINISHED : JOB_NEW;
-    job->attributes = as_props(get(map, "attributes"));
-    job->depends = as_depends(get(map, "depends"));
     if (get(map, "run"))
         job_add_run(job, as_run(server, get(map, "run"), INDEX_NONE));
     bool whole = job->owner.user && (!run_is_active(job->runs) || job->runs->shape);
-    if (whole && get_members(server, map, job) &&
-        (!get(map, "array") || get_array(get(map, "array"), job)))
+    if (whole && get_job_lists(map, job) && get_members(server, map, job))
         return job;
     error_set(err, E_SYSTEM, "", "the record of job %" PRId64 " is damaged", id);
     job_free(server, job);

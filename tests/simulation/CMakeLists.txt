@@ -4,6 +4,7 @@ add_executable(simulation EXCLUDE_FROM_ALL
     books.c
     database.c
     follower.c
+    graphs.c
     head.c
     hook_workers.c
     leases.c

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "tests/simulation/books.h"
+#include "tests/simulation/graphs.h"
 #include "tests/simulation/head.h"
 #include "tests/simulation/promises.h"
 
@@ -80,7 +81,9 @@ static void land(const struct batch *batch)
     vec_each(row, &batch->tables[TABLE_JOB])
         promises_job_stored(row);
     vec_each(row, &batch->tables[TABLE_SUBJOB])
-        promises_subjob_stored(row);
+        if (row->numbers[1] >= 0)
+            promises_subjob_stored(row);
+    graphs_check(batch);
 }
 
 bool database_is_up(void)

@@ -1,5 +1,6 @@
 #include "tests/simulation/head.h"
 #include "server/agents/liveness.h"
+#include "server/store/journal.h"
 
 #include <inttypes.h>
 
@@ -39,6 +40,10 @@ bool head_start(void)
     trace("server: starts");
     server =
         server_create(&(struct server_options){.name = "head", .host = "head"}, head_clock_ms());
+    if (site_has(FEATURE_SMALL_SLICES)) {
+        server->slices->size = 1 + roll(COST_OF_CHANGE);
+        server->journal->longest_list = (size_t)roll(3);
+    }
     database_start(server);
     server_count_silence(server, true);
     had_events = true;

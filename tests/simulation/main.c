@@ -6,6 +6,7 @@
  *   shepherds, users, requests  models of the rest
  *   hook_workers, leases        and two more
  *   reservations                what users reserve, and the checks on it
+ *   graphs                      dependencies, and the checks on them
  *   follower                    a client that follows the events, and the checks on them
  *   site                        the features and limits that the cluster is set up with
  *   truth, promises, books      what really happened, and the checks

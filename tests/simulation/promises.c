@@ -163,9 +163,9 @@ static bool is_doomed(const struct job *job, const struct unit *unit)
         vec_each(run, &job->units[index].runs)
             if (run->completed && run->exit_status == 0)
                 return true;
-    /* A dependency may still fail after a qrun. */
+    /* A dependency may still fail after a qrun, also of a rival. */
     return unit->doomed || job->units[0].doomed || job->reserved ||
-           (job->dependent && job_was_qrun(job->id));
+           (job->dependent && (job_was_qrun(job->id) || (job->has_rivals && job->aborted)));
 }
 
 void promises_killed(struct run_key key)

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "common/base/table.h"
+#include "server/admit/admission.h"
+#include "server/jobs/job_lifecycle.h"
 #include "server/limits/limits.h"
 #include "server/model/job_index.h"
 #include "server/model/queue_books.h"
@@ -204,8 +206,40 @@ static void recount_level(const struct server *server, const char *level)
     }
 }
 
+/* Indexes. Once no work is left, a plain scan must find nothing that they have missed. */
+
+static void check_requeued(const struct server *server, const struct job *job)
+{
+    int64_t room = job_room(job), ready = 0, offered = 0;
+    table_each(run, job->runs) {
+        bool is_ready = false;
+        vec_each(member, &job->members)
+            is_ready |=
+                room && run->state == RUN_WAITING && member_is_ready(server, job, run, member);
+        require(is_ready || !run->offered, "a subjob of %" PRId64 " is offered for nothing",
+                job->id);
+        ready += is_ready;
+        offered += run->offered;
+    }
+    require(offered == ready || offered >= room, "a subjob of %" PRId64 " is not offered", job->id);
+}
+
+static void check_indexes(struct server *server)
+{
+    each_job(job, server) {
+        require(!job_is_waiting(job) || job->state == JOB_WAITING ||
+                    job->ending != ENDING_NATURAL || !job_route(server, job, NULL),
+                "job %" PRId64 " is left in its routing queue", job->id);
+        /* Or a clock that was set back may have changed what is ready. */
+        if (job->array && !job->finished && server->scheduler && !job->lifecycle.wake_ms)
+            check_requeued(server, job);
+    }
+}
+
 void recount(struct server *server)
 {
+    if (!slices_are_pending(server))
+        check_indexes(server);
     recount_nodes(server);
     recount_level(server, WHOLE_SERVER);
     each_object(queue, server, KIND_QUEUE) {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "tests/simulation/graphs.h"
 #include "tests/simulation/head.h"
 #include "tests/simulation/promises.h"
 #include "tests/simulation/reservations.h"
@@ -126,16 +127,6 @@ static void put_members(struct writer *out, struct job *job, int64_t count)
     put_end(out);
 }
 
-static void put_dependency(struct job *job, struct writer *out)
-{
-    static const char *const kinds[] = {"after", "afterok", "afternotok", "afterany"};
-    const struct job *parent = jobs.items[roll((int64_t)jobs.count)];
-    AUTO_FREE char *id = id_of(parent, INDEX_NONE);
-    job->dependent = parent->acknowledged;
-    if (job->dependent)
-        put_text(out, "depend", "%s:%s", any_of(kinds), id);
-}
-
 static void write_submit(struct command *command, struct writer *out)
 {
     struct job *job = command->job = job_add();
@@ -163,8 +154,9 @@ static void write_submit(struct command *command, struct writer *out)
         put_text(out, "array_indices_submitted", "1-%" PRId64, job->subjobs);
     if (one_in(10))
         put_text(out, "Execution_Time", "%" PRId64, head_clock_ms() / 1000 + roll(5));
-    if (one_in(4))
-        put_dependency(job, out);
+    AUTO_FREE char *needs =
+        one_in(site_has(FEATURE_GRAPHS) ? 2 : 6) ? graphs_draw_needs(job) : NULL;
+    put_str(out, "depend", needs);
     put_end(out);
     put_members(out, job, job->members);
 }
@@ -247,6 +239,7 @@ static void write_release(struct command *command, struct writer *out)
     for (int64_t index = 0; index <= job->subjobs; index++)
         worn_out = worn_out || job->units[index].runs.count > MANY_RUNS;
     job->held = false;
+    job->released = job->released || worn_out;
     put_ids(command, out);
     PUT_FIELDS(out, hold_request, {.holds = worn_out ? "us" : "u"});
 }

@@ -12,6 +12,8 @@ enum feature {
     FEATURE_RESERVATIONS,
     FEATURE_LEASES,
     FEATURE_HOOKS,
+    FEATURE_GRAPHS,       /* many jobs have dependencies */
+    FEATURE_SMALL_SLICES, /* so that a few jobs are handled as thousands would be */
     FEATURE_COUNT,
 };
 

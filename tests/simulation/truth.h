@@ -10,7 +10,8 @@
 #define MISSING_FOLDER "/missing"
 
 enum {
-    MAX_SUBJOBS = 4
+    MAX_SUBJOBS = 4,
+    MAX_NEEDS = 4,
 };
 
 struct run {
@@ -22,6 +23,16 @@ struct run {
     bool accounted; /* by an E or an R record */
 };
 
+struct stored_fate {
+    bool started, ended, succeeded;
+};
+
+struct need {
+    struct job *parent;
+    int64_t index;
+    const char *kind;
+};
+
 /* What has an id in the accounting log: a job, an array or a subjob. */
 struct unit {
     VEC(struct run) runs; /* by number, from 1 */
@@ -31,6 +42,7 @@ struct unit {
     bool doomed, deleted; /* a qdel was sent; one has succeeded */
     char last_run_record; /* S, R or E */
     bool has_deletion_record;
+    struct stored_fate stored;
 };
 
 struct job {
@@ -40,6 +52,9 @@ struct job {
     bool endless, rerunnable, finish_one, first_success, dependent;
     bool bad; /* it can start nowhere until the faults stop */
     struct unit units[1 + MAX_SUBJOBS];
+    struct need needs[MAX_NEEDS];
+    int need_count;
+    bool has_rivals;
 
     /* By the replies that users got. */
     bool acknowledged, held, seen_finished;
@@ -51,12 +66,14 @@ struct job {
     bool reserved;          /* it has named a reservation, whose end may delete it */
     int64_t starts_allowed; /* by the hook, less those that were made */
     bool paused;            /* a suspension was asked for */
+    bool released;          /* a qrls -h s was sent */
     int refusals_by_nodes;  /* by their hooks */
     int reruns_under_way;
     int64_t last_rerun_step;
 
     /* By the database. */
-    bool finished;
+    bool finished, drops_subjobs;
+    bool aborted; /* by a dependency */
     int64_t alteration_records;
     uint64_t members_added, members_deleted; /* a bit for each */
 };

@@ -1,0 +1,311 @@
+#include "server/jobs/depend_news.h"
+
+#include <inttypes.h>
+#include <utlist.h>
+
+#include "common/base/table.h"
+#include "server/jobs/depend.h"
+#include "server/jobs/job_lifecycle.h"
+#include "server/model/job_index.h"
+#include "server/store/damaged_jobs.h"
+#include "server/store/journal.h"
+
+/* What has become of a job, or of some of its subjobs. */
+struct fate {
+    int64_t job;
+    rangeset subjobs;
+    struct progress progress;
+};
+
+struct news {
+    struct work work;
+    struct fate fate;
+    dependency_list dependents; /* a copy, since their parent may be freed meanwhile */
+    size_t told;
+    bool dooms; /* one of them, so that it must outlast a crash */
+    bool saved; /* if it dooms */
+    struct news *prev, *next;
+};
+
+struct stored_news {
+    int64_t job;
+    VEC(struct fate) fates;
+    UT_hash_handle hh;
+};
+
+static bool concerns(const struct fate *fate, const struct dependency *need)
+{
+    return need->job == fate->job &&
+           (need->index < 0 ? !fate->subjobs.count
+                            : rangeset_contains(&fate->subjobs, need->index));
+}
+
+/* An operator may have started it in spite of the need. */
+static enum verdict verdict_for(const struct job *job, const struct dependency *need,
+                                struct progress progress)
+{
+    enum verdict verdict = depend_verdict(need->kind, progress);
+    return verdict == VERDICT_HOPELESS && job_is_running(job) ? VERDICT_MET : verdict;
+}
+
+/* Storing */
+
+/* A subjob ends only once, so its index tells the news of one job apart. */
+static void store(struct server *server, const struct fate *fate, struct bytes record)
+{
+    AUTO_FREE char *key =
+        xasprintf(NEWS_KEY "%" PRId64 "/%" PRId64, fate->job, rangeset_next(&fate->subjobs, -1));
+    journal_record(server, key, record);
+}
+
+static void save(struct server *server, const struct fate *fate)
+{
+    AUTO_WRITER struct writer out = {0};
+    AUTO_FREE char *subjobs = rangeset_format(&fate->subjobs);
+    put_map(&out, NULL);
+    put_str(&out, "subjobs", subjobs);
+    put_bool(&out, "started", fate->progress.started);
+    put_bool(&out, "succeeded", fate->progress.succeeded);
+    put_end(&out);
+    store(server, fate, writer_bytes(&out));
+}
+
+void depend_news_store(struct server *server)
+{
+    struct news *first = server->depend_news->untold;
+    for (struct news *news = first ? first->prev : NULL; news && !news->saved; news = news->prev) {
+        news->saved = true;
+        if (news->dooms)
+            save(server, &news->fate);
+    }
+}
+
+/* Telling */
+
+static void news_free(struct depend_news *all, struct news *news)
+{
+    DL_DELETE(all->untold, news);
+    rangeset_free(&news->fate.subjobs);
+    vec_free(&news->dependents);
+    free(news);
+}
+
+static void tell(struct server *server, const struct dependency *dependent, const struct fate *fate)
+{
+    struct job *job = NULL;
+    struct dependency *need = dependent_need(server, dependent, &job);
+    enum verdict verdict =
+        need && concerns(fate, need) ? verdict_for(job, need, fate->progress) : VERDICT_OPEN;
+    if (verdict == VERDICT_HOPELESS)
+        depend_abort(server, job, need);
+    if (verdict != VERDICT_MET)
+        return;
+    depends_set_state(job->depends, need, NEED_MET);
+    if (!job->depends->open)
+        depends_drop_needs(job->depends);
+    if (!job->depends->blocking || job_is_running(job))
+        job_revise(server, job);
+}
+
+static bool tell_next(struct server *server, struct work *work)
+{
+    struct news *news = CONTAINER_OF(work, struct news, work);
+    tell(server, &news->dependents.items[news->told++], &news->fate);
+    if (news->told < news->dependents.count)
+        return true;
+    if (news->dooms && news->saved)
+        store(server, &news->fate, (struct bytes){0});
+    news_free(server->depend_news, news);
+    return false;
+}
+
+/* Adds those whom the news settles, and who were not told before. */
+static void address(struct news *news, struct dependents *dependents)
+{
+    struct progress progress = news->fate.progress;
+    for (enum depend_stage stage = 0; dependents && stage < STAGE_COUNT; stage++) {
+        if (dependents->told[stage] ||
+            !(progress.ended || (stage == STAGE_START && progress.started)))
+            continue;
+        dependents->told[stage] = true;
+        vec_each(dependent, &dependents->of[stage]) {
+            vec_push(&news->dependents, *dependent);
+            news->dooms |= depend_verdict(dependent->kind, progress) == VERDICT_HOPELESS;
+        }
+    }
+}
+
+/* Takes what the draft holds. */
+static void publish(struct server *server, const struct job *job, struct news *draft)
+{
+    if (!draft->dependents.count) {
+        rangeset_free(&draft->fate.subjobs);
+        return;
+    }
+    struct news *news = NEW(struct news);
+    *news = *draft;
+    DL_APPEND(server->depend_news->untold, news);
+    slices_add(server, &news->work, tell_next, job->owner.user);
+}
+
+static void announce(struct server *server, const struct job *job, int64_t index)
+{
+    struct dependents *dependents = dependents_find(job->depends, index);
+    if (!dependents)
+        return;
+    struct news news = {
+        .fate = {job->id, .progress = progress_of(job, index, job_run(job, index))}};
+    if (index >= 0)
+        rangeset_add(&news.fate.subjobs, index);
+    address(&news, dependents);
+    publish(server, job, &news);
+}
+
+/* It goes through the subjobs that were dropped, or those that are waited for: whichever are fewer.
+ */
+static void announce_dropped(struct server *server, const struct job *job, const rangeset *dropped)
+{
+    struct news news = {.fate = {job->id, rangeset_copy(dropped), {.ended = true}}};
+    if (rangeset_size(dropped) < HASH_COUNT(job->depends->subjobs)) {
+        for (int64_t index = -1; (index = rangeset_next(dropped, index)) >= 0;)
+            address(&news, dependents_find(job->depends, index));
+    } else {
+        table_each(subjob, job->depends->subjobs)
+            if (rangeset_contains(dropped, subjob->index))
+                address(&news, &subjob->dependents);
+    }
+    publish(server, job, &news);
+}
+
+/* At once, since the next plan of the scheduler may be for one of them. They are few. */
+static void hold_rivals(struct server *server, const struct job *job)
+{
+    const struct dependents *dependents = &job->depends->dependents;
+    enum need_state state = depend_state(DEPEND_RUN_ONE, job);
+    for (size_t i = 0; !dependents->told[STAGE_RIVAL] && i < dependents->of[STAGE_RIVAL].count;
+         i++) {
+        struct job *rival = NULL;
+        struct dependency *need =
+            dependent_need(server, &dependents->of[STAGE_RIVAL].items[i], &rival);
+        if (!need || need->state == state)
+            continue;
+        depends_set_state(rival->depends, need, state);
+        job_revise(server, rival);
+    }
+}
+
+void depend_on_event(struct server *server, const struct event *event)
+{
+    const struct job *job = event->job;
+    if (!job || !job->depends)
+        return;
+    if (event->kind == EVENT_SUBJOB_FINISHED) {
+        announce(server, job, event->run->index);
+    } else if (event->kind == EVENT_SUBJOBS_DROPPED) {
+        announce_dropped(server, job, event->indices);
+    } else if (event->kind == EVENT_JOB_PROGRESSED && event->index >= 0) {
+        announce(server, job, event->index);
+    } else if (event->kind == EVENT_JOB_PROGRESSED || event->kind == EVENT_JOB_FINISHED) {
+        hold_rivals(server, job);
+        announce(server, job, INDEX_NONE);
+    }
+}
+
+/* Starting up */
+
+void depend_news_restore(struct server *server, const char *key, const wire_value *record)
+{
+    struct fate fate = {
+        .progress = {get_bool(record, "started"), true, get_bool(record, "succeeded")}};
+    text_scan_digits(&key, &fate.job);
+    rangeset_parse(get_text(record, "subjobs"), &fate.subjobs);
+    struct stored_news *stored = table_find_key(server->depend_news->restored, fate.job);
+    if (!stored) {
+        stored = NEW(struct stored_news);
+        stored->job = fate.job;
+        HASH_ADD(hh, server->depend_news->restored, job, sizeof stored->job, stored);
+    }
+    vec_push(&stored->fates, fate);
+}
+
+/* For a need on a job or subjob that is not live. Open if nothing is known of its end. */
+static enum verdict recall(const struct server *server, const struct job *job,
+                           const struct dependency *need, const struct job *parent)
+{
+    const struct stored_news *stored = table_find_key(server->depend_news->restored, need->job);
+    for (size_t i = 0; stored && i < stored->fates.count; i++)
+        if (concerns(&stored->fates.items[i], need))
+            return verdict_for(job, need, stored->fates.items[i].progress);
+    /* Release 0.1 stored no need that was met. It told of a deleted array's subjobs at its end. */
+    if (job->depends->exact)
+        return parent ? verdict_for(job, need, (struct progress){.ended = true}) : VERDICT_OPEN;
+    bool lost = !parent && (need->state == NEED_ORPHANED || job_is_damaged(server, need->job));
+    return lost ? VERDICT_OPEN : VERDICT_MET;
+}
+
+static void restore_need(struct server *server, struct job *job, struct dependency *need)
+{
+    struct job *parent = job_find(server, need->job);
+    struct progress progress = {.ended = true};
+    if (parent)
+        progress = progress_of(parent, need->index, job_run(parent, need->index));
+    enum verdict verdict =
+        progress.ended ? recall(server, job, need, parent) : depend_verdict(need->kind, progress);
+    enum need_state state = verdict == VERDICT_MET        ? NEED_MET
+                            : verdict == VERDICT_HOPELESS ? NEED_BLOCKS
+                            : parent                      ? depend_state(need->kind, parent)
+                                                          : NEED_ORPHANED;
+    if ((state == NEED_ORPHANED) != (need->state == NEED_ORPHANED))
+        job->depends->outdated = true;
+    depends_set_state(job->depends, need, state);
+    if (verdict == VERDICT_OPEN && parent)
+        depend_enter(job, need, parent);
+    if (verdict == VERDICT_HOPELESS)
+        vec_push(
+            &server->depend_news->doomed,
+            (struct dependency){job->id, .seat = (unsigned)(need - job->depends->needs.items)});
+}
+
+void depends_restore(struct server *server, struct job *job)
+{
+    if (!job->depends || !job->depends->needs.count)
+        return;
+    vec_each(need, &job->depends->needs)
+        restore_need(server, job, need);
+    if (job->depends->exact || job->depends->outdated)
+        journal_job(server, job);
+    if (!job->depends->open)
+        depends_drop_needs(job->depends);
+}
+
+static void stored_news_free(struct stored_news *stored)
+{
+    vec_each(fate, &stored->fates)
+        rangeset_free(&fate->subjobs);
+    vec_free(&stored->fates);
+    free(stored);
+}
+
+void depend_news_open(struct server *server)
+{
+    struct depend_news *all = server->depend_news;
+    vec_each(dependent, &all->doomed) {
+        struct job *job = NULL;
+        const struct dependency *need = dependent_need(server, dependent, &job);
+        if (need)
+            depend_abort(server, job, need);
+    }
+    vec_free(&all->doomed);
+    table_each(stored, all->restored)
+        vec_each(fate, &stored->fates)
+            store(server, fate, (struct bytes){0});
+    table_clear(all->restored, stored_news_free);
+}
+
+void depend_news_free(struct depend_news *all)
+{
+    while (all->untold)
+        news_free(all, all->untold);
+    table_clear(all->restored, stored_news_free);
+    vec_free(&all->doomed);
+}
