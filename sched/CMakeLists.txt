@@ -17,6 +17,7 @@ add_library(sched STATIC
     cluster/thresholds.c
     explain/clauses.c
     explain/comments.c
+    explain/inquiries.c
     explain/questions.c
     explain/why.c
     explain/why_never.c
@@ -30,6 +31,7 @@ add_library(sched STATIC
     policy/plan_pools.c
     policy/reserved_share.c
     policy/search.c
+    policy/wait_list.c
     state/bookings.c
     state/cohorts.c
     state/families.c

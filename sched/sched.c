@@ -2,9 +2,9 @@
 
 #include "common/base/log.h"
 #include "sched/explain/comments.h"
+#include "sched/explain/inquiries.h"
 #include "sched/explain/questions.h"
 #include "sched/explain/why_never.h"
-#include "sched/policy/estimates.h"
 #include "sched/policy/new_reservations.h"
 #include "sched/policy/pass.h"
 #include "sched/state/priority.h"
@@ -13,9 +13,9 @@
 struct sched {
     struct mirror mirror;
     VEC(struct message *) questions;
+    struct inquiries inquiries;
     bool consistent; /* no change has come since the last `sync` */
     bool pass_due;
-    int64_t estimates_asked; /* the latest `ask` that has had no answer, or 0 */
 };
 
 struct sched *sched_create(void)
@@ -30,6 +30,7 @@ void sched_free(struct sched *sched)
     vec_each(question, &sched->questions)
         message_free(*question);
     vec_free(&sched->questions);
+    inquiries_free(&sched->inquiries, &sched->mirror);
     mirror_free(&sched->mirror);
     free(sched);
 }
@@ -42,8 +43,8 @@ void sched_receive(struct sched *sched, struct message *message)
         sched->mirror.now = READ(sync_message, message->body).now;
         sched->consistent = sched->pass_due = true;
         sched->mirror.pass_unfinished = false;
-    } else if (message_is(message, SCHEMA(estimate_call))) {
-        sched->estimates_asked = READ(estimate_call, message->body).call.ask;
+    } else if (inquiries_take(&sched->inquiries, message)) {
+        return;
     } else if (is_question(message)) {
         vec_push(&sched->questions, message);
         return;
@@ -65,19 +66,22 @@ static bool can_work(const struct sched *sched)
 
 bool sched_is_busy(const struct sched *sched)
 {
-    return can_work(sched) && (sched->mirror.renewal.under_way || sched->mirror.pass_unfinished);
+    const struct mirror *mirror = &sched->mirror;
+    return can_work(sched) &&
+           (mirror->renewal.under_way || mirror->pass_unfinished || sched->inquiries.busy);
 }
 
 bool sched_is_ready(const struct sched *sched)
 {
-    return sched_is_busy(sched) || (can_work(sched) && (sched->pass_due || sched->questions.count));
+    return sched_is_busy(sched) || (can_work(sched) && (sched->pass_due || sched->questions.count ||
+                                                        inquiries_wait(&sched->inquiries)));
 }
 
-static void answer_questions(struct sched *sched, bool after_pass, struct writer *out)
+static void answer_questions(struct sched *sched, struct writer *out)
 {
     size_t kept = 0;
     vec_each(question, &sched->questions) {
-        if (question_is_ripe(&sched->mirror, *question, after_pass)) {
+        if (question_is_ripe(&sched->mirror, *question)) {
             answer_question(&sched->mirror, *question, out);
             message_free(*question);
         } else {
@@ -95,17 +99,12 @@ int64_t sched_step(struct sched *sched, struct writer *out)
     sched->pass_due |= mirror->pass_unfinished || mirror->renewal.completed != renewals;
     report_stranded(mirror, out);
     reservations_place_first(mirror, out);
-    answer_questions(sched, false, out);
+    answer_questions(sched, out);
     if (sched->pass_due)
         run_pass_with_comments(mirror, out);
-    answer_questions(sched, true, out);
-    if (sched->pass_due && sched->estimates_asked) {
-        write_estimates(mirror, sched->estimates_asked, out);
-        sched->estimates_asked = 0;
-    }
-    if (sched->pass_due && mirror->proposals.count < PASS_MAX_STARTS)
-        reservations_place_last(mirror, out);
-    sched->pass_due = false;
+    uint64_t rules_stamp = mirror->rules_stamp;
+    inquiries_step(&sched->inquiries, mirror, sched->pass_due, out);
+    sched->pass_due = mirror->rules_stamp != rules_stamp; /* a reservation has got its nodes */
     bool soon = mirror->top_jobs.doubts_remain || mirror->budget.unfinished;
     return soon ? mirror->now + 1 : priority_next_renewal(mirror);
 }

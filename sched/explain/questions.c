@@ -3,7 +3,6 @@
 #include "hooks/expr/expr.h"
 #include "sched/cluster/no_fit.h"
 #include "sched/cluster/node_sort.h"
-#include "sched/explain/why.h"
 #include "sched/explain/why_never.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
@@ -74,7 +73,6 @@ static const struct {
     {SCHEMA(filter_call), answer_filter},
     {SCHEMA(place_call), answer_place},
     {SCHEMA(prospect_call), answer_prospect},
-    {SCHEMA(why_call), answer_why},
 };
 
 bool is_question(const struct message *message)
@@ -85,26 +83,11 @@ bool is_question(const struct message *message)
     return false;
 }
 
-/* The calendar is up to date only after a pass. A job that this pass started no longer waits, as
- * the server is about to learn. */
-static bool why_is_ripe(struct mirror *mirror, const wire_value *question, bool after_pass)
-{
-    const struct candidate *candidate = candidate_find(mirror->candidates, READ(job_key, question));
-    if (!after_pass || (candidate && candidate->proposed == candidate->count))
-        return false;
-    struct candidate *asked = candidate_read(&mirror->catalog, question);
-    bool ready = prepare_job(mirror, asked);
-    candidate_free(&mirror->catalog, asked);
-    return ready;
-}
-
-bool question_is_ripe(struct mirror *mirror, const struct message *question, bool after_pass)
+bool question_is_ripe(struct mirror *mirror, const struct message *question)
 {
     const char *payer = READ(sched_call, question->body).payer;
     if (!filter_budget_allows_question(&mirror->budget, payer))
         return false;
-    if (IS_MESSAGE(question, why_call))
-        return why_is_ripe(mirror, question->body, after_pass);
     if (!IS_MESSAGE(question, prospect_call))
         return true;
     struct shape *shape =

@@ -1,12 +1,11 @@
-/* What the server asks on a command's behalf. Answers book nothing. */
+/* The server's questions that are answered in one step: `filter`, `place` and `prospect`. */
 #pragma once
 
 #include "sched/state/mirror.h"
 
 bool is_question(const struct message *message);
 
-/* Whether it can be answered at this point of a step. */
-bool question_is_ripe(struct mirror *mirror, const struct message *question, bool after_pass);
+/* False if it has to wait for its payer's share of the scheduler. */
+bool question_is_ripe(struct mirror *mirror, const struct message *question);
 
-/* Writes one `answer` frame. The mirror must be settled. */
 void answer_question(struct mirror *mirror, const struct message *question, struct writer *out);

@@ -6,7 +6,6 @@
 #include "sched/explain/why_never.h"
 #include "sched/explain/why_nodes.h"
 #include "sched/policy/choice.h"
-#include "sched/policy/estimates.h"
 #include "sched/policy/pass.h"
 #include "sched/state/bookings.h"
 #include "sched/state/priority.h"
@@ -29,6 +28,7 @@ struct finding {
     struct offer offer;     /* on the calendar, which says what is in its way */
     struct offer *estimate; /* with all that is ahead of it */
     int64_t in_line;
+    bool further_back; /* than that */
 };
 
 /* A member gives way only to those ahead of it, so the other places are lifted. */
@@ -150,7 +150,8 @@ static void state_place(struct finding *finding)
     const struct offer *estimate = finding->estimate;
     size_t depth = backfill_depth(finding->mirror);
     struct buf line = {0};
-    buf_printf(&line, "It is number %" PRId64 " in line.", finding->in_line);
+    buf_printf(&line, "It is number %" PRId64 " in line%s.", finding->in_line,
+               finding->further_back ? ", or further back" : "");
     if (finding->own && (!estimate->member || estimate->start <= finding->own->offer.start))
         buf_add_text(&line, " Nodes are being kept for it, and no job behind it may delay it.");
     else if (depth == 0)
@@ -311,6 +312,7 @@ static void answer_for(struct mirror *mirror, const struct member *member, bool 
         .brief = brief,
         .estimate = &result->members[member - member->candidate->members],
         .in_line = result->ahead + member->candidate->count,
+        .further_back = result->more_ahead,
     };
     lift_later_places(&finding);
     investigate(&finding);
@@ -322,25 +324,25 @@ static void answer_for(struct mirror *mirror, const struct member *member, bool 
     vec_free(&finding.offer.nodes);
 }
 
-bool answer_why(struct mirror *mirror, const wire_value *question, struct writer *out,
-                UNUSED struct error *err)
+void why_set_turns(struct mirror *mirror, struct candidate *asked)
 {
-    struct candidate *candidate = candidate_read(&mirror->catalog, question);
-    const struct candidate *known = candidate_find(mirror->candidates, candidate->key);
-    uint64_t work_before = expr_work();
+    const struct candidate *known = candidate_find(mirror->candidates, asked->key);
     if (known)
-        candidate->standing = known->standing;
-    priority_set_turns(mirror, candidate);
-    struct job_estimate result = estimate_job(mirror, candidate);
+        asked->standing = known->standing;
+    priority_set_turns(mirror, asked);
+}
+
+void put_why(struct mirror *mirror, struct candidate *asked, struct job_estimate *result,
+             struct writer *out)
+{
+    uint64_t work_before = expr_work();
+    why_set_turns(mirror, asked);
     put_list(out, KEY(why_answer, members));
-    member_each(member, candidate)
-        answer_for(mirror, member, expr_work() - work_before > MAX_WHY_NODES_WORK, &result, out);
+    member_each(member, asked)
+        answer_for(mirror, member, expr_work() - work_before > MAX_WHY_NODES_WORK, result, out);
     put_end(out);
-    if (result.expected.member)
+    if (result->expected.member)
         PUT_FIELDS(
             out, why_answer,
-            {.member = result.expected.member->number, .start = GIVEN(result.expected.start)});
-    job_estimate_free(&result);
-    candidate_free(&mirror->catalog, candidate);
-    return true;
+            {.member = result->expected.member->number, .start = GIVEN(result->expected.start)});
 }

@@ -1,8 +1,11 @@
-/* The answer to `why`: what is in the way of each of a job's members, and when it could start. It
- * reads the calendar as the last pass left it. */
+/* Why a job waits, in sentences. */
 #pragma once
 
-#include "sched/state/mirror.h"
+#include "sched/policy/estimates.h"
 
-bool answer_why(struct mirror *mirror, const wire_value *question, struct writer *out,
-                struct error *err);
+/* Gives the job of a `why` the turns that it has, or would have, as a candidate. */
+void why_set_turns(struct mirror *mirror, struct candidate *asked);
+
+/* The fields of a `why_answer`. The mirror has just had a pass. */
+void put_why(struct mirror *mirror, struct candidate *asked, struct job_estimate *result,
+             struct writer *out);

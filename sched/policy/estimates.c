@@ -1,28 +1,23 @@
 #include "sched/policy/estimates.h"
 
 #include "sched/policy/pass.h"
-#include "sched/state/bookings.h"
-#include "sched/state/prepare.h"
-#include "sched/state/priority.h"
+#include "sched/policy/wait_list.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/whole_nodes.h"
 
 enum {
-    /* These two keep the message small enough for the server's loop. */
-    MOST_JOBS = 20000,
-    MOST_SIZE_WITH_NODES = 256 << 10,
+    /* With WAIT_LIST_JOBS, this keeps the message small enough for the server's loop. */
+    MOST_NODES_NAMED = 20000,
 
     WORK_FOR_A_JOB = 1000,
+    WORK_PER_STEP = 3 * 1000 * 1000,
 };
 
-struct waiter {
-    struct turn turn;
-    const struct candidate *job;
-    int64_t count; /* of its starts */
-    int64_t from;  /* the first moment at which a member is in play, or 0 */
+enum purpose {
+    FOR_LISTING,
+    FOR_JOB,
+    FOR_BACKLOG,
 };
-
-typedef VEC(struct waiter) wait_list;
 
 /* A job that is not yet in play. The rank of its turn is when it will be. */
 struct latecomer {
@@ -30,106 +25,111 @@ struct latecomer {
     const struct waiter *waiter;
 };
 
-struct estimator {
-    struct plan *plan;
-    struct writer *out; /* for all estimates, or NULL */
-    size_t out_from;
-    const struct candidate *asked; /* it ends with this one, unless NULL */
-    struct job_estimate *result;
-    turn_heap latecomers;
-    size_t jobs;
-    bool done;
+struct kept_start {
+    struct job_key key;
+    struct offer offer;
 };
 
-/* A job has the turn of its first member that could ever run. */
-static void add_waiter(struct mirror *mirror, const struct candidate *job, int64_t count,
-                       wait_list *line)
+struct estimator {
+    struct mirror *mirror;
+    uint64_t arrangement, rules_stamp; /* the mirror's when it began */
+    enum purpose purpose;
+    bool focused; /* it ends with the job of that key */
+    struct job_key focus;
+    const struct candidate *asked;
+
+    struct wait_list line;
+    struct plan plan; /* its calendar is NULL until the line is known */
+    size_t next;      /* the first waiter that is neither laid out nor among the latecomers */
+    struct latecomer *latecomers;
+    turn_heap coming;
+    int64_t admit_until; /* those that come by then go before the next waiter */
+    bool done;
+
+    /* The waiters that are being laid out, or NULL. They are alike, and unless there is just one,
+     * each starts once. */
+    const struct waiter *group;
+    size_t group_size;
+    struct layout layout;
+
+    VEC(struct kept_start) starts;
+    size_t nodes_kept;
+    struct job_estimate result;
+};
+
+static struct estimator *estimator_create(struct mirror *mirror, enum purpose purpose,
+                                          struct candidate *focus)
 {
-    struct waiter waiter = {.count = count};
-    member_each(member, job) {
-        if (fit_cache_feasibility(shape_fit_cache(mirror, member->shape), mirror->idle) ==
-            INFEASIBLE)
-            continue;
-        if (!waiter.job)
-            waiter = (struct waiter){member->item.turn, job, count, member->from};
-        waiter.from = member->from < waiter.from ? member->from : waiter.from;
-        if (!waiter.from)
-            break;
-    }
-    if (waiter.job && count > 0)
-        vec_push(line, waiter);
+    struct estimator *estimator = NEW(struct estimator);
+    *estimator = (struct estimator){
+        .mirror = mirror,
+        .arrangement = mirror->cluster.arrangement,
+        .rules_stamp = mirror->rules_stamp,
+        .purpose = purpose,
+        .focused = focus != NULL,
+        .focus = focus ? focus->key : (struct job_key){0},
+        .line = wait_list_begin(mirror, focus, purpose == FOR_JOB),
+    };
+    return estimator;
 }
 
-static void add_upcoming(struct mirror *mirror, struct candidate *job, wait_list *line)
+struct estimator *estimator_for_listing(struct mirror *mirror, const struct job_key *only)
 {
-    const struct candidate *known = candidate_find(mirror->candidates, job->key);
-    if (!job->in_line || !prepare_job(mirror, job))
+    struct candidate *focus = only ? waiting_job_of(mirror, *only) : NULL;
+    struct estimator *estimator = estimator_create(mirror, FOR_LISTING, focus);
+    estimator->done = (only && !focus) || !is_scheduling(mirror);
+    return estimator;
+}
+
+struct estimator *estimator_for_job(struct mirror *mirror, struct candidate *job)
+{
+    struct estimator *estimator = estimator_create(mirror, FOR_JOB, job);
+    estimator->asked = job;
+    estimator->result.members = xcalloc(job->member_count, sizeof(struct offer));
+    return estimator;
+}
+
+struct estimator *estimator_for_backlog(struct mirror *mirror)
+{
+    return estimator_create(mirror, FOR_BACKLOG, NULL);
+}
+
+bool estimator_is_void(const struct estimator *estimator)
+{
+    return estimator->arrangement != estimator->mirror->cluster.arrangement ||
+           estimator->rules_stamp != estimator->mirror->rules_stamp;
+}
+
+uint64_t estimator_work(const struct estimator *estimator)
+{
+    return estimator->plan.work + WORK_FOR_A_JOB * estimator->line.visits;
+}
+
+void estimator_free(struct estimator *estimator)
+{
+    if (!estimator)
         return;
-    order_move(&mirror->order, job, known ? known->standing : job->rank);
-    add_waiter(mirror, job, job->count - (known ? known->proposed : 0), line);
+    layout_free(&estimator->layout);
+    if (estimator->plan.calendar)
+        plan_end(&estimator->plan);
+    vec_each(start, &estimator->starts)
+        vec_free(&start->offer.nodes);
+    vec_free(&estimator->starts);
+    for (size_t i = 0; estimator->asked && i < estimator->asked->member_count; i++)
+        vec_free(&estimator->result.members[i].nodes);
+    free(estimator->result.members);
+    vec_free(&estimator->result.expected.nodes);
+    vec_free(&estimator->coming);
+    free(estimator->latecomers);
+    wait_list_free(&estimator->line);
+    free(estimator);
 }
 
-static int by_turn(const void *left, const void *right)
-{
-    const struct waiter *a = left, *b = right;
-    return turn_before(&a->turn, &b->turn) ? -1 : turn_before(&b->turn, &a->turn);
-}
+/* What it finds. */
 
-static int by_owner(const void *left, const void *right)
+static bool is_focus(const struct estimator *estimator, struct job_key key)
 {
-    const struct waiter *a = left, *b = right;
-    int owners = strcmp(a->job->identity.owner, b->job->identity.owner);
-    return owners ? owners : by_turn(a, b);
-}
-
-static int by_job_priority(const void *left, const void *right)
-{
-    const struct waiter *a = left, *b = right;
-    if (a->job->identity.owner == b->job->identity.owner && turns_are_level(&a->turn, &b->turn) &&
-        a->job->priority != b->job->priority)
-        return a->job->priority > b->job->priority ? -1 : 1;
-    return by_owner(a, b);
-}
-
-/* Each owner's turns go to that owner's jobs by their priority. */
-static void exchange_turns(wait_list *line)
-{
-    AUTO_FREE struct turn *turns = xcalloc(line->count, sizeof *turns);
-    qsort(line->items, line->count, sizeof(struct waiter), by_owner);
-    for (size_t i = 0; i < line->count; i++)
-        turns[i] = line->items[i].turn;
-    qsort(line->items, line->count, sizeof(struct waiter), by_job_priority);
-    for (size_t i = 0; i < line->count; i++)
-        line->items[i].turn = turns[i];
-}
-
-static bool is_replaced(const struct candidate *job, const struct candidate *asked)
-{
-    return asked && job_key_equal(job->key, asked->key);
-}
-
-/* All that waits, in the order in which passes would serve it. `asked` may be NULL. It has its
- * turns, and stands in for the job of its key. */
-static wait_list wait_list_make(struct mirror *mirror, const struct candidate *asked)
-{
-    wait_list line = {0};
-    bool has_priorities = false;
-    table_each(job, mirror->candidates)
-        if (!job->put_off && !is_replaced(job, asked) &&
-            !candidate_find(mirror->upcoming, job->key))
-            add_waiter(mirror, job, job->count - job->proposed, &line);
-    table_each(job, mirror->upcoming)
-        if (!is_replaced(job, asked))
-            add_upcoming(mirror, job, &line);
-    if (asked)
-        add_waiter(mirror, asked, asked->count, &line);
-    vec_each(waiter, &line)
-        has_priorities |= waiter->job->priority != 0;
-    if (has_priorities)
-        exchange_turns(&line);
-    if (line.count)
-        qsort(line.items, line.count, sizeof(struct waiter), by_turn);
-    return line;
+    return estimator->focused && job_key_equal(key, estimator->focus);
 }
 
 /* One that a run limit stops has none, since the limit decides who overtakes it meanwhile. */
@@ -140,22 +140,21 @@ static bool has_estimate(struct mirror *mirror, const struct offer *offer, int64
            whole_nodes_are_allowed(mirror, offer, &breach);
 }
 
-static void put_estimate(const struct estimator *estimator, struct job_key key,
-                         const struct offer *offer, int64_t start)
+static void keep_start(struct estimator *estimator, struct job_key key, const struct offer *offer,
+                       int64_t start)
 {
-    struct writer *out = estimator->out;
-    if (!has_estimate(estimator->plan->mirror, offer, start))
+    if (!has_estimate(estimator->mirror, offer, start))
         return;
-    BEGIN_PART(out, NULL, expected_start, {key, offer->member->number, .start = start});
-    if (offer->nodes.count && out->buf.size - estimator->out_from < MOST_SIZE_WITH_NODES)
-        put_nodes(out, KEY(expected_start, nodes), &estimator->plan->mirror->cluster,
-                  &offer->nodes);
-    put_end(out);
+    struct kept_start kept = {key, {.member = offer->member, .start = start}};
+    if (estimator->nodes_kept < MOST_NODES_NAMED)
+        node_list_assign(&kept.offer.nodes, &offer->nodes);
+    estimator->nodes_kept += kept.offer.nodes.count;
+    vec_push(&estimator->starts, kept);
 }
 
 /* Deals the tracks' starts out to the jobs, the earliest first. */
-static void put_estimates(const struct estimator *estimator, const struct waiter *waiters,
-                          size_t count, const track_list *tracks)
+static void deal_starts(struct estimator *estimator, const struct waiter *waiters, size_t count,
+                        const track_list *tracks)
 {
     turn_heap next = {0};
     for (size_t i = 0; i < tracks->count; i++) {
@@ -166,7 +165,7 @@ static void put_estimates(const struct estimator *estimator, const struct waiter
     }
     for (size_t i = 0; i < count && next.count; i++) {
         struct track *track = (struct track *)turn_heap_first(&next);
-        put_estimate(estimator, waiters[i].job->key, &track->offer, track->next.turn.rank);
+        keep_start(estimator, waiters[i].job->key, &track->offer, track->next.turn.rank);
         int64_t dealt = ++track->next.turn.subjob;
         track->next.turn.rank = track->offer.start + dealt / track->width * track->offer.duration;
         if (dealt < track->starts)
@@ -179,9 +178,9 @@ static void put_estimates(const struct estimator *estimator, const struct waiter
 
 static void note_estimate(struct estimator *estimator, const track_list *tracks, int64_t last)
 {
-    struct job_estimate *result = estimator->result;
+    struct job_estimate *result = &estimator->result;
     const struct candidate *asked = estimator->asked;
-    struct mirror *mirror = estimator->plan->mirror;
+    struct mirror *mirror = estimator->mirror;
     vec_each(track, tracks) {
         const struct offer *offer = &(*track)->offer;
         int64_t rounds = ((*track)->starts - 1) / (*track)->width;
@@ -194,138 +193,168 @@ static void note_estimate(struct estimator *estimator, const track_list *tracks,
         struct offer *offer = &result->members[member - asked->members];
         if (member == result->expected.member)
             offer_assign(offer, &result->expected);
-        else if (asked->count > 1 || !plan_offer(estimator->plan, member, INDEFINITE, offer) ||
+        else if (asked->count > 1 || !plan_offer(&estimator->plan, member, INDEFINITE, offer) ||
                  !has_estimate(mirror, offer, offer->start))
             offer->member = NULL;
     }
-    estimator->done = true;
 }
 
-static bool admit_latecomers(struct estimator *estimator, int64_t until);
-
-/* The waiters are alike, and unless there is just one, each starts once. */
-static void estimate_alike(struct estimator *estimator, const struct waiter *waiters, size_t count)
+void estimator_put_starts(const struct estimator *estimator, const char *key, struct writer *out)
 {
-    struct plan *plan = estimator->plan;
-    const struct top_job *place = top_jobs_find(&plan->mirror->top_jobs, waiters->job->key);
-    int64_t starts = waiters->count * (int64_t)count, last = 0;
-    track_list tracks = {0};
-    do {
-        tracks_free(&tracks);
-        last = plan_find(plan, waiters->job, place, starts, &tracks);
-    } while (!waiters->from && last < INDEFINITE && admit_latecomers(estimator, last));
-
-    if (waiters->job == estimator->asked)
-        note_estimate(estimator, &tracks, last);
-    if (estimator->out)
-        put_estimates(estimator, waiters, count, &tracks);
-    plan_book(plan, &tracks);
-    tracks_free(&tracks);
-    estimator->jobs += count;
-    estimator->done |= estimator->jobs >= MOST_JOBS || plan_is_spent(plan);
-}
-
-/* A job that is not in play keeps out only those behind it that start after it has come into play.
- * True if there was any. */
-static bool admit_latecomers(struct estimator *estimator, int64_t until)
-{
-    bool any = false;
-    for (struct turn_item *first = NULL;
-         !estimator->done && (first = turn_heap_first(&estimator->latecomers)) &&
-         first->turn.rank <= until;
-         any = true) {
-        turn_heap_remove(&estimator->latecomers, first);
-        estimate_alike(estimator, ((struct latecomer *)first)->waiter, 1);
+    put_list(out, key);
+    vec_each(start, &estimator->starts) {
+        const struct offer *offer = &start->offer;
+        BEGIN_PART(out, NULL, expected_start,
+                   {start->key, offer->member->number, .start = offer->start});
+        if (offer->nodes.count)
+            put_nodes(out, KEY(expected_start, nodes), &estimator->mirror->cluster, &offer->nodes);
+        put_end(out);
     }
-    return any;
+    put_end(out);
 }
+
+struct job_estimate *estimator_result(struct estimator *estimator)
+{
+    return &estimator->result;
+}
+
+struct plan *estimator_plan(struct estimator *estimator)
+{
+    return &estimator->plan;
+}
+
+/* Laying out. */
 
 static bool is_plain(const struct estimator *estimator, const struct waiter *waiter)
 {
     const struct candidate *job = waiter->job;
     return waiter->count == 1 && !waiter->from && job->member_count == 1 && job->most < 0 &&
-           job != estimator->asked && !top_jobs_find(&estimator->plan->mirror->top_jobs, job->key);
+           !is_focus(estimator, job->key) && !top_jobs_find(&estimator->mirror->top_jobs, job->key);
 }
 
-static size_t count_alike(const struct estimator *estimator, const struct waiter *first,
-                          const struct waiter *end)
+static size_t count_alike(const struct estimator *estimator, const struct waiter *first)
 {
+    const struct waiter *end = estimator->line.waiters.items + estimator->line.waiters.count;
     const struct waiter *next = first;
-    while (next < end && estimator->jobs + (size_t)(next - first) < MOST_JOBS &&
-           is_plain(estimator, next) && next->job->members->shape == first->job->members->shape &&
+    while (next < end && is_plain(estimator, next) &&
+           next->job->members->shape == first->job->members->shape &&
            memcmp(&next->job->identity, &first->job->identity, sizeof(struct job_owner)) == 0)
         next++;
     return next > first ? (size_t)(next - first) : 1;
 }
 
-static int64_t count_ahead(const wait_list *line, const struct candidate *job)
+/* The first that comes into play by then, or NULL. */
+static struct latecomer *first_latecomer(const struct estimator *estimator, int64_t until)
 {
-    int64_t ahead = 0;
-    vec_each(waiter, line) {
-        if (waiter->job == job)
-            break;
-        ahead += waiter->from ? 0 : waiter->count;
+    struct turn_item *first = turn_heap_first(&estimator->coming);
+    return first && first->turn.rank <= until ? (struct latecomer *)first : NULL;
+}
+
+/* Passes over the waiters that are not in play. NULL at the end of the line. */
+static const struct waiter *next_in_play(struct estimator *estimator)
+{
+    for (; estimator->next < estimator->line.waiters.count; estimator->next++) {
+        const struct waiter *waiter = &estimator->line.waiters.items[estimator->next];
+        struct latecomer *latecomer = &estimator->latecomers[estimator->next];
+        if (!waiter->from)
+            return waiter;
+        *latecomer = (struct latecomer){
+            {.turn = {.rank = waiter->from, .job = (int64_t)estimator->next}}, waiter};
+        turn_heap_put(&estimator->coming, &latecomer->item);
     }
-    return ahead;
+    return NULL;
 }
 
-static void estimate_all(struct estimator *estimator, bool with_latecomers)
+/* False if none is left. */
+static bool begin_group(struct estimator *estimator)
 {
-    struct plan *plan = estimator->plan;
-    wait_list line = wait_list_make(plan->mirror, estimator->asked);
-    AUTO_FREE struct latecomer *latecomers = xcalloc(line.count, sizeof *latecomers);
-    for (size_t i = 0, count = 0; i < line.count && !estimator->done; i += count) {
-        const struct waiter *waiter = &line.items[i];
-        count = count_alike(estimator, waiter, line.items + line.count);
-        latecomers[i] = (struct latecomer){{{.rank = waiter->from, .job = (int64_t)i}, 0}, waiter};
-        if (waiter->from)
-            turn_heap_put(&estimator->latecomers, &latecomers[i].item);
-        else
-            estimate_alike(estimator, waiter, count);
+    const struct waiter *first = next_in_play(estimator);
+    if (!first && estimator->line.complete && estimator->purpose != FOR_BACKLOG)
+        estimator->admit_until = END_OF_TIME;
+    struct latecomer *latecomer = first_latecomer(estimator, estimator->admit_until);
+    if (latecomer) {
+        turn_heap_remove(&estimator->coming, &latecomer->item);
+        first = latecomer->waiter;
+    } else {
+        estimator->admit_until = 0;
     }
-    if (with_latecomers)
-        admit_latecomers(estimator, END_OF_TIME);
-    if (estimator->result)
-        estimator->result->ahead = count_ahead(&line, estimator->asked);
-    plan->work += WORK_FOR_A_JOB * line.count;
-    vec_free(&estimator->latecomers);
-    vec_free(&line);
+    if (!first)
+        return false;
+    estimator->group = first;
+    estimator->group_size = count_alike(estimator, first);
+    estimator->layout =
+        (struct layout){.job = first->job, .count = first->count * (int64_t)estimator->group_size};
+    return true;
 }
 
-void write_estimates(struct mirror *mirror, int64_t ask, struct writer *out)
+static void book_group(struct estimator *estimator)
 {
-    struct plan plan = plan_begin(mirror);
-    frame_begin(out, SCHEMA(estimates_report)->op);
-    put_list(out, KEY(estimates_report, jobs));
-    if (is_scheduling(mirror))
-        estimate_all(&(struct estimator){.plan = &plan, .out = out, .out_from = out->buf.size},
-                     true);
-    put_end(out);
-    PUT_FIELDS(out, estimates_report, {.ask = ask, .work = (int64_t)plan.work});
-    frame_end(out);
-    plan_end(&plan);
+    const struct waiter *group = estimator->group;
+    const struct layout *layout = &estimator->layout;
+    bool at_focus = is_focus(estimator, group->job->key);
+    if (estimator->purpose == FOR_JOB && at_focus)
+        note_estimate(estimator, &layout->tracks, layout->last);
+    if (estimator->purpose == FOR_LISTING && at_focus == estimator->focused)
+        deal_starts(estimator, group, estimator->group_size, &layout->tracks);
+    plan_book(&estimator->plan, &layout->tracks);
+    estimator->next += group->from ? 0 : estimator->group_size;
+    estimator->done = at_focus || plan_is_spent(&estimator->plan);
 }
 
-struct job_estimate estimate_job(struct mirror *mirror, const struct candidate *job)
+/* A job that is not in play keeps out only those behind it that start after it has come into play.
+ * If there is any such, it goes first, and the group is laid out again. */
+static void end_group(struct estimator *estimator)
 {
-    struct plan plan = plan_begin(mirror);
-    struct job_estimate result = {.members = xcalloc(job->member_count, sizeof(struct offer)),
-                                  .member_count = job->member_count};
-    estimate_all(&(struct estimator){.plan = &plan, .asked = job, .result = &result}, true);
-    filter_budget_charge(&mirror->budget, job->identity.owner, plan.work);
-    plan_end(&plan);
-    return result;
+    int64_t last = estimator->layout.last;
+    if (!estimator->group->from && last < INDEFINITE && first_latecomer(estimator, last))
+        estimator->admit_until = last;
+    else
+        book_group(estimator);
+    layout_free(&estimator->layout);
+    estimator->group = NULL;
 }
 
-void job_estimate_free(struct job_estimate *result)
+/* False if the focus is too far back to be in the line. */
+static bool count_ahead(struct estimator *estimator)
 {
-    for (size_t i = 0; i < result->member_count; i++)
-        vec_free(&result->members[i].nodes);
-    free(result->members);
-    vec_free(&result->expected.nodes);
+    struct job_estimate *result = &estimator->result;
+    vec_each(waiter, &estimator->line.waiters) {
+        if (is_focus(estimator, waiter->job->key))
+            return true;
+        result->ahead += waiter->from ? 0 : waiter->count;
+    }
+    result->more_ahead = true;
+    if (!estimator->line.waiters.count)
+        result->ahead = estimator->line.least_ahead;
+    return false;
 }
 
-void plan_backlog(struct plan *plan)
+static void begin_plan(struct estimator *estimator)
 {
-    estimate_all(&(struct estimator){.plan = plan}, false);
+    estimator->done = estimator->focused && !count_ahead(estimator);
+    if (estimator->done)
+        return;
+    estimator->plan = plan_begin(estimator->mirror);
+    estimator->latecomers = xcalloc(estimator->line.waiters.count, sizeof(struct latecomer));
+}
+
+bool estimator_step(struct estimator *estimator)
+{
+    struct plan *plan = &estimator->plan;
+    plan->pause_at = plan->work + WORK_PER_STEP;
+    if (!estimator->done && !plan->calendar) {
+        if (!wait_list_step(&estimator->line))
+            return false;
+        begin_plan(estimator);
+        plan->pause_at = WORK_PER_STEP;
+    }
+    if (!estimator->done && !plan_prepare(plan))
+        return false;
+    while (!estimator->done && plan->work < plan->pause_at) {
+        if (!estimator->group && !begin_group(estimator))
+            estimator->done = true;
+        else if (plan_find(plan, &estimator->layout))
+            end_group(estimator);
+    }
+    return estimator->done;
 }

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "sched/cluster/no_fit.h"
-#include "sched/policy/estimates.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
 #include "sched/state/rule_changes.h"
@@ -72,14 +71,21 @@ static bool is_within_user_limit(struct mirror *mirror, const struct reservation
                duration_format(window).text);
 }
 
+static struct window window_of(struct mirror *mirror, struct calendar *calendar,
+                               const struct reservation *reservation)
+{
+    struct window window = {calendar, shape_fit_cache(mirror, reservation->shape),
+                            reservation->span};
+    if (window.span.start < mirror->now)
+        window.span.start = mirror->now;
+    return window;
+}
+
 /* `plan` is NULL for the calendar itself. */
 static bool find_nodes(struct mirror *mirror, struct plan *plan,
                        const struct reservation *reservation, node_list *nodes, struct error *err)
 {
-    struct window window = {plan ? plan->calendar : mirror->calendar,
-                            shape_fit_cache(mirror, reservation->shape), reservation->span};
-    if (window.span.start < mirror->now)
-        window.span.start = mirror->now;
+    struct window window = window_of(mirror, plan ? plan->calendar : mirror->calendar, reservation);
     if (fit_cache_feasibility(window.fit, mirror->idle) == INFEASIBLE) {
         AUTO_FREE char *cause = no_fit_cause(window.fit, mirror->idle);
         return fail_plain(err, E_NO_RESOURCES, "%s", cause);
@@ -115,18 +121,19 @@ static bool find_nodes_first(struct mirror *mirror, const struct reservation *re
     return found;
 }
 
-/* A user's goes behind every job that waits, as a new job would. */
-static bool find_nodes_in_turn(struct mirror *mirror, const struct reservation *reservation,
-                               node_list *nodes, struct error *err)
+/* Whether what runs and is reserved at this moment leaves it those nodes. */
+static bool still_fits(struct mirror *mirror, const struct reservation *reservation,
+                       const node_list *nodes)
 {
-    if (!reservation->owner)
-        return find_nodes_first(mirror, reservation, nodes, err);
-    struct plan plan = plan_begin(mirror);
-    plan_backlog(&plan);
-    bool found = find_nodes(mirror, &plan, reservation, nodes, err);
-    filter_budget_charge(&mirror->budget, reservation->owner, plan.work);
-    plan_end(&plan);
-    return found;
+    struct window window = window_of(mirror, mirror->calendar, reservation);
+    draw_list draws = reservation_draws(mirror, reservation);
+    vec_each(entry, &mirror->top_jobs.entries)
+        calendar_lift(mirror->calendar, &(*entry)->booking);
+    bool fits = draws_fit(&draws, window.span, mirror->now, NULL) && window_allows(&window, nodes);
+    vec_each(entry, &mirror->top_jobs.entries)
+        calendar_lay(mirror->calendar, &(*entry)->booking);
+    vec_free(&draws);
+    return fits;
 }
 
 static bool awaits_answer(const struct reservation *reservation)
@@ -134,35 +141,48 @@ static bool awaits_answer(const struct reservation *reservation)
     return reservation->shape && !reservation->nodes.count && !reservation->refused;
 }
 
-static void place(struct mirror *mirror, struct reservation *reservation, struct writer *out)
+/* With the nodes, or if it is refused, with `err`. */
+static void answer(struct mirror *mirror, struct reservation *reservation, const node_list *nodes,
+                   const struct error *err, struct writer *out)
+{
+    BEGIN_MESSAGE(out, placed_report, {.name = reservation->name});
+    if (reservation->refused) {
+        put_error(out, err);
+    } else {
+        put_nodes(out, KEY(placed_report, nodes), &mirror->cluster, nodes);
+        reservation_place(mirror, reservation, nodes);
+        mirror->rules_stamp++;
+    }
+    frame_end(out);
+}
+
+bool reservation_answer(struct mirror *mirror, struct reservation *reservation,
+                        struct plan *backlog, bool is_old, struct writer *out)
 {
     node_list nodes = {0};
     struct error err;
-    BEGIN_MESSAGE(out, placed_report, {.name = reservation->name});
-    reservation->refused = !find_nodes_in_turn(mirror, reservation, &nodes, &err);
-    if (reservation->refused) {
-        put_error(out, &err);
-    } else {
-        put_nodes(out, KEY(placed_report, nodes), &mirror->cluster, &nodes);
-        reservation_place(mirror, reservation, &nodes);
-    }
-    frame_end(out);
+    reservation->refused = backlog ? !find_nodes(mirror, backlog, reservation, &nodes, &err)
+                                   : !find_nodes_first(mirror, reservation, &nodes, &err);
+    bool stands = !is_old || reservation->refused || still_fits(mirror, reservation, &nodes);
+    if (stands)
+        answer(mirror, reservation, &nodes, &err, out);
     vec_free(&nodes);
+    return stands;
 }
 
 void reservations_place_first(struct mirror *mirror, struct writer *out)
 {
     table_each(reservation, mirror->reservations)
         if (!reservation->owner && awaits_answer(reservation))
-            place(mirror, reservation, out);
+            reservation_answer(mirror, reservation, NULL, false, out);
 }
 
-void reservations_place_last(struct mirror *mirror, struct writer *out)
+struct reservation *reservation_next_in_turn(struct mirror *mirror)
 {
     table_each(reservation, mirror->reservations)
-        if (awaits_answer(reservation) &&
-            (!reservation->owner ||
-             (filter_budget_allows_question(&mirror->budget, reservation->owner) &&
-              prepare_shape(mirror, reservation->owner, reservation->shape))))
-            place(mirror, reservation, out);
+        if (reservation->owner && awaits_answer(reservation) &&
+            filter_budget_allows_question(&mirror->budget, reservation->owner) &&
+            prepare_shape(mirror, reservation->owner, reservation->shape))
+            return reservation;
+    return NULL;
 }

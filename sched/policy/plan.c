@@ -11,6 +11,7 @@ enum {
     WORK_FOR_A_SEARCH = 1500,
     WORK_FOR_A_NODE = 60,
     WORK_FOR_A_HOLD = 100,
+    RUNS_PER_STEP = 4000,
 
     /* A search costs the square of these, on each node that it looks at. */
     MOST_HOLDS = 16,
@@ -20,21 +21,30 @@ struct plan plan_begin(struct mirror *mirror)
 {
     vec_each(entry, &mirror->top_jobs.entries)
         calendar_lift(mirror->calendar, &(*entry)->booking);
-    return (struct plan){
+    struct plan plan = {
         .mirror = mirror,
         .calendar = calendar_copy(mirror->calendar),
         .pools = plan_pools_open(mirror),
         .work = WORK_FOR_A_HOLD * (mirror->cluster.size + HASH_COUNT(mirror->runs)),
     };
+    vec_each(entry, &mirror->top_jobs.entries)
+        calendar_lay(mirror->calendar, &(*entry)->booking);
+    return plan;
+}
+
+bool plan_prepare(struct plan *plan)
+{
+    if (plan_pools_count_runs(&plan->pools, RUNS_PER_STEP))
+        return true;
+    plan->work += (uint64_t)RUNS_PER_STEP * WORK_FOR_A_HOLD;
+    return false;
 }
 
 void plan_end(struct plan *plan)
 {
-    struct mirror *mirror = plan->mirror;
+    struct calendar *real = plan->mirror->calendar;
     /* Fit caches must not take what they learnt of the copy for true of the calendar. */
-    mirror->calendar->era = plan->calendar->era + 1;
-    vec_each(entry, &mirror->top_jobs.entries)
-        calendar_lay(mirror->calendar, &(*entry)->booking);
+    real->era = MAX(real->era, plan->calendar->era) + 1;
     vec_each(booking, &plan->bookings) {
         booking_free(*booking);
         free(*booking);
@@ -64,11 +74,11 @@ static void reckon_search(struct plan *plan, const draw_list *draws)
 static int64_t room_for(struct plan *plan, const struct offer *offer, int64_t duration)
 {
     struct shape *shape = offer->member->shape;
-    struct window window = {plan->calendar, shape->demand->fit,
+    struct window window = {plan->calendar, shape_fit_cache(plan->mirror, shape),
                             span_needed(offer->start, duration)};
     const struct request *request = window.fit->request;
     draw_list draws = plan_pools_draws(&plan->pools, offer);
-    int64_t room = draws_room(&draws, window.span, plan->mirror->now), on_nodes = room;
+    int64_t room = draws_room(&draws, window.span, plan->calendar->now), on_nodes = room;
     vec_free(&draws);
     if (shape->reservation)
         return room;
@@ -86,7 +96,7 @@ static int64_t start_in_reservation(const struct plan *plan, const struct shape 
 {
     struct span span = shape->reservation->span;
     int64_t start = draws_earliest(draws, within.start > span.start ? within.start : span.start,
-                                   shape->shortest, plan->mirror->now);
+                                   shape->shortest, plan->calendar->now);
     return start < span.end && start < within.end ? start : END_OF_TIME;
 }
 
@@ -128,14 +138,14 @@ static bool search(struct plan *plan, const struct member *member, struct span w
 
 bool plan_offer(struct plan *plan, const struct member *member, int64_t before, struct offer *offer)
 {
-    return search(plan, member, (struct span){plan->mirror->now + 1, before}, offer);
+    return search(plan, member, (struct span){plan->calendar->now + 1, before}, offer);
 }
 
 static bool may_start(const struct plan *plan, struct shape *shape)
 {
     shape_request(plan->mirror, shape);
     return shape->queue->started ||
-           (shape->reservation && shape->reservation->span.start > plan->mirror->now);
+           (shape->reservation && shape->reservation->span.start > plan->calendar->now);
 }
 
 /* Leaves the job's real place in `offer`, if the jobs ahead leave room for it. */
@@ -251,30 +261,50 @@ static int64_t trim(const track_list *tracks, int64_t count)
     return last;
 }
 
-int64_t plan_find(struct plan *plan, const struct candidate *job, const struct top_job *place,
-                  int64_t count, track_list *tracks)
+static int64_t width_of(const track_list *tracks)
 {
+    int64_t width = 0;
+    vec_each(track, tracks)
+        width += (*track)->width;
+    return width;
+}
+
+/* False if the layout needs no other track, or there is none. */
+static bool add_track(struct plan *plan, struct layout *layout)
+{
+    track_list *tracks = &layout->tracks;
+    const struct candidate *job = layout->job;
+    const struct top_job *place =
+        tracks->count ? NULL : top_jobs_find(&plan->mirror->top_jobs, job->key);
+    int64_t from = tracks->count && !job->by_finish ? tracks->items[tracks->count - 1]->offer.start
+                                                    : plan->calendar->now + 1;
     struct offer offer = {0};
-    int64_t from = plan->mirror->now + 1, widths = 0;
-    while (widths < count && !plan_is_spent(plan) &&
-           choose_offer(plan, job, tracks->count ? NULL : place, from, &offer) &&
-           starts_by(tracks, offer.start) < count) {
-        struct track *track = NEW(struct track);
-        offer_assign(&track->offer, &offer);
-        measure_track(plan, track, count);
-        vec_push(tracks, track);
-        from = job->by_finish ? from : offer.start;
-        widths += track->width;
-        if (widths < count)
-            fill_booking(plan, &track->trial, &offer, track->width, 0,
-                         track->starts / track->width);
+    if (plan_is_spent(plan) || !choose_offer(plan, job, place, from, &offer) ||
+        starts_by(tracks, offer.start) >= layout->count) {
+        vec_free(&offer.nodes);
+        return false;
     }
-    vec_free(&offer.nodes);
-    vec_each(track, tracks) {
+    struct track *track = NEW(struct track);
+    track->offer = offer;
+    measure_track(plan, track, layout->count);
+    vec_push(tracks, track);
+    if (width_of(tracks) >= layout->count)
+        return false;
+    fill_booking(plan, &track->trial, &offer, track->width, 0, track->starts / track->width);
+    return true;
+}
+
+bool plan_find(struct plan *plan, struct layout *layout)
+{
+    while (add_track(plan, layout))
+        if (plan->work >= plan->pause_at)
+            return false;
+    vec_each(track, &layout->tracks) {
         plan->holds -= (*track)->trial.lines.count;
         calendar_lift(plan->calendar, &(*track)->trial);
     }
-    return trim(tracks, count);
+    layout->last = trim(&layout->tracks, layout->count);
+    return true;
 }
 
 static void book_rounds(struct plan *plan, const struct offer *offer, int64_t width,
@@ -299,12 +329,12 @@ void plan_book(struct plan *plan, const track_list *tracks)
     }
 }
 
-void tracks_free(track_list *tracks)
+void layout_free(struct layout *layout)
 {
-    vec_each(track, tracks) {
+    vec_each(track, &layout->tracks) {
         booking_free(&(*track)->trial);
         vec_free(&(*track)->offer.nodes);
         free(*track);
     }
-    vec_free(tracks);
+    vec_free(&layout->tracks);
 }

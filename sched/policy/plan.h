@@ -17,18 +17,32 @@ struct track {
 /* In the order of their first starts. */
 typedef VEC(struct track *) track_list;
 
+/* The search for room for `count` starts of a job. The caller sets those two, and zeroes the rest.
+ */
+struct layout {
+    const struct candidate *job;
+    int64_t count;
+    track_list tracks;
+    int64_t last; /* the time of the last start, or END_OF_TIME if not all can be foreseen */
+};
+
 struct plan {
     struct mirror *mirror;
     struct calendar *calendar;
     struct plan_pools pools;
     VEC(struct booking *) bookings;
-    uint64_t work; /* reckoned, in the units of expr_work */
+    uint64_t work;     /* reckoned, in the units of expr_work */
+    uint64_t pause_at; /* the `work` at which a call gives way, to be made again later */
     size_t holds;
 };
 
-/* The mirror has just had a pass, and stays as it is until plan_end. */
+/* The mirror has just had a pass. The plan may be used after later passes too, until the mirror's
+ * rules_stamp or the cluster's arrangement changes. */
 struct plan plan_begin(struct mirror *mirror);
 void plan_end(struct plan *plan);
+
+/* It must have given true before anything is laid out. False at a pause. */
+bool plan_prepare(struct plan *plan);
 
 /* Whether it has done all the work that it may. */
 bool plan_is_spent(const struct plan *plan);
@@ -37,11 +51,8 @@ bool plan_is_spent(const struct plan *plan);
 bool plan_offer(struct plan *plan, const struct member *member, int64_t before,
                 struct offer *offer);
 
-/* Finds room for `count` starts of the job, and books nothing. `place` is the job's own on the real
- * calendar, or NULL. Gives the time of the last start, or END_OF_TIME if not all can be foreseen.
- */
-int64_t plan_find(struct plan *plan, const struct candidate *job, const struct top_job *place,
-                  int64_t count, track_list *tracks);
+/* Finds the tracks, and books nothing. False at a pause. */
+bool plan_find(struct plan *plan, struct layout *layout);
 void plan_book(struct plan *plan, const track_list *tracks);
 
-void tracks_free(track_list *tracks);
+void layout_free(struct layout *layout);

@@ -85,16 +85,42 @@ static void count_run(struct plan_pools *pools, const struct run *run)
     vec_free(&draws);
 }
 
+static struct pool *copy_of(struct plan_pools *pools, const struct pool *pool)
+{
+    return pool_for(pools, (struct plan_pool_key){.owner = pool}, 0, pool);
+}
+
+static void borrow_run(struct plan_pools *pools, struct run *run)
+{
+    run->loans++;
+    vec_push(&pools->runs, run);
+}
+
 struct plan_pools plan_pools_open(struct mirror *mirror)
 {
     struct plan_pools pools = {.mirror = mirror};
+    vec_each(pool, &mirror->pools)
+        copy_of(&pools, *pool);
+    table_each(queue, mirror->catalog.queues)
+        vec_each(pool, &queue->pools)
+            copy_of(&pools, *pool);
     if (!mirror->limited && !mirror->upcoming)
         return pools;
     table_each(run, mirror->runs)
-        count_run(&pools, run);
+        borrow_run(&pools, run);
     vec_each(proposal, &mirror->proposals)
-        count_run(&pools, *proposal);
+        borrow_run(&pools, *proposal);
     return pools;
+}
+
+bool plan_pools_count_runs(struct plan_pools *pools, size_t most)
+{
+    for (size_t i = 0; i < most && pools->counted < pools->runs.count; i++) {
+        struct run *run = pools->runs.items[pools->counted++];
+        count_run(pools, run);
+        catalog_free_run(&pools->mirror->catalog, run);
+    }
+    return pools->counted == pools->runs.count;
 }
 
 static void plan_pool_free(struct plan_pool *copy)
@@ -105,13 +131,16 @@ static void plan_pool_free(struct plan_pool *copy)
 
 void plan_pools_free(struct plan_pools *pools)
 {
+    while (pools->counted < pools->runs.count)
+        catalog_free_run(&pools->mirror->catalog, pools->runs.items[pools->counted++]);
+    vec_free(&pools->runs);
     table_clear(pools->by_key, plan_pool_free);
 }
 
 void plan_pools_adopt(struct plan_pools *pools, draw_list *draws)
 {
     vec_each(draw, draws)
-        draw->pool = pool_for(pools, (struct plan_pool_key){.owner = draw->pool}, 0, draw->pool);
+        draw->pool = copy_of(pools, draw->pool);
 }
 
 draw_list plan_pools_draws(struct plan_pools *pools, const struct offer *offer)

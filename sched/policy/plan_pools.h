@@ -7,11 +7,16 @@
 struct plan_pools {
     struct mirror *mirror;
     struct plan_pool *by_key;
+    VEC(struct run *) runs; /* each is on loan until it is counted */
+    size_t counted;
 };
 
-/* With what runs counted in. */
+/* As they are at this moment. */
 struct plan_pools plan_pools_open(struct mirror *mirror);
 void plan_pools_free(struct plan_pools *pools);
+
+/* Counts up to `most` more of that moment's runs against the limits. True if none is left. */
+bool plan_pools_count_runs(struct plan_pools *pools, size_t most);
 
 /* What the offer takes from them. Without nodes, that is what its member asks for. The caller frees
  * the list. */

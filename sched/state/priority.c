@@ -148,11 +148,16 @@ static struct line_walk stale_members(const struct mirror *mirror)
     return line_by_turn(&mirror->order.line, &first);
 }
 
+bool member_could_run(struct mirror *mirror, const struct member *member)
+{
+    return feasibility_of(mirror, member->shape) == FEASIBLE;
+}
+
 const struct member *priority_lead(struct mirror *mirror, struct candidate *candidate)
 {
     candidate->hopeless = false;
     member_each(member, candidate)
-        if (feasibility_of(mirror, member->shape) == FEASIBLE)
+        if (member_could_run(mirror, member))
             return member;
     candidate->hopeless = true;
     return NULL;

@@ -3,6 +3,11 @@
 #include "common/proto/scheduler.h"
 #include "server/report/comment.h"
 
+/* Those of single jobs would otherwise pile up while nobody lists all. */
+enum {
+    MOST_KEPT = 50000
+};
+
 struct estimate {
     int64_t job, index, member, start;
     strings nodes;
@@ -23,14 +28,40 @@ void estimates_free(struct estimates *estimates)
     vec_free(estimates);
 }
 
-void estimates_replace(struct estimates *estimates, wire_list jobs)
+static struct estimate estimate_read(const wire_value *item)
 {
-    estimates_free(estimates);
-    wire_each(item, jobs) {
-        struct expected_start one = READ(expected_start, item);
-        vec_push(estimates, (struct estimate){one.key.job, one.key.index, one.member, one.start,
-                                              as_strings(one.nodes)});
+    struct expected_start one = READ(expected_start, item);
+    return (struct estimate){one.key.job, one.key.index, one.member, one.start,
+                             as_strings(one.nodes)};
+}
+
+/* `jobs` has at most one. */
+static void replace_one(struct estimates *estimates, int64_t job, wire_list jobs)
+{
+    size_t at = 0;
+    while (at < estimates->count && estimates->items[at].job < job)
+        at++;
+    while (at < estimates->count && estimates->items[at].job == job) {
+        strings_free(&estimates->items[at].nodes);
+        vec_remove(estimates, at);
     }
+    if (estimates->count >= MOST_KEPT) {
+        estimates_free(estimates);
+        at = 0;
+    }
+    if (jobs.size)
+        vec_insert(estimates, at, estimate_read(jobs.ptr));
+}
+
+void estimates_replace(struct estimates *estimates, int64_t only, wire_list jobs)
+{
+    if (only) {
+        replace_one(estimates, only, jobs);
+        return;
+    }
+    estimates_free(estimates);
+    wire_each(item, jobs)
+        vec_push(estimates, estimate_read(item));
     if (estimates->count)
         qsort(estimates->items, estimates->count, sizeof(struct estimate), compare_estimates);
 }

@@ -12,7 +12,8 @@ struct estimates {
 /* The attribute `estimated` of a job, or of a requeued subjob, whose start can be foreseen. */
 void put_estimate(struct server *server, const struct job *job, int64_t index, struct writer *out);
 
-/* Takes the `jobs` of the scheduler's `estimates`. */
-void estimates_replace(struct estimates *estimates, wire_list jobs);
+/* Takes the `jobs` of the scheduler's `estimates`. They tell of the job `only`, or if that is 0 of
+ * all. */
+void estimates_replace(struct estimates *estimates, int64_t only, wire_list jobs);
 
 void estimates_free(struct estimates *estimates);

@@ -4,6 +4,7 @@ enum {
     MAX_CALLS = 1024, /* for one request */
     MAX_VETTED = 1024,
     PATIENCE_MS = 1500,
+    BRIEF_PATIENCE_MS = 60,
     /* The rest wait, so that other users' get in between. */
     FILTERS_AT_ONCE = 16,
     FILTER_BYTES_AT_ONCE = 8 << 10,
@@ -69,10 +70,22 @@ bool scheduler_is_responsive(const struct server *server)
     return server->scheduler && !server->requests->scheduler_silent;
 }
 
+static void limit_wait(struct server *server, bool brief)
+{
+    struct pending_call *call = latest_call(server);
+    call->brief = brief;
+    call->due_ms = server->now_ms + (brief ? BRIEF_PATIENCE_MS : PATIENCE_MS);
+    server->requests->answer_due_ms = sooner_ms(server->requests->answer_due_ms, call->due_ms);
+}
+
 void call_limit_wait(struct server *server)
 {
-    int64_t due_ms = latest_call(server)->due_ms = server->now_ms + PATIENCE_MS;
-    server->requests->answer_due_ms = sooner_ms(server->requests->answer_due_ms, due_ms);
+    limit_wait(server, false);
+}
+
+void call_wait_briefly(struct server *server)
+{
+    limit_wait(server, true);
 }
 
 void calls_expire(struct server *server)
@@ -85,7 +98,8 @@ void calls_expire(struct server *server)
             requests->answer_due_ms = sooner_ms(requests->answer_due_ms, call->due_ms);
             continue;
         }
-        requests->scheduler_silent |= requests->scheduler_heard_ms <= call->due_ms - PATIENCE_MS;
+        requests->scheduler_silent |=
+            !call->brief && requests->scheduler_heard_ms <= call->due_ms - PATIENCE_MS;
         give_up(call);
     }
 }

@@ -11,6 +11,7 @@ struct pending_call {
     struct peer *peer; /* NULL once it is answered */
     char *topic;
     int64_t due_ms;             /* 0, or when the request goes on without an answer */
+    bool brief;                 /* that is too soon to tell whether the scheduler is stuck */
     struct message *answer;     /* NULL if the peer went away instead */
     VEC(struct shape *) shapes; /* held, since it names them */
 };
@@ -36,6 +37,9 @@ bool scheduler_is_responsive(const struct server *server);
 
 /* Lets the call that was just made fail, unless the scheduler answers in a moment. */
 void call_limit_wait(struct server *server);
+
+/* The same, for a request that nobody should notice waiting. */
+void call_wait_briefly(struct server *server);
 void calls_expire(struct server *server);
 
 /* Ends the wait of those on the topic, up to that number, with no answer. */

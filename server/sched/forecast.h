@@ -7,8 +7,8 @@
 struct forecast {
     int64_t wake_ms;
 
-    int64_t asked, answered;     /* the numbers of the latest calls */
-    int64_t asked_ms, asked_for; /* the time of the latest, and the mirror's `changes` then */
+    int64_t asked, answered;     /* the numbers of the latest call about all jobs, and answer */
+    int64_t asked_ms, asked_for; /* the time of that call, and the mirror's `changes` then */
     int64_t paid_ms;             /* by then the scheduler has rested for the work so far */
 };
 

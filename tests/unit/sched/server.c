@@ -375,7 +375,7 @@ static bool pass_once(struct server *server)
     send_sync(server);
     do
         server->wake = sched_step(server->sched, &said);
-    while (!server->step_by_step && sched_is_busy(server->sched));
+    while (sched_is_busy(server->sched));
     read_places(server);
     for (struct bytes frames = writer_bytes(&said); frames.size;) {
         AUTO_MESSAGE struct message *message = take_frame(&frames);

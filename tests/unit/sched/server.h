@@ -34,7 +34,6 @@ struct estimate {
 };
 
 struct server {
-    bool step_by_step; /* work that goes in slices gets only one for each pass */
     struct sched *sched;
     struct writer out;         /* frames for the scheduler, until the next sync */
     struct job jobs[MAX_JOBS]; /* by number, from 1; that is also the rank */

@@ -10,7 +10,7 @@ enum {
 
 static void project(struct server *server)
 {
-    PUT_MESSAGE(&server->out, estimate_call, {{1}});
+    PUT_MESSAGE(&server->out, estimate_call, {.call = {1}});
     settle(server);
 }
 

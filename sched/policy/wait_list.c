@@ -1,0 +1,306 @@
+#include "sched/policy/wait_list.h"
+
+#include "common/base/table.h"
+#include "sched/state/prepare.h"
+#include "sched/state/priority.h"
+
+enum {
+    /* Of members. Those of sets, and jobs that can never run, are more than WAIT_LIST_JOBS. */
+    MOST_VISITS = 10 * WAIT_LIST_JOBS,
+    VISITS_PER_STEP = 2000,
+};
+
+/* How far one owner's jobs of the head's last level have been read by their job priority. */
+struct favourites {
+    struct line_key next;
+    UT_hash_handle hh;
+};
+
+struct candidate *waiting_job_of(struct mirror *mirror, struct job_key key)
+{
+    struct candidate *known = candidate_find(mirror->candidates, key);
+    struct candidate *job = candidate_find(mirror->upcoming, key);
+    if (!job)
+        return known && known->in_line ? known : NULL;
+    if (!job->in_line || !prepare_job(mirror, job))
+        return NULL;
+    order_move(&mirror->order, job, known ? known->standing : job->rank);
+    return job;
+}
+
+/* Its `job` is NULL if no start of it is left, or none is possible. */
+static struct waiter waiter_of(struct mirror *mirror, struct candidate *job)
+{
+    const struct member *lead = priority_lead(mirror, job);
+    const struct candidate *known =
+        job->upcoming ? candidate_find(mirror->candidates, job->key) : job;
+    int64_t count = job->count - (known ? known->proposed : 0);
+    if (!lead || count <= 0)
+        return (struct waiter){0};
+    struct waiter waiter = {lead->item.turn, job, count, lead->from};
+    member_each(member, job)
+        if (member->from < waiter.from && member_could_run(mirror, member))
+            waiter.from = member->from;
+    return waiter;
+}
+
+/* Where the head ends. */
+
+static bool would_lend(const struct member *member, const struct waiter *to)
+{
+    const struct candidate *job = member->candidate;
+    return job->identity.owner == to->job->identity.owner && job->priority < to->job->priority &&
+           turns_are_level(&member->item.turn, &to->turn);
+}
+
+/* The latest turn that it may get in exchange for its own. */
+static struct turn latest_turn(const struct mirror *mirror, const struct waiter *waiter)
+{
+    const struct candidate *job = waiter->job;
+    struct line_walk walk =
+        line_by_owner(&mirror->order.line, (struct line_key){job->identity.owner, INT64_MAX,
+                                                             level_start(&waiter->turn)});
+    const struct member *first = line_next(&walk);
+    struct turn turn = waiter->turn;
+    if (first && first->candidate->identity.owner == job->identity.owner &&
+        first->candidate->priority > job->priority && turns_are_level(&first->item.turn, &turn))
+        turn.rank = INT64_MAX;
+    return turn;
+}
+
+static bool counts_as_a_job(const struct mirror *mirror, const struct member *member)
+{
+    const struct candidate *job = member->candidate;
+    return member->item.turn.position == 0 && !job->hopeless &&
+           !(job->upcoming && candidate_find(mirror->candidates, job->key));
+}
+
+/* Sets `last`, and gives whether the focus, which may be NULL, could be in the head. A job that is
+ * not in play may start after any behind it. */
+static bool measure_head(struct wait_list *list, const struct waiter *focus)
+{
+    const struct mirror *mirror = list->mirror;
+    struct line_walk walk = line_by_turn(&mirror->order.line, NULL);
+    const struct turn end = focus ? latest_turn(mirror, focus) : (struct turn){0};
+    const struct member *member = NULL;
+    bool borrows = false;
+    for (size_t jobs = 0, visits = 0; (member = line_next(&walk)); visits++) {
+        if (focus && !focus->from && turn_before(&end, &member->item.turn))
+            break;
+        if (jobs == WAIT_LIST_JOBS || visits == MOST_VISITS)
+            return !focus || borrows || !turn_before(&list->last, &focus->turn);
+        list->last = member->item.turn;
+        borrows |= focus && would_lend(member, focus);
+        if (!counts_as_a_job(mirror, member))
+            continue;
+        jobs++;
+        list->least_ahead += !member->candidate->upcoming;
+    }
+    list->complete = !member;
+    if (focus && (member || turn_before(&list->last, &end)))
+        list->last = end;
+    return true;
+}
+
+struct wait_list wait_list_begin(struct mirror *mirror, struct candidate *focus, bool is_asked)
+{
+    struct wait_list list = {.mirror = mirror, .asked = is_asked ? focus : NULL};
+    struct line_walk walk = line_by_turn(&mirror->order.line, NULL);
+    const struct member *first = line_next(&walk);
+    struct waiter own = focus ? waiter_of(mirror, focus) : (struct waiter){0};
+    if (focus ? !own.job : !first)
+        return list;
+    list.next = list.last = first ? first->item.turn : own.turn;
+    list.choosing = measure_head(&list, focus ? &own : NULL);
+    mirror->renewal.pauses += list.choosing;
+    return list;
+}
+
+/* Choosing the jobs. */
+
+static bool is_in_head(const struct wait_list *list, const struct turn *turn)
+{
+    return !turn_before(&list->last, turn);
+}
+
+static bool leads_its_job(struct mirror *mirror, const struct member *member)
+{
+    struct candidate *job = member->candidate;
+    return (!job->upcoming || prepare_job(mirror, job)) && priority_lead(mirror, job) == member;
+}
+
+static struct line_key *next_favourite(struct wait_list *list, const char *owner)
+{
+    struct favourites *favourites = table_find_key(list->favourites, owner);
+    if (!favourites) {
+        favourites = NEW(struct favourites);
+        favourites->next = (struct line_key){owner, INT64_MAX, level_start(&list->last)};
+        HASH_ADD_PTR(list->favourites, next.owner, favourites);
+    }
+    return &favourites->next;
+}
+
+/* The head may end within a level. Then each turn of that level may go to a job behind the head
+ * that has a higher job priority, so one such is chosen too. False if the step is over first. */
+static bool choose_favourite(struct wait_list *list, const struct candidate *lender,
+                             const struct turn *turn, size_t most_visits)
+{
+    if (list->complete || list->visits > MOST_VISITS || !turns_are_level(turn, &list->last))
+        return true;
+    struct line_key *next = next_favourite(list, lender->identity.owner);
+    if (next->priority <= lender->priority)
+        return true;
+    struct line_walk walk = line_by_owner(&list->mirror->order.line, *next);
+    for (bool chosen = false;; list->visits++) {
+        const struct member *member = line_next(&walk);
+        if (!member || member->candidate->identity.owner != next->owner ||
+            !turns_are_level(&member->item.turn, turn)) {
+            next->priority = INT64_MIN;
+            return true;
+        }
+        *next = (struct line_key){next->owner, member->candidate->priority, member->item.turn};
+        if (chosen || next->priority <= lender->priority)
+            return true;
+        if (list->visits > most_visits)
+            return false;
+        chosen = !is_in_head(list, &member->item.turn) && leads_its_job(list->mirror, member);
+        if (chosen)
+            vec_push(&list->keys, member->candidate->key);
+    }
+}
+
+/* False if the step is over first. */
+static bool choose_jobs(struct wait_list *list)
+{
+    struct mirror *mirror = list->mirror;
+    struct line_walk walk = line_by_turn(&mirror->order.line, &list->next);
+    size_t most_visits = list->visits + VISITS_PER_STEP;
+    for (const struct member *member = NULL;
+         (member = line_next(&walk)) && is_in_head(list, &member->item.turn);) {
+        list->next = member->item.turn;
+        if (++list->visits > most_visits)
+            return false;
+        if (!leads_its_job(mirror, member))
+            continue;
+        if (!choose_favourite(list, member->candidate, &member->item.turn, most_visits))
+            return false;
+        vec_push(&list->keys, member->candidate->key);
+    }
+    struct waiter asked = list->asked ? waiter_of(mirror, list->asked) : (struct waiter){0};
+    return !asked.job || !is_in_head(list, &asked.turn) ||
+           choose_favourite(list, asked.job, &asked.turn, SIZE_MAX);
+}
+
+static void end_choice(struct wait_list *list)
+{
+    list->mirror->renewal.pauses -= list->choosing;
+    list->choosing = false;
+    vec_free(&list->keys);
+    table_clear(list->favourites, free);
+}
+
+/* Putting them in order. */
+
+static int by_turn(const void *left, const void *right)
+{
+    const struct waiter *a = left, *b = right;
+    return turn_before(&a->turn, &b->turn) ? -1 : turn_before(&b->turn, &a->turn);
+}
+
+/* Of pointers into the waiters, which are in the order of their turns. */
+static int by_owner(const void *left, const void *right)
+{
+    const struct waiter *a = *(struct waiter *const *)left, *b = *(struct waiter *const *)right;
+    if (a->job->identity.owner != b->job->identity.owner)
+        return (uintptr_t)a->job->identity.owner < (uintptr_t)b->job->identity.owner ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+static int by_job_priority(const void *left, const void *right)
+{
+    const struct waiter *a = left, *b = right;
+    if (turns_are_level(&a->turn, &b->turn) && a->job->priority != b->job->priority)
+        return a->job->priority > b->job->priority ? -1 : 1;
+    return by_turn(a, b);
+}
+
+/* One owner's turns go to that owner's jobs by their priority. */
+static void exchange_among(struct waiter *const *own, size_t count)
+{
+    AUTO_FREE struct waiter *sorted = xcalloc(count, sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = *own[i];
+    qsort(sorted, count, sizeof *sorted, by_job_priority);
+    for (size_t i = 0; i < count; i++) {
+        sorted[i].turn = own[i]->turn;
+        *own[i] = sorted[i];
+    }
+}
+
+static void exchange_turns(struct waiter *waiters, size_t count)
+{
+    AUTO_FREE struct waiter **places = xcalloc(count, sizeof(struct waiter *));
+    for (size_t i = 0; i < count; i++)
+        places[i] = &waiters[i];
+    qsort((void *)places, count, sizeof(struct waiter *), by_owner);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count &&
+               places[end]->job->identity.owner == places[first]->job->identity.owner)
+            end++;
+        exchange_among(places + first, end - first);
+    }
+}
+
+static void add_waiter(struct wait_list *list, struct candidate *job)
+{
+    struct waiter waiter = job && !job->listed ? waiter_of(list->mirror, job) : (struct waiter){0};
+    if (!waiter.job)
+        return;
+    job->listed = true;
+    job->loans++;
+    vec_push(&list->waiters, waiter);
+}
+
+static void drop_last(struct wait_list *list)
+{
+    candidate_free(&list->mirror->catalog, list->waiters.items[--list->waiters.count].job);
+}
+
+static void take_jobs(struct wait_list *list)
+{
+    bool has_priorities = false;
+    vec_each(key, &list->keys)
+        if (!list->asked || !job_key_equal(*key, list->asked->key))
+            add_waiter(list, waiting_job_of(list->mirror, *key));
+    add_waiter(list, list->asked);
+    vec_each(waiter, &list->waiters) {
+        waiter->job->listed = false;
+        has_priorities |= waiter->job->priority != list->waiters.items->job->priority;
+    }
+    if (list->waiters.count)
+        qsort(list->waiters.items, list->waiters.count, sizeof(struct waiter), by_turn);
+    if (has_priorities)
+        exchange_turns(list->waiters.items, list->waiters.count);
+    while (!list->complete && list->waiters.count &&
+           !is_in_head(list, &list->waiters.items[list->waiters.count - 1].turn))
+        drop_last(list);
+}
+
+bool wait_list_step(struct wait_list *list)
+{
+    if (!list->choosing)
+        return true;
+    if (!choose_jobs(list))
+        return false;
+    take_jobs(list);
+    end_choice(list);
+    return true;
+}
+
+void wait_list_free(struct wait_list *list)
+{
+    end_choice(list);
+    while (list->waiters.count)
+        drop_last(list);
+    vec_free(&list->waiters);
+}
