@@ -9,8 +9,11 @@ import time
 
 import busy_site
 import commands
+import features
 import flood
 import loads
+import other_commands
+import search
 from figures import limits, say
 from site_load import MIXES
 
@@ -21,16 +24,21 @@ def measure_sites(options):
         busy_site.measure(options, mix)
 
 
+COMMANDS = ["short-jobs", "other-commands"]  # which need no root
 TABLES = {
-    "commands": (commands.measure, "short jobs through the commands, beside Slurm"),
+    "short-jobs": (commands.measure, "short jobs through the commands, beside Slurm"),
+    "other-commands": (other_commands.measure, "scripts, hooks, parallel jobs and JSON"),
     "site": (measure_sites, "a busy site's load, on simulated nodes"),
     "loads": (loads.measure, "hard loads, each at a size and at ten times that"),
+    "search": (search.measure, "a long history, and a long accounting log"),
+    "features": (features.measure, "sets, filters and arrays against plain jobs"),
     "flood": (flood.measure, "one user's qsub while another floods the server"),
 }
 
 
 def read_options():
-    lines = [f"  {name:10}{meaning}" for name, (_, meaning) in TABLES.items()]
+    lines = [f"  {name:16}{meaning}" for name, (_, meaning) in TABLES.items()]
+    lines.append(f"  {'commands':16}the first two")
     parser = argparse.ArgumentParser(
         prog="./run bench",
         description=__doc__,
@@ -49,12 +57,13 @@ def read_options():
     add("--patience", type=float, default=1, metavar="N", help="multiplies every time limit")
     add("--dir", default="/var/tmp", help="for the clusters; only on a disk do commits cost time")
     options = parser.parse_intermixed_args()
-    if unknown := set(options.names) - {*TABLES, *loads.SCENARIOS}:
+    if unknown := set(options.names) - {"commands", *TABLES, *loads.SCENARIOS}:
         parser.error(f"there is no table or row {', '.join(sorted(unknown))}")
     if min(options.nodes, options.jobs // 10, options.shrink) < 1 or options.patience <= 0:
         parser.error("a size or the patience is too small")
     options.rows = [name for name in options.names if name in loads.SCENARIOS]
-    named = ("loads" if name in options.rows else name for name in options.names)
+    groups = {"commands": COMMANDS} | {row: ["loads"] for row in options.rows}
+    named = (table for name in options.names for table in groups.get(name, [name]))
     options.tables = list(dict.fromkeys(named) or TABLES)
     options.mix = options.mix or ("first" if options.names else None)
     return options
@@ -69,7 +78,7 @@ def main():
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     say(f"{os.cpu_count()} cpus; load {os.getloadavg()[0]:.1f}")
     for name in options.tables:
-        if name != "commands" and os.geteuid() != 0:
+        if name not in COMMANDS and os.geteuid() != 0:
             say(f"{name} needs root, to act as several users")
             continue
         began = time.monotonic()

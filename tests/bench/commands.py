@@ -1,15 +1,15 @@
 """What users feel: the same workloads through each system's own commands, on one 64-cpu node."""
 
-import contextlib
 import multiprocessing
 import statistics
 import time
 
 import slurm
-from figures import Missing, Table, attempt, cell, gather, judged, median_ms, seconds, wait_until
-from site_under_test import become, in_background, ordinary_accounts, quiver_site
+from figures import Missing, Table, cell, gather, judged, median_ms, seconds, wait_until, within
+from site_under_test import Site, become, in_background, ordinary_accounts, quiver_site
 
 SLOTS = 64
+NODE = f"--node=n0:ncpus={SLOTS}:mem=256gb"
 CLIENTS = 16
 BACKLOG = 10_000
 
@@ -55,13 +55,14 @@ SLURM = {
 class Workloads:
     """Every job adds one byte to a tally, which shows both that it ran and that it ran once."""
 
-    def __init__(self, site, words, folder, shrink):
-        self.site, self.words, self.folder = site, words, folder
-        self.tally, self.shrink = folder / "tally", shrink
+    def __init__(self, site, words, shrink):
+        self.site, self.words, self.shrink = site, words, shrink
+        self.tally = site.folder / "tally"
 
     def submission(self, options="", then=""):
-        job = self.folder / ("blocker" if then else "job")
+        job = self.site.folder / ("blocker" if then else "job")
         if not job.exists():
+            then = then or self.words.get("job", "")
             job.write_text(f"#!/bin/sh\nprintf . >>{self.tally}\n{then}\n")
             job.chmod(0o755)
         return [*self.words["submit"].format(options).split(), job]
@@ -91,12 +92,12 @@ class Workloads:
 
     def running(self):
         times = []
-        for turn in range(max(15 // self.shrink, 3)):
+        for turn in range(max(15 // self.shrink, 7)):
             # Uneven pauses, so that a scheduler's tick is met at every phase.
             time.sleep(0.1 + turn * 0.041)
             times.append(self.seconds_to_run(1, lambda: self.site.run(*self.submission()), 0.0005))
         yield 1000 * statistics.median(times)
-        jobs, subjobs = 1000 // self.shrink, 2000 // self.shrink
+        jobs, subjobs = (max(count // self.shrink, 2) for count in (1000, 2000))
         yield jobs / self.seconds_to_run(jobs, lambda: self.submit(jobs, CLIENTS), 0.005)
         array = self.submission(self.words["array"].format(subjobs))
         yield subjobs / self.seconds_to_run(subjobs, lambda: self.site.run(*array), 0.005)
@@ -126,17 +127,17 @@ class Workloads:
         self.delete([blocker.strip()])
 
 
-def as_ordinary_user(site, words, shrink):
+def as_ordinary_user(site, words, shrink, workloads=tuple(TARGETS)):
     """In a child that has become that user, so that no command pays for the switch."""
     account = ordinary_accounts(1)[0]
-    work = Workloads(site, words, site.folder_of(account), shrink)
+    work = Workloads(Site(site.folder_of(account), site.environment), words, shrink)
     results, sender = multiprocessing.Pipe(duplex=False)
 
     def play():
         become(account)
         figures = {}
-        for workload, labels in TARGETS.items():
-            figures |= gather(90, getattr(work, workload)(), labels)
+        for workload in workloads:
+            figures |= gather(90, getattr(work, workload)(), TARGETS[workload])
         sender.send(figures)
 
     with in_background(play):
@@ -144,20 +145,11 @@ def as_ordinary_user(site, words, shrink):
         return results.recv()
 
 
-def figures_of(system, words, shrink):
-    with contextlib.ExitStack() as stack:
-        site = attempt(60, stack.enter_context, system)
-        return (
-            site
-            if isinstance(site, Missing)
-            else attempt(300, as_ordinary_user, site, words, shrink)
-        )
-
-
 def measure(options):
-    ours = figures_of(quiver_site(f"--node=n0:ncpus={SLOTS}:mem=256gb"), PBS, options.shrink)
+    ours = within(quiver_site(NODE), 300, as_ordinary_user, PBS, options.shrink)
     if slurm.is_usable():
-        peer, theirs = slurm.release(), figures_of(slurm.slurm_site(SLOTS), SLURM, options.shrink)
+        peer = slurm.release()
+        theirs = within(slurm.slurm_site(SLOTS), 300, as_ordinary_user, SLURM, options.shrink)
     else:
         print("Slurm's column needs root, and slurmctld, slurmd, slurm-client and munge.")
         peer, theirs = "Slurm", Missing("not measured")

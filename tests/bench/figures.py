@@ -61,6 +61,15 @@ def attempt(limit, action, *arguments):
         return Missing("failed")
 
 
+def within(system, limit, action, *arguments):
+    """An attempt on a system that is brought up and taken down outside the limit."""
+    with contextlib.ExitStack() as stack:
+        entered = attempt(60, stack.enter_context, system)
+        if isinstance(entered, Missing):
+            return entered
+        return attempt(limit, action, entered, *arguments)
+
+
 def gather(limit, figures, names):
     """The figures that a generator yields within the limit, by name. The rest are Missing."""
     found = []

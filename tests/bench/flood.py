@@ -10,7 +10,7 @@ import time
 import msgpack
 
 import protocol
-from figures import Table, attempt, cell, seconds
+from figures import Table, cell, seconds, within
 from site_under_test import become, in_background, ordinary_accounts, quiver_site
 
 MIB = 1 << 20
@@ -122,13 +122,8 @@ def qsub_times(site, flood):
     return statistics.median(times), max(times)
 
 
-def on_a_new_cluster(flood):
-    with quiver_site("--node=n0:ncpus=1") as site:
-        return attempt(20, qsub_times, site, flood)
-
-
 def measure(_):
     table = Table("Flood", "Another user's qsub, median ms", "Longest, ms")
     for name, flood in FLOODS.items():
-        times = attempt(60, on_a_new_cluster, flood)
+        times = within(quiver_site("--node=n0:ncpus=1"), 20, qsub_times, flood)
         table.row(name, cell(times[0]), cell(times[1]))

@@ -16,7 +16,6 @@ from site_under_test import ordinary_accounts
 OWNERS = 500
 NAME = "sample00000000"
 RECORDS_OF_A_JOB = 3
-MOST_ROWS = 4  # of a job in quiver.accounting
 GAP = 3600
 DATE = "%m/%d/%Y %H:%M:%S"
 
@@ -30,25 +29,33 @@ def name_of(number):
     return f"sample{number:08}"
 
 
-def run_job(cluster, account, name):
-    """The pause gives each of its accounting records a row, as those of a longer job have."""
+def start_job(cluster, account, name):
+    """Each of its accounting records gets a row of its own, as those of a longer job do."""
     started = cluster.count("started")
-    request = submission(member("1:ncpus=4:mem=8gb"), Job_Name=name, Hold_Types="u")
+    request = submission(member("1:ncpus=4:mem=8gb"), Job_Name=name)
+    cluster.site.qmgr("set server scheduling = false")
     job = ask(cluster.site, request, account.pw_uid)["id"]
-    ask(cluster.site, {"op": "job.release", "ids": [job]})
+    cluster.site.qmgr("set server scheduling = true")
     cluster.await_starts(started + 1)
     cluster.meter.settle()
-    cluster.end()
     return job
 
 
 class Original:
     """A job that has run, and SQL for the rows of its copies."""
 
-    def __init__(self, cluster):
+    def __init__(self, cluster, copies):
+        """The numbers before its own are left for that many."""
+        cluster.kill_server()
+        cluster.site.sql(f"""UPDATE quiver.writer SET next_job = next_job + {copies},
+            next_accounting = next_accounting + {RECORDS_OF_A_JOB * copies}""")
+        cluster.site.quiver("up")
+        cluster.meter.follow_restart()
+        cluster.add_nodes([{"ncpus": "8", "mem": "32gb"}])
         self.site, account, began = cluster.site, ordinary_accounts(3)[2], int(time.time())
-        self.id = run_job(cluster, account, NAME)
-        self.number, self.owner = int(self.id.partition(".")[0]), account.pw_name
+        self.number = int(start_job(cluster, account, NAME).partition(".")[0])
+        cluster.end()
+        self.owner, self.numbers = account.pw_name, range(self.number - copies, self.number)
         self.times = range(began, int(time.time()) + 1)
         self.variables = {self.owner.encode(): "owner", NAME.encode(): "name"}
         self.variables[b";%d." % self.number] = "number"
@@ -106,6 +113,40 @@ class Original:
     def time_of(self, number):
         return self.times.start - GAP - self.number + number
 
+    def log(self):
+        return self.rows("accounting", f"job = {self.number} ORDER BY serial")
+
+    def log_lines(self):
+        return b"".join(bytes.fromhex(row["line"][2:]) for row in self.log())
+
+    def multiply(self, accounted):
+        """Only so many copies, the latest, have accounting records."""
+        log, own = self.log(), f"id = {self.number}"
+        serials = {
+            row["serial"]: Sql(
+                f"{log[0]['serial'] + nth} + {RECORDS_OF_A_JOB} * (n - {self.number})"
+            )
+            for nth, row in enumerate(log)
+        }
+        changes = {
+            "accounting": [
+                row | {"serial": serials[row["serial"]], "job": Sql("n")} for row in log
+            ],
+            "job": [row | {"id": Sql("n")} for row in self.rows("job", own)],
+            "history": [row | {"id": Sql("n")} for row in self.rows("history", own)],
+            "charge": [row | {"id": serials[row["id"]]} for row in self.rows("charge", "true")],
+        }
+
+        def insert(table):
+            numbers = self.numbers if table in ("job", "history") else self.numbers[-accounted:]
+            bulk_insert(self.site, table, self.copies(table, changes[table], numbers))
+
+        pool = concurrent.futures.ThreadPoolExecutor(2)
+        try:
+            list(pool.map(insert, changes))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
 
 def bulk_insert(site, table, insertion):
     """Without a log, which nothing reads, and with the indexes made afterwards."""
@@ -115,46 +156,8 @@ def bulk_insert(site, table, insertion):
     indexes = dict(line.split("|", 1) for line in found.splitlines())
     site.sql(f"""
         SET maintenance_work_mem = '1GB';
-        ALTER TABLE quiver.{table} SET UNLOGGED, SET (autovacuum_enabled = false);
+        ALTER TABLE quiver.{table} SET UNLOGGED, SET (autovacuum_enabled = false, fillfactor = 100);
         {"".join(f"DROP INDEX {name};" for name in indexes)}
         {insertion}
         {"".join(f"{definition};" for definition in indexes.values())}
         {"VACUUM" if table in ("history", "charge") else ""} ANALYZE quiver.{table};""")
-
-
-def fill(cluster, jobs, accounted):
-    """So many jobs, of which the last `accounted` have accounting records. Gives the original."""
-    site = cluster.site
-    cluster.kill_server()
-    site.sql(f"""UPDATE quiver.writer SET next_job = next_job + {jobs},
-        next_accounting = next_accounting + {MOST_ROWS * jobs}""")
-    site.quiver("up")
-    cluster.meter.follow_restart()
-    cluster.add_nodes([{"ncpus": "8", "mem": "32gb"}])
-    original = Original(cluster)
-    numbers = range(original.number - jobs, original.number)
-    log = original.rows("accounting", f"job = {original.number} ORDER BY serial")
-    (charge,) = original.rows("charge", "true")
-    first_serial = log[0]["serial"] - MOST_ROWS * jobs
-    serials = {
-        row["serial"]: Sql(f"{first_serial + nth} + {MOST_ROWS} * (n - {numbers.start})")
-        for nth, row in enumerate(log)
-    }
-    log = [row | {"serial": serials[row["serial"]], "job": Sql("n")} for row in log]
-    plans = {
-        "accounting": (log, numbers[-accounted:]),
-        "job": ([original.rows("job", f"id = {original.number}")[0] | {"id": Sql("n")}], numbers),
-        "history": ([original.rows("history", "true")[0] | {"id": Sql("n")}], numbers),
-        "charge": ([charge | {"id": serials[charge["id"]]}], numbers[-accounted:]),
-    }
-    pool = concurrent.futures.ThreadPoolExecutor(2)
-    try:
-        work = [
-            pool.submit(bulk_insert, site, table, original.copies(table, *plan))
-            for table, plan in plans.items()
-        ]
-        for each in work:
-            each.result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-    return original

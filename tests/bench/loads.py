@@ -286,7 +286,7 @@ def bulk_changes(trial, size):
     ("`qselect -x -N` that finds none", "ms", FOR_EACH),
 )
 def empty_searches(trial, size):
-    history.fill(trial.cluster, size, size)
+    history.Original(trial.cluster, size).multiply(size)
     tomorrow = time.strftime("%Y-%m-%d", time.localtime(time.time() + 24 * HOUR))
     yield trial.each(lambda: trial.site.run("qacct", "--since", tomorrow))
     yield trial.each(lambda: trial.site.run("qselect", "-x", "-N", "nosuch"))

@@ -6,13 +6,14 @@
 #include "tests/bench/load.h"
 
 enum {
-    DEFAULT_WALLTIME = 3600
+    DEFAULT_WALLTIME = 3600,
+    KILLED_STATUS = 256 + SIGTERM,
 };
 
 struct part {
     struct agent *agent;
     struct run_key key;
-    bool sister, ended;
+    bool sister, ended, killed;
     int64_t cpus, mem; /* of the whole run; 0 for a sister */
     ev_tstamp began;
     double due;
@@ -46,7 +47,8 @@ static void report_state(const struct part *part)
     struct top_process top = {.session = part->key.job};
     if (agent->welcome && part->ended)
         CHANNEL_SAY(agent->channel, ended_report,
-                    {part->key, .ended = (int64_t)ev_now(agent->load->loop), .top = top,
+                    {part->key, part->killed ? KILLED_STATUS : 0,
+                     .ended = (int64_t)ev_now(agent->load->loop), .top = top,
                      .usage = usage_of(part), .delivered = true});
     else if (agent->welcome)
         CHANNEL_SAY(agent->channel, started_report, {part->key, .top = top});
@@ -112,6 +114,7 @@ void parts_obey(struct agent *agent, const struct message *order)
     if (!part && IS_MESSAGE(order, start_order)) {
         start(agent, READ(start_order, order->body));
     } else if (part && !part->ended && IS_MESSAGE(order, kill_order)) {
+        part->killed = !part->sister;
         end(part);
     } else if (part && part->ended && IS_MESSAGE(order, forget_order)) {
         agent->load->unconfirmed_ends--;
