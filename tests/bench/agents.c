@@ -128,10 +128,14 @@ void agents_dial(struct load *load)
     }
 }
 
-void agent_add(struct load *load, const char *name, const wire_value *resources)
+void agent_add(struct load *load, const char *name, const wire_value *resources,
+               const struct credentials *authority)
 {
     struct agent *agent = NEW(struct agent);
     *agent = (struct agent){.load = load, .name = xstrdup(name)};
+    if (authority)
+        agent->certificate =
+            certificate_issue(authority, load->key, name, PURPOSE_HOST, time(NULL));
     put_value(&agent->resources, NULL, resources);
     DL_APPEND(load->waiting, agent);
 }

@@ -30,9 +30,9 @@ TABLES = {
     "other-commands": (other_commands.measure, "scripts, hooks, parallel jobs and JSON"),
     "site": (measure_sites, "a busy site's load, on simulated nodes"),
     "loads": (loads.measure, "hard loads, each at a size and at ten times that"),
-    "search": (search.measure, "a long history, and a long accounting log"),
     "features": (features.measure, "sets, filters and arrays against plain jobs"),
     "flood": (flood.measure, "one user's qsub while another floods the server"),
+    "search": (search.measure, "a long history, and a long accounting log"),
 }
 
 

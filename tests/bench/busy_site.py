@@ -20,6 +20,7 @@ from site_under_test import in_background
 ROUND = 4  # seconds between an agent's heartbeats, and between a run's usage reports
 MOST_EVENTS = 400
 ENDING_SECONDS = 12
+SPARE = {"ncpus": "0", "mem": "0", "model": "spare"}
 EVENTS = {"qsub": "One qsub", "end": "One end", "qhold": "One qhold", "why": "One `qstat --why`"}
 
 
@@ -27,11 +28,12 @@ class BusySite:
     def __init__(self, cluster, load):
         self.cluster, self.site, self.load = cluster, cluster.site, load
         self.user = load.users[0]
-        self.spare = {"ncpus": "0", "mem": "0", "model": "spare"}
+        self.hang_ups = 0
 
     def set_up(self):
         self.site.qmgr(*self.load.policy())
-        self.cluster.add_nodes([*self.load.nodes(), self.spare])
+        self.cluster.add_nodes([*self.load.nodes(), SPARE])
+        self.hang_ups = self.cluster.count("hang_ups")
         for request in self.load.reservations():
             ask(self.site, request)
         self.cluster.meter.settle()
@@ -238,9 +240,11 @@ def print_changes(busy, table):
         table.row(f"{label} one user's jobs, a second", cell(figure))
 
 
-def print_restart(busy, table):
+def print_restart(busy, table, every_row):
     cluster = busy.cluster
-    table.row("Agents that the server has hung up on", cell(cluster.count("hang_ups")))
+    table.row(
+        "Agents that the server has hung up on", cell(cluster.count("hang_ups") - busy.hang_ups)
+    )
     attempt(10, cluster.kill_server)
     began = time.monotonic()
 
@@ -253,8 +257,9 @@ def print_restart(busy, table):
         up = functools.partial(busy.site.quiver, "up")
         answered = attempt(45, since_restart, up, lambda: busy.site.run("qstat", "-B"))
         table.row("Restart, until commands are answered", *judged(answered, "at most", 15, " s"))
-        started = attempt(45, since_restart, cluster.await_nodes, busy.start_one)
-        table.row("Restart, until every agent is back and a job starts", cell(started, " s"))
+        if every_row:
+            started = attempt(60, since_restart, cluster.await_nodes, busy.start_one)
+            table.row("Restart, until every agent is back and a job starts", cell(started, " s"))
 
 
 def print_full(busy, small, full, every_row):
@@ -276,7 +281,7 @@ def print_full(busy, small, full, every_row):
         with busy.background():
             print_readings(busy, table)
             print_changes(busy, table)
-    print_restart(busy, table)
+    print_restart(busy, table, every_row)
 
 
 def stay(busy):

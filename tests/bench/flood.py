@@ -99,10 +99,10 @@ FLOODS = {
 
 def qsub_times(site, flood):
     """The median and the longest time of a qsub with a new filter, in ms."""
-    (victim, other), numbers = ordinary_accounts(2), itertools.count()
+    (victim, other), numbers = ordinary_accounts(2), itertools.count(2)
 
     def qsub():
-        options = ["-h", "-l", f"nfilter=ncpus > {next(numbers)}"]
+        options = ["-h", "-l", f"nfilter=ncpus < {next(numbers)}"]
         site.run("qsub", *options, "--", "true", user=victim.pw_uid)
 
     def as_another_user():

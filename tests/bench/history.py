@@ -10,6 +10,7 @@ import re
 import time
 from dataclasses import dataclass
 
+from figures import wait_until
 from protocol import ask, member, submission
 from site_under_test import ordinary_accounts
 
@@ -46,15 +47,13 @@ class Original:
 
     def __init__(self, cluster, copies):
         """The numbers before its own are left for that many."""
-        cluster.kill_server()
-        cluster.site.sql(f"""UPDATE quiver.writer SET next_job = next_job + {copies},
+        cluster.change_database(f"""UPDATE quiver.writer SET next_job = next_job + {copies},
             next_accounting = next_accounting + {RECORDS_OF_A_JOB * copies}""")
-        cluster.site.quiver("up")
-        cluster.meter.follow_restart()
         cluster.add_nodes([{"ncpus": "8", "mem": "32gb"}])
         self.site, account, began = cluster.site, ordinary_accounts(3)[2], int(time.time())
         self.number = int(start_job(cluster, account, NAME).partition(".")[0])
         cluster.end()
+        wait_until(lambda: self.rows("history", "true") and self.rows("charge", "true"))
         self.owner, self.numbers = account.pw_name, range(self.number - copies, self.number)
         self.times = range(began, int(time.time()) + 1)
         self.variables = {self.owner.encode(): "owner", NAME.encode(): "name"}

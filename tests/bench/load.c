@@ -3,7 +3,8 @@
  * Plays the nodes of a cluster whose server listens on that port of 127.0.0.1. Its standard input
  * is a socket, on which simulated.py gives orders. Each is answered at once, with the counters.
  *
- *   nodes    adds those of the map `nodes`, which has the resources of each
+ *   nodes    adds those of the map `nodes`, which has the resources of each. With the path of
+ *            the `authority`'s key, they count as having joined
  *   end      ends `count` runs as fast as the server confirms that, in place of any earlier
  *            number. It pauses while no more than `least_cpus` are busy
  *   usage    turns the usage reports `on`, or off
@@ -57,12 +58,25 @@ static void end_runs(struct player *player)
         parts_end_next(load);
 }
 
+static void add_nodes(struct load *load, const wire_value *order)
+{
+    const char *path = get_str(order, "authority");
+    AUTO_CREDENTIALS struct credentials authority = {0};
+    struct error err;
+    EVP_PKEY *key = path ? key_load(path, &err) : NULL;
+    if (path && !key)
+        log_fatal("%s", err.text);
+    if (key)
+        authority = authority_from_key(key, time(NULL));
+    wire_each(node, get_map(order, "nodes"))
+        agent_add(load, wire_key(node), &node->val, key ? &authority : NULL);
+}
+
 static void on_order(void *context, struct message *order)
 {
     struct player *player = context;
     if (text_equal(order->op, "nodes")) {
-        wire_each(node, get_map(order->body, "nodes"))
-            agent_add(&player->load, wire_key(node), &node->val);
+        add_nodes(&player->load, order->body);
     } else if (text_equal(order->op, "end")) {
         player->ends_wanted = get_int(order->body, "count", 0);
         player->least_cpus = get_int(order->body, "least_cpus", 0);

@@ -42,8 +42,10 @@ struct load {
     int64_t started, ended, unconfirmed_ends, busy_cpus, busy_mem, reports;
 };
 
-/* The node must have been invited. Its agent joins, connects, and comes back after a hang-up. */
-void agent_add(struct load *load, const char *name, const wire_value *resources);
+/* Its agent connects, and comes back after a hang-up. Without an `authority` to sign its
+ * certificate, it joins first, and must have been invited. */
+void agent_add(struct load *load, const char *name, const wire_value *resources,
+               const struct credentials *authority);
 
 /* Lets as many agents dial as the server takes from one address. */
 void agents_dial(struct load *load);

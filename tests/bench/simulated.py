@@ -9,10 +9,11 @@ import subprocess
 
 from figures import attempt, wait_until
 from meter import Meter
-from protocol import MOST_IDS, Link, ask
+from protocol import Link, ask
 from site_under_test import BUILD, quiver_site
 
 ENDLESS = 1 << 60
+MOST_JOINING = 40  # Joining takes a second handshake, which would double the time for many nodes.
 
 
 class Cluster:
@@ -35,17 +36,36 @@ class Cluster:
 
     def add_nodes(self, resources):
         """Each is a map of texts. The nodes are called n0, n1 and so on."""
-        for at in range(0, len(resources), MOST_IDS):
-            some = resources[at : at + MOST_IDS]
-            nodes = {f"n{number}": each for number, each in enumerate(some, self.nodes)}
-            hosts = [{"name": name, "secret": self.secret} for name in nodes]
-            ask(self.site, {"op": "host.invite", "hosts": hosts, "lifetime": 3600})
-            self.order("nodes", nodes=nodes)
-            self.nodes += len(nodes)
+        nodes = {f"n{number}": each for number, each in enumerate(resources, self.nodes)}
+        if len(nodes) > MOST_JOINING:
+            self.add_nodes(resources[:1])
+            self.copy_last_node(dict(itertools.islice(nodes.items(), 1, None)))
+            return
+        hosts = [{"name": name, "secret": self.secret} for name in nodes]
+        ask(self.site, {"op": "host.invite", "hosts": hosts, "lifetime": 3600})
+        self.connect(nodes)
+
+    def copy_last_node(self, nodes):
+        """Its record says that it has joined, with the key that they all have."""
+        self.change_database(f"""
+            INSERT INTO quiver.object (key, record) SELECT ('node/n' || number)::bytea, record
+            FROM quiver.object, generate_series({self.nodes}, {self.nodes + len(nodes) - 1}) number
+            WHERE key = 'node/n{self.nodes - 1}' ORDER BY number""")
+        self.connect(nodes, authority=f"{self.site.folder}/home/server_priv/authority.key")
+
+    def connect(self, nodes, **fields):
+        self.order("nodes", nodes=nodes, **fields)
+        self.nodes += len(nodes)
         self.await_nodes()
 
+    def change_database(self, statement):
+        self.kill_server()
+        self.site.sql(statement)
+        self.site.quiver("up")
+        self.meter.follow_restart()
+
     def await_nodes(self):
-        wait_until(lambda: self.count("connected") == self.nodes, 0.002)
+        wait_until(lambda: self.count("connected") == self.nodes, 0.005)
 
     def await_starts(self, count):
         """Until there have been that many in all."""
