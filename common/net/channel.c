@@ -8,6 +8,8 @@ enum {
     READ_SIZE = 64 << 10
 };
 
+static const ev_tstamp unhurried_seconds = 3;
+
 struct channel {
     struct ev_loop *loop;
     ev_io reader, writer;
@@ -23,6 +25,8 @@ struct channel {
     void (*readable)(void *context); /* NULL unless it is paced */
     struct buf in, out;
     size_t sent; /* of `out` */
+    struct buf unhurried;
+    ev_timer gathering; /* runs while those are kept back */
     bool throttled, ended, dispatching, closed;
     bool paused;  /* until channel_read */
     bool backlog; /* `in` holds frames that the throttle or the pace kept back */
@@ -32,6 +36,7 @@ static void destroy(struct channel *channel)
 {
     buf_free(&channel->in);
     buf_free(&channel->out);
+    buf_free(&channel->unhurried);
     free(channel);
 }
 
@@ -41,6 +46,7 @@ static int shut(struct channel *channel)
     int fd = channel->reader.fd;
     ev_io_stop(channel->loop, &channel->reader);
     ev_io_stop(channel->loop, &channel->writer);
+    ev_timer_stop(channel->loop, &channel->gathering);
     if (channel->transport)
         channel->transport->release(channel->transport_state);
     channel->closed = true;
@@ -106,9 +112,34 @@ static size_t write_some(struct channel *channel, const char *bytes, size_t size
 
 void channel_send(struct channel *channel, struct bytes frames)
 {
+    AUTO_BUF struct buf joined = channel->unhurried;
+    channel->unhurried = (struct buf){0};
+    if (joined.size) {
+        buf_add(&joined, frames.data, frames.size);
+        frames = (struct bytes){joined.data, joined.size};
+    }
     size_t done = channel_unsent(channel) ? 0 : write_some(channel, frames.data, frames.size);
     buf_add(&channel->out, frames.data + done, frames.size - done);
     watch(channel);
+}
+
+void channel_send_unhurried(struct channel *channel, struct bytes frames)
+{
+    if (ev_is_active(&channel->gathering)) {
+        buf_add(&channel->unhurried, frames.data, frames.size);
+        return;
+    }
+    ev_timer_again(channel->loop, &channel->gathering);
+    channel_send(channel, frames);
+}
+
+static void on_gathered(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    struct channel *channel = timer->data;
+    if (channel->unhurried.size)
+        channel_send(channel, (struct bytes){"", 0});
+    else
+        ev_timer_stop(loop, timer);
 }
 
 void channel_say(struct channel *channel, const struct schema *schema, const void *value)
@@ -248,7 +279,8 @@ struct channel *channel_open(struct ev_loop *loop, int fd, const struct channel_
     fcntl(fd, F_SETFL, O_NONBLOCK);
     ev_io_init(&channel->reader, on_readable, fd, EV_READ);
     ev_io_init(&channel->writer, on_writable, fd, EV_WRITE);
-    channel->reader.data = channel->writer.data = channel;
+    ev_timer_init(&channel->gathering, on_gathered, 0, unhurried_seconds);
+    channel->reader.data = channel->writer.data = channel->gathering.data = channel;
     watch(channel);
     return channel;
 }

@@ -42,7 +42,12 @@ int channel_detach(struct channel *channel);
 /* Sends whole frames, or keeps what the socket has no room for. Never calls a handler. */
 void channel_send(struct channel *channel, struct bytes frames);
 
-/* The same for one message, given as to PUT_MESSAGE. */
+/* For news that may be up to 3 seconds late, and that comes often: a send costs both ends far more
+ * than a small frame does. After a quiet spell it leaves at once. Otherwise it leaves with the next
+ * frames that are sent, and before them. */
+void channel_send_unhurried(struct channel *channel, struct bytes frames);
+
+/* As channel_send for one message, given as to PUT_MESSAGE. */
 #define CHANNEL_SAY(channel, tag, ...)                                                             \
     channel_say(channel, SCHEMA(tag), (struct tag[]){__VA_ARGS__})
 

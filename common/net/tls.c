@@ -164,13 +164,23 @@ static ssize_t as_system_call(SSL *session, int result, size_t count)
     return -1;
 }
 
-/* Takes one record. Without read-ahead, and with room for a whole one, nothing stays behind. */
+/* Reading ahead takes several records, or a header and its body, in one system call. The socket
+ * would not announce what stayed behind, so it stops while there is still room for OpenSSL's buffer
+ * and for the rest of a record that began there. */
 static ssize_t receive(void *session, void *bytes, size_t size)
 {
-    size_t count = 0;
+    size_t done = 0, count = 0;
     ERR_clear_error();
-    int result = SSL_read_ex(session, bytes, size, &count);
-    return as_system_call(session, result, count);
+    do {
+        bool ahead = size - done >= (size_t)2 * SSL3_RT_MAX_PACKET_SIZE;
+        if (ahead != SSL_get_read_ahead(session))
+            SSL_set_read_ahead(session, ahead);
+        int result = SSL_read_ex(session, (char *)bytes + done, size - done, &count);
+        if (result != 1)
+            return done ? (ssize_t)done : as_system_call(session, result, 0);
+        done += count;
+    } while (SSL_has_pending(session));
+    return (ssize_t)done;
 }
 
 /* Each call of OpenSSL's sends one record. */

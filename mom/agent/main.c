@@ -72,7 +72,9 @@ static void perform_all(struct agent *agent)
     while (agent->effects.list.count || agent->effects.to_server.buf.size) {
         struct effects batch = agent->effects;
         agent->effects = (struct effects){0};
-        uplink_send(agent->uplink, writer_bytes(&batch.to_server));
+        bool pressing = batch.unhurried_size < batch.to_server.buf.size;
+        (pressing ? uplink_send : uplink_send_unhurried)(agent->uplink,
+                                                         writer_bytes(&batch.to_server));
         vec_each(effect, &batch.list)
             perform(agent, effect);
         effects_free(&batch);

@@ -342,6 +342,9 @@ void run_table_run_said(struct run_table *table, struct run_key key, const struc
     if (slot) {
         keep_latest(slot, message);
         run_table_tell_server(table, slot);
+        if (table->welcomed && slot == &run->usage &&
+            !READ(usage_report, message->body).clearing.over)
+            table->effects->unhurried_size += slot->buf.size;
         pass_orders_on(table, run);
     }
 }

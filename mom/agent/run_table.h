@@ -21,6 +21,7 @@ struct effect {
 /* Zeroed is empty. */
 struct effects {
     struct writer to_server;
+    size_t unhurried_size; /* how much of that is reports of use, which may be a little late */
     VEC(struct effect) list;
 };
 

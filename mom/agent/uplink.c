@@ -102,6 +102,12 @@ void uplink_send(struct uplink *uplink, struct bytes frames)
         channel_send(uplink->channel, frames);
 }
 
+void uplink_send_unhurried(struct uplink *uplink, struct bytes frames)
+{
+    if (uplink->channel && frames.size)
+        channel_send_unhurried(uplink->channel, frames);
+}
+
 static void on_renewal_check(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
     struct uplink *uplink = timer->data;

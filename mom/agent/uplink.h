@@ -28,6 +28,9 @@ void uplink_close(struct uplink *uplink);
 /* Between connections, the frames are dropped. */
 void uplink_send(struct uplink *uplink, struct bytes frames);
 
+/* The same, by channel_send_unhurried. */
+void uplink_send_unhurried(struct uplink *uplink, struct bytes frames);
+
 /* The server's answer to the hello has been dealt with, perhaps by uplink_refused. */
 void uplink_welcomed(struct uplink *uplink);
 

@@ -42,7 +42,7 @@ static struct share find_share(struct server *server, const struct host *host, s
 {
     struct run *run = run_find(server, key);
     struct run_host *part = run ? run_host_find(run, host->name) : NULL;
-    bool is_own = part ? part->state != HOST_ENDED : run && run_first_host(server, run) == host;
+    bool is_own = part ? part->state != HOST_ENDED : run && site_is_on(run->sites.items, host);
     return is_own ? (struct share){run, part, host} : (struct share){0};
 }
 

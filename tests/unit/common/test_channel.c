@@ -185,6 +185,33 @@ TEST(a_peer_that_does_not_listen_costs_one_reply)
     finish(&server, "abc");
 }
 
+static void send_unhurried(struct end *end, const char *op)
+{
+    AUTO_WRITER struct writer out = {0};
+    write_frame(&out, op, 0);
+    channel_send_unhurried(end->channel, writer_bytes(&out));
+}
+
+TEST(unhurried_frames_leave_together_and_in_order)
+{
+    struct end sender = {0}, receiver = {0};
+    int fd = connect_end(&sender);
+    char peeked[256];
+    send_unhurried(&sender, "a");
+    ssize_t first = recv(fd, peeked, sizeof peeked, MSG_PEEK | MSG_DONTWAIT);
+    send_unhurried(&sender, "b");
+    send_unhurried(&sender, "c");
+    assert_true(first > 0);
+    assert_int_equal(recv(fd, peeked, sizeof peeked, MSG_PEEK | MSG_DONTWAIT), first);
+    send_frame(&sender, "d", 0);
+    send_unhurried(&sender, "e");
+    attach(&receiver, fd);
+    while (receiver.ops.size < strlen("abcde"))
+        ev_run(EV_DEFAULT, EVRUN_ONCE);
+    finish(&receiver, "abcde");
+    leave(&sender);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -192,6 +219,7 @@ int main(void)
         cmocka_unit_test(what_does_not_fit_is_sent_later_and_in_order),
         cmocka_unit_test(the_last_frames_arrive_before_the_peers_leaving),
         cmocka_unit_test(sending_to_a_peer_that_left_calls_no_handler),
+        cmocka_unit_test(unhurried_frames_leave_together_and_in_order),
         cmocka_unit_test(a_handler_may_close_the_channel),
         cmocka_unit_test(a_bad_frame_ends_the_channel),
         cmocka_unit_test(a_peer_that_does_not_listen_costs_one_reply),
