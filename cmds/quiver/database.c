@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "cmds/quiver/daemon.h"
@@ -18,7 +19,11 @@
 #define PRIVATE_CONNINFO "host=/proc/self/cwd/db dbname=postgres"
 
 enum {
-    MAX_FILE_SIZE = 64 << 10
+    MAX_FILE_SIZE = 64 << 10,
+    /* Of this host's memory. Buffers take it only as the data grows. */
+    BUFFERS_SHARE = 16,
+    LEAST_BUFFERS_MB = 128,
+    MOST_BUFFERS_MB = 2048,
 };
 
 bool database_is_private(void)
@@ -114,6 +119,25 @@ static struct launch launch_in(const struct home *home, int folder, const char *
         .argv = argv, .account = &home->service, .folder = "/", .handed = folder};
 }
 
+/* With initdb's values, a change to one of a million jobs reads its page, and logs all of it. Each
+ * stays on its own line, where an admin would change it. */
+static bool size_for_many_jobs(int data)
+{
+    int64_t memory_mb = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE) >> 20;
+    int64_t buffers_mb = MIN(MAX(memory_mb / BUFFERS_SHARE, LEAST_BUFFERS_MB), MOST_BUFFERS_MB);
+    AUTO_BUF struct buf old = {0}, new = {0};
+    if (!read_file_at(data, "postgresql.conf", MAX_FILE_SIZE, &old))
+        return false;
+    for (char *rest = old.data, *line; (line = strsep(&rest, "\n"));) {
+        if (text_starts_with(line, "shared_buffers ="))
+            buf_printf(&new, "shared_buffers = %" PRId64 "MB\n", buffers_mb);
+        else
+            buf_printf(&new, "%s\n",
+                       text_starts_with(line, "max_wal_size =") ? "max_wal_size = 4GB" : line);
+    }
+    return replace_file_at(data, "postgresql.conf", new.data, new.size, 0600, true);
+}
+
 /* The data gets its name only when it is whole, so an interrupted attempt is simply repeated. */
 static void create_data(const struct home *home, int folder, const char *programs)
 {
@@ -130,7 +154,11 @@ static void create_data(const struct home *home, int folder, const char *program
         if (!run_to_end(&launch, &output))
             die_quoting(buf_text(&output), "cannot create the database in %s/db", home->path);
     }
-    if (renameat(folder, "data.new", folder, "data") != 0 || fsync(folder) != 0)
+    use_file_rights_of(&home->service);
+    AUTO_CLOSE int data = openat(folder, "data.new", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool sized = data >= 0 && size_for_many_jobs(data);
+    use_file_rights_of(&home->owner);
+    if (!sized || renameat(folder, "data.new", folder, "data") != 0 || fsync(folder) != 0)
         die_errno("cannot create the database in %s/db", home->path);
 }
 

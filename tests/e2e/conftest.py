@@ -86,6 +86,9 @@ def new_home(scratch, homes):
         model.qmgr("delete node model")
     finally:
         model.down()
+    # Large buffers double the time that PostgreSQL takes to start.
+    with open(model.home / "db/data/postgresql.conf", "a") as settings:
+        print("shared_buffers = 64MB", file=settings)
 
     def new():
         home = new_folder(homes, "home-", 0o755)

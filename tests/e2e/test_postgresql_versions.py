@@ -23,6 +23,11 @@ def test_up_names_the_version_that_the_data_needs(new_cluster, new_home):
     assert "quiver upgrade-db" in refused
 
 
+def test_a_new_database_is_sized_for_many_jobs_and_the_admin_has_the_last_word(cluster):
+    shown = psql(cluster, "-c", "show max_wal_size", "-c", "show shared_buffers")
+    assert shown.split() == ["4GB", "64MB"]
+
+
 @pytest.fixture
 def host(workdir, monkeypatch):
     """Every command runs in a mount namespace, with the old version in `old/`, and no pg_config."""
