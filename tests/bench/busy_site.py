@@ -11,7 +11,7 @@ import sys
 import time
 
 from figures import Missing, Table, attempt, cell, judged, median_ms, say, seconds, wait_until
-from meter import Bystander, is_busy
+from meter import Bystander, cpu_seconds, is_busy
 from protocol import ask, carry_out, member, node_change, submission
 from simulated import ENDLESS, simulated_cluster
 from site_load import MIXES, SiteLoad
@@ -133,6 +133,7 @@ class BusySite:
         were busy. That floor sinks only while the scheduler has nothing to do."""
         cluster, samples = self.cluster, []
         first = last = cluster.order("count")
+        used = [cluster.meter.cpu(), cpu_seconds(cluster.player)]
         floor, began = 0.95 * first["busy_cpus"], time.monotonic()
         try:
             while (
@@ -157,6 +158,8 @@ class BusySite:
             "cpus": statistics.mean(cpus),
             "least": min(cpus),
             "mem": statistics.mean(mem),
+            "daemons": (cluster.meter.cpu() - used[0]) / took,
+            "agents": (cpu_seconds(cluster.player) - used[1]) / took,
         }
 
     def start_one(self):
@@ -208,6 +211,8 @@ def print_starts(busy, table):
     table.row("Meanwhile: cpus in use, mean", cell(rates["cpus"], "%"))
     table.row("Meanwhile: cpus in use, least", cell(rates["least"], "%"))
     table.row("Meanwhile: memory in use, mean", cell(rates["mem"], "%"))
+    table.row("Meanwhile: the daemons, of one cpu", cell(100 * rates["daemons"], "%"))
+    table.row("Meanwhile: the simulated agents, of one cpu", cell(100 * rates["agents"], "%"))
     table.row("Meanwhile: longest `qstat -f ID`", *judged(longest, "at most", 100, " ms"))
 
 

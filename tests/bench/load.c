@@ -134,6 +134,8 @@ int main(int argc, char **argv)
                           .key = key_create(),
                           .context = tls_host_context("", NULL)};
     SSL_CTX_set_cert_verify_callback(load->context, trust_the_server, NULL);
+    /* OpenSSL's own first choice. A machine's settings may prefer a far slower one. */
+    SSL_CTX_set1_groups_list(load->context, "X25519:P-256:P-384");
     player.orders = channel_open(load->loop, STDIN_FILENO, &handlers, &player);
 
     ev_prepare prepare = {.data = &player};

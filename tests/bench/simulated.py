@@ -19,7 +19,7 @@ MOST_JOINING = 40  # Joining takes a second handshake, which would double the ti
 class Cluster:
     def __init__(self, site, orders, secret, player):
         self.site, self.orders, self.secret = site, orders, secret
-        self.meter = Meter(site, [player])
+        self.player, self.meter = player, Meter(site, [player])
         self.numbers = itertools.count()
         self.nodes = 0
 
