@@ -18,6 +18,7 @@ from site_load import MIXES, SiteLoad
 from site_under_test import in_background
 
 ROUND = 4  # seconds between an agent's heartbeats, and between a run's usage reports
+GATHERING = 3
 MOST_EVENTS = 400
 ENDING_SECONDS = 12
 SPARE = {"ncpus": "0", "mem": "0", "model": "spare"}
@@ -56,14 +57,13 @@ class BusySite:
             ask(self.site, node_change(node, "scratch", self.load.scratch()))
             time.sleep(1 - time.time() % 1)
 
-    @contextlib.contextmanager
-    def background(self, changes=True):
-        self.cluster.order("usage", on=True)
-        try:
-            with in_background(self.keep_changing_nodes) if changes else contextlib.nullcontext():
-                yield
-        finally:
-            self.cluster.order("usage", on=False)
+    def changing_nodes(self):
+        return in_background(self.keep_changing_nodes)
+
+    def report_usage(self, on):
+        """Agents gather their reports, so the new rate takes a while to reach the server."""
+        self.cluster.order("usage", on=on)
+        time.sleep(GATHERING)
 
     def fullness(self):
         counters = self.cluster.order("count")
@@ -81,10 +81,6 @@ class BusySite:
     def quiet_share(self):
         self.cluster.meter.settle()
         return self.cluster.meter.share(ROUND)
-
-    def busy_share(self, changes):
-        with self.background(changes):
-            return self.cluster.meter.share(ROUND)
 
     def event_cost(self, kind, background):
         held = []
@@ -197,13 +193,11 @@ def print_events(small, full):
 
 
 def print_starts(busy, table):
-    bystander = attempt(10, Bystander, busy.site)
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(busy.background())
-        if not isinstance(bystander, Missing):
-            stack.enter_context(bystander.watching())
-        rates = attempt(ENDING_SECONDS + 10, busy.keep_ending)
-    longest = bystander if isinstance(bystander, Missing) else bystander.longest_ms()
+    rates = longest = bystander = attempt(10, Bystander, busy.site)
+    if not isinstance(bystander, Missing):
+        with bystander.watching():
+            rates = attempt(ENDING_SECONDS + 10, busy.keep_ending)
+        longest = bystander.longest_ms()
     starts = judged(rates["started"], "at least", 5000, "")
     table.row("Starts a second while jobs keep ending", *starts)
     table.row("Meanwhile: ends offered a second", cell(rates["ended"]))
@@ -246,10 +240,9 @@ def print_changes(busy, table):
 
 
 def print_restart(busy, table, every_row):
-    cluster = busy.cluster
-    table.row(
-        "Agents that the server has hung up on", cell(cluster.count("hang_ups") - busy.hang_ups)
-    )
+    cluster, site = busy.cluster, busy.site
+    hang_ups = cluster.count("hang_ups") - busy.hang_ups
+    table.row("Agents that the server has hung up on", cell(hang_ups))
     attempt(10, cluster.kill_server)
     began = time.monotonic()
 
@@ -258,13 +251,13 @@ def print_restart(busy, table, every_row):
             action()
         return time.monotonic() - began
 
-    with busy.background(changes=False):
-        up = functools.partial(busy.site.quiver, "up")
-        answered = attempt(45, since_restart, up, lambda: busy.site.run("qstat", "-B"))
-        table.row("Restart, until commands are answered", *judged(answered, "at most", 15, " s"))
-        if every_row:
-            started = attempt(60, since_restart, cluster.await_nodes, busy.start_one)
-            table.row("Restart, until every agent is back and a job starts", cell(started, " s"))
+    answered = attempt(
+        45, since_restart, lambda: site.quiver("up"), lambda: site.run("qstat", "-B")
+    )
+    table.row("Restart, until commands are answered", *judged(answered, "at most", 15, " s"))
+    if every_row:
+        started = attempt(60, since_restart, cluster.await_nodes, busy.start_one)
+        table.row("Restart, until every agent is back and a job starts", cell(started, " s"))
 
 
 def print_full(busy, small, full, every_row):
@@ -276,14 +269,14 @@ def print_full(busy, small, full, every_row):
     kib, jobs = (state[name] - small["state"][name] for name in ("kib", "waiting"))
     table.row("The same, for each job that was added", cell(kib / jobs, " KiB"))
     table.row("Submissions a second, while the queue was filled", cell(jobs / full["filling"]))
-    for label, changes in ("usage reports", False), ("those and the changing node", True):
-        share = attempt(10, busy.busy_share, changes)
-        table.row(f"Idle with {label}, of one cpu", cell(100 * share, "%"))
-    with busy.background():
+    meter = busy.cluster.meter
+    busy.report_usage(True)
+    table.row("Idle with usage reports, of one cpu", cell(100 * meter.share(ROUND), "%"))
+    with busy.changing_nodes():
+        table.row("The same with the changing node", cell(100 * meter.share(ROUND), "%"))
         table.row("A job that fits starts", cell(attempt(10, busy.start_ms), " ms"))
-    print_starts(busy, table)
-    if every_row:
-        with busy.background():
+        print_starts(busy, table)
+        if every_row:
             print_readings(busy, table)
             print_changes(busy, table)
     print_restart(busy, table, every_row)
@@ -293,11 +286,13 @@ def stay(busy):
     """The signals make it measure, so that a profile has something to see."""
 
     def events():
+        busy.report_usage(False)
         for kind, cost in busy.event_costs():
             print(kind, cost, flush=True)
 
     def starts():
-        print_starts(busy, Table("Figure", "Measured", "Target", "Met"))
+        with busy.changing_nodes():
+            print_starts(busy, Table("Figure", "Measured", "Target", "Met"))
         attempt(120, busy.fill_to, busy.load.jobs)
 
     asked = []
@@ -306,11 +301,10 @@ def stay(busy):
     print(*(f"export {name}={value}" for name, value in busy.site.environment.items()), sep="\n")
     print(f"server={busy.cluster.meter.server} sched={busy.cluster.meter.scheduler}")
     while True:
-        print(
-            f"Ready. Send process {os.getpid()} USR1 for starts, USR2 for single events, or TERM."
-        )
+        busy.report_usage(True)
+        print(f"Ready. Send {os.getpid()} USR1 for starts, USR2 for single events, or TERM.")
         sys.stdout.flush()
-        with busy.background():
+        with busy.changing_nodes():
             wait_until(lambda: asked, 0.1)
         asked.pop(0)()
 

@@ -141,7 +141,9 @@ void parts_report_usage(struct load *load, int64_t tick)
          part = part->next_reporter) {
         if (!part->agent->welcome)
             continue;
-        CHANNEL_SAY(part->agent->channel, usage_report, {part->key, .usage = usage_of(part)});
+        writer_clear(&load->out);
+        PUT_MESSAGE(&load->out, usage_report, {part->key, .usage = usage_of(part)});
+        channel_send_unhurried(part->agent->channel, writer_bytes(&load->out));
         load->reports++;
     }
 }
