@@ -329,9 +329,9 @@ bool drafts_fit(const struct job *job, const draft_list *drafts, struct error *e
 {
     size_t size = 0;
     vec_each(member, &job->members)
-        size += member->shape->encoded.size;
+        size += member->shape->stored_size;
     vec_each(draft, drafts)
-        size += draft->shape ? draft->shape->encoded.size : 0;
+        size += draft->shape ? draft->shape->stored_size : 0;
     return size <= MAX_SHAPES_SIZE ||
            fail_with(err, E_BAD_VALUE, ": the requests of a job's members may have %d MiB in all",
                      MAX_SHAPES_SIZE >> 20);

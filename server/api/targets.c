@@ -86,7 +86,7 @@ static bool check_bytes(const struct request *request, const struct job *job, un
                          MAX_NAMED_BYTES >> 20);
     size_t bytes = flags & TARGET_REWRITES ? request->message->size : 0;
     vec_each(member, &job->members)
-        bytes += member->shape->encoded.size;
+        bytes += member->shape->stored_size;
     vec_each(attribute, &job->attributes)
         bytes += strlen(attribute->value);
     tally->bytes += bytes > ORDINARY_JOB_BYTES ? bytes : 0;

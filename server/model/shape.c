@@ -6,7 +6,8 @@
 #include "server/model/event.h"
 
 enum {
-    MAX_CACHES = 1 << 14
+    MAX_CACHES = 1 << 14,
+    USUAL_STORED_SIZE = 200,
 };
 
 struct shape *shape_hold(struct shape *shape)
@@ -20,80 +21,20 @@ static uint32_t hash_of_number(int64_t number)
     return hash_of_bytes(&number, sizeof number);
 }
 
-/* Held, or NULL. */
-static struct shape *find_encoded(const struct server *server, struct bytes encoded)
+/* Interned texts are told apart by their addresses. */
+static uint64_t mix(uint64_t hash, const char *interned)
 {
-    uint32_t hash = hash_of_bytes(encoded.data, encoded.size);
-    size_t cursor = 0;
-    for (struct shape *shape; (shape = hash_index_match(&server->shapes, hash, &cursor));)
-        if (shape->encoded.size == encoded.size &&
-            memcmp(shape->encoded.data, encoded.data, encoded.size) == 0)
-            return shape_hold(shape);
-    return NULL;
+    return (hash ^ hash >> 29 ^ (uintptr_t)interned) * 0x9e3779b97f4a7c15;
 }
 
-static props copy_into(struct prop *items, const props *map)
+static uint64_t mix_values(uint64_t hash, const props *map)
 {
-    for (size_t i = 0; i < map->count; i++)
-        items[i] =
-            (struct prop){intern_again(map->items[i].name), intern_again(map->items[i].value)};
-    return (props){items, map->count, map->count};
+    vec_each(prop, map)
+        hash = mix(hash, prop->value);
+    return hash;
 }
 
-/* A NULL `select` stands for that of `resources`. */
-static struct shape *create(struct server *server, struct bytes encoded, const char *queue,
-                            const props *asked, const props *resources, const char *select)
-{
-    size_t count = asked->count + resources->count;
-    struct shape *shape = xcalloc(1, sizeof *shape + count * sizeof *shape->items + encoded.size);
-    select = select ? select : props_get(resources, "select");
-    shape->number = ++server->shapes_made;
-    shape->queue = intern(queue);
-    shape->asked = copy_into(shape->items, asked);
-    shape->resources = copy_into(shape->items + asked->count, resources);
-    shape->select = intern(select ? select : "");
-    shape->encoded =
-        (struct blob){memcpy(shape->items + count, encoded.data, encoded.size), encoded.size};
-    hash_index_add(&server->shapes, hash_of_bytes(encoded.data, encoded.size), shape);
-    hash_index_add(&server->shapes_by_number, hash_of_number(shape->number), shape);
-    return shape_hold(shape);
-}
-
-struct shape *get_shape(struct server *server, const wire_value *record)
-{
-    struct bytes encoded = get_bytes(record, "shape");
-    struct shape *known = encoded.data ? find_encoded(server, encoded) : NULL;
-    struct error err;
-    if (known || !encoded.data)
-        return known;
-    AUTO_MESSAGE struct message *stored = message_decode(encoded.data, encoded.size, &err);
-    if (!stored)
-        return NULL;
-    AUTO_PROPS props asked = as_props(get(stored->body, "asked"));
-    AUTO_PROPS props resources = props_copy(&asked);
-    wire_each(pair, get_map(stored->body, "resources"))
-        props_set(&resources, wire_key(pair), as_str(&pair->val));
-    return create(server, encoded, get_text(stored->body, "queue"), &asked, &resources,
-                  get_str(stored->body, "select"));
-}
-
-void put_shape(struct writer *out, const struct shape *shape)
-{
-    if (shape)
-        put_bytes(out, "shape", shape->encoded.data, shape->encoded.size);
-}
-
-struct shape *shape_find(const struct server *server, int64_t number)
-{
-    uint32_t hash = hash_of_number(number);
-    size_t cursor = 0;
-    for (struct shape *shape; (shape = hash_index_match(&server->shapes_by_number, hash, &cursor));)
-        if (shape->number == number)
-            return shape;
-    return NULL;
-}
-
-/* nil for what is gone. Interned texts are told apart by their addresses. */
+/* nil for what is gone. */
 static void put_changes(struct writer *out, const char *key, const props *from, const props *to)
 {
     put_map(out, key);
@@ -107,28 +48,132 @@ static void put_changes(struct writer *out, const char *key, const props *from, 
 }
 
 /* Every member's record holds these bytes, so they say nothing twice. */
+static struct writer encode(const struct shape *shape)
+{
+    struct writer out = {0};
+    buf_reserve(&out.buf, USUAL_STORED_SIZE);
+    put_map(&out, NULL);
+    put_str(&out, "queue", shape->queue);
+    put_props(&out, "asked", &shape->asked);
+    put_changes(&out, "resources", &shape->asked, &shape->resources);
+    if (shape->select != props_get(&shape->resources, "select"))
+        put_str(&out, "select", shape->select);
+    put_end(&out);
+    return out;
+}
+
+void put_shape(struct writer *out, const struct shape *shape)
+{
+    if (!shape)
+        return;
+    AUTO_WRITER struct writer encoded = encode(shape);
+    put_bytes(out, "shape", encoded.buf.data, encoded.buf.size);
+}
+
+static props copy_into(struct prop *items, const props *map)
+{
+    for (size_t i = 0; i < map->count; i++)
+        items[i] =
+            (struct prop){intern_again(map->items[i].name), intern_again(map->items[i].value)};
+    return (props){items, map->count, map->count};
+}
+
+/* What was asked is mostly the end of what it came to: a select and a walltime. */
+static bool ends_in(const props *whole, const props *end)
+{
+    return end->count <= whole->count &&
+           (end->count == 0 ||
+            props_equal(&(props){whole->items + whole->count - end->count, end->count, 0}, end));
+}
+
+static struct shape *create(struct server *server, const struct shape *model)
+{
+    const props *asked = &model->asked, *resources = &model->resources;
+    bool overlaps = ends_in(resources, asked);
+    size_t count = resources->count + (overlaps ? 0 : asked->count);
+    struct shape *shape = xmalloc(sizeof *shape + count * sizeof *shape->items);
+    *shape = (struct shape){.number = ++server->shapes_made,
+                            .queue = intern_again(model->queue),
+                            .select = intern_again(model->select),
+                            .hash = model->hash,
+                            .stored_size = model->stored_size};
+    struct prop *last = shape->items + count - asked->count;
+    shape->resources = copy_into(shape->items, resources);
+    shape->asked = overlaps ? (props){last, asked->count, asked->count} : copy_into(last, asked);
+    if (!shape->stored_size) {
+        AUTO_WRITER struct writer encoded = encode(shape);
+        shape->stored_size = (uint32_t)encoded.buf.size;
+    }
+    hash_index_add(&server->shapes, shape->hash, shape);
+    hash_index_add(&server->shapes_by_number, hash_of_number(shape->number), shape);
+    return shape;
+}
+
+static bool are_alike(const struct shape *a, const struct shape *b)
+{
+    return a->queue == b->queue && a->select == b->select && props_equal(&a->asked, &b->asked) &&
+           props_equal(&a->resources, &b->resources);
+}
+
+/* The texts of `model` need not be interned. A NULL select stands for that of its resources, and a
+ * size of 0 is worked out. */
+static struct shape *find_or_create(struct server *server, struct shape model)
+{
+    const char *listed = props_get(&model.resources, "select");
+    model.queue = intern(model.queue);
+    model.select = model.select ? intern(model.select) : listed ? intern_again(listed) : intern("");
+    uint64_t hash = mix_values(mix(mix(0, model.queue), model.select), &model.asked);
+    model.hash = (uint32_t)(mix_values(hash, &model.resources) >> 32);
+    size_t cursor = 0;
+    struct shape *shape = NULL;
+    while ((shape = hash_index_match(&server->shapes, model.hash, &cursor)))
+        if (are_alike(shape, &model))
+            break;
+    shape = shape ? shape : create(server, &model);
+    intern_release_all(model.queue, model.select);
+    return shape_hold(shape);
+}
+
 struct shape *shape_make(struct server *server, const char *queue, const props *asked,
                          const props *resources, const char *select)
 {
-    AUTO_WRITER struct writer out = {0};
-    put_map(&out, NULL);
-    put_str(&out, "queue", queue);
-    put_props(&out, "asked", asked);
-    put_changes(&out, "resources", asked, resources);
-    if (!text_equal(select, props_get(resources, "select")))
-        put_str(&out, "select", select);
-    put_end(&out);
-    struct shape *known = find_encoded(server, writer_bytes(&out));
-    return known ? known : create(server, writer_bytes(&out), queue, asked, resources, select);
+    return find_or_create(
+        server,
+        (struct shape){.queue = queue, .asked = *asked, .resources = *resources, .select = select});
 }
 
-/* Interned texts are told apart by their addresses. */
+struct shape *get_shape(struct server *server, const wire_value *record)
+{
+    struct bytes encoded = get_bytes(record, "shape");
+    struct error err;
+    AUTO_MESSAGE struct message *stored =
+        encoded.data ? message_decode(encoded.data, encoded.size, &err) : NULL;
+    if (!stored)
+        return NULL;
+    AUTO_PROPS props asked = as_props(get(stored->body, "asked"));
+    AUTO_PROPS props resources = props_copy(&asked);
+    wire_each(pair, get_map(stored->body, "resources"))
+        props_set(&resources, wire_key(pair), as_str(&pair->val));
+    return find_or_create(server, (struct shape){.queue = get_text(stored->body, "queue"),
+                                                 .asked = asked,
+                                                 .resources = resources,
+                                                 .select = get_str(stored->body, "select"),
+                                                 .stored_size = (uint32_t)encoded.size});
+}
+
+struct shape *shape_find(const struct server *server, int64_t number)
+{
+    uint32_t hash = hash_of_number(number);
+    size_t cursor = 0;
+    for (struct shape *shape; (shape = hash_index_match(&server->shapes_by_number, hash, &cursor));)
+        if (shape->number == number)
+            return shape;
+    return NULL;
+}
+
 static struct shape **admitted_slot(struct server *server, const char *queue, const props *asked)
 {
-    const uint64_t mixer = 0x9e3779b97f4a7c15;
-    uint64_t hash = (uintptr_t)queue * mixer;
-    vec_each(prop, asked)
-        hash = (hash ^ hash >> 29 ^ (uintptr_t)prop->value) * mixer;
+    uint64_t hash = mix_values(mix(0, queue), asked);
     return &server->config.admitted[(hash >> 32) % COUNT_OF(server->config.admitted)];
 }
 
@@ -191,14 +236,13 @@ void shape_release(struct server *server, struct shape *shape)
     if (*slot == shape)
         *slot = NULL;
     emit(server, EVENT_SHAPE_FREED, .shape = shape);
-    hash_index_remove(&server->shapes, hash_of_bytes(shape->encoded.data, shape->encoded.size),
-                      shape);
+    hash_index_remove(&server->shapes, shape->hash, shape);
     hash_index_remove(&server->shapes_by_number, hash_of_number(shape->number), shape);
     if (shape->cache)
         drop_cache(server, shape->cache);
     intern_release_all(shape->queue, shape->select, shape->reason);
-    for (size_t i = 0; i < shape->asked.count + shape->resources.count; i++)
-        intern_release_all(shape->items[i].name, shape->items[i].value);
+    for (struct prop *item = shape->items; item < shape->asked.items + shape->asked.count; item++)
+        intern_release_all(item->name, item->value);
     free(shape);
 }
 

@@ -5,23 +5,22 @@
 
 #include "common/pbs/place.h"
 #include "common/pbs/select.h"
-#include "db/rows.h"
 #include "server/model/server.h"
 
 struct shape {
     int64_t number;
     const char *queue;
-    props asked;         /* as the user gave it, for when it is admitted again */
-    props resources;     /* Resource_List: with defaults and sums */
-    const char *select;  /* with every chunk's defaults */
-    struct blob encoded; /* as records hold it */
+    props asked;        /* as the user gave it, for when it is admitted again */
+    props resources;    /* Resource_List: with defaults and sums */
+    const char *select; /* with every chunk's defaults */
 
     const char *reason;       /* why its members wait, from the scheduler */
     int64_t within_limits_at; /* the last edition of the configuration whose limits it passed */
     struct shape_cache *cache;
-    uint32_t holders;
+    uint32_t holders, hash;
+    uint32_t stored_size; /* in a record */
     int mirrored;
-    struct prop items[]; /* of `asked` and `resources`; the bytes of `encoded` follow */
+    struct prop items[]; /* of `resources`, then of `asked`; the two may overlap */
 };
 
 /* What was worked out from a shape. It lasts until shapes_trim or shapes_drop_caches. */
