@@ -143,6 +143,39 @@ void limiters_free(struct limiters *limiters)
     *limiters = (struct limiters){0};
 }
 
+static const struct gauge *counterpart(const struct limiter *limiter, const struct gauge *gauge)
+{
+    if (limiter)
+        vec_each(other, &limiter->gauges)
+            if (other->scope == gauge->scope && other->resource == gauge->resource)
+                return other;
+    return NULL;
+}
+
+bool limiter_take_use(struct limiter *limiter, const struct limiter *old)
+{
+    if (!limiter)
+        return true;
+    vec_each(gauge, &limiter->gauges) {
+        const struct gauge *before = counterpart(old, gauge);
+        if (!before)
+            return false;
+        table_each(account, before->accounts)
+            if (account->used)
+                table_open(gauge->accounts, account->name)->used = account->used;
+    }
+    return true;
+}
+
+bool limiter_reads_resources(const struct limiter *limiter)
+{
+    if (limiter)
+        vec_each(gauge, &limiter->gauges)
+            if (gauge->resource)
+                return true;
+    return false;
+}
+
 static bool has_limits_beyond(enum limit_kind kind, const props *these, const props *those)
 {
     vec_each(prop, these)
@@ -189,7 +222,8 @@ void limiter_add(struct limiter *limiter, const struct limit_claim *claim, int64
         return;
     vec_each(gauge, &limiter->gauges) {
         const char *who = claimant(gauge, claim);
-        if (gauge->generic == NO_LIMIT && !table_find(gauge->accounts, who))
+        if (limiter->kind > LIMIT_THRESHOLD && gauge->generic == NO_LIMIT &&
+            !table_find(gauge->accounts, who))
             continue;
         struct account *account = table_open(gauge->accounts, who);
         account->used += claimed(limiter, gauge, claim, count);

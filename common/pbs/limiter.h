@@ -67,6 +67,13 @@ void limiters_read(struct limiters *limiters, enum limit_kind first, const char 
                    const props *attributes, const resource_table *resources);
 void limiters_free(struct limiters *limiters);
 
+/* Gives a new limiter the use that `old` has counted. False if it looks at something that the other
+ * did not. Only for limits on what is queued, which count everyone whether limited or not. */
+bool limiter_take_use(struct limiter *limiter, const struct limiter *old);
+
+/* If not, it counts only jobs, and a claim's resources do not matter. */
+bool limiter_reads_resources(const struct limiter *limiter);
+
 /* Whether two sets of attributes differ in their limits of this kind. */
 bool limits_differ(enum limit_kind kind, const props *a, const props *b);
 

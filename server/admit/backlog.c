@@ -228,9 +228,8 @@ void backlog_put(struct server *server, struct job *job, struct blockage *blocka
 {
     struct backlog *backlog = server->backlog;
     struct buf *key = &blockage->key;
-    buf_printf(key, "%" PRId64 " %zu %zu\n",
-               job->array ? rangeset_size(&job->array->remaining) : -1, job->waiting_runs,
-               job->active_runs);
+    buf_printf(key, "%" PRId64 " %u %u\n", job->array ? rangeset_size(&job->array->remaining) : -1,
+               job->waiting_runs, job->active_runs);
     vec_each(member, &job->members)
         if (member->state == MEMBER_IN_PLAY)
             add_to_key(server, key, job, member->shape);

@@ -104,7 +104,7 @@ static strings job_obstacles(const struct server *server, const struct job *job,
         say(&lines, "It may not start before %s. To change that, use qalter -a.", time);
     }
     if (most && value_amount(TYPE_LONG, most) <= (int64_t)job->active_runs)
-        say(&lines, "The array may run %s subjobs at a time (max_run_subjobs), and runs %zu.", most,
+        say(&lines, "The array may run %s subjobs at a time (max_run_subjobs), and runs %u.", most,
             job->active_runs);
     if (!is_true(server_setting(server, "scheduling")))
         say(&lines, "An administrator has paused scheduling, so no job starts for now.");

@@ -1,17 +1,14 @@
 #include "server/limits/limits.h"
 
 #include "common/base/intern.h"
-#include "common/base/table.h"
 #include "server/limits/whole_nodes.h"
 #include "server/model/job_index.h"
 #include "server/model/reservation.h"
 
 /* What a job was counted as, so that exactly that can be taken out again. */
 struct tally {
-    int64_t job;
     const char *user, *group, *project;
     int64_t counts[LIMIT_THRESHOLD + 1];
-    UT_hash_handle hh;
     size_t shape_count;
     struct shape *shapes[];
 };
@@ -82,7 +79,8 @@ static void enter_in_level(struct server *server, const struct tally *tally, con
     const struct limiters *limiters = limiters_of(server, level);
     for (enum limit_kind kind = 0; limiters && kind <= LIMIT_THRESHOLD; kind++) {
         struct limiter *limiter = limiters->of[kind];
-        if (limiter && tally->shape_count > 1 && find_maximum(server, tally, level, &most))
+        if (limiter_reads_resources(limiter) && tally->shape_count > 1 &&
+            find_maximum(server, tally, level, &most))
             claim.resources = &most;
         limiter_add(limiter, &claim, sign * tally->counts[kind]);
         props_free(&most);
@@ -102,10 +100,12 @@ static void enter(struct server *server, const struct tally *tally, int sign)
     }
 }
 
-static void tally_free(struct server *server, struct tally *tally)
+static void tally_free(struct server *server, struct job *job)
 {
-    struct limits *limits = server->limits;
-    HASH_DEL(limits->tallies, tally);
+    struct tally *tally = job->limits.tally;
+    if (!tally)
+        return;
+    job->limits.tally = NULL;
     for (size_t i = 0; i < tally->shape_count; i++)
         shape_release(server, tally->shapes[i]);
     intern_release_all(tally->user, tally->group, tally->project);
@@ -122,35 +122,54 @@ static struct shape *counted_shape(struct server *server, struct shape *shape)
 
 static struct tally *tally_create(struct server *server, const struct job *job)
 {
-    struct limits *limits = server->limits;
     struct tally *tally =
         xcalloc(1, sizeof *tally + job_members_in_play(job) * sizeof(struct shape *));
-    tally->job = job->id;
-    tally->user = intern(job->owner.user);
-    tally->group = intern(job->owner.group);
+    tally->user = intern_again(job->owner.user);
+    tally->group = intern_again(job->owner.group);
     tally->project = intern(job_attribute(job, JOB_PROJECT));
     for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++)
         tally->counts[kind] = count_of(job, kind);
     vec_each(member, &job->members)
         if (member->state == MEMBER_IN_PLAY)
             tally->shapes[tally->shape_count++] = counted_shape(server, member->shape);
-    HASH_ADD(hh, limits->tallies, job, sizeof tally->job, tally);
     return tally;
+}
+
+static bool has_names_of(const struct tally *tally, const struct job *job)
+{
+    return tally->group == job->owner.group &&
+           text_equal(tally->project, job_attribute(job, JOB_PROJECT));
+}
+
+/* Most changes to a job leave it as it was counted. */
+static bool still_holds(const struct tally *tally, const struct job *job)
+{
+    size_t at = 0;
+    for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++)
+        if (tally->counts[kind] != count_of(job, kind))
+            return false;
+    vec_each(member, &job->members)
+        if (member->state == MEMBER_IN_PLAY &&
+            (at == tally->shape_count || tally->shapes[at++] != member->shape))
+            return false;
+    return at == tally->shape_count && has_names_of(tally, job);
 }
 
 /* Must follow every change to a job. */
 static void limits_count(struct server *server, struct job *job)
 {
-    struct limits *limits = server->limits;
-    if (!limits->counts_queued)
+    const struct tally *old = job->limits.tally;
+    bool counts = server->limits->counts_queued && job->state != JOB_FINISHED &&
+                  job->state != JOB_NEW && job_members_in_play(job);
+    if (old && counts && still_holds(old, job))
         return;
-    struct tally *old = table_find_key(server->limits->tallies, job->id);
-    if (old) {
+    if (old)
         enter(server, old, -1);
-        tally_free(server, old);
-    }
-    if (job->state != JOB_FINISHED && job->state != JOB_NEW && job_members_in_play(job))
-        enter(server, tally_create(server, job), 1);
+    tally_free(server, job);
+    if (!counts)
+        return;
+    job->limits.tally = tally_create(server, job);
+    enter(server, job->limits.tally, 1);
 }
 
 /* Counts a run in, or out. If `only` is not NULL, in that level alone. */
@@ -174,10 +193,10 @@ static void book_all_runs(struct server *server, const struct limiters *only)
 
 void limits_free(struct server *server)
 {
-    struct limits *limits = server->limits;
-    while (limits->tallies)
-        tally_free(server, limits->tallies);
-    *limits = (struct limits){0};
+    if (server->limits->counts_queued)
+        each_job(job, server)
+            tally_free(server, job);
+    *server->limits = (struct limits){0};
 }
 
 /* Reads the object's limits of the kinds from `first` on, with nothing used. */
@@ -208,17 +227,37 @@ static bool is_outdated(const struct object *object, enum limit_kind kind)
            limits_differ(kind, &object->limiters.attributes, &object->attributes);
 }
 
-/* Reads the limits of an object that has changed. Any user's reservation brings limits on starts,
- * so a change to those alone must not look at the jobs that wait. */
-static void limits_configure(struct server *server, const struct object *object)
+/* Reads the object's limits of a kind on what is queued. False, with nothing done, if they look at
+ * something that has not been counted. */
+static bool revise_queued(struct server *server, struct object *object, enum limit_kind kind)
 {
-    if (object->kind == KIND_RESOURCE || is_outdated(object, LIMIT_QUEUED) ||
-        is_outdated(object, LIMIT_THRESHOLD)) {
-        limits_rebuild(server);
-    } else if (is_outdated(object, LIMIT_RUN) || is_outdated(object, LIMIT_POOL)) {
-        read_limits(server, object_find(server, object->kind, object->name), LIMIT_RUN);
-        book_all_runs(server, &object->limiters);
+    struct limiter **slot = &object->limiters.of[kind];
+    struct limiter *revised = limiter_create(kind, object->kind == KIND_QUEUE ? object->name : NULL,
+                                             &object->attributes, &server->config.resources);
+    bool counted = limiter_take_use(revised, *slot);
+    limiter_free(counted ? *slot : revised);
+    *slot = counted ? revised : *slot;
+    return counted;
+}
+
+/* Reads the limits of an object that has changed. It looks at the jobs that wait only for a new
+ * sort of limit on them. No limit names a resource while that is changed. */
+static void limits_configure(struct server *server, struct object *object)
+{
+    bool outdated = is_outdated(object, LIMIT_RUN) || is_outdated(object, LIMIT_POOL);
+    for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++) {
+        if (!is_outdated(object, kind))
+            continue;
+        if (!revise_queued(server, object, kind)) {
+            limits_rebuild(server);
+            return;
+        }
+        outdated = true;
     }
+    if (!outdated)
+        return;
+    read_limits(server, object, LIMIT_RUN);
+    book_all_runs(server, &object->limiters);
 }
 
 /* `before` is NULL unless the job is counted already, under the same names. */
@@ -248,10 +287,8 @@ bool limits_admit(struct server *server, const struct job *job, struct shape *sh
 {
     if (!server->limits->counts_queued)
         return true;
-    const struct tally *tally = table_find_key(server->limits->tallies, job->id);
-    bool same_names = tally && text_equal(tally->group, job->owner.group) &&
-                      text_equal(tally->project, job_attribute(job, JOB_PROJECT));
-    const struct tally *before = same_names ? tally : NULL;
+    const struct tally *tally = job->limits.tally;
+    const struct tally *before = tally && has_names_of(tally, job) ? tally : NULL;
     const props *least = whole_nodes_least(server, shape);
     if (tally)
         enter(server, tally, -1);
@@ -312,7 +349,7 @@ void limits_on_event(struct server *server, const struct event *event)
         limits_book(server, event->run, NULL, (int)event->number);
         break;
     case EVENT_OBJECT_CHANGED:
-        limits_configure(server, event->object);
+        limits_configure(server, object_find(server, event->object->kind, event->object->name));
         break;
     default:
         break;

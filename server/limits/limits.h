@@ -1,5 +1,5 @@
 /* Limits on users, groups and projects, and the consumables of the server and the queues. What is
- * queued is counted as each job changes, and only while some limit looks at it. */
+ * queued is counted as each job changes, from when some limit first looks at it. */
 #pragma once
 
 #include "common/pbs/start_limits.h"
@@ -8,7 +8,6 @@
 
 struct limits {
     bool counts_queued;
-    struct tally *tallies; /* by job */
 };
 
 /* A level is the server or a queue. This is the name of the server's, which no queue can have. */

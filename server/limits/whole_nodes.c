@@ -159,25 +159,50 @@ struct shape *whole_nodes_keep(struct server *server, struct shape *changed,
     return shape_make(server, changed->queue, &changed->asked, &resources, present->select);
 }
 
-static bool could_hold(const struct vnode *vnode, const struct chunk *chunk)
+/* A row of amounts for each node that runs jobs, by resource index, but none for a node that is
+ * like the one before. Every new request for whole nodes reads them all. */
+static void measure_nodes(struct server *server)
+{
+    struct config *config = &server->config;
+    size_t width = server->config.resources.count;
+    if (config->node_sizes_at == server->config.cluster_edition && config->node_sizes.count)
+        return;
+    config->node_sizes_at = server->config.cluster_edition;
+    config->node_sizes.count = 0;
+    AUTO_FREE int64_t *row = xcalloc(width, sizeof *row);
+    each_object(object, server, KIND_NODE) {
+        const struct vnode *vnode = (const struct vnode *)object;
+        size_t end = config->node_sizes.count;
+        each_amount(slot, server)
+            row[(*slot)->index] = vnode_available(vnode, *slot);
+        if (host_is_login(vnode->host) ||
+            (end && memcmp(config->node_sizes.items + end - width, row, width * sizeof *row) == 0))
+            continue;
+        for (size_t i = 0; i < width; i++)
+            vec_push(&config->node_sizes, row[i]);
+    }
+}
+
+static bool could_hold(const int64_t *sizes, const struct chunk *chunk)
 {
     vec_each(need, &chunk->needs)
-        if (need->resource && comes_with_whole_node(need->resource) &&
-            vnode_available(vnode, need->resource) < need->amount)
+        if (need->resource && sizes[need->resource->index] < need->amount &&
+            comes_with_whole_node(need->resource))
             return false;
-    return !host_is_login(vnode->host);
+    return true;
 }
 
 /* The least that any node has which could hold the chunk, or 0. */
-static int64_t smallest(const struct server *server, const struct chunk *chunk,
+static int64_t smallest(struct server *server, const struct chunk *chunk,
                         const struct resource *resource)
 {
+    const struct config *config = &server->config;
     int64_t least = -1;
-    each_object(object, server, KIND_NODE) {
-        const struct vnode *vnode = (const struct vnode *)object;
-        int64_t amount = vnode_available(vnode, resource);
-        if ((least < 0 || amount < least) && could_hold(vnode, chunk))
-            least = amount;
+    measure_nodes(server);
+    for (size_t at = 0; at < config->node_sizes.count; at += server->config.resources.count) {
+        const int64_t *sizes = config->node_sizes.items + at;
+        if ((least < 0 || sizes[resource->index] < least) && could_hold(sizes, chunk))
+            least = sizes[resource->index];
     }
     return least < 0 ? 0 : least;
 }

@@ -43,7 +43,7 @@ void config_free(struct config *config)
     for (size_t kind = 0; kind < COUNT_OF(config->objects); kind++)
         while (config->objects[kind])
             object_free(config, config->objects[kind]);
-
+    vec_free(&config->node_sizes);
     resources_free(&config->resources);
 }
 

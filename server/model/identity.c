@@ -5,10 +5,13 @@
 
 struct identity identity_copy(const struct identity *identity)
 {
-    return (struct identity){identity->uid,           intern(identity->user),
-                             intern(identity->group), intern(identity->groups),
-                             intern(identity->host),  identity->origin,
-                             intern(identity->key)};
+    return (struct identity){.uid = identity->uid,
+                             .origin = identity->origin,
+                             .user = intern(identity->user),
+                             .group = intern(identity->group),
+                             .groups = intern(identity->groups),
+                             .host = intern(identity->host),
+                             .key = intern(identity->key)};
 }
 
 void identity_release(struct identity *identity)

@@ -15,11 +15,11 @@ enum origin {
 /* The core copies the texts of one that it is given. */
 struct identity {
     uid_t uid;
+    enum origin origin;
     const char *user; /* NULL if the uid has no account */
     const char *group;
     const char *groups; /* all of them, joined by commas */
     const char *host;
-    enum origin origin;
     const char *key; /* the fingerprint of the certificate's key */
 };
 

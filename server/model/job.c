@@ -143,7 +143,8 @@ struct member *job_add_member(struct job *job, struct member member)
 
 struct run *job_run(const struct job *job, int64_t index)
 {
-    return table_find_key(job->runs, index);
+    /* Most jobs have one run, and its table is seldom in the cache. */
+    return job->runs && job->runs->index == index ? job->runs : table_find_key(job->runs, index);
 }
 
 void job_add_run(struct job *job, struct run *run)

@@ -47,6 +47,7 @@ struct member {
     enum member_state state;
     bool ran;
     bool own_walltime; /* which the job's formula leaves alone */
+    int turned_away;   /* by hooks, at its start; not stored */
     struct shape *shape;
     struct program *program;
     int64_t after; /* seconds */
@@ -57,9 +58,7 @@ struct member {
     const char *first_queue; /* interned: the one that it was submitted to */
     const char *last_reason; /* interned: why it was passed over */
 
-    /* Not stored: hooks have turned its start away. */
-    int turned_away;
-    int64_t backoff_until_ms;
+    int64_t backoff_until_ms; /* after it was turned away; not stored */
 };
 
 struct array {
@@ -87,16 +86,17 @@ struct array {
     } deletion;
 };
 
+/* The allocator rounds a size above 320 bytes up to 384, so small fields lie together. */
 struct job {
     int64_t id, rank;
     enum job_state state;
     unsigned holds, announced_holds; /* see server/model/holds.h */
+    int winner;                      /* the member that a job that is no array started with */
     struct identity owner;           /* interned; `group` is the one that it runs as */
     props attributes;                /* those that were set */
     VEC(struct member) members;
-    int winner; /* the member that a job that is no array started with */
     struct run *runs;
-    size_t active_runs, waiting_runs;
+    uint32_t active_runs, waiting_runs;
     struct array *array;
     struct depends *depends;
     int64_t created, queued, modified, eligible_ms;
@@ -107,9 +107,9 @@ struct job {
     const char *started_as; /* its name, if it was renamed after its start */
 
     enum job_ending ending;
+    bool erased; /* from history, now or when it ends */
     const char *deleted_by;
     int64_t finished, exit_status;
-    bool erased; /* from history, now or when it ends */
 
     /* Not stored. */
     int64_t revision; /* of what the scheduler decides on */
@@ -120,6 +120,9 @@ struct job {
         struct queue *counted_in;
         int64_t wake_ms;
     } lifecycle;
+    struct {
+        struct tally *tally;
+    } limits;
     struct {
         int64_t deleted_in; /* the serial number of a request, which may name the job twice */
     } control;

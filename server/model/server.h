@@ -21,6 +21,8 @@ struct config {
     struct shape *admitted[1 << 13]; /* see shape_recall */
     int64_t edition;                 /* raised whenever those are forgotten */
     int64_t cluster_edition;         /* raised by each change to what could ever run */
+    VEC(int64_t) node_sizes;         /* see server/limits/whole_nodes.c */
+    int64_t node_sizes_at;           /* the edition of the cluster that they are of */
     unsigned hook_events;            /* that some hook waits for */
 };
 
