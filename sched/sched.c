@@ -77,11 +77,11 @@ bool sched_is_ready(const struct sched *sched)
                                                         inquiries_wait(&sched->inquiries)));
 }
 
-static void answer_questions(struct sched *sched, struct writer *out)
+static void answer_questions(struct sched *sched, bool after_pass, struct writer *out)
 {
     size_t kept = 0;
     vec_each(question, &sched->questions) {
-        if (question_is_ripe(&sched->mirror, *question)) {
+        if (question_is_ripe(&sched->mirror, *question, after_pass)) {
             answer_question(&sched->mirror, *question, out);
             message_free(*question);
         } else {
@@ -99,9 +99,10 @@ int64_t sched_step(struct sched *sched, struct writer *out)
     sched->pass_due |= mirror->pass_unfinished || mirror->renewal.completed != renewals;
     report_stranded(mirror, out);
     reservations_place_first(mirror, out);
-    answer_questions(sched, out);
+    answer_questions(sched, false, out);
     if (sched->pass_due)
         run_pass_with_comments(mirror, out);
+    answer_questions(sched, true, out);
     uint64_t rules_stamp = mirror->rules_stamp;
     inquiries_step(&sched->inquiries, mirror, sched->pass_due, out);
     sched->pass_due = mirror->rules_stamp != rules_stamp; /* a reservation has got its nodes */

@@ -1,7 +1,5 @@
 #include "sched/explain/comments.h"
 
-#include <sys/param.h>
-
 #include "common/base/intern.h"
 #include "sched/cluster/no_fit.h"
 #include "sched/policy/choice.h"
@@ -15,6 +13,8 @@
 enum {
     VISITS_FOR_A_SHAPE = 200,
     VISITS_PER_PASS = 50000,
+    MOST_FOR_A_QUESTION = 2000,
+    WORK_FOR_A_SHAPE = 4000, /* in the units of expr_work */
 };
 
 /* For one pass. */
@@ -46,8 +46,8 @@ static char *reason_in_policy(struct mirror *mirror, const struct member *member
     vec_free(&offer.nodes);
     if (fits)
         return NULL;
-    if (shape->overcharged_in == mirror->passes)
-        return overcharge_reason(shape->overcharge);
+    if (shape->cache->overcharged_in == mirror->passes)
+        return overcharge_reason(shape->cache->overcharge);
     return xstrdup(shape->reservation ? NOT_RUNNING
                        "Not enough free nodes available in the reservation"
                                       : CONFLICT);
@@ -61,7 +61,7 @@ static char *reason_for(struct mirror *mirror, const struct member *member)
     if (!shape->queue->started)
         return xstrdup(NOT_RUNNING "Queue not started.");
     struct fit_cache *fit = shape_fit_cache(mirror, shape);
-    if (!draws_fit(&shape->draws, span_needed(mirror->now, 1), mirror->now, &breach) &&
+    if (!draws_fit(&shape->cache->draws, span_needed(mirror->now, 1), mirror->now, &breach) &&
         fit_cache_feasibility(fit, mirror->idle) != INFEASIBLE) {
         AUTO_FREE char *phrase = limit_breach_phrase(&breach);
         return xasprintf("%s%s", breach.wanted > breach.limit ? NEVER_RUNS : NOT_RUNNING, phrase);
@@ -102,15 +102,43 @@ static void explain_passed_over(void *context, const struct member *member)
     comments->left -= comments->left > 0;
 }
 
+/* Each shape once after a pass. Gives how many it explained, which is at most `most`. */
+static size_t explain_job(struct mirror *mirror, const struct candidate *job, bool again,
+                          size_t most, struct writer *out)
+{
+    size_t count = 0;
+    member_each(member, job) {
+        uint64_t last = member->shape->explained_in;
+        if (count == most || !member->lane || (again ? last == mirror->passes : last > 0))
+            continue;
+        member->shape->explained_in = mirror->passes;
+        send_comment(mirror, member, out);
+        count++;
+    }
+    return count;
+}
+
 void run_pass_with_comments(struct mirror *mirror, struct writer *out)
 {
-    struct order *order = &mirror->order;
-    size_t most = 1 + VISITS_PER_PASS / (mirror->cluster.size + VISITS_FOR_A_SHAPE);
+    size_t most = 1 + VISITS_PER_PASS / (mirror->cluster.size + VISITS_FOR_A_SHAPE), left = most;
     run_pass(mirror, out, explain_passed_over, &(struct comments){mirror, out, most});
-    if (!is_scheduling(mirror))
+    if (!is_scheduling(mirror) || !mirror->candidates)
         return;
-    size_t count = order->waiting_count <= most ? most : MIN(most, order->new_count);
-    for (const struct shape *shape = order->waiting; shape && count--; shape = shape->next)
-        send_comment(mirror, shape->lanes->leaf.head, out);
-    order->new_count = 0;
+    const UT_hash_table *table = mirror->candidates->hh.tbl;
+    const struct candidate *job = ELMT_FROM_HH(table, table->tail);
+    for (size_t i = 0; job && i < most; i++, job = job->hh.prev)
+        left -= explain_job(mirror, job, table->num_items <= most, left, out);
+}
+
+void write_comments(struct mirror *mirror, const wire_value *question, struct writer *out)
+{
+    struct explain_call call = READ(explain_call, question);
+    size_t left = is_scheduling(mirror) ? MOST_FOR_A_QUESTION : 0, before = left;
+    wire_each(number, as_list(call.jobs)) {
+        const struct candidate *job =
+            candidate_find(mirror->candidates, (struct job_key){as_int(number, 0), -1});
+        left -= job ? explain_job(mirror, job, true, left, out) : 0;
+    }
+    filter_budget_charge(&mirror->budget, call.call.payer,
+                         (before - left) * (WORK_FOR_A_SHAPE + mirror->cluster.size));
 }

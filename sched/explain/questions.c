@@ -3,6 +3,7 @@
 #include "hooks/expr/expr.h"
 #include "sched/cluster/no_fit.h"
 #include "sched/cluster/node_sort.h"
+#include "sched/explain/comments.h"
 #include "sched/explain/why_never.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
@@ -42,7 +43,7 @@ static bool place_first(struct mirror *mirror, const struct candidate *asked, st
     }
     if (!asked->member_count)
         return fail_code(err, E_BAD_STATE);
-    AUTO_FREE char *cause = no_fit_cause(asked->members[0].shape->demand->fit, mirror->idle);
+    AUTO_FREE char *cause = no_fit_cause(asked->members[0].shape->cache->fit, mirror->idle);
     return fail_plain(err, E_NO_RESOURCES, "%s", cause);
 }
 
@@ -65,6 +66,13 @@ static bool answer_prospect(struct mirror *mirror, const wire_value *question, s
     return true;
 }
 
+/* It only says that the comments before it are all. */
+static bool answer_explain(UNUSED struct mirror *mirror, UNUSED const wire_value *question,
+                           UNUSED struct writer *out, UNUSED struct error *err)
+{
+    return true;
+}
+
 static const struct {
     const struct schema *schema;
     bool (*answer)(struct mirror *mirror, const wire_value *question, struct writer *out,
@@ -73,6 +81,7 @@ static const struct {
     {SCHEMA(filter_call), answer_filter},
     {SCHEMA(place_call), answer_place},
     {SCHEMA(prospect_call), answer_prospect},
+    {SCHEMA(explain_call), answer_explain},
 };
 
 bool is_question(const struct message *message)
@@ -83,11 +92,13 @@ bool is_question(const struct message *message)
     return false;
 }
 
-bool question_is_ripe(struct mirror *mirror, const struct message *question)
+bool question_is_ripe(struct mirror *mirror, const struct message *question, bool after_pass)
 {
     const char *payer = READ(sched_call, question->body).payer;
     if (!filter_budget_allows_question(&mirror->budget, payer))
         return false;
+    if (IS_MESSAGE(question, explain_call))
+        return after_pass;
     if (!IS_MESSAGE(question, prospect_call))
         return true;
     struct shape *shape =
@@ -100,6 +111,8 @@ void answer_question(struct mirror *mirror, const struct message *question, stru
     struct error err;
     struct sched_call call = READ(sched_call, question->body);
     uint64_t before = expr_work();
+    if (IS_MESSAGE(question, explain_call))
+        write_comments(mirror, question->body, out);
     BEGIN_MESSAGE(out, answer_message, {call.call});
     for (size_t i = 0; i < COUNT_OF(routes); i++)
         if (text_equal(question->op, routes[i].schema->op) &&

@@ -69,7 +69,7 @@ static bool find_shortage(struct finding *finding)
 {
     const struct mirror *mirror = finding->mirror;
     struct limit_breach breach;
-    if (draws_fit(&finding->member->shape->draws, span_needed(mirror->now, 1), mirror->now,
+    if (draws_fit(&finding->member->shape->cache->draws, span_needed(mirror->now, 1), mirror->now,
                   &breach))
         return false;
     AUTO_FREE char *holder =
@@ -173,7 +173,7 @@ static void explain_wait(struct finding *finding)
         add_line(lines,
                  "Waiting for running jobs to end will not help: it needs nodes that are out "
                  "of service%s.",
-                 finding->member->shape->demand->fit->reads_occupancy
+                 finding->member->shape->cache->fit->reads_occupancy
                      ? ", or a use of them that its filter accepts"
                      : "");
     else if (offer->start >= INDEFINITE)
@@ -207,10 +207,10 @@ static void investigate(struct finding *finding)
     find_nodes(finding, fit);
     if (limited || finding->never)
         return;
-    shape->overcharged_in = 0;
+    shape->cache->overcharged_in = 0;
     find_start(finding);
-    if (!finding->offer.member && shape->overcharged_in) {
-        explain_overcharge(finding, &shape->overcharge);
+    if (!finding->offer.member && shape->cache->overcharged_in) {
+        explain_overcharge(finding, &shape->cache->overcharge);
         return;
     }
     if (finding->offer.member && finding->offer.start == mirror->now) {

@@ -77,14 +77,15 @@ static void try_now(struct choice *choice, const struct member *member, bool lif
 {
     struct mirror *mirror = choice->mirror;
     struct shape *shape = member->shape;
-    if (mirror->now >= offer_deadline(&choice->best, member) ||
-        (shape->refused_in == mirror->passes && !lifted &&
-         !shape_fit_cache(mirror, shape)->reads_occupancy))
+    if (mirror->now >= offer_deadline(&choice->best, member))
+        return;
+    bool may_gain = shape_fit_cache(mirror, shape)->reads_occupancy || lifted;
+    if (shape->cache->refused_in == mirror->passes && !may_gain)
         return;
     if (offer_now(mirror, member, &choice->trial))
         consider(choice, &choice->trial);
-    else if (shape->overcharged_in != mirror->passes)
-        shape->refused_in = mirror->passes;
+    else if (shape->cache->overcharged_in != mirror->passes)
+        shape->cache->refused_in = mirror->passes;
 }
 
 /* Leaves the entry's place in `trial`, if it is this member's and still holds. */

@@ -10,7 +10,7 @@ static bool fits(struct mirror *mirror, struct shape *shape, struct fit_cache *f
                  struct span span, node_list *nodes)
 {
     struct window window = {mirror->calendar, fit, span};
-    return draws_fit(&shape->draws, span, mirror->now, NULL) && window_place(&window, nodes);
+    return draws_fit(&shape->cache->draws, span, mirror->now, NULL) && window_place(&window, nodes);
 }
 
 /* Gives a member that shrinks to fit the longest gap that there is. A booking whose start is not
@@ -40,7 +40,7 @@ static bool fits_within_reservation(struct mirror *mirror, struct fit_cache *fit
         offer->duration = left < shape->longest ? left : shape->longest;
     return left > 0 && offer->duration >= shape->shortest &&
            shape->reservation->span.start <= mirror->now &&
-           draws_fit(&shape->draws, span_needed(mirror->now, left), mirror->now, NULL) &&
+           draws_fit(&shape->cache->draws, span_needed(mirror->now, left), mirror->now, NULL) &&
            reservation_place_within(mirror, shape->reservation, fit, offer->duration,
                                     &offer->nodes);
 }
@@ -76,11 +76,11 @@ bool shape_lacks_pool(const struct mirror *mirror, const struct shape *shape,
     int64_t now = mirror->now, left = shape->reservation ? shape->reservation->span.end - now : 1;
     *duration = 0;
     if (!pools_admit_now(mirror, shape, &shape->resources, breach) ||
-        !draws_fit(&shape->draws, span_needed(now, left > 0 ? left : 1), now, breach))
+        !draws_fit(&shape->cache->draws, span_needed(now, left > 0 ? left : 1), now, breach))
         return true;
     *duration = shape->shortest;
     return !shape->reservation &&
-           !draws_fit(&shape->draws, span_needed(now, *duration), now, breach);
+           !draws_fit(&shape->cache->draws, span_needed(now, *duration), now, breach);
 }
 
 bool shape_is_hopeless(const struct mirror *mirror, const struct shape *shape)
@@ -95,7 +95,7 @@ static bool search_later(struct mirror *mirror, struct fit_cache *fit, int64_t b
     offer->duration = shape->shortest;
     if (fit_cache_feasibility(fit, mirror->idle) != FEASIBLE)
         return false;
-    offer->start = forecast_start(mirror->calendar, fit, &shape->draws, offer->duration,
+    offer->start = forecast_start(mirror->calendar, fit, &shape->cache->draws, offer->duration,
                                   (struct span){mirror->now + 1, before}, &offer->nodes);
     if (offer->start < END_OF_TIME)
         lengthen(mirror, fit, offer);
@@ -124,7 +124,7 @@ bool offer_confirm(struct mirror *mirror, struct offer *offer)
         offer->start = mirror->now;
     struct window window = {mirror->calendar, shape_fit_cache(mirror, shape),
                             span_needed(offer->start, offer->duration)};
-    if (!draws_fit(&shape->draws, window.span, mirror->now, NULL) ||
+    if (!draws_fit(&shape->cache->draws, window.span, mirror->now, NULL) ||
         !window_allows(&window, &offer->nodes))
         return false;
     struct limit_breach breach;

@@ -98,7 +98,7 @@ static void pass_over(struct pass *pass, const struct member *member)
         pass->refiled += order_refuse(&mirror->order, member, &breach, duration, false);
     bool early = shape->reservation && shape->reservation->span.start > mirror->now;
     order_pass_over(&mirror->order, member,
-                    !short_in_pool && !early && shape->overcharged_in != mirror->passes,
+                    !short_in_pool && !early && shape->cache->overcharged_in != mirror->passes,
                     shape->hopeless_in);
 }
 

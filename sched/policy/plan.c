@@ -106,9 +106,11 @@ static bool find_start(struct plan *plan, struct span within, struct offer *offe
     const struct shape *shape = offer->member->shape;
     draw_list draws = plan_pools_draws(&plan->pools, offer);
     reckon_search(plan, &draws);
-    offer->start = shape->reservation ? start_in_reservation(plan, shape, &draws, within)
-                                      : forecast_start(plan->calendar, shape->demand->fit, &draws,
-                                                       offer->duration, within, &offer->nodes);
+    offer->start =
+        shape->reservation
+            ? start_in_reservation(plan, shape, &draws, within)
+            : forecast_start(plan->calendar, shape_fit_cache(plan->mirror, offer->member->shape),
+                             &draws, offer->duration, within, &offer->nodes);
     vec_free(&draws);
     return offer->start < END_OF_TIME;
 }
@@ -189,7 +191,7 @@ static void fill_booking(struct plan *plan, struct booking *booking, const struc
     draw_list draws = plan_pools_draws(&plan->pools, offer);
     booking->span.start = offer->start + first_round * offer->duration;
     booking->span.end = booking->span.start + rounds * offer->duration;
-    booking_add_chunks(booking, plan->calendar, offer->member->shape->demand->request,
+    booking_add_chunks(booking, plan->calendar, shape_request(plan->mirror, offer->member->shape),
                        &offer->nodes, false);
     booking_add_draws(booking, &draws);
     vec_each(load, &booking->loads)

@@ -47,13 +47,15 @@ static void probe_init(struct probe *probe, struct mirror *mirror, const struct 
     const struct families *families = &mirror->catalog.families;
     const struct shape *shape = cell->first->shape;
     probe->mirror = mirror;
-    probe->region = cell_has_one_region(cell) ? shape->outline.family->region : NULL;
+    const struct region_key *kind =
+        cell_has_one_kind(cell) ? &shape->outline.family->region->key : NULL;
+    probe->region = cell->region;
     probe->reservation = cell_has_one_cohort(cell) ? shape->reservation : NULL;
     probe->ever = ever;
     probe->timed = !ever && cell_has_one_cohort(cell) && !shape->reservation;
     probe->filtered = false;
-    probe->request.place.arrangement = probe->region ? probe->region->key.arrangement : PLACE_FREE;
-    probe->request.place.sharing = probe->region ? probe->region->key.sharing : SHARING_SHARED;
+    probe->request.place.arrangement = kind ? kind->arrangement : PLACE_FREE;
+    probe->request.place.sharing = kind ? kind->sharing : SHARING_SHARED;
     probe->part =
         (struct part){.count = (size_t)cell->least[MEASURE_CHUNKS], .claims.items = probe->claims};
     for (size_t i = 0; i < families->slot_count; i++)

@@ -19,43 +19,52 @@ draw_list shape_draws(const struct mirror *mirror, const struct shape *shape, co
 
 static void find_draws(struct mirror *mirror, struct shape *shape)
 {
-    shape->arrangement = mirror->cluster.arrangement;
     shape->reservation = reservation_of_queue(mirror, shape->queue->name);
-    vec_free(&shape->draws);
-    shape->draws = shape_draws(mirror, shape, &shape->resources);
+    if (!shape->cache)
+        return;
+    vec_free(&shape->cache->draws);
+    shape->cache->draws = shape_draws(mirror, shape, &shape->resources);
 }
 
-struct request_text demand_text(const struct mirror *mirror, const struct demand *demand)
+struct request_text shape_text(const struct shape *shape)
 {
-    struct request_text text = demand->text;
-    const struct reservation *reservation = reservation_of_queue(mirror, text.queue);
-    if (reservation)
-        text.queue = queue_home(reservation->shape->queue)->name;
-    return text;
+    const struct queue *queue =
+        shape->reservation ? queue_home(shape->reservation->shape->queue) : shape->queue;
+    return (struct request_text){queue->name, shape->select, props_get(&shape->resources, "place"),
+                                 props_get(&shape->resources, "nfilter"), shape->avoid};
 }
 
-static struct request *create_request(struct mirror *mirror, const struct demand *demand)
+/* The new request is made before the old one goes, so that their filters stay compiled. */
+static void renew_cache(struct mirror *mirror, struct shape *shape)
 {
-    struct request_text text = demand_text(mirror, demand);
-    return request_create(&text, &mirror->filters);
+    struct shape_cache *cache = shape->cache =
+        shape->cache ? shape->cache : NEW(struct shape_cache);
+    struct request *old = cache->request;
+    find_draws(mirror, shape);
+    struct request_text text = shape_text(shape);
+    fit_cache_free(cache->fit);
+    cache->fit = NULL;
+    cache->request = request_create(&text, &mirror->filters);
+    request_free(old);
+    cache->shape = shape;
+    cache->arrangement = mirror->cluster.arrangement;
+    if (shape->outline.family)
+        catalog_list_cache(&mirror->catalog, shape);
 }
 
 struct request *shape_request(struct mirror *mirror, struct shape *shape)
 {
-    struct demand *demand = shape->demand;
-    if (shape->arrangement != mirror->cluster.arrangement)
-        find_draws(mirror, shape);
-    if (!demand->request)
-        demand->request = create_request(mirror, demand);
-    return demand->request;
+    if (!shape->cache || shape->cache->arrangement != mirror->cluster.arrangement)
+        renew_cache(mirror, shape);
+    return shape->cache->request;
 }
 
 struct fit_cache *shape_fit_cache(struct mirror *mirror, struct shape *shape)
 {
     struct request *request = shape_request(mirror, shape);
-    if (!shape->demand->fit)
-        shape->demand->fit = fit_cache_create(request, mirror->occupancy);
-    return shape->demand->fit;
+    if (!shape->cache->fit)
+        shape->cache->fit = fit_cache_create(request, mirror->occupancy);
+    return shape->cache->fit;
 }
 
 /* Runs. */
@@ -118,7 +127,7 @@ void bookings_count_run(struct mirror *mirror, const struct run *run, int sign)
     book_chunks(mirror, run, end, sign);
     const props *charge = charge_of(run);
     draw_list own = run->charge.count ? shape_draws(mirror, run->shape, charge) : (draw_list){0};
-    const draw_list *draws = run->charge.count ? &own : &run->shape->draws;
+    const draw_list *draws = run->charge.count ? &own : &run->shape->cache->draws;
     vec_each(draw, draws)
         timeline_count_run(&draw->pool->line, end, &draw->amount, sign);
     vec_free(&own);
@@ -172,16 +181,24 @@ void bookings_recount_limits(struct mirror *mirror, struct queue *queue)
     vec_free(&runs);
 }
 
+/* One of the shape's that was made for this arrangement, or NULL. */
+static const struct request *known_request(const struct mirror *mirror, const struct shape *shape)
+{
+    uint64_t arrangement = mirror->cluster.arrangement;
+    if (shape->outline.arrangement == arrangement)
+        return shape->outline.family->request;
+    return shape->cache && shape->cache->arrangement == arrangement ? shape->cache->request : NULL;
+}
+
 /* A request that was made before its reservation came has the wrong nodes, if the home is tied. */
 void bookings_relink_shapes(struct mirror *mirror, const struct queue *queue)
 {
     for (struct shape *shape = queue->shapes; shape; shape = shape->next_in_queue) {
-        const struct request *request = shape->demand->request;
+        const struct request *request = known_request(mirror, shape);
         find_draws(mirror, shape);
         if (request && shape->reservation)
-            mirror->cluster.stale |=
-                request->queue_nodes !=
-                cluster_queue_nodes(&mirror->cluster, demand_text(mirror, shape->demand).queue);
+            mirror->cluster.stale |= request->queue_nodes !=
+                                     cluster_queue_nodes(&mirror->cluster, shape_text(shape).queue);
     }
 }
 
@@ -192,16 +209,6 @@ void bookings_lay_reservation(struct mirror *mirror, struct reservation *reserva
 }
 
 /* Building anew. */
-
-/* The new request is made before the old one goes, so that their filters stay compiled. */
-static void renew_demand(struct mirror *mirror, struct demand *demand)
-{
-    struct request *old = demand->request;
-    fit_cache_free(demand->fit);
-    demand->fit = NULL;
-    demand->request = create_request(mirror, demand);
-    request_free(old);
-}
 
 static void read_limits(struct mirror *mirror, const char *queue, const props *attributes,
                         struct limiters *limiters, pool_list *pools)
@@ -254,8 +261,6 @@ void bookings_rebuild(struct mirror *mirror)
     cluster_arrange(&mirror->cluster);
     mirror->capacity_stamp++;
     create_views(mirror);
-    table_each(demand, mirror->catalog.demands)
-        renew_demand(mirror, demand);
     table_each(reservation, mirror->reservations)
         bookings_lay_reservation(mirror, reservation);
     run_list runs = bookings_runs_in(mirror, NULL);

@@ -26,10 +26,11 @@ void bookings_lay_reservation(struct mirror *mirror, struct reservation *reserva
 void bookings_rebuild(struct mirror *mirror);
 void bookings_clear(struct mirror *mirror);
 
-/* What its request is made from. */
-struct request_text demand_text(const struct mirror *mirror, const struct demand *demand);
+/* What the request of a shape that has had a cache is made from. */
+struct request_text shape_text(const struct shape *shape);
 
-/* Each is made on first use. Both also make the shape's `draws` and `reservation` valid. */
+/* Each is made on first use, and lasts until the mirror is next settled. Both also make the shape's
+ * `cache` and `reservation` valid. */
 struct request *shape_request(struct mirror *mirror, struct shape *shape);
 struct fit_cache *shape_fit_cache(struct mirror *mirror, struct shape *shape);
 

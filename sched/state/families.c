@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+enum {
+    NARROW_SHARE = 8 /* a region with under an eighth of its queue's nodes */
+};
+
 float measure_of(int64_t amount)
 {
     float measure = amount > 0 ? (float)amount : 0;
@@ -26,6 +30,14 @@ static void region_release(struct families *families, struct region *region)
     free(region);
 }
 
+/* Most nodes are in most wide regions, so those tell requests apart less well than amounts do. */
+static uint64_t kind_of(const struct region *region, const struct request *request)
+{
+    bool narrow = bitmap_count(&region->nodes) * NARROW_SHARE < bitmap_count(request->queue_nodes);
+    return (narrow ? region->number << 8 : 0) | (uint64_t)(region->key.watcher != NULL) << 6 |
+           region->key.sharing << 3 | region->key.arrangement;
+}
+
 /* Should two digests meet by chance, the region has the nodes of both. */
 static struct region *region_hold(struct families *families, const struct family *family)
 {
@@ -43,7 +55,8 @@ static struct region *region_hold(struct families *families, const struct family
         HASH_ADD(hh, families->regions, key, sizeof key, region);
     }
     bitmap_unite(&region->nodes, &nodes);
-    region->holders++;
+    if (region->holders++ == 0)
+        region->kind = kind_of(region, request);
     return region;
 }
 
@@ -173,8 +186,9 @@ void outline_make(struct outline *outline, struct families *families,
     size_t outlined = request->parts.count > 1 ? largest_part(request) : 0;
     struct family *family = family_hold(families, text, request, outlined);
     outline_free(outline, families);
-    *outline =
-        (struct outline){family, {[MEASURE_CHUNKS] = 1, [MEASURE_DURATION] = measure_of(duration)}};
+    *outline = (struct outline){family,
+                                (uint32_t)cluster->arrangement,
+                                {[MEASURE_CHUNKS] = 1, [MEASURE_DURATION] = measure_of(duration)}};
     if (request->fault)
         return;
     const struct part *part = &request->parts.items[outlined];

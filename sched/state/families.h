@@ -10,7 +10,7 @@
 /* The numbers by which requests are told apart. Claims and charges go to the resources that first
  * need them, and further resources have none. Each is rounded down, so it is a bound. */
 enum {
-    MAX_CLAIMS = 6,
+    MAX_CLAIMS = 5,
     MAX_CHARGES = 4,
 
     MEASURE_CHUNKS = 0,
@@ -35,6 +35,7 @@ struct region_key {
 struct region {
     struct region_key key;
     uint64_t number;
+    uint64_t kind;       /* the same for those that are alike but for their nodes, and have many */
     struct bitmap nodes; /* those that any of its families may use */
     size_t holders;
     UT_hash_handle hh;
@@ -54,6 +55,7 @@ struct family {
 /* Zeroed is none. */
 struct outline {
     struct family *family;
+    uint32_t arrangement; /* the cluster's, for which it was made */
     float measures[MEASURE_CHARGES];
 };
 

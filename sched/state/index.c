@@ -4,26 +4,38 @@
 
 /* The places of a key's bits. */
 enum {
-    NUMBER_BITS = 64,
+    WORD_BITS = 64,
     MEASURE_BITS = 32,
+    EXPONENT_BITS = 9, /* with the sign */
     AT_COHORT = 0,
-    AT_REGION = AT_COHORT + NUMBER_BITS,
-    AT_MEASURES = AT_REGION + NUMBER_BITS,
-    AT_NUMBER = AT_MEASURES + MEASURES * MEASURE_BITS,
-    AT_END = AT_NUMBER + NUMBER_BITS, /* a leaf's `split` */
+    AT_KIND = AT_COHORT + WORD_BITS,
+    AT_EXPONENTS = AT_KIND + WORD_BITS,
+    AT_REGION = AT_EXPONENTS + MEASURES * EXPONENT_BITS,
+    AT_FRACTIONS = AT_REGION + WORD_BITS,
+    AT_NUMBER = AT_FRACTIONS + MEASURES * (MEASURE_BITS - EXPONENT_BITS),
+    AT_END = AT_NUMBER + WORD_BITS, /* a leaf's `split` */
 };
+
+static const unsigned word_places[] = {AT_COHORT, AT_KIND, AT_REGION, AT_NUMBER};
 
 bool cell_has_one_cohort(const struct cell *cell)
 {
-    return cell->split >= AT_REGION;
+    return cell->split >= AT_KIND;
 }
 
-bool cell_has_one_region(const struct cell *cell)
+bool cell_has_one_kind(const struct cell *cell)
 {
-    return cell->split >= AT_MEASURES;
+    return cell->split >= AT_EXPONENTS;
 }
 
-/* A float's bits are in the order of its size, and begin with its exponent. */
+/* One of those that `word_places` has. */
+static uint64_t word_of(const struct leaf *leaf, size_t which)
+{
+    const struct region *region = leaf->cell.region;
+    return (uint64_t[]){leaf->cohort, region->kind, region->number, leaf->number}[which];
+}
+
+/* A float's bits are in the order of its size. */
 static uint32_t bits_of(const struct leaf *leaf, size_t measure)
 {
     uint32_t bits = 0;
@@ -33,29 +45,27 @@ static uint32_t bits_of(const struct leaf *leaf, size_t measure)
 
 static unsigned bit_at(const struct leaf *leaf, unsigned place)
 {
-    if (place >= AT_MEASURES && place < AT_NUMBER) {
-        unsigned at = place - AT_MEASURES;
-        return bits_of(leaf, at % MEASURES) >> (MEASURE_BITS - 1 - at / MEASURES) & 1;
-    }
-    uint64_t word = place < AT_REGION   ? leaf->cohort
-                    : place < AT_NUMBER ? leaf->region
-                                        : leaf->number;
-    return word >>
-               (NUMBER_BITS - 1 - (place < AT_NUMBER ? place : place - AT_NUMBER) % NUMBER_BITS) &
-           1;
+    for (size_t i = 0; i < COUNT_OF(word_places); i++)
+        if (place - word_places[i] < WORD_BITS)
+            return word_of(leaf, i) >> (WORD_BITS - 1 - (place - word_places[i])) & 1;
+    unsigned at = place - AT_EXPONENTS - (place < AT_REGION ? 0 : WORD_BITS);
+    return bits_of(leaf, at % MEASURES) >> (MEASURE_BITS - 1 - at / MEASURES) & 1;
 }
 
 static unsigned first_difference(const struct leaf *a, const struct leaf *b)
 {
-    if (a->cohort != b->cohort)
-        return AT_COHORT + (unsigned)__builtin_clzll(a->cohort ^ b->cohort);
-    if (a->region != b->region)
-        return AT_REGION + (unsigned)__builtin_clzll(a->region ^ b->region);
-    unsigned place = AT_NUMBER + (unsigned)__builtin_clzll(a->number ^ b->number);
+    unsigned place = AT_END;
+    for (size_t i = 0; i < COUNT_OF(word_places); i++) {
+        uint64_t differing = word_of(a, i) ^ word_of(b, i);
+        if (differing)
+            place = MIN(place, word_places[i] + (unsigned)__builtin_clzll(differing));
+    }
     for (unsigned i = 0; i < MEASURES; i++) {
         uint32_t differing = bits_of(a, i) ^ bits_of(b, i);
-        if (differing)
-            place = MIN(place, AT_MEASURES + (unsigned)__builtin_clz(differing) * MEASURES + i);
+        if (!differing)
+            continue;
+        unsigned at = AT_EXPONENTS + (unsigned)__builtin_clz(differing) * MEASURES + i;
+        place = MIN(place, at < AT_REGION ? at : at + WORD_BITS);
     }
     return place;
 }
@@ -79,14 +89,13 @@ void cell_refresh(struct cell *cell)
     cell->hopeless_in = MAX(cell->hopeless_in, MIN(left->hopeless_in, right->hopeless_in));
 }
 
-/* The head's turn may have changed, so only a cell that has another first can end the climb. */
 void leaf_refresh(struct leaf *leaf)
 {
     for (struct cell *cell = &leaf->cell; cell; cell = cell->parent) {
         const struct member *first = cell->first;
         uint8_t lapses = cell->lapses;
         cell_refresh(cell);
-        if (cell->first == first && first && first != leaf->head && cell->lapses == lapses)
+        if (cell->first == first && first && cell->lapses == lapses)
             return;
     }
 }
@@ -96,6 +105,7 @@ static void summarize_upwards(struct cell *cell)
 {
     for (; cell; cell = cell->parent) {
         const struct cell *left = cell->sides[0], *right = cell->sides[1];
+        cell->region = left->region == right->region ? left->region : NULL;
         cell->traits = left->traits | right->traits;
         for (size_t i = 0; i < MEASURES; i++)
             cell->least[i] = MIN(left->least[i], right->least[i]);

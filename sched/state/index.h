@@ -1,9 +1,10 @@
 /* A tree of requests in which those that are alike lie together, so that one test can rule out
  * many.
  *
- * A leaf's key is its cohort, then its region, and then the bits of its measures, taken in turn
- * from the highest. Each inner cell splits at the first bit in which its leaves differ, so the tree
- * needs no balancing. Turns are no part of the key: a cell only knows the first one below it. */
+ * A leaf's key is its cohort, the kind of its region, the exponents of its measures, its region,
+ * and then the rest of its measures. Their bits are taken in turn, from the highest. Each inner
+ * cell splits at the first bit in which its leaves differ, so the tree needs no balancing. Turns
+ * are no part of the key: a cell only knows the first one below it. */
 #pragma once
 
 #include "sched/state/jobs.h"
@@ -23,17 +24,18 @@ struct cell {
     uint64_t refused_in;  /* the last pass in which none could start for lack of room */
     uint64_t hopeless_in; /* the mirror's capacity_stamp when none had a start at any time */
 
+    const struct region *region; /* of all below, or NULL if they have several */
     uint16_t split;
-    uint8_t traits;    /* those of any family below */
-    uint8_t dismissed; /* for the rest of a pass; see enum lapse */
-    uint8_t lapses;    /* those of this cell and of all below */
+    uint8_t traits;        /* those of any family below */
+    uint8_t dismissed : 4; /* for the rest of a pass; see enum lapse */
+    uint8_t lapses : 4;    /* those of this cell and of all below */
     float least[MEASURES];
 };
 
 struct leaf {
     struct cell cell;
-    uint64_t cohort, region, number; /* with the measures, the key */
-    struct member *head;             /* may be NULL */
+    uint64_t cohort, number; /* with the measures, the key */
+    struct member *head;     /* may be NULL */
 };
 
 static inline bool cell_is_leaf(const struct cell *cell)
@@ -41,11 +43,11 @@ static inline bool cell_is_leaf(const struct cell *cell)
     return !cell->sides[0];
 }
 
-/* Whether all below have the same cohort; and the same region too. */
+/* Whether all below have the same cohort; and the same kind of region too. */
 bool cell_has_one_cohort(const struct cell *cell);
-bool cell_has_one_region(const struct cell *cell);
+bool cell_has_one_kind(const struct cell *cell);
 
-/* The caller has set the key, which no other leaf has, and the traits. */
+/* The caller has set the key, which no other leaf has, its region and its traits. */
 void index_insert(struct cell **root, struct leaf *leaf);
 void index_remove(struct cell **root, struct leaf *leaf);
 

@@ -29,37 +29,34 @@ void queue_release(struct catalog *catalog, struct queue *queue)
     free(queue);
 }
 
-static void release_texts(const struct request_text *text)
+static void drop_cache(struct catalog *catalog, struct shape *shape)
 {
-    intern_release_all(text->queue, text->select, text->place, text->filter, text->avoid);
-}
-
-/* Takes the interned texts. */
-static struct demand *demand_hold(struct catalog *catalog, struct request_text text)
-{
-    struct demand *demand = NULL;
-    /* NOLINTNEXTLINE(clang-analyzer-core.*): it takes the bytes of a pointer for garbage */
-    HASH_FIND(hh, catalog->demands, &text, sizeof text, demand);
-    if (demand) {
-        release_texts(&text);
-    } else {
-        demand = NEW(struct demand);
-        demand->text = text;
-        HASH_ADD(hh, catalog->demands, text, sizeof text, demand);
-    }
-    demand->holders++;
-    return demand;
-}
-
-static void demand_release(struct catalog *catalog, struct demand *demand)
-{
-    if (!demand || --demand->holders > 0)
+    struct shape_cache *cache = shape->cache;
+    if (!cache)
         return;
-    HASH_DEL(catalog->demands, demand);
-    fit_cache_free(demand->fit);
-    request_free(demand->request);
-    release_texts(&demand->text);
-    free(demand);
+    if (cache->prev) {
+        DL_DELETE(catalog->caches, cache);
+        catalog->cache_count--;
+    }
+    fit_cache_free(cache->fit);
+    request_free(cache->request);
+    vec_free(&cache->draws);
+    free(cache);
+    shape->cache = NULL;
+}
+
+void catalog_list_cache(struct catalog *catalog, struct shape *shape)
+{
+    if (shape->cache->prev)
+        return;
+    DL_APPEND(catalog->caches, shape->cache);
+    catalog->cache_count++;
+}
+
+void catalog_trim(struct catalog *catalog, size_t kept)
+{
+    while (catalog->cache_count > kept)
+        drop_cache(catalog, catalog->caches->shape);
 }
 
 struct shape *catalog_find_shape(const struct catalog *catalog, int64_t id)
@@ -91,12 +88,11 @@ void catalog_release_shape(struct catalog *catalog, struct shape *shape)
         return;
     if (shape->avoid)
         HASH_DEL(catalog->copies, shape);
-    demand_release(catalog, shape->demand);
+    drop_cache(catalog, shape);
     set_queue(catalog, shape, NULL);
     props_free(&shape->resources);
-    intern_release(shape->reason);
+    intern_release_all(shape->avoid, shape->select, shape->reason);
     outline_free(&shape->outline, &catalog->families);
-    vec_free(&shape->draws);
     free(shape);
 }
 
@@ -117,6 +113,13 @@ static void read_walltimes(struct shape *shape)
     }
 }
 
+static void give_back_spare(props *map)
+{
+    map->capacity = map->count;
+    if (map->count)
+        map->items = xrealloc(map->items, map->count * sizeof *map->items);
+}
+
 bool shape_put(struct catalog *catalog, struct shape_change change)
 {
     int64_t id = change.shape;
@@ -126,22 +129,16 @@ bool shape_put(struct catalog *catalog, struct shape_change change)
         shape->id = id;
         HASH_ADD(hh, catalog->shapes, id, sizeof id, shape);
     }
-    struct demand *old_demand = shape->demand;
+    const struct queue *old_queue = shape->queue;
+    bool changed = old_queue && (!text_equal(old_queue->name, change.queue) ||
+                                 !text_equal(shape->select, change.select));
     AUTO_PROPS props old_resources = shape->resources;
     shape->resources = as_props(change.resources);
-    shape->demand =
-        demand_hold(catalog, (struct request_text){
-                                 .queue = intern(change.queue),
-                                 .select = intern(change.select),
-                                 .place = intern(props_get(&shape->resources, "place")),
-                                 .filter = intern(props_get(&shape->resources, "nfilter")),
-                             });
+    give_back_spare(&shape->resources);
+    intern_assign(&shape->select, change.select);
     set_queue(catalog, shape, change.queue);
     read_walltimes(shape);
-    bool changed = old_demand &&
-                   (old_demand != shape->demand || !props_equal(&old_resources, &shape->resources));
-    demand_release(catalog, old_demand);
-    return changed;
+    return changed || (old_queue && !props_equal(&old_resources, &shape->resources));
 }
 
 /* Holds the shape, or with `avoid`, which names nodes, a copy that may not use those. */
@@ -150,7 +147,6 @@ static struct shape *shape_retain_avoiding(struct catalog *catalog, struct shape
 {
     if (!avoid)
         return shape_retain(shape);
-    const struct request_text *text = &shape->demand->text;
     struct shape key = {.id = shape->id, .avoid = intern(avoid)}, *copy = NULL;
     size_t key_size = sizeof key.id + sizeof key.avoid;
     /* NOLINTNEXTLINE(clang-analyzer-core.*): as above */
@@ -161,10 +157,7 @@ static struct shape *shape_retain_avoiding(struct catalog *catalog, struct shape
     }
     copy = NEW(struct shape);
     *copy = key;
-    copy->demand = demand_hold(
-        catalog,
-        (struct request_text){intern_again(text->queue), intern_again(text->select),
-                              intern_again(text->place), intern_again(text->filter), key.avoid});
+    copy->select = intern_again(shape->select);
     set_queue(catalog, copy, shape->queue->name);
     copy->resources = props_copy(&shape->resources);
     read_walltimes(copy);

@@ -7,13 +7,19 @@
 #include "sched/time/pools.h"
 #include "sched/time/turn.h"
 
-/* What the shapes share that differ only in things, such as walltime, that nodes do not decide. */
-struct demand {
-    struct request_text text; /* interned; the key */
-    size_t holders;
-    struct request *request; /* these two are made on first use */
-    struct fit_cache *fit;
-    UT_hash_handle hh;
+/* What is worked out from a shape. Where each job asks for its own amounts there are millions, so
+ * only a few keep one from step to step. See shape_request in bookings.h. */
+struct shape_cache {
+    struct shape *shape;
+    uint64_t arrangement; /* of the cluster, for which it holds */
+    struct request *request;
+    struct fit_cache *fit; /* made on first use */
+    draw_list draws;
+
+    uint64_t refused_in;     /* the last pass in which it could not start */
+    uint64_t overcharged_in; /* the last in which whole nodes were too much for one's limits */
+    struct limit_breach overcharge;  /* valid in that pass */
+    struct shape_cache *prev, *next; /* NULL unless it may be dropped */
 };
 
 struct queue {
@@ -31,33 +37,24 @@ struct queue {
 };
 
 struct shape {
-    struct lane *lanes; /* see order.h */
-    struct shape *prev, *next;
-
     int64_t id;
     const char *avoid; /* interned; NULL but in a copy for jobs that keep off these nodes */
-    size_t holders;
     struct queue *queue;
     struct shape *prev_in_queue, *next_in_queue;
+    const char *select; /* interned */
     props resources;
     int64_t shortest, longest; /* the walltimes that it may have */
+    uint32_t holders;
     bool shrinks;
-    struct demand *demand;
+    uint8_t assumed; /* its feasibility when the turns of members written after its own were set */
 
-    /* Made on first use, for one arrangement of the cluster. */
-    uint64_t arrangement;
-    draw_list draws;
-    struct reservation *reservation; /* that it runs within */
-
-    uint64_t ready_in; /* the arrangement for which it was prepared, and got its outline */
+    struct shape_cache *cache;
+    struct reservation *reservation; /* that it runs within, once it has had a cache */
     struct outline outline;
 
-    uint64_t refused_in;     /* the last pass in which it could not start */
-    uint64_t hopeless_in;    /* the mirror's capacity_stamp when it last had no start at any time */
-    uint64_t overcharged_in; /* the last in which whole nodes were too much for one's limits */
-    struct limit_breach overcharge; /* valid in that pass */
-    enum feasibility assumed;       /* when the turns of members written after its own were set */
-    const char *reason;             /* interned; as last sent */
+    uint64_t hopeless_in;  /* the mirror's capacity_stamp when it last had no start at any time */
+    uint64_t explained_in; /* the last pass after which its reason was worked out */
+    const char *reason;    /* interned; as last sent */
     UT_hash_handle hh;
 };
 
@@ -124,9 +121,10 @@ struct run {
 
 /* Shapes, and what they share. A record lives while something holds it. */
 struct catalog {
-    struct shape *shapes; /* those that the server has not withdrawn; each is held once */
-    struct shape *copies; /* by `id` and `avoid` */
-    struct demand *demands;
+    struct shape *shapes;       /* those that the server has not withdrawn; each is held once */
+    struct shape *copies;       /* by `id` and `avoid` */
+    struct shape_cache *caches; /* those that may be dropped, the oldest first */
+    size_t cache_count;
     struct queue *queues;
     struct families families;
 };
@@ -149,6 +147,12 @@ void shape_withdraw(struct catalog *catalog, int64_t id);
 struct shape *shape_retain(struct shape *shape);
 
 void catalog_release_shape(struct catalog *catalog, struct shape *shape);
+
+/* Lets catalog_trim drop the shape's cache. Call it once its family keeps its filters compiled. */
+void catalog_list_cache(struct catalog *catalog, struct shape *shape);
+
+/* Drops the oldest of those caches, but for `kept`. */
+void catalog_trim(struct catalog *catalog, size_t kept);
 
 static inline bool job_key_equal(struct job_key a, struct job_key b)
 {

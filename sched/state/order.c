@@ -23,7 +23,8 @@ static void file_in_cohort(struct lane *lane)
     struct leaf *own = lane->own = NEW(struct leaf);
     *own = lane->leaf;
     own->cohort = 0;
-    own->cell.refused_in = own->cell.hopeless_in = own->cell.dismissed = 0;
+    own->cell.refused_in = own->cell.hopeless_in = 0;
+    own->cell.dismissed = 0;
     index_insert(&lane->key.cohort->index, own);
 }
 
@@ -32,9 +33,9 @@ static void file_under(struct order *order, struct lane *lane, const struct coho
     const struct shape *shape = lane->key.shape;
     const struct family *family = shape->outline.family;
     struct leaf *leaf = &lane->leaf;
-    *leaf = (struct leaf){{.traits = (uint8_t)family->traits},
+    *leaf = (struct leaf){{.region = family->region, .traits = (uint8_t)family->traits},
                           cohort->number,
-                          family->region->number,
+
                           ++order->lanes_made,
                           leaf->head};
     memcpy(leaf->cell.least, shape->outline.measures, sizeof shape->outline.measures);
@@ -74,83 +75,97 @@ static void note_outranking(const struct cohort *newest)
     }
 }
 
+static struct lane *find_lane(const struct order *order, const struct lane_key *key, uint32_t hash)
+{
+    struct lane *lane = NULL;
+    for (size_t cursor = 0; (lane = hash_index_match(&order->lanes, hash, &cursor));)
+        if (lane->key.shape == key->shape && lane->key.cohort == key->cohort)
+            break;
+    return lane;
+}
+
 static struct lane *lane_of(struct order *order, const struct member *member)
 {
     struct shape *shape = member->shape;
     struct lane_key key = {shape, cohort_hold(&order->cohorts, shape->queue, member->candidate)};
-    struct lane *lane = table_find_key(order->lanes, key);
+    uint32_t hash = hash_of_bytes(&key, sizeof key);
+    struct lane *lane = find_lane(order, &key, hash);
     if (lane) {
         cohort_release(&order->cohorts, key.cohort);
         return lane;
     }
     if (!key.cohort->lanes)
         note_outranking(key.cohort);
-    if (!shape->lanes) {
-        DL_PREPEND(order->waiting, shape);
-        order->waiting_count++;
-        order->new_count++;
-    }
     lane = NEW(struct lane);
     lane->key = key;
     shape_retain(shape);
-    HASH_ADD(hh, order->lanes, key, sizeof key, lane);
+    hash_index_add(&order->lanes, hash, lane);
     DL_APPEND(key.cohort->lanes, lane);
-    DL_APPEND2(shape->lanes, lane, prev_alike, next_alike);
     file_under(order, lane, key.cohort->common);
     return lane;
 }
 
 static void drop_lane(struct order *order, struct catalog *catalog, struct lane *lane)
 {
-    struct shape *shape = lane->key.shape;
     unfile(order, lane);
-    HASH_DEL(order->lanes, lane);
+    hash_index_remove(&order->lanes, hash_of_bytes(&lane->key, sizeof lane->key), lane);
     DL_DELETE(lane->key.cohort->lanes, lane);
-    DL_DELETE2(shape->lanes, lane, prev_alike, next_alike);
-    if (!shape->lanes) {
-        DL_DELETE(order->waiting, shape);
-        order->waiting_count--;
-    }
     cohort_release(&order->cohorts, lane->key.cohort);
-    catalog_release_shape(catalog, shape);
-    vec_free(&lane->members);
+    catalog_release_shape(catalog, lane->key.shape);
+    vec_free(&lane->others);
     free(lane);
 }
 
-/* Declares `leaf`, each of a lane's in turn. */
-#define leaf_each(leaf, lane)                                                                      \
-    for (struct leaf * (leaf) = &(lane)->leaf; (leaf);                                             \
-         (leaf) = (leaf) == (lane)->own ? NULL : (lane)->own)
-
-static void lane_changed(struct lane *lane)
+/* `head` may be NULL. */
+static void set_head(struct lane *lane, struct member *head)
 {
-    leaf_each(leaf, lane)
-    {
-        leaf->head = (struct member *)turn_heap_first(&lane->members);
-        leaf_refresh(leaf);
-    }
+    lane->leaf.head = head;
+    leaf_refresh(&lane->leaf);
+    if (!lane->own)
+        return;
+    lane->own->head = head;
+    leaf_refresh(lane->own);
 }
 
 /* Members. */
 
 /* A job that can have no slot may have been refused for a slot that it is now ahead of. */
-static void seat_member(struct member *member)
+static void seat_member(struct member *member, struct lane *lane)
+{
+    struct member *head = lane->leaf.head;
+    member->lane = lane;
+    if (head && turn_before(&head->item.turn, &member->item.turn)) {
+        turn_heap_put(&lane->others, &member->item);
+        return;
+    }
+    if (head)
+        turn_heap_put(&lane->others, &head->item);
+    if (member->shape->reservation || lane->leaf.cell.traits & TRAIT_READS_OCCUPANCY) {
+        leaf_doubt(&lane->leaf);
+        if (lane->own)
+            leaf_doubt(lane->own);
+    }
+    set_head(lane, member);
+}
+
+static void unseat_member(struct member *member)
 {
     struct lane *lane = member->lane;
-    turn_heap_put(&lane->members, &member->item);
-    if (member->shape->reservation || lane->leaf.cell.traits & TRAIT_READS_OCCUPANCY)
-        leaf_each(leaf, lane) leaf_doubt(leaf);
-    lane_changed(lane);
+    member->lane = NULL;
+    turn_heap_remove(&lane->others, &member->item);
+    if (member != lane->leaf.head)
+        return;
+    struct turn_item *next = turn_heap_first(&lane->others);
+    if (next)
+        turn_heap_remove(&lane->others, next);
+    set_head(lane, (struct member *)next);
 }
 
 void order_add(struct order *order, struct candidate *candidate)
 {
-    member_each(member, candidate) {
-        if (member->lane)
-            continue;
-        member->lane = lane_of(order, member);
-        seat_member(member);
-    }
+    member_each(member, candidate)
+        if (!member->lane)
+            seat_member(member, lane_of(order, member));
 }
 
 void order_set_aside(struct order *order, struct member *member)
@@ -158,10 +173,8 @@ void order_set_aside(struct order *order, struct member *member)
     struct lane *lane = member->lane;
     if (!lane)
         return;
-    turn_heap_remove(&lane->members, &member->item);
-    lane_changed(lane);
-    member->lane = NULL;
-    if (!lane->members.count && !lane->emptied) {
+    unseat_member(member);
+    if (!lane->leaf.head && !lane->emptied) {
         lane->emptied = true;
         vec_push(&order->emptied, lane);
     }
@@ -180,24 +193,32 @@ void order_move(struct order *order, struct candidate *candidate, int64_t rank)
         int64_t own = rank > member->least_rank ? rank : member->least_rank;
         if (member->item.turn.rank == own)
             continue;
+        struct lane *lane = member->lane;
+        if (lane)
+            unseat_member(member);
         line_set_rank(&order->line, member, own);
-        if (member->lane)
-            seat_member(member);
+        if (lane)
+            seat_member(member, lane);
     }
 }
 
 /* What a pass learns. */
 
+static void dismiss(struct leaf *leaf, uint64_t refused_in, uint64_t hopeless_in)
+{
+    leaf->cell.dismissed = LAPSE_AT_END;
+    leaf->cell.refused_in = MAX(leaf->cell.refused_in, refused_in);
+    leaf->cell.hopeless_in = hopeless_in;
+    leaf_refresh(leaf);
+}
+
 void order_pass_over(struct order *order, const struct member *member, bool lacks_room,
                      uint64_t hopeless_in)
 {
-    leaf_each(leaf, member->lane)
-    {
-        leaf->cell.dismissed = LAPSE_AT_END;
-        leaf->cell.refused_in = lacks_room ? order->cohorts.pass : leaf->cell.refused_in;
-        leaf->cell.hopeless_in = hopeless_in;
-    }
-    lane_changed(member->lane);
+    uint64_t refused_in = lacks_room ? order->cohorts.pass : 0;
+    dismiss(&member->lane->leaf, refused_in, hopeless_in);
+    if (member->lane->own)
+        dismiss(member->lane->own, refused_in, hopeless_in);
 }
 
 /* False if nothing follows for other shapes. The breach may be that of a top job, with the shape
@@ -253,7 +274,7 @@ void order_tidy(struct order *order, struct catalog *catalog)
 {
     vec_each(lane, &order->emptied) {
         (*lane)->emptied = false;
-        if (!(*lane)->members.count)
+        if (!(*lane)->leaf.head)
             drop_lane(order, catalog, *lane);
     }
     vec_free(&order->emptied);

@@ -7,6 +7,7 @@
  * lend a turn. */
 #pragma once
 
+#include "common/base/hash_index.h"
 #include "sched/state/cohorts.h"
 #include "sched/state/line.h"
 
@@ -19,12 +20,10 @@ struct lane {
     struct leaf leaf;
     struct leaf *own; /* in its cohort's index, or NULL */
     struct lane_key key;
-    turn_heap members;
-    struct lane *prev, *next;             /* in its cohort */
-    struct lane *prev_alike, *next_alike; /* in its shape */
-    uint8_t charges;                      /* how many of them its key has */
+    turn_heap others;         /* its members but for the leaf's head */
+    struct lane *prev, *next; /* in its cohort */
+    uint8_t charges;          /* how many of them its key has */
     bool emptied;
-    UT_hash_handle hh;
 };
 
 /* A resource that a pool or a limit counts. */
@@ -37,16 +36,13 @@ struct charge {
 struct order {
     struct line line; /* order_move keeps its ranks; updates.c adds and removes */
     struct cell *index;
-    struct lane *lanes;
+    struct hash_index lanes;
     uint64_t lanes_made;
     VEC(struct lane *)
     emptied; /* each is dropped at the next tidying, unless it has filled again */
     struct cohorts cohorts;
     struct charge charges[MAX_CHARGES];
     uint8_t charge_count;
-
-    struct shape *waiting; /* a list of the shapes that have lanes, to which new ones come first */
-    size_t waiting_count, new_count;
 
     /* For search.h. */
     uint64_t changes_seen, gains_seen; /* of the occupancy and the calendar, by the last pass */

@@ -27,7 +27,7 @@ static bool ready_filter(struct filter_budget *budget, const char *owner, struct
 
 bool shape_is_prepared(const struct mirror *mirror, const struct shape *shape)
 {
-    return shape->ready_in == mirror->cluster.arrangement;
+    return shape->outline.arrangement == mirror->cluster.arrangement;
 }
 
 bool prepare_shape(struct mirror *mirror, const char *owner, struct shape *shape)
@@ -44,13 +44,13 @@ bool prepare_shape(struct mirror *mirror, const char *owner, struct shape *shape
     if (further_parts && !filter_budget_allows_job(budget, owner))
         return false;
     uint64_t before = expr_work();
-    struct request_text text = demand_text(mirror, shape->demand);
+    struct request_text text = shape_text(shape);
     outline_make(&shape->outline, &mirror->catalog.families, &text, request, shape->shortest);
     size_t visits = shape->outline.family->holders == 1 ? mirror->cluster.size : 0;
     filter_budget_charge(budget, owner,
                          expr_work() - before +
                              further_parts * (WORK_FOR_A_PART + WORK_FOR_A_VISIT * visits));
-    shape->ready_in = mirror->cluster.arrangement;
+    catalog_list_cache(&mirror->catalog, shape);
     return true;
 }
 

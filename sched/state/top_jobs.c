@@ -147,7 +147,7 @@ static struct top_job *take_unchanged(struct top_jobs *top_jobs, const struct of
 static struct top_job *top_job_create(struct calendar *calendar, const struct offer *offer)
 {
     const struct shape *shape = offer->member->shape;
-    const struct fit_cache *fit = shape->demand->fit;
+    const struct fit_cache *fit = shape->cache->fit;
     struct top_job *entry = NEW(struct top_job);
     *entry = (struct top_job){
         .key = offer->member->candidate->key,
@@ -160,7 +160,7 @@ static struct top_job *top_job_create(struct calendar *calendar, const struct of
     offer_assign(&entry->offer, offer);
     booking_add_chunks(&entry->booking, calendar, fit->request, &offer->nodes,
                        fit->reads_occupancy);
-    booking_add_draws(&entry->booking, &shape->draws);
+    booking_add_draws(&entry->booking, &shape->cache->draws);
     return entry;
 }
 

@@ -14,6 +14,11 @@
 #include "sched/state/rule_changes.h"
 #include "sched/state/whole_nodes.h"
 
+enum {
+    CACHES_KEPT = 2048,
+    CACHES_FOR_A_TOP_JOB = 4,
+};
+
 void mirror_init(struct mirror *mirror)
 {
     *mirror = (struct mirror){.filters.cluster = &mirror->cluster};
@@ -271,6 +276,13 @@ static void enter_order(struct mirror *mirror, struct candidate *candidate)
         order_add(&mirror->order, candidate);
 }
 
+/* Each pass visits the top jobs, of which many may be sets. */
+static void trim_caches(struct mirror *mirror)
+{
+    catalog_trim(&mirror->catalog,
+                 CACHES_KEPT + CACHES_FOR_A_TOP_JOB * mirror->top_jobs.entries.count);
+}
+
 void mirror_settle(struct mirror *mirror)
 {
     mirror->avoiding.count = 0;
@@ -286,11 +298,13 @@ void mirror_settle(struct mirror *mirror)
     if (priority_start_over(mirror))
         arrive_all(mirror);
     priority_renew(mirror);
+    trim_caches(mirror);
     while (mirror->arrivals) {
         if (prepare_job(mirror, mirror->arrivals))
             enter_order(mirror, mirror->arrivals);
         else
             put_off(mirror, mirror->arrivals);
+        trim_caches(mirror);
     }
 }
 

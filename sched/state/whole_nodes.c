@@ -12,7 +12,7 @@ enum {
 
 static bool is_exclusive(const struct shape *shape)
 {
-    return shape->demand->request->place.sharing != SHARING_SHARED;
+    return shape->outline.family->request->place.sharing != SHARING_SHARED;
 }
 
 /* The nodes that a job pays for if it has this one: with exclhost, all of its host's. The list
@@ -34,7 +34,7 @@ props whole_nodes_charge(const struct cluster *cluster, const struct shape *shap
     AUTO_BITMAP struct bitmap taken = bitmap_empty(cluster->nodes.count);
     props charge = props_copy(&shape->resources);
     vec_each(node, nodes) {
-        node_list fellows = taken_with(cluster, shape->demand->request, *node);
+        node_list fellows = taken_with(cluster, shape->outline.family->request, *node);
         vec_each(fellow, &fellows)
             bitmap_put(&taken, *fellow, true);
     }
@@ -133,7 +133,7 @@ static bool search_cheaper(struct mirror *mirror, offer_search *search, node_bar
     struct limit_breach breach;
     bool found = whole_nodes_affordable(mirror, offer, &breach);
     struct fit_cache *fit =
-        fit_cache_create(offer->member->shape->demand->request, mirror->occupancy);
+        fit_cache_create(offer->member->shape->cache->request, mirror->occupancy);
     for (int i = 0; i < MAX_SEARCHES && !found && breach.resource; i++) {
         size_t slot = cluster_slot(cluster, resource_find(&cluster->resources, breach.resource));
         if (nearest->wanted > nearest->limit)
@@ -165,8 +165,8 @@ bool whole_nodes_economize(struct mirror *mirror, offer_search *search, int64_t 
     }
     vec_free(&first.nodes);
     if (!found) {
-        shape->overcharged_in = mirror->passes;
-        shape->overcharge = nearest;
+        shape->cache->overcharged_in = mirror->passes;
+        shape->cache->overcharge = nearest;
     }
     return found;
 }
