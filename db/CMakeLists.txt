@@ -13,5 +13,5 @@ file_literal(${CMAKE_CURRENT_SOURCE_DIR}/summaries.sql SUMMARIES)
 configure_file(sql.c.in sql.c @ONLY)
 
 add_library(db STATIC connection.c db.c lease.c link.c observer.c packing.c params.c queries.c
-            startup.c ${CMAKE_CURRENT_BINARY_DIR}/sql.c)
+            reader.c startup.c ${CMAKE_CURRENT_BINARY_DIR}/sql.c)
 target_link_libraries(db PUBLIC rows common_loop PRIVATE PkgConfig::LIBPQ PkgConfig::LZ4)

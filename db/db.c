@@ -6,6 +6,7 @@
 #include "db/link.h"
 #include "db/packing.h"
 #include "db/queries.h"
+#include "db/reader.h"
 #include "db/sql.h"
 
 enum {
@@ -23,15 +24,16 @@ static const ev_tstamp filing_delay_seconds = 1;
 struct db {
     const struct db_handlers *handlers;
     void *context;
-    struct link *writer, *reader, *pruner;
+    struct link *writer;
+    /* A search or a prune may take long. So what is fetched by its key, such as the script that a
+     * start waits for, has a connection of its own. */
+    struct reader *fetcher, *searcher;
     struct batch *batch;
-    VEC(struct query *) queries; /* the first is running; NULL stands for filing summaries */
-    char *statement;             /* that one's */
-    size_t unfiled;              /* committed since filing was last put in line */
+    size_t unfiled; /* committed since filing was last put in line */
     struct ev_loop *loop;
     ev_timer filing;
     bool pruning;
-    int64_t prunes;
+    int64_t prunes, history_start, grace_start;
 };
 
 /* How many of a row's numbers and blobs each table uses, and which blobs are packed. The
@@ -98,45 +100,11 @@ void db_commit(struct db *db, struct batch *batch)
     link_run(db->writer, "commit", &params);
 }
 
-static bool prepare_reader(PGconn *connection, struct error *err)
-{
-    AUTO_BUF struct buf sql = {0};
-    buf_add_text(&sql, sql_summaries);
-    queries_prepare(&sql);
-    return connection_execute(connection, buf_text(&sql), err);
-}
-
-static void run_first_query(struct db *db)
-{
-    const struct query *query = db->queries.items[0];
-    struct params params = {0};
-    if (!query) {
-        link_run(db->reader, "SELECT pg_temp.file_summaries()", &params);
-        return;
-    }
-    params_begin_numbers(&params, query->numbers.count);
-    vec_each(number, &query->numbers)
-        params_item_number(&params, *number);
-    params_begin_blobs(&params, query->keys.count);
-    vec_each(key, &query->keys)
-        params_item_blob(&params, *key);
-    free(db->statement);
-    db->statement = query_statement(query);
-    link_run(db->reader, db->statement, &params);
-}
-
-static void put_in_line(struct db *db, struct query *query)
-{
-    vec_push(&db->queries, query);
-    if (db->queries.count == 1)
-        run_first_query(db);
-}
-
 static void file_summaries(struct db *db)
 {
     db->unfiled = 0;
     ev_timer_stop(db->loop, &db->filing);
-    put_in_line(db, NULL);
+    reader_run(db->searcher, "SELECT pg_temp.file_summaries()", &(struct params){0}, NULL, NULL);
 }
 
 static void on_filing_due(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
@@ -155,22 +123,9 @@ static void note_unfiled(struct db *db, size_t count)
 
 void db_query(struct db *db, struct query *query)
 {
-    if (db->unfiled && (query->kind == QUERY_HISTORY || query->kind == QUERY_CHARGES))
+    if (db->unfiled && query_reads_summaries(query))
         file_summaries(db);
-    put_in_line(db, query);
-}
-
-static void on_answered(void *context, const PGresult *result)
-{
-    struct db *db = context;
-    struct query *query = db->queries.items[0];
-    vec_remove(&db->queries, 0);
-    if (db->queries.count)
-        run_first_query(db);
-    if (!query)
-        return;
-    query->cut = result_add_rows_within(result, query_most_bytes(query), &query->answer);
-    db->handlers->answered(db->context, query);
+    reader_ask(query_is_fetch(query) ? db->fetcher : db->searcher, query);
 }
 
 static void on_committed(void *context, const PGresult *result)
@@ -190,40 +145,46 @@ static void on_committed(void *context, const PGresult *result)
     db->handlers->committed(db->context, batch);
 }
 
-static bool prepare_pruner(PGconn *connection, struct error *err)
+static void on_pruned(void *context, const PGresult *result);
+
+static void prune_some(struct db *db)
 {
-    return connection_prepare(connection, "prune", sql_prune, err);
+    struct params params = {0};
+    params_add_number(&params, db->history_start);
+    params_add_number(&params, db->grace_start);
+    params_add_number(&params, db->prunes % PRUNES_A_DAY);
+    reader_run(db->searcher, "prune", &params, on_pruned, db);
+}
+
+static void on_pruned(void *context, const PGresult *result)
+{
+    struct db *db = context;
+    db->pruning = *PQgetvalue(result, 0, 0);
+    if (db->pruning)
+        prune_some(db);
+    else
+        db->prunes++;
 }
 
 void db_prune(struct db *db, int64_t now, int64_t history_start)
 {
-    if (db->pruning)
-        return;
-    struct params params = {0};
-    params_add_number(&params, history_start);
-    params_add_number(&params, now - GRACE_SECONDS);
-    params_add_number(&params, db->prunes++ % PRUNES_A_DAY);
+    db->history_start = history_start;
+    db->grace_start = now - GRACE_SECONDS;
+    if (!db->pruning)
+        prune_some(db);
     db->pruning = true;
-    link_run(db->pruner, "prune", &params);
-}
-
-static void on_pruned(void *context, UNUSED const PGresult *result)
-{
-    ((struct db *)context)->pruning = false;
 }
 
 struct db *db_open(struct ev_loop *loop, const char *conninfo, const struct db_handlers *handlers,
                    void *context)
 {
-    static const struct link_handlers writer = {prepare_writer, on_committed},
-                                      reader = {prepare_reader, on_answered},
-                                      pruner = {prepare_pruner, on_pruned};
+    static const struct link_handlers writer = {prepare_writer, on_committed};
     struct db *db = NEW(struct db);
     db->handlers = handlers;
     db->context = context;
     db->writer = link_create(loop, conninfo, &writer, db);
-    db->reader = link_create(loop, conninfo, &reader, db);
-    db->pruner = link_create(loop, conninfo, &pruner, db);
+    db->fetcher = reader_create(loop, conninfo, handlers->answered, context);
+    db->searcher = reader_create(loop, conninfo, handlers->answered, context);
     db->loop = loop;
     ev_timer_init(&db->filing, on_filing_due, 0, filing_delay_seconds);
     db->filing.data = db;
@@ -234,19 +195,16 @@ struct db *db_open(struct ev_loop *loop, const char *conninfo, const struct db_h
 
 bool db_lacks_connection(const struct db *db)
 {
-    return link_is_broken(db->writer) || link_is_broken(db->reader) || link_is_broken(db->pruner);
+    return link_is_broken(db->writer) || reader_is_broken(db->fetcher) ||
+           reader_is_broken(db->searcher);
 }
 
 void db_close(struct db *db)
 {
     ev_timer_stop(db->loop, &db->filing);
     link_destroy(db->writer);
-    link_destroy(db->reader);
-    link_destroy(db->pruner);
+    reader_destroy(db->fetcher);
+    reader_destroy(db->searcher);
     batch_free(db->batch);
-    vec_each(query, &db->queries)
-        query_free(*query);
-    vec_free(&db->queries);
-    free(db->statement);
     free(db);
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 enum {
-    PAGE_BYTES = 4 << 20,
+    PAGE_BYTES = 1 << 20,
     ANSWER_BYTES = 128 << 20,
     MOST_OWNERS_SINGLY = 32, /* each may cost a page of its own */
 };
@@ -42,6 +42,17 @@ static const struct {
 size_t query_most_bytes(const struct query *query)
 {
     return queries[query->kind].most_bytes ? queries[query->kind].most_bytes : SIZE_MAX;
+}
+
+bool query_is_fetch(const struct query *query)
+{
+    return query->kind == QUERY_JOBS || query->kind == QUERY_SUBJOBS ||
+           query->kind == QUERY_CONTENTS || query->kind == QUERY_REPLY;
+}
+
+bool query_reads_summaries(const struct query *query)
+{
+    return queries[query->kind].searched != NULL;
 }
 
 /* PostgreSQL cuts by the packed sizes, and the caller by the plain ones, which are no smaller. */

@@ -12,3 +12,7 @@ char *query_statement(const struct query *query);
 
 /* After how many bytes its answer is cut. */
 size_t query_most_bytes(const struct query *query);
+
+/* Whether it names its rows by their keys, and so is quick whatever the tables hold. */
+bool query_is_fetch(const struct query *query);
+bool query_reads_summaries(const struct query *query);

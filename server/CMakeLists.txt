@@ -15,6 +15,7 @@ add_library(server_core STATIC
     model/reservation.c
     model/run.c
     model/shape.c
+    model/signature.c
     model/slices.c
     model/timers.c
     store/contents.c

@@ -220,8 +220,8 @@ void server_destroy(struct server *server)
     problems_free(server);
     each_job(job, server)
         job_free(server, job);
-    vec_free(&server->by_id->entries);
-    vec_free(&server->by_rank->entries);
+    job_index_free(server->by_id);
+    job_index_free(server->by_rank);
     config_free(&server->config);
     contents_free(server->contents);
     recent_exits_free(server->exits);

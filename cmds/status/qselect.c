@@ -206,45 +206,51 @@ static void print_page(void *context, wire_list jobs)
     output_flush(&qselect->output);
 }
 
-/* The column of the history that holds what the criterion compares, or NULL. */
+/* The column of a search that holds what the criterion compares, or NULL. */
 static const char *column_of(const struct criterion *criterion, bool subjobs)
 {
     static const char *const columns[JOB_ATTRIBUTE_COUNT] = {
-        [JOB_NAME] = "name",     [JOB_PROJECT] = "project", [JOB_STATE] = "state",
-        [JOB_CTIME] = "created", [JOB_QTIME] = "queued",    [JOB_ETIME] = "eligible",
-        [JOB_STIME] = "started", [JOB_MTIME] = "finished"};
+        [JOB_NAME] = "name",     [JOB_PROJECT] = "project", [JOB_CTIME] = "created",
+        [JOB_QTIME] = "queued",  [JOB_ETIME] = "eligible",  [JOB_STIME] = "started",
+        [JOB_MTIME] = "finished"};
     enum job_attribute which = attribute_find(KIND_JOB, criterion->attribute) - job_attributes;
     /* A subjob has a start of its own. */
     return criterion->relation == UNEQUAL || (which == JOB_STIME && subjobs) ? NULL
                                                                              : columns[which];
 }
 
-/* Spares the server the finished jobs that the criterion would leave out. */
+/* A time that is not set is 0 in its column, and meets no criterion. */
 static void put_condition(struct writer *out, const char *column, struct criterion *criterion)
 {
-    unsigned relation = criterion->relation;
-    if (criterion->type == TYPE_TIME) {
-        int64_t when = value_amount(TYPE_TIME, criterion->value), strict = !(relation & EQUAL);
-        PUT_PART(out, NULL, search_condition,
-                 {.column = column,
-                  .least = {!(relation & LESS), when + strict},
-                  .most = {!(relation & GREATER), when - strict}});
-    } else if (criterion->kind == CRITERION_COMPARE) {
+    if (criterion->type != TYPE_TIME) {
         put_text_condition(out, column, &(strings){.items = &criterion->value, .count = 1});
-    } else if (!strchr(criterion->value, 'F')) {
-        put_text_condition(out, column, &(strings){0});
+        return;
     }
+    unsigned relation = criterion->relation;
+    int64_t when = value_amount(TYPE_TIME, criterion->value), strict = !(relation & EQUAL);
+    PUT_PART(out, NULL, search_condition,
+             {.column = column,
+              .least = GIVEN(relation & LESS ? 1 : when + strict),
+              .most = {!(relation & GREATER), when - strict}});
 }
 
-static void narrow_history(struct qselect *qselect)
+/* Spares the server the jobs that the criteria would leave out. */
+static void narrow_query(struct qselect *qselect)
 {
-    put_list(&qselect->query.where, NULL);
-    for (size_t i = 0; i < qselect->criteria.count && i < MAX_CONDITIONS; i++) {
-        const char *column = column_of(&qselect->criteria.items[i], qselect->query.subjobs);
-        if (column)
-            put_condition(&qselect->query.where, column, &qselect->criteria.items[i]);
+    struct job_query *query = &qselect->query;
+    size_t conditions = 0;
+    vec_each(criterion, &qselect->criteria) {
+        const char *column = column_of(criterion, query->subjobs);
+        if (criterion->kind == CRITERION_ONE_OF)
+            query->states = criterion->value;
+        if (!column || conditions == MAX_CONDITIONS)
+            continue;
+        if (!conditions++)
+            put_list(&query->where, NULL);
+        put_condition(&query->where, column, criterion);
     }
-    put_end(&qselect->query.where);
+    if (conditions)
+        put_end(&query->where);
 }
 
 static void select_jobs(struct qselect *qselect)
@@ -256,8 +262,7 @@ static void select_jobs(struct qselect *qselect)
     vec_push(&qselect->query.attributes, xstrdup(job_attributes[JOB_STATE].name));
     vec_each(criterion, &qselect->criteria)
         vec_push(&qselect->query.attributes, xstrdup(criterion->attribute));
-    if (qselect->query.history)
-        narrow_history(qselect);
+    narrow_query(qselect);
     if (resolve_resources(qselect, &err) &&
         query_jobs(&qselect->client, &qselect->query, print_page, qselect, &err))
         return;

@@ -43,11 +43,8 @@ static bool is_repeat(struct listing *listing, const char *id)
 
 static bool is_wanted(const struct qstat *qstat, const struct listed_job *job)
 {
-    if (qstat->arrays_only &&
-        (!strchr(job->id, '[') || (qstat->query.subjobs && strstr(job->id, "[]"))))
-        return false;
-    return !qstat->states || qstat->query.ids.count ||
-           strpbrk(get_text(job->attributes, "job_state"), qstat->states);
+    return !qstat->arrays_only ||
+           (strchr(job->id, '[') && !(qstat->query.subjobs && strstr(job->id, "[]")));
 }
 
 static void report_job_failure(struct output *output, const char *id, const struct error *err)

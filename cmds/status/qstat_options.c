@@ -75,10 +75,10 @@ static void apply(struct qstat *qstat, const struct flags *given)
     qstat->wrap = !flags_any(given, "w1");
     qstat->arrays_only = flags_any(given, "J");
     qstat->sort_ids = flags_any(given, "E");
-    qstat->states = flags_any(given, "i")   ? "QHW"
-                    : flags_any(given, "r") ? "R"
-                    : flags_any(given, "H") ? "FMX"
-                                            : NULL;
+    qstat->query.states = flags_any(given, "i")   ? "QHW"
+                          : flags_any(given, "r") ? "R"
+                          : flags_any(given, "H") ? "FMX"
+                                                  : NULL;
     qstat->query.history = flags_any(given, "xH");
     qstat->query.subjobs = flags_any(given, "t");
     qstat->query.members = flags_any(given, "m");

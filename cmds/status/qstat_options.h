@@ -19,7 +19,6 @@ struct qstat {
     bool wrap;
     bool arrays_only;
     bool sort_ids;
-    const char *states; /* the letters to list, of jobs that are not named; NULL for all */
     struct job_table table;
     struct job_query query;
     char **operands;

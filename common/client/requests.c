@@ -41,6 +41,8 @@ static void begin_page_request(struct client *client, const struct job_query *qu
     struct writer *request = BEGIN_QUERY(client, status_request,
                                          {.queue = query->queue,
                                           .history = query->history,
+                                          .where_live = query->where.buf.size > 0,
+                                          .states = query->ids.count ? NULL : query->states,
                                           .subjobs = query->subjobs,
                                           .members = query->members,
                                           .cursor = cursor});

@@ -23,6 +23,7 @@ CREATE TABLE quiver.history (
 CREATE TABLE quiver.charge (LIKE quiver.history);
 
 CREATE INDEX history_owner ON quiver.history (owner, id);
+CREATE INDEX history_queue ON quiver.history (queue, id);
 CREATE INDEX history_name ON quiver.history (name, id);
 CREATE INDEX history_state ON quiver.history (state, id) WHERE state <> 'succeeded';
 CREATE INDEX history_project ON quiver.history (project, id)
@@ -30,6 +31,8 @@ CREATE INDEX history_project ON quiver.history (project, id)
 -- Not BRIN, whose ranges only widen once new rows take the place of pruned ones.
 CREATE INDEX history_finished ON quiver.history (finished);
 CREATE INDEX history_created ON quiver.history (created);
+CREATE INDEX history_queued ON quiver.history (queued);
+CREATE INDEX history_eligible ON quiver.history (eligible);
 CREATE INDEX history_started ON quiver.history (started);
 
 CREATE INDEX charge_id ON quiver.charge (id);

@@ -17,7 +17,9 @@ enum {
     DETAILED_ROWS = 100,
     FULL_ROWS = 25,
     NAMED_ROWS = 400, /* of any kind, since each page's request repeats all the ids */
-    PAGE_BYTES = 4 << 20,
+    PAGE_BYTES = 512 << 10,
+    PAGE_PARTS = 10000, /* the members and runs of the jobs that it looks at */
+    PAGE_JOBS_SIFTED = 400000,
     PAGE_JOBS_SEARCHED = 2000,
     PAGE_SUBJOBS_SEARCHED = 2000000,
     MAX_USERS = 1000,
@@ -36,21 +38,22 @@ struct page {
     struct status_request asked;
     bool history, others_visible;
     strings users;
-    condition_list *conditions; /* on finished jobs */
+    condition_list *conditions;
+    size_t asked_conditions; /* the first ones. The others follow from the rest of the request */
     size_t rows;
 
     struct status_cursor next;
     bool more;
     VEC(struct entry) entries;
-    size_t content_bytes;
+    size_t content_bytes, parts;
     int64_t subjobs_searched;
 };
 
 /* Once it is, `next` stays where it is. */
 static bool is_full(struct page *page)
 {
-    page->more =
-        page->more || page->entries.count >= page->rows || page->content_bytes > PAGE_BYTES;
+    page->more = page->more || page->entries.count >= page->rows ||
+                 page->content_bytes > PAGE_BYTES || page->parts > PAGE_PARTS;
     return page->more;
 }
 
@@ -59,6 +62,7 @@ static void add_row(struct page *page, const struct job *job, int64_t index)
     struct view view = {page->request, job, index, history_run(page->request, job, index)};
     if (page->selection.estimated)
         forecast_gather(page->request, job);
+    page->parts += job->members.count + (index < 0 ? job->active_runs + job->waiting_runs : 0);
     page->content_bytes += view_gather(&view, &page->selection);
     vec_push(&page->entries, (struct entry){.cursor = {page->next.at, index}, .view = view});
 }
@@ -108,10 +112,11 @@ static bool is_of_listed_user(const struct page *page, const struct job *job)
 /* A job that has just finished is still in memory, where the database's search does not reach. */
 static bool is_searched_for(const struct page *page, const struct job *job)
 {
-    if (!page->asked.where)
+    if (!page->asked.where || !(job->finished || page->asked.where_live))
         return true;
     struct row summary = job_summary(job);
-    bool found = conditions_hold(page->conditions, &summary);
+    condition_list asked = {page->conditions->items, page->asked_conditions, 0};
+    bool found = conditions_hold(&asked, &summary);
     row_free(&summary);
     return found;
 }
@@ -120,17 +125,19 @@ static void consider(struct page *page, const struct job *job, int64_t key)
 {
     if (key > page->next.at)
         page->next = (struct status_cursor){key, INDEX_NONE};
-    bool listed =
-        job && (!job->finished || (page->history && !job->erased && is_searched_for(page, job))) &&
-        is_of_listed_user(page, job) &&
-        (!page->asked.queue || names_queue(job, page->asked.queue)) && is_visible(page, job);
-    if (listed)
+    bool listed = job && (!job->finished || (page->history && !job->erased)) &&
+                  is_of_listed_user(page, job) && is_visible(page, job) &&
+                  (!page->asked.queue || names_queue(job, page->asked.queue)) &&
+                  is_searched_for(page, job);
+    if (listed) {
         add_job(page, job, NULL);
-    else
-        page->next = (struct status_cursor){key + 1, INDEX_NONE};
+        return;
+    }
+    page->parts += job ? job->members.count : 0;
+    page->next = (struct status_cursor){key + 1, INDEX_NONE};
 }
 
-static const struct query *query_history(struct page *page)
+static void add_implied_conditions(struct page *page)
 {
     const char *queue = page->asked.queue;
     conditions_add_texts(page->conditions, COLUMN_OWNER, (const char *const *)page->users.items,
@@ -138,35 +145,60 @@ static const struct query *query_history(struct page *page)
     conditions_add_texts(page->conditions, COLUMN_OWNER, &page->request->user->user,
                          !page->others_visible);
     conditions_add_texts(page->conditions, COLUMN_QUEUE, &queue, queue != NULL);
-    return history_query(page->request, QUERY_HISTORY,
-                         (int64_t[]){page->next.at, (int64_t)page->rows, 0}, NULL, 0,
-                         page->conditions);
 }
 
-/* Merges the jobs in memory with a page of those in history. */
-static void collect_all(struct page *page)
+static struct sieve sieve_for(const struct page *page)
+{
+    struct sieve sieve = sieve_of_states(page->asked.states);
+    size_t first = page->asked.where_live ? 0 : page->asked_conditions;
+    for (size_t i = first; i < page->conditions->count; i++)
+        sieve_require(&sieve, &page->conditions->items[i]);
+    return sieve;
+}
+
+/* Merges the jobs in memory with a page of those in history, which `query` may have. */
+static void merge(struct page *page, const struct query *query)
 {
     struct server *server = page->request->server;
-    const struct query *query = page->history ? query_history(page) : NULL;
-    if (page->history && !query)
-        return;
+    AUTO_SIEVE struct sieve sieve = sieve_for(page);
+    struct job_search search = job_search_from(page->history ? server->by_id : server->by_rank,
+                                               &sieve, page->next.at, PAGE_JOBS_SIFTED);
     size_t stored = 0, stored_count = query ? query->answer.count : 0;
     bool more_stored = stored_count == page->rows || (query && query->cut);
+    int64_t key = 0;
+    const struct job *live = job_search_next(&search, &key);
     for (size_t searched = 0; !is_full(page); searched++) {
-        int64_t key = page->next.at;
-        const struct job *live =
-            job_index_from(page->history ? server->by_id : server->by_rank, &key);
         const struct row *row = stored < stored_count ? &query->answer.items[stored] : NULL;
-        page->more = searched == PAGE_JOBS_SEARCHED || (more_stored && stored == stored_count);
-        if (page->more || (!live && !row))
+        page->more = searched == PAGE_JOBS_SEARCHED || (more_stored && !row);
+        if (page->more || (!row && key == INT64_MAX))
             return;
-        if (row && (!live || row->numbers[0] <= key)) {
+        if (row && row->numbers[0] <= key) {
             consider(page, history_job_of_row(page->request, row), row->numbers[0]);
             stored++;
-        } else {
+        } else if (live) {
             consider(page, live, key);
+        } else {
+            page->next = (struct status_cursor){key, INDEX_NONE};
+            page->more = true;
         }
+        if (key < page->next.at && !page->more)
+            live = job_search_next(&search, &key);
     }
+}
+
+static void collect_all(struct page *page)
+{
+    const char *states = page->asked.states;
+    const int64_t numbers[] = {page->next.at, (int64_t)page->rows, 0};
+    add_implied_conditions(page);
+    if (!page->history || (states && !strchr(states, job_state_letter(JOB_FINISHED)))) {
+        merge(page, NULL);
+        return;
+    }
+    const struct query *query =
+        history_query(page->request, QUERY_HISTORY, numbers, NULL, 0, page->conditions);
+    if (query)
+        merge(page, query);
 }
 
 static bool look_up(struct page *page, const char *text, struct target *target, struct error *err)
@@ -229,7 +261,8 @@ static void put_page(struct page *page)
             page->more = true;
             break;
         }
-        put_entry(page, entry, out);
+        if (!page->asked.states || strchr(page->asked.states, view_state_letter(&entry->view)))
+            put_entry(page, entry, out);
     }
     put_end(out);
     if (page->more)
@@ -266,11 +299,13 @@ bool handle_status(struct request *request, struct error *err)
     if (page.next.at < 0 || as_list(asked.users).size > MAX_USERS)
         return fail_with(err, E_INVALID_REQUEST, ": a bad cursor, or more than %d users",
                          MAX_USERS);
-    if (asked.where && asked.ids)
-        return fail_with(err, E_INVALID_REQUEST, ": where does not go with ids");
+    if (asked.ids && (asked.where || asked.states))
+        return fail_with(err, E_INVALID_REQUEST, ": %s does not go with ids",
+                         asked.where ? "where" : "states");
     if (!conditions_read(asked.where, &conditions, err))
         return false;
 
+    page.asked_conditions = conditions.count;
     page.others_visible = may_view_all(request);
     page.rows = rows_for(&asked, &page.selection);
     page.users = as_strings(asked.users);

@@ -166,7 +166,7 @@ static char *array_remaining(const struct job *job)
     return remaining.count ? rangeset_format(&remaining) : xstrdup("-");
 }
 
-static char view_state_letter(const struct view *view)
+char view_state_letter(const struct view *view)
 {
     int64_t status = 0;
     enum job_state state = view->job->state;

@@ -37,6 +37,8 @@ void view_put_members(const struct view *view, struct writer *out);
 /* Resource_List, as far as the reader may see it. */
 void put_resource_list(const struct view *view, struct writer *out, const struct shape *shape);
 
+char view_state_letter(const struct view *view);
+
 /* Whether the job or subjob has ended, and with what status. */
 bool view_has_ended(const struct view *view, int64_t *exit_status);
 

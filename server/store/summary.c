@@ -2,6 +2,7 @@
 
 #include "common/pbs/log_record.h"
 #include "server/model/shape.h"
+#include "server/model/signature.h"
 #include "server/store/record.h"
 
 static struct blob column_text(const char *text)
@@ -16,20 +17,22 @@ static const char *exit_state(int64_t exit_status)
     return exit_status ? "failed" : "succeeded";
 }
 
-/* Its times are those that qstat shows. */
+static const char *ending_state(const struct job *job)
+{
+    return job->ending == ENDING_NATURAL   ? exit_state(job->exit_status)
+           : job->ending == ENDING_DELETED ? "deleted"
+                                           : "aborted";
+}
+
 struct row job_summary(const struct job *job)
 {
-    const struct run *run = job_run(job, INDEX_NONE);
-    int64_t started = job->array ? job->array->begun : run && run->sites.count ? run->started : 0;
-    const char *state = job->ending == ENDING_NATURAL   ? exit_state(job->exit_status)
-                        : job->ending == ENDING_DELETED ? "deleted"
-                                                        : "aborted";
-    return (struct row){{job->id, job->created, job->queued, job->eligible_ms / 1000, started,
-                         job->finished, job->exit_status},
-                        {column_text(job->owner.user),
-                         column_text(job_shown_member(job, NULL)->shape->queue),
-                         column_text(job_attribute(job, JOB_PROJECT)),
-                         column_text(job_attribute(job, JOB_NAME)), column_text(state)}};
+    struct row row = {
+        {[COLUMN_ID] = job->id, [COLUMN_EXIT_STATUS] = job->exit_status},
+        {column_text(job->owner.user), column_text(job_shown_member(job, NULL)->shape->queue),
+         column_text(job_attribute(job, JOB_PROJECT)), column_text(job_attribute(job, JOB_NAME)),
+         column_text(job->finished ? ending_state(job) : "live")}};
+    job_times(job, &row.numbers[COLUMN_CREATED]);
+    return row;
 }
 
 static struct row charge_summary(int64_t serial, const struct log_record *record)

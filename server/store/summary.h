@@ -4,7 +4,7 @@
 #include "db/rows.h"
 #include "server/model/job.h"
 
-/* For a finished job. */
+/* Only a finished job's is stored. */
 struct row job_summary(const struct job *job);
 
 /* Adds one for each run's E or R record in `lines`, those of the accounting row `serial`. */

@@ -40,7 +40,7 @@ def test_too_few_connections_are_named(make_cluster, new_cluster):
     site.up()
     assert site.wait_finished(site.qsub("--", "/bin/true"))["Exit_status"] == 0
 
-    pruner = "usename = 'few' and query ~ 'expired'"
+    pruner = "usename = 'few' and query ~ 'expired|file_summaries'"
     psql(host, "-c", "alter role few connection limit 3")
     psql(host, "-c", f"select pg_terminate_backend(pid) from pg_stat_activity where {pruner}")
     wait_until(lambda: "lacks a connection" in str(problems(site)), "status to name it")

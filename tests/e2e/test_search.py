@@ -2,9 +2,9 @@
 
 import time
 
-from harness import SOURCE
+from harness import SOURCE, wait_until
 from job_tools import TRUE, add_queue, held, number_of, submit_sh
-from stored_data import check_searches, psql
+from stored_data import check_searches, psql, psql_command
 
 
 def test_searches_find_what_a_whole_listing_has(make_cluster, alice):
@@ -49,6 +49,61 @@ def test_searches_find_what_a_whole_listing_has(make_cluster, alice):
     assert "at most 64" in found(*[{"column": "created", "least": 1}] * 65)
     rows = cluster.request("accounting.list", as_user=alice, where=[])["rows"]
     assert len(rows) == 1 and f";E;{jobs[0]};" in rows[0]
+
+
+def test_live_jobs_are_found_by_what_they_are_now(make_cluster):
+    cluster = make_cluster()
+    add_queue(cluster, "other")
+    first, second = held(cluster, "-N", "before"), held(cluster)
+    running = cluster.qsub("-J", "1-2%1", "--", "sleep", "600")
+    cluster.wait_state(running.replace("[]", "[1]"), "R")
+    cluster.run("qalter", "-N", "after", "-P", "p", first)
+    cluster.run("qmove", "other", first)
+    cluster.run("qorder", second, held(cluster, "-N", "third"))
+
+    def selected(*words):
+        return cluster.run("qselect", *words).stdout.split()
+
+    assert selected("-N", "before") == selected("-s", "R") == []
+    assert selected("-N", "after") == selected("-P", "p") == selected("-q", "other") == [first]
+    assert len(selected("-N", "third")) == 1 and selected("-s", "H")[-1] == second
+    assert selected("-T", "-s", "R") == [running.replace("[]", "[1]")]
+    assert selected("-ts.le.209901010000") == selected("-te.gt.200001010000") == [running]
+    listed = cluster.request("job.status", states="Q", subjobs=True)["jobs"]
+    assert [job["id"] for job in listed] == [running.replace("[]", "[2]")]
+    assert "does not go with ids" in cluster.request("job.status", states="Q", ids=[first])["text"]
+
+
+def test_a_stuck_search_holds_up_no_start_and_no_look_up(make_cluster):
+    cluster = make_cluster()
+    old, waiting = cluster.qsub(*TRUE), cluster.qsub("-h", input="true")
+    cluster.wait_finished(old)
+    cluster.down()
+    cluster.up()
+    owner = (cluster.home / "db").owner()
+    with cluster.spawn(*psql_command(cluster), user=owner) as locker:
+        print("begin; lock quiver.charge; select 1;", file=locker.stdin, flush=True)
+        locker.stdout.readline()
+        with cluster.spawn("qacct") as search:
+            try:
+                stuck = "select 1 from pg_locks where not granted"
+                wait_until(lambda: psql(cluster, "-c", stuck), "the search to wait")
+                assert old in cluster.run("qstat", "-x", old).stdout
+                cluster.run("qrls", waiting)
+                assert cluster.wait_finished(waiting)["Exit_status"] == 0
+            finally:
+                locker.stdin.close()
+            assert old in search.communicate()[0]
+
+
+def test_a_large_prune_goes_on_until_it_is_done(make_cluster):
+    cluster = make_cluster()
+    numbers, texts = "0, 0, 0, 0, 1, 0", "'', '', '', '', 'failed'"
+    rows = f"select n, {numbers}, {texts} from generate_series(1, 4500) as n"
+    psql(cluster, "-c", f"insert into quiver.history {rows}")
+    cluster.down()
+    cluster.up()
+    wait_until(lambda: not psql(cluster, "-c", "select id from quiver.history"), "the prune")
 
 
 def test_the_prune_drops_what_has_expired_and_nothing_in_use(make_cluster):

@@ -17,6 +17,7 @@ add_executable(simulation EXCLUDE_FROM_ALL
     requests.c
     reservations.c
     scheduler.c
+    searches.c
     shepherds.c
     site.c
     story.c

@@ -9,6 +9,7 @@
 #include "tests/simulation/network.h"
 #include "tests/simulation/recount.h"
 #include "tests/simulation/reservations.h"
+#include "tests/simulation/searches.h"
 #include "tests/simulation/site.h"
 
 static struct server *server;
@@ -125,6 +126,7 @@ bool head_collect(void)
     struct effects effects = server_collect(head_wake());
     had_events = false;
     recount(server);
+    check_searches(server);
     reservations_check(server);
     if (effects.start_hook_worker)
         hook_workers_start();
