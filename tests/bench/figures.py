@@ -29,6 +29,11 @@ class Missing:
     __getitem__ = same
 
 
+def above_zero(difference):
+    """A difference that noise has swallowed must not pass for a good figure."""
+    return difference if difference > 0 else Missing("too small to tell")
+
+
 def say(text):
     print(text, file=sys.stderr, flush=True)
 

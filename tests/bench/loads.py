@@ -9,14 +9,14 @@ import time
 from dataclasses import dataclass
 
 import history
-from figures import Missing, Table, attempt, cell, gather, judged, say, wait_until
+from figures import Missing, Table, above_zero, attempt, cell, gather, judged, say, wait_until
 from meter import Bystander
 from protocol import MOST_IDS, ask, member, node_change, subjobs, submission, submit_all
 from simulated import ENDLESS, simulated_cluster
 from site_under_test import ordinary_accounts
 
 HOUR = 3600
-EVENTS = 100
+EVENTS = 200
 SMALL = member("1:ncpus=1")
 
 # How much a figure may grow with ten times the size. Ten times the jobs have ten times the events.
@@ -178,7 +178,7 @@ def requeued_array(trial, size):
     trial.meter.settle()
     trial.for_jobs("job.rerun", subjobs(array, range(1, requeued + 1)))
     trial.cluster.await_starts(requeued + 1)
-    yield trial.each(trial.end_and_start, min(requeued // 2, EVENTS // 2))
+    yield trial.each(trial.end_and_start, min(requeued // 2, 50))
 
 
 @scenario(
@@ -225,7 +225,7 @@ def routing(trial, size):
     trial.submit([submission(SMALL)] * size)
     trial.nodes(1)
     trial.cluster.await_starts(10)
-    starts, background = size // 8 if size < 2000 else 250, trial.background
+    starts, background = min(size // 8, EVENTS), trial.background
     used, took = trial.meter.measure(lambda: trial.run_through(starts), background)
     yield 1000 * used / starts
     yield 1000 * took / starts
@@ -325,7 +325,7 @@ def large_output(trial, size):
 
 
 @scenario(
-    2000,
+    3000,
     "waiting jobs of each kind",
     *(
         (f"Memory for {kind}", "KiB", FOR_EACH)
@@ -340,7 +340,7 @@ def memory(trial, size):
         before = trial.meter.resident_kib()
         trial.submit(trial.own_request(**kind) for _ in range(size))
         trial.meter.settle()
-        yield (trial.meter.resident_kib() - before) / size
+        yield above_zero(trial.meter.resident_kib() - before) / size
 
 
 @scenario(3500, "lines for `quiver import`", ("In all", "ms", IN_ALL))

@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from figures import Missing
+from figures import Missing, above_zero, seconds
 from protocol import ask, member, submission
 from site_under_test import become, in_background, ordinary_accounts
 
@@ -92,12 +92,13 @@ class Meter:
         action()
         self.look_for_processes()
         took = time.monotonic() - began
-        return max(self.cpu() - before - background * took, 1e-6), took
+        return above_zero(self.cpu() - before - background * took), took
 
     def share(self, duration):
         """Of one cpu, while the bench does nothing."""
-        used, took = self.measure(lambda: time.sleep(duration))
-        return used / took
+        self.look_for_processes()
+        before, took = self.cpu(), seconds(time.sleep, duration)
+        return (self.cpu() - before) / took
 
     def each(self, events, duration, background):
         """The cpu time of an event, in ms. They come one by one, each when the daemons are at rest.
