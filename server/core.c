@@ -191,7 +191,7 @@ void server_open(struct server *server, struct counters counters)
                 run_restore(server, run);
         depends_restore(server, job);
         job_resume(server, job);
-        deletion_resume(server, job);
+        stopping_resume(server, job);
     }
     limits_rebuild(server);
     fairshare_open(server);
@@ -210,6 +210,7 @@ void server_destroy(struct server *server)
     hook_pool_free(server);
     hook_clocks_free(server);
     writer_free(&server->hooks->for_agents);
+    strings_free(&server->liveness->expired);
     backlog_free(server->backlog);
     limits_free(server);
     reservations_free(server);

@@ -1,5 +1,7 @@
 #include "common/pbs/rangeset.h"
 
+#include <sys/param.h>
+
 #include "common/base/decimal.h"
 #include "common/base/text.h"
 
@@ -126,24 +128,40 @@ void rangeset_add(rangeset *set, int64_t index)
         join_next(set, at - 1);
 }
 
-/* The set is built anew, so that each cut is at its end. */
+/* Moves what `range` has from `index` to `last` to `taken`. What is before it goes to `kept`. */
+static void take_piece(struct range *range, int64_t index, int64_t last, rangeset *kept,
+                       rangeset *taken)
+{
+    int64_t step = range->step;
+    if (index > range->first)
+        append(kept, (struct range){range->first, index - step, step});
+    last -= (last - index) % step;
+    append(taken, (struct range){index, last, step});
+    if (taken->count > 1)
+        join_next(taken, taken->count - 2);
+    range->first = last + step;
+}
+
 rangeset rangeset_take(rangeset *set, const rangeset *named)
 {
     rangeset kept = {0}, taken = {0};
-    vec_each(range, set) {
-        int64_t index = rangeset_next(named, range->first - 1);
-        const struct range *around = index >= 0 ? &named->items[position(named, index)] : NULL;
-        if (index == range->first && around && around->step == 1 && around->last >= range->last) {
-            append(&taken, *range);
-            continue;
+    vec_each(whole, set) {
+        struct range range = *whole;
+        for (int64_t index = range.first; index <= range.last;) {
+            int64_t next = rangeset_next(named, index - 1);
+            if (next < 0)
+                break;
+            if (next > index) {
+                index += (next - index + range.step - 1) / range.step * range.step;
+                continue;
+            }
+            struct range by = named->items[position(named, index)];
+            take_piece(&range, index, range.step % by.step ? index : MIN(by.last, range.last),
+                       &kept, &taken);
+            index = range.first;
         }
-        append(&kept, *range);
-        while (index >= 0 && index <= range->last) {
-            if (rangeset_remove(&kept, index))
-                rangeset_add(&taken, index);
-            int64_t next = rangeset_next(&kept, index);
-            index = next < 0 ? -1 : rangeset_next(named, next - 1);
-        }
+        if (range.first <= range.last)
+            append(&kept, range);
     }
     rangeset_free(set);
     *set = kept;

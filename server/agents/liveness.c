@@ -146,6 +146,22 @@ static bool has_come(const struct server *server, int64_t time_ms)
     return time_ms && time_ms <= server->now_ms;
 }
 
+/* Thousands may be cut off at once. One that has come back meanwhile is spared. */
+static bool declare_next_dead(struct server *server, UNUSED struct work *work)
+{
+    strings *expired = &server->liveness->expired;
+    if (!expired->count)
+        return false;
+    AUTO_FREE char *name = expired->items[--expired->count];
+    struct host *host = host_find(server, name);
+    if (host && server->liveness->listening_since_ms && is_awaited(host) &&
+        has_come(server, lease_end_ms(server, host)))
+        host_declare_dead(server, host, "was silent beyond its lease");
+    else
+        server->liveness->wake_ms = server->now_ms;
+    return true;
+}
+
 int64_t liveness_collect(struct server *server, struct effects *effects)
 {
     struct liveness *liveness = server->liveness;
@@ -154,11 +170,13 @@ int64_t liveness_collect(struct server *server, struct effects *effects)
     if (!has_come(server, liveness->wake_ms))
         return liveness->wake_ms;
     liveness->wake_ms = 0;
+    strings_free(&liveness->expired);
     table_each(host, server->config.hosts) {
         if (!is_awaited(host))
             continue;
         if (has_come(server, lease_end_ms(server, host))) {
-            host_declare_dead(server, host, "was silent beyond its lease");
+            vec_push(&liveness->expired, xstrdup(host->name));
+            slices_add(server, &liveness->declaring, declare_next_dead, NULL);
             continue;
         }
         if (has_come(server, fence_due_ms(server, host)))

@@ -11,6 +11,8 @@ struct liveness {
     int64_t wake_ms;
     int64_t offered; /* the node_lease that agents were told of */
     int64_t fences_begun, fences_running;
+    strings expired; /* the hosts whose leases have run out, until they are declared dead */
+    struct work declaring;
 };
 
 /* `ask` is a lease.ask, or the `lease` of a hello. */

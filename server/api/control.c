@@ -111,9 +111,11 @@ static bool delete_subjobs(struct request *request, const struct target *target,
     bool force = READ(delete_request, request->body).force, many = rangeset_size(named) > 1;
     bool any = many ? fresh_subjobs_delete(request->server, job, named, by)
                     : subjob_delete(request->server, job, named->items[0].first, by, force);
-    for (const struct run *run = job->runs; many && run && !job->finished; run = run->hh.next)
-        if (rangeset_contains(named, run->index))
-            any = subjob_delete(request->server, job, run->index, by, force) || any;
+    AUTO_RANGESET rangeset live = many ? job_live_subjobs(job, named) : (rangeset){0};
+    if (live.count) {
+        any = job->array->failed = true;
+        subjobs_stop(request->server, job, &live, ACTION_DELETE, by, force);
+    }
     if (any) {
         job->control.deleted_in = request->serial;
         job_refresh(request->server, job);

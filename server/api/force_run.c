@@ -17,7 +17,7 @@ static bool find_waiting(const struct target *target, int64_t *index, struct err
     if (!target_single(target, index, err))
         return false;
     const struct run *run = job_run(job, *index);
-    bool waits = run ? run->state == RUN_WAITING
+    bool waits = run ? run->state == RUN_WAITING && !subjob_awaits_deletion(run)
                      : !job->array || rangeset_contains(&job->array->remaining, *index);
     return (waits && job->ending == ENDING_NATURAL) || fail_code(err, E_BAD_STATE);
 }

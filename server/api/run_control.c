@@ -1,7 +1,6 @@
 /* qsig, qmsg and qrerun: what can be done to a job while it runs. */
 #include <signal.h>
 
-#include "common/base/table.h"
 #include "server/agents/orders.h"
 #include "server/api/handlers.h"
 #include "server/api/targets.h"
@@ -17,17 +16,24 @@ enum {
 
 typedef bool (*run_action)(struct request *request, struct run *run, struct error *err);
 
+static rangeset live_subjobs_named(const struct target *target)
+{
+    return job_live_subjobs(target->job,
+                            target->id.form == JOBID_SUBJOBS ? &target->id.indices : NULL);
+}
+
 /* Acts on the runs that the target names. It fails only if none of them took the action. */
 static bool act_on_runs(struct request *request, const struct target *target, run_action act,
                         struct error *err)
 {
     bool any = false;
     error_set(err, E_BAD_STATE, "", "%s", error_phrase(E_BAD_STATE));
-    table_each(run, target->job->runs) {
-        bool named =
-            target->id.form != JOBID_SUBJOBS || rangeset_contains(&target->id.indices, run->index);
-        if (named && run_is_active(run))
-            any = act(request, run, err) || any;
+    if (!target->job->array)
+        return run_is_active(target->job->runs) && act(request, target->job->runs, err);
+    AUTO_RANGESET rangeset named = live_subjobs_named(target);
+    for (int64_t index = -1; (index = rangeset_next(&named, index)) >= 0;) {
+        struct run *run = job_run(target->job, index);
+        any = (run_is_active(run) && act(request, run, err)) || any;
     }
     return any;
 }
@@ -154,15 +160,14 @@ bool handle_message(struct request *request, struct error *err)
     return true;
 }
 
-static bool rerun_run(struct request *request, struct run *run, struct error *err)
+static bool may_rerun(struct request *request, struct run *run, struct error *err)
 {
     bool force = READ(rerun_request, request->body).force;
-    if (run->action == ACTION_DELETE)
+    if (run->action == ACTION_DELETE || subjob_awaits_deletion(run))
         return fail_code(err, E_BAD_STATE);
     if (job_is_interactive(run->job) ||
         (!force && !is_true(job_attribute(run->job, JOB_RERUNABLE))))
         return fail_code(err, E_NOT_RERUNNABLE);
-    run_stop(request->server, run, ACTION_RERUN, NULL, force);
     return true;
 }
 
@@ -170,7 +175,17 @@ static bool rerun_target(struct request *request, const struct target *target, s
 {
     if (request->role < ROLE_OPERATOR)
         return fail_code(err, E_UNAUTHORIZED);
-    return act_on_runs(request, target, rerun_run, err);
+    struct job *job = target->job;
+    bool force = READ(rerun_request, request->body).force;
+    if (!act_on_runs(request, target, may_rerun, err))
+        return false;
+    if (!job->array) {
+        run_stop(request->server, job->runs, ACTION_RERUN, NULL, force);
+        return true;
+    }
+    AUTO_RANGESET rangeset named = live_subjobs_named(target);
+    subjobs_stop(request->server, job, &named, ACTION_RERUN, NULL, force);
+    return true;
 }
 
 bool handle_rerun(struct request *request, UNUSED struct error *err)

@@ -107,7 +107,7 @@ static struct digest *digest_for(struct digests *digests, const struct mail *mai
     return digest;
 }
 
-void digests_send(struct digests *digests, struct mail *mail)
+void digests_send(struct digests *digests, struct mail *mail, bool busy)
 {
     if (!mail->summary) {
         mailer_send(digests->mailer, mail);
@@ -126,7 +126,7 @@ void digests_send(struct digests *digests, struct mail *mail)
     else
         mail_free(mail);
     /* No wait still gathers all that one commit has released. */
-    bool may_go_on = digest->sent + digest->waiting > MAX_SINGLE;
+    bool may_go_on = digest->sent + digest->waiting > MAX_SINGLE || (busy && digest->has_one_cause);
     if (ev_now(digests->loop) - digest->began < LONGEST_WAIT_SECONDS)
         look_again_after(digest, may_go_on ? QUIET_SECONDS : 0);
 }

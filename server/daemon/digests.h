@@ -5,8 +5,8 @@
 
 struct digests *digests_create(struct ev_loop *loop, struct mailer *mailer);
 
-/* Takes the mail. */
-void digests_send(struct digests *digests, struct mail *mail);
+/* Takes the mail. While the server is `busy`, its cause may have more consequences to come. */
+void digests_send(struct digests *digests, struct mail *mail, bool busy);
 
 /* Passes on what it still holds. */
 void digests_destroy(struct digests *digests);

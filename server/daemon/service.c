@@ -193,8 +193,10 @@ static bool perform(struct service *service, struct effects *effects)
     bool hung_up = connections_deliver(effects);
     vec_each(query, &effects->queries)
         db_query(service->db, *query);
+    bool busy =
+        slices_are_pending(service->daemon.server) || !server_is_settled(service->daemon.server);
     vec_each(mail, &effects->mails)
-        digests_send(service->digests, *mail);
+        digests_send(service->digests, *mail, busy);
     vec_each(fence, &effects->fences)
         fencer_start(&service->daemon, *fence);
     if (effects->start_hook_worker)

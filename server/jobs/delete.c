@@ -1,7 +1,6 @@
 #include "server/jobs/delete.h"
 
 #include "common/base/intern.h"
-#include "common/base/table.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/run_hosts.h"
 #include "server/jobs/run_lifecycle.h"
@@ -20,44 +19,73 @@ static void delete_run(struct server *server, struct run *run, const char *by, b
         run_discard(server, run, by);
 }
 
-/* False if none was left. The caller then refreshes the job. */
-static bool delete_next_subjob(struct server *server, struct job *job)
+/* The deletion of a whole array has one record for all its subjobs. */
+static void stop_subjob(struct server *server, struct job *job, int64_t index,
+                        const struct stopping *how)
 {
-    struct array *array = job->array;
-    int64_t index = rangeset_next(&array->deletion.left, -1);
-    if (!rangeset_remove(&array->deletion.left, index))
-        return false;
     struct run *run = job_run(job, index);
     if (!run || run->state == RUN_ENDED)
-        return true;
-    AUTO_FREE char *itself =
-        job->ending == ENDING_NATURAL ? xasprintf("Server@%s", server->host) : NULL;
-    if (itself && run->action != ACTION_DELETE)
-        emit(server, EVENT_JOB_DELETED, .job = job, .index = index, .by = itself);
-    delete_run(server, run, itself ? itself : job->deleted_by, array->forced);
-    return true;
+        return;
+    if (how->action == ACTION_RERUN) {
+        if (run_is_active(run) && run->action != ACTION_DELETE)
+            run_stop(server, run, ACTION_RERUN, NULL, how->force);
+        return;
+    }
+    if (job->ending == ENDING_NATURAL && run->action != ACTION_DELETE)
+        emit(server, EVENT_JOB_DELETED, .job = job, .index = index, .by = how->by);
+    delete_run(server, run, how->by, how->force);
 }
 
-static bool go_on_deleting(struct server *server, struct work *work)
+static void end_stopping(struct server *server, struct job *job)
 {
-    struct job *job = CONTAINER_OF(work, struct array, deletion.work)->deletion.job;
-    if (!delete_next_subjob(server, job))
-        return false;
+    if (job->array->stopping)
+        slices_drop(server, &job->array->stopping->work);
+    stopping_free(job->array->stopping);
+    job->array->stopping = NULL;
+}
+
+static bool stop_next(struct server *server, struct work *work)
+{
+    struct stopping *stopping = CONTAINER_OF(work, struct stopping, work);
+    struct job *job = stopping->job;
+    int64_t index = rangeset_next(&stopping->left, -1);
+    if (rangeset_remove(&stopping->left, index))
+        stop_subjob(server, job, index, stopping);
     job_refresh(server, job);
-    return !job->finished;
+    if (stopping->left.count && !job->finished)
+        return true;
+    end_stopping(server, job);
+    return false;
 }
 
-static void list_subjobs(struct job *job)
+void stopping_resume(struct server *server, struct job *job)
 {
-    job->array->deletion.job = job;
-    table_each(run, job->runs)
-        if (run->state != RUN_ENDED)
-            rangeset_add(&job->array->deletion.left, run->index);
+    struct stopping *stopping = job->array ? job->array->stopping : NULL;
+    if (!stopping)
+        return;
+    stopping->job = job;
+    slices_add(server, &stopping->work, stop_next, job->owner.user);
 }
 
-/* The job's record says that it is deleted, or has succeeded. Many subjobs are stopped in slices.
- */
-static void delete_subjobs(struct server *server, struct job *job)
+void subjobs_stop(struct server *server, struct job *job, const rangeset *indices,
+                  enum pending_action action, const char *by, bool force)
+{
+    struct stopping how = {.action = action, .by = by, .force = force};
+    if (job->array->stopping || rangeset_size(indices) * COST_OF_CHANGE <= server->slices->size) {
+        for (int64_t index = -1; (index = rangeset_next(indices, index)) >= 0;)
+            stop_subjob(server, job, index, &how);
+        return;
+    }
+    how.left = rangeset_copy(indices);
+    how.by = intern(by);
+    job->array->stopping = NEW(struct stopping);
+    *job->array->stopping = how;
+    stopping_resume(server, job);
+    journal_job(server, job);
+}
+
+/* It takes the place of whatever was being done to some of them. */
+static void delete_all_subjobs(struct server *server, struct job *job, const char *by, bool force)
 {
     struct array *array = job->array;
     AUTO_RANGESET rangeset dropped = array->remaining;
@@ -65,20 +93,17 @@ static void delete_subjobs(struct server *server, struct job *job)
     array->failed = array->failed || dropped.count;
     if (dropped.count)
         emit(server, EVENT_SUBJOBS_DROPPED, .job = job, .indices = &dropped);
-    list_subjobs(job);
-    if (rangeset_size(&array->deletion.left) * COST_OF_CHANGE > server->slices->size / 2)
-        slices_add(server, &array->deletion.work, go_on_deleting, job->owner.user);
-    else
-        while (delete_next_subjob(server, job))
-            continue;
-}
-
-void deletion_resume(struct server *server, struct job *job)
-{
-    if (!job->array || (job->ending == ENDING_NATURAL && !job->array->succeeded))
+    AUTO_RANGESET rangeset live = job_live_subjobs(job, NULL);
+    if (!array->stopping) {
+        subjobs_stop(server, job, &live, ACTION_DELETE, by, force);
         return;
-    list_subjobs(job);
-    slices_add(server, &job->array->deletion.work, go_on_deleting, job->owner.user);
+    }
+    rangeset_free(&array->stopping->left);
+    array->stopping->left = rangeset_copy(&live);
+    array->stopping->force =
+        force || (array->stopping->force && array->stopping->action == ACTION_DELETE);
+    array->stopping->action = ACTION_DELETE;
+    intern_assign(&array->stopping->by, by);
 }
 
 void job_delete(struct server *server, struct job *job, const char *by, bool force)
@@ -88,26 +113,30 @@ void job_delete(struct server *server, struct job *job, const char *by, bool for
         intern_assign(&job->deleted_by, by);
         emit(server, EVENT_JOB_DELETED, .job = job, .index = INDEX_NONE, .by = by);
     }
-    if (job->array) {
-        job->array->forced = job->array->forced || force;
-        delete_subjobs(server, job);
-    } else if (job->runs) {
+    if (job->array)
+        delete_all_subjobs(server, job, by, force);
+    else if (job->runs)
         delete_run(server, job->runs, by, force);
-    }
     job_revise(server, job);
 }
 
 void delete_on_event(struct server *server, const struct event *event)
 {
     struct job *job = event->job;
-    if (event->kind == EVENT_JOB_FINISHED && job->array)
-        slices_drop(server, &job->array->deletion.work);
+    struct stopping *stopping = job && job->array ? job->array->stopping : NULL;
+    /* Its own step ends it otherwise. */
+    if (stopping && event->kind == EVENT_JOB_FINISHED && work_is_queued(&stopping->work))
+        end_stopping(server, job);
+    /* This is not the run that was meant. */
+    if (stopping && event->kind == EVENT_RUN_PLACED && stopping->action == ACTION_RERUN)
+        rangeset_remove(&stopping->left, event->run->index);
     if (event->kind != EVENT_RUN_ENDED || event->run->exit_status != 0 ||
         event->run->action != ACTION_NONE || !job_criteria(job).first_success ||
         job->array->succeeded || job->ending != ENDING_NATURAL)
         return;
+    AUTO_FREE char *by = xasprintf("Server@%s", server->host);
     job->array->succeeded = true;
-    delete_subjobs(server, job);
+    delete_all_subjobs(server, job, by, false);
 }
 
 bool subjob_delete(struct server *server, struct job *job, int64_t index, const char *by,

@@ -10,8 +10,13 @@ void job_delete(struct server *server, struct job *job, const char *by, bool for
 /* Under run_criteria=first_success, deletes an array's other subjobs once one has succeeded. */
 void delete_on_event(struct server *server, const struct event *event);
 
-/* For a job that was just loaded: goes on with the subjobs of an array that was being deleted. */
-void deletion_resume(struct server *server, struct job *job);
+/* Deletes or reruns those of an array's runs. Many are stopped in slices, unless others already
+ * are. The array's record has those that are left. After a deletion, refresh the job. */
+void subjobs_stop(struct server *server, struct job *job, const rangeset *indices,
+                  enum pending_action action, const char *by, bool force);
+
+/* Goes on with that, for a job that was just loaded. */
+void stopping_resume(struct server *server, struct job *job);
 
 /* False if the subjob has finished already. The caller then refreshes the job. */
 bool subjob_delete(struct server *server, struct job *job, int64_t index, const char *by,

@@ -128,11 +128,19 @@ static void address(struct news *news, struct dependents *dependents)
             !(progress.ended || (stage == STAGE_START && progress.started)))
             continue;
         dependents->told[stage] = true;
-        vec_each(dependent, &dependents->of[stage]) {
-            vec_push(&news->dependents, *dependent);
-            news->dooms |= depend_verdict(dependent->kind, progress) == VERDICT_HOPELESS;
-        }
+        dependencies_append(&news->dependents, &dependents->of[stage], SIZE_MAX);
     }
+}
+
+static bool dooms_any(const struct news *news)
+{
+    unsigned kinds = 0;
+    vec_each(dependent, &news->dependents)
+        kinds |= 1U << dependent->kind;
+    for (enum depend_kind kind = 0; kind <= DEPEND_RUN_ONE; kind++)
+        if (kinds & 1U << kind && depend_verdict(kind, news->fate.progress) == VERDICT_HOPELESS)
+            return true;
+    return false;
 }
 
 /* Takes what the draft holds. */
@@ -144,6 +152,7 @@ static void publish(struct server *server, const struct job *job, struct news *d
     }
     struct news *news = NEW(struct news);
     *news = *draft;
+    news->dooms = dooms_any(news);
     DL_APPEND(server->depend_news->untold, news);
     slices_add(server, &news->work, tell_next, job->owner.user);
 }

@@ -26,7 +26,8 @@ bool member_is_open_to(const struct server *server, const struct job *job,
 bool member_is_ready(const struct server *server, const struct job *job, const struct run *requeued,
                      const struct member *member)
 {
-    return !run_is_set_aside(requeued) && member_is_open_to(server, job, requeued, member) &&
+    return !run_is_set_aside(requeued) && !subjob_awaits_deletion(requeued) &&
+           member_is_open_to(server, job, requeued, member) &&
            in_play_from_ms(job, member) <= server->now_ms;
 }
 

@@ -1,5 +1,7 @@
 #include "server/model/depends.h"
 
+#include <sys/param.h>
+
 #include "common/base/table.h"
 
 const char *depend_kind_name(enum depend_kind kind, bool before)
@@ -62,11 +64,23 @@ struct dependents *dependents_open(struct depends *depends, int64_t index)
     return &subjob->dependents;
 }
 
+void dependencies_append(dependency_list *list, const dependency_list *more, size_t most)
+{
+    size_t count = MIN(more->count, most - list->count);
+    if (!count)
+        return;
+    if (list->count + count > list->capacity) {
+        list->capacity = 2 * list->count + count;
+        list->items = xrealloc(list->items, list->capacity * vec_item_size(list));
+    }
+    memcpy(list->items + list->count, more->items, count * vec_item_size(list));
+    list->count += count;
+}
+
 static void gather(dependency_list *all, const struct dependents *dependents, size_t most)
 {
     for (enum depend_stage stage = 0; stage < STAGE_COUNT; stage++)
-        for (size_t i = 0; i < dependents->of[stage].count && all->count < most; i++)
-            vec_push(all, dependents->of[stage].items[i]);
+        dependencies_append(all, &dependents->of[stage], most);
 }
 
 static int compare_dependents(const void *a, const void *b)
@@ -84,7 +98,10 @@ dependency_list dependents_list(const struct depends *depends, size_t most)
     for (const struct subjob_dependents *subjob = depends->subjobs; subjob && all.count < most;
          subjob = subjob->hh.next)
         gather(&all, &subjob->dependents, most);
-    if (all.count)
+    size_t sorted = 1;
+    while (sorted < all.count && compare_dependents(&all.items[sorted - 1], &all.items[sorted]) < 0)
+        sorted++;
+    if (sorted < all.count)
         qsort(all.items, all.count, vec_item_size(&all), compare_dependents);
     return all;
 }

@@ -80,6 +80,9 @@ static inline bool need_blocks(const struct dependency *need)
 
 enum depend_stage depend_stage_of(enum depend_kind kind);
 
+/* Until `list` has `most`. */
+void dependencies_append(dependency_list *list, const dependency_list *more, size_t most);
+
 /* Gives its seat. */
 uint32_t depends_add_need(struct depends *depends, struct dependency need);
 void depends_set_state(struct depends *depends, struct dependency *need, enum need_state state);

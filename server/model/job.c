@@ -41,7 +41,7 @@ void job_free(struct server *server, struct job *job)
         rangeset_free(&job->array->mirror.unsent);
         rangeset_free(&job->array->mirror.sent);
         rangeset_free(&job->array->mirror.avoiding);
-        rangeset_free(&job->array->deletion.left);
+        stopping_free(job->array->stopping);
         free(job->array);
     }
     depends_free(job->depends);
@@ -178,6 +178,37 @@ struct run_key run_key_of(const struct run *run)
     return (struct run_key){run->job->id, run->index, run->number};
 }
 
+rangeset job_live_subjobs(const struct job *job, const rangeset *named)
+{
+    rangeset live = {0};
+    if (named && rangeset_size(named) < HASH_COUNT(job->runs)) {
+        for (int64_t index = -1; (index = rangeset_next(named, index)) >= 0;)
+            if (job_run(job, index) && job_run(job, index)->state != RUN_ENDED)
+                rangeset_add(&live, index);
+        return live;
+    }
+    table_each(run, job->runs)
+        if (run->state != RUN_ENDED && (!named || rangeset_contains(named, run->index)))
+            rangeset_add(&live, run->index);
+    return live;
+}
+
+bool subjob_awaits_deletion(const struct run *run)
+{
+    const struct stopping *stopping = run && run->job->array ? run->job->array->stopping : NULL;
+    return stopping && stopping->action == ACTION_DELETE &&
+           rangeset_contains(&stopping->left, run->index);
+}
+
+void stopping_free(struct stopping *stopping)
+{
+    if (!stopping)
+        return;
+    rangeset_free(&stopping->left);
+    intern_release(stopping->by);
+    free(stopping);
+}
+
 bool array_remove(struct job *job, int64_t index)
 {
     struct array *array = job->array;
@@ -262,8 +293,8 @@ int64_t job_room(const struct job *job)
 {
     if ((job->state != JOB_QUEUED && job->state != JOB_BEGUN) || job->ending != ENDING_NATURAL)
         return 0;
-    if (!job->array || job->array->succeeded)
-        return !job->array;
+    if (!job->array)
+        return 1;
     const char *limit = job_attribute(job, JOB_MAX_RUN_SUBJOBS);
     return limit ? MAX(value_amount(TYPE_LONG, limit) - (int64_t)job->active_runs, 0) : INT64_MAX;
 }

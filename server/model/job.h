@@ -61,12 +61,24 @@ struct member {
     int64_t backoff_until_ms; /* after it was turned away; not stored */
 };
 
+/* A deletion or a rerun of many subjobs, which goes on in slices: see server/jobs/delete.h. */
+struct stopping {
+    rangeset left;
+    enum pending_action action;
+    const char *by; /* interned */
+    bool force;
+
+    /* Not stored. */
+    struct work work;
+    struct job *job;
+};
+
 struct array {
     rangeset submitted, remaining;
     int64_t begun;
-    bool failed;    /* a subjob did */
-    bool succeeded; /* under first_success, whatever the others do */
-    bool forced;    /* it was deleted with -W force */
+    bool failed;               /* a subjob did */
+    bool succeeded;            /* under first_success, whatever the others do */
+    struct stopping *stopping; /* NULL unless some subjobs have yet to be stopped */
 
     /* Not stored. */
     int64_t failed_in_a_row; /* subjobs that have failed to start since one last did */
@@ -79,11 +91,6 @@ struct array {
         rangeset unsent, sent, avoiding; /* see server/sched/requeued.h; the last were sent too */
         uint64_t terms;
     } mirror;
-    struct {
-        struct work work;
-        struct job *job;
-        rangeset left; /* the subjobs that have yet to be stopped */
-    } deletion;
 };
 
 /* The allocator rounds a size above 320 bytes up to 384, so small fields lie together. */
@@ -184,6 +191,13 @@ unsigned holds_parse(const char *letters);
 const char *holds_format(unsigned holds);
 
 struct run_key run_key_of(const struct run *run);
+
+/* The indices of an array's runs that have not ended, among `named` unless that is NULL. */
+rangeset job_live_subjobs(const struct job *job, const rangeset *named);
+
+/* Whether its deletion was acknowledged, and has yet to be carried out. `run` may be NULL. */
+bool subjob_awaits_deletion(const struct run *run);
+void stopping_free(struct stopping *stopping);
 
 /* Both take subjobs out of an array's `remaining`. The first is false if it was not there, and the
  * second gives those that were. */

@@ -65,7 +65,8 @@ static void add_jobs(struct buf *out, const struct server *server)
 
 static int64_t oldest_queued_age(const struct server *server)
 {
-    each_job(job, server)
+    int64_t *id = &server->metrics->queued_from;
+    for (const struct job *job; (job = job_index_from(server->by_id, id)); ++*id)
         if (job->state == JOB_QUEUED)
             return server_now(server) - job->created;
     return 0;
@@ -111,6 +112,9 @@ char *metrics_format(const struct server *server)
 
 void metrics_on_event(struct server *server, const struct event *event)
 {
+    if (event->kind == EVENT_JOB_CHANGED && event->job->state == JOB_QUEUED &&
+        event->job->id < server->metrics->queued_from)
+        server->metrics->queued_from = event->job->id;
     if (event->kind == EVENT_RUN_PLACED && event->run->number == 1 && event->job->eligible_ms)
         metrics_observe(server, TIMING_WAIT,
                         (double)(server->now_ms - event->job->eligible_ms) / 1000);

@@ -24,6 +24,7 @@ struct histogram {
 struct metrics {
     struct histogram timings[TIMING_COUNT];
     int64_t refused_plans[PLAN_ANSWER_COUNT];
+    int64_t queued_from; /* no job with a lower id is queued */
 };
 
 void metrics_observe(struct server *server, enum timing timing, double seconds);

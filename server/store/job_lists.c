@@ -6,13 +6,20 @@
 
 enum {
     NUMBERS_EACH = 4,
+    KINDS = 8, /* room for those of a dependency */
 };
 
 static const struct field array_fields[] = {
     FIELD(array, "begun", begun),
     FIELD(array, "failed", failed),
     FIELD(array, "succeeded", succeeded),
-    FIELD(array, "forced", forced),
+    {0},
+};
+
+static const struct field stopping_fields[] = {
+    FIELD(stopping, "action", action),
+    FIELD(stopping, "by", by),
+    FIELD(stopping, "force", force),
     {0},
 };
 
@@ -28,10 +35,9 @@ static bool get_ranges(const wire_value *map, const char *key, rangeset *set)
 }
 
 /* Those from `first` on that are not met. */
-static void put_dependencies(struct writer *out, const char *key, const dependency_list *list,
-                             size_t first)
+static void put_needs(struct writer *out, const dependency_list *list, size_t first)
 {
-    put_list(out, key);
+    put_list(out, "needs");
     for (size_t i = first; i < list->count; i++) {
         struct dependency entry = list->items[i];
         const int64_t numbers[NUMBERS_EACH] = {entry.kind, entry.job, entry.index, entry.state};
@@ -77,7 +83,7 @@ static void put_apart(struct writer *out, const struct job *job)
         put_ranges(out, "remaining", &job->array->remaining);
     }
     if (job->depends)
-        put_dependencies(out, "needs", &job->depends->needs, 0);
+        put_needs(out, &job->depends->needs, 0);
     put_end(out);
 }
 
@@ -164,6 +170,12 @@ static void put_array(struct writer *out, const struct job *job)
         put_ranges(out, "remaining", &array->remaining);
     }
     put_fields(out, array_fields, array);
+    if (array->stopping) {
+        put_map(out, "stopping");
+        put_ranges(out, "left", &array->stopping->left);
+        put_fields(out, stopping_fields, array->stopping);
+        put_end(out);
+    }
     put_end(out);
 }
 
@@ -172,6 +184,12 @@ static bool get_array(const wire_value *map, struct job *job)
 {
     struct array *array = job->array = NEW(struct array);
     get_fields(map, array_fields, array);
+    if (get(map, "stopping")) {
+        array->stopping = NEW(struct stopping);
+        get_fields(get(map, "stopping"), stopping_fields, array->stopping);
+        if (!get_ranges(get(map, "stopping"), "left", &array->stopping->left))
+            return false;
+    }
     if (job->journal.lists_apart) {
         int64_t least = get_int(map, "least", 0);
         AUTO_FREE char *below = xasprintf("0-%" PRId64, least - 1);
@@ -183,29 +201,55 @@ static bool get_array(const wire_value *map, struct job *job)
            get_ranges(map, "remaining", &array->remaining);
 }
 
+/* Only for show. Each is one number, of its kind, whether it is an array, and the rise in the id.
+ */
+static void put_dependents(struct writer *out, const struct depends *depends)
+{
+    dependency_list shown = dependents_list(depends, MAX_SHOWN_DEPENDENTS);
+    int64_t id = 0;
+    put_list(out, "packed_dependents");
+    vec_each(entry, &shown) {
+        put_int(out, NULL,
+                ((entry->job - id) * 2 + (entry->index == INDEX_ARRAY)) * KINDS + entry->kind);
+        id = entry->job;
+    }
+    put_end(out);
+    vec_free(&shown);
+}
+
+static void get_dependents(const wire_value *map, dependency_list *shown)
+{
+    wire_list unpacked = get_list(map, "dependents"); /* of release 0.1 */
+    for (size_t i = 0; i < unpacked.size / NUMBERS_EACH; i++)
+        vec_push(shown, dependency_at(unpacked, i));
+    int64_t id = 0;
+    wire_each(item, get_list(map, "packed_dependents")) {
+        int64_t number = as_int(item, 0);
+        id += number / KINDS / 2;
+        vec_push(shown, (struct dependency){id, number / KINDS % 2 ? INDEX_ARRAY : INDEX_NONE,
+                                            (enum depend_kind)(number % KINDS),
+                                            .seat = (unsigned)shown->count});
+    }
+}
+
 static void put_depends(struct writer *out, const struct job *job)
 {
     put_map(out, "depends");
     put_int(out, "expected", job->depends->expected);
     put_bool(out, "may_be_met", true);
-    put_dependencies(out, "needs", &job->depends->needs, job->depends->apart);
-    if (job->finished) {
-        dependency_list shown = dependents_list(job->depends, MAX_SHOWN_DEPENDENTS);
-        put_dependencies(out, "dependents", &shown, 0);
-        vec_free(&shown);
-    }
+    put_needs(out, &job->depends->needs, job->depends->apart);
+    if (job->finished)
+        put_dependents(out, job->depends);
     put_end(out);
 }
 
 static void get_depends(const wire_value *map, struct job *job)
 {
     struct depends *depends = depends_of(job);
-    wire_list shown = get_list(map, "dependents");
     depends->expected = get_int(map, "expected", 0);
     depends->exact = !get_bool(map, "may_be_met");
     get_needs(map, job);
-    for (size_t i = 0; i < shown.size / NUMBERS_EACH; i++)
-        vec_push(&depends->dependents.of[STAGE_END], dependency_at(shown, i));
+    get_dependents(map, &depends->dependents.of[STAGE_END]);
 }
 
 void put_job_lists(struct writer *out, const struct job *job)

@@ -133,3 +133,16 @@ def test_huge_ranges_are_deleted_at_one_stroke(cluster):
     cluster.accounting(subjob(array, 2), until="D")
     ranges = [r.fields["array_indices"] for r in cluster.accounting(array) if r.type == "D"]
     assert ranges == ["1-999999:2", "5-999995"]
+
+
+def test_a_long_list_of_indices_outlasts_a_restart(cluster):
+    squares = [str(number * number) for number in range(2, 102)]
+    array = cluster.qsub("-J", ",".join(squares) + "%1", "--", "sleep", "600")
+    cluster.wait_state(subjob(array, 4), "R")
+    cluster.run("qdel", subjob(array, 100), subjob(array, 400))
+    left = [index for index in squares if index not in ("4", "100", "400")]
+    cluster.kill("server")
+    cluster.up()
+    assert cluster.job(array)["array_indices_remaining"] == ",".join(left)
+    cluster.run("qdel", array)
+    assert cluster.wait_finished(array)["array_indices_submitted"] == ",".join(squares)

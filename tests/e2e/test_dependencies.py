@@ -237,6 +237,24 @@ def test_a_job_that_an_operator_started_outlives_its_dependency(cluster):
     assert (job["job_state"], job.get("depend")) == ("R", None)
 
 
+def test_a_restart_knows_which_of_many_needs_were_met(cluster):
+    array = cluster.qsub("-h", "-J", "1-100", "--", "true")
+    first, last = (cluster.qsub("-h", "--", "true") for _ in range(2))
+    subjobs = [array.replace("[]", f"[{index}]") for index in range(1, 101)]
+    child = dependent(cluster, f"afterany:{':'.join(subjobs)},afterok:{first}:{last}")
+    cluster.run("qdel", array.replace("[]", "[1-99]"))
+    cluster.run("qrls", first)
+    cluster.wait_finished(first)
+    cluster.run("qdel", "-x", first)
+    cluster.kill("server")
+    cluster.up()
+    at = f"@{cluster.server}"
+    assert cluster.job(child)["depend"] == f"afterany:{subjobs[-1]}{at},afterok:{last}{at}"
+    cluster.run("qrls", array, last)
+    assert ran(cluster, child)
+    assert cluster.job(last)["depend"] == f"beforeok:{child}{at}"
+
+
 def test_a_job_may_wait_for_thousands_of_subjobs(cluster):
     array = cluster.qsub("-h", "-J", "1-9000", "--", "true")
     number = array.partition("[")[0]

@@ -291,17 +291,29 @@ static void write_delete(struct command *command, struct writer *out)
     PUT_FIELDS(out, delete_request, {.force = force});
 }
 
+/* `value` is how many subjobs it names after the one at `index`. */
 static void write_delete_subjob(struct command *command, struct writer *out)
 {
-    if (command->job->subjobs)
-        command->index = 1 + roll(command->job->subjobs);
-    write_delete(command, out);
+    struct job *job = command->job;
+    if (job->subjobs)
+        command->index = 1 + roll(job->subjobs);
+    if (command->index < 0 || command->index == job->subjobs || one_in(2)) {
+        write_delete(command, out);
+        return;
+    }
+    command->value = job->subjobs - command->index;
+    for (int64_t index = command->index; index <= job->subjobs; index++)
+        job->units[index].doomed = true;
+    put_list(out, KEY(named_jobs, ids));
+    put_text(out, NULL, "%" PRId64 "[%" PRId64 "-%" PRId64 "]", job->id, command->index,
+             job->subjobs);
+    put_end(out);
 }
 
 static void delete_replied(struct command *command, const wire_value *reply)
 {
-    struct unit *unit = unit_of(command->job, command->index);
-    unit->deleted = unit->deleted || succeeded(reply);
+    for (int64_t more = 0; more <= command->value && succeeded(reply); more++)
+        unit_of(command->job, command->index + more)->deleted = true;
 }
 
 /* It may be the last member, and take the job with it. */
