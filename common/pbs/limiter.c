@@ -333,6 +333,15 @@ bool limiter_admits_beside(struct limiter *limiter, const limit_holds *holds,
     return admits;
 }
 
+unsigned limiter_scopes(const struct limiter *limiter)
+{
+    unsigned scopes = 0;
+    if (limiter)
+        vec_each(gauge, &limiter->gauges)
+            scopes |= 1U << gauge->scope;
+    return scopes;
+}
+
 limit_breaches limiter_list(const struct limiter *limiter, const struct limit_claim *claim)
 {
     limit_breaches limits = {0};

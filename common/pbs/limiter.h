@@ -93,6 +93,9 @@ bool limiter_admits_beside(struct limiter *limiter, const limit_holds *holds,
 /* Every limit that one such job counts against, broken or not. The caller frees the list. */
 limit_breaches limiter_list(const struct limiter *limiter, const struct limit_claim *claim);
 
+/* A bit for each `enum limit_scope` in which it has limits. */
+unsigned limiter_scopes(const struct limiter *limiter);
+
 /* How much is left of the limit that `limit` was read from, or INT64_MAX if that has gone. */
 int64_t limiter_room(const struct limiter *limiter, const struct limit_breach *limit);
 

@@ -314,28 +314,47 @@ static void end_group(struct estimator *estimator)
     estimator->group = NULL;
 }
 
-/* False if the focus is too far back to be in the line. */
-static bool count_ahead(struct estimator *estimator)
+/* Gives the focus's place among the waiters, or their count if it is too far back. */
+static size_t count_ahead(struct estimator *estimator)
 {
     struct job_estimate *result = &estimator->result;
-    vec_each(waiter, &estimator->line.waiters) {
-        if (is_focus(estimator, waiter->job->key))
-            return true;
-        result->ahead += waiter->from ? 0 : waiter->count;
+    const struct wait_list *line = &estimator->line;
+    size_t at = 0;
+    for (; at < line->waiters.count && !is_focus(estimator, line->waiters.items[at].job->key); at++)
+        result->ahead += line->waiters.items[at].from ? 0 : line->waiters.items[at].count;
+    result->more_ahead = at == line->waiters.count;
+    if (!line->waiters.count)
+        result->ahead = line->least_ahead;
+    return at;
+}
+
+/* How many of the waiters a plan can reach at best. */
+static size_t find_reach(const struct estimator *estimator)
+{
+    const struct wait_list *line = &estimator->line;
+    size_t at = 0;
+    for (size_t searches = plan_most_searches(estimator->mirror);
+         searches && at < line->waiters.count;) {
+        const struct waiter *waiter = &line->waiters.items[at];
+        searches -= !waiter->from && waiter->job->members->shape->queue->started &&
+                    !top_jobs_find(&estimator->mirror->top_jobs, waiter->job->key);
+        at += count_alike(estimator, waiter);
     }
-    result->more_ahead = true;
-    if (!estimator->line.waiters.count)
-        result->ahead = estimator->line.least_ahead;
-    return false;
+    return at;
 }
 
 static void begin_plan(struct estimator *estimator)
 {
-    estimator->done = estimator->focused && !count_ahead(estimator);
+    struct wait_list *line = &estimator->line;
+    size_t reach = find_reach(estimator);
+    estimator->done = estimator->focused && count_ahead(estimator) >= reach;
     if (estimator->done)
         return;
+    wait_list_cut(line, reach);
     estimator->plan = plan_begin(estimator->mirror);
-    estimator->latecomers = xcalloc(estimator->line.waiters.count, sizeof(struct latecomer));
+    estimator->latecomers = xcalloc(line->waiters.count, sizeof(struct latecomer));
+    vec_each(waiter, &line->waiters)
+        plan_pools_expect(&estimator->plan.pools, waiter->job);
 }
 
 bool estimator_step(struct estimator *estimator)
@@ -346,6 +365,8 @@ bool estimator_step(struct estimator *estimator)
         if (!wait_list_step(&estimator->line))
             return false;
         begin_plan(estimator);
+        if (estimator_work(estimator) > WORK_PER_STEP)
+            return estimator->done;
         plan->pause_at = WORK_PER_STEP;
     }
     if (!estimator->done && !plan_prepare(plan))

@@ -61,13 +61,23 @@ bool plan_is_spent(const struct plan *plan)
 
 /* Searching. */
 
+static uint64_t least_for_a_search(const struct mirror *mirror)
+{
+    return WORK_FOR_A_SEARCH + WORK_FOR_A_NODE * mirror->cluster.size;
+}
+
+size_t plan_most_searches(const struct mirror *mirror)
+{
+    return MOST_WORK / least_for_a_search(mirror) + 1;
+}
+
 static void reckon_search(struct plan *plan, const draw_list *draws)
 {
     size_t nodes = plan->mirror->cluster.size;
     size_t holds = plan->holds < nodes * MOST_HOLDS ? plan->holds : nodes * MOST_HOLDS;
     vec_each(draw, draws)
         holds += draw->pool->line.holds.count * (1 + draw->pool->line.holds.count / MOST_HOLDS);
-    plan->work += WORK_FOR_A_SEARCH + WORK_FOR_A_NODE * nodes + WORK_FOR_A_HOLD * holds;
+    plan->work += least_for_a_search(plan->mirror) + WORK_FOR_A_HOLD * holds;
 }
 
 /* How many copies of the offer fit side by side, from its start for that long. */

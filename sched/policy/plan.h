@@ -44,6 +44,9 @@ void plan_end(struct plan *plan);
 /* It must have given true before anything is laid out. False at a pause. */
 bool plan_prepare(struct plan *plan);
 
+/* No plan gets further than this many searches. */
+size_t plan_most_searches(const struct mirror *mirror);
+
 /* Whether it has done all the work that it may. */
 bool plan_is_spent(const struct plan *plan);
 

@@ -10,6 +10,16 @@ enum {
     HOUR = 60 * 60,
 };
 
+enum {
+    SKIPS_FOR_A_COUNT = 8 /* what it costs to count a run, against passing it over */
+};
+
+/* A user, a group or a project. */
+struct claimant {
+    const char *name; /* interned, and kept alive by a job of the plan */
+    UT_hash_handle hh;
+};
+
 /* Texts are told apart by their addresses. */
 struct plan_pool_key {
     const void *owner; /* a pool, or a limiter */
@@ -68,13 +78,18 @@ static void add_rules(struct plan_pools *pools, const struct job_owner *identity
     vec_push(draws, (struct draw){pool_for(pools, key, array->most, NULL), 1});
 }
 
+/* NULL unless more of its job is to come into play. */
+static const struct candidate *array_of(const struct plan_pools *pools, const struct run *run)
+{
+    return candidate_find(pools->mirror->upcoming, (struct job_key){run->key.job, -1});
+}
+
 static void count_run(struct plan_pools *pools, const struct run *run)
 {
     draw_list draws = {0};
     if (!run->suspended)
         add_rules(pools, &run->identity, run->shape,
-                  run->charge.count ? &run->charge : &run->shape->resources,
-                  candidate_find(pools->mirror->upcoming, (struct job_key){run->key.job, -1}),
+                  run->charge.count ? &run->charge : &run->shape->resources, array_of(pools, run),
                   &draws);
     vec_each(draw, &draws) {
         struct timeline *line = &draw->pool->line;
@@ -101,9 +116,12 @@ struct plan_pools plan_pools_open(struct mirror *mirror)
     struct plan_pools pools = {.mirror = mirror};
     vec_each(pool, &mirror->pools)
         copy_of(&pools, *pool);
-    table_each(queue, mirror->catalog.queues)
+    pools.scopes = limiter_scopes(mirror->limiters.of[LIMIT_RUN]);
+    table_each(queue, mirror->catalog.queues) {
+        pools.scopes |= limiter_scopes(queue->limiters.of[LIMIT_RUN]);
         vec_each(pool, &queue->pools)
             copy_of(&pools, *pool);
+    }
     if (!mirror->limited && !mirror->upcoming)
         return pools;
     table_each(run, mirror->runs)
@@ -113,11 +131,45 @@ struct plan_pools plan_pools_open(struct mirror *mirror)
     return pools;
 }
 
+static void expect_name(struct plan_pools *pools, enum limit_scope scope, const char *name)
+{
+    if (!(pools->scopes & 1U << scope) || table_find_key(pools->claimants, name))
+        return;
+    struct claimant *claimant = NEW(struct claimant);
+    claimant->name = name;
+    HASH_ADD_PTR(pools->claimants, name, claimant);
+}
+
+void plan_pools_expect(struct plan_pools *pools, const struct candidate *job)
+{
+    expect_name(pools, LIMIT_USER, job->identity.owner);
+    expect_name(pools, LIMIT_GROUP, job->identity.group);
+    expect_name(pools, LIMIT_PROJECT, job->identity.project);
+}
+
+static bool is_expected(const struct plan_pools *pools, enum limit_scope scope, const char *name)
+{
+    return pools->scopes & 1U << scope && table_find_key(pools->claimants, name);
+}
+
+static bool may_matter(const struct plan_pools *pools, const struct run *run)
+{
+    return pools->scopes & 1U << LIMIT_OVERALL ||
+           is_expected(pools, LIMIT_USER, run->identity.owner) ||
+           is_expected(pools, LIMIT_GROUP, run->identity.group) ||
+           is_expected(pools, LIMIT_PROJECT, run->identity.project) ||
+           (run->key.index >= 0 && array_of(pools, run));
+}
+
 bool plan_pools_count_runs(struct plan_pools *pools, size_t most)
 {
-    for (size_t i = 0; i < most && pools->counted < pools->runs.count; i++) {
+    for (size_t work = 0; work < most * SKIPS_FOR_A_COUNT && pools->counted < pools->runs.count;
+         work++) {
         struct run *run = pools->runs.items[pools->counted++];
-        count_run(pools, run);
+        if (may_matter(pools, run)) {
+            count_run(pools, run);
+            work += SKIPS_FOR_A_COUNT;
+        }
         catalog_free_run(&pools->mirror->catalog, run);
     }
     return pools->counted == pools->runs.count;
@@ -134,6 +186,7 @@ void plan_pools_free(struct plan_pools *pools)
     while (pools->counted < pools->runs.count)
         catalog_free_run(&pools->mirror->catalog, pools->runs.items[pools->counted++]);
     vec_free(&pools->runs);
+    table_clear(pools->claimants, free);
     table_clear(pools->by_key, plan_pool_free);
 }
 

@@ -9,13 +9,19 @@ struct plan_pools {
     struct plan_pool *by_key;
     VEC(struct run *) runs; /* each is on loan until it is counted */
     size_t counted;
+    unsigned scopes;            /* of all run limits; see limiter_scopes */
+    struct claimant *claimants; /* those whose limits the plan may need */
 };
 
 /* As they are at this moment. */
 struct plan_pools plan_pools_open(struct mirror *mirror);
 void plan_pools_free(struct plan_pools *pools);
 
-/* Counts up to `most` more of that moment's runs against the limits. True if none is left. */
+/* Call it for each job that may be laid out, before any run is counted. */
+void plan_pools_expect(struct plan_pools *pools, const struct candidate *job);
+
+/* Counts up to `most` more of that moment's runs against the limits that they share with those
+ * jobs. True if none is left. */
 bool plan_pools_count_runs(struct plan_pools *pools, size_t most);
 
 /* What the offer takes from them. Without nodes, that is what its member asks for. The caller frees

@@ -46,24 +46,27 @@ static struct waiter waiter_of(struct mirror *mirror, struct candidate *job)
 
 /* Where the head ends. */
 
-static bool would_lend(const struct member *member, const struct waiter *to)
+static bool is_peer(const struct member *member, const struct waiter *waiter)
 {
-    const struct candidate *job = member->candidate;
-    return job->identity.owner == to->job->identity.owner && job->priority < to->job->priority &&
-           turns_are_level(&member->item.turn, &to->turn);
+    return member->candidate->identity.owner == waiter->job->identity.owner &&
+           turns_are_level(&member->item.turn, &waiter->turn);
+}
+
+/* Its peers, in the order in which they get their owner's turns, and then others. */
+static struct line_walk peers_of(const struct mirror *mirror, const struct waiter *waiter)
+{
+    return line_by_owner(
+        &mirror->order.line,
+        (struct line_key){waiter->job->identity.owner, INT64_MAX, level_start(&waiter->turn)});
 }
 
 /* The latest turn that it may get in exchange for its own. */
 static struct turn latest_turn(const struct mirror *mirror, const struct waiter *waiter)
 {
-    const struct candidate *job = waiter->job;
-    struct line_walk walk =
-        line_by_owner(&mirror->order.line, (struct line_key){job->identity.owner, INT64_MAX,
-                                                             level_start(&waiter->turn)});
+    struct line_walk walk = peers_of(mirror, waiter);
     const struct member *first = line_next(&walk);
     struct turn turn = waiter->turn;
-    if (first && first->candidate->identity.owner == job->identity.owner &&
-        first->candidate->priority > job->priority && turns_are_level(&first->item.turn, &turn))
+    if (first && is_peer(first, waiter) && first->candidate->priority > waiter->job->priority)
         turn.rank = INT64_MAX;
     return turn;
 }
@@ -75,6 +78,22 @@ static bool counts_as_a_job(const struct mirror *mirror, const struct member *me
            !(job->upcoming && candidate_find(mirror->candidates, job->key));
 }
 
+/* Whether one of its owner's first `turns` turns at its level may go to it. */
+static bool may_get_one_of(const struct mirror *mirror, const struct waiter *waiter, size_t turns)
+{
+    struct line_walk walk = peers_of(mirror, waiter);
+    int64_t priority = waiter->job->priority;
+    for (size_t visits = 0; turns && visits < MOST_VISITS; visits++) {
+        const struct member *peer = line_next(&walk);
+        if (!peer || !is_peer(peer, waiter) || peer->candidate->priority < priority ||
+            (peer->candidate->priority == priority &&
+             !turn_before(&peer->item.turn, &waiter->turn)))
+            return true;
+        turns -= counts_as_a_job(mirror, peer);
+    }
+    return turns > 0;
+}
+
 /* Sets `last`, and gives whether the focus, which may be NULL, could be in the head. A job that is
  * not in play may start after any behind it. */
 static bool measure_head(struct wait_list *list, const struct waiter *focus)
@@ -83,17 +102,18 @@ static bool measure_head(struct wait_list *list, const struct waiter *focus)
     struct line_walk walk = line_by_turn(&mirror->order.line, NULL);
     const struct turn end = focus ? latest_turn(mirror, focus) : (struct turn){0};
     const struct member *member = NULL;
-    bool borrows = false;
+    size_t peers = 0;
     for (size_t jobs = 0, visits = 0; (member = line_next(&walk)); visits++) {
         if (focus && !focus->from && turn_before(&end, &member->item.turn))
             break;
         if (jobs == WAIT_LIST_JOBS || visits == MOST_VISITS)
-            return !focus || borrows || !turn_before(&list->last, &focus->turn);
+            return !focus || !turn_before(&list->last, &focus->turn) ||
+                   may_get_one_of(mirror, focus, peers);
         list->last = member->item.turn;
-        borrows |= focus && would_lend(member, focus);
         if (!counts_as_a_job(mirror, member))
             continue;
         jobs++;
+        peers += focus && is_peer(member, focus);
         list->least_ahead += !member->candidate->upcoming;
     }
     list->complete = !member;
@@ -261,9 +281,11 @@ static void add_waiter(struct wait_list *list, struct candidate *job)
     vec_push(&list->waiters, waiter);
 }
 
-static void drop_last(struct wait_list *list)
+void wait_list_cut(struct wait_list *list, size_t count)
 {
-    candidate_free(&list->mirror->catalog, list->waiters.items[--list->waiters.count].job);
+    list->complete &= list->waiters.count <= count;
+    while (list->waiters.count > count)
+        candidate_free(&list->mirror->catalog, list->waiters.items[--list->waiters.count].job);
 }
 
 static void take_jobs(struct wait_list *list)
@@ -283,7 +305,7 @@ static void take_jobs(struct wait_list *list)
         exchange_turns(list->waiters.items, list->waiters.count);
     while (!list->complete && list->waiters.count &&
            !is_in_head(list, &list->waiters.items[list->waiters.count - 1].turn))
-        drop_last(list);
+        wait_list_cut(list, list->waiters.count - 1);
 }
 
 bool wait_list_step(struct wait_list *list)
@@ -300,7 +322,6 @@ bool wait_list_step(struct wait_list *list)
 void wait_list_free(struct wait_list *list)
 {
     end_choice(list);
-    while (list->waiters.count)
-        drop_last(list);
+    wait_list_cut(list, 0);
     vec_free(&list->waiters);
 }

@@ -40,4 +40,7 @@ struct wait_list wait_list_begin(struct mirror *mirror, struct candidate *focus,
 /* Does a bounded part of the work. True once it has the waiters. */
 bool wait_list_step(struct wait_list *list);
 
+/* Keeps only the first `count` waiters. */
+void wait_list_cut(struct wait_list *list, size_t count);
+
 void wait_list_free(struct wait_list *list);
