@@ -28,18 +28,21 @@ struct candidate *waiting_job_of(struct mirror *mirror, struct job_key key)
     return job;
 }
 
-/* Its `job` is NULL if no start of it is left, or none is possible. */
+/* Its `job` is NULL if no start of it is left, or none is possible. It goes by what priority_lead
+ * last found, since asking again for all jobs could take too long for one step. */
 static struct waiter waiter_of(struct mirror *mirror, struct candidate *job)
 {
-    const struct member *lead = priority_lead(mirror, job);
+    const struct member *lead = job->members, *end = lead + job->member_count;
+    while (lead < end && lead->shape->feasibility == INFEASIBLE)
+        lead++;
     const struct candidate *known =
         job->upcoming ? candidate_find(mirror->candidates, job->key) : job;
     int64_t count = job->count - (known ? known->proposed : 0);
-    if (!lead || count <= 0)
+    if (lead == end || count <= 0)
         return (struct waiter){0};
     struct waiter waiter = {lead->item.turn, job, count, lead->from};
     member_each(member, job)
-        if (member->from < waiter.from && member_could_run(mirror, member))
+        if (member->from < waiter.from && shape_could_run(mirror, member->shape))
             waiter.from = member->from;
     return waiter;
 }
@@ -127,7 +130,8 @@ struct wait_list wait_list_begin(struct mirror *mirror, struct candidate *focus,
     struct wait_list list = {.mirror = mirror, .asked = is_asked ? focus : NULL};
     struct line_walk walk = line_by_turn(&mirror->order.line, NULL);
     const struct member *first = line_next(&walk);
-    struct waiter own = focus ? waiter_of(mirror, focus) : (struct waiter){0};
+    struct waiter own =
+        focus && priority_lead(mirror, focus) ? waiter_of(mirror, focus) : (struct waiter){0};
     if (focus ? !own.job : !first)
         return list;
     list.next = list.last = first ? first->item.turn : own.turn;

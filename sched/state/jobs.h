@@ -46,7 +46,9 @@ struct shape {
     int64_t shortest, longest; /* the walltimes that it may have */
     uint32_t holders;
     bool shrinks;
-    uint8_t assumed; /* its feasibility when the turns of members written after its own were set */
+    bool assumed;        /* the turns of members written after its own rest on its feasibility */
+    uint8_t feasibility; /* as priority.c last found it */
+    uint64_t judged_in;  /* the mirror's capacity_stamp then */
 
     struct shape_cache *cache;
     struct reservation *reservation; /* that it runs within, once it has had a cache */

@@ -28,9 +28,16 @@ bool priority_depends_on_change(const props *before, const props *after)
     return false;
 }
 
-static enum feasibility feasibility_of(struct mirror *mirror, struct shape *shape)
+bool shape_could_run(struct mirror *mirror, struct shape *shape)
 {
-    return fit_cache_feasibility(shape_fit_cache(mirror, shape), mirror->idle);
+    if (shape->judged_in != mirror->capacity_stamp) {
+        enum feasibility found =
+            fit_cache_feasibility(shape_fit_cache(mirror, shape), mirror->idle);
+        mirror->renewal.misjudged |= shape->assumed && shape->feasibility != found;
+        shape->feasibility = (uint8_t)found;
+        shape->judged_in = mirror->capacity_stamp;
+    }
+    return shape->feasibility == FEASIBLE;
 }
 
 /* One job's turns. */
@@ -92,11 +99,9 @@ static struct turn set_own_levels(const struct mirror *mirror, struct candidate 
 
 static bool assume_feasible(struct mirror *mirror, struct shape *shape)
 {
-    enum feasibility found = feasibility_of(mirror, shape);
-    mirror->renewal.assumes = true;
-    mirror->renewal.misjudged |= shape->assumed != FEASIBILITY_UNKNOWN && shape->assumed != found;
-    shape->assumed = found;
-    return found == FEASIBLE;
+    bool feasible = shape_could_run(mirror, shape);
+    mirror->renewal.assumes = shape->assumed = true;
+    return feasible;
 }
 
 /* No member goes ahead of one that is written before it and could ever run. Under earliest_finish
@@ -148,16 +153,11 @@ static struct line_walk stale_members(const struct mirror *mirror)
     return line_by_turn(&mirror->order.line, &first);
 }
 
-bool member_could_run(struct mirror *mirror, const struct member *member)
-{
-    return feasibility_of(mirror, member->shape) == FEASIBLE;
-}
-
 const struct member *priority_lead(struct mirror *mirror, struct candidate *candidate)
 {
     candidate->hopeless = false;
     member_each(member, candidate)
-        if (member_could_run(mirror, member))
+        if (shape_could_run(mirror, member->shape))
             return member;
     candidate->hopeless = true;
     return NULL;
@@ -224,8 +224,8 @@ static void check_assumptions(struct mirror *mirror)
         renewal->checked_for = mirror->capacity_stamp;
     }
     for (size_t i = 0; shape && i < SHAPES_CHECKED_PER_SECOND; i++, shape = shape->hh.next)
-        if (shape->assumed != FEASIBILITY_UNKNOWN && shape_is_prepared(mirror, shape))
-            assume_feasible(mirror, shape);
+        if (shape->assumed && shape_is_prepared(mirror, shape))
+            shape_could_run(mirror, shape);
     renewal->next_shape = shape ? shape->id : 0;
     renewal->checked_at = mirror->now;
 }

@@ -26,4 +26,6 @@ void priority_set_turns(struct mirror *mirror, struct candidate *candidate);
 
 /* The first member that could ever run, whose turn is the job's; or NULL. The job is prepared. */
 const struct member *priority_lead(struct mirror *mirror, struct candidate *candidate);
-bool member_could_run(struct mirror *mirror, const struct member *member);
+
+/* Whether it would fit if every node were up and free. Brings its `feasibility` up to date. */
+bool shape_could_run(struct mirror *mirror, struct shape *shape);
