@@ -52,7 +52,9 @@ add_library(sched STATIC
     state/whole_nodes.c
     time/calendar.c
     time/forecast.c
+    time/outlook.c
     time/pools.c
+    time/steps.c
     time/timeline.c
     time/turn.c
     time/window.c)

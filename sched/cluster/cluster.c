@@ -287,6 +287,7 @@ void cluster_arrange(struct cluster *cluster)
     cluster->available = xcalloc(rows * cluster->consumables.count, sizeof *cluster->available);
     cluster->all = bitmap_empty(rows);
     cluster->hosts = &cluster_partition(cluster, NULL, true)->lists;
+    cluster->sharing_hosts = &cluster_partition(cluster, NULL, true)->shared;
     open_queue_nodes(cluster, UNTIED);
     table_each(node, cluster->by_name)
         add_row(cluster, node, &(struct row_change){0});

@@ -19,6 +19,7 @@ struct cluster {
     size_t rows_used;
     struct node vacant;
     const node_lists *hosts;
+    const struct bitmap *sharing_hosts;       /* has every node that is not alone on its host */
     VEC(const struct resource *) consumables; /* a place in here is a slot */
     int64_t *available;                       /* a row of slots for each node */
     struct bitmap all;

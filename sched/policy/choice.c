@@ -95,7 +95,7 @@ static bool confirm(struct choice *choice, const struct top_job *entry, const st
         return false;
     offer_assign(&choice->trial, &entry->offer);
     choice->trial.member = member;
-    return offer_confirm(choice->mirror, &choice->trial);
+    return offer_confirm(choice->mirror, &choice->trial, &entry->booking);
 }
 
 /* A job whose time has come takes the nodes that it booked, since others planned around those. */
@@ -134,13 +134,47 @@ static bool weigh_last_place(struct choice *choice, const struct top_job *last)
     return false;
 }
 
+/* As in a top job's `best_for`. 0 if they do not go into that. */
+static uint64_t members_weighed(const struct choice *choice)
+{
+    uint64_t bits = 0;
+    vec_each(member, &choice->members) {
+        if ((*member)->item.turn.position >= 64)
+            return 0;
+        bits |= (uint64_t)1 << (*member)->item.turn.position;
+    }
+    return bits;
+}
+
+static void note_best(const struct choice *choice, struct top_job *last)
+{
+    last->doubted = false;
+    last->best_for = members_weighed(choice);
+    last->gains_seen = choice->mirror->calendar->gained.stamp;
+}
+
+static bool may_improve(struct choice *choice, const struct top_job *last)
+{
+    if (!last->best_for || last->best_for != members_weighed(choice))
+        return true;
+    vec_each(member, &choice->members)
+        if (offer_may_improve(choice->mirror, *member, offer_deadline(&choice->best, *member),
+                              last->gains_seen))
+            return true;
+    return false;
+}
+
 /* For a job whose last place holds. */
-static bool seeks_better_place(struct choice *choice, const struct top_job *last)
+static bool seeks_better_place(struct choice *choice, struct top_job *last)
 {
     const struct mirror *mirror = choice->mirror;
     bool metered = mirror->cluster.size > NODES_UNMETERED;
-    return last->doubted && !(metered && last->weighed_at == mirror->now) &&
-           afford_searches(choice, &choice->bettering_visits, VISITS_FOR_BETTER_PLACES);
+    if (!last->doubted || (metered && last->weighed_at == mirror->now))
+        return false;
+    if (may_improve(choice, last))
+        return afford_searches(choice, &choice->bettering_visits, VISITS_FOR_BETTER_PLACES);
+    note_best(choice, last);
+    return false;
 }
 
 bool choose(struct choice *choice, struct member *first, const struct top_job *held, bool may_wait)
@@ -159,7 +193,7 @@ bool choose(struct choice *choice, struct member *first, const struct top_job *h
                     : !afford_searches(choice, &choice->placing_visits, VISITS_FOR_NEW_PLACES))
         return keeps_place || held;
     if (last) {
-        last->doubted = false;
+        note_best(choice, last);
         last->weighed_at = mirror->now;
     }
     vec_each(member, &choice->members)

@@ -117,7 +117,21 @@ bool offer_later(struct mirror *mirror, const struct member *member, int64_t bef
     return false;
 }
 
-bool offer_confirm(struct mirror *mirror, struct offer *offer)
+/* Pools, limits on whole nodes and filters that read occupancy can give way although no node has
+ * gained room. */
+bool offer_may_improve(struct mirror *mirror, const struct member *member, int64_t before,
+                       uint64_t gains_seen)
+{
+    struct shape *shape = member->shape;
+    const struct fit_cache *fit = shape_fit_cache(mirror, shape);
+    const struct request *request = fit->request;
+    return request->fault || shape->cache->draws.count || fit->reads_occupancy ||
+           request->place.sharing != SHARING_SHARED ||
+           forecast_may_improve(mirror->calendar, request, shape->shortest,
+                                (struct span){mirror->now + 1, before}, gains_seen);
+}
+
+bool offer_confirm(struct mirror *mirror, struct offer *offer, const struct booking *booking)
 {
     struct shape *shape = offer->member->shape;
     if (offer->start < mirror->now)
@@ -125,7 +139,7 @@ bool offer_confirm(struct mirror *mirror, struct offer *offer)
     struct window window = {mirror->calendar, shape_fit_cache(mirror, shape),
                             span_needed(offer->start, offer->duration)};
     if (!draws_fit(&shape->cache->draws, window.span, mirror->now, NULL) ||
-        !window_allows(&window, &offer->nodes))
+        !window_still_allows(&window, &offer->nodes, booking))
         return false;
     struct limit_breach breach;
     if (offer->start == mirror->now)

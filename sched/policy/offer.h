@@ -10,8 +10,13 @@ bool offer_now(struct mirror *mirror, const struct member *member, struct offer 
 bool offer_later(struct mirror *mirror, const struct member *member, int64_t before,
                  struct offer *offer);
 
-/* Whether one that was made earlier still holds. If its start has passed, that becomes now. */
-bool offer_confirm(struct mirror *mirror, struct offer *offer);
+/* Whether one that was booked still holds. If its start has passed, that becomes now. */
+bool offer_confirm(struct mirror *mirror, struct offer *offer, const struct booking *booking);
+
+/* For a member that had no offer before `before` when the calendar's `gained` had this stamp:
+ * whether it may have one since. */
+bool offer_may_improve(struct mirror *mirror, const struct member *member, int64_t before,
+                       uint64_t gains_seen);
 
 /* Whether a pool keeps the shape from starting now. If so, it would do the same to one that lasts
  * just `duration`. */

@@ -7,8 +7,8 @@ static bool is_promised(const struct calendar *calendar, const struct reservatio
                         size_t node, struct span span)
 {
     size_t holds = 0;
-    vec_each(hold, &calendar->nodes[node].holds)
-        holds += spans_overlap(hold->span, span);
+    vec_each(hold, timeline_holds(&calendar->nodes[node]))
+        holds += spans_overlap((*hold)->span, span);
     vec_each(own, &reservation->booking.lines)
         holds -= own->line == &calendar->nodes[node];
     return holds > 0;
@@ -24,7 +24,7 @@ static void show_share(const struct mirror *mirror, const struct reservation *re
     const int64_t *present = cluster_row(cluster, mirror->occupancy->assigned, node);
     int64_t *row = cluster_row(cluster, calendar->view->assigned, node);
     timeline_load(&calendar->nodes[node], span.start, calendar->now, calendar->load);
-    timeline_raise(&calendar->nodes[node], span, calendar->load, calendar->spare_load);
+    timeline_raise(&calendar->nodes[node], span, calendar->load);
     for (size_t slot = 0; slot < cluster->consumables.count; slot++) {
         int64_t peak = (int64_t)calendar->load[LOAD_SLOTS + slot];
         row[slot] =

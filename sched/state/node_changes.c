@@ -34,7 +34,7 @@ static void follow(struct mirror *mirror, const struct row_change *change)
     node_sort_touch(mirror->occupancy->sort, change->row);
     node_sort_touch(mirror->idle->sort, change->row);
     if (change->moved || change->regrouped)
-        top_jobs_withdraw(&mirror->top_jobs, mirror->calendar, NULL, change->row);
+        top_jobs_withdraw(&mirror->top_jobs, NULL, change->row);
     if (retest(mirror, change) || change->moved || change->regrouped || change->resized)
         touch(mirror, change->row);
     if (!change->moved)

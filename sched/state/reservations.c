@@ -31,8 +31,7 @@ void reservations_forget(struct mirror *mirror)
 void reservation_lift(struct mirror *mirror, struct reservation *reservation)
 {
     calendar_lift(mirror->calendar, &reservation->booking);
-    bitmap_each(node, &reservation->node_set)
-        calendar_touch(mirror->calendar, node);
+    calendar_note_gain(mirror->calendar, &reservation->booking);
     forget(reservation);
 }
 

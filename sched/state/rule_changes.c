@@ -21,7 +21,7 @@ static run_list unbook_queue(struct mirror *mirror, const struct queue *queue)
     if (mirror->cluster.stale)
         return (run_list){0};
     run_list runs = bookings_runs_in(mirror, queue);
-    top_jobs_withdraw(&mirror->top_jobs, mirror->calendar, queue, GONE_NODE);
+    top_jobs_withdraw(&mirror->top_jobs, queue, GONE_NODE);
     bookings_count_runs(mirror, &runs, -1);
     return runs;
 }

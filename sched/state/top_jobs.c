@@ -1,23 +1,27 @@
 #include "sched/state/top_jobs.h"
 
-static void top_job_free(struct top_job *entry)
+static void top_job_free(struct top_jobs *top_jobs, struct top_job *entry)
 {
+    HASH_DEL(top_jobs->by_key, entry);
     booking_free(&entry->booking);
     vec_free(&entry->offer.nodes);
     free(entry);
 }
 
-static void drop_all(top_job_list *list)
+/* It is in neither list. */
+static void give_up(struct top_jobs *top_jobs, struct top_job *entry)
 {
-    vec_each(entry, list)
-        top_job_free(*entry);
-    vec_free(list);
+    calendar_lift(top_jobs->calendar, &entry->booking);
+    calendar_note_gain(top_jobs->calendar, &entry->booking);
+    top_job_free(top_jobs, entry);
 }
 
 void top_jobs_forget(struct top_jobs *top_jobs)
 {
-    drop_all(&top_jobs->entries);
-    drop_all(&top_jobs->previous);
+    while (top_jobs->by_key)
+        top_job_free(top_jobs, top_jobs->by_key);
+    vec_free(&top_jobs->entries);
+    vec_free(&top_jobs->previous);
 }
 
 static bool has_node(const struct top_job *entry, size_t node)
@@ -28,87 +32,81 @@ static bool has_node(const struct top_job *entry, size_t node)
     return false;
 }
 
-static void withdraw_from(top_job_list *list, struct calendar *calendar, const struct queue *queue,
+static void withdraw_from(struct top_jobs *top_jobs, top_job_list *list, const struct queue *queue,
                           size_t node)
 {
     size_t kept = 0;
     vec_each(entry, list) {
-        if (queue ? (*entry)->queue != queue : !has_node(*entry, node)) {
+        if (queue ? (*entry)->queue == queue : has_node(*entry, node))
+            give_up(top_jobs, *entry);
+        else
             list->items[kept++] = *entry;
-            continue;
-        }
-        calendar_lift(calendar, &(*entry)->booking);
-        vec_each(own, &(*entry)->offer.nodes)
-            calendar_touch(calendar, *own);
-        top_job_free(*entry);
     }
+    top_jobs->all_doubted |= kept < list->count;
     list->count = kept;
 }
 
-void top_jobs_withdraw(struct top_jobs *top_jobs, struct calendar *calendar,
-                       const struct queue *queue, size_t node)
+void top_jobs_withdraw(struct top_jobs *top_jobs, const struct queue *queue, size_t node)
 {
-    withdraw_from(&top_jobs->entries, calendar, queue, node);
-    withdraw_from(&top_jobs->previous, calendar, queue, node);
-}
-
-static struct top_job **slot_of(const top_job_list *list, struct job_key key)
-{
-    vec_each(entry, list)
-        if (job_key_equal((*entry)->key, key))
-            return entry;
-    return NULL;
+    withdraw_from(top_jobs, &top_jobs->entries, queue, node);
+    withdraw_from(top_jobs, &top_jobs->previous, queue, node);
 }
 
 struct top_job *top_jobs_find(const struct top_jobs *top_jobs, struct job_key key)
 {
-    struct top_job **slot = slot_of(&top_jobs->entries, key);
-    return slot ? *slot : NULL;
+    struct top_job *entry = table_find_key(top_jobs->by_key, key);
+    return entry && entry->booked ? entry : NULL;
 }
 
-/* If it is not the first, one that was ahead of it has gone or fallen behind. */
+/* If it is not the first, those that were ahead of it have gone or fallen behind. */
 struct top_job *top_jobs_recall(struct top_jobs *top_jobs, struct job_key key)
 {
-    struct top_job **slot = slot_of(&top_jobs->previous, key);
-    if (!slot)
+    struct top_job *entry = table_find_key(top_jobs->by_key, key);
+    if (!entry || entry->booked)
         return NULL;
-    (*slot)->doubted |= slot != top_jobs->previous.items;
-    return *slot;
-}
-
-static void doubt_each(const top_job_list *list)
-{
-    vec_each(entry, list)
-        (*entry)->doubted = true;
+    for (struct top_job **ahead = &top_jobs->previous.items[top_jobs->previous.count - 1];
+         *ahead != entry; ahead--) {
+        if (!(*ahead)->overtaken)
+            calendar_note_gain(top_jobs->calendar, &(*ahead)->booking);
+        (*ahead)->overtaken = entry->doubted = true;
+    }
+    entry->doubted |= top_jobs->all_doubted;
+    return entry;
 }
 
 void top_jobs_doubt(struct top_jobs *top_jobs, struct job_key key)
 {
-    struct top_job *entry = top_jobs_find(top_jobs, key);
-    if (entry)
-        entry->doubted = true;
+    struct top_job *entry = table_find_key(top_jobs->by_key, key);
+    if (!entry)
+        return;
+    entry->doubted = true;
+    entry->best_for = 0;
 }
 
 void top_jobs_doubt_all(struct top_jobs *top_jobs)
 {
-    doubt_each(&top_jobs->entries);
+    top_jobs->all_doubted = true;
 }
 
 void top_jobs_begin_pass(struct top_jobs *top_jobs, struct calendar *calendar)
 {
-    doubt_each(&top_jobs->previous);
-    for (size_t i = 0; i < top_jobs->entries.count; i++) {
-        calendar_lift(calendar, &top_jobs->entries.items[i]->booking);
-        vec_insert(&top_jobs->previous, i, top_jobs->entries.items[i]);
+    top_jobs->calendar = calendar;
+    vec_each(entry, &top_jobs->previous)
+        (*entry)->doubted = true;
+    vec_each(entry, &top_jobs->entries)
+        calendar_lift(calendar, &(*entry)->booking);
+    while (top_jobs->entries.count) {
+        struct top_job *entry = top_jobs->entries.items[--top_jobs->entries.count];
+        entry->booked = false;
+        vec_push(&top_jobs->previous, entry);
     }
-    top_jobs->entries.count = 0;
 }
 
 void top_jobs_end_pass(struct top_jobs *top_jobs, bool complete)
 {
-    if (complete)
-        drop_all(&top_jobs->previous);
-    top_jobs->doubts_remain = false;
+    while (complete && top_jobs->previous.count)
+        give_up(top_jobs, top_jobs->previous.items[--top_jobs->previous.count]);
+    top_jobs->all_doubted = top_jobs->doubts_remain = false;
     vec_each(entry, &top_jobs->entries)
         top_jobs->doubts_remain |= (*entry)->doubted;
 }
@@ -122,25 +120,27 @@ bool top_job_is_as(const struct top_job *entry, const struct offer *offer)
                0;
 }
 
-static struct top_job *take_from(top_job_list *list, struct job_key key)
+/* It is most often the last. */
+static void take_from(top_job_list *list, const struct top_job *entry)
 {
-    struct top_job **slot = slot_of(list, key), *entry = slot ? *slot : NULL;
-    if (slot)
-        vec_remove(list, (size_t)(slot - list->items));
-    return entry;
+    size_t index = list->count - 1;
+    while (list->items[index] != entry)
+        index--;
+    vec_remove(list, index);
 }
 
 /* Takes out the job's entry, and gives it if the offer is the same. Otherwise the place that it
  * leaves may serve those that follow. */
 static struct top_job *take_unchanged(struct top_jobs *top_jobs, const struct offer *offer)
 {
-    struct job_key key = offer->member->candidate->key;
-    struct top_job *entry = take_from(&top_jobs->entries, key);
-    entry = entry ? entry : take_from(&top_jobs->previous, key);
-    if (!entry || top_job_is_as(entry, offer))
+    struct top_job *entry = table_find_key(top_jobs->by_key, offer->member->candidate->key);
+    if (!entry)
+        return NULL;
+    take_from(entry->booked ? &top_jobs->entries : &top_jobs->previous, entry);
+    if (top_job_is_as(entry, offer))
         return entry;
-    top_job_free(entry);
-    doubt_each(&top_jobs->previous);
+    give_up(top_jobs, entry);
+    top_jobs->all_doubted = true;
     return NULL;
 }
 
@@ -156,6 +156,8 @@ static struct top_job *top_job_create(struct calendar *calendar, const struct of
         .queue = shape->queue,
         .booking.span = {offer->start, offer->start + offer->duration},
         .weighed_at = calendar->now,
+        .best_for = offer->member->candidate->member_count == 1,
+        .gains_seen = calendar->gained.stamp,
     };
     offer_assign(&entry->offer, offer);
     booking_add_chunks(&entry->booking, calendar, fit->request, &offer->nodes,
@@ -167,9 +169,14 @@ static struct top_job *top_job_create(struct calendar *calendar, const struct of
 void top_jobs_book(struct top_jobs *top_jobs, struct calendar *calendar, const struct offer *offer)
 {
     struct top_job *entry = take_unchanged(top_jobs, offer);
-    if (!entry)
+    if (!entry) {
         entry = top_job_create(calendar, offer);
+        HASH_ADD(hh, top_jobs->by_key, key, sizeof entry->key, entry);
+    }
     entry->offer.member = offer->member;
+    entry->booked = true;
+    entry->overtaken = false;
+    booking_note_fit(&entry->booking);
     calendar_lay(calendar, &entry->booking);
     vec_push(&top_jobs->entries, entry);
 }
@@ -178,5 +185,5 @@ void top_jobs_strike(struct top_jobs *top_jobs, const struct offer *offer)
 {
     struct top_job *entry = take_unchanged(top_jobs, offer);
     if (entry)
-        top_job_free(entry);
+        top_job_free(top_jobs, entry);
 }

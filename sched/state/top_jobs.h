@@ -15,6 +15,14 @@ struct top_job {
     struct booking booking;
     bool doubted;       /* an earlier place may have opened */
     int64_t weighed_at; /* when one was last searched for */
+
+    /* The members, a bit for each position, for which it was the best place when the calendar's
+     * `gained` had this stamp. */
+    uint64_t best_for, gains_seen;
+
+    bool booked;    /* it is among `entries`, and not among `previous` */
+    bool overtaken; /* since it was booked, by one that was behind it */
+    UT_hash_handle hh;
 };
 
 static inline bool top_job_is_for(const struct top_job *entry, const struct member *member)
@@ -28,17 +36,19 @@ typedef VEC(struct top_job *) top_job_list;
 
 /* Zeroed is empty. */
 struct top_jobs {
-    top_job_list entries;  /* in order of turns */
-    top_job_list previous; /* during a pass: those that have yet to be booked again */
-    bool doubts_remain;    /* a search was put off until the next second */
+    struct calendar *calendar; /* that of the latest pass */
+    top_job_list entries;      /* in order of turns */
+    top_job_list previous;     /* during a pass: those that have yet to be booked again, reversed */
+    struct top_job *by_key;
+    bool all_doubted;   /* each that is recalled from now until the end of a pass */
+    bool doubts_remain; /* a search was put off until the next second */
 };
 
 /* Drops every entry without lifting it, for a calendar that is about to go. */
 void top_jobs_forget(struct top_jobs *top_jobs);
 
 /* Lifts and drops those in the queue or, if that is NULL, those on the node. */
-void top_jobs_withdraw(struct top_jobs *top_jobs, struct calendar *calendar,
-                       const struct queue *queue, size_t node);
+void top_jobs_withdraw(struct top_jobs *top_jobs, const struct queue *queue, size_t node);
 
 void top_jobs_doubt(struct top_jobs *top_jobs, struct job_key key);
 void top_jobs_doubt_all(struct top_jobs *top_jobs);

@@ -1,8 +1,8 @@
 #include "sched/time/calendar.h"
 
-/* Of `cpu_times`: for 0, 1, 2, 4, ... 128 cpus. */
+/* A booking with this many holds is worth a set of the nodes that it fills. */
 enum {
-    CPU_ROWS = 9
+    WIDE = 32
 };
 
 static size_t width_of(const struct calendar *calendar)
@@ -19,17 +19,15 @@ struct calendar *calendar_create(const struct occupancy *present)
     calendar->view = occupancy_create(present->cluster);
     calendar->view->sort = present->sort;
     calendar->nodes = xcalloc(calendar->cluster->nodes.count, sizeof *calendar->nodes);
-    calendar->cpu_times = xcalloc(CPU_ROWS * calendar->cluster->nodes.count, sizeof(int64_t));
-    calendar->changed = bitmap_copy(&calendar->cluster->all);
+    calendar->outlooks = outlooks_create(calendar->cluster, calendar->nodes);
     calendar->gained = change_list_create(calendar->cluster->nodes.count);
     calendar->cpu_slot =
         cluster_slot(calendar->cluster, resource_find(&calendar->cluster->resources, "ncpus"));
     size_t width = width_of(calendar);
     for (size_t i = 0; i < calendar->cluster->nodes.count; i++)
         calendar->nodes[i].width = width;
-    calendar->load = xcalloc(3 * width, sizeof *calendar->load);
+    calendar->load = xcalloc(2 * width, sizeof *calendar->load);
     calendar->other_load = calendar->load + width;
-    calendar->spare_load = calendar->load + 2 * width;
     return calendar;
 }
 
@@ -40,8 +38,6 @@ struct calendar *calendar_copy(const struct calendar *calendar)
     copy->era = calendar->era + 1;
     for (size_t i = 0; i < calendar->cluster->nodes.count; i++)
         copy->nodes[i] = timeline_copy(&calendar->nodes[i]);
-    vec_each(booking, &calendar->bookings)
-        vec_push(&copy->bookings, *booking);
     return copy;
 }
 
@@ -52,8 +48,7 @@ void calendar_free(struct calendar *calendar)
     for (size_t i = 0; i < calendar->view->usable.size; i++)
         timeline_free(&calendar->nodes[i]);
     free(calendar->nodes);
-    free(calendar->cpu_times);
-    bitmap_free(&calendar->changed);
+    outlooks_free(&calendar->outlooks);
     free(calendar->gained.nodes);
     free(calendar->load);
     occupancy_free(calendar->view);
@@ -82,13 +77,19 @@ static uint64_t *load_of(struct calendar *calendar, const struct request *reques
 }
 
 /* What is on one node of a host can keep a job off the others. */
-void calendar_touch(struct calendar *calendar, size_t node)
+static void note_gain(struct calendar *calendar, size_t node)
 {
     const struct cluster *cluster = calendar->cluster;
-    bitmap_put(&calendar->changed, node, true);
     if (bitmap_has(&cluster->all, node))
         vec_each(sibling, &cluster->hosts->items[cluster->nodes.items[node]->host])
             change_list_note(&calendar->gained, *sibling);
+}
+
+void calendar_touch(struct calendar *calendar, size_t node)
+{
+    calendar->nodes[node].digest++;
+    change_list_note(&calendar->outlooks.changes, node);
+    note_gain(calendar, node);
     calendar->era++;
 }
 
@@ -101,35 +102,32 @@ void calendar_count_run(struct calendar *calendar, const struct request *request
         bitmap_each(slot, reserved)
             load[LOAD_SLOTS + slot] = 0;
     timeline_count_run(&calendar->nodes[chunks->node], end, load, sign);
-    bitmap_put(&calendar->changed, chunks->node, true);
+    change_list_note(&calendar->outlooks.changes, chunks->node);
     if (sign < 0)
-        calendar_touch(calendar, chunks->node);
+        note_gain(calendar, chunks->node);
+    calendar->era += sign < 0;
 }
 
 static void add_line(struct booking *booking, struct timeline *line, const uint64_t *load,
                      bool reads_load)
 {
-    vec_push(&booking->lines, (struct booking_line){line, booking->loads.count, reads_load});
+    vec_push(
+        &booking->lines,
+        (struct hold){.line = line, .load_at = booking->loads.count, .reads_load = reads_load});
     for (size_t i = 0; i < line->width; i++)
         vec_push(&booking->loads, load[i]);
-}
-
-static int64_t cpus_on(const struct calendar *calendar, size_t node)
-{
-    return cluster_row(calendar->cluster, calendar->cluster->available, node)[calendar->cpu_slot];
 }
 
 static void add_node(struct booking *booking, struct calendar *calendar, size_t node,
                      const uint64_t *load, bool reads_load)
 {
     add_line(booking, &calendar->nodes[node], load, reads_load);
-    if (!booking->filled.size) {
-        booking->filled = bitmap_empty(calendar->cluster->nodes.count);
-        booking->filled_at = calendar->cluster->stamp;
-    }
-    if (load[LOAD_EXCLUSIVE] || load[LOAD_HOST_EXCLUSIVE] ||
-        load[LOAD_SLOTS + calendar->cpu_slot] >= (uint64_t)cpus_on(calendar, node))
-        bitmap_put(&booking->filled, node, true);
+    booking->node_holds++;
+}
+
+static size_t node_of(const struct calendar *calendar, const struct hold *hold)
+{
+    return (size_t)(hold->line - calendar->nodes);
 }
 
 void booking_add_chunks(struct booking *booking, struct calendar *calendar,
@@ -153,16 +151,29 @@ void booking_add_draws(struct booking *booking, const draw_list *draws)
         add_line(booking, &draw->pool->line, &draw->amount, false);
 }
 
+static void list_at(struct calendar *calendar, size_t slot, struct booking *booking)
+{
+    calendar->bookings.items[slot] = booking;
+    booking->slot = slot;
+}
+
+static void trade_slots(struct calendar *calendar, struct booking *booking, size_t slot)
+{
+    list_at(calendar, booking->slot, calendar->bookings.items[slot]);
+    list_at(calendar, slot, booking);
+}
+
 void calendar_lay(struct calendar *calendar, struct booking *booking)
 {
     if (booking->laid)
         return;
     booking->laid = true;
+    booking->slot = calendar->bookings.count;
     vec_push(&calendar->bookings, booking);
-    vec_each(entry, &booking->lines)
-        vec_push(
-            &entry->line->holds,
-            (struct hold){booking->span, &booking->loads.items[entry->load_at], entry->reads_load});
+    if (booking->node_holds >= WIDE)
+        trade_slots(calendar, booking, calendar->wide_count++);
+    vec_each(hold, &booking->lines)
+        hold_lay(hold, booking->span, &booking->loads.items[hold->load_at]);
 }
 
 void calendar_lift(struct calendar *calendar, struct booking *booking)
@@ -171,20 +182,39 @@ void calendar_lift(struct calendar *calendar, struct booking *booking)
         return;
     booking->laid = false;
     calendar->era++;
-    struct booking **slot = calendar->bookings.items;
-    while (*slot != booking)
-        slot++;
-    *slot = calendar->bookings.items[--calendar->bookings.count];
-    vec_each(entry, &booking->lines)
-        timeline_drop_hold(entry->line, &booking->loads.items[entry->load_at]);
+    if (booking->node_holds >= WIDE)
+        trade_slots(calendar, booking, --calendar->wide_count);
+    trade_slots(calendar, booking, --calendar->bookings.count);
+    vec_each(hold, &booking->lines)
+        hold_lift(hold);
+}
+
+void calendar_note_gain(struct calendar *calendar, const struct booking *booking)
+{
+    for (size_t i = 0; i < booking->node_holds; i++)
+        note_gain(calendar, node_of(calendar, &booking->lines.items[i]));
 }
 
 void booking_free(struct booking *booking)
 {
+    vec_each(hold, &booking->lines)
+        hold_forget(hold);
     vec_free(&booking->lines);
     vec_free(&booking->loads);
     bitmap_free(&booking->filled);
     *booking = (struct booking){0};
+}
+
+void booking_note_fit(struct booking *booking)
+{
+    vec_each(hold, &booking->lines)
+        hold->fitted = hold->line->digest;
+}
+
+bool calendar_still_fits(const struct calendar *calendar, const struct hold *hold)
+{
+    return hold->fitted == hold->line->digest &&
+           !bitmap_has(calendar->cluster->sharing_hosts, node_of(calendar, hold));
 }
 
 static int64_t cpus_of(const struct calendar *calendar, const struct part *part)
@@ -195,41 +225,35 @@ static int64_t cpus_of(const struct calendar *calendar, const struct part *part)
     return 0;
 }
 
-static void renew_cpu_times(struct calendar *calendar, size_t node)
+static const struct bitmap *filled_by(const struct calendar *calendar, struct booking *booking)
 {
     const struct cluster *cluster = calendar->cluster;
-    uint64_t *ceiling = memset(calendar->load, UINT8_MAX, width_of(calendar) * sizeof *ceiling);
-    for (size_t row = 1; row < CPU_ROWS; row++) {
-        int64_t spare = cpus_on(calendar, node) - (1 << (row - 1));
-        ceiling[LOAD_SLOTS + calendar->cpu_slot] = (uint64_t)spare;
-        calendar->cpu_times[row * cluster->nodes.count + node] =
-            spare < 0 ? END_OF_TIME : timeline_falls_to(&calendar->nodes[node], ceiling);
+    size_t cpus = calendar->cpu_slot;
+    if (booking->filled.size &&
+        booking->filled_at >= cluster->changed_at[cluster->consumables.items[cpus]->index])
+        return &booking->filled;
+    bitmap_free(&booking->filled);
+    booking->filled = bitmap_empty(cluster->nodes.count);
+    booking->filled_at = cluster->stamp;
+    for (size_t i = 0; i < booking->node_holds; i++) {
+        const uint64_t *load = booking->lines.items[i].load;
+        size_t node = node_of(calendar, &booking->lines.items[i]);
+        if (load[LOAD_EXCLUSIVE] || load[LOAD_HOST_EXCLUSIVE] ||
+            load[LOAD_SLOTS + cpus] >=
+                (uint64_t)cluster_row(cluster, cluster->available, node)[cpus])
+            bitmap_put(&booking->filled, node, true);
     }
-}
-
-const int64_t *calendar_cpu_times(struct calendar *calendar, const struct part *part)
-{
-    bitmap_each(node, &calendar->changed) {
-        renew_cpu_times(calendar, node);
-        bitmap_put(&calendar->changed, node, false);
-    }
-    size_t row = 0;
-    while (row + 1 < CPU_ROWS && 1 << row <= cpus_of(calendar, part))
-        row++;
-    return calendar->cpu_times + row * calendar->cluster->nodes.count;
+    return &booking->filled;
 }
 
 void calendar_drop_filled(const struct calendar *calendar, const struct part *part,
                           struct span span, struct bitmap *nodes)
 {
-    const struct cluster *cluster = calendar->cluster;
-    uint64_t resized_at =
-        cluster->changed_at[cluster->consumables.items[calendar->cpu_slot]->index];
-    bool needs_cpus = cpus_of(calendar, part) > 0;
-    vec_each(booking, &calendar->bookings)
-        if (needs_cpus && (*booking)->filled.size && (*booking)->filled_at >= resized_at &&
-            spans_overlap((*booking)->span, span))
-            bitmap_subtract(nodes, &(*booking)->filled);
+    if (!cpus_of(calendar, part))
+        return;
+    for (size_t i = 0; i < calendar->wide_count; i++)
+        if (spans_overlap(calendar->bookings.items[i]->span, span))
+            bitmap_subtract(nodes, filled_by(calendar, calendar->bookings.items[i]));
 }
 
 int64_t calendar_start_before(const struct calendar *calendar, int64_t time)

@@ -3,30 +3,21 @@
 #pragma once
 
 #include "sched/cluster/occupancy.h"
+#include "sched/time/outlook.h"
 #include "sched/time/pools.h"
-
-/* A node's load is these counts of chunks, and then its row of consumables. */
-enum {
-    LOAD_CHUNKS,
-    LOAD_EXCLUSIVE,
-    LOAD_HOST_EXCLUSIVE,
-    LOAD_SLOTS,
-};
-
-struct booking_line {
-    struct timeline *line;
-    size_t load_at;
-    bool reads_load;
-};
 
 /* What a job or a reservation is to have. It counts only while it is laid on the calendar. */
 struct booking {
     struct span span;
-    VEC(struct booking_line) lines;
+    VEC(struct hold) lines;
+    size_t node_holds; /* how many of those, from the first, are on nodes */
     VEC(uint64_t) loads;
-    struct bitmap filled; /* the nodes on which it leaves no cpu; zeroed if it has no nodes */
-    uint64_t filled_at;   /* the cluster's stamp when that was found */
     bool laid;
+    size_t slot; /* in the calendar's list, while it is laid */
+
+    /* Only of a wide one: the nodes on which it leaves no cpu, and the cluster's stamp then. */
+    struct bitmap filled;
+    uint64_t filled_at;
 };
 
 struct calendar {
@@ -35,20 +26,20 @@ struct calendar {
     const struct occupancy *present;
     struct timeline *nodes;
     size_t cpu_slot;
-    int64_t *cpu_times;    /* see calendar_cpu_times; a row of nodes for each power of two */
-    struct bitmap changed; /* the nodes for which those are out of date */
-    VEC(struct booking *) bookings; /* those that are laid */
+    struct outlooks outlooks;
+    VEC(struct booking *) bookings; /* those that are laid, the wide ones first */
+    size_t wide_count;
     struct change_list gained; /* the nodes that may have more room than before, at some time */
     uint64_t era;              /* while it stays the same, so does `now`, and room only shrinks */
 
-    /* Scratch: the view that the placer is shown, and three loads. */
+    /* Scratch: the view that the placer is shown, and two loads. */
     struct occupancy *view;
-    uint64_t *load, *other_load, *spare_load;
+    uint64_t *load, *other_load;
 };
 
 struct calendar *calendar_create(const struct occupancy *present);
 
-/* What is laid stays laid, and must not be lifted from the copy. */
+/* What is laid counts in the copy for good, whatever becomes of it. */
 struct calendar *calendar_copy(const struct calendar *calendar);
 void calendar_free(struct calendar *calendar);
 
@@ -58,8 +49,11 @@ void calendar_count_run(struct calendar *calendar, const struct request *request
                         const struct stretch *chunks, int sign, int64_t end,
                         const struct bitmap *reserved);
 
-/* The node itself has changed, or a booking has left it for good. */
+/* The node itself has changed. */
 void calendar_touch(struct calendar *calendar, size_t node);
+
+/* A booking that was lifted stays off its nodes: for good, or for some who were behind it. */
+void calendar_note_gain(struct calendar *calendar, const struct booking *booking);
 
 /* These fill a zeroed booking, before it is laid. */
 void booking_add_chunks(struct booking *booking, struct calendar *calendar,
@@ -74,8 +68,11 @@ void calendar_lift(struct calendar *calendar, struct booking *booking);
 /* Leaves it zeroed. Lift it first, unless the calendar goes too. */
 void booking_free(struct booking *booking);
 
-/* For each node, a time before which its runs leave it too few cpus for a chunk of the part. */
-const int64_t *calendar_cpu_times(struct calendar *calendar, const struct part *part);
+/* Notes that a booking, which is about to be laid, fits around all that is laid. */
+void booking_note_fit(struct booking *booking);
+
+/* Whether one of its holds on a node is known to fit still, since nothing has changed there. */
+bool calendar_still_fits(const struct calendar *calendar, const struct hold *hold);
 
 /* Takes out the nodes on which a booking leaves the part nothing during the span. It is a quick
  * first cut: a large job that waits may keep thousands of nodes that look free. */

@@ -1,5 +1,7 @@
 #include "sched/time/forecast.h"
 
+#include <sys/param.h>
+
 #include "sched/cluster/placer.h"
 #include "sched/time/turn.h"
 
@@ -9,96 +11,117 @@ enum {
      */
     VISITS_UNMETERED = 100000,
 
-    /* On a larger cluster than this, a node is left unseen until the horizon passes the time at
-     * which it may have the cpus. Most searches end before most nodes are seen. */
+    /* On a larger cluster than this, a node is left unseen until the horizon passes the time of
+     * its outlooks. Most searches end before most nodes are seen. */
     NODES_SEEN_AT_ONCE = 128,
     REACH_GROWTH = 4,
+
+    /* Past this many, asking the nodes that gained room is no quicker than a search. */
+    MAX_GAINS = 64,
 };
 
 /* One node, for one part. The rank of its turn is when it may next gain room. */
 struct watch {
     struct turn_item item;
     size_t part, node;
-    bool rough;  /* that time goes by cpus alone */
+    bool rough;  /* that time is only that of its outlooks */
     size_t room; /* when it was last looked at; since then it can only have shrunk */
 };
 
 struct sweep {
     struct window window;
     const struct request *request;
-    int64_t before;
+    int64_t duration, before;
     int64_t horizon;       /* no node that is unseen has room sooner */
     int64_t reach;         /* how far past it the next widening looks */
     struct watch *watches; /* with room for all, since the heap points into it */
     size_t watch_count;
     turn_heap pending;
-    struct bitmap *unseen, *open; /* these three are by part */
+    struct bitmap *unseen, *open; /* these four are by part */
     size_t *room;
+    outlook_list *outlooks;
     size_t looks, visits, next_attempt, patience;
 };
 
-/* The soonest that the runs alone leave room for a chunk. */
-static int64_t first_chance(const struct sweep *sweep, const struct part *part, size_t node)
+/* The first start within the span at which the node's own load leaves room for a chunk. */
+static int64_t first_chance(const struct calendar *calendar, const struct request *request,
+                            const struct part *part, size_t node, int64_t duration,
+                            struct span within)
 {
-    const struct calendar *calendar = sweep->window.calendar;
     const int64_t *available = cluster_row(calendar->cluster, calendar->cluster->available, node);
     uint64_t *ceiling = calendar->load;
     for (size_t slot = 0; slot < calendar->cluster->consumables.count; slot++)
         ceiling[LOAD_SLOTS + slot] = UINT64_MAX;
-    ceiling[LOAD_CHUNKS] = sweep->request->place.sharing == SHARING_SHARED ? UINT64_MAX : 0;
+    ceiling[LOAD_CHUNKS] = request->place.sharing == SHARING_SHARED ? UINT64_MAX : 0;
     ceiling[LOAD_EXCLUSIVE] = ceiling[LOAD_HOST_EXCLUSIVE] = 0;
     vec_each(claim, &part->claims) {
         if (claim->amount > available[claim->slot])
             return END_OF_TIME;
         ceiling[LOAD_SLOTS + claim->slot] = (uint64_t)(available[claim->slot] - claim->amount);
     }
-    return timeline_falls_to(&calendar->nodes[node], ceiling);
+    return timeline_earliest(&calendar->nodes[node], ceiling, duration, within);
+}
+
+static int64_t next_chance(const struct sweep *sweep, const struct watch *watch, int64_t from)
+{
+    int64_t time = first_chance(sweep->window.calendar, sweep->request,
+                                &sweep->request->parts.items[watch->part], watch->node,
+                                sweep->duration, (struct span){from, sweep->before});
+    return time < sweep->before ? time : END_OF_TIME;
 }
 
 /* Makes the watch's time exact, and drops the watch if that is too late. */
 static void sharpen(struct sweep *sweep, struct watch *watch)
 {
-    const struct part *part = &sweep->request->parts.items[watch->part];
     watch->rough = false;
-    watch->item.turn.rank = first_chance(sweep, part, watch->node);
+    watch->item.turn.rank = next_chance(sweep, watch, sweep->window.span.start);
     if (watch->item.turn.rank < sweep->before)
         turn_heap_put(&sweep->pending, &watch->item);
     else
         turn_heap_remove(&sweep->pending, &watch->item);
 }
 
-/* Most watches never come first, so a rough time serves until then. It is no use if it has come
- * already, or the request needs the whole node. */
-static void watch_node(struct sweep *sweep, size_t part_at, size_t node, int64_t cpu_time)
+/* Most watches never come first, so a rough time serves until then, unless it has come already. */
+static void watch_node(struct sweep *sweep, size_t part_at, size_t node, int64_t time)
 {
     struct watch *watch = &sweep->watches[sweep->watch_count++];
-    *watch =
-        (struct watch){.item.turn.rank = cpu_time, .part = part_at, .node = node, .rough = true};
-    if (cpu_time > sweep->window.span.start && sweep->request->place.sharing == SHARING_SHARED)
+    *watch = (struct watch){.item.turn.rank = time, .part = part_at, .node = node, .rough = true};
+    if (time > sweep->window.span.start)
         turn_heap_put(&sweep->pending, &watch->item);
     else
         sharpen(sweep, watch);
 }
 
+/* Of the unseen nodes in one word of the set, watches those that may have room before `until`. */
+static void watch_word(struct sweep *sweep, size_t part_at, size_t word, int64_t until)
+{
+    struct bitmap *unseen = &sweep->unseen[part_at];
+    for (uint64_t left = unseen->words[word]; left; left &= left - 1) {
+        size_t node = word * 64 + (size_t)__builtin_ctzll(left);
+        int64_t time = 0;
+        vec_each(outlook, &sweep->outlooks[part_at])
+            time = MAX(time, (*outlook)->times[node]);
+        if (time >= until) {
+            sweep->horizon = MIN(sweep->horizon, time);
+        } else {
+            bitmap_put(unseen, node, false);
+            watch_node(sweep, part_at, node, time);
+        }
+    }
+}
+
 static void watch_nodes(struct sweep *sweep, size_t part_at, int64_t until)
 {
-    struct calendar *calendar = sweep->window.calendar;
-    const struct part *part = &sweep->request->parts.items[part_at];
-    const int64_t *cpu_times = calendar_cpu_times(calendar, part);
-    struct bitmap unseen = sweep->unseen[part_at];
-    int64_t horizon = sweep->horizon;
-    /* Nearly all are unseen, and then this is quicker than bitmap_each. */
-    for (size_t node = 0; node < unseen.size; node++) {
-        if (!bitmap_has(&unseen, node))
-            continue;
-        if (cpu_times[node] >= until) {
-            horizon = cpu_times[node] < horizon ? cpu_times[node] : horizon;
-            continue;
-        }
-        bitmap_put(&unseen, node, false);
-        watch_node(sweep, part_at, node, cpu_times[node]);
+    const struct bitmap *unseen = &sweep->unseen[part_at];
+    for (size_t word = 0; word < bitmap_words(unseen); word++) {
+        int64_t time = unseen->words[word] ? 0 : END_OF_TIME;
+        vec_each(outlook, &sweep->outlooks[part_at])
+            time = MAX(time, (*outlook)->earliest[word]);
+        if (time >= until)
+            sweep->horizon = MIN(sweep->horizon, time);
+        else
+            watch_word(sweep, part_at, word, until);
     }
-    sweep->horizon = horizon;
 }
 
 static void widen_horizon(struct sweep *sweep)
@@ -155,7 +178,8 @@ static void catch_up(struct sweep *sweep)
         struct watch *watch = (struct watch *)turn_heap_first(&sweep->pending);
         look(sweep, watch);
         sweep->looks++;
-        watch->item.turn.rank = next_release(sweep->window.calendar, watch->node, time);
+        int64_t release = next_release(sweep->window.calendar, watch->node, time);
+        watch->item.turn.rank = watch->room ? release : next_chance(sweep, watch, release);
         turn_heap_put(&sweep->pending, &watch->item);
     }
 }
@@ -184,22 +208,27 @@ static bool attempt(struct sweep *sweep, node_list *nodes)
                                           NULL, NULL, nodes);
 }
 
-static struct sweep sweep_begin(struct calendar *calendar, struct fit_cache *fit, int64_t before)
+static struct sweep sweep_begin(struct calendar *calendar, struct fit_cache *fit, int64_t duration,
+                                int64_t before)
 {
     size_t part_count = fit->request->parts.count, watches = 0;
     struct sweep sweep = {
         .window = {.calendar = calendar, .fit = fit},
         .request = fit->request,
+        .duration = duration,
         .before = before,
         .horizon = calendar->now,
         .reach = calendar->cluster->size <= NODES_SEEN_AT_ONCE ? END_OF_TIME : 2,
         .unseen = fit_cache_eligible(fit),
         .open = xcalloc(part_count, sizeof *sweep.open),
         .room = xcalloc(part_count, sizeof *sweep.room),
+        .outlooks = xcalloc(part_count, sizeof *sweep.outlooks),
     };
     for (size_t i = 0; i < part_count; i++) {
         sweep.open[i] = bitmap_empty(calendar->cluster->nodes.count);
         bitmap_intersect(&sweep.unseen[i], &calendar->present->usable);
+        sweep.outlooks[i] =
+            outlooks_for(&calendar->outlooks, fit->request, &fit->request->parts.items[i]);
         watches += bitmap_count(&sweep.unseen[i]);
     }
     sweep.watches = xmalloc(watches * sizeof *sweep.watches);
@@ -213,6 +242,9 @@ static void sweep_end(struct sweep *sweep)
     bitmaps_free(sweep->unseen, sweep->request->parts.count);
     bitmaps_free(sweep->open, sweep->request->parts.count);
     free(sweep->room);
+    for (size_t i = 0; i < sweep->request->parts.count; i++)
+        vec_free(&sweep->outlooks[i]);
+    free(sweep->outlooks);
 }
 
 int64_t forecast_start(struct calendar *calendar, struct fit_cache *fit, const draw_list *draws,
@@ -222,7 +254,7 @@ int64_t forecast_start(struct calendar *calendar, struct fit_cache *fit, const d
     int64_t time = draws_earliest(draws, within.start, duration, calendar->now);
     if (time >= before)
         return END_OF_TIME;
-    struct sweep sweep = sweep_begin(calendar, fit, before);
+    struct sweep sweep = sweep_begin(calendar, fit, duration, before);
     for (; time < before;
          time = draws_earliest(draws, next_event(&sweep), duration, calendar->now)) {
         sweep.window.span = span_needed(time, duration);
@@ -232,4 +264,20 @@ int64_t forecast_start(struct calendar *calendar, struct fit_cache *fit, const d
     }
     sweep_end(&sweep);
     return time < before ? time : END_OF_TIME;
+}
+
+bool forecast_may_improve(const struct calendar *calendar, const struct request *request,
+                          int64_t duration, struct span within, uint64_t gains_seen)
+{
+    size_t gains = 0;
+    change_each(change, &calendar->gained, gains_seen) {
+        size_t node = change_node(&calendar->gained, change);
+        if (++gains > MAX_GAINS)
+            return true;
+        vec_each(part, &request->parts)
+            if (part_is_eligible(request, part, node) &&
+                first_chance(calendar, request, part, node, duration, within) < within.end)
+                return true;
+    }
+    return false;
 }

@@ -70,11 +70,11 @@ static uint64_t ceiling_of(const struct draw *draw)
     return (uint64_t)draw->pool->total - draw->amount;
 }
 
-static uint64_t peak_of(const struct pool *pool, struct span span, int64_t now)
+static uint64_t peak_of(struct pool *pool, struct span span, int64_t now)
 {
-    uint64_t load = 0, scratch = 0;
+    uint64_t load = 0;
     timeline_load(&pool->line, span.start, now, &load);
-    timeline_raise(&pool->line, span, &load, &scratch);
+    timeline_raise(&pool->line, span, &load);
     return load;
 }
 
@@ -82,7 +82,7 @@ bool draws_fit(const draw_list *draws, struct span span, int64_t now, struct lim
 {
     bool fit = true;
     vec_each(draw, draws) {
-        const struct pool *pool = draw->pool;
+        struct pool *pool = draw->pool;
         uint64_t used = peak_of(pool, span, now);
         if (!exceeds_total(draw) && (!fit || used <= ceiling_of(draw)))
             continue;
@@ -110,22 +110,19 @@ int64_t draws_room(const draw_list *draws, struct span span, int64_t now)
     return (int64_t)room;
 }
 
-static int64_t draw_earliest(const struct draw *draw, int64_t from, int64_t duration, int64_t now)
+static int64_t draw_earliest(const struct draw *draw, int64_t from, int64_t duration)
 {
     if (exceeds_total(draw))
         return END_OF_TIME;
     uint64_t ceiling = ceiling_of(draw);
-    int64_t time = timeline_falls_to(&draw->pool->line, &ceiling);
-    time = time > from ? time : from;
-    while (time < END_OF_TIME && peak_of(draw->pool, span_needed(time, duration), now) > ceiling)
-        time = timeline_next_release(&draw->pool->line, time);
-    return time;
+    return timeline_earliest(&draw->pool->line, &ceiling, duration,
+                             (struct span){from, END_OF_TIME});
 }
 
-int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration, int64_t now)
+int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration, UNUSED int64_t now)
 {
     for (size_t agreed = 0, i = 0; agreed < draws->count && from < END_OF_TIME; i++) {
-        int64_t time = draw_earliest(&draws->items[i % draws->count], from, duration, now);
+        int64_t time = draw_earliest(&draws->items[i % draws->count], from, duration);
         agreed = time == from ? agreed + 1 : 1;
         from = time;
     }

@@ -43,9 +43,3 @@ int64_t draws_room(const draw_list *draws, struct span span, int64_t now);
 
 /* The first time from `from` on, which is after `now`, at which they fit; or END_OF_TIME. */
 int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration, int64_t now);
-
-/* What must be free for a job to start. One without a walltime may never be in anyone's way. */
-static inline struct span span_needed(int64_t start, int64_t duration)
-{
-    return (struct span){start, duration == INDEFINITE ? END_OF_TIME : start + duration};
-}

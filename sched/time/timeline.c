@@ -1,186 +1,325 @@
 #include "sched/time/timeline.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
-/* There is a step for each time at which runs end, the earliest first. */
 enum {
-    STEP_END,
-    STEP_RUNS, /* how many end then */
-    STEP_LOAD, /* of all that end then or later */
+    MAX_MISSES = 32,
+    LONG_SEARCH = 16, /* steps without room */
 };
 
-static size_t step_size(const struct timeline *line)
-{
-    return STEP_LOAD + line->width;
-}
-
-size_t timeline_step_count(const struct timeline *line)
-{
-    return line->steps.count / step_size(line);
-}
-
-static uint64_t *step_at(const struct timeline *line, size_t index)
-{
-    return line->steps.items + index * step_size(line);
-}
-
-static size_t first_step_after(const struct timeline *line, int64_t time)
-{
-    size_t low = 0, high = timeline_step_count(line);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if ((int64_t)step_at(line, middle)[STEP_END] > time)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
-struct timeline timeline_copy(const struct timeline *line)
-{
-    struct timeline copy = {.width = line->width};
-    vec_each(number, &line->steps)
-        vec_push(&copy.steps, *number);
-    vec_each(hold, &line->holds)
-        vec_push(&copy.holds, *hold);
-    return copy;
-}
+/* Nothing that lasts this long has a start in the span with the load within the ceiling. */
+struct miss {
+    struct span span;
+    int64_t duration;
+    uint64_t ceiling[];
+};
 
 void timeline_free(struct timeline *line)
 {
-    vec_free(&line->steps);
+    vec_each(hold, &line->pending)
+        (*hold)->pending = false;
+    vec_free(&line->pending);
     vec_free(&line->holds);
+    vec_free(&line->runs.words);
+    vec_free(&line->planned.words);
+    vec_free(&line->misses);
 }
 
-/* The new step starts with the load of the one that follows it. */
-static void insert_step(struct timeline *line, size_t index, int64_t end)
+/* Changes. */
+
+static uint64_t mix(uint64_t digest, uint64_t word)
 {
-    size_t size = step_size(line), later = line->steps.count - index * size;
-    for (size_t i = 0; i < size; i++)
-        vec_push(&line->steps, 0);
-    uint64_t *step = step_at(line, index);
-    memmove(step + size, step, later * sizeof *step);
-    step[STEP_END] = (uint64_t)end;
-    step[STEP_RUNS] = 0;
+    uint64_t mixed = (digest ^ word) * 0x9e3779b97f4a7c15 + 1;
+    mixed = (mixed ^ mixed >> 32) * 0xbf58476d1ce4e5b9;
+    return mixed ^ mixed >> 29;
 }
 
-static void remove_step(struct timeline *line, size_t index)
+static uint64_t digest_of(const struct timeline *line, struct span span, const uint64_t *load)
 {
-    size_t size = step_size(line);
-    uint64_t *step = step_at(line, index);
-    line->steps.count -= size;
-    memmove(step, step + size, (line->steps.count - index * size) * sizeof *step);
+    uint64_t digest = mix(mix(0, (uint64_t)span.start), (uint64_t)span.end);
+    for (size_t i = 0; i < line->width; i++)
+        digest = mix(digest, load[i]);
+    return digest;
+}
+
+static void forget_misses(struct timeline *line)
+{
+    line->misses.count = line->next_miss = 0;
 }
 
 void timeline_count_run(struct timeline *line, int64_t end, const uint64_t *load, int sign)
 {
-    size_t index = first_step_after(line, end - 1), width = line->width;
-    if (index == timeline_step_count(line) || (int64_t)step_at(line, index)[STEP_END] != end)
-        insert_step(line, index, end);
-    uint64_t *last = step_at(line, index);
-    for (uint64_t *step = step_at(line, 0); step <= last; step += STEP_LOAD + width)
-        for (size_t i = 0; i < width; i++)
-            step[STEP_LOAD + i] += (uint64_t)sign * load[i];
-    last[STEP_RUNS] += (uint64_t)sign;
-    if (last[STEP_RUNS] == 0)
-        remove_step(line, index);
+    size_t last = steps_open(&line->runs, line->width, end);
+    step_at(&line->runs, last)->edges += (uint32_t)sign;
+    steps_add(&line->runs, 0, last, load, sign);
+    steps_close(&line->runs, last);
+    line->digest += (uint64_t)sign * digest_of(line, (struct span){-1, end}, load);
+    if (sign < 0)
+        forget_misses(line);
+}
+
+static void count_hold(struct steps *planned, const struct hold *hold, int sign)
+{
+    if (hold->span.end <= hold->span.start)
+        return;
+    size_t first = steps_open(planned, hold->line->width, hold->span.start),
+           last = steps_open(planned, hold->line->width, hold->span.end);
+    step_at(planned, first)->edges += (uint32_t)sign;
+    step_at(planned, first)->readers += (uint64_t)sign * hold->reads_load;
+    step_at(planned, last)->edges += (uint32_t)sign;
+    step_at(planned, last)->ends += (uint32_t)sign;
+    steps_add(planned, first + 1, last, hold->load, sign);
+    steps_close(planned, last);
+    steps_close(planned, first);
+}
+
+static void unlist(struct timeline *line, const struct hold *hold)
+{
+    struct hold *last = line->holds.items[--line->holds.count];
+    line->holds.items[hold->slot] = last;
+    last->slot = hold->slot;
+}
+
+/* The last to be marked go first, since a pass lifts its holds about in the order of time. */
+static void count_pending(struct timeline *line)
+{
+    while (line->pending.count) {
+        struct hold *hold = line->pending.items[--line->pending.count];
+        hold->pending = false;
+        if (hold->counted == hold->laid)
+            continue;
+        hold->counted = hold->laid;
+        count_hold(&line->planned, hold, hold->laid ? 1 : -1);
+        if (hold->laid) {
+            hold->slot = line->holds.count;
+            vec_push(&line->holds, hold);
+        } else {
+            unlist(line, hold);
+            forget_misses(line);
+        }
+    }
+}
+
+static void mark(struct hold *hold, bool laid)
+{
+    struct timeline *line = hold->line;
+    hold->laid = laid;
+    line->digest += laid ? hold->digest : -hold->digest;
+    if (!hold->pending)
+        vec_push(&line->pending, hold);
+    hold->pending = true;
+}
+
+void hold_forget(struct hold *hold)
+{
+    if (hold->pending)
+        count_pending(hold->line);
+}
+
+void hold_lay(struct hold *hold, struct span span, const uint64_t *load)
+{
+    if (hold->load != load || hold->span.start != span.start || hold->span.end != span.end) {
+        hold_forget(hold);
+        hold->span = span;
+        hold->load = load;
+        hold->digest = mix(digest_of(hold->line, span, load), hold->reads_load);
+    }
+    mark(hold, true);
+}
+
+void hold_lift(struct hold *hold)
+{
+    mark(hold, false);
+}
+
+struct timeline timeline_copy(const struct timeline *line)
+{
+    struct timeline copy = {.width = line->width,
+                            .runs = steps_copy(&line->runs),
+                            .planned = steps_copy(&line->planned)};
+    for (size_t i = line->pending.count; i-- > 0;) {
+        const struct hold *hold = line->pending.items[i];
+        if (hold->counted != hold->laid)
+            count_hold(&copy.planned, hold, hold->laid ? 1 : -1);
+    }
+    return copy;
 }
 
 static int latest_first(const void *left, const void *right)
 {
-    const struct hold *a = left, *b = right;
+    const struct hold *a = *(struct hold *const *)left, *b = *(struct hold *const *)right;
     return (a->span.start < b->span.start) - (a->span.start > b->span.start);
 }
 
 void timeline_close_gaps(struct timeline *line, size_t most, int64_t latest)
 {
-    if (line->holds.count <= most)
+    hold_list *holds = &line->holds;
+    count_pending(line);
+    if (holds->count <= most)
         return;
-    qsort(line->holds.items, line->holds.count, sizeof(struct hold), latest_first);
-    int64_t time = line->holds.items[most / 2].span.start;
-    time = time < latest ? time : latest;
-    while (line->holds.count && line->holds.items[line->holds.count - 1].span.start <= time) {
-        const struct hold *hold = &line->holds.items[--line->holds.count];
-        timeline_count_run(line, hold->span.end, hold->load, 1);
-    }
+    qsort(holds->items, holds->count, vec_item_size(holds), latest_first);
+    int64_t time = MIN(holds->items[most / 2]->span.start, latest);
+    while (holds->count && holds->items[holds->count - 1]->span.start <= time)
+        holds->count--;
+    for (size_t i = 0; i < holds->count; i++)
+        holds->items[i]->slot = i;
     /* One step that leaves no room stands for all up to that time. */
-    size_t past = first_step_after(line, time) * step_size(line);
-    line->steps.count -= past;
-    memmove(line->steps.items, line->steps.items + past, line->steps.count * sizeof(uint64_t));
-    insert_step(line, 0, time);
+    steps_remove(&line->runs, 0, steps_find(&line->runs, time));
+    size_t first = steps_open(&line->runs, line->width, time);
     for (size_t i = 0; i < line->width; i++)
-        step_at(line, 0)[STEP_LOAD + i] = INT64_MAX / 2;
+        step_at(&line->runs, first)->load[i] = INT64_MAX / 2;
 }
 
-void timeline_drop_hold(struct timeline *line, const uint64_t *load)
+/* Questions. */
+
+/* A time, by the steps that have the load then. */
+struct cursor {
+    const struct timeline *line;
+    size_t run, plan;
+};
+
+static struct cursor cursor_at(struct timeline *line, int64_t time)
 {
-    struct hold *hold = line->holds.items;
-    while (hold->load != load)
-        hold++;
-    *hold = line->holds.items[--line->holds.count];
+    count_pending(line);
+    return (struct cursor){line, steps_find(&line->runs, time), steps_find(&line->planned, time)};
 }
 
-void timeline_load(const struct timeline *line, int64_t time, int64_t now, uint64_t *load)
+static uint64_t load_at(const struct cursor *at, size_t column)
 {
-    size_t index = time > now ? first_step_after(line, time) : 0, width = line->width;
-    if (index * step_size(line) < line->steps.count)
-        memcpy(load, step_at(line, index) + STEP_LOAD, width * sizeof *load);
-    else
-        memset(load, 0, width * sizeof *load);
-    vec_each(hold, &line->holds)
-        if (hold->span.start <= time && time < hold->span.end)
-            for (size_t i = 0; i < width; i++)
-                load[i] += hold->load[i];
+    const struct steps *runs = &at->line->runs, *planned = &at->line->planned;
+    return (at->run < runs->count ? step_at(runs, at->run)->load[column] : 0) +
+           (at->plan < planned->count ? step_at(planned, at->plan)->load[column] : 0);
 }
 
-bool timeline_raise(const struct timeline *line, struct span span, uint64_t *load,
-                    uint64_t *scratch)
+static int64_t time_of(const struct steps *steps, size_t index)
 {
+    return index < steps->count ? step_at(steps, index)->time : END_OF_TIME;
+}
+
+/* Moves to the next change of the load, and gives its time. */
+static int64_t advance(struct cursor *at)
+{
+    int64_t run = time_of(&at->line->runs, at->run), plan = time_of(&at->line->planned, at->plan);
+    at->run += run <= plan;
+    at->plan += plan <= run;
+    return MIN(run, plan);
+}
+
+const hold_list *timeline_holds(struct timeline *line)
+{
+    count_pending(line);
+    return &line->holds;
+}
+
+void timeline_load(struct timeline *line, int64_t time, int64_t now, uint64_t *load)
+{
+    struct cursor at = cursor_at(line, time);
+    at.run = time > now ? at.run : 0;
+    for (size_t i = 0; i < line->width; i++)
+        load[i] = load_at(&at, i);
+}
+
+bool timeline_raise(struct timeline *line, struct span span, uint64_t *load)
+{
+    struct cursor at = cursor_at(line, span.start);
     bool undisturbed = true;
-    vec_each(hold, &line->holds) {
-        if (hold->span.start <= span.start || hold->span.start >= span.end)
+    while (time_of(&line->planned, at.plan) < span.end) {
+        const struct step *step = step_at(&line->planned, at.plan++);
+        if (step->ends == step->edges)
             continue;
-        undisturbed &= !hold->reads_load;
-        timeline_load(line, hold->span.start, span.start, scratch);
+        undisturbed &= !step->readers;
+        at.run = steps_find(&line->runs, step->time);
         for (size_t i = 0; i < line->width; i++)
-            load[i] = scratch[i] > load[i] ? scratch[i] : load[i];
+            load[i] = MAX(load[i], load_at(&at, i));
     }
     return undisturbed;
 }
 
-static bool is_within(const struct timeline *line, const uint64_t *load, const uint64_t *ceiling)
+int64_t timeline_falls_to(const struct timeline *line, size_t column, uint64_t most)
 {
-    for (size_t i = 0; i < line->width; i++)
-        if (load[i] > ceiling[i])
-            return false;
-    return true;
-}
-
-int64_t timeline_falls_to(const struct timeline *line, const uint64_t *ceiling)
-{
-    size_t low = 0, high = timeline_step_count(line);
+    size_t low = 0, high = line->runs.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (is_within(line, step_at(line, middle) + STEP_LOAD, ceiling))
+        if (step_at(&line->runs, middle)->load[column] <= most)
             high = middle;
         else
             low = middle + 1;
     }
-    return low ? (int64_t)step_at(line, low - 1)[STEP_END] : 0;
+    return low ? step_at(&line->runs, low - 1)->time : 0;
 }
 
-int64_t timeline_next_release(const struct timeline *line, int64_t time)
+static size_t miss_words(const struct timeline *line)
 {
-    size_t index = first_step_after(line, time);
-    int64_t next =
-        index < timeline_step_count(line) ? (int64_t)step_at(line, index)[STEP_END] : END_OF_TIME;
-    vec_each(hold, &line->holds) {
-        int64_t release =
-            hold->reads_load && hold->span.start > time ? hold->span.start : hold->span.end;
-        if (release > time && release < next)
-            next = release;
+    return sizeof(struct miss) / sizeof(uint64_t) + line->width;
+}
+
+static int64_t skip_misses(const struct timeline *line, const uint64_t *ceiling, int64_t duration,
+                           int64_t start)
+{
+    for (size_t at = 0; at < line->misses.count; at += miss_words(line)) {
+        const struct miss *miss = (const struct miss *)(line->misses.items + at);
+        bool holds =
+            miss->span.start <= start && start < miss->span.end && miss->duration <= duration;
+        for (size_t i = 0; holds && i < line->width; i++)
+            holds = ceiling[i] <= miss->ceiling[i];
+        start = holds ? miss->span.end : start;
     }
-    return next;
+    return start;
+}
+
+static void note_miss(struct timeline *line, const uint64_t *ceiling, int64_t duration,
+                      struct span span)
+{
+    size_t at = line->next_miss++ % MAX_MISSES * miss_words(line);
+    while (line->misses.count < at + miss_words(line))
+        vec_push(&line->misses, 0);
+    struct miss *miss = (struct miss *)(line->misses.items + at);
+    *miss = (struct miss){span, duration};
+    memcpy(miss->ceiling, ceiling, line->width * sizeof *ceiling);
+}
+
+static bool is_within(const struct cursor *at, const uint64_t *ceiling)
+{
+    for (size_t i = at->line->width; i-- > 0;)
+        if (ceiling[i] != UINT64_MAX && load_at(at, i) > ceiling[i])
+            return false;
+    return true;
+}
+
+int64_t timeline_earliest(struct timeline *line, const uint64_t *ceiling, int64_t duration,
+                          struct span within)
+{
+    count_pending(line);
+    int64_t start = within.start;
+    for (size_t i = 0; i < line->width; i++) {
+        int64_t fallen = ceiling[i] == UINT64_MAX ? 0 : timeline_falls_to(line, i, ceiling[i]);
+        start = MAX(start, fallen);
+    }
+    start = skip_misses(line, ceiling, duration, start);
+    struct cursor at = cursor_at(line, start);
+    size_t failures = 0;
+    /* Past the last hold, the runs alone are left, which only fall. */
+    while (start < within.end && at.plan < line->planned.count) {
+        bool fits = is_within(&at, ceiling);
+        int64_t next = advance(&at);
+        if (fits && next >= span_needed(start, duration).end)
+            break;
+        start = fits ? start : next;
+        failures += !fits;
+    }
+    if (failures > LONG_SEARCH)
+        note_miss(line, ceiling, duration, (struct span){within.start, start});
+    return start;
+}
+
+int64_t timeline_next_release(struct timeline *line, int64_t time)
+{
+    struct cursor at = cursor_at(line, time);
+    int64_t run = time_of(&line->runs, at.run);
+    for (; time_of(&line->planned, at.plan) < run; at.plan++) {
+        const struct step *step = step_at(&line->planned, at.plan);
+        if (step->ends || step->readers)
+            return step->time;
+    }
+    return run;
 }

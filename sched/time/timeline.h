@@ -1,12 +1,11 @@
-/* The load on one node or pool over time: runs, which only end, and holds, which are planned. A
- * load is a row of `width` amounts. Sums wrap and unwrap exactly, whatever an operator forces. */
+/* The load on one node or pool over time: runs, which only end, and holds, which are planned.
+ *
+ * Laying or lifting a hold only marks it, and the next question counts it. So a hold that each pass
+ * lifts and lays again costs next to nothing, unless its node is looked at meanwhile. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "common/base/vec.h"
 #include "common/pbs/duration.h"
+#include "sched/time/steps.h"
 
 /* What a job without a walltime is taken to last. A time from here on is not known, but such times
  * still have an order: the job that started first is expected to end first. */
@@ -23,45 +22,87 @@ static inline bool spans_overlap(struct span a, struct span b)
     return a.start < b.end && b.start < a.end;
 }
 
+/* What must be free for a job to start. One without a walltime may never be in anyone's way. */
+static inline struct span span_needed(int64_t start, int64_t duration)
+{
+    return (struct span){start, duration == INDEFINITE ? END_OF_TIME : start + duration};
+}
+
+/* Zeroed but for the first three, it has never been laid. Once it has, it must stay where it is. */
 struct hold {
+    struct timeline *line;
+    size_t load_at;  /* where its owner has the load */
+    bool reads_load; /* its filter read the load at its start, which must therefore stay as it is */
+
+    bool laid, counted; /* they differ only while it is pending */
+    bool pending;
+    uint64_t digest;
+    uint64_t fitted; /* the line's digest when it was last found to fit there */
     struct span span;
     const uint64_t *load;
-    bool reads_load; /* its filter read the load at its start, which must therefore stay as it is */
+    size_t slot; /* in the line's `holds` */
 };
+
+typedef VEC(struct hold *) hold_list;
 
 /* Zeroed, with a width, is empty. */
 struct timeline {
-    size_t width;
-    VEC(uint64_t) steps;
-    VEC(struct hold) holds;
+    size_t width; /* of a load */
+    /* Of its runs and of the holds that are laid: equal digests stand for equal loads. */
+    uint64_t digest;
+    hold_list pending; /* were laid or lifted since the last question */
+    hold_list holds;   /* are counted in `planned` */
+    struct steps runs, planned;
+    VEC(uint64_t) misses; /* see timeline_earliest */
+    size_t next_miss;
 };
 
+/* The holds that are laid count in the copy for good, whatever becomes of them. */
 struct timeline timeline_copy(const struct timeline *line);
 void timeline_free(struct timeline *line);
 
 /* At how many different times runs end. */
-size_t timeline_step_count(const struct timeline *line);
+static inline size_t timeline_step_count(const struct timeline *line)
+{
+    return line->runs.count;
+}
 
-/* If it has more than `most` holds, turns up to half into runs, so that searches stay cheap. That
- * gives up all room before the last of those starts, which is at most `latest`. */
-void timeline_close_gaps(struct timeline *line, size_t most, int64_t latest);
+/* Changes. */
 
 /* `sign` is 1 to add a run and -1 to take it out. */
 void timeline_count_run(struct timeline *line, int64_t end, const uint64_t *load, int sign);
 
-/* Removes the hold that has this very `load`. */
-void timeline_drop_hold(struct timeline *line, const uint64_t *load);
+/* The load must stay as it is, and where it is, until hold_forget. */
+void hold_lay(struct hold *hold, struct span span, const uint64_t *load);
+void hold_lift(struct hold *hold);
+
+/* Before it is freed. It is lifted, unless its line goes too. */
+void hold_forget(struct hold *hold);
+
+/* If it has more than `most` holds, gives up all room before the start of the middle one, or before
+ * `latest`, so that searches stay cheap. Those that start by then cannot be lifted any more. */
+void timeline_close_gaps(struct timeline *line, size_t most, int64_t latest);
+
+/* Questions. */
+
+/* Those that are laid. */
+const hold_list *timeline_holds(struct timeline *line);
 
 /* A run that is past its end counts at `now`, and is expected to be gone a second later. */
-void timeline_load(const struct timeline *line, int64_t time, int64_t now, uint64_t *load);
+void timeline_load(struct timeline *line, int64_t time, int64_t now, uint64_t *load);
 
 /* Raises `load`, that at the span's start, to the peak within the span. False if a hold that
  * reads_load begins there. */
-bool timeline_raise(const struct timeline *line, struct span span, uint64_t *load,
-                    uint64_t *scratch);
+bool timeline_raise(struct timeline *line, struct span span, uint64_t *load);
 
-/* The time from which the runs alone stay within `ceiling`; 0 if they do already. */
-int64_t timeline_falls_to(const struct timeline *line, const uint64_t *ceiling);
+/* The time from which the runs alone have at most that much in one column; 0 if they do already. */
+int64_t timeline_falls_to(const struct timeline *line, size_t column, uint64_t most);
+
+/* The first start, in a span that begins after the present, from which the load stays within
+ * `ceiling` for that long; or a time past the span. A long search is remembered until the load
+ * falls, so that one for as much or more goes on from where that ended. */
+int64_t timeline_earliest(struct timeline *line, const uint64_t *ceiling, int64_t duration,
+                          struct span within);
 
 /* The first time after `time` at which something gets out of the way, or END_OF_TIME. */
-int64_t timeline_next_release(const struct timeline *line, int64_t time);
+int64_t timeline_next_release(struct timeline *line, int64_t time);

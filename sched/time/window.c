@@ -33,12 +33,14 @@ static bool host_admits(const struct window *window, size_t node)
     const struct calendar *calendar = window->calendar;
     const struct cluster *cluster = calendar->cluster;
     uint64_t *load = calendar->other_load;
+    if (!bitmap_has(cluster->sharing_hosts, node))
+        return true;
     vec_each(sibling, &cluster->hosts->items[cluster->nodes.items[node]->host]) {
         if (*sibling == node)
             continue;
-        const struct timeline *line = &calendar->nodes[*sibling];
+        struct timeline *line = &calendar->nodes[*sibling];
         timeline_load(line, window->span.start, calendar->now, load);
-        timeline_raise(line, window->span, load, calendar->spare_load);
+        timeline_raise(line, window->span, load);
         struct tenancy host = tenancy_in(load);
         if (!tenancy_admits(&(struct tenancy){0}, &host, window->fit->request->place.sharing))
             return false;
@@ -52,7 +54,7 @@ static bool is_open(const void *context, const struct part *part, size_t node)
     const struct window *window = context;
     const struct calendar *calendar = window->calendar;
     const struct request *request = window->fit->request;
-    const struct timeline *line = &calendar->nodes[node];
+    struct timeline *line = &calendar->nodes[node];
     uint64_t *load = calendar->load;
     if (starts_now(window) ? !occupancy_admits(calendar->present, request, node)
                            : !bitmap_has(&calendar->present->usable, node))
@@ -63,7 +65,7 @@ static bool is_open(const void *context, const struct part *part, size_t node)
         show_load(window, node, load);
         accepted = occupancy_passes_filters(calendar->view, part, node);
     }
-    accepted &= timeline_raise(line, window->span, load, calendar->spare_load);
+    accepted &= timeline_raise(line, window->span, load);
     show_load(window, node, load);
     struct tenancy own = tenancy_in(load);
     return accepted && tenancy_admits(&own, &own, request->place.sharing) &&
@@ -91,14 +93,35 @@ static bool fit_together(struct occupancy *view, const struct request *request,
     return fit;
 }
 
-bool window_allows(const struct window *window, const node_list *nodes)
+/* `holds` is NULL, or has one for each stretch. */
+static bool allows(const struct window *window, const node_list *nodes, const struct hold *holds)
 {
     const struct request *request = window->fit->request;
-    for (struct stretch stretch = {0}; request_next_stretch(request, nodes, &stretch);)
-        if (!part_is_eligible(request, stretch.part, stretch.node) ||
-            window_room(window, stretch.part, stretch.node) < stretch.count)
+    for (struct stretch at = {0}; request_next_stretch(request, nodes, &at);) {
+        if (holds && calendar_still_fits(window->calendar, holds++))
+            continue;
+        if (!part_is_eligible(request, at.part, at.node) ||
+            window_room(window, at.part, at.node) < at.count)
             return false;
+    }
     return request->parts.count == 1 || fit_together(window->calendar->view, request, nodes);
+}
+
+bool window_allows(const struct window *window, const node_list *nodes)
+{
+    return allows(window, nodes, NULL);
+}
+
+bool window_still_allows(const struct window *window, const node_list *nodes,
+                         const struct booking *booking)
+{
+    if (starts_now(window))
+        return allows(window, nodes, NULL);
+    const struct hold *holds = booking->lines.items;
+    for (size_t i = 0; i < booking->node_holds; i++)
+        if (!calendar_still_fits(window->calendar, &holds[i]))
+            return allows(window, nodes, window->fit->request->parts.count == 1 ? holds : NULL);
+    return true;
 }
 
 static bool is_open_now(const void *context, const struct part *part, size_t node)
@@ -128,7 +151,7 @@ static bool place_now(const struct window *window, node_list *nodes)
     if (!fit_cache_place(fit, nodes) ||
         (fit->crowded_in == calendar->era && window->span.end >= fit->crowded_until))
         return false;
-    if (!calendar->bookings.count || window_allows(window, nodes) ||
+    if (window_allows(window, nodes) ||
         place_among(window, fit_cache_candidates(fit), is_open_now, nodes))
         return true;
     if (!fit->reads_occupancy) {

@@ -17,5 +17,10 @@ size_t window_room(const struct window *window, const struct part *part, size_t 
 /* Whether a placement that was found for this request is still good. */
 bool window_allows(const struct window *window, const node_list *nodes);
 
+/* The same for one that has a booking with this span, which is lifted. It looks only at the nodes
+ * that have changed since booking_note_fit. */
+bool window_still_allows(const struct window *window, const node_list *nodes,
+                         const struct booking *booking);
+
 /* On failure `nodes` holds nothing of use. */
 bool window_place(const struct window *window, node_list *nodes);
