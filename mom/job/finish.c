@@ -104,6 +104,9 @@ void finish_conclude(struct finish *finish, const struct message *reply)
 /* rmdir follows no link, and takes only an empty folder. */
 bool finish_clear_at_once(const struct finish *finish)
 {
+    /* Or the kernel would free its blocks while it holds the lock on the parent, which every start
+     * needs. */
+    UNUSED AUTO_CLOSE int held = open(finish->job->tmpdir, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     return (rmdir(finish->job->tmpdir) == 0 || errno == ENOENT) && !finish->job->sandbox;
 }
 

@@ -87,9 +87,9 @@ void process_limits_raise(const struct host_limits *limits)
 {
     for (int item = 0; item < ITEM_PRIORITY; item++) {
         struct rlimit present;
-        if (getrlimit(item, &present) == 0)
-            set_limit(item, MAX(present.rlim_cur, as_limit(limits->soft[item].value)),
-                      MAX(present.rlim_max, as_limit(limits->hard[item].value)));
+        rlim_t soft = as_limit(limits->soft[item].value), hard = as_limit(limits->hard[item].value);
+        if (getrlimit(item, &present) == 0 && (soft > present.rlim_cur || hard > present.rlim_max))
+            set_limit(item, MAX(present.rlim_cur, soft), MAX(present.rlim_max, hard));
     }
     sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, IOPRIO_PRIO_VALUE(IOPRIO_CLASS_NONE, 0));
