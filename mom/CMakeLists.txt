@@ -15,6 +15,7 @@ add_library(mom STATIC
     agent/run_table.c
     agent/services.c
     agent/shepherds.c
+    agent/start_queue.c
     agent/watchdog.c
     contain/cgroup.c
     contain/containment.c

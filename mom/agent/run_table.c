@@ -175,7 +175,7 @@ static void on_start(struct run_table *table, struct run_key key, struct known_r
                      const struct message *order)
 {
     if (!run && table->leaving)
-        run = add_refused_run(table, key, "its node is shutting down");
+        run = add_refused_run(table, key, NODE_IS_LEAVING);
     if (run) {
         repeat_reports(table, run);
         return;

@@ -4,6 +4,8 @@
 
 #include "mom/messages.h"
 
+#define NODE_IS_LEAVING "its node is shutting down"
+
 enum effect_kind {
     EFFECT_SAVE_EPOCH, /* before the effects that follow it */
     EFFECT_HANG_UP,    /* `data` is the reason */

@@ -4,6 +4,7 @@
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "common/base/io.h"
@@ -13,6 +14,7 @@
 #include "common/net/unix_socket.h"
 #include "mom/agent/owners.h"
 #include "mom/agent/pool.h"
+#include "mom/agent/start_queue.h"
 #include "mom/agent/watchdog.h"
 #include "mom/descriptor.h"
 #include "mom/layout.h"
@@ -21,7 +23,8 @@
 #define INSPECTION_SECONDS 0.2
 
 enum {
-    MAX_TAKEOVERS = 3
+    MAX_TAKEOVERS = 3,
+    STARTS_PER_CPU = 2,
 };
 
 /* The place of one run's shepherd. */
@@ -44,6 +47,7 @@ struct shepherds {
     struct run_table *table;
     struct node_identity node;
     struct pool *pool;
+    struct start_queue *starts;
     ev_io listener;
     ev_timer watchdog;
     struct slot *slots;
@@ -87,6 +91,7 @@ static void report(struct slot *slot, const struct message *message)
         slot->ended = true;
         ev_timer_stop(slot->all->loop, &slot->inspection);
     }
+    start_queue_note_start(slot->all->starts, slot->key);
     run_table_run_said(slot->all->table, slot->key, message);
 }
 
@@ -262,6 +267,43 @@ static bool find_records(struct shepherds *all, struct error *err)
     return true;
 }
 
+static void refuse(struct slot *slot, const char *cause, const char *text)
+{
+    AUTO_WRITER struct writer out = {0};
+    log_line("run %s: %s", run_key_name(slot->key).text, text);
+    PUT_MESSAGE(&out, failed_report, {slot->key, .cause = cause, .text = text});
+    report_own(slot, &out);
+}
+
+static void start_run(void *context, struct run_key key, struct bytes order)
+{
+    struct shepherds *all = context;
+    struct error err;
+    struct slot *slot = add_slot(all, key);
+    if (all->table->leaving) {
+        refuse(slot, "killed", NODE_IS_LEAVING);
+        return;
+    }
+    AUTO_MESSAGE struct message *frame = frame_take(&(struct bytes){order.data, order.size}, &err);
+    AUTO_WRITER struct writer out = {0};
+    struct start_order start = READ(start_order, frame ? frame->body : NULL);
+    const struct message *owner =
+        owners_recall(&all->owners, start.owner, start.group, monotonic_ms());
+    buf_add(&out.buf, order.data, order.size);
+    if (owner)
+        put_frame_copy(&out, owner);
+    AUTO_CLOSE int record = record_create(key, all->node.boot_id, writer_bytes(&out));
+    if (record < 0 && errno == EEXIST) {
+        watch_unattended(slot);
+        return;
+    }
+    if (record < 0)
+        error_set_errno(&err, "cannot make the run's record");
+    else if (assign_shepherd(slot, DUTY_START, record, start.owner, &err))
+        return;
+    refuse(slot, "node", err.text);
+}
+
 struct shepherds *shepherds_open(struct ev_loop *loop, struct run_table *table,
                                  struct node_identity node, struct error *err)
 {
@@ -274,6 +316,7 @@ struct shepherds *shepherds_open(struct ev_loop *loop, struct run_table *table,
     }
     struct shepherds *all = NEW(struct shepherds);
     *all = (struct shepherds){.loop = loop, .table = table, .node = node, .pool = pool};
+    all->starts = start_queue_open(loop, STARTS_PER_CPU * (size_t)get_nprocs(), start_run, all);
     ev_io_init(&all->listener, on_caller, fd, EV_READ);
     ev_timer_init(&all->watchdog, on_watchdog, 0, WATCHDOG_ROUND_SECONDS);
     all->listener.data = all->watchdog.data = all;
@@ -293,35 +336,14 @@ void shepherds_close(struct shepherds *all)
     while (all->slots)
         drop_slot(all, all->slots);
     owners_free(&all->owners);
+    start_queue_close(all->starts);
     pool_close(all->pool);
     free(all);
 }
 
 void shepherds_start(struct shepherds *all, struct run_key key, struct bytes order)
 {
-    struct error err;
-    struct slot *slot = add_slot(all, key);
-    AUTO_MESSAGE struct message *frame = frame_take(&(struct bytes){order.data, order.size}, &err);
-    AUTO_WRITER struct writer out = {0};
-    struct start_order start = READ(start_order, frame ? frame->body : NULL);
-    const struct message *owner =
-        owners_recall(&all->owners, start.owner, start.group, monotonic_ms());
-    buf_add(&out.buf, order.data, order.size);
-    if (owner)
-        put_frame_copy(&out, owner);
-    AUTO_CLOSE int record = record_create(key, all->node.boot_id, writer_bytes(&out));
-    if (record < 0 && errno == EEXIST) {
-        watch_unattended(slot);
-        return;
-    }
-    if (record < 0)
-        error_set_errno(&err, "cannot make the run's record");
-    else if (assign_shepherd(slot, DUTY_START, record, start.owner, &err))
-        return;
-    writer_clear(&out);
-    log_line("run %s: %s", run_key_name(key).text, err.text);
-    PUT_MESSAGE(&out, failed_report, {key, .cause = "node", .text = err.text});
-    report_own(slot, &out);
+    start_queue_add(all->starts, key, order);
 }
 
 void shepherds_order(struct shepherds *all, struct run_key key, struct bytes frames)
