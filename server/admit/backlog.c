@@ -144,6 +144,8 @@ void blockage_add(struct server *server, struct blockage *blockage, const struct
                   struct shape *shape, const struct limit_breach *breach)
 {
     add_to_key(server, &blockage->key, job, shape);
+    if (breach->resource && shape_is_exclusive(shape) && !server->backlog->reckoned_in)
+        server->backlog->reckoned_in = server->config.cluster_edition;
     /* The breach leaves out what the job itself uses of the limit, and the room does not. */
     struct gate *gate = gate_for(server->backlog, breach);
     __int128_t wanted =
@@ -298,4 +300,5 @@ void backlog_free(struct backlog *backlog)
     table_clear(backlog->lanes, lane_free);
     table_clear(backlog->gates, gate_free);
     vec_free(&backlog->open);
+    sieve_free(&backlog->review.sieve);
 }

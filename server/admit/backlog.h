@@ -11,7 +11,8 @@ struct backlog {
     struct lane *lanes; /* by key */
     struct gate *gates; /* by key */
     VEC(struct gate *) open;
-    bool changed; /* some job has, since the gates were last looked at */
+    bool changed;        /* some job has, since the gates were last looked at */
+    int64_t reckoned_in; /* the oldest cluster_edition by which whole nodes were too much, or 0 */
     struct work routing;
     struct job_walk review; /* after a change to the queues */
 };

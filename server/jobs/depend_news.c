@@ -29,7 +29,7 @@ struct news {
 
 struct stored_news {
     int64_t job;
-    VEC(struct fate) fates;
+    VEC(struct news *) news;
     UT_hash_handle hh;
 };
 
@@ -38,14 +38,6 @@ static bool concerns(const struct fate *fate, const struct dependency *need)
     return need->job == fate->job &&
            (need->index < 0 ? !fate->subjobs.count
                             : rangeset_contains(&fate->subjobs, need->index));
-}
-
-/* An operator may have started it in spite of the need. */
-static enum verdict verdict_for(const struct job *job, const struct dependency *need,
-                                struct progress progress)
-{
-    enum verdict verdict = depend_verdict(need->kind, progress);
-    return verdict == VERDICT_HOPELESS && job_is_running(job) ? VERDICT_MET : verdict;
 }
 
 /* Storing */
@@ -95,7 +87,10 @@ static void tell(struct server *server, const struct dependency *dependent, cons
     struct job *job = NULL;
     struct dependency *need = dependent_need(server, dependent, &job);
     enum verdict verdict =
-        need && concerns(fate, need) ? verdict_for(job, need, fate->progress) : VERDICT_OPEN;
+        need && concerns(fate, need) ? depend_verdict(need->kind, fate->progress) : VERDICT_OPEN;
+    /* An operator has started it in spite of this need. */
+    if (verdict == VERDICT_HOPELESS && job_is_running(job))
+        verdict = VERDICT_MET;
     if (verdict == VERDICT_HOPELESS)
         depend_abort(server, job, need);
     if (verdict != VERDICT_MET)
@@ -110,7 +105,8 @@ static void tell(struct server *server, const struct dependency *dependent, cons
 static bool tell_next(struct server *server, struct work *work)
 {
     struct news *news = CONTAINER_OF(work, struct news, work);
-    tell(server, &news->dependents.items[news->told++], &news->fate);
+    if (news->told < news->dependents.count)
+        tell(server, &news->dependents.items[news->told++], &news->fate);
     if (news->told < news->dependents.count)
         return true;
     if (news->dooms && news->saved)
@@ -222,57 +218,79 @@ void depend_on_event(struct server *server, const struct event *event)
 
 /* Starting up */
 
+static struct news *add_restored(struct depend_news *all, struct fate fate, bool saved)
+{
+    struct stored_news *stored = table_find_key(all->restored, fate.job);
+    if (!stored) {
+        stored = NEW(struct stored_news);
+        stored->job = fate.job;
+        HASH_ADD(hh, all->restored, job, sizeof stored->job, stored);
+    }
+    struct news *news = NEW(struct news);
+    *news = (struct news){.fate = fate, .dooms = true, .saved = saved};
+    vec_push(&stored->news, news);
+    if (saved)
+        DL_PREPEND(all->untold, news);
+    else
+        DL_APPEND(all->untold, news);
+    return news;
+}
+
 void depend_news_restore(struct server *server, const char *key, const wire_value *record)
 {
     struct fate fate = {
         .progress = {get_bool(record, "started"), true, get_bool(record, "succeeded")}};
     text_scan_digits(&key, &fate.job);
     rangeset_parse(get_text(record, "subjobs"), &fate.subjobs);
-    struct stored_news *stored = table_find_key(server->depend_news->restored, fate.job);
-    if (!stored) {
-        stored = NEW(struct stored_news);
-        stored->job = fate.job;
-        HASH_ADD(hh, server->depend_news->restored, job, sizeof stored->job, stored);
-    }
-    vec_push(&stored->fates, fate);
+    add_restored(server->depend_news, fate, true);
 }
 
-/* For a need on a job or subjob that is not live. Open if nothing is known of its end. */
-static enum verdict recall(const struct server *server, const struct job *job,
-                           const struct dependency *need, const struct job *parent)
+static struct news *find_restored(const struct depend_news *all, const struct dependency *need)
 {
-    const struct stored_news *stored = table_find_key(server->depend_news->restored, need->job);
-    for (size_t i = 0; stored && i < stored->fates.count; i++)
-        if (concerns(&stored->fates.items[i], need))
-            return verdict_for(job, need, stored->fates.items[i].progress);
+    const struct stored_news *stored = table_find_key(all->restored, need->job);
+    for (size_t i = 0; stored && i < stored->news.count; i++)
+        if (concerns(&stored->news.items[i]->fate, need))
+            return stored->news.items[i];
+    return NULL;
+}
+
+/* For a need on a job or subjob that is not live. News of its end is told again. */
+static enum need_state recall(struct server *server, const struct job *job,
+                              const struct dependency *need, bool parent_lives)
+{
+    struct news *news = find_restored(server->depend_news, need);
     /* Release 0.1 stored no need that was met. It told of a deleted array's subjobs at its end. */
-    if (job->depends->exact)
-        return parent ? verdict_for(job, need, (struct progress){.ended = true}) : VERDICT_OPEN;
-    bool lost = !parent && (need->state == NEED_ORPHANED || job_is_damaged(server, need->job));
-    return lost ? VERDICT_OPEN : VERDICT_MET;
+    if (!news && job->depends->exact && parent_lives) {
+        news = add_restored(server->depend_news, (struct fate){need->job, .progress.ended = true},
+                            false);
+        rangeset_add(&news->fate.subjobs, need->index);
+    }
+    if (news) {
+        unsigned seat = (unsigned)(need - job->depends->needs.items);
+        vec_push(&news->dependents, (struct dependency){job->id, .seat = seat});
+        return NEED_BLOCKS;
+    }
+    bool lost =
+        job->depends->exact || need->state == NEED_ORPHANED || job_is_damaged(server, need->job);
+    return lost && !parent_lives ? NEED_ORPHANED : NEED_MET;
 }
 
 static void restore_need(struct server *server, struct job *job, struct dependency *need)
 {
     struct job *parent = job_find(server, need->job);
     struct progress progress = {.ended = true};
+    enum need_state state = NEED_MET;
     if (parent)
         progress = progress_of(parent, need->index, job_run(parent, need->index));
-    enum verdict verdict =
-        progress.ended ? recall(server, job, need, parent) : depend_verdict(need->kind, progress);
-    enum need_state state = verdict == VERDICT_MET        ? NEED_MET
-                            : verdict == VERDICT_HOPELESS ? NEED_BLOCKS
-                            : parent                      ? depend_state(need->kind, parent)
-                                                          : NEED_ORPHANED;
+    if (!parent || progress.ended) {
+        state = recall(server, job, need, parent != NULL);
+    } else if (depend_verdict(need->kind, progress) == VERDICT_OPEN) {
+        state = depend_state(need->kind, parent);
+        depend_enter(job, need, parent);
+    }
     if ((state == NEED_ORPHANED) != (need->state == NEED_ORPHANED))
         job->depends->outdated = true;
     depends_set_state(job->depends, need, state);
-    if (verdict == VERDICT_OPEN && parent)
-        depend_enter(job, need, parent);
-    if (verdict == VERDICT_HOPELESS)
-        vec_push(
-            &server->depend_news->doomed,
-            (struct dependency){job->id, .seat = (unsigned)(need - job->depends->needs.items)});
 }
 
 void depends_restore(struct server *server, struct job *job)
@@ -289,25 +307,15 @@ void depends_restore(struct server *server, struct job *job)
 
 static void stored_news_free(struct stored_news *stored)
 {
-    vec_each(fate, &stored->fates)
-        rangeset_free(&fate->subjobs);
-    vec_free(&stored->fates);
+    vec_free(&stored->news);
     free(stored);
 }
 
 void depend_news_open(struct server *server)
 {
     struct depend_news *all = server->depend_news;
-    vec_each(dependent, &all->doomed) {
-        struct job *job = NULL;
-        const struct dependency *need = dependent_need(server, dependent, &job);
-        if (need)
-            depend_abort(server, job, need);
-    }
-    vec_free(&all->doomed);
-    table_each(stored, all->restored)
-        vec_each(fate, &stored->fates)
-            store(server, fate, (struct bytes){0});
+    for (struct news *news = all->untold; news; news = news->next)
+        slices_add(server, &news->work, tell_next, server->name);
     table_clear(all->restored, stored_news_free);
 }
 
@@ -316,5 +324,4 @@ void depend_news_free(struct depend_news *all)
     while (all->untold)
         news_free(all, all->untold);
     table_clear(all->restored, stored_news_free);
-    vec_free(&all->doomed);
 }

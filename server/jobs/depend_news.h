@@ -12,9 +12,8 @@
 #define NEWS_KEY "ended/"
 
 struct depend_news {
-    struct news *untold;           /* the latest last */
-    struct stored_news *restored;  /* by job, until depend_news_open */
-    VEC(struct dependency) doomed; /* likewise: the dependents whose needs it has broken */
+    struct news *untold;          /* the latest last */
+    struct stored_news *restored; /* by job, until depend_news_open */
 };
 
 void depend_on_event(struct server *server, const struct event *event);

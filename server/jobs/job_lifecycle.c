@@ -3,7 +3,6 @@
 #include "server/admit/admission.h"
 #include "server/jobs/eligibility.h"
 #include "server/model/holds.h"
-#include "server/model/job_index.h"
 #include "server/model/shape.h"
 #include "server/store/journal.h"
 
@@ -135,6 +134,9 @@ static void follow_routes(struct server *server, struct job *job)
 {
     reroute(server, job);
     server->backlog->changed = true;
+    if (server->backlog->reckoned_in &&
+        server->backlog->reckoned_in != server->config.cluster_edition)
+        jobs_route(server);
     if (server->backlog->gates)
         slices_add(server, &server->backlog->routing, route_next, NULL);
 }
@@ -177,16 +179,15 @@ void job_erase(struct server *server, struct job *job)
         journal_row(server, TABLE_ERASED, (struct row){.numbers = {job->id}});
 }
 
-static bool any_queue_routes(const struct server *server)
-{
-    each_object(queue, server, KIND_QUEUE)
-        if (queue_routes((const struct queue *)queue))
-            return true;
-    return false;
-}
-
 void jobs_route(struct server *server)
 {
-    if (any_queue_routes(server))
-        job_walk_begin(server, &server->backlog->review, reroute);
+    AUTO_STRINGS strings routing = {0};
+    server->backlog->reckoned_in = 0;
+    each_object(queue, server, KIND_QUEUE)
+        if (queue_routes((const struct queue *)queue))
+            vec_push(&routing, xstrdup(queue->name));
+    if (!routing.count)
+        return;
+    job_walk_narrow(&server->backlog->review, COLUMN_QUEUE, &routing);
+    job_walk_begin(server, &server->backlog->review, reroute);
 }

@@ -38,7 +38,7 @@ static struct node_fault *find_fault(const struct server *server, const struct j
 
 static void offer_if_owner_changed(struct server *server, struct job *job)
 {
-    if (props_get(&server->backoff->changed_owners, job->owner.user) &&
+    if (strings_contain(&server->backoff->changed_owners, job->owner.user) &&
         job->mirror.offered + job->waiting_runs)
         emit(server, EVENT_JOB_AVOIDS, .job = job);
 }
@@ -47,8 +47,11 @@ static void offer_again(struct server *server, const char *owner)
 {
     struct backoff *backoff = server->backoff;
     if (!job_walk_is_under_way(&backoff->offering))
-        props_free(&backoff->changed_owners);
-    props_set(&backoff->changed_owners, owner, "");
+        strings_free(&backoff->changed_owners);
+    if (!strings_contain(&backoff->changed_owners, owner)) {
+        vec_push(&backoff->changed_owners, xstrdup(owner));
+        job_walk_narrow(&backoff->offering, COLUMN_OWNER, &backoff->changed_owners);
+    }
     job_walk_begin(server, &backoff->offering, offer_if_owner_changed);
 }
 
@@ -330,5 +333,6 @@ void backoff_free(struct backoff *backoff)
     vec_each(fault, &backoff->faults)
         fault_release(fault);
     vec_free(&backoff->faults);
-    props_free(&backoff->changed_owners);
+    strings_free(&backoff->changed_owners);
+    sieve_free(&backoff->offering.sieve);
 }

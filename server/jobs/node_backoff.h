@@ -22,7 +22,7 @@ struct node_fault {
 
 struct backoff {
     VEC(struct node_fault) faults;
-    props changed_owners;       /* whose jobs the scheduler must get again */
+    strings changed_owners;     /* whose jobs the scheduler must get again */
     struct job_walk offering;   /* which sends those */
     struct job_walk forgetting; /* the failed starts from before a change to the hooks */
     int64_t review_ms;

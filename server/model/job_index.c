@@ -202,7 +202,12 @@ bool queue_has_jobs(const struct server *server, const char *name)
     for (const struct run *run = server->active_runs; run; run = run->next)
         if (text_equal(run->shape->queue, name))
             return true;
-    each_job(job, server)
+    char *names[] = {(char *)name};
+    AUTO_SIEVE struct sieve sieve = sieve_of_states(NULL);
+    sieve_require(&sieve, &(struct condition){.column = COLUMN_QUEUE, .texts = {names, 1, 1}});
+    struct job_search search = job_search_from(server->by_id, &sieve, 0, INT64_MAX);
+    int64_t id = 0;
+    for (const struct job *job; (job = job_search_next(&search, &id));)
         vec_each(member, &job->members)
             if (!job->finished && member->state == MEMBER_IN_PLAY &&
                 text_equal(member->shape->queue, name))

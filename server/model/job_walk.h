@@ -2,7 +2,7 @@
  * visited too. */
 #pragma once
 
-#include "server/model/job.h"
+#include "server/model/signature.h"
 
 typedef void (*job_visit)(struct server *server, struct job *job);
 
@@ -10,12 +10,16 @@ typedef void (*job_visit)(struct server *server, struct job *job);
 struct job_walk {
     struct work work;
     job_visit visit;
-    int64_t next; /* the least id that is yet to come, or 0 once all were visited */
+    struct sieve sieve; /* zeroed for every job */
+    int64_t next;       /* the least id that is yet to come, or 0 once all were visited */
     bool again;
 };
 
 /* One that is under way goes on and then begins again, so that its last jobs are not starved. */
 void job_walk_begin(struct server *server, struct job_walk *walk, job_visit visit);
+
+/* Lets it pass over the jobs that have none of these texts in the column, from here on. */
+void job_walk_narrow(struct job_walk *walk, enum column column, const strings *texts);
 
 /* Ends it where it is. */
 void job_walk_stop(struct server *server, struct job_walk *walk);
