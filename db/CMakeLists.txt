@@ -10,6 +10,7 @@ endforeach()
 file_literal(${CMAKE_CURRENT_SOURCE_DIR}/commit_batch.sql COMMIT_BATCH)
 file_literal(${CMAKE_CURRENT_SOURCE_DIR}/prune.sql PRUNE)
 file_literal(${CMAKE_CURRENT_SOURCE_DIR}/summaries.sql SUMMARIES)
+file_literal(${CMAKE_CURRENT_SOURCE_DIR}/accounting_words.txt ACCOUNTING_WORDS)
 configure_file(sql.c.in sql.c @ONLY)
 
 add_library(db STATIC connection.c db.c lease.c link.c observer.c packing.c params.c queries.c

@@ -1,7 +1,3 @@
--- For long scripts. PostgreSQL's own method would hold up a commit several times as long.
-SELECT set_config(name, 'lz4', false) FROM pg_settings
-WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals);
-
 -- Writes one batch, and says whether it is in the database. Sending a batch twice is harmless.
 -- False means that another server has taken over. It lives in the session, not in the schema.
 -- Arrays are unnested in a select list, which streams them: in FROM they would be copied first.

@@ -41,10 +41,13 @@ PGconn *connection_dial(const char *conninfo, struct error *err)
                                  NULL};
     const char *const values[] = {"10",         "10",         "5",      "30000",
                                   "pbs_server", "read-write", conninfo, NULL};
-    /* A site's database may default to commits that are not durable. */
+    /* A site's database may default to commits that are not durable. PostgreSQL's own
+     * compression of a long script takes several times as long as LZ4. */
     static const char settings[] =
         "SET client_min_messages = warning; SET jit = off; SET statement_timeout = 0;"
         "SET default_transaction_isolation = 'read committed';"
+        "SELECT set_config(name, 'lz4', false) FROM pg_settings"
+        " WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals);"
         "SELECT set_config('synchronous_commit', 'on', false)"
         " WHERE current_setting('synchronous_commit') = 'off'";
     PGconn *connection = PQconnectdbParams(names, values, true);

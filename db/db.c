@@ -40,11 +40,14 @@ struct db {
  * summaries come last, and use all. */
 static const struct {
     size_t numbers, blobs;
-    bool packed[COUNT_OF(((struct row *)0)->blobs)];
+    packer *packers[COUNT_OF(((struct row *)0)->blobs)];
 } columns[TABLE_HISTORY] = {
-    [TABLE_JOB] = {2, 3, {[2] = true}},  [TABLE_SUBJOB] = {3, 1, {true}},
-    [TABLE_ACCOUNTING] = {3, 2, {true}}, [TABLE_OBJECT] = {.blobs = 2},
-    [TABLE_CONTENT] = {.blobs = 2},      [TABLE_REPLY] = {.blobs = 2},
+    [TABLE_JOB] = {2, 3, {[2] = record_pack}},
+    [TABLE_SUBJOB] = {3, 1, {record_pack}},
+    [TABLE_ACCOUNTING] = {3, 2, {lines_pack}},
+    [TABLE_OBJECT] = {.blobs = 2},
+    [TABLE_CONTENT] = {.blobs = 2},
+    [TABLE_REPLY] = {.blobs = 2},
     [TABLE_ERASED] = {.numbers = 1},
 };
 
@@ -74,11 +77,11 @@ static void add_columns(struct params *params, enum table table, const row_list 
     }
     for (size_t column = 0; column < columns[table].blobs; column++) {
         AUTO_BUF struct buf scratch = {0};
+        packer *pack = columns[table].packers[column];
         params_begin_blobs(params, rows->count);
         vec_each(row, rows) {
             struct blob blob = row->blobs[column];
-            params_item_blob(params,
-                             columns[table].packed[column] ? blob_pack(blob, &scratch) : blob);
+            params_item_blob(params, pack ? pack(blob, &scratch) : blob);
         }
     }
 }

@@ -1,4 +1,4 @@
-/* The .sql files of this folder, built in. */
+/* The .sql and .txt files of this folder, built in. */
 #pragma once
 
 /* In order, and ended by NULL. A schema's version is the number that were applied to it. */
@@ -7,3 +7,4 @@ extern const char *const sql_migrations[];
 extern const char sql_commit_batch[];
 extern const char sql_prune[];
 extern const char sql_summaries[];
+extern const char accounting_words[];
