@@ -26,14 +26,17 @@ void forecast_clear(struct server *server)
     *server->forecast = (struct forecast){0};
 }
 
-/* The pages of one listing may share them for a second, whatever changes. */
+/* The pages of one listing share them, whatever changes: while they are being made, for a second,
+ * and until the scheduler has rested for them. */
 static bool is_recent(const struct forecast *forecast, const struct request *request)
 {
     const struct server *server = request->server;
-    return llabs(server->now_ms - forecast->asked_ms) < 1000 &&
-           (READ(status_request, request->body).cursor ||
-            (forecast->answered >= forecast->asked &&
-             forecast->asked_for == server->mirror->changes));
+    int64_t age_ms = llabs(server->now_ms - forecast->asked_ms);
+    bool answered = forecast->answered >= forecast->asked;
+    if (READ(status_request, request->body).cursor)
+        return !answered || age_ms < 1000 ||
+               (age_ms < MOST_DEBT_MS && forecast->paid_ms > server->now_ms + CREDIT_FOR_ONE_MS);
+    return answered && age_ms < 1000 && forecast->asked_for == server->mirror->changes;
 }
 
 static bool can_afford(struct forecast *forecast, const struct request *request)
