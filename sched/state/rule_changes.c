@@ -100,7 +100,6 @@ static props read_attributes(struct mirror *mirror, props *attributes, const wir
 {
     props old = *attributes;
     *attributes = as_props(map);
-    mirror->reorder |= priority_depends_on_change(&old, attributes);
     if (!props_equal(&old, attributes))
         reconsider_all(mirror);
     return old;
@@ -114,6 +113,7 @@ static bool any_limits_differ(const props *a, const props *b)
 static void change_server(struct mirror *mirror, const wire_value *map)
 {
     AUTO_PROPS props old = read_attributes(mirror, &mirror->server, map);
+    mirror->reorder |= priority_depends_on_change(&old, &mirror->server);
     if (mirror->cluster.stale || !any_limits_differ(&old, &mirror->server))
         return;
     mirror->cluster.stale =
@@ -124,6 +124,7 @@ static void change_server(struct mirror *mirror, const wire_value *map)
 static void change_sched(struct mirror *mirror, const wire_value *map)
 {
     AUTO_PROPS props old = read_attributes(mirror, &mirror->sched, map);
+    mirror->reorder |= priority_depends_on_change(&old, &mirror->sched);
     const char *keys = props_get(&mirror->sched, "node_sort_key");
     if (!mirror->cluster.stale && keys != props_get(&old, "node_sort_key"))
         node_sort_set_keys(mirror->occupancy->sort, keys);
@@ -162,6 +163,7 @@ static void change_queue(struct mirror *mirror, struct settings_change change)
     struct queue *home = change.home ? queue_hold(&mirror->catalog, change.home) : NULL;
     queue->holders -= queue->attributes.count > 0;
     AUTO_PROPS props old = read_attributes(mirror, &queue->attributes, change.attributes);
+    mirror->reorder |= queue->shapes && priority_depends_on_change(&old, &queue->attributes);
     queue->holders += queue->attributes.count > 0;
     queue->priority = value_amount(TYPE_LONG, props_get(&queue->attributes, "Priority"));
     queue->started = value_amount(TYPE_BOOLEAN, props_get(&queue->attributes, "started")) != 0;
