@@ -53,7 +53,7 @@ add_library(common_loop STATIC net/acceptor.c net/callers.c net/channel.c net/he
 target_link_libraries(common_loop PUBLIC common ${EV_LIBRARY} Threads::Threads)
 
 # Reading logs and traces, kept apart so that other commands stay free of zlib.
-add_library(common_logs STATIC base/lines.c pbs/log_fields.c pbs/log_record.c pbs/log_copies.c)
+add_library(common_logs STATIC base/lines.c pbs/charge.c pbs/log_fields.c pbs/log_record.c pbs/log_copies.c)
 target_link_libraries(common_logs PUBLIC common PkgConfig::ZLIB)
 
 # Apart again, so that only the server and the agent load OpenSSL.

@@ -14,17 +14,32 @@ enum {
     " THEN line ELSE '' END AS line FROM quiver.accounting"                                        \
     " WHERE " among " AND serial >= $1[1] ORDER BY serial LIMIT $1[2]"
 
+/* A table of summaries. */
+struct searched {
+    const char *table, *columns, *order;
+    const char *from; /* the condition of a page's start */
+};
+
+/* A run's place is its id and nth, as one number. */
+#define PLACE "(id << 24 | nth)"
+
+static const struct searched history = {"history", "id", "id", "id >= $1[1]"};
+static const struct searched charge = {
+    "charge", "id, nth, packed", "id, nth",
+    "id >= $1[1] >> 24 AND " PLACE " >= $1[1] AND (cardinality($2) = 0 OR"
+    " (SELECT owner FROM quiver.accounting WHERE serial = id) = ANY ($2))"};
+
 static const struct {
-    const char *name, *sql; /* a search has no name, and reads the ids that it has `found` */
+    const char *name, *sql; /* a search has no name, and reads what it has `found` */
     size_t most_bytes; /* if it is cut; its columns are then a rising number and a packed blob */
     const char *blob;
-    const char *searched;
+    const struct searched *searched;
 } queries[QUERY_KIND_COUNT] = {
     [QUERY_JOBS] = {"jobs", "SELECT id, record FROM quiver.job WHERE id = ANY ($1)", ANSWER_BYTES,
                     "record"},
     [QUERY_HISTORY] = {NULL,
                        "SELECT id, record FROM quiver.job WHERE id = ANY (ARRAY(TABLE found))",
-                       PAGE_BYTES, "record", "history"},
+                       PAGE_BYTES, "record", &history},
     [QUERY_SUBJOBS] = {"subjobs", "SELECT index, record FROM quiver.subjob"
                                   " WHERE job = $1[1] AND index BETWEEN $1[2] AND $1[3]"},
     [QUERY_CONTENTS] = {"contents", "SELECT body, hash FROM quiver.content WHERE hash = ANY ($2)"},
@@ -35,8 +50,9 @@ static const struct {
                           ANSWER_BYTES, "line"},
     [QUERY_LOG_PAGE] = {"log_page", ACCOUNTING_PAGE("at >= $1[3]", "true"), PAGE_BYTES, "line"},
     [QUERY_JOB_PAGE] = {"job_page", ACCOUNTING_PAGE("true", "job = $1[3]"), PAGE_BYTES, "line"},
-    [QUERY_CHARGES] = {NULL, ACCOUNTING_PAGE("at >= $1[3]", "serial = ANY (ARRAY(TABLE found))"),
-                       PAGE_BYTES, "line", "charge"},
+    /* As one row, since a row costs more to send than to find. */
+    [QUERY_CHARGES] = {.sql = "SELECT count(*), max" PLACE ", string_agg(packed, '') FROM found",
+                       .searched = &charge},
 };
 
 size_t query_most_bytes(const struct query *query)
@@ -108,14 +124,15 @@ static void add_condition(struct buf *sql, const struct condition *condition)
 /* `owners` is NULL, or the condition that `one_owner` stands in for. */
 static void add_search(struct buf *sql, const struct query *query, const struct condition *owners)
 {
-    buf_printf(sql, "SELECT %s id FROM quiver.%s WHERE id >= $1[1]",
-               query->kind == QUERY_CHARGES ? "DISTINCT" : "", queries[query->kind].searched);
+    const struct searched *searched = queries[query->kind].searched;
+    buf_printf(sql, "SELECT %s FROM quiver.%s WHERE %s", searched->columns, searched->table,
+               searched->from);
     vec_each(condition, &query->conditions)
         if (condition == owners)
             buf_add_text(sql, " AND owner = one_owner");
         else
             add_condition(sql, condition);
-    buf_add_text(sql, " ORDER BY id LIMIT $1[2]");
+    buf_printf(sql, " ORDER BY %s LIMIT $1[2]", searched->order);
 }
 
 /* A few owners are searched one by one. PostgreSQL would expect to meet their jobs soon, and so
@@ -126,11 +143,12 @@ static void add_found(struct buf *sql, const struct query *query)
         size_t count = condition->texts.count;
         if (condition->column != COLUMN_OWNER || count < 2 || count > MOST_OWNERS_SINGLY)
             continue;
-        buf_add_text(sql, "SELECT DISTINCT id FROM unnest(ARRAY[");
+        buf_add_text(sql, "SELECT of_one.* FROM (SELECT DISTINCT unnest(ARRAY[");
         add_texts(sql, &condition->texts);
-        buf_add_text(sql, "]) AS one_owner, LATERAL (");
+        buf_add_text(sql, "])) AS owners (one_owner), LATERAL (");
         add_search(sql, query, condition);
-        buf_add_text(sql, ") AS of_one ORDER BY id LIMIT $1[2]");
+        buf_printf(sql, ") AS of_one ORDER BY %s LIMIT $1[2]",
+                   queries[query->kind].searched->order);
         return;
     }
     add_search(sql, query, NULL);

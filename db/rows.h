@@ -36,6 +36,8 @@ enum column {
 enum {
     /* Texts are stored and compared up to here. An index would refuse a long one, and its batch. */
     MAX_COLUMN_SIZE = 255,
+    /* The blob after a summary's texts. A run's has its packed form (common/pbs/charge.h). */
+    PACKED_BLOB = COLUMN_COUNT - FIRST_TEXT_COLUMN,
 };
 
 extern const char *const column_names[COLUMN_COUNT];
@@ -43,7 +45,7 @@ extern const char *const column_names[COLUMN_COUNT];
 /* Every table's rows have this one form. Each use says what the fields hold. */
 struct row {
     int64_t numbers[FIRST_TEXT_COLUMN];
-    struct blob blobs[COLUMN_COUNT - FIRST_TEXT_COLUMN];
+    struct blob blobs[PACKED_BLOB + 1];
 };
 
 typedef VEC(struct row) row_list;
@@ -88,7 +90,8 @@ enum query_kind {
     QUERY_ACCOUNTING, /* a job: serial, line */
     QUERY_LOG_PAGE,   /* least serial, how many, least time, and owners or none: serial, line */
     QUERY_JOB_PAGE,   /* the same, with a job in place of the time */
-    QUERY_CHARGES,    /* as QUERY_LOG_PAGE, of the rows with a charge that meets the conditions */
+    QUERY_CHARGES, /* least place, how many, owners or none, and conditions: count, last place, all
+                      packed */
     QUERY_KIND_COUNT,
 };
 

@@ -18,7 +18,7 @@ BEGIN
         SELECT charge_numbers[i][1], charge_numbers[i][2], charge_numbers[i][3],
             charge_numbers[i][4], charge_numbers[i][5], charge_numbers[i][6], charge_numbers[i][7],
             charge_texts[i][1], charge_texts[i][2], charge_texts[i][3], charge_texts[i][4],
-            charge_texts[i][5]
+            charge_texts[i][5], i, charge_texts[i][6]
         FROM generate_series(1, array_length(charge_numbers, 1)) AS i;
     END IF;
 END

@@ -1,5 +1,4 @@
 add_library(acct STATIC
-    charge.c
     filter.c
     listing.c
     options.c

@@ -1,7 +1,7 @@
 /* Which runs count. A run must pass every condition that was given, by any one of its values. */
 #pragma once
 
-#include "cmds/acct/charge.h"
+#include "common/pbs/charge.h"
 #include "common/pbs/jobid.h"
 
 typedef VEC(struct jobid) jobid_list;

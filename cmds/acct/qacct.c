@@ -26,9 +26,18 @@ struct qacct {
     struct page page;
 };
 
-static void take_charge(struct qacct *qacct, const struct charge *charge)
+static void flush_if_full(struct qacct *qacct)
 {
+    if (qacct->output.out.size > FLUSH_SIZE)
+        output_flush(&qacct->output);
+}
+
+static void take_charge(void *context, const struct charge *charge)
+{
+    struct qacct *qacct = context;
     const struct qacct_options *options = &qacct->options;
+    if (!filter_passes(&options->filter, charge))
+        return;
     total_add(&qacct->whole, charge);
     if (options->view == VIEW_RUNS)
         list_run(&qacct->sheet, charge);
@@ -40,6 +49,7 @@ static void take_charge(struct qacct *qacct, const struct charge *charge)
         swf_add(&qacct->swf, &qacct->output.out, charge);
     else if (options->view == VIEW_PAGE)
         page_add(&qacct->page, charge);
+    flush_if_full(qacct);
 }
 
 /* Whether the record is of a job that was named. */
@@ -60,10 +70,9 @@ static bool take_record(void *context, const struct log_record *record, struct e
     enum charge_result result = charge_read(record, &charge, err);
     if (mark_seen(qacct, record) && qacct->options.view == VIEW_EVENTS)
         list_event(&qacct->sheet, record);
-    if (result == CHARGE_MADE && filter_passes(&qacct->options.filter, &charge))
+    if (result == CHARGE_MADE)
         take_charge(qacct, &charge);
-    if (qacct->output.out.size > FLUSH_SIZE)
-        output_flush(&qacct->output);
+    flush_if_full(qacct);
     return result != CHARGE_DAMAGED;
 }
 
@@ -74,6 +83,7 @@ static void read_records(struct qacct *qacct)
         options->view == VIEW_RUNS || options->view == VIEW_EVENTS || options->view == VIEW_SWF;
     struct source source = {
         .take = take_record,
+        .take_charge = take_charge,
         .context = qacct,
         .output = &qacct->output,
         .shows_progress = isatty(STDERR_FILENO) && !(streams && isatty(STDOUT_FILENO)),

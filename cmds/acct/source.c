@@ -112,12 +112,11 @@ static void read_row(struct source *source, struct log_record *record, const cha
     }
 }
 
-/* Without named jobs, only the records of runs' ends count. */
 static void put_conditions(struct writer *out, const struct filter *filter)
 {
     static const char *const columns[LABEL_COUNT] = {
         [LABEL_USER] = "owner", [LABEL_PROJECT] = "project", [LABEL_QUEUE] = "queue"};
-    put_list(out, KEY(accounting_request, where));
+    put_list(out, KEY(runs_request, where));
     if (filter->since || filter->until)
         PUT_PART(out, NULL, search_condition,
                  {.column = "finished",
@@ -131,35 +130,53 @@ static void put_conditions(struct writer *out, const struct filter *filter)
     put_end(out);
 }
 
-static void begin_page_request(struct client *client, int64_t from, int64_t job,
-                               const struct filter *filter)
+static void read_packed(struct source *source, struct bytes packed)
 {
-    struct writer *request = BEGIN_QUERY(
-        client, accounting_request, {.from = from, .job = job, .since = job ? 0 : filter->since});
-    if (!job)
-        put_conditions(request, filter);
+    struct charge charge;
+    struct error err;
+    for (enum charge_result result;
+         (result = charge_unpack(&packed, &charge, &err)) != CHARGE_NONE;) {
+        if (result == CHARGE_DAMAGED) {
+            complain(source, &err);
+            continue;
+        }
+        source->take_charge(source->context, &charge);
+        count_record(source, "the server");
+    }
 }
 
-/* `job` is 0 for all that may pass the filter. The server makes each page while the last is read.
- */
-static void read_pages(struct source *source, struct client *client, int64_t job,
-                       const struct filter *filter)
+/* The server makes each page while the last is read. */
+static void read_runs(struct source *source, struct client *client, const struct filter *filter)
 {
-    AUTO_LOG_RECORD struct log_record record = {0};
-    begin_page_request(client, 1, job, filter);
+    put_conditions(BEGIN_QUERY(client, runs_request, {}), filter);
     for (bool more = true; more;) {
         struct error err;
-        AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(accounting_reply), &err);
-        struct accounting_reply page = READ(accounting_reply, reply ? reply->body : NULL);
+        AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(runs_reply), &err);
+        struct runs_reply page = READ(runs_reply, reply ? reply->body : NULL);
         if (!reply)
             complain(source, &err);
         more = page.next != 0;
         if (more) {
-            begin_page_request(client, page.next, job, filter);
+            put_conditions(BEGIN_QUERY(client, runs_request, {.from = page.next}), filter);
             client_send_ahead(client);
         }
+        read_packed(source, page.runs);
+    }
+}
+
+static void read_job(struct source *source, struct client *client, int64_t job)
+{
+    AUTO_LOG_RECORD struct log_record record = {0};
+    for (int64_t from = 1; from;) {
+        struct error err;
+        BEGIN_QUERY(client, accounting_request, {.from = from, .job = job});
+        AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(accounting_reply), &err);
+        struct accounting_reply page = READ(accounting_reply, reply ? reply->body : NULL);
+        if (!reply)
+            complain(source, &err);
         wire_each(row, as_list(page.rows))
             read_row(source, &record, as_str(row));
+        from = page.next;
     }
 }
 
@@ -167,13 +184,13 @@ void source_read_server(struct source *source, const struct filter *filter)
 {
     AUTO_CLIENT struct client client = cli_open();
     if (!filter->jobs.count)
-        read_pages(source, &client, 0, filter);
+        read_runs(source, &client, filter);
     vec_each(job, &filter->jobs) {
         const struct jobid *first = filter->jobs.items;
         while (first->number != job->number)
             first++;
         if (first == job && job->number)
-            read_pages(source, &client, job->number, filter);
+            read_job(source, &client, job->number);
     }
     clear_progress(source);
 }

@@ -1,8 +1,8 @@
 /* Runs in the Standard Workload Format, which has numbers in place of names. */
 #pragma once
 
-#include "cmds/acct/charge.h"
 #include "common/base/numbering.h"
+#include "common/pbs/charge.h"
 
 /* Zeroed is ready. */
 struct swf {

@@ -1,7 +1,7 @@
 /* Use over time, in a fixed number of slots that widen as the runs cover more time. */
 #pragma once
 
-#include "cmds/acct/charge.h"
+#include "common/pbs/charge.h"
 
 enum {
     TIMELINE_SLOTS = 256

@@ -1,8 +1,8 @@
 /* Sums of charges, kept by name. */
 #pragma once
 
-#include "cmds/acct/charge.h"
 #include "common/base/table.h"
+#include "common/pbs/charge.h"
 
 /* What was used of what was asked for, over the runs that tell both. */
 struct use {

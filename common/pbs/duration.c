@@ -46,8 +46,10 @@ static bool parse_fields(const char *text, double *seconds)
             return false;
     }
     size_t first_unit = days_first ? 0 : COUNT_OF(fields) - count;
+    double sum = 0;
     for (size_t i = 0; i < count; i++)
-        *seconds += fields[i] * unit_seconds[first_unit + i];
+        sum += fields[i] * unit_seconds[first_unit + i];
+    *seconds = sum;
     return true;
 }
 

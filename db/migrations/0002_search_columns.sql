@@ -19,8 +19,10 @@ CREATE TABLE quiver.history (
 );
 
 -- A row for each E or R record of a run. `id` is the serial number of its row in quiver.accounting,
--- and `state` is succeeded, failed or requeued.
-CREATE TABLE quiver.charge (LIKE quiver.history);
+-- and `nth` orders those that share it. `state` is succeeded, failed or requeued. `packed` is all
+-- that qacct reads of the record (common/pbs/charge.h).
+CREATE TABLE quiver.charge (LIKE quiver.history, nth integer NOT NULL, packed bytea NOT NULL)
+    WITH (toast_tuple_target = 8160);
 
 CREATE INDEX history_owner ON quiver.history (owner, id);
 CREATE INDEX history_queue ON quiver.history (queue, id);
@@ -35,8 +37,8 @@ CREATE INDEX history_queued ON quiver.history (queued);
 CREATE INDEX history_eligible ON quiver.history (eligible);
 CREATE INDEX history_started ON quiver.history (started);
 
-CREATE INDEX charge_id ON quiver.charge (id);
-CREATE INDEX charge_owner ON quiver.charge (owner, id);
+CREATE INDEX charge_id ON quiver.charge (id, nth);
+CREATE INDEX charge_owner ON quiver.charge (owner, id, nth);
 CREATE INDEX charge_finished ON quiver.charge (finished);
 
 -- The summaries of recent batches, and the ids that they erase. Replies wait for a commit, so it

@@ -16,7 +16,7 @@ request_handler handle_files;
 request_handler handle_run;
 request_handler handle_ping, handle_health, handle_metrics;
 request_handler handle_hook_import, handle_hook_export;
-request_handler handle_wait, handle_peek, handle_trace, handle_accounting;
+request_handler handle_wait, handle_peek, handle_trace, handle_accounting, handle_runs;
 request_handler handle_invite, handle_node_dead, handle_node_filter;
 request_handler handle_reservation_status, handle_reservation_delete;
 request_handler handle_reserve;

@@ -16,6 +16,7 @@ enum {
     /* For one node. Their answers go ahead of its reports, a megabyte each. */
     MAX_PEEKS = 128,
     PAGE_ROWS = 1000,
+    PAGE_RUNS = 4000, /* of 150 bytes as a rule, and 3 KiB at most */
 };
 
 static bool find_own(struct request *request, enum role least_other, struct target *target,
@@ -153,35 +154,46 @@ bool handle_trace(struct request *request, struct error *err)
     return true;
 }
 
-/* A query looks at one page's worth of rows, whoever may see them, so that it never keeps the
- * database's other readers waiting for long. */
-static const struct query *query_page(struct request *request, struct error *err)
+/* Of the accounting rows that the request may see. */
+static const struct query *query_accounting(struct request *request, enum query_kind kind,
+                                            const int64_t numbers[3],
+                                            const condition_list *conditions)
 {
-    struct accounting_request asked = READ(accounting_request, request->body);
-    AUTO_CONDITIONS condition_list conditions = {0};
-    bool sees_all = request->role >= ROLE_MANAGER;
-    if (!conditions_read(asked.where, &conditions, err))
-        return NULL;
-    if (asked.where && asked.job) {
-        error_set(err, E_INVALID_REQUEST, error_phrase(E_INVALID_REQUEST),
-                  ": where does not go with job");
-        return NULL;
-    }
-    conditions_add_texts(&conditions, COLUMN_OWNER, &request->user->user, asked.where && !sees_all);
-    AUTO_STRINGS strings owners = identity_owner_keys(request->user);
+    AUTO_STRINGS strings owners =
+        request->role >= ROLE_MANAGER ? (strings){0} : identity_owner_keys(request->user);
     AUTO_FREE struct bytes *keys = xcalloc(owners.count, sizeof *keys);
     for (size_t i = 0; i < owners.count; i++)
         keys[i] = (struct bytes){owners.items[i], strlen(owners.items[i])};
-    const int64_t numbers[] = {asked.from, PAGE_ROWS, asked.job ? asked.job : asked.since};
-    enum query_kind kind = asked.where ? QUERY_CHARGES
-                           : asked.job ? QUERY_JOB_PAGE
-                                       : QUERY_LOG_PAGE;
-    return history_query(request, kind, numbers, keys, sees_all ? 0 : owners.count, &conditions);
+    return history_query(request, kind, numbers, keys, owners.count, conditions);
 }
 
-bool handle_accounting(struct request *request, struct error *err)
+bool handle_runs(struct request *request, struct error *err)
 {
-    const struct query *query = query_page(request, err);
+    struct runs_request asked = READ(runs_request, request->body);
+    AUTO_CONDITIONS condition_list conditions = {0};
+    if (!conditions_read(asked.where, &conditions, err))
+        return false;
+    conditions_add_texts(&conditions, COLUMN_OWNER, &request->user->user,
+                         request->role < ROLE_MANAGER);
+    const struct query *query = query_accounting(
+        request, QUERY_CHARGES, (int64_t[]){asked.from, PAGE_RUNS, 0}, &conditions);
+    if (!query)
+        return false;
+    const struct row *page = query->answer.items;
+    PUT_FIELDS(
+        &request->reply, runs_reply,
+        {blob_bytes(page->blobs[0]), page->numbers[0] == PAGE_RUNS ? page->numbers[1] + 1 : 0});
+    return true;
+}
+
+/* A query looks at one page's worth of rows, whoever may see them, so that it never keeps the
+ * database's other readers waiting for long. */
+bool handle_accounting(struct request *request, UNUSED struct error *err)
+{
+    struct accounting_request asked = READ(accounting_request, request->body);
+    const int64_t numbers[] = {asked.from, PAGE_ROWS, asked.job ? asked.job : asked.since};
+    const struct query *query =
+        query_accounting(request, asked.job ? QUERY_JOB_PAGE : QUERY_LOG_PAGE, numbers, NULL);
     if (!query)
         return false;
     struct writer *out = &request->reply;

@@ -30,6 +30,7 @@ const struct route routes[] = {
     {SCHEMA(peek_request), ROLE_ANYONE, handle_peek, ROUTE_READS, 0},
     {SCHEMA(trace_request), ROLE_ANYONE, handle_trace, ROUTE_READS, 0},
     {SCHEMA(accounting_request), ROLE_ANYONE, handle_accounting, ROUTE_READS, 0},
+    {SCHEMA(runs_request), ROLE_ANYONE, handle_runs, ROUTE_READS, 0},
     {SCHEMA(follow_request), ROLE_ANYONE, handle_follow, ROUTE_READS, 0},
     {SCHEMA(terminal_request), ROLE_ANYONE, handle_terminal, ROUTE_READS, 0},
     {SCHEMA(files_request), ROLE_ANYONE, handle_files, ROUTE_READS, 0},

@@ -1,6 +1,6 @@
 #include "server/store/summary.h"
 
-#include "common/pbs/log_record.h"
+#include "common/pbs/charge.h"
 #include "server/model/shape.h"
 #include "server/model/signature.h"
 #include "server/store/record.h"
@@ -52,6 +52,9 @@ static struct row charge_summary(int64_t serial, const struct log_record *record
     }
     row.blobs[COLUMN_STATE - FIRST_TEXT_COLUMN] =
         column_text(record->type == 'R' ? "requeued" : exit_state(row.numbers[COLUMN_EXIT_STATUS]));
+    struct buf packed = {0};
+    charge_pack(&packed, record);
+    row.blobs[PACKED_BLOB] = (struct blob){packed.data, packed.size};
     return row;
 }
 

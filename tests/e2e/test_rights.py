@@ -55,6 +55,7 @@ def cases(job, gone, running, reservation):
         ("job.wait", {"id": gone}, CONTROLLERS),
         ("job.trace", one, CONTROLLERS),
         ("accounting.list", {}, EVERYONE),
+        ("accounting.runs", {}, EVERYONE),
         ("event.follow", {}, EVERYONE),
         ("job.peek", one, MANAGERS | {"owner"}),
         ("job.terminal", one | {"name": "x"}, {"owner"}),

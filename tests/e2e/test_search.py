@@ -47,8 +47,9 @@ def test_searches_find_what_a_whole_listing_has(make_cluster, alice):
     assert "takes one_of" in found({"column": "name", "least": 1})
     assert "takes least or most" in found({"column": "created", "one_of": ["x"]})
     assert "at most 64" in found(*[{"column": "created", "least": 1}] * 65)
-    rows = cluster.request("accounting.list", as_user=alice, where=[])["rows"]
-    assert len(rows) == 1 and f";E;{jobs[0]};" in rows[0]
+    fields = cluster.request("accounting.runs", as_user=alice)["runs"].decode().split("\0")
+    assert len(fields) == 22 and fields[:5] == ["E", jobs[0], "failing", "", alice]
+    assert (fields[7], fields[14]) == (odd, "3")
 
 
 def test_live_jobs_are_found_by_what_they_are_now(make_cluster):
@@ -94,6 +95,30 @@ def test_a_stuck_search_holds_up_no_start_and_no_look_up(make_cluster):
             finally:
                 locker.stdin.close()
             assert old in search.communicate()[0]
+
+
+def test_pages_of_runs_keep_their_order_within_a_row(make_cluster):
+    cluster = make_cluster()
+    job = cluster.qsub(*TRUE)
+    cluster.accounting(job, until="E")
+    cluster.run("qacct")
+    copies = f"""
+        insert into quiver.charge
+        select 100 + n / 7, 0, 0, 0, 0, 0, 0, case when n % 3 = 0 then 'a' else 'b' end::bytea,
+            '', '', '', '', n % 7,
+            'E\\000'::bytea || n::text::bytea || substring(packed from {len(job) + 3})
+        from quiver.charge, generate_series(8999, 0, -1) as n
+    """
+    psql(cluster, "-c", copies)
+    lines = cluster.run("qacct").stdout.splitlines()[1:-2]
+    assert [line.split()[0] for line in lines] == [job, *map(str, range(9000))]
+    for owners, step in (["a"], 3), (["b", "a", "b"], 1):
+        where = [{"column": "owner", "one_of": owners}]
+        ids, page = [], {"next": 0}
+        while "next" in page:
+            page = cluster.request("accounting.runs", where=where, **{"from": page["next"]})
+            ids += page["runs"].split(b"\0")[1::21]
+        assert list(map(int, ids)) == list(range(0, 9000, step))
 
 
 def test_a_large_prune_goes_on_until_it_is_done(make_cluster):

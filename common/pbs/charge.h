@@ -2,6 +2,7 @@
  * records before it. */
 #pragma once
 
+#include "common/base/wire.h"
 #include "common/pbs/log_record.h"
 
 enum label {
@@ -44,3 +45,10 @@ enum charge_result {
 
 enum charge_result charge_read(const struct log_record *record, struct charge *charge,
                                struct error *err);
+
+/* The packed form, which docs/protocol/job_queries.md describes. It is a fifth of the record, and
+ * is stored. A record that is no run's adds nothing, and one that is damaged adds what is wrong. */
+void charge_pack(struct buf *out, const struct log_record *record);
+
+/* Takes the first from `packed`, into which its texts point. CHARGE_NONE at the end. */
+enum charge_result charge_unpack(struct bytes *packed, struct charge *charge, struct error *err);

@@ -1,5 +1,8 @@
-#include "cmds/acct/charge.h"
+#include "common/pbs/charge.h"
 
+#include <stddef.h>
+
+#include "common/base/decimal.h"
 #include "common/pbs/log_fields.h"
 
 /* The end of the year 9999, and a bound on counts too. */
@@ -92,4 +95,88 @@ enum charge_result charge_read(const struct log_record *record, struct charge *c
     if (!log_fields_check(&fields, err))
         return CHARGE_DAMAGED;
     return charge->start ? CHARGE_MADE : CHARGE_NONE;
+}
+
+#define AT(member) offsetof(struct charge, member)
+
+static const size_t packed_texts[] = {AT(id),
+                                      AT(name),
+                                      AT(set),
+                                      AT(labels[LABEL_USER]),
+                                      AT(labels[LABEL_GROUP]),
+                                      AT(labels[LABEL_ACCOUNT]),
+                                      AT(labels[LABEL_PROJECT]),
+                                      AT(labels[LABEL_QUEUE])};
+static const size_t packed_numbers[] = {
+    AT(start), AT(end),   AT(elapsed), AT(wait),           AT(member),       AT(exit_status),
+    AT(ncpus), AT(ngpus), AT(cput),    AT(asked_walltime), AT(asked_memory), AT(used_memory)};
+
+static void pack_text(struct buf *out, const char *text)
+{
+    buf_add(out, text, strlen(text) + 1);
+}
+
+void charge_pack(struct buf *out, const struct log_record *record)
+{
+    struct charge charge;
+    struct error err;
+    enum charge_result result = charge_read(record, &charge, &err);
+    if (result == CHARGE_DAMAGED) {
+        error_append(&err, ", in the server's line %.60s", record->line.data);
+        pack_text(out, "!");
+        pack_text(out, err.text);
+    }
+    if (result != CHARGE_MADE)
+        return;
+    pack_text(out, charge.ends_job ? "E" : "R");
+    for (size_t i = 0; i < COUNT_OF(packed_texts); i++)
+        pack_text(out, *(const char **)((char *)&charge + packed_texts[i]));
+    for (size_t i = 0; i < COUNT_OF(packed_numbers); i++) {
+        int64_t number = *(int64_t *)((char *)&charge + packed_numbers[i]);
+        if (number != NO_EXIT_STATUS)
+            decimal_add(out, number);
+        buf_add_char(out, '\0');
+    }
+}
+
+/* These two move `*at` past a field. A NUL lies just before `end`. */
+static bool unpack_text(const char **at, const char *end, const char **text)
+{
+    if (*at == end)
+        return false;
+    *text = *at;
+    *at += strlen(*at) + 1;
+    return true;
+}
+
+static bool unpack_number(const char **at, const char *end, int64_t *number)
+{
+    if (*at == end)
+        return false;
+    bool negative = **at == '-';
+    *at += negative;
+    *number = NO_EXIT_STATUS;
+    if (text_scan_digits(at, number) && negative)
+        *number = -*number;
+    return !*(*at)++;
+}
+
+enum charge_result charge_unpack(struct bytes *packed, struct charge *charge, struct error *err)
+{
+    if (!packed->size)
+        return CHARGE_NONE;
+    const char *at = packed->data, *end = at + packed->size, *type = "", *fault = NULL;
+    bool whole = !end[-1] && unpack_text(&at, end, &type);
+    if (*type == '!')
+        whole = unpack_text(&at, end, &fault);
+    for (size_t i = 0; whole && !fault && i < COUNT_OF(packed_texts); i++)
+        whole = unpack_text(&at, end, (const char **)((char *)charge + packed_texts[i]));
+    for (size_t i = 0; whole && !fault && i < COUNT_OF(packed_numbers); i++)
+        whole = unpack_number(&at, end, (int64_t *)((char *)charge + packed_numbers[i]));
+    charge->ends_job = *type == 'E';
+    *packed = (struct bytes){at, whole ? (size_t)(end - at) : 0};
+    if (whole && !fault)
+        return CHARGE_MADE;
+    error_set(err, E_BAD_VALUE, "", "%s", fault ? fault : "a page of the server's runs is damaged");
+    return CHARGE_DAMAGED;
 }
