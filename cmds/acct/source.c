@@ -112,6 +112,15 @@ static void read_row(struct source *source, struct log_record *record, const cha
     }
 }
 
+static bool may_have_succeeded(const strings *exits)
+{
+    int64_t status = 0;
+    vec_each(word, exits)
+        if (text_to_int(*word, &status) && status == 0)
+            return true;
+    return !exits->count;
+}
+
 static void put_conditions(struct writer *out, const struct filter *filter)
 {
     static const char *const columns[LABEL_COUNT] = {
@@ -127,6 +136,8 @@ static void put_conditions(struct writer *out, const struct filter *filter)
         if (columns[i] && count && count <= MAX_CONDITION_TEXTS / LABEL_COUNT)
             put_text_condition(out, columns[i], &filter->labels[i]);
     }
+    if (!may_have_succeeded(&filter->exits))
+        put_text_condition(out, "state", &(strings){(char *[]){"failed", "requeued"}, 2, 0});
     put_end(out);
 }
 

@@ -39,6 +39,7 @@ CREATE INDEX history_started ON quiver.history (started);
 
 CREATE INDEX charge_id ON quiver.charge (id, nth);
 CREATE INDEX charge_owner ON quiver.charge (owner, id, nth);
+CREATE INDEX charge_state ON quiver.charge (state, id, nth) WHERE state <> 'succeeded';
 CREATE INDEX charge_finished ON quiver.charge (finished);
 
 -- The summaries of recent batches, and the ids that they erase. Replies wait for a commit, so it

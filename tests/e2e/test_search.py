@@ -31,6 +31,9 @@ def test_searches_find_what_a_whole_listing_has(make_cluster, alice):
     assert selected("-H", "-u", f"{cluster.manager},{alice}") == [*jobs, deleted]
     runs = cluster.run("qacct", "--format=csv", "--user", alice, "--user", "nobody").stdout
     assert len(runs.splitlines()) == 2 and jobs[0] in runs
+    for exits, count in ("failed", 1), ("3,4", 1), ("00,3", 5):
+        runs = cluster.run("qacct", "--format=csv", "--exit", exits).stdout
+        assert len(runs.splitlines()) == 1 + count and jobs[0] in runs
     assert selected("-s", "H") == [live]
     assert selected("-s", "FH") == selected("-tc.ge.200001010000") == [*jobs, deleted, live]
     assert selected("-tm.lt.200001010000") == selected("-N", "nosuch") == []
