@@ -1,5 +1,5 @@
 /* Lets only a few runs for each cpu be starting at once. More would start no sooner, and each would
- * need a new shepherd, where after a moment it can have the one that a short job has left. */
+ * need a new shepherd. One that waits a moment can have the shepherd that a short job has left. */
 #pragma once
 
 #include <ev.h>

@@ -63,7 +63,7 @@ def test_each_event_gets_a_fresh_copy_of_one_worker_and_can_do_without(cluster):
     cluster.wait_finished(submit_sh(cluster, "true"))
     assert notes(cluster) == [[template, False]] * 2
 
-    # The agent kills the stopped worker once it is continued, with an event already waiting.
+    # Once the agent runs again, it kills the stopped worker, for which an event is waiting.
     job = submit_sh(cluster, f"echo >began; {UNTIL_GO}")
     written(cluster, "began")
     os.kill(cluster.pid("mom:n1"), signal.SIGSTOP)

@@ -41,6 +41,20 @@ def test_subjobs_that_share_a_file_each_add_theirs_whole(cluster, options):
     assert not list(cluster.workdir.glob(".*"))
 
 
+def test_a_subjobs_part_stays_its_own_once_its_spooled_file_is_the_output(cluster):
+    """Standard error is added to that very file, before the parts are measured."""
+    size = 2 << 20
+    (cluster.workdir / "err").symlink_to("out")
+    text = f"yes $PBS_ARRAY_INDEX | head -c {size}; echo error >&2"
+    array = submit_sh(cluster, text, "-J", "1-2%1", "-o", "out", "-e", "err")
+    cluster.wait_finished(array)
+    parts = [f"{index}\n" * (size // 2) for index in (1, 2)]
+    out = cluster.workdir / "out"
+    assert out.read_text().split("error\n") == [*parts, ""]
+    assert out.stat().st_nlink == 1
+    assert [cluster.run("qpeek", subjob(array, index)).stdout for index in (1, 2)] == parts
+
+
 def test_subjobs_on_several_hosts_share_a_file(site, workdir):
     """Those on c1 and c2 go through the courier, to a folder that their nodes cannot see."""
     out = site.login.home_of() / "same.out"

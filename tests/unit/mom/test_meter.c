@@ -41,7 +41,8 @@ TEST(a_tree_gains_a_process_that_is_born_after_a_refresh)
 /* The new process has a child, and each of the two writes a byte. */
 static void *fork_twice(void *pipe_end)
 {
-    if (fork() == 0 && fork() >= 0)
+    pid_t child = fork();
+    if (child == 0 && fork() >= 0)
         write_all(*(int *)pipe_end, "", 1);
     _exit(pause());
 }
