@@ -11,7 +11,7 @@ enum {
     DEFAULT_DEPTH = 10,
     MAX_DEPTH = 10000,
     /* When a limit first stops a long queue, its lanes are filed anew this many at a time. */
-    MAX_REFILED = 4096,
+    MAX_REFILED = 1024,
 };
 
 /* A later member of a set that has a place. The index cannot tell whether it would better that. */

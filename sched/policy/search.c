@@ -6,13 +6,17 @@
 #include "sched/time/window.h"
 
 enum {
-    /* A test goes on until it has found this many changed nodes, to thin them out for those below.
-     */
-    LOOKAHEAD = 3
+    /* A test looks for this many changed nodes with room, to thin out the others for those below. */
+    LOOKAHEAD = 2
 };
 
 /* What the cells above have found out. It holds for all below, which ask for more. */
 struct scope {
+    /* Each is NULL until all below have the same. */
+    const struct cohort *cohort;
+    const struct reservation *reservation;
+    const struct region_key *kind;
+
     uint64_t refused_in, hopeless_in;
     size_t changed;            /* how many of the changed nodes, from the first, may have room */
     const struct bitmap *open; /* the nodes that may have any */
@@ -42,20 +46,17 @@ struct descent {
 };
 
 static void probe_init(struct probe *probe, struct mirror *mirror, const struct cell *cell,
-                       bool ever)
+                       const struct scope *scope, bool ever)
 {
     const struct families *families = &mirror->catalog.families;
-    const struct shape *shape = cell->first->shape;
     probe->mirror = mirror;
-    const struct region_key *kind =
-        cell_has_one_kind(cell) ? &shape->outline.family->region->key : NULL;
     probe->region = cell->region;
-    probe->reservation = cell_has_one_cohort(cell) ? shape->reservation : NULL;
+    probe->reservation = scope->reservation;
     probe->ever = ever;
-    probe->timed = !ever && cell_has_one_cohort(cell) && !shape->reservation;
+    probe->timed = !ever && scope->cohort && !scope->reservation;
     probe->filtered = false;
-    probe->request.place.arrangement = kind ? kind->arrangement : PLACE_FREE;
-    probe->request.place.sharing = kind ? kind->sharing : SHARING_SHARED;
+    probe->request.place.arrangement = scope->kind ? scope->kind->arrangement : PLACE_FREE;
+    probe->request.place.sharing = scope->kind ? scope->kind->sharing : SHARING_SHARED;
     probe->part =
         (struct part){.count = (size_t)cell->least[MEASURE_CHUNKS], .claims.items = probe->claims};
     for (size_t i = 0; i < families->slot_count; i++)
@@ -145,12 +146,11 @@ static bool adds_up(struct search *search, struct probe *probe, const struct bit
 static bool is_hopeless(struct search *search, struct cell *cell, const struct scope *scope)
 {
     struct mirror *mirror = search->mirror;
-    bool hopeless = scope->hopeless_in == mirror->capacity_stamp ||
-                    (cell_has_one_cohort(cell) && cell->first->shape->reservation);
+    bool hopeless = scope->hopeless_in == mirror->capacity_stamp || scope->reservation;
     if (!hopeless && scope->hopeless_in) {
         AUTO_BITMAP struct bitmap open = {0};
         struct probe probe;
-        probe_init(&probe, mirror, cell, true);
+        probe_init(&probe, mirror, cell, scope, true);
         hopeless = !adds_up(search, &probe, &mirror->occupancy->usable, &open);
     }
     if (hopeless)
@@ -171,7 +171,7 @@ static bool has_room(struct search *search, const struct cell *cell, struct scop
     if (refused && !search->changed.count)
         return false;
     struct probe probe;
-    probe_init(&probe, search->mirror, cell, false);
+    probe_init(&probe, search->mirror, cell, scope, false);
     bool needs_change = refused && !(cell->traits & TRAIT_SEVERAL_PARTS);
     size_t gained = needs_change ? room_on_changed(search, &probe, scope) : 0;
     bool fits = gained >= probe.part.count ||
@@ -181,28 +181,23 @@ static bool has_room(struct search *search, const struct cell *cell, struct scop
     return fits;
 }
 
-/* By its queue, a limit or a pool, or because its turn has passed. */
-static bool is_barred(const struct descent *descent, const struct cell *cell)
+/* By a limit or a pool, or because its turn has passed. */
+static bool is_barred(const struct search *search, const struct cell *cell, const struct scope *scope)
 {
-    const struct search *search = descent->search;
-    const struct lane *lane = cell->first->lane;
     if (cell_is_leaf(cell) && search->has_served &&
         turn_before(&cell->first->item.turn, &search->served))
         return true;
-    return cell_has_one_cohort(cell) &&
-           cohort_refuses(&search->mirror->order.cohorts,
-                          descent->in_own_index ? lane->key.cohort : lane_filed_under(lane), cell,
-                          search->for_slots && !cell->first->shape->reservation);
+    return scope->cohort && cohort_refuses(&search->mirror->order.cohorts, scope->cohort, cell,
+                                           search->for_slots && !scope->reservation);
 }
 
 /* 0 if some member below has a chance, or else the lapses of its dismissal. */
-static unsigned test(const struct descent *descent, struct cell *cell, struct scope *scope,
+static unsigned test(struct search *search, struct cell *cell, struct scope *scope,
                      struct bitmap *open)
 {
-    struct search *search = descent->search;
-    if (is_barred(descent, cell))
+    if (is_barred(search, cell, scope))
         return LAPSE_AT_END;
-    bool started = !cell_has_one_cohort(cell) || cell->first->shape->queue->started;
+    bool started = !scope->cohort || scope->cohort->key.queue->started;
     if (started && search->for_slots && !is_hopeless(search, cell, scope))
         return 0;
     search->passed_slotless |= started && search->for_slots;
@@ -214,25 +209,41 @@ static unsigned test(const struct descent *descent, struct cell *cell, struct sc
     return LAPSE_AT_END | (scope->filtered ? LAPSE_AT_START : LAPSE_AT_START_ELSEWHERE);
 }
 
-/* Goes first where the first turn is, and then where one is left before what it found. */
-static void visit(struct descent *descent, struct cell *cell, struct scope scope)
+static void enter(const struct descent *descent, const struct cell *cell, struct scope *scope)
+{
+    const struct member *any = cell->first;
+    scope->refused_in = MAX(scope->refused_in, cell->refused_in);
+    scope->hopeless_in = MAX(scope->hopeless_in, cell->hopeless_in);
+    if (!scope->cohort && cell_has_one_cohort(cell)) {
+        scope->cohort = descent->in_own_index ? any->lane->key.cohort : lane_filed_under(any->lane);
+        scope->reservation = any->shape->reservation;
+    }
+    if (!scope->kind && cell_has_one_kind(cell))
+        scope->kind = &any->shape->outline.family->region->key;
+}
+
+/* Goes first where the first turn is, and then where one is left before what it found. True if it
+ * dismissed any cell. */
+static bool visit(struct descent *descent, struct cell *cell, struct scope scope)
 {
     if (!cell->first || (descent->bound && !turn_before(&cell->first->item.turn, descent->bound)))
-        return;
+        return false;
     AUTO_BITMAP struct bitmap open = {0};
-    scope.refused_in = MAX(scope.refused_in, cell->refused_in);
+    enter(descent, cell, &scope);
+    cell->dismissed = (uint8_t)test(descent->search, cell, &scope, &open);
     scope.hopeless_in = MAX(scope.hopeless_in, cell->hopeless_in);
-    cell->dismissed = (uint8_t)test(descent, cell, &scope, &open);
-    scope.hopeless_in = MAX(scope.hopeless_in, cell->hopeless_in);
-    if (!cell->dismissed && cell_is_leaf(cell)) {
+    bool dismissed = cell->dismissed;
+    if (!dismissed && cell_is_leaf(cell)) {
         descent->found = cell->first;
         descent->bound = &cell->first->item.turn;
-    } else if (!cell->dismissed) {
+    } else if (!dismissed) {
         bool near = cell->sides[1]->first == cell->first;
-        visit(descent, cell->sides[near], scope);
-        visit(descent, cell->sides[!near], scope);
+        dismissed |= visit(descent, cell->sides[near], scope);
+        dismissed |= visit(descent, cell->sides[!near], scope);
     }
-    cell_refresh(cell);
+    if (dismissed)
+        cell_refresh(cell);
+    return dismissed;
 }
 
 static void descend(struct descent *descent, struct cell *root)
