@@ -115,6 +115,8 @@ static bool explain_total(struct inquiry *inquiry, size_t slot)
     bitmap_each(node, &nodes) {
         amount_add_capped(&sum.left, occupancy_left(inquiry->occupancy, node, slot), 1);
         amount_add_capped(&sum.total, cluster_row(cluster, cluster->available, node)[slot], 1);
+        if (sum.left >= sum.requested)
+            return false;
     }
     return sum.requested > sum.left && say_shortage(inquiry, cluster->consumables.items[slot], sum);
 }
@@ -124,12 +126,16 @@ static bool explain_claim(struct inquiry *inquiry, const struct claim *claim,
                           const struct bitmap *nodes)
 {
     const struct cluster *cluster = inquiry->occupancy->cluster;
+    AUTO_BITMAP struct bitmap likely = bitmap_copy(nodes);
+    struct claim only = *claim;
+    occupancy_narrow(inquiry->occupancy, &(struct part){.claims = {&only, 1, 1}}, &likely);
+    bitmap_each(node, &likely)
+        if (occupancy_left(inquiry->occupancy, node, claim->slot) >= claim->amount)
+            return false;
     struct shortage best = {.requested = claim->amount};
     bitmap_each(node, nodes) {
         best.left = MAX(best.left, occupancy_left(inquiry->occupancy, node, claim->slot));
         best.total = MAX(best.total, cluster_row(cluster, cluster->available, node)[claim->slot]);
-        if (best.left >= best.requested)
-            return false;
     }
     return say_shortage(inquiry, cluster->consumables.items[claim->slot], best);
 }

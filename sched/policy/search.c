@@ -77,6 +77,10 @@ static size_t room_on(struct probe *probe, size_t node)
     struct mirror *mirror = probe->mirror;
     const struct occupancy *view = probe->ever ? mirror->idle : mirror->occupancy;
     const struct part *watcher = probe->region && !probe->ever ? probe->region->key.watcher : NULL;
+    /* Most fail here, which is several times quicker than occupancy_room. */
+    vec_each(claim, &probe->part.claims)
+        if (occupancy_left(view, node, claim->slot) < claim->amount)
+            return 0;
     if ((probe->region && !bitmap_has(&probe->region->nodes, node)) ||
         (probe->reservation && !bitmap_has(&probe->reservation->node_set, node)) ||
         !bitmap_has(&mirror->occupancy->usable, node))
