@@ -85,6 +85,7 @@ add_library(server_core STATIC
     sched/never_runs.c
     sched/proposals.c
     sched/questions.c
+    sched/reasons.c
     sched/requeued.c
     hooks/arrival.c
     hooks/catalog.c

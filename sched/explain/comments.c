@@ -133,7 +133,9 @@ void run_pass_with_comments(struct mirror *mirror, struct writer *out)
 void write_comments(struct mirror *mirror, const wire_value *question, struct writer *out)
 {
     struct explain_call call = READ(explain_call, question);
-    size_t left = is_scheduling(mirror) ? MOST_FOR_A_QUESTION : 0, before = left;
+    bool may =
+        is_scheduling(mirror) && filter_budget_allows_question(&mirror->budget, call.call.payer);
+    size_t left = may ? MOST_FOR_A_QUESTION : 0, before = left;
     wire_each(number, as_list(call.jobs)) {
         const struct candidate *job =
             candidate_find(mirror->candidates, (struct job_key){as_int(number, 0), -1});

@@ -8,5 +8,6 @@
 /* Makes a pass, and adds its `reason` frames. */
 void run_pass_with_comments(struct mirror *mirror, struct writer *out);
 
-/* Writes those that an `explain` asks for. No change has come since the last pass. */
+/* Writes those that an `explain` asks for, within its payer's share. No change has come since the
+ * last pass. */
 void write_comments(struct mirror *mirror, const wire_value *question, struct writer *out);

@@ -95,10 +95,10 @@ bool is_question(const struct message *message)
 bool question_is_ripe(struct mirror *mirror, const struct message *question, bool after_pass)
 {
     const char *payer = READ(sched_call, question->body).payer;
-    if (!filter_budget_allows_question(&mirror->budget, payer))
-        return false;
     if (IS_MESSAGE(question, explain_call))
         return after_pass;
+    if (!filter_budget_allows_question(&mirror->budget, payer))
+        return false;
     if (!IS_MESSAGE(question, prospect_call))
         return true;
     struct shape *shape =

@@ -159,8 +159,11 @@ static void take_offer(struct pass *pass, const struct offer *offer, struct top_
     struct mirror *mirror = pass->mirror;
     const struct top_job *last =
         held ? held : top_jobs_recall(&mirror->top_jobs, offer->member->candidate->key);
-    if (last && !top_job_is_as(last, offer))
+    bool moves = last && !top_job_is_as(last, offer);
+    if (moves)
         vacate(pass, last);
+    if (moves && held)
+        search_reconsider(&pass->search);
     if (offer->start == mirror->now)
         start(pass, offer);
     else

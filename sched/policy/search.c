@@ -6,7 +6,8 @@
 #include "sched/time/window.h"
 
 enum {
-    /* A test looks for this many changed nodes with room, to thin out the others for those below. */
+    /* A test looks for this many changed nodes with room, to thin out the others for those below.
+     */
     LOOKAHEAD = 2
 };
 
@@ -186,7 +187,8 @@ static bool has_room(struct search *search, const struct cell *cell, struct scop
 }
 
 /* By a limit or a pool, or because its turn has passed. */
-static bool is_barred(const struct search *search, const struct cell *cell, const struct scope *scope)
+static bool is_barred(const struct search *search, const struct cell *cell,
+                      const struct scope *scope)
 {
     if (cell_is_leaf(cell) && search->has_served &&
         turn_before(&cell->first->item.turn, &search->served))
@@ -318,6 +320,12 @@ void search_note_room(struct search *search, const node_list *nodes)
         note_change(search, *node);
         vec_push(&search->mirror->order.vacated, *node);
     }
+}
+
+void search_reconsider(const struct search *search)
+{
+    search->mirror->order.cohorts.epoch++;
+    restore(search, LAPSE_AT_END);
 }
 
 static void note_changes(struct search *search, const struct change_list *list, uint64_t *seen)

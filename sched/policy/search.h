@@ -36,3 +36,7 @@ void search_note_start(struct search *search, const node_list *nodes);
 
 /* A slot on these nodes was given up. */
 void search_note_room(struct search *search, const node_list *nodes);
+
+/* For when that slot was laid in this pass, and so may have ruled out members whose turn is to
+ * come. */
+void search_reconsider(const struct search *search);

@@ -9,6 +9,7 @@
 #include "server/request/history.h"
 #include "server/request/search.h"
 #include "server/sched/forecast.h"
+#include "server/sched/reasons.h"
 #include "server/store/summary.h"
 
 /* Every other request waits while a page is made, so each kind is sized for about 0.2 ms. */
@@ -235,6 +236,16 @@ static void collect_named(struct page *page, wire_list ids)
     }
 }
 
+static void renew_comments(const struct page *page)
+{
+    shown_jobs jobs = {0};
+    vec_each(entry, &page->entries)
+        if (!entry->failure && entry->view.index == INDEX_NONE)
+            vec_push(&jobs, entry->view.job);
+    reasons_gather(page->request, &jobs, page->asked.cursor != NULL);
+    vec_free(&jobs);
+}
+
 static void put_entry(const struct page *page, const struct entry *entry, struct writer *out)
 {
     const struct view *view = &entry->view;
@@ -313,6 +324,8 @@ bool handle_status(struct request *request, struct error *err)
         collect_named(&page, as_list(asked.ids));
     else
         collect_all(&page);
+    if (page.selection.commented || asked.members)
+        renew_comments(&page);
     if (!request->waiting)
         put_page(&page);
     vec_each(entry, &page.entries) {

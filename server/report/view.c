@@ -58,6 +58,7 @@ static void select_attribute(struct selection *selection, enum job_attribute whi
     selection->variables |= which == JOB_VARIABLE_LIST;
     selection->command |= is_of_command(which);
     selection->estimated |= which == JOB_ESTIMATED;
+    selection->commented |= which == JOB_COMMENT;
     selection->costly |= which == JOB_RESOURCE_LIST || which == JOB_COMMENT;
 }
 

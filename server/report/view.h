@@ -16,7 +16,7 @@ struct selection {
     enum job_attribute items[JOB_ATTRIBUTE_COUNT];
     size_t count;
     bool variables, command; /* the contents that they need */
-    bool estimated;
+    bool estimated, commented;
     bool costly; /* one of them takes longer than a whole row of plain qstat */
 };
 

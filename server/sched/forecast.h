@@ -10,6 +10,7 @@ struct forecast {
     int64_t asked, answered;     /* the numbers of the latest call about all jobs, and answer */
     int64_t asked_ms, asked_for; /* the time of that call, and the mirror's `changes` then */
     int64_t paid_ms;             /* by then the scheduler has rested for the work so far */
+    int64_t reasons_paid_ms;     /* likewise for comments; see reasons.h */
 };
 
 /* Has the estimates renewed, if the job may have one and they are out of date. The request may

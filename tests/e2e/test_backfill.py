@@ -92,3 +92,14 @@ def test_a_member_that_joins_later_waits_behind_the_jobs_submitted_meanwhile(clu
     for ending, following in [(first, meanwhile), (meanwhile, joined), (joined, later)]:
         cluster.run("qdel", ending)
         cluster.wait_state(following, "R")
+
+
+def test_a_listing_renews_the_comments_of_a_long_queue(cluster):
+    start(cluster, "-l", "ncpus=8")
+    jobs = [cluster.qsub("-l", f"walltime={60 + n}", *SLEEP) for n in range(300)]
+    lack = "Not Running: Insufficient amount of resource: ncpus (R: 1 A: 0 T: 8)"
+    cluster.wait_comment(jobs[0], lack)
+    cluster.qmgr("set queue workq started=False")
+    stopped = "Not Running: Queue not started."
+    cluster.wait_comment(jobs[20], stopped)
+    wait_until(lambda: cluster.run("qstat", "-s").stdout.count(stopped) == 300, "all comments")
