@@ -78,7 +78,11 @@ static void add_columns(struct params *params, enum table table, const row_list 
     for (size_t column = 0; column < columns[table].blobs; column++) {
         AUTO_BUF struct buf scratch = {0};
         packer *pack = columns[table].packers[column];
+        size_t size = 0;
+        vec_each(row, rows)
+            size += row->blobs[column].size;
         params_begin_blobs(params, rows->count);
+        params_expect(params, rows->count, size);
         vec_each(row, rows) {
             struct blob blob = row->blobs[column];
             params_item_blob(params, pack ? pack(blob, &scratch) : blob);

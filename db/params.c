@@ -54,6 +54,11 @@ void params_begin_blobs(struct params *params, size_t count)
     begin_array(params, OID_BYTEA, count, 0);
 }
 
+void params_expect(struct params *params, size_t count, size_t size)
+{
+    buf_reserve(&params->values[params->count - 1], count * sizeof(uint32_t) + size);
+}
+
 void params_item_number(struct params *params, int64_t number)
 {
     add_int32(&params->values[params->count - 1], sizeof number);

@@ -21,6 +21,9 @@ void params_add_number(struct params *params, int64_t number);
 /* Begin an array, then add exactly `count` items. */
 void params_begin_numbers(struct params *params, size_t count);
 void params_begin_blobs(struct params *params, size_t count);
+
+/* Optional, after either: makes room for `count` items that have `size` bytes in all. */
+void params_expect(struct params *params, size_t count, size_t size);
 void params_item_number(struct params *params, int64_t number);
 void params_item_blob(struct params *params, struct blob blob);
 

@@ -37,10 +37,14 @@ static void drop(struct outbox *outbox, struct parcel *parcel)
 
 void peer_destroy(struct server *server, struct peer *peer)
 {
-    struct parcel *parcel = NULL, *next = NULL;
-    DL_FOREACH_SAFE(server->outbox->parcels, parcel, next)
-        if (parcel->peer == peer)
+    for (struct parcel *parcel = server->outbox->parcels, *next; parcel && peer->parcels;
+         parcel = next) {
+        next = parcel->next;
+        if (parcel->peer == peer) {
+            peer->parcels--;
             drop(server->outbox, parcel);
+        }
+    }
     vec_each(talker, &server->outbox->talking)
         if (*talker == peer)
             *talker = NULL;
@@ -108,6 +112,7 @@ static void seal(struct outbox *outbox, struct peer *peer, struct effects *effec
     }
     struct parcel *parcel = add_parcel(outbox);
     parcel->peer = peer;
+    peer->parcels++;
     parcel->delivery = delivery;
 }
 
@@ -131,6 +136,7 @@ static void unpack(struct server *server, struct parcel *parcel, struct effects 
     } else if (parcel->mail) {
         vec_push(&effects->mails, parcel->mail);
     } else {
+        parcel->peer->parcels--;
         parcel->peer->awaits_reply = false;
         if (parcel->peer->stream_host && !parcel->peer->hanging_up)
             begin_stream(server, parcel->peer, &parcel->delivery);

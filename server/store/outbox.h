@@ -13,6 +13,7 @@ struct peer {
     struct identity identity; /* interned */
     struct writer out;
     bool talking, hanging_up;
+    size_t parcels; /* that wait for a commit */
 
     bool ready;              /* a child has started up */
     bool awaits_reply;       /* a client may not ask again yet */
