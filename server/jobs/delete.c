@@ -51,6 +51,8 @@ static bool stop_next(struct server *server, struct work *work)
     int64_t index = rangeset_next(&stopping->left, -1);
     if (rangeset_remove(&stopping->left, index))
         stop_subjob(server, job, index, stopping);
+    /* Its node's report of the end follows, and perhaps another start. */
+    slice_spend(server, 2 * (int64_t)COST_OF_CHANGE);
     job_refresh(server, job);
     if (stopping->left.count && !job->finished)
         return true;

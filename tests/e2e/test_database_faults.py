@@ -81,5 +81,6 @@ def test_a_damaged_job_is_set_aside_and_reported(make_cluster, alice, record):
     cluster.kill("server")
     cluster.up()
     cluster.quiver("status", "--check")
+    assert cluster.job(child)["job_state"] == "H"
     cluster.run("qrls", "-h", "s", child)
     assert cluster.wait_finished(child)["Exit_status"] == 0

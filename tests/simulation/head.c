@@ -1,9 +1,13 @@
 #include "tests/simulation/head.h"
-#include "server/agents/liveness.h"
-#include "server/store/journal.h"
 
 #include <inttypes.h>
 
+#include "common/base/table.h"
+#include "server/agents/liveness.h"
+#include "server/jobs/depend_news.h"
+#include "server/model/job_index.h"
+#include "server/model/reservation.h"
+#include "server/store/journal.h"
 #include "tests/simulation/database.h"
 #include "tests/simulation/hook_workers.h"
 #include "tests/simulation/network.h"
@@ -164,6 +168,18 @@ bool head_crash(void)
     server_destroy(server);
     server = NULL;
     return true;
+}
+
+bool head_crash_between_slices(void)
+{
+    if (!server)
+        return false;
+    bool is_half_done = server->depend_news->untold;
+    each_job(job, server)
+        is_half_done = is_half_done || (job->array && job->array->stopping);
+    table_each(reservation, server->reservations)
+        is_half_done = is_half_done || work_is_queued(&reservation->eviction);
+    return is_half_done && head_crash();
 }
 
 bool head_jump_clock(void)

@@ -15,4 +15,5 @@ bool head_start(void);
 bool head_receive(void);
 bool head_collect(void);
 bool head_crash(void);
+bool head_crash_between_slices(void);
 bool head_jump_clock(void);

@@ -40,9 +40,11 @@ static struct upset {
     bool (*act)(void);
     int64_t rarity; /* in steps; 0 for never */
 } upsets[] = {
-    {network_break, 100}, {network_stall, 300},   {database_fail, 800},
-    {head_crash, 500},    {head_jump_clock, 800}, {scheduler_crash, 600},
-    {agents_crash, 400},  {agents_reboot, 1000},  {shepherds_crash, 800},
+    {network_break, 100},   {network_stall, 300},
+    {database_fail, 800},   {head_crash, 500},
+    {head_jump_clock, 800}, {scheduler_crash, 600},
+    {agents_crash, 400},    {agents_reboot, 1000},
+    {shepherds_crash, 800}, {head_crash_between_slices, 15},
 };
 
 static void set_pace(void)
