@@ -122,23 +122,30 @@ void job_delete(struct server *server, struct job *job, const char *by, bool for
     job_revise(server, job);
 }
 
+static void check_first_success(struct server *server, struct job *job, const struct run *run)
+{
+    if (run->exit_status != 0 || run->action != ACTION_NONE || !job_criteria(job).first_success ||
+        job->array->succeeded || job->ending != ENDING_NATURAL)
+        return;
+    AUTO_FREE char *by = xasprintf("Server@%s", server->host);
+    job->array->succeeded = true;
+    delete_all_subjobs(server, job, by, false);
+}
+
 void delete_on_event(struct server *server, const struct event *event)
 {
     struct job *job = event->job;
-    struct stopping *stopping = job && job->array ? job->array->stopping : NULL;
+    if (!job || !job->array)
+        return;
+    struct stopping *stopping = job->array->stopping;
+    if (event->kind == EVENT_RUN_ENDED)
+        check_first_success(server, job, event->run);
     /* Its own step ends it otherwise. */
     if (stopping && event->kind == EVENT_JOB_FINISHED && work_is_queued(&stopping->work))
         end_stopping(server, job);
     /* This is not the run that was meant. */
     if (stopping && event->kind == EVENT_RUN_PLACED && stopping->action == ACTION_RERUN)
         rangeset_remove(&stopping->left, event->run->index);
-    if (event->kind != EVENT_RUN_ENDED || event->run->exit_status != 0 ||
-        event->run->action != ACTION_NONE || !job_criteria(job).first_success ||
-        job->array->succeeded || job->ending != ENDING_NATURAL)
-        return;
-    AUTO_FREE char *by = xasprintf("Server@%s", server->host);
-    job->array->succeeded = true;
-    delete_all_subjobs(server, job, by, false);
 }
 
 bool subjob_delete(struct server *server, struct job *job, int64_t index, const char *by,

@@ -7,7 +7,8 @@
 /* Ends the job at once if nothing of it is under way, and otherwise when that has been killed. */
 void job_delete(struct server *server, struct job *job, const char *by, bool force);
 
-/* Under run_criteria=first_success, deletes an array's other subjobs once one has succeeded. */
+/* Under run_criteria=first_success, deletes an array's other subjobs once one has succeeded.
+ * Keeps the list of those that have yet to be stopped. */
 void delete_on_event(struct server *server, const struct event *event);
 
 /* Deletes or reruns those of an array's runs. Many are stopped in slices, unless others already

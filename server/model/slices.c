@@ -47,6 +47,7 @@ void slices_drop(struct server *server, struct work *work)
     DL_DELETE(line->works, work);
     if (line->works)
         return;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot see that the line is listed */
     DL_DELETE(server->slices->turns, line);
     HASH_DEL(server->slices->lines, line);
     free(line);
