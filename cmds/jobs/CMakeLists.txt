@@ -14,4 +14,6 @@ foreach(command pbs_tmrsh pbsdsh qalter qdel qhold qmove qmsg qorder qpeek qreru
     target_link_libraries(${command} job_commands)
 endforeach()
 target_link_libraries(qsub status)
-link_statically(qsub)
+foreach(command qalter qdel qhold qrls qsub)
+    link_statically(${command})
+endforeach()

@@ -14,8 +14,10 @@ target_link_libraries(cmds INTERFACE status)
 
 add_executable(qstat qstat.c qstat_jobs.c qstat_options.c)
 target_link_libraries(qstat status)
+link_statically(qstat)
 
 foreach(command pbsnodes qselect tracejob)
     add_executable(${command} ${command}.c)
     target_link_libraries(${command} status)
 endforeach()
+link_statically(qselect)

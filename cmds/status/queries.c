@@ -1,6 +1,9 @@
 #include "cmds/status/queries.h"
 
-#include <pwd.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/pbs/accounts.h"
 
@@ -29,12 +32,35 @@ char *destination_queue(struct client *client, const char *destination)
     return size ? xmemdup(destination, size) : NULL;
 }
 
+/* Through getent, since a static program cannot load the host's name services. */
+static bool is_account(const char *name)
+{
+    enum {
+        NOT_FOUND = 2
+    };
+    char *const words[] = {"/usr/bin/getent", "passwd", "--", (char *)name, NULL};
+    posix_spawn_file_actions_t actions;
+    pid_t pid = 0;
+    int status = 0;
+    signal(SIGCHLD, SIG_DFL);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    bool ran = posix_spawn(&pid, words[0], &actions, NULL, words, environ) == 0 &&
+               waitpid(pid, &status, 0) == pid && WIFEXITED(status);
+    posix_spawn_file_actions_destroy(&actions);
+    if (!ran || (WEXITSTATUS(status) != 0 && WEXITSTATUS(status) != NOT_FOUND)) {
+        report("cannot tell whether %s is an account: %s failed", name, words[0]);
+        _exit(EXIT_BAD_INPUT);
+    }
+    return WEXITSTATUS(status) == 0;
+}
+
 void add_user_names(strings *users, const char *list)
 {
     AUTO_STRINGS strings entries = text_split(list, ',');
     vec_each(entry, &entries) {
         vec_push(users, xstrdup(*entry));
-        if (strchr(*entry, '@') && !getpwnam(*entry))
+        if (strchr(*entry, '@') && !is_account(*entry))
             vec_push(users, name_without_host(*entry));
     }
 }
