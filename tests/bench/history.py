@@ -5,10 +5,12 @@ records alike. One has finished in each second, up to an hour ago.
 """
 
 import concurrent.futures
+import ctypes
 import json
 import re
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from figures import wait_until
 from protocol import ask, member, submission
@@ -24,6 +26,17 @@ DATE = "%m/%d/%Y %H:%M:%S"
 @dataclass
 class Sql:
     sql: str
+
+
+def unpacked(stored):
+    """As db/packing.c does it. The copies stay plain, since they must differ."""
+    if stored[:2] not in (b"\xc1\x00", b"\xc1\x80"):
+        return stored
+    words = (Path(__file__).resolve().parents[2] / "db/accounting_words.txt").read_bytes()
+    plain, block = ctypes.create_string_buffer(int.from_bytes(stored[2:5])), stored[5:]
+    decompress = ctypes.CDLL("liblz4.so.1").LZ4_decompress_safe_usingDict
+    size = decompress(block, plain, len(block), len(plain), words, len(words))
+    return plain.raw if size == len(plain) else stored
 
 
 def name_of(number):
@@ -57,7 +70,7 @@ class Original:
         self.owner, self.numbers = account.pw_name, range(self.number - copies, self.number)
         self.times = range(began, int(time.time()) + 1)
         self.variables = {self.owner.encode(): "owner", NAME.encode(): "name"}
-        self.variables[b";%d." % self.number] = "number"
+        self.variables[b"%d." % self.number] = "number"
         for second in self.times:
             date = time.strftime(DATE, time.localtime(second))
             self.variables |= {b"%d" % second: "digits", date.encode(): "date"}
@@ -72,9 +85,7 @@ class Original:
     def expression(self, value):
         if not isinstance(value, str):
             return "at" if value in self.times else json.dumps(value)
-        stored = bytes.fromhex(value[2:])
-        if stored.startswith(b"\xc1") and len(stored) % 32:
-            raise ValueError("a record is compressed, so its copies cannot be made to differ")
+        stored = unpacked(bytes.fromhex(value[2:]))
         present = b"|".join(re.escape(text) for text in self.variables if text in stored)
         pieces = re.split(b"(%s)" % present, stored) if present else [stored]
         words = [
@@ -101,7 +112,7 @@ class Original:
                 SELECT n, at, generate_series(0, {len(rows) - 1}) AS nth,
                     ('user' || lpad((n * 7919 % {OWNERS})::text, {width}, '0'))::bytea AS owner,
                     ('sample' || lpad(n::text, 8, '0'))::bytea AS name,
-                    (';' || n || '.')::bytea AS number, at::text::bytea AS digits,
+                    (n || '.')::bytea AS number, at::text::bytea AS digits,
                     to_char(to_timestamp(at), 'MM/DD/YYYY HH24:MI:SS')::bytea AS date,
                     '\\xce' || int4send(at::int) AS packed,
                     '\\xcf' || int8send(1000 * at) AS packed_ms
@@ -116,7 +127,7 @@ class Original:
         return self.rows("accounting", f"job = {self.number} ORDER BY serial")
 
     def log_lines(self):
-        return b"".join(bytes.fromhex(row["line"][2:]) for row in self.log())
+        return b"".join(unpacked(bytes.fromhex(row["line"][2:])) for row in self.log())
 
     def multiply(self, accounted):
         """Only so many copies, the latest, have accounting records."""

@@ -133,7 +133,7 @@ class Bystander:
         held = submission(member("1:ncpus=1"), Hold_Types="u")
         self.job = ask(site, held, self.account.pw_uid)["id"]
         self.asking_since, self.longest = (multiprocessing.RawValue("d") for _ in range(2))
-        self.failed = False
+        self.failed = True  # until it has watched
 
     def keep_asking(self):
         become(self.account)
