@@ -4,6 +4,7 @@ add_library(sched STATIC
     cluster/changes.c
     cluster/cluster.c
     cluster/column.c
+    cluster/combinations.c
     cluster/condition.c
     cluster/filter.c
     cluster/fit_cache.c

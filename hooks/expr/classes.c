@@ -12,6 +12,7 @@ enum {
     LENGTHS = 64,
 
     WORK_FOR_A_VALUE = 10,
+    WORK_FOR_A_TEXT = 30,
     WORK_FOR_A_PATTERN = 50,
 };
 
@@ -84,12 +85,13 @@ void classes_finish(struct classes *classes, enum value_type type, PyObject *con
         classes->by_length |= probe->kind == PROBE_GLOB;
     }
     size_t patterns = classes->probes.count - classes->comparisons;
-    if (!usable || !classes->probes.count || patterns > MAX_PATTERNS) {
+    if (!usable || patterns > MAX_PATTERNS) {
         classes_free(classes);
         return;
     }
-    qsort_r(classes->probes.items, classes->probes.count, sizeof(struct probe), compare,
-            &(struct ordering){type == TYPE_STRING, classes->by_order});
+    if (classes->probes.count)
+        qsort_r(classes->probes.items, classes->probes.count, sizeof(struct probe), compare,
+                &(struct ordering){type == TYPE_STRING, classes->by_order});
     classes->count =
         1 + ((2 * classes->comparisons + 1) << patterns) * (classes->by_length ? LENGTHS : 1);
 }
@@ -138,6 +140,7 @@ static bool has_pattern(const char *text, size_t length, const struct probe *pro
 static size_t class_of_text(const struct classes *classes, const char *text, uint64_t *work)
 {
     size_t length = 0;
+    *work += WORK_FOR_A_TEXT;
     for (; text[length]; length++)
         if (text[length] & 0x80 || length + 1 == LENGTHS)
             return EXPR_NO_CLASS;
@@ -147,18 +150,27 @@ static size_t class_of_text(const struct classes *classes, const char *text, uin
     return 1 + (classes->by_length ? class * LENGTHS + length : class);
 }
 
+size_t class_of_number(const struct classes *classes, const struct expr_number *number,
+                       uint64_t *work)
+{
+    *work += WORK_FOR_A_VALUE;
+    if (!classes->count || number->kind == NUMBER_OTHER)
+        return EXPR_NO_CLASS;
+    if (number->kind == NUMBER_UNSET || number->kind == NUMBER_FAILED)
+        return number->kind == NUMBER_UNSET ? 0 : classes->count;
+    struct probe value = number->kind == NUMBER_REAL
+                             ? (struct probe){.real = number->real, .is_real = true}
+                             : (struct probe){.whole = number->whole};
+    return 1 + interval_of(classes, &value, false);
+}
+
 size_t class_of(const struct classes *classes, enum value_type type, const struct expr_value *value,
                 uint64_t *work)
 {
-    *work += WORK_FOR_A_VALUE;
-    if (!classes->count)
-        return EXPR_NO_CLASS;
-    if (!value->set)
-        return 0;
-    if (type == TYPE_STRING)
+    if (classes->count && value->set && type == TYPE_STRING)
         return class_of_text(classes, value->text, work);
-    struct probe number = {.whole = value->amount};
-    if (type == TYPE_FLOAT)
-        number = (struct probe){.real = (double)value->amount / FLOAT_SCALE, .is_real = true};
-    return 1 + interval_of(classes, &number, false);
+    struct expr_number number = {value->set ? NUMBER_WHOLE : NUMBER_UNSET, .whole = value->amount};
+    if (value->set && type == TYPE_FLOAT)
+        number = (struct expr_number){NUMBER_REAL, .real = (double)value->amount / FLOAT_SCALE};
+    return class_of_number(classes, &number, work);
 }

@@ -28,7 +28,7 @@ struct probe {
     bool is_real;
 };
 
-/* Those of one input. Zeroed is empty. */
+/* Those of one input or operand. Zeroed is empty. */
 struct classes {
     VEC(struct probe) probes; /* once finished, the comparisons come first, in order */
     size_t comparisons;
@@ -49,3 +49,7 @@ void classes_free(struct classes *classes);
 /* Below `count`, or EXPR_NO_CLASS. Adds to `work`, in the units of expr_work. */
 size_t class_of(const struct classes *classes, enum value_type type, const struct expr_value *value,
                 uint64_t *work);
+
+/* The same for an operand. One that failed has the class `count`. */
+size_t class_of_number(const struct classes *classes, const struct expr_number *number,
+                       uint64_t *work);

@@ -17,6 +17,7 @@ struct expr_input {
     size_t table; /* its place in the dialect's `tables`; 0 for a bare name */
     size_t key;   /* the dialect's own number for it */
     enum value_type type;
+    bool in_operand; /* see expr_operand */
 };
 
 typedef VEC(struct expr_input) expr_inputs;
@@ -41,4 +42,19 @@ struct expr_value {
     bool set;
     int64_t amount;   /* as value_parse gives it */
     const char *text; /* for strings and string arrays */
+};
+
+/* What an operand comes to. */
+struct expr_number {
+    enum {
+        NUMBER_UNSET,
+        NUMBER_FAILED,
+        NUMBER_WHOLE,
+        NUMBER_REAL,
+        NUMBER_OTHER, /* too large, or not a number */
+    } kind;
+    union {
+        int64_t whole;
+        double real;
+    };
 };

@@ -19,6 +19,7 @@ struct expr {
     PyObject *function, *constants;
     expr_inputs inputs;
     input_classes classes;
+    operand_list operands;
     bool is_condition;
 };
 
@@ -26,6 +27,23 @@ void expr_start(void)
 {
     python_start();
     runtime_start();
+}
+
+/* Its name has its code, and what the numbers in that stand for. */
+static void finish_operand(const struct expr *expr, struct operand *operand, const struct buf *code)
+{
+    struct buf name = {0};
+    buf_add(&name, code->data + operand->code_at, operand->code_size);
+    operand->function = runtime_define(name.data);
+    vec_each(input, &expr->inputs)
+        if (input->in_operand)
+            buf_printf(&name, " %td:%zu:%zu", input - expr->inputs.items, input->table, input->key);
+    AUTO_REF PyObject *literals = python_must(
+        PyList_GetSlice(expr->constants, operand->first_constant, operand->end_constant));
+    AUTO_REF PyObject *text = python_must(PyObject_ASCII(literals));
+    buf_add_text(&name, PyUnicode_AsUTF8(text));
+    operand->name = buf_take(&name);
+    classes_finish(&operand->classes, TYPE_FLOAT, expr->constants);
 }
 
 struct expr *expr_compile(const char *text, const struct expr_dialect *dialect,
@@ -56,6 +74,7 @@ struct expr *expr_compile(const char *text, const struct expr_dialect *dialect,
         .constants = expr->constants,
         .inputs = &expr->inputs,
         .classes = &expr->classes,
+        .operands = &expr->operands,
     };
     if (!translate_expression(&translation, tree)) {
         expr_free(expr);
@@ -63,6 +82,8 @@ struct expr *expr_compile(const char *text, const struct expr_dialect *dialect,
     }
     for (size_t i = 0; i < expr->inputs.count; i++)
         classes_finish(&expr->classes.items[i], expr->inputs.items[i].type, expr->constants);
+    vec_each(operand, &expr->operands)
+        finish_operand(expr, operand, &code);
     expr->function = runtime_define(buf_text(&code));
     return expr;
 }
@@ -77,6 +98,12 @@ void expr_free(struct expr *expr)
     vec_each(classes, &expr->classes)
         classes_free(classes);
     vec_free(&expr->classes);
+    vec_each(operand, &expr->operands) {
+        classes_free(&operand->classes);
+        Py_XDECREF(operand->function);
+        free(operand->name);
+    }
+    vec_free(&expr->operands);
     free(expr);
 }
 
@@ -100,14 +127,51 @@ size_t expr_class_count(const struct expr *expr, size_t input)
     return expr->classes.items[input].count;
 }
 
-bool expr_evaluate(const struct expr *expr, const struct expr_value *values, double *result,
-                   struct error *err)
+/* NULL with an exception pending if it fails. */
+static PyObject *call(const struct expr *expr, PyObject *function, const struct expr_value *values)
 {
     AUTO_REF PyObject *arguments = python_must(PyTuple_New((Py_ssize_t)expr->inputs.count));
     for (size_t i = 0; i < expr->inputs.count; i++)
         PyTuple_SET_ITEM(arguments, i, runtime_value(expr->inputs.items[i].type, &values[i]));
-    AUTO_REF PyObject *value = runtime_call(expr->function, arguments, expr->constants);
+    PyObject *value = runtime_call(function, arguments, expr->constants);
     work += EVALUATING + EVALUATING_A_BYTE * expr->size + runtime_match_cost();
+    return value;
+}
+
+size_t expr_operand_count(const struct expr *expr)
+{
+    return expr->operands.count;
+}
+
+const char *expr_operand_name(const struct expr *expr, size_t operand)
+{
+    return expr->operands.items[operand].name;
+}
+
+struct expr_number expr_operand(const struct expr *expr, size_t operand,
+                                const struct expr_value *values)
+{
+    AUTO_REF PyObject *value = call(expr, expr->operands.items[operand].function, values);
+    PyErr_Clear();
+    return value ? runtime_number(value) : (struct expr_number){.kind = NUMBER_FAILED};
+}
+
+size_t expr_operand_class(const struct expr *expr, size_t operand, const struct expr_number *number)
+{
+    return class_of_number(&expr->operands.items[operand].classes, number, &work);
+}
+
+/* One more than for an input, which cannot fail. */
+size_t expr_operand_class_count(const struct expr *expr, size_t operand)
+{
+    size_t count = expr->operands.items[operand].classes.count;
+    return count ? count + 1 : 0;
+}
+
+bool expr_evaluate(const struct expr *expr, const struct expr_value *values, double *result,
+                   struct error *err)
+{
+    AUTO_REF PyObject *value = call(expr, expr->function, values);
     if (value)
         *result = expr->is_condition ? PyObject_IsTrue(value) : PyFloat_AsDouble(value);
     if (!PyErr_Occurred())

@@ -37,10 +37,23 @@ uint64_t expr_work(void);
 /* Each appears once. */
 const expr_inputs *expr_reads(const struct expr *expr);
 
-/* Values of an input that have the same class give the same result. A class is below the count, or
+/* Values of an input that have the same class give the same result, if the operands also keep
+ * their classes. A class is below the count, or
  * EXPR_NO_CLASS for a value that is like no other. `input` is a place in expr_reads. */
 size_t expr_class(const struct expr *expr, size_t input, const struct expr_value *value);
 size_t expr_class_count(const struct expr *expr, size_t input);
+
+/* An operand is a number that is computed from inputs and then compared, as in `load / ncpus < 2`.
+ * Those with the same name come to the same, in any expression of the dialect. */
+size_t expr_operand_count(const struct expr *expr);
+const char *expr_operand_name(const struct expr *expr, size_t operand);
+struct expr_number expr_operand(const struct expr *expr, size_t operand,
+                                const struct expr_value *values);
+
+/* As for inputs. With a count of 0 no value has a class. */
+size_t expr_operand_class(const struct expr *expr, size_t operand,
+                          const struct expr_number *number);
+size_t expr_operand_class_count(const struct expr *expr, size_t operand);
 
 /* `values` has one for each input. A condition gives 0 or 1. False on an error, such as a division
  * by zero; its text has no opening phrase. */

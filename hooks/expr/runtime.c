@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <math.h>
 
 #define DIGITS "0123456789"
 
@@ -305,4 +306,13 @@ PyObject *runtime_value(enum value_type type, const struct expr_value *value)
     default:
         return python_must(PyLong_FromLongLong(value->amount));
     }
+}
+
+struct expr_number runtime_number(PyObject *value)
+{
+    if (PyFloat_Check(value) && !isnan(PyFloat_AsDouble(value)))
+        return (struct expr_number){NUMBER_REAL, .real = PyFloat_AsDouble(value)};
+    if (PyLong_Check(value) && !runtime_is_too_large(value))
+        return (struct expr_number){NUMBER_WHOLE, .whole = PyLong_AsLongLong(value)};
+    return (struct expr_number){.kind = is_unset(value) ? NUMBER_UNSET : NUMBER_OTHER};
 }

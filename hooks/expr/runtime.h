@@ -18,6 +18,7 @@ PyObject *runtime_call(PyObject *function, PyObject *inputs, PyObject *constants
 size_t runtime_match_cost(void);
 
 PyObject *runtime_value(enum value_type type, const struct expr_value *value);
+struct expr_number runtime_number(PyObject *value);
 PyObject *runtime_string(const char *text);
 
 /* Like strcmp, in the order of the language. */

@@ -42,7 +42,8 @@ struct term {
     VEC(struct term *) parts;
     PyObject *constants; /* borrowed: a literal's value is item `constant` of this list */
     Py_ssize_t constant;
-    size_t input; /* of a name: its place among the inputs */
+    size_t operand; /* from 1, if it is one */
+    size_t input;   /* of a name: its place among the inputs */
 };
 
 void term_free(struct term *term);

@@ -3,6 +3,10 @@
 #include "hooks/expr/calls.h"
 #include "hooks/expr/runtime.h"
 
+enum {
+    MAX_OPERANDS = 4
+};
+
 struct spelling {
     const char *kind, *text;
 };
@@ -257,12 +261,20 @@ static bool translate_display(struct translation *translation, struct term *term
     return true;
 }
 
-/* See classes_add. Does nothing unless `name` is one. */
-static void probe(struct translation *translation, const struct term *name, enum probe_kind kind,
+/* Those of a name or an operand, or NULL. */
+static struct classes *classes_of(const struct translation *translation, const struct term *term)
+{
+    if (term->operand)
+        return &translation->operands->items[term->operand - 1].classes;
+    return term->form == FORM_NAME ? &translation->classes->items[term->input] : NULL;
+}
+
+/* See classes_add. */
+static void probe(struct translation *translation, const struct term *term, enum probe_kind kind,
                   const struct term *other, bool several)
 {
-    if (name->form == FORM_NAME)
-        classes_add(&translation->classes->items[name->input], kind, other, several);
+    if (classes_of(translation, term))
+        classes_add(classes_of(translation, term), kind, other, several);
 }
 
 static void probe_call(struct translation *translation, const struct term *call, const char *name)
@@ -373,10 +385,48 @@ static bool translate_binary(struct translation *translation, struct term *term,
     return check_arithmetic(translation->source, term, symbol);
 }
 
+/* It has no condition in it, and so no probe and no operand. */
+static bool is_arithmetic(const struct term *term)
+{
+    vec_each(part, &term->parts)
+        if (!is_arithmetic(*part))
+            return false;
+    return term->form != FORM_CHOICE && term->type != TERM_BOOLEAN;
+}
+
+static void note_inputs_of_operand(struct translation *translation, const struct term *term)
+{
+    vec_each(part, &term->parts)
+        note_inputs_of_operand(translation, *part);
+    if (term->form != FORM_NAME)
+        return;
+    translation->inputs->items[term->input].in_operand = true;
+    classes_of(translation, term)->other_uses--;
+}
+
+/* Of a comparison. */
+static struct term *translate_side(struct translation *translation, struct term *comparison,
+                                   PyObject *node)
+{
+    struct operand operand = {.code_at = translation->code->size,
+                              .first_constant = PyList_GET_SIZE(translation->constants),
+                              .classes.other_uses = 1};
+    struct term *side = translate_part(translation, comparison, node);
+    if (!side || side->form != FORM_COMPUTED || !side->varies || !term_is_numeric(side) ||
+        !is_arithmetic(side) || translation->operands->count == MAX_OPERANDS)
+        return side;
+    operand.code_size = translation->code->size - operand.code_at;
+    operand.end_constant = PyList_GET_SIZE(translation->constants);
+    note_inputs_of_operand(translation, side);
+    vec_push(translation->operands, operand);
+    side->operand = translation->operands->count;
+    return side;
+}
+
 static bool translate_comparison(struct translation *translation, struct term *term, PyObject *node)
 {
     PyObject *operations = node_field(node, "ops"), *operands = node_field(node, "comparators");
-    struct term *left = translate_field(translation, term, node, "left");
+    struct term *left = translate_side(translation, term, node_field(node, "left"));
     term->type = TERM_BOOLEAN;
     for (Py_ssize_t i = 0; left && i < PyList_GET_SIZE(operations); i++) {
         PyObject *operation = PyList_GET_ITEM(operations, i);
@@ -384,13 +434,13 @@ static bool translate_comparison(struct translation *translation, struct term *t
         if (!symbol)
             return refuse_node(translation, left->at, operation);
         buf_printf(translation->code, " %s ", symbol);
-        struct term *right = translate_part(translation, term, PyList_GET_ITEM(operands, i));
+        struct term *right = translate_side(translation, term, PyList_GET_ITEM(operands, i));
         if (!right || !(strstr(symbol, "in") ? check_membership(translation->source, left, right)
                                              : check_comparable(translation->source, left, right)))
             return false;
-        /* A name in the middle of a chain is used twice. */
-        if (i > 0 && left->form == FORM_NAME)
-            translation->classes->items[left->input].other_uses++;
+        /* What is in the middle of a chain is used twice. */
+        if (i > 0 && classes_of(translation, left))
+            classes_of(translation, left)->other_uses++;
         probe_comparison(translation, left, symbol, right);
         left = right;
     }

@@ -9,16 +9,28 @@
 
 typedef VEC(struct classes) input_classes;
 
+/* See expr_operand. */
+struct operand {
+    size_t code_at, code_size;
+    Py_ssize_t first_constant, end_constant;
+    struct classes classes;
+    PyObject *function; /* these two are left to the caller */
+    char *name;
+};
+
+typedef VEC(struct operand) operand_list;
+
 struct translation {
     const struct source *source;
     const struct expr_dialect *dialect;
     size_t depth, names_read;
 
-    /* These four are filled. */
+    /* These five are filled. */
     struct buf *code;
     PyObject *constants;
     expr_inputs *inputs;
     input_classes *classes; /* for each input */
+    operand_list *operands;
 };
 
 bool translate_expression(struct translation *translation, PyObject *tree);

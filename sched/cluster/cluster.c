@@ -187,7 +187,7 @@ static void fill_row(struct cluster *cluster, struct node *node, struct row_chan
     change->any = true;
     change->row = node->index;
     change->old_host = node->host;
-    cluster->stamp++;
+    node->changed_at = ++cluster->stamp;
     read_values(cluster, node);
     note_values(cluster, node, old, change);
     regroup(cluster, node, old, change);

@@ -1,12 +1,11 @@
 #include "sched/cluster/filter.h"
 
-#include "common/pbs/fit.h"
 #include "hooks/nfilter.h"
+#include "sched/cluster/combinations.h"
 
 enum {
     MAX_VERDICTS = 1 << 15,
     MAX_VERDICT_KEY = 256,
-    MAX_COMBINATIONS = 1 << 18,
     /* For filter_reach: steps between none and all of a consumable, and evaluations in all. */
     SAMPLE_STEPS = 256,
     MAX_SAMPLES = 4096,
@@ -79,6 +78,7 @@ void filter_release(struct filters *filters, struct filter *filter)
     if (filters->by_text)
         return;
     table_clear(filters->verdicts, verdict_free);
+    computed_columns_free(&filters->computed);
     vec_free(&filters->values);
     buf_free(&filters->key);
 }
@@ -118,20 +118,6 @@ bool filter_reads_occupancy(const struct filter *filter)
 
 /* One node. */
 
-static struct expr_value read_input(const struct cluster *cluster, const struct expr_input *input,
-                                    const struct node *node, const int64_t *assigned)
-{
-    size_t slot = cluster_slot(cluster, cluster->resources.items[input->key]);
-    if (slot == cluster->consumables.count)
-        return node->values[input->key];
-    int64_t amount = cluster_row(cluster, cluster->available, node->index)[slot];
-    if (input->table == NFILTER_ASSIGNED)
-        amount = assigned[slot];
-    else if (input->table == NFILTER_FREE)
-        __builtin_sub_overflow(amount, assigned[slot], &amount);
-    return (struct expr_value){.set = true, .amount = amount};
-}
-
 static void add_to_key(struct buf *key, size_t class, const struct expr_value *value)
 {
     buf_add(key, &class, sizeof class);
@@ -152,8 +138,10 @@ static void read_inputs(struct filter *filter, const struct node *node, const in
     buf_resize(&filters->key, 0);
     buf_add(&filters->key, &filter->compilation, sizeof filter->compilation);
     vec_each(input, expr_reads(filter->expr)) {
-        struct expr_value value = read_input(filters->cluster, input, node, assigned);
-        add_to_key(&filters->key, expr_class(filter->expr, filters->values.count, &value), &value);
+        struct expr_value value = input_on_node(filters->cluster, input, node, assigned);
+        size_t class = input->in_operand ? EXPR_NO_CLASS
+                                         : expr_class(filter->expr, filters->values.count, &value);
+        add_to_key(&filters->key, class, &value);
         vec_push(&filters->values, value);
     }
 }
@@ -251,59 +239,13 @@ static bool retest(void *context, const struct node *node)
 
 /* All nodes. */
 
-/* Numbers the values of a column, so that those that the input cannot tell apart have one number.
- * Gives how many numbers there are. */
-static size_t number_classes(const struct filter *filter, size_t input, const struct column *column,
-                             uint32_t *numbers)
-{
-    const struct expr_input *read = &expr_reads(filter->expr)->items[input];
-    const struct resource *resource = filter->filters->cluster->resources.items[read->key];
-    bool consumable = resource_is_consumable(resource);
-    AUTO_FREE uint32_t *known = xcalloc(expr_class_count(filter->expr, input), sizeof *known);
-    uint32_t count = 0;
-    vec_each(entry, &column->values) {
-        struct expr_value value = *entry;
-        if (consumable)
-            value = (struct expr_value){
-                .set = true, .amount = amount_offered(resource, entry->text, entry->amount)};
-        size_t class = read->table == NFILTER_AVAILABLE ? expr_class(filter->expr, input, &value)
-                                                        : EXPR_NO_CLASS;
-        if (class != EXPR_NO_CLASS && !known[class])
-            known[class] = ++count;
-        *numbers++ = class == EXPR_NO_CLASS ? count++ : known[class] - 1;
-    }
-    return count;
-}
-
-/* Gives each row a number, which it shares only with rows that must have the same verdict. If the
- * combinations are too many to number, filter_judge still knows one that comes again. */
-static size_t number_combinations(const struct filter *filter, uint32_t *combinations)
-{
-    const struct cluster *cluster = filter->filters->cluster;
-    const expr_inputs *inputs = expr_reads(filter->expr);
-    size_t count = 1;
-    for (size_t i = 0; i < inputs->count && count <= MAX_COMBINATIONS; i++) {
-        const struct column *column =
-            cluster_column(cluster, cluster->resources.items[inputs->items[i].key]);
-        AUTO_FREE uint32_t *numbers = xmalloc(column->values.count * sizeof *numbers);
-        size_t classes = number_classes(filter, i, column, numbers);
-        for (size_t row = 0; row < cluster->rows_used; row++)
-            combinations[row] += (uint32_t)count * numbers[column->numbers[row]];
-        count *= classes;
-    }
-    if (count <= MAX_COMBINATIONS)
-        return count;
-    for (size_t row = 0; row < cluster->rows_used; row++)
-        combinations[row] = (uint32_t)row;
-    return cluster->rows_used;
-}
-
 static struct bitmap find_reach(struct filter *filter)
 {
     const struct cluster *cluster = filter->filters->cluster;
     AUTO_FREE int64_t *assigned = xmalloc(cluster->consumables.count * sizeof *assigned);
     AUTO_FREE uint32_t *combinations = xcalloc(cluster->rows_used, sizeof *combinations);
-    size_t count = number_combinations(filter, combinations);
+    size_t count =
+        combinations_number(cluster, &filter->filters->computed, filter->expr, combinations);
     struct sampling sampling = {filter, assigned, .work_before = expr_work()};
     return select_alike(cluster, combinations, count, may_accept, &sampling);
 }

@@ -14,6 +14,7 @@ struct filters {
     struct condition *conditions;
     struct selections selections;
     struct verdict *verdicts; /* recent ones, of all filters */
+    struct computed_column *computed;
     uint64_t compilations;
     VEC(struct expr_value) values; /* scratch, like `key` */
     struct buf key;

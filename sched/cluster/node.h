@@ -12,6 +12,7 @@ struct node {
     bool usable;
     struct expr_value *values; /* by resource index */
     size_t index, host;
+    uint64_t changed_at; /* the cluster's stamp when its row was last filled */
     UT_hash_handle hh;
 };
 

@@ -4,18 +4,18 @@
 #include "sched/state/run_limits.h"
 #include "sched/state/whole_nodes.h"
 
-/* A search visits every node, so on a larger cluster a job has at most one a second. */
+/* A search may visit every node, so on a larger cluster a job has at most one a second. */
 enum {
     NODES_UNMETERED = 1000
 };
 
 /* A pass has a budget for each purpose of a search. */
 enum {
-    VISITS_FOR_NEW_PLACES = 500000,    /* then top jobs go without one until the next pass */
-    VISITS_FOR_BETTER_PLACES = 500000, /* then they keep theirs for another second */
+    /* For new places, and as much for better ones. Then top jobs go without one until the next
+     * pass, or keep theirs for another second. */
+    VISITS_FOR_PLACES = 150000,
     VISITS_FOR_UNPLACED_SETS = 100000, /* then those start what fits */
     SEARCH_OVERHEAD = 200,
-    VISITS_FOR_A_PLACE = 4,
     PLACES_UNMETERED = 10,
 };
 
@@ -110,16 +110,20 @@ static void weigh_now(struct choice *choice, const struct top_job *last, bool li
     }
 }
 
-/* Whether searches for the members' places may be made. If so they are counted. */
-static bool afford_searches(const struct choice *choice, size_t *visits, size_t budget)
+static bool can_afford(const struct choice *choice, size_t visits)
 {
-    const struct mirror *mirror = choice->mirror;
-    size_t places = mirror->top_jobs.entries.count;
-    if (places >= PLACES_UNMETERED && *visits >= budget)
-        return false;
-    *visits += choice->members.count *
-               (mirror->cluster.size + SEARCH_OVERHEAD + VISITS_FOR_A_PLACE * places);
-    return true;
+    return choice->mirror->top_jobs.entries.count < PLACES_UNMETERED || visits < VISITS_FOR_PLACES;
+}
+
+/* Adds their cost to `visits`. */
+static void search_places(struct choice *choice, size_t *visits)
+{
+    struct mirror *mirror = choice->mirror;
+    uint64_t before = mirror->calendar->visits;
+    vec_each(member, &choice->members)
+        if (offer_later(mirror, *member, offer_deadline(&choice->best, *member), &choice->trial))
+            consider(choice, &choice->trial);
+    *visits += mirror->calendar->visits - before;
 }
 
 /* True if the job's last place holds. */
@@ -172,7 +176,7 @@ static bool seeks_better_place(struct choice *choice, struct top_job *last)
     if (!last->doubted || (metered && last->weighed_at == mirror->now))
         return false;
     if (may_improve(choice, last))
-        return afford_searches(choice, &choice->bettering_visits, VISITS_FOR_BETTER_PLACES);
+        return can_afford(choice, choice->bettering_visits);
     note_best(choice, last);
     return false;
 }
@@ -190,15 +194,13 @@ bool choose(struct choice *choice, struct member *first, const struct top_job *h
         consider(choice, &held->offer);
     bool keeps_place = last && weigh_last_place(choice, last);
     if (keeps_place ? !seeks_better_place(choice, last)
-                    : !afford_searches(choice, &choice->placing_visits, VISITS_FOR_NEW_PLACES))
+                    : !can_afford(choice, choice->placing_visits))
         return keeps_place || held;
     if (last) {
         note_best(choice, last);
         last->weighed_at = mirror->now;
     }
-    vec_each(member, &choice->members)
-        if (offer_later(mirror, *member, offer_deadline(&choice->best, *member), &choice->trial))
-            consider(choice, &choice->trial);
+    search_places(choice, keeps_place ? &choice->bettering_visits : &choice->placing_visits);
     return true;
 }
 

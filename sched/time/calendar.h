@@ -30,6 +30,7 @@ struct calendar {
     VEC(struct booking *) bookings; /* those that are laid, the wide ones first */
     size_t wide_count;
     struct change_list gained; /* the nodes that may have more room than before, at some time */
+    uint64_t visits;           /* the work of all searches so far, where a look at a node is 1 */
     uint64_t era;              /* while it stays the same, so does `now`, and room only shrinks */
 
     /* Scratch: the view that the placer is shown, and two loads. */

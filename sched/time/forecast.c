@@ -18,6 +18,10 @@ enum {
 
     /* Past this many, asking the nodes that gained room is no quicker than a search. */
     MAX_GAINS = 64,
+
+    /* For the calendar's `visits`. */
+    VISITS_FOR_A_SEARCH = 50,
+    BOOKINGS_FOR_A_VISIT = 32,
 };
 
 /* One node, for one part. The rank of its turn is when it may next gain room. */
@@ -237,6 +241,10 @@ static struct sweep sweep_begin(struct calendar *calendar, struct fit_cache *fit
 
 static void sweep_end(struct sweep *sweep)
 {
+    struct calendar *calendar = sweep->window.calendar;
+    calendar->visits += VISITS_FOR_A_SEARCH + bitmap_words(&calendar->cluster->all) +
+                        calendar->bookings.count / BOOKINGS_FOR_A_VISIT + sweep->watch_count +
+                        sweep->looks;
     vec_free(&sweep->pending);
     free(sweep->watches);
     bitmaps_free(sweep->unseen, sweep->request->parts.count);

@@ -1,3 +1,4 @@
+#include "common/base/props.h"
 #include "hooks/nfilter.h"
 #include "tests/unit/common/check.h"
 
@@ -349,6 +350,112 @@ TEST(whatever_passes_means_the_same_when_joined)
     assert_in_range(passed, 500, 5000);
 }
 
+static void add_random_test(struct buf *out)
+{
+    static const char *const forms[] = {"# < N",
+                                        "N <= #",
+                                        "# == N",
+                                        "# != N",
+                                        "N < # <= N",
+                                        "# in (N, N)",
+                                        "# not in {N}",
+                                        "N < # < ghz",
+                                        "#",
+                                        "model == S",
+                                        "model > S",
+                                        "S >= model",
+                                        "S in model",
+                                        "model in [S, S]",
+                                        "model in (S, os)",
+                                        "match(model, S)",
+                                        "model.startswith((S, S))",
+                                        "model.endswith(S)",
+                                        "model.lower() == S"};
+    static const char *const numbers[] = {
+        "age", "ghz", "(age / ghz)", "(age * 2 % 5)", "len(model)", "min(age, 3)", "(age or 2)"};
+    static const char *const literals[] = {"0", "1", "2", "2.5", "3", "9007199254740993"};
+    static const char *const texts[] = {"'n1'", "'n10'", "'n2'", "'n*'", "'1'", "''", "'\xc3\xa9'"};
+    for (const char *form = forms[random_below(COUNT_OF(forms))]; *form; form++) {
+        if (*form == '#')
+            buf_add_text(out, numbers[random_below(COUNT_OF(numbers))]);
+        else if (*form == 'N')
+            buf_add_text(out, literals[random_below(COUNT_OF(literals))]);
+        else if (*form == 'S')
+            buf_add_text(out, texts[random_below(COUNT_OF(texts))]);
+        else
+            buf_add_char(out, *form);
+    }
+}
+
+static struct expr_value random_value(enum value_type type)
+{
+    static const char *const texts[] = {"n1", "n01", "n10",      "n2",  "N2",
+                                        "n3", "m1",  "\xc3\xa9", "\xff"};
+    int64_t amount = (int64_t)random_below(8);
+    if (type == TYPE_FLOAT)
+        amount *= FLOAT_SCALE / 2;
+    else if (amount > 5)
+        amount += 9007199254740986;
+    if (random_below(8) == 0)
+        return (struct expr_value){0};
+    return (struct expr_value){true, amount,
+                               type == TYPE_STRING ? texts[random_below(COUNT_OF(texts))] : "?"};
+}
+
+/* The caller frees it. What has no class is spelt out. */
+static char *classes_at(const struct expr *expr, const struct expr_value *values)
+{
+    struct buf key = {0};
+    for (size_t i = 0; i < expr_reads(expr)->count; i++) {
+        size_t class = expr_class(expr, i, &values[i]);
+        assert_true(class == EXPR_NO_CLASS || class < expr_class_count(expr, i));
+        if (class == EXPR_NO_CLASS)
+            buf_printf(&key, "%s=%lld ", values[i].set ? values[i].text : "-",
+                       (long long)values[i].amount);
+        else
+            buf_printf(&key, "%zu ", class);
+    }
+    for (size_t i = 0; i < expr_operand_count(expr); i++) {
+        struct expr_number number = expr_operand(expr, i, values);
+        size_t class = expr_operand_class(expr, i, &number);
+        assert_true(class == EXPR_NO_CLASS || class < expr_operand_class_count(expr, i));
+        buf_printf(&key, "%zu:%d:%lld ", class, class == EXPR_NO_CLASS ? (int)number.kind : 0,
+                   class == EXPR_NO_CLASS ? (long long)number.whole : 0);
+    }
+    return buf_take(&key);
+}
+
+TEST(values_of_one_class_give_one_result)
+{
+    size_t repeats = 0;
+    for (int round = 0; round < 1000; round++) {
+        AUTO_BUF struct buf text = {0};
+        AUTO_PROPS props results = {0};
+        struct error err;
+        add_random_test(&text);
+        buf_add_text(&text, random_below(2) ? " and not " : " or ");
+        add_random_test(&text);
+        struct expr *expr = nfilter_compile(text.data, &resources, EXPR_ACCEPTED, &err);
+        for (int draw = 0; expr && draw < 60; draw++) {
+            struct expr_value values[4];
+            double result = 0;
+            for (size_t i = 0; i < expr_reads(expr)->count; i++)
+                values[i] = random_value(expr_reads(expr)->items[i].type);
+            AUTO_FREE char *key = classes_at(expr, values);
+            const char *found = !expr_evaluate(expr, values, &result, &err) ? "error"
+                                : result != 0                               ? "true"
+                                                                            : "false";
+            const char *earlier = props_get(&results, key);
+            if (earlier && !text_equal(earlier, found))
+                fail_msg("%s is both %s and %s at %s", text.data, earlier, found, key);
+            repeats += earlier != NULL;
+            props_set(&results, key, found);
+        }
+        expr_free(expr);
+    }
+    assert_true(repeats > 25000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -361,6 +468,7 @@ int main(void)
         cmocka_unit_test(evaluation_is_bounded),
         cmocka_unit_test(another_dialect_gives_numbers),
         cmocka_unit_test(whatever_passes_means_the_same_when_joined),
+        cmocka_unit_test(values_of_one_class_give_one_result),
     };
     expr_start();
     resources = resources_create();

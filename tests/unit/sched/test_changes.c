@@ -21,6 +21,7 @@ static const char *const filters[] = {
     "mem >= 4gb and 'x' in tags",
     "not color",
     "8 / age > 2",
+    "len(vnode) * ncpus / age < 3",
     "resources_free['ncpus'] > age",
     "not resources_assigned['mem']",
 };
@@ -208,22 +209,30 @@ static bool plainly_accepts(const struct expr *expr, const struct node *node)
     return expr_evaluate(expr, values, &result, &err) && result != 0;
 }
 
+static void check_filter(const struct cluster *cluster, struct filter *filter)
+{
+    struct error err;
+    assert_true(filter_prepare(filter, &err));
+    if (filter_reads_occupancy(filter))
+        return;
+    struct expr *expr = nfilter_compile(filter_text(filter), &cluster->resources, EXPR_TYPED, &err);
+    for (size_t row = 0; row < cluster->nodes.count; row++)
+        assert_int_equal(bitmap_has(filter_reach(filter), row),
+                         bitmap_has(&cluster->all, row) &&
+                             plainly_accepts(expr, cluster->nodes.items[row]));
+    expr_free(expr);
+}
+
+/* Those that have followed the changes, and a new one, which uses columns that have. */
 static void check_filters(struct trial *trial)
 {
-    const struct cluster *cluster = &mirror_of(trial->servers[0])->cluster;
-    struct error err;
-    each_row(filter, trial->held) {
-        assert_true(filter_prepare(*filter, &err));
-        if (filter_reads_occupancy(*filter))
-            continue;
-        struct expr *expr =
-            nfilter_compile(filter_text(*filter), &cluster->resources, EXPR_TYPED, &err);
-        for (size_t row = 0; row < cluster->nodes.count; row++)
-            assert_int_equal(bitmap_has(filter_reach(*filter), row),
-                             bitmap_has(&cluster->all, row) &&
-                                 plainly_accepts(expr, cluster->nodes.items[row]));
-        expr_free(expr);
-    }
+    struct mirror *mirror = mirror_of(trial->servers[0]);
+    each_row(filter, trial->held)
+        check_filter(&mirror->cluster, *filter);
+    AUTO_FREE char *text = xasprintf("len(vnode) * ncpus / age < %d.5 or age == 7", below(9));
+    struct filter *fresh = filter_acquire(&mirror->filters, text);
+    check_filter(&mirror->cluster, fresh);
+    filter_release(&mirror->filters, fresh);
 }
 
 static void check_pass(struct trial *trial)
