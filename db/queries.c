@@ -43,6 +43,9 @@ static const struct {
     [QUERY_SUBJOBS] = {"subjobs", "SELECT index, record FROM quiver.subjob"
                                   " WHERE job = $1[1] AND index BETWEEN $1[2] AND $1[3]"},
     [QUERY_CONTENTS] = {"contents", "SELECT body, hash FROM quiver.content WHERE hash = ANY ($2)"},
+    [QUERY_STORE] = {"store", "INSERT INTO quiver.content (hash, stored, body)"
+                              " VALUES ($2[1], extract(epoch FROM now()), $2[2])"
+                              " ON CONFLICT (hash) DO UPDATE SET stored = excluded.stored"},
     [QUERY_REPLY] = {"reply", "SELECT frame FROM quiver.reply WHERE token = $2[1]"},
     [QUERY_ACCOUNTING] = {"accounting",
                           "SELECT serial, line FROM quiver.accounting"

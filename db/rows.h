@@ -92,6 +92,7 @@ enum query_kind {
     QUERY_JOB_PAGE,   /* the same, with a job in place of the time */
     QUERY_CHARGES, /* least place, how many, owners or none, and conditions: count, last place, all
                       packed */
+    QUERY_STORE,   /* writes a content, by its hash and body, outside any batch: nothing */
     QUERY_KIND_COUNT,
 };
 

@@ -16,6 +16,7 @@
 #include "server/model/job_index.h"
 #include "server/report/audit.h"
 #include "server/request/access.h"
+#include "server/request/history.h"
 #include "server/sched/never_runs.h"
 #include "server/store/contents.h"
 #include "server/store/journal.h"
@@ -36,6 +37,7 @@ struct submission {
     draft_list drafts;
     struct depend_plan plan;
     struct writer command;
+    struct content_ref script;
 };
 
 static bool check_executable(struct bytes variables, const strings *arguments, struct error *err)
@@ -228,7 +230,8 @@ static void enrol_members(struct submission *submission)
 {
     struct server *server = submission->request->server;
     struct program *program = program_hold(NEW(struct program));
-    program->script = content_store(server, submission->asked.script);
+    program->script = submission->script;
+    content_store_as(server, &program->script, submission->asked.script);
     program->variables = content_store(server, submission->asked.variables);
     program->command = content_store(server, writer_bytes(&submission->command));
     job_expect_members(submission->job, submission->drafts.count);
@@ -319,6 +322,10 @@ bool handle_submit(struct request *request, struct error *err)
                     admit_submission(&submission, err);
     if (accepted && !request->waiting)
         warn_if_never(request, submission.job, &submission.drafts, NULL, false);
+    if (accepted && !request->waiting && !submission.asked.dry_run) {
+        submission.script = content_ref_of(submission.asked.script);
+        history_store_ahead(request, &submission.script, submission.asked.script);
+    }
     if (accepted && !request->waiting && submission.asked.dry_run) {
         const struct job *set = submission.job == submission.fresh ? NULL : submission.job;
         accepted =

@@ -5,11 +5,13 @@
 #include "common/base/log.h"
 #include "common/base/table.h"
 #include "server/model/job_index.h"
+#include "server/store/contents.h"
 #include "server/store/journal.h"
 #include "server/store/record.h"
 
 enum {
-    SUBJOB_BLOCK = 256
+    SUBJOB_BLOCK = 256,
+    LONG_CONTENT = 2 << 20,
 };
 
 /* A job (with INDEX_NONE) or a subjob's run. Both are NULL where the database has none. */
@@ -145,6 +147,13 @@ const struct query *history_query(struct request *request, enum query_kind kind,
     return NULL;
 }
 
+void history_store_ahead(struct request *request, const struct content_ref *ref, struct bytes body)
+{
+    const struct bytes keys[] = {{ref->hash, sizeof ref->hash}, body};
+    if (body.size >= LONG_CONTENT && !content_is_stored(request->server, ref))
+        history_query(request, QUERY_STORE, (int64_t[3]){0}, keys, COUNT_OF(keys), NULL);
+}
+
 const struct run *history_run(struct request *request, const struct job *job, int64_t index)
 {
     const struct run *run = job_run(job, index);
@@ -188,6 +197,9 @@ void history_receive(struct request *request, struct query *query)
 {
     if (query->kind == QUERY_SUBJOBS)
         receive_subjobs(request, query);
+    if (query->kind == QUERY_STORE)
+        content_note_stored(request->server, query->keys.items[0].data,
+                            query->keys.items[--query->keys.count]);
     vec_each(asked, &request->history.queries)
         asked->answered = asked->answered || asked->query == query;
     if (query->kind == QUERY_JOBS) {

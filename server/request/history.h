@@ -19,6 +19,9 @@ const struct query *history_query(struct request *request, enum query_kind kind,
                                   const int64_t numbers[3], const struct bytes *keys,
                                   size_t key_count, const condition_list *conditions);
 
+/* Stores a long content ahead of the change that uses it, so that no batch is held up by it. */
+void history_store_ahead(struct request *request, const struct content_ref *ref, struct bytes body);
+
 /* Sends the query for the jobs that the handler lacked. */
 void history_flush(struct request *request);
 

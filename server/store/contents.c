@@ -54,22 +54,49 @@ static void fill(struct contents *contents, struct content *content, struct byte
     contents->bytes += body.size;
 }
 
-struct content_ref content_store(struct server *server, struct bytes body)
+struct content_ref content_ref_of(struct bytes body)
 {
     struct content_ref ref = {.size = body.size};
-    if (body.size == 0)
-        return ref;
-    SHA256((const unsigned char *)body.data, body.size, (unsigned char *)ref.hash);
-    struct content *content = touch(server->contents, ref.hash);
-    fill(server->contents, content, body);
-    if (!content->stored || llabs(server_now(server) - content->stored) > STORE_AGAIN_SECONDS) {
-        struct bytes hash = {ref.hash, sizeof ref.hash};
-        journal_row(server, TABLE_CONTENT,
-                    (struct row){.blobs = {blob_copy(hash), blob_copy(body)}});
-        server->journal->content_bytes += body.size;
-        content->stored = server_now(server);
-    }
+    if (body.size)
+        SHA256((const unsigned char *)body.data, body.size, (unsigned char *)ref.hash);
     return ref;
+}
+
+bool content_is_stored(struct server *server, const struct content_ref *ref)
+{
+    const struct content *content = find(server->contents, ref->hash);
+    return content && content->stored &&
+           llabs(server_now(server) - content->stored) <= STORE_AGAIN_SECONDS;
+}
+
+void content_store_as(struct server *server, const struct content_ref *ref, struct bytes body)
+{
+    if (body.size == 0)
+        return;
+    struct content *content = touch(server->contents, ref->hash);
+    fill(server->contents, content, body);
+    if (content_is_stored(server, ref))
+        return;
+    struct bytes hash = {ref->hash, sizeof ref->hash};
+    journal_row(server, TABLE_CONTENT, (struct row){.blobs = {blob_copy(hash), blob_copy(body)}});
+    server->journal->content_bytes += body.size;
+    content->stored = server_now(server);
+}
+
+struct content_ref content_store(struct server *server, struct bytes body)
+{
+    struct content_ref ref = content_ref_of(body);
+    content_store_as(server, &ref, body);
+    return ref;
+}
+
+void content_note_stored(struct server *server, const char *hash, struct blob body)
+{
+    struct content *content = touch(server->contents, hash);
+    server->contents->bytes += body.size - content->body.size;
+    content->stored = server_now(server);
+    free(content->body.data);
+    content->body = body;
 }
 
 static void send_query(struct server *server)

@@ -13,7 +13,17 @@ struct contents {
     size_t wanted_bytes;
 };
 
+struct content_ref content_ref_of(struct bytes body);
+
+/* Both put it in the next batch, unless the database is known to have it. */
 struct content_ref content_store(struct server *server, struct bytes body);
+void content_store_as(struct server *server, const struct content_ref *ref, struct bytes body);
+
+/* Whether the database is known to have it, and to keep it for a while. */
+bool content_is_stored(struct server *server, const struct content_ref *ref);
+
+/* It has been stored outside a batch. Takes `body`. */
+void content_note_stored(struct server *server, const char *hash, struct blob body);
 
 /* False if it has to be fetched: ask again after contents_receive. The bytes last until the next
  * contents_collect. If the database has lost them, there are fewer than `ref` says. */

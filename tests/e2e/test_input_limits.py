@@ -15,6 +15,7 @@ import pytest
 from harness import TIMEOUT, process_fields, wait_until
 from hook_tools import install, notes
 from peers import Agent, frame
+from stored_data import psql
 
 MIB = 1 << 20
 MANY_FILTERS = "+".join(f"1:nfilter='ncpus > {-number}'" for number in range(1, 1026))
@@ -385,3 +386,14 @@ def test_a_connection_may_be_ended_twice_over_by_one_commit(cluster, connect, al
     assert "id" in reply_on(change)
     assert cluster.job(job_id)["job_state"] == "H"
     assert cluster.pid("server") == server
+
+
+def test_a_long_script_is_stored_ahead_of_its_job(make_cluster):
+    cluster = make_cluster()
+    job_id = cluster.qsub("-h", input=f"exit 7\n# {os.urandom(2 * MIB).hex()}\n")
+    together = "select count(*) from quiver.content, quiver.job where content.xmin = job.xmin"
+    assert psql(cluster, "-c", f"{together} and length(body) > {MIB}") == "0\n"
+    cluster.kill("server")
+    cluster.up()
+    cluster.run("qrls", job_id)
+    assert cluster.wait_finished(job_id)["Exit_status"] == 7

@@ -1,6 +1,7 @@
 """Finished jobs and accounting are searched by columns, which the prune keeps in step."""
 
 import time
+import zlib
 
 from harness import SOURCE, wait_until
 from job_tools import TRUE, add_queue, held, number_of, submit_sh
@@ -182,3 +183,8 @@ def test_a_search_finds_what_a_killed_server_left_unfiled(make_cluster):
     psql(cluster, "-c", unfile)
     cluster.up()
     assert cluster.run("qselect", "-x", "-N", "sought").stdout.split() == [kept]
+
+
+def test_the_words_that_stored_accounting_refers_to_never_change():
+    words = (SOURCE / "db/accounting_words.txt").read_bytes()
+    assert zlib.crc32(words) == 352299287
