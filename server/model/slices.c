@@ -47,8 +47,8 @@ void slices_drop(struct server *server, struct work *work)
     DL_DELETE(line->works, work);
     if (line->works)
         return;
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot see that the line is listed */
     DL_DELETE(server->slices->turns, line);
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): it cannot see that the table has the line */
     HASH_DEL(server->slices->lines, line);
     free(line);
 }
