@@ -22,6 +22,9 @@ struct reader {
 static bool prepare(PGconn *connection, struct error *err)
 {
     AUTO_BUF struct buf sql = {0};
+    /* Once glibc has freed a block this large, it keeps the memory of one page of runs for the
+     * next. Faulting that in anew would take a third of PostgreSQL's time. */
+    buf_add_text(&sql, "SELECT length(repeat(repeat('x', 4096), 1024));");
     buf_add_text(&sql, sql_summaries);
     queries_prepare(&sql);
     return connection_execute(connection, buf_text(&sql), err) &&

@@ -1,12 +1,14 @@
 #include "cmds/acct/source.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 
 #include "cmds/cli/cli.h"
 #include "common/client/requests.h"
 #include "common/render/printable.h"
 
 enum {
+    KEPT_MEMORY = 8 << 20,
     PROGRESS_STEP = 20000,
     PROGRESS_NAME_WIDTH = 40,
     /* A file that is no log at all would otherwise get a complaint for each of its lines. */
@@ -159,6 +161,9 @@ static void read_packed(struct source *source, struct bytes packed)
 /* The server makes each page while the last is read. */
 static void read_runs(struct source *source, struct client *client, const struct filter *filter)
 {
+    /* Or else each page's memory would go back to the kernel, and be faulted in anew. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY);
+    mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
     put_conditions(BEGIN_QUERY(client, runs_request, {}), filter);
     for (bool more = true; more;) {
         struct error err;

@@ -31,7 +31,7 @@ static void add_padded(struct sheet *sheet, const char *text)
     int room = abs(width) - (int)text_width(text) - (sheet->at ? sheet->overhang : 0);
     sheet->overhang = room < 0 ? -room : 0;
     room = room < 0 ? 0 : room;
-    add_repeated(sheet->out, ' ', (size_t)((sheet->at ? 2 : 0) + (width > 0 ? room : 0)));
+    add_repeated(sheet->out, ' ', (sheet->at ? 2 : 0) + (width > 0 ? (size_t)room : 0));
     buf_add_text(sheet->out, text);
     if (width < 0 && !at_last(sheet))
         add_repeated(sheet->out, ' ', (size_t)room);
