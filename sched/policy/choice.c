@@ -34,11 +34,12 @@ bool would_crowd_top_job(struct mirror *mirror, const struct member *member,
     const props *asked = &member->shape->resources;
     bool crowds = false;
     run_limits_count(mirror, &member->candidate->identity, member->shape, asked, 1);
-    vec_each(entry, &mirror->top_jobs.entries) {
-        const struct member *ahead = (*entry)->offer.member;
-        if (!crowds && (*entry)->booking.laid && ahead->candidate != member->candidate)
-            crowds = !run_limits_admit(mirror, ahead, breach) ||
-                     !whole_nodes_are_allowed(mirror, &(*entry)->offer, breach);
+    size_t count = run_limits_are_ample(mirror, member) ? 0 : mirror->top_jobs.entries.count;
+    for (size_t i = 0; i < count && !crowds; i++) {
+        const struct top_job *entry = mirror->top_jobs.entries.items[i];
+        if (entry->booking.laid && entry->offer.member->candidate != member->candidate)
+            crowds = !run_limits_admit(mirror, entry->offer.member, breach) ||
+                     !whole_nodes_are_allowed(mirror, &entry->offer, breach);
     }
     run_limits_count(mirror, &member->candidate->identity, member->shape, asked, -1);
     return crowds;
@@ -220,7 +221,7 @@ const struct member *choice_worth_awaiting(struct choice *choice, const struct o
             choice->unplaced_visits >= VISITS_FOR_UNPLACED_SETS || !is_allowed(mirror, member))
             continue;
         choice->unplaced_visits += cost;
-        if (offer_later(mirror, member, deadline, &choice->trial))
+        if (offer_any_later(mirror, member, deadline, &choice->trial))
             return member;
     }
     return NULL;

@@ -131,6 +131,29 @@ bool offer_may_improve(struct mirror *mirror, const struct member *member, int64
                                 (struct span){mirror->now + 1, before}, gains_seen);
 }
 
+/* Every pass asks again, and what the last one found mostly holds. */
+bool offer_any_later(struct mirror *mirror, const struct member *member, int64_t before,
+                     struct offer *offer)
+{
+    struct shape *shape = member->shape;
+    struct fit_cache *fit = shape_fit_cache(mirror, shape);
+    struct shape_cache *cache = shape->cache;
+    struct window window = {mirror->calendar, fit,
+                            span_needed(cache->found_start, shape->shortest)};
+    struct limit_breach breach;
+    *offer = (struct offer){member, cache->found_start, shape->shortest, offer->nodes};
+    node_list_assign(&offer->nodes, &cache->found_nodes);
+    if (offer->start > mirror->now && offer->start < before && !shape->reservation &&
+        draws_fit(&cache->draws, window.span, mirror->now, NULL) &&
+        window_allows(&window, &offer->nodes) && whole_nodes_affordable(mirror, offer, &breach))
+        return true;
+    if (!offer_later(mirror, member, before, offer))
+        return false;
+    cache->found_start = offer->start;
+    node_list_assign(&cache->found_nodes, &offer->nodes);
+    return true;
+}
+
 bool offer_confirm(struct mirror *mirror, struct offer *offer, const struct booking *booking)
 {
     struct shape *shape = offer->member->shape;

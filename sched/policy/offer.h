@@ -10,6 +10,10 @@ bool offer_now(struct mirror *mirror, const struct member *member, struct offer 
 bool offer_later(struct mirror *mirror, const struct member *member, int64_t before,
                  struct offer *offer);
 
+/* The same, but any will do. */
+bool offer_any_later(struct mirror *mirror, const struct member *member, int64_t before,
+                     struct offer *offer);
+
 /* Whether one that was booked still holds. If its start has passed, that becomes now. */
 bool offer_confirm(struct mirror *mirror, struct offer *offer, const struct booking *booking);
 

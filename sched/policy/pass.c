@@ -6,6 +6,7 @@
 #include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/updates.h"
+#include "sched/state/whole_nodes.h"
 
 enum {
     DEFAULT_DEPTH = 10,
@@ -80,10 +81,25 @@ static bool is_stopped_by_limit(struct pass *pass, const struct member *member)
     bool over = !run_limits_admit(mirror, member, &breach);
     if (!over && !would_crowd_top_job(mirror, member, &breach))
         return false;
+    struct refusal refusal = {.duration = breach.reserved ? (double)member->shape->longest : 0,
+                              .of_slots = true};
     pass->refiled +=
-        order_refuse(&mirror->order, member, &breach, breach.reserved ? member->shape->longest : 0,
-                     over && !breach.reserved);
+        order_refuse(&mirror->order, member, &breach, refusal, over && !breach.reserved);
     return true;
+}
+
+/* If no node that is of use at this stage is within the limit, the same stops all that take one. */
+static void refuse_whole_nodes(struct pass *pass, const struct member *member)
+{
+    struct mirror *mirror = pass->mirror;
+    const struct limit_breach *breach = &member->shape->cache->overcharge;
+    const struct occupancy *present = mirror->occupancy;
+    struct refusal refusal = {.of_slots = pass->search.for_slots, .of_whole_nodes = true};
+    const struct bitmap *nodes =
+        refusal.of_slots ? &present->usable : &present->admitting[SHARING_EXCL];
+    if (breach->kind == LIMIT_RUN && !breach->reserved &&
+        whole_nodes_all_exceed(&mirror->cluster, nodes, breach))
+        pass->refiled += order_refuse(&mirror->order, member, breach, refusal, false);
 }
 
 /* For a member that had no offer. */
@@ -94,11 +110,14 @@ static void pass_over(struct pass *pass, const struct member *member)
     struct limit_breach breach;
     int64_t duration = 0;
     bool short_in_pool = shape_lacks_pool(mirror, shape, &breach, &duration);
-    if (short_in_pool)
-        pass->refiled += order_refuse(&mirror->order, member, &breach, duration, false);
+    bool overcharged = shape->cache->overcharged_in == mirror->passes;
     bool early = shape->reservation && shape->reservation->span.start > mirror->now;
-    order_pass_over(&mirror->order, member,
-                    !short_in_pool && !early && shape->cache->overcharged_in != mirror->passes,
+    if (short_in_pool)
+        pass->refiled += order_refuse(&mirror->order, member, &breach,
+                                      (struct refusal){.duration = (double)duration}, false);
+    if (overcharged)
+        refuse_whole_nodes(pass, member);
+    order_pass_over(&mirror->order, member, !short_in_pool && !overcharged && !early,
                     shape->hopeless_in);
 }
 
@@ -139,6 +158,14 @@ static void set_aside(struct pass *pass, struct candidate *candidate)
     vec_push(&pass->set_aside, candidate);
 }
 
+static void note_charge(struct mirror *mirror, const struct offer *offer)
+{
+    const struct shape *shape = offer->member->shape;
+    AUTO_PROPS props whole = whole_nodes_charge(&mirror->cluster, shape, &offer->nodes);
+    run_limits_note_top_job(mirror, &shape->resources);
+    run_limits_note_top_job(mirror, &whole);
+}
+
 /* A place that the job holds already, and cannot better, keeps its turn. */
 static void book(struct pass *pass, const struct offer *offer, struct top_job *held)
 {
@@ -148,6 +175,8 @@ static void book(struct pass *pass, const struct offer *offer, struct top_job *h
         calendar_lay(mirror->calendar, &held->booking);
     else
         top_jobs_book(&mirror->top_jobs, mirror->calendar, offer);
+    if (mirror->limited)
+        note_charge(mirror, offer);
     set_aside(pass, candidate);
     member_each(member, candidate)
         if (!held && member > offer->member && member->lane && member->shape->queue->started)
@@ -280,6 +309,7 @@ void run_pass(struct mirror *mirror, struct writer *out, passed_over_handler *pa
     };
     size_t places = mirror->top_jobs.entries.count;
     mirror->passes++;
+    props_free(&mirror->top_charge);
     top_jobs_begin_pass(&mirror->top_jobs, mirror->calendar);
     bool complete = !is_scheduling(mirror) || serve_all(&pass);
     if (!is_scheduling(mirror))

@@ -194,7 +194,8 @@ static bool is_barred(const struct search *search, const struct cell *cell,
         turn_before(&cell->first->item.turn, &search->served))
         return true;
     return scope->cohort && cohort_refuses(&search->mirror->order.cohorts, scope->cohort, cell,
-                                           search->for_slots && !scope->reservation);
+                                           search->for_slots && !scope->reservation,
+                                           scope->kind && scope->kind->sharing != SHARING_SHARED);
 }
 
 /* 0 if some member below has a chance, or else the lapses of its dismissal. */

@@ -44,6 +44,7 @@ static void renew_cache(struct mirror *mirror, struct shape *shape)
     struct request_text text = shape_text(shape);
     fit_cache_free(cache->fit);
     cache->fit = NULL;
+    cache->found_start = 0;
     cache->request = request_create(&text, &mirror->filters);
     request_free(old);
     cache->shape = shape;

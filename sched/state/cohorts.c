@@ -85,7 +85,8 @@ static bool holds(const struct cohorts *cohorts, const struct refusal *refusal)
 static bool covers(const struct refusal *a, const struct refusal *b)
 {
     return a->measure == b->measure && a->amount <= b->amount && a->duration <= b->duration &&
-           a->of_slots >= b->of_slots && a->account == b->account;
+           a->of_slots >= b->of_slots && a->of_whole_nodes <= b->of_whole_nodes &&
+           a->account == b->account;
 }
 
 void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct refusal refusal,
@@ -102,14 +103,14 @@ void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct 
 }
 
 bool cohort_refuses(const struct cohorts *cohorts, const struct cohort *cohort,
-                    const struct cell *cell, bool slots)
+                    const struct cell *cell, bool slots, bool whole_nodes)
 {
     vec_each(refusal, &cohort->refusals)
         if (cell->least[refusal->measure] >= refusal->amount &&
             cell->least[MEASURE_DURATION] >= refusal->duration && refusal->of_slots >= slots &&
-            holds(cohorts, refusal))
+            refusal->of_whole_nodes <= whole_nodes && holds(cohorts, refusal))
             return true;
-    return cohort->common && cohort_refuses(cohorts, cohort->common, cell, slots);
+    return cohort->common && cohort_refuses(cohorts, cohort->common, cell, slots, whole_nodes);
 }
 
 void cohorts_release_name(struct cohorts *cohorts, const char *name)

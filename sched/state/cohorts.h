@@ -18,7 +18,8 @@ struct account {
 struct refusal {
     size_t measure;
     double amount, duration;
-    bool of_slots; /* as well as of starts */
+    bool of_slots;       /* as well as of starts */
+    bool of_whole_nodes; /* only of jobs that take those */
 
     /* It holds until that account's next release, or if there is none, for one pass. */
     const struct account *account;
@@ -71,9 +72,9 @@ void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct 
                    const char *name);
 
 /* Whether the cohort, or its common one, refuses all below the cell a start; and with `slots`, a
- * slot too. */
+ * slot too. `whole_nodes` is whether all of them take those. */
 bool cohort_refuses(const struct cohorts *cohorts, const struct cohort *cohort,
-                    const struct cell *cell, bool slots);
+                    const struct cell *cell, bool slots, bool whole_nodes);
 
 /* A run of this interned user, group or project has ended. */
 void cohorts_release_name(struct cohorts *cohorts, const char *name);

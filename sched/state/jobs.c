@@ -41,6 +41,7 @@ static void drop_cache(struct catalog *catalog, struct shape *shape)
     fit_cache_free(cache->fit);
     request_free(cache->request);
     vec_free(&cache->draws);
+    vec_free(&cache->found_nodes);
     free(cache);
     shape->cache = NULL;
 }

@@ -15,6 +15,8 @@ struct shape_cache {
     struct request *request;
     struct fit_cache *fit; /* made on first use */
     draw_list draws;
+    int64_t found_start; /* these two are of offer_any_later */
+    node_list found_nodes;
 
     uint64_t refused_in;     /* the last pass in which it could not start */
     uint64_t overcharged_in; /* the last in which whole nodes were too much for one's limits */

@@ -55,4 +55,5 @@ struct mirror {
     uint64_t passes;
     bool pass_unfinished; /* the last left work for another, which is to follow at once */
     struct top_jobs top_jobs;
+    props top_charge; /* the most of each resource that any of them is charged */
 };

@@ -226,7 +226,7 @@ void order_pass_over(struct order *order, const struct member *member, bool lack
 static bool generalize(struct order *order, const struct shape *shape,
                        const struct limit_breach *breach, struct refusal *refusal)
 {
-    if (!breach->resource)
+    if (!breach->resource || refusal->of_whole_nodes)
         return true;
     int64_t own = value_amount(breach->type, props_get(&shape->resources, breach->resource));
     __int128_t excess = (__int128_t)breach->used + breach->wanted - breach->limit;
@@ -238,13 +238,11 @@ static bool generalize(struct order *order, const struct shape *shape,
 }
 
 bool order_refuse(struct order *order, const struct member *member,
-                  const struct limit_breach *breach, int64_t duration, bool lasting)
+                  const struct limit_breach *breach, struct refusal refusal, bool lasting)
 {
     struct lane *lane = member->lane;
     struct cohort *cohort = lane->key.cohort;
     bool personal = breach->kind == LIMIT_RUN && breach->scope != LIMIT_OVERALL;
-    struct refusal refusal = {MEASURE_CHUNKS, .duration = (double)duration,
-                              .of_slots = breach->kind != LIMIT_POOL};
     if (generalize(order, member->shape, breach, &refusal))
         cohort_refuse(&order->cohorts, personal ? cohort : cohort->common, refusal,
                       personal && lasting ? breach->name : NULL);

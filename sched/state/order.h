@@ -70,11 +70,11 @@ const struct cohort *lane_filed_under(const struct lane *lane);
 void order_pass_over(struct order *order, const struct member *member, bool lacks_room,
                      uint64_t hopeless_in);
 
-/* Takes the lane out of the pass, with all that would last `duration` or longer and that the same
- * limit or pool must stop. If `lasting`, a limit on its identity does so until that is released.
- * True if the lane had to be filed anew. */
+/* Takes the lane out of the pass, with all that the same limit or pool must stop. `refusal` says
+ * which those are, but for how much they ask. If `lasting`, a limit on its identity stops them
+ * until that is released. True if the lane had to be filed anew. */
 bool order_refuse(struct order *order, const struct member *member,
-                  const struct limit_breach *breach, int64_t duration, bool lasting);
+                  const struct limit_breach *breach, struct refusal refusal, bool lasting);
 
 /* The rest are for use between passes. */
 

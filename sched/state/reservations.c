@@ -94,7 +94,7 @@ void reservation_count_run(struct reservation *reservation, const struct cluster
 limit_holds reservations_holds(const struct mirror *mirror, const struct member *member)
 {
     limit_holds holds = {0};
-    if (reservation_of_queue(mirror, member->shape->queue->name))
+    if (member && reservation_of_queue(mirror, member->shape->queue->name))
         return holds;
     table_each(other, mirror->reservations) {
         const struct queue *home = other->shape ? other->shape->queue->home : NULL;
@@ -105,8 +105,8 @@ limit_holds reservations_holds(const struct mirror *mirror, const struct member 
                                     other->runs ? &other->idle : &other->shape->resources,
                                     .resources_only = other->runs > 0};
         struct limit_hold hold = {claim, other->span.start, other->span.end, home->name};
-        if (limit_hold_counts(&hold, member->candidate->identity.owner, mirror->now,
-                              member->shape->longest))
+        if (!member || limit_hold_counts(&hold, member->candidate->identity.owner, mirror->now,
+                                         member->shape->longest))
             vec_push(&holds, hold);
     }
     return holds;

@@ -60,6 +60,6 @@ void reservation_count(struct reservation *reservation, const struct cluster *cl
 void reservation_count_run(struct reservation *reservation, const struct cluster *cluster,
                            const props *charge, int sign);
 
-/* What users' reservations take from the run limits while the member would run. The caller frees
- * the list. */
+/* What users' reservations take from the run limits while the member would run, or with NULL
+ * ever. The caller frees the list. */
 limit_holds reservations_holds(const struct mirror *mirror, const struct member *member);

@@ -23,17 +23,43 @@ void run_limits_count(struct mirror *mirror, const struct job_owner *identity,
     start_limits_add(&limits, &claim, sign);
 }
 
-bool run_limits_admit_charge(const struct mirror *mirror, const struct member *member,
-                             const props *charge, struct limit_breach *breach)
+/* Takes `holds`. */
+static bool admit_beside(const struct mirror *mirror, const struct member *member,
+                         const props *charge, limit_holds holds, struct limit_breach *breach)
 {
-    if (!mirror->limited)
-        return true;
     struct start_limits limits = run_limits_of(mirror, member->shape);
     struct limit_claim claim = run_limits_claim(&member->candidate->identity, charge);
-    limit_holds holds = reservations_holds(mirror, member);
     bool admits = start_limits_admit(&limits, LIMIT_RUN, &claim, &holds, breach);
     vec_free(&holds);
     return admits;
+}
+
+bool run_limits_admit_charge(const struct mirror *mirror, const struct member *member,
+                             const props *charge, struct limit_breach *breach)
+{
+    return !mirror->limited ||
+           admit_beside(mirror, member, charge, reservations_holds(mirror, member), breach);
+}
+
+void run_limits_note_top_job(struct mirror *mirror, const props *charge)
+{
+    vec_each(prop, charge) {
+        /* As limits count one that shrinks to fit. */
+        const char *name = text_equal(prop->name, "max_walltime") ? "walltime" : prop->name;
+        const struct resource *resource = resource_find(&mirror->cluster.resources, name);
+        const char *most = props_get(&mirror->top_charge, name);
+        if (resource && value_type_is_numeric(resource->type) && most != prop->value &&
+            (!most ||
+             value_amount(resource->type, prop->value) > value_amount(resource->type, most)))
+            props_set(&mirror->top_charge, name, prop->value);
+    }
+}
+
+bool run_limits_are_ample(const struct mirror *mirror, const struct member *member)
+{
+    struct limit_breach breach;
+    return admit_beside(mirror, member, &mirror->top_charge, reservations_holds(mirror, NULL),
+                        &breach);
 }
 
 bool run_limits_admit(const struct mirror *mirror, const struct member *member,

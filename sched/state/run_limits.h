@@ -19,6 +19,12 @@ bool run_limits_admit(const struct mirror *mirror, const struct member *member,
 bool run_limits_admit_charge(const struct mirror *mirror, const struct member *member,
                              const props *charge, struct limit_breach *breach);
 
+/* Raises the mirror's `top_charge` to this. */
+void run_limits_note_top_job(struct mirror *mirror, const props *charge);
+
+/* Whether each limit that the member counts against has room for any of the top jobs. */
+bool run_limits_are_ample(const struct mirror *mirror, const struct member *member);
+
 /* Whether the pools have `charge` for a run of the shape at this moment. The calendar counts
  * reservations in place of their jobs, so it cannot tell when a job has overstayed into one. */
 bool pools_admit_now(const struct mirror *mirror, const struct shape *shape, const props *charge,

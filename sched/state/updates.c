@@ -330,6 +330,7 @@ void mirror_free(struct mirror *mirror)
     while (mirror->catalog.queues)
         queue_release(&mirror->catalog, mirror->catalog.queues);
     cluster_free(&mirror->cluster);
+    props_free(&mirror->top_charge);
     props_free(&mirror->server);
     props_free(&mirror->sched);
 }

@@ -78,6 +78,22 @@ bool whole_nodes_affordable(struct mirror *mirror, const struct offer *offer,
     return affordable;
 }
 
+bool whole_nodes_all_exceed(const struct cluster *cluster, const struct bitmap *nodes,
+                            const struct limit_breach *breach)
+{
+    const struct resource *resource =
+        breach->resource ? resource_find(&cluster->resources, breach->resource) : NULL;
+    size_t slot = cluster_slot(cluster, resource);
+    if (slot == cluster->consumables.count || !comes_with_whole_node(resource))
+        return false;
+    bitmap_each(node, nodes) {
+        int64_t cost = cluster_row(cluster, cluster->available, node)[slot];
+        if (!cost || cost <= breach->limit - breach->used)
+            return false;
+    }
+    return true;
+}
+
 /* What taking the node costs. */
 static int64_t cost_of(const struct fit_cache *fit, size_t node, size_t slot)
 {

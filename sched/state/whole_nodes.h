@@ -16,6 +16,10 @@ bool whole_nodes_are_allowed(const struct mirror *mirror, const struct offer *of
 bool whole_nodes_affordable(struct mirror *mirror, const struct offer *offer,
                             struct limit_breach *breach);
 
+/* Whether the limit of an overcharge has no room for any one of these nodes. */
+bool whole_nodes_all_exceed(const struct cluster *cluster, const struct bitmap *nodes,
+                            const struct limit_breach *breach);
+
 /* Fills in the offer from the fit cache's nodes, with a start before `before`. */
 typedef bool offer_search(struct mirror *mirror, struct fit_cache *fit, int64_t before,
                           struct offer *offer);
