@@ -103,10 +103,39 @@ TEST(jobs_in_a_reservation_take_turns_in_its_share)
     assert_int_equal(server->projected[3], 0);
 }
 
+TEST(what_runs_counts_against_a_limit_of_any_scope)
+{
+    static const struct {
+        const char *limit, *owner, *group;
+        int64_t start;
+    } cases[] = {
+        {"max_run=[u:PBS_GENERIC=2]", "ann", "y", 100},
+        {"max_run=[g:PBS_GENERIC=2]", "bob", "x", 100},
+        {"max_run=[p:PBS_GENERIC=2]", "bob", "y", 100},
+        {"max_run=[o:PBS_ALL=2]", "bob", "y", 100},
+        {"max_run=[u:PBS_GENERIC=2]", "bob", "x", 50},
+    };
+    each_row(row, cases) {
+        AUTO_SERVER struct server *server = server_start("a ncpus=4");
+        submit(server, (struct job){{{CPUS(1), .walltime = 100}}, .owner = "ann", .group = "x"});
+        put_server(server, row->limit);
+        assert_starts(server, "1@a");
+        reserve(server, "M1", 0, 50, NULL, "a");
+        for (int i = 0; i < 2; i++)
+            submit(server, (struct job){{{CPUS(1), .walltime = 500}},
+                                        .owner = row->owner,
+                                        .group = row->group});
+        project(server);
+        assert_int_equal(server->projected[2], 50);
+        assert_int_equal(server->projected[3], row->start);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jobs_start_when_they_were_expected_to),
+        cmocka_unit_test(what_runs_counts_against_a_limit_of_any_scope),
         cmocka_unit_test(an_array_goes_around_a_maintenance_window),
         cmocka_unit_test(jobs_in_a_reservation_take_turns_in_its_share),
     };

@@ -24,6 +24,21 @@ TEST(a_score_takes_no_member_past_an_earlier_one)
     assert_starts(server, "2@a 1@a");
 }
 
+TEST(a_member_goes_past_an_earlier_one_only_while_that_can_never_run)
+{
+    for (int grows = 0; grows < 2; grows++) {
+        AUTO_SERVER struct server *server = server_start(grows ? "a ncpus=4" : "a ncpus=99");
+        put_server(server, "scheduling=false");
+        submit(server,
+               (struct job){.members = {{CPUS(9), .queue = "low"}, {CPUS(1), .queue = "high"}}});
+        submit(server, (struct job){.members = {{CPUS(1)}}});
+        assert_starts(server, "");
+        put_node(server, grows ? "a ncpus=99" : "a ncpus=4");
+        put_server(server, "");
+        assert_starts(server, grows ? "2@a 1@a" : "1.2@a 2@a");
+    }
+}
+
 TEST(an_error_in_the_formula_scores_nothing)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=99");
@@ -103,6 +118,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_front_then_the_queue_then_the_formula),
         cmocka_unit_test(a_score_takes_no_member_past_an_earlier_one),
+        cmocka_unit_test(a_member_goes_past_an_earlier_one_only_while_that_can_never_run),
         cmocka_unit_test(an_error_in_the_formula_scores_nothing),
         cmocka_unit_test(waiting_changes_the_order_and_asks_for_a_wake),
         cmocka_unit_test(fairshare_follows_its_factors_and_its_entity),
