@@ -48,7 +48,7 @@ static void put_changes(struct writer *out, const char *key, const props *from, 
 }
 
 /* Every member's record holds these bytes, so they say nothing twice. */
-static struct writer encode(const struct shape *shape)
+static struct buf encode(const struct shape *shape)
 {
     struct writer out = {0};
     buf_reserve(&out.buf, USUAL_STORED_SIZE);
@@ -59,15 +59,18 @@ static struct writer encode(const struct shape *shape)
     if (shape->select != props_get(&shape->resources, "select"))
         put_str(&out, "select", shape->select);
     put_end(&out);
-    return out;
+    return out.buf;
 }
 
 void put_shape(struct writer *out, const struct shape *shape)
 {
     if (!shape)
         return;
-    AUTO_WRITER struct writer encoded = encode(shape);
-    put_bytes(out, "shape", encoded.buf.data, encoded.buf.size);
+    AUTO_BUF struct buf uncached = {0};
+    struct buf *encoded = shape->cache ? &shape->cache->encoded : &uncached;
+    if (!encoded->size)
+        *encoded = encode(shape);
+    put_bytes(out, "shape", encoded->data, encoded->size);
 }
 
 static props copy_into(struct prop *items, const props *map)
@@ -101,8 +104,8 @@ static struct shape *create(struct server *server, const struct shape *model)
     shape->resources = copy_into(shape->items, resources);
     shape->asked = overlaps ? (props){last, asked->count, asked->count} : copy_into(last, asked);
     if (!shape->stored_size) {
-        AUTO_WRITER struct writer encoded = encode(shape);
-        shape->stored_size = (uint32_t)encoded.buf.size;
+        shape_cache(server, shape)->encoded = encode(shape);
+        shape->stored_size = (uint32_t)shape->cache->encoded.size;
     }
     hash_index_add(&server->shapes, shape->hash, shape);
     hash_index_add(&server->shapes_by_number, hash_of_number(shape->number), shape);
@@ -213,6 +216,7 @@ static void drop_cache(struct server *server, struct shape_cache *cache)
     cache->shape->cache = NULL;
     select_free(&cache->chunks);
     props_free(&cache->least);
+    buf_free(&cache->encoded);
     free(cache);
 }
 

@@ -29,6 +29,7 @@ struct shape_cache {
     select_spec chunks; /* see shape_chunks */
     props least;        /* see whole_nodes_least */
     int64_t least_at;   /* the edition of the cluster that it holds for */
+    struct buf encoded; /* empty, or as records hold it */
     struct shape_cache *prev, *next;
 };
 
