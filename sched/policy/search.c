@@ -186,24 +186,34 @@ static bool has_room(struct search *search, const struct cell *cell, struct scop
     return fits;
 }
 
-/* By a limit or a pool, or because its turn has passed. */
-static bool is_barred(const struct search *search, const struct cell *cell,
-                      const struct scope *scope)
+/* 0, or the lapses of its dismissal for a limit or a pool, or because its turn has passed. */
+static unsigned test_refusals(const struct descent *descent, const struct cell *cell,
+                              const struct scope *scope)
 {
+    const struct search *search = descent->search;
     if (cell_is_leaf(cell) && search->has_served &&
         turn_before(&cell->first->item.turn, &search->served))
-        return true;
-    return scope->cohort && cohort_refuses(&search->mirror->order.cohorts, scope->cohort, cell,
-                                           search->for_slots && !scope->reservation,
-                                           scope->kind && scope->kind->sharing != SHARING_SHARED);
+        return LAPSE_AT_END;
+    if (!scope->cohort)
+        return 0;
+    const struct refusal *refusal =
+        cohort_refusal(&search->mirror->order.cohorts, scope->cohort, cell,
+                       search->for_slots && !scope->reservation,
+                       scope->kind && scope->kind->sharing != SHARING_SHARED);
+    if (!refusal)
+        return 0;
+    bool of_owner = refusal->account && refusal->account == scope->cohort->key.accounts[0];
+    return of_owner && !descent->in_own_index ? LAPSE_AT_RELEASE : LAPSE_AT_END;
 }
 
 /* 0 if some member below has a chance, or else the lapses of its dismissal. */
-static unsigned test(struct search *search, struct cell *cell, struct scope *scope,
+static unsigned test(const struct descent *descent, struct cell *cell, struct scope *scope,
                      struct bitmap *open)
 {
-    if (is_barred(search, cell, scope))
-        return LAPSE_AT_END;
+    struct search *search = descent->search;
+    unsigned lapses = test_refusals(descent, cell, scope);
+    if (lapses)
+        return lapses;
     bool started = !scope->cohort || scope->cohort->key.queue->started;
     if (started && search->for_slots && !is_hopeless(search, cell, scope))
         return 0;
@@ -237,7 +247,7 @@ static bool visit(struct descent *descent, struct cell *cell, struct scope scope
         return false;
     AUTO_BITMAP struct bitmap open = {0};
     enter(descent, cell, &scope);
-    cell->dismissed = (uint8_t)test(descent->search, cell, &scope, &open);
+    cell->dismissed = (uint8_t)test(descent, cell, &scope, &open);
     scope.hopeless_in = MAX(scope.hopeless_in, cell->hopeless_in);
     bool dismissed = cell->dismissed;
     if (!dismissed && cell_is_leaf(cell)) {
@@ -326,7 +336,7 @@ void search_note_room(struct search *search, const node_list *nodes)
 void search_reconsider(const struct search *search)
 {
     search->mirror->order.cohorts.epoch++;
-    restore(search, LAPSE_AT_END);
+    restore(search, LAPSE_AT_END | LAPSE_AT_RELEASE);
 }
 
 static void note_changes(struct search *search, const struct change_list *list, uint64_t *seen)

@@ -102,20 +102,22 @@ void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct 
     vec_push(&cohort->refusals, refusal);
 }
 
-bool cohort_refuses(const struct cohorts *cohorts, const struct cohort *cohort,
-                    const struct cell *cell, bool slots, bool whole_nodes)
+const struct refusal *cohort_refusal(const struct cohorts *cohorts, const struct cohort *cohort,
+                                     const struct cell *cell, bool slots, bool whole_nodes)
 {
     vec_each(refusal, &cohort->refusals)
         if (cell->least[refusal->measure] >= refusal->amount &&
             cell->least[MEASURE_DURATION] >= refusal->duration && refusal->of_slots >= slots &&
             refusal->of_whole_nodes <= whole_nodes && holds(cohorts, refusal))
-            return true;
-    return cohort->common && cohort_refuses(cohorts, cohort->common, cell, slots, whole_nodes);
+            return refusal;
+    return cohort->common ? cohort_refusal(cohorts, cohort->common, cell, slots, whole_nodes)
+                          : NULL;
 }
 
-void cohorts_release_name(struct cohorts *cohorts, const char *name)
+const struct cohort *cohorts_release_name(struct cohorts *cohorts, const char *name)
 {
     struct account *account = table_find_key(cohorts->accounts, name);
     if (account)
         account->releases++;
+    return account ? account->cohorts : NULL;
 }

@@ -71,10 +71,10 @@ static inline struct cohort *cohort_highest(const struct cohort *cohort)
 void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct refusal refusal,
                    const char *name);
 
-/* Whether the cohort, or its common one, refuses all below the cell a start; and with `slots`, a
- * slot too. `whole_nodes` is whether all of them take those. */
-bool cohort_refuses(const struct cohorts *cohorts, const struct cohort *cohort,
-                    const struct cell *cell, bool slots, bool whole_nodes);
+/* By which the cohort, or its common one, denies all below the cell a start, and with `slots` a
+ * slot too; or NULL. `whole_nodes` is whether all of them take those. */
+const struct refusal *cohort_refusal(const struct cohorts *cohorts, const struct cohort *cohort,
+                                     const struct cell *cell, bool slots, bool whole_nodes);
 
-/* A run of this interned user, group or project has ended. */
-void cohorts_release_name(struct cohorts *cohorts, const char *name);
+/* A run of this interned user, group or project has ended. Gives the cohorts that it owns. */
+const struct cohort *cohorts_release_name(struct cohorts *cohorts, const char *name);

@@ -161,6 +161,8 @@ void index_insert(struct cell **root, struct leaf *leaf)
     struct cell *other = descend(*root, leaf, split), *fork = NEW(struct cell);
     if (other->parent)
         doubt_path(other->parent);
+    for (struct cell *above = other->parent; above; above = above->parent)
+        above->dismissed = above->dismissed == LAPSE_AT_RELEASE ? 0 : above->dismissed;
     *link_to(root, other) = fork;
     *fork = (struct cell){.parent = other->parent, .split = (uint16_t)split};
     fork->sides[bit_at(leaf, split)] = cell;
@@ -192,5 +194,16 @@ void index_restore(struct cell *root, unsigned lapses)
         root->dismissed = 0;
     index_restore(root->sides[0], lapses);
     index_restore(root->sides[1], lapses);
+    cell_refresh(root);
+}
+
+void index_release(struct cell *root, uint64_t cohort)
+{
+    if (!root || !(root->lapses & LAPSE_AT_RELEASE))
+        return;
+    if (cell_has_one_cohort(root))
+        index_restore(root, LAPSE_AT_RELEASE);
+    else
+        index_release(root->sides[cohort >> (WORD_BITS - 1 - root->split) & 1], cohort);
     cell_refresh(root);
 }

@@ -14,6 +14,7 @@ enum lapse {
     LAPSE_AT_END = 1,
     LAPSE_AT_START = 2,
     LAPSE_AT_START_ELSEWHERE = 4, /* on a node that had not changed since the last pass */
+    LAPSE_AT_RELEASE = 8,         /* of the owner of its cohort; this one outlasts the pass */
 };
 
 struct cell {
@@ -27,7 +28,7 @@ struct cell {
     const struct region *region; /* of all below, or NULL if they have several */
     uint16_t split;
     uint8_t traits;        /* those of any family below */
-    uint8_t dismissed : 4; /* for the rest of a pass; see enum lapse */
+    uint8_t dismissed : 4; /* 0, or the lapses that end it */
     uint8_t lapses : 4;    /* those of this cell and of all below */
     float least[MEASURES];
 };
@@ -62,3 +63,6 @@ void leaf_doubt(struct leaf *leaf);
 
 /* Ends the dismissals that have one of these lapses. `root` may be NULL. */
 void index_restore(struct cell *root, unsigned lapses);
+
+/* The same for one cohort, and for LAPSE_AT_RELEASE. */
+void index_release(struct cell *root, uint64_t cohort);

@@ -258,7 +258,9 @@ bool order_refuse(struct order *order, const struct member *member,
 
 void order_release(struct order *order, const char *name)
 {
-    cohorts_release_name(&order->cohorts, name);
+    for (const struct cohort *cohort = cohorts_release_name(&order->cohorts, name); cohort;
+         cohort = cohort->next)
+        index_release(order->index, cohort->number);
 }
 
 /* A cell's refusal counts only in the pass that follows. */
@@ -266,6 +268,7 @@ void order_release_all(struct order *order)
 {
     order->cohorts.epoch++;
     order->cohorts.pass++;
+    index_restore(order->index, LAPSE_AT_RELEASE);
 }
 
 void order_tidy(struct order *order, struct catalog *catalog)
