@@ -334,8 +334,9 @@ const struct partition *cluster_partition(struct cluster *cluster, const struct 
     partition =
         partition_create(group, by_host ? builtin(cluster, "host") : NULL, cluster->nodes.count);
     LL_PREPEND(cluster->partitions, partition);
-    bitmap_each(node, &cluster->all)
-        partition_put(partition, cluster->nodes.items[node]);
+    vec_each(node, &cluster->nodes)
+        if (*node != &cluster->vacant)
+            partition_put(partition, *node);
     return partition;
 }
 

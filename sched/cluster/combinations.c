@@ -107,12 +107,13 @@ static const struct expr_number *compute(const struct tally *tally, struct compu
     if (column->arrangement != cluster->arrangement)
         column->numbers = xrealloc(column->numbers, cluster->nodes.count * sizeof *column->numbers);
     AUTO_FREE struct expr_value *values = xcalloc(inputs->count, sizeof *values);
+    AUTO_FREE int64_t *none = xcalloc(cluster->consumables.count, sizeof *none);
     for (size_t row = 0; column->stamp != cluster->stamp && row < cluster->rows_used; row++) {
         const struct node *node = cluster->nodes.items[row];
         if (node->changed_at <= column->stamp)
             continue;
         for (size_t i = 0; i < inputs->count; i++)
-            values[i] = input_on_node(cluster, &inputs->items[i], node, NULL);
+            values[i] = input_on_node(cluster, &inputs->items[i], node, none);
         column->numbers[row] = expr_operand(tally->filter, operand, values);
     }
     column->arrangement = cluster->arrangement;

@@ -212,11 +212,12 @@ static bool place_in_list(struct search *search, const node_list *list, node_lis
 static bool place_in_one_of(struct search *search, const struct partition *partition)
 {
     struct node_sort *sort = search->occupancy->sort;
-    AUTO_BITMAP struct bitmap unseen = bitmap_copy(search->stages.items[0].open);
+    AUTO_BITMAP struct bitmap unseen = bitmap_copy(&partition->shared);
     AUTO_BITMAP struct bitmap tried = bitmap_empty(partition->lists.count);
     node_list domain = {0};
     bool placed = false;
-    bitmap_unite(&unseen, &partition->shared);
+    vec_each(stage, &search->stages)
+        bitmap_unite(&unseen, stage->open);
     for (size_t at = 0, node = 0; !placed && node_sort_seek(sort, &unseen, &at, &node); at++) {
         vec_each(number, &partition->of_node[node]) {
             if (!placed && !bitmap_has(&tried, *number))

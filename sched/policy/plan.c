@@ -13,7 +13,7 @@ enum {
     WORK_FOR_A_HOLD = 100,
     RUNS_PER_STEP = 4000,
 
-    /* A search costs the square of these, on each node that it looks at. */
+    /* A search goes through these on each node that it looks at. */
     MOST_HOLDS = 16,
 };
 
@@ -101,12 +101,12 @@ static int64_t room_for(struct plan *plan, const struct offer *offer, int64_t du
 }
 
 /* A reservation's share is among its queue's pools, and its nodes are booked already. */
-static int64_t start_in_reservation(const struct plan *plan, const struct shape *shape,
-                                    const draw_list *draws, struct span within)
+static int64_t start_in_reservation(const struct shape *shape, const draw_list *draws,
+                                    struct span within)
 {
     struct span span = shape->reservation->span;
     int64_t start = draws_earliest(draws, within.start > span.start ? within.start : span.start,
-                                   shape->shortest, plan->calendar->now);
+                                   shape->shortest);
     return start < span.end && start < within.end ? start : END_OF_TIME;
 }
 
@@ -118,7 +118,7 @@ static bool find_start(struct plan *plan, struct span within, struct offer *offe
     reckon_search(plan, &draws);
     offer->start =
         shape->reservation
-            ? start_in_reservation(plan, shape, &draws, within)
+            ? start_in_reservation(shape, &draws, within)
             : forecast_start(plan->calendar, shape_fit_cache(plan->mirror, offer->member->shape),
                              &draws, offer->duration, within, &offer->nodes);
     vec_free(&draws);

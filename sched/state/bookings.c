@@ -29,7 +29,7 @@ static void find_draws(struct mirror *mirror, struct shape *shape)
 struct request_text shape_text(const struct shape *shape)
 {
     const struct queue *queue =
-        shape->reservation ? queue_home(shape->reservation->shape->queue) : shape->queue;
+        queue_home(shape->reservation ? shape->reservation->shape->queue : shape->queue);
     return (struct request_text){queue->name, shape->select, props_get(&shape->resources, "place"),
                                  props_get(&shape->resources, "nfilter"), shape->avoid};
 }
@@ -191,15 +191,21 @@ static const struct request *known_request(const struct mirror *mirror, const st
     return shape->cache && shape->cache->arrangement == arrangement ? shape->cache->request : NULL;
 }
 
-/* A request that was made before its reservation came has the wrong nodes, if the home is tied. */
+/* With another home, a shape may have other nodes. It is then prepared again, and if jobs hold
+ * it, so is everything. */
 void bookings_relink_shapes(struct mirror *mirror, const struct queue *queue)
 {
     for (struct shape *shape = queue->shapes; shape; shape = shape->next_in_queue) {
         const struct request *request = known_request(mirror, shape);
         find_draws(mirror, shape);
-        if (request && shape->reservation)
-            mirror->cluster.stale |= request->queue_nodes !=
-                                     cluster_queue_nodes(&mirror->cluster, shape_text(shape).queue);
+        if (!request ||
+            request->queue_nodes == cluster_queue_nodes(&mirror->cluster, shape_text(shape).queue))
+            continue;
+        bool of_reservation = shape->reservation && shape->reservation->shape == shape;
+        mirror->cluster.stale |= shape->holders > 1U + of_reservation;
+        shape->outline.arrangement = 0;
+        if (shape->cache)
+            shape->cache->arrangement = 0;
     }
 }
 

@@ -1,25 +1,33 @@
 #include "sched/state/top_jobs.h"
 
-static void top_job_free(struct top_jobs *top_jobs, struct top_job *entry)
+#include <assert.h>
+
+static void top_job_free(struct top_job *entry)
 {
-    HASH_DEL(top_jobs->by_key, entry);
     booking_free(&entry->booking);
     vec_free(&entry->offer.nodes);
     free(entry);
 }
 
-/* It is in neither list. */
+/* These two take an entry that is in neither list. */
+
+static void drop(struct top_jobs *top_jobs, struct top_job *entry)
+{
+    assert(top_jobs->by_key);
+    HASH_DEL(top_jobs->by_key, entry);
+    top_job_free(entry);
+}
+
 static void give_up(struct top_jobs *top_jobs, struct top_job *entry)
 {
     calendar_lift(top_jobs->calendar, &entry->booking);
     calendar_note_gain(top_jobs->calendar, &entry->booking);
-    top_job_free(top_jobs, entry);
+    drop(top_jobs, entry);
 }
 
 void top_jobs_forget(struct top_jobs *top_jobs)
 {
-    while (top_jobs->by_key)
-        top_job_free(top_jobs, top_jobs->by_key);
+    table_clear(top_jobs->by_key, top_job_free);
     vec_free(&top_jobs->entries);
     vec_free(&top_jobs->previous);
 }
@@ -185,5 +193,5 @@ void top_jobs_strike(struct top_jobs *top_jobs, const struct offer *offer)
 {
     struct top_job *entry = take_unchanged(top_jobs, offer);
     if (entry)
-        top_job_free(top_jobs, entry);
+        drop(top_jobs, entry);
 }

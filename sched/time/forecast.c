@@ -259,12 +259,11 @@ int64_t forecast_start(struct calendar *calendar, struct fit_cache *fit, const d
                        int64_t duration, struct span within, node_list *nodes)
 {
     int64_t before = within.end;
-    int64_t time = draws_earliest(draws, within.start, duration, calendar->now);
+    int64_t time = draws_earliest(draws, within.start, duration);
     if (time >= before)
         return END_OF_TIME;
     struct sweep sweep = sweep_begin(calendar, fit, duration, before);
-    for (; time < before;
-         time = draws_earliest(draws, next_event(&sweep), duration, calendar->now)) {
+    for (; time < before; time = draws_earliest(draws, next_event(&sweep), duration)) {
         sweep.window.span = span_needed(time, duration);
         catch_up(&sweep);
         if (attempt(&sweep, nodes))

@@ -119,7 +119,7 @@ static int64_t draw_earliest(const struct draw *draw, int64_t from, int64_t dura
                              (struct span){from, END_OF_TIME});
 }
 
-int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration, UNUSED int64_t now)
+int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration)
 {
     for (size_t agreed = 0, i = 0; agreed < draws->count && from < END_OF_TIME; i++) {
         int64_t time = draw_earliest(&draws->items[i % draws->count], from, duration);

@@ -41,5 +41,5 @@ bool draws_fit(const draw_list *draws, struct span span, int64_t now, struct lim
 /* How many times over they fit throughout the span. */
 int64_t draws_room(const draw_list *draws, struct span span, int64_t now);
 
-/* The first time from `from` on, which is after `now`, at which they fit; or END_OF_TIME. */
-int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration, int64_t now);
+/* The first time from `from` on, which is after the present, at which they fit; or END_OF_TIME. */
+int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration);

@@ -18,6 +18,8 @@ void timeline_free(struct timeline *line)
 {
     vec_each(hold, &line->pending)
         (*hold)->pending = false;
+    vec_each(hold, &line->holds)
+        (*hold)->counted = false;
     vec_free(&line->pending);
     vec_free(&line->holds);
     vec_free(&line->runs.words);
@@ -114,6 +116,8 @@ void hold_forget(struct hold *hold)
 {
     if (hold->pending)
         count_pending(hold->line);
+    if (hold->counted)
+        unlist(hold->line, hold);
 }
 
 void hold_lay(struct hold *hold, struct span span, const uint64_t *load)
@@ -160,7 +164,7 @@ void timeline_close_gaps(struct timeline *line, size_t most, int64_t latest)
     qsort(holds->items, holds->count, vec_item_size(holds), latest_first);
     int64_t time = MIN(holds->items[most / 2]->span.start, latest);
     while (holds->count && holds->items[holds->count - 1]->span.start <= time)
-        holds->count--;
+        holds->items[--holds->count]->counted = false;
     for (size_t i = 0; i < holds->count; i++)
         holds->items[i]->slot = i;
     /* One step that leaves no room stands for all up to that time. */

@@ -34,8 +34,8 @@ struct hold {
     size_t load_at;  /* where its owner has the load */
     bool reads_load; /* its filter read the load at its start, which must therefore stay as it is */
 
-    bool laid, counted; /* they differ only while it is pending */
-    bool pending;
+    bool laid;
+    bool pending, counted; /* it is among the line's `pending`; among its `holds` */
     uint64_t digest;
     uint64_t fitted; /* the line's digest when it was last found to fit there */
     struct span span;

@@ -437,7 +437,7 @@ TEST(values_of_one_class_give_one_result)
         add_random_test(&text);
         struct expr *expr = nfilter_compile(text.data, &resources, EXPR_ACCEPTED, &err);
         for (int draw = 0; expr && draw < 60; draw++) {
-            struct expr_value values[4];
+            struct expr_value values[4] = {0};
             double result = 0;
             for (size_t i = 0; i < expr_reads(expr)->count; i++)
                 values[i] = random_value(expr_reads(expr)->items[i].type);

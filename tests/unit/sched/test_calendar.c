@@ -47,8 +47,10 @@ static int room_at(const struct site *site, int node, const struct need *need, i
         ncpus -= use->start <= time && time < use->end ? use->ncpus : 0;
         mem -= use->start <= time && time < use->end ? use->mem : 0;
     }
-    int room = ncpus / need->ncpus < mem / need->mem ? ncpus / need->ncpus : mem / need->mem;
-    return room > 0 ? room : 0;
+    int room = 0;
+    while ((room + 1) * need->ncpus <= ncpus && (room + 1) * need->mem <= mem)
+        room++;
+    return room;
 }
 
 static int room_from(const struct site *site, int node, const struct need *need, int64_t start)

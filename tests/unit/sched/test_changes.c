@@ -90,10 +90,13 @@ static void change_reservation(struct trial *trial)
     int64_t start = trial->servers[0]->now + below(3) * below(20), end = start + 1 + below(40);
     struct ask ask = {"2:ncpus=2", .queue = name, .other = "licences=1"};
     int choice = below(5);
+    const char *home = choice ? (const char *[RESERVATIONS]){"high", "work"}[name[1] - '0'] : NULL;
     /* Reservations that start together would share a shape. */
     start = start / RESERVATIONS * RESERVATIONS + (name[1] - '0') - RESERVATIONS;
     each_row(server, trial->servers) {
-        put_queue(*server, name, choice ? "started=True resources_available.licences=1" : "");
+        end_with_attributes(
+            BEGIN_MESSAGE(&(*server)->out, settings_change, {KIND_QUEUE, name, .home = home}),
+            choice ? "started=True resources_available.licences=1" : "");
         if (choice == 0)
             PUT_MESSAGE(&(*server)->out, reservation_gone, {name});
         else
