@@ -92,7 +92,7 @@ static int64_t room_for(struct plan *plan, const struct offer *offer, int64_t du
     vec_free(&draws);
     if (shape->reservation)
         return room;
-    if (request->chunk_count == 1 && request->place.sharing == SHARING_SHARED &&
+    if (offer->nodes.count == 1 && request->place.sharing == SHARING_SHARED &&
         !window.fit->reads_occupancy)
         on_nodes = (int64_t)window_room(&window, request->parts.items, offer->nodes.items[0]);
     else
