@@ -102,6 +102,21 @@ static void refuse_whole_nodes(struct pass *pass, const struct member *member)
         pass->refiled += order_refuse(&mirror->order, member, breach, refusal, false);
 }
 
+/* So that the index goes by the part that lacks room. */
+static void file_by_scarce_part(struct pass *pass, const struct member *member)
+{
+    struct mirror *mirror = pass->mirror;
+    const struct shape *shape = member->shape;
+    const struct fit_cache *fit = shape->cache->fit;
+    if (!fit->blocked || !fit->missing || fit->scarce == lane_outline(member->lane)->family->part)
+        return;
+    struct outline *outline = NEW(struct outline);
+    struct request_text text = shape_text(shape);
+    outline_make(outline, &mirror->catalog.families, &text, fit->request, fit->scarce,
+                 shape->shortest);
+    order_refile(&mirror->order, &mirror->catalog, member->lane, outline);
+}
+
 /* For a member that had no offer. */
 static void pass_over(struct pass *pass, const struct member *member)
 {
@@ -117,6 +132,7 @@ static void pass_over(struct pass *pass, const struct member *member)
                                       (struct refusal){.duration = (double)duration}, false);
     if (overcharged)
         refuse_whole_nodes(pass, member);
+    file_by_scarce_part(pass, member);
     order_pass_over(&mirror->order, member, !short_in_pool && !overcharged && !early,
                     shape->hopeless_in);
 }

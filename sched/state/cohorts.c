@@ -19,6 +19,7 @@ static void account_release(struct cohorts *cohorts, struct account *account)
 {
     if (--account->holders > 0)
         return;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the account is in the table */
     HASH_DEL(cohorts->accounts, account);
     intern_release(account->name);
     free(account);

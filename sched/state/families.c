@@ -145,9 +145,10 @@ void families_follow(struct families *families, const struct occupancy *idle)
 
 /* Outlines. */
 
-/* The part that claims the most cpus. */
-static size_t largest_part(const struct request *request)
+size_t largest_part(const struct request *request)
 {
+    if (request->parts.count < 2)
+        return 0;
     const struct cluster *cluster = request->filters->cluster;
     size_t cpus = cluster_slot(cluster, resource_find(&cluster->resources, "ncpus")), largest = 0;
     int64_t most = 0;
@@ -176,14 +177,14 @@ static void measure_claim(struct outline *outline, struct families *families,
 }
 
 void outline_make(struct outline *outline, struct families *families,
-                  const struct request_text *text, const struct request *request, int64_t duration)
+                  const struct request_text *text, const struct request *request, size_t outlined,
+                  int64_t duration)
 {
     const struct cluster *cluster = request->filters->cluster;
     if (families->arrangement != cluster->arrangement) {
         families->arrangement = cluster->arrangement;
         families->slot_count = families->seen = 0;
     }
-    size_t outlined = request->parts.count > 1 ? largest_part(request) : 0;
     struct family *family = family_hold(families, text, request, outlined);
     outline_free(outline, families);
     *outline = (struct outline){family,

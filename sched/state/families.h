@@ -1,6 +1,6 @@
 /* What the order must know of a request, so that a pass can rule it out without reading it.
  *
- * That is an outline of its largest part: how many chunks, how much each claims, and on which
+ * That is an outline of one of its parts: how many chunks, how much each claims, and on which
  * nodes. Requests that differ only in amounts are a family, which keeps their filters compiled.
  * Families that may use the same nodes in the same way share a region. */
 #pragma once
@@ -74,9 +74,13 @@ struct families {
 /* The largest float that is not above it, and not negative. */
 float measure_of(int64_t amount);
 
+/* The one that claims the most cpus, which is the likeliest to lack room. */
+size_t largest_part(const struct request *request);
+
 /* Replaces an outline. `request` was made from `text`, and its filters are ready or at fault. */
 void outline_make(struct outline *outline, struct families *families,
-                  const struct request_text *text, const struct request *request, int64_t duration);
+                  const struct request_text *text, const struct request *request, size_t outlined,
+                  int64_t duration);
 void outline_free(struct outline *outline, struct families *families);
 
 /* Adds to the regions the nodes that have become eligible. Others stay, which does no harm. */

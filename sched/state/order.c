@@ -28,17 +28,22 @@ static void file_in_cohort(struct lane *lane)
     index_insert(&lane->key.cohort->index, own);
 }
 
+const struct outline *lane_outline(const struct lane *lane)
+{
+    return lane->outline ? lane->outline : &lane->key.shape->outline;
+}
+
 static void file_under(struct order *order, struct lane *lane, const struct cohort *cohort)
 {
     const struct shape *shape = lane->key.shape;
-    const struct family *family = shape->outline.family;
+    const struct family *family = lane_outline(lane)->family;
     struct leaf *leaf = &lane->leaf;
     *leaf = (struct leaf){{.region = family->region, .traits = (uint8_t)family->traits},
                           cohort->number,
 
                           ++order->lanes_made,
                           leaf->head};
-    memcpy(leaf->cell.least, shape->outline.measures, sizeof shape->outline.measures);
+    memcpy(leaf->cell.least, lane_outline(lane)->measures, sizeof shape->outline.measures);
     for (lane->charges = 0; lane->charges < order->charge_count; lane->charges++) {
         const struct charge *charge = &order->charges[lane->charges];
         leaf->cell.least[MEASURE_CHARGES + lane->charges] =
@@ -105,9 +110,28 @@ static struct lane *lane_of(struct order *order, const struct member *member)
     return lane;
 }
 
+/* `outline` may be NULL. The lane is not filed. */
+static void set_outline(struct catalog *catalog, struct lane *lane, struct outline *outline)
+{
+    if (lane->outline)
+        outline_free(lane->outline, &catalog->families);
+    free(lane->outline);
+    lane->outline = outline;
+}
+
+void order_refile(struct order *order, struct catalog *catalog, struct lane *lane,
+                  struct outline *outline)
+{
+    const struct cohort *under = lane_filed_under(lane);
+    unfile(order, lane);
+    set_outline(catalog, lane, outline);
+    file_under(order, lane, under);
+}
+
 static void drop_lane(struct order *order, struct catalog *catalog, struct lane *lane)
 {
     unfile(order, lane);
+    set_outline(catalog, lane, NULL);
     hash_index_remove(&order->lanes, hash_of_bytes(&lane->key, sizeof lane->key), lane);
     DL_DELETE(lane->key.cohort->lanes, lane);
     cohort_release(&order->cohorts, lane->key.cohort);

@@ -20,6 +20,7 @@ struct lane {
     struct leaf leaf;
     struct leaf *own; /* in its cohort's index, or NULL */
     struct lane_key key;
+    struct outline *outline;  /* NULL, or in place of its shape's */
     turn_heap others;         /* its members but for the leaf's head */
     struct lane *prev, *next; /* in its cohort */
     uint8_t charges;          /* how many of them its key has */
@@ -64,6 +65,12 @@ void order_move(struct order *order, struct candidate *candidate, int64_t rank);
 
 /* The cohort under which the index has the lane. */
 const struct cohort *lane_filed_under(const struct lane *lane);
+
+const struct outline *lane_outline(const struct lane *lane);
+
+/* Files the lane by the outline of another part, which it takes. */
+void order_refile(struct order *order, struct catalog *catalog, struct lane *lane,
+                  struct outline *outline);
 
 /* Takes the member's lane out of the pass. `lacks_room` is whether only a change on a node can let
  * it start. `hopeless_in` is as in a cell. */

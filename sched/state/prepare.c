@@ -45,7 +45,8 @@ bool prepare_shape(struct mirror *mirror, const char *owner, struct shape *shape
         return false;
     uint64_t before = expr_work();
     struct request_text text = shape_text(shape);
-    outline_make(&shape->outline, &mirror->catalog.families, &text, request, shape->shortest);
+    outline_make(&shape->outline, &mirror->catalog.families, &text, request, largest_part(request),
+                 shape->shortest);
     size_t visits = shape->outline.family->holders == 1 ? mirror->cluster.size : 0;
     filter_budget_charge(budget, owner,
                          expr_work() - before +

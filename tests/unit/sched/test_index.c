@@ -103,7 +103,7 @@ static void change_policy(struct server *server)
 static struct ask invent_ask(strings *texts)
 {
     int count = below(4) ? 1 : 2 + below(3), ncpus = below(7), mem = 1 + below(600);
-    const char *more = ANY("", "", "", "", ":model=m1", "+1:ncpus=1");
+    const char *more = ANY("", "", "", "", ":model=m1", "+1:ncpus=1", "+2:mem=500mb:model=m2");
     vec_push(texts, xasprintf("%d:ncpus=%d:mem=%dmb%s", count, ncpus, mem, more));
     vec_push(texts, xasprintf("ncpus=%d mem=%dmb licences=%d", count * ncpus, count * mem,
                               below(4) ? 0 : 1 + below(3)));
