@@ -200,8 +200,9 @@ def test_stalled_requests_hold_a_bounded_share(cluster, connect, alice, bob):
 
 
 def test_unread_replies_hold_a_bounded_share(cluster, connect, alice):
-    job_id = cluster.qsub("-h", "-V", "--", "true", user=alice, env={"A": "a" * 100_000})
-    request = frame("job.status", ids=[job_id] * 40)
+    job_id = cluster.qsub("-h", "--", "true", user=alice)
+    cluster.qmgr(f"set node n1 comment = {'a' * 100_000}")
+    request = frame("config.list", kind="node", names=["n1"] * 40)
     links = [connect(alice) for _ in range(64)]
     for link in links:
         link.sendall(request)
