@@ -1,7 +1,7 @@
 #include "sched/policy/pass.h"
 
 #include "sched/policy/choice.h"
-#include "sched/policy/search.h"
+#include "sched/policy/lenders.h"
 #include "sched/state/bookings.h"
 #include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"
@@ -282,12 +282,14 @@ static bool serve_next(struct pass *pass)
     struct member *member = found ? found : follower;
     if (!member)
         return false;
+    struct member *lender = lender_before(search, member);
+    member = lender ? lender : member;
     search->served = member->item.turn;
     search->has_served = true;
     struct member *preferred = search_preferred(search, member);
     if (preferred)
         lend_turn(pass, member, preferred);
-    else if (!serve(pass, member) && !found)
+    else if (!serve(pass, member) && member == follower)
         drop_first_follower(pass);
     return true;
 }

@@ -69,14 +69,14 @@ const struct cohort *lane_filed_under(const struct lane *lane)
     return lane->leaf.cohort == cohort->number ? cohort : cohort->common;
 }
 
-static void note_outranking(const struct cohort *newest)
+static void note_outranking(struct order *order, const struct cohort *newest)
 {
     struct cohort *highest = cohort_highest(newest);
     for (struct cohort *cohort = highest; cohort->key.priority > highest->prev->key.priority;
          cohort = cohort->next) {
         for (struct lane *lane = cohort->lanes; lane && !cohort->outranks; lane = lane->next)
             file_in_cohort(lane);
-        cohort->outranks = true;
+        cohort->outranks = order->has_outranking = true;
     }
 }
 
@@ -100,7 +100,7 @@ static struct lane *lane_of(struct order *order, const struct member *member)
         return lane;
     }
     if (!key.cohort->lanes)
-        note_outranking(key.cohort);
+        note_outranking(order, key.cohort);
     lane = NEW(struct lane);
     lane->key = key;
     shape_retain(shape);

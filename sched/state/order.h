@@ -42,6 +42,7 @@ struct order {
     VEC(struct lane *)
     emptied; /* each is dropped at the next tidying, unless it has filled again */
     struct cohorts cohorts;
+    bool has_outranking; /* some cohort has outranked another */
     struct charge charges[MAX_CHARGES];
     uint8_t charge_count;
 

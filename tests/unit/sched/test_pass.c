@@ -38,6 +38,21 @@ TEST(job_priority_orders_only_the_owners_jobs)
     assert_starts(server, "5@a 2@a 3@a 4@a 1@a");
 }
 
+TEST(a_job_that_does_not_fit_still_lends_its_turn)
+{
+    for (int between = 0; between <= 80; between += 80) {
+        AUTO_SERVER struct server *server = server_start("a ncpus=4");
+        submit_as(server, "ann", 0, 0);
+        for (int i = 0; i < between; i++)
+            submit_plain(server, "1:ncpus=4");
+        submit(server, (struct job){{{.select = "1:ncpus=4"}}, .owner = "ann"});
+        submit(server, (struct job){{{.select = "1:ncpus=2"}}, .owner = "bob"});
+        submit_as(server, "ann", 3, 0);
+        submit(server, (struct job){{{.select = "1:ncpus=2"}}, .owner = "ann", .priority = 3});
+        assert_starts(server, between ? "84@a 85@a 1@a" : "4@a 5@a 1@a");
+    }
+}
+
 TEST(an_array_borrows_one_turn_for_one_subjob)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=9");
@@ -281,6 +296,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(queue_priority_comes_before_rank),
         cmocka_unit_test(job_priority_orders_only_the_owners_jobs),
+        cmocka_unit_test(a_job_that_does_not_fit_still_lends_its_turn),
         cmocka_unit_test(an_array_borrows_one_turn_for_one_subjob),
         cmocka_unit_test(the_first_member_that_fits_starts_alone),
         cmocka_unit_test(a_member_never_passes_one_written_before_it),

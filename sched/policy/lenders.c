@@ -1,0 +1,73 @@
+#include "sched/policy/lenders.h"
+
+enum {
+    MOST_WALKED = 64
+};
+
+static bool can_lend(const struct member *member)
+{
+    return member->lane && member->shape->queue->started && !member->candidate->hopeless;
+}
+
+static bool is_before(const struct member *member, const struct member *other)
+{
+    return turn_before(&member->item.turn, &other->item.turn);
+}
+
+/* The owner's first of that cohort's priority and of the level of `from`, from there on; or NULL.
+ */
+static struct member *first_that_can_lend(const struct line *line, const struct cohort *cohort,
+                                          const struct turn *from)
+{
+    struct line_key key = {cohort->key.accounts[0]->name, cohort->key.priority, *from};
+    struct line_walk walk = line_by_owner(line, key);
+    for (size_t i = 0; i < MOST_WALKED; i++) {
+        struct member *member = line_next(&walk);
+        if (!member || member->candidate->identity.owner != key.owner ||
+            member->candidate->priority != key.priority ||
+            !turns_are_level(&member->item.turn, from))
+            return NULL;
+        if (can_lend(member))
+            return member;
+    }
+    return NULL;
+}
+
+/* For a stretch that is too long to walk. */
+static struct member *lender_by_owner(struct search *search, const struct turn *from,
+                                      const struct member *next)
+{
+    const struct order *order = &search->mirror->order;
+    struct member *best = NULL;
+    table_each(account, order->cohorts.accounts) {
+        bool may_prefer = false;
+        for (const struct cohort *cohort = account->cohorts; cohort; cohort = cohort->next) {
+            bool is_lower = may_prefer && cohort->key.priority < cohort->prev->key.priority;
+            struct member *member =
+                is_lower ? first_that_can_lend(&order->line, cohort, from) : NULL;
+            if (member && is_before(member, best ? best : next) && search_preferred(search, member))
+                best = member;
+            may_prefer |= cohort->index && cohort->index->first;
+        }
+    }
+    return best;
+}
+
+/* The preferred job has a chance, so it is not before `next`. That makes all three level. */
+struct member *lender_before(struct search *search, const struct member *next)
+{
+    const struct order *order = &search->mirror->order;
+    if (!order->has_outranking)
+        return NULL;
+    bool goes_on = search->has_served && turns_are_level(&search->served, &next->item.turn);
+    const struct turn from = goes_on ? search->served : level_start(&next->item.turn);
+    struct line_walk walk = line_by_turn(&order->line, &from);
+    for (size_t i = 0; i < MOST_WALKED; i++) {
+        struct member *member = line_next(&walk);
+        if (!member || !is_before(member, next))
+            return NULL;
+        if (can_lend(member) && search_preferred(search, member))
+            return member;
+    }
+    return lender_by_owner(search, &from, next);
+}
