@@ -33,20 +33,37 @@ static struct member *first_that_can_lend(const struct line *line, const struct 
     return NULL;
 }
 
+/* That member, if it is before `bound` and there is a job to lend to. Within a pass, lenders only
+ * move back and room only shrinks, so what it finds is a bound for the next time. */
+static struct member *lender_in(struct search *search, struct cohort *cohort,
+                                const struct turn *from, const struct member *bound)
+{
+    const struct order *order = &search->mirror->order;
+    if (cohort->lends_in == order->cohorts.pass &&
+        !turn_before(&cohort->lends_from, &bound->item.turn))
+        return NULL;
+    struct member *member = first_that_can_lend(&order->line, cohort, from);
+    if (member && is_before(member, bound) && !search_preferred(search, member))
+        member = NULL;
+    cohort->lends_in = order->cohorts.pass;
+    cohort->lends_from = member ? member->item.turn : *from;
+    if (!member)
+        cohort->lends_from.rank = INT64_MAX;
+    return member && is_before(member, bound) ? member : NULL;
+}
+
 /* For a stretch that is too long to walk. */
 static struct member *lender_by_owner(struct search *search, const struct turn *from,
                                       const struct member *next)
 {
-    const struct order *order = &search->mirror->order;
     struct member *best = NULL;
-    table_each(account, order->cohorts.accounts) {
+    table_each(account, search->mirror->order.cohorts.accounts) {
         bool may_prefer = false;
-        for (const struct cohort *cohort = account->cohorts; cohort; cohort = cohort->next) {
+        for (struct cohort *cohort = account->cohorts; cohort; cohort = cohort->next) {
             bool is_lower = may_prefer && cohort->key.priority < cohort->prev->key.priority;
             struct member *member =
-                is_lower ? first_that_can_lend(&order->line, cohort, from) : NULL;
-            if (member && is_before(member, best ? best : next) && search_preferred(search, member))
-                best = member;
+                is_lower ? lender_in(search, cohort, from, best ? best : next) : NULL;
+            best = member ? member : best;
             may_prefer |= cohort->index && cohort->index->first;
         }
     }

@@ -45,6 +45,10 @@ struct cohort {
     bool outranks;      /* its owner has had a cohort of a lower priority */
     struct cell *index; /* of its lanes, if so */
     uint64_t searched_in;
+
+    /* In that pass, no job of its owner and priority has a turn to lend before this. */
+    uint64_t lends_in;
+    struct turn lends_from;
     UT_hash_handle hh;
 };
 
