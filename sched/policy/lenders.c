@@ -1,7 +1,9 @@
 #include "sched/policy/lenders.h"
 
 enum {
-    MOST_WALKED = 64
+    MOST_WALKED = 64,
+    /* The first look at an owner in a level costs about as much as walking this far. */
+    WALKED_FOR_AN_ACCOUNT = 8,
 };
 
 static bool can_lend(const struct member *member)
@@ -79,12 +81,21 @@ struct member *lender_before(struct search *search, const struct member *next)
     bool goes_on = search->has_served && turns_are_level(&search->served, &next->item.turn);
     const struct turn from = goes_on ? search->served : level_start(&next->item.turn);
     struct line_walk walk = line_by_turn(&order->line, &from);
-    for (size_t i = 0; i < MOST_WALKED; i++) {
+    const struct cohort *tried = NULL;
+    search->knows_lenders &= goes_on;
+    size_t most = search->knows_lenders
+                      ? MOST_WALKED
+                      : HASH_COUNT(order->cohorts.accounts) * WALKED_FOR_AN_ACCOUNT;
+    for (size_t i = 0; i < most; i++) {
         struct member *member = line_next(&walk);
         if (!member || !is_before(member, next))
             return NULL;
-        if (can_lend(member) && search_preferred(search, member))
+        if (!can_lend(member) || member->lane->key.cohort == tried)
+            continue;
+        if (search_preferred(search, member))
             return member;
+        tried = member->lane->key.cohort;
     }
+    search->knows_lenders = true;
     return lender_by_owner(search, &from, next);
 }

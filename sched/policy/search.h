@@ -12,7 +12,8 @@ struct search {
     struct mirror *mirror;
     bool for_slots; /* a member that can only be booked has a chance too */
     bool has_served;
-    struct turn served; /* if so, members before this have had their turn */
+    bool knows_lenders; /* of the level of `served`; see lenders.c */
+    struct turn served; /* if it has, members before this have had their turn */
 
     node_list changed; /* since the last pass began */
     struct bitmap changed_set;
