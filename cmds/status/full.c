@@ -30,7 +30,7 @@ static void add_variables(struct buf *out, const wire_value *variables)
 }
 
 void each_field(const wire_value *attributes, enum time_style style,
-                void (*visit)(struct output *output, struct field field), struct output *output)
+                void (*visit)(struct output *output, struct field field), struct output * output)
 {
     AUTO_BUF struct buf name = {0}, value = {0};
     wire_each(pair, as_map(attributes)) {
@@ -160,10 +160,12 @@ void print_full(struct output *output, const char *label, const char *name,
     buf_add_text(&output->out, ": ");
     printable_add(&output->out, name);
     if (output->format == FORMAT_DSV) {
-        each_field(attributes, TIME_LOCAL, dsv_field, output);
+        each_field(attributes, TIME_LOCAL, dsv_field, output)
+            ;
     } else {
         buf_add_char(&output->out, '\n');
-        each_field(attributes, TIME_LOCAL, wrap ? wrapped_field : unwrapped_field, output);
+        each_field(attributes, TIME_LOCAL, wrap ? wrapped_field : unwrapped_field, output)
+            ;
     }
     buf_add_char(&output->out, '\n');
 }

@@ -11,7 +11,7 @@ struct field {
 
 /* Calls `visit` for each attribute and each resource. Variable_List is one field. */
 void each_field(const wire_value *attributes, enum time_style style,
-                void (*visit)(struct output *output, struct field field), struct output *output);
+                void (*visit)(struct output *output, struct field field), struct output * output);
 
 /* Adds printable text, broken as PBS breaks it. `column` is the width of what precedes it. */
 void add_wrapped(struct buf *out, size_t column, const char *text);

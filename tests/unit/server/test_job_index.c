@@ -12,7 +12,7 @@ struct fixture {
     struct job_index by_id, by_rank;
     struct job jobs[JOBS];
     bool gone[JOBS];
-    char names[OWNERS][8];
+    char names[OWNERS][16];
 };
 
 static void change(struct fixture *fixture, struct job *job)
