@@ -53,6 +53,22 @@ TEST(a_job_that_does_not_fit_still_lends_its_turn)
     }
 }
 
+TEST(so_does_one_that_has_long_been_blocked_behind_the_top_jobs)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=4");
+    const struct ask half = {"1:ncpus=2", .walltime = 99}, whole = {"1:ncpus=4", .walltime = 99};
+    put_server(server, "backfill_depth=1");
+    submit_plain(server, "1:ncpus=2", .walltime = 9999);
+    submit(server, (struct job){.members = {half}});
+    submit(server, (struct job){.members = {whole}});
+    submit(server, (struct job){{whole}, .owner = "ann"});
+    submit(server, (struct job){{half}, .owner = "bob"});
+    submit(server, (struct job){{half}, .owner = "ann", .priority = 1});
+    assert_starts(server, "1@a 2@a");
+    end_run(server, 2, -1);
+    assert_starts(server, "6@a");
+}
+
 TEST(an_array_borrows_one_turn_for_one_subjob)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=9");
@@ -297,6 +313,7 @@ int main(void)
         cmocka_unit_test(queue_priority_comes_before_rank),
         cmocka_unit_test(job_priority_orders_only_the_owners_jobs),
         cmocka_unit_test(a_job_that_does_not_fit_still_lends_its_turn),
+        cmocka_unit_test(so_does_one_that_has_long_been_blocked_behind_the_top_jobs),
         cmocka_unit_test(an_array_borrows_one_turn_for_one_subjob),
         cmocka_unit_test(the_first_member_that_fits_starts_alone),
         cmocka_unit_test(a_member_never_passes_one_written_before_it),
