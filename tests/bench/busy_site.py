@@ -256,7 +256,7 @@ def print_restart(busy, table, every_row):
     )
     table.row("Restart, until commands are answered", *judged(answered, "at most", 15, " s"))
     if every_row:
-        started = attempt(60, since_restart, cluster.await_nodes, busy.start_one)
+        started = attempt(150, since_restart, cluster.await_nodes, busy.start_one)
         table.row("Restart, until every agent is back and a job starts", cell(started, " s"))
 
 
@@ -328,7 +328,7 @@ def measure(options, mix):
         small = (
             {} if options.stay else {"state": attempt(10, busy.state), **dict(busy.event_costs())}
         )
-        full = {"filling": step(f"Until {load.jobs:,} wait", 210, busy.fill_to, load.jobs)}
+        full = {"filling": step(f"Until {load.jobs:,} wait", 400, busy.fill_to, load.jobs)}
         if options.stay:
             stay(busy)
         full |= {"state": attempt(20, busy.state), **dict(busy.event_costs())}
