@@ -56,7 +56,7 @@ void catalog_list_cache(struct catalog *catalog, struct shape *shape)
 
 void catalog_trim(struct catalog *catalog, size_t kept)
 {
-    while (catalog->cache_count > kept)
+    while (catalog->caches && catalog->cache_count > kept)
         drop_cache(catalog, catalog->caches->shape);
 }
 
@@ -284,8 +284,12 @@ struct run *run_read(struct catalog *catalog, const wire_value *message)
     run->identity = identity_hold(change.identity);
     run->started = change.started;
     run->suspended = change.suspended;
-    wire_each(node, nodes)
+    wire_each(node, nodes) {
         run->nodes[run->chunk_count++] = intern(as_str(node));
+        /* It is ending. Or else the nodes that it leaves first would be lent out as a gap. */
+        if (!*as_str(node))
+            run->duration = 1;
+    }
     return run;
 }
 

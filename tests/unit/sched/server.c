@@ -221,6 +221,9 @@ void put_run(struct server *server, int64_t job, int64_t index, int64_t member, 
              bool suspended)
 {
     AUTO_STRINGS strings names = text_split(nodes, '+');
+    vec_each(name, &names)
+        if (**name == '-')
+            **name = '\0';
     int64_t shape = job * 10 + member;
     if (server->jobs[job].granted) {
         struct ask shrunk = server->jobs[job].members[member - 1];

@@ -88,7 +88,7 @@ int64_t submit(struct server *server, struct job job);
 
 #define submit_plain(server, ...) submit(server, (struct job){.members = {{.select = __VA_ARGS__}}})
 
-/* `nodes` is like "a+b". */
+/* `nodes` is like "a+b", with "-" for one that the run has left. */
 void put_run(struct server *server, int64_t job, int64_t index, int64_t member, const char *nodes,
              bool suspended);
 void end_run(struct server *server, int64_t job, int64_t index);

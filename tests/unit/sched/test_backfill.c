@@ -98,6 +98,20 @@ TEST(a_job_past_its_walltime_is_expected_to_end_at_once)
     assert_estimates(server, "2@51:a 3@61:a");
 }
 
+TEST(a_job_that_has_left_one_node_is_expected_to_leave_the_rest)
+{
+    AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=1; b ncpus=1");
+    submit_plain(server, "2:ncpus=1", .walltime = 5000);
+    submit_plain(server, "2:ncpus=1", .walltime = 5000);
+    submit_plain(server, CPUS(1), .walltime = 100);
+    assert_starts(server, "1@a+b");
+    put_run(server, 1, -1, 1, "a+-", false);
+    server->now = 50;
+    assert_starts(server, "");
+    end_at(server, 50, 1);
+    assert_starts(server, "2@a+b");
+}
+
 TEST(filters_are_planned_against_the_future)
 {
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8");
@@ -283,6 +297,7 @@ int main(void)
         cmocka_unit_test(small_jobs_never_starve_a_large_one),
         cmocka_unit_test(without_walltimes_the_free_nodes_and_the_oldest_are_kept),
         cmocka_unit_test(a_job_past_its_walltime_is_expected_to_end_at_once),
+        cmocka_unit_test(a_job_that_has_left_one_node_is_expected_to_leave_the_rest),
         cmocka_unit_test(filters_are_planned_against_the_future),
         cmocka_unit_test(on_a_large_cluster_the_nodes_that_free_first_are_found),
         cmocka_unit_test(a_place_that_is_held_through_two_turns_keeps_the_first),
