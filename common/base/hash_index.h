@@ -6,7 +6,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct __attribute__((packed)) hash_slot {
+/* The leak checker follows only aligned pointers, and would take what the index holds for lost. */
+#ifdef __SANITIZE_ADDRESS__
+#define SLOT_LAYOUT
+#else
+#define SLOT_LAYOUT __attribute__((packed))
+#endif
+
+struct SLOT_LAYOUT hash_slot {
     void *item; /* NULL if the slot is free */
     uint32_t hash;
 };
