@@ -292,11 +292,18 @@ static bool fire_timer(struct server *server, UNUSED struct work *work)
     return true;
 }
 
+/* The walk may come so late that the job's timer is due. That must still fire. */
+static void renew_timer(struct server *server, struct job *job)
+{
+    if (!job->lifecycle.wake_ms || job->lifecycle.wake_ms > server->now_ms)
+        job_set_timer(server, job);
+}
+
 void server_set_time(struct server *server, int64_t now_ms)
 {
     struct core *core = CONTAINER_OF(server, struct core, server);
     if (now_ms < server->now_ms)
-        job_walk_begin(server, &core->timer_renewal, job_set_timer);
+        job_walk_begin(server, &core->timer_renewal, renew_timer);
     server->now_ms = now_ms;
     if (is_due(server, &server->timers))
         slices_add(server, &core->due_timers, fire_timer, NULL);
