@@ -1,5 +1,7 @@
 #include "sched/policy/choice.h"
 
+#include <sys/param.h>
+
 #include "sched/state/bookings.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/whole_nodes.h"
@@ -116,15 +118,16 @@ static bool can_afford(const struct choice *choice, size_t visits)
     return choice->mirror->top_jobs.entries.count < PLACES_UNMETERED || visits < VISITS_FOR_PLACES;
 }
 
-/* Adds their cost to `visits`. */
-static void search_places(struct choice *choice, size_t *visits)
+/* For those that start before `before`. Adds their cost to `visits`. */
+static void search_places(struct choice *choice, int64_t before, size_t *visits)
 {
     struct mirror *mirror = choice->mirror;
-    uint64_t before = mirror->calendar->visits;
+    uint64_t visited = mirror->calendar->visits;
     vec_each(member, &choice->members)
-        if (offer_later(mirror, *member, offer_deadline(&choice->best, *member), &choice->trial))
+        if (offer_later(mirror, *member, MIN(before, offer_deadline(&choice->best, *member)),
+                        &choice->trial))
             consider(choice, &choice->trial);
-    *visits += mirror->calendar->visits - before;
+    *visits += mirror->calendar->visits - visited;
 }
 
 /* True if the job's last place holds. */
@@ -169,12 +172,25 @@ static bool may_improve(struct choice *choice, const struct top_job *last)
     return false;
 }
 
+static bool must_pause_searching(const struct mirror *mirror, const struct top_job *last)
+{
+    return mirror->cluster.size > NODES_UNMETERED && last->weighed_at == mirror->now;
+}
+
+/* The nodes that a run leaves first would be lent out as a gap, while the job's search is put off.
+ * A search for a place in the next second sees few nodes. */
+static void seek_imminent_place(struct choice *choice, const struct top_job *last)
+{
+    const struct mirror *mirror = choice->mirror;
+    if (last->doubted && must_pause_searching(mirror, last) && mirror->top_jobs.runs_ending &&
+        can_afford(choice, choice->bettering_visits))
+        search_places(choice, mirror->now + 2, &choice->bettering_visits);
+}
+
 /* For a job whose last place holds. */
 static bool seeks_better_place(struct choice *choice, struct top_job *last)
 {
-    const struct mirror *mirror = choice->mirror;
-    bool metered = mirror->cluster.size > NODES_UNMETERED;
-    if (!last->doubted || (metered && last->weighed_at == mirror->now))
+    if (!last->doubted || must_pause_searching(choice->mirror, last))
         return false;
     if (may_improve(choice, last))
         return can_afford(choice, choice->bettering_visits);
@@ -194,6 +210,8 @@ bool choose(struct choice *choice, struct member *first, const struct top_job *h
     if (held)
         consider(choice, &held->offer);
     bool keeps_place = last && weigh_last_place(choice, last);
+    if (keeps_place)
+        seek_imminent_place(choice, last);
     if (keeps_place ? !seeks_better_place(choice, last)
                     : !can_afford(choice, choice->placing_visits))
         return keeps_place || held;
@@ -201,7 +219,8 @@ bool choose(struct choice *choice, struct member *first, const struct top_job *h
         note_best(choice, last);
         last->weighed_at = mirror->now;
     }
-    search_places(choice, keeps_place ? &choice->bettering_visits : &choice->placing_visits);
+    search_places(choice, END_OF_TIME,
+                  keeps_place ? &choice->bettering_visits : &choice->placing_visits);
     return true;
 }
 

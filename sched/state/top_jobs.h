@@ -42,6 +42,7 @@ struct top_jobs {
     struct top_job *by_key;
     bool all_doubted;   /* each that is recalled from now until the end of a pass */
     bool doubts_remain; /* a search was put off until the next second */
+    size_t runs_ending; /* have left some of their nodes */
 };
 
 /* Drops every entry without lifting it, for a calendar that is about to go. */

@@ -27,9 +27,18 @@ void mirror_init(struct mirror *mirror)
 
 /* Runs. */
 
+static bool has_left_a_node(const struct run *run)
+{
+    for (size_t i = 0; i < run->chunk_count; i++)
+        if (!*run->nodes[i])
+            return true;
+    return false;
+}
+
 static void drop_run(struct mirror *mirror, struct run *run)
 {
     HASH_DEL(mirror->runs, run);
+    mirror->top_jobs.runs_ending -= has_left_a_node(run);
     bookings_count_run(mirror, run, -1);
     top_jobs_doubt_all(&mirror->top_jobs);
     catalog_free_run(&mirror->catalog, run);
@@ -50,6 +59,7 @@ static void on_run(struct mirror *mirror, const wire_value *message)
     if (!run)
         return;
     HASH_ADD(hh, mirror->runs, key, sizeof run->key, run);
+    mirror->top_jobs.runs_ending += has_left_a_node(run);
     bookings_count_run(mirror, run, 1);
 }
 

@@ -112,6 +112,24 @@ TEST(a_job_that_has_left_one_node_is_expected_to_leave_the_rest)
     assert_starts(server, "2@a+b");
 }
 
+/* On so many nodes, a better slot is sought only once a second. */
+TEST(on_a_large_cluster_a_job_that_is_ending_leaves_no_gap)
+{
+    AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=1; b ncpus=1");
+    for (int i = 0; i < 1000; i++) {
+        AUTO_FREE char *node = xasprintf("n%d ncpus=0", i);
+        put_node(server, node);
+    }
+    submit_plain(server, "2:ncpus=1", .walltime = 5000);
+    submit_plain(server, "2:ncpus=1", .walltime = 5000);
+    submit_plain(server, CPUS(1), .walltime = 100);
+    assert_starts(server, "1@a+b");
+    put_run(server, 1, -1, 1, "a+-", false);
+    assert_starts(server, "");
+    end_run(server, 1, -1);
+    assert_starts(server, "2@a+b");
+}
+
 TEST(filters_are_planned_against_the_future)
 {
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=8");
@@ -298,6 +316,7 @@ int main(void)
         cmocka_unit_test(without_walltimes_the_free_nodes_and_the_oldest_are_kept),
         cmocka_unit_test(a_job_past_its_walltime_is_expected_to_end_at_once),
         cmocka_unit_test(a_job_that_has_left_one_node_is_expected_to_leave_the_rest),
+        cmocka_unit_test(on_a_large_cluster_a_job_that_is_ending_leaves_no_gap),
         cmocka_unit_test(filters_are_planned_against_the_future),
         cmocka_unit_test(on_a_large_cluster_the_nodes_that_free_first_are_found),
         cmocka_unit_test(a_place_that_is_held_through_two_turns_keeps_the_first),
