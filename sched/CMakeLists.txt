@@ -25,6 +25,7 @@ add_library(sched STATIC
     explain/why_nodes.c
     policy/choice.c
     policy/estimates.c
+    policy/fewest.c
     policy/lenders.c
     policy/new_reservations.c
     policy/offer.c
