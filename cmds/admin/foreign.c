@@ -35,7 +35,6 @@ static const struct {
      "backfill_depth job_sort_formula* eligible_time_enable clear_topjob_estimates_enable "
      "opt_backfill_fuzzy",
      "the server's job_sort_formula and backfill_depth set the order and the backfill"},
-    {SCHED, "preempt_* sched_preempt_*", "there is no preemption"},
     {QUEUE | NODE | SCHED, "partition",
      "there is one scheduler; a node's queue attribute ties it to queues"},
     {QUEUE, "route_*", "route_destinations is the only setting for routing"},
@@ -45,7 +44,7 @@ static const struct {
     {SERVER, "rpp_* acl_host_moms_enable", "connections to nodes have no settings"},
     {NODE, "Port", "a node's agent connects to the server, and listens on no port"},
     {SERVER,
-     "default_node node_pack job_requeue_timeout jobscript_max_size restrict_res_to_release_* "
+     "default_node node_pack job_requeue_timeout jobscript_max_size "
      "single_signon_password_enable cred_renew_* acl_krb_* elim_on_subjobs",
      "nothing takes its place"},
 };

@@ -141,6 +141,7 @@ static const struct attribute server_attributes[] = {
     MANAGED("job_sort_formula"),
     OPERATED("backfill_depth", NUMBER, .fallback = "10", .check = check_count),
     OPERATED("job_set_pick", .fallback = "order", .check = check_pick),
+    MANAGED("restrict_res_to_release_on_suspend", LIST),
 };
 
 static const struct attribute sched_attributes[] = {
@@ -154,6 +155,13 @@ static const struct attribute sched_attributes[] = {
     MANAGED("fairshare_half_life", .type = TYPE_DURATION, .fallback = "168:00:00",
             .check = check_half_life),
     MANAGED("fairshare_shares", LIST),
+    MANAGED("preemptive_sched", FLAG, .fallback = "False"),
+    MANAGED("preempt_queue_prio", NUMBER, .fallback = "150"),
+    MANAGED("preempt_prio", .fallback = "express_queue, normal_jobs"),
+    MANAGED("preempt_order", .fallback = "SCR"),
+    MANAGED("preempt_sort", .fallback = "min_time_since_start"),
+    MANAGED("preempt_attempts", NUMBER, .check = check_count),
+    MANAGED("sched_preempt_enforce_resumption", FLAG),
     OPERATED("comment"),
 };
 
@@ -178,6 +186,7 @@ static const struct attribute queue_attributes[] = {
     OPERATED("resources_available", PER_RESOURCE),
     SHOWN("resources_assigned", PER_RESOURCE),
     OPERATED("kill_delay", NUMBER, .check = check_positive),
+    OPERATED("preemptible", FLAG),
     MANAGED("max_array_size", NUMBER, .check = check_positive),
     MANAGED("route_destinations", LIST),
     OPERATED("enabled", FLAG),

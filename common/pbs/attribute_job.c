@@ -217,6 +217,10 @@ const struct attribute job_attributes[JOB_ATTRIBUTE_COUNT] = {
     [JOB_SUBMIT_HOST] = SHOWN("Submit_Host"),
     [JOB_MAX_RUN_SUBJOBS] =
         SET("max_run_subjobs", .type = TYPE_LONG, ANY_TIME, .check = check_count),
+    [JOB_PTIME] = SHOWN("ptime", .type = TYPE_TIME, .read_by = ROLE_MANAGER),
+    [JOB_RESOURCES_RELEASED] = SHOWN("resources_released"),
+    [JOB_RELEASED_LIST] =
+        SHOWN("resource_released_list", .flags = ATTR_RESOURCES, .read_by = ROLE_OPERATOR),
     [JOB_REMOVE_FILES] = SET("Remove_Files", ANY_TIME, .check = check_remove),
     [JOB_WORKING_DIRECTORY] = SET("Working_Directory", .check = check_absolute_path),
     [JOB_SET] = SHOWN("job_set"),

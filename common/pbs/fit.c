@@ -49,9 +49,15 @@ bool condition_is_met(const struct chunk_need *condition, const char *text, int6
     }
 }
 
-bool resource_outlasts_suspension(const struct resource *resource)
+bool resource_outlasts_suspension(const struct resource *resource, const char *released)
 {
-    return resource->type == TYPE_SIZE || text_equal(resource->name, "ngpus");
+    if (!released)
+        return resource->type == TYPE_SIZE || text_equal(resource->name, "ngpus");
+    AUTO_STRINGS strings names = text_split(released, ',');
+    vec_each(name, &names)
+        if (strcasecmp(*name, resource->name) == 0)
+            return false;
+    return true;
 }
 
 strings queues_served(const props *attributes)

@@ -46,9 +46,10 @@ enum need_role need_role(const struct chunk_need *need, bool first);
 /* Whether a vnode's value meets a condition. It is given as text, or NULL, and as an amount. */
 bool condition_is_met(const struct chunk_need *condition, const char *text, int64_t amount);
 
-/* Whether a suspended run keeps its claims on this. Its processes keep their GPUs, memory and
- * files. It is no tenant of its vnodes. */
-bool resource_outlasts_suspension(const struct resource *resource);
+/* Whether a suspended run keeps its claims on a vnode's amount of this. `released` names all that
+ * it gives back, joined by commas. If that is NULL, it keeps what its processes still have: GPUs,
+ * memory and files. It is no tenant of its vnodes. */
+bool resource_outlasts_suspension(const struct resource *resource, const char *released);
 
 /* Queues. */
 

@@ -51,6 +51,7 @@ static const struct definition replaceable[] = {
     {"file", TYPE_SIZE, 0},
     {"nice", TYPE_LONG, 0},
     {"site", TYPE_STRING, 0},
+    {"preempt_targets", TYPE_STRING_ARRAY, 0},
     {"vntype", TYPE_STRING_ARRAY, RESOURCE_HOST},
 };
 

@@ -7,7 +7,8 @@ enum plan_answer {
     PLAN_NOT_SCHEDULING,
     PLAN_QUEUE_STOPPED,
     PLAN_OVER_LIMIT,
-    PLAN_NO_FIT, /* a node is unknown, is out of service or lacks room */
+    PLAN_NO_FIT,     /* a node is unknown, is out of service or lacks room */
+    PLAN_BAD_VICTIM, /* one has gone, or cannot be stopped by its method */
     PLAN_ANSWER_COUNT,
 };
 
@@ -21,6 +22,7 @@ static inline const char *plan_answer_name(enum plan_answer answer)
         [PLAN_QUEUE_STOPPED] = "queue_stopped",
         [PLAN_OVER_LIMIT] = "over_limit",
         [PLAN_NO_FIT] = "no_fit",
+        [PLAN_BAD_VICTIM] = "bad_victim",
     };
     return names[answer];
 }

@@ -106,11 +106,12 @@ bool request_prepare(struct request *request)
     return !request->fault;
 }
 
-struct part part_when_suspended(const struct cluster *cluster, const struct part *part)
+struct part part_when_suspended(const struct cluster *cluster, const struct part *part,
+                                const char *released)
 {
     struct part left = {.suspended = true};
     vec_each(claim, &part->claims)
-        if (resource_outlasts_suspension(cluster->consumables.items[claim->slot]))
+        if (resource_outlasts_suspension(cluster->consumables.items[claim->slot], released))
             vec_push(&left.claims, *claim);
     return left;
 }

@@ -51,7 +51,8 @@ static inline void part_add_claims(const struct part *part, int64_t count, int64
 }
 
 /* What is left of a part while its job is suspended. The caller frees its claims. */
-struct part part_when_suspended(const struct cluster *cluster, const struct part *part);
+struct part part_when_suspended(const struct cluster *cluster, const struct part *part,
+                                const char *released);
 
 /* Chunks of one part that follow each other on one node. Zeroed is before the first. */
 struct stretch {

@@ -96,8 +96,9 @@ static void book_chunks(struct mirror *mirror, const struct run *run, int64_t en
     for (size_t i = 0; i < nodes.count; i++)
         mirror->lacks_nodes |= nodes.items[i] == GONE_NODE && *run->nodes[i];
     for (struct stretch at = {0}; request_next_stretch(request, &nodes, &at);) {
-        struct part part =
-            run->suspended ? part_when_suspended(&mirror->cluster, at.part) : *at.part;
+        struct part part = run->suspended
+                               ? part_when_suspended(&mirror->cluster, at.part, run->released)
+                               : *at.part;
         if (!run->suspended || part.claims.count)
             book_stretch(mirror, run->shape, (struct stretch){&part, at.node, at.count, at.next},
                          end, sign);

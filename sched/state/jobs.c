@@ -283,7 +283,16 @@ struct run *run_read(struct catalog *catalog, const wire_value *message)
     struct run *run = run_create(change.key, shape, nodes.size);
     run->identity = identity_hold(change.identity);
     run->started = change.started;
+    run->paused = change.paused;
+    run->cput = change.cput;
+    run->preempted = change.preempted;
+    run->released = intern(change.released);
+    run->stopping = (enum preempt_method)change.stopping;
     run->suspended = change.suspended;
+    run->resuming = change.resuming;
+    run->preempting = change.preempting;
+    run->rerunnable = change.rerunnable;
+    run->fixed = change.fixed;
     wire_each(node, nodes) {
         run->nodes[run->chunk_count++] = intern(as_str(node));
         /* It is ending. Or else the nodes that it leaves first would be lent out as a gap. */
@@ -307,7 +316,7 @@ struct run *run_of_member(const struct member *member, const struct cluster *clu
 
 int64_t run_walltime_end(const struct run *run)
 {
-    return run->started + (run->duration ? run->duration : run->shape->longest);
+    return run->started + (run->duration ? run->duration : run->paused + run->shape->longest);
 }
 
 void catalog_free_run(struct catalog *catalog, struct run *run)
@@ -316,6 +325,7 @@ void catalog_free_run(struct catalog *catalog, struct run *run)
         return;
     for (size_t i = 0; i < run->chunk_count; i++)
         intern_release(run->nodes[i]);
+    intern_release(run->released);
     catalog_release_shape(catalog, run->shape);
     identity_free(&run->identity);
     props_free(&run->charge);

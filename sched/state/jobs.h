@@ -1,6 +1,7 @@
 /* The scheduler's records of work that waits and runs. scheduler.def defines their terms. */
 #pragma once
 
+#include "common/proto/preempt_method.h"
 #include "common/proto/scheduler.h"
 #include "sched/cluster/fit_cache.h"
 #include "sched/state/families.h"
@@ -116,7 +117,11 @@ struct run {
     int64_t started;
     int64_t duration; /* 0 for that of its shape */
     props charge;     /* of a proposal for whole nodes, in place of its shape's resources */
-    bool suspended;
+    /* These are as in `run` (common/proto/scheduler.def). */
+    int64_t paused, cput, preempted;
+    const char *released; /* interned */
+    enum preempt_method stopping;
+    bool suspended, resuming, preempting, rerunnable, fixed;
     int loans; /* each puts off its end by one call of catalog_free_run */
     UT_hash_handle hh;
     size_t chunk_count;

@@ -217,7 +217,7 @@ void vnode_assign(struct vnode *vnode, const struct chunk *chunk, bool first, bo
 {
     vec_each(need, &chunk->needs) {
         if (need_role(need, first) != NEED_CLAIM ||
-            (suspended && !resource_outlasts_suspension(need->resource)))
+            (suspended && !resource_outlasts_suspension(need->resource, NULL)))
             continue;
         while (vnode->assigned.count <= need->resource->index)
             vec_push(&vnode->assigned, 0);

@@ -32,7 +32,6 @@ FOREIGN_RESOURCES = {
     "hbmem",
     "naccelerators",
     "nchunk",
-    "preempt_targets",
 }
 
 
