@@ -41,6 +41,7 @@ add_library(sched STATIC
     state/filter_budget.c
     state/index.c
     state/jobs.c
+    state/levels.c
     state/line.c
     state/node_changes.c
     state/order.c

@@ -251,8 +251,10 @@ void candidate_free(struct catalog *catalog, struct candidate *candidate)
 {
     if (candidate->loans-- > 0)
         return;
-    member_each(member, candidate)
+    member_each(member, candidate) {
         catalog_release_shape(catalog, member->shape);
+        level_release(&catalog->levels, member->item.turn.level);
+    }
     identity_free(&candidate->identity);
     free(candidate);
 }

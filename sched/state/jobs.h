@@ -5,6 +5,7 @@
 #include "common/proto/scheduler.h"
 #include "sched/cluster/fit_cache.h"
 #include "sched/state/families.h"
+#include "sched/state/levels.h"
 #include "sched/time/pools.h"
 #include "sched/time/turn.h"
 
@@ -136,6 +137,7 @@ struct catalog {
     size_t cache_count;
     struct queue *queues;
     struct families families;
+    struct levels levels;
 };
 
 static inline struct queue *queue_home(struct queue *queue)

@@ -60,10 +60,17 @@ static bool is_below(const struct turn *a, const struct turn *b)
     return !turns_are_level(a, b) && turn_before(b, a);
 }
 
-static void lower_to(struct turn *turn, const struct turn *cap)
+/* Takes over the hold on `level`. */
+static void put_level(struct mirror *mirror, struct turn *turn, const struct level *level)
+{
+    level_release(&mirror->catalog.levels, turn->level);
+    turn->level = level;
+}
+
+static void lower_to(struct mirror *mirror, struct turn *turn, const struct turn *cap)
 {
     if (is_below(cap, turn)) {
-        turn->tier = cap->tier;
+        put_level(mirror, turn, level_retain(cap->level));
         turn->score = cap->score;
     }
 }
@@ -81,16 +88,33 @@ static void set_ranks(struct mirror *mirror, struct candidate *candidate)
     order_move(&mirror->order, candidate, candidate->standing);
 }
 
+/* All but what comes from scoring. */
+static struct level level_of(const struct member *member)
+{
+    const struct candidate *job = member->candidate;
+    return (struct level){
+        .front = job->front,
+        .tier = job->front ? 0 : member->shape->queue->priority,
+    };
+}
+
+static void set_own_level(struct mirror *mirror, struct member *member)
+{
+    struct turn *turn = &member->item.turn;
+    struct level level = level_of(member);
+    turn->score =
+        level.front ? 0
+                    : scoring_evaluate(&mirror->scoring, &mirror->cluster, &mirror->sched, member);
+    put_level(mirror, turn, level_hold(&mirror->catalog.levels, &level));
+}
+
 /* Gives the highest turn. */
-static struct turn set_own_levels(const struct mirror *mirror, struct candidate *candidate)
+static struct turn set_own_levels(struct mirror *mirror, struct candidate *candidate)
 {
     const struct turn *highest = &candidate->members[0].item.turn;
     member_each(member, candidate) {
-        struct turn *turn = &member->item.turn;
-        turn->tier = candidate->front ? INT64_MAX : member->shape->queue->priority;
-        turn->score = candidate->front ? 0
-                                       : scoring_evaluate(&mirror->scoring, &mirror->cluster,
-                                                          &mirror->sched, member);
+        const struct turn *turn = &member->item.turn;
+        set_own_level(mirror, member);
         if (is_below(highest, turn))
             highest = turn;
     }
@@ -112,7 +136,7 @@ static void cap_levels(struct mirror *mirror, struct candidate *candidate, struc
     member_each(member, candidate) {
         struct turn *turn = &member->item.turn;
         bool binds = candidate->by_finish || turn->position + 1U < candidate->member_count;
-        lower_to(turn, cap);
+        lower_to(mirror, turn, cap);
         if (!binds || !is_below(turn, cap))
             continue;
         if (assume_feasible(mirror, member->shape))
@@ -120,7 +144,7 @@ static void cap_levels(struct mirror *mirror, struct candidate *candidate, struc
     }
     if (candidate->by_finish)
         member_each(member, candidate)
-            lower_to(&member->item.turn, cap);
+            lower_to(mirror, &member->item.turn, cap);
 }
 
 static void set_levels(struct mirror *mirror, struct candidate *candidate, uint16_t edition)
@@ -140,14 +164,19 @@ static void renew_levels(struct mirror *mirror, struct candidate *candidate, con
     for (size_t i = 0; i < count; i++)
         old[i] = candidate->members[i].item.turn;
     set_levels(mirror, candidate, mirror->scoring.edition);
-    for (size_t i = 0; end && i < count; i++)
-        if (!turn_before(&old[i], end))
-            candidate->members[i].item.turn = old[i];
+    for (size_t i = 0; end && i < count; i++) {
+        if (turn_before(&old[i], end))
+            continue;
+        put_level(mirror, &candidate->members[i].item.turn, level_retain(old[i].level));
+        candidate->members[i].item.turn = old[i];
+    }
 }
 
 static struct line_walk stale_members(const struct mirror *mirror)
 {
-    const struct turn highest = {INT64_MAX, INFINITY,
+    static const struct level top = {
+        .precedence = INT64_MAX, .preempted_at = INT64_MIN, .front = true, .tier = INT64_MAX};
+    const struct turn highest = {&top, INFINITY,
                                  .edition = (uint16_t)(mirror->scoring.edition - 1)};
     const struct turn first = level_start(&highest);
     return line_by_turn(&mirror->order.line, &first);
@@ -235,6 +264,11 @@ static int64_t earliest_renewal(const struct mirror *mirror)
     return scoring_time(&mirror->scoring) + HASH_COUNT(mirror->candidates) / JOBS_SCORED_PER_SECOND;
 }
 
+void priority_outdate(struct mirror *mirror)
+{
+    mirror->renewal.misjudged = true;
+}
+
 /* By anything but time. */
 static bool is_outdated(const struct mirror *mirror)
 {
@@ -274,6 +308,7 @@ void priority_renew(struct mirror *mirror)
     check_assumptions(mirror);
     if (renewal->pauses)
         return;
+    levels_sweep(&mirror->catalog.levels);
     if (!renewal->under_way && renewal_is_due(mirror))
         begin_edition(mirror, true);
     for (size_t scored = 0; renewal->under_way && scored < MEMBERS_SCORED_PER_STEP;)

@@ -1,5 +1,5 @@
-/* Each member's turn: the operator's front, then the queue's priority, then job_sort_formula, then
- * the order of submission.
+/* Each member's turn: its level, then job_sort_formula, then the order of submission. turn.h has
+ * the keys.
  *
  * Time and fairshare change every score. A renewal gives the members scores of a new edition, in
  * their old order, and a bounded number in each step. The new edition goes before the old. So no
@@ -14,6 +14,9 @@ bool priority_depends_on_change(const props *before, const props *after);
 
 /* True if the rules have changed, so that the caller must have every turn set again at once. */
 bool priority_start_over(struct mirror *mirror);
+
+/* Something that levels rest on has changed, so a renewal is due. */
+void priority_outdate(struct mirror *mirror);
 
 /* Goes on with the renewal, or begins one if it is due. The longer the queue, the less often. */
 void priority_renew(struct mirror *mirror);

@@ -335,6 +335,7 @@ void mirror_free(struct mirror *mirror)
     while (mirror->upcoming)
         drop_upcoming(mirror, mirror->upcoming);
     order_reset(&mirror->order, &mirror->catalog);
+    levels_sweep(&mirror->catalog.levels);
     while (mirror->catalog.shapes)
         shape_withdraw(&mirror->catalog, mirror->catalog.shapes->id);
     while (mirror->catalog.queues)

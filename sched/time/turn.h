@@ -6,10 +6,31 @@
 
 #include "common/base/vec.h"
 
+/* What many turns have in common. The fields are compared in this order. See state/levels.h. */
+struct level {
+    bool barred; /* by job_sort_formula_threshold; these two last */
+    bool scavenges;
+    int64_t precedence;   /* for preemption; highest first */
+    int64_t preempted_at; /* the earliest first, and 0, for never, last */
+    bool front;
+    int64_t tier; /* the queue's priority; highest first */
+    int64_t rota; /* under round_robin, the number of the queue whose turns it takes; or 0 */
+
+    /* Of job_sort_key, lowest first. These come after the turn's score. */
+    size_t key_count;
+    const int64_t *keys;
+};
+
+/* Each is like strcmp, and takes NULL for a zeroed level. The first leaves out the rota and the
+ * keys, and the second the keys. */
+int level_compare_bands(const struct level *a, const struct level *b);
+int level_compare(const struct level *a, const struct level *b);
+int level_compare_keys(const struct level *a, const struct level *b);
+
 /* A place in the order of starts. `edition` is compared first, and then the rest in this order. */
 struct turn {
-    int64_t tier; /* these two highest first; the rest lowest first */
-    double score;
+    const struct level *level;
+    double score; /* highest first; the rest lowest first */
     int64_t rank;
     int64_t job;
     int32_t subjob;
@@ -29,10 +50,13 @@ static inline bool turn_before(const struct turn *a, const struct turn *b)
 {
     if (a->edition != b->edition)
         return (int16_t)(a->edition - b->edition) > 0;
-    if (a->tier != b->tier)
-        return a->tier > b->tier;
+    int order = a->level == b->level ? 0 : level_compare(a->level, b->level);
+    if (order)
+        return order < 0;
     if (a->score != b->score)
         return a->score > b->score;
+    if (a->level != b->level)
+        return level_compare_keys(a->level, b->level) < 0;
     if (a->rank != b->rank)
         return a->rank < b->rank;
     if (a->job != b->job)
@@ -42,13 +66,18 @@ static inline bool turn_before(const struct turn *a, const struct turn *b)
 
 static inline bool turns_are_level(const struct turn *a, const struct turn *b)
 {
-    return a->edition == b->edition && a->tier == b->tier && a->score == b->score;
+    return a->edition == b->edition && a->level == b->level && a->score == b->score;
 }
 
 /* A turn that is before all others of that level. */
 static inline struct turn level_start(const struct turn *turn)
 {
-    return (struct turn){turn->tier, turn->score, INT64_MIN, .edition = turn->edition};
+    return (struct turn){turn->level, turn->score, INT64_MIN, .edition = turn->edition};
+}
+
+static inline bool turn_is_barred(const struct turn *turn)
+{
+    return turn->level && turn->level->barred;
 }
 
 /* NULL if empty. */
