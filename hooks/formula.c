@@ -76,13 +76,14 @@ bool formula_evaluate(const struct expr *formula, const resource_table *resource
         const struct expr_input *input = &inputs->items[i];
         if (input->key < FORMULA_VARIABLE_COUNT) {
             double scale = input->type == TYPE_FLOAT ? FLOAT_SCALE : 1;
-            values[i] = (struct expr_value){true, (int64_t)(variables[input->key] * scale), NULL};
+            values[i] = (struct expr_value){true, (int64_t)(variables[input->key] * scale),
+                                            .exact = variables[input->key]};
             continue;
         }
         const struct resource *resource = resources->items[input->key - FORMULA_VARIABLE_COUNT];
         const char *text = props_get(resource_list, resource->name);
         values[i] = (struct expr_value){text || value_type_is_numeric(resource->type),
-                                        value_amount(resource->type, text), text};
+                                        value_amount(resource->type, text), .text = text};
     }
     return expr_evaluate(formula, values, result, err);
 }

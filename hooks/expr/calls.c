@@ -34,6 +34,16 @@ static bool check_abs(const struct source *source, struct term *call,
     return check_arithmetic(source, call, callable->name);
 }
 
+static bool check_math(const struct source *source, struct term *call,
+                       const struct callable *callable)
+{
+    call->type = TERM_NUMBER;
+    vec_each(part, &call->parts)
+        if (!term_is_numeric(*part))
+            return refuse_argument(source, *part, callable);
+    return true;
+}
+
 static bool check_len(const struct source *source, struct term *call,
                       const struct callable *callable)
 {
@@ -88,6 +98,15 @@ static const struct callable callables[] = {
     {"startswith", true, 1, 1, "string.startswith('text')", check_affix},
     {"endswith", true, 1, 1, "string.endswith('text')", check_affix},
     {"lower", true, 0, 0, "string.lower()", check_lower},
+    {"sqrt", false, 1, 1, "sqrt(number)", check_math},
+    {"pow", false, 2, 2, "pow(base, exponent)", check_math},
+    {"exp", false, 1, 1, "exp(number)", check_math},
+    {"log", false, 1, 2, "log(number) or log(number, base)", check_math},
+    {"log2", false, 1, 1, "log2(number)", check_math},
+    {"log10", false, 1, 1, "log10(number)", check_math},
+    {"ceil", false, 1, 1, "ceil(number)", check_math},
+    {"floor", false, 1, 1, "floor(number)", check_math},
+    {"int", false, 1, 1, "int(number)", check_math},
 };
 
 const struct callable *callable_find(const char *name, bool is_method)
@@ -96,4 +115,9 @@ const struct callable *callable_find(const char *name, bool is_method)
         if (callables[i].is_method == is_method && text_equal(callables[i].name, name))
             return &callables[i];
     return NULL;
+}
+
+bool callable_is_extended(const struct callable *callable)
+{
+    return callable->check == check_math;
 }

@@ -16,3 +16,6 @@ struct callable {
 
 /* NULL if there is none. */
 const struct callable *callable_find(const char *name, bool is_method);
+
+/* Whether only the extended language has it. */
+bool callable_is_extended(const struct callable *callable);

@@ -8,6 +8,7 @@
 enum {
     EXPR_MAX_SIZE = 16 << 10,
     EXPR_MAX_DEPTH = 64,
+    EXPR_SIZE_UNIT = 1024, /* in the extended language; see expr.h */
 };
 
 #define EXPR_NO_CLASS SIZE_MAX
@@ -42,6 +43,7 @@ struct expr_value {
     bool set;
     int64_t amount;   /* as value_parse gives it */
     const char *text; /* for strings and string arrays */
+    double exact;     /* 0, or a float before it was rounded, for the extended language */
 };
 
 /* What an operand comes to. */

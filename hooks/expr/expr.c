@@ -1,5 +1,7 @@
 #include "hooks/python.h"
 
+#include <math.h>
+
 #include "hooks/expr/expr.h"
 #include "hooks/expr/runtime.h"
 #include "hooks/expr/translate.h"
@@ -20,7 +22,7 @@ struct expr {
     expr_inputs inputs;
     input_classes classes;
     operand_list operands;
-    bool is_condition;
+    bool is_condition, extended;
 };
 
 void expr_start(void)
@@ -46,29 +48,20 @@ static void finish_operand(const struct expr *expr, struct operand *operand, con
     classes_finish(&operand->classes, TYPE_FLOAT, expr->constants);
 }
 
-struct expr *expr_compile(const char *text, const struct expr_dialect *dialect,
-                          enum expr_origin origin, struct error *err)
+static struct expr *compile(const struct source *source, const struct expr_dialect *dialect)
 {
-    bool joined = origin == EXPR_ACCEPTED;
-    const struct source source = {
-        .text = text,
-        .label = dialect->label,
-        .max_size = joined ? 2 * (size_t)EXPR_MAX_SIZE + strlen("(() and ())") : EXPR_MAX_SIZE,
-        .max_depth = EXPR_MAX_DEPTH + (joined ? 2 : 0),
-        .finds_slips = origin == EXPR_TYPED,
-        .err = err,
-    };
-    work += COMPILING + COMPILING_A_BYTE * strlen(text);
-    AUTO_REF PyObject *tree = source_parse(&source);
+    work += COMPILING + COMPILING_A_BYTE * strlen(source->text);
+    AUTO_REF PyObject *tree = source_parse(source);
     if (!tree)
         return NULL;
     AUTO_BUF struct buf code = {0};
     struct expr *expr = NEW(struct expr);
-    expr->size = strlen(text);
+    expr->size = strlen(source->text);
+    expr->extended = source->extended;
     expr->constants = python_must(PyList_New(0));
     expr->is_condition = dialect->result == EXPR_CONDITION;
     struct translation translation = {
-        .source = &source,
+        .source = source,
         .dialect = dialect,
         .code = &code,
         .constants = expr->constants,
@@ -86,6 +79,31 @@ struct expr *expr_compile(const char *text, const struct expr_dialect *dialect,
         finish_operand(expr, operand, &code);
     expr->function = runtime_define(buf_text(&code));
     return expr;
+}
+
+static bool needs_extension(struct source source, const struct expr_dialect *dialect)
+{
+    source.finds_slips = false;
+    struct expr *plain = compile(&source, dialect);
+    bool refused = !plain;
+    expr_free(plain);
+    return refused;
+}
+
+struct expr *expr_compile(const char *text, const struct expr_dialect *dialect,
+                          enum expr_origin origin, struct error *err)
+{
+    bool joined = origin == EXPR_ACCEPTED;
+    struct source source = {
+        .text = text,
+        .label = dialect->label,
+        .max_size = joined ? 2 * (size_t)EXPR_MAX_SIZE + strlen("(() and ())") : EXPR_MAX_SIZE,
+        .max_depth = EXPR_MAX_DEPTH + (joined ? 2 : 0),
+        .finds_slips = origin == EXPR_TYPED,
+        .err = err,
+    };
+    source.extended = dialect->result == EXPR_NUMBER && needs_extension(source, dialect);
+    return compile(&source, dialect);
 }
 
 void expr_free(struct expr *expr)
@@ -127,12 +145,22 @@ size_t expr_class_count(const struct expr *expr, size_t input)
     return expr->classes.items[input].count;
 }
 
+static PyObject *argument(const struct expr *expr, enum value_type type,
+                          const struct expr_value *value)
+{
+    if (expr->extended && type == TYPE_SIZE)
+        return python_must(PyFloat_FromDouble((double)value->amount / EXPR_SIZE_UNIT));
+    if (expr->extended && value->exact != 0)
+        return python_must(PyFloat_FromDouble(value->exact));
+    return runtime_value(type, value);
+}
+
 /* NULL with an exception pending if it fails. */
 static PyObject *call(const struct expr *expr, PyObject *function, const struct expr_value *values)
 {
     AUTO_REF PyObject *arguments = python_must(PyTuple_New((Py_ssize_t)expr->inputs.count));
     for (size_t i = 0; i < expr->inputs.count; i++)
-        PyTuple_SET_ITEM(arguments, i, runtime_value(expr->inputs.items[i].type, &values[i]));
+        PyTuple_SET_ITEM(arguments, i, argument(expr, expr->inputs.items[i].type, &values[i]));
     PyObject *value = runtime_call(function, arguments, expr->constants);
     work += EVALUATING + EVALUATING_A_BYTE * expr->size + runtime_match_cost();
     return value;
@@ -175,7 +203,7 @@ bool expr_evaluate(const struct expr *expr, const struct expr_value *values, dou
     if (value)
         *result = expr->is_condition ? PyObject_IsTrue(value) : PyFloat_AsDouble(value);
     if (!PyErr_Occurred())
-        return true;
+        return !isnan(*result) || fail_plain(err, E_BAD_VALUE, "the result is not a number");
     AUTO_REF PyObject *exception = python_catch();
     AUTO_REF PyObject *text = python_must(PyObject_Str(exception));
     return fail_plain(err, E_BAD_VALUE, "%s", PyUnicode_AsUTF8(text));

@@ -8,7 +8,11 @@
  *   classes.c    which values of an input the lambda cannot tell apart
  *
  * The lambda holds none of the user's text, and runs without builtins. Expressions that differ only
- * in their literals share it. */
+ * in their literals share it.
+ *
+ * A formula that the language of filters cannot express is read in the extended language. That has
+ * `**`, durations and mathematical functions, and takes a size for a plain number of kb, as PBS
+ * does. Which language a text is in depends on the text and its names' types alone. */
 #pragma once
 
 #include "hooks/expr/dialect.h"
@@ -56,6 +60,6 @@ size_t expr_operand_class(const struct expr *expr, size_t operand,
 size_t expr_operand_class_count(const struct expr *expr, size_t operand);
 
 /* `values` has one for each input. A condition gives 0 or 1. False on an error, such as a division
- * by zero; its text has no opening phrase. */
+ * by zero or a result that is not a number; its text has no opening phrase. */
 bool expr_evaluate(const struct expr *expr, const struct expr_value *values, double *result,
                    struct error *err);

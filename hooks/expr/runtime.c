@@ -228,6 +228,43 @@ static PyObject *call_lower(UNUSED PyObject *self, PyObject *value)
     return PyObject_CallOneArg(string_type, plain);
 }
 
+/* These work on doubles, so that none can take long. */
+
+static PyObject *finite_number(const char *name, double result)
+{
+    if (PyErr_Occurred())
+        return NULL;
+    return isfinite(result) ? PyFloat_FromDouble(result)
+                            : PyErr_Format(PyExc_ValueError, "%s gives no finite number", name);
+}
+
+static PyObject *call_pow(UNUSED PyObject *self, PyObject *arguments)
+{
+    return finite_number("a power",
+                         pow(PyFloat_AsDouble(ARGUMENT(0)), PyFloat_AsDouble(ARGUMENT(1))));
+}
+
+static PyObject *call_log(UNUSED PyObject *self, PyObject *arguments)
+{
+    double divisor = PyTuple_GET_SIZE(arguments) > 1 ? log(PyFloat_AsDouble(ARGUMENT(1))) : 1;
+    return finite_number("log",
+                         isfinite(divisor) ? log(PyFloat_AsDouble(ARGUMENT(0))) / divisor : NAN);
+}
+
+#define DEFINE_CALL(name, function)                                                                \
+    static PyObject *call_##name(UNUSED PyObject *self, PyObject *number)                          \
+    {                                                                                              \
+        return finite_number(#name, function(PyFloat_AsDouble(number)));                           \
+    }
+
+DEFINE_CALL(sqrt, sqrt)
+DEFINE_CALL(exp, exp)
+DEFINE_CALL(log2, log2)
+DEFINE_CALL(log10, log10)
+DEFINE_CALL(ceil, ceil)
+DEFINE_CALL(floor, floor)
+DEFINE_CALL(int, trunc)
+
 static PyMethodDef functions[] = {
     {"multiply", call_multiply, METH_VARARGS, NULL},
     {"min", call_min, METH_VARARGS, NULL},
@@ -238,6 +275,15 @@ static PyMethodDef functions[] = {
     {"startswith", call_startswith, METH_VARARGS, NULL},
     {"endswith", call_endswith, METH_VARARGS, NULL},
     {"lower", call_lower, METH_O, NULL},
+    {"pow", call_pow, METH_VARARGS, NULL},
+    {"log", call_log, METH_VARARGS, NULL},
+    {"sqrt", call_sqrt, METH_O, NULL},
+    {"exp", call_exp, METH_O, NULL},
+    {"log2", call_log2, METH_O, NULL},
+    {"log10", call_log10, METH_O, NULL},
+    {"ceil", call_ceil, METH_O, NULL},
+    {"floor", call_floor, METH_O, NULL},
+    {"int", call_int, METH_O, NULL},
 };
 
 void runtime_start(void)

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/base/utf8.h"
+#include "common/pbs/duration.h"
 #include "common/pbs/size.h"
 #include "hooks/expr/dialect.h"
 
@@ -77,6 +78,19 @@ bool source_size_at(const struct source *source, size_t offset, int64_t *bytes)
     return true;
 }
 
+static size_t duration_length(const char *text)
+{
+    return isdigit((unsigned char)*text) ? text_name_span(text, "_.:") : 0;
+}
+
+bool source_duration_at(const struct source *source, size_t offset, int64_t *seconds)
+{
+    size_t length = duration_length(source->text + offset);
+    AUTO_FREE char *word = xmemdup(source->text + offset, length);
+    return length && (isalpha((unsigned char)word[length - 1]) || strchr(word, ':')) &&
+           duration_parse(word, seconds);
+}
+
 /* Makes the text that Python parses, byte for byte as long as the user's. */
 struct scanner {
     const struct source *source;
@@ -88,14 +102,18 @@ static bool scan_word(struct scanner *scanner)
 {
     char *word = scanner->python + scanner->at;
     size_t length = word_length(word);
-    int64_t bytes = 0;
-    if (source_size_at(scanner->source, scanner->at, &bytes))
+    int64_t amount = 0;
+    bool is_duration =
+        scanner->source->extended && source_duration_at(scanner->source, scanner->at, &amount);
+    length = is_duration ? duration_length(word) : length;
+    if (is_duration || source_size_at(scanner->source, scanner->at, &amount))
         memset(word, '_', length);
     else if (isdigit((unsigned char)*word) && isalpha((unsigned char)word[length - 1]) &&
              strncasecmp(word, "0x", 2) != 0 && word[length - 1] != 'e' && word[length - 1] != 'E')
         return refuse(scanner->source, scanner->at,
-                      "%.*s is neither a number nor a size such as 4gb; put text in quotes",
-                      length < EXCERPT_REACH ? (int)length : EXCERPT_REACH, word);
+                      "%.*s is neither a number nor a size such as 4gb%s; put text in quotes",
+                      length < EXCERPT_REACH ? (int)length : EXCERPT_REACH, word,
+                      scanner->source->extended ? " or a duration such as 2h" : "");
     scanner->at += length;
     return true;
 }

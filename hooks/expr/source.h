@@ -9,10 +9,12 @@ struct source {
     const char *text, *label;
     size_t max_size, max_depth;
     bool finds_slips; /* refuses what Python would read in another way than it was meant */
+    bool extended;    /* see expr.h */
     struct error *err;
 };
 
-/* The tree of the expression, or NULL. In it a size such as 512gb is a name of the same width. */
+/* The tree of the expression, or NULL. In it a size such as 512gb, or a duration, is a name of the
+ * same width. */
 PyObject *source_parse(const struct source *source);
 
 /* Where in `text` a node of the tree begins. */
@@ -20,6 +22,9 @@ size_t source_offset(const struct source *source, PyObject *node);
 
 /* The size that is written at `offset`, if one is. */
 bool source_size_at(const struct source *source, size_t offset, int64_t *bytes);
+
+/* The same for a duration, such as 2h or 01:30:00. Only an extended source can hold one. */
+bool source_duration_at(const struct source *source, size_t offset, int64_t *seconds);
 
 void source_error(const struct source *source, size_t offset, enum error_code code,
                   const char *format, ...) PRINTF_LIKE(4, 5);

@@ -163,7 +163,7 @@ static bool translate_constant(struct translation *translation, struct term *ter
                   "a literal must be a number, a size, plain text, True or False");
 }
 
-static enum term_type type_of_input(enum value_type type)
+static enum term_type type_of_input(const struct source *source, enum value_type type)
 {
     switch (type) {
     case TYPE_STRING:
@@ -173,7 +173,7 @@ static enum term_type type_of_input(enum value_type type)
     case TYPE_BOOLEAN:
         return TERM_BOOLEAN;
     case TYPE_SIZE:
-        return TERM_SIZE;
+        return source->extended ? TERM_NUMBER : TERM_SIZE;
     default:
         return TERM_NUMBER;
     }
@@ -199,7 +199,7 @@ static bool add_input(struct translation *translation, struct term *term, size_t
     }
     translation->classes->items[slot].other_uses++;
     term->input = slot;
-    term->type = type_of_input(input.type);
+    term->type = type_of_input(translation->source, input.type);
     term->form = FORM_NAME;
     translation->names_read++;
     buf_printf(translation->code, "v[%zu]", slot);
@@ -214,13 +214,28 @@ static bool find_table(const struct expr_dialect *dialect, PyObject *node, size_
     return false;
 }
 
+/* False if no size or duration is written there. */
+static bool translate_amount(struct translation *translation, struct term *term)
+{
+    const struct source *source = translation->source;
+    int64_t bytes = 0, seconds = 0;
+    bool is_size = source_size_at(source, term->at, &bytes);
+    bool is_duration = source_duration_at(source, term->at, &seconds);
+    if (is_size && is_duration)
+        translation->ambiguous_at = term->at + 1;
+    if (!source->extended)
+        return is_size && add_literal(translation, term, TERM_SIZE, PyLong_FromLongLong(bytes));
+    double amount = is_duration ? (double)seconds : (double)bytes / EXPR_SIZE_UNIT;
+    return (is_size || is_duration) &&
+           add_literal(translation, term, TERM_NUMBER, PyFloat_FromDouble(amount));
+}
+
 static bool translate_name(struct translation *translation, struct term *term, PyObject *node)
 {
     const char *name = node_text(node, "id");
-    int64_t bytes = 0;
     size_t table = 0;
-    if (source_size_at(translation->source, term->at, &bytes))
-        return add_literal(translation, term, TERM_SIZE, PyLong_FromLongLong(bytes));
+    if (translate_amount(translation, term))
+        return true;
     if (find_table(translation->dialect, node, &table))
         return refuse(translation->source, term->at, "name a resource, as in %s['ncpus']", name);
     if (add_input(translation, term, 0, name, term->at))
@@ -304,10 +319,12 @@ static bool translate_call(struct translation *translation, struct term *term, P
         is_method || node_is(function, "Name")
             ? callable_find(node_text(function, is_method ? "attr" : "id"), is_method)
             : NULL;
-    if (!callable)
+    bool extended = translation->source->extended;
+    if (!callable || (callable_is_extended(callable) && !extended))
         return refuse(translation->source, term->at,
-                      "this call is not allowed; there are min, max, abs, len and match, and the "
-                      "string methods startswith, endswith and lower");
+                      "this call is not allowed; there are %smin, max, abs, len and match, and the "
+                      "string methods startswith, endswith and lower",
+                      extended ? "sqrt, pow, exp, log, log2, log10, ceil, floor, int, " : "");
     size_t count = (size_t)PyList_GET_SIZE(arguments);
     if (count < callable->least || count > callable->most ||
         PyList_GET_SIZE(node_field(node, "keywords")) > 0)
@@ -371,17 +388,18 @@ static bool translate_unary(struct translation *translation, struct term *term, 
 static bool translate_binary(struct translation *translation, struct term *term, PyObject *node)
 {
     PyObject *operation = node_field(node, "op"), *right = node_field(node, "right");
-    const char *symbol = spelling_of(operators, operation);
+    bool power = translation->source->extended && node_is(operation, "Pow");
+    const char *symbol = power ? "**" : spelling_of(operators, operation);
     if (!symbol)
         return refuse_node(translation, operator_offset(translation->source, right), operation);
-    bool product = *symbol == '*';
-    emit(translation, product ? "multiply(" : "");
+    const char *call = power ? "pow(" : *symbol == '*' ? "multiply(" : "";
+    emit(translation, call);
     if (!translate_field(translation, term, node, "left"))
         return false;
-    emit(translation, product ? "," : symbol);
+    emit(translation, *call ? "," : symbol);
     if (!translate_part(translation, term, right))
         return false;
-    emit(translation, product ? ")" : "");
+    emit(translation, *call ? ")" : "");
     return check_arithmetic(translation->source, term, symbol);
 }
 
@@ -509,11 +527,23 @@ static bool check_result(const struct translation *translation, const struct ter
     return check_condition(source, term);
 }
 
+/* In a formula that reads no size, 90m is minutes, which takes the extended language. */
+static bool check_ambiguity(const struct translation *translation)
+{
+    bool reads_size = false;
+    vec_each(input, translation->inputs)
+        reads_size |= input->type == TYPE_SIZE;
+    return !translation->ambiguous_at || translation->dialect->result != EXPR_NUMBER ||
+           reads_size != translation->source->extended ||
+           refuse(translation->source, translation->ambiguous_at - 1,
+                  "this could be a size or a duration; write it as in 90mb or 00:90:00");
+}
+
 bool translate_expression(struct translation *translation, PyObject *tree)
 {
     struct term *root = NEW(struct term);
     const struct term *term = translate_part(translation, root, tree);
-    bool valid = term && check_result(translation, term);
+    bool valid = term && check_result(translation, term) && check_ambiguity(translation);
     term_free(root);
     return valid;
 }

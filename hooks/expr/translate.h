@@ -24,6 +24,7 @@ struct translation {
     const struct source *source;
     const struct expr_dialect *dialect;
     size_t depth, names_read;
+    size_t ambiguous_at; /* from 1: a literal such as 90m, which is a size or a duration */
 
     /* These five are filled. */
     struct buf *code;

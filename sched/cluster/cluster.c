@@ -102,7 +102,7 @@ static void read_values(const struct cluster *cluster, struct node *node)
         const struct resource *resource = name ? resource_find(&cluster->resources, name) : NULL;
         int64_t amount = 0;
         if (resource && value_parse(resource->type, prop->value, &amount))
-            node->values[resource->index] = (struct expr_value){true, amount, prop->value};
+            node->values[resource->index] = (struct expr_value){true, amount, .text = prop->value};
     }
     node->priority = value_amount(TYPE_LONG, props_get(&node->attributes, "Priority"));
     node->gpus = node->values[builtin(cluster, "ngpus")->index].amount;

@@ -27,6 +27,6 @@ void column_put(struct column *column, size_t row, const struct expr_value *valu
     size_t number = value->set ? 1 + numbering_of(&column->texts, value->text) : 0;
     if (number == column->values.count)
         vec_push(&column->values,
-                 (struct expr_value){true, value->amount, intern_again(value->text)});
+                 (struct expr_value){true, value->amount, .text = intern_again(value->text)});
     column->numbers[row] = (uint32_t)number;
 }

@@ -24,7 +24,8 @@ static struct expr_value value_of(const struct expr_input *input)
 {
     each_row(row, node)
         if (row->value && text_equal(row->name, resources.items[input->key]->name))
-            return (struct expr_value){true, value_amount(row->type, row->value), row->value};
+            return (struct expr_value){true, value_amount(row->type, row->value),
+                                       .text = row->value};
     return (struct expr_value){0};
 }
 
@@ -398,8 +399,8 @@ static struct expr_value random_value(enum value_type type)
         amount += 9007199254740986;
     if (random_below(8) == 0)
         return (struct expr_value){0};
-    return (struct expr_value){true, amount,
-                               type == TYPE_STRING ? texts[random_below(COUNT_OF(texts))] : "?"};
+    return (struct expr_value){
+        true, amount, .text = type == TYPE_STRING ? texts[random_below(COUNT_OF(texts))] : "?"};
 }
 
 /* The caller frees it. What has no class is spelt out. */
