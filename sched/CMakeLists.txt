@@ -51,6 +51,7 @@ add_library(sched STATIC
     state/rule_changes.c
     state/run_limits.c
     state/scoring.c
+    state/soft_limits.c
     state/top_jobs.c
     state/updates.c
     state/whole_nodes.c

@@ -26,7 +26,6 @@ static const struct {
     {SERVER, "resend_term_delay", "a queue's kill_delay sets the time between TERM and KILL"},
     {SERVER, "default_qsub_arguments default_qdel_arguments",
      "use resources_default and default_chunk for defaults"},
-    {SERVER | QUEUE, "max_*_soft", "no limit is soft; max_run and max_run_res are hard ones"},
     {NODE, "max_run* max_user_* max_group_*", "limits are set on the server and on queues"},
     {SERVER | NODE, "resv_* acl_resv_* reserve_retry_*",
      "the server's resv_enable and acl_resv_users say who may make reservations"},

@@ -10,6 +10,8 @@
 static const char SIMULATED[] =
     "backfill_depth job_sort_formula node_sort_key Priority resources_available max_run "
     "max_run_res max_running max_user_run max_group_run max_user_res max_group_res "
+    "max_run_soft max_run_res_soft max_user_run_soft max_group_run_soft max_user_res_soft "
+    "max_group_res_soft "
     "fairshare_entity fairshare_resource fairshare_half_life fairshare_shares";
 
 struct setting {

@@ -95,10 +95,15 @@ static const char *check_resource_flags(const char *text)
 /* The longest that a change may wait for the scheduler, which wakes at once. */
 #define SCHEDULER_ITERATION                                                                        \
     OPERATED("scheduler_iteration", NUMBER, .fallback = "600", .check = check_positive)
+#define SOFT_LIMITS                                                                                \
+    OPERATED("max_run_soft", LIST, .flags = ATTR_LIMITS),                                          \
+        OPERATED("max_run_res_soft", LIST, .flags = ATTR_LIMITS | ATTR_RESOURCES),                 \
+        OLD_LIMIT("max_user_run_soft"), OLD_LIMIT("max_group_run_soft"),                           \
+        OLD_RESOURCE_LIMIT("max_user_res_soft"), OLD_RESOURCE_LIMIT("max_group_res_soft")
 #define SHARED_LIMITS                                                                              \
     LIMITS("max_queued"), LIMITS("queued_jobs_threshold"), LIMITS("max_run"),                      \
         OLD_LIMIT("max_running"), OLD_LIMIT("max_user_run"), OLD_LIMIT("max_group_run"),           \
-        OLD_RESOURCE_LIMIT("max_user_res"), OLD_RESOURCE_LIMIT("max_group_res")
+        OLD_RESOURCE_LIMIT("max_user_res"), OLD_RESOURCE_LIMIT("max_group_res"), SOFT_LIMITS
 
 static const struct attribute server_attributes[] = {
     SHOWN("server_state"),

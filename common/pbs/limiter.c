@@ -22,6 +22,12 @@ static const struct source {
     {"max_user_res", LIMIT_RUN, true, LIMIT_USER},
     {"max_group_run", LIMIT_RUN, true, LIMIT_GROUP},
     {"max_group_res", LIMIT_RUN, true, LIMIT_GROUP},
+    {"max_run_soft", LIMIT_SOFT, false, 0},
+    {"max_run_res_soft", LIMIT_SOFT, false, 0},
+    {"max_user_run_soft", LIMIT_SOFT, true, LIMIT_USER},
+    {"max_user_res_soft", LIMIT_SOFT, true, LIMIT_USER},
+    {"max_group_run_soft", LIMIT_SOFT, true, LIMIT_GROUP},
+    {"max_group_res_soft", LIMIT_SOFT, true, LIMIT_GROUP},
     {"resources_available", LIMIT_POOL, true, LIMIT_OVERALL},
 };
 
@@ -45,6 +51,7 @@ struct gauge {
     enum limit_scope scope;
     int64_t generic;
     struct account *accounts;
+    struct account *crossed; /* only names; see limiter_take_crossing */
 };
 
 struct limiter {
@@ -71,7 +78,7 @@ static struct gauge *gauge_for(struct limiter *limiter, const struct resource *r
         if (gauge->scope == scope && text_equal(gauge->resource, name))
             return gauge;
     vec_push(&limiter->gauges, (struct gauge){intern(name), resource ? resource->type : TYPE_LONG,
-                                              scope, NO_LIMIT, NULL});
+                                              scope, NO_LIMIT, NULL, NULL});
     return &limiter->gauges.items[limiter->gauges.count - 1];
 }
 
@@ -117,6 +124,7 @@ void limiter_free(struct limiter *limiter)
         return;
     vec_each(gauge, &limiter->gauges) {
         table_clear(gauge->accounts, free);
+        table_clear(gauge->crossed, free);
         intern_release(gauge->resource);
     }
     vec_free(&limiter->gauges);
@@ -216,6 +224,28 @@ static __int128_t claimed(const struct limiter *limiter, const struct gauge *gau
     return (__int128_t)count * amount;
 }
 
+/* `account` may be NULL. */
+static int64_t limit_of(const struct gauge *gauge, const struct account *account)
+{
+    return account && account->named ? account->limit : gauge->generic;
+}
+
+static void drop_account(struct account **table, struct account *account)
+{
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the account is in the table */
+    HASH_DEL(*table, account);
+    free(account);
+}
+
+static void note_crossing(struct gauge *gauge, const char *who)
+{
+    struct account *earlier = table_find(gauge->crossed, who);
+    if (earlier)
+        drop_account(&gauge->crossed, earlier);
+    else
+        table_open(gauge->crossed, who);
+}
+
 void limiter_add(struct limiter *limiter, const struct limit_claim *claim, int64_t count)
 {
     if (!limiter)
@@ -226,12 +256,47 @@ void limiter_add(struct limiter *limiter, const struct limit_claim *claim, int64
             !table_find(gauge->accounts, who))
             continue;
         struct account *account = table_open(gauge->accounts, who);
+        bool was_over = account->used > limit_of(gauge, account);
         account->used += claimed(limiter, gauge, claim, count);
-        if (account->used == 0 && !account->named) {
-            HASH_DEL(gauge->accounts, account);
-            free(account);
-        }
+        if (limiter->kind == LIMIT_SOFT && was_over != (account->used > limit_of(gauge, account)))
+            note_crossing(gauge, who);
+        if (account->used == 0 && !account->named)
+            drop_account(&gauge->accounts, account);
     }
+}
+
+bool limiter_take_crossing(struct limiter *limiter, enum limit_scope *scope, const char **name)
+{
+    if (!limiter)
+        return false;
+    vec_each(gauge, &limiter->gauges) {
+        if (!gauge->crossed)
+            continue;
+        *scope = gauge->scope;
+        *name = intern(gauge->crossed->name);
+        drop_account(&gauge->crossed, gauge->crossed);
+        return true;
+    }
+    return false;
+}
+
+bool limiter_is_exceeded(const struct limiter *limiter, const struct limit_claim *claim,
+                         const limit_steps *steps)
+{
+    if (!limiter)
+        return false;
+    vec_each(gauge, &limiter->gauges) {
+        const char *who = claimant(gauge, claim);
+        const struct account *account = table_find(gauge->accounts, who);
+        __int128_t used = account ? account->used : 0;
+        if (steps)
+            vec_each(step, steps)
+                if (text_equal(claimant(gauge, &step->claim), who))
+                    used += claimed(limiter, gauge, &step->claim, step->count);
+        if (limit_of(gauge, account) != NO_LIMIT && used > limit_of(gauge, account))
+            return true;
+    }
+    return false;
 }
 
 static int64_t capped(__int128_t amount)
@@ -252,7 +317,7 @@ static bool read_gauge(const struct limiter *limiter, const struct gauge *gauge,
                                      .generic = generic,
                                      .resource = gauge->resource,
                                      .type = gauge->type,
-                                     .limit = generic ? gauge->generic : account->limit,
+                                     .limit = limit_of(gauge, account),
                                      .used = account ? capped(account->used) : 0,
                                      .wanted = capped(claimed(limiter, gauge, claim, count))};
     return reading->limit != NO_LIMIT && reading->wanted != 0;
@@ -278,6 +343,17 @@ bool limiter_admits(const struct limiter *limiter, const struct limit_claim *cla
     return admits;
 }
 
+bool limiter_admits_owner(const struct limiter *limiter, const struct limit_claim *claim)
+{
+    struct limit_breach reading;
+    if (limiter)
+        vec_each(gauge, &limiter->gauges)
+            if (gauge->scope != LIMIT_OVERALL && read_gauge(limiter, gauge, claim, 1, &reading) &&
+                (__int128_t)reading.used + reading.wanted > reading.limit)
+                return false;
+    return true;
+}
+
 int64_t limiter_room(const struct limiter *limiter, const struct limit_breach *limit)
 {
     for (size_t i = 0; limiter && i < limiter->gauges.count; i++) {
@@ -285,7 +361,7 @@ int64_t limiter_room(const struct limiter *limiter, const struct limit_breach *l
         if (gauge->scope != limit->scope || !text_equal(gauge->resource, limit->resource))
             continue;
         const struct account *account = table_find(gauge->accounts, limit->name);
-        int64_t most = account && account->named ? account->limit : gauge->generic;
+        int64_t most = limit_of(gauge, account);
         return most == NO_LIMIT ? INT64_MAX : most - (account ? capped(account->used) : 0);
     }
     return INT64_MAX;

@@ -10,6 +10,7 @@ enum limit_kind {
     LIMIT_QUEUED,    /* max_queued, max_queued_res and max_queuable: all that has not ended */
     LIMIT_THRESHOLD, /* queued_jobs_threshold and its _res: all that has not started */
     LIMIT_RUN,       /* max_run, max_run_res, and their old-style forms */
+    LIMIT_SOFT,      /* the same with _soft, which stop nothing */
     LIMIT_POOL,      /* resources_available */
     LIMIT_MAXIMUM,   /* resources_max, which is for one job and needs no limiter */
     LIMIT_KIND_COUNT,
@@ -45,6 +46,14 @@ struct limit_hold {
 };
 
 typedef VEC(struct limit_hold) limit_holds;
+
+/* `count` such jobs start, or stop if it is negative. */
+struct limit_step {
+    struct limit_claim claim;
+    int64_t count;
+};
+
+typedef VEC(struct limit_step) limit_steps;
 
 /* All the limiters of the server, or of one queue. */
 struct limiters {
@@ -89,6 +98,18 @@ bool limiter_admits(const struct limiter *limiter, const struct limit_claim *cla
  * `holds` may be NULL. Leaves the limiter as it was. */
 bool limiter_admits_beside(struct limiter *limiter, const limit_holds *holds,
                            const struct limit_claim *claim, struct limit_breach *breach);
+
+/* Whether one more such job fits in the limits of its user, group and project. */
+bool limiter_admits_owner(const struct limiter *limiter, const struct limit_claim *claim);
+
+/* Whether the claim's user, group or project, or everyone, would use more than a limit after the
+ * steps, which may be NULL. What the claim itself asks for does not matter. */
+bool limiter_is_exceeded(const struct limiter *limiter, const struct limit_claim *claim,
+                         const limit_steps *steps);
+
+/* Takes one of those who have crossed a soft limit, either way, and have not crossed back. False if
+ * none is left. The name is interned, and the caller releases it. */
+bool limiter_take_crossing(struct limiter *limiter, enum limit_scope *scope, const char **name);
 
 /* Every limit that one such job counts against, broken or not. The caller frees the list. */
 limit_breaches limiter_list(const struct limiter *limiter, const struct limit_claim *claim);

@@ -168,12 +168,20 @@ void bookings_count_runs(struct mirror *mirror, const run_list *runs, int sign)
         bookings_count_run(mirror, *run, sign);
 }
 
+static void read_limiters(struct mirror *mirror, const char *queue, const props *attributes,
+                          struct limiters *limiters)
+{
+    limiters_read(limiters, LIMIT_RUN, queue, attributes, &mirror->cluster.resources);
+    mirror->limited |= limiters->of[LIMIT_RUN] != NULL;
+    mirror->soft_limited |= limiters->of[LIMIT_SOFT] != NULL;
+    mirror->soft_limits_read |= mirror->soft_limited;
+}
+
 void bookings_recount_limits(struct mirror *mirror, struct queue *queue)
 {
     struct limiters *limiters = queue ? &queue->limiters : &mirror->limiters;
-    limiters_read(limiters, LIMIT_RUN, queue ? queue->name : NULL,
-                  queue ? &queue->attributes : &mirror->server, &mirror->cluster.resources);
-    mirror->limited |= limiters->of[LIMIT_RUN] != NULL;
+    read_limiters(mirror, queue ? queue->name : NULL, queue ? &queue->attributes : &mirror->server,
+                  limiters);
     run_list runs = bookings_runs_in(mirror, queue);
     vec_each(run, &runs) {
         struct limit_claim claim = run_limits_claim(&(*run)->identity, charge_of(*run));
@@ -221,8 +229,7 @@ void bookings_lay_reservation(struct mirror *mirror, struct reservation *reserva
 static void read_limits(struct mirror *mirror, const char *queue, const props *attributes,
                         struct limiters *limiters, pool_list *pools)
 {
-    limiters_read(limiters, LIMIT_RUN, queue, attributes, &mirror->cluster.resources);
-    mirror->limited |= limiters->of[LIMIT_RUN] != NULL;
+    read_limiters(mirror, queue, attributes, limiters);
     pools_read(pools, queue, attributes, &mirror->cluster.resources);
 }
 
@@ -244,7 +251,8 @@ void bookings_clear(struct mirror *mirror)
         drop_limits(&queue->limiters, &queue->pools);
         queue->runs = 0;
     }
-    mirror->limited = mirror->lacks_nodes = false;
+    mirror->soft_limits_read |= mirror->soft_limited;
+    mirror->limited = mirror->soft_limited = mirror->lacks_nodes = false;
     calendar_free(mirror->calendar);
     occupancy_free(mirror->occupancy);
     occupancy_free(mirror->idle);

@@ -107,7 +107,8 @@ static props read_attributes(struct mirror *mirror, props *attributes, const wir
 
 static bool any_limits_differ(const props *a, const props *b)
 {
-    return limits_differ(LIMIT_RUN, a, b) || limits_differ(LIMIT_POOL, a, b);
+    return limits_differ(LIMIT_RUN, a, b) || limits_differ(LIMIT_SOFT, a, b) ||
+           limits_differ(LIMIT_POOL, a, b);
 }
 
 static void change_server(struct mirror *mirror, const wire_value *map)

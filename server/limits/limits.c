@@ -244,7 +244,8 @@ static bool revise_queued(struct server *server, struct object *object, enum lim
  * sort of limit on them. No limit names a resource while that is changed. */
 static void limits_configure(struct server *server, struct object *object)
 {
-    bool outdated = is_outdated(object, LIMIT_RUN) || is_outdated(object, LIMIT_POOL);
+    bool outdated = is_outdated(object, LIMIT_RUN) || is_outdated(object, LIMIT_SOFT) ||
+                    is_outdated(object, LIMIT_POOL);
     for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++) {
         if (!is_outdated(object, kind))
             continue;

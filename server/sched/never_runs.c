@@ -40,7 +40,7 @@ static char *limit_against(struct server *server, const struct job *job, struct 
     struct limit_breach breach;
     for (size_t i = 0; i < COUNT_OF(limits.levels); i++) {
         for (enum limit_kind kind = LIMIT_RUN; limits.levels[i] && kind <= LIMIT_POOL; kind++) {
-            if (!limits.levels[i]->of[kind])
+            if (kind == LIMIT_SOFT || !limits.levels[i]->of[kind])
                 continue;
             struct limit_claim claim = limits_claim(job, whole_nodes_least(server, shape));
             if (!limiter_admits(limits.levels[i]->of[kind], &claim, 1, &breach) &&

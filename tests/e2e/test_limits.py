@@ -40,6 +40,8 @@ def test_limits_are_edited_listed_and_printed(cluster):
         ("max_run='[u:bob=x]'", 166, "Illegal attribute or resource value max_run"),
         ("max_run_res.arch='[u:bob=1]'", 166, "arch is not an amount"),
         ("max_user_run=1", 37, "Cannot mix old and new style"),
+        ("max_user_run_soft=1", 37, "Cannot mix old and new style"),
+        ("max_run_res_soft.arch='[u:bob=1]'", 166, "arch is not an amount"),
         ("job_sort_formula=ncpu", 187, "did you mean ncpus?"),
         ("job_sort_formula=2**ncpus", 166, "\n  2**ncpus\n   ^\n"),
     ]:

@@ -150,7 +150,8 @@ static void recount_running(const struct server *server, const struct limit_brea
         unforced += job_was_qrun(run->job->id) ? 0 : amount_of(reading, run->shape);
     }
     require_used(reading, all);
-    require(unforced <= reading->limit, "%" PRId64 " %s run under a limit of %" PRId64, unforced,
+    require(unforced <= reading->limit || reading->kind == LIMIT_SOFT,
+            "%" PRId64 " %s run under a limit of %" PRId64, unforced,
             reading->resource ? reading->resource : "jobs", reading->limit);
 }
 
