@@ -52,6 +52,7 @@ add_library(sched STATIC
     state/run_limits.c
     state/scoring.c
     state/soft_limits.c
+    state/stops.c
     state/top_jobs.c
     state/updates.c
     state/whole_nodes.c

@@ -61,7 +61,7 @@ const struct mirror *sched_mirror(const struct sched *sched)
 
 static bool can_work(const struct sched *sched)
 {
-    return sched->consistent && !sched->mirror.proposals.count;
+    return sched->consistent && !sched->mirror.plans.count;
 }
 
 bool sched_is_busy(const struct sched *sched)

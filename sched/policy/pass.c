@@ -5,6 +5,7 @@
 #include "sched/state/bookings.h"
 #include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"
+#include "sched/state/stops.h"
 #include "sched/state/updates.h"
 #include "sched/state/whole_nodes.h"
 
@@ -33,7 +34,8 @@ struct pass {
     VEC(struct candidate *) set_aside; /* have members that are out of this pass */
     size_t unplanned;                  /* top jobs whose places are left for the next pass */
     size_t refiled;
-    bool vacated; /* some place of the last pass was given up */
+    victim_list victims; /* of the next start */
+    bool vacated;        /* some place of the last pass was given up */
 };
 
 static bool is_on(const props *attributes)
@@ -161,7 +163,10 @@ static void start(struct pass *pass, const struct offer *offer)
                   {candidate->key, candidate->revision, offer->member->number,
                    .walltime = is_bounded ? offer->duration : 0});
     put_nodes(pass->out, KEY(plan_message, nodes), &pass->mirror->cluster, &offer->nodes);
+    put_victims(pass->out, KEY(plan_message, victims), &pass->victims);
     frame_end(pass->out);
+    stops_propose(pass->mirror, &pass->victims);
+    vec_free(&pass->victims);
     top_jobs_strike(&pass->mirror->top_jobs, offer);
     mirror_propose(pass->mirror, offer);
     search_note_start(&pass->search, &offer->nodes);
@@ -342,5 +347,5 @@ void run_pass(struct mirror *mirror, struct writer *out, passed_over_handler *pa
     bool repeats = !mirror->pass_unfinished || mirror->top_jobs.entries.count > places;
     bool missed_room = pass.vacated && pass.search.passed_slotless;
     mirror->pass_unfinished =
-        !mirror->proposals.count && (!complete || (repeats && (pass.unplanned || missed_room)));
+        !mirror->plans.count && (!complete || (repeats && (pass.unplanned || missed_room)));
 }

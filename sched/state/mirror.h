@@ -43,6 +43,8 @@ struct mirror {
     struct candidate *upcoming; /* for estimates: jobs of which more is to come into play */
     struct run *runs;
     VEC(struct run *) proposals;
+    VEC(struct run *) plans;   /* that await answers: each proposal, and NULL for each `stop` */
+    VEC(struct run *) stopped; /* by those; see stops.h */
     struct reservation *reservations;
 
     struct scoring scoring;

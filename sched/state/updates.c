@@ -12,6 +12,7 @@
 #include "sched/state/priority.h"
 #include "sched/state/reservations.h"
 #include "sched/state/rule_changes.h"
+#include "sched/state/stops.h"
 #include "sched/state/whole_nodes.h"
 
 enum {
@@ -143,6 +144,7 @@ void mirror_propose(struct mirror *mirror, const struct offer *offer)
         run_of_member(offer->member, &mirror->cluster, &offer->nodes, mirror->now, offer->duration);
     run->charge = whole_nodes_charge(&mirror->cluster, run->shape, &offer->nodes);
     vec_push(&mirror->proposals, run);
+    vec_push(&mirror->plans, run);
     bookings_count_run(mirror, run, 1);
     if (++candidate->proposed == candidate->count)
         order_remove(&mirror->order, candidate);
@@ -168,16 +170,18 @@ static void drop_proposals(struct mirror *mirror)
         catalog_free_run(&mirror->catalog, *proposal);
     }
     vec_free(&mirror->proposals);
+    vec_free(&mirror->plans);
+    stops_forget(mirror);
 }
 
 /* What the server accepted has come back as runs, and as candidates that changed or went. */
 static void on_pass_done(struct mirror *mirror, const wire_value *message)
 {
     wire_list answers = as_list(READ(pass_done, message).answers);
-    assert(answers.size == mirror->proposals.count);
+    assert(answers.size == mirror->plans.count);
     for (size_t i = 0; i < answers.size; i++)
-        if (as_int(&answers.ptr[i], 0) != PLAN_ACCEPTED)
-            take_back(mirror, mirror->proposals.items[i]);
+        if (mirror->plans.items[i] && as_int(&answers.ptr[i], 0) != PLAN_ACCEPTED)
+            take_back(mirror, mirror->plans.items[i]);
     drop_proposals(mirror);
 }
 
