@@ -52,6 +52,13 @@ target_link_libraries(common PUBLIC ${MSGPACK_LIBRARY} ${UTF8PROC_LIBRARY} m)
 add_library(common_loop STATIC net/acceptor.c net/callers.c net/channel.c net/heartbeat.c base/offload.c net/relay.c net/stream_mux.c)
 target_link_libraries(common_loop PUBLIC common ${EV_LIBRARY} Threads::Threads)
 
+# glibc's allocator took a quarter of a busy server's time. The sanitizer brings its own.
+add_library(common_allocator STATIC base/huge_pages.c)
+if(NOT QUIVER_SANITIZE)
+    target_compile_definitions(common_allocator PRIVATE WITH_MIMALLOC)
+    target_link_libraries(common_allocator PUBLIC ${MIMALLOC_LIBRARY})
+endif()
+
 # Reading logs and traces, kept apart so that other commands stay free of zlib.
 add_library(common_logs STATIC base/lines.c pbs/charge.c pbs/log_fields.c pbs/log_record.c pbs/log_copies.c)
 target_link_libraries(common_logs PUBLIC common PkgConfig::ZLIB)

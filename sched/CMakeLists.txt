@@ -69,7 +69,7 @@ target_link_libraries(sched PUBLIC hooks)
 set_source_files_properties(cluster/bitmap.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 add_executable(pbs_sched main.c)
-target_link_libraries(pbs_sched sched)
+target_link_libraries(pbs_sched sched common_allocator)
 
 add_subdirectory(simulate)
 

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/base/huge_pages.h"
 #include "common/base/internal_program.h"
 #include "common/base/io.h"
 #include "common/base/log.h"
@@ -87,6 +88,7 @@ int main(int argc, char **argv)
     log_open("pbs_sched");
     expr_start();
     confine(MEMORY_LIMIT);
+    prefer_huge_pages(MEMORY_LIMIT / 4 * 3); /* Python maps its own memory */
     struct link link = {.sched = sched_create()};
     PUT_MESSAGE(&link.out, ready_message, {});
     while (wire_send(SERVER_SOCKET, &link.out, &err)) {

@@ -142,10 +142,6 @@ add_executable(pbs_server
     daemon/stalls.c
     daemon/standby.c
     daemon/user_limits.c)
-target_link_libraries(pbs_server server_core db m)
-# glibc's allocator took a quarter of a busy server's time. The sanitizer brings its own.
-if(NOT QUIVER_SANITIZE)
-    target_link_libraries(pbs_server ${MIMALLOC_LIBRARY})
-endif()
+target_link_libraries(pbs_server server_core db m common_allocator)
 
 unit_tests(server_core)

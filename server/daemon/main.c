@@ -8,12 +8,15 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "common/base/huge_pages.h"
 #include "common/base/io.h"
 #include "common/base/log.h"
 #include "common/base/spawn.h"
 #include "common/net/home_files.h"
 #include "server/daemon/service.h"
 #include "server/daemon/standby.h"
+
+#define LARGE_HEAP ((size_t)64 << 30)
 
 enum {
     MAX_CONNINFO = 64 << 10
@@ -86,6 +89,7 @@ int main(int argc, char **argv)
         log_fatal("cannot tell where this runs: %s", strerror(errno));
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
+    prefer_huge_pages(LARGE_HEAP);
     failover.pid_file = lock_pid_file(pid_file);
     if (!failover_write_pid_file(&failover, NULL))
         log_fatal("cannot write " SERVER_PID_FILE ": %s", strerror(errno));
