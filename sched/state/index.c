@@ -16,6 +16,8 @@ enum {
     AT_END = AT_NUMBER + WORD_BITS, /* a leaf's `split` */
 };
 
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
 static const unsigned word_places[] = {AT_COHORT, AT_KIND, AT_REGION, AT_NUMBER};
 
 bool cell_has_one_cohort(const struct cell *cell)
@@ -100,16 +102,20 @@ void leaf_refresh(struct leaf *leaf)
     }
 }
 
-/* After a change of which leaves are below. */
+/* After a change of which leaves are below. It stops at a cell that stays as it was. */
 static void summarize_upwards(struct cell *cell)
 {
     for (; cell; cell = cell->parent) {
         const struct cell *left = cell->sides[0], *right = cell->sides[1];
+        unsigned char before[sizeof *cell];
+        memcpy(before, cell, sizeof before);
         cell->region = left->region == right->region ? left->region : NULL;
         cell->traits = left->traits | right->traits;
         for (size_t i = 0; i < MEASURES; i++)
             cell->least[i] = MIN(left->least[i], right->least[i]);
         cell_refresh(cell);
+        if (memcmp(before, (const unsigned char *)cell, sizeof before) == 0)
+            return;
     }
 }
 
@@ -139,12 +145,23 @@ static struct cell **link_to(struct cell **root, const struct cell *cell)
     return cell->parent ? &cell->parent->sides[cell->parent->sides[1] == cell] : root;
 }
 
-/* Follows the leaf's key, as far as the cells split before `place`. */
-static struct cell *descend(struct cell *cell, const struct leaf *leaf, unsigned place)
+/* The leaf whose key agrees with this one's for longest. */
+static struct cell *nearest_to(struct cell *cell, const struct leaf *leaf)
 {
-    while (cell->split < place)
+    while (!cell_is_leaf(cell))
         cell = cell->sides[bit_at(leaf, cell->split)];
     return cell;
+}
+
+/* A limit that stops all the others below a cell may allow a newcomer. */
+static void reopen_above(struct cell *cell)
+{
+    while ((cell = cell->parent)) {
+        if (cell->dismissed != LAPSE_AT_RELEASE)
+            continue;
+        cell->dismissed = 0;
+        summarize_upwards(cell);
+    }
 }
 
 void index_insert(struct cell **root, struct leaf *leaf)
@@ -157,18 +174,38 @@ void index_insert(struct cell **root, struct leaf *leaf)
         *root = cell;
         return;
     }
-    unsigned split = first_difference(leaf, (struct leaf *)descend(*root, leaf, AT_END));
-    struct cell *other = descend(*root, leaf, split), *fork = NEW(struct cell);
+    struct cell *other = nearest_to(*root, leaf), *fork = NEW(struct cell);
+    unsigned split = first_difference(leaf, (struct leaf *)other);
+    while (other->parent && other->parent->split > split)
+        other = other->parent;
     if (other->parent)
         doubt_path(other->parent);
-    for (struct cell *above = other->parent; above; above = above->parent)
-        above->dismissed = above->dismissed == LAPSE_AT_RELEASE ? 0 : above->dismissed;
     *link_to(root, other) = fork;
     *fork = (struct cell){.parent = other->parent, .split = (uint16_t)split};
     fork->sides[bit_at(leaf, split)] = cell;
     fork->sides[!bit_at(leaf, split)] = other;
     cell->parent = other->parent = fork;
     summarize_upwards(fork);
+    reopen_above(fork);
+}
+
+void index_enlist(item_batch *batch, struct leaf *leaf)
+{
+    uint64_t group = leaf->cohort * HASH_FACTOR + leaf->cell.region->kind, fractions = 0;
+    for (size_t i = 0; i < MEASURES; i++) {
+        uint32_t bits = bits_of(leaf, i);
+        group = (group * HASH_FACTOR) + (bits >> (MEASURE_BITS - EXPONENT_BITS));
+        fractions = fractions << 2 | bits << EXPONENT_BITS >> (MEASURE_BITS - 2);
+    }
+    vec_push(batch, (struct batch_item){group, leaf->cell.region->number << 32 | fractions, leaf});
+}
+
+void index_insert_all(struct cell **root, item_batch *batch)
+{
+    batch_sort(batch);
+    vec_each(item, batch)
+        index_insert(root, item->thing);
+    vec_free(batch);
 }
 
 void index_remove(struct cell **root, struct leaf *leaf)

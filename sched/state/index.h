@@ -7,6 +7,7 @@
  * are no part of the key: a cell only knows the first one below it. */
 #pragma once
 
+#include "sched/state/batch.h"
 #include "sched/state/jobs.h"
 
 /* What ends a cell's dismissal. */
@@ -51,6 +52,10 @@ bool cell_has_one_kind(const struct cell *cell);
 /* The caller has set the key, which no other leaf has, its region and its traits. */
 void index_insert(struct cell **root, struct leaf *leaf);
 void index_remove(struct cell **root, struct leaf *leaf);
+
+/* The same as index_insert, in two steps, and quicker for many. The second empties the batch. */
+void index_enlist(item_batch *batch, struct leaf *leaf);
+void index_insert_all(struct cell **root, item_batch *batch);
 
 /* Works out what a cell takes from those below it, once they are up to date. */
 void cell_refresh(struct cell *cell);

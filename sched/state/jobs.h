@@ -91,11 +91,12 @@ struct candidate {
     enum pick pick;
     bool front;
     bool by_finish;                /* earliest_finish is in force */
-    bool put_off;                  /* until it is prepared */
+    bool put_off;                  /* until it is prepared, or after refusals */
     bool upcoming;                 /* it is in the mirror's table of that name */
     bool in_line;                  /* see line.h */
     bool hopeless;                 /* it could never run, when priority_lead last looked */
     bool listed;                   /* scratch for wait_list.c */
+    uint8_t refusals;              /* of its plans, by the server */
     int loans;                     /* each puts off its end by one call of candidate_free */
     struct candidate *prev, *next; /* among those that have yet to enter the order */
     UT_hash_handle hh;

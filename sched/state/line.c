@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "sched/state/batch.h"
+
 enum {
     BLOCK_SIZE = 256
 };
@@ -129,6 +131,52 @@ void line_add(struct line *line, struct candidate *job)
     job->in_line = true;
     member_each(member, job)
         add_member(line, member);
+}
+
+/* The same for members that are level, and close for those that are nearly so. */
+static uint64_t group_of(const struct turn *turn)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &turn->score, sizeof bits);
+    return !bits && turn->level && turn->level->key_count ? (uint64_t)turn->level->keys[0] : ~bits;
+}
+
+void line_add_all(struct line *line, const candidate_list *jobs)
+{
+    item_batch batch = {0};
+    vec_each(job, jobs) {
+        (*job)->in_line = true;
+        member_each(member, *job)
+            vec_push(&batch, (struct batch_item){group_of(&member->item.turn),
+                                                 (uint64_t)member->item.turn.rank, member});
+    }
+    batch_sort(&batch);
+    vec_each(item, &batch) {
+        struct member *member = item->thing;
+        list_add(&line->by_turn, before_by_turn, member);
+        item->group = (uintptr_t)member->candidate->identity.owner;
+        item->place = (uint64_t)(item - batch.items);
+    }
+    batch_sort(&batch);
+    vec_each(item, &batch)
+        list_add(&line->by_owner, before_by_owner, item->thing);
+    vec_free(&batch);
+}
+
+static void list_clear(line_list *list)
+{
+    vec_each(block, list)
+        vec_free(block);
+    vec_free(list);
+}
+
+void line_clear(struct line *line)
+{
+    struct line_walk walk = line_by_turn(line, NULL);
+    for (struct member *member = NULL; (member = line_next(&walk));)
+        member->candidate->in_line = false;
+    list_clear(&line->by_turn);
+    list_clear(&line->by_owner);
 }
 
 void line_remove(struct line *line, struct candidate *job)

@@ -19,6 +19,12 @@ struct line {
 void line_add(struct line *line, struct candidate *job);
 void line_remove(struct line *line, struct candidate *job);
 
+typedef VEC(struct candidate *) candidate_list;
+
+/* These are quicker for many. None of `jobs` is in the line. */
+void line_add_all(struct line *line, const candidate_list *jobs);
+void line_clear(struct line *line);
+
 /* The member need not be in the line. */
 void line_set_rank(struct line *line, struct member *member, int64_t rank);
 

@@ -33,7 +33,8 @@ const struct outline *lane_outline(const struct lane *lane)
     return lane->outline ? lane->outline : &lane->key.shape->outline;
 }
 
-static void file_under(struct order *order, struct lane *lane, const struct cohort *cohort)
+/* It has yet to go into the order's index. */
+static void make_leaf(struct order *order, struct lane *lane, const struct cohort *cohort)
 {
     const struct shape *shape = lane->key.shape;
     const struct family *family = lane_outline(lane)->family;
@@ -49,9 +50,14 @@ static void file_under(struct order *order, struct lane *lane, const struct coho
         leaf->cell.least[MEASURE_CHARGES + lane->charges] =
             measure_of(value_amount(charge->type, props_get(&shape->resources, charge->name)));
     }
-    index_insert(&order->index, leaf);
     if (lane->key.cohort->outranks)
         file_in_cohort(lane);
+}
+
+static void file_under(struct order *order, struct lane *lane, const struct cohort *cohort)
+{
+    make_leaf(order, lane, cohort);
+    index_insert(&order->index, &lane->leaf);
 }
 
 static void unfile(struct order *order, struct lane *lane)
@@ -89,7 +95,8 @@ static struct lane *find_lane(const struct order *order, const struct lane_key *
     return lane;
 }
 
-static struct lane *lane_of(struct order *order, const struct member *member)
+static struct lane *lane_of(struct order *order, const struct member *member,
+                            item_batch *new_leaves)
 {
     struct shape *shape = member->shape;
     struct lane_key key = {shape, cohort_hold(&order->cohorts, shape->queue, member->candidate)};
@@ -106,7 +113,8 @@ static struct lane *lane_of(struct order *order, const struct member *member)
     shape_retain(shape);
     hash_index_add(&order->lanes, hash, lane);
     DL_APPEND(key.cohort->lanes, lane);
-    file_under(order, lane, key.cohort->common);
+    make_leaf(order, lane, key.cohort->common);
+    index_enlist(new_leaves, &lane->leaf);
     return lane;
 }
 
@@ -185,11 +193,19 @@ static void unseat_member(struct member *member)
     set_head(lane, (struct member *)next);
 }
 
+void order_add_all(struct order *order, const candidate_list *candidates)
+{
+    item_batch new_leaves = {0};
+    vec_each(candidate, candidates)
+        member_each(member, *candidate)
+            if (!member->lane)
+                seat_member(member, lane_of(order, member, &new_leaves));
+    index_insert_all(&order->index, &new_leaves);
+}
+
 void order_add(struct order *order, struct candidate *candidate)
 {
-    member_each(member, candidate)
-        if (!member->lane)
-            seat_member(member, lane_of(order, member));
+    order_add_all(order, &(candidate_list){&candidate, 1, 1});
 }
 
 void order_set_aside(struct order *order, struct member *member)

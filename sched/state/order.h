@@ -53,6 +53,7 @@ struct order {
 
 /* Adds the members that are outside. They are prepared, and the caller has set their turns. */
 void order_add(struct order *order, struct candidate *candidate);
+void order_add_all(struct order *order, const candidate_list *candidates);
 
 /* Does nothing if it is outside. */
 void order_remove(struct order *order, struct candidate *candidate);

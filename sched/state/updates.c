@@ -18,6 +18,9 @@
 enum {
     CACHES_KEPT = 2048,
     CACHES_FOR_A_TOP_JOB = 4,
+    /* So many are no race with a change. The job is then tried once a second, or it would keep both
+     * daemons busy and its room from everyone else. */
+    MOST_QUICK_REFUSALS = 3,
 };
 
 void mirror_init(struct mirror *mirror)
@@ -81,6 +84,13 @@ static void arrive(struct mirror *mirror, struct candidate *candidate)
 {
     take_out_of_order(mirror, candidate);
     DL_APPEND(mirror->arrivals, candidate);
+}
+
+static void put_off(struct mirror *mirror, struct candidate *candidate)
+{
+    take_out_of_order(mirror, candidate);
+    candidate->put_off = true;
+    DL_APPEND(mirror->put_off, candidate);
 }
 
 static void drop_candidate(struct mirror *mirror, struct candidate *candidate)
@@ -157,10 +167,15 @@ static void take_back(struct mirror *mirror, const struct run *proposal)
 {
     struct candidate *candidate = candidate_find(mirror->candidates, proposal->key);
     top_jobs_doubt_all(&mirror->top_jobs);
-    if (candidate && candidate->proposed) {
-        candidate->proposed--;
+    if (!candidate || !candidate->proposed)
+        return;
+    candidate->refusals += --candidate->proposed == 0 && candidate->refusals < MOST_QUICK_REFUSALS;
+    if (candidate->refusals < MOST_QUICK_REFUSALS) {
         arrive(mirror, candidate);
+        return;
     }
+    put_off(mirror, candidate);
+    mirror->budget.unfinished = true;
 }
 
 static void drop_proposals(struct mirror *mirror)
@@ -254,15 +269,9 @@ bool mirror_apply(struct mirror *mirror, const struct message *message)
     return false;
 }
 
-static void put_off(struct mirror *mirror, struct candidate *candidate)
-{
-    take_out_of_order(mirror, candidate);
-    candidate->put_off = true;
-    DL_APPEND(mirror->put_off, candidate);
-}
-
 static void arrive_all(struct mirror *mirror)
 {
+    line_clear(&mirror->order.line);
     table_each(candidate, mirror->candidates)
         arrive(mirror, candidate);
     table_each(job, mirror->upcoming)
@@ -277,24 +286,41 @@ static void rebuild(struct mirror *mirror)
     bookings_rebuild(mirror);
 }
 
-static void enter_order(struct mirror *mirror, struct candidate *candidate)
-{
-    take_out_of_order(mirror, candidate);
-    priority_set_turns(mirror, candidate);
-    line_add(&mirror->order.line, candidate);
-    if (candidate->upcoming)
-        return;
-    if (candidate->member_count && candidate->members[0].shape->avoid)
-        vec_push(&mirror->avoiding, candidate->key);
-    if (candidate->proposed < candidate->count)
-        order_add(&mirror->order, candidate);
-}
-
 /* Each pass visits the top jobs, of which many may be sets. */
 static void trim_caches(struct mirror *mirror)
 {
     catalog_trim(&mirror->catalog,
                  CACHES_KEPT + CACHES_FOR_A_TOP_JOB * mirror->top_jobs.entries.count);
+}
+
+static void take_in(struct mirror *mirror, struct candidate *candidate, candidate_list *for_line,
+                    candidate_list *for_order)
+{
+    take_out_of_order(mirror, candidate);
+    priority_set_turns(mirror, candidate);
+    vec_push(for_line, candidate);
+    if (candidate->upcoming)
+        return;
+    if (candidate->member_count && candidate->members[0].shape->avoid)
+        vec_push(&mirror->avoiding, candidate->key);
+    if (candidate->proposed < candidate->count)
+        vec_push(for_order, candidate);
+}
+
+static void take_in_arrivals(struct mirror *mirror)
+{
+    candidate_list for_line = {0}, for_order = {0};
+    while (mirror->arrivals) {
+        if (prepare_job(mirror, mirror->arrivals))
+            take_in(mirror, mirror->arrivals, &for_line, &for_order);
+        else
+            put_off(mirror, mirror->arrivals);
+        trim_caches(mirror);
+    }
+    line_add_all(&mirror->order.line, &for_line);
+    order_add_all(&mirror->order, &for_order);
+    vec_free(&for_line);
+    vec_free(&for_order);
 }
 
 void mirror_settle(struct mirror *mirror)
@@ -313,13 +339,7 @@ void mirror_settle(struct mirror *mirror)
         arrive_all(mirror);
     priority_renew(mirror);
     trim_caches(mirror);
-    while (mirror->arrivals) {
-        if (prepare_job(mirror, mirror->arrivals))
-            enter_order(mirror, mirror->arrivals);
-        else
-            put_off(mirror, mirror->arrivals);
-        trim_caches(mirror);
-    }
+    take_in_arrivals(mirror);
 }
 
 void mirror_free(struct mirror *mirror)

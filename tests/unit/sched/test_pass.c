@@ -182,6 +182,22 @@ TEST(a_plan_that_the_server_refuses_is_proposed_again)
     assert_starts(server, "1@a 1@a");
 }
 
+TEST(a_job_whose_plans_are_always_refused_is_tried_once_a_second)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=1");
+    submit_plain(server, ONE);
+    submit_plain(server, ONE);
+    for (int i = 0; i < 3; i++) {
+        server->refused_job = 1;
+        assert_string_equal(make_pass(server), "1@a");
+    }
+    assert_starts(server, "2@a");
+    end_run(server, 2, -1);
+    assert_starts(server, "");
+    assert_int_equal(server->wake, ++server->now);
+    assert_starts(server, "1@a");
+}
+
 TEST(only_the_refused_plans_of_a_pass_are_proposed_again)
 {
     AUTO_SERVER struct server *server = server_start("a ncpus=4");
@@ -323,6 +339,7 @@ int main(void)
         cmocka_unit_test(stopped_queues_and_scheduling),
         cmocka_unit_test(changes_to_nodes_and_resources_are_followed),
         cmocka_unit_test(a_plan_that_the_server_refuses_is_proposed_again),
+        cmocka_unit_test(a_job_whose_plans_are_always_refused_is_tried_once_a_second),
         cmocka_unit_test(only_the_refused_plans_of_a_pass_are_proposed_again),
         cmocka_unit_test(a_node_that_was_overbooked_by_force_recovers),
         cmocka_unit_test(a_pass_is_bounded),
