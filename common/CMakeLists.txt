@@ -5,6 +5,7 @@ add_library(common STATIC
     pbs/attribute_job.c
     base/buf.c
     net/conf.c
+    pbs/credit.c
     base/decimal.c
     pbs/duration.c
     base/error.c
@@ -18,6 +19,7 @@ add_library(common STATIC
     net/invitation.c
     base/io.c
     pbs/jobid.c
+    pbs/ledger.c
     pbs/limit.c
     pbs/limit_words.c
     pbs/limiter.c
@@ -28,6 +30,7 @@ add_library(common STATIC
     pbs/path_variables.c
     pbs/place.c
     pbs/policy_words.c
+    pbs/pricing.c
     base/props.c
     pbs/rangeset.c
     pbs/resource.c

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "common/client/date_time.h"
 #include "common/pbs/duration.h"
 
 static void jobids_free(jobid_list *ids)
@@ -75,35 +76,10 @@ bool filter_passes(const struct filter *filter, const struct charge *charge)
            passes_exits(&filter->exits, charge);
 }
 
-static const struct period_form {
-    const char *format;
-    int months, days, seconds; /* its length */
-} period_forms[] = {
-    {"%Y-%m", 1, 0, 0},           {"%Y-%m-%d", 0, 1, 0},          {"%Y-%m-%d %H:%M", 0, 0, 60},
-    {"%Y-%m-%dT%H:%M", 0, 0, 60}, {"%Y-%m-%d %H:%M:%S", 0, 0, 1}, {"%Y-%m-%dT%H:%M:%S", 0, 0, 1},
-};
-
-static bool parse_as(const struct period_form *form, const char *text, int64_t *first,
-                     int64_t *after)
+bool filter_time_parse(const char *text, time_t now, int64_t *first, int64_t *after)
 {
-    struct tm start = {.tm_mday = 1, .tm_isdst = -1};
-    const char *rest = strptime(text, form->format, &start);
-    if (!rest || *rest)
-        return false;
-    struct tm next = start;
-    int day = start.tm_mday;
-    next.tm_mon += form->months;
-    next.tm_mday += form->days;
-    *first = mktime(&start);
-    *after = mktime(&next) + form->seconds;
-    return start.tm_mday == day && *after > 0; /* mktime moves 30 February into March */
-}
-
-bool period_parse(const char *text, time_t now, int64_t *first, int64_t *after)
-{
-    for (size_t i = 0; i < COUNT_OF(period_forms); i++)
-        if (parse_as(&period_forms[i], text, first, after))
-            return true;
+    if (period_parse(text, first, after))
+        return true;
     int64_t ago = 0;
     if (!*text || !isalpha((unsigned char)text[strlen(text) - 1]) || !duration_parse(text, &ago))
         return false;

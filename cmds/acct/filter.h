@@ -21,6 +21,5 @@ bool filter_passes(const struct filter *filter, const struct charge *charge);
 /* Whether a record's id is the job, one of its subjobs or, for a subjob, its array. */
 bool job_covers(const struct jobid *job, const char *id);
 
-/* A local month, day, minute or second (`2026-12`, `2026-12-31`, `2026-12-31 10:05`), from its
- * first moment to the one after it; or the moment that long before `now` (`7d`). */
-bool period_parse(const char *text, time_t now, int64_t *first, int64_t *after);
+/* As period_parse, or else the moment that long before `now` (`7d`). */
+bool filter_time_parse(const char *text, time_t now, int64_t *first, int64_t *after);

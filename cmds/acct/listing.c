@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "common/pbs/credit.h"
 #include "common/pbs/duration.h"
 #include "common/render/printable.h"
 
@@ -10,8 +11,12 @@ static const struct column run_columns[] = {
     {"id", "job", -18},    {"user", "user", -10},       {"queue", "queue", -8},
     {"end", "ended", -19}, {"wait_seconds", "wait", 9}, {"elapsed_seconds", "ran", 9},
     {"ncpus", "cpus", 5},  {"ngpus", "GPUs", 4},        {"exit_status", "exit", 4},
-    {"name", "name", -1},
 };
+
+static const struct column name_column = {"name", "name", -1};
+
+/* Programs get it after all the columns that they have known. */
+static const struct column charge_column = {"charge", "charge", 12};
 
 /* What a terminal has no room for. */
 static const struct column further_run_columns[] = {
@@ -43,16 +48,28 @@ static void add_hours(struct sheet *sheet, const struct total *total)
     sheet_number(sheet, total->gpu_hours, decimals);
 }
 
+static void add_charge(struct sheet *sheet, const struct total *total)
+{
+    sheet_digits(sheet, total->paid_runs ? credit_format(total->paid).text : "");
+}
+
 void list_runs_begin(struct sheet *sheet)
 {
     sheet_add_columns(sheet, run_columns, COUNT_OF(run_columns));
-    if (!sheet_is_for_people(sheet))
+    if (sheet_is_for_people(sheet)) {
+        sheet_add_columns(sheet, (struct column[]){charge_column, name_column}, 2);
+    } else {
+        sheet_add_columns(sheet, &name_column, 1);
         sheet_add_columns(sheet, further_run_columns, COUNT_OF(further_run_columns));
+        sheet_add_columns(sheet, &charge_column, 1);
+    }
     sheet_begin(sheet);
 }
 
 void list_run(struct sheet *sheet, const struct charge *charge)
 {
+    struct total total = {0};
+    total_add(&total, charge);
     sheet_text(sheet, charge->id);
     sheet_text(sheet, charge->labels[LABEL_USER]);
     sheet_text(sheet, charge->labels[LABEL_QUEUE]);
@@ -63,11 +80,11 @@ void list_run(struct sheet *sheet, const struct charge *charge)
     sheet_number(sheet, (double)charge->ngpus, 0);
     sheet_number(sheet, charge->exit_status == NO_EXIT_STATUS ? NAN : (double)charge->exit_status,
                  0);
+    if (sheet_is_for_people(sheet))
+        add_charge(sheet, &total);
     sheet_text(sheet, charge->name);
     if (sheet_is_for_people(sheet))
         return;
-    struct total total = {0};
-    total_add(&total, charge);
     sheet_text(sheet, charge->labels[LABEL_GROUP]);
     sheet_text(sheet, charge->labels[LABEL_ACCOUNT]);
     sheet_text(sheet, charge->labels[LABEL_PROJECT]);
@@ -79,6 +96,7 @@ void list_run(struct sheet *sheet, const struct charge *charge)
     sheet_duration(sheet, known(charge->cput));
     sheet_number(sheet, known(charge->asked_memory), 0);
     sheet_number(sheet, known(charge->used_memory), 0);
+    add_charge(sheet, &total);
 }
 
 void total_describe(struct buf *out, const struct total *total)
@@ -86,6 +104,8 @@ void total_describe(struct buf *out, const struct total *total)
     buf_printf(out, "%" PRId64 " job%s, %" PRId64 " run%s, %.2f cpu-hours, %.2f GPU-hours",
                total->jobs, total->jobs == 1 ? "" : "s", total->runs, total->runs == 1 ? "" : "s",
                total->cpu_hours, total->gpu_hours);
+    if (total->paid_runs)
+        buf_printf(out, ", charge %s", credit_format(total->paid).text);
     if (total->waits)
         buf_printf(out, ", %swait %s", total->waits > 1 ? "mean " : "",
                    duration_format(llround(total_mean_wait(total))).text);
@@ -124,17 +144,23 @@ static void add_sums(struct sheet *sheet, const struct total *total)
 void list_totals(struct sheet *sheet, const struct grouping *by, struct total *table, size_t most,
                  const struct total *whole)
 {
+    bool has_charge = whole->paid_runs || !sheet_is_for_people(sheet);
     add_total_columns(sheet, by->name, table);
+    sheet_add_columns(sheet, &charge_column, has_charge);
     sheet_begin(sheet);
     table_each(total, table) {
         if (!most--)
             break;
         (by->period ? sheet_date : sheet_text)(sheet, total->name);
         add_sums(sheet, total);
+        if (has_charge)
+            add_charge(sheet, total);
     }
     if (sheet_is_for_people(sheet)) {
         sheet_text(sheet, "(all)");
         add_sums(sheet, whole);
+        if (has_charge)
+            add_charge(sheet, whole);
     }
     sheet_end(sheet);
 }
@@ -152,8 +178,8 @@ void list_outcomes(struct sheet *sheet, struct total *table)
     sheet_end(sheet);
 }
 
-static const char run_end[] =
-    "Exit_status resources_used.walltime resources_used.cput resources_used.mem failed_starts";
+static const char run_end[] = "Exit_status resources_used.walltime resources_used.cput "
+                              "resources_used.mem charge failed_starts";
 
 static const struct column columns[] = {
     {"time", "time", -19},

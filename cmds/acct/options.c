@@ -88,7 +88,7 @@ static bool take_format(struct qacct_options *options, const char *name, struct 
 static bool take_time(struct filter *filter, int code, const char *text, struct error *err)
 {
     int64_t first = 0, after = 0;
-    if (!period_parse(text, time(NULL), &first, &after))
+    if (!filter_time_parse(text, time(NULL), &first, &after))
         return refuse(
             err, "'%s' is not a time such as 2026-12, 2026-12-31, '2026-12-31 10:05' or 7d", text);
     if (code == OPTION_SINCE)

@@ -28,6 +28,7 @@ static const struct {
 };
 
 static const struct grouping by_user = {"user", .label = LABEL_USER};
+static const struct grouping by_project = {"project", .label = LABEL_PROJECT};
 
 void page_add(struct page *page, const struct charge *charge)
 {
@@ -37,6 +38,7 @@ void page_add(struct page *page, const struct charge *charge)
     page->waits[class] += charge->wait != UNKNOWN;
     timeline_add(&page->timeline, charge);
     totals_add(&page->users, &by_user, charge);
+    totals_add(&page->projects, &by_project, charge);
     totals_add_outcome(&page->outcomes, charge);
 }
 
@@ -159,6 +161,11 @@ static void add_sections(struct page *page, const struct total *whole, struct bu
     buf_add_text(out, "<h2>Top users</h2>\n");
     totals_sort(&page->users, ORDER_USE);
     list_totals(&sheet, &by_user, page->users, TOP_USERS, whole);
+    if (whole->paid_runs) {
+        buf_add_text(out, "<h2>Charges by project</h2>\n");
+        totals_sort(&page->projects, ORDER_NAME);
+        list_totals(&sheet, &by_project, page->projects, SIZE_MAX, whole);
+    }
     buf_add_text(out, "<h2>Set outcomes</h2>\n"
                       "<p>Sets beside plain jobs, and then by the member that won.</p>\n");
     totals_sort(&page->outcomes, ORDER_OUTCOME);
@@ -194,5 +201,6 @@ void page_write(struct page *page, const struct total *whole, const char *filter
 void page_free(struct page *page)
 {
     totals_clear(&page->users);
+    totals_clear(&page->projects);
     totals_clear(&page->outcomes);
 }

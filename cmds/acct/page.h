@@ -12,7 +12,7 @@ enum {
 struct page {
     struct timeline timeline;
     int64_t waits[WAIT_CLASSES];
-    struct total *users, *outcomes;
+    struct total *users, *projects, *outcomes;
 };
 
 /* page.css */

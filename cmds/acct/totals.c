@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "common/base/table.h"
 #include "common/base/time_text.h"
@@ -17,6 +18,10 @@ void total_add(struct total *total, const struct charge *charge)
     total->runs++;
     total->cpu_hours += (double)charge->ncpus * seconds / 3600;
     total->gpu_hours += (double)charge->ngpus * seconds / 3600;
+    if (charge->paid != UNKNOWN) {
+        total->paid_runs++;
+        total->paid += MIN(charge->paid, INT64_MAX - total->paid);
+    }
     if (charge->wait != UNKNOWN) {
         total->waits++;
         total->waited += (double)charge->wait;

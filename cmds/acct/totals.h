@@ -13,6 +13,7 @@ struct total {
     char *name;
     int64_t jobs, runs;
     double cpu_hours, gpu_hours;
+    int64_t paid, paid_runs; /* see credit.h */
     int64_t waits, longest_wait;
     double waited;
     struct use cpu, memory;

@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "common/base/decimal.h"
+#include "common/pbs/credit.h"
 #include "common/pbs/log_fields.h"
 
 /* The end of the year 9999, and a bound on counts too. */
@@ -37,6 +38,15 @@ static int64_t error_exit_status(struct log_fields *fields)
     if (text ? !text_to_int(text, &status) : fields->record->type == 'E')
         log_fields_blame(fields, "Exit_status");
     return status;
+}
+
+static int64_t read_paid(struct log_fields *fields)
+{
+    const char *text = log_record_get(fields->record, "charge");
+    int64_t paid = UNKNOWN;
+    if (text && !credit_parse(text, &paid))
+        log_fields_blame(fields, "charge");
+    return paid;
 }
 
 static void read_times(struct log_fields *fields, struct charge *charge)
@@ -87,6 +97,7 @@ enum charge_result charge_read(const struct log_record *record, struct charge *c
         .ends_job = record->type == 'E',
         .member = log_fields_amount(&fields, "job_set_member", TYPE_LONG, 0),
         .exit_status = error_exit_status(&fields),
+        .paid = read_paid(&fields),
     };
     for (size_t i = 0; i < LABEL_COUNT; i++)
         charge->labels[i] = text_of(record, label_names[i]);
@@ -128,7 +139,11 @@ void charge_pack(struct buf *out, const struct log_record *record)
     }
     if (result != CHARGE_MADE)
         return;
-    pack_text(out, charge.ends_job ? "E" : "R");
+    /* Stored rows, and readers of earlier releases, have no field for what was paid. */
+    buf_add_char(out, charge.ends_job ? 'E' : 'R');
+    if (charge.paid != UNKNOWN)
+        decimal_add(out, charge.paid);
+    buf_add_char(out, '\0');
     for (size_t i = 0; i < COUNT_OF(packed_texts); i++)
         pack_text(out, *(const char **)((char *)&charge + packed_texts[i]));
     for (size_t i = 0; i < COUNT_OF(packed_numbers); i++) {
@@ -174,6 +189,8 @@ enum charge_result charge_unpack(struct bytes *packed, struct charge *charge, st
     for (size_t i = 0; whole && !fault && i < COUNT_OF(packed_numbers); i++)
         whole = unpack_number(&at, end, (int64_t *)((char *)charge + packed_numbers[i]));
     charge->ends_job = *type == 'E';
+    if (!*type || !text_to_int(type + 1, &charge->paid))
+        charge->paid = UNKNOWN;
     *packed = (struct bytes){at, whole ? (size_t)(end - at) : 0};
     if (whole && !fault)
         return CHARGE_MADE;

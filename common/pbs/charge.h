@@ -35,6 +35,7 @@ struct charge {
     int64_t member; /* 0 for a plain job */
     int64_t exit_status;
     int64_t ncpus, ngpus, cput, asked_walltime, asked_memory, used_memory;
+    int64_t paid; /* by a budget, as in credit.h */
 };
 
 enum charge_result {

@@ -107,6 +107,11 @@ void sheet_number(struct sheet *sheet, double number, int decimals)
     add_cell(sheet, buf_text(&sheet->scratch), CELL_BARE);
 }
 
+void sheet_digits(struct sheet *sheet, const char *digits)
+{
+    add_cell(sheet, digits, CELL_BARE);
+}
+
 void sheet_date(struct sheet *sheet, const char *date)
 {
     add_cell(sheet, date, CELL_DATE);

@@ -42,6 +42,7 @@ void sheet_end(struct sheet *sheet);
 /* A row ends with its last cell. NAN is a number that is not known. */
 void sheet_text(struct sheet *sheet, const char *text);
 void sheet_number(struct sheet *sheet, double number, int decimals);
+void sheet_digits(struct sheet *sheet, const char *digits); /* "" is not known */
 void sheet_date(struct sheet *sheet, const char *date);
 void sheet_time(struct sheet *sheet, int64_t seconds);
 
