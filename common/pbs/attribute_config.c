@@ -1,6 +1,7 @@
 /* The attributes that qmgr manages, in the order in which it lists them. */
 #include "common/pbs/attribute.h"
 
+#include "common/pbs/fit.h"
 #include "common/pbs/policy_words.h"
 #include "common/pbs/resource.h"
 
@@ -39,6 +40,14 @@ static const char *check_sort_keys(const char *text)
         if (!node_sort_key_parse(*item, &key))
             return "a list of RESOURCE HIGH|LOW [total|assigned|unused]";
     return NULL;
+}
+
+static const char *check_sharing(const char *text)
+{
+    return text_equal(text, node_sharing_canonical(text))
+               ? NULL
+               : "default_shared, default_excl, default_exclhost, ignore_excl, force_excl or "
+                 "force_exclhost";
 }
 
 static const char *check_program(const char *text)
@@ -216,7 +225,7 @@ static const struct attribute node_attributes[] = {
     OPERATED("offline_by_hook", FLAG),
     OPERATED("hook_comment"),
     OPERATED("failed_hooks", LIST),
-    SHOWN("sharing", .fallback = "default_shared"),
+    MANAGED("sharing", .fallback = "default_shared", .check = check_sharing),
     SHOWN("last_state_change_time", .type = TYPE_TIME),
     SHOWN("last_used_time", .type = TYPE_TIME),
 };

@@ -67,3 +67,25 @@ strings queues_served(const props *attributes)
         vec_push(&queues, xstrdup(UNTIED));
     return queues;
 }
+
+static const char *const node_sharings[] = {
+    [DEFAULT_SHARED] = "default_shared",
+    [DEFAULT_EXCL] = "default_excl",
+    [DEFAULT_EXCLHOST] = "default_exclhost",
+    [IGNORE_EXCL] = "ignore_excl",
+    [FORCE_EXCL] = "force_excl",
+    [FORCE_EXCLHOST] = "force_exclhost",
+};
+
+const char *node_sharing_canonical(const char *text)
+{
+    int choice = text_choice(text, node_sharings, COUNT_OF(node_sharings));
+    return choice < 0 ? NULL : node_sharings[choice];
+}
+
+enum node_sharing node_sharing_of(const props *attributes)
+{
+    const char *text = props_get(attributes, "sharing");
+    int choice = text ? text_choice(text, node_sharings, COUNT_OF(node_sharings)) : -1;
+    return choice < 0 ? DEFAULT_SHARED : (enum node_sharing)choice;
+}

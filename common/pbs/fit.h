@@ -62,6 +62,42 @@ strings queues_served(const props *attributes);
 
 /* Sharing and arrangement. */
 
+/* What a job has on one vnode. */
+enum sharing {
+    SHARING_SHARED,
+    SHARING_EXCL,     /* the vnode to itself */
+    SHARING_EXCLHOST, /* every vnode of that host to itself */
+};
+
+/* A vnode's attribute `sharing`. */
+enum node_sharing {
+    DEFAULT_SHARED,
+    DEFAULT_EXCL,
+    DEFAULT_EXCLHOST,
+    IGNORE_EXCL,
+    FORCE_EXCL,
+    FORCE_EXCLHOST,
+};
+
+/* The value as PBS writes it, or NULL if there is no such value. */
+const char *node_sharing_canonical(const char *text);
+
+/* From a vnode's attributes. */
+enum node_sharing node_sharing_of(const props *attributes);
+
+static inline enum sharing sharing_given(enum node_sharing node, enum sharing_word word)
+{
+    static const enum sharing table[][SHARING_WORDS] = {
+        [DEFAULT_SHARED] = {SHARING_SHARED, SHARING_SHARED, SHARING_EXCL, SHARING_EXCLHOST},
+        [DEFAULT_EXCL] = {SHARING_EXCL, SHARING_SHARED, SHARING_EXCL, SHARING_EXCLHOST},
+        [DEFAULT_EXCLHOST] = {SHARING_EXCLHOST, SHARING_SHARED, SHARING_EXCL, SHARING_EXCLHOST},
+        [IGNORE_EXCL] = {SHARING_SHARED, SHARING_SHARED, SHARING_SHARED, SHARING_SHARED},
+        [FORCE_EXCL] = {SHARING_EXCL, SHARING_EXCL, SHARING_EXCL, SHARING_EXCLHOST},
+        [FORCE_EXCLHOST] = {SHARING_EXCLHOST, SHARING_EXCLHOST, SHARING_EXCLHOST, SHARING_EXCLHOST},
+    };
+    return table[node][word];
+}
+
 /* Counts of the chunks on a vnode, or on a host. */
 struct tenancy {
     int64_t chunks;

@@ -44,7 +44,7 @@ bool place_parse(const char *text, struct place *place, struct error *err)
                          "scatter, and one of shared, excl and exclhost",
                          text);
     place->arrangement = arrangement < 0 ? PLACE_FREE : (enum arrangement)arrangement;
-    place->sharing = sharing < 0 ? SHARING_SHARED : (enum sharing)sharing;
+    place->word = sharing < 0 ? WORD_NONE : (enum sharing_word)(WORD_SHARED + sharing);
     return true;
 }
 

@@ -12,15 +12,18 @@ enum arrangement {
     PLACE_VSCATTER, /* each on a vnode of its own */
 };
 
-enum sharing {
-    SHARING_SHARED,
-    SHARING_EXCL,     /* has its vnodes to itself */
-    SHARING_EXCLHOST, /* has every vnode of its hosts to itself */
+/* What a job says about sharing. What it gets depends on the vnode too: see sharing_given. */
+enum sharing_word {
+    WORD_NONE,
+    WORD_SHARED,
+    WORD_EXCL,
+    WORD_EXCLHOST,
+    SHARING_WORDS,
 };
 
 struct place {
     enum arrangement arrangement;
-    enum sharing sharing;
+    enum sharing_word word;
     char group[64]; /* the resource of `group=`, or "" */
 };
 

@@ -147,7 +147,7 @@ static const struct meaning meanings[] = {
      NULL},
     {NODE, "queue", "It serves these queues alone, and they use only nodes that name them",
      "configuring"},
-    {NODE, "sharing", "Always the same. A job has nodes to itself with `place=excl`", NULL},
+    {NODE, "sharing", "With a job's `place`, decides whether the job has the node to itself", NULL},
     {NODE, "last_state_change_time", "When its state last changed", NULL},
     {NODE, "last_used_time", "When a job last used it", NULL},
     {RESOURCE, "type", "`long`, `float`, `size`, `duration`, `boolean`, `string` or `string_array`",

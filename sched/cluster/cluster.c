@@ -64,6 +64,7 @@ static void forget_arrangement(struct cluster *cluster)
     vec_free(&cluster->consumables);
     vec_free(&cluster->nodes);
     cluster->rows_used = 0;
+    memset(cluster->whole_for, 0, sizeof cluster->whole_for);
 }
 
 void cluster_free(struct cluster *cluster)
@@ -179,6 +180,22 @@ static void regroup(struct cluster *cluster, struct node *node, const struct exp
     cluster->stale |= node->host >= cluster->nodes.count;
 }
 
+static void count_sharing(struct cluster *cluster, enum node_sharing sharing, int sign)
+{
+    for (enum sharing_word word = 0; word < SHARING_WORDS; word++)
+        if (sharing_given(sharing, word) != SHARING_SHARED)
+            cluster->whole_for[word] += (size_t)sign;
+}
+
+static void reshare(struct cluster *cluster, struct node *node, struct row_change *change)
+{
+    enum node_sharing sharing = node_sharing_of(&node->attributes);
+    change->reshared = sharing != node->sharing;
+    count_sharing(cluster, node->sharing, -1);
+    count_sharing(cluster, sharing, 1);
+    node->sharing = sharing;
+}
+
 /* Brings all that is kept about the node's row up to its attributes. */
 static void fill_row(struct cluster *cluster, struct node *node, struct row_change *change)
 {
@@ -190,6 +207,7 @@ static void fill_row(struct cluster *cluster, struct node *node, struct row_chan
     node->changed_at = ++cluster->stamp;
     read_values(cluster, node);
     note_values(cluster, node, old, change);
+    reshare(cluster, node, change);
     regroup(cluster, node, old, change);
     if (!change->moved)
         return;
@@ -205,6 +223,7 @@ static void add_row(struct cluster *cluster, struct node *node, struct row_chang
     node->index = cluster->rows_used++;
     cluster->nodes.items[node->index] = node;
     bitmap_put(&cluster->all, node->index, true);
+    count_sharing(cluster, node->sharing, 1);
     *change = (struct row_change){.resources = UINT64_MAX, .moved = true};
     fill_row(cluster, node, change);
     change->old_host = node->host;
@@ -219,7 +238,7 @@ static props placement_attributes(const char *name, const props *attributes)
     props_set(&kept, AVAILABLE ".vnode", name);
     vec_each(prop, attributes)
         if (prop_name_in(prop, AVAILABLE) || text_equal(prop->name, "queue") ||
-            text_equal(prop->name, "Priority"))
+            text_equal(prop->name, "Priority") || text_equal(prop->name, "sharing"))
             props_set(&kept, prop->name, prop->value);
     return kept;
 }
@@ -257,6 +276,7 @@ void cluster_remove_node(struct cluster *cluster, struct node *node, struct row_
 {
     size_t row = node->index;
     *change = (struct row_change){true, row, UINT64_MAX, .moved = true, .old_host = node->host};
+    count_sharing(cluster, node->sharing, -1);
     HASH_DEL(cluster->by_name, node);
     node_free(node);
     cluster->size--;

@@ -23,6 +23,7 @@ struct cluster {
     VEC(const struct resource *) consumables; /* a place in here is a slot */
     int64_t *available;                       /* a row of slots for each node */
     struct bitmap all;
+    size_t whole_for[SHARING_WORDS]; /* how many nodes a job that says so has to itself */
     struct queue_nodes *by_queue;
     struct partition *partitions;
     struct column **columns; /* by resource index; made on first use */
@@ -44,6 +45,7 @@ struct row_change {
     bool moved;         /* it came, went, or changed its queues or its host */
     bool resized;       /* it has another amount of a consumable */
     bool regrouped;     /* it is in another group, of those that place=group has asked for */
+    bool reshared;      /* it has another `sharing` */
     size_t old_host;
 };
 
@@ -70,6 +72,13 @@ size_t cluster_slot(const struct cluster *cluster, const struct resource *consum
 static inline int64_t *cluster_row(const struct cluster *cluster, int64_t *table, size_t node)
 {
     return table + node * cluster->consumables.count;
+}
+
+/* What a job that says `word` has on the node. */
+static inline enum sharing sharing_at(const struct cluster *cluster, enum sharing_word word,
+                                      size_t node)
+{
+    return sharing_given(cluster->nodes.items[node]->sharing, word);
 }
 
 /* The nodes that a queue may use. The set follows changes in place. */

@@ -55,7 +55,7 @@ struct bitmap *fit_cache_candidates(const struct fit_cache *fit)
     const struct request *request = fit->request;
     struct bitmap *sets = fit_cache_eligible(fit), *set = sets;
     vec_each(part, &request->parts) {
-        bitmap_intersect(set, &fit->occupancy->admitting[request->place.sharing]);
+        bitmap_intersect(set, &fit->occupancy->admitting[request->place.word]);
         occupancy_narrow(fit->occupancy, part, set);
         vec_each(filter, &part->filters)
             if (filter_reads_occupancy(*filter))

@@ -3,6 +3,7 @@
 
 #include "common/base/props.h"
 #include "common/base/table.h"
+#include "common/pbs/fit.h"
 #include "hooks/expr/dialect.h"
 
 struct node {
@@ -10,6 +11,7 @@ struct node {
     props attributes;                     /* those that bear on placement */
     int64_t priority, gpus, memory_class; /* these and `index` give the order of preference */
     bool usable;
+    enum node_sharing sharing;
     struct expr_value *values; /* by resource index */
     size_t index, host;
     uint64_t changed_at; /* the cluster's stamp when its row was last filled */

@@ -46,10 +46,11 @@ static size_t host_of(const struct occupancy *occupancy, size_t node)
 void occupancy_touch(struct occupancy *occupancy, size_t node)
 {
     const struct tenancy *host = &occupancy->hosts[host_of(occupancy, node)];
-    for (size_t sharing = 0; sharing < COUNT_OF(occupancy->admitting); sharing++)
-        bitmap_put(&occupancy->admitting[sharing], node,
+    for (enum sharing_word word = 0; word < SHARING_WORDS; word++)
+        bitmap_put(&occupancy->admitting[word], node,
                    bitmap_has(&occupancy->usable, node) &&
-                       tenancy_admits(&occupancy->nodes[node], host, sharing));
+                       tenancy_admits(&occupancy->nodes[node], host,
+                                      sharing_at(occupancy->cluster, word, node)));
     change_list_note(&occupancy->changes, node);
     thresholds_touch(occupancy->thresholds, node);
     node_sort_touch(occupancy->own_sort, node);
@@ -74,8 +75,9 @@ void occupancy_book(struct occupancy *occupancy, const struct request *request,
     struct tenancy *host = &occupancy->hosts[host_of(occupancy, node)], before = *host;
     assign(occupancy, part, node, count);
     if (!part->suspended) {
-        tenancy_add(&occupancy->nodes[node], request->place.sharing, count);
-        tenancy_add(host, request->place.sharing, count);
+        enum sharing sharing = sharing_at(occupancy->cluster, request->place.word, node);
+        tenancy_add(&occupancy->nodes[node], sharing, count);
+        tenancy_add(host, sharing, count);
     }
     occupancy_touch(occupancy, node);
     if (!before.chunks != !host->chunks || !before.exclhost != !host->exclhost)

@@ -9,7 +9,7 @@ struct occupancy {
     struct bitmap usable;
     int64_t *assigned; /* laid out like the cluster's `available` */
     struct tenancy *nodes, *hosts;
-    struct bitmap admitting[SHARING_EXCLHOST + 1]; /* by sharing: see occupancy_admits */
+    struct bitmap admitting[SHARING_WORDS]; /* see occupancy_admits */
     struct change_list changes;
     struct thresholds *thresholds;
     struct node_sort *own_sort;
@@ -38,7 +38,7 @@ void occupancy_try(struct occupancy *occupancy, const struct part *part, size_t 
 static inline bool occupancy_admits(const struct occupancy *occupancy,
                                     const struct request *request, size_t node)
 {
-    return bitmap_has(&occupancy->admitting[request->place.sharing], node);
+    return bitmap_has(&occupancy->admitting[request->place.word], node);
 }
 
 /* Keeps the nodes that have the consumables for a chunk of the part, and a few that nearly do. */

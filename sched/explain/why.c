@@ -194,8 +194,11 @@ static void explain_overcharge(struct finding *finding, const struct limit_breac
     AUTO_FREE char *facts = limit_breach_explain(breach);
     finding->never = breach->wanted > breach->limit && !finding->member->shape->reservation &&
                      bitmap_count(&mirror->occupancy->usable) == mirror->cluster.size;
-    add_line(&finding->lines, "It takes whole nodes (place=%s), and a limit is in its way: %s.",
-             props_get(&finding->member->shape->resources, "place"), facts);
+    const struct shape *shape = finding->member->shape;
+    bool asks = shape->cache->request->place.word >= WORD_EXCL;
+    add_line(&finding->lines, "It takes whole nodes (%s%s), and a limit is in its way: %s.",
+             asks ? "place=" : "by their `sharing`",
+             asks ? props_get(&shape->resources, "place") : "", facts);
 }
 
 static void investigate(struct finding *finding)

@@ -141,10 +141,18 @@ static void count_usable(struct tally *tally)
 
 static void count_admitting(struct tally *tally)
 {
-    bitmap_each(node, &tally->nodes)
+    enum sharing_word word = tally->request->place.word;
+    size_t whole = 0;
+    bitmap_each(node, &tally->nodes) {
+        whole += sharing_at(tally->cluster, word, node) != SHARING_SHARED;
         bitmap_put(&tally->nodes, node, occupancy_admits(tally->occupancy, tally->request, node));
-    if (tally->request->place.sharing != SHARING_SHARED)
-        report(tally, &be, "empty now (it asks to have its nodes to itself)");
+    }
+    if (whole == tally->before)
+        report(tally, &be,
+               word >= WORD_EXCL ? "empty now (it asks to have its nodes to itself)"
+                                 : "empty now (by their `sharing`, it has its nodes to itself)");
+    else if (whole && bitmap_count(&tally->nodes) < tally->before)
+        report(tally, &be, "open to it now (by their `sharing`, it has some nodes to itself)");
     else if (bitmap_count(&tally->nodes) < tally->before)
         report(tally, &be, "open to sharing (a job can take a node for itself)");
 }

@@ -20,7 +20,7 @@ static void add_holding(struct mirror *mirror, const struct reservation *reserva
     const struct request *request = shape_request(mirror, reservation->shape);
     for (struct stretch at = {0}; request_next_stretch(request, nodes, &at);) {
         int64_t *row = cluster_row(cluster, held, at.node);
-        if (request->place.sharing == SHARING_SHARED)
+        if (sharing_at(cluster, request->place.word, at.node) == SHARING_SHARED)
             part_add_claims(at.part, (int64_t)at.count, row);
         else
             memcpy(row, cluster_row(cluster, cluster->available, at.node),

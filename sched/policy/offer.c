@@ -126,7 +126,7 @@ bool offer_may_improve(struct mirror *mirror, const struct member *member, int64
     const struct fit_cache *fit = shape_fit_cache(mirror, shape);
     const struct request *request = fit->request;
     return request->fault || shape->cache->draws.count || fit->reads_occupancy ||
-           request->place.sharing != SHARING_SHARED ||
+           mirror->cluster.whole_for[request->place.word] ||
            forecast_may_improve(mirror->calendar, request, shape->shortest,
                                 (struct span){mirror->now + 1, before}, gains_seen);
 }

@@ -95,12 +95,13 @@ static void refuse_whole_nodes(struct pass *pass, const struct member *member)
 {
     struct mirror *mirror = pass->mirror;
     const struct limit_breach *breach = &member->shape->cache->overcharge;
-    const struct occupancy *present = mirror->occupancy;
+    const struct request *request = member->shape->cache->request;
+    if (breach->kind != LIMIT_RUN || breach->reserved)
+        return;
     struct refusal refusal = {.of_slots = pass->search.for_slots, .of_whole_nodes = true};
-    const struct bitmap *nodes =
-        refusal.of_slots ? &present->usable : &present->admitting[SHARING_EXCL];
-    if (breach->kind == LIMIT_RUN && !breach->reserved &&
-        whole_nodes_all_exceed(&mirror->cluster, nodes, breach))
+    refusal.spared_words =
+        whole_nodes_spared(mirror, request->queue_nodes, refusal.of_slots, breach);
+    if (!(refusal.spared_words & 1U << request->place.word))
         pass->refiled += order_refuse(&mirror->order, member, breach, refusal, false);
 }
 

@@ -92,8 +92,9 @@ static int64_t room_for(struct plan *plan, const struct offer *offer, int64_t du
     vec_free(&draws);
     if (shape->reservation)
         return room;
-    if (offer->nodes.count == 1 && request->place.sharing == SHARING_SHARED &&
-        !window.fit->reads_occupancy)
+    if (offer->nodes.count == 1 && !window.fit->reads_occupancy &&
+        sharing_at(plan->calendar->cluster, request->place.word, offer->nodes.items[0]) ==
+            SHARING_SHARED)
         on_nodes = (int64_t)window_room(&window, request->parts.items, offer->nodes.items[0]);
     else
         on_nodes = window_allows(&window, &offer->nodes);
@@ -140,7 +141,8 @@ static bool search(struct plan *plan, const struct member *member, struct span w
     offer->nodes.count = 0;
     if (!find_start(plan, within, offer))
         return false;
-    if (fit->request->place.sharing != SHARING_SHARED && !room_for(plan, offer, offer->duration) &&
+    if (mirror->cluster.whole_for[fit->request->place.word] &&
+        !room_for(plan, offer, offer->duration) &&
         !(find_start(plan, within, offer) && room_for(plan, offer, offer->duration)))
         return false;
     if (shape->shrinks && room_for(plan, offer, shape->longest))

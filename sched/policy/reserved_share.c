@@ -50,7 +50,8 @@ static bool is_open(const void *context, const struct part *part, size_t node)
     const struct share *share = context;
     show_share(share->mirror, share->reservation, node, share->span);
     return fit_cache_passes(share->fit, part, node) &&
-           (share->fit->request->place.sharing == SHARING_SHARED ||
+           (sharing_at(&share->mirror->cluster, share->fit->request->place.word, node) ==
+                SHARING_SHARED ||
             !is_promised(share->mirror->calendar, share->reservation, node, share->span));
 }
 

@@ -57,7 +57,7 @@ static void probe_init(struct probe *probe, struct mirror *mirror, const struct 
     probe->timed = !ever && scope->cohort && !scope->reservation;
     probe->filtered = false;
     probe->request.place.arrangement = scope->kind ? scope->kind->arrangement : PLACE_FREE;
-    probe->request.place.sharing = scope->kind ? scope->kind->sharing : SHARING_SHARED;
+    probe->request.place.word = scope->kind ? scope->kind->word : WORD_SHARED;
     probe->part =
         (struct part){.count = (size_t)cell->least[MEASURE_CHUNKS], .claims.items = probe->claims};
     for (size_t i = 0; i < families->slot_count; i++)
@@ -196,10 +196,9 @@ static unsigned test_refusals(const struct descent *descent, const struct cell *
         return LAPSE_AT_END;
     if (!scope->cohort)
         return 0;
-    const struct refusal *refusal =
-        cohort_refusal(&search->mirror->order.cohorts, scope->cohort, cell,
-                       search->for_slots && !scope->reservation,
-                       scope->kind && scope->kind->sharing != SHARING_SHARED);
+    const struct refusal *refusal = cohort_refusal(&search->mirror->order.cohorts, scope->cohort,
+                                                   cell, search->for_slots && !scope->reservation,
+                                                   scope->kind ? 1U << scope->kind->word : ~0U);
     if (!refusal)
         return 0;
     bool of_owner = refusal->account && refusal->account == scope->cohort->key.accounts[0];

@@ -86,7 +86,7 @@ static bool holds(const struct cohorts *cohorts, const struct refusal *refusal)
 static bool covers(const struct refusal *a, const struct refusal *b)
 {
     return a->measure == b->measure && a->amount <= b->amount && a->duration <= b->duration &&
-           a->of_slots >= b->of_slots && a->of_whole_nodes <= b->of_whole_nodes &&
+           a->of_slots >= b->of_slots && !(a->spared_words & ~b->spared_words) &&
            a->account == b->account;
 }
 
@@ -104,15 +104,14 @@ void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct 
 }
 
 const struct refusal *cohort_refusal(const struct cohorts *cohorts, const struct cohort *cohort,
-                                     const struct cell *cell, bool slots, bool whole_nodes)
+                                     const struct cell *cell, bool slots, unsigned words)
 {
     vec_each(refusal, &cohort->refusals)
         if (cell->least[refusal->measure] >= refusal->amount &&
             cell->least[MEASURE_DURATION] >= refusal->duration && refusal->of_slots >= slots &&
-            refusal->of_whole_nodes <= whole_nodes && holds(cohorts, refusal))
+            !(refusal->spared_words & words) && holds(cohorts, refusal))
             return refusal;
-    return cohort->common ? cohort_refusal(cohorts, cohort->common, cell, slots, whole_nodes)
-                          : NULL;
+    return cohort->common ? cohort_refusal(cohorts, cohort->common, cell, slots, words) : NULL;
 }
 
 const struct cohort *cohorts_release_name(struct cohorts *cohorts, const char *name)

@@ -18,8 +18,9 @@ struct account {
 struct refusal {
     size_t measure;
     double amount, duration;
-    bool of_slots;       /* as well as of starts */
-    bool of_whole_nodes; /* only of jobs that take those */
+    bool of_slots;         /* as well as of starts */
+    bool of_whole_nodes;   /* whatever they ask for, since they take those */
+    unsigned spared_words; /* a bit for each sharing_word that it does not hold for */
 
     /* It holds until that account's next release, or if there is none, for one pass. */
     const struct account *account;
@@ -78,7 +79,7 @@ void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct 
 /* By which the cohort, or its common one, denies all below the cell a start, and with `slots` a
  * slot too; or NULL. `whole_nodes` is whether all of them take those. */
 const struct refusal *cohort_refusal(const struct cohorts *cohorts, const struct cohort *cohort,
-                                     const struct cell *cell, bool slots, bool whole_nodes);
+                                     const struct cell *cell, bool slots, unsigned words);
 
 /* A run of this interned user, group or project has ended. Gives the cohorts that it owns. */
 const struct cohort *cohorts_release_name(struct cohorts *cohorts, const char *name);

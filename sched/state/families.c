@@ -35,7 +35,7 @@ static uint64_t kind_of(const struct region *region, const struct request *reque
 {
     bool narrow = bitmap_count(&region->nodes) * NARROW_SHARE < bitmap_count(request->queue_nodes);
     return (narrow ? region->number << 8 : 0) | (uint64_t)(region->key.watcher != NULL) << 6 |
-           region->key.sharing << 3 | region->key.arrangement;
+           region->key.word << 3 | region->key.arrangement;
 }
 
 /* Should two digests meet by chance, the region has the nodes of both. */
@@ -46,7 +46,7 @@ static struct region *region_hold(struct families *families, const struct family
     AUTO_BITMAP struct bitmap nodes = part ? request_eligible(request, part)
                                            : bitmap_empty(request->filters->cluster->nodes.count);
     struct region_key key = {digest_of(&nodes) ^ family->arrangement << 32,
-                             request->place.arrangement, request->place.sharing,
+                             request->place.arrangement, request->place.word,
                              family->traits & TRAIT_READS_OCCUPANCY ? part : NULL};
     struct region *region = table_find_key(families->regions, key);
     if (!region) {
@@ -69,7 +69,7 @@ static char *family_name(const struct request_text *text, const struct request *
 {
     struct buf name = {0};
     buf_printf(&name, "%s %d %d %d %zu %s", text->queue, request->fault != NULL,
-               request->place.arrangement, request->place.sharing, outlined,
+               request->place.arrangement, request->place.word, outlined,
                text->avoid ? text->avoid : "");
     vec_each(part, &request->parts) {
         buf_add_char(&name, '\n');

@@ -28,7 +28,7 @@ enum trait {
 struct region_key {
     uint64_t digest; /* of `nodes` */
     enum arrangement arrangement;
-    enum sharing sharing;
+    enum sharing_word word;
     const struct part *watcher; /* NULL, or the outlined part of a family that reads occupancy */
 };
 

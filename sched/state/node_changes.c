@@ -8,6 +8,14 @@ static bool has_runs(const struct mirror *mirror, size_t row)
     return timeline_step_count(&mirror->calendar->nodes[row]) > 0;
 }
 
+static bool is_booked(const struct mirror *mirror, size_t row)
+{
+    table_each(reservation, mirror->reservations)
+        if (bitmap_has(&reservation->node_set, row))
+            return true;
+    return has_runs(mirror, row);
+}
+
 static void touch(struct mirror *mirror, size_t row)
 {
     occupancy_touch(mirror->occupancy, row);
@@ -33,9 +41,10 @@ static void follow(struct mirror *mirror, const struct row_change *change)
         return;
     node_sort_touch(mirror->occupancy->sort, change->row);
     node_sort_touch(mirror->idle->sort, change->row);
-    if (change->moved || change->regrouped)
+    bool displaces = change->moved || change->regrouped || change->reshared;
+    if (displaces)
         top_jobs_withdraw(&mirror->top_jobs, NULL, change->row);
-    if (retest(mirror, change) || change->moved || change->regrouped || change->resized)
+    if (retest(mirror, change) || displaces || change->resized)
         touch(mirror, change->row);
     if (!change->moved)
         return;
@@ -54,7 +63,7 @@ static void set_usable(struct mirror *mirror, size_t row, bool usable)
     top_jobs_doubt_all(&mirror->top_jobs);
 }
 
-/* What is booked under a node's name, or on its host, is not moved in place. */
+/* What is booked under a node's name, or on its host, is not moved or booked anew in place. */
 void node_put(struct mirror *mirror, const wire_value *message)
 {
     struct cluster *cluster = &mirror->cluster;
@@ -66,16 +75,10 @@ void node_put(struct mirror *mirror, const wire_value *message)
     node->usable = given.usable;
     if (!cluster->stale && change.any && change.old_host != node->host)
         cluster->stale = has_runs(mirror, node->index);
+    if (!cluster->stale && change.reshared)
+        cluster->stale = is_booked(mirror, node->index);
     follow(mirror, &change);
     set_usable(mirror, node->index, node->usable);
-}
-
-static bool is_booked(const struct mirror *mirror, size_t row)
-{
-    table_each(reservation, mirror->reservations)
-        if (bitmap_has(&reservation->node_set, row))
-            return true;
-    return has_runs(mirror, row);
 }
 
 void node_remove(struct mirror *mirror, const wire_value *message)

@@ -10,39 +10,60 @@ enum {
     MAX_SEARCHES = 32
 };
 
-static bool is_exclusive(const struct shape *shape)
+static enum sharing_word word_of(const struct shape *shape)
 {
-    return shape->outline.family->request->place.sharing != SHARING_SHARED;
+    return shape->outline.family->request->place.word;
 }
 
-/* The nodes that a job pays for if it has this one: with exclhost, all of its host's. The list
- * is only lent. */
-static node_list taken_with(const struct cluster *cluster, const struct request *request,
-                            size_t node)
+static bool takes_any(const struct cluster *cluster, const struct shape *shape,
+                      const node_list *nodes)
+{
+    enum sharing_word word = word_of(shape);
+    if (cluster->whole_for[word])
+        vec_each(node, nodes)
+            if (sharing_at(cluster, word, *node) != SHARING_SHARED)
+                return true;
+    return false;
+}
+
+/* The nodes that a job pays for whole if it is on this one. The list is only lent. */
+static node_list taken_with(const struct cluster *cluster, enum sharing_word word, size_t node)
 {
     struct node *own = cluster->nodes.items[node];
-    return request->place.sharing == SHARING_EXCLHOST
+    enum sharing sharing = sharing_at(cluster, word, node);
+    return sharing == SHARING_EXCLHOST
                ? cluster->hosts->items[own->host]
-               : (node_list){.items = &own->index, .count = 1};
+               : (node_list){.items = &own->index, .count = sharing == SHARING_EXCL};
+}
+
+/* Adds what its chunks claim on the nodes that it shares to a row of consumables. */
+static void add_shared_chunks(const struct request *request, const node_list *nodes,
+                              const struct bitmap *taken, int64_t *row)
+{
+    for (struct stretch at = {0}; request_next_stretch(request, nodes, &at);)
+        if (!bitmap_has(taken, at.node))
+            part_add_claims(at.part, (int64_t)at.count, row);
 }
 
 props whole_nodes_charge(const struct cluster *cluster, const struct shape *shape,
                          const node_list *nodes)
 {
-    if (!is_exclusive(shape))
+    if (!takes_any(cluster, shape, nodes))
         return (props){0};
     AUTO_BITMAP struct bitmap taken = bitmap_empty(cluster->nodes.count);
+    AUTO_FREE int64_t *totals = xcalloc(cluster->consumables.count, sizeof *totals);
     props charge = props_copy(&shape->resources);
     vec_each(node, nodes) {
-        node_list fellows = taken_with(cluster, shape->outline.family->request, *node);
+        node_list fellows = taken_with(cluster, word_of(shape), *node);
         vec_each(fellow, &fellows)
             bitmap_put(&taken, *fellow, true);
     }
+    add_shared_chunks(shape->cache->request, nodes, &taken, totals);
     for (size_t slot = 0; slot < cluster->consumables.count; slot++) {
-        int64_t total = 0;
         bitmap_each(node, &taken)
-            amount_add_capped(&total, cluster_row(cluster, cluster->available, node)[slot], 1);
-        charge_whole_nodes(&charge, cluster->consumables.items[slot], total);
+            amount_add_capped(&totals[slot], cluster_row(cluster, cluster->available, node)[slot],
+                              1);
+        charge_whole_nodes(&charge, cluster->consumables.items[slot], totals[slot]);
     }
     return charge;
 }
@@ -63,7 +84,7 @@ bool whole_nodes_affordable(struct mirror *mirror, const struct offer *offer,
                             struct limit_breach *breach)
 {
     const struct shape *shape = offer->member->shape;
-    if (!is_exclusive(shape))
+    if (!takes_any(&mirror->cluster, shape, &offer->nodes))
         return true;
     AUTO_PROPS props charge = whole_nodes_charge(&mirror->cluster, shape, &offer->nodes);
     struct span span = span_needed(offer->start, offer->duration);
@@ -78,31 +99,49 @@ bool whole_nodes_affordable(struct mirror *mirror, const struct offer *offer,
     return affordable;
 }
 
-bool whole_nodes_all_exceed(const struct cluster *cluster, const struct bitmap *nodes,
+/* What taking the node costs, which is 0 if the job shares it. */
+static int64_t price(const struct cluster *cluster, enum sharing_word word, size_t node,
+                     size_t slot)
+{
+    int64_t cost = 0;
+    node_list fellows = taken_with(cluster, word, node);
+    vec_each(fellow, &fellows)
+        amount_add_capped(&cost, cluster_row(cluster, cluster->available, *fellow)[slot], 1);
+    return cost;
+}
+
+static bool any_costs_at_most(const struct cluster *cluster, enum sharing_word word,
+                              const struct bitmap *nodes, size_t slot, int64_t most)
+{
+    bitmap_each(node, nodes)
+        if (price(cluster, word, node, slot) <= MAX(most, 0))
+            return true;
+    return false;
+}
+
+unsigned whole_nodes_spared(const struct mirror *mirror, const struct bitmap *nodes, bool later,
                             const struct limit_breach *breach)
 {
+    const struct cluster *cluster = &mirror->cluster;
+    const struct occupancy *present = mirror->occupancy;
     const struct resource *resource =
         breach->resource ? resource_find(&cluster->resources, breach->resource) : NULL;
     size_t slot = cluster_slot(cluster, resource);
     if (slot == cluster->consumables.count || !comes_with_whole_node(resource))
-        return false;
-    bitmap_each(node, nodes) {
-        int64_t cost = cluster_row(cluster, cluster->available, node)[slot];
-        if (!cost || cost <= breach->limit - breach->used)
-            return false;
+        return ~0U;
+    unsigned spared = 0;
+    for (enum sharing_word word = 0; word < SHARING_WORDS; word++) {
+        AUTO_BITMAP struct bitmap open = bitmap_copy(nodes);
+        bitmap_intersect(&open, later ? &present->usable : &present->admitting[word]);
+        if (any_costs_at_most(cluster, word, &open, slot, breach->limit - breach->used))
+            spared |= 1U << word;
     }
-    return true;
+    return spared;
 }
 
-/* What taking the node costs. */
 static int64_t cost_of(const struct fit_cache *fit, size_t node, size_t slot)
 {
-    const struct cluster *cluster = fit->occupancy->cluster;
-    int64_t cost = 0;
-    node_list fellows = taken_with(cluster, fit->request, node);
-    vec_each(fellow, &fellows)
-        amount_add_capped(&cost, cluster_row(cluster, cluster->available, *fellow)[slot], 1);
-    return cost;
+    return price(fit->occupancy->cluster, fit->request->place.word, node, slot);
 }
 
 /* Nodes that are too large even alone all go. Where only the sum is too large, half of the offer's

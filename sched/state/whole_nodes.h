@@ -1,10 +1,11 @@
-/* A job with place=excl or exclhost is charged for all that its nodes have, so whether a limit lets
- * it start depends on which nodes those are. */
+/* A job is charged for all of the nodes that it has to itself, so whether a limit lets it start
+ * depends on which nodes it gets. */
 #pragma once
 
 #include "sched/state/mirror.h"
 
-/* The Resource_List that the server gives a run on these nodes. Empty if it shares them. */
+/* The Resource_List that the server gives a run on these nodes. Empty if it shares them all. The
+ * shape's cache is valid. */
 props whole_nodes_charge(const struct cluster *cluster, const struct shape *shape,
                          const node_list *nodes);
 
@@ -16,8 +17,9 @@ bool whole_nodes_are_allowed(const struct mirror *mirror, const struct offer *of
 bool whole_nodes_affordable(struct mirror *mirror, const struct offer *offer,
                             struct limit_breach *breach);
 
-/* Whether the limit of an overcharge has no room for any one of these nodes. */
-bool whole_nodes_all_exceed(const struct cluster *cluster, const struct bitmap *nodes,
+/* A bit for each sharing_word with which a job may keep within the limit of an overcharge on one of
+ * these nodes: now, or with `later`, at any time. */
+unsigned whole_nodes_spared(const struct mirror *mirror, const struct bitmap *nodes, bool later,
                             const struct limit_breach *breach);
 
 /* Fills in the offer from the fit cache's nodes, with a start before `before`. */

@@ -63,11 +63,13 @@ static uint64_t *no_load(struct calendar *calendar)
 }
 
 static uint64_t *load_of(struct calendar *calendar, const struct request *request,
-                         const struct part *part, uint64_t count)
+                         const struct stretch *chunks)
 {
-    uint64_t *load = no_load(calendar);
+    const struct part *part = chunks->part;
+    uint64_t *load = no_load(calendar), count = chunks->count;
     struct tenancy tenancy = {0};
-    tenancy_add(&tenancy, request->place.sharing, part->suspended ? 0 : (int64_t)count);
+    tenancy_add(&tenancy, sharing_at(calendar->cluster, request->place.word, chunks->node),
+                part->suspended ? 0 : (int64_t)count);
     load[LOAD_CHUNKS] = (uint64_t)tenancy.chunks;
     load[LOAD_EXCLUSIVE] = (uint64_t)tenancy.excl;
     load[LOAD_HOST_EXCLUSIVE] = (uint64_t)tenancy.exclhost;
@@ -97,7 +99,7 @@ void calendar_count_run(struct calendar *calendar, const struct request *request
                         const struct stretch *chunks, int sign, int64_t end,
                         const struct bitmap *reserved)
 {
-    uint64_t *load = load_of(calendar, request, chunks->part, chunks->count);
+    uint64_t *load = load_of(calendar, request, chunks);
     if (reserved)
         bitmap_each(slot, reserved)
             load[LOAD_SLOTS + slot] = 0;
@@ -134,8 +136,7 @@ void booking_add_chunks(struct booking *booking, struct calendar *calendar,
                         const struct request *request, const node_list *nodes, bool reads_load)
 {
     for (struct stretch stretch = {0}; request_next_stretch(request, nodes, &stretch);)
-        add_node(booking, calendar, stretch.node,
-                 load_of(calendar, request, stretch.part, stretch.count), reads_load);
+        add_node(booking, calendar, stretch.node, load_of(calendar, request, &stretch), reads_load);
 }
 
 void booking_add_whole_node(struct booking *booking, struct calendar *calendar, size_t node)

@@ -56,7 +56,8 @@ static int64_t first_chance(const struct calendar *calendar, const struct reques
     uint64_t *ceiling = calendar->load;
     for (size_t slot = 0; slot < calendar->cluster->consumables.count; slot++)
         ceiling[LOAD_SLOTS + slot] = UINT64_MAX;
-    ceiling[LOAD_CHUNKS] = request->place.sharing == SHARING_SHARED ? UINT64_MAX : 0;
+    enum sharing sharing = sharing_at(calendar->cluster, request->place.word, node);
+    ceiling[LOAD_CHUNKS] = sharing == SHARING_SHARED ? UINT64_MAX : 0;
     ceiling[LOAD_EXCLUSIVE] = ceiling[LOAD_HOST_EXCLUSIVE] = 0;
     vec_each(claim, &part->claims) {
         if (claim->amount > available[claim->slot])

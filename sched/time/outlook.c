@@ -23,6 +23,9 @@ static int64_t time_on(const struct outlooks *outlooks, const struct outlook *ou
     const struct cluster *cluster = outlooks->cluster;
     if (node >= cluster->nodes.count || !bitmap_has(&cluster->all, node))
         return END_OF_TIME;
+    if (outlook->column == LOAD_CHUNKS &&
+        sharing_at(cluster, (enum sharing_word)outlook->amount, node) == SHARING_SHARED)
+        return 0;
     int64_t spare = 0;
     if (outlook->column != LOAD_CHUNKS)
         spare = cluster_row(cluster, cluster->available, node)[outlook->column - LOAD_SLOTS] -
@@ -83,8 +86,8 @@ outlook_list outlooks_for(struct outlooks *outlooks, const struct request *reque
                           const struct part *part)
 {
     outlook_list list = {0};
-    if (request->place.sharing != SHARING_SHARED)
-        vec_push(&list, outlook_open(outlooks, LOAD_CHUNKS, 0));
+    if (outlooks->cluster->whole_for[request->place.word])
+        vec_push(&list, outlook_open(outlooks, LOAD_CHUNKS, request->place.word));
     vec_each(claim, &part->claims) {
         int64_t power_of_two = (int64_t)1 << (63 - __builtin_clzll((uint64_t)claim->amount));
         vec_push(&list, outlook_open(outlooks, LOAD_SLOTS + claim->slot, power_of_two));

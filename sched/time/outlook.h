@@ -17,7 +17,7 @@ enum {
 
 struct outlook {
     size_t column;  /* of a load */
-    int64_t amount; /* for LOAD_CHUNKS, the node must be empty */
+    int64_t amount; /* for LOAD_CHUNKS a sharing_word, for which a whole node must be empty */
     uint64_t seen;
     int64_t *times;    /* by node; 0 if it is so already, and END_OF_TIME if it never is */
     int64_t *earliest; /* of those, for each word of a bitmap */

@@ -28,7 +28,7 @@ static struct tenancy tenancy_in(const uint64_t *load)
 }
 
 /* Whether what is on the other nodes of its host lets the request onto the node. */
-static bool host_admits(const struct window *window, size_t node)
+static bool host_admits(const struct window *window, size_t node, enum sharing sharing)
 {
     const struct calendar *calendar = window->calendar;
     const struct cluster *cluster = calendar->cluster;
@@ -42,7 +42,7 @@ static bool host_admits(const struct window *window, size_t node)
         timeline_load(line, window->span.start, calendar->now, load);
         timeline_raise(line, window->span, load);
         struct tenancy host = tenancy_in(load);
-        if (!tenancy_admits(&(struct tenancy){0}, &host, window->fit->request->place.sharing))
+        if (!tenancy_admits(&(struct tenancy){0}, &host, sharing))
             return false;
     }
     return true;
@@ -68,8 +68,8 @@ static bool is_open(const void *context, const struct part *part, size_t node)
     accepted &= timeline_raise(line, window->span, load);
     show_load(window, node, load);
     struct tenancy own = tenancy_in(load);
-    return accepted && tenancy_admits(&own, &own, request->place.sharing) &&
-           host_admits(window, node);
+    enum sharing sharing = sharing_at(calendar->cluster, request->place.word, node);
+    return accepted && tenancy_admits(&own, &own, sharing) && host_admits(window, node, sharing);
 }
 
 size_t window_room(const struct window *window, const struct part *part, size_t node)

@@ -69,6 +69,8 @@ static char *node_value(const struct server *server, const char *name, const cha
     struct error err;
     if (text_equal(name, "state"))
         return xstrdup(text_equal(text, "offline") ? "True" : "");
+    if (text_equal(name, "sharing"))
+        return xstrdup(*text ? node_sharing_canonical(text) : "");
     if (text_equal(name, "comment") || (resource && !*text))
         return xstrdup(text);
     return resource && resource_parse_value(resource, AVAILABLE, text, &amount, &err)

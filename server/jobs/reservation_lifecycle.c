@@ -58,11 +58,11 @@ void reservations_free(struct server *server)
         forget(server, server->reservations);
 }
 
-/* An exclusive one holds, and is charged for, all that its nodes have. True if that is news. */
+/* It holds, and is charged for, all of the nodes that it has to itself. True if that is news. */
 static bool take_whole_nodes(struct server *server, struct reservation *reservation)
 {
     struct shape *asked = reservation->shape;
-    if (!asked || !shape_is_exclusive(asked) || !reservation->nodes.count)
+    if (!asked || !reservation->nodes.count)
         return false;
     AUTO_FREE struct vnode **vnodes = xcalloc(reservation->nodes.count, sizeof(struct vnode *));
     for (size_t i = 0; i < reservation->nodes.count; i++)
@@ -345,6 +345,11 @@ void reservations_on_event(struct server *server, const struct event *event)
 {
     if (event->kind == EVENT_JOB_CHANGED && server->reservations)
         list_job(server, event->job);
+    if (event->kind == EVENT_VNODE_CHANGED && event->number)
+        table_each(reservation, server->reservations)
+            if (reservation_holds_nodes(reservation) &&
+                props_get(&reservation->held, event->vnode->object.name))
+                reservation_widen(server, reservation);
     if (event->kind != EVENT_OBJECT_CHANGED || event->object->kind != KIND_QUEUE)
         return;
     table_each(reservation, server->reservations)

@@ -327,7 +327,7 @@ bool limits_allow_run(const struct server *server, const struct job *job, const 
 bool limits_allow_whole_nodes(struct server *server, const struct job *job, struct shape *shape,
                               struct vnode *const *vnodes)
 {
-    if (!shape_is_exclusive(shape))
+    if (!takes_whole_nodes(server, shape, vnodes))
         return true;
     struct shape *charged = whole_nodes_shape(server, shape, vnodes);
     struct limit_breach breach;

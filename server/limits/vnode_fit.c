@@ -66,11 +66,12 @@ static bool has_claims_left(const struct vnode *vnode, const struct chunk *chunk
 bool vnodes_have_room(struct server *server, struct shape *shape, struct vnode *const *vnodes)
 {
     const select_spec *chunks = shape_chunks(server, shape);
-    enum sharing sharing = shape_place(shape).sharing;
+    enum sharing_word word = shape_place(shape).word;
     bool room = true;
     size_t at = 0;
     each_chunk(chunk, chunks) {
         struct vnode *vnode = vnodes[at];
+        enum sharing sharing = sharing_given(vnode->sharing, word);
         room = room && tenancy_admits(&vnode->tenancy, &vnode->machine->tenancy, sharing) &&
                has_claims_left(vnode, chunk, at == 0);
         vnode_assign(vnode, chunk, at++ == 0, false, 1);

@@ -20,6 +20,7 @@ static int64_t unbooked(const struct vnode *vnode, const struct resource *resour
 /* One of the run's nodes. */
 struct holding {
     const struct vnode *vnode;
+    bool whole;
     int64_t chunks; /* that have yet to get their share */
     UT_hash_handle hh;
     int64_t spare[]; /* by resource index: what no chunk has asked for, or got so far */
@@ -33,10 +34,29 @@ static struct holding *holding_of(const struct server *server, struct holding **
         return holding;
     holding = xcalloc(1, sizeof *holding + server->config.resources.count * sizeof(int64_t));
     holding->vnode = vnode;
-    each_amount(slot, server)
-        holding->spare[(*slot)->index] = unbooked(vnode, *slot);
     HASH_ADD_PTR(*table, vnode, holding);
     return holding;
+}
+
+static void hold_whole(const struct server *server, struct holding **table,
+                       const struct vnode *vnode)
+{
+    struct holding *holding = holding_of(server, table, vnode);
+    holding->whole = true;
+    each_amount(slot, server)
+        holding->spare[(*slot)->index] = unbooked(vnode, *slot);
+}
+
+/* The job cannot use the other nodes of a host that it has, but it keeps everyone else from them.
+ */
+static void hold_node(const struct server *server, struct holding **table,
+                      const struct vnode *vnode, enum sharing sharing)
+{
+    if (sharing == SHARING_EXCL)
+        hold_whole(server, table, vnode);
+    else if (sharing == SHARING_EXCLHOST)
+        vec_each(fellow, &vnode->machine->vnodes)
+            hold_whole(server, table, *fellow);
 }
 
 static void hold_chunk(struct holding *holding, const struct chunk *chunk)
@@ -49,23 +69,21 @@ static void hold_chunk(struct holding *holding, const struct chunk *chunk)
     }
 }
 
-/* The job cannot use the other nodes of its hosts, but it keeps everyone else from them. */
-static void hold_hosts(const struct server *server, struct holding **table)
+/* Its whole nodes, and what it asks of the others. */
+static int64_t total_held(const struct holding *table, const select_spec *chunks,
+                          struct vnode *const *vnodes, const struct resource *resource)
 {
-    for (const struct holding *holding = *table; holding && holding->chunks;
-         holding = holding->hh.next)
-        vec_each(fellow, &holding->vnode->machine->vnodes)
-            holding_of(server, table, *fellow);
-}
-
-static void charge(const struct server *server, const struct holding *table, props *resources)
-{
-    each_amount(slot, server) {
-        int64_t total = 0;
-        table_each(holding, table)
-            amount_add_capped(&total, vnode_available(holding->vnode, *slot), 1);
-        charge_whole_nodes(resources, *slot, total);
+    int64_t total = 0;
+    table_each(holding, table)
+        if (holding->whole)
+            amount_add_capped(&total, vnode_available(holding->vnode, resource), 1);
+    each_chunk(chunk, chunks) {
+        const struct vnode *vnode = *vnodes++;
+        const struct holding *holding = table_find_key(table, vnode);
+        if (!holding->whole)
+            amount_add_capped(&total, chunk_amount(chunk, resource->name), 1);
     }
+    return total;
 }
 
 /* The chunks of a node share evenly what is spare. Sizes are booked in kb. */
@@ -127,20 +145,31 @@ static char *widen_select(const struct server *server, struct holding **table,
     return buf_take(&select);
 }
 
+bool takes_whole_nodes(struct server *server, struct shape *shape, struct vnode *const *vnodes)
+{
+    enum sharing_word word = shape_place(shape).word;
+    for (int64_t i = select_chunk_count(shape_chunks(server, shape)); i-- > 0;)
+        if (sharing_given(vnodes[i]->sharing, word) != SHARING_SHARED)
+            return true;
+    return false;
+}
+
 struct shape *whole_nodes_shape(struct server *server, struct shape *shape,
                                 struct vnode *const *vnodes)
 {
-    if (!shape_is_exclusive(shape))
+    if (!takes_whole_nodes(server, shape, vnodes))
         return shape_hold(shape);
     const select_spec *chunks = shape_chunks(server, shape);
+    enum sharing_word word = shape_place(shape).word;
     struct holding *table = NULL;
     struct vnode *const *vnode = vnodes;
+    for (int64_t i = select_chunk_count(chunks); i-- > 0;)
+        hold_node(server, &table, vnodes[i], sharing_given(vnodes[i]->sharing, word));
     each_chunk(chunk, chunks)
         hold_chunk(holding_of(server, &table, *vnode++), chunk);
-    if (shape_place(shape).sharing == SHARING_EXCLHOST)
-        hold_hosts(server, &table);
     AUTO_PROPS props resources = props_copy(&shape->resources);
-    charge(server, table, &resources);
+    each_amount(slot, server)
+        charge_whole_nodes(&resources, *slot, total_held(table, chunks, vnodes, *slot));
     AUTO_FREE char *select = widen_select(server, &table, chunks, vnodes);
     table_clear(table, free);
     /* A select that is too long could not be read back. That takes thousands of unlike nodes. */
@@ -151,8 +180,6 @@ struct shape *whole_nodes_shape(struct server *server, struct shape *shape,
 struct shape *whole_nodes_keep(struct server *server, struct shape *changed,
                                const struct shape *present)
 {
-    if (!shape_is_exclusive(present))
-        return shape_hold(changed);
     AUTO_PROPS props resources = props_copy(&changed->resources);
     each_amount(slot, server)
         props_set(&resources, (*slot)->name, props_get(&present->resources, (*slot)->name));
@@ -160,11 +187,12 @@ struct shape *whole_nodes_keep(struct server *server, struct shape *changed,
 }
 
 /* A row of amounts for each node that runs jobs, by resource index, but none for a node that is
- * like the one before. Every new request for whole nodes reads them all. */
+ * like the one before. A last column is 1 if a job can have the node to itself. Every new request
+ * for whole nodes reads them all. */
 static void measure_nodes(struct server *server)
 {
     struct config *config = &server->config;
-    size_t width = server->config.resources.count;
+    size_t width = server->config.resources.count + 1;
     if (config->node_sizes_at == server->config.cluster_edition && config->node_sizes.count)
         return;
     config->node_sizes_at = server->config.cluster_edition;
@@ -175,6 +203,7 @@ static void measure_nodes(struct server *server)
         size_t end = config->node_sizes.count;
         each_amount(slot, server)
             row[(*slot)->index] = vnode_available(vnode, *slot);
+        row[width - 1] = vnode->sharing != IGNORE_EXCL;
         if (host_is_login(vnode->host) ||
             (end && memcmp(config->node_sizes.items + end - width, row, width * sizeof *row) == 0))
             continue;
@@ -192,17 +221,18 @@ static bool could_hold(const int64_t *sizes, const struct chunk *chunk)
     return true;
 }
 
-/* The least that any node has which could hold the chunk, or 0. */
+/* The least that any node gives whole which could hold the chunk, or 0. */
 static int64_t smallest(struct server *server, const struct chunk *chunk,
                         const struct resource *resource)
 {
     const struct config *config = &server->config;
     int64_t least = -1;
     measure_nodes(server);
-    for (size_t at = 0; at < config->node_sizes.count; at += server->config.resources.count) {
+    for (size_t at = 0; at < config->node_sizes.count; at += config->resources.count + 1) {
         const int64_t *sizes = config->node_sizes.items + at;
-        if ((least < 0 || sizes[resource->index] < least) && could_hold(sizes, chunk))
-            least = sizes[resource->index];
+        int64_t amount = sizes[config->resources.count] ? sizes[resource->index] : 0;
+        if ((least < 0 || amount < least) && could_hold(sizes, chunk))
+            least = amount;
     }
     return least < 0 ? 0 : least;
 }

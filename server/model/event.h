@@ -42,7 +42,7 @@ enum event_kind {
     EVENT_SUBJOB_FINISHED, /* also for one that was deleted while it waited for another run */
     EVENT_RUN_ENDED,       /* for good, on its nodes. Its job has yet to be refreshed */
 
-    EVENT_VNODE_CHANGED,  /* vnode: in what it offers, or in whether it is usable */
+    EVENT_VNODE_CHANGED,  /* vnode, number: 1 if its sharing is among what has changed */
     EVENT_HOST_CONNECTED, /* host, message: its agent's hello */
     EVENT_HOST_REPORTED,  /* host, message: news from its hooks */
 

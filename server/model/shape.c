@@ -275,7 +275,7 @@ struct place shape_place(const struct shape *shape)
 
 bool shape_is_exclusive(const struct shape *shape)
 {
-    return shape_place(shape).sharing != SHARING_SHARED;
+    return shape_place(shape).word >= WORD_EXCL;
 }
 
 bool shape_names_resource(struct server *server, struct shape *shape, const char *name)

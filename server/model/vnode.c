@@ -118,6 +118,17 @@ static props effective_attributes(const struct server *server, const struct vnod
     return effective;
 }
 
+/* It holds at once for the runs that are there. They keep the amounts that they were given. */
+static void set_sharing(struct vnode *vnode, enum node_sharing sharing)
+{
+    count_on_machine(vnode, -1);
+    vnode->sharing = sharing;
+    vnode->tenancy = (struct tenancy){0};
+    for (enum sharing_word word = 0; word < SHARING_WORDS; word++)
+        tenancy_add(&vnode->tenancy, sharing_given(sharing, word), vnode->tenants[word]);
+    count_on_machine(vnode, 1);
+}
+
 /* Takes over `effective`. */
 static void set_effective(struct config *config, struct vnode *vnode, props effective)
 {
@@ -125,6 +136,7 @@ static void set_effective(struct config *config, struct vnode *vnode, props effe
         props_free(&config->served_queues);
     props_free(&vnode->effective);
     vnode->effective = effective;
+    set_sharing(vnode, node_sharing_of(&effective));
     if (!text_equal(vnode_host_resource(vnode), vnode->machine->name)) {
         leave_machine(config, vnode);
         join_machine(config, vnode, vnode_host_resource(vnode));
@@ -143,12 +155,13 @@ void vnode_refresh(struct server *server, struct vnode *vnode)
     bool changed = usable != vnode->usable || !props_equal(&effective, &vnode->effective);
     if (usable != vnode->usable || !vnode->state_changed)
         vnode->state_changed = server_now(server);
+    bool reshared = node_sharing_of(&effective) != vnode->sharing;
     set_effective(&server->config, vnode, effective);
     vnode->usable = usable;
     if (!changed)
         return;
     server->config.cluster_edition++;
-    emit(server, EVENT_VNODE_CHANGED, .vnode = vnode);
+    emit(server, EVENT_VNODE_CHANGED, .vnode = vnode, .number = reshared);
 }
 
 void host_refresh(struct server *server, const struct host *host)
@@ -228,7 +241,7 @@ void vnode_assign(struct vnode *vnode, const struct chunk *chunk, bool first, bo
 void vnodes_book(struct server *server, struct run *run, const struct host *only, int sign)
 {
     const select_spec *chunks = shape_chunks(server, run->shape);
-    enum sharing sharing = shape_place(run->shape).sharing;
+    enum sharing_word word = shape_place(run->shape).word;
     bool suspended = run->state == RUN_SUSPENDED;
     size_t at = 0;
     each_chunk(chunk, chunks) {
@@ -239,6 +252,8 @@ void vnodes_book(struct server *server, struct run *run, const struct host *only
         vnode_assign(vnode, chunk, site == run->sites.items, suspended, sign);
         if (suspended)
             continue;
+        enum sharing sharing = sharing_given(vnode->sharing, word);
+        vnode->tenants[word] += sign;
         tenancy_add(&vnode->tenancy, sharing, sign);
         tenancy_add(&vnode->machine->tenancy, sharing, sign);
         vnode->last_used = server_now(server);

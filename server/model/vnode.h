@@ -34,7 +34,9 @@ struct vnode {
 
     VEC(struct vnode_slot) slots;
     VEC(int64_t) assigned; /* by resource index */
-    struct tenancy tenancy;
+    enum node_sharing sharing;
+    int64_t tenants[SHARING_WORDS]; /* chunks, by what their jobs say */
+    struct tenancy tenancy;         /* the same, by what they are given */
     size_t taken_slots, maintained_chunks;
 };
 

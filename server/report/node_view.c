@@ -6,7 +6,7 @@
 char *vnode_state(const struct server *server, const struct vnode *vnode)
 {
     const struct resource *ncpus = resource_find(&server->config.resources, "ncpus");
-    bool exclusive = vnode->tenancy.excl || vnode->tenancy.exclhost;
+    bool exclusive = vnode->tenancy.excl || vnode->machine->tenancy.exclhost;
     bool full = vnode->tenancy.chunks && !vnode_left(vnode, ncpus);
     const struct {
         bool holds;

@@ -318,6 +318,13 @@ static void put_of_identity(struct field *field, enum job_attribute which)
     }
 }
 
+/* A run's own select has all of the nodes that it has to itself. */
+static const char *select_as_asked(const struct shape *shape, const struct member *member)
+{
+    bool unaltered = member && props_equal(&shape->asked, &member->shape->asked);
+    return (unaltered || shape_is_exclusive(shape) ? member->shape : shape)->select;
+}
+
 static void put_of_member(struct field *field, enum job_attribute which)
 {
     const struct job *job = field->job;
@@ -327,9 +334,7 @@ static void put_of_member(struct field *field, enum job_attribute which)
     case JOB_RESOURCE_LIST:
         return put_resource_list(field->view, field->out, field->shape);
     case JOB_SCHEDSELECT:
-        return put_str(
-            field->out, field->name,
-            (shape_is_exclusive(field->shape) ? field->member->shape : field->shape)->select);
+        return put_str(field->out, field->name, select_as_asked(field->shape, field->member));
     case JOB_QUEUE_TYPE: {
         const struct queue *queue = queue_find(field->server, field->shape->queue);
         put_str(field->out, field->name, queue && queue_routes(queue) ? "R" : "E");

@@ -25,6 +25,14 @@ NODE_STATES = {
     "state-unknown": constants.ND_STATE_UNKNOWN,
     "maintenance": constants.ND_MAINTENANCE,
 }
+SHARINGS = {
+    "default_shared": constants.ND_DEFAULT_SHARED,
+    "default_excl": constants.ND_DEFAULT_EXCL,
+    "ignore_excl": constants.ND_IGNORE_EXCL,
+    "force_excl": constants.ND_FORCE_EXCL,
+    "default_exclhost": constants.ND_DEFAULT_EXCLHOST,
+    "force_exclhost": constants.ND_FORCE_EXCLHOST,
+}
 
 # OpenPBS has these. They read as None, and setting one is logged and does nothing.
 FOREIGN_JOB_ATTRIBUTES = {
@@ -148,10 +156,18 @@ class _queue(Object):
         return job if job and job.queue == self else None
 
 
+def _sharing_name(value: Any) -> str:
+    for name, number in SHARINGS.items():
+        if value in (name, number):
+            return name
+    raise ValueError(f"sharing is one of ND_{', ND_'.join(SHARINGS).upper()}, not {value!r}")
+
+
 class _vnode(Object):
     _kind = "node"
     _wrappers = {
         "queue": _queue,
+        "sharing": lambda text: pbs_int(SHARINGS[text]),
         "state": lambda text: pbs_int(sum(NODE_STATES.get(word, 0) for word in text.split(","))),
     }
 
@@ -169,12 +185,14 @@ class _vnode(Object):
             return None
 
     def _may_change(self, name: str) -> bool:
-        return self._writable and name in ("state", "comment", "resources_available")
+        return self._writable and name in ("state", "comment", "sharing", "resources_available")
 
     def _set(self, name: str, value: Any) -> None:
         require_writable(self._may_change(name) and name != "resources_available", name)
         if name == "state":
             value = "offline" if int(value) & constants.ND_OFFLINE else "free"
+        if name == "sharing" and value is not None:
+            value = _sharing_name(value)
         self._changes[name] = "" if value is None else to_text("string", value)
 
     def _report(self) -> dict[str, str]:

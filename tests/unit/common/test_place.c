@@ -7,18 +7,18 @@ TEST(parts_come_in_any_order_and_case)
         const char *text;
         struct place place;
     } examples[] = {
-        {"free", {PLACE_FREE, SHARING_SHARED, ""}},
-        {"excl", {PLACE_FREE, SHARING_EXCL, ""}},
-        {"Scatter:EXCLHOST", {PLACE_SCATTER, SHARING_EXCLHOST, ""}},
-        {"shared:pack", {PLACE_PACK, SHARING_SHARED, ""}},
-        {"group=rack:vscatter", {PLACE_VSCATTER, SHARING_SHARED, "rack"}},
+        {"free", {PLACE_FREE, WORD_NONE, ""}},
+        {"excl", {PLACE_FREE, WORD_EXCL, ""}},
+        {"Scatter:EXCLHOST", {PLACE_SCATTER, WORD_EXCLHOST, ""}},
+        {"shared:pack", {PLACE_PACK, WORD_SHARED, ""}},
+        {"group=rack:vscatter", {PLACE_VSCATTER, WORD_NONE, "rack"}},
     };
     each_row(row, examples) {
         struct place place;
         struct error err;
         assert_true(place_parse(row->text, &place, &err));
         assert_int_equal(place.arrangement, row->place.arrangement);
-        assert_int_equal(place.sharing, row->place.sharing);
+        assert_int_equal(place.word, row->place.word);
         assert_string_equal(place.group, row->place.group);
     }
 }

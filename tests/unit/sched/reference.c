@@ -16,11 +16,18 @@ static bool covers(const struct world *world, const struct plain_run *run, int t
     return run->start <= time && time < end_of(world, run);
 }
 
+/* Whether a chunk on node `a` keeps other jobs off node `b`. */
 static bool excludes(const struct world *world, const struct plain_member *member, int a, int b)
 {
-    if (member->place.sharing == SHARING_EXCLHOST)
+    enum sharing_word word = member->place.word;
+    enum node_sharing node = world->nodes[a].sharing;
+    if (node == IGNORE_EXCL)
+        return false;
+    if (word == WORD_EXCLHOST || node == FORCE_EXCLHOST ||
+        (word == WORD_NONE && node == DEFAULT_EXCLHOST))
         return world->nodes[a].host == world->nodes[b].host;
-    return member->place.sharing == SHARING_EXCL && a == b;
+    return a == b &&
+           (word == WORD_EXCL || node == FORCE_EXCL || (word == WORD_NONE && node == DEFAULT_EXCL));
 }
 
 static bool may_stand_together(const struct world *world, const struct place *place, int a, int b)
@@ -42,7 +49,7 @@ static struct taken taken_by_others(const struct world *world, const struct plai
             bool here = other->nodes[i] == node;
             taken.barred |=
                 excludes(world, run->member, node, other->nodes[i]) ||
-                excludes(world, theirs, node, other->nodes[i]) ||
+                excludes(world, theirs, other->nodes[i], node) ||
                 (here && theirs->filter == NO_CPUS_ASSIGNED && other->start > run->start);
             taken.ncpus += here ? theirs->ncpus[i] : 0;
             taken.mem += here ? theirs->mem[i] : 0;

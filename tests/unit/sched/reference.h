@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "common/base/vec.h"
-#include "common/pbs/place.h"
+#include "common/pbs/fit.h"
 #include "tests/unit/sched/server.h"
 
 enum {
@@ -25,6 +25,7 @@ enum plain_filter {
 struct plain_node {
     int ncpus, mem, host, model;
     bool down;
+    enum node_sharing sharing;
 };
 
 struct plain_member {

@@ -58,7 +58,8 @@ static void put_settings(struct writer *out, const strings *words, bool of_node)
 {
     vec_each(word, words) {
         const char *sign = strchr(*word, '=');
-        bool bare = !of_node || text_starts_with(*word, "queue=") || **word == 'P';
+        bool bare = !of_node || text_starts_with(*word, "queue=") ||
+                    text_starts_with(*word, "sharing=") || **word == 'P';
         if (!sign)
             continue;
         AUTO_FREE char *name =

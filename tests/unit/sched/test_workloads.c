@@ -11,6 +11,8 @@ enum {
 
 static const char *const queues[QUEUES] = {"low", "work", "high"};
 static const char *const filters[] = {NULL, "model == 'm1'", "not resources_assigned['ncpus']"};
+static const char *const sharings[] = {"default_shared", "default_excl", "default_exclhost",
+                                       "ignore_excl",    "force_excl",   "force_exclhost"};
 
 enum weather {
     UNTIMED,   /* no walltimes and no calendar; a set's members differ in their queues */
@@ -185,16 +187,24 @@ static void check_reasons(const struct trial *trial)
 static void send_node(struct trial *trial, int at)
 {
     const struct plain_node *node = &trial->world.nodes[at];
-    AUTO_FREE char *description =
-        xasprintf("%c ncpus=%d mem=%dgb host=h%d model=m%d %s", 'a' + at, node->ncpus, node->mem,
-                  node->host, node->model, node->down ? "down" : "");
+    AUTO_FREE char *description = xasprintf(
+        "%c ncpus=%d mem=%dgb host=h%d model=m%d sharing=%s %s", 'a' + at, node->ncpus, node->mem,
+        node->host, node->model, sharings[node->sharing], node->down ? "down" : "");
     put_node(trial->server, description);
+}
+
+/* The reference counts only what is asked against a limit. */
+static enum node_sharing invent_sharing(const struct trial *trial)
+{
+    bool usual = trial->world.ncpus_per_owner || below(3);
+    return usual ? DEFAULT_SHARED : (enum node_sharing)below(COUNT_OF(sharings));
 }
 
 static void replace_node(struct trial *trial, int at)
 {
-    trial->world.nodes[at] =
-        (struct plain_node){2 + below(7), 2 + below(7), below(4), below(MODELS), 0};
+    struct plain_node *node = &trial->world.nodes[at];
+    *node = (struct plain_node){2 + below(7), 2 + below(7), below(4), .model = below(MODELS)};
+    node->sharing = invent_sharing(trial);
     send_node(trial, at);
 }
 
@@ -219,7 +229,8 @@ static void invent_select(struct plain_member *member)
 static struct ask invent_member(struct plain_member *member, int queue, bool timed, bool limited)
 {
     static const char *const arrangements[] = {"free", "free", "pack", "scatter", "vscatter"};
-    static const char *const extras[] = {"", "", "", "", ":group=model", ":excl", ":exclhost"};
+    static const char *const extras[] = {"",      "",         "", ":shared", ":group=model",
+                                         ":excl", ":exclhost"};
     struct error err;
     invent_select(member);
     snprintf(member->place_text, sizeof member->place_text, "%s%s",
@@ -287,6 +298,7 @@ static void random_event(struct trial *trial)
         replace_node(trial, node);
     } else if (choice == 1) {
         world->nodes[node].down = !world->nodes[node].down;
+        world->nodes[node].sharing = invent_sharing(trial);
         send_node(trial, node);
     } else if (choice < 8 && world->job_count < JOBS) {
         submit_random_job(trial);
@@ -301,12 +313,12 @@ static void set_up_site(struct trial *trial)
     *world = (struct world){.now = 1, .licences = LICENCES};
     memset(trial->last_estimates, 0, sizeof trial->last_estimates);
     trial->server->now = world->now;
+    world->ncpus_per_owner = trial->weather == TURBULENT && below(2) ? 8 + below(12) : 0;
     for (int node = 0; node < NODES; node++)
         replace_node(trial, node);
     if (trial->weather == UNTIMED)
         return;
     world->depth = 1 + below(6);
-    world->ncpus_per_owner = trial->weather == TURBULENT && below(2) ? 8 + below(12) : 0;
     world->maintenance.node = below(NODES);
     world->maintenance.start = 1 + below(80);
     world->maintenance.end = world->maintenance.start + 1 + below(40);
