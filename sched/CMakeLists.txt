@@ -24,8 +24,11 @@ add_library(sched STATIC
     explain/why_never.c
     explain/why_nodes.c
     policy/choice.c
+    policy/clearing.c
+    policy/displacement.c
     policy/estimates.c
     policy/fewest.c
+    policy/idle_room.c
     policy/lenders.c
     policy/new_reservations.c
     policy/offer.c
@@ -33,7 +36,9 @@ add_library(sched STATIC
     policy/plan.c
     policy/plan_pools.c
     policy/reserved_share.c
+    policy/scavenged_limits.c
     policy/search.c
+    policy/tentative.c
     policy/wait_list.c
     state/bookings.c
     state/cohorts.c
@@ -50,6 +55,7 @@ add_library(sched STATIC
     state/reservations.c
     state/rule_changes.c
     state/run_limits.c
+    state/scavengers.c
     state/scoring.c
     state/soft_limits.c
     state/stops.c

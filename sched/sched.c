@@ -5,6 +5,7 @@
 #include "sched/explain/inquiries.h"
 #include "sched/explain/questions.h"
 #include "sched/explain/why_never.h"
+#include "sched/policy/clearing.h"
 #include "sched/policy/new_reservations.h"
 #include "sched/policy/pass.h"
 #include "sched/state/priority.h"
@@ -91,6 +92,12 @@ static void answer_questions(struct sched *sched, bool after_pass, struct writer
     sched->questions.count = kept;
 }
 
+/* 0 is never. */
+static int64_t sooner(int64_t a, int64_t b)
+{
+    return !a || (b && b < a) ? b : a;
+}
+
 int64_t sched_step(struct sched *sched, struct writer *out)
 {
     struct mirror *mirror = &sched->mirror;
@@ -107,5 +114,5 @@ int64_t sched_step(struct sched *sched, struct writer *out)
     inquiries_step(&sched->inquiries, mirror, sched->pass_due, out);
     sched->pass_due = mirror->rules_stamp != rules_stamp; /* a reservation has got its nodes */
     bool soon = mirror->top_jobs.doubts_remain || mirror->budget.unfinished;
-    return soon ? mirror->now + 1 : priority_next_renewal(mirror);
+    return soon ? mirror->now + 1 : sooner(priority_next_renewal(mirror), next_clearing(mirror));
 }

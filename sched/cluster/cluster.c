@@ -370,3 +370,12 @@ const struct column *cluster_column(const struct cluster *cluster, const struct 
     }
     return *column;
 }
+
+struct bitmap cluster_hosts_of(const struct cluster *cluster, const node_list *nodes)
+{
+    struct bitmap set = bitmap_empty(cluster->nodes.count);
+    vec_each(node, nodes)
+        vec_each(fellow, &cluster->hosts->items[cluster->nodes.items[*node]->host])
+            bitmap_put(&set, *fellow, true);
+    return set;
+}

@@ -66,6 +66,9 @@ void cluster_arrange(struct cluster *cluster);
 /* The index of each, or GONE_NODE. The caller frees the list. */
 node_list cluster_look_up(const struct cluster *cluster, const char *const *names, size_t count);
 
+/* These nodes, and the others of their hosts. */
+struct bitmap cluster_hosts_of(const struct cluster *cluster, const node_list *nodes);
+
 size_t cluster_slot(const struct cluster *cluster, const struct resource *consumable);
 
 /* A node's row in `available`, or in a table like it. */

@@ -31,6 +31,7 @@ struct filter {
     char *last_error;
 
     struct bitmap refusals;
+    const struct change_list *refusals_follow;
     uint64_t refusals_seen;
     UT_hash_handle hh;
     char name[]; /* its text */
@@ -277,6 +278,9 @@ const struct selection *filter_selection(const struct filter *filter)
 struct bitmap *filter_refusals(struct filter *filter, const struct change_list *present)
 {
     size_t rows = filter_reach(filter)->size;
+    if (filter->refusals_follow != present)
+        bitmap_free(&filter->refusals);
+    filter->refusals_follow = present;
     if (!filter->refusals.size)
         filter->refusals = bitmap_empty(rows);
     else

@@ -134,3 +134,16 @@ size_t part_room(const struct occupancy *occupancy, const struct request *reques
     size_t room = occupancy_room(occupancy, request, part, node);
     return room && occupancy_passes_filters(occupancy, part, node) ? room : 0;
 }
+
+bool occupancy_fits(struct occupancy *occupancy, const struct request *request,
+                    const node_list *nodes)
+{
+    bool fit = true;
+    for (struct stretch stretch = {0}; request_next_stretch(request, nodes, &stretch);) {
+        fit &= occupancy_room(occupancy, request, stretch.part, stretch.node) >= stretch.count;
+        occupancy_try(occupancy, stretch.part, stretch.node, (int64_t)stretch.count);
+    }
+    for (struct stretch stretch = {0}; request_next_stretch(request, nodes, &stretch);)
+        occupancy_try(occupancy, stretch.part, stretch.node, -(int64_t)stretch.count);
+    return fit;
+}

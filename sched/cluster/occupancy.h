@@ -57,6 +57,10 @@ size_t occupancy_room(const struct occupancy *occupancy, const struct request *r
 size_t part_room(const struct occupancy *occupancy, const struct request *request,
                  const struct part *part, size_t node);
 
+/* Whether there is such room for all the chunks together, each on its node. */
+bool occupancy_fits(struct occupancy *occupancy, const struct request *request,
+                    const node_list *nodes);
+
 static inline int64_t occupancy_left(const struct occupancy *occupancy, size_t node, size_t slot)
 {
     size_t cell = node * occupancy->cluster->consumables.count + slot;

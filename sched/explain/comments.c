@@ -61,7 +61,7 @@ static char *reason_for(struct mirror *mirror, const struct member *member)
     if (!shape->queue->started)
         return xstrdup(NOT_RUNNING "Queue not started.");
     struct fit_cache *fit = shape_fit_cache(mirror, shape);
-    if (!draws_fit(&shape->cache->draws, span_needed(mirror->now, 1), mirror->now, &breach) &&
+    if (!pools_suffice_now(mirror, shape, &breach) &&
         fit_cache_feasibility(fit, mirror->idle) != INFEASIBLE) {
         AUTO_FREE char *phrase = limit_breach_phrase(&breach);
         return xasprintf("%s%s", breach.wanted > breach.limit ? NEVER_RUNS : NOT_RUNNING, phrase);

@@ -5,6 +5,7 @@
 #include "sched/cluster/node_sort.h"
 #include "sched/explain/comments.h"
 #include "sched/explain/why_never.h"
+#include "sched/policy/displacement.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
 #include "sched/state/updates.h"
@@ -29,18 +30,32 @@ static bool answer_filter(struct mirror *mirror, const wire_value *question, str
     return valid;
 }
 
+static bool put_place(struct mirror *mirror, const struct member *member, struct writer *out)
+{
+    struct offer offer = {member, .start = mirror->now};
+    run_list runs = {0};
+    victim_list victims = {0};
+    bool fits = fit_cache_place(shape_fit_cache(mirror, member->shape), &offer.nodes) &&
+                scavengers_in_way(mirror, &offer, LEEWAY_ANY, &runs);
+    vec_each(run, &runs)
+        add_scavenger(&victims, *run);
+    if (fits) {
+        PUT_FIELDS(out, place_answer, {.member = member->number});
+        put_nodes(out, KEY(place_answer, nodes), &mirror->cluster, &offer.nodes);
+        put_victims(out, KEY(place_answer, victims), &victims);
+    }
+    vec_free(&victims);
+    vec_free(&runs);
+    vec_free(&offer.nodes);
+    return fits;
+}
+
 static bool place_first(struct mirror *mirror, const struct candidate *asked, struct writer *out,
                         struct error *err)
 {
-    member_each(member, asked) {
-        node_list nodes = {0};
-        if (fit_cache_place(shape_fit_cache(mirror, member->shape), &nodes)) {
-            PUT_FIELDS(out, place_answer, {.member = member->number});
-            put_nodes(out, KEY(place_answer, nodes), &mirror->cluster, &nodes);
-            vec_free(&nodes);
+    member_each(member, asked)
+        if (put_place(mirror, member, out))
             return true;
-        }
-    }
     if (!asked->member_count)
         return fail_code(err, E_BAD_STATE);
     AUTO_FREE char *cause = no_fit_cause(asked->members[0].shape->cache->fit, mirror->idle);

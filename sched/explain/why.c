@@ -69,8 +69,7 @@ static bool find_shortage(struct finding *finding)
 {
     const struct mirror *mirror = finding->mirror;
     struct limit_breach breach;
-    if (draws_fit(&finding->member->shape->cache->draws, span_needed(mirror->now, 1), mirror->now,
-                  &breach))
+    if (pools_suffice_now(mirror, finding->member->shape, &breach))
         return false;
     AUTO_FREE char *holder =
         breach.queue ? xasprintf("queue %s", breach.queue) : xstrdup("the cluster");
@@ -187,6 +186,17 @@ static void explain_wait(struct finding *finding)
         state_place(finding);
 }
 
+static void explain_scavenging(struct finding *finding, bool has_room)
+{
+    if (has_room)
+        add_line(&finding->lines, "Enough is idle now, but a job or a reservation is about to need "
+                                  "it, or maintenance has it.");
+    add_line(&finding->lines,
+             "Queue %s is preemptible, so it starts only on what is idle, and nothing is kept for "
+             "it.",
+             finding->member->shape->queue->name);
+}
+
 /* A node that is out of service may be small enough. */
 static void explain_overcharge(struct finding *finding, const struct limit_breach *breach)
 {
@@ -231,10 +241,15 @@ static void investigate(struct finding *finding)
         return;
     }
     node_list nodes = {0};
-    if (!short_in_pool && fit_cache_place(fit, &nodes))
-        explain_conflict(finding, &nodes);
+    bool has_room = !short_in_pool && fit_cache_place(fit, &nodes);
+    if (shape->queue->preemptible) {
+        explain_scavenging(finding, has_room);
+    } else {
+        if (has_room)
+            explain_conflict(finding, &nodes);
+        explain_wait(finding);
+    }
     vec_free(&nodes);
-    explain_wait(finding);
 }
 
 static void put_distinct_nodes(const struct finding *finding, struct writer *out)
@@ -266,7 +281,8 @@ static void put_finding(const struct finding *finding, struct writer *out)
 /* The number of the member that the set waits for although this one could start, or 0. */
 static int64_t faster_member(const struct finding *finding)
 {
-    if (!finding->member->candidate->by_finish || !finding->member->shape->queue->started)
+    if (!finding->member->candidate->by_finish || !finding->member->shape->queue->started ||
+        finding->member->shape->queue->preemptible)
         return 0;
     if (finding->own)
         return finding->own->member;

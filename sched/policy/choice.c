@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "sched/policy/scavenged_limits.h"
 #include "sched/state/bookings.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/whole_nodes.h"
@@ -33,6 +34,8 @@ bool would_crowd_top_job(struct mirror *mirror, const struct member *member,
 {
     if (!mirror->limited || !mirror->top_jobs.entries.count)
         return false;
+    if (member->shape->queue->preemptible)
+        return scavenger_crowds_top_job(mirror, member, breach);
     const props *asked = &member->shape->resources;
     bool crowds = false;
     run_limits_count(mirror, &member->candidate->identity, member->shape, asked, 1);
@@ -242,6 +245,22 @@ const struct member *choice_worth_awaiting(struct choice *choice, const struct o
         choice->unplaced_visits += cost;
         if (offer_any_later(mirror, member, deadline, &choice->trial))
             return member;
+    }
+    return NULL;
+}
+
+const struct offer *choice_scavenger_instead(struct choice *choice)
+{
+    struct mirror *mirror = choice->mirror;
+    const struct offer *best = &choice->best;
+    const struct candidate *candidate = best->member->candidate;
+    if (best->member->shape->queue->preemptible || candidate->stays_ordinary)
+        return NULL;
+    member_each(member, candidate) {
+        int64_t saving = candidate->by_finish ? best->duration - member->shape->longest : 0;
+        if (member->shape->queue->preemptible && (saving ? saving > 0 : member < best->member) &&
+            member->lane && is_allowed(mirror, member) && offer_now(mirror, member, &choice->trial))
+            return &choice->trial;
     }
     return NULL;
 }

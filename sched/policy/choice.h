@@ -23,6 +23,10 @@ bool choose(struct choice *choice, struct member *first, const struct top_job *h
  * would rather wait for, or NULL. */
 const struct member *choice_worth_awaiting(struct choice *choice, const struct offer *at_once);
 
+/* For a job that could start now as `best`: the start of a scavenger member that it prefers to
+ * that, or NULL. */
+const struct offer *choice_scavenger_instead(struct choice *choice);
+
 /* Whether the member's start would put a top job over a run limit. */
 bool would_crowd_top_job(struct mirror *mirror, const struct member *member,
                          struct limit_breach *breach);

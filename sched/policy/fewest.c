@@ -47,6 +47,14 @@ static void spare_among(struct sparing *sparing, size_t first, size_t end)
     spare_in_halves(sparing, first, end);
 }
 
+static void keep_unspared(run_list *runs, size_t freed)
+{
+    runs->count = 0;
+    for (size_t i = 0; i < freed; i++)
+        if (runs->items[i])
+            runs->items[runs->count++] = runs->items[i];
+}
+
 bool fewest_runs(const struct run_trial *trial, run_list *runs)
 {
     struct sparing sparing = {trial, .runs = runs->items};
@@ -63,9 +71,19 @@ bool fewest_runs(const struct run_trial *trial, run_list *runs)
     spare_in_halves(&sparing, 0, freed);
     if (!sparing.last_fitted)
         test(&sparing);
-    runs->count = 0;
-    for (size_t i = 0; i < freed; i++)
-        if (runs->items[i])
-            runs->items[runs->count++] = runs->items[i];
+    keep_unspared(runs, freed);
     return true;
+}
+
+void spare_each(const struct run_trial *trial,
+                bool (*may_stay)(void *context, const struct run *run), run_list *runs)
+{
+    for (size_t i = runs->count; i-- > 0;) {
+        trial->count(trial->context, runs->items[i], 1);
+        if (may_stay(trial->context, runs->items[i]))
+            runs->items[i] = NULL;
+        else
+            trial->count(trial->context, runs->items[i], -1);
+    }
+    keep_unspared(runs, runs->count);
 }

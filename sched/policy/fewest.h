@@ -17,3 +17,8 @@ struct run_trial {
  *
  * False, with all booked again, if even all of them are not enough. */
 bool fewest_runs(const struct run_trial *trial, run_list *runs);
+
+/* For runs that are all freed, where a look at what one has tells whether it may stay. Books again
+ * those that may, the last first, and cuts the list to the rest. The trial needs no `fits`. */
+void spare_each(const struct run_trial *trial,
+                bool (*may_stay)(void *context, const struct run *run), run_list *runs);

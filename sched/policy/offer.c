@@ -1,5 +1,6 @@
 #include "sched/policy/offer.h"
 
+#include "sched/policy/idle_room.h"
 #include "sched/policy/reserved_share.h"
 #include "sched/state/bookings.h"
 #include "sched/state/run_limits.h"
@@ -50,6 +51,11 @@ static bool search_now(struct mirror *mirror, struct fit_cache *fit, UNUSED int6
 {
     struct shape *shape = offer->member->shape;
     *offer = (struct offer){offer->member, mirror->now, shape->shortest, offer->nodes};
+    if (shape->queue->preemptible) {
+        offer->duration = shape->longest;
+        return idle_room_place(mirror, fit, scavenger_span(mirror, shape->queue, shape->longest),
+                               &offer->nodes);
+    }
     if (shape->reservation)
         return fits_within_reservation(mirror, fit, offer);
     if (!fits(mirror, shape, fit, span_needed(mirror->now, shape->shortest), &offer->nodes))
@@ -70,6 +76,16 @@ bool offer_now(struct mirror *mirror, const struct member *member, struct offer 
            whole_nodes_economize(mirror, search_now, END_OF_TIME, offer);
 }
 
+bool offer_now_in(struct mirror *mirror, struct fit_cache *fit, struct offer *offer)
+{
+    struct occupancy *ordinary = mirror->occupancy;
+    struct limit_breach breach;
+    mirror->calendar->present = mirror->occupancy = fit->occupancy;
+    bool found = search_now(mirror, fit, END_OF_TIME, offer);
+    mirror->calendar->present = mirror->occupancy = ordinary;
+    return found && whole_nodes_affordable(mirror, offer, &breach);
+}
+
 bool shape_lacks_pool(const struct mirror *mirror, const struct shape *shape,
                       struct limit_breach *breach, int64_t *duration)
 {
@@ -85,7 +101,7 @@ bool shape_lacks_pool(const struct mirror *mirror, const struct shape *shape,
 
 bool shape_is_hopeless(const struct mirror *mirror, const struct shape *shape)
 {
-    return shape->hopeless_in == mirror->capacity_stamp;
+    return shape->queue->preemptible || shape->hopeless_in == mirror->capacity_stamp;
 }
 
 static bool search_later(struct mirror *mirror, struct fit_cache *fit, int64_t before,

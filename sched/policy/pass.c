@@ -1,7 +1,10 @@
 #include "sched/policy/pass.h"
 
 #include "sched/policy/choice.h"
+#include "sched/policy/clearing.h"
+#include "sched/policy/displacement.h"
 #include "sched/policy/lenders.h"
+#include "sched/policy/tentative.h"
 #include "sched/state/bookings.h"
 #include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"
@@ -35,7 +38,9 @@ struct pass {
     size_t unplanned;                  /* top jobs whose places are left for the next pass */
     size_t refiled;
     victim_list victims; /* of the next start */
-    bool vacated;        /* some place of the last pass was given up */
+    tentative_list tentative;
+    bool withdrew; /* one of those, which ends the pass */
+    bool vacated;  /* some place of the last pass was given up */
 };
 
 static bool is_on(const props *attributes)
@@ -154,7 +159,7 @@ static void drop_first_follower(struct pass *pass)
     free(first);
 }
 
-static void start(struct pass *pass, const struct offer *offer)
+static void write_plan(struct pass *pass, const struct offer *offer, const victim_list *victims)
 {
     const struct candidate *candidate = offer->member->candidate;
     for (const struct member *earlier = candidate->members; earlier < offer->member; earlier++)
@@ -164,11 +169,31 @@ static void start(struct pass *pass, const struct offer *offer)
                   {candidate->key, candidate->revision, offer->member->number,
                    .walltime = is_bounded ? offer->duration : 0});
     put_nodes(pass->out, KEY(plan_message, nodes), &pass->mirror->cluster, &offer->nodes);
-    put_victims(pass->out, KEY(plan_message, victims), &pass->victims);
+    put_victims(pass->out, KEY(plan_message, victims), victims);
     frame_end(pass->out);
+}
+
+static void confirm_tentative(struct pass *pass)
+{
+    vec_each(start, &pass->tentative) {
+        write_plan(pass, &start->offer, &(victim_list){0});
+        vec_push(&pass->mirror->plans, start->proposal);
+        vec_free(&start->offer.nodes);
+    }
+    vec_free(&pass->tentative);
+}
+
+/* An array keeps the place of its ordinary member while subjobs start as scavengers. */
+static void start(struct pass *pass, const struct offer *offer)
+{
+    const struct candidate *candidate = offer->member->candidate;
+    if (pass->victims.count)
+        confirm_tentative(pass);
+    write_plan(pass, offer, &pass->victims);
     stops_propose(pass->mirror, &pass->victims);
     vec_free(&pass->victims);
-    top_jobs_strike(&pass->mirror->top_jobs, offer);
+    if (!offer->member->shape->queue->preemptible || candidate->proposed + 1 == candidate->count)
+        top_jobs_strike(&pass->mirror->top_jobs, offer);
     mirror_propose(pass->mirror, offer);
     search_note_start(&pass->search, &offer->nodes);
 }
@@ -205,7 +230,47 @@ static void book(struct pass *pass, const struct offer *offer, struct top_job *h
             follow(pass, member);
 }
 
-static void take_offer(struct pass *pass, const struct offer *offer, struct top_job *held)
+/* For an ordinary job. False if it must see its victims gone before it starts, since it would be in
+ * the way of a booking if they were slow. */
+static bool make_way(struct pass *pass, struct offer *offer, const struct top_job *last)
+{
+    struct mirror *mirror = pass->mirror;
+    bool is_due = last && last->offer.start <= mirror->now;
+    run_list runs = {0};
+    bool starts = scavengers_in_way(mirror, offer, is_due ? LEEWAY_NONE : LEEWAY_POLICY, &runs) &&
+                  (pass->victims.count || offer_can_await(mirror, offer, &runs));
+    pass->withdrew = tentative_withdraw(&pass->tentative, mirror, &runs);
+    for (size_t i = 0; i < runs.count && !pass->withdrew; i++)
+        add_scavenger(&pass->victims, runs.items[i]);
+    vec_free(&runs);
+    return starts && !pass->withdrew;
+}
+
+/* True if it has started, or is out of the pass. Otherwise its place is to be booked. */
+static bool try_to_start(struct pass *pass, struct offer *offer, const struct top_job *last)
+{
+    struct mirror *mirror = pass->mirror;
+    struct candidate *candidate = offer->member->candidate;
+    const struct offer *instead =
+        mirror->scavengers ? choice_scavenger_instead(&pass->choice) : NULL;
+    if (instead) {
+        top_jobs_strike(&mirror->top_jobs, instead);
+        tentative_add(&pass->tentative, mirror, instead);
+        search_note_start(&pass->search, &instead->nodes);
+        return true;
+    }
+    if (!mirror->scavengers || make_way(pass, offer, last)) {
+        start(pass, offer);
+        return true;
+    }
+    stops_send(mirror, &pass->victims, candidate->key, NULL, pass->out);
+    vec_free(&pass->victims);
+    if (offer->member->shape->reservation)
+        set_aside(pass, candidate);
+    return pass->withdrew || offer->member->shape->reservation;
+}
+
+static void take_offer(struct pass *pass, struct offer *offer, struct top_job *held)
 {
     struct mirror *mirror = pass->mirror;
     const struct top_job *last =
@@ -215,9 +280,7 @@ static void take_offer(struct pass *pass, const struct offer *offer, struct top_
         vacate(pass, last);
     if (moves && held)
         search_reconsider(&pass->search);
-    if (offer->start == mirror->now)
-        start(pass, offer);
-    else
+    if (offer->start > mirror->now || !try_to_start(pass, offer, last))
         book(pass, offer, held);
 }
 
@@ -227,15 +290,17 @@ static const struct offer *serve(struct pass *pass, struct member *member)
 {
     struct mirror *mirror = pass->mirror;
     struct choice *choice = &pass->choice;
-    const struct offer *offer = &choice->best;
+    struct offer *offer = &choice->best;
+    bool scavenges = member->shape->queue->preemptible;
     if (is_stopped_by_limit(pass, member))
         return NULL;
-    struct top_job *held = top_jobs_find(&mirror->top_jobs, member->candidate->key);
+    struct top_job *held =
+        scavenges ? NULL : top_jobs_find(&mirror->top_jobs, member->candidate->key);
     if (held)
         calendar_lift(mirror->calendar, &held->booking);
-    bool may_book = held || has_places(pass);
+    bool may_book = held || (!scavenges && has_places(pass));
     bool planned = choose(choice, member, held, may_book);
-    bool has_no_place = !may_book || !planned;
+    bool has_no_place = !scavenges && (!may_book || !planned);
     if (offer->member ? has_no_place && pass->depth && choice_worth_awaiting(choice, offer)
                       : !planned) {
         pass->unplanned += !planned;
@@ -307,10 +372,12 @@ static bool serve_all(struct pass *pass)
     bool more = true;
     pass->search = search_begin(mirror);
     pass->search.for_slots = true;
-    while (more && mirror->proposals.count < PASS_MAX_STARTS && pass->refiled < MAX_REFILED)
+    while (more && !pass->withdrew && mirror->proposals.count < PASS_MAX_STARTS &&
+           pass->refiled < MAX_REFILED)
         more = serve_next(pass);
     if (!more && pass->search.for_slots)
         close_calendar(pass);
+    confirm_tentative(pass);
     search_end(&pass->search);
     while (pass->followers.count)
         drop_first_follower(pass);
@@ -339,6 +406,7 @@ void run_pass(struct mirror *mirror, struct writer *out, passed_over_handler *pa
     if (!is_scheduling(mirror))
         order_release_all(&mirror->order);
     top_jobs_end_pass(&mirror->top_jobs, complete);
+    clear_scavengers(mirror, out);
     order_tidy(&mirror->order, &mirror->catalog);
     choice_free(&pass.choice);
     vec_free(&pass.followers);

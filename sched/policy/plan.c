@@ -135,7 +135,8 @@ static bool search(struct plan *plan, const struct member *member, struct span w
     struct fit_cache *fit = shape_fit_cache(mirror, shape);
     within.start = member->from > within.start ? member->from : within.start;
     within.end = within.end < INDEFINITE ? within.end : INDEFINITE;
-    if (within.start >= within.end || fit_cache_feasibility(fit, mirror->idle) == INFEASIBLE)
+    if (within.start >= within.end || shape->queue->preemptible ||
+        fit_cache_feasibility(fit, mirror->idle) == INFEASIBLE)
         return false;
     *offer = (struct offer){member, 0, shape->shortest, offer->nodes};
     offer->nodes.count = 0;

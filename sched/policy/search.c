@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "sched/policy/idle_room.h"
 #include "sched/state/reservations.h"
 #include "sched/time/window.h"
 
@@ -17,6 +18,7 @@ struct scope {
     const struct cohort *cohort;
     const struct reservation *reservation;
     const struct region_key *kind;
+    bool scavenges; /* all below do */
 
     uint64_t refused_in, hopeless_in;
     size_t changed;            /* how many of the changed nodes, from the first, may have room */
@@ -29,8 +31,10 @@ struct probe {
     struct mirror *mirror;
     const struct region *region;           /* NULL if the cell has several */
     const struct reservation *reservation; /* NULL unless all run within it */
-    bool ever;                             /* it is tried on idle nodes, and not on the present */
-    bool timed;                            /* and around the calendar */
+    const struct occupancy *view;
+    bool scavenges;
+    bool ever;  /* it is tried on idle nodes, and not on the present */
+    bool timed; /* and around the calendar */
     bool filtered;
     struct request request;
     struct part part;
@@ -53,6 +57,10 @@ static void probe_init(struct probe *probe, struct mirror *mirror, const struct 
     probe->mirror = mirror;
     probe->region = cell->region;
     probe->reservation = scope->reservation;
+    probe->scavenges = scope->scavenges;
+    probe->view = ever               ? mirror->idle
+                  : scope->scavenges ? mirror->scavengers->all
+                                     : mirror->occupancy;
     probe->ever = ever;
     probe->timed = !ever && scope->cohort && !scope->reservation;
     probe->filtered = false;
@@ -64,7 +72,10 @@ static void probe_init(struct probe *probe, struct mirror *mirror, const struct 
         if (cell->least[MEASURE_CLAIMS + i] > 0)
             probe->claims[probe->part.claims.count++] =
                 (struct claim){families->slots[i], (int64_t)cell->least[MEASURE_CLAIMS + i]};
-    probe->span = span_needed(mirror->now, (int64_t)cell->least[MEASURE_DURATION]);
+    int64_t duration = (int64_t)cell->least[MEASURE_DURATION];
+    probe->span = probe->timed && scope->scavenges
+                      ? scavenger_span(mirror, scope->cohort->key.queue, duration)
+                      : span_needed(mirror->now, duration);
 }
 
 static bool is_alone_on_host(const struct cluster *cluster, size_t node)
@@ -76,7 +87,7 @@ static bool is_alone_on_host(const struct cluster *cluster, size_t node)
 static size_t room_on(struct probe *probe, size_t node)
 {
     struct mirror *mirror = probe->mirror;
-    const struct occupancy *view = probe->ever ? mirror->idle : mirror->occupancy;
+    const struct occupancy *view = probe->view;
     const struct part *watcher = probe->region && !probe->ever ? probe->region->key.watcher : NULL;
     /* Most fail here, which is several times quicker than occupancy_room. */
     vec_each(claim, &probe->part.claims)
@@ -91,8 +102,10 @@ static size_t room_on(struct probe *probe, size_t node)
         return 0;
     if (probe->timed && mirror->calendar->bookings.count) {
         struct fit_cache fit = {.request = &probe->request};
-        room =
-            window_room(&(struct window){mirror->calendar, &fit, probe->span}, &probe->part, node);
+        room = probe->scavenges
+                   ? idle_room_on(mirror, &probe->request, &probe->part, node, probe->span)
+                   : window_room(&(struct window){mirror->calendar, &fit, probe->span},
+                                 &probe->part, node);
     }
     if (room < probe->part.count && probe->request.place.arrangement == PLACE_PACK &&
         is_alone_on_host(&mirror->cluster, node))
@@ -132,8 +145,7 @@ static bool adds_up(struct search *search, struct probe *probe, const struct bit
         bitmap_intersect(open, &probe->region->nodes);
     if (probe->reservation)
         bitmap_intersect(open, &probe->reservation->node_set);
-    occupancy_narrow(probe->ever ? probe->mirror->idle : probe->mirror->occupancy, &probe->part,
-                     open);
+    occupancy_narrow(probe->view, &probe->part, open);
     size_t total = 0;
     bitmap_each(node, open) {
         size_t room = room_on(probe, node);
@@ -196,9 +208,10 @@ static unsigned test_refusals(const struct descent *descent, const struct cell *
         return LAPSE_AT_END;
     if (!scope->cohort)
         return 0;
-    const struct refusal *refusal = cohort_refusal(&search->mirror->order.cohorts, scope->cohort,
-                                                   cell, search->for_slots && !scope->reservation,
-                                                   scope->kind ? 1U << scope->kind->word : ~0U);
+    const struct refusal *refusal =
+        cohort_refusal(&search->mirror->order.cohorts, scope->cohort, cell,
+                       search->for_slots && !scope->reservation && !scope->scavenges,
+                       scope->kind ? 1U << scope->kind->word : ~0U);
     if (!refusal)
         return 0;
     bool of_owner = refusal->account && refusal->account == scope->cohort->key.accounts[0];
@@ -214,9 +227,10 @@ static unsigned test(const struct descent *descent, struct cell *cell, struct sc
     if (lapses)
         return lapses;
     bool started = !scope->cohort || scope->cohort->key.queue->started;
-    if (started && search->for_slots && !is_hopeless(search, cell, scope))
+    bool for_slots = started && search->for_slots && !scope->scavenges;
+    if (for_slots && !is_hopeless(search, cell, scope))
         return 0;
-    search->passed_slotless |= started && search->for_slots;
+    search->passed_slotless |= for_slots;
     if (started && has_room(search, cell, scope, open))
         return 0;
     cell->refused_in = search->mirror->order.cohorts.pass;
@@ -230,6 +244,7 @@ static void enter(const struct descent *descent, const struct cell *cell, struct
     const struct member *any = cell->first;
     scope->refused_in = MAX(scope->refused_in, cell->refused_in);
     scope->hopeless_in = MAX(scope->hopeless_in, cell->hopeless_in);
+    scope->scavenges = cell->split > 0 && any->shape->queue->preemptible;
     if (!scope->cohort && cell_has_one_cohort(cell)) {
         scope->cohort = descent->in_own_index ? any->lane->key.cohort : lane_filed_under(any->lane);
         scope->reservation = any->shape->reservation;
@@ -352,6 +367,8 @@ struct search search_begin(struct mirror *mirror)
     order->cohorts.pass++;
     note_changes(&search, &mirror->occupancy->changes, &order->changes_seen);
     note_changes(&search, &mirror->calendar->gained, &order->gains_seen);
+    if (mirror->scavengers)
+        note_changes(&search, &mirror->scavengers->all->changes, &mirror->scavengers->searched);
     vec_each(node, &order->vacated)
         note_change(&search, *node);
     vec_free(&order->vacated);

@@ -33,7 +33,8 @@ struct candidate *waiting_job_of(struct mirror *mirror, struct job_key key)
 static struct waiter waiter_of(struct mirror *mirror, struct candidate *job)
 {
     const struct member *lead = job->members, *end = lead + job->member_count;
-    while (lead < end && lead->shape->feasibility == INFEASIBLE)
+    while (lead < end &&
+           (lead->shape->feasibility == INFEASIBLE || lead->shape->queue->preemptible))
         lead++;
     const struct candidate *known =
         job->upcoming ? candidate_find(mirror->candidates, job->key) : job;
@@ -42,7 +43,8 @@ static struct waiter waiter_of(struct mirror *mirror, struct candidate *job)
         return (struct waiter){0};
     struct waiter waiter = {lead->item.turn, job, count, lead->from};
     member_each(member, job)
-        if (member->from < waiter.from && shape_could_run(mirror, member->shape))
+        if (member->from < waiter.from && !member->shape->queue->preemptible &&
+            shape_could_run(mirror, member->shape))
             waiter.from = member->from;
     return waiter;
 }
@@ -97,6 +99,13 @@ static bool may_get_one_of(const struct mirror *mirror, const struct waiter *wai
     return turns > 0;
 }
 
+/* Scavengers come last, and have no estimates. */
+static const struct member *next_ordinary(struct line_walk *walk)
+{
+    const struct member *member = line_next(walk);
+    return member && !member->shape->queue->preemptible ? member : NULL;
+}
+
 /* Sets `last`, and gives whether the focus, which may be NULL, could be in the head. A job that is
  * not in play may start after any behind it. */
 static bool measure_head(struct wait_list *list, const struct waiter *focus)
@@ -106,7 +115,7 @@ static bool measure_head(struct wait_list *list, const struct waiter *focus)
     const struct turn end = focus ? latest_turn(mirror, focus) : (struct turn){0};
     const struct member *member = NULL;
     size_t peers = 0;
-    for (size_t jobs = 0, visits = 0; (member = line_next(&walk)); visits++) {
+    for (size_t jobs = 0, visits = 0; (member = next_ordinary(&walk)); visits++) {
         if (focus && !focus->from && turn_before(&end, &member->item.turn))
             break;
         if (jobs == WAIT_LIST_JOBS || visits == MOST_VISITS)
@@ -129,7 +138,7 @@ struct wait_list wait_list_begin(struct mirror *mirror, struct candidate *focus,
 {
     struct wait_list list = {.mirror = mirror, .asked = is_asked ? focus : NULL};
     struct line_walk walk = line_by_turn(&mirror->order.line, NULL);
-    const struct member *first = line_next(&walk);
+    const struct member *first = next_ordinary(&walk);
     struct waiter own =
         focus && priority_lead(mirror, focus) ? waiter_of(mirror, focus) : (struct waiter){0};
     if (focus ? !own.job : !first)

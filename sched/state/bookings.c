@@ -3,9 +3,10 @@
 #include "sched/cluster/node_sort.h"
 #include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"
+#include "sched/state/scavengers.h"
 
 /* A job within a reservation leaves the server's pool alone where the reservation has taken some,
- * which its queue then shows. */
+ * which its queue then shows. So does a scavenger. */
 draw_list shape_draws(const struct mirror *mirror, const struct shape *shape, const props *charge)
 {
     draw_list draws = {0};
@@ -13,7 +14,8 @@ draw_list shape_draws(const struct mirror *mirror, const struct shape *shape, co
     size_t reserved = shape->reservation ? draws.count : 0;
     if (shape->queue->home)
         draws_add(&draws, &shape->queue->home->pools, charge, reserved);
-    draws_add(&draws, &mirror->pools, charge, reserved);
+    if (!shape->queue->preemptible)
+        draws_add(&draws, &mirror->pools, charge, reserved);
     return draws;
 }
 
@@ -64,7 +66,8 @@ struct fit_cache *shape_fit_cache(struct mirror *mirror, struct shape *shape)
 {
     struct request *request = shape_request(mirror, shape);
     if (!shape->cache->fit)
-        shape->cache->fit = fit_cache_create(request, mirror->occupancy);
+        shape->cache->fit = fit_cache_create(
+            request, shape->queue->preemptible ? mirror->scavengers->all : mirror->occupancy);
     return shape->cache->fit;
 }
 
@@ -72,12 +75,16 @@ struct fit_cache *shape_fit_cache(struct mirror *mirror, struct shape *shape)
 
 /* What runs within a reservation is on the calendar as part of that, and ends with it. Only what it
  * takes beyond the share is counted besides. */
-static void book_stretch(struct mirror *mirror, struct shape *shape, struct stretch at, int64_t end,
-                         int sign)
+static void book_stretch(struct mirror *mirror, const struct run *run, struct stretch at,
+                         int64_t end, int sign)
 {
-    const struct request *request = shape_request(mirror, shape);
-    struct reservation *reservation = shape->reservation;
+    const struct request *request = shape_request(mirror, run->shape);
+    struct reservation *reservation = run->shape->reservation;
     int64_t count = sign * (int64_t)at.count;
+    if (mirror->scavengers)
+        scavengers_count_chunks(mirror->scavengers, run, &at, sign);
+    if (run_is_scavenger(run))
+        return;
     occupancy_book(mirror->occupancy, request, at.part, at.node, count);
     if (!reservation || !bitmap_has(&reservation->node_set, at.node)) {
         calendar_count_run(mirror->calendar, request, &at, sign, end, NULL);
@@ -100,23 +107,16 @@ static void book_chunks(struct mirror *mirror, const struct run *run, int64_t en
                                ? part_when_suspended(&mirror->cluster, at.part, run->released)
                                : *at.part;
         if (!run->suspended || part.claims.count)
-            book_stretch(mirror, run->shape, (struct stretch){&part, at.node, at.count, at.next},
-                         end, sign);
+            book_stretch(mirror, run, (struct stretch){&part, at.node, at.count, at.next}, end,
+                         sign);
         if (run->suspended)
             vec_free(&part.claims);
     }
     vec_free(&nodes);
 }
 
-static const props *charge_of(const struct run *run)
+void bookings_try_run(struct mirror *mirror, const struct run *run, int sign)
 {
-    return run->charge.count ? &run->charge : &run->shape->resources;
-}
-
-void bookings_count_run(struct mirror *mirror, const struct run *run, int sign)
-{
-    if (mirror->cluster.stale)
-        return;
     struct queue *queue = run->shape->queue;
     queue->runs += sign;
     if (queue->home)
@@ -127,12 +127,13 @@ void bookings_count_run(struct mirror *mirror, const struct run *run, int sign)
     }
     int64_t end = run_walltime_end(run);
     book_chunks(mirror, run, end, sign);
-    const props *charge = charge_of(run);
+    const props *charge = run_charge(run);
     draw_list own = run->charge.count ? shape_draws(mirror, run->shape, charge) : (draw_list){0};
     const draw_list *draws = run->charge.count ? &own : &run->shape->cache->draws;
     vec_each(draw, draws)
         timeline_count_run(&draw->pool->line, end, &draw->amount, sign);
     vec_free(&own);
+    scavengers_count_draws(mirror, run, sign);
     run_limits_count(mirror, &run->identity, run->shape, charge, sign);
     if (run->shape->reservation && run->shape->queue->home)
         reservation_count_run(run->shape->reservation, &mirror->cluster, charge, sign);
@@ -141,6 +142,15 @@ void bookings_count_run(struct mirror *mirror, const struct run *run, int sign)
         order_release(&mirror->order, run->identity.group);
         order_release(&mirror->order, run->identity.project);
     }
+}
+
+void bookings_count_run(struct mirror *mirror, const struct run *run, int sign)
+{
+    if (mirror->cluster.stale)
+        return;
+    if (run_is_scavenger(run))
+        scavengers_list_run(mirror, run, sign);
+    bookings_try_run(mirror, run, sign);
 }
 
 static bool is_in(const struct run *run, const struct queue *queue)
@@ -177,18 +187,26 @@ static void read_limiters(struct mirror *mirror, const char *queue, const props 
     mirror->soft_limits_read |= mirror->soft_limited;
 }
 
-void bookings_recount_limits(struct mirror *mirror, struct queue *queue)
+static void recount_limiters(struct mirror *mirror, const struct queue *queue,
+                             struct limiters *limiters)
 {
-    struct limiters *limiters = queue ? &queue->limiters : &mirror->limiters;
     read_limiters(mirror, queue ? queue->name : NULL, queue ? &queue->attributes : &mirror->server,
                   limiters);
     run_list runs = bookings_runs_in(mirror, queue);
     vec_each(run, &runs) {
-        struct limit_claim claim = run_limits_claim(&(*run)->identity, charge_of(*run));
-        if (!(*run)->suspended)
+        struct limit_claim claim = run_limits_claim(&(*run)->identity, run_charge(*run));
+        bool left_out = (*run)->shape->queue->preemptible && limiters == &mirror->limiters;
+        if (!(*run)->suspended && !left_out)
             start_limits_add(&(struct start_limits){{limiters}}, &claim, 1);
     }
     vec_free(&runs);
+}
+
+void bookings_recount_limits(struct mirror *mirror, struct queue *queue)
+{
+    recount_limiters(mirror, queue, queue ? &queue->limiters : &mirror->limiters);
+    if (!queue && mirror->scavengers)
+        recount_limiters(mirror, NULL, &mirror->scavengers->limiters);
 }
 
 /* One of the shape's that was made for this arrangement, or NULL. */
@@ -253,6 +271,7 @@ void bookings_clear(struct mirror *mirror)
     }
     mirror->soft_limits_read |= mirror->soft_limited;
     mirror->limited = mirror->soft_limited = mirror->lacks_nodes = false;
+    scavengers_free(mirror->scavengers);
     calendar_free(mirror->calendar);
     occupancy_free(mirror->occupancy);
     occupancy_free(mirror->idle);
@@ -271,12 +290,24 @@ static void create_views(struct mirror *mirror)
         read_limits(mirror, queue->name, &queue->attributes, &queue->limiters, &queue->pools);
 }
 
+static void open_scavengers_books(struct mirror *mirror)
+{
+    struct scavengers *scavengers = mirror->scavengers = scavengers_create(mirror);
+    if (!scavengers)
+        return;
+    node_sort_set_keys(scavengers->all->sort, props_get(&mirror->sched, "node_sort_key"));
+    table_each(node, mirror->cluster.by_name)
+        occupancy_set_usable(scavengers->all, node->index, node->usable);
+    read_limiters(mirror, NULL, &mirror->server, &scavengers->limiters);
+}
+
 void bookings_rebuild(struct mirror *mirror)
 {
     bookings_clear(mirror);
     cluster_arrange(&mirror->cluster);
     mirror->capacity_stamp++;
     create_views(mirror);
+    open_scavengers_books(mirror);
     table_each(reservation, mirror->reservations)
         bookings_lay_reservation(mirror, reservation);
     run_list runs = bookings_runs_in(mirror, NULL);

@@ -7,7 +7,8 @@
 /* `sign` is 1 to book and -1 to free. Does nothing while the cluster is stale. */
 void bookings_count_run(struct mirror *mirror, const struct run *run, int sign);
 
-typedef VEC(const struct run *) run_list;
+/* The same for a trial that is undone. A scavenger stays on its lists. */
+void bookings_try_run(struct mirror *mirror, const struct run *run, int sign);
 
 void bookings_count_runs(struct mirror *mirror, const run_list *runs, int sign);
 

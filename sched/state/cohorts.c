@@ -30,7 +30,8 @@ static struct cohort *open_cohort(struct cohorts *cohorts, struct cohort_key key
     struct cohort *cohort = table_find_key(cohorts->by_key, key);
     if (!cohort) {
         cohort = NEW(struct cohort);
-        *cohort = (struct cohort){key, .number = ++cohorts->made};
+        *cohort = (struct cohort){key, .number = ++cohorts->made | (uint64_t)key.queue->preemptible
+                                                                       << 63};
         HASH_ADD(hh, cohorts->by_key, key, sizeof key, cohort);
     }
     cohort->holders++;

@@ -35,7 +35,7 @@ struct cohort_key {
 
 struct cohort {
     struct cohort_key key;
-    uint64_t number;
+    uint64_t number;       /* its highest bit sets scavengers apart at the top of the index */
     struct cohort *common; /* NULL in a common cohort */
     size_t holders;
     VEC(struct refusal) refusals;

@@ -30,7 +30,8 @@ struct queue {
     char *name;
     props attributes;
     int64_t priority;
-    bool started;
+    bool started, preemptible;
+    int64_t kill_delay;
     struct queue *home; /* NULL, but for a user's reservation: whose nodes and limits it has */
     struct limiters limiters; /* these two are made by bookings.c */
     pool_list pools;
@@ -95,6 +96,7 @@ struct candidate {
     bool upcoming;                 /* it is in the mirror's table of that name */
     bool in_line;                  /* see line.h */
     bool hopeless;                 /* it could never run, when priority_lead last looked */
+    bool stays_ordinary;           /* see tentative.h */
     bool listed;                   /* scratch for wait_list.c */
     uint8_t refusals;              /* of its plans, by the server */
     int loans;                     /* each puts off its end by one call of candidate_free */
@@ -129,6 +131,8 @@ struct run {
     size_t chunk_count;
     const char *nodes[]; /* interned names */
 };
+
+typedef VEC(const struct run *) run_list;
 
 /* Shapes, and what they share. A record lives while something holds it. */
 struct catalog {
@@ -196,6 +200,20 @@ void offer_assign(struct offer *offer, const struct offer *other);
 struct run *run_read(struct catalog *catalog, const wire_value *message);
 struct run *run_of_member(const struct member *member, const struct cluster *cluster,
                           const node_list *nodes, int64_t now, int64_t duration);
+
+/* What limits and pools count. */
+static inline const props *run_charge(const struct run *run)
+{
+    return run->charge.count ? &run->charge : &run->shape->resources;
+}
+
+static inline bool run_list_has(const run_list *runs, const struct run *run)
+{
+    vec_each(other, runs)
+        if (*other == run)
+            return true;
+    return false;
+}
 
 /* When its walltime is up. */
 int64_t run_walltime_end(const struct run *run);

@@ -28,7 +28,8 @@ struct mirror {
     /* Made by bookings.c. */
     struct occupancy *occupancy, *idle; /* the present, and every node up and free */
     struct calendar *calendar;
-    struct limiters limiters; /* the server's, like `pools` */
+    struct scavengers *scavengers; /* NULL while no queue is preemptible */
+    struct limiters limiters;      /* the server's, like `pools` */
     pool_list pools;
     bool limited;            /* the server or some queue has run limits */
     bool soft_limited;       /* likewise, soft ones */

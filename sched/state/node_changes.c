@@ -2,10 +2,12 @@
 
 #include "sched/cluster/node_sort.h"
 #include "sched/state/reservations.h"
+#include "sched/state/scavengers.h"
 
 static bool has_runs(const struct mirror *mirror, size_t row)
 {
-    return timeline_step_count(&mirror->calendar->nodes[row]) > 0;
+    return timeline_step_count(&mirror->calendar->nodes[row]) > 0 ||
+           (mirror->scavengers && mirror->scavengers->on_node[row].count);
 }
 
 static bool is_booked(const struct mirror *mirror, size_t row)
@@ -20,6 +22,8 @@ static void touch(struct mirror *mirror, size_t row)
 {
     occupancy_touch(mirror->occupancy, row);
     occupancy_touch(mirror->idle, row);
+    if (mirror->scavengers)
+        occupancy_touch(mirror->scavengers->all, row);
     calendar_touch(mirror->calendar, row);
     mirror->capacity_stamp++;
     top_jobs_doubt_all(&mirror->top_jobs);
@@ -41,6 +45,8 @@ static void follow(struct mirror *mirror, const struct row_change *change)
         return;
     node_sort_touch(mirror->occupancy->sort, change->row);
     node_sort_touch(mirror->idle->sort, change->row);
+    if (mirror->scavengers)
+        node_sort_touch(mirror->scavengers->all->sort, change->row);
     bool displaces = change->moved || change->regrouped || change->reshared;
     if (displaces)
         top_jobs_withdraw(&mirror->top_jobs, NULL, change->row);
@@ -58,6 +64,8 @@ static void set_usable(struct mirror *mirror, size_t row, bool usable)
     if (mirror->cluster.stale || bitmap_has(&mirror->occupancy->usable, row) == usable)
         return;
     occupancy_set_usable(mirror->occupancy, row, usable);
+    if (mirror->scavengers)
+        occupancy_set_usable(mirror->scavengers->all, row, usable);
     calendar_touch(mirror->calendar, row);
     mirror->capacity_stamp++;
     top_jobs_doubt_all(&mirror->top_jobs);

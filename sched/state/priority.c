@@ -93,6 +93,7 @@ static struct level level_of(const struct member *member)
 {
     const struct candidate *job = member->candidate;
     return (struct level){
+        .scavenges = member->shape->queue->preemptible,
         .front = job->front,
         .tier = job->front ? 0 : member->shape->queue->priority,
     };
@@ -108,17 +109,15 @@ static void set_own_level(struct mirror *mirror, struct member *member)
     put_level(mirror, turn, level_hold(&mirror->catalog.levels, &level));
 }
 
-/* Gives the highest turn. */
-static struct turn set_own_levels(struct mirror *mirror, struct candidate *candidate)
+/* Of the job's scavenger members, or of its others. Its level is NULL if there are none. */
+static struct turn highest_turn(const struct candidate *candidate, bool scavenges)
 {
-    const struct turn *highest = &candidate->members[0].item.turn;
-    member_each(member, candidate) {
-        const struct turn *turn = &member->item.turn;
-        set_own_level(mirror, member);
-        if (is_below(highest, turn))
-            highest = turn;
-    }
-    return *highest;
+    struct turn highest = {0};
+    member_each(member, candidate)
+        if (member->shape->queue->preemptible == scavenges &&
+            (!highest.level || is_below(&highest, &member->item.turn)))
+            highest = member->item.turn;
+    return highest;
 }
 
 static bool assume_feasible(struct mirror *mirror, struct shape *shape)
@@ -129,11 +128,14 @@ static bool assume_feasible(struct mirror *mirror, struct shape *shape)
 }
 
 /* No member goes ahead of one that is written before it and could ever run. Under earliest_finish
- * they are weighed together, so none goes ahead of any. */
-static void cap_levels(struct mirror *mirror, struct candidate *candidate, struct turn highest)
+ * they are weighed together, so none goes ahead of any. Scavenger members hold back only one
+ * another. */
+static void cap_levels(struct mirror *mirror, struct candidate *candidate, bool scavenges)
 {
-    const struct turn *cap = &highest;
+    const struct turn highest = highest_turn(candidate, scavenges), *cap = &highest;
     member_each(member, candidate) {
+        if (member->shape->queue->preemptible != scavenges)
+            continue;
         struct turn *turn = &member->item.turn;
         bool binds = candidate->by_finish || turn->position + 1U < candidate->member_count;
         lower_to(mirror, turn, cap);
@@ -144,15 +146,20 @@ static void cap_levels(struct mirror *mirror, struct candidate *candidate, struc
     }
     if (candidate->by_finish)
         member_each(member, candidate)
-            lower_to(mirror, &member->item.turn, cap);
+            if (member->shape->queue->preemptible == scavenges)
+                lower_to(mirror, &member->item.turn, cap);
 }
 
 static void set_levels(struct mirror *mirror, struct candidate *candidate, uint16_t edition)
 {
-    member_each(member, candidate)
+    member_each(member, candidate) {
         member->item.turn.edition = edition;
-    if (candidate->member_count)
-        cap_levels(mirror, candidate, set_own_levels(mirror, candidate));
+        set_own_level(mirror, member);
+    }
+    if (candidate->member_count < 2)
+        return;
+    cap_levels(mirror, candidate, false);
+    cap_levels(mirror, candidate, true);
 }
 
 /* Gives fresh scores to the members that are before `end`. The others keep their turns. */
@@ -184,12 +191,15 @@ static struct line_walk stale_members(const struct mirror *mirror)
 
 const struct member *priority_lead(struct mirror *mirror, struct candidate *candidate)
 {
-    candidate->hopeless = false;
-    member_each(member, candidate)
-        if (shape_could_run(mirror, member->shape))
-            return member;
+    const struct member *lead = NULL;
     candidate->hopeless = true;
-    return NULL;
+    member_each(member, candidate) {
+        if (lead || !shape_could_run(mirror, member->shape))
+            continue;
+        candidate->hopeless = false;
+        lead = member->shape->queue->preemptible ? NULL : member;
+    }
+    return lead;
 }
 
 /* A job that comes during a renewal fares as if it had been there before. */

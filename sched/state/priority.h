@@ -27,7 +27,8 @@ int64_t priority_next_renewal(const struct mirror *mirror);
 /* Also sets `by_finish`. The candidate is outside the order and the line. */
 void priority_set_turns(struct mirror *mirror, struct candidate *candidate);
 
-/* The first member that could ever run, whose turn is the job's; or NULL. The job is prepared. */
+/* The first ordinary member that could ever run, whose turn is the job's; or NULL. The job is
+ * prepared. */
 const struct member *priority_lead(struct mirror *mirror, struct candidate *candidate);
 
 /* Whether it would fit if every node were up and free. Brings its `feasibility` up to date. */

@@ -1,10 +1,14 @@
 #include "sched/state/rule_changes.h"
 
+#include <sys/param.h>
+
 #include "common/pbs/attribute.h"
+#include "common/proto/protocol.h"
 #include "sched/cluster/node_sort.h"
 #include "sched/state/bookings.h"
 #include "sched/state/priority.h"
 #include "sched/state/reservations.h"
+#include "sched/state/scavengers.h"
 
 /* Whatever was found not to fit may fit now. */
 static void reconsider_all(struct mirror *mirror)
@@ -127,8 +131,11 @@ static void change_sched(struct mirror *mirror, const wire_value *map)
     AUTO_PROPS props old = read_attributes(mirror, &mirror->sched, map);
     mirror->reorder |= priority_depends_on_change(&old, &mirror->sched);
     const char *keys = props_get(&mirror->sched, "node_sort_key");
-    if (!mirror->cluster.stale && keys != props_get(&old, "node_sort_key"))
-        node_sort_set_keys(mirror->occupancy->sort, keys);
+    if (mirror->cluster.stale || keys == props_get(&old, "node_sort_key"))
+        return;
+    node_sort_set_keys(mirror->occupancy->sort, keys);
+    if (mirror->scavengers)
+        node_sort_set_keys(mirror->scavengers->all->sort, keys);
 }
 
 static bool is_home_of_any(const struct mirror *mirror, const struct queue *home)
@@ -157,6 +164,16 @@ static void relink_queue(struct mirror *mirror, struct queue *queue, struct queu
     rebook_queue(mirror, queue, &runs);
 }
 
+static void read_scavenging(struct mirror *mirror, struct queue *queue)
+{
+    const char *delay = props_get(&queue->attributes, "kill_delay");
+    bool preemptible = value_amount(TYPE_BOOLEAN, props_get(&queue->attributes, "preemptible"));
+    mirror->cluster.stale |= preemptible != queue->preemptible;
+    queue->preemptible = preemptible;
+    queue->kill_delay =
+        delay ? MIN(value_amount(TYPE_LONG, delay), DURATION_MAX) : DEFAULT_KILL_DELAY;
+}
+
 /* A queue that has any attributes holds itself. */
 static void change_queue(struct mirror *mirror, struct settings_change change)
 {
@@ -168,6 +185,7 @@ static void change_queue(struct mirror *mirror, struct settings_change change)
     queue->holders += queue->attributes.count > 0;
     queue->priority = value_amount(TYPE_LONG, props_get(&queue->attributes, "Priority"));
     queue->started = value_amount(TYPE_BOOLEAN, props_get(&queue->attributes, "started")) != 0;
+    read_scavenging(mirror, queue);
     if (mirror->cluster.stale || home != old_home ||
         !pools_resize(&queue->pools, &queue->attributes, &mirror->cluster.resources))
         relink_queue(mirror, queue, home);

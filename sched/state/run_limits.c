@@ -1,12 +1,14 @@
 #include "sched/state/run_limits.h"
 
 #include "sched/state/reservations.h"
+#include "sched/state/scavengers.h"
 
 struct start_limits run_limits_of(const struct mirror *mirror, const struct shape *shape)
 {
     const struct queue *queue = shape->queue;
     return (struct start_limits){
-        {&queue->limiters, queue->home ? &queue->home->limiters : NULL, &mirror->limiters}};
+        {&queue->limiters, queue->home ? &queue->home->limiters : NULL,
+         queue->preemptible ? &mirror->scavengers->limiters : &mirror->limiters}};
 }
 
 struct limit_claim run_limits_claim(const struct job_owner *identity, const props *charge)
@@ -21,6 +23,8 @@ void run_limits_count(struct mirror *mirror, const struct job_owner *identity,
     struct start_limits limits = run_limits_of(mirror, shape);
     struct limit_claim claim = run_limits_claim(identity, charge);
     start_limits_add(&limits, &claim, sign);
+    if (mirror->scavengers && !shape->queue->preemptible)
+        start_limits_add(&(struct start_limits){{&mirror->scavengers->limiters}}, &claim, sign);
 }
 
 /* Takes `holds`. */
@@ -73,5 +77,15 @@ bool pools_admit_now(const struct mirror *mirror, const struct shape *shape, con
 {
     struct start_limits limits = run_limits_of(mirror, shape);
     return start_limits_admit(&limits, LIMIT_POOL, &(struct limit_claim){.resources = charge}, NULL,
-                              breach);
+                              breach) &&
+           (!shape->queue->preemptible ||
+            scavenger_pools_admit(mirror, shape->queue, charge, breach));
+}
+
+bool pools_suffice_now(const struct mirror *mirror, const struct shape *shape,
+                       struct limit_breach *breach)
+{
+    return shape->queue->preemptible
+               ? pools_admit_now(mirror, shape, &shape->resources, breach)
+               : draws_fit(&shape->cache->draws, span_needed(mirror->now, 1), mirror->now, breach);
 }

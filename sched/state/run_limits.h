@@ -29,3 +29,8 @@ bool run_limits_are_ample(const struct mirror *mirror, const struct member *memb
  * reservations in place of their jobs, so it cannot tell when a job has overstayed into one. */
 bool pools_admit_now(const struct mirror *mirror, const struct shape *shape, const props *charge,
                      struct limit_breach *breach);
+
+/* Whether they have what the shape asks for, with what is reserved counted as in use. Its cache is
+ * valid. */
+bool pools_suffice_now(const struct mirror *mirror, const struct shape *shape,
+                       struct limit_breach *breach);

@@ -1,6 +1,8 @@
 #include "sched/state/stops.h"
 
 #include "common/base/table.h"
+#include "sched/state/bookings.h"
+#include "sched/state/scavengers.h"
 
 void put_victims(struct writer *out, const char *key, const victim_list *victims)
 {
@@ -12,9 +14,13 @@ void put_victims(struct writer *out, const char *key, const victim_list *victims
     put_end(out);
 }
 
-static void set_stopping(UNUSED struct mirror *mirror, struct run *run, enum preempt_method method)
+static void set_stopping(struct mirror *mirror, struct run *run, enum preempt_method method)
 {
+    if (run_is_scavenger(run))
+        bookings_count_run(mirror, run, -1);
     run->stopping = method;
+    if (run_is_scavenger(run))
+        bookings_count_run(mirror, run, 1);
 }
 
 void stops_propose(struct mirror *mirror, const victim_list *victims)

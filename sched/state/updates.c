@@ -178,6 +178,19 @@ static void take_back(struct mirror *mirror, const struct run *proposal)
     mirror->budget.unfinished = true;
 }
 
+void mirror_withdraw(struct mirror *mirror, struct run *proposal)
+{
+    struct candidate *candidate = candidate_find(mirror->candidates, proposal->key);
+    size_t at = 0;
+    while (mirror->proposals.items[at] != proposal)
+        at++;
+    vec_remove(&mirror->proposals, at);
+    bookings_count_run(mirror, proposal, -1);
+    catalog_free_run(&mirror->catalog, proposal);
+    candidate->proposed--;
+    arrive(mirror, candidate);
+}
+
 static void drop_proposals(struct mirror *mirror)
 {
     vec_each(proposal, &mirror->proposals) {

@@ -16,5 +16,8 @@ void mirror_settle(struct mirror *mirror);
 /* Counts an offer's member as started until the server answers in `pass.done`. */
 void mirror_propose(struct mirror *mirror, const struct offer *offer);
 
+/* Undoes that, for a proposal that was not sent. Its job is out of the pass. */
+void mirror_withdraw(struct mirror *mirror, struct run *proposal);
+
 void mirror_init(struct mirror *mirror);
 void mirror_free(struct mirror *mirror);

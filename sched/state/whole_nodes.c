@@ -187,8 +187,8 @@ static bool search_cheaper(struct mirror *mirror, offer_search *search, node_bar
     const struct cluster *cluster = &mirror->cluster;
     struct limit_breach breach;
     bool found = whole_nodes_affordable(mirror, offer, &breach);
-    struct fit_cache *fit =
-        fit_cache_create(offer->member->shape->cache->request, mirror->occupancy);
+    const struct shape_cache *cache = offer->member->shape->cache;
+    struct fit_cache *fit = fit_cache_create(cache->request, cache->fit->occupancy);
     for (int i = 0; i < MAX_SEARCHES && !found && breach.resource; i++) {
         size_t slot = cluster_slot(cluster, resource_find(&cluster->resources, breach.resource));
         if (nearest->wanted > nearest->limit)

@@ -15,6 +15,13 @@ enum {
     LOAD_SLOTS,
 };
 
+static inline struct tenancy load_tenancy(const uint64_t *load)
+{
+    return (struct tenancy){.chunks = (int64_t)load[LOAD_CHUNKS],
+                            .excl = (int64_t)load[LOAD_EXCLUSIVE],
+                            .exclhost = (int64_t)load[LOAD_HOST_EXCLUSIVE]};
+}
+
 struct outlook {
     size_t column;  /* of a load */
     int64_t amount; /* for LOAD_CHUNKS a sharing_word, for which a whole node must be empty */

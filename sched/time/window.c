@@ -20,13 +20,6 @@ static void show_load(const struct window *window, size_t node, const uint64_t *
     }
 }
 
-static struct tenancy tenancy_in(const uint64_t *load)
-{
-    return (struct tenancy){.chunks = (int64_t)load[LOAD_CHUNKS],
-                            .excl = (int64_t)load[LOAD_EXCLUSIVE],
-                            .exclhost = (int64_t)load[LOAD_HOST_EXCLUSIVE]};
-}
-
 /* Whether what is on the other nodes of its host lets the request onto the node. */
 static bool host_admits(const struct window *window, size_t node, enum sharing sharing)
 {
@@ -41,7 +34,7 @@ static bool host_admits(const struct window *window, size_t node, enum sharing s
         struct timeline *line = &calendar->nodes[*sibling];
         timeline_load(line, window->span.start, calendar->now, load);
         timeline_raise(line, window->span, load);
-        struct tenancy host = tenancy_in(load);
+        struct tenancy host = load_tenancy(load);
         if (!tenancy_admits(&(struct tenancy){0}, &host, sharing))
             return false;
     }
@@ -67,7 +60,7 @@ static bool is_open(const void *context, const struct part *part, size_t node)
     }
     accepted &= timeline_raise(line, window->span, load);
     show_load(window, node, load);
-    struct tenancy own = tenancy_in(load);
+    struct tenancy own = load_tenancy(load);
     enum sharing sharing = sharing_at(calendar->cluster, request->place.word, node);
     return accepted && tenancy_admits(&own, &own, sharing) && host_admits(window, node, sharing);
 }
@@ -77,20 +70,6 @@ size_t window_room(const struct window *window, const struct part *part, size_t 
     return is_open(window, part, node)
                ? occupancy_room(window->calendar->view, window->fit->request, part, node)
                : 0;
-}
-
-/* Parts that share a node must fit there together. */
-static bool fit_together(struct occupancy *view, const struct request *request,
-                         const node_list *nodes)
-{
-    bool fit = true;
-    for (struct stretch stretch = {0}; request_next_stretch(request, nodes, &stretch);) {
-        fit &= occupancy_room(view, request, stretch.part, stretch.node) >= stretch.count;
-        occupancy_try(view, stretch.part, stretch.node, (int64_t)stretch.count);
-    }
-    for (struct stretch stretch = {0}; request_next_stretch(request, nodes, &stretch);)
-        occupancy_try(view, stretch.part, stretch.node, -(int64_t)stretch.count);
-    return fit;
 }
 
 /* `holds` is NULL, or has one for each stretch. */
@@ -104,7 +83,7 @@ static bool allows(const struct window *window, const node_list *nodes, const st
             window_room(window, at.part, at.node) < at.count)
             return false;
     }
-    return request->parts.count == 1 || fit_together(window->calendar->view, request, nodes);
+    return request->parts.count == 1 || occupancy_fits(window->calendar->view, request, nodes);
 }
 
 bool window_allows(const struct window *window, const node_list *nodes)
