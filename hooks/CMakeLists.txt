@@ -9,6 +9,7 @@ add_library(hooks STATIC
     expr/translate.c
     formula.c
     nfilter.c
+    price.c
     python.c)
 target_compile_definitions(hooks PRIVATE PYTHON_HOME="${PYTHON_PREFIX}")
 target_link_libraries(hooks PUBLIC common PkgConfig::PYTHON PkgConfig::SECCOMP)

@@ -5,24 +5,53 @@
 #include "common/base/internal_program.h"
 #include "common/base/log.h"
 #include "common/pbs/duration.h"
+#include "common/proto/budgets.h"
 #include "common/proto/checker.h"
 #include "hooks/confine.h"
 #include "hooks/formula.h"
 #include "hooks/nfilter.h"
+#include "hooks/price.h"
 
 enum {
     MEMORY_LIMIT = 512 << 20
 };
 
+/* Takes the expression. */
+static bool is_valid(struct expr *expr)
+{
+    bool valid = expr != NULL;
+    expr_free(expr);
+    return valid;
+}
+
+static bool check_formula(const char *text, enum formula_kind kind, const resource_table *resources,
+                          struct error *err)
+{
+    return !text || is_valid(formula_compile(text, kind, resources, EXPR_TYPED, err));
+}
+
 static bool check(struct check_call call, const resource_table *resources, struct error *err)
 {
-    struct expr *expr =
-        call.job_sort_formula
-            ? formula_compile(call.job_sort_formula, FORMULA_JOB_SORT, resources, EXPR_TYPED, err)
-            : nfilter_compile(call.filter ? call.filter : "", resources, EXPR_TYPED, err);
-    bool passed = expr != NULL;
-    expr_free(expr);
-    return passed;
+    if (!call.job_sort_formula && !call.charge_formula)
+        return is_valid(
+            nfilter_compile(call.filter ? call.filter : "", resources, EXPR_TYPED, err));
+    return check_formula(call.job_sort_formula, FORMULA_JOB_SORT, resources, err) &&
+           check_formula(call.charge_formula, FORMULA_CHARGE, resources, err);
+}
+
+static bool put_prices(struct prices_call call, const resource_table *resources,
+                       struct pricer *pricer, struct writer *out)
+{
+    put_list(out, KEY(prices_answer, prices));
+    wire_each(item, as_list(call.requests)) {
+        struct priced_request request = READ(priced_request, item);
+        AUTO_PROPS props list = as_props(request.resources);
+        put_map(out, NULL);
+        pricer_quote(pricer, resources, request.formula, &list, out);
+        put_end(out);
+    }
+    put_end(out);
+    return true;
 }
 
 static bool put_walltime(const struct expr *formula, const resource_table *resources,
@@ -56,18 +85,26 @@ static bool put_walltimes(struct walltimes_call call, const resource_table *reso
     return passed;
 }
 
+static bool put_answer(const struct message *request, const resource_table *resources,
+                       struct pricer *pricer, struct writer *out, struct error *err)
+{
+    const wire_value *body = request->body;
+    if (IS_MESSAGE(request, check_call))
+        return schema_check(SCHEMA(check_call), body, err) &&
+               check(READ(check_call, body), resources, err);
+    if (IS_MESSAGE(request, prices_call))
+        return schema_check(SCHEMA(prices_call), body, err) &&
+               put_prices(READ(prices_call, body), resources, pricer, out);
+    return schema_check(SCHEMA(walltimes_call), body, err) &&
+           put_walltimes(READ(walltimes_call, body), resources, out, err);
+}
+
 static void answer(const struct message *request, const resource_table *resources,
-                   struct writer *out)
+                   struct pricer *pricer, struct writer *out)
 {
     struct error err;
-    const wire_value *body = request->body;
-    BEGIN_MESSAGE(out, answer_message, {READ(call, body)});
-    bool passed = IS_MESSAGE(request, check_call)
-                      ? schema_check(SCHEMA(check_call), body, &err) &&
-                            check(READ(check_call, body), resources, &err)
-                      : schema_check(SCHEMA(walltimes_call), body, &err) &&
-                            put_walltimes(READ(walltimes_call, body), resources, out, &err);
-    if (!passed)
+    BEGIN_MESSAGE(out, answer_message, {READ(call, request->body)});
+    if (!put_answer(request, resources, pricer, out, &err))
         put_error(out, &err);
     frame_end(out);
 }
@@ -79,6 +116,7 @@ int main(int argc, char **argv)
             argv, "pbs_checker: pbs_server starts this program, to vet users' expressions");
     resource_table resources = resources_create();
     struct writer out = {0};
+    struct pricer pricer = {0};
     struct error err;
     log_open("pbs_checker");
     expr_start();
@@ -88,10 +126,12 @@ int main(int argc, char **argv)
         AUTO_MESSAGE struct message *message = wire_receive(SERVER_SOCKET, &err);
         if (!message)
             break;
-        if (IS_MESSAGE(message, resources_message))
+        if (IS_MESSAGE(message, resources_message)) {
+            pricer_clear(&pricer);
             resources_update(&resources, READ(resources_message, message->body).definitions);
-        else
-            answer(message, &resources, &out);
+        } else {
+            answer(message, &resources, &pricer, &out);
+        }
     }
     log_line("leaving, since the server has gone (%s)", err.text);
     _exit(0);

@@ -32,6 +32,16 @@ static bool resolve_for_walltime(const void *resources, const char *name, struct
     return resolve_resource(resources, name, RESOURCE_INVISIBLE, input, err);
 }
 
+static bool resolve_for_charging(const void *resources, const char *name, struct expr_input *input,
+                                 struct error *err)
+{
+    const struct resource *resource = resource_find(resources, name);
+    if (resource && resource->type == TYPE_DURATION && strstr(resource->name, "walltime"))
+        return fail_plain(err, E_BAD_VALUE, "the formula prices one hour, so leave out %s",
+                          resource->name);
+    return resolve_resource(resources, name, 0, input, err);
+}
+
 static bool resolve_for_sorting(const void *resources, const char *name, struct expr_input *input,
                                 struct error *err)
 {
@@ -48,13 +58,13 @@ struct expr *formula_compile(const char *text, enum formula_kind kind,
                              struct error *err)
 {
     static const char *const no_tables[] = {NULL};
-    const struct expr_dialect dialect = {
-        .label = kind == FORMULA_WALLTIME ? "walltime_formula" : "job_sort_formula",
-        .result = EXPR_NUMBER,
-        .tables = no_tables,
-        .resolve = kind == FORMULA_WALLTIME ? resolve_for_walltime : resolve_for_sorting,
-        .context = resources,
+    static const struct expr_dialect kinds[] = {
+        [FORMULA_WALLTIME] = {"walltime_formula", EXPR_NUMBER, no_tables, resolve_for_walltime},
+        [FORMULA_JOB_SORT] = {"job_sort_formula", EXPR_NUMBER, no_tables, resolve_for_sorting},
+        [FORMULA_CHARGE] = {"charge_formula", EXPR_NUMBER, no_tables, resolve_for_charging},
     };
+    struct expr_dialect dialect = kinds[kind];
+    dialect.context = resources;
     return expr_compile(text, &dialect, origin, err);
 }
 

@@ -8,6 +8,7 @@
 enum formula_kind {
     FORMULA_WALLTIME, /* reads resources alone */
     FORMULA_JOB_SORT,
+    FORMULA_CHARGE, /* reads resources alone */
 };
 
 /* The `key` of a formula's inputs. A resource has FORMULA_VARIABLE_COUNT plus its index. */
@@ -27,7 +28,7 @@ struct expr *formula_compile(const char *text, enum formula_kind kind,
 bool formula_reads(const struct expr *formula, enum formula_variable variable);
 
 /* A numeric resource that `resource_list` lacks is 0. `variables` is by formula_variable, and may
- * be NULL for a walltime formula. */
+ * be NULL for a formula that reads resources alone. */
 bool formula_evaluate(const struct expr *formula, const resource_table *resources,
                       const props *resource_list, const double *variables, double *result,
                       struct error *err);
