@@ -30,6 +30,7 @@ add_library(common STATIC
     pbs/path_variables.c
     pbs/place.c
     pbs/policy_words.c
+    pbs/preempt_words.c
     pbs/pricing.c
     base/props.c
     pbs/rangeset.c

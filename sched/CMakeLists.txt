@@ -23,6 +23,7 @@ add_library(sched STATIC
     explain/why.c
     explain/why_never.c
     explain/why_nodes.c
+    explain/why_preempt.c
     policy/choice.c
     policy/clearing.c
     policy/displacement.c
@@ -35,10 +36,13 @@ add_library(sched STATIC
     policy/pass.c
     policy/plan.c
     policy/plan_pools.c
+    policy/preemptors.c
     policy/reserved_share.c
     policy/scavenged_limits.c
     policy/search.c
+    policy/shortlist.c
     policy/tentative.c
+    policy/victims.c
     policy/wait_list.c
     state/bookings.c
     state/cohorts.c
@@ -50,8 +54,10 @@ add_library(sched STATIC
     state/line.c
     state/node_changes.c
     state/order.c
+    state/preemption.c
     state/prepare.c
     state/priority.c
+    state/ranked_runs.c
     state/reservations.c
     state/rule_changes.c
     state/run_limits.c
@@ -59,6 +65,7 @@ add_library(sched STATIC
     state/scoring.c
     state/soft_limits.c
     state/stops.c
+    state/survivors.c
     state/top_jobs.c
     state/updates.c
     state/whole_nodes.c

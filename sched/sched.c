@@ -8,6 +8,7 @@
 #include "sched/policy/clearing.h"
 #include "sched/policy/new_reservations.h"
 #include "sched/policy/pass.h"
+#include "sched/state/preemption.h"
 #include "sched/state/priority.h"
 #include "sched/state/updates.h"
 
@@ -114,5 +115,6 @@ int64_t sched_step(struct sched *sched, struct writer *out)
     inquiries_step(&sched->inquiries, mirror, sched->pass_due, out);
     sched->pass_due = mirror->rules_stamp != rules_stamp; /* a reservation has got its nodes */
     bool soon = mirror->top_jobs.doubts_remain || mirror->budget.unfinished;
-    return soon ? mirror->now + 1 : sooner(priority_next_renewal(mirror), next_clearing(mirror));
+    int64_t wake = sooner(priority_next_renewal(mirror), next_clearing(mirror));
+    return soon ? mirror->now + 1 : sooner(wake, preemption_next_retry(mirror));
 }

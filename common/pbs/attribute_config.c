@@ -3,6 +3,7 @@
 
 #include "common/pbs/fit.h"
 #include "common/pbs/policy_words.h"
+#include "common/pbs/preempt_words.h"
 #include "common/pbs/resource.h"
 
 static const char *check_positive(const char *text)
@@ -48,6 +49,27 @@ static const char *check_sharing(const char *text)
                ? NULL
                : "default_shared, default_excl, default_exclhost, ignore_excl, force_excl or "
                  "force_exclhost";
+}
+
+static const char *check_preempt_prio(const char *text)
+{
+    return preempt_levels_parse(text, &(struct preempt_levels){0})
+               ? NULL
+               : "a list of different levels, each normal_jobs or any of express_queue, fairshare, "
+                 "queue_softlimits and server_softlimits joined by +";
+}
+
+static const char *check_preempt_order(const char *text)
+{
+    return preempt_order_parse(text, &(struct preempt_order){0})
+               ? NULL
+               : "groups of the letters S, C, R and D, each once in a group, with falling "
+                 "percentages under 100 between them, as in SCR 80 SC 50 S";
+}
+
+static const char *check_preempt_sort(const char *text)
+{
+    return text_equal(text, "min_time_since_start") ? NULL : "min_time_since_start";
 }
 
 static const char *check_program(const char *text)
@@ -171,9 +193,9 @@ static const struct attribute sched_attributes[] = {
     MANAGED("fairshare_shares", LIST),
     MANAGED("preemptive_sched", FLAG, .fallback = "False"),
     MANAGED("preempt_queue_prio", NUMBER, .fallback = "150"),
-    MANAGED("preempt_prio", .fallback = "express_queue, normal_jobs"),
-    MANAGED("preempt_order", .fallback = "SCR"),
-    MANAGED("preempt_sort", .fallback = "min_time_since_start"),
+    MANAGED("preempt_prio", .fallback = "express_queue, normal_jobs", .check = check_preempt_prio),
+    MANAGED("preempt_order", .fallback = "SCR", .check = check_preempt_order),
+    MANAGED("preempt_sort", .fallback = "min_time_since_start", .check = check_preempt_sort),
     MANAGED("preempt_attempts", NUMBER, .check = check_count),
     MANAGED("sched_preempt_enforce_resumption", FLAG),
     OPERATED("comment"),

@@ -6,6 +6,7 @@
 #include "sched/explain/comments.h"
 #include "sched/explain/why_never.h"
 #include "sched/policy/displacement.h"
+#include "sched/policy/victims.h"
 #include "sched/state/bookings.h"
 #include "sched/state/prepare.h"
 #include "sched/state/updates.h"
@@ -30,23 +31,35 @@ static bool answer_filter(struct mirror *mirror, const wire_value *question, str
     return valid;
 }
 
-static bool put_place(struct mirror *mirror, const struct member *member, struct writer *out)
+static bool place_as_it_is(struct attempt *attempt)
 {
-    struct offer offer = {member, .start = mirror->now};
-    run_list runs = {0};
+    struct mirror *mirror = attempt->mirror;
+    attempt->offer.member = attempt->member;
+    attempt->offer.start = mirror->now;
+    return fit_cache_place(shape_fit_cache(mirror, attempt->member->shape),
+                           &attempt->offer.nodes) &&
+           scavengers_in_way(mirror, &attempt->offer, LEEWAY_ANY, &attempt->scavengers);
+}
+
+static bool place_by_preempting(struct attempt *attempt)
+{
+    const struct shape *shape = attempt->member->shape;
+    return attempt->mirror->preemption && !shape->reservation && !shape->queue->preemptible &&
+           attempt_preemption(attempt) == ATTEMPT_FITS;
+}
+
+static bool put_place(struct attempt attempt, bool (*place)(struct attempt *), struct writer *out)
+{
     victim_list victims = {0};
-    bool fits = fit_cache_place(shape_fit_cache(mirror, member->shape), &offer.nodes) &&
-                scavengers_in_way(mirror, &offer, LEEWAY_ANY, &runs);
-    vec_each(run, &runs)
-        add_scavenger(&victims, *run);
+    bool fits = place(&attempt);
     if (fits) {
-        PUT_FIELDS(out, place_answer, {.member = member->number});
-        put_nodes(out, KEY(place_answer, nodes), &mirror->cluster, &offer.nodes);
+        attempt_list_victims(&attempt, &victims);
+        PUT_FIELDS(out, place_answer, {.member = attempt.member->number});
+        put_nodes(out, KEY(place_answer, nodes), &attempt.mirror->cluster, &attempt.offer.nodes);
         put_victims(out, KEY(place_answer, victims), &victims);
     }
     vec_free(&victims);
-    vec_free(&runs);
-    vec_free(&offer.nodes);
+    attempt_free(&attempt);
     return fits;
 }
 
@@ -54,7 +67,10 @@ static bool place_first(struct mirror *mirror, const struct candidate *asked, st
                         struct error *err)
 {
     member_each(member, asked)
-        if (put_place(mirror, member, out))
+        if (put_place((struct attempt){mirror, member, .by_qrun = true}, place_as_it_is, out))
+            return true;
+    member_each(member, asked)
+        if (put_place((struct attempt){mirror, member, .by_qrun = true}, place_by_preempting, out))
             return true;
     if (!asked->member_count)
         return fail_code(err, E_BAD_STATE);

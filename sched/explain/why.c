@@ -5,6 +5,7 @@
 #include "hooks/expr/expr.h"
 #include "sched/explain/why_never.h"
 #include "sched/explain/why_nodes.h"
+#include "sched/explain/why_preempt.h"
 #include "sched/policy/choice.h"
 #include "sched/policy/pass.h"
 #include "sched/state/bookings.h"
@@ -218,10 +219,15 @@ static void investigate(struct finding *finding)
     struct fit_cache *fit = shape_fit_cache(mirror, finding->member->shape);
     bool limited = find_limit(finding), short_in_pool = find_shortage(finding);
     find_nodes(finding, fit);
-    if (limited || finding->never)
+    if (finding->never)
         return;
     shape->cache->overcharged_in = 0;
-    find_start(finding);
+    if (!limited)
+        find_start(finding);
+    bool waits = !finding->offer.member || finding->offer.start > mirror->now;
+    if ((waits && why_preempt(mirror, finding->member, &finding->lines, &finding->offer)) ||
+        limited)
+        return;
     if (!finding->offer.member && shape->cache->overcharged_in) {
         explain_overcharge(finding, &shape->cache->overcharge);
         return;

@@ -50,7 +50,7 @@ bool would_crowd_top_job(struct mirror *mirror, const struct member *member,
     return crowds;
 }
 
-static bool is_allowed(struct mirror *mirror, const struct member *member)
+bool member_is_allowed(struct mirror *mirror, const struct member *member)
 {
     struct limit_breach breach;
     return member->shape->queue->started && run_limits_admit(mirror, member, &breach) &&
@@ -61,7 +61,8 @@ static bool shares_turn(struct mirror *mirror, const struct member *member,
                         const struct member *first)
 {
     return member->lane && member->item.turn.rank == first->item.turn.rank &&
-           turns_are_level(&member->item.turn, &first->item.turn) && is_allowed(mirror, member);
+           turns_are_level(&member->item.turn, &first->item.turn) &&
+           member_is_allowed(mirror, member);
 }
 
 static void gather_members(struct choice *choice, struct member *first)
@@ -240,7 +241,8 @@ const struct member *choice_worth_awaiting(struct choice *choice, const struct o
         int64_t saving = at_once->duration - member->shape->longest;
         int64_t deadline = member->since + saving / 2;
         if (saving <= 0 || deadline <= mirror->now ||
-            choice->unplaced_visits >= VISITS_FOR_UNPLACED_SETS || !is_allowed(mirror, member))
+            choice->unplaced_visits >= VISITS_FOR_UNPLACED_SETS ||
+            !member_is_allowed(mirror, member))
             continue;
         choice->unplaced_visits += cost;
         if (offer_any_later(mirror, member, deadline, &choice->trial))
@@ -259,7 +261,8 @@ const struct offer *choice_scavenger_instead(struct choice *choice)
     member_each(member, candidate) {
         int64_t saving = candidate->by_finish ? best->duration - member->shape->longest : 0;
         if (member->shape->queue->preemptible && (saving ? saving > 0 : member < best->member) &&
-            member->lane && is_allowed(mirror, member) && offer_now(mirror, member, &choice->trial))
+            member->lane && member_is_allowed(mirror, member) &&
+            offer_now(mirror, member, &choice->trial))
             return &choice->trial;
     }
     return NULL;

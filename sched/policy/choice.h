@@ -27,6 +27,9 @@ const struct member *choice_worth_awaiting(struct choice *choice, const struct o
  * that, or NULL. */
 const struct offer *choice_scavenger_instead(struct choice *choice);
 
+/* Whether its queue and the run limits let the member start. */
+bool member_is_allowed(struct mirror *mirror, const struct member *member);
+
 /* Whether the member's start would put a top job over a run limit. */
 bool would_crowd_top_job(struct mirror *mirror, const struct member *member,
                          struct limit_breach *breach);

@@ -4,6 +4,7 @@
 #include "sched/policy/clearing.h"
 #include "sched/policy/displacement.h"
 #include "sched/policy/lenders.h"
+#include "sched/policy/preemptors.h"
 #include "sched/policy/tentative.h"
 #include "sched/state/bookings.h"
 #include "sched/state/reservations.h"
@@ -33,6 +34,7 @@ struct pass {
     void *context;
     struct choice choice;
     struct search search;
+    struct preemptors preemptors;
     turn_heap followers;
     VEC(struct candidate *) set_aside; /* have members that are out of this pass */
     size_t unplanned;                  /* top jobs whose places are left for the next pass */
@@ -89,7 +91,9 @@ static bool is_stopped_by_limit(struct pass *pass, const struct member *member)
     if (!over && !would_crowd_top_job(mirror, member, &breach))
         return false;
     struct refusal refusal = {.duration = breach.reserved ? (double)member->shape->longest : 0,
-                              .of_slots = true};
+                              .of_slots = true,
+                              .of_preemptors =
+                                  over && limit_binds_preemptor(mirror, member, &breach)};
     pass->refiled +=
         order_refuse(&mirror->order, member, &breach, refusal, over && !breach.reserved);
     return true;
@@ -270,18 +274,41 @@ static bool try_to_start(struct pass *pass, struct offer *offer, const struct to
     return pass->withdrew || offer->member->shape->reservation;
 }
 
-static void take_offer(struct pass *pass, struct offer *offer, struct top_job *held)
+/* Gives the place that the job had, or NULL. */
+static const struct top_job *leave_place(struct pass *pass, const struct offer *offer,
+                                         const struct top_job *held)
 {
-    struct mirror *mirror = pass->mirror;
     const struct top_job *last =
-        held ? held : top_jobs_recall(&mirror->top_jobs, offer->member->candidate->key);
+        held ? held : top_jobs_recall(&pass->mirror->top_jobs, offer->member->candidate->key);
     bool moves = last && !top_job_is_as(last, offer);
     if (moves)
         vacate(pass, last);
     if (moves && held)
         search_reconsider(&pass->search);
-    if (offer->start > mirror->now || !try_to_start(pass, offer, last))
+    return last;
+}
+
+static void take_offer(struct pass *pass, struct offer *offer, struct top_job *held)
+{
+    const struct top_job *last = leave_place(pass, offer, held);
+    if (offer->start > pass->mirror->now || !try_to_start(pass, offer, last))
         book(pass, offer, held);
+}
+
+/* Starts the member whose attempt has succeeded, unless a scavenger's start must be undone first.
+ */
+static const struct offer *preempt(struct pass *pass)
+{
+    struct mirror *mirror = pass->mirror;
+    struct attempt *attempt = &pass->preemptors.attempt;
+    pass->withdrew = tentative_withdraw(&pass->tentative, mirror, &attempt->scavengers);
+    if (pass->withdrew)
+        return NULL;
+    attempt_list_victims(attempt, &pass->victims);
+    leave_place(pass, &attempt->offer,
+                top_jobs_find(&mirror->top_jobs, attempt->member->candidate->key));
+    start(pass, &attempt->offer);
+    return &attempt->offer;
 }
 
 /* The offer that the member's job took, or NULL. Unless that is a start, the member is out of the
@@ -292,6 +319,9 @@ static const struct offer *serve(struct pass *pass, struct member *member)
     struct choice *choice = &pass->choice;
     struct offer *offer = &choice->best;
     bool scavenges = member->shape->queue->preemptible;
+    enum preempt_verdict verdict = preemptors_weigh(&pass->preemptors, member);
+    if (verdict == PREEMPTS)
+        return preempt(pass);
     if (is_stopped_by_limit(pass, member))
         return NULL;
     struct top_job *held =
@@ -309,6 +339,8 @@ static const struct offer *serve(struct pass *pass, struct member *member)
     }
     if (offer->member)
         take_offer(pass, offer, held);
+    else if (verdict == PREEMPTS_NOT_YET)
+        set_aside(pass, member->candidate);
     else
         pass_over(pass, member);
     return offer->member ? offer : NULL;
@@ -370,15 +402,17 @@ static bool serve_all(struct pass *pass)
 {
     struct mirror *mirror = pass->mirror;
     bool more = true;
+    preemptors_begin(&pass->preemptors, mirror);
     pass->search = search_begin(mirror);
     pass->search.for_slots = true;
     while (more && !pass->withdrew && mirror->proposals.count < PASS_MAX_STARTS &&
-           pass->refiled < MAX_REFILED)
+           pass->refiled + pass->preemptors.refiled < MAX_REFILED)
         more = serve_next(pass);
     if (!more && pass->search.for_slots)
         close_calendar(pass);
     confirm_tentative(pass);
     search_end(&pass->search);
+    preemptors_end(&pass->preemptors);
     while (pass->followers.count)
         drop_first_follower(pass);
     vec_each(candidate, &pass->set_aside)

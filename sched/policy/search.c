@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "sched/policy/idle_room.h"
+#include "sched/state/ranked_runs.h"
 #include "sched/state/reservations.h"
 #include "sched/time/window.h"
 
@@ -20,6 +21,8 @@ struct scope {
     const struct region_key *kind;
     bool scavenges; /* all below do */
 
+    struct survivors *survivors; /* NULL unless some below may preempt: all that is in their way */
+
     uint64_t refused_in, hopeless_in;
     size_t changed;            /* how many of the changed nodes, from the first, may have room */
     const struct bitmap *open; /* the nodes that may have any */
@@ -36,6 +39,7 @@ struct probe {
     bool ever;  /* it is tried on idle nodes, and not on the present */
     bool timed; /* and around the calendar */
     bool filtered;
+    struct survivors *survivors; /* NULL, or in place of the present */
     struct request request;
     struct part part;
     struct claim claims[MAX_CLAIMS];
@@ -59,11 +63,13 @@ static void probe_init(struct probe *probe, struct mirror *mirror, const struct 
     probe->reservation = scope->reservation;
     probe->scavenges = scope->scavenges;
     probe->view = ever               ? mirror->idle
+                  : scope->survivors ? scope->survivors->occupancy
                   : scope->scavenges ? mirror->scavengers->all
                                      : mirror->occupancy;
     probe->ever = ever;
     probe->timed = !ever && scope->cohort && !scope->reservation;
     probe->filtered = false;
+    probe->survivors = ever ? NULL : scope->survivors;
     probe->request.place.arrangement = scope->kind ? scope->kind->arrangement : PLACE_FREE;
     probe->request.place.word = scope->kind ? scope->kind->word : WORD_SHARED;
     probe->part =
@@ -88,7 +94,8 @@ static size_t room_on(struct probe *probe, size_t node)
 {
     struct mirror *mirror = probe->mirror;
     const struct occupancy *view = probe->view;
-    const struct part *watcher = probe->region && !probe->ever ? probe->region->key.watcher : NULL;
+    const struct part *watcher =
+        probe->region && !probe->ever && !probe->survivors ? probe->region->key.watcher : NULL;
     /* Most fail here, which is several times quicker than occupancy_room. */
     vec_each(claim, &probe->part.claims)
         if (occupancy_left(view, node, claim->slot) < claim->amount)
@@ -100,7 +107,10 @@ static size_t room_on(struct probe *probe, size_t node)
     size_t room = occupancy_room(view, &probe->request, &probe->part, node);
     if (!room || !occupancy_admits(view, &probe->request, node))
         return 0;
-    if (probe->timed && mirror->calendar->bookings.count) {
+    if (probe->survivors) {
+        room = survivors_room(probe->survivors, mirror->calendar, &probe->request, &probe->part,
+                              node, probe->span);
+    } else if (probe->timed && mirror->calendar->bookings.count) {
         struct fit_cache fit = {.request = &probe->request};
         room = probe->scavenges
                    ? idle_room_on(mirror, &probe->request, &probe->part, node, probe->span)
@@ -180,19 +190,46 @@ static bool was_refused(const struct search *search, const struct scope *scope)
     return scope->refused_in && scope->refused_in + 1 >= search->mirror->order.cohorts.pass;
 }
 
+/* Preemption. */
+
+static bool is_retried(const struct search *search, const struct cell *cell)
+{
+    return cell->traits & TRAIT_RESTS && search->mirror->preemption->retries;
+}
+
+static bool may_preempt(const struct search *search, const struct cell *cell)
+{
+    return cell->traits & TRAIT_PREEMPTS || is_retried(search, cell);
+}
+
+/* NULL if the cell's jobs outrank none. Owners' ranks move, so only lanes that are retried anyway
+ * can be ruled out by them. */
+static struct survivors *survivors_for(struct mirror *mirror, const struct cell *cell,
+                                       const struct cohort *cohort)
+{
+    const struct queue *queue = cohort->key.queue;
+    int64_t rank = cell->traits & TRAIT_PREEMPTS
+                       ? queue->best_rank
+                       : preempt_rank(mirror, &cell->first->candidate->identity, queue);
+    return outranks_any_run(mirror, rank) ? survivors_of(mirror, rank, cohort->key.targets) : NULL;
+}
+
 /* `open` is as for adds_up. */
 static bool has_room(struct search *search, const struct cell *cell, struct scope *scope,
                      struct bitmap *open)
 {
-    bool refused = was_refused(search, scope);
+    bool refused = was_refused(search, scope) && !(scope->survivors && is_retried(search, cell));
     if (refused && !search->changed.count)
         return false;
     struct probe probe;
     probe_init(&probe, search->mirror, cell, scope, false);
+    int64_t work = scope->survivors ? scope->survivors->work : 0;
     bool needs_change = refused && !(cell->traits & TRAIT_SEVERAL_PARTS);
     size_t gained = needs_change ? room_on_changed(search, &probe, scope) : 0;
     bool fits = gained >= probe.part.count ||
                 ((gained || !needs_change) && adds_up(search, &probe, scope->open, open));
+    if (scope->survivors && is_retried(search, cell))
+        search->mirror->preemption->debt += scope->survivors->work - work;
     scope->open = open->size ? open : scope->open;
     scope->filtered |= probe.filtered;
     return fits;
@@ -211,11 +248,12 @@ static unsigned test_refusals(const struct descent *descent, const struct cell *
     const struct refusal *refusal =
         cohort_refusal(&search->mirror->order.cohorts, scope->cohort, cell,
                        search->for_slots && !scope->reservation && !scope->scavenges,
-                       scope->kind ? 1U << scope->kind->word : ~0U);
+                       scope->kind ? 1U << scope->kind->word : ~0U, scope->survivors);
     if (!refusal)
         return 0;
     bool of_owner = refusal->account && refusal->account == scope->cohort->key.accounts[0];
-    return of_owner && !descent->in_own_index ? LAPSE_AT_RELEASE : LAPSE_AT_END;
+    bool outlasts = refusal->of_preemptors || !(cell->traits & (TRAIT_PREEMPTS | TRAIT_RESTS));
+    return of_owner && outlasts && !descent->in_own_index ? LAPSE_AT_RELEASE : LAPSE_AT_END;
 }
 
 /* 0 if some member below has a chance, or else the lapses of its dismissal. */
@@ -223,8 +261,11 @@ static unsigned test(const struct descent *descent, struct cell *cell, struct sc
                      struct bitmap *open)
 {
     struct search *search = descent->search;
+    bool preempts = may_preempt(search, cell);
+    scope->survivors =
+        preempts && scope->cohort ? survivors_for(search->mirror, cell, scope->cohort) : NULL;
     unsigned lapses = test_refusals(descent, cell, scope);
-    if (lapses)
+    if (lapses || (preempts && !scope->cohort))
         return lapses;
     bool started = !scope->cohort || scope->cohort->key.queue->started;
     bool for_slots = started && search->for_slots && !scope->scavenges;

@@ -115,6 +115,15 @@ static void book_chunks(struct mirror *mirror, const struct run *run, int64_t en
     vec_free(&nodes);
 }
 
+/* For a run that has just been counted against these limits. */
+static void excuse_from_soft_limits(struct start_limits limits, const struct run *run, int sign)
+{
+    struct limit_claim claim = run_limits_claim(&run->identity, run_charge(run));
+    for (size_t i = 0; i < COUNT_OF(limits.levels) && !run_counts_softly(run); i++)
+        if (limits.levels[i])
+            limiter_add(limits.levels[i]->of[LIMIT_SOFT], &claim, -sign);
+}
+
 void bookings_try_run(struct mirror *mirror, const struct run *run, int sign)
 {
     struct queue *queue = run->shape->queue;
@@ -135,6 +144,7 @@ void bookings_try_run(struct mirror *mirror, const struct run *run, int sign)
     vec_free(&own);
     scavengers_count_draws(mirror, run, sign);
     run_limits_count(mirror, &run->identity, run->shape, charge, sign);
+    excuse_from_soft_limits(run_limits_of(mirror, run->shape), run, sign);
     if (run->shape->reservation && run->shape->queue->home)
         reservation_count_run(run->shape->reservation, &mirror->cluster, charge, sign);
     if (sign < 0) {
@@ -196,8 +206,10 @@ static void recount_limiters(struct mirror *mirror, const struct queue *queue,
     vec_each(run, &runs) {
         struct limit_claim claim = run_limits_claim(&(*run)->identity, run_charge(*run));
         bool left_out = (*run)->shape->queue->preemptible && limiters == &mirror->limiters;
-        if (!(*run)->suspended && !left_out)
-            start_limits_add(&(struct start_limits){{limiters}}, &claim, 1);
+        if ((*run)->suspended || left_out)
+            continue;
+        start_limits_add(&(struct start_limits){{limiters}}, &claim, 1);
+        excuse_from_soft_limits((struct start_limits){{limiters}}, *run, 1);
     }
     vec_free(&runs);
 }

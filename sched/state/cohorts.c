@@ -38,18 +38,20 @@ static struct cohort *open_cohort(struct cohorts *cohorts, struct cohort_key key
     return cohort;
 }
 
-struct cohort *cohort_hold(struct cohorts *cohorts, struct queue *queue,
+struct cohort *cohort_hold(struct cohorts *cohorts, const struct shape *shape,
                            const struct candidate *job)
 {
     struct account *owner = account_named(cohorts, job->identity.owner);
-    struct cohort_key key = {queue,
+    struct cohort_key key = {shape->queue,
                              {owner, account_named(cohorts, job->identity.group),
                               account_named(cohorts, job->identity.project)},
-                             job->priority};
+                             job->priority,
+                             shape->queue->best_rank ? shape_preempt_targets(shape) : NULL};
     struct cohort *cohort = open_cohort(cohorts, key), *next = owner->cohorts;
     if (cohort->common)
         return cohort;
-    cohort->common = open_cohort(cohorts, (struct cohort_key){.queue = queue});
+    cohort->common =
+        open_cohort(cohorts, (struct cohort_key){.queue = key.queue, .targets = key.targets});
     for (size_t i = 0; i < COUNT_OF(key.accounts); i++)
         key.accounts[i]->holders++;
     while (next && next->key.priority > key.priority)
@@ -88,7 +90,7 @@ static bool covers(const struct refusal *a, const struct refusal *b)
 {
     return a->measure == b->measure && a->amount <= b->amount && a->duration <= b->duration &&
            a->of_slots >= b->of_slots && !(a->spared_words & ~b->spared_words) &&
-           a->account == b->account;
+           a->of_preemptors >= b->of_preemptors && a->account == b->account;
 }
 
 void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct refusal refusal,
@@ -105,14 +107,17 @@ void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct 
 }
 
 const struct refusal *cohort_refusal(const struct cohorts *cohorts, const struct cohort *cohort,
-                                     const struct cell *cell, bool slots, unsigned words)
+                                     const struct cell *cell, bool slots, unsigned words,
+                                     bool preempting)
 {
     vec_each(refusal, &cohort->refusals)
         if (cell->least[refusal->measure] >= refusal->amount &&
             cell->least[MEASURE_DURATION] >= refusal->duration && refusal->of_slots >= slots &&
-            !(refusal->spared_words & words) && holds(cohorts, refusal))
+            !(refusal->spared_words & words) && refusal->of_preemptors >= preempting &&
+            holds(cohorts, refusal))
             return refusal;
-    return cohort->common ? cohort_refusal(cohorts, cohort->common, cell, slots, words) : NULL;
+    return cohort->common ? cohort_refusal(cohorts, cohort->common, cell, slots, words, preempting)
+                          : NULL;
 }
 
 const struct cohort *cohorts_release_name(struct cohorts *cohorts, const char *name)

@@ -19,6 +19,7 @@ struct refusal {
     size_t measure;
     double amount, duration;
     bool of_slots;         /* as well as of starts */
+    bool of_preemptors;    /* whatever they stop */
     bool of_whole_nodes;   /* whatever they ask for, since they take those */
     unsigned spared_words; /* a bit for each sharing_word that it does not hold for */
 
@@ -31,6 +32,7 @@ struct cohort_key {
     struct queue *queue;         /* kept alive by the lanes' shapes */
     struct account *accounts[3]; /* of the owner, group and project; NULL in a common cohort */
     int64_t priority;
+    const char *targets; /* its preempt_targets, if it may preempt; kept alive likewise */
 };
 
 struct cohort {
@@ -61,7 +63,7 @@ struct cohorts {
     uint64_t pass, epoch; /* no refusal outlasts its epoch */
 };
 
-struct cohort *cohort_hold(struct cohorts *cohorts, struct queue *queue,
+struct cohort *cohort_hold(struct cohorts *cohorts, const struct shape *shape,
                            const struct candidate *job);
 void cohort_release(struct cohorts *cohorts, struct cohort *cohort);
 
@@ -79,7 +81,8 @@ void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct 
 /* By which the cohort, or its common one, denies all below the cell a start, and with `slots` a
  * slot too; or NULL. `whole_nodes` is whether all of them take those. */
 const struct refusal *cohort_refusal(const struct cohorts *cohorts, const struct cohort *cohort,
-                                     const struct cell *cell, bool slots, unsigned words);
+                                     const struct cell *cell, bool slots, unsigned words,
+                                     bool preempting);
 
 /* A run of this interned user, group or project has ended. Gives the cohorts that it owns. */
 const struct cohort *cohorts_release_name(struct cohorts *cohorts, const char *name);

@@ -23,6 +23,10 @@ enum {
 enum trait {
     TRAIT_READS_OCCUPANCY = 1,
     TRAIT_SEVERAL_PARTS = 2, /* room that the outline has no use for may let it start */
+
+    /* These are of lanes that may preempt; see policy/preemptors.h. */
+    TRAIT_PREEMPTS = 4,
+    TRAIT_RESTS = 8,
 };
 
 struct region_key {

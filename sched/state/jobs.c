@@ -1,5 +1,6 @@
 #include "sched/state/jobs.h"
 
+#include <strings.h>
 #include <utlist.h>
 
 #include "common/base/intern.h"
@@ -175,6 +176,19 @@ void shape_withdraw(struct catalog *catalog, int64_t id)
     catalog_release_shape(catalog, shape);
 }
 
+const char *shape_preempt_targets(const struct shape *shape)
+{
+    return props_get(&shape->resources, "preempt_targets");
+}
+
+bool shape_may_preempt(const struct shape *shape)
+{
+    if (!shape->queue->best_rank || shape->reservation)
+        return false;
+    const char *targets = shape_preempt_targets(shape);
+    return !targets || strcasecmp(targets, "NONE") != 0;
+}
+
 void put_nodes(struct writer *out, const char *key, const struct cluster *cluster,
                const node_list *nodes)
 {
@@ -218,6 +232,7 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
     candidate->most = job.most.given ? job.most.value : -1;
     candidate->pick = pick_read(job.pick);
     candidate->front = job.front;
+    candidate->preempted = job.preempted;
     struct turn turn = {
         .job = candidate->key.job,
         /* A subjob that was requeued goes before the rest of its array. */

@@ -32,6 +32,7 @@ struct queue {
     int64_t priority;
     bool started, preemptible;
     int64_t kill_delay;
+    int64_t best_rank;  /* the highest that its jobs can have for preemption */
     struct queue *home; /* NULL, but for a user's reservation: whose nodes and limits it has */
     struct limiters limiters; /* these two are made by bookings.c */
     pool_list pools;
@@ -89,6 +90,7 @@ struct candidate {
     int64_t standing; /* that, or the earlier one that it has borrowed */
     int64_t count, proposed;
     int64_t most; /* subjobs at a time, or -1 */
+    int64_t preempted, preempted_by;
     enum pick pick;
     bool front;
     bool by_finish;                /* earliest_finish is in force */
@@ -100,6 +102,7 @@ struct candidate {
     bool listed;                   /* scratch for wait_list.c */
     uint8_t refusals;              /* of its plans, by the server */
     int loans;                     /* each puts off its end by one call of candidate_free */
+    uint32_t deferred_in;          /* the pass in which it left preemption to a later one */
     struct candidate *prev, *next; /* among those that have yet to enter the order */
     UT_hash_handle hh;
     size_t member_count;
@@ -126,7 +129,8 @@ struct run {
     const char *released; /* interned */
     enum preempt_method stopping;
     bool suspended, resuming, preempting, rerunnable, fixed;
-    int loans; /* each puts off its end by one call of catalog_free_run */
+    int loans;                 /* each puts off its end by one call of catalog_free_run */
+    struct ranked_run *ranked; /* see ranked_runs.h */
     UT_hash_handle hh;
     size_t chunk_count;
     const char *nodes[]; /* interned names */
@@ -169,6 +173,18 @@ void catalog_list_cache(struct catalog *catalog, struct shape *shape);
 
 /* Drops the oldest of those caches, but for `kept`. */
 void catalog_trim(struct catalog *catalog, size_t kept);
+
+/* Interned; NULL if it has none. */
+const char *shape_preempt_targets(const struct shape *shape);
+
+/* Whether it could outrank any job, and has not given that up. It has had a cache. */
+bool shape_may_preempt(const struct shape *shape);
+
+/* One that preemption has stopped, or is stopping, puts its owner over no soft limit. */
+static inline bool run_counts_softly(const struct run *run)
+{
+    return !run->stopping && !run->resuming;
+}
 
 static inline bool job_key_equal(struct job_key a, struct job_key b)
 {

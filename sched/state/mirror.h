@@ -39,6 +39,8 @@ struct mirror {
     uint64_t rules_stamp; /* counts the changes to settings, reservations and all turns, and nodes
                              removed */
 
+    struct preemption *preemption; /* NULL while that is off */
+
     struct catalog catalog;
     struct candidate *candidates;
     struct candidate *upcoming; /* for estimates: jobs of which more is to come into play */

@@ -44,6 +44,8 @@ static void make_leaf(struct order *order, struct lane *lane, const struct cohor
 
                           ++order->lanes_made,
                           leaf->head};
+    if (shape_may_preempt(shape))
+        leaf->cell.traits |= lane->rests ? TRAIT_RESTS : TRAIT_PREEMPTS;
     memcpy(leaf->cell.least, lane_outline(lane)->measures, sizeof shape->outline.measures);
     for (lane->charges = 0; lane->charges < order->charge_count; lane->charges++) {
         const struct charge *charge = &order->charges[lane->charges];
@@ -99,7 +101,7 @@ static struct lane *lane_of(struct order *order, const struct member *member,
                             item_batch *new_leaves)
 {
     struct shape *shape = member->shape;
-    struct lane_key key = {shape, cohort_hold(&order->cohorts, shape->queue, member->candidate)};
+    struct lane_key key = {shape, cohort_hold(&order->cohorts, shape, member->candidate)};
     uint32_t hash = hash_of_bytes(&key, sizeof key);
     struct lane *lane = find_lane(order, &key, hash);
     if (lane) {
@@ -294,6 +296,16 @@ bool order_refuse(struct order *order, const struct member *member,
     }
     order_pass_over(order, member, false, 0);
     return moves;
+}
+
+bool order_rest(struct order *order, struct lane *lane, bool rests)
+{
+    if (lane->rests == rests)
+        return false;
+    unfile(order, lane);
+    lane->rests = rests;
+    file_under(order, lane, lane->key.cohort);
+    return true;
 }
 
 void order_release(struct order *order, const char *name)

@@ -25,6 +25,7 @@ struct lane {
     struct lane *prev, *next; /* in its cohort */
     uint8_t charges;          /* how many of them its key has */
     bool emptied;
+    bool rests; /* see policy/preemptors.h */
 };
 
 /* A resource that a pool or a limit counts. */
@@ -84,6 +85,10 @@ void order_pass_over(struct order *order, const struct member *member, bool lack
  * until that is released. True if the lane had to be filed anew. */
 bool order_refuse(struct order *order, const struct member *member,
                   const struct limit_breach *breach, struct refusal refusal, bool lasting);
+
+/* A lane that rests is filed under its own cohort, which has one rank. True if it had to be filed
+ * anew. */
+bool order_rest(struct order *order, struct lane *lane, bool rests);
 
 /* The rest are for use between passes. */
 

@@ -5,6 +5,7 @@
 
 #include "common/proto/protocol.h"
 #include "sched/state/bookings.h"
+#include "sched/state/preemption.h"
 #include "sched/state/prepare.h"
 
 enum {
@@ -89,11 +90,13 @@ static void set_ranks(struct mirror *mirror, struct candidate *candidate)
 }
 
 /* All but what comes from scoring. */
-static struct level level_of(const struct member *member)
+static struct level level_of(const struct mirror *mirror, const struct member *member)
 {
     const struct candidate *job = member->candidate;
     return (struct level){
         .scavenges = member->shape->queue->preemptible,
+        .precedence = preempt_rank(mirror, &job->identity, member->shape->queue),
+        .preempted_at = mirror->preemption ? job->preempted : 0,
         .front = job->front,
         .tier = job->front ? 0 : member->shape->queue->priority,
     };
@@ -102,7 +105,7 @@ static struct level level_of(const struct member *member)
 static void set_own_level(struct mirror *mirror, struct member *member)
 {
     struct turn *turn = &member->item.turn;
-    struct level level = level_of(member);
+    struct level level = level_of(mirror, member);
     turn->score =
         level.front ? 0
                     : scoring_evaluate(&mirror->scoring, &mirror->cluster, &mirror->sched, member);

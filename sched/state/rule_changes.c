@@ -6,6 +6,7 @@
 #include "common/proto/protocol.h"
 #include "sched/cluster/node_sort.h"
 #include "sched/state/bookings.h"
+#include "sched/state/preemption.h"
 #include "sched/state/priority.h"
 #include "sched/state/reservations.h"
 #include "sched/state/scavengers.h"
@@ -119,6 +120,7 @@ static void change_server(struct mirror *mirror, const wire_value *map)
 {
     AUTO_PROPS props old = read_attributes(mirror, &mirror->server, map);
     mirror->reorder |= priority_depends_on_change(&old, &mirror->server);
+    mirror->cluster.stale |= preemption_depends_on_change(mirror, &old, &mirror->server);
     if (mirror->cluster.stale || !any_limits_differ(&old, &mirror->server))
         return;
     mirror->cluster.stale =
@@ -130,6 +132,7 @@ static void change_sched(struct mirror *mirror, const wire_value *map)
 {
     AUTO_PROPS props old = read_attributes(mirror, &mirror->sched, map);
     mirror->reorder |= priority_depends_on_change(&old, &mirror->sched);
+    mirror->cluster.stale |= preemption_depends_on_change(mirror, &old, &mirror->sched);
     const char *keys = props_get(&mirror->sched, "node_sort_key");
     if (mirror->cluster.stale || keys == props_get(&old, "node_sort_key"))
         return;
@@ -186,6 +189,9 @@ static void change_queue(struct mirror *mirror, struct settings_change change)
     queue->priority = value_amount(TYPE_LONG, props_get(&queue->attributes, "Priority"));
     queue->started = value_amount(TYPE_BOOLEAN, props_get(&queue->attributes, "started")) != 0;
     read_scavenging(mirror, queue);
+    preemption_rank_queue(mirror, queue);
+    mirror->cluster.stale |=
+        queue->shapes && preemption_depends_on_change(mirror, &old, &queue->attributes);
     if (mirror->cluster.stale || home != old_home ||
         !pools_resize(&queue->pools, &queue->attributes, &mirror->cluster.resources))
         relink_queue(mirror, queue, home);

@@ -32,7 +32,7 @@ void scoring_read_factors(struct scoring *scoring, const wire_value *message)
         }
         factor->values.latest = as_float(&pair->val, 0);
     }
-    scoring->factors_changed = true;
+    scoring->has_factors = scoring->factors_changed = true;
 }
 
 void scoring_begin_edition(struct scoring *scoring, int64_t now)
@@ -71,6 +71,12 @@ static const struct factor_values *factors_of(const struct scoring *scoring, con
                                     identity->group, identity->project);
     const struct factor *factor = table_find(scoring->factors, name);
     return factor ? &factor->values : &scoring->others;
+}
+
+double scoring_latest_factor(const struct scoring *scoring, const props *sched,
+                             const struct job_owner *identity)
+{
+    return scoring->has_factors ? factors_of(scoring, sched, identity)->latest : 1;
 }
 
 double scoring_evaluate(const struct scoring *scoring, const struct cluster *cluster,

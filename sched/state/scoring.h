@@ -20,6 +20,7 @@ struct scoring {
 
     struct factor *factors;
     struct factor_values others;
+    bool has_factors;
     bool factors_changed; /* since this edition began */
 };
 
@@ -37,6 +38,10 @@ static inline int64_t scoring_time(const struct scoring *scoring)
 {
     return scoring->as_of[scoring->edition & 1];
 }
+
+/* As the server last sent it. `sched` is the scheduler's attributes. */
+double scoring_latest_factor(const struct scoring *scoring, const props *sched,
+                             const struct job_owner *identity);
 
 /* In the edition of the member's turn, which is the current one or the one before. `sched` is the
  * scheduler's attributes. 0 on an error, such as a division by zero. */

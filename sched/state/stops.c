@@ -2,6 +2,7 @@
 
 #include "common/base/table.h"
 #include "sched/state/bookings.h"
+#include "sched/state/ranked_runs.h"
 #include "sched/state/scavengers.h"
 
 void put_victims(struct writer *out, const char *key, const victim_list *victims)
@@ -16,11 +17,14 @@ void put_victims(struct writer *out, const char *key, const victim_list *victims
 
 static void set_stopping(struct mirror *mirror, struct run *run, enum preempt_method method)
 {
-    if (run_is_scavenger(run))
+    bool is_rebooked = run_is_scavenger(run) || mirror->soft_limited;
+    ranked_runs_count(mirror, run, -1);
+    if (is_rebooked)
         bookings_count_run(mirror, run, -1);
     run->stopping = method;
-    if (run_is_scavenger(run))
+    if (is_rebooked)
         bookings_count_run(mirror, run, 1);
+    ranked_runs_count(mirror, run, 1);
 }
 
 void stops_propose(struct mirror *mirror, const victim_list *victims)

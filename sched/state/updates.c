@@ -10,6 +10,7 @@
 #include "sched/state/node_changes.h"
 #include "sched/state/prepare.h"
 #include "sched/state/priority.h"
+#include "sched/state/ranked_runs.h"
 #include "sched/state/reservations.h"
 #include "sched/state/rule_changes.h"
 #include "sched/state/stops.h"
@@ -41,6 +42,7 @@ static bool has_left_a_node(const struct run *run)
 
 static void drop_run(struct mirror *mirror, struct run *run)
 {
+    ranked_runs_count(mirror, run, -1);
     HASH_DEL(mirror->runs, run);
     mirror->top_jobs.runs_ending -= has_left_a_node(run);
     bookings_count_run(mirror, run, -1);
@@ -65,6 +67,7 @@ static void on_run(struct mirror *mirror, const wire_value *message)
     HASH_ADD(hh, mirror->runs, key, sizeof run->key, run);
     mirror->top_jobs.runs_ending += has_left_a_node(run);
     bookings_count_run(mirror, run, 1);
+    ranked_runs_count(mirror, run, 1);
 }
 
 /* Candidates. */
@@ -156,6 +159,7 @@ void mirror_propose(struct mirror *mirror, const struct offer *offer)
     vec_push(&mirror->proposals, run);
     vec_push(&mirror->plans, run);
     bookings_count_run(mirror, run, 1);
+    ranked_runs_count(mirror, run, 1);
     if (++candidate->proposed == candidate->count)
         order_remove(&mirror->order, candidate);
     order_move(&mirror->order, candidate, candidate->place);
@@ -194,6 +198,7 @@ void mirror_withdraw(struct mirror *mirror, struct run *proposal)
 static void drop_proposals(struct mirror *mirror)
 {
     vec_each(proposal, &mirror->proposals) {
+        ranked_runs_count(mirror, *proposal, -1);
         bookings_count_run(mirror, *proposal, -1);
         catalog_free_run(&mirror->catalog, *proposal);
     }
@@ -234,6 +239,8 @@ static void on_shape_gone(struct mirror *mirror, const wire_value *message)
 static void on_fairshare(struct mirror *mirror, const wire_value *message)
 {
     scoring_read_factors(&mirror->scoring, message);
+    if (mirror->preemption)
+        mirror->preemption->shares_changed = true;
 }
 
 static const struct {
@@ -296,7 +303,11 @@ static void rebuild(struct mirror *mirror)
 {
     arrive_all(mirror);
     order_reset(&mirror->order, &mirror->catalog);
+    preemption_clear(mirror);
     bookings_rebuild(mirror);
+    mirror->preemption = preemption_read(mirror);
+    table_each(queue, mirror->catalog.queues)
+        preemption_rank_queue(mirror, queue);
 }
 
 /* Each pass visits the top jobs, of which many may be sets. */
@@ -348,6 +359,8 @@ void mirror_settle(struct mirror *mirror)
     mirror->calendar->era++;
     reservations_prolong(mirror);
     families_follow(&mirror->catalog.families, mirror->idle);
+    if (ranked_runs_follow(mirror))
+        priority_outdate(mirror);
     if (priority_start_over(mirror))
         arrive_all(mirror);
     priority_renew(mirror);
@@ -358,6 +371,7 @@ void mirror_settle(struct mirror *mirror)
 void mirror_free(struct mirror *mirror)
 {
     mirror->cluster.stale = true;
+    preemption_clear(mirror);
     bookings_clear(mirror);
     vec_free(&mirror->avoiding);
     scoring_free(&mirror->scoring);

@@ -209,6 +209,12 @@ static int64_t advance(struct cursor *at)
     return MIN(run, plan);
 }
 
+struct steps timeline_planned(struct timeline *line)
+{
+    count_pending(line);
+    return line->planned;
+}
+
 const hold_list *timeline_holds(struct timeline *line)
 {
     count_pending(line);

@@ -88,6 +88,9 @@ void timeline_close_gaps(struct timeline *line, size_t most, int64_t latest);
 /* Those that are laid. */
 const hold_list *timeline_holds(struct timeline *line);
 
+/* The load of those, lent until the line next changes. */
+struct steps timeline_planned(struct timeline *line);
+
 /* A run that is past its end counts at `now`, and is expected to be gone a second later. */
 void timeline_load(struct timeline *line, int64_t time, int64_t now, uint64_t *load);
 

@@ -1,5 +1,6 @@
 #include "server/admit/resource_list.h"
 
+#include "common/pbs/preempt_words.h"
 #include "common/pbs/size.h"
 #include "server/admit/canonical.h"
 #include "server/admit/old_style.h"
@@ -67,7 +68,9 @@ bool asked_set(const struct server *server, enum role role, const struct resourc
     if (!check_supported(resource, err) ||
         !resource_parse_value(resource, LABEL, text, &amount, err) ||
         (text_equal(resource->name, "select") && !check_select(server, role, text, err)) ||
-        (text_equal(resource->name, "place") && !check_place(server, text, err)))
+        (text_equal(resource->name, "place") && !check_place(server, text, err)) ||
+        (resource->built_in && text_equal(resource->name, "preempt_targets") &&
+         !preempt_targets_check(text, &server->config.resources, err)))
         return false;
     AUTO_FREE char *canonical = canonical_resource(&server->config.resources, resource, text);
     props_set(asked, resource->name, canonical);
