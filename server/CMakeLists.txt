@@ -9,6 +9,7 @@ add_library(server_core STATIC
     model/job_walk.c
     model/vnode.c
     model/object.c
+    model/preemption.c
     model/problems.c
     model/program.c
     model/queue_books.c
@@ -56,12 +57,14 @@ add_library(server_core STATIC
     jobs/job_lifecycle.c
     jobs/node_backoff.c
     jobs/paths.c
+    jobs/preemptors.c
     jobs/reservation_lifecycle.c
     jobs/restore_holds.c
     jobs/resume.c
     jobs/retries.c
     jobs/run_hosts.c
     jobs/run_lifecycle.c
+    jobs/victims.c
     report/accounting.c
     report/audit.c
     report/comment.c
@@ -70,6 +73,7 @@ add_library(server_core STATIC
     report/mail.c
     report/metrics.c
     report/node_view.c
+    report/preemption_words.c
     report/recent_exits.c
     report/totals.c
     report/usage.c
@@ -83,10 +87,12 @@ add_library(server_core STATIC
     sched/forecast.c
     sched/mirror.c
     sched/never_runs.c
+    sched/plan_victims.c
     sched/proposals.c
     sched/questions.c
     sched/reasons.c
     sched/requeued.c
+    sched/resumption.c
     hooks/arrival.c
     hooks/catalog.c
     hooks/consult.c

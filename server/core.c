@@ -23,6 +23,7 @@
 #include "server/jobs/depend_news.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/node_backoff.h"
+#include "server/jobs/preemptors.h"
 #include "server/jobs/reservation_lifecycle.h"
 #include "server/jobs/retries.h"
 #include "server/jobs/run_hosts.h"
@@ -44,6 +45,7 @@
 #include "server/sched/mirror.h"
 #include "server/sched/never_runs.h"
 #include "server/sched/proposals.h"
+#include "server/sched/resumption.h"
 #include "server/store/contents.h"
 #include "server/store/damaged_jobs.h"
 #include "server/store/job_lists.h"
@@ -66,6 +68,7 @@ struct core {
     struct backlog backlog;
     struct depend_news depend_news;
     struct backoff backoff;
+    struct preemptions preemptions;
     struct recent_exits exits;
     struct feed feed;
     struct estimates estimates;
@@ -100,6 +103,7 @@ struct server *server_create(const struct server_options *options, int64_t now_m
                               .backlog = &core->backlog,
                               .depend_news = &core->depend_news,
                               .backoff = &core->backoff,
+                              .preemptions = &core->preemptions,
                               .exits = &core->exits,
                               .feed = &core->feed,
                               .estimates = &core->estimates,
@@ -200,6 +204,8 @@ void server_open(struct server *server, struct counters counters)
     jobs_route(server);
     feed_open(server);
     depend_news_open(server);
+    preemptors_open(server);
+    resumption_open(server);
 }
 
 void server_destroy(struct server *server)
@@ -228,6 +234,7 @@ void server_destroy(struct server *server)
     recent_exits_free(server->exits);
     feed_free(server->feed);
     backoff_free(server->backoff);
+    preemptions_free(server->preemptions);
     journal_free(server->journal);
     outbox_free(server->outbox);
     vec_free(&server->mirror->jobs);
@@ -276,6 +283,7 @@ static void wake_job(struct server *server, struct job *job, struct timer timer)
     if (run) {
         run_hosts_check_patience(server, run);
         retries_wake(server, run);
+        preemptor_wake(server, run);
     }
     if (job->lifecycle.wake_ms == timer.at_ms)
         job_refresh(server, job);
@@ -466,6 +474,8 @@ struct effects server_collect(struct server *server)
     int64_t liveness_wake_ms = liveness_collect(server, &effects);
     int64_t periodic_wake_ms = hook_clocks_tick(server);
     int64_t hooks_wake_ms = hook_pool_collect(server, &effects);
+    preemptors_review(server);
+    resumption_review(server);
     contents_collect(server);
     shapes_trim(server);
     journal_sweep(server, history_oldest_view(server));

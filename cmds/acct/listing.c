@@ -179,7 +179,7 @@ void list_outcomes(struct sheet *sheet, struct total *table)
 }
 
 static const char run_end[] = "Exit_status resources_used.walltime resources_used.cput "
-                              "resources_used.mem charge failed_starts";
+                              "resources_used.mem charge failed_starts preempted_for";
 
 static const struct column columns[] = {
     {"time", "time", -19},
@@ -203,7 +203,7 @@ static const struct event {
     {'A', "aborted", NULL},
     {'a', "altered", NULL},
     {'h', "held", "set released Hold_Types requestor"},
-    {'z', "suspended", "requestor"},
+    {'z', "suspended", "requestor preempted_for"},
     {'r', "resumed", "requestor"},
     {'m', "member", "Member.queue Member.select Member.walltime Member.nfilter reason"},
 };

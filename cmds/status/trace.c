@@ -51,15 +51,15 @@ static const struct event {
 } events[] = {
     {'Q', "Job Queued", "user= jobname= queue="},
     {'S', "Job Run", "exec_vnode= job_set_member="},
-    {'R', "Job requeued", "Exit_status= run_count="},
+    {'R', "Job requeued", "Exit_status= run_count= preempted_for="},
     {'D', "Job to be deleted", "requestor="},
     {'A', "Job aborted", ""},
     {'a', "Job Modified", ""},
     {'h', "Holds", "set= released= requestor="},
-    {'z', "Job suspended", "requestor="},
+    {'z', "Job suspended", "requestor= preempted_for="},
     {'r', "Job resumed", "requestor="},
     {'m', "Member", "job_set_member= event= reason="},
-    {'E', "", "Exit_status= resources_used."},
+    {'E', "", "Exit_status= resources_used. preempted_for="},
 };
 
 /* The caller frees it. */

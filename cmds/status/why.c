@@ -86,7 +86,7 @@ static void add_member(struct buf *out, const struct why_reply *why, struct expl
 
 bool why_is_never(const struct why_reply *why)
 {
-    bool never = true;
+    bool never = as_list(why->members).size > 0;
     wire_each(member, as_list(why->members))
         never = never && READ(explained_member, member).never;
     return never;
@@ -118,6 +118,7 @@ void why_print(struct buf *out, const struct why_reply *why)
         buf_add_text(out, "Nothing was submitted. Such a job would be accepted, and ");
     if (why->instead) {
         buf_printf(out, "is not waiting: it %s.\n", why->instead);
+        add_lines(out, as_list(why->obstacles));
         return;
     }
     add_outlook(out, why);

@@ -49,15 +49,28 @@ bool condition_is_met(const struct chunk_need *condition, const char *text, int6
     }
 }
 
+bool resource_is_released(const char *name, const char *released)
+{
+    AUTO_STRINGS strings names = text_split(released, ',');
+    vec_each(each, &names)
+        if (strcasecmp(*each, name) == 0)
+            return true;
+    return false;
+}
+
 bool resource_outlasts_suspension(const struct resource *resource, const char *released)
 {
-    if (!released)
-        return resource->type == TYPE_SIZE || text_equal(resource->name, "ngpus");
-    AUTO_STRINGS strings names = text_split(released, ',');
-    vec_each(name, &names)
-        if (strcasecmp(*name, resource->name) == 0)
-            return false;
-    return true;
+    return released ? !resource_is_released(resource->name, released)
+                    : resource->type == TYPE_SIZE || text_equal(resource->name, "ngpus");
+}
+
+props resources_kept(const props *resources, const char *released)
+{
+    props kept = {0};
+    vec_each(prop, resources)
+        if (released && !resource_is_released(prop->name, released))
+            props_set(&kept, prop->name, prop->value);
+    return kept;
 }
 
 strings queues_served(const props *attributes)

@@ -51,6 +51,13 @@ bool condition_is_met(const struct chunk_need *condition, const char *text, int6
  * memory and files. It is no tenant of its vnodes. */
 bool resource_outlasts_suspension(const struct resource *resource, const char *released);
 
+/* Whether `released`, which may be NULL, names it. */
+bool resource_is_released(const char *name, const char *released);
+
+/* What of its Resource_List a suspended run keeps in the pools of the server and the queues:
+ * nothing, if `released` is NULL. The caller frees it. */
+props resources_kept(const props *resources, const char *released);
+
 /* Queues. */
 
 /* Stands for every queue to which no vnode is tied. */

@@ -327,6 +327,13 @@ static struct writer *report_slot(struct known_run *run, const struct message *r
     return is_outcome(report) ? &run->outcome : NULL;
 }
 
+/* Whether the server has something to do once it has this report of use. */
+static bool is_awaited(const struct message *usage)
+{
+    struct usage_report report = READ(usage_report, usage->body);
+    return report.clearing.over || report.suspension.value;
+}
+
 void run_table_run_said(struct run_table *table, struct run_key key, const struct message *message)
 {
     struct known_run *run = table_find_key(table->runs, key);
@@ -342,8 +349,7 @@ void run_table_run_said(struct run_table *table, struct run_key key, const struc
     if (slot) {
         keep_latest(slot, message);
         run_table_tell_server(table, slot);
-        if (table->welcomed && slot == &run->usage &&
-            !READ(usage_report, message->body).clearing.over)
+        if (table->welcomed && slot == &run->usage && !is_awaited(message))
             table->effects->unhurried_size += slot->buf.size;
         pass_orders_on(table, run);
     }

@@ -1,5 +1,6 @@
 #include "mom/contain/containment.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -197,12 +198,12 @@ pid_t containment_fork(const struct containment *self)
     return child;
 }
 
-static bool set_affinity(const number_list *cpus)
+static bool set_affinity(pid_t thread, const number_list *cpus)
 {
     cpu_set_t set[MAX_CPUS / CPU_SETSIZE] = {0};
     vec_each(cpu, cpus)
         CPU_SET_S((size_t)*cpu, sizeof set, set);
-    return !cpus->count || sched_setaffinity(0, sizeof set, set) == 0;
+    return !cpus->count || sched_setaffinity(thread, sizeof set, set) == 0;
 }
 
 bool containment_enter(const struct containment *self, struct error *err)
@@ -210,7 +211,7 @@ bool containment_enter(const struct containment *self, struct error *err)
     /* Not that of whoever started the agent, if this process may lower it. */
     if (!self->memory_unbooked)
         cgroup_write("/proc/self", "oom_score_adj", "0");
-    return (cgroup_join(&self->cgroup) && set_affinity(&self->cpus) &&
+    return (cgroup_join(&self->cgroup) && set_affinity(0, &self->cpus) &&
             (!self->memory_unbooked || cgroup_write("/proc/self", "oom_score_adj", FIRST_TO_GO))) ||
            fail_errno(err, "cannot contain the job");
 }
@@ -219,6 +220,60 @@ void containment_give_way(const struct containment *self)
 {
     if (!self->ncpus)
         setpriority(PRIO_PROCESS, 0, PRIO_MAX);
+}
+
+/* Suspension */
+
+void containment_suspend(struct containment *self, bool frees_gpus)
+{
+    if (self->cpu_claim >= 0)
+        cpus_release(self->cpu_claim);
+    if (frees_gpus && self->ngpus) {
+        gpus_release(self->node, self->key);
+        self->gpus_released = true;
+    }
+}
+
+static void move_threads(pid_t process, const number_list *cpus)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/task", process);
+    DIR *threads = opendir(path);
+    int64_t thread = 0;
+    if (!threads)
+        return;
+    for (const struct dirent *entry; (entry = readdir(threads));)
+        if (text_to_int(entry->d_name, &thread))
+            set_affinity((pid_t)thread, cpus);
+    closedir(threads);
+}
+
+/* With no cpus of its own, it may use any. */
+static void move_to_cpus(const struct containment *self, const process_list *processes)
+{
+    number_list all = {0};
+    wire_each(domain, as_list(self->host.domains))
+        wire_each(cpu, as_list(domain))
+            vec_push(&all, (int)as_int(cpu, 0));
+    const number_list *cpus = self->cpus.count ? &self->cpus : &all;
+    AUTO_FREE char *list = join_numbers(cpus);
+    if (!control_bind(folder_for(self, CONTROL_CPUSET), list))
+        log_line("run %s: cannot bind it to cpus %s: %s", run_key_name(self->key).text, list,
+                 strerror(errno));
+    vec_each(process, processes)
+        move_threads(process->pid, cpus);
+    vec_free(&all);
+}
+
+bool containment_resume(struct containment *self, const process_list *processes)
+{
+    if (self->gpus_released &&
+        !gpus_claim_again(self->node, self->key, as_list(self->host.gpus), &self->gpus))
+        return false;
+    self->gpus_released = false;
+    if (self->cpu_claim >= 0 &&
+        !cpus_claim_again(self->cpu_claim, as_list(self->host.domains), self->ncpus, &self->cpus))
+        move_to_cpus(self, processes);
+    return true;
 }
 
 /* Measuring */

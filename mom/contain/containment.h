@@ -21,6 +21,7 @@ struct containment {
     struct ipc *ipc;
     number_list cpus, gpus;
     int cpu_claim;
+    bool gpus_released;
     int alarm;         /* readable when it is time to ask containment_overran; or -1 */
     strings variables; /* NAME=VALUE, for the job's environment */
     int64_t last_cpu_us, last_charged; /* as containment_was_idle found them */
@@ -36,6 +37,13 @@ struct containment *containment_recall(const struct start_order *order, const ch
 
 /* Claims cpus and GPUs, and makes the cgroup. Release it even after a failure. */
 bool containment_set_up(struct containment *self, struct error *err);
+
+/* For a job that has been stopped: lets other jobs have its cpus, and perhaps its GPUs. */
+void containment_suspend(struct containment *self, bool frees_gpus);
+
+/* Takes them back. If other jobs have its cpus, its `processes` move to others. They cannot move to
+ * other GPUs, so this is false until their own are free. */
+bool containment_resume(struct containment *self, const process_list *processes);
 
 /* Kills whatever is left, removes the cgroup and gives up the claims. It may be repeated. */
 void containment_release(struct containment *self);

@@ -11,3 +11,9 @@ number_list cpus_choose(const number_list *free_cpus, size_t domains, size_t wan
 
 /* Gives the descriptor that holds the claim, or -1 if there are not that many free. */
 int cpus_claim(wire_list domains, size_t wanted, number_list *cpus);
+
+/* `claims` is what cpus_claim gave, and stays open. */
+void cpus_release(int claims);
+
+/* True if it has got the same cpus. Otherwise `cpus` has others, or none if too few are free. */
+bool cpus_claim_again(int claims, wire_list domains, size_t wanted, number_list *cpus);

@@ -34,6 +34,18 @@ static char *claim_name(size_t index, int64_t minor, const char *node)
     return minor < 0 ? xasprintf("%zu@%s", index, node) : xasprintf("nvidia%d", (int)minor);
 }
 
+static char *claim_name_at(wire_list present, size_t index, const char *node)
+{
+    struct gpu_info gpu = READ(gpu_info, present.size ? &present.ptr[index] : NULL);
+    return claim_name(index, given_or(gpu.minor, -1), present.size ? "" : node);
+}
+
+static bool points_to(int folder, const char *name, const char *target)
+{
+    char found[PATH_MAX] = "";
+    return readlinkat(folder, name, found, sizeof found - 1) > 0 && text_equal(found, target);
+}
+
 bool gpus_claim(const char *node, struct run_key key, wire_list present, size_t wanted,
                 number_list *indices, struct error *err)
 {
@@ -45,8 +57,7 @@ bool gpus_claim(const char *node, struct run_key key, wire_list present, size_t 
         if (present.size && index == present.size)
             return fail_plain(err, E_BUSY, "it needs %zu GPUs, and %zu of the host's %zu are free",
                               wanted, indices->count, (size_t)present.size);
-        struct gpu_info gpu = READ(gpu_info, present.size ? &present.ptr[index] : NULL);
-        AUTO_FREE char *name = claim_name(index, given_or(gpu.minor, -1), present.size ? "" : node);
+        AUTO_FREE char *name = claim_name_at(present, index, node);
         if (faccessat(folder, name, F_OK, 0) == 0)
             continue;
         unlinkat(folder, name, 0);
@@ -55,6 +66,21 @@ bool gpus_claim(const char *node, struct run_key key, wire_list present, size_t 
         vec_push(indices, (int)index);
     }
     return true;
+}
+
+bool gpus_claim_again(const char *node, struct run_key key, wire_list present,
+                      const number_list *indices)
+{
+    AUTO_FREE char *target = link_target(node, key);
+    AUTO_CLOSE int folder = open_claims();
+    bool all = true;
+    vec_each(index, indices) {
+        AUTO_FREE char *name = claim_name_at(present, (size_t)*index, node);
+        if (faccessat(folder, name, F_OK, 0) != 0)
+            unlinkat(folder, name, 0);
+        all = (symlinkat(target, folder, name) == 0 || points_to(folder, name, target)) && all;
+    }
+    return all;
 }
 
 static void rename_claim(size_t index, const struct gpu *gpu)
@@ -81,10 +107,8 @@ void gpus_release(const char *node, struct run_key key)
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder)
         return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        char found[PATH_MAX] = "";
-        if (readlinkat(fd, entry->d_name, found, sizeof found - 1) > 0 && text_equal(found, target))
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (points_to(fd, entry->d_name, target))
             unlinkat(fd, entry->d_name, 0);
-    }
     closedir(folder);
 }

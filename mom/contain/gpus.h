@@ -14,3 +14,7 @@ bool gpus_claim(const char *node, struct run_key key, wire_list present, size_t 
 void gpus_carry_over(wire_list earlier, const struct gpu_list *gpus);
 
 void gpus_release(const char *node, struct run_key key);
+
+/* After gpus_release: takes those that are free of the ones that it had. True once it has all. */
+bool gpus_claim_again(const char *node, struct run_key key, wire_list present,
+                      const number_list *indices);

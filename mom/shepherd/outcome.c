@@ -45,6 +45,7 @@ static struct ended_report describe_end(const struct run_state *self)
         .error_span = finish->spans[STREAM_ERROR],
         .note = finish->note.size ? finish->note.data : NULL,
         .login = has_missed_script(self),
+        .undisturbed = !self->dismissed,
         .lost = finish->ending.lost,
         .clearing = run_state_clearing(self),
     };

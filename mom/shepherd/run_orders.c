@@ -6,23 +6,46 @@
 #include "mom/shepherd/leftovers.h"
 #include "mom/shepherd/live_output.h"
 
+/* False if it must stay stopped for now. */
+static bool take_back_resources(struct run_state *self)
+{
+    process_tree_refresh(&self->tree);
+    if (containment_resume(self->job->containment, &self->tree.members))
+        return true;
+    ev_timer_again(self->loop, &self->resumer);
+    return false;
+}
+
 void run_orders_follow_update(struct run_state *self)
 {
-    bool suspended = self->job->current.suspended;
+    ev_timer_stop(self->loop, &self->resumer);
     if (self->phase != PHASE_RUNNING || self->terminating ||
         (self->job->order->sister && !self->update))
         return;
+    const struct update_order *wanted = &self->job->current;
+    bool suspended = wanted->suspended || (self->suspended && !take_back_resources(self));
     if (suspended != self->suspended)
         enforce_suspension(self, suspended);
+    if (wanted->suspended)
+        containment_suspend(self->job->containment, wanted->frees_gpus);
     tasks_pause(self->tasks, suspended);
     meter_set_running(&self->meter, !suspended, monotonic_ms());
     if (self->update)
         run_state_record(self, STAGE_RUNNING);
+    if (wanted->suspended)
+        run_state_report_usage(self);
     enforce_walltime(self);
+}
+
+static void on_resumer(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    run_orders_follow_update(timer->data);
 }
 
 static void obey_kill(struct run_state *self, struct kill_order order)
 {
+    if (order.unless_over && self->stage >= STAGE_ENDED)
+        return;
     self->dismissed = true;
     if (self->phase <= PHASE_RUNNING) {
         self->finish.ending.requeued = order.requeue;
@@ -137,7 +160,8 @@ void run_orders_await(struct run_state *self)
     ev_signal_init(&self->shutdown, on_shutdown, SIGTERM);
     /* The job's processes get the same TERM, and their death must not pass for its own end. */
     ev_set_priority(&self->shutdown, EV_MAXPRI);
-    self->interrupt.data = self->shutdown.data = self;
+    ev_timer_init(&self->resumer, on_resumer, 0, 1);
+    self->interrupt.data = self->shutdown.data = self->resumer.data = self;
     ev_signal_start(self->loop, &self->interrupt);
     ev_signal_start(self->loop, &self->shutdown);
     agent_link_on_order(self->link, on_order, self);

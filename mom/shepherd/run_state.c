@@ -91,6 +91,7 @@ void run_state_report_usage(struct run_state *self)
                 {self->job->order->key, meter_read(&self->meter, monotonic_ms()),
                  .login = run_state_is_logging_in(self),
                  .unattended = tasks_terminal_is_unattended(self->tasks),
+                 .suspension = GIVEN(self->suspended ? self->job->current.suspension : 0),
                  .clearing = run_state_clearing(self)});
     agent_link_send(self->link, &out);
 }

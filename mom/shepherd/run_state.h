@@ -52,6 +52,7 @@ struct run_state {
     struct lease_watch lease;
     ev_signal child, interrupt, shutdown;
     ev_timer tick, sampler, walltime, killer;
+    ev_timer resumer;           /* runs while it waits to have its GPUs back */
     double sampling_paid_until; /* on the loop's clock */
     ev_io memory_alarm;
 };

@@ -226,6 +226,7 @@ void supervisor_destroy(struct run_state *self)
     ev_signal_stop(self->loop, &self->child);
     ev_signal_stop(self->loop, &self->interrupt);
     ev_signal_stop(self->loop, &self->shutdown);
+    ev_timer_stop(self->loop, &self->resumer);
     job_hooks_free(&self->hooks);
     tasks_destroy(self->tasks);
     message_free(self->update);

@@ -16,6 +16,7 @@
 #include "server/jobs/retries.h"
 #include "server/jobs/run_hosts.h"
 #include "server/jobs/run_lifecycle.h"
+#include "server/jobs/victims.h"
 #include "server/model/job_index.h"
 #include "server/model/problems.h"
 #include "server/request/access.h"
@@ -42,7 +43,8 @@ static struct share find_share(struct server *server, const struct host *host, s
 {
     struct run *run = run_find(server, key);
     struct run_host *part = run ? run_host_find(run, host->name) : NULL;
-    bool is_own = part ? part->state != HOST_ENDED : run && site_is_on(run->sites.items, host);
+    bool is_own = part ? part->state != HOST_ENDED
+                       : run_is_under_way(run) && site_is_on(run->sites.items, host);
     return is_own ? (struct share){run, part, host} : (struct share){0};
 }
 
@@ -311,6 +313,7 @@ static void on_usage(struct server *server, struct share share, const wire_value
     bool first = !run_host_is_sister(share.run, share.part);
     if (first && share.run->in_doubt && !report.login)
         count_start(server, share.run);
+    victim_note_report(server, share.run, share.part, report.suspension);
     if (first)
         note_terminal(server, share.run, report.unattended);
     if (share.part && report.clearing.over)
@@ -421,6 +424,8 @@ static void on_ended(struct server *server, struct share share, const wire_value
         confirm_start(server, share, report.top, report.lost);
         judge_login(server, share.run, &report);
         take_results(server, share.run, &report);
+        if (report.undisturbed && !report.lost)
+            victim_note_own_end(share.run);
     }
     if (get(body, KEY(ended_report, usage)))
         run_host_use(server, share.run, share.part, report.usage);

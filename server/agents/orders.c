@@ -5,9 +5,12 @@
 #include "common/pbs/accounts.h"
 #include "common/proto/protocol.h"
 #include "server/jobs/paths.h"
+#include "server/jobs/preemptors.h"
 #include "server/jobs/retries.h"
 #include "server/jobs/run_hosts.h"
+#include "server/jobs/run_lifecycle.h"
 #include "server/model/job_index.h"
+#include "server/model/preemption.h"
 #include "server/report/view.h"
 #include "server/store/contents.h"
 
@@ -182,7 +185,6 @@ static struct start_order describe_start(struct server *server, const struct run
                                          strings *texts)
 {
     const struct job *job = run->job;
-    const char *delay = object_value(&queue_find(server, run->shape->queue)->object, "kill_delay");
     struct start_order order = {
         .key = run_key_of(run),
         .id = hold(texts, job_id(server, job, run->index)),
@@ -191,7 +193,7 @@ static struct start_order describe_start(struct server *server, const struct run
         .system = is_system_uid(job->owner.uid),
         .variables = payload->variables,
         .alterable = alterable_of(server, run, part, texts),
-        .kill_delay = delay ? value_amount(TYPE_LONG, delay) : DEFAULT_KILL_DELAY,
+        .kill_delay = run_kill_delay(server, run),
         .shell = job_attribute(job, JOB_SHELL),
         .directory = job_attribute(job, JOB_WORKING_DIRECTORY),
         .other_nodes = !run_is_last_try(server, run),
@@ -296,7 +298,9 @@ void order_start(struct server *server, struct run *run)
         return;
     }
     emit_run(server, EVENT_RUN_SENDING, run);
-    if (!run->vetted)
+    if (run->vetted && run->state == RUN_PREEMPTING)
+        preemptor_cleared(server, run);
+    if (!run->vetted || run->state == RUN_PREEMPTING)
         return;
 
     struct payload payload = {script, variables, command->body};
@@ -314,7 +318,7 @@ void orders_contents_arrived(struct server *server)
     server->unordered = (__typeof__(keys)){0};
     vec_each(key, &keys) {
         struct run *run = run_find(server, *key);
-        if (run && run->state == RUN_ORDERED && (run->hosts || !run->order_sent))
+        if (run && run_is_starting(run) && (run->hosts || !run->order_sent))
             order_start(server, run);
     }
     vec_free(&keys);
@@ -327,9 +331,13 @@ void order_update_on(struct server *server, const struct run *run, const struct 
     if (!host->agent || (run_host_is_sister(run, part) && run->state == RUN_ORDERED))
         return;
     AUTO_STRINGS strings texts = {0};
-    PUT_MESSAGE(
-        peer_writer(server, host->agent), update_order,
-        {run_key_of(run), run->state == RUN_SUSPENDED, alterable_of(server, run, part, &texts)});
+    const struct preemption *terms = run_preemption(run);
+    PUT_MESSAGE(peer_writer(server, host->agent), update_order,
+                {run_key_of(run),
+                 .suspended = run->state == RUN_SUSPENDED || run_is_being_suspended(run),
+                 .suspension = terms->suspensions,
+                 .frees_gpus = resource_is_released("ngpus", terms->released),
+                 .alterable = alterable_of(server, run, part, &texts)});
 }
 
 static bool will_run_again(const struct run *run)
@@ -343,7 +351,8 @@ void order_kill_on(struct server *server, const struct run *run, const struct ho
 {
     if (host->agent)
         PUT_MESSAGE(peer_writer(server, host->agent), kill_order,
-                    {run_key_of(run), .force = run->forced, .requeue = will_run_again(run)});
+                    {run_key_of(run), .force = run->forced, .requeue = will_run_again(run),
+                     .unless_over = run_is_spared_if_over(run)});
 }
 
 static void order_everywhere(struct server *server, const struct run *run,
@@ -375,6 +384,7 @@ void order_signal_sisters(struct server *server, const struct run *run, int numb
 void orders_on_event(struct server *server, const struct event *event)
 {
     switch (event->kind) {
+    case EVENT_RUN_PREEMPTING:
     case EVENT_RUN_ORDERED:
     case EVENT_RUN_SISTERS_READY:
         order_start(server, event->run);
@@ -387,6 +397,10 @@ void orders_on_event(struct server *server, const struct event *event)
     case EVENT_RUN_SUSPENDED:
     case EVENT_RUN_RESUMED:
         order_update(server, event->run);
+        break;
+    case EVENT_RUN_PREEMPTED:
+        if (run_is_being_suspended(event->run))
+            order_update(server, event->run);
         break;
     case EVENT_RUN_STOPPING:
         order_everywhere(server, event->run, order_kill_on);

@@ -14,6 +14,7 @@
 #include "server/jobs/depend_plan.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/paths.h"
+#include "server/jobs/preemptors.h"
 #include "server/jobs/retries.h"
 #include "server/jobs/run_lifecycle.h"
 #include "server/limits/limits.h"
@@ -320,6 +321,7 @@ static void alteration_apply(struct alteration *alteration)
 {
     struct server *server = alteration->request->server;
     struct job *job = alteration->job;
+    preemptors_withdraw(server, job);
     AUTO_FREE char *old_queue = xstrdup(job_shown_member(job, NULL)->shape->queue);
     if (given(alteration, JOB_NAME))
         job_pin_output_paths(server, job);
@@ -342,7 +344,7 @@ static void alteration_apply(struct alteration *alteration)
     const struct dependency *hopeless = depend_plan_apply(server, job, &alteration->plan);
     announce(server, alteration, !text_equal(old_queue, job_shown_member(job, NULL)->shape->queue));
     table_each(run, job->runs)
-        if (run_is_active(run))
+        if (run_is_under_way(run))
             order_update(server, run);
     job_revise(server, job);
     if (hopeless)

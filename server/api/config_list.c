@@ -22,7 +22,8 @@ static char *vnode_jobs(const struct server *server, const struct vnode *vnode)
     struct buf list = {0};
     int64_t cpu = 0;
     vec_each(slot, &vnode->slots) {
-        const struct run *run = slot->run && !slot->site->vacated ? slot->run : NULL;
+        const struct run *run =
+            run_is_under_way(slot->run) && !slot->site->vacated ? slot->run : NULL;
         int64_t cpus = !run || slot->ncpus < 1     ? 1
                        : slot->ncpus < most_listed ? slot->ncpus
                                                    : most_listed;
@@ -49,10 +50,10 @@ static void add_vnode_status(const struct server *server, const struct vnode *vn
     vec_each(slot, &server->config.resources) {
         const struct resource *resource = *slot;
         if (!resource || !resource_is_consumable(resource) ||
-            !(vnode_assigned(vnode, resource) ||
+            !(vnode_in_use(vnode, resource) ||
               props_get_in(&vnode->effective, "resources_available", resource->name)))
             continue;
-        AUTO_FREE char *amount = format_booked(resource, vnode_assigned(vnode, resource));
+        AUTO_FREE char *amount = format_booked(resource, vnode_in_use(vnode, resource));
         props_set_in(values, "resources_assigned", resource->name, amount);
     }
 }

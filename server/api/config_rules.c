@@ -181,6 +181,8 @@ static bool names_resource(const struct object *object, const struct prop *prop,
                            const char *resource)
 {
     const struct attribute *attribute = attribute_find(object->kind, prop->name);
+    if (text_equal(prop->name, "restrict_res_to_release_on_suspend"))
+        return resource_is_released(resource, prop->value);
     if (attribute->flags & ATTR_LIMITS)
         return text_equal(prop_name_in(prop, attribute->name), resource);
     return (text_equal(prop->name, "job_sort_formula") || text_equal(prop->name, "node_sort_key") ||

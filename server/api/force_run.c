@@ -17,6 +17,9 @@ static bool find_waiting(const struct target *target, int64_t *index, struct err
     if (!target_single(target, index, err))
         return false;
     const struct run *run = job_run(job, *index);
+    if (run && run->state == RUN_PREEMPTING)
+        return fail_with(err, E_BAD_STATE,
+                         " (it starts once the jobs that it preempts have stopped)");
     bool waits = run ? run->state == RUN_WAITING && !subjob_awaits_deletion(run)
                      : !job->array || rangeset_contains(&job->array->remaining, *index);
     return (waits && job->ending == ENDING_NATURAL) || fail_code(err, E_BAD_STATE);
@@ -79,12 +82,10 @@ static bool run_where_it_fits(struct request *request, struct job *job, int64_t 
         return false;
     struct place_answer place = READ(place_answer, answer);
     struct member *member = job_member(job, place.member);
-    AUTO_FREE struct vnode **vnodes =
-        member ? vnodes_proposed(request->server, member, as_list(place.nodes)) : NULL;
-    if (!vnodes)
-        return fail_with(err, E_NO_RESOURCES, " (another job has just taken its place)");
-    run_order(request->server, job, index, member, vnodes, 0);
-    return true;
+    struct placed_start start = {
+        job, index, member, as_list(place.nodes), as_list(place.victims), .forced = true};
+    return (member && start_as_placed(request->server, &start) == PLAN_ACCEPTED) ||
+           fail_with(err, E_NO_RESOURCES, " (another job has just taken its place)");
 }
 
 static bool force_run(struct request *request, const struct target *target, struct error *err)

@@ -115,7 +115,7 @@ bool handle_peek(struct request *request, struct error *err)
         return fail_with(err, E_FINISHED, " without running");
     if (ended)
         put_final_path(&view, &request->reply);
-    else if (run_is_active(view.run) && view.run->state != RUN_ORDERED)
+    else if (run_is_active(view.run) && !run_is_starting(view.run))
         return peek_live(request, view.run, err);
     else
         PUT_FIELDS(&request->reply, peek_reply, {.waiting = true});

@@ -69,11 +69,28 @@ static bool check_sched(struct change *change, struct error *err)
            share_tree_read(props_get(&change->attributes, "fairshare_shares"), &tree, err);
 }
 
+static bool check_released(struct change *change, struct error *err)
+{
+    static const char setting[] = "restrict_res_to_release_on_suspend";
+    AUTO_STRINGS strings names = text_split(props_get(&change->attributes, setting), ',');
+    vec_each(name, &names) {
+        const struct resource *resource =
+            resource_find(&change->request->server->config.resources, *name);
+        if (!check_amount(change->request->server, setting, *name, err))
+            return false;
+        if (!resource_is_consumable(resource) && !(resource->flags & RESOURCE_POOLED))
+            return fail_with(err, E_BAD_VALUE, " %s: jobs do not use up %s", setting,
+                             resource->name);
+    }
+    return true;
+}
+
 bool check_policy(struct change *change, struct error *err)
 {
     switch (change->kind) {
     case KIND_SERVER:
-        return check_limits(change, err) && check_formula(change, err);
+        return check_limits(change, err) && check_released(change, err) &&
+               check_formula(change, err);
     case KIND_QUEUE:
         return check_limits(change, err);
     case KIND_SCHED:

@@ -7,6 +7,7 @@
 #include "server/jobs/delete.h"
 #include "server/jobs/resume.h"
 #include "server/jobs/run_lifecycle.h"
+#include "server/model/preemption.h"
 
 enum {
     MAX_MESSAGE = 4096,
@@ -29,11 +30,11 @@ static bool act_on_runs(struct request *request, const struct target *target, ru
     bool any = false;
     error_set(err, E_BAD_STATE, "", "%s", error_phrase(E_BAD_STATE));
     if (!target->job->array)
-        return run_is_active(target->job->runs) && act(request, target->job->runs, err);
+        return run_is_under_way(target->job->runs) && act(request, target->job->runs, err);
     AUTO_RANGESET rangeset named = live_subjobs_named(target);
     for (int64_t index = -1; (index = rangeset_next(&named, index)) >= 0;) {
         struct run *run = job_run(target->job, index);
-        any = (run_is_active(run) && act(request, run, err)) || any;
+        any = (run_is_under_way(run) && act(request, run, err)) || any;
     }
     return any;
 }
@@ -82,21 +83,29 @@ static int signal_number(const char *name)
 
 static bool suspend(struct request *request, struct run *run, bool by_admin, struct error *err)
 {
-    if (run->state != RUN_RUNNING)
+    if (run_waits_to_resume(run) && !by_admin)
+        run_set_resumes(request->server, run, false);
+    else if (run->state == RUN_RUNNING && !run_preemption(run)->under_way)
+        run_suspend(request->server, run,
+                    by_admin ? SUSPENDED_FOR_MAINTENANCE : SUSPENDED_BY_OPERATOR);
+    else
         return fail_code(err, E_BAD_STATE);
-    run_suspend(request->server, run, by_admin);
     return true;
 }
 
 static bool resume(struct request *request, struct run *run, bool by_admin, struct error *err)
 {
+    struct error cause;
     if (run->state != RUN_SUSPENDED)
         return fail_code(err, E_BAD_STATE);
     if (run->maintenance != by_admin)
         return fail_code(err, E_WRONG_RESUME);
-    if (!run_may_resume(request->server, run, err))
-        return false;
-    run_resume(request->server, run);
+    if (!by_admin)
+        run_set_resumes(request->server, run, true);
+    if (run_resume_obstacle(request->server, run, &cause) == OBSTACLE_NONE)
+        run_resume(request->server, run);
+    else if (by_admin)
+        return fail_with(err, E_NO_RESOURCES, " (%s)", cause.text);
     return true;
 }
 

@@ -30,11 +30,11 @@ static struct run *find_own_run(struct request *request, const char *id, struct 
     if (!target_find(request, id, &target, err) || !target_single(&target, &index, err))
         return NULL;
     struct run *run = job_run(target.job, index);
-    if (run_is_active(run) && is_called_from_within(request, run))
+    if (run_is_under_way(run) && is_called_from_within(request, run))
         return run;
     if (!check_owner(request, &target, err))
         return NULL;
-    if (!run_is_active(run))
+    if (!run_is_under_way(run))
         error_set(err, E_BAD_STATE, "", "job %s is not running", target.label);
     else
         error_set(err, E_UNAUTHORIZED, error_phrase(E_UNAUTHORIZED),
@@ -112,7 +112,7 @@ bool handle_terminal(struct request *request, struct error *err)
                          target.label);
     if (job->finished)
         return fail_code(err, E_FINISHED);
-    if (run_is_active(job->runs)) {
+    if (run_is_under_way(job->runs)) {
         connect_to_run(request, job->runs, run_first_host(request->server, job->runs), "terminal");
     } else if (job->holds && job_attribute(job, JOB_COMMENT)) {
         PUT_FIELDS(&request->reply, run_stream_reply, {true, job_attribute(job, JOB_COMMENT)});

@@ -10,6 +10,7 @@
 #include "server/model/holds.h"
 #include "server/model/job_index.h"
 #include "server/report/comment.h"
+#include "server/report/preemption_words.h"
 #include "server/report/view.h"
 #include "server/request/access.h"
 #include "server/request/pending_call.h"
@@ -228,6 +229,7 @@ static bool explain(struct request *request, const struct job *job, int64_t inde
     AUTO_STRINGS strings obstacles = job_obstacles(server, job, id);
     if (job->id)
         explain_failed_starts(server, job, index, &obstacles);
+    preemption_explain(server, job_run(job, index), &obstacles);
     struct why_reply why = {.now = server_now(server)};
     struct why_answer expected = READ(why_answer, answer);
     if (expected.start.given && !awaits_someone(server, job)) {
@@ -254,7 +256,7 @@ static const char *other_occupation(const struct job *job, int64_t index)
         return "has finished";
     if (job->ending != ENDING_NATURAL)
         return "is being deleted";
-    if (run && run_is_active(run))
+    if (run_is_under_way(run))
         return run->state == RUN_SUSPENDED ? "is suspended" : "is running";
     bool all_started = job->array && !job->array->remaining.count && !job->waiting_runs;
     return all_started ? "has started all its subjobs" : NULL;
@@ -275,7 +277,13 @@ bool handle_why(struct request *request, struct error *err)
     AUTO_FREE char *id = job_id(request->server, target.job, index);
     const char *occupation = other_occupation(target.job, index);
     PUT_FIELDS(&request->reply, why_reply, {.id = id, .instead = occupation});
-    return occupation || explain(request, target.job, index, err);
+    struct run *run = job_run(target.job, index);
+    if (!occupation && !run_is_active(run))
+        return explain(request, target.job, index, err);
+    AUTO_STRINGS strings lines = {0};
+    preemption_explain(request->server, run, &lines);
+    put_strings(&request->reply, KEY(why_reply, obstacles), &lines);
+    return true;
 }
 
 static struct member *imagine_member(struct job *job, struct member member)

@@ -8,6 +8,7 @@
 #include "server/hooks/verdict.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/node_backoff.h"
+#include "server/jobs/preemptors.h"
 #include "server/jobs/retries.h"
 #include "server/jobs/run_lifecycle.h"
 #include "server/model/job_index.h"
@@ -102,6 +103,17 @@ static void let_pass(struct server *server, struct run *run)
     journal_run(server, run);
 }
 
+/* A job that is preempting counts as waiting, but limits have counted its run already. */
+static bool suits_booked_run(const props *input)
+{
+    vec_each(prop, input) {
+        const struct attribute *attribute = attribute_find(KIND_JOB, prop->name);
+        if (attribute && !(attribute->flags & ATTR_WHILE_RUNNING))
+            return false;
+    }
+    return true;
+}
+
 /* False if the changes are such that the job has to be placed again, or held. */
 static bool start_as_changed(struct server *server, struct run *run, const wire_value *verdict,
                              struct changes *changes)
@@ -111,7 +123,8 @@ static bool start_as_changed(struct server *server, struct run *run, const wire_
     struct error err;
     if (first_placement_resource(server, &changes->resources) ||
         !take_attributes(server, &job->owner, job, verdict, &changes->input, &err) ||
-        job_input_get(&changes->input, JOB_HOLD_TYPES))
+        job_input_get(&changes->input, JOB_HOLD_TYPES) ||
+        (job_preempting_runs(job) && !suits_booked_run(&changes->input)))
         return false;
     if (changes->input.count || changes->resources.count || changes->draft.variables) {
         struct shape *shape = reshaped(server, run->shape, changes);
@@ -135,6 +148,8 @@ static bool change_waiting(struct server *server, struct job *job, struct member
         (changes->resources.count &&
          !draft_admit(server, job, draft, ADMIT_STAYING | ADMIT_BY_MANAGER, err)))
         return false;
+    if (!suits_booked_run(&changes->input))
+        preemptors_withdraw(server, job);
     job_input_apply(job, &changes->input);
     change_member(server, member, draft->shape, draft);
     return true;

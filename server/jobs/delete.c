@@ -27,7 +27,7 @@ static void stop_subjob(struct server *server, struct job *job, int64_t index,
     if (!run || run->state == RUN_ENDED)
         return;
     if (how->action == ACTION_RERUN) {
-        if (run_is_active(run) && run->action != ACTION_DELETE)
+        if (run_is_under_way(run) && run->action != ACTION_DELETE)
             run_stop(server, run, ACTION_RERUN, NULL, how->force);
         return;
     }
@@ -198,7 +198,9 @@ void run_stop(struct server *server, struct run *run, enum pending_action action
     run->forced = run->forced || force;
     journal_run(server, run);
     const struct peer *agent = run->hosts ? NULL : run_first_host(server, run)->agent;
-    if (run->hosts) {
+    if (run->state == RUN_PREEMPTING) {
+        run_withdraw(server, run);
+    } else if (run->hosts) {
         run_hosts_stop(server, run, force && action == ACTION_DELETE);
     } else if (agent && run->state == RUN_ORDERED && !run->order_sent) {
         run_fail(server, run, FAILURE_KILLED, "it was stopped first");

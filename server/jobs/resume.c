@@ -2,9 +2,10 @@
 
 #include "common/base/intern.h"
 #include "common/base/table.h"
+#include "server/jobs/run_lifecycle.h"
 #include "server/limits/limits.h"
 #include "server/limits/vnode_fit.h"
-#include "server/model/reservation.h"
+#include "server/model/preemption.h"
 
 typedef VEC(struct run *) run_list;
 
@@ -115,21 +116,104 @@ static const struct reservation *reservation_in_way(struct server *server, const
     return NULL;
 }
 
-bool run_may_resume(struct server *server, struct run *run, struct error *err)
+const struct reservation *run_reservation_in_way(struct server *server, const struct run *run)
 {
     AUTO_PROPS props own = {0};
+    if (!server->reservations)
+        return NULL;
     vec_each(site, &run->sites)
         props_set(&own, site->vnode, "");
     vnodes_book(server, run, NULL, -1);
-    bool fits = has_room(server, run);
-    const struct reservation *in_way = fits ? reservation_in_way(server, run, &own) : NULL;
+    const struct reservation *in_way = reservation_in_way(server, run, &own);
     vnodes_book(server, run, NULL, 1);
-    if (in_way)
-        return fail_with(err, E_NO_RESOURCES,
-                         " (reservation %s needs its nodes before its walltime is over)",
-                         in_way->name);
+    return in_way;
+}
+
+/* Both wait to resume. */
+static bool goes_before(const struct run *other, const struct run *run)
+{
+    const struct preemption *a = other->preemption, *b = run->preemption;
+    if (a->rank != b->rank)
+        return a->rank > b->rank;
+    if (a->suspended_at != b->suspended_at)
+        return a->suspended_at < b->suspended_at;
+    return other->job->id != run->job->id ? other->job->id < run->job->id
+                                          : other->index < run->index;
+}
+
+/* Those on its nodes that resume first. It leaves them room, or one that needs several nodes might
+ * never find them all free. */
+static run_list runs_ahead(const struct server *server, const struct run *run)
+{
+    run_list ahead = {0};
+    vec_each(site, &run->sites) {
+        vec_each(slot, &vnode_find(server, site->vnode)->slots) {
+            struct run *other = slot->run;
+            if (!run_waits_to_resume(run) || !run_waits_to_resume(other) || other->listed ||
+                other->preemption->held_back || !goes_before(other, run))
+                continue;
+            other->listed = true;
+            vec_push(&ahead, other);
+        }
+    }
+    vec_each(other, &ahead)
+        (*other)->listed = false;
+    return ahead;
+}
+
+static void count_as_resumed(struct server *server, const run_list *runs, int sign)
+{
+    vec_each(run, runs) {
+        struct run resumed = **run;
+        resumed.state = RUN_RUNNING;
+        vnodes_book(server, *run, NULL, -sign);
+        vnodes_book(server, &resumed, NULL, sign);
+    }
+}
+
+static bool has_room_in_turn(struct server *server, const struct run *run)
+{
+    run_list ahead = runs_ahead(server, run);
+    count_as_resumed(server, &ahead, 1);
+    bool fits = !ahead.count || has_room(server, run);
+    count_as_resumed(server, &ahead, -1);
+    vec_free(&ahead);
+    return fits;
+}
+
+static bool is_kept_off_by_maintenance(const struct server *server, const struct run *run)
+{
+    vec_each(site, &run->sites)
+        if (!run->maintenance && vnode_find(server, site->vnode)->maintained_chunks)
+            return true;
+    return false;
+}
+
+static enum resume_obstacle blame(enum resume_obstacle obstacle, struct error *err,
+                                  const char *cause)
+{
+    error_set(err, E_NO_RESOURCES, "", "%s", cause);
+    return obstacle;
+}
+
+enum resume_obstacle run_resume_obstacle(struct server *server, struct run *run, struct error *err)
+{
+    run_count_quietly(server, run, -1);
+    bool fits = has_room(server, run), in_turn = fits && has_room_in_turn(server, run);
+    bool allowed = limits_allow_run(server, run->job, run->shape);
+    run_count_quietly(server, run, 1);
     if (!fits)
-        return fail_with(err, E_NO_RESOURCES, " (other jobs now use its nodes)");
-    return limits_allow_run(server, run->job, run->shape) ||
-           fail_with(err, E_NO_RESOURCES, " (it would break a limit on running jobs)");
+        return blame(OBSTACLE_NODES, err, "other jobs use its nodes");
+    if (!in_turn)
+        return blame(OBSTACLE_NODES, err, "other suspended jobs on its nodes go first");
+    if (is_kept_off_by_maintenance(server, run))
+        return blame(OBSTACLE_NODES, err, "one of its nodes is in maintenance");
+    const struct reservation *in_way = run_reservation_in_way(server, run);
+    if (in_way) {
+        AUTO_FREE char *cause =
+            xasprintf("reservation %s needs its nodes before its walltime is over", in_way->name);
+        return blame(OBSTACLE_RESERVATION, err, cause);
+    }
+    return allowed ? OBSTACLE_NONE
+                   : blame(OBSTACLE_LIMIT, err, "it would break a limit on running jobs");
 }

@@ -193,7 +193,7 @@ void run_host_fail(struct server *server, struct run *run, struct run_host *part
     struct run_hosts *hosts = run->hosts;
     bool sister = run_host_is_sister(run, part);
     bool in_login = failure == FAILURE_LOGIN && run->action == ACTION_NONE;
-    if (sister ? hosts->launched : run->state != RUN_ORDERED && !in_login) {
+    if (sister ? hosts->launched : !run_is_starting(run) && !in_login) {
         run_host_lose(server, run, part, why);
         return;
     }

@@ -11,8 +11,10 @@
 #include "server/jobs/paths.h"
 #include "server/jobs/restore_holds.h"
 #include "server/jobs/retries.h"
+#include "server/limits/limits.h"
 #include "server/limits/whole_nodes.h"
 #include "server/model/holds.h"
+#include "server/model/preemption.h"
 #include "server/model/queue_books.h"
 #include "server/store/journal.h"
 
@@ -25,7 +27,7 @@ enum {
 
 static bool holds_resources(const struct run *run)
 {
-    return run->state == RUN_ORDERED || run->state == RUN_RUNNING;
+    return run_is_active(run) && run->state != RUN_SUSPENDED;
 }
 
 static void occupy(struct server *server, struct run *run, bool keep_slots)
@@ -38,20 +40,28 @@ static void book(struct server *server, struct run *run, int sign)
 {
     vnodes_book(server, run, NULL, sign);
     queue_book(server, run, sign);
+    if (run->state == RUN_SUSPENDED)
+        limits_count_run(server, run, sign);
+    if (run_waits_to_resume(run))
+        server->preemptions->resuming += (size_t)sign;
+}
+
+void run_count_quietly(struct server *server, const struct run *run, int sign)
+{
+    vnodes_book(server, run, NULL, sign);
+    limits_count_run(server, run, sign);
 }
 
 /* The one function that changes a run's state. Bookings and counts move with it. */
 static void advance(struct server *server, struct run *run, enum run_transition transition)
 {
-    struct job *job = run->job;
     bool was_active = run_is_active(run), held = holds_resources(run);
     if (was_active && transition != RUN_CONFIRM)
         book(server, run, -1);
-    job->waiting_runs -= run->state == RUN_WAITING;
+    job_count_run(run, -1);
     bool allowed = run_next_state(run->state, transition, &run->state);
     assert(allowed);
-    job->waiting_runs += run->state == RUN_WAITING;
-    job->active_runs += (size_t)run_is_active(run) - (size_t)was_active;
+    job_count_run(run, 1);
 
     if (run->maintenance && run->state != RUN_SUSPENDED) {
         run->maintenance = false;
@@ -69,6 +79,8 @@ static void advance(struct server *server, struct run *run, enum run_transition 
     }
     if (transition != RUN_CONFIRM && (was_active || run_is_active(run)))
         emit_run(server, EVENT_RUN_CHANGED, run);
+    if (!run_is_active(run))
+        preemption_conclude(run);
     journal_run(server, run);
 }
 
@@ -151,8 +163,8 @@ static void run_hosts_create(struct server *server, struct run *run)
     }
 }
 
-void run_order(struct server *server, struct job *job, int64_t index, struct member *member,
-               struct vnode *const *vnodes, int64_t walltime)
+static struct run *place(struct server *server, struct job *job, int64_t index,
+                         struct member *member, struct vnode *const *vnodes, int64_t walltime)
 {
     struct run *run = job_run(job, index);
     if (!run) {
@@ -171,12 +183,18 @@ void run_order(struct server *server, struct job *job, int64_t index, struct mem
     run->shape = whole_nodes_shape(server, timed, vnodes);
     shape_release(server, timed);
     run->started = server_now(server);
-    intern_assign(&run->boot_id, vnodes[0]->host->boot_id);
     int64_t chunks = select_chunk_count(shape_chunks(server, run->shape));
     for (int64_t i = 0; i < chunks; i++)
         vec_push(&run->sites, (struct site){.vnode = intern(vnodes[i]->object.name)});
-    run_hosts_create(server, run);
     emit_run(server, EVENT_RUN_PLACED, run);
+    return run;
+}
+
+static void order(struct server *server, struct run *run)
+{
+    struct job *job = run->job;
+    intern_assign(&run->boot_id, run_first_host(server, run)->boot_id);
+    run_hosts_create(server, run);
     advance(server, run, RUN_ORDER);
     job_refresh(server, job);
     emit_run(server, EVENT_RUN_ORDERED, run);
@@ -184,6 +202,32 @@ void run_order(struct server *server, struct job *job, int64_t index, struct mem
         run_await_hosts(server, run);
     if (!job->array || !job->array->begun)
         emit(server, EVENT_JOB_PROGRESSED, .job = job, .index = INDEX_NONE);
+}
+
+void run_order(struct server *server, struct job *job, int64_t index, struct member *member,
+               struct vnode *const *vnodes, int64_t walltime)
+{
+    order(server, place(server, job, index, member, vnodes, walltime));
+}
+
+struct run *run_keep_place(struct server *server, struct job *job, int64_t index,
+                           struct member *member, struct vnode *const *vnodes, int64_t walltime)
+{
+    struct run *run = place(server, job, index, member, vnodes, walltime);
+    run->kept = NEW(struct kept_place);
+    advance(server, run, RUN_KEEP_PLACE);
+    job_refresh(server, job);
+    return run;
+}
+
+void run_order_kept(struct server *server, struct run *run)
+{
+    run_clear_kept_place(run);
+    run->started = server_now(server);
+    /* It gets the numbers that its victims have left. */
+    vnodes_free_slots(server, run);
+    vnodes_take_slots(server, run, false);
+    order(server, run);
 }
 
 static void choose_winner(struct server *server, struct job *job, int number)
@@ -207,6 +251,8 @@ void run_confirm(struct server *server, struct run *run)
     advance(server, run, RUN_CONFIRM);
     /* Only now, so that a qrun that comes to nothing changes nothing. */
     subjob_forget_holds(run);
+    if (run->preemption && !run->preemption->under_way)
+        preemption_forget_cause(run->preemption);
     if (!job->array)
         job_set_attribute(job, JOB_EXECUTION_TIME, NULL);
 
@@ -274,7 +320,7 @@ void run_fail(struct server *server, struct run *run, enum start_failure failure
     struct job *job = run->job;
     AUTO_FREE char *id = job_id(server, job, run->index);
     log_line("job %s did not start on %s: %s", id, run->sites.items[0].vnode, why);
-    if (run->state != RUN_ORDERED) {
+    if (!run_is_starting(run)) {
         run->exit_status = EXIT_STATUS_RERUN;
         emit_run(server, EVENT_RUN_RERUN, run);
     }
@@ -295,6 +341,8 @@ void run_end(struct server *server, struct run *run)
     if (run->action == ACTION_RERUN) {
         run->exit_status = EXIT_STATUS_RERUN;
         emit_run(server, EVENT_RUN_RERUN, run);
+        if (run_preemption(run)->method == PREEMPT_REQUEUE)
+            run->preemption->requeues++;
         requeue(server, run);
         return;
     }
@@ -311,7 +359,7 @@ void run_lose(struct server *server, struct run *run)
         return;
     }
     /* No order leaves before it is stored as vetted. */
-    if (run->state == RUN_ORDERED && !run->vetted) {
+    if (run->state == RUN_PREEMPTING || (run->state == RUN_ORDERED && !run->vetted)) {
         run_withdraw(server, run);
         return;
     }
@@ -320,7 +368,7 @@ void run_lose(struct server *server, struct run *run)
     run->exit_status = run->action == ACTION_DELETE ? EXIT_STATUS_NEVER_RAN : EXIT_STATUS_LOST;
     if (run->action == ACTION_NONE && is_true(job_attribute(run->job, JOB_RERUNABLE))) {
         run->action = ACTION_RERUN;
-        if (run->number - run->failed_starts >= MAX_RUNS)
+        if (run->number - run->failed_starts - run_preemption(run)->requeues >= MAX_RUNS)
             run_hold(server, run, HOLD_SYSTEM, "Job held: too many of its runs were lost");
     }
     const struct host *host = run_first_host(server, run);
@@ -329,11 +377,39 @@ void run_lose(struct server *server, struct run *run)
     run_end(server, run);
 }
 
-void run_suspend(struct server *server, struct run *run, bool maintenance)
+const char *released_on_suspension(const struct server *server)
 {
+    return server_setting(server, "restrict_res_to_release_on_suspend");
+}
+
+int64_t run_kill_delay(const struct server *server, const struct run *run)
+{
+    const char *delay = object_value(&queue_find(server, run->shape->queue)->object, "kill_delay");
+    return delay ? value_amount(TYPE_LONG, delay) : DEFAULT_KILL_DELAY;
+}
+
+void run_set_resumes(struct server *server, struct run *run, bool resumes)
+{
+    book(server, run, -1);
+    preemption_of(run)->resumes = resumes;
+    book(server, run, 1);
+    emit_run(server, EVENT_RUN_CHANGED, run);
+    journal_run(server, run);
+}
+
+void run_suspend(struct server *server, struct run *run, enum suspension kind)
+{
+    struct preemption *terms = preemption_of(run);
+    if (kind != SUSPENDED_BY_PREEMPTION) {
+        preemption_forget_cause(terms);
+        intern_assign(&terms->released, released_on_suspension(server));
+    }
+    terms->under_way = terms->held_back = false;
+    terms->resumes = kind == SUSPENDED_BY_PREEMPTION;
+    terms->suspended_at = server_now(server);
     advance(server, run, RUN_SUSPEND);
-    run->maintenance = maintenance;
-    if (maintenance)
+    run->maintenance = kind == SUSPENDED_FOR_MAINTENANCE;
+    if (run->maintenance)
         vnodes_maintain(server, run, 1);
     emit_run(server, EVENT_RUN_SUSPENDED, run);
     job_refresh(server, run->job);
@@ -341,7 +417,12 @@ void run_suspend(struct server *server, struct run *run, bool maintenance)
 
 void run_resume(struct server *server, struct run *run)
 {
+    struct preemption *terms = preemption_of(run);
+    terms->paused = run_paused(run, server_now(server));
+    terms->suspended_at = 0;
+    terms->overdue = false;
     advance(server, run, RUN_RESUME);
+    intern_assign(&terms->released, NULL);
     emit_run(server, EVENT_RUN_RESUMED, run);
     job_refresh(server, run->job);
 }

@@ -8,6 +8,11 @@
 void run_order(struct server *server, struct job *job, int64_t index, struct member *member,
                struct vnode *const *vnodes, int64_t walltime);
 
+/* The same in two steps, for a run that must wait for victims: see server/jobs/preemptors.h. */
+struct run *run_keep_place(struct server *server, struct job *job, int64_t index,
+                           struct member *member, struct vnode *const *vnodes, int64_t walltime);
+void run_order_kept(struct server *server, struct run *run);
+
 /* Takes back an order that was never sent. It does not count as a run. */
 void run_withdraw(struct server *server, struct run *run);
 
@@ -21,9 +26,27 @@ void run_lose(struct server *server, struct run *run);
 /* Ends a subjob that waits for another run. */
 void run_discard(struct server *server, struct run *run, const char *by);
 
-void run_suspend(struct server *server, struct run *run, bool maintenance);
+enum suspension {
+    SUSPENDED_BY_OPERATOR,
+    SUSPENDED_FOR_MAINTENANCE,
+    SUSPENDED_BY_PREEMPTION, /* its nodes have confirmed that */
+};
 
-/* Ask run_may_resume first. */
+void run_suspend(struct server *server, struct run *run, enum suspension kind);
+
+/* What a run that is suspended now gives back: see resource_outlasts_suspension. */
+const char *released_on_suspension(const struct server *server);
+
+/* Whether a suspended run resumes as soon as there is room. */
+void run_set_resumes(struct server *server, struct run *run, bool resumes);
+
+/* For a trial: puts a run on the books of nodes and limits, or takes it off with -1. */
+void run_count_quietly(struct server *server, const struct run *run, int sign);
+
+/* Seconds from TERM to KILL. */
+int64_t run_kill_delay(const struct server *server, const struct run *run);
+
+/* Ask run_resume_obstacle first. */
 void run_resume(struct server *server, struct run *run);
 
 /* Gives a run that is under way a shape that differs in its time limits alone. */

@@ -3,6 +3,7 @@
 #include "common/base/intern.h"
 #include "server/limits/whole_nodes.h"
 #include "server/model/job_index.h"
+#include "server/model/preemption.h"
 #include "server/model/reservation.h"
 
 /* What a job was counted as, so that exactly that can be taken out again. */
@@ -173,22 +174,34 @@ static void limits_count(struct server *server, struct job *job)
 }
 
 /* Counts a run in, or out. If `only` is not NULL, in that level alone. */
-static void limits_book(struct server *server, const struct run *run, const struct limiters *only,
-                        int sign)
+static void limits_book(struct server *server, const struct run *run, bool suspended,
+                        const struct limiters *only, int sign)
 {
     struct start_limits limits = limits_on_starts(server, run->shape->queue);
     struct limit_claim claim = limits_claim(run->job, &run->shape->resources);
     for (size_t i = 0; only && i < COUNT_OF(limits.levels); i++)
         if (limits.levels[i] != only)
             limits.levels[i] = NULL;
-    start_limits_add(&limits, &claim, sign);
+    if (!suspended) {
+        start_limits_add(&limits, &claim, sign);
+        return;
+    }
+    AUTO_PROPS props kept = resources_kept(claim.resources, run_preemption(run)->released);
+    claim.resources = &kept;
+    for (size_t i = 0; kept.count && i < COUNT_OF(limits.levels); i++)
+        if (limits.levels[i])
+            limiter_add(limits.levels[i]->of[LIMIT_POOL], &claim, sign);
+}
+
+void limits_count_run(struct server *server, const struct run *run, int sign)
+{
+    limits_book(server, run, run->state == RUN_SUSPENDED, NULL, sign);
 }
 
 static void book_all_runs(struct server *server, const struct limiters *only)
 {
     for (const struct run *run = server->active_runs; run; run = run->next)
-        if (run->state != RUN_SUSPENDED)
-            limits_book(server, run, only, 1);
+        limits_book(server, run, run->state == RUN_SUSPENDED, only, 1);
 }
 
 void limits_free(struct server *server)
@@ -347,7 +360,7 @@ void limits_on_event(struct server *server, const struct event *event)
         limits_count(server, event->job);
         break;
     case EVENT_RUN_BOOKED:
-        limits_book(server, event->run, NULL, (int)event->number);
+        limits_book(server, event->run, false, NULL, (int)event->number);
         break;
     case EVENT_OBJECT_CHANGED:
         limits_configure(server, object_find(server, event->object->kind, event->object->name));

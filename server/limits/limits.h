@@ -22,6 +22,9 @@ struct start_limits limits_on_starts(const struct server *server, const char *qu
 /* Reads every limit anew, and counts everything again. */
 void limits_rebuild(struct server *server);
 
+/* Counts a run in, or out. EVENT_RUN_BOOKED does that, unless it is suspended. */
+void limits_count_run(struct server *server, const struct run *run, int sign);
+
 void limits_free(struct server *server);
 
 struct limit_claim limits_claim(const struct job *job, const props *resources);

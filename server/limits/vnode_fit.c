@@ -62,6 +62,15 @@ static bool has_claims_left(const struct vnode *vnode, const struct chunk *chunk
     return true;
 }
 
+static void assign_all(const select_spec *chunks, struct vnode *const *vnodes, int sign)
+{
+    size_t at = 0;
+    each_chunk(chunk, chunks) {
+        vnode_assign(vnodes[at], chunk, at == 0, sign);
+        at++;
+    }
+}
+
 /* Chunks may share a vnode, so each is booked before the next is tried. */
 bool vnodes_have_room(struct server *server, struct shape *shape, struct vnode *const *vnodes)
 {
@@ -74,12 +83,32 @@ bool vnodes_have_room(struct server *server, struct shape *shape, struct vnode *
         enum sharing sharing = sharing_given(vnode->sharing, word);
         room = room && tenancy_admits(&vnode->tenancy, &vnode->machine->tenancy, sharing) &&
                has_claims_left(vnode, chunk, at == 0);
-        vnode_assign(vnode, chunk, at++ == 0, false, 1);
+        vnode_assign(vnode, chunk, at++ == 0, 1);
     }
-    at = 0;
+    assign_all(chunks, vnodes, -1);
+    return room;
+}
+
+static bool is_within_offer(const struct vnode *vnode, const struct chunk *chunk, bool first)
+{
+    vec_each(need, &chunk->needs)
+        if (need_role(need, first) == NEED_CLAIM &&
+            vnode_in_use(vnode, need->resource) > vnode_available(vnode, need->resource))
+            return false;
+    return true;
+}
+
+bool vnodes_can_bear(struct server *server, const struct run *run)
+{
+    const select_spec *chunks = shape_chunks(server, run->shape);
+    AUTO_FREE struct vnode **vnodes = run_vnodes(server, run);
+    bool room = true;
+    size_t at = 0;
+    assign_all(chunks, vnodes, 1);
     each_chunk(chunk, chunks) {
-        vnode_assign(vnodes[at], chunk, at == 0, false, -1);
+        room = room && is_within_offer(vnodes[at], chunk, at == 0);
         at++;
     }
+    assign_all(chunks, vnodes, -1);
     return room;
 }

@@ -12,3 +12,7 @@ bool vnodes_have_room(struct server *server, struct shape *shape, struct vnode *
 
 /* Whether the vnode takes jobs of this queue. */
 bool vnode_serves(struct server *server, const struct vnode *vnode, const char *queue);
+
+/* Whether a run that is preempting fits beside what is in use now. An operator may have taken some
+ * of what was kept for it. */
+bool vnodes_can_bear(struct server *server, const struct run *run);

@@ -29,6 +29,9 @@ enum event_kind {
     EVENT_RUN_PLACED,        /* it has been given nodes */
     EVENT_RUN_BOOKED,        /* number: 1 as it takes its resources, -1 as it gives them back */
     EVENT_RUN_CHANGED,       /* in what it holds */
+    EVENT_RUN_STANDING,      /* it has changed in what a choice of victims goes by */
+    EVENT_RUN_PREEMPTING,    /* it is booked, and its victims wait for the runjob hooks */
+    EVENT_RUN_PREEMPTED,     /* it is about to be stopped for another */
     EVENT_RUN_ORDERED,       /* it is booked, and its job's state says so */
     EVENT_RUN_SISTERS_READY, /* its first node may start it */
     EVENT_RUN_SENDING,       /* its order is about to leave, but only once the run is `vetted` */

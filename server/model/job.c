@@ -147,11 +147,26 @@ struct run *job_run(const struct job *job, int64_t index)
     return job->runs && job->runs->index == index ? job->runs : table_find_key(job->runs, index);
 }
 
+void job_count_run(const struct run *run, int sign)
+{
+    struct job *job = run->job;
+    if (run_is_under_way(run))
+        job->active_runs += (uint32_t)sign;
+    else if (run->state != RUN_ENDED)
+        job->waiting_runs += (uint32_t)sign;
+    if (job->array && run->state == RUN_PREEMPTING)
+        job->array->preempting += sign;
+}
+
+int64_t job_preempting_runs(const struct job *job)
+{
+    return job->array ? job->array->preempting : job->runs && job->runs->state == RUN_PREEMPTING;
+}
+
 void job_add_run(struct job *job, struct run *run)
 {
     run->job = job;
-    job->waiting_runs += run->state == RUN_WAITING;
-    job->active_runs += run_is_active(run);
+    job_count_run(run, 1);
     HASH_ADD(hh, job->runs, index, sizeof run->index, run);
 }
 
@@ -293,10 +308,11 @@ int64_t job_room(const struct job *job)
 {
     if ((job->state != JOB_QUEUED && job->state != JOB_BEGUN) || job->ending != ENDING_NATURAL)
         return 0;
+    int64_t taken = job->active_runs + job_preempting_runs(job);
     if (!job->array)
-        return 1;
+        return !taken;
     const char *limit = job_attribute(job, JOB_MAX_RUN_SUBJOBS);
-    return limit ? MAX(value_amount(TYPE_LONG, limit) - (int64_t)job->active_runs, 0) : INT64_MAX;
+    return limit ? MAX(value_amount(TYPE_LONG, limit) - taken, 0) : INT64_MAX;
 }
 
 int64_t job_startable(const struct job *job, const struct run *requeued)

@@ -81,7 +81,9 @@ struct array {
     struct stopping *stopping; /* NULL unless some subjobs have yet to be stopped */
 
     /* Not stored. */
-    int64_t failed_in_a_row; /* subjobs that have failed to start since one last did */
+    int64_t failed_in_a_row;   /* subjobs that have failed to start since one last did */
+    int64_t preempting;        /* runs */
+    int64_t reviewed_revision; /* for which those were last looked at */
     bool trouble_mailed;
     struct {
         rangeset dropped; /* out of turn, since `remaining` was last stored apart */
@@ -185,6 +187,10 @@ struct member *job_add_member(struct job *job, struct member member);
 
 struct run *job_run(const struct job *job, int64_t index);
 void job_add_run(struct job *job, struct run *run);
+
+/* Counts a run in by its state, or out with a `sign` of -1. */
+void job_count_run(const struct run *run, int sign);
+int64_t job_preempting_runs(const struct job *job);
 void run_forget(struct server *server, struct run *run);
 
 unsigned holds_parse(const char *letters);

@@ -9,8 +9,36 @@ bool run_is_active(const struct run *run)
     return run && run->state != RUN_WAITING && run->state != RUN_ENDED;
 }
 
+bool run_is_under_way(const struct run *run)
+{
+    return run_is_active(run) && run->state != RUN_PREEMPTING;
+}
+
+bool run_is_starting(const struct run *run)
+{
+    return run->state == RUN_ORDERED || run->state == RUN_PREEMPTING;
+}
+
+void run_clear_kept_place(struct run *run)
+{
+    if (run->kept)
+        vec_free(&run->kept->victims);
+    free(run->kept);
+    run->kept = NULL;
+}
+
+static void preemption_free(struct preemption *self)
+{
+    if (!self)
+        return;
+    intern_release_all(self->for_id, self->displaced, self->released);
+    vec_free(&self->awaited_by);
+    free(self);
+}
+
 void run_clear_sites(struct run *run)
 {
+    run_clear_kept_place(run);
     vec_each(site, &run->sites)
         intern_release(site->vnode);
     vec_free(&run->sites);
@@ -24,6 +52,7 @@ void run_free(struct server *server, struct run *run)
                        run->note, run->hold_comment);
     props_free(&run->measured);
     retries_free(run->retries);
+    preemption_free(run->preemption);
     run_clear_sites(run);
     shape_release(server, run->shape);
     free(run);
@@ -33,7 +62,10 @@ bool run_next_state(enum run_state state, enum run_transition transition, enum r
 {
 #define TO(target) ((target) + 1) /* so that 0 can mean refused */
     static const unsigned char transitions[RUN_STATE_COUNT][RUN_TRANSITION_COUNT] = {
-        [RUN_WAITING] = {[RUN_ORDER] = TO(RUN_ORDERED), [RUN_END] = TO(RUN_ENDED)},
+        [RUN_WAITING] = {[RUN_ORDER] = TO(RUN_ORDERED),
+                         [RUN_KEEP_PLACE] = TO(RUN_PREEMPTING),
+                         [RUN_END] = TO(RUN_ENDED)},
+        [RUN_PREEMPTING] = {[RUN_ORDER] = TO(RUN_ORDERED), [RUN_REQUEUE] = TO(RUN_WAITING)},
         [RUN_ORDERED] = {[RUN_CONFIRM] = TO(RUN_RUNNING), [RUN_REQUEUE] = TO(RUN_WAITING)},
         [RUN_RUNNING] = {[RUN_SUSPEND] = TO(RUN_SUSPENDED),
                          [RUN_REQUEUE] = TO(RUN_WAITING),
@@ -117,5 +149,6 @@ bool run_is_set_aside(const struct run *run)
 bool run_outlasts(const struct run *run, int64_t time)
 {
     const char *walltime = props_get(&run->shape->resources, "walltime");
-    return !walltime || run->started + value_amount(TYPE_DURATION, walltime) > time;
+    int64_t paused = run->preemption ? run->preemption->paused : 0;
+    return !walltime || run->started + paused + value_amount(TYPE_DURATION, walltime) > time;
 }

@@ -7,6 +7,7 @@
 #include "common/base/props.h"
 #include "common/pbs/exit_status.h"
 #include "common/pbs/jobid.h"
+#include "common/proto/preempt_method.h"
 #include "common/proto/run.h"
 #include "server/model/server.h"
 
@@ -17,6 +18,7 @@ enum run_state {
     RUN_RUNNING,
     RUN_SUSPENDED,
     RUN_ENDED,
+    RUN_PREEMPTING, /* it has its nodes, once its victims have stopped */
     RUN_STATE_COUNT,
 };
 
@@ -68,6 +70,11 @@ struct run {
     unsigned holds; /* of one subjob */
     const char *hold_comment;
 
+    struct kept_place *kept;       /* while it is preempting */
+    struct preemption *preemption; /* see server/model/preemption.h */
+    int stop_reports;              /* see server/jobs/victims.c; not stored */
+    bool listed;                   /* for a moment, among a plan's victims */
+
     struct retries *retries; /* NULL until a start has failed */
     int64_t hook_ask;        /* the call that is with the runjob hooks, or 0 */
     bool unsaved, order_sent, offered;
@@ -86,6 +93,7 @@ enum run_transition {
     RUN_RESUME,
     RUN_REQUEUE,
     RUN_END,
+    RUN_KEEP_PLACE,
     RUN_TRANSITION_COUNT,
 };
 
@@ -112,6 +120,7 @@ struct run_host {
 
     /* Not stored. */
     int64_t number; /* its place in the table */
+    int stop_reports;
     bool order_sent;
     bool unheard;      /* its agent has connected again, and not yet said whether it runs on */
     bool over;         /* it has said that it knows of the end of the job's top process */
@@ -159,8 +168,68 @@ struct retries {
     bool last;
 };
 
+/* A run that a plan names. */
+struct victim_run {
+    struct run_key key;
+    enum preempt_method method;
+    int64_t rank;
+};
+
+typedef VEC(struct victim_run) victim_runs;
+
+/* Of a run that is RUN_PREEMPTING. */
+struct kept_place {
+    victim_runs victims; /* those that are yet to stop, and perhaps more */
+    bool told;           /* they have been ordered to */
+    bool forced;         /* by qrun, which overrides holds */
+
+    /* Not stored. */
+    bool cleared; /* by the hooks */
+    bool to_review;
+    int64_t deadline_ms;      /* for the victims */
+    int64_t patient_until_ms; /* with a node that is down, or 0 */
+};
+
+/* The texts are interned. */
+struct preemption {
+    /* How it gives way, or last did. A requeued run has this until it has started again. */
+    enum preempt_method method;
+    bool under_way; /* its nodes have yet to confirm it */
+    int64_t time, rank;
+    int64_t for_job;    /* or 0 */
+    const char *for_id; /* of that job or subjob, or of a reservation. It may be NULL */
+    int requeues;       /* of all its runs that had started */
+
+    const char *displaced; /* whom it has itself preempted, in words */
+
+    int64_t suspensions; /* counts the orders, so that a report can say which it has obeyed */
+    int64_t suspended_at;
+    int64_t paused;       /* seconds, before that */
+    const char *released; /* see resource_outlasts_suspension */
+    bool resumes;         /* as soon as there is room */
+
+    /* Not stored. */
+    VEC(struct run_key) awaited_by; /* runs that are preempting */
+    enum preempt_method proposed;   /* for one of those, which hooks have yet to pass */
+    bool overdue;                   /* it has not stopped in time */
+    bool unreachable;               /* a plan was refused, since a node of it is silent */
+    bool held_back;                 /* from resuming, by a reservation */
+    bool to_review, to_resume;      /* see server/sched/resumption.c */
+    int64_t mirrored_cput;
+};
+
+/* Whether it has nodes. One that is preempting has, but its job counts it as waiting. */
 bool run_is_active(const struct run *run);
+
+/* Whether its nodes may know of it. Both accept NULL. */
+bool run_is_under_way(const struct run *run);
+
+/* Whether it has nodes, and its start is not confirmed. */
+bool run_is_starting(const struct run *run);
+
+/* With its parts, and what is kept for it. */
 void run_clear_sites(struct run *run);
+void run_clear_kept_place(struct run *run);
 void run_free(struct server *server, struct run *run);
 
 /* False if the transition cannot happen in that state. */

@@ -59,6 +59,7 @@ struct server {
     struct backlog *backlog;
     struct depend_news *depend_news;
     struct backoff *backoff;
+    struct preemptions *preemptions;
     struct problem_topic *problems;
     struct recent_exits *exits;
     struct feed *feed;

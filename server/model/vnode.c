@@ -4,6 +4,7 @@
 #include "common/base/table.h"
 #include "common/pbs/size.h"
 #include "server/model/event.h"
+#include "server/model/preemption.h"
 
 #define AVAILABLE "resources_available"
 
@@ -69,6 +70,7 @@ void vnode_clear(struct config *config, struct vnode *vnode)
     props_free(&vnode->effective);
     vec_free(&vnode->slots);
     vec_free(&vnode->assigned);
+    vec_free(&vnode->kept);
 }
 
 bool site_is_on(const struct site *site, const struct host *host)
@@ -194,6 +196,14 @@ int64_t vnode_assigned(const struct vnode *vnode, const struct resource *resourc
     return resource->index < vnode->assigned.count ? vnode->assigned.items[resource->index] : 0;
 }
 
+int64_t vnode_in_use(const struct vnode *vnode, const struct resource *resource)
+{
+    int64_t amount = vnode_assigned(vnode, resource);
+    if (resource->index < vnode->kept.count)
+        amount_book(&amount, vnode->kept.items[resource->index], -1);
+    return amount;
+}
+
 char *format_booked(const struct resource *resource, int64_t amount)
 {
     if (resource->type == TYPE_SIZE)
@@ -225,31 +235,39 @@ bool host_has_runs(const struct host *host)
     return false;
 }
 
-void vnode_assign(struct vnode *vnode, const struct chunk *chunk, bool first, bool suspended,
-                  int sign)
+/* `suspended` is NULL unless the chunk is of a run that is suspended. */
+static void book_claims(amount_list *amounts, const struct chunk *chunk, bool first,
+                        const struct preemption *suspended, int sign)
 {
     vec_each(need, &chunk->needs) {
         if (need_role(need, first) != NEED_CLAIM ||
-            (suspended && !resource_outlasts_suspension(need->resource, NULL)))
+            (suspended && !resource_outlasts_suspension(need->resource, suspended->released)))
             continue;
-        while (vnode->assigned.count <= need->resource->index)
-            vec_push(&vnode->assigned, 0);
-        amount_book(&vnode->assigned.items[need->resource->index], need->amount, sign);
+        while (amounts->count <= need->resource->index)
+            vec_push(amounts, 0);
+        amount_book(&amounts->items[need->resource->index], need->amount, sign);
     }
 }
 
-void vnodes_book(struct server *server, struct run *run, const struct host *only, int sign)
+void vnode_assign(struct vnode *vnode, const struct chunk *chunk, bool first, int sign)
+{
+    book_claims(&vnode->assigned, chunk, first, NULL, sign);
+}
+
+void vnodes_book(struct server *server, const struct run *run, const struct host *only, int sign)
 {
     const select_spec *chunks = shape_chunks(server, run->shape);
     enum sharing_word word = shape_place(run->shape).word;
-    bool suspended = run->state == RUN_SUSPENDED;
+    const struct preemption *suspended = run->state == RUN_SUSPENDED ? run_preemption(run) : NULL;
     size_t at = 0;
     each_chunk(chunk, chunks) {
         const struct site *site = &run->sites.items[at++];
         if (site->vacated || (only && !site_is_on(site, only)))
             continue;
         struct vnode *vnode = vnode_find(server, site->vnode);
-        vnode_assign(vnode, chunk, site == run->sites.items, suspended, sign);
+        book_claims(&vnode->assigned, chunk, site == run->sites.items, suspended, sign);
+        if (run->state == RUN_PREEMPTING)
+            book_claims(&vnode->kept, chunk, site == run->sites.items, NULL, sign);
         if (suspended)
             continue;
         enum sharing sharing = sharing_given(vnode->sharing, word);

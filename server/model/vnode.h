@@ -22,6 +22,8 @@ struct machine {
     char name[];
 };
 
+typedef VEC(int64_t) amount_list; /* by resource index */
+
 struct vnode {
     struct object object;
     struct host *host;
@@ -33,7 +35,8 @@ struct vnode {
     int64_t state_changed, last_used;
 
     VEC(struct vnode_slot) slots;
-    VEC(int64_t) assigned; /* by resource index */
+    amount_list assigned;
+    amount_list kept; /* the part of that which is for runs that are preempting */
     enum node_sharing sharing;
     int64_t tenants[SHARING_WORDS]; /* chunks, by what their jobs say */
     struct tenancy tenancy;         /* the same, by what they are given */
@@ -78,6 +81,9 @@ int64_t vnode_available(const struct vnode *vnode, const struct resource *resour
 int64_t vnode_assigned(const struct vnode *vnode, const struct resource *resource);
 int64_t vnode_left(const struct vnode *vnode, const struct resource *resource);
 
+/* What is assigned, but for what is only kept. Users see this. */
+int64_t vnode_in_use(const struct vnode *vnode, const struct resource *resource);
+
 bool host_has_runs(const struct host *host);
 
 /* PBS shows a booked size in kb. The caller frees the text. */
@@ -88,16 +94,15 @@ struct vnode **run_vnodes(const struct server *server, const struct run *run);
 
 /* Books one chunk's claims with a `sign` of 1, or frees them with -1. `first` is as for need_role.
  */
-void vnode_assign(struct vnode *vnode, const struct chunk *chunk, bool first, bool suspended,
-                  int sign);
+void vnode_assign(struct vnode *vnode, const struct chunk *chunk, bool first, int sign);
 
 /* Takes a slot on each site's vnode. `keep_slots` is for a run that has its numbers already. */
 void vnodes_take_slots(struct server *server, struct run *run, bool keep_slots);
 void vnodes_free_slots(struct server *server, struct run *run);
 
 /* Books what an active run holds, with a `sign` of 1, or frees it, with -1. A suspended one holds
- * its GPUs and memory. `only` is one host, or NULL for all that it has not vacated. */
-void vnodes_book(struct server *server, struct run *run, const struct host *only, int sign);
+ * what it has not released. `only` is one host, or NULL for all that it has not vacated. */
+void vnodes_book(struct server *server, const struct run *run, const struct host *only, int sign);
 
 /* Counts a run that an admin suspended, which keeps other jobs off its vnodes. */
 void vnodes_maintain(struct server *server, const struct run *run, int sign);

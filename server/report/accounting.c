@@ -6,6 +6,7 @@
 #include "common/base/time_text.h"
 #include "common/base/utf8.h"
 #include "server/jobs/depend.h"
+#include "server/model/preemption.h"
 #include "server/report/comment.h"
 #include "server/report/usage.h"
 #include "server/request/request.h"
@@ -245,6 +246,35 @@ static void account_start(struct server *server, const struct job *job, const st
     commit_with_blank(&record, run);
 }
 
+static void add_usage(struct record *record, const struct run *run)
+{
+    struct usage_list used = usage_list(run);
+    vec_each(item, &used) {
+        add_key(record, "resources_used.", item->name);
+        add_encoded(record, item->text);
+    }
+}
+
+/* If the run has given way by this method. */
+static void add_preemption(struct record *record, const struct run *run, enum preempt_method method)
+{
+    const struct preemption *fate = run_preemption(run);
+    if (fate->method == method)
+        add(record, "preempted_for", fate->for_id ? fate->for_id : "none");
+}
+
+/* z. */
+static void account_suspension(struct server *server, const struct run *run)
+{
+    struct record record = begin(server, run->job, run->index, 'z');
+    AUTO_FREE char *released = run_resources_released(server, run);
+    add_usage(&record, run);
+    add(&record, "resources_released", released);
+    add_preemption(&record, run, PREEMPT_SUSPEND);
+    add_set(&record, run);
+    commit(&record);
+}
+
 static void account_end(struct server *server, const struct job *job, const struct run *run,
                         char type)
 {
@@ -252,14 +282,12 @@ static void account_end(struct server *server, const struct job *job, const stru
     add_number(&record, "session", run ? run->session : 0);
     add_number(&record, "end", run && run->ended ? run->ended : server_now(server));
     add_number(&record, "Exit_status", run ? run->exit_status : job->exit_status);
-    struct usage_list used = run ? usage_list(run) : (struct usage_list){0};
-    vec_each(item, &used) {
-        add_key(&record, "resources_used.", item->name);
-        add_encoded(&record, item->text);
-    }
+    if (run)
+        add_usage(&record, run);
     add_number(&record, "run_count", run ? run->number : 0);
     if (run && run->failed_starts)
         add_number(&record, "failed_starts", run->failed_starts);
+    add_preemption(&record, run, type == 'R' ? PREEMPT_REQUEUE : PREEMPT_DELETE);
     add_set(&record, run);
     commit(&record);
 }
@@ -464,8 +492,10 @@ void accounting_on_event(struct server *server, const struct event *event)
         account_start(server, job, run);
         break;
     case EVENT_RUN_SUSPENDED:
+        account_suspension(server, run);
+        break;
     case EVENT_RUN_RESUMED:
-        account_text(server, job, run->index, run->state == RUN_SUSPENDED ? 'z' : 'r', "");
+        account_text(server, job, run->index, 'r', "");
         break;
     case EVENT_RUN_RERUN:
     case EVENT_SUBJOB_FINISHED:

@@ -8,6 +8,7 @@
 #include "server/jobs/retries.h"
 #include "server/limits/limits.h"
 #include "server/limits/reservation_limits.h"
+#include "server/report/preemption_words.h"
 
 char *run_exec_host(struct server *server, const struct run *run)
 {
@@ -26,30 +27,43 @@ char *run_exec_host(struct server *server, const struct run *run)
     return buf_take(&out);
 }
 
-static void add_consumables(struct buf *out, const struct chunk *chunk)
+/* `only` is NULL for all, or as for resource_is_released. */
+static void add_consumables(struct buf *out, const struct chunk *chunk, const char *only)
 {
     vec_each(need, &chunk->needs) {
-        if (!need->resource || !resource_is_consumable(need->resource))
+        if (!need->resource || !resource_is_consumable(need->resource) ||
+            (only && !resource_is_released(need->name, only)))
             continue;
         AUTO_FREE char *amount = format_booked(need->resource, need->amount);
         buf_printf(out, ":%s=%s", need->name, amount);
     }
 }
 
-char *run_exec_vnode(struct server *server, const struct run *run)
+static char *format_chunks(struct server *server, const struct run *run, const char *only)
 {
     struct buf out = {0};
     const select_spec *chunks = shape_chunks(server, run->shape);
     const struct site *site = run->sites.items;
     vec_each(chunk, chunks) {
         AUTO_BUF struct buf amounts = {0};
-        add_consumables(&amounts, chunk);
+        add_consumables(&amounts, chunk, only);
         for (int64_t i = 0; i < chunk->count; i++, site++) {
             buf_separate(&out, "+");
             buf_printf(&out, "(%s%s)", site->vnode, buf_text(&amounts));
         }
     }
     return buf_take(&out);
+}
+
+char *run_exec_vnode(struct server *server, const struct run *run)
+{
+    return format_chunks(server, run, NULL);
+}
+
+char *run_resources_released(struct server *server, const struct run *run)
+{
+    const char *released = run_preemption(run)->released;
+    return released && run->state == RUN_SUSPENDED ? format_chunks(server, run, released) : NULL;
 }
 
 char *format_placement(struct server *server, struct shape *shape, const strings *nodes)
@@ -91,6 +105,10 @@ static void add_outcome(struct buf *out, const struct run *run)
 static char *run_comment(struct server *server, const struct run *run)
 {
     struct buf out = {0};
+    if (run->state == RUN_PREEMPTING) {
+        AUTO_FREE char *awaited = preemptor_awaited_phrase(server, run);
+        return xasprintf("Not Running: Waiting for %s", awaited);
+    }
     AUTO_FREE char *vnodes = run_exec_vnode(server, run);
     buf_add_text(&out, "Job run at ");
     add_day_and_time(&out, run->started);
@@ -100,6 +118,7 @@ static char *run_comment(struct server *server, const struct run *run)
     else if (run_silent_host(server, run))
         buf_printf(&out, "; node %s is down%s", run_silent_host(server, run),
                    run->action ? ", and the job will be stopped when it returns" : "");
+    preemption_add_remarks(&out, run);
     return buf_take(&out);
 }
 
@@ -172,8 +191,8 @@ static char *job_waiting_reason(struct server *server, const struct job *job)
     return first;
 }
 
-char *job_comment(struct server *server, const struct job *job, int64_t index,
-                  const struct run *run)
+static char *plain_comment(struct server *server, const struct job *job, int64_t index,
+                           const struct run *run)
 {
     const char *stored = index < 0 ? job_attribute(job, JOB_COMMENT) : NULL;
     if (run && run->sites.count && (!stored || run->state == RUN_ENDED))
@@ -189,6 +208,16 @@ char *job_comment(struct server *server, const struct job *job, int64_t index,
         return NULL;
     char *trouble = job_trouble(server, job);
     return trouble ? trouble : job_waiting_reason(server, job);
+}
+
+char *job_comment(struct server *server, const struct job *job, int64_t index,
+                  const struct run *run)
+{
+    AUTO_FREE char *comment = plain_comment(server, job, index, run);
+    AUTO_FREE char *fate = run && !run->sites.count ? preemption_phrase(run) : NULL;
+    if (!fate)
+        return xstrdup(comment);
+    return comment ? xasprintf("%s; it was %s", comment, fate) : xasprintf("Job %s", fate);
 }
 
 void comment_on_event(struct server *server, const struct event *event)
@@ -221,8 +250,8 @@ char *member_comment(struct server *server, const struct job *job, const struct 
     if (run && run->sites.count)
         return run->member == member->number
                    ? run_comment(server, run)
-                   : xasprintf(run->state == RUN_ORDERED ? "Member %d is starting"
-                                                         : "Set aside while member %d runs",
+                   : xasprintf(run_is_starting(run) ? "Member %d is starting"
+                                                    : "Set aside while member %d runs",
                                run->member);
     if (job->state == JOB_HELD || job->state == JOB_WAITING)
         return xstrdup(job->state == JOB_HELD ? "The job is held"

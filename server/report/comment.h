@@ -7,6 +7,9 @@
 char *run_exec_host(struct server *server, const struct run *run);
 char *run_exec_vnode(struct server *server, const struct run *run);
 
+/* NULL unless it is suspended under restrict_res_to_release_on_suspend. */
+char *run_resources_released(struct server *server, const struct run *run);
+
 /* The exec_vnode of a plan. NULL unless `nodes` has one name for each chunk of the shape. */
 char *format_placement(struct server *server, struct shape *shape, const strings *nodes);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "server/report/comment.h"
+#include "server/report/preemption_words.h"
 #include "server/report/usage.h"
 #include "server/store/outbox.h"
 
@@ -41,6 +42,10 @@ static void add_details(struct buf *text, const struct job *job, const struct ru
 {
     if (job->deleted_by && !run)
         buf_printf(text, "Job to be deleted at request of %s\n", job->deleted_by);
+    AUTO_FREE char *fate =
+        occasion == MAIL_DELETED && !job->array ? preemption_phrase(job->runs) : NULL;
+    if (fate)
+        buf_printf(text, "Job %s\n", fate);
     if (*comment)
         buf_printf(text, "%s\n", comment);
     if (occasion == MAIL_END && !run)

@@ -96,6 +96,14 @@ static void add_refusals(struct buf *out, const struct server *server)
                    plan_answer_name(answer), server->metrics->refused_plans[answer]);
 }
 
+static void add_preemptions(struct buf *out, const struct server *server)
+{
+    add_heading(out, "quiver_preemptions_total", "counter", "Runs that were told to give way.");
+    for (enum preempt_method method = PREEMPT_SUSPEND; method < PREEMPT_METHOD_COUNT; method++)
+        buf_printf(out, "quiver_preemptions_total{method=\"%s\"} %" PRId64 "\n",
+                   preempt_method_name(method), server->metrics->preemptions[method]);
+}
+
 char *metrics_format(const struct server *server)
 {
     struct buf text = {0};
@@ -105,6 +113,7 @@ char *metrics_format(const struct server *server)
     buf_printf(&text, "quiver_oldest_queued_job_seconds %" PRId64 "\n", oldest_queued_age(server));
     add_nodes(&text, server);
     add_refusals(&text, server);
+    add_preemptions(&text, server);
     for (enum timing timing = 0; timing < TIMING_COUNT; timing++)
         add_timing(&text, server, timing);
     return buf_take(&text);
@@ -115,6 +124,8 @@ void metrics_on_event(struct server *server, const struct event *event)
     if (event->kind == EVENT_JOB_CHANGED && event->job->state == JOB_QUEUED &&
         event->job->id < server->metrics->queued_from)
         server->metrics->queued_from = event->job->id;
+    if (event->kind == EVENT_RUN_PREEMPTED)
+        server->metrics->preemptions[event->run->preemption->method]++;
     if (event->kind == EVENT_RUN_PLACED && event->run->number == 1 && event->job->eligible_ms)
         metrics_observe(server, TIMING_WAIT,
                         (double)(server->now_ms - event->job->eligible_ms) / 1000);

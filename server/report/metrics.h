@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/proto/plan_answer.h"
+#include "common/proto/preempt_method.h"
 #include "server/model/event.h"
 #include "server/model/server.h"
 
@@ -24,6 +25,7 @@ struct histogram {
 struct metrics {
     struct histogram timings[TIMING_COUNT];
     int64_t refused_plans[PLAN_ANSWER_COUNT];
+    int64_t preemptions[PREEMPT_METHOD_COUNT];
     int64_t queued_from; /* no job with a lower id is queued */
 };
 

@@ -8,6 +8,7 @@
 #include "server/jobs/depend.h"
 #include "server/jobs/paths.h"
 #include "server/jobs/retries.h"
+#include "server/model/preemption.h"
 #include "server/report/comment.h"
 #include "server/report/estimates.h"
 #include "server/report/usage.h"
@@ -162,7 +163,7 @@ static char *array_remaining(const struct job *job)
 {
     AUTO_RANGESET rangeset remaining = rangeset_copy(&job->array->remaining);
     table_each(run, job->waiting_runs ? job->runs : NULL)
-        if (run->state == RUN_WAITING)
+        if (run->state == RUN_WAITING || run->state == RUN_PREEMPTING)
             rangeset_add(&remaining, run->index);
     return remaining.count ? rangeset_format(&remaining) : xstrdup("-");
 }
@@ -175,7 +176,7 @@ char view_state_letter(const struct view *view)
         return job_state_letter(JOB_QUEUED);
     if (view->index < 0 || state == JOB_FINISHED)
         return job_state_letter(state);
-    if (view->run && run_is_active(view->run))
+    if (run_is_under_way(view->run))
         return job_state_letter(view->run->state == RUN_SUSPENDED ? JOB_SUSPENDED : JOB_RUNNING);
     if (view_has_ended(view, &status))
         return 'X';
@@ -207,7 +208,7 @@ static int view_substate(const struct view *view)
     case 'R':
         return view->run && view->run->state == RUN_ORDERED ? 41 : 42;
     case 'S':
-        return 43;
+        return run_waits_to_resume(view->run) ? 45 : 43;
     case 'B':
         return 70;
     case 'Q':
@@ -401,6 +402,44 @@ static void put_of_state(struct field *field, enum job_attribute which)
     }
 }
 
+/* Its hooks see it with its nodes. */
+static bool waits_for_victims(const struct run *run)
+{
+    return run->state == RUN_PREEMPTING && !run->hook_ask;
+}
+
+static void put_released_list(const struct field *field)
+{
+    const char *released = run_preemption(field->placed)->released;
+    if (!released || field->placed->state != RUN_SUSPENDED)
+        return;
+    put_map(field->out, field->name);
+    vec_each(prop, &field->shape->resources) {
+        const struct resource *resource =
+            resource_find(&field->server->config.resources, prop->name);
+        if (resource && resource_is_released(prop->name, released))
+            value_put(field->out, prop->name, resource->type, prop->value);
+    }
+    put_end(field->out);
+}
+
+static void put_of_preemption(struct field *field, enum job_attribute which)
+{
+    const struct run *run = field->view->run;
+    const struct preemption *fate = run_preemption(run);
+    switch (which) {
+    case JOB_PTIME:
+        return put_moment(field,
+                          run && (run->state != RUN_RUNNING || fate->under_way) ? fate->time : 0);
+    case JOB_RESOURCES_RELEASED:
+        return put_taken(field, run_resources_released(field->server, run));
+    case JOB_RELEASED_LIST:
+        return put_released_list(field);
+    default:
+        return put_of_state(field, which);
+    }
+}
+
 static void put_of_run(struct field *field, enum job_attribute which)
 {
     const struct run *run = field->placed;
@@ -424,13 +463,15 @@ static void put_of_run(struct field *field, enum job_attribute which)
         return put_str(field->out, field->name, run ? run->jobdir : NULL);
     case JOB_RUN_COUNT:
     case JOB_RUN_VERSION:
-        return put_count(field, field->view->run ? field->view->run->number : 0);
+        return put_count(field, field->view->run
+                                    ? field->view->run->number - waits_for_victims(field->view->run)
+                                    : 0);
     case JOB_STAGEOUT_STATUS:
         if (run && run->state == RUN_ENDED)
             put_int(field->out, field->name, run->delivered);
         return;
     default:
-        return put_of_state(field, which);
+        return put_of_preemption(field, which);
     }
 }
 
@@ -467,7 +508,8 @@ static void put_of_array(struct field *field, enum job_attribute which)
 
 void view_put(const struct view *view, const struct selection *selection, struct writer *out)
 {
-    const struct run *placed = view->run && view->run->sites.count ? view->run : NULL;
+    const struct run *placed =
+        view->run && view->run->sites.count && !waits_for_victims(view->run) ? view->run : NULL;
     const struct member *member = job_shown_member(view->job, view->run);
     struct field field = {.view = view,
                           .server = view->request->server,
@@ -497,14 +539,14 @@ static const char *view_member_state(const struct view *view, const struct membe
         return view->run->member != member->number
                    ? (sets_aside && run_is_active(view->run) ? "set-aside" : "deleted")
                : view_has_ended(view, &status) ? "finished"
-               : run_is_active(view->run)      ? "running"
+               : run_is_under_way(view->run)   ? "running"
                                                : "queued";
     if (member->state != MEMBER_IN_PLAY)
         return "deleted";
     if (view_has_ended(view, &status))
         return member->ran && view->index < 0 ? "finished" : "deleted";
     table_each(run, view->index < 0 ? job->runs : NULL)
-        if (run_is_active(run) && run->member == member->number)
+        if (run_is_under_way(run) && run->member == member->number)
             return "running";
     return sets_aside && job_is_running(job) ? "set-aside" : "queued";
 }

@@ -6,8 +6,10 @@
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/reservation_lifecycle.h"
 #include "server/jobs/retries.h"
+#include "server/jobs/victims.h"
 #include "server/limits/fairshare.h"
 #include "server/model/job_index.h"
+#include "server/model/preemption.h"
 #include "server/request/request.h"
 #include "server/sched/requeued.h"
 
@@ -87,6 +89,31 @@ static struct job_owner owner_of(const struct job *job)
     return (struct job_owner){job->owner.user, job->owner.group, job_attribute(job, JOB_PROJECT)};
 }
 
+/* All but its nodes. */
+static struct run_change describe_run(const struct server *server, const struct run *run)
+{
+    const struct preemption *terms = run_preemption(run);
+    bool stopped = run->state == RUN_SUSPENDED;
+    bool resuming = run_waits_to_resume(run) && !terms->held_back;
+    enum preempt_method leaving = run_leaving_by(run);
+    return (struct run_change){
+        key_of(run->job, run),
+        owner_of(run->job),
+        .shape = run->shape->number,
+        .started = run->started,
+        .paused = run_paused(run, server_now(server)),
+        .cput = run->usage.cput,
+        .rerunnable = run_is_rerunnable(run),
+        .suspended = stopped && !resuming,
+        .resuming = resuming,
+        .released = terms->released,
+        .preempted = stopped ? terms->time : 0,
+        .preempting = run->state == RUN_PREEMPTING,
+        .stopping = leaving > terms->proposed ? leaving : terms->proposed,
+        .fixed = terms->overdue || terms->unreachable,
+    };
+}
+
 /* Sends a run that is active, or withdraws one that no longer is. */
 static void mirror_run(struct server *server, struct run *run)
 {
@@ -98,9 +125,7 @@ static void mirror_run(struct server *server, struct run *run)
     }
     mirror_shape(server, run->shape);
     struct writer *out = mirror_writer(server);
-    BEGIN_MESSAGE(out, run_change,
-                  {key_of(run->job, run), owner_of(run->job), .shape = run->shape->number,
-                   .started = run->started, .suspended = run->state == RUN_SUSPENDED});
+    BEGIN_MESSAGE(out, run_change, describe_run(server, run));
     put_list(out, KEY(run_change, nodes));
     vec_each(site, &run->sites)
         put_str(out, NULL, site->vacated ? "" : site->vnode);
@@ -146,13 +171,14 @@ void put_waiting_job(const struct server *server, struct writer *out, const stru
 {
     AUTO_FREE char *avoided = job->id ? retries_avoided(server, job, requeued) : NULL;
     const char *most = job->array ? job_attribute(job, JOB_MAX_RUN_SUBJOBS) : NULL;
-    PUT_FIELDS(out, waiting_job,
-               {key_of(job, requeued), owner_of(job), .revision = job->revision, .rank = job->rank,
-                .count = count,
-                .priority = value_amount(TYPE_LONG, job_attribute(job, JOB_PRIORITY)),
-                .most = {most != NULL, value_amount(TYPE_LONG, most)},
-                .pick = job_attribute(job, JOB_SET_PICK),
-                .front = is_true(job_attribute(job, JOB_FRONT)), .avoid = avoided});
+    const struct preemption *fate = run_preemption(job->array ? requeued : job->runs);
+    PUT_FIELDS(
+        out, waiting_job,
+        {key_of(job, requeued), owner_of(job), .revision = job->revision, .rank = job->rank,
+         .count = count, .priority = value_amount(TYPE_LONG, job_attribute(job, JOB_PRIORITY)),
+         .most = {most != NULL, value_amount(TYPE_LONG, most)},
+         .pick = job_attribute(job, JOB_SET_PICK), .front = is_true(job_attribute(job, JOB_FRONT)),
+         .avoid = avoided, .preempted = fate->time, .preempted_by = fate->for_job});
     put_list(out, KEY(waiting_job, members));
     for (size_t i = 0; i < member_count; i++)
         PUT_PART(out, NULL, waiting_member,
@@ -197,7 +223,8 @@ static void send_upcoming(struct server *server, struct job *job)
     struct member *open[MAX_MEMBERS];
     size_t open_count = 0;
     int64_t count = job->array ? rangeset_size(&job->array->remaining) : 1;
-    bool waits = job_is_waiting(job) && job->ending == ENDING_NATURAL && count;
+    bool waits = job_is_waiting(job) && job->ending == ENDING_NATURAL && count &&
+                 (job->array || !job_preempting_runs(job));
     bool grows = job->array && job_attribute(job, JOB_MAX_RUN_SUBJOBS);
     vec_each(member, &job->members) {
         if (!waits || !member_is_open_to(server, job, NULL, member))
@@ -369,6 +396,14 @@ void mirror_on_event(struct server *server, const struct event *event)
         mirror_subjob(server, event->run);
         mirror_run(server, event->run);
         break;
+    case EVENT_JOB_ALTERED:
+        if (props_get(event->changes, job_attributes[JOB_RERUNABLE].name))
+            table_each(run, event->job->runs)
+                vec_push(&server->mirror->runs, run_key_of(run));
+        break;
+    case EVENT_RUN_STANDING:
+    case EVENT_RUN_PREEMPTED:
+    case EVENT_RUN_STOPPING:
     case EVENT_RUN_LEFT_HOST:
         /* Sent at the next flush, once for all the nodes that a wide run has left by then. */
         vec_push(&server->mirror->runs, run_key_of(event->run));

@@ -5,21 +5,28 @@
 #include "common/base/intern.h"
 #include "common/base/log.h"
 #include "server/jobs/job_lifecycle.h"
+#include "server/jobs/preemptors.h"
 #include "server/jobs/reservation_lifecycle.h"
 #include "server/jobs/retries.h"
 #include "server/jobs/run_lifecycle.h"
+#include "server/jobs/victims.h"
 #include "server/limits/limits.h"
 #include "server/limits/vnode_fit.h"
 #include "server/model/job_index.h"
 #include "server/report/metrics.h"
 #include "server/sched/forecast.h"
 #include "server/sched/mirror.h"
+#include "server/sched/plan_victims.h"
+#include "server/sched/resumption.h"
 
 enum {
     REFUSAL_LOG_INTERVAL_MS = 60 * 1000 /* for each reason */
 };
 
-struct vnode **vnodes_proposed(struct server *server, const struct member *member, wire_list names)
+/* The usable nodes that a list names, one for each chunk of the member. NULL if there is no such
+ * list, or it does not fit there. The caller frees the array. */
+static struct vnode **vnodes_proposed(struct server *server, const struct member *member,
+                                      wire_list names)
 {
     struct vnode **vnodes = xcalloc(names.size, sizeof(struct vnode *));
     bool valid = names.size == select_chunk_count(shape_chunks(server, member->shape));
@@ -32,6 +39,53 @@ struct vnode **vnodes_proposed(struct server *server, const struct member *membe
         return vnodes;
     free(vnodes);
     return NULL;
+}
+
+/* `vnodes` gets what vnodes_proposed gives. */
+static enum plan_answer check_start(struct server *server, const struct placed_start *start,
+                                    struct vnode ***vnodes)
+{
+    struct shape *shape = start->member->shape;
+    if (!start->forced && !limits_allow_run(server, start->job, shape))
+        return PLAN_OVER_LIMIT;
+    *vnodes = vnodes_proposed(server, start->member, start->nodes);
+    if (!*vnodes)
+        return PLAN_NO_FIT;
+    if (!start->forced && !limits_allow_whole_nodes(server, start->job, shape, *vnodes))
+        return PLAN_OVER_LIMIT;
+    return PLAN_ACCEPTED;
+}
+
+/* The run is made while the victims are off the books, since whole nodes come with what is free. */
+static enum plan_answer try_start(struct server *server, const struct placed_start *start,
+                                  victim_runs *victims)
+{
+    AUTO_FREE struct vnode **vnodes = NULL;
+    struct run *run = NULL;
+    victims_count(server, victims, -1);
+    enum plan_answer answer = check_start(server, start, &vnodes);
+    if (answer == PLAN_ACCEPTED && victims->count)
+        run = run_keep_place(server, start->job, start->index, start->member, vnodes,
+                             start->walltime);
+    victims_count(server, victims, 1);
+    if (run)
+        preemptor_begin(server, run, victims, start->forced);
+    else if (answer == PLAN_ACCEPTED)
+        run_order(server, start->job, start->index, start->member, vnodes, start->walltime);
+    return answer;
+}
+
+enum plan_answer start_as_placed(struct server *server, const struct placed_start *start)
+{
+    victim_runs victims = {0};
+    enum plan_answer answer = victims_read(server, start->victims, true, &victims)
+                                  ? try_start(server, start, &victims)
+                                  : PLAN_BAD_VICTIM;
+    if ((answer == PLAN_NO_FIT || answer == PLAN_OVER_LIMIT) && start->victims.size &&
+        victims_add_leaving(server, start->nodes, &victims))
+        answer = try_start(server, start, &victims);
+    vec_free(&victims);
+    return answer;
 }
 
 /* Whether the job still waits as the scheduler saw it. */
@@ -56,18 +110,12 @@ static enum plan_answer carry_out(struct server *server, const struct plan_messa
         return PLAN_NOT_SCHEDULING;
     if (!is_true(object_value(&queue_find(server, member->shape->queue)->object, "started")))
         return PLAN_QUEUE_STOPPED;
-    if (!limits_allow_run(server, job, member->shape))
-        return PLAN_OVER_LIMIT;
-    AUTO_FREE struct vnode **vnodes = vnodes_proposed(server, member, as_list(plan->nodes));
-    if (!vnodes)
-        return PLAN_NO_FIT;
-    if (!limits_allow_whole_nodes(server, job, member->shape, vnodes))
-        return PLAN_OVER_LIMIT;
     int64_t index = plan->key.index;
     if (job->array && index == INDEX_NONE)
         index = rangeset_next(&job->array->remaining, -1);
-    run_order(server, job, index, member, vnodes, plan->walltime);
-    return PLAN_ACCEPTED;
+    return start_as_placed(server, &(struct placed_start){job, index, member, as_list(plan->nodes),
+                                                          as_list(plan->victims),
+                                                          .walltime = plan->walltime});
 }
 
 static void note_refusal(struct server *server, int64_t job, enum plan_answer answer)
@@ -97,12 +145,22 @@ static void on_plan(struct server *server, const wire_value *message)
     mirror_subjob(server, job_run(job, plan.key.index));
 }
 
+static void on_stop(struct server *server, const wire_value *message)
+{
+    struct stop_plan plan = READ(stop_plan, message);
+    enum plan_answer answer = victims_stop_planned(server, &plan);
+    vec_push(&server->mirror->answers, answer);
+    if (answer != PLAN_ACCEPTED)
+        note_refusal(server, plan.job.job, answer);
+}
+
 static void on_pass_end(struct server *server, const wire_value *message)
 {
     struct pass_end end = READ(pass_end, message);
     server->forecast->wake_ms = end.wake * 1000;
     metrics_observe(server, TIMING_PASS, end.seconds);
     server->mirror->pass_ended = server->mirror->answers.count > 0;
+    resumption_carry_out(server);
 }
 
 static void on_reason(struct server *server, const wire_value *message)
@@ -118,6 +176,7 @@ static const struct {
     void (*take)(struct server *server, const wire_value *message);
 } reports[] = {
     {SCHEMA(plan_message), on_plan},
+    {SCHEMA(stop_plan), on_stop},
     {SCHEMA(pass_end), on_pass_end},
     {SCHEMA(reason_report), on_reason},
     {SCHEMA(stranded_report), retries_stranded},

@@ -2,10 +2,20 @@
  * gets an answer. */
 #pragma once
 
+#include "common/proto/plan_answer.h"
 #include "server/model/vnode.h"
 
 void scheduler_report(struct server *server, const struct message *message);
 
-/* The usable nodes that a list names, one for each chunk of the member. NULL if there is no such
- * list, or it does not fit there. The caller frees the array. */
-struct vnode **vnodes_proposed(struct server *server, const struct member *member, wire_list names);
+/* A start for which the scheduler has found a place. */
+struct placed_start {
+    struct job *job;
+    int64_t index;
+    struct member *member;
+    wire_list nodes, victims;
+    int64_t walltime; /* see shape_for_run */
+    bool forced;      /* by qrun, which no limit binds */
+};
+
+/* Orders it, or has it wait for its victims. After a refusal, nothing has changed. */
+enum plan_answer start_as_placed(struct server *server, const struct placed_start *start);

@@ -4,6 +4,7 @@
 
 #include "common/base/intern.h"
 #include "server/model/config.h"
+#include "server/model/preemption.h"
 #include "server/model/program.h"
 #include "server/model/vnode.h"
 #include "server/store/fields.h"
@@ -94,6 +95,60 @@ static const struct field run_host_fields[] = {
     {0},
 };
 
+static const struct field preemption_fields[] = {
+    FIELD(preemption, "method", method),
+    FIELD(preemption, "under_way", under_way),
+    FIELD(preemption, "time", time),
+    FIELD(preemption, "rank", rank),
+    FIELD(preemption, "for_job", for_job),
+    FIELD(preemption, "for_id", for_id),
+    FIELD(preemption, "requeues", requeues),
+    FIELD(preemption, "displaced", displaced),
+    FIELD(preemption, "suspensions", suspensions),
+    FIELD(preemption, "suspended_at", suspended_at),
+    FIELD(preemption, "paused", paused),
+    FIELD(preemption, "released", released),
+    FIELD(preemption, "resumes", resumes),
+    {0},
+};
+
+static const struct field kept_place_fields[] = {
+    FIELD(kept_place, "told", told),
+    FIELD(kept_place, "forced", forced),
+    {0},
+};
+
+/* Of its victims only the keys are needed, once they have been told to stop. */
+static void put_preemption(struct writer *out, const struct run *run)
+{
+    if (run->preemption) {
+        put_map(out, "preemption");
+        put_fields(out, preemption_fields, run->preemption);
+        put_end(out);
+    }
+    if (!run->kept)
+        return;
+    put_map(out, "kept_place");
+    put_fields(out, kept_place_fields, run->kept);
+    put_list(out, "victims");
+    vec_each(victim, &run->kept->victims)
+        PUT_PART(out, NULL, run_key, victim->key);
+    put_end(out);
+    put_end(out);
+}
+
+static void get_preemption(const wire_value *map, struct run *run)
+{
+    if (get(map, "preemption"))
+        get_fields(get(map, "preemption"), preemption_fields, preemption_of(run));
+    if (run->state != RUN_PREEMPTING)
+        return;
+    run->kept = NEW(struct kept_place);
+    get_fields(get(map, "kept_place"), kept_place_fields, run->kept);
+    wire_each(key, get_list(get(map, "kept_place"), "victims"))
+        vec_push(&run->kept->victims, (struct victim_run){.key = READ(run_key, key)});
+}
+
 static void put_run_hosts(struct writer *out, const struct run *run)
 {
     put_map(out, "parts");
@@ -128,6 +183,7 @@ static void put_run(struct writer *out, const char *key, const struct run *run)
     put_span(out, "error_span", run->error_span);
     if (run->hosts)
         put_run_hosts(out, run);
+    put_preemption(out, run);
     if (run->measured.count)
         put_props(out, "measured", &run->measured);
     put_list(out, "sites");
@@ -149,6 +205,7 @@ static struct run *as_run(struct server *server, const wire_value *map, int64_t 
     run->error_span = READ(output_span, get(map, "error_span"));
     run->measured = as_props(get(map, "measured"));
     run->shape = get_shape(server, map);
+    get_preemption(map, run);
     for (size_t i = 0; i + 1 < sites.size; i += 2)
         vec_push(&run->sites, (struct site){intern(as_str(&sites.ptr[i])),
                                             (size_t)as_int(&sites.ptr[i + 1], 0), false});

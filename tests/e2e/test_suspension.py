@@ -13,10 +13,10 @@ def suspended(cluster, *options):
     return job
 
 
-def refusal(cluster, job):
-    result = cluster.run("qsig", "-s", "resume", job, check=False)
-    assert result.returncode != 0 and cluster.job(job)["job_state"] == "S"
-    return result.stderr
+def obstacle(cluster, job):
+    cluster.run("qsig", "-s", "resume", job)
+    assert cluster.job(job)["substate"] == 45
+    return " ".join(cluster.run("qstat", "--why", job).stdout.split())
 
 
 def test_its_memory_stays_booked(cluster):
@@ -37,10 +37,9 @@ def test_a_resume_respects_exclhost(make_cluster):
         job = suspended(cluster, "-l", "select=1:vnode=a", "-l", f"place={own}")
         other = cluster.qsub("-l", "select=1:vnode=b", "-l", f"place={others}", *SLEEP)
         cluster.wait_state(other, "R")
-        assert "other jobs" in refusal(cluster, job)
+        assert "other jobs" in obstacle(cluster, job)
         cluster.run("qdel", other)
-        cluster.wait_finished(other)
-        cluster.run("qsig", "-s", "resume", job)
+        cluster.wait_state(job, "R")
         cluster.clear_jobs()
 
 
@@ -58,9 +57,12 @@ def test_a_resume_respects_reservations(cluster):
         for options in [("-l", "select=1:ncpus=1"), ("--hosts", "n1")]:
             reservation = reserve(660, *options)
             try:
-                assert "reservation" in refusal(cluster, job)
+                assert "reservation" in obstacle(cluster, job)
+                cluster.run("qsig", "-s", "suspend", job)
             finally:
                 cluster.run("pbs_rdel", reservation)
+        assert cluster.job(job)["substate"] == 43
         cluster.run("qsig", "-s", "resume", job)
+        cluster.wait_state(job, "R")
     finally:
         cluster.run("pbs_rdel", *harmless)

@@ -15,15 +15,15 @@ static int64_t assigned_cpus(const struct rig *rig)
 
 TEST(a_run_moves_only_along_its_table)
 {
-    /* A row for each state. The columns: order, confirm, suspend, resume, requeue, end. */
+    /* A row for each state. The columns: order, confirm, suspend, resume, requeue, end, keep. */
     static const char *const expected[RUN_STATE_COUNT] = {
-        [RUN_WAITING] = "O....E",   [RUN_ORDERED] = ".R..W.", [RUN_RUNNING] = "..S.WE",
-        [RUN_SUSPENDED] = "...RWE", [RUN_ENDED] = "......",
+        [RUN_WAITING] = "O....EP",   [RUN_ORDERED] = ".R..W..", [RUN_RUNNING] = "..S.WE.",
+        [RUN_SUSPENDED] = "...RWE.", [RUN_ENDED] = ".......",   [RUN_PREEMPTING] = "O...W..",
     };
     for (enum run_state from = 0; from < RUN_STATE_COUNT; from++) {
         for (enum run_transition event = 0; event < RUN_TRANSITION_COUNT; event++) {
             enum run_state next = from;
-            assert_int_equal(run_next_state(from, event, &next) ? "WORSE"[next] : '.',
+            assert_int_equal(run_next_state(from, event, &next) ? "WORSEP"[next] : '.',
                              expected[from][event]);
         }
     }

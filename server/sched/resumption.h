@@ -1,0 +1,17 @@
+/* Resumes the runs that wait for room. The scheduler counts them as running, so only work that
+ * outranks them can take their place. It gets one pass in which to do that. */
+#pragma once
+
+#include "server/model/event.h"
+#include "server/model/server.h"
+
+/* Looks at those that events have touched, before the scheduler hears of the changes. */
+void resumption_review(struct server *server);
+
+/* After a pass. */
+void resumption_carry_out(struct server *server);
+
+/* Once the runs have been loaded. */
+void resumption_open(struct server *server);
+
+void resumption_on_event(struct server *server, const struct event *event);
