@@ -48,6 +48,7 @@ add_library(common STATIC
     net/unix_socket.c
     base/utf8.c
     pbs/value.c
+    pbs/wait_clocks.c
     base/wire_read.c
     base/wire_write.c)
 target_link_libraries(common PUBLIC ${MSGPACK_LIBRARY} ${UTF8PROC_LIBRARY} m)
