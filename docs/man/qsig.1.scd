@@ -26,8 +26,8 @@ STOP and CONT. So a script can trap USR1 and keep running.
 
 *-s suspend*, *-s resume*
 	Suspend the job and free its cpus, or resume it and take them back. A
-	suspended job keeps its memory and GPUs. It cannot resume while other jobs or a
-	reservation need its resources. Only operators may do this.
+	suspended job keeps its memory and GPUs. If other jobs or a reservation need its
+	resources, it resumes once there is room. Only operators may do this.
 
 *-s admin-suspend*, *-s admin-resume*
 	Suspend the job and also keep other jobs off its nodes, or undo that. Only
