@@ -12,6 +12,7 @@ add_library(sched STATIC
     cluster/node_sort.c
     cluster/occupancy.c
     cluster/partition.c
+    cluster/placement_sets.c
     cluster/placer.c
     cluster/request.c
     cluster/selection.c
@@ -66,6 +67,7 @@ add_library(sched STATIC
     state/soft_limits.c
     state/stops.c
     state/survivors.c
+    state/spanning.c
     state/top_jobs.c
     state/updates.c
     state/whole_nodes.c

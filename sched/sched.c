@@ -10,6 +10,7 @@
 #include "sched/policy/pass.h"
 #include "sched/state/preemption.h"
 #include "sched/state/priority.h"
+#include "sched/state/spanning.h"
 #include "sched/state/updates.h"
 
 struct sched {
@@ -114,7 +115,8 @@ int64_t sched_step(struct sched *sched, struct writer *out)
     uint64_t rules_stamp = mirror->rules_stamp;
     inquiries_step(&sched->inquiries, mirror, sched->pass_due, out);
     sched->pass_due = mirror->rules_stamp != rules_stamp; /* a reservation has got its nodes */
-    bool soon = mirror->top_jobs.doubts_remain || mirror->budget.unfinished;
+    bool soon = mirror->top_jobs.doubts_remain || mirror->budget.unfinished ||
+                spanning_is_unsettled(mirror);
     int64_t wake = sooner(priority_next_renewal(mirror), next_clearing(mirror));
     return soon ? mirror->now + 1 : sooner(wake, preemption_next_retry(mirror));
 }

@@ -171,12 +171,12 @@ static void regroup(struct cluster *cluster, struct node *node, const struct exp
     change->moved |= old[host].text != node->values[host].text;
     for (struct partition *next = cluster->partitions; next; next = next->next) {
         const struct resource *group = next->group;
-        bool regrouped = group && old[group->index].text != node->values[group->index].text;
+        bool regrouped = old[group->index].text != node->values[group->index].text;
         change->regrouped |= regrouped;
         if (regrouped || change->moved)
             partition_put(next, node);
     }
-    node->host = cluster_partition(cluster, NULL, true)->of_node[node->index].items[0];
+    node->host = cluster->by_host->of_node[node->index].items[0];
     cluster->stale |= node->host >= cluster->nodes.count;
 }
 
@@ -205,7 +205,10 @@ static void fill_row(struct cluster *cluster, struct node *node, struct row_chan
     change->row = node->index;
     change->old_host = node->host;
     node->changed_at = ++cluster->stamp;
+    int64_t priority = node->priority, gpus = node->gpus;
     read_values(cluster, node);
+    if (node->priority != priority || node->gpus != gpus)
+        cluster->ranked_at = cluster->stamp;
     note_values(cluster, node, old, change);
     reshare(cluster, node, change);
     regroup(cluster, node, old, change);
@@ -306,8 +309,9 @@ void cluster_arrange(struct cluster *cluster)
     cluster->changed_at = xcalloc(width, sizeof *cluster->changed_at);
     cluster->available = xcalloc(rows * cluster->consumables.count, sizeof *cluster->available);
     cluster->all = bitmap_empty(rows);
-    cluster->hosts = &cluster_partition(cluster, NULL, true)->lists;
-    cluster->sharing_hosts = &cluster_partition(cluster, NULL, true)->shared;
+    cluster->by_host = cluster_partition(cluster, builtin(cluster, "host"));
+    cluster->hosts = &cluster->by_host->lists;
+    cluster->sharing_hosts = &cluster->by_host->shared;
     open_queue_nodes(cluster, UNTIED);
     table_each(node, cluster->by_name)
         add_row(cluster, node, &(struct row_change){0});
@@ -343,16 +347,14 @@ const struct bitmap *cluster_queue_nodes(const struct cluster *cluster, const ch
     return tied ? &tied->nodes : cluster_queue_nodes(cluster, UNTIED);
 }
 
-const struct partition *cluster_partition(struct cluster *cluster, const struct resource *group,
-                                          bool by_host)
+const struct partition *cluster_partition(struct cluster *cluster, const struct resource *group)
 {
     struct partition *partition = cluster->partitions;
-    while (partition && (partition->group != group || (partition->host != NULL) != by_host))
+    while (partition && partition->group != group)
         partition = partition->next;
     if (partition)
         return partition;
-    partition =
-        partition_create(group, by_host ? builtin(cluster, "host") : NULL, cluster->nodes.count);
+    partition = partition_create(group, cluster->nodes.count);
     LL_PREPEND(cluster->partitions, partition);
     vec_each(node, &cluster->nodes)
         if (*node != &cluster->vacant)

@@ -18,7 +18,8 @@ struct cluster {
     VEC(struct node *) nodes; /* by row; one without a node has `vacant` */
     size_t rows_used;
     struct node vacant;
-    const node_lists *hosts;
+    const struct partition *by_host;
+    const node_lists *hosts;                  /* its lists */
     const struct bitmap *sharing_hosts;       /* has every node that is not alone on its host */
     VEC(const struct resource *) consumables; /* a place in here is a slot */
     int64_t *available;                       /* a row of slots for each node */
@@ -29,6 +30,9 @@ struct cluster {
     struct column **columns; /* by resource index; made on first use */
     uint64_t *changed_at;    /* by resource index, the stamp of the last change on any node */
     uint64_t moved_at;       /* when a node last came, went, or changed its queues or its host */
+    uint64_t ranked_at;      /* when one last changed its priority or its GPUs */
+
+    struct grouping *grouping; /* see placement_sets.h; its owner sets it after each arrangement */
 };
 
 /* A set of resources, which may seem to have more than were put in. */
@@ -44,7 +48,7 @@ struct row_change {
     uint64_t resources; /* see resource_bit; all of them if the node came or went */
     bool moved;         /* it came, went, or changed its queues or its host */
     bool resized;       /* it has another amount of a consumable */
-    bool regrouped;     /* it is in another group, of those that place=group has asked for */
+    bool regrouped;     /* it is in another group, of those that placement sets are made from */
     bool reshared;      /* it has another `sharing` */
     size_t old_host;
 };
@@ -87,9 +91,8 @@ static inline enum sharing sharing_at(const struct cluster *cluster, enum sharin
 /* The nodes that a queue may use. The set follows changes in place. */
 const struct bitmap *cluster_queue_nodes(const struct cluster *cluster, const char *queue);
 
-/* `group` may be NULL. */
-const struct partition *cluster_partition(struct cluster *cluster, const struct resource *group,
-                                          bool by_host);
+/* Made on first use. It follows changes in place. */
+const struct partition *cluster_partition(struct cluster *cluster, const struct resource *group);
 
 /* Valid until a node changes. */
 const struct column *cluster_column(const struct cluster *cluster, const struct resource *resource);

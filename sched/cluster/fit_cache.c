@@ -169,3 +169,27 @@ enum feasibility fit_cache_feasibility(struct fit_cache *fit, struct occupancy *
     }
     return fit->feasibility;
 }
+
+/* The nodes that it avoids count, since it will have them again. */
+static bool fits_some_set(const struct request *request, struct occupancy *idle)
+{
+    struct request confined = *request;
+    confined.spans = false;
+    confined.avoided = (strings){0};
+    struct fit_cache trial = {.request = &confined, .occupancy = idle};
+    return fit_cache_feasibility(&trial, idle) == FEASIBLE;
+}
+
+void fit_cache_judge_span(struct fit_cache *fit, struct request *request, struct occupancy *idle)
+{
+    uint64_t stamp = idle->cluster->stamp, last = request->span_judged_at;
+    if (!request->may_span || request->fault || last == stamp)
+        return;
+    request->span_judged_at = stamp;
+    if (request_changed_at(request) <= last || request->spans != fits_some_set(request, idle))
+        return;
+    request->spans = !request->spans;
+    fit->blocked = false;
+    fit->missing = fit->crowded_in = 0;
+    fit->feasibility = FEASIBILITY_UNKNOWN;
+}

@@ -48,6 +48,10 @@ bool fit_cache_place(struct fit_cache *fit, node_list *nodes);
 /* Whether it would fit if every node were up and free, as they are in `idle`. */
 enum feasibility fit_cache_feasibility(struct fit_cache *fit, struct occupancy *idle);
 
+/* Decides whether its request, which is given again, spans placement sets. Call it before any other
+ * use after a node has changed. */
+void fit_cache_judge_span(struct fit_cache *fit, struct request *request, struct occupancy *idle);
+
 /* For each part, the eligible nodes that are not barred. Use bitmaps_free. */
 struct bitmap *fit_cache_eligible(const struct fit_cache *fit);
 

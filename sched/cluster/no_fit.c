@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "sched/cluster/node_sort.h"
+#include "sched/cluster/placer.h"
 
 #define INSUFFICIENT "Insufficient amount of resource: "
 #define TOO_FEW_FREE "Not enough free nodes available"
@@ -171,9 +172,12 @@ static bool explain_never(struct inquiry *inquiry)
             return true;
     if (explain_consumables(inquiry))
         return true;
+    const struct placement_sets *sets = request_binding_sets(request);
+    if (sets && sets->grouping->never_spans)
+        return say(inquiry, "can't fit in the largest placement set, and can't span psets");
     say(inquiry, TOO_FEW_IN_ALL);
-    if (request->group)
-        buf_printf(&inquiry->text, " with the same %s", request->group->name);
+    if (*request->place.group)
+        buf_printf(&inquiry->text, " with the same %s", request->place.group);
     return request->place.arrangement != PLACE_PACK || request->chunk_count == 1 ||
            say(inquiry, " on one host");
 }
@@ -200,7 +204,27 @@ static bool explain_not_now(struct inquiry *inquiry)
     vec_each(part, &inquiry->request->parts)
         if (!has_room(inquiry, part))
             return explain_closed(inquiry, part, nodes_of(inquiry, part));
-    return say(inquiry, TOO_FEW_FREE);
+    return false;
+}
+
+/* Names the smallest that could hold it. */
+static bool explain_set(struct inquiry *inquiry, const struct fit_cache *fit,
+                        struct occupancy *idle)
+{
+    const struct request *request = fit->request;
+    struct placement_sets *sets = request_binding_sets(request);
+    if (!sets)
+        return false;
+    struct bitmap *reach = fit_cache_reach(fit);
+    node_list nodes = {0};
+    bool fits = place_chunks(request, idle, reach, NULL, NULL, &nodes);
+    const struct placement_set *set = fits ? placement_set_with(sets, &nodes) : NULL;
+    if (set)
+        buf_printf(&inquiry->text, "Placement set %s=%.200s has too few free resources",
+                   set->key->name, *set->value ? set->value : "\"\"");
+    vec_free(&nodes);
+    bitmaps_free(reach, request->parts.count);
+    return set != NULL;
 }
 
 char *no_fit_cause(struct fit_cache *fit, struct occupancy *idle)
@@ -216,8 +240,8 @@ char *no_fit_cause(struct fit_cache *fit, struct occupancy *idle)
     };
     if (never)
         explain_never(&inquiry);
-    else
-        explain_not_now(&inquiry);
+    else if (!explain_not_now(&inquiry) && !explain_set(&inquiry, fit, idle))
+        say(&inquiry, TOO_FEW_FREE);
     bitmaps_free(inquiry.sets, request->parts.count);
     return buf_take(&inquiry.text);
 }

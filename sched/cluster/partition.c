@@ -1,13 +1,10 @@
 #include "sched/cluster/partition.h"
 
-struct partition *partition_create(const struct resource *group, const struct resource *host,
-                                   size_t rows)
+struct partition *partition_create(const struct resource *group, size_t rows)
 {
     struct partition *partition = NEW(struct partition);
-    *partition = (struct partition){.group = group,
-                                    .host = host,
-                                    .of_node = xcalloc(rows, sizeof(node_list)),
-                                    .shared = bitmap_empty(rows)};
+    *partition = (struct partition){
+        .group = group, .of_node = xcalloc(rows, sizeof(node_list)), .shared = bitmap_empty(rows)};
     return partition;
 }
 
@@ -20,6 +17,7 @@ void partition_free(struct partition *partition)
         vec_free(&partition->of_node[i]);
     free(partition->of_node);
     bitmap_free(&partition->shared);
+    strings_free(&partition->values);
     numbering_free(&partition->keys);
     free(partition);
 }
@@ -38,11 +36,11 @@ void partition_remove(struct partition *partition, size_t node)
 
 static strings group_values(const struct node *node, const struct resource *group)
 {
-    const struct expr_value *value = group ? &node->values[group->index] : NULL;
+    const struct expr_value *value = &node->values[group->index];
     strings values = {0};
-    if (value && value->set && group->type == TYPE_STRING_ARRAY)
+    if (value->set && group->type == TYPE_STRING_ARRAY)
         values = text_split(value->text, ',');
-    else if (value && value->set)
+    else if (value->set)
         vec_push(&values, group->type == TYPE_STRING ? xstrdup(value->text)
                                                      : value_format(group->type, value->amount));
     if (!values.count)
@@ -52,14 +50,14 @@ static strings group_values(const struct node *node, const struct resource *grou
 
 void partition_put(struct partition *partition, const struct node *node)
 {
-    const char *host = partition->host ? node->values[partition->host->index].text : "";
     AUTO_STRINGS strings values = group_values(node, partition->group);
     partition_remove(partition, node->index);
     vec_each(value, &values) {
-        AUTO_FREE char *key = xasprintf("%zu:%s%s", strlen(host), host, *value);
-        size_t number = numbering_of(&partition->keys, key);
-        if (number == partition->lists.count)
+        size_t number = numbering_of(&partition->keys, *value);
+        if (number == partition->lists.count) {
             vec_push(&partition->lists, (node_list){0});
+            vec_push(&partition->values, xstrdup(*value));
+        }
         node_list *list = &partition->lists.items[number];
         if (list->count) {
             bitmap_put(&partition->shared, list->items[0], true);

@@ -1,5 +1,5 @@
-/* The lists of nodes that share a value of `group`, unless that is NULL, and, if there is a `host`,
- * a value of that. Nodes without a value are one list; a string array puts a node in several. */
+/* The lists of nodes that share a value of one resource. Nodes without a value are one list; a
+ * string array puts a node in several. */
 #pragma once
 
 #include "common/base/numbering.h"
@@ -8,8 +8,9 @@
 #include "sched/cluster/node.h"
 
 struct partition {
-    const struct resource *group, *host;
+    const struct resource *group;
     node_lists lists;     /* in no order; some may have become empty */
+    strings values;       /* of each list; "" for none */
     node_list *of_node;   /* for each row, the numbers of its lists */
     struct bitmap shared; /* has every node that is not alone in a list */
     struct numbering keys;
@@ -17,8 +18,7 @@ struct partition {
 };
 
 /* Without nodes. */
-struct partition *partition_create(const struct resource *group, const struct resource *host,
-                                   size_t rows);
+struct partition *partition_create(const struct resource *group, size_t rows);
 void partition_free(struct partition *partition);
 
 /* Adds the node, or moves it to where its values put it. */

@@ -8,6 +8,7 @@ enum {
     MAX_SPARING_PARTS = 64,
     MAX_SEARCHED_CHUNKS = 64,
     MAX_SEARCH_STEPS = 4096,
+    MAX_SORTED_NODES = 64, /* of a placement set; more are sought in the order of all nodes */
 };
 
 /* A part, and its place in the order of placing. */
@@ -28,7 +29,11 @@ struct search {
     part_test *test;
     const void *context;
     struct bitmap tested;
-    const node_list *domain; /* the nodes that the request must keep to, or NULL for all */
+
+    /* The nodes that the request must keep to. Either may be NULL. */
+    const struct bitmap *within;
+    const node_list *domain; /* in order, and all among those */
+
     VEC(struct stage) stages;
     VEC(struct move) moves;
     size_t steps;
@@ -56,7 +61,8 @@ static bool seek_untested(const struct search *search, const struct stage *stage
                           size_t *node)
 {
     if (!search->domain)
-        return node_sort_seek(search->occupancy->sort, stage->open, cursor, node);
+        return node_sort_seek(search->occupancy->sort,
+                              search->within ? search->within : stage->open, cursor, node);
     for (; *cursor < search->domain->count; (*cursor)++) {
         *node = search->domain->items[*cursor];
         if (bitmap_has(stage->open, *node))
@@ -192,55 +198,131 @@ static bool place_in_domain(struct search *search)
             place_exhaustively(search, 0, 0, 0));
 }
 
-/* `domain` is scratch. */
-static bool place_in_list(struct search *search, const node_list *list, node_list *domain)
+/* The nodes, in one word of a bitmap, that are open to any stage. */
+static uint64_t open_in_word(const struct search *search, size_t at)
 {
-    domain->count = 0;
-    vec_each(node, list) {
-        bool open = false;
-        vec_each(stage, &search->stages)
-            open |= bitmap_has(stage->open, *node);
-        if (open)
-            vec_push(domain, *node);
-    }
-    node_sort_list(search->occupancy->sort, domain);
-    search->domain = domain;
-    return place_in_domain(search);
+    uint64_t open = 0;
+    vec_each(stage, &search->stages)
+        open |= stage->open->words[at];
+    return search->within ? open & search->within->words[at] : open;
 }
 
-/* Lists are tried in the order of their first nodes, open or not. */
-static bool place_in_one_of(struct search *search, const struct partition *partition)
+static bool place_among(struct search *search, node_list *nodes)
 {
+    node_sort_list(search->occupancy->sort, nodes);
+    search->domain = nodes;
+    bool placed = place_in_domain(search);
+    search->domain = NULL;
+    return placed;
+}
+
+/* `open` is scratch. */
+static bool place_on_host(struct search *search, const node_list *host, node_list *open)
+{
+    open->count = 0;
+    vec_each(node, host)
+        if (open_in_word(search, *node / 64) >> *node % 64 & 1)
+            vec_push(open, *node);
+    return place_among(search, open);
+}
+
+/* Without a placement set, hosts are tried in the order of their first nodes, open or not. */
+static bool place_on_one_host(struct search *search)
+{
+    const struct cluster *cluster = search->occupancy->cluster;
     struct node_sort *sort = search->occupancy->sort;
-    AUTO_BITMAP struct bitmap unseen = bitmap_copy(&partition->shared);
-    AUTO_BITMAP struct bitmap tried = bitmap_empty(partition->lists.count);
-    node_list domain = {0};
+    AUTO_BITMAP struct bitmap unseen =
+        bitmap_copy(search->within ? search->within : cluster->sharing_hosts);
+    AUTO_BITMAP struct bitmap tried = bitmap_empty(cluster->hosts->count);
+    node_list open = {0};
     bool placed = false;
-    vec_each(stage, &search->stages)
-        bitmap_unite(&unseen, stage->open);
+    if (!search->within)
+        vec_each(stage, &search->stages)
+            bitmap_unite(&unseen, stage->open);
     for (size_t at = 0, node = 0; !placed && node_sort_seek(sort, &unseen, &at, &node); at++) {
-        vec_each(number, &partition->of_node[node]) {
-            if (!placed && !bitmap_has(&tried, *number))
-                placed = place_in_list(search, &partition->lists.items[*number], &domain);
-            bitmap_put(&tried, *number, true);
+        vec_each(host, &cluster->by_host->of_node[node]) {
+            if (!bitmap_has(&tried, *host))
+                placed = place_on_host(search, &cluster->hosts->items[*host], &open);
+            bitmap_put(&tried, *host, true);
         }
     }
-    search->domain = NULL;
-    vec_free(&domain);
+    vec_free(&open);
+    return placed;
+}
+
+static bool place_as_arranged(struct search *search)
+{
+    const struct request *request = search->request;
+    return request->place.arrangement == PLACE_PACK && request->chunk_count > 1
+               ? place_on_one_host(search)
+               : place_in_domain(search);
+}
+
+/* Placement sets. */
+
+static bool place_in_large_set(struct search *search, const struct placement_set *set)
+{
+    AUTO_BITMAP struct bitmap within = bitmap_empty(search->tested.size);
+    vec_each(word, &set->words)
+        within.words[word->at] = word->nodes & open_in_word(search, word->at);
+    search->within = &within;
+    bool placed = place_as_arranged(search);
+    search->within = NULL;
+    return placed;
+}
+
+/* `open` is scratch. */
+static bool place_in_set(struct search *search, const struct placement_set *set, node_list *open)
+{
+    const struct request *request = search->request;
+    enum arrangement arrangement =
+        request->chunk_count > 1 ? request->place.arrangement : PLACE_FREE;
+    open->count = 0;
+    vec_each(word, &set->words) {
+        word_each(node, word->at, word->nodes & open_in_word(search, word->at))
+            vec_push(open, node);
+        if (open->count > MAX_SORTED_NODES)
+            return place_in_large_set(search, set);
+    }
+    bool scattered = arrangement == PLACE_SCATTER || arrangement == PLACE_VSCATTER;
+    if (open->count < (scattered ? request->chunk_count : 1))
+        return false;
+    return arrangement == PLACE_PACK ? place_in_large_set(search, set) : place_among(search, open);
+}
+
+static int64_t total_claim(const struct request *request, size_t slot)
+{
+    int64_t total = 0;
+    vec_each(part, &request->parts)
+        vec_each(claim, &part->claims)
+            if (claim->slot == slot)
+                amount_add_capped(&total, claim->amount, part->count);
+    return total;
+}
+
+static bool place_in_smallest_set(struct search *search, struct placement_sets *sets)
+{
+    int64_t cpus = total_claim(search->request, sets->grouping->slots[0]);
+    bool is_present = search->occupancy->assigned == sets->grouping->present.assigned;
+    node_list open = {0};
+    bool placed = false;
+    placement_sets_update(sets);
+    for (size_t i = 0; !placed && i < sets->order.count; i++) {
+        const struct placement_set *set = sets->order.items[i];
+        if (set->total[0] >= cpus && (!is_present || (uint64_t)set->unused[0] >= (uint64_t)cpus))
+            placed = place_in_set(search, set, &open);
+    }
+    vec_free(&open);
     return placed;
 }
 
 static bool place_in_any_domain(struct search *search)
 {
-    const struct request *request = search->request;
-    bool packed = request->place.arrangement == PLACE_PACK;
+    struct placement_sets *sets = request_sets(search->request);
     vec_each(stage, &search->stages)
         if (bitmap_is_empty(stage->open))
             return false;
-    if (request->chunk_count <= 1 || (!packed && !request->group))
-        return place_in_domain(search);
-    return place_in_one_of(search,
-                           cluster_partition(search->occupancy->cluster, request->group, packed));
+    return sets ? place_in_smallest_set(search, sets) : place_as_arranged(search);
 }
 
 static void write_nodes(const struct search *search, node_list *nodes)

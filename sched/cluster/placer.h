@@ -1,5 +1,7 @@
 /* Finds a node for each chunk of a request: the first that has room, in order of preference.
  *
+ * With placement sets, it does that in each set in turn until one has room.
+ *
  * That is exact for chunks of one kind. Several kinds make it bin packing, so the most constrained
  * go first; failing that, each kind spares the nodes that later ones could use; failing that, a
  * small request is searched exhaustively, for a bounded number of steps. */

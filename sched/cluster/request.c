@@ -52,8 +52,20 @@ static bool read_place(struct request *request, const char *text, struct error *
         return false;
     if (!*request->place.group)
         return true;
-    request->group = resource_find(&request->filters->cluster->resources, request->place.group);
-    return request->group || fail_with(err, E_UNKNOWN_RESOURCE, ": %s", request->place.group);
+    const struct cluster *cluster = request->filters->cluster;
+    request->sets = placement_sets_open(cluster->grouping, request->place.group);
+    return request->sets || fail_with(err, E_UNKNOWN_RESOURCE, ": %s", request->place.group);
+}
+
+/* A job that has asked for one group never spans. */
+static void take_site_keys(struct request *request, const struct request_text *text)
+{
+    struct grouping *grouping = request->filters->cluster->grouping;
+    const char *keys = text->keys ? text->keys : grouping->keys;
+    if (!grouping->enabled || !keys || *request->place.group || text->in_reservation)
+        return;
+    request->sets = placement_sets_open(grouping, keys);
+    request->may_span = !grouping->never_spans && request_binding_sets(request);
 }
 
 struct request *request_create(const struct request_text *text, struct filters *filters)
@@ -74,6 +86,7 @@ struct request *request_create(const struct request_text *text, struct filters *
         note_fault(request, &err);
     vec_each(chunk, &select)
         add_parts(request, chunk, text->filter);
+    take_site_keys(request, text);
     return request;
 }
 
@@ -183,8 +196,8 @@ uint64_t request_changed_at(const struct request *request)
 {
     const struct cluster *cluster = request->filters->cluster;
     uint64_t last = cluster->moved_at;
-    if (request->group)
-        last = MAX(last, cluster->changed_at[request->group->index]);
+    if (request->sets)
+        last = MAX(last, placement_sets_changed_at(request->sets));
     vec_each(part, &request->parts) {
         vec_each(claim, &part->claims)
             last = MAX(last, cluster->changed_at[cluster->consumables.items[claim->slot]->index]);

@@ -3,6 +3,7 @@
 
 #include "common/pbs/fit.h"
 #include "sched/cluster/condition.h"
+#include "sched/cluster/placement_sets.h"
 
 /* An amount that a chunk uses up on its node. Never 0. */
 struct claim {
@@ -23,6 +24,8 @@ struct request_text {
     const char *queue, *select;
     const char *place, *filter; /* may be NULL */
     const char *avoid;          /* NULL, or names of nodes, joined by commas */
+    const char *keys;           /* its queue's node_group_key, or NULL */
+    bool in_reservation;        /* then only place=group gives it placement sets */
 };
 
 struct request {
@@ -32,7 +35,10 @@ struct request {
     VEC(struct part) parts;
     size_t chunk_count;
     struct place place;
-    const struct resource *group;
+    struct placement_sets *sets; /* of place=group, or else of the site's keys; may be NULL */
+    bool may_span;               /* if none of those could ever hold it */
+    bool spans;                  /* that is so, as fit_cache_judge_span last found */
+    uint64_t span_judged_at;     /* the cluster's stamp then */
     char *fault; /* why it cannot be placed at all, such as a resource that was deleted */
 };
 
@@ -42,6 +48,20 @@ void request_free(struct request *request);
 
 /* Compiles its filters, which only placing needs. False if it has a fault. */
 bool request_prepare(struct request *request);
+
+/* The sets of which it must keep to one, or NULL. */
+static inline struct placement_sets *request_sets(const struct request *request)
+{
+    return request->spans ? NULL : request->sets;
+}
+
+/* The same, but NULL if they only order the nodes: any one node is in some set, unless sets must be
+ * explicit. */
+static inline struct placement_sets *request_binding_sets(const struct request *request)
+{
+    struct placement_sets *sets = request_sets(request);
+    return sets && (request->chunk_count > 1 || sets->grouping->explicit_only) ? sets : NULL;
+}
 
 /* Adds `count` chunks to a row of consumables, or takes them away. */
 static inline void part_add_claims(const struct part *part, int64_t count, int64_t *row)

@@ -210,8 +210,22 @@ static void state_placement(const struct request *request, strings *lines)
     if (rules[request->place.arrangement])
         add_line(lines, "Its %zu chunks %s.", request->chunk_count,
                  rules[request->place.arrangement]);
-    if (request->group)
-        add_line(lines, "Its nodes must all have the same %s (place=group).", request->group->name);
+}
+
+static void state_sets(const struct request *request, strings *lines)
+{
+    const struct placement_sets *sets = request_binding_sets(request);
+    if (request->spans)
+        add_line(lines, "No placement set (%s) could ever hold it, so it may use any nodes.",
+                 request->sets->name);
+    if (sets && request->chunk_count > 1 && *request->place.group)
+        add_line(lines, "Its nodes must all have the same %s (place=group).", sets->name);
+    else if (sets && request->chunk_count > 1)
+        add_line(lines, "Its nodes must all be in one placement set (node_group_key=%s).",
+                 sets->name);
+    if (sets && sets->grouping->explicit_only)
+        add_line(lines, "Nodes without a value for %s are in no set (only_explicit_psets).",
+                 sets->name);
 }
 
 void why_nodes(const struct fit_cache *fit, const char *queue, strings *lines)
@@ -235,4 +249,5 @@ void why_nodes(const struct fit_cache *fit, const char *queue, strings *lines)
         add_line(lines, "Its other %zu kinds of chunk are not shown.",
                  request->parts.count - MAX_PARTS);
     state_placement(request, lines);
+    state_sets(request, lines);
 }

@@ -71,21 +71,46 @@ static bool is_within_user_limit(struct mirror *mirror, const struct reservation
                duration_format(window).text);
 }
 
-static struct window window_of(struct mirror *mirror, struct calendar *calendar,
-                               const struct reservation *reservation)
+/* Unlike its jobs, which may have the same shape, it keeps to the site's placement sets. */
+struct applicant {
+    const struct reservation *reservation;
+    struct request *request;
+    struct fit_cache *fit;
+};
+
+static struct applicant applicant_create(struct mirror *mirror,
+                                         const struct reservation *reservation)
 {
-    struct window window = {calendar, shape_fit_cache(mirror, reservation->shape),
-                            reservation->span};
+    shape_request(mirror, reservation->shape);
+    struct request_text text = shape_text(reservation->shape);
+    text.in_reservation = false;
+    struct request *request = request_create(&text, &mirror->filters);
+    struct fit_cache *fit = fit_cache_create(request, mirror->occupancy);
+    fit_cache_judge_span(fit, request, mirror->idle);
+    return (struct applicant){reservation, request, fit};
+}
+
+static void applicant_free(struct applicant *applicant)
+{
+    fit_cache_free(applicant->fit);
+    request_free(applicant->request);
+}
+
+static struct window window_of(const struct mirror *mirror, struct calendar *calendar,
+                               const struct applicant *applicant)
+{
+    struct window window = {calendar, applicant->fit, applicant->reservation->span};
     if (window.span.start < mirror->now)
         window.span.start = mirror->now;
     return window;
 }
 
 /* `plan` is NULL for the calendar itself. */
-static bool find_nodes(struct mirror *mirror, struct plan *plan,
-                       const struct reservation *reservation, node_list *nodes, struct error *err)
+static bool find_nodes(struct mirror *mirror, struct plan *plan, const struct applicant *applicant,
+                       node_list *nodes, struct error *err)
 {
-    struct window window = window_of(mirror, plan ? plan->calendar : mirror->calendar, reservation);
+    const struct reservation *reservation = applicant->reservation;
+    struct window window = window_of(mirror, plan ? plan->calendar : mirror->calendar, applicant);
     if (fit_cache_feasibility(window.fit, mirror->idle) == INFEASIBLE) {
         AUTO_FREE char *cause = no_fit_cause(window.fit, mirror->idle);
         return fail_plain(err, E_NO_RESOURCES, "%s", cause);
@@ -110,23 +135,23 @@ static bool find_nodes(struct mirror *mirror, struct plan *plan,
 }
 
 /* An operator's goes ahead of every job that waits. */
-static bool find_nodes_first(struct mirror *mirror, const struct reservation *reservation,
+static bool find_nodes_first(struct mirror *mirror, const struct applicant *applicant,
                              node_list *nodes, struct error *err)
 {
     vec_each(entry, &mirror->top_jobs.entries)
         calendar_lift(mirror->calendar, &(*entry)->booking);
-    bool found = find_nodes(mirror, NULL, reservation, nodes, err);
+    bool found = find_nodes(mirror, NULL, applicant, nodes, err);
     vec_each(entry, &mirror->top_jobs.entries)
         calendar_lay(mirror->calendar, &(*entry)->booking);
     return found;
 }
 
 /* Whether what runs and is reserved at this moment leaves it those nodes. */
-static bool still_fits(struct mirror *mirror, const struct reservation *reservation,
+static bool still_fits(struct mirror *mirror, const struct applicant *applicant,
                        const node_list *nodes)
 {
-    struct window window = window_of(mirror, mirror->calendar, reservation);
-    draw_list draws = reservation_draws(mirror, reservation);
+    struct window window = window_of(mirror, mirror->calendar, applicant);
+    draw_list draws = reservation_draws(mirror, applicant->reservation);
     vec_each(entry, &mirror->top_jobs.entries)
         calendar_lift(mirror->calendar, &(*entry)->booking);
     bool fits = draws_fit(&draws, window.span, mirror->now, NULL) && window_allows(&window, nodes);
@@ -161,9 +186,11 @@ bool reservation_answer(struct mirror *mirror, struct reservation *reservation,
 {
     node_list nodes = {0};
     struct error err;
-    reservation->refused = backlog ? !find_nodes(mirror, backlog, reservation, &nodes, &err)
-                                   : !find_nodes_first(mirror, reservation, &nodes, &err);
-    bool stands = !is_old || reservation->refused || still_fits(mirror, reservation, &nodes);
+    struct applicant applicant = applicant_create(mirror, reservation);
+    reservation->refused = backlog ? !find_nodes(mirror, backlog, &applicant, &nodes, &err)
+                                   : !find_nodes_first(mirror, &applicant, &nodes, &err);
+    bool stands = !is_old || reservation->refused || still_fits(mirror, &applicant, &nodes);
+    applicant_free(&applicant);
     if (stands)
         answer(mirror, reservation, &nodes, &err, out);
     vec_free(&nodes);

@@ -40,6 +40,7 @@ struct probe {
     bool timed; /* and around the calendar */
     bool filtered;
     struct survivors *survivors; /* NULL, or in place of the present */
+    struct placement_sets *sets; /* NULL unless all must keep to one of these */
     struct request request;
     struct part part;
     struct claim claims[MAX_CLAIMS];
@@ -69,6 +70,9 @@ static void probe_init(struct probe *probe, struct mirror *mirror, const struct 
     probe->ever = ever;
     probe->timed = !ever && scope->cohort && !scope->reservation;
     probe->filtered = false;
+    probe->sets = scope->kind ? scope->kind->sets : NULL;
+    if (probe->sets)
+        placement_sets_update(probe->sets);
     probe->survivors = ever ? NULL : scope->survivors;
     probe->request.place.arrangement = scope->kind ? scope->kind->arrangement : PLACE_FREE;
     probe->request.place.word = scope->kind ? scope->kind->word : WORD_SHARED;
@@ -101,6 +105,7 @@ static size_t room_on(struct probe *probe, size_t node)
         if (occupancy_left(view, node, claim->slot) < claim->amount)
             return 0;
     if ((probe->region && !bitmap_has(&probe->region->nodes, node)) ||
+        (probe->sets && !probe->sets->of_node[node].count) ||
         (probe->reservation && !bitmap_has(&probe->reservation->node_set, node)) ||
         !bitmap_has(&mirror->occupancy->usable, node))
         return 0;
@@ -144,6 +149,55 @@ static size_t room_on_changed(struct search *search, struct probe *probe, struct
     return total;
 }
 
+static bool needs_one_set(const struct probe *probe)
+{
+    return probe->sets && probe->part.count > 1;
+}
+
+static bool set_has_room(struct search *search, struct probe *probe,
+                         const struct placement_set *set, const struct bitmap *among)
+{
+    size_t total = 0;
+    vec_each(word, &set->words) {
+        word_each(node, word->at, word->nodes & among->words[word->at])
+        {
+            total += room_on(probe, node);
+            if (total >= probe->part.count) {
+                search->likely = node;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Whether a placement set that has one of these nodes has room for all the chunks. */
+static bool has_room_around(struct search *search, struct probe *probe, const size_t *nodes,
+                            size_t count, const struct bitmap *among)
+{
+    AUTO_BITMAP struct bitmap tried = bitmap_empty(probe->sets->sets.count);
+    for (size_t i = 0; i < count; i++) {
+        vec_each(number, &probe->sets->of_node[nodes[i]]) {
+            if (!bitmap_has(&tried, *number) &&
+                set_has_room(search, probe, &probe->sets->sets.items[*number], among))
+                return true;
+            bitmap_put(&tried, *number, true);
+        }
+    }
+    return false;
+}
+
+static bool any_set_has_room(struct search *search, struct probe *probe, const struct bitmap *among)
+{
+    size_t likely = search->likely;
+    if (has_room_around(search, probe, &likely, likely < among->size, among))
+        return true;
+    vec_each(set, &probe->sets->order)
+        if (set_has_room(search, probe, *set, among))
+            return true;
+    return false;
+}
+
 /* Whether there is room for all the chunks. It may leave a narrower set than `among` in `open`. */
 static bool adds_up(struct search *search, struct probe *probe, const struct bitmap *among,
                     struct bitmap *open)
@@ -156,6 +210,8 @@ static bool adds_up(struct search *search, struct probe *probe, const struct bit
     if (probe->reservation)
         bitmap_intersect(open, &probe->reservation->node_set);
     occupancy_narrow(probe->view, &probe->part, open);
+    if (needs_one_set(probe))
+        return any_set_has_room(search, probe, open);
     size_t total = 0;
     bitmap_each(node, open) {
         size_t room = room_on(probe, node);
@@ -226,8 +282,12 @@ static bool has_room(struct search *search, const struct cell *cell, struct scop
     int64_t work = scope->survivors ? scope->survivors->work : 0;
     bool needs_change = refused && !(cell->traits & TRAIT_SEVERAL_PARTS);
     size_t gained = needs_change ? room_on_changed(search, &probe, scope) : 0;
-    bool fits = gained >= probe.part.count ||
-                ((gained || !needs_change) && adds_up(search, &probe, scope->open, open));
+    bool fits = false;
+    if (needs_change && needs_one_set(&probe))
+        fits = has_room_around(search, &probe, search->changed.items, scope->changed, scope->open);
+    else
+        fits = gained >= probe.part.count ||
+               ((gained || !needs_change) && adds_up(search, &probe, scope->open, open));
     if (scope->survivors && is_retried(search, cell))
         search->mirror->preemption->debt += scope->survivors->work - work;
     scope->open = open->size ? open : scope->open;

@@ -32,8 +32,13 @@ struct request_text shape_text(const struct shape *shape)
 {
     const struct queue *queue =
         queue_home(shape->reservation ? shape->reservation->shape->queue : shape->queue);
-    return (struct request_text){queue->name, shape->select, props_get(&shape->resources, "place"),
-                                 props_get(&shape->resources, "nfilter"), shape->avoid};
+    return (struct request_text){queue->name,
+                                 shape->select,
+                                 props_get(&shape->resources, "place"),
+                                 props_get(&shape->resources, "nfilter"),
+                                 shape->avoid,
+                                 .keys = props_get(&queue->attributes, "node_group_key"),
+                                 .in_reservation = shape->reservation != NULL};
 }
 
 /* The new request is made before the old one goes, so that their filters stay compiled. */
@@ -68,6 +73,9 @@ struct fit_cache *shape_fit_cache(struct mirror *mirror, struct shape *shape)
     if (!shape->cache->fit)
         shape->cache->fit = fit_cache_create(
             request, shape->queue->preemptible ? mirror->scavengers->all : mirror->occupancy);
+    fit_cache_judge_span(shape->cache->fit, request, mirror->idle);
+    mirror->span_review.misfiled |= shape->outline.arrangement == mirror->cluster.arrangement &&
+                                    shape->outline.family->sets != request_binding_sets(request);
     return shape->cache->fit;
 }
 
@@ -284,6 +292,7 @@ void bookings_clear(struct mirror *mirror)
     mirror->soft_limits_read |= mirror->soft_limited;
     mirror->limited = mirror->soft_limited = mirror->lacks_nodes = false;
     scavengers_free(mirror->scavengers);
+    grouping_free(mirror->cluster.grouping);
     calendar_free(mirror->calendar);
     occupancy_free(mirror->occupancy);
     occupancy_free(mirror->idle);
@@ -295,6 +304,11 @@ static void create_views(struct mirror *mirror)
     mirror->idle = occupancy_create(&mirror->cluster);
     node_sort_set_keys(mirror->occupancy->sort, props_get(&mirror->sched, "node_sort_key"));
     mirror->calendar = calendar_create(mirror->occupancy);
+    struct present_use use = {mirror->occupancy->assigned, &mirror->occupancy->usable,
+                              &mirror->occupancy->changes};
+    mirror->cluster.grouping =
+        grouping_create(&mirror->cluster, use, &mirror->server, &mirror->sched);
+    mirror->span_review = (struct span_review){.begun_at = mirror->cluster.stamp};
     table_each(node, mirror->cluster.by_name)
         occupancy_set_usable(mirror->occupancy, node->index, node->usable);
     read_limits(mirror, NULL, &mirror->server, &mirror->limiters, &mirror->pools);

@@ -34,8 +34,10 @@ static void region_release(struct families *families, struct region *region)
 static uint64_t kind_of(const struct region *region, const struct request *request)
 {
     bool narrow = bitmap_count(&region->nodes) * NARROW_SHARE < bitmap_count(request->queue_nodes);
-    return (narrow ? region->number << 8 : 0) | (uint64_t)(region->key.watcher != NULL) << 6 |
-           region->key.word << 3 | region->key.arrangement;
+    uint64_t sets = region->key.sets ? region->key.sets->number : 0;
+    return sets << 48 | (narrow ? region->number << 8 : 0) |
+           (uint64_t)(region->key.watcher != NULL) << 6 | region->key.word << 3 |
+           region->key.arrangement;
 }
 
 /* Should two digests meet by chance, the region has the nodes of both. */
@@ -47,7 +49,7 @@ static struct region *region_hold(struct families *families, const struct family
                                            : bitmap_empty(request->filters->cluster->nodes.count);
     struct region_key key = {digest_of(&nodes) ^ family->arrangement << 32,
                              request->place.arrangement, request->place.word,
-                             family->traits & TRAIT_READS_OCCUPANCY ? part : NULL};
+                             family->traits & TRAIT_READS_OCCUPANCY ? part : NULL, family->sets};
     struct region *region = table_find_key(families->regions, key);
     if (!region) {
         region = NEW(struct region);
@@ -71,6 +73,9 @@ static char *family_name(const struct request_text *text, const struct request *
     buf_printf(&name, "%s %d %d %d %zu %s", text->queue, request->fault != NULL,
                request->place.arrangement, request->place.word, outlined,
                text->avoid ? text->avoid : "");
+    if (request->sets)
+        buf_printf(&name, " %s %d %d", request->sets->name, request->may_span,
+                   request_binding_sets(request) != NULL);
     vec_each(part, &request->parts) {
         buf_add_char(&name, '\n');
         vec_each(filter, &part->filters)
@@ -109,6 +114,7 @@ static struct family *family_hold(struct families *families, const struct reques
     AUTO_FREE char *name = family_name(text, request, outlined);
     struct family *family = table_open(families->by_name, name);
     family->part = outlined;
+    family->sets = request_binding_sets(request);
     if (family->arrangement != families->arrangement)
         family_renew(families, family, text, request->filters);
     family->holders++;

@@ -33,7 +33,8 @@ struct region_key {
     uint64_t digest; /* of `nodes` */
     enum arrangement arrangement;
     enum sharing_word word;
-    const struct part *watcher; /* NULL, or the outlined part of a family that reads occupancy */
+    const struct part *watcher;  /* NULL, or the outlined part of a family that reads occupancy */
+    struct placement_sets *sets; /* NULL, or those of which the requests must keep to one */
 };
 
 struct region {
@@ -49,6 +50,7 @@ struct family {
     struct request *request; /* any one of them */
     size_t part;             /* which is outlined */
     unsigned traits;
+    struct placement_sets *sets; /* see request_binding_sets */
     struct region *region;
     uint64_t arrangement; /* the cluster's, for which these were made */
     size_t holders;

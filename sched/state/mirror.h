@@ -19,6 +19,14 @@ struct renewal {
     int64_t checked_at;
 };
 
+/* How far spanning.c has come. */
+struct span_review {
+    bool needed, misfiled;
+    uint64_t begun_at;  /* the cluster's stamp when the latest began */
+    int64_t next_shape; /* the id at which it goes on, or 0 */
+    int64_t second, work;
+};
+
 struct mirror {
     int64_t now;
     props server, sched;
@@ -52,6 +60,7 @@ struct mirror {
 
     struct scoring scoring;
     struct renewal renewal;
+    struct span_review span_review;
     struct order order;
     struct candidate *arrivals;   /* have yet to enter the order */
     struct candidate *put_off;    /* likewise, once they are prepared */

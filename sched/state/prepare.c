@@ -45,6 +45,9 @@ bool prepare_shape(struct mirror *mirror, const char *owner, struct shape *shape
         return false;
     uint64_t before = expr_work();
     struct request_text text = shape_text(shape);
+    mirror->span_review.needed |= request->may_span;
+    if (request->may_span)
+        shape_fit_cache(mirror, shape); /* decides whether it spans */
     outline_make(&shape->outline, &mirror->catalog.families, &text, request, largest_part(request),
                  shape->shortest);
     size_t visits = shape->outline.family->holders == 1 ? mirror->cluster.size : 0;

@@ -105,6 +105,7 @@ static props read_attributes(struct mirror *mirror, props *attributes, const wir
 {
     props old = *attributes;
     *attributes = as_props(map);
+    mirror->cluster.stale |= grouping_depends_on_change(&old, attributes);
     if (!props_equal(&old, attributes))
         reconsider_all(mirror);
     return old;

@@ -13,6 +13,7 @@
 #include "sched/state/ranked_runs.h"
 #include "sched/state/reservations.h"
 #include "sched/state/rule_changes.h"
+#include "sched/state/spanning.h"
 #include "sched/state/stops.h"
 #include "sched/state/whole_nodes.h"
 
@@ -353,6 +354,7 @@ void mirror_settle(struct mirror *mirror)
     if (filter_budget_set_time(&mirror->budget, mirror->now))
         while (mirror->put_off)
             arrive(mirror, mirror->put_off);
+    spanning_review(mirror);
     if (mirror->cluster.stale)
         rebuild(mirror);
     mirror->calendar->now = mirror->now;

@@ -44,6 +44,11 @@ struct sweep {
     struct bitmap *unseen, *open; /* these four are by part */
     size_t *room;
     outlook_list *outlooks;
+
+    struct placement_sets *sets; /* may be NULL */
+    size_t *room_in_sets;        /* a row of parts for each */
+    size_t ample_sets;           /* in how many of them the room adds up */
+
     size_t looks, visits, next_attempt, patience;
 };
 
@@ -139,12 +144,33 @@ static void widen_horizon(struct sweep *sweep)
         watch_nodes(sweep, i, until);
 }
 
+/* `room` has a number for each part. */
+static bool suffices(const struct request *request, const size_t *room)
+{
+    for (size_t i = 0; i < request->parts.count; i++)
+        if (room[i] < request->parts.items[i].count)
+            return false;
+    return true;
+}
+
+static void count_in_sets(struct sweep *sweep, const struct watch *watch, size_t before)
+{
+    vec_each(number, &sweep->sets->of_node[watch->node]) {
+        size_t *room = &sweep->room_in_sets[*number * sweep->request->parts.count];
+        sweep->ample_sets -= suffices(sweep->request, room);
+        room[watch->part] += watch->room - before;
+        sweep->ample_sets += suffices(sweep->request, room);
+    }
+}
+
 static void look(struct sweep *sweep, struct watch *watch)
 {
-    sweep->room[watch->part] -= watch->room;
+    size_t before = watch->room;
     watch->room =
         window_room(&sweep->window, &sweep->request->parts.items[watch->part], watch->node);
-    sweep->room[watch->part] += watch->room;
+    sweep->room[watch->part] += watch->room - before;
+    if (sweep->sets)
+        count_in_sets(sweep, watch, before);
     bitmap_put(&sweep->open[watch->part], watch->node, watch->room > 0);
 }
 
@@ -191,10 +217,7 @@ static void catch_up(struct sweep *sweep)
 
 static bool adds_up(const struct sweep *sweep)
 {
-    for (size_t i = 0; i < sweep->request->parts.count; i++)
-        if (sweep->room[i] < sweep->request->parts.items[i].count)
-            return false;
-    return true;
+    return sweep->sets ? sweep->ample_sets > 0 : suffices(sweep->request, sweep->room);
 }
 
 static bool attempt(struct sweep *sweep, node_list *nodes)
@@ -228,7 +251,12 @@ static struct sweep sweep_begin(struct calendar *calendar, struct fit_cache *fit
         .open = xcalloc(part_count, sizeof *sweep.open),
         .room = xcalloc(part_count, sizeof *sweep.room),
         .outlooks = xcalloc(part_count, sizeof *sweep.outlooks),
+        .sets = request_binding_sets(fit->request),
     };
+    if (sweep.sets) {
+        placement_sets_update(sweep.sets);
+        sweep.room_in_sets = xcalloc(sweep.sets->sets.count * part_count, sizeof(size_t));
+    }
     for (size_t i = 0; i < part_count; i++) {
         sweep.open[i] = bitmap_empty(calendar->cluster->nodes.count);
         bitmap_intersect(&sweep.unseen[i], &calendar->present->usable);
@@ -251,6 +279,7 @@ static void sweep_end(struct sweep *sweep)
     bitmaps_free(sweep->unseen, sweep->request->parts.count);
     bitmaps_free(sweep->open, sweep->request->parts.count);
     free(sweep->room);
+    free(sweep->room_in_sets);
     for (size_t i = 0; i < sweep->request->parts.count; i++)
         vec_free(&sweep->outlooks[i]);
     free(sweep->outlooks);

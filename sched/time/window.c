@@ -86,14 +86,23 @@ static bool allows(const struct window *window, const node_list *nodes, const st
     return request->parts.count == 1 || occupancy_fits(window->calendar->view, request, nodes);
 }
 
+/* A job may have been placed while no set could hold it. */
+static bool keeps_to_a_set(const struct window *window, const node_list *nodes)
+{
+    struct placement_sets *sets = request_binding_sets(window->fit->request);
+    return !sets || placement_set_with(sets, nodes);
+}
+
 bool window_allows(const struct window *window, const node_list *nodes)
 {
-    return allows(window, nodes, NULL);
+    return keeps_to_a_set(window, nodes) && allows(window, nodes, NULL);
 }
 
 bool window_still_allows(const struct window *window, const node_list *nodes,
                          const struct booking *booking)
 {
+    if (!keeps_to_a_set(window, nodes))
+        return false;
     if (starts_now(window))
         return allows(window, nodes, NULL);
     const struct hold *holds = booking->lines.items;
