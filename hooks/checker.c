@@ -24,19 +24,24 @@ static bool is_valid(struct expr *expr)
     return valid;
 }
 
-static bool check_formula(const char *text, enum formula_kind kind, const resource_table *resources,
-                          struct error *err)
+static bool check_sort_formula(const char *text, const resource_table *resources,
+                               struct writer *out, struct error *err)
 {
-    return !text || is_valid(formula_compile(text, kind, resources, EXPR_TYPED, err));
+    struct expr *formula = formula_compile(text, FORMULA_JOB_SORT, resources, EXPR_TYPED, err);
+    PUT_FIELDS(out, check_answer, {.in_bytes = formula && expr_gives_bytes(formula)});
+    return is_valid(formula);
 }
 
-static bool check(struct check_call call, const resource_table *resources, struct error *err)
+static bool check(struct check_call call, const resource_table *resources, struct writer *out,
+                  struct error *err)
 {
     if (!call.job_sort_formula && !call.charge_formula)
         return is_valid(
             nfilter_compile(call.filter ? call.filter : "", resources, EXPR_TYPED, err));
-    return check_formula(call.job_sort_formula, FORMULA_JOB_SORT, resources, err) &&
-           check_formula(call.charge_formula, FORMULA_CHARGE, resources, err);
+    return (!call.job_sort_formula ||
+            check_sort_formula(call.job_sort_formula, resources, out, err)) &&
+           (!call.charge_formula || is_valid(formula_compile(call.charge_formula, FORMULA_CHARGE,
+                                                             resources, EXPR_TYPED, err)));
 }
 
 static bool put_prices(struct prices_call call, const resource_table *resources,
@@ -91,7 +96,7 @@ static bool put_answer(const struct message *request, const resource_table *reso
     const wire_value *body = request->body;
     if (IS_MESSAGE(request, check_call))
         return schema_check(SCHEMA(check_call), body, err) &&
-               check(READ(check_call, body), resources, err);
+               check(READ(check_call, body), resources, out, err);
     if (IS_MESSAGE(request, prices_call))
         return schema_check(SCHEMA(prices_call), body, err) &&
                put_prices(READ(prices_call, body), resources, pricer, out);

@@ -8,6 +8,8 @@ static const struct {
     [FORMULA_JOB_PRIORITY] = {"job_priority", TYPE_LONG},
     [FORMULA_ELIGIBLE_TIME] = {"eligible_time", TYPE_LONG},
     [FORMULA_FAIRSHARE_FACTOR] = {"fairshare_factor", TYPE_FLOAT},
+    [FORMULA_FAIRSHARE_PERC] = {"fairshare_perc", TYPE_FLOAT},
+    [FORMULA_FAIRSHARE_TREE_USAGE] = {"fairshare_tree_usage", TYPE_FLOAT},
 };
 
 static bool resolve_resource(const resource_table *resources, const char *name, unsigned hidden,
@@ -45,6 +47,7 @@ static bool resolve_for_charging(const void *resources, const char *name, struct
 static bool resolve_for_sorting(const void *resources, const char *name, struct expr_input *input,
                                 struct error *err)
 {
+    name = text_equal(name, "fair_share_perc") ? "fairshare_perc" : name;
     for (input->key = 0; input->key < FORMULA_VARIABLE_COUNT; input->key++) {
         input->type = variable_table[input->key].type;
         if (text_equal(name, variable_table[input->key].name))

@@ -64,6 +64,7 @@ add_library(server_core STATIC
     jobs/retries.c
     jobs/run_hosts.c
     jobs/run_lifecycle.c
+    jobs/threshold.c
     jobs/victims.c
     report/accounting.c
     report/audit.c

@@ -31,9 +31,13 @@ static const struct {
      "the server's resv_enable and acl_resv_users say who may make reservations"},
     {SERVER | QUEUE, "node_group_*", "a job can ask for `-l place=group=RESOURCE`"},
     {SERVER | QUEUE | SCHED,
-     "backfill_depth job_sort_formula* eligible_time_enable clear_topjob_estimates_enable "
+     "backfill_depth job_sort_formula eligible_time_enable clear_topjob_estimates_enable "
      "opt_backfill_fuzzy",
      "the server's job_sort_formula and backfill_depth set the order and the backfill"},
+    {SERVER | SCHED, "by_queue",
+     "queues go by their Priority; equal ones mix their jobs, or take turns under round_robin"},
+    {SERVER | SCHED, "strict_ordering strict_fifo",
+     "a job passes another only if it delays no top job; backfill_depth says how many those are"},
     {QUEUE | NODE | SCHED, "partition",
      "there is one scheduler; a node's queue attribute ties it to queues"},
     {QUEUE, "route_*", "route_destinations is the only setting for routing"},

@@ -72,6 +72,16 @@ static const char *check_preempt_sort(const char *text)
     return text_equal(text, "min_time_since_start") ? NULL : "min_time_since_start";
 }
 
+static const char *check_job_sort_keys(const char *text)
+{
+    AUTO_STRINGS strings keys = text_split(text, ',');
+    struct job_sort_key key;
+    vec_each(item, &keys)
+        if (!job_sort_key_parse(*item, &key))
+            return "a list of KEY HIGH|LOW; there is no prime time";
+    return keys.count <= MAX_JOB_SORT_KEYS ? NULL : "at most 20 keys";
+}
+
 static const char *check_program(const char *text)
 {
     return *text == '/' ? NULL : "an absolute path";
@@ -185,6 +195,9 @@ static const struct attribute sched_attributes[] = {
     OPERATED("scheduling", FLAG),
     SCHEDULER_ITERATION,
     SHOWN("state"),
+    MANAGED("job_sort_key", LIST, .check = check_job_sort_keys),
+    MANAGED("job_sort_formula_threshold", .type = TYPE_FLOAT),
+    MANAGED("round_robin", FLAG),
     MANAGED("node_sort_key", LIST, .check = check_sort_keys),
     MANAGED("fairshare_entity", .fallback = "euser", .check = check_entity),
     MANAGED("fairshare_resource", .fallback = "ncpus"),
@@ -224,6 +237,7 @@ static const struct attribute queue_attributes[] = {
     OPERATED("kill_delay", NUMBER, .check = check_positive),
     OPERATED("preemptible", FLAG),
     MANAGED("max_array_size", NUMBER, .check = check_positive),
+    OPERATED("backfill_depth", NUMBER, .check = check_count),
     MANAGED("route_destinations", LIST),
     OPERATED("enabled", FLAG),
     OPERATED("started", FLAG),

@@ -230,6 +230,7 @@ const struct attribute job_attributes[JOB_ATTRIBUTE_COUNT] = {
     [JOB_RUN_CRITERIA] = SET("run_criteria", ONCE, .check = check_run_criteria),
     [JOB_WALLTIME_FORMULA] = SET("walltime_formula"),
     [JOB_FRONT] = {"front", .type = TYPE_BOOLEAN, .set_by = ROLE_OPERATOR},
+    [JOB_TOPJOB_INELIGIBLE] = {"topjob_ineligible", .type = TYPE_BOOLEAN, .set_by = ROLE_MANAGER},
     [JOB_SUBMIT_DIRECTORY] = SET("Submit_Directory", .flags = ATTR_SUBMIT_ONLY | ATTR_HIDDEN,
                                  .fallback = "/", .check = check_absolute_path),
 };

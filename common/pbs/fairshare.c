@@ -153,9 +153,9 @@ void share_tree_reckon(struct share_tree *tree, const char *text, struct share_a
     share_tree_weigh(tree);
 }
 
-double share_newcomer_factor(const struct share_tree *tree)
+struct share share_newcomer(const struct share_tree *tree)
 {
     struct share newcomer = {.parent = tree->unknown, .shares = 1};
     weigh(tree, &newcomer, tree->unknown->children_shares + 1);
-    return newcomer.factor;
+    return newcomer;
 }

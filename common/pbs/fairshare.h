@@ -80,5 +80,5 @@ void share_tree_reckon(struct share_tree *tree, const char *text, struct share_a
 /* NULL if it is neither listed nor charged. */
 struct share *share_find(const struct share_tree *tree, const char *name);
 
-/* The factor of an entity that share_find does not know. */
-double share_newcomer_factor(const struct share_tree *tree);
+/* What share_tree_weigh would give an entity that share_find does not know. */
+struct share share_newcomer(const struct share_tree *tree);

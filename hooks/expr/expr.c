@@ -22,7 +22,7 @@ struct expr {
     expr_inputs inputs;
     input_classes classes;
     operand_list operands;
-    bool is_condition, extended;
+    bool is_condition, extended, gives_size;
 };
 
 void expr_start(void)
@@ -77,6 +77,7 @@ static struct expr *compile(const struct source *source, const struct expr_diale
         classes_finish(&expr->classes.items[i], expr->inputs.items[i].type, expr->constants);
     vec_each(operand, &expr->operands)
         finish_operand(expr, operand, &code);
+    expr->gives_size = translation.gives_size;
     expr->function = runtime_define(buf_text(&code));
     return expr;
 }
@@ -133,6 +134,11 @@ uint64_t expr_work(void)
 const expr_inputs *expr_reads(const struct expr *expr)
 {
     return &expr->inputs;
+}
+
+bool expr_gives_bytes(const struct expr *expr)
+{
+    return expr->gives_size;
 }
 
 size_t expr_class(const struct expr *expr, size_t input, const struct expr_value *value)

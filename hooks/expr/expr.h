@@ -41,6 +41,9 @@ uint64_t expr_work(void);
 /* Each appears once. */
 const expr_inputs *expr_reads(const struct expr *expr);
 
+/* Whether a size is left in its result, which the extended language would count in kb. */
+bool expr_gives_bytes(const struct expr *expr);
+
 /* Values of an input that have the same class give the same result, if the operands also keep
  * their classes. A class is below the count, or
  * EXPR_NO_CLASS for a value that is like no other. `input` is a place in expr_reads. */

@@ -544,6 +544,7 @@ bool translate_expression(struct translation *translation, PyObject *tree)
     struct term *root = NEW(struct term);
     const struct term *term = translate_part(translation, root, tree);
     bool valid = term && check_result(translation, term) && check_ambiguity(translation);
+    translation->gives_size = valid && term->type == TERM_SIZE;
     term_free(root);
     return valid;
 }

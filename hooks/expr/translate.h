@@ -26,7 +26,8 @@ struct translation {
     size_t depth, names_read;
     size_t ambiguous_at; /* from 1: a literal such as 90m, which is a size or a duration */
 
-    /* These five are filled. */
+    /* These six are filled. */
+    bool gives_size;
     struct buf *code;
     PyObject *constants;
     expr_inputs *inputs;

@@ -2,10 +2,12 @@
 
 #include "common/base/table.h"
 #include "common/pbs/fairshare.h"
+#include "common/pbs/policy_words.h"
 
 struct shares shares_create(const struct site *site)
 {
-    bool used = text_has_word(props_get(&site->server, "job_sort_formula"), "fairshare_factor");
+    bool used = order_reads_shares(props_get(&site->server, "job_sort_formula"),
+                                   props_get(&site->sched, "job_sort_key"));
     const char *resource = site_sched_value(site, "fairshare_resource");
     return (struct shares){
         .site = site,

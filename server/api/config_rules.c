@@ -186,6 +186,7 @@ static bool names_resource(const struct object *object, const struct prop *prop,
     if (attribute->flags & ATTR_LIMITS)
         return text_equal(prop_name_in(prop, attribute->name), resource);
     return (text_equal(prop->name, "job_sort_formula") || text_equal(prop->name, "node_sort_key") ||
+            text_equal(prop->name, "job_sort_key") ||
             text_equal(prop->name, "fairshare_resource")) &&
            text_has_word(prop->value, resource);
 }

@@ -48,10 +48,24 @@ static bool check_formula(struct change *change, struct error *err)
     if (!formula || formula == object_value(change->object, "job_sort_formula"))
         return true;
     enum call_state state = call_look_up(change->request, "formula", &answer, err);
+    if (state == CALL_ANSWERED && READ(check_answer, answer).in_bytes)
+        request_warn(change->request, "this job_sort_formula counts sizes in bytes, where OpenPBS "
+                                      "counts kb; divide a size by a size, as in mem / 1gb");
     if (state != CALL_NEW)
         return state != CALL_FAILED;
     return call_check(change->request, "formula", (struct check_call){.job_sort_formula = formula},
                       err);
+}
+
+static bool check_job_sort_keys(struct change *change, struct error *err)
+{
+    AUTO_STRINGS strings keys = text_split(props_get(&change->attributes, "job_sort_key"), ',');
+    struct job_sort_key key;
+    vec_each(text, &keys)
+        if (job_sort_key_parse(*text, &key) && key.by == SORT_BY_RESOURCE &&
+            !check_amount(change->request->server, "job_sort_key", key.resource, err))
+            return false;
+    return true;
 }
 
 static bool check_sched(struct change *change, struct error *err)
@@ -94,7 +108,7 @@ bool check_policy(struct change *change, struct error *err)
     case KIND_QUEUE:
         return check_limits(change, err);
     case KIND_SCHED:
-        return check_sched(change, err);
+        return check_job_sort_keys(change, err) && check_sched(change, err);
     default:
         return true;
     }

@@ -11,6 +11,7 @@
 #include "server/jobs/paths.h"
 #include "server/jobs/restore_holds.h"
 #include "server/jobs/retries.h"
+#include "server/jobs/threshold.h"
 #include "server/limits/limits.h"
 #include "server/limits/whole_nodes.h"
 #include "server/model/holds.h"
@@ -239,7 +240,9 @@ static void choose_winner(struct server *server, struct job *job, int number)
         if (member->number == number || member->state != MEMBER_IN_PLAY)
             continue;
         if (member->number < number)
-            intern_assign(&member->last_reason, member->shape->reason);
+            intern_assign(&member->last_reason, member_is_under_threshold(server, member)
+                                                    ? UNDER_THRESHOLD
+                                                    : member->shape->reason);
         member_delete(server, job, member, MEMBER_LOST);
     }
 }

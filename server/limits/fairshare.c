@@ -2,6 +2,7 @@
 
 #include "common/base/intern.h"
 #include "common/base/table.h"
+#include "common/pbs/policy_words.h"
 #include "server/model/reservation.h"
 #include "server/store/journal.h"
 
@@ -152,8 +153,8 @@ bool fairshare_settle(struct server *server)
 void fairshare_publish(struct server *server)
 {
     bool running = fairshare_settle(server);
-    if (!server->scheduler ||
-        !text_has_word(server_setting(server, "job_sort_formula"), "fairshare_factor"))
+    if (!server->scheduler || !order_reads_shares(server_setting(server, "job_sort_formula"),
+                                                  setting(server, "job_sort_key")))
         return;
     emit(server, EVENT_FAIRSHARE_CHANGED);
     if (running)

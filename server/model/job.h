@@ -46,8 +46,9 @@ struct member {
     int number;
     enum member_state state;
     bool ran;
-    bool own_walltime; /* which the job's formula leaves alone */
-    int turned_away;   /* by hooks, at its start; not stored */
+    bool own_walltime;    /* which the job's formula leaves alone */
+    bool under_threshold; /* see server/jobs/threshold.h; not stored */
+    int turned_away;      /* by hooks, at its start; not stored */
     struct shape *shape;
     struct program *program;
     int64_t after; /* seconds */

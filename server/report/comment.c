@@ -6,6 +6,7 @@
 #include "common/pbs/duration.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/retries.h"
+#include "server/jobs/threshold.h"
 #include "server/limits/limits.h"
 #include "server/limits/reservation_limits.h"
 #include "server/report/preemption_words.h"
@@ -160,6 +161,8 @@ static char *waiting_reason(struct server *server, const struct job *job,
     if (!member_is_ready(server, job, NULL, member))
         return xasprintf("Not Running: out of play until the job has been eligible for %s",
                          duration_format(member->after).text);
+    if (member_is_under_threshold(server, member))
+        return xstrdup(UNDER_THRESHOLD);
     struct limit_breach breach;
     if (!is_true(object_value(&queue->object, "started")) ||
         (limits_have_room(server, LIMIT_RUN, job, member->shape, &breach) &&

@@ -178,7 +178,8 @@ void put_waiting_job(const struct server *server, struct writer *out, const stru
          .count = count, .priority = value_amount(TYPE_LONG, job_attribute(job, JOB_PRIORITY)),
          .most = {most != NULL, value_amount(TYPE_LONG, most)},
          .pick = job_attribute(job, JOB_SET_PICK), .front = is_true(job_attribute(job, JOB_FRONT)),
-         .avoid = avoided, .preempted = fate->time, .preempted_by = fate->for_job});
+         .slotless = is_true(job_attribute(job, JOB_TOPJOB_INELIGIBLE)), .avoid = avoided,
+         .preempted = fate->time, .preempted_by = fate->for_job});
     put_list(out, KEY(waiting_job, members));
     for (size_t i = 0; i < member_count; i++)
         PUT_PART(out, NULL, waiting_member,

@@ -9,6 +9,7 @@
 #include "server/jobs/reservation_lifecycle.h"
 #include "server/jobs/retries.h"
 #include "server/jobs/run_lifecycle.h"
+#include "server/jobs/threshold.h"
 #include "server/jobs/victims.h"
 #include "server/limits/limits.h"
 #include "server/limits/vnode_fit.h"
@@ -179,6 +180,7 @@ static const struct {
     {SCHEMA(stop_plan), on_stop},
     {SCHEMA(pass_end), on_pass_end},
     {SCHEMA(reason_report), on_reason},
+    {SCHEMA(threshold_report), threshold_take_report},
     {SCHEMA(stranded_report), retries_stranded},
     {SCHEMA(estimates_report), forecast_update},
     {SCHEMA(placed_report), reservation_placed},

@@ -49,7 +49,6 @@ FOREIGN_JOB_ATTRIBUTES = {
     "resv",
     "run_count",
     "tolerate_node_failures",
-    "topjob_ineligible",
 }
 
 # The server keeps these out of memory, so events do not carry them.

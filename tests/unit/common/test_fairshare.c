@@ -29,7 +29,7 @@ TEST(without_a_tree_everyone_is_due_the_same)
     share_tree_charge(&tree, "bob", 100);
     share_tree_weigh(&tree);
     assert_float_equal(share_find(&tree, "alice")->factor, 0.5, 1e-6);
-    assert_float_equal(share_newcomer_factor(&tree), 1, 1e-6);
+    assert_float_equal(share_newcomer(&tree).factor, 1, 1e-6);
 }
 
 int main(void)
