@@ -9,6 +9,10 @@
 #include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"
 
+enum {
+    RUNS_UNMETERED = 1000
+};
+
 /* What ordinary work needs at one time. */
 struct need {
     struct mirror *mirror;
@@ -65,7 +69,9 @@ static void add_those_on_nodes(const struct need *need, run_list *runs)
 
 static bool goes_in_time(const struct need *need, const struct run *run)
 {
-    return run->stopping || (!run->suspended && run_walltime_end(run) <= need->time);
+    const struct reservation *reservation = run->shape->reservation;
+    return run->stopping || (!run->suspended && run_walltime_end(run) <= need->time) ||
+           (reservation && reservation->span.end <= need->time);
 }
 
 static run_list find_going(const struct need *need)
@@ -141,12 +147,15 @@ static run_list choose(struct need *need)
     return runs;
 }
 
-/* Pools and limits take a look at every run, so they get one only once a second. */
+/* Pools and limits take a look at every run, so where there are many they get one only once a
+ * second. */
 static bool may_weigh_sums(const struct need *need)
 {
     struct scavengers *scavengers = need->mirror->scavengers;
     if (!sums_are_short(need, NULL))
         return false;
+    if (HASH_COUNT(need->mirror->runs) <= RUNS_UNMETERED)
+        return true;
     if (scavengers->weighed_at != need->mirror->now)
         scavengers->weighed_in = need->mirror->passes;
     scavengers->weighed_at = need->mirror->now;

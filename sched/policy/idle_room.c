@@ -159,6 +159,16 @@ size_t idle_room_on(const struct mirror *mirror, const struct request *request,
                : 0;
 }
 
+bool idle_room_allows(const struct mirror *mirror, const struct request *request,
+                      const node_list *nodes, struct span span)
+{
+    vec_each(node, nodes)
+        if (!occupancy_admits(mirror->scavengers->all, request, *node) ||
+            !show_peak(mirror, request, *node, span))
+            return false;
+    return occupancy_fits(mirror->calendar->view, request, nodes);
+}
+
 struct attempt {
     const struct mirror *mirror;
     const struct fit_cache *fit;

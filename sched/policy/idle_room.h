@@ -22,6 +22,10 @@ bool reservation_is_open(const struct mirror *mirror, const struct reservation *
 size_t idle_room_on(const struct mirror *mirror, const struct request *request,
                     const struct part *part, size_t node, struct span span);
 
+/* Whether a placement that was found for a scavenger is still good throughout the span. */
+bool idle_room_allows(const struct mirror *mirror, const struct request *request,
+                      const node_list *nodes, struct span span);
+
 /* Nodes for a scavenger, throughout the span. `nodes` is as for window_place. */
 bool idle_room_place(const struct mirror *mirror, struct fit_cache *fit, struct span span,
                      node_list *nodes);

@@ -191,8 +191,6 @@ static void confirm_tentative(struct pass *pass)
 static void start(struct pass *pass, const struct offer *offer)
 {
     const struct candidate *candidate = offer->member->candidate;
-    if (pass->victims.count)
-        confirm_tentative(pass);
     write_plan(pass, offer, &pass->victims);
     stops_propose(pass->mirror, &pass->victims);
     vec_free(&pass->victims);
@@ -324,6 +322,11 @@ static const struct offer *serve(struct pass *pass, struct member *member)
         return preempt(pass);
     if (is_stopped_by_limit(pass, member))
         return NULL;
+    if (scavenges && keeps_its_place(mirror, member)) {
+        order_set_aside(&mirror->order, member);
+        vec_push(&pass->set_aside, member->candidate);
+        return NULL;
+    }
     struct top_job *held =
         scavenges ? NULL : top_jobs_find(&mirror->top_jobs, member->candidate->key);
     if (held)
@@ -410,6 +413,7 @@ static bool serve_all(struct pass *pass)
         more = serve_next(pass);
     if (!more && pass->search.for_slots)
         close_calendar(pass);
+    more |= tentative_withdraw_late(&pass->tentative, mirror);
     confirm_tentative(pass);
     search_end(&pass->search);
     preemptors_end(&pass->preemptors);

@@ -17,3 +17,9 @@ void tentative_add(tentative_list *starts, struct mirror *mirror, const struct o
 
 /* Withdraws those that are among the runs. True if there were any. */
 bool tentative_withdraw(tentative_list *starts, struct mirror *mirror, const run_list *runs);
+
+/* The same for those that are in the way of what was booked or started after them. */
+bool tentative_withdraw_late(tentative_list *starts, struct mirror *mirror);
+
+/* Whether the member's job keeps the place that it holds, and does not start as this scavenger. */
+bool keeps_its_place(const struct mirror *mirror, const struct member *member);

@@ -39,10 +39,20 @@ void stops_propose(struct mirror *mirror, const victim_list *victims)
     }
 }
 
+static bool any_has_yet_to_stop(const struct mirror *mirror, const victim_list *victims)
+{
+    vec_each(victim, victims) {
+        const struct run *run = table_find_key(mirror->runs, victim->key);
+        if (run && !run->stopping)
+            return true;
+    }
+    return false;
+}
+
 void stops_send(struct mirror *mirror, const victim_list *victims, struct job_key job,
                 const char *reservation, struct writer *out)
 {
-    if (!victims->count)
+    if (!any_has_yet_to_stop(mirror, victims))
         return;
     BEGIN_MESSAGE(out, stop_plan, {.job = job, .reservation = reservation});
     put_victims(out, KEY(stop_plan, victims), victims);

@@ -11,7 +11,7 @@ void put_victims(struct writer *out, const char *key, const victim_list *victims
 /* For the victims of a plan that is sent. */
 void stops_propose(struct mirror *mirror, const victim_list *victims);
 
-/* Writes a `stop`, and proposes its victims, unless there are none. `job` says for whom unless it
+/* Writes a `stop`, and proposes its victims, unless all are stopping. `job` says for whom unless it
  * is zeroed, and `reservation` unless it is NULL. */
 void stops_send(struct mirror *mirror, const victim_list *victims, struct job_key job,
                 const char *reservation, struct writer *out);
