@@ -132,6 +132,16 @@ static void excuse_from_soft_limits(struct start_limits limits, const struct run
             limiter_add(limits.levels[i]->of[LIMIT_SOFT], &claim, -sign);
 }
 
+/* What a suspended run has not released of the server's and the queues' consumables. */
+static void count_kept_draws(struct mirror *mirror, const struct run *run, int sign)
+{
+    AUTO_PROPS props kept = resources_kept(run_charge(run), run->released);
+    draw_list draws = shape_draws(mirror, run->shape, &kept);
+    vec_each(draw, &draws)
+        timeline_count_run(&draw->pool->line, run->started + INDEFINITE, &draw->amount, sign);
+    vec_free(&draws);
+}
+
 void bookings_try_run(struct mirror *mirror, const struct run *run, int sign)
 {
     struct queue *queue = run->shape->queue;
@@ -140,6 +150,7 @@ void bookings_try_run(struct mirror *mirror, const struct run *run, int sign)
         queue->home->runs += sign;
     if (run->suspended) {
         book_chunks(mirror, run, run->started + INDEFINITE, sign);
+        count_kept_draws(mirror, run, sign);
         return;
     }
     int64_t end = run_walltime_end(run);

@@ -57,7 +57,8 @@ void victims_count(struct server *server, const victim_runs *victims, int sign)
     vec_each(victim, victims) {
         const struct run *run = run_find(server, victim->key);
         run_count_quietly(server, run, sign);
-        if (victim->method == PREEMPT_SUSPEND && !is_unsent(run) && !is_ending(run))
+        /* Even one that is unsent may have started by the time that hooks have answered. */
+        if (victim->method == PREEMPT_SUSPEND && !is_ending(run))
             count_remainder(server, run, -sign);
     }
 }

@@ -13,6 +13,7 @@ import pytest
 from harness import is_alive, needs_root, sanitizer_options, wait_gone, wait_until
 from job_tools import (
     UNTIL_GO,
+    add_queue,
     cgroups_of,
     output_of,
     parent_of,
@@ -131,6 +132,23 @@ def test_nodes_of_one_host_share_out_its_cpus(cluster_on, host):
     _, heir = start(cluster, "e", "-l", "select=1:ncpus=1:host=n", first=widen)
     held = enforced(cluster)["ncpus"] != "affinity"
     assert os.sched_getaffinity(heir) == (own if held else set(CPUS))
+
+
+@pytest.mark.skipif(len(CPUS) < 2, reason="needs two cpus")
+@pytest.mark.parametrize("host", ["as it is", "no cgroups"])
+def test_a_suspended_job_gives_up_its_cpus_and_resumes_on_free_ones(cluster_on, host):
+    cluster = cluster_on(host, "n:ncpus=2")
+    cluster.qmgr("set sched preemptive_sched=true")
+    add_queue(cluster, "urgent", "Priority=200")
+    first, _ = start(cluster, "a", "-q", "urgent")
+    victim, pid = start(cluster, "b")
+    own = os.sched_getaffinity(pid)
+    _, heir = start(cluster, "c", "-q", "urgent")
+    assert len(own) == 1 and os.sched_getaffinity(heir) == own
+    cluster.run("qdel", first)
+    cluster.wait_state(victim, "R")
+    wait_until(lambda: os.sched_getaffinity(pid) != own, "the move to another cpu")
+    assert len(os.sched_getaffinity(pid)) == 1
 
 
 def start_on_gpus(cluster, name, select):

@@ -35,7 +35,8 @@ static void require_first(bool seen, const struct record *record)
 static void enter_queued(const struct record *record)
 {
     struct job *job = job_with_name(field(record, "jobname"));
-    if (job->id == record->job && (site_has(FEATURE_ROUTING) || job->reserved))
+    if (job->id == record->job &&
+        (site_has(FEATURE_ROUTING) || site_has(FEATURE_PREEMPTION) || job->reserved))
         return; /* it has moved */
     require(!job->id, "one qsub has made both job %" PRId64 " and %s", job->id, record->id);
     vec_each(other, &jobs)
@@ -74,7 +75,7 @@ static void enter_end(struct unit *unit, const struct record *record)
         return;
     struct run *run = &unit->runs.items[run_number - 1];
     /* Or this is another run of that number, after one that a hook turned away. */
-    for (int node = 0; site_has(FEATURE_HOOKS) && node < NODE_COUNT; node++) {
+    for (int node = 0; site_withdraws_starts() && node < NODE_COUNT; node++) {
         AUTO_FREE char *chunk = xasprintf("(%s:", node_name(node));
         run->nodes |= strstr(field(record, "exec_vnode"), chunk) ? 1U << node : 0;
     }
@@ -102,6 +103,7 @@ static void enter(const struct record *record)
         enter_start(record);
     if (strchr("RE", record->type))
         enter_end(unit, record);
+    unit->requeues += record->type == 'R' && *field(record, "preempted_for");
     if (record->type == 'D') {
         require_first(unit->has_deletion_record, record);
         unit->has_deletion_record = true;

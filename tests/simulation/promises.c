@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/proto/agent.h"
+#include "common/proto/preempt_method.h"
 #include "common/proto/requests.h"
 #include "tests/simulation/blame.h"
 #include "tests/simulation/site.h"
@@ -10,6 +11,7 @@
 struct tenant {
     const wire_value *order;
     int64_t cpus, memory;
+    bool stopped;
 };
 
 static VEC(struct tenant) tenants[NODE_COUNT];
@@ -23,28 +25,43 @@ static unsigned nodes_of(const wire_value *record)
     return nodes;
 }
 
+static void preemption_stored(struct job *job, struct unit *unit, const wire_value *record)
+{
+    const wire_value *fate = get(record, "preemption");
+    int64_t method = get_int(fate, "method", PREEMPT_NONE);
+    require(!record || get_int(fate, "requeues", 0) == unit->requeues,
+            "job %" PRId64 " is let off other runs than preemption has requeued", job->id);
+    unit->doomed = unit->doomed || method == PREEMPT_DELETE;
+    if (method != PREEMPT_REQUEUE || !get(fate, "under_way"))
+        return;
+    require(job->rerunnable, "job %" PRId64 " is requeued, and may not be rerun", job->id);
+    unit->runs.items[unit->runs.count - 1].evicted = true;
+}
+
 /* A start that was committed before a qdel or a qhold may still reach its node. No later one may
  * be made. */
 static void run_stored(struct job *job, int64_t index, const wire_value *record)
 {
     struct unit *unit = unit_of(job, index);
-    /* A start that a hook turns away is withdrawn, and its number is used again. */
-    if (site_has(FEATURE_HOOKS) && unit->runs.count) {
+    /* One that waits for its victims has a number, but is not ordered yet. */
+    int64_t number = get_int(record, "number", 0) - (get(record, "kept_place") != NULL);
+    if (site_withdraws_starts() && unit->runs.count) {
         struct run *last = &unit->runs.items[unit->runs.count - 1];
-        if (record && (int64_t)unit->runs.count > get_int(record, "number", 0)) {
+        if (record && (int64_t)unit->runs.count > number) {
             require(!last->executed, "job %" PRId64 " has a run withdrawn that began", job->id);
             unit->runs.count--;
-        } else if ((int64_t)unit->runs.count == get_int(record, "number", 0)) {
+        } else if ((int64_t)unit->runs.count == number) {
             last->nodes |= nodes_of(record);
         }
     }
-    while ((int64_t)unit->runs.count < get_int(record, "number", 0)) {
+    while ((int64_t)unit->runs.count < number) {
         require(!unit->deleted && !job->units[0].deleted, "job %" PRId64 " starts after its qdel",
                 job->id);
         require(!job->held || job_was_qrun(job->id), "job %" PRId64 " starts after its qhold",
                 job->id);
         vec_push(&unit->runs, (struct run){.ordered_step = world.step, .nodes = nodes_of(record)});
     }
+    preemption_stored(job, unit, record);
 }
 
 static struct message *decode(struct blob record)
@@ -83,6 +100,12 @@ static int64_t member_of(const wire_value *order)
     return member;
 }
 
+/* On one node, a run that has ended by itself is not run again. */
+static bool was_cut_short(const struct run *run)
+{
+    return run->evicted && (!run->completed || __builtin_popcount(run->nodes) > 1);
+}
+
 static void execute(const wire_value *order)
 {
     struct run_key key = READ(run_key, order);
@@ -99,8 +122,9 @@ static void execute(const wire_value *order)
                 (job->subjobs && job->reserved),
             "run %s starts a second member of its set", name.text);
     vec_each(other, &unit->runs)
-        require(!other->executed || (other < run && (run_was_recalled(job, other) ||
-                                                     (run_was_harmed(other) && job->rerunnable))),
+        require(!other->executed ||
+                    (other < run && (run_was_recalled(job, other) || was_cut_short(other) ||
+                                     (run_was_harmed(other) && job->rerunnable))),
                 "run %s repeats its job for no reason", name.text);
     require(!site_has(FEATURE_HOOKS) || job->starts_allowed-- > 0,
             "run %s starts without leave of the hook", name.text);
@@ -121,17 +145,16 @@ static struct tenant tenant_on(int node, const wire_value *order)
     return tenant;
 }
 
-/* qdel -W force gives away the share of a job whose node is silent, before it has ended there. A
- * suspension gives away its cpus before its shepherd has heard, but never its memory. */
-static void book(int node, const wire_value *order)
+/* qdel -W force gives away the share of a job whose node is silent, before it has ended there. An
+ * operator's suspension gives away its cpus before its shepherd has heard, but never its memory. */
+static void check_load(int node)
 {
     int64_t cpus = 0, memory = 0;
-    vec_push(&tenants[node], tenant_on(node, order));
     vec_each(tenant, &tenants[node]) {
         const struct job *job = job_with_id(READ(run_key, tenant->order).job);
         if (job->forced || job_was_qrun(job->id))
             continue;
-        cpus += job->paused ? 0 : tenant->cpus;
+        cpus += job->paused || tenant->stopped ? 0 : tenant->cpus;
         memory += tenant->memory;
     }
     require(cpus <= NODE_CPUS && memory <= NODE_MEMORY,
@@ -143,7 +166,16 @@ void promises_processes_began(int node, const wire_value *order)
 {
     if (!READ(start_order, order).sister)
         execute(order);
-    book(node, order);
+    vec_push(&tenants[node], tenant_on(node, order));
+    check_load(node);
+}
+
+void promises_processes_stopped(int node, const wire_value *order, bool stopped)
+{
+    vec_each(tenant, &tenants[node])
+        if (tenant->order == order)
+            tenant->stopped = stopped;
+    check_load(node);
 }
 
 void promises_processes_ended(int node, const wire_value *order)
@@ -172,7 +204,7 @@ void promises_killed(struct run_key key)
 {
     struct job *job = job_with_id(key.job);
     const struct run *run = run_with_key(key);
-    require(run->completed || is_doomed(job, unit_of(job, key.index)) ||
+    require(run->completed || run->evicted || is_doomed(job, unit_of(job, key.index)) ||
                 run_was_recalled(job, run) || run_was_harmed(run),
             "run %s is killed for no reason", run_key_name(key).text);
 }

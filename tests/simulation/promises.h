@@ -10,6 +10,7 @@ void promises_subjob_stored(const struct row *row);
 
 /* On a node. `order` is the run.start. */
 void promises_processes_began(int node, const wire_value *order);
+void promises_processes_stopped(int node, const wire_value *order, bool stopped);
 void promises_processes_ended(int node, const wire_value *order);
 void promises_killed(struct run_key key);
 

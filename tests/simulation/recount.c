@@ -7,6 +7,7 @@
 #include "server/jobs/job_lifecycle.h"
 #include "server/limits/limits.h"
 #include "server/model/job_index.h"
+#include "server/model/preemption.h"
 #include "server/model/queue_books.h"
 #include "server/model/reservation.h"
 #include "server/store/journal.h"
@@ -19,7 +20,9 @@ struct node_use {
 
 /* What the runs come to, and those among them that qrun did not start. */
 struct node_sums {
-    struct node_use all, unforced;
+    struct node_use all, unforced; /* the second lacks those that are preempting */
+    struct node_use kept;          /* for those */
+    struct node_use eventual;      /* unforced, once the victims have made way for them */
 };
 
 static void require_equal(const char *where, const char *what, int64_t booked, int64_t counted)
@@ -48,12 +51,19 @@ static void add_run(struct server *server, struct node_sums *sums, const struct 
 {
     const struct site *site = run->sites.items;
     bool forced = job_was_qrun(run->job->id);
+    bool stays = run->kept ? run->kept->told : run_leaving_by(run) <= PREEMPT_SUSPEND;
+    struct run later = *run;
+    later.state = run_is_being_suspended(run) ? RUN_SUSPENDED : run->state;
     vec_each(chunk, shape_chunks(server, run->shape)) {
         for (int64_t i = 0; i < chunk->count; i++, site++) {
             struct node_sums *own = &sums[node_number(site->vnode)];
             add_chunk(&own->all, run, site, chunk);
-            if (!forced)
+            if (run->state == RUN_PREEMPTING)
+                add_chunk(&own->kept, run, site, chunk);
+            else if (!forced)
                 add_chunk(&own->unforced, run, site, chunk);
+            if (!forced && stays)
+                add_chunk(&own->eventual, &later, site, chunk);
         }
     }
 }
@@ -77,6 +87,11 @@ static void compare_vnode(const struct server *server, const struct vnode *vnode
     require_equal(name, "chunks in maintenance", (int64_t)vnode->maintained_chunks,
                   all->maintained_chunks);
     require_equal(name, "slots", (int64_t)vnode->taken_slots, all->slots);
+    require_equal(name, "ncpus in use",
+                  vnode_in_use(vnode, resource_find(&server->config.resources, "ncpus")),
+                  all->ncpus - sums->kept.ncpus);
+    require(sums->eventual.ncpus <= NODE_CPUS && sums->eventual.mem <= NODE_MEMORY,
+            "what preemption frees on node %s is given away", name);
     require(unforced->ncpus <= NODE_CPUS && unforced->mem <= NODE_MEMORY,
             "the server has overbooked node %s", name);
     require(!unforced->exclusive_chunks || unforced->exclusive_chunks == unforced->chunks,
@@ -98,7 +113,7 @@ static void recount_queue(const struct server *server, const struct queue *queue
 {
     int64_t ncpus = 0, subjobs = 0;
     for (const struct run *run = server->active_runs; run; run = run->next) {
-        if (run->shape->queue != queue->object.name)
+        if (run->shape->queue != queue->object.name || run->state == RUN_PREEMPTING)
             continue;
         subjobs += run->job->array != NULL;
         if (run->state != RUN_SUSPENDED)
@@ -147,7 +162,9 @@ static void recount_running(const struct server *server, const struct limit_brea
             !is_in(server, reading, run->shape))
             continue;
         all += amount_of(reading, run->shape);
-        unforced += job_was_qrun(run->job->id) ? 0 : amount_of(reading, run->shape);
+        unforced += job_was_qrun(run->job->id) || run->state == RUN_PREEMPTING
+                        ? 0
+                        : amount_of(reading, run->shape);
     }
     require_used(reading, all);
     require(unforced <= reading->limit || reading->kind == LIMIT_SOFT,
@@ -159,7 +176,8 @@ static int64_t units_of(const struct job *job, enum limit_kind kind)
 {
     int64_t units = job->array ? rangeset_size(&job->array->remaining) : !job->runs;
     table_each(run, job->runs)
-        units += run->state == RUN_WAITING || (kind == LIMIT_QUEUED && run->state != RUN_ENDED);
+        units += run->state == RUN_WAITING || run->state == RUN_PREEMPTING ||
+                 (kind == LIMIT_QUEUED && run->state != RUN_ENDED);
     return units;
 }
 
@@ -237,11 +255,20 @@ static void check_indexes(struct server *server)
     }
 }
 
+static void recount_resuming(const struct server *server)
+{
+    int64_t count = 0;
+    for (const struct run *run = server->active_runs; run; run = run->next)
+        count += run_waits_to_resume(run);
+    require_equal("the server", "runs to resume", (int64_t)server->preemptions->resuming, count);
+}
+
 void recount(struct server *server)
 {
     if (!slices_are_pending(server))
         check_indexes(server);
     recount_nodes(server);
+    recount_resuming(server);
     recount_level(server, WHOLE_SERVER);
     each_object(queue, server, KIND_QUEUE) {
         recount_queue(server, (const struct queue *)queue);

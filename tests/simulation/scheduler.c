@@ -1,12 +1,15 @@
 #include "tests/simulation/scheduler.h"
 
+#include "common/base/table.h"
 #include "common/proto/scheduler.h"
 #include "mom/messages.h"
 #include "sched/sched.h"
+#include "sched/state/mirror.h"
 #include "tests/simulation/head.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/overrides.h"
 #include "tests/simulation/refusals.h"
+#include "tests/simulation/site.h"
 
 static struct sched *sched;
 static struct connection *connection;
@@ -35,6 +38,17 @@ static void stop(void)
     refusals_forget_plans();
 }
 
+static void put_any_victims(struct writer *out)
+{
+    static const enum preempt_method methods[] = {PREEMPT_SUSPEND, PREEMPT_SUSPEND, PREEMPT_SUSPEND,
+                                                  PREEMPT_REQUEUE, PREEMPT_REQUEUE, PREEMPT_DELETE};
+    put_list(out, KEY(plan_message, victims));
+    table_each(run, sched_mirror(sched)->runs)
+        if (!one_in(3))
+            PUT_PART(out, NULL, victim, {run->key, any_of(methods), roll(3)});
+    put_end(out);
+}
+
 static void put_on_any_nodes(struct writer *out, struct plan_message plan)
 {
     note_misplaced(plan.key.job);
@@ -43,6 +57,8 @@ static void put_on_any_nodes(struct writer *out, struct plan_message plan)
     for (size_t i = 0; i < as_list(plan.nodes).size; i++)
         put_str(out, NULL, node_name((int)roll(NODE_COUNT)));
     put_end(out);
+    if (site_has(FEATURE_PREEMPTION))
+        put_any_victims(out);
     frame_end(out);
 }
 
@@ -79,7 +95,7 @@ static void read_some(struct writer *out)
         int64_t wake = sched_step(sched, out);
         PUT_MESSAGE(out, pass_end, {.wake = wake});
     }
-    review_plans(out, mishap(10));
+    review_plans(out, mishap(site_has(FEATURE_PREEMPTION) ? 3 : 10));
 }
 
 bool scheduler_work(void)

@@ -95,8 +95,21 @@ static void finish(struct shepherd *self, int64_t exit_status)
     int64_t ended = (world.now_ms + (mishap(8) ? clock_error_ms() : 0)) / 1000;
     PUT_MESSAGE(&self->outcome, ended_report,
                 {self->key, exit_status, ended, .delivered = true,
-                 .lost = exit_status == EXIT_STATUS_LOST, .clearing.over = self->over});
+                 .undisturbed = !self->terminating, .lost = exit_status == EXIT_STATUS_LOST,
+                 .clearing.over = self->over});
     report(self, &self->outcome);
+}
+
+static void follow_update(struct shepherd *self)
+{
+    AUTO_WRITER struct writer usage = {0};
+    if (!self->running || self->terminating)
+        return;
+    promises_processes_stopped(self->node, self->order->body, self->suspended);
+    if (!self->suspended)
+        return;
+    PUT_MESSAGE(&usage, usage_report, {self->key, .suspension = GIVEN(self->suspension)});
+    report(self, &usage);
 }
 
 static void launch(struct shepherd *self)
@@ -113,6 +126,7 @@ static void launch(struct shepherd *self)
         begin_processes(self);
     PUT_MESSAGE(&self->started, started_report, {.key = self->key});
     report(self, &self->started);
+    follow_update(self);
 }
 
 static void clear_up(struct shepherd *self)
@@ -120,7 +134,8 @@ static void clear_up(struct shepherd *self)
     AUTO_WRITER struct writer usage = {0};
     self->over = true;
     end_processes(self);
-    PUT_MESSAGE(&usage, usage_report, {self->key, .clearing = {true, GIVEN(0)}});
+    PUT_MESSAGE(&usage, usage_report,
+                {self->key, .suspension = GIVEN(0), .clearing = {true, GIVEN(0)}});
     report(self, &usage);
 }
 
@@ -129,8 +144,10 @@ static void obey(struct shepherd *self)
 {
     AUTO_MESSAGE struct message *order =
         mailbox_take(&self->orders, node_name(self->node), self->name);
-    if (IS_MESSAGE(order, update_order))
+    if (IS_MESSAGE(order, update_order)) {
         self->suspended = READ(update_order, order->body).suspended;
+        self->suspension = READ(update_order, order->body).suspension;
+    }
     if (IS_MESSAGE(order, kill_order)) {
         if (self->running)
             promises_killed(self->key);
@@ -141,6 +158,8 @@ static void obey(struct shepherd *self)
                self->started.buf.size && !self->running && !self->terminating) {
         begin_processes(self);
     }
+    if (IS_MESSAGE(order, update_order))
+        follow_update(self);
 }
 
 static void end_by_itself(struct shepherd *self)

@@ -21,7 +21,7 @@ struct shepherd {
 
     /* The owner's processes, which may outlive it. */
     bool running, suspended;
-    int64_t ends_ms;
+    int64_t ends_ms, suspension;
 
     /* What the agent knows. */
     bool attended, heard_outcome;

@@ -23,6 +23,9 @@ static const struct step {
      "max_queued=[o:PBS_ALL=4] max_run=[o:PBS_ALL=2]"},
     {FEATURE_ROUTING, "create", "queue", ROUTING_QUEUE,
      "queue_type=Route route_destinations=small,workq enabled=True started=True"},
+    {FEATURE_PREEMPTION, "create", "queue", EXPRESS_QUEUE,
+     "queue_type=Execution enabled=True started=True Priority=200"},
+    {FEATURE_PREEMPTION, "set", "sched", "", "preemptive_sched=True preempt_order=SRD"},
     {FEATURE_LEASES, "set", "server", "", "node_lease=5"},
     {FEATURE_HOOKS, "create", "hook", HOOK_NAME, "event=queuejob,modifyjob,runjob,jobobit"},
 };
@@ -41,6 +44,11 @@ void site_begin(void)
 bool site_has(enum feature feature)
 {
     return features[feature];
+}
+
+bool site_withdraws_starts(void)
+{
+    return site_has(FEATURE_HOOKS) || site_has(FEATURE_PREEMPTION);
 }
 
 bool site_is_set_up(void)

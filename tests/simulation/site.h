@@ -14,14 +14,19 @@ enum feature {
     FEATURE_HOOKS,
     FEATURE_GRAPHS,       /* many jobs have dependencies */
     FEATURE_SMALL_SLICES, /* so that a few jobs are handled as thousands would be */
+    FEATURE_PREEMPTION,
     FEATURE_COUNT,
 };
 
 #define ROUTING_QUEUE "feed"
+#define EXPRESS_QUEUE "urgent"
 #define HOOK_NAME "policy"
 
 void site_begin(void);
 bool site_has(enum feature feature);
+
+/* Whether a start may be taken back before its order has left, and its number be used again. */
+bool site_withdraws_starts(void);
 
 /* Whether every step has been written. Each must have its reply before the next is. */
 bool site_is_set_up(void);

@@ -18,6 +18,7 @@ struct run {
     int64_t ordered_step; /* at which its order was committed */
     unsigned nodes;       /* a bit for each */
     bool executed, lost_shepherd;
+    bool evicted;   /* its requeueing or deletion by preemption was committed */
     bool completed; /* it exited by itself */
     int64_t exit_status;
     bool accounted; /* by an E or an R record */
@@ -38,6 +39,7 @@ struct unit {
     VEC(struct run) runs; /* by number, from 1 */
     int64_t member;       /* that was executed last */
     unsigned failed_on;   /* a bit for each node */
+    int64_t requeues;     /* R records that name preemption */
     bool executing;
     bool doomed, deleted; /* a qdel was sent; one has succeeded */
     char last_run_record; /* S, R or E */

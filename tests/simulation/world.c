@@ -100,7 +100,7 @@ static void describe(struct buf *out, const wire_value *value)
         "join jobs lost member members nodes revision run runs sister text attributes resources "
         "select Job_Name job_state Hold_Types Priority Rerunable run_criteria usable name "
         "array_indices_submitted queue place project signal suspended shape value start end event "
-        "left seconds";
+        "victims method suspension stopping resuming preempting answers left seconds";
     if (as_str(value))
         buf_printf(out, "%s ", as_str(value));
     else if (value->type == MSGPACK_OBJECT_BOOLEAN)
