@@ -49,7 +49,8 @@ static void obey_kill(struct run_state *self, struct kill_order order)
     self->dismissed = true;
     if (self->phase <= PHASE_RUNNING) {
         self->finish.ending.requeued = order.requeue;
-        run_state_terminate(self, order.force ? 0 : self->job->order->kill_delay);
+        run_state_terminate(
+            self, order.force ? 0 : given_or(order.kill_delay, self->job->order->kill_delay));
     } else if (self->phase == PHASE_FINISHING && (order.force || !self->terminating)) {
         /* A delivery that hangs must not hold the node for ever. */
         run_state_kill_after(self, DELIVERY_KILL_DELAY);

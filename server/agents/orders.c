@@ -352,6 +352,7 @@ void order_kill_on(struct server *server, const struct run *run, const struct ho
     if (host->agent)
         PUT_MESSAGE(peer_writer(server, host->agent), kill_order,
                     {run_key_of(run), .force = run->forced, .requeue = will_run_again(run),
+                     .kill_delay = GIVEN(run_kill_delay(server, run)),
                      .unless_over = run_is_spared_if_over(run)});
 }
 

@@ -72,13 +72,19 @@ const struct run *preemptor_awaits(const struct server *server, const struct run
 
 static void await_victims(struct server *server, struct run *run)
 {
-    int64_t delay = 0;
     vec_each(victim, &run->kept->victims) {
         struct run *other = run_find(server, victim->key);
-        if (!other)
-            continue;
-        vec_push(&preemption_of(other)->awaited_by, run_key_of(run));
-        delay = MAX(delay, run_kill_delay(server, other));
+        if (other)
+            vec_push(&preemption_of(other)->awaited_by, run_key_of(run));
+    }
+}
+
+static void set_deadline(struct server *server, struct run *run)
+{
+    int64_t delay = 0;
+    vec_each(victim, &run->kept->victims) {
+        const struct run *other = find_victim(server, victim);
+        delay = MAX(delay, other ? run_kill_delay(server, other) : 0);
     }
     run->kept->deadline_ms = wake_after(server, run, MIN(delay, INT32_MAX) * 1000 + GRACE_MS);
 }
@@ -135,6 +141,7 @@ void preemptors_open(struct server *server)
             continue;
         }
         await_victims(server, run);
+        set_deadline(server, run);
         run->kept->patient_until_ms = wake_after(server, run, PATIENCE_AT_START_MS);
     }
 }
@@ -194,6 +201,7 @@ static void stop_victims(struct server *server, struct run *run)
     AUTO_FREE char *id = job_id(server, run->job, run->index);
     propose_victims(server, run->kept, false);
     run->kept->told = true;
+    set_deadline(server, run);
     /* A victim's end may doom the job, by a dependency. */
     for (size_t i = 0; run->kept && i < run->kept->victims.count; i++) {
         struct victim_run victim = run->kept->victims.items[i];
@@ -209,7 +217,7 @@ static void give_up_on_victims(struct server *server, struct run *run)
 {
     vec_each(victim, &run->kept->victims) {
         struct run *other = find_victim(server, victim);
-        if (!other || !run->kept->told || !run_leaving_by(other))
+        if (!other || !run_leaving_by(other))
             continue;
         other->preemption->overdue = true;
         emit_run(server, EVENT_RUN_STANDING, other);

@@ -407,7 +407,7 @@ void run_suspend(struct server *server, struct run *run, enum suspension kind)
         preemption_forget_cause(terms);
         intern_assign(&terms->released, released_on_suspension(server));
     }
-    terms->under_way = terms->held_back = false;
+    terms->under_way = terms->held_back = terms->overdue = false;
     terms->resumes = kind == SUSPENDED_BY_PREEMPTION;
     terms->suspended_at = server_now(server);
     advance(server, run, RUN_SUSPEND);
@@ -423,7 +423,6 @@ void run_resume(struct server *server, struct run *run)
     struct preemption *terms = preemption_of(run);
     terms->paused = run_paused(run, server_now(server));
     terms->suspended_at = 0;
-    terms->overdue = false;
     advance(server, run, RUN_RESUME);
     intern_assign(&terms->released, NULL);
     emit_run(server, EVENT_RUN_RESUMED, run);

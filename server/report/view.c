@@ -172,7 +172,7 @@ char view_state_letter(const struct view *view)
 {
     int64_t status = 0;
     enum job_state state = view->job->state;
-    if (view->run && view->run->hook_ask) /* its start may yet be withdrawn */
+    if (run_is_under_way(view->run) && view->run->hook_ask) /* its start may yet be withdrawn */
         return job_state_letter(JOB_QUEUED);
     if (view->index < 0 || state == JOB_FINISHED)
         return job_state_letter(state);

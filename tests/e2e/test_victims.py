@@ -1,5 +1,7 @@
 """What preemption does to its victims, and what is kept for the job that preempts."""
 
+import signal
+
 import pytest
 
 from harness import wait_until
@@ -171,3 +173,15 @@ def test_a_licence_that_is_not_released_stays_with_a_suspended_job(cluster):
     cluster.run("qsig", "-s", "resume", first)
     release(cluster)
     cluster.wait_state(second, "R")
+
+
+def test_a_victim_that_ignores_term_gets_the_present_kill_delay(cluster):
+    preempt_by(cluster, "D")
+    cluster.qmgr("set queue workq kill_delay=100000")
+    victim, _ = start_victim(cluster)
+    try:
+        cluster.qmgr("set queue workq kill_delay=1")
+        cluster.wait_state(urgent(cluster), "R")
+        assert cluster.job(victim)["Exit_status"] == 256 + signal.SIGKILL
+    finally:
+        release(cluster)
