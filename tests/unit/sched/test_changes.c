@@ -30,6 +30,7 @@ struct trial {
     struct server *servers[2]; /* in place, and anew */
     int names;                 /* of nodes */
     struct filter *held[COUNT_OF(filters)];
+    bool grouped; /* with placement sets, and nodes that are not shared as usual */
     size_t passes, rebuilds, starts;
 };
 
@@ -52,10 +53,12 @@ static struct mirror *mirror_of(const struct server *server)
 static void alter_node(struct trial *trial, int number)
 {
     int kind = below(4) ? number : below(100);
+    const char *sharing =
+        trial->grouped && !below(8) ? ONE_OF("sharing=force_excl", "sharing=ignore_excl") : "";
     AUTO_FREE char *text =
-        xasprintf("n%d ncpus=%d mem=%dgb model=m%d host=h%d age=%d %s %s %s", number, 2 + kind % 5,
-                  1 + kind % 7, kind % 3, below(8) ? number : below(3), below(9),
-                  kind % 2 ? "tags=x,y color=red" : "tags=y", kind % 6 ? "" : "queue=high",
+        xasprintf("n%d ncpus=%d mem=%dgb model=m%d host=h%d age=%d %s %s %s %s", number,
+                  2 + kind % 5, 1 + kind % 7, kind % 3, below(8) ? number : below(3), below(9),
+                  kind % 2 ? "tags=x,y color=red" : "tags=y", kind % 6 ? "" : "queue=high", sharing,
                   below(6) ? "" : ONE_OF("down", "Priority=1", "queue=low"));
     each_row(server, trial->servers)
         put_node(*server, text);
@@ -68,8 +71,11 @@ static void change_settings(struct trial *trial)
     const char *keys =
         ONE_OF("", "node_sort_key=ncpus~LOW~unused", "node_sort_key=age~HIGH,mem~HIGH~assigned");
     AUTO_FREE char *of_queue = xasprintf("started=True %s", limits);
+    bool pooled = strstr(limits, "licences");
     AUTO_FREE char *of_server =
-        xasprintf("backfill_depth=0 resources_available.licences=9 %s", limits);
+        xasprintf("backfill_depth=0 resources_available.licences=%d %s %s", pooled ? 3 : 9,
+                  pooled ? "" : limits,
+                  trial->grouped ? "node_group_enable=True node_group_key=model,tags" : "");
     int choice = below(3);
     each_row(server, trial->servers) {
         if (choice == 0)
@@ -77,9 +83,7 @@ static void change_settings(struct trial *trial)
         else if (choice == 1)
             put_queue(*server, "work", of_queue);
         else
-            put_server(*server, strstr(limits, "licences")
-                                    ? "backfill_depth=0 resources_available.licences=3"
-                                    : of_server);
+            put_server(*server, of_server);
     }
 }
 
@@ -286,6 +290,15 @@ TEST(what_is_changed_in_place_is_as_if_built_anew)
     assert_true(trial.rebuilds < trial.passes / 4);
 }
 
+TEST(so_it_is_with_placement_sets_and_sharing)
+{
+    struct trial trial = {.grouped = true};
+    for (int round = 0; round < 8; round++)
+        run_site(&trial, 6 + below(20), 60);
+    assert_true(trial.starts > 40);
+    assert_true(trial.rebuilds < trial.passes / 2);
+}
+
 TEST(so_it_is_where_the_order_of_nodes_has_several_blocks)
 {
     struct trial trial = {0};
@@ -297,6 +310,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_changed_in_place_is_as_if_built_anew),
+        cmocka_unit_test(so_it_is_with_placement_sets_and_sharing),
         cmocka_unit_test(so_it_is_where_the_order_of_nodes_has_several_blocks),
     };
     expr_start();
