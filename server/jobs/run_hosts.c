@@ -4,6 +4,7 @@
 #include "common/base/table.h"
 #include "server/jobs/retries.h"
 #include "server/jobs/run_lifecycle.h"
+#include "server/model/preemption.h"
 #include "server/store/journal.h"
 
 /* The end */
@@ -119,8 +120,9 @@ void run_host_note_unfinished(struct server *server, struct run *run, struct run
 /* The script has failed or gone on since a sister was lost. */
 static bool has_suffered_loss(const struct run *run)
 {
+    int64_t ran_until = run->started + run_preemption(run)->paused + run->usage.walltime;
     return run->hosts->doubted && !run->exceeded &&
-           (run->exit_status > 0 || run->started + run->usage.walltime > run->hosts->doubted);
+           (run->exit_status > 0 || ran_until > run->hosts->doubted);
 }
 
 void run_host_end(struct server *server, struct run *run, struct run_host *part,

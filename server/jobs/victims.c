@@ -74,7 +74,7 @@ static void note_cause(struct server *server, struct run *run, const struct vict
     self->rank = victim->rank;
     self->for_job = beneficiary.job;
     intern_assign(&self->for_id, beneficiary.id);
-    log_line("job %s is preempted by %s%s%s", id, preempt_method_name(victim->method),
+    log_line("job %s: Job preempted by %s%s%s", id, preempt_method_name(victim->method),
              beneficiary.id ? " for " : "", beneficiary.id ? beneficiary.id : "");
     journal_run(server, run);
 }

@@ -1,7 +1,7 @@
+#include "server/core.h"
 #include "server/model/config.h"
 #include "server/model/preemption.h"
 #include "server/model/vnode.h"
-#include "server/report/comment.h"
 #include "tests/unit/server/rig.h"
 
 static void end_pass(struct rig *rig)
@@ -166,6 +166,39 @@ RIG_TEST(a_victim_that_does_not_stop_is_given_up_on)
     assert_int_equal(preempt(rig, job, VICTIM(victim, PREEMPT_REQUEUE)), PLAN_BAD_VICTIM);
 }
 
+RIG_TEST(a_place_on_a_node_that_stays_down_is_given_up)
+{
+    struct job *victim = running(rig, "1:ncpus=4"), *job = rig_submit(rig, "1", NULL);
+    preempt(rig, job, VICTIM(victim, PREEMPT_SUSPEND));
+    server_disconnect(rig->server, rig->agent.peer);
+    rig->agent.peer = NULL;
+    rig_settle(rig);
+    rig_pass_time(rig, 9);
+    assert_int_equal(job->runs->state, RUN_PREEMPTING);
+    rig_pass_time(rig, 1);
+    assert_int_equal(job->runs->state, RUN_WAITING);
+    struct run_key key = first_run(victim);
+    rig_say_hello(rig, &rig->agent, (struct agent_hello){.node = "n1", .boot_id = "first boot"},
+                  &key);
+    assert_true(READ(update_order, HEARD(&rig->agent, update_order)).suspended);
+    say_stopped(rig, victim, 1);
+    end_pass(rig);
+    assert_false(READ(update_order, HEARD(&rig->agent, update_order)).suspended);
+}
+
+RIG_TEST(a_job_that_is_preempting_gives_way_without_a_run)
+{
+    struct job *victim = running(rig, "1:ncpus=4"), *job = rig_submit(rig, "1:ncpus=4", NULL);
+    struct job *higher = rig_submit(rig, "1:ncpus=4", NULL);
+    preempt(rig, job, VICTIM(victim, PREEMPT_REQUEUE));
+    assert_int_equal(preempt(rig, higher, VICTIM(job, PREEMPT_DELETE)), PLAN_ACCEPTED);
+    assert_int_equal(higher->state, JOB_QUEUED);
+    end(rig, victim);
+    assert_int_equal(higher->state, JOB_RUNNING);
+    assert_int_equal(job->state, JOB_QUEUED);
+    assert_int_equal(job->runs->number, 0);
+}
+
 RIG_TEST(a_victim_that_had_ended_by_itself_is_not_run_again)
 {
     struct job *victim = running(rig, "1:ncpus=4"), *job = rig_submit(rig, "1", NULL);
@@ -234,6 +267,8 @@ int main(void)
         cmocka_unit_test(a_shepherd_that_confirms_nothing_is_believed_after_three_reports),
         cmocka_unit_test(a_second_job_waits_for_a_victim_that_is_leaving_already),
         cmocka_unit_test(a_victim_that_does_not_stop_is_given_up_on),
+        cmocka_unit_test(a_place_on_a_node_that_stays_down_is_given_up),
+        cmocka_unit_test(a_job_that_is_preempting_gives_way_without_a_run),
         cmocka_unit_test(a_victim_that_had_ended_by_itself_is_not_run_again),
         cmocka_unit_test(preemption_does_not_count_towards_the_limit_of_runs),
         cmocka_unit_test(the_higher_rank_resumes_first),
