@@ -208,6 +208,9 @@ static bool admit_as_job(struct request *request, struct draft *draft, struct er
     if (!admitted)
         return false;
     const char *queue = draft->shape->queue;
+    if (queue_is_preemptible(server, queue))
+        return fail_with(err, E_INVALID_REQUEST,
+                         ": queue %s is preemptible, so nothing can be kept for its jobs", queue);
     return (!queue_routes(queue_find(server, queue)) && !reservation_find(server, queue)) ||
            fail_with(err, E_NO_ROUTE, ": it would get no further than queue %s", queue);
 }
@@ -250,7 +253,7 @@ static bool make_queue(struct booking *booking, struct error *err)
     return false;
 }
 
-/* A window takes its nodes whatever is there, and kills nothing. */
+/* A window takes its nodes whatever is there, and stops only scavengers. */
 static void warn_of_overlaps(struct request *request, const struct reservation *window)
 {
     const struct server *server = request->server;
@@ -259,7 +262,8 @@ static void warn_of_overlaps(struct request *request, const struct reservation *
         bool there = false;
         vec_each(site, &run->sites)
             there = there || props_get(&window->held, site->vnode);
-        runs += there && run_outlasts(run, window->start);
+        runs += there && run_outlasts(run, window->start) &&
+                !queue_is_preemptible(server, run->shape->queue);
     }
     if (runs)
         request_warn(

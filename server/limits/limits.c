@@ -29,6 +29,19 @@ struct start_limits limits_on_starts(const struct server *server, const char *qu
                                   limiters_of(server, WHOLE_SERVER)}};
 }
 
+static bool counts_as_ordinary(const struct limits *limits, const char *queue)
+{
+    return limits->preemptible.count && !props_get(&limits->preemptible, queue);
+}
+
+struct start_limits limits_awaited(const struct server *server, const char *queue)
+{
+    struct start_limits limits = limits_on_starts(server, queue);
+    if (counts_as_ordinary(server->limits, queue))
+        limits.levels[COUNT_OF(limits.levels) - 1] = &server->limits->ordinary;
+    return limits;
+}
+
 struct limit_claim limits_claim(const struct job *job, const props *resources)
 {
     return (struct limit_claim){.user = job->owner.user,
@@ -183,7 +196,10 @@ static void limits_book(struct server *server, const struct run *run, bool suspe
         if (limits.levels[i] != only)
             limits.levels[i] = NULL;
     if (!suspended) {
+        const struct limiters *ordinary = &server->limits->ordinary;
         start_limits_add(&limits, &claim, sign);
+        if ((!only || only == ordinary) && counts_as_ordinary(server->limits, run->shape->queue))
+            start_limits_add(&(struct start_limits){{ordinary}}, &claim, sign);
         return;
     }
     AUTO_PROPS props kept = resources_kept(claim.resources, run_preemption(run)->released);
@@ -209,6 +225,8 @@ void limits_free(struct server *server)
     if (server->limits->counts_queued)
         each_job(job, server)
             tally_free(server, job);
+    props_free(&server->limits->preemptible);
+    limiters_free(&server->limits->ordinary);
     *server->limits = (struct limits){0};
 }
 
@@ -221,12 +239,40 @@ static void read_limits(struct server *server, struct object *object, enum limit
     server->limits->counts_queued |= limiters->of[LIMIT_QUEUED] || limiters->of[LIMIT_THRESHOLD];
 }
 
+/* With nothing used. */
+static void read_ordinary_limits(struct server *server)
+{
+    struct limits *limits = server->limits;
+    props_free(&limits->preemptible);
+    each_object(queue, server, KIND_QUEUE)
+        if (queue_is_preemptible(server, queue->name))
+            props_set(&limits->preemptible, queue->name, "");
+    limiters_read(&limits->ordinary, LIMIT_RUN, NULL, server_settings(server),
+                  &server->config.resources);
+}
+
+static void configure_ordinary_limits(struct server *server, const struct object *object)
+{
+    const struct limits *limits = server->limits;
+    bool outdated =
+        object->kind == KIND_QUEUE
+            ? queue_is_preemptible(server, object->name) !=
+                  !!props_get(&limits->preemptible, object->name)
+            : object->kind == KIND_SERVER && limits->preemptible.count &&
+                  limits_differ(LIMIT_RUN, &limits->ordinary.attributes, &object->attributes);
+    if (!outdated)
+        return;
+    read_ordinary_limits(server);
+    book_all_runs(server, &limits->ordinary);
+}
+
 void limits_rebuild(struct server *server)
 {
     limits_free(server);
     read_limits(server, server->config.objects[KIND_SERVER], LIMIT_QUEUED);
     each_object(queue, server, KIND_QUEUE)
         read_limits(server, queue, LIMIT_QUEUED);
+    read_ordinary_limits(server);
     book_all_runs(server, NULL);
     if (!server->limits->counts_queued)
         return;
@@ -325,16 +371,18 @@ bool limits_refuse(const struct limit_breach *breach, struct error *err)
 bool limits_have_room(const struct server *server, enum limit_kind kind, const struct job *job,
                       const struct shape *shape, struct limit_breach *breach)
 {
-    struct start_limits limits = limits_on_starts(server, shape->queue);
+    struct start_limits limits = limits_awaited(server, shape->queue);
     struct limit_claim claim = limits_claim(job, &shape->resources);
     return start_limits_admit(&limits, kind, &claim, NULL, breach);
 }
 
 bool limits_allow_run(const struct server *server, const struct job *job, const struct shape *shape)
 {
+    struct start_limits limits = limits_on_starts(server, shape->queue);
+    struct limit_claim claim = limits_claim(job, &shape->resources);
     struct limit_breach breach;
-    return limits_have_room(server, LIMIT_RUN, job, shape, &breach) &&
-           limits_have_room(server, LIMIT_POOL, job, shape, &breach);
+    return start_limits_admit(&limits, LIMIT_RUN, &claim, NULL, &breach) &&
+           start_limits_admit(&limits, LIMIT_POOL, &claim, NULL, &breach);
 }
 
 bool limits_allow_whole_nodes(struct server *server, const struct job *job, struct shape *shape,
@@ -363,6 +411,7 @@ void limits_on_event(struct server *server, const struct event *event)
         limits_book(server, event->run, false, NULL, (int)event->number);
         break;
     case EVENT_OBJECT_CHANGED:
+        configure_ordinary_limits(server, event->object);
         limits_configure(server, object_find(server, event->object->kind, event->object->name));
         break;
     default:

@@ -8,6 +8,8 @@
 
 struct limits {
     bool counts_queued;
+    props preemptible;        /* the names of such queues */
+    struct limiters ordinary; /* while there are any: the server's, without their runs */
 };
 
 /* A level is the server or a queue. This is the name of the server's, which no queue can have. */
@@ -18,6 +20,10 @@ const struct limiters *limiters_of(const struct server *server, const char *leve
 
 /* Those that a run in the queue counts against. */
 struct start_limits limits_on_starts(const struct server *server, const char *queue);
+
+/* Those that a job in the queue waits for. An ordinary one gets back what scavengers have of the
+ * server's, so their runs are left out. */
+struct start_limits limits_awaited(const struct server *server, const char *queue);
 
 /* Reads every limit anew, and counts everything again. */
 void limits_rebuild(struct server *server);
@@ -37,7 +43,7 @@ bool limits_admit(struct server *server, const struct job *job, struct shape *sh
 /* Fills `err` as qsub prints it, and gives false. */
 bool limits_refuse(const struct limit_breach *breach, struct error *err);
 
-/* Whether the limits of `kind`, LIMIT_RUN or LIMIT_POOL, leave room for one more such run. */
+/* Whether the limits of `kind` that the job waits for leave room for one more such run. */
 bool limits_have_room(const struct server *server, enum limit_kind kind, const struct job *job,
                       const struct shape *shape, struct limit_breach *breach);
 

@@ -28,7 +28,7 @@ static bool within_limits_of(const struct server *server, const char *home, cons
         const char *queue = run->shape->queue;
         struct limit_claim claim = limits_claim(run->job, &run->shape->resources);
         if (queue_home(server, queue) == queue && (!home || queue == home) &&
-            run_outlasts(run, reservation->start))
+            run_outlasts(run, reservation->start) && !queue_is_preemptible(server, queue))
             limiter_add(limiter, &claim, 1);
     }
     limit_holds holds = {0};
@@ -74,7 +74,7 @@ bool reservations_leave_room(const struct server *server, const struct job *job,
         if (limit_hold_counts(&hold, job->owner.user, server_now(server), longest))
             vec_push(&holds, hold);
     }
-    struct start_limits limits = limits_on_starts(server, shape->queue);
+    struct start_limits limits = limits_awaited(server, shape->queue);
     struct limit_claim claim = limits_claim(job, &shape->resources);
     bool room = start_limits_admit(&limits, LIMIT_RUN, &claim, &holds, breach);
     vec_free(&holds);

@@ -41,6 +41,12 @@ struct queue *queue_find(const struct server *server, const char *name)
     return (struct queue *)object_find(server, KIND_QUEUE, name);
 }
 
+bool queue_is_preemptible(const struct server *server, const char *name)
+{
+    const struct object *queue = object_find(server, KIND_QUEUE, name);
+    return queue && is_true(object_value(queue, "preemptible"));
+}
+
 bool queue_routes(const struct queue *queue)
 {
     return text_equal(props_get(&queue->object.attributes, "queue_type"), "Route");

@@ -60,6 +60,9 @@ bool is_true(const char *value);
 struct queue *queue_find(const struct server *server, const char *name);
 bool queue_routes(const struct queue *queue);
 
+/* False if there is no such queue. */
+bool queue_is_preemptible(const struct server *server, const char *name);
+
 /* GROUP.RESOURCE of the queue, or else of the server. */
 const char *queue_limit(const struct server *server, const struct queue *queue, const char *group,
                         const char *resource);
