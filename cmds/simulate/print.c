@@ -58,6 +58,22 @@ static struct duration_text as_duration(double seconds)
     return duration_format(llround(seconds));
 }
 
+static double preemption_count(const struct figures *run)
+{
+    return run->preemptions[PREEMPT_SUSPEND] + run->preemptions[PREEMPT_REQUEUE] +
+           run->preemptions[PREEMPT_DELETE];
+}
+
+static void print_preemptions(const struct figures *run)
+{
+    if (preemption_count(run) > 0)
+        printf("Preemptions: %.0f (%.0f suspended, %.0f requeued, %.0f deleted)\n"
+               "Work lost to preemption: %.2f cpu hours, %.1f%% of all cpu time\n",
+               preemption_count(run), run->preemptions[PREEMPT_SUSPEND],
+               run->preemptions[PREEMPT_REQUEUE], run->preemptions[PREEMPT_DELETE],
+               run->lost / 3600, 100 * run->lost_share);
+}
+
 static void print_run(const struct figures *run)
 {
     bool compared = run->scenario.percent > 0;
@@ -81,6 +97,7 @@ static void print_run(const struct figures *run)
                    100 * (measured->turnaround / group->as_rigid.turnaround - 1));
         putchar('\n');
     }
+    print_preemptions(run);
     print_left_out(run->never_started, "job", "that a limit never lets start");
 }
 
@@ -126,6 +143,11 @@ static void run_json(struct json *json, const struct figures *run)
     json_real(json, "flexible_percent", run->scenario.percent);
     json_string(json, "pick", run->scenario.pick);
     json_int(json, "never_started", (int64_t)run->never_started);
+    json_real(json, "preemptions", preemption_count(run));
+    json_real(json, "suspended", run->preemptions[PREEMPT_SUSPEND]);
+    json_real(json, "requeued", run->preemptions[PREEMPT_REQUEUE]);
+    json_real(json, "deleted", run->preemptions[PREEMPT_DELETE]);
+    json_real(json, "lost_cpu_seconds", run->lost);
     for (size_t i = 0; i < GROUP_COUNT; i++)
         group_json(json, GROUP_NAMES[i], &run->groups[i]);
     json_close(json, '}');

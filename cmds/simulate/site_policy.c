@@ -4,15 +4,21 @@
 #include "common/pbs/fairshare.h"
 #include "common/pbs/limit.h"
 #include "common/pbs/policy_words.h"
+#include "common/pbs/preempt_words.h"
 #include "hooks/formula.h"
 
 /* What bears on the choice of jobs and nodes, once a job has been admitted. */
 static const char SIMULATED[] =
+    "preemptive_sched preempt_queue_prio preempt_prio preempt_order preempt_sort preempt_attempts "
+    "sched_preempt_enforce_resumption restrict_res_to_release_on_suspend "
+    "preemptible kill_delay "
     "backfill_depth job_sort_formula node_sort_key Priority resources_available max_run "
     "max_run_res max_running max_user_run max_group_run max_user_res max_group_res "
     "max_run_soft max_run_res_soft max_user_run_soft max_group_run_soft max_user_res_soft "
     "max_group_res_soft "
     "fairshare_entity fairshare_resource fairshare_half_life fairshare_shares";
+
+#define TARGETS "resources_default.preempt_targets"
 
 struct setting {
     const char *text;
@@ -72,6 +78,10 @@ static void find_target(struct site *site, char *target, struct setting *setting
             name == target ? "the server or the scheduler" : "a queue", name);
     if (text_equal(setting->attribute->name, "job_set_pick"))
         die("--set %s: give it as --pick", setting->text);
+    if (text_equal(name, TARGETS)) {
+        setting->resource = resource_find(&site->resources, strchr(name, '.') + 1);
+        return;
+    }
     if (!text_has_word(SIMULATED, setting->attribute->name))
         die("--set %s: %s is not simulated", setting->text, setting->attribute->name);
     if (!(setting->attribute->flags & ATTR_RESOURCES))
@@ -110,7 +120,9 @@ static void apply(struct site *site, const char *text)
     *given++ = '\0';
     find_target(site, text_trim(target), &setting);
     AUTO_FREE char *value = canonical_value(&setting, text_unquote(text_trim(given)), &err);
-    if (!value)
+    if (!value || (text_equal(setting.attribute->name, "resources_default") &&
+                   setting.resource->type == TYPE_STRING_ARRAY &&
+                   !preempt_targets_check(value, &site->resources, &err)))
         die("--set %s: %s", text, err.text);
     if (setting.resource)
         props_set_in(setting.object, setting.attribute->name, setting.resource->name, value);

@@ -59,6 +59,12 @@ size_t preempt_level_of(const struct preempt_levels *levels, unsigned met)
     return best;
 }
 
+bool preemption_reads_shares(const props *sched)
+{
+    return value_amount(TYPE_BOOLEAN, props_get(sched, "preemptive_sched")) &&
+           text_has_word(props_get(sched, "preempt_prio"), "fairshare");
+}
+
 /* The order of methods. */
 
 static bool parse_letters(const char *word, struct preempt_stage *stage)

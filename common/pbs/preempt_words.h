@@ -26,6 +26,9 @@ bool preempt_levels_parse(const char *text, struct preempt_levels *levels);
  * most, and of those the highest. */
 size_t preempt_level_of(const struct preempt_levels *levels, unsigned met);
 
+/* Whether ranks depend on fairshare, by the scheduler's attributes. */
+bool preemption_reads_shares(const props *sched);
+
 enum {
     MAX_PREEMPT_STAGES = 20
 };

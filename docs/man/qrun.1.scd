@@ -13,6 +13,9 @@ qrun - start jobs now
 Starts jobs at once. It ignores their holds, their position in the queue and the
 run limits. Only operators and managers may use it.
 
+While *preemptive\_sched* is true, a job that has no room preempts others,
+whatever their level. With *-H* it preempts none.
+
 # OPTIONS
 
 *-H* _nodes_

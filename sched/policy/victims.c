@@ -41,28 +41,18 @@ void attempt_free(struct attempt *attempt)
 
 /* Trying stops. */
 
-static void count_as_suspended(struct mirror *mirror, const struct run *run, int sign)
-{
-    struct run *own = (struct run *)run;
-    const char *released = own->released;
-    own->released = run_releases(mirror->preemption, run);
-    own->suspended = true;
-    bookings_try_run(mirror, own, sign);
-    own->suspended = false;
-    own->released = released;
-}
-
 /* Frees what the run's method would if `sign` is -1, and books that again if it is 1. */
 static void count_victim(void *context, const struct run *run, int sign)
 {
     struct attempt *attempt = ((struct trial *)context)->attempt;
     bool suspends = run->ranked->method == PREEMPT_SUSPEND;
+    const char *released = run_releases(attempt->mirror->preemption, run);
     attempt->work += WORK_FOR_A_STOP;
     if (suspends && sign > 0)
-        count_as_suspended(attempt->mirror, run, -1);
+        try_run_suspended(attempt->mirror, run, released, -1);
     bookings_try_run(attempt->mirror, run, sign);
     if (suspends && sign < 0)
-        count_as_suspended(attempt->mirror, run, 1);
+        try_run_suspended(attempt->mirror, run, released, 1);
 }
 
 static bool fits(void *context)

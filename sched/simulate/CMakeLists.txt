@@ -4,6 +4,7 @@ add_library(sched_simulate STATIC
     figures.c
     progress.c
     replay.c
+    resuming.c
     shares.c
     site.c
     trace.c

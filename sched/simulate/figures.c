@@ -34,11 +34,12 @@ static struct measures measure(const struct experiment *experiment, const struct
         const struct trace_job *job = &experiment->trace->jobs.items[jobs->items[i]];
         const struct outcome *outcome = &outcomes[jobs->items[i]];
         double turnaround = (double)(outcome->end - job->submitted);
-        waits[i] = (double)(outcome->start - job->submitted);
+        double runtime = (double)way_scale(outcome->way, job->runtime);
+        waits[i] = turnaround - runtime;
         sum.wait += waits[i];
         sum.turnaround += turnaround;
         sum.slowdown += fmax(1, turnaround / fmax(SLOWDOWN_BOUND, (double)job->runtime));
-        sum.utilisation += (double)outcome->way->ncpus * (double)(outcome->end - outcome->start);
+        sum.utilisation += (double)outcome->way->ncpus * runtime;
     }
     qsort(waits, jobs->count, sizeof *waits, by_value);
     double count = (double)jobs->count;
@@ -93,6 +94,22 @@ static void add_group(struct group_figures *group, struct measures measured,
     fold_measures(&group->as_rigid, &as_rigid, group->replays);
 }
 
+static void add_preemptions(struct figures *figures, const struct experiment *experiment,
+                            const struct outcome *outcomes)
+{
+    double counts[PREEMPT_METHOD_COUNT] = {0}, lost = 0;
+    for (size_t i = 0; i < experiment->trace->jobs.count; i++) {
+        for (size_t method = 0; method < PREEMPT_METHOD_COUNT; method++)
+            counts[method] += outcomes[i].preemptions[method];
+        lost += outcomes[i].lost ? (double)outcomes[i].lost * (double)outcomes[i].way->ncpus : 0;
+    }
+    for (size_t method = 0; method < PREEMPT_METHOD_COUNT; method++)
+        fold(&figures->preemptions[method], counts[method], figures->replays);
+    fold(&figures->lost, lost, figures->replays);
+    fold(&figures->lost_share, lost ? lost / cpu_time_offered(experiment, outcomes) : 0,
+         figures->replays);
+}
+
 void figures_add(struct figures *figures, const struct experiment *experiment,
                  const struct outcome *outcomes, const struct outcome *rigid)
 {
@@ -100,6 +117,8 @@ void figures_add(struct figures *figures, const struct experiment *experiment,
     size_t never_started = 0;
     for (size_t i = 0; i < experiment->trace->jobs.count; i++) {
         const struct trace_job *job = &experiment->trace->jobs.items[i];
+        if (outcomes[i].preemptions[PREEMPT_DELETE] || rigid[i].preemptions[PREEMPT_DELETE])
+            continue;
         if (outcomes[i].way && rigid[i].way) {
             vec_push(&lists[GROUP_ALL], i);
             vec_push(&lists[outcomes[i].flexible ? GROUP_FLEXIBLE : GROUP_RIGID], i);
@@ -110,6 +129,7 @@ void figures_add(struct figures *figures, const struct experiment *experiment,
     if (never_started > figures->never_started)
         figures->never_started = never_started;
     figures->replays++;
+    add_preemptions(figures, experiment, outcomes);
     for (size_t i = 0; i < GROUP_COUNT; i++) {
         fold(&figures->groups[i].jobs, (double)lists[i].count, figures->replays);
         if (lists[i].count)

@@ -31,6 +31,8 @@ struct figures {
     size_t replays;
     struct group_figures groups[GROUP_COUNT];
     size_t never_started; /* for want of room under a limit; the most among the seeds */
+    double preemptions[PREEMPT_METHOD_COUNT];
+    double lost, lost_share; /* to preemption: cpu seconds, and their share of all cpu time */
 };
 
 void figures_add(struct figures *figures, const struct experiment *experiment,

@@ -2,7 +2,8 @@
 
 #include "common/base/table.h"
 #include "common/proto/plan_answer.h"
-#include "sched/simulate/core.h"
+#include "common/proto/preempt_method.h"
+#include "sched/simulate/resuming.h"
 #include "sched/simulate/shares.h"
 
 /* The clock starts here, since the scheduler takes a time of 0 for none. */
@@ -21,11 +22,20 @@ struct shared_shape {
     UT_hash_handle hh;
 };
 
+/* What the server keeps of a job that has started. */
+struct placement {
+    strings nodes; /* empty unless it runs or is suspended */
+    int64_t paused, suspended_at;
+};
+
 struct replay {
     const struct trace *trace;
+    const struct site *site;
     const struct variants *variants;
     const struct scenario *scenario;
     struct outcome *outcomes;
+    struct placement *placements;
+    suspension_list suspended;
     struct core core;
     struct shares shares;
     struct shared_shape *shapes;
@@ -46,7 +56,8 @@ static struct shared_shape *shape_of(struct replay *replay, size_t index, const 
     shape->key = key;
     shape->id = ++replay->shape_count;
     HASH_ADD(hh, replay->shapes, key, sizeof key, shape);
-    put_way(&replay->core.out, shape->id, way, key.queue, key.walltime);
+    put_way(&replay->core.out, shape->id, way, key.queue, key.walltime,
+            site_queue_default(replay->site, key.queue, "preempt_targets"));
     return shape;
 }
 
@@ -65,12 +76,14 @@ static const struct ways *ways_of(const struct replay *replay, size_t index)
     return variants_ways(replay->variants, &replay->trace->jobs.items[index]);
 }
 
+/* A start pins its member. */
 static const struct way *members_of(const struct replay *replay, size_t index, size_t *count)
 {
     const struct ways *ways = ways_of(replay, index);
-    bool flexible = replay->outcomes[index].flexible;
+    const struct way *pinned = replay->outcomes[index].way;
+    bool flexible = replay->outcomes[index].flexible && !pinned;
     *count = flexible ? ways->members.count : 1;
-    return flexible ? ways->members.items : &ways->recorded;
+    return flexible ? ways->members.items : pinned ? pinned : &ways->recorded;
 }
 
 static struct job_key key_of(size_t index)
@@ -92,6 +105,24 @@ static double draw(uint64_t seed, size_t index)
     return (double)((bits ^ bits >> 31) >> 32) * 0x1p-32 * 100;
 }
 
+/* `preempted_by` is 0 unless it has just been requeued for that job. */
+static void put_candidate(struct replay *replay, size_t index, int64_t preempted_by)
+{
+    size_t count = 0;
+    const struct way *members = members_of(replay, index, &count);
+    struct writer *out = &replay->core.out;
+    BEGIN_MESSAGE(out, candidate_change,
+                  {{key_of(index), owner_of(&replay->trace->jobs.items[index]),
+                    .rank = (int64_t)index + 1, .count = 1, .pick = replay->scenario->pick,
+                    .preempted = preempted_by ? replay->now : 0, .preempted_by = preempted_by}});
+    put_list(out, KEY(waiting_job, members));
+    for (size_t i = 0; i < count; i++)
+        PUT_PART(out, NULL, waiting_member,
+                 {(int64_t)i + 1, shape_of(replay, index, &members[i])->id, .since = replay->now});
+    put_end(out);
+    frame_end(out);
+}
+
 static void submit(struct replay *replay, size_t index)
 {
     const struct ways *ways = ways_of(replay, index);
@@ -103,74 +134,185 @@ static void submit(struct replay *replay, size_t index)
     const struct way *members = members_of(replay, index, &count);
     for (size_t i = 0; i < count; i++)
         shape_of(replay, index, &members[i])->holders++;
+    put_candidate(replay, index, 0);
+}
+
+/* Runs. */
+
+static void put_run(struct replay *replay, size_t index)
+{
+    const struct outcome *outcome = &replay->outcomes[index];
+    const struct placement *placement = &replay->placements[index];
+    const char *released = props_get(&replay->site->server, "restrict_res_to_release_on_suspend");
     struct writer *out = &replay->core.out;
-    BEGIN_MESSAGE(out, candidate_change,
-                  {{key_of(index), owner_of(&replay->trace->jobs.items[index]),
-                    .rank = (int64_t)index + 1, .count = 1, .pick = replay->scenario->pick}});
-    put_list(out, KEY(waiting_job, members));
-    for (size_t i = 0; i < count; i++)
-        PUT_PART(out, NULL, waiting_member,
-                 {(int64_t)i + 1, shape_of(replay, index, &members[i])->id, .since = replay->now});
-    put_end(out);
+    BEGIN_MESSAGE(out, run_change,
+                  {key_of(index), owner_of(&replay->trace->jobs.items[index]),
+                   shape_of(replay, index, outcome->way)->id, EPOCH + outcome->start,
+                   placement->paused, .rerunnable = true, .resuming = placement->suspended_at != 0,
+                   .released = placement->suspended_at ? released : NULL,
+                   .preempted = placement->suspended_at});
+    put_strings(out, KEY(run_change, nodes), &placement->nodes);
     frame_end(out);
 }
 
-static void add_running(struct replay *replay, size_t index)
+/* Lets it go on until it has had its run time. */
+static void set_going(struct replay *replay, size_t index)
 {
+    const struct trace_job *job = &replay->trace->jobs.items[index];
+    struct outcome *outcome = &replay->outcomes[index];
     size_t at = replay->running.count;
-    while (at && replay->outcomes[replay->running.items[at - 1]].end <= replay->outcomes[index].end)
+    outcome->end =
+        outcome->start + replay->placements[index].paused + way_scale(outcome->way, job->runtime);
+    while (at && replay->outcomes[replay->running.items[at - 1]].end <= outcome->end)
         at--;
     vec_insert(&replay->running, at, index);
+    shares_book(&replay->shares, job, outcome->way, 1, replay->now);
+    put_run(replay, index);
+}
+
+/* Takes it out of the runs that go on, or of those that are suspended. */
+static void halt(struct replay *replay, size_t index)
+{
+    struct placement *placement = &replay->placements[index];
+    if (placement->suspended_at) {
+        size_t at = 0;
+        while (replay->suspended.items[at].job != key_of(index).job)
+            at++;
+        vec_remove(&replay->suspended, at);
+        placement->paused += replay->now - placement->suspended_at;
+        placement->suspended_at = 0;
+        return;
+    }
+    size_t at = replay->running.count - 1;
+    while (replay->running.items[at] != index)
+        at--;
+    vec_remove(&replay->running, at);
+    shares_book(&replay->shares, &replay->trace->jobs.items[index], replay->outcomes[index].way, -1,
+                replay->now);
+}
+
+static void end_run(struct replay *replay, size_t index)
+{
+    PUT_MESSAGE(&replay->core.out, run_gone, {key_of(index)});
+    strings_free(&replay->placements[index].nodes);
+    replay->placements[index] = (struct placement){0};
+}
+
+static void finish(struct replay *replay, size_t index)
+{
+    end_run(replay, index);
+    release_shape(replay, index, replay->outcomes[index].way);
+    replay->ended++;
 }
 
 static void start(struct replay *replay, struct plan_message plan)
 {
     size_t index = (size_t)plan.key.job - 1, count = 0;
-    const struct trace_job *job = &replay->trace->jobs.items[index];
     const struct way *members = members_of(replay, index, &count);
     struct outcome *outcome = &replay->outcomes[index];
     outcome->way = &members[plan.member - 1];
     outcome->start = replay->now - EPOCH;
-    outcome->end = outcome->start + way_scale(outcome->way, job->runtime);
-    add_running(replay, index);
-    shares_book(&replay->shares, job, outcome->way, 1, replay->now);
-
-    PUT_MESSAGE(&replay->core.out, run_change,
-                {plan.key, owner_of(job), shape_of(replay, index, outcome->way)->id,
-                 .started = replay->now, .nodes = plan.nodes});
+    wire_each(node, as_list(plan.nodes))
+        vec_push(&replay->placements[index].nodes, xstrdup(as_str(node)));
+    set_going(replay, index);
     PUT_MESSAGE(&replay->core.out, candidate_gone, {plan.key});
     for (size_t i = 0; i < count; i++)
         if (&members[i] != outcome->way)
             release_shape(replay, index, &members[i]);
 }
 
-static void finish(struct replay *replay, size_t index)
+/* Preemption. A victim stops at once. */
+
+static void suspend(struct replay *replay, size_t index, int64_t rank)
 {
-    PUT_MESSAGE(&replay->core.out, run_gone, {key_of(index)});
-    const struct way *way = replay->outcomes[index].way;
-    release_shape(replay, index, way);
-    shares_book(&replay->shares, &replay->trace->jobs.items[index], way, -1, replay->now);
-    replay->ended++;
+    size_t at = replay->suspended.count;
+    while (at && replay->suspended.items[at - 1].rank < rank)
+        at--;
+    vec_insert(&replay->suspended, at, (struct suspension){key_of(index).job, .rank = rank});
+    replay->placements[index].suspended_at = replay->now;
+    put_run(replay, index);
 }
 
-/* True if the pass started jobs, after which the scheduler expects another. */
+/* Several plans may name the same victim. */
+static void stop(struct replay *replay, struct victim victim, int64_t for_job)
+{
+    size_t index = (size_t)victim.key.job - 1;
+    const struct placement *placement = &replay->placements[index];
+    struct outcome *outcome = &replay->outcomes[index];
+    if (!placement->nodes.count || (placement->suspended_at && victim.method == PREEMPT_SUSPEND))
+        return;
+    halt(replay, index);
+    outcome->preemptions[victim.method]++;
+    if (victim.method == PREEMPT_SUSPEND) {
+        suspend(replay, index, victim.rank);
+        return;
+    }
+    outcome->end = replay->now - EPOCH;
+    outcome->lost += outcome->end - outcome->start - placement->paused;
+    if (victim.method == PREEMPT_DELETE) {
+        finish(replay, index);
+    } else {
+        end_run(replay, index);
+        put_candidate(replay, index, for_job);
+    }
+}
+
+static void stop_all(struct replay *replay, const wire_value *victims, int64_t for_job)
+{
+    wire_each(victim, as_list(victims))
+        stop(replay, READ(victim, victim), for_job);
+}
+
+/* True if any did. */
+static bool resume_some(struct replay *replay)
+{
+    size_t before = replay->suspended.count;
+    find_resuming(&replay->core, &replay->suspended);
+    for (size_t at = before; at-- > 0;) {
+        size_t index = (size_t)replay->suspended.items[at].job - 1;
+        if (replay->suspended.items[at].resumes) {
+            halt(replay, index);
+            set_going(replay, index);
+        }
+    }
+    return replay->suspended.count < before;
+}
+
+/* False if the message is no plan. */
+static bool carry_out(struct replay *replay, const struct message *message)
+{
+    if (IS_MESSAGE(message, stop_plan)) {
+        struct stop_plan plan = READ(stop_plan, message->body);
+        stop_all(replay, plan.victims, plan.job.job);
+        return true;
+    }
+    if (!IS_MESSAGE(message, plan_message))
+        return false;
+    struct plan_message plan = READ(plan_message, message->body);
+    stop_all(replay, plan.victims, plan.key.job);
+    start(replay, plan);
+    return true;
+}
+
+/* True if something changed, after which the scheduler expects another pass. */
 static bool schedule(struct replay *replay)
 {
     struct core *core = &replay->core;
-    size_t before = replay->running.count;
+    size_t plans = 0;
     replay->wake = core_sync(core, replay->now);
     for (struct message *message; (message = core_receive(core)); message_free(message))
-        if (IS_MESSAGE(message, plan_message))
-            start(replay, READ(plan_message, message->body));
-    if (replay->running.count == before)
-        return false;
+        plans += carry_out(replay, message);
+    if (!plans)
+        return resume_some(replay);
     put_list(BEGIN_MESSAGE(&core->out, pass_done, {}), KEY(pass_done, answers));
-    for (size_t i = before; i < replay->running.count; i++)
+    for (; plans; plans--)
         put_int(&core->out, NULL, PLAN_ACCEPTED);
     put_end(&core->out);
     frame_end(&core->out);
     return true;
 }
+
+/* The clock. */
 
 static int64_t next_arrival(const struct replay *replay)
 {
@@ -195,8 +337,11 @@ static bool advance(struct replay *replay)
         return false;
     bool woken = end != NEVER && replay->wake > replay->now && replay->wake < next;
     replay->now = woken ? replay->wake : next;
-    while (next_end(replay) == replay->now)
-        finish(replay, replay->running.items[--replay->running.count]);
+    while (next_end(replay) == replay->now) {
+        size_t index = replay->running.items[replay->running.count - 1];
+        halt(replay, index);
+        finish(replay, index);
+    }
     while (next_arrival(replay) == replay->now)
         submit(replay, replay->arrived++);
     return true;
@@ -208,10 +353,12 @@ struct outcome *replay(const struct experiment *experiment, const struct scenari
     size_t count = experiment->trace->jobs.count;
     struct replay replay = {
         .trace = experiment->trace,
+        .site = experiment->site,
         .variants = experiment->variants,
         .scenario = scenario,
         .shares = shares_create(experiment->site),
         .outcomes = xcalloc(count, sizeof(struct outcome)),
+        .placements = xcalloc(count, sizeof(struct placement)),
     };
     core_start(&replay.core, experiment->site);
     while (advance(&replay)) {
@@ -224,5 +371,7 @@ struct outcome *replay(const struct experiment *experiment, const struct scenari
     shares_free(&replay.shares);
     table_clear(replay.shapes, free);
     vec_free(&replay.running);
+    vec_free(&replay.suspended);
+    free(replay.placements);
     return replay.outcomes;
 }

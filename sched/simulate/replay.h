@@ -1,6 +1,7 @@
 /* Runs a trace through the scheduler on a fake clock, which jumps from one event to the next. */
 #pragma once
 
+#include "common/proto/preempt_method.h"
 #include "sched/simulate/progress.h"
 #include "sched/simulate/variants.h"
 
@@ -20,7 +21,9 @@ struct scenario {
 struct outcome {
     bool flexible;
     const struct way *way; /* NULL if it never started */
-    int64_t start, end;
+    int64_t start, end;    /* of its last run */
+    int preemptions[PREEMPT_METHOD_COUNT];
+    int64_t lost; /* the seconds of its runs that were requeued or deleted */
 };
 
 /* An outcome for each job of the trace, which the caller frees. With one seed, a larger

@@ -3,11 +3,13 @@
 #include "common/base/table.h"
 #include "common/pbs/fairshare.h"
 #include "common/pbs/policy_words.h"
+#include "common/pbs/preempt_words.h"
 
 struct shares shares_create(const struct site *site)
 {
     bool used = order_reads_shares(props_get(&site->server, "job_sort_formula"),
-                                   props_get(&site->sched, "job_sort_key"));
+                                   props_get(&site->sched, "job_sort_key")) ||
+                preemption_reads_shares(&site->sched);
     const char *resource = site_sched_value(site, "fairshare_resource");
     return (struct shares){
         .site = site,

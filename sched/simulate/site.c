@@ -17,6 +17,15 @@ const char *site_sched_value(const struct site *site, const char *name)
     return value ? value : attribute_find(KIND_SCHED, name)->fallback;
 }
 
+const char *site_queue_default(const struct site *site, const char *queue, const char *resource)
+{
+    const char *value = NULL;
+    vec_each(own, &site->queues)
+        if (text_equal(own->name, queue))
+            value = props_get_in(&own->attributes, "resources_default", resource);
+    return value ? value : props_get_in(&site->server, "resources_default", resource);
+}
+
 void site_free(struct site *site)
 {
     vec_each(node, &site->nodes) {

@@ -29,4 +29,7 @@ bool site_offers(const struct site *site, const char *resource);
 /* The value of one of the scheduler's attributes, or its default. */
 const char *site_sched_value(const struct site *site, const char *name);
 
+/* The resources_default of that queue, or else of the server; or NULL. */
+const char *site_queue_default(const struct site *site, const char *queue, const char *resource);
+
 void site_free(struct site *site);

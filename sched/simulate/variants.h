@@ -41,6 +41,6 @@ static inline const struct ways *variants_ways(const struct variants *variants,
 /* A recorded run time or walltime, for this way. 0 stays 0. */
 int64_t way_scale(const struct way *way, int64_t seconds);
 
-/* Writes a `shape` frame. */
+/* Writes a `shape` frame. `targets` is its preempt_targets, or NULL. */
 void put_way(struct writer *out, int64_t id, const struct way *way, const char *queue,
-             int64_t walltime);
+             int64_t walltime, const char *targets);

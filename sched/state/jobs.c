@@ -233,6 +233,7 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
     candidate->pick = pick_read(job.pick);
     candidate->front = job.front;
     candidate->preempted = job.preempted;
+    candidate->preempted_by = job.preempted_by;
     struct turn turn = {
         .job = candidate->key.job,
         /* A subjob that was requeued goes before the rest of its array. */

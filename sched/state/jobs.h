@@ -130,6 +130,7 @@ struct run {
     enum preempt_method stopping;
     bool suspended, resuming, preempting, rerunnable, fixed;
     int loans;                 /* each puts off its end by one call of catalog_free_run */
+    int64_t paused_until;      /* 0, or the time up to which `paused` counts; see paused_runs.h */
     struct ranked_run *ranked; /* see ranked_runs.h */
     UT_hash_handle hh;
     size_t chunk_count;

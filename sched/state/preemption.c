@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "common/pbs/attribute.h"
+#include "sched/state/bookings.h"
 #include "sched/state/soft_limits.h"
 
 #define RELEASED "restrict_res_to_release_on_suspend"
@@ -138,10 +139,11 @@ struct stop_methods stop_methods_of(const struct mirror *mirror, const struct ru
         return methods_in(order->stages, run);
     int64_t soft = limit_of(run, "soft_walltime"), until = 0;
     int64_t walltime = soft ? soft : limit_of(run, "walltime");
-    int64_t used = walltime ? mirror->now - run->started - run->paused : run->cput;
+    int64_t used =
+        walltime ? MAX(mirror->now, run->paused_until) - run->started - run->paused : run->cput;
     struct stop_methods methods = methods_in(
         preempt_stage_at(order, used, walltime ? walltime : limit_of(run, "cput"), &until), run);
-    if (walltime && until != INT64_MAX)
+    if (walltime && until != INT64_MAX && !run->resuming)
         methods.change_at = mirror->now + until - used;
     return methods;
 }
@@ -163,4 +165,15 @@ struct stop_methods methods_within_targets(const preempt_targets *targets, const
         return methods;
     enum preempt_method method = run->resuming ? PREEMPT_SUSPEND : PREEMPT_NONE;
     return (struct stop_methods){method, method, END_OF_TIME};
+}
+
+void try_run_suspended(struct mirror *mirror, const struct run *run, const char *released, int sign)
+{
+    struct run *own = (struct run *)run;
+    const char *before = own->released;
+    own->released = released;
+    own->suspended = true;
+    bookings_try_run(mirror, own, sign);
+    own->suspended = false;
+    own->released = before;
 }

@@ -64,6 +64,10 @@ static inline const char *run_releases(const struct preemption *preemption, cons
     return run->suspended || run->resuming ? run->released : preemption->released;
 }
 
+/* As bookings_try_run, for what the run would keep if it were suspended and gave that back. */
+void try_run_suspended(struct mirror *mirror, const struct run *run, const char *released,
+                       int sign);
+
 /* When time alone may let a job preempt, or 0. */
 static inline int64_t preemption_next_retry(const struct mirror *mirror)
 {

@@ -79,6 +79,7 @@ static struct run_group *open_group(const struct mirror *mirror, const struct ru
     group = NEW(struct run_group);
     memcpy(&group->key, &key, sizeof key);
     group->rank = rank_of(mirror, &key);
+    group->is_new = true;
     HASH_ADD(hh, all->groups, key, sizeof key, group);
     count_rank(all, group->rank, 1);
     return group;
@@ -149,6 +150,8 @@ static void add(struct mirror *mirror, struct run *run)
     };
     if (!is_proposal && !run->fixed && !run->suspended && !ranked->counted.is_reserved)
         join(mirror->preemption->runs, ranked, open_group(mirror, run));
+    if (run->resuming && !run->paused_until)
+        mirror->preemption->runs->prolonged_at = 0;
     count_in_survivors(mirror, ranked, 1);
 }
 
@@ -238,6 +241,17 @@ static void rerank(struct mirror *mirror, struct run_group *group)
     order_release(&mirror->order, group->key.identity.project);
 }
 
+/* Their owners may have been over a limit only for a moment, which is reported as no change. */
+static void rerank_new_groups(struct mirror *mirror, const struct ranked_runs *all)
+{
+    const UT_hash_table *table = all->groups ? all->groups->hh.tbl : NULL;
+    for (struct run_group *group = table ? ELMT_FROM_HH(table, table->tail) : NULL;
+         group && group->is_new; group = group->hh.prev) {
+        group->is_new = false;
+        rerank(mirror, group);
+    }
+}
+
 static bool concerns(const soft_changes *changes, const struct job_owner *identity)
 {
     vec_each(change, changes)
@@ -247,21 +261,27 @@ static bool concerns(const soft_changes *changes, const struct job_owner *identi
     return false;
 }
 
-bool ranked_runs_follow(struct mirror *mirror)
+static bool follow_changes(struct mirror *mirror, const soft_changes *changes, bool complete)
 {
     struct preemption *preemption = mirror->preemption;
+    const struct ranked_runs *all = ranked_runs_of(mirror);
+    bool by_limits = preemption->reads & SOFT_LIMIT_CONDITIONS;
+    bool for_all =
+        (by_limits && !complete) || (preemption->reads & OVER_SHARE && preemption->shares_changed);
+    bool changed = for_all || (by_limits && changes->count);
+    preemption->shares_changed = false;
+    rerank_new_groups(mirror, all);
+    table_each(group, changed ? all->groups : NULL)
+        if (for_all || concerns(changes, &group->key.identity))
+            rerank(mirror, group);
+    return changed;
+}
+
+bool ranked_runs_follow(struct mirror *mirror)
+{
     soft_changes changes = {0};
     bool complete = soft_limits_take_changes(mirror, &changes);
-    unsigned reads = preemption ? preemption->reads : 0;
-    bool for_all = (reads & SOFT_LIMIT_CONDITIONS && !complete) ||
-                   (reads & OVER_SHARE && preemption->shares_changed);
-    bool changed = for_all || (reads & SOFT_LIMIT_CONDITIONS && changes.count);
-    if (changed && preemption->runs)
-        table_each(group, preemption->runs->groups)
-            if (for_all || concerns(&changes, &group->key.identity))
-                rerank(mirror, group);
-    if (preemption)
-        preemption->shares_changed = false;
+    bool changed = mirror->preemption && follow_changes(mirror, &changes, complete);
     soft_changes_free(&changes);
     return changed;
 }

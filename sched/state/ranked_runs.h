@@ -1,5 +1,4 @@
-/* The runs as preemption sees them: by rank, and by node. They are first read when some job may
- * preempt, and then kept up run by run. Scavengers are left out. */
+/* The runs as preemption sees them: by rank, and by node. Scavengers are left out. */
 #pragma once
 
 #include "sched/state/survivors.h"
@@ -18,6 +17,7 @@ struct run_group {
     int64_t rank;            /* below any other if they are leaving */
     struct ranked_run *runs; /* the latest first, unless `unsorted` */
     bool unsorted;
+    bool is_new; /* since ranked_runs_follow */
     UT_hash_handle hh;
 };
 
@@ -42,6 +42,7 @@ struct ranked_runs {
     VEC(struct rank_count) ranks; /* of the groups that are not leaving, lowest first */
     VEC(struct survivors *) survivors;
     uint64_t changes, listings;
+    int64_t prolonged_at; /* see paused_runs.h */
 
     /* The last limit against which all that could be stopped counts for less than was needed. */
     struct shortfall {

@@ -2,6 +2,7 @@
 #include "server/limits/fairshare.h"
 #include "common/base/table.h"
 #include "common/pbs/policy_words.h"
+#include "common/pbs/preempt_words.h"
 #include "server/api/handlers.h"
 #include "server/model/object.h"
 #include "server/report/audit.h"
@@ -24,7 +25,8 @@ bool handle_fairshare_status(struct request *request, UNUSED struct error *err)
         {.entity = server->fairshare->entity,
          .resource = server->fairshare->resource,
          .half_life = object_value(server->config.objects[KIND_SCHED], "fairshare_half_life"),
-         .used = order_reads_usage(server_setting(server, "job_sort_formula"))});
+         .used = order_reads_usage(server_setting(server, "job_sort_formula")) ||
+                 preemption_reads_shares(&server->config.objects[KIND_SCHED]->attributes)});
     put_list(out, KEY(fairshare_reply, shares));
     table_each(share, tree.by_name)
         PUT_PART(out, NULL, listed_share,

@@ -3,6 +3,7 @@
 #include "common/base/intern.h"
 #include "common/base/table.h"
 #include "common/pbs/policy_words.h"
+#include "common/pbs/preempt_words.h"
 #include "server/model/reservation.h"
 #include "server/store/journal.h"
 
@@ -153,8 +154,10 @@ bool fairshare_settle(struct server *server)
 void fairshare_publish(struct server *server)
 {
     bool running = fairshare_settle(server);
-    if (!server->scheduler || !order_reads_shares(server_setting(server, "job_sort_formula"),
-                                                  setting(server, "job_sort_key")))
+    bool is_read = order_reads_shares(server_setting(server, "job_sort_formula"),
+                                      setting(server, "job_sort_key")) ||
+                   preemption_reads_shares(&server->config.objects[KIND_SCHED]->attributes);
+    if (!server->scheduler || !is_read)
         return;
     emit(server, EVENT_FAIRSHARE_CHANGED);
     if (running)
