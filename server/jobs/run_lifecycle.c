@@ -94,13 +94,13 @@ void run_restore(struct server *server, struct run *run)
     run_await_hosts(server, run);
 }
 
-void run_vacate(struct server *server, struct run *run, const struct host *host)
+void run_vacate(struct server *server, struct run *run, struct host *host)
 {
     if (run_is_active(run))
         vnodes_book(server, run, host, -1);
     vec_each(site, &run->sites)
         site->vacated = site->vacated || site_is_on(site, host);
-    emit_run(server, EVENT_RUN_LEFT_HOST, run);
+    emit(server, EVENT_RUN_LEFT_HOST, .job = run->job, .run = run, .host = host);
     journal_run(server, run);
 }
 

@@ -53,7 +53,7 @@ void run_resume(struct server *server, struct run *run);
 void run_reshape(struct server *server, struct run *run, struct shape *shape);
 
 /* Frees one of its nodes, by its interned name, ahead of the rest. */
-void run_vacate(struct server *server, struct run *run, const struct host *host);
+void run_vacate(struct server *server, struct run *run, struct host *host);
 
 /* Books a run that was just loaded. */
 void run_restore(struct server *server, struct run *run);

@@ -135,7 +135,8 @@ static void note_cput(struct server *server, struct run *run)
     const char *limit = props_get(&run->shape->resources, "cput");
     if (!limit || props_get(&run->shape->resources, "walltime") ||
         run->usage.cput - run_preemption(run)->mirrored_cput <=
-            value_amount(TYPE_DURATION, limit) / 100)
+            value_amount(TYPE_DURATION, limit) / 100 ||
+        !is_true(object_value(server->config.objects[KIND_SCHED], "preemptive_sched")))
         return;
     preemption_of(run)->mirrored_cput = run->usage.cput;
     emit_run(server, EVENT_RUN_STANDING, run);

@@ -40,7 +40,7 @@ enum event_kind {
     EVENT_RUN_SUSPENDED,
     EVENT_RUN_RESUMED,
     EVENT_RUN_STOPPING,    /* it is to be killed */
-    EVENT_RUN_LEFT_HOST,   /* ahead of its other nodes */
+    EVENT_RUN_LEFT_HOST,   /* host: ahead of its other nodes */
     EVENT_RUN_RERUN,       /* it has ended, and is about to be requeued */
     EVENT_SUBJOB_FINISHED, /* also for one that was deleted while it waited for another run */
     EVENT_RUN_ENDED,       /* for good, on its nodes. Its job has yet to be refreshed */

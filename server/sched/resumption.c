@@ -95,8 +95,11 @@ void resumption_on_event(struct server *server, const struct event *event)
 {
     if (!server->preemptions->resuming)
         return;
-    if (event->kind == EVENT_RUN_CHANGED || event->kind == EVENT_RUN_LEFT_HOST)
+    if (event->kind == EVENT_RUN_CHANGED)
         review_neighbours(server, event->run);
+    else if (event->kind == EVENT_RUN_LEFT_HOST)
+        vec_each(vnode, &event->host->vnodes)
+            review_machine(server, *vnode);
     else if (event->kind == EVENT_VNODE_CHANGED)
         review_machine(server, event->vnode);
     else if (event->kind == EVENT_RESERVATION_CHANGED)
