@@ -29,7 +29,7 @@ bool victims_read(struct server *server, wire_list listed, bool for_start, victi
         const struct job *job = job_find(server, victim.key.job);
         struct run *run = job ? job_run(job, victim.key.index) : NULL;
         /* One that has gone has made room already. */
-        if (!run_is_active(run) || run->listed)
+        if (!run || !run_is_active(run) || run->listed)
             continue;
         if (!can_stop(server, run, victim.method, for_start)) {
             emit_run(server, EVENT_RUN_STANDING, run);

@@ -63,8 +63,9 @@ void resumption_review(struct server *server)
     /* The list may grow meanwhile. */
     for (size_t i = 0; i < state->to_review.count; i++) {
         struct run *run = run_find(server, state->to_review.items[i]);
-        if (run && run->preemption)
-            run->preemption->to_review = false;
+        if (!run || !run->preemption)
+            continue;
+        run->preemption->to_review = false;
         if (run_waits_to_resume(run))
             review(server, run);
     }
@@ -78,8 +79,9 @@ void resumption_carry_out(struct server *server)
     vec_each(key, &keys) {
         struct run *run = run_find(server, *key);
         struct error err;
-        if (run && run->preemption)
-            run->preemption->to_resume = false;
+        if (!run || !run->preemption)
+            continue;
+        run->preemption->to_resume = false;
         if (!run_waits_to_resume(run) || run_leaving_by(run))
             continue;
         enum resume_obstacle obstacle = run_resume_obstacle(server, run, &err);

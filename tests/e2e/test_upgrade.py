@@ -173,3 +173,18 @@ def test_a_full_cluster_carries_on(old_site, new_cluster):
     (restored.home / "listen").unlink()
     restored.up()
     assert what_users_see(restored)["jobs"].keys() == before["jobs"].keys()
+
+
+def test_a_run_from_before_is_preempted(old_site):
+    """Its shepherd does not say that it has stopped the job."""
+    head, whole = old_site.head, "-lselect=1:vnode=c1,place=excl"
+    victim = submit_sh(head, f"echo $$ >pid; {UNTIL_GO}", whole)
+    pid = int(written(head, "pid"))
+    upgrade(head)
+    old_site.wait_connected()
+    add_queue(head, "urgent", "Priority=200")
+    head.qmgr("set sched preemptive_sched=true")
+    state = submit_sh(head, f"cut -d' ' -f3 /proc/{pid}/stat", "-q", "urgent", whole)
+    assert output_of(head, state) in ("T\n", "D\n")
+    release(head)
+    assert record_types(head, victim, until="E") == "QSzrE"
