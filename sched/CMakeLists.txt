@@ -46,6 +46,7 @@ add_library(sched STATIC
     policy/victims.c
     policy/wait_list.c
     state/bookings.c
+    state/budgets.c
     state/cohorts.c
     state/families.c
     state/filter_budget.c
@@ -57,6 +58,7 @@ add_library(sched STATIC
     state/order.c
     state/preemption.c
     state/prepare.c
+    state/prices.c
     state/priority.c
     state/ranked_runs.c
     state/reservations.c

@@ -1,4 +1,5 @@
 add_library(server_core STATIC
+    model/bill.c
     model/config.c
     model/depends.c
     model/holds.c
@@ -33,8 +34,10 @@ add_library(server_core STATIC
     request/pending_call.c
     request/request.c
     request/search.c
+    limits/budgets.c
     limits/fairshare.c
     limits/limits.c
+    limits/prices.c
     limits/reservation_limits.c
     limits/vnode_fit.c
     limits/whole_nodes.c
@@ -46,6 +49,7 @@ add_library(server_core STATIC
     admit/job_input.c
     admit/old_style.c
     admit/parse_cache.c
+    admit/payment.c
     admit/resource_list.c
     admit/walltime.c
     admit/walltime_formula.c
@@ -85,6 +89,7 @@ add_library(server_core STATIC
     agents/liveness.c
     agents/orders.c
     agents/stream.c
+    sched/budget_news.c
     sched/forecast.c
     sched/mirror.c
     sched/never_runs.c
@@ -105,6 +110,7 @@ add_library(server_core STATIC
     hooks/starts.c
     hooks/verdict.c
     api/alter.c
+    api/budget.c
     api/config_change.c
     api/config_effect.c
     api/config_list.c

@@ -28,6 +28,7 @@
 #include "server/jobs/retries.h"
 #include "server/jobs/run_hosts.h"
 #include "server/jobs/run_lifecycle.h"
+#include "server/limits/budgets.h"
 #include "server/limits/fairshare.h"
 #include "server/limits/limits.h"
 #include "server/listeners.h"
@@ -65,6 +66,7 @@ struct core {
     struct requests requests;
     struct limits limits;
     struct fairshare fairshare;
+    struct budgets budgets;
     struct backlog backlog;
     struct depend_news depend_news;
     struct backoff backoff;
@@ -100,6 +102,7 @@ struct server *server_create(const struct server_options *options, int64_t now_m
                               .requests = &core->requests,
                               .limits = &core->limits,
                               .fairshare = &core->fairshare,
+                              .budgets = &core->budgets,
                               .backlog = &core->backlog,
                               .depend_news = &core->depend_news,
                               .backoff = &core->backoff,
@@ -151,6 +154,8 @@ static bool restore_record(struct server *server, const char *key, struct bytes 
         reservation_restore(server, key + strlen(RESERVATION_KEY), body);
     else if (body && text_starts_with(key, USAGE_KEY))
         fairshare_restore(server, key + strlen(USAGE_KEY), body);
+    else if (body && text_starts_with(key, BUDGET_KEY))
+        budget_restore(server, key + strlen(BUDGET_KEY), body);
     else if (body && text_starts_with(key, NEWS_KEY))
         depend_news_restore(server, key + strlen(NEWS_KEY), body);
     else if (body && text_equal(key, RESTORE_KEY))
@@ -198,6 +203,7 @@ void server_open(struct server *server, struct counters counters)
         stopping_resume(server, job);
     }
     limits_rebuild(server);
+    budgets_open(server);
     fairshare_open(server);
     restore_open(server);
     /* A job's time may have come while the server was down. */
@@ -221,6 +227,7 @@ void server_destroy(struct server *server)
     limits_free(server);
     reservations_free(server);
     fairshare_free(server->fairshare);
+    budgets_close(server);
     estimates_free(server->estimates);
     never_runs_free(server->never_runs);
     parse_cache_clear(server);
@@ -325,6 +332,8 @@ void server_set_time(struct server *server, int64_t now_ms)
         reservations_advance(server);
     if (take_if_due(server, &server->fairshare->due_ms))
         fairshare_publish(server);
+    if (take_if_due(server, &server->budgets->due_ms))
+        budgets_advance(server);
 }
 
 struct peer *server_connect(struct server *server, enum peer_kind kind,
@@ -447,6 +456,8 @@ static void put_record(const struct server *server, const char *key, struct writ
         reservation_put_record(server, key + strlen(RESERVATION_KEY), out);
     else if (text_starts_with(key, USAGE_KEY))
         fairshare_put_record(server, key + strlen(USAGE_KEY), out);
+    else if (text_starts_with(key, BUDGET_KEY))
+        budget_put_record(server, key + strlen(BUDGET_KEY), out);
     else if (text_equal(key, RESTORE_KEY))
         restore_put_record(server, out);
     else
@@ -491,6 +502,7 @@ struct effects server_collect(struct server *server)
                            server->requests->answer_due_ms,
                            server->reservations_due_ms,
                            server->fairshare->due_ms,
+                           server->budgets->due_ms,
                            periodic_wake_ms,
                            hooks_wake_ms,
                            liveness_wake_ms};

@@ -153,6 +153,10 @@ void why_json(struct json *json, const struct why_reply *why)
         json_bool(json, "can_never_run", member.never);
         if (member.start)
             json_int(json, "start", member.start);
+        if (member.price)
+            json_number(json, "price", member.price);
+        if (member.cost)
+            json_number(json, "cost", member.cost);
         add_reasons(json, member.obstacles, member.lines);
         json_close(json, '}');
     }

@@ -186,6 +186,8 @@ static const struct attribute server_attributes[] = {
     MANAGED("acl_resv_users", LIST),
     MANAGED("job_sort_formula"),
     OPERATED("backfill_depth", NUMBER, .fallback = "10", .check = check_count),
+    MANAGED("budgets", FLAG),
+    MANAGED("charge_formula"),
     OPERATED("job_set_pick", .fallback = "order", .check = check_pick),
     MANAGED("restrict_res_to_release_on_suspend", LIST),
 };
@@ -238,6 +240,7 @@ static const struct attribute queue_attributes[] = {
     OPERATED("preemptible", FLAG),
     MANAGED("max_array_size", NUMBER, .check = check_positive),
     OPERATED("backfill_depth", NUMBER, .check = check_count),
+    MANAGED("charge_formula"),
     MANAGED("route_destinations", LIST),
     OPERATED("enabled", FLAG),
     OPERATED("started", FLAG),

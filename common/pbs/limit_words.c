@@ -1,6 +1,7 @@
 /* What a limit says when it is in the way. The irregular wording of the phrases is PBS's. */
 #include <ctype.h>
 
+#include "common/pbs/credit.h"
 #include "common/pbs/limiter.h"
 
 static char *place_of(const struct limit_breach *breach, const char *server, const char *queue)
@@ -80,9 +81,19 @@ char *limit_breach_phrase(const struct limit_breach *breach)
         return pool_phrase(breach);
     if (breach->kind == LIMIT_MAXIMUM)
         return maximum_phrase(breach);
+    if (breach->kind == LIMIT_BUDGET)
+        return xstrdup("the budget of its project has too little left");
     if (breach->resource)
         return resource_phrase(breach);
     return breach->kind == LIMIT_RUN ? running_jobs_phrase(breach) : queued_jobs_phrase(breach);
+}
+
+static char *budget_explanation(const struct limit_breach *breach)
+{
+    if (breach->wanted == UNPAYABLE || breach->limit < 0)
+        return xasprintf("the budget of project %s cannot pay for this", breach->name);
+    return xasprintf("the budget of project %s has %s left, and this needs %s", breach->name,
+                     credit_format(breach->limit).text, credit_format(breach->wanted).text);
 }
 
 char *limit_breach_explain(const struct limit_breach *breach)
@@ -95,6 +106,8 @@ char *limit_breach_explain(const struct limit_breach *breach)
     };
     if (breach->kind == LIMIT_MAXIMUM)
         return maximum_phrase(breach);
+    if (breach->kind == LIMIT_BUDGET)
+        return budget_explanation(breach);
     AUTO_FREE char *limit = value_format(breach->type, breach->limit);
     AUTO_FREE char *used = value_format(breach->type, breach->used);
     AUTO_FREE char *wanted = value_format(breach->type, breach->wanted);

@@ -13,6 +13,7 @@ enum limit_kind {
     LIMIT_SOFT,      /* the same with _soft, which stop nothing */
     LIMIT_POOL,      /* resources_available */
     LIMIT_MAXIMUM,   /* resources_max, which is for one job and needs no limiter */
+    LIMIT_BUDGET,    /* a project's, which has no limiter either. Its amounts are as in credit.h */
     LIMIT_KIND_COUNT,
 };
 

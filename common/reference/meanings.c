@@ -83,6 +83,11 @@ static const struct meaning meanings[] = {
      "reservations"},
     {SERVER, "acl_resv_user_enable", "Whether `acl_resv_users` counts", NULL},
     {SERVER, "acl_resv_users", "The users who may make reservations", NULL},
+    {SERVER, "budgets", "A job starts only if its project's budget can pay for it", "budgets"},
+    {SERVER | QUEUE, "charge_formula",
+     "The price of an hour of a request. A queue's takes the place of the server's, which is "
+     "`ncpus` while it is unset",
+     "budgets"},
     {SERVER, "job_sort_formula", "Orders the jobs of equal queue priority, highest first",
      "job-order"},
     {SERVER, "backfill_depth",

@@ -52,6 +52,13 @@ static bool find_limit(struct finding *finding)
     bool over = !run_limits_admit(finding->mirror, finding->member, &breach);
     if (!over && !would_crowd_top_job(finding->mirror, finding->member, &breach))
         return false;
+    if (breach.kind == LIMIT_BUDGET) {
+        /* The server words a shortage, as it knows the grants. */
+        if (!over)
+            add_line(&finding->lines, "The budget of its project can pay for it or for the jobs "
+                                      "ahead of it, but not for all, so it lets those go first.");
+        return true;
+    }
     if (!over) {
         add_line(&finding->lines, "A limit on running jobs leaves room for it or for a job that is "
                                   "ahead of it, but not for both, so it lets that job go first.");
@@ -203,7 +210,8 @@ static void explain_overcharge(struct finding *finding, const struct limit_breac
 {
     const struct mirror *mirror = finding->mirror;
     AUTO_FREE char *facts = limit_breach_explain(breach);
-    finding->never = breach->wanted > breach->limit && !finding->member->shape->reservation &&
+    finding->never = breach->kind != LIMIT_BUDGET && breach->wanted > breach->limit &&
+                     !finding->member->shape->reservation &&
                      bitmap_count(&mirror->occupancy->usable) == mirror->cluster.size;
     const struct shape *shape = finding->member->shape;
     bool asks = shape->cache->request->place.word >= WORD_EXCL;

@@ -4,6 +4,7 @@
 
 #include "sched/policy/scavenged_limits.h"
 #include "sched/state/bookings.h"
+#include "sched/state/budgets.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/whole_nodes.h"
 
@@ -32,6 +33,8 @@ void choice_free(struct choice *choice)
 bool would_crowd_top_job(struct mirror *mirror, const struct member *member,
                          struct limit_breach *breach)
 {
+    if (budget_crowds_top_job(mirror, member, breach))
+        return true;
     if (!mirror->limited || !mirror->top_jobs.entries.count)
         return false;
     if (member->shape->queue->preemptible)

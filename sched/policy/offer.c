@@ -3,6 +3,7 @@
 #include "sched/policy/idle_room.h"
 #include "sched/policy/reserved_share.h"
 #include "sched/state/bookings.h"
+#include "sched/state/budgets.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/whole_nodes.h"
 #include "sched/time/forecast.h"
@@ -64,6 +65,24 @@ static bool search_now(struct mirror *mirror, struct fit_cache *fit, UNUSED int6
     return true;
 }
 
+/* For an offer whose shortest run is affordable. Always true. */
+static bool keep_to_budget(const struct mirror *mirror, struct offer *offer)
+{
+    const struct shape *shape = offer->member->shape;
+    if (!shape->shrinks)
+        return true;
+    AUTO_PROPS props charge = whole_nodes_charge(&mirror->cluster, shape, &offer->nodes);
+    budget_shorten(mirror, offer, &charge);
+    return true;
+}
+
+void offer_quote(const struct mirror *mirror, const struct offer *offer, struct writer *out)
+{
+    const struct shape *shape = offer->member->shape;
+    AUTO_PROPS props charge = whole_nodes_charge(&mirror->cluster, shape, &offer->nodes);
+    budget_quote(mirror, shape, &charge, out);
+}
+
 bool offer_now(struct mirror *mirror, const struct member *member, struct offer *offer)
 {
     struct fit_cache *fit = shape_fit_cache(mirror, member->shape);
@@ -73,7 +92,8 @@ bool offer_now(struct mirror *mirror, const struct member *member, struct offer 
         return false;
     offer->member = member;
     return search_now(mirror, fit, END_OF_TIME, offer) &&
-           whole_nodes_economize(mirror, search_now, END_OF_TIME, offer);
+           whole_nodes_economize(mirror, search_now, END_OF_TIME, offer) &&
+           keep_to_budget(mirror, offer);
 }
 
 bool offer_now_in(struct mirror *mirror, struct fit_cache *fit, struct offer *offer)
@@ -185,7 +205,7 @@ bool offer_confirm(struct mirror *mirror, struct offer *offer, const struct book
         lengthen(mirror, window.fit, offer);
     return (offer->start > mirror->now ||
             pools_admit_now(mirror, shape, &shape->resources, &breach)) &&
-           whole_nodes_affordable(mirror, offer, &breach);
+           whole_nodes_affordable(mirror, offer, &breach) && keep_to_budget(mirror, offer);
 }
 
 int64_t offer_deadline(const struct offer *best, const struct member *member)

@@ -9,6 +9,9 @@ bool offer_now(struct mirror *mirror, const struct member *member, struct offer 
 /* The same for the offer's member, with the fit cache's occupancy in place of the present. */
 bool offer_now_in(struct mirror *mirror, struct fit_cache *fit, struct offer *offer);
 
+/* Tells the server the price of a start. It goes just before the plan. */
+void offer_quote(const struct mirror *mirror, const struct offer *offer, struct writer *out);
+
 /* The earliest after the present, if that is before `before`. */
 bool offer_later(struct mirror *mirror, const struct member *member, int64_t before,
                  struct offer *offer);

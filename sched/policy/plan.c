@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "sched/state/bookings.h"
+#include "sched/state/budgets.h"
 #include "sched/state/reservations.h"
 #include "sched/time/forecast.h"
 
@@ -137,6 +138,8 @@ static bool search(struct plan *plan, const struct member *member, struct span w
     within.end = within.end < INDEFINITE ? within.end : INDEFINITE;
     if (within.start >= within.end || shape->queue->preemptible ||
         fit_cache_feasibility(fit, mirror->idle) == INFEASIBLE)
+        return false;
+    if (!budget_admits(mirror, member, &shape->resources, &(struct limit_breach){0}))
         return false;
     *offer = (struct offer){member, 0, shape->shortest, offer->nodes};
     offer->nodes.count = 0;

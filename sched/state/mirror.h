@@ -57,6 +57,7 @@ struct mirror {
     VEC(struct run *) plans;   /* that await answers: each proposal, and NULL for each `stop` */
     VEC(struct run *) stopped; /* by those; see stops.h */
     struct reservation *reservations;
+    struct budgets *budgets;
 
     struct scoring scoring;
     struct renewal renewal;

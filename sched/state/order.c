@@ -1,9 +1,11 @@
 #include "sched/state/order.h"
 
+#include <math.h>
 #include <sys/param.h>
 #include <utlist.h>
 
 #include "common/base/intern.h"
+#include "sched/state/prices.h"
 
 /* Lanes. */
 
@@ -16,6 +18,13 @@ static size_t measure_for(struct order *order, const char *name, enum value_type
     if (at == order->charge_count && at < MAX_CHARGES)
         order->charges[order->charge_count++] = (struct charge){intern(name), type};
     return MEASURE_CHARGES + at;
+}
+
+static int64_t amount_of(const struct order *order, const struct shape *shape, size_t which)
+{
+    const struct charge *charge = &order->charges[which];
+    return charge->name ? value_amount(charge->type, props_get(&shape->resources, charge->name))
+                        : shape_least_cost(order->prices, shape);
 }
 
 static void file_in_cohort(struct lane *lane)
@@ -47,11 +56,9 @@ static void make_leaf(struct order *order, struct lane *lane, const struct cohor
     if (shape_may_preempt(shape))
         leaf->cell.traits |= lane->rests ? TRAIT_RESTS : TRAIT_PREEMPTS;
     memcpy(leaf->cell.least, lane_outline(lane)->measures, sizeof shape->outline.measures);
-    for (lane->charges = 0; lane->charges < order->charge_count; lane->charges++) {
-        const struct charge *charge = &order->charges[lane->charges];
+    for (lane->charges = 0; lane->charges < order->charge_count; lane->charges++)
         leaf->cell.least[MEASURE_CHARGES + lane->charges] =
-            measure_of(value_amount(charge->type, props_get(&shape->resources, charge->name)));
-    }
+            measure_of(amount_of(order, shape, lane->charges));
     if (lane->key.cohort->outranks)
         file_in_cohort(lane);
 }
@@ -268,6 +275,11 @@ void order_pass_over(struct order *order, const struct member *member, bool lack
 static bool generalize(struct order *order, const struct shape *shape,
                        const struct limit_breach *breach, struct refusal *refusal)
 {
+    if (breach->kind == LIMIT_BUDGET) {
+        refusal->measure = MEASURE_CHARGES;
+        refusal->amount = nextafter((double)(breach->limit - breach->used), INFINITY);
+        return true;
+    }
     if (!breach->resource || refusal->of_whole_nodes)
         return true;
     int64_t own = value_amount(breach->type, props_get(&shape->resources, breach->resource));
@@ -284,7 +296,8 @@ bool order_refuse(struct order *order, const struct member *member,
 {
     struct lane *lane = member->lane;
     struct cohort *cohort = lane->key.cohort;
-    bool personal = breach->kind == LIMIT_RUN && breach->scope != LIMIT_OVERALL;
+    bool personal = (breach->kind == LIMIT_RUN || breach->kind == LIMIT_BUDGET) &&
+                    breach->scope != LIMIT_OVERALL;
     if (generalize(order, member->shape, breach, &refusal))
         cohort_refuse(&order->cohorts, personal ? cohort : cohort->common, refusal,
                       personal && lasting ? breach->name : NULL);
@@ -340,4 +353,11 @@ void order_reset(struct order *order, struct catalog *catalog)
         intern_release(order->charges[--order->charge_count].name);
     order->changes_seen = order->gains_seen = 0;
     vec_free(&order->vacated);
+}
+
+void order_file_by_cost(struct order *order, struct prices *prices)
+{
+    order->prices = prices;
+    if (prices)
+        order->charges[order->charge_count++] = (struct charge){0};
 }

@@ -30,7 +30,7 @@ struct lane {
 
 /* A resource that a pool or a limit counts. */
 struct charge {
-    const char *name; /* interned */
+    const char *name; /* interned; NULL for the cost to a budget */
     enum value_type type;
 };
 
@@ -46,6 +46,7 @@ struct order {
     bool has_outranking; /* some cohort has outranked another */
     struct charge charges[MAX_CHARGES];
     uint8_t charge_count;
+    struct prices *prices; /* NULL unless budgets are on. Then the first charge is the cost */
 
     /* For search.h. */
     uint64_t changes_seen, gains_seen; /* of the occupancy and the calendar, by the last pass */
@@ -103,3 +104,6 @@ void order_tidy(struct order *order, struct catalog *catalog);
 
 /* The same once every candidate is removed, for a new arrangement of the cluster. */
 void order_reset(struct order *order, struct catalog *catalog);
+
+/* Right after that. With `prices`, which may be NULL, one refusal by a budget stands for many. */
+void order_file_by_cost(struct order *order, struct prices *prices);

@@ -6,6 +6,7 @@
 #include "common/proto/protocol.h"
 #include "sched/cluster/node_sort.h"
 #include "sched/state/bookings.h"
+#include "sched/state/budgets.h"
 #include "sched/state/preemption.h"
 #include "sched/state/priority.h"
 #include "sched/state/reservations.h"
@@ -105,6 +106,7 @@ static props read_attributes(struct mirror *mirror, props *attributes, const wir
 {
     props old = *attributes;
     *attributes = as_props(map);
+    budgets_follow_settings(mirror, &old, attributes);
     mirror->cluster.stale |= grouping_depends_on_change(&old, attributes);
     if (!props_equal(&old, attributes))
         reconsider_all(mirror);

@@ -1,5 +1,6 @@
 #include "sched/state/run_limits.h"
 
+#include "sched/state/budgets.h"
 #include "sched/state/reservations.h"
 #include "sched/state/scavengers.h"
 
@@ -41,8 +42,9 @@ static bool admit_beside(const struct mirror *mirror, const struct member *membe
 bool run_limits_admit_charge(const struct mirror *mirror, const struct member *member,
                              const props *charge, struct limit_breach *breach)
 {
-    return !mirror->limited ||
-           admit_beside(mirror, member, charge, reservations_holds(mirror, member), breach);
+    return budget_admits(mirror, member, charge, breach) &&
+           (!mirror->limited ||
+            admit_beside(mirror, member, charge, reservations_holds(mirror, member), breach));
 }
 
 void run_limits_note_top_job(struct mirror *mirror, const props *charge)

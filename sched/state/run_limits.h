@@ -11,7 +11,7 @@ struct limit_claim run_limits_claim(const struct job_owner *identity, const prop
 void run_limits_count(struct mirror *mirror, const struct job_owner *identity,
                       const struct shape *shape, const props *charge, int sign);
 
-/* Whether the run limits let the member start. */
+/* Whether its budget and the run limits let the member start. */
 bool run_limits_admit(const struct mirror *mirror, const struct member *member,
                       struct limit_breach *breach);
 

@@ -5,8 +5,10 @@
 
 #include "common/base/log.h"
 #include "common/base/table.h"
+#include "common/proto/budgets.h"
 #include "common/proto/plan_answer.h"
 #include "sched/state/bookings.h"
+#include "sched/state/budgets.h"
 #include "sched/state/node_changes.h"
 #include "sched/state/prepare.h"
 #include "sched/state/priority.h"
@@ -29,6 +31,7 @@ void mirror_init(struct mirror *mirror)
 {
     *mirror = (struct mirror){.filters.cluster = &mirror->cluster};
     cluster_init(&mirror->cluster);
+    budgets_init(mirror);
 }
 
 /* Runs. */
@@ -158,6 +161,7 @@ void mirror_propose(struct mirror *mirror, const struct offer *offer)
         run_of_member(offer->member, &mirror->cluster, &offer->nodes, mirror->now, offer->duration);
     run->charge = whole_nodes_charge(&mirror->cluster, run->shape, &offer->nodes);
     vec_push(&mirror->proposals, run);
+    budget_propose(mirror, run);
     vec_push(&mirror->plans, run);
     bookings_count_run(mirror, run, 1);
     ranked_runs_count(mirror, run, 1);
@@ -204,6 +208,7 @@ static void drop_proposals(struct mirror *mirror)
         catalog_free_run(&mirror->catalog, *proposal);
     }
     vec_free(&mirror->proposals);
+    budgets_drop_proposals(mirror);
     vec_free(&mirror->plans);
     stops_forget(mirror);
 }
@@ -254,6 +259,7 @@ static const struct {
     {SCHEMA(run_change), on_run, false},
     {SCHEMA(run_gone), on_run_gone, false},
     {SCHEMA(pass_done), on_pass_done, false},
+    {SCHEMA(budget_change), budget_put, false},
     {SCHEMA(upcoming_change), on_upcoming, false},
     {SCHEMA(upcoming_gone), on_upcoming_gone, false},
     {SCHEMA(shape_change), on_shape, false},
@@ -306,6 +312,7 @@ static void rebuild(struct mirror *mirror)
     order_reset(&mirror->order, &mirror->catalog);
     preemption_clear(mirror);
     bookings_rebuild(mirror);
+    budgets_rearrange(mirror);
     mirror->preemption = preemption_read(mirror);
     table_each(queue, mirror->catalog.queues)
         preemption_rank_queue(mirror, queue);
@@ -355,6 +362,7 @@ void mirror_settle(struct mirror *mirror)
         while (mirror->put_off)
             arrive(mirror, mirror->put_off);
     spanning_review(mirror);
+    budgets_follow_nodes(mirror);
     if (mirror->cluster.stale)
         rebuild(mirror);
     mirror->calendar->now = mirror->now;
@@ -393,6 +401,7 @@ void mirror_free(struct mirror *mirror)
         shape_withdraw(&mirror->catalog, mirror->catalog.shapes->id);
     while (mirror->catalog.queues)
         queue_release(&mirror->catalog, mirror->catalog.queues);
+    budgets_free(mirror);
     cluster_free(&mirror->cluster);
     props_free(&mirror->top_charge);
     props_free(&mirror->server);

@@ -178,6 +178,27 @@ static void bar_smallest(struct fit_cache *fit, const node_list *nodes, size_t s
             fit_cache_bar(fit, node);
 }
 
+static bool has_all_of(const struct cluster *cluster, size_t node, size_t other)
+{
+    for (size_t slot = 0; slot < cluster->consumables.count; slot++)
+        if (cluster_row(cluster, cluster->available, node)[slot] <
+            cluster_row(cluster, cluster->available, other)[slot])
+            return false;
+    return true;
+}
+
+/* A price may read any resource, so those go that have as much of each as the offer's largest. */
+static void bar_dearest(struct fit_cache *fit, const node_list *nodes)
+{
+    const struct cluster *cluster = fit->occupancy->cluster;
+    size_t dearest = nodes->items[0];
+    vec_each(node, nodes)
+        dearest = has_all_of(cluster, *node, dearest) ? *node : dearest;
+    bitmap_each(node, &cluster->all)
+        if (has_all_of(cluster, node, dearest))
+            fit_cache_bar(fit, node);
+}
+
 typedef void node_barring(struct fit_cache *fit, const node_list *nodes, size_t slot,
                           const struct limit_breach *breach);
 
@@ -189,13 +210,19 @@ static bool search_cheaper(struct mirror *mirror, offer_search *search, node_bar
     bool found = whole_nodes_affordable(mirror, offer, &breach);
     const struct shape_cache *cache = offer->member->shape->cache;
     struct fit_cache *fit = fit_cache_create(cache->request, cache->fit->occupancy);
-    for (int i = 0; i < MAX_SEARCHES && !found && breach.resource; i++) {
-        size_t slot = cluster_slot(cluster, resource_find(&cluster->resources, breach.resource));
+    for (int i = 0; i < MAX_SEARCHES && !found && (breach.resource || breach.kind == LIMIT_BUDGET);
+         i++) {
+        const struct resource *resource =
+            breach.resource ? resource_find(&cluster->resources, breach.resource) : NULL;
+        size_t slot = cluster_slot(cluster, resource);
         if (nearest->wanted > nearest->limit)
             *nearest = breach;
-        if (slot == cluster->consumables.count)
+        if (breach.kind == LIMIT_BUDGET)
+            bar_dearest(fit, &offer->nodes);
+        else if (slot < cluster->consumables.count)
+            bar(fit, &offer->nodes, slot, &breach);
+        else
             break;
-        bar(fit, &offer->nodes, slot, &breach);
         if (!search(mirror, fit, before, offer))
             break;
         found = whole_nodes_affordable(mirror, offer, &breach);

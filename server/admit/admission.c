@@ -306,6 +306,13 @@ bool job_route(struct server *server, struct job *job, struct blockage *blockage
     return moved;
 }
 
+struct shape *shape_after_routing(struct server *server, const struct job *job, struct shape *shape)
+{
+    const struct queue *queue = queue_find(server, shape->queue);
+    struct routing routing = {.server = server, .job = job, .asked = &shape->asked};
+    return queue_routes(queue) ? route(&routing, queue) : shape_hold(shape);
+}
+
 void member_route_refusals(struct server *server, const struct job *job,
                            const struct member *member, strings *refusals)
 {

@@ -58,6 +58,10 @@ void drafts_free(struct server *server, draft_list *drafts);
  * The limits that are in the way go into `blockage`, unless that is NULL. */
 bool job_route(struct server *server, struct job *job, struct blockage *blockage);
 
+/* A hold on the shape that it has in an execution queue, or would get there; or NULL. */
+struct shape *shape_after_routing(struct server *server, const struct job *job,
+                                  struct shape *shape);
+
 /* Adds a sentence for each destination that refuses a member that waits in a routing queue. */
 void member_route_refusals(struct server *server, const struct job *job,
                            const struct member *member, strings *refusals);

@@ -3,6 +3,7 @@
 #include "server/admit/alternatives.h"
 #include "server/admit/asked_change.h"
 #include "server/admit/job_input.h"
+#include "server/admit/payment.h"
 #include "server/admit/resource_list.h"
 #include "server/admit/walltime.h"
 #include "server/admit/walltime_formula.h"
@@ -425,32 +426,67 @@ static bool consult_hooks(struct alteration *alteration, struct error *err)
     return hooks_revise(alteration->request, &revision, err);
 }
 
-/* Whether the job may stay where it is, given `input` that changes its group or project. */
-static bool limits_allow_change(struct server *server, const struct job *job, const props *input,
-                                struct error *err)
+/* The job with its new attributes, for checks. It borrows all else. */
+static struct job imagine_changed(const struct alteration *alteration)
 {
-    if (!job_input_get(input, JOB_PROJECT) && !job_input_get(input, JOB_GROUP_LIST))
+    struct job changed = *alteration->job;
+    changed.owner = identity_copy(&changed.owner);
+    changed.attributes = props_copy(&changed.attributes);
+    job_input_apply(&changed, &alteration->input);
+    return changed;
+}
+
+static void forget_changed(struct job *changed)
+{
+    identity_release(&changed->owner);
+    props_free(&changed->attributes);
+}
+
+/* Whether the job may stay where it is, if its group or project changes. */
+static bool check_limits(struct alteration *alteration, struct error *err)
+{
+    if (alteration->request->role >= ROLE_MANAGER ||
+        (!given(alteration, JOB_PROJECT) && !given(alteration, JOB_GROUP_LIST)))
         return true;
-    struct job changed = *job;
+    struct job changed = imagine_changed(alteration);
     struct limit_breach breach;
     bool admitted = true;
-    changed.owner = identity_copy(&job->owner);
-    changed.attributes = props_copy(&job->attributes);
-    job_input_apply(&changed, input);
-    vec_each(member, &job->members)
+    vec_each(member, &changed.members)
         if (admitted && member->state == MEMBER_IN_PLAY)
-            admitted = limits_admit(server, &changed, member->shape, &breach) ||
-                       limits_refuse(&breach, err);
-    identity_release(&changed.owner);
-    props_free(&changed.attributes);
+            admitted =
+                limits_admit(alteration->request->server, &changed, member->shape, &breach) ||
+                limits_refuse(&breach, err);
+    forget_changed(&changed);
     return admitted;
 }
 
-static bool check_limits(struct alteration *alteration, struct error *err)
+static bool check_running_payment(const struct alteration *alteration, struct error *err)
 {
-    return alteration->request->role >= ROLE_MANAGER ||
-           limits_allow_change(alteration->request->server, alteration->job, &alteration->input,
-                               err);
+    const struct run *run = alteration->job->runs;
+    const struct draft *draft = alteration->drafts.items;
+    vec_each(member, &alteration->job->members) {
+        if (!draft || !alteration_affects(alteration, member))
+            continue;
+        if (member->number == run->member)
+            return payment_allows_walltime(alteration->request->server, run, draft->shape, err);
+        draft++;
+    }
+    return true;
+}
+
+static bool check_payment(struct alteration *alteration, struct error *err)
+{
+    bool redrafted = alteration->drafts.count > 0;
+    if (job_is_running(alteration->job))
+        return check_running_payment(alteration, err);
+    if (!redrafted && !given(alteration, JOB_PROJECT))
+        return true;
+    struct job changed = imagine_changed(alteration);
+    bool admitted =
+        payment_admit(alteration->request, &changed, &alteration->drafts,
+                      redrafted ? alteration->only : NULL, redrafted && !alteration->only, err);
+    forget_changed(&changed);
+    return admitted;
 }
 
 static bool plan_dependencies(struct alteration *alteration, struct error *err)
@@ -463,9 +499,9 @@ static bool plan_dependencies(struct alteration *alteration, struct error *err)
 static bool alter(struct request *request, struct job *job, bool for_real, struct error *err)
 {
     static const alteration_step checks[] = {
-        read_request,     check_started,          check_differences,
-        alteration_draft, alteration_time_drafts, consult_hooks,
-        alteration_admit, check_limits,           plan_dependencies,
+        read_request,           check_started,     check_differences, alteration_draft,
+        alteration_time_drafts, consult_hooks,     alteration_admit,  check_limits,
+        check_payment,          plan_dependencies,
     };
     struct alteration alteration = {
         .request = request, .asked = READ(alter_request, request->body), .job = job};

@@ -187,7 +187,9 @@ static bool names_resource(const struct object *object, const struct prop *prop,
         return text_equal(prop_name_in(prop, attribute->name), resource);
     return (text_equal(prop->name, "job_sort_formula") || text_equal(prop->name, "node_sort_key") ||
             text_equal(prop->name, "job_sort_key") ||
-            text_equal(prop->name, "fairshare_resource")) &&
+            text_equal(prop->name, "fairshare_resource") ||
+            text_equal(prop->name, "charge_formula") ||
+            text_equal(prop->name, "fairshare_usage_res")) &&
            text_has_word(prop->value, resource);
 }
 

@@ -1,6 +1,7 @@
 /* qrun: an operator starts a job now, whatever the policy and its holds say. */
 #include <inttypes.h>
 
+#include "server/admit/payment.h"
 #include "server/api/handlers.h"
 #include "server/api/targets.h"
 #include "server/hooks/starts.h"
@@ -59,9 +60,10 @@ static bool run_on_named(struct request *request, struct job *job, int64_t index
         size_t chunks = (size_t)select_chunk_count(shape_chunks(server, member->shape));
         AUTO_FREE struct vnode **vnodes =
             vnodes_named(server, READ(force_run_request, request->body).nodes, chunks, err);
-        if (vnodes)
-            run_order(server, job, index, member, vnodes, 0);
-        return vnodes != NULL;
+        if (!vnodes || !payment_allows_forced_start(request, job, member->shape, vnodes, err))
+            return false;
+        run_order(server, job, index, member, vnodes, 0);
+        return true;
     }
     return fail_with(err, E_BAD_STATE, " (it is in a routing queue)");
 }
@@ -82,9 +84,18 @@ static bool run_where_it_fits(struct request *request, struct job *job, int64_t 
         return false;
     struct place_answer place = READ(place_answer, answer);
     struct member *member = job_member(job, place.member);
-    struct placed_start start = {
-        job, index, member, as_list(place.nodes), as_list(place.victims), .forced = true};
-    return (member && start_as_placed(request->server, &start) == PLAN_ACCEPTED) ||
+    struct placed_start start = {job,
+                                 index,
+                                 member,
+                                 as_list(place.nodes),
+                                 as_list(place.victims),
+                                 .forced = true,
+                                 .request = request,
+                                 .unpaid = err};
+    enum plan_answer outcome = member ? start_as_placed(request->server, &start) : PLAN_STALE;
+    if (outcome == PLAN_OVER_LIMIT)
+        return false;
+    return outcome == PLAN_ACCEPTED ||
            fail_with(err, E_NO_RESOURCES, " (another job has just taken its place)");
 }
 
@@ -98,7 +109,8 @@ static bool force_run(struct request *request, const struct target *target, stru
         return verdict == CALL_ANSWERED;
     if (request->server->awaited_hosts || target->job->after_restore.strays)
         return fail_with(err, E_BAD_STATE, " (a run from before the restore may be under way)");
-    if (!find_waiting(target, &index, err))
+    if (!find_waiting(target, &index, err) ||
+        !payment_admit(request, target->job, &(draft_list){0}, NULL, false, err))
         return false;
     bool ordered = READ(force_run_request, request->body).nodes
                        ? run_on_named(request, target->job, index, err)

@@ -8,6 +8,8 @@
 typedef bool request_handler(struct request *request, struct error *err);
 
 request_handler handle_alter;
+request_handler handle_budget_status, handle_budget_grant, handle_budget_revoke,
+    handle_budget_users;
 request_handler handle_config_change, handle_config_batch;
 request_handler handle_config_list;
 request_handler handle_hold, handle_release, handle_delete, handle_order;

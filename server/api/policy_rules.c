@@ -41,20 +41,27 @@ static bool check_limits(struct change *change, struct error *err)
     return true;
 }
 
-static bool check_formula(struct change *change, struct error *err)
+/* The formula of that name, if it changes. */
+static const char *new_formula(const struct change *change, const char *name)
 {
-    const char *formula = props_get(&change->attributes, "job_sort_formula");
+    const char *formula = props_get(&change->attributes, name);
+    return change->object && formula == props_get(&change->object->attributes, name) ? NULL
+                                                                                     : formula;
+}
+
+static bool check_formulas(struct change *change, struct error *err)
+{
+    struct check_call check = {.job_sort_formula = new_formula(change, "job_sort_formula"),
+                               .charge_formula = new_formula(change, "charge_formula")};
     const wire_value *answer = NULL;
-    if (!formula || formula == object_value(change->object, "job_sort_formula"))
+    if (!check.job_sort_formula && !check.charge_formula)
         return true;
-    enum call_state state = call_look_up(change->request, "formula", &answer, err);
-    if (state == CALL_ANSWERED && READ(check_answer, answer).in_bytes)
-        request_warn(change->request, "this job_sort_formula counts sizes in bytes, where OpenPBS "
-                                      "counts kb; divide a size by a size, as in mem / 1gb");
-    if (state != CALL_NEW)
-        return state != CALL_FAILED;
-    return call_check(change->request, "formula", (struct check_call){.job_sort_formula = formula},
-                      err);
+    AUTO_FREE char *topic =
+        xasprintf("formulas %s\n%s", check.job_sort_formula ? check.job_sort_formula : "",
+                  check.charge_formula ? check.charge_formula : "");
+    enum call_state state = call_look_up(change->request, topic, &answer, err);
+    return state == CALL_NEW ? call_check(change->request, topic, check, err)
+                             : state != CALL_FAILED;
 }
 
 static bool check_job_sort_keys(struct change *change, struct error *err)
@@ -104,9 +111,9 @@ bool check_policy(struct change *change, struct error *err)
     switch (change->kind) {
     case KIND_SERVER:
         return check_limits(change, err) && check_released(change, err) &&
-               check_formula(change, err);
+               check_formulas(change, err);
     case KIND_QUEUE:
-        return check_limits(change, err);
+        return check_limits(change, err) && check_formulas(change, err);
     case KIND_SCHED:
         return check_job_sort_keys(change, err) && check_sched(change, err);
     default:

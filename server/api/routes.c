@@ -1,6 +1,7 @@
 #include "server/api/routes.h"
 
 #include "common/pbs/id_limits.h"
+#include "common/proto/budgets.h"
 #include "common/proto/events.h"
 #include "common/proto/hosts.h"
 #include "common/proto/services.h"
@@ -45,6 +46,10 @@ const struct route routes[] = {
     {SCHEMA(unreserve_request), ROLE_ANYONE, handle_reservation_delete, ROUTE_CHANGES, 0},
     {SCHEMA(fairshare_request), ROLE_ANYONE, handle_fairshare_status, ROUTE_READS, 0},
     {SCHEMA(set_usage_request), ROLE_MANAGER, handle_fairshare_set, ROUTE_CHANGES, 0},
+    {SCHEMA(budgets_request), ROLE_ANYONE, handle_budget_status, ROUTE_READS, 0},
+    {SCHEMA(grant_request), ROLE_MANAGER, handle_budget_grant, ROUTE_CHANGES, 0},
+    {SCHEMA(revoke_request), ROLE_MANAGER, handle_budget_revoke, ROUTE_CHANGES, 0},
+    {SCHEMA(budget_users_request), ROLE_MANAGER, handle_budget_users, ROUTE_CHANGES, 0},
     {SCHEMA(config_list_request), ROLE_ANYONE, handle_config_list, ROUTE_READS, 0},
     /* These four tell who may touch a hook. Any other change takes an operator. */
     {SCHEMA(config_batch_request), ROLE_ANYONE, handle_config_batch, ROUTE_CHANGES, 0},

@@ -1,5 +1,6 @@
 /* qstat's listings, a page at a time. A cursor names the next row by its job's key, so the server
  * keeps nothing between pages and a slow reader costs it nothing. */
+#include "server/admit/payment.h"
 #include "server/api/handlers.h"
 #include "server/api/targets.h"
 #include "server/model/job_index.h"
@@ -243,6 +244,7 @@ static void renew_comments(const struct page *page)
         if (!entry->failure && entry->view.index == INDEX_NONE)
             vec_push(&jobs, entry->view.job);
     reasons_gather(page->request, &jobs, page->asked.cursor != NULL);
+    payments_prepare(page->request, jobs.items, jobs.count, true);
     vec_free(&jobs);
 }
 

@@ -4,6 +4,7 @@
 #include "common/pbs/exec_room.h"
 #include "server/admit/alternatives.h"
 #include "server/admit/job_input.h"
+#include "server/admit/payment.h"
 #include "server/admit/walltime.h"
 #include "server/admit/walltime_formula.h"
 #include "server/api/handlers.h"
@@ -301,7 +302,10 @@ static bool read_submission(struct submission *submission, struct error *err)
 
 static bool admit_submission(struct submission *submission, struct error *err)
 {
-    return admit_members(submission, err) && plan_dependencies(submission, err);
+    return admit_members(submission, err) &&
+           payment_admit(submission->request, submission->job, &submission->drafts, NULL, false,
+                         err) &&
+           plan_dependencies(submission, err);
 }
 
 static void submission_free(struct submission *submission)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/pbs/duration.h"
+#include "server/admit/payment.h"
 #include "server/api/targets.h"
 #include "server/jobs/eligibility.h"
 #include "server/jobs/job_lifecycle.h"
@@ -190,6 +191,9 @@ static void put_member(const struct view *view, const struct member *member,
     struct member_finding finding = READ(member_finding, verdict);
     AUTO_STRINGS strings lines = as_strings(finding.lines);
     AUTO_FREE char *rule = rule_against(server, view->job, member->shape);
+    struct payment payment = payment_for(server, view->job, member->shape);
+    payment_explain(server, &payment, &obstacles);
+    payment_quote(&payment, member->shape, &lines);
     if (rule && !finding.never)
         say(&lines, "%s.", rule);
     if (reservation && reservation->state < RESERVATION_RUNNING) {
@@ -198,13 +202,15 @@ static void put_member(const struct view *view, const struct member *member,
             "It runs in reservation %s, which begins on %s. The jobs in it then take turns.",
             reservation->name, time);
     }
-    bool never = rule || finding.never;
+    bool never = rule || finding.never || payment.verdict <= PAYER_CANNOT_PAY;
     BEGIN_PART(out, NULL, explained_member,
                {.member = member->number,
                 .queue = member->shape->queue,
                 .never = never,
                 .start = never ? 0 : finding.start.value,
-                .nodes = never ? NULL : finding.nodes});
+                .nodes = never ? NULL : finding.nodes,
+                .price = payment.price == UNPAYABLE ? NULL : credit_format(payment.price).text,
+                .cost = payment.cost == UNPAYABLE ? NULL : credit_format(payment.cost).text});
     put_resource_list(view, out, member->shape);
     put_strings(out, KEY(explained_member, obstacles), &obstacles);
     put_strings(out, KEY(explained_member, lines), &lines);
@@ -223,7 +229,8 @@ static bool explain(struct request *request, const struct job *job, int64_t inde
     struct server *server = request->server;
     struct writer *out = &request->reply;
     const wire_value *answer = NULL;
-    if (!ask_scheduler(request, job, index, &answer, err))
+    payments_prepare(request, &job, 1, false);
+    if (request->waiting || !ask_scheduler(request, job, index, &answer, err))
         return false;
     AUTO_FREE char *id = job->id ? job_id(server, job, INDEX_NONE) : xstrdup("ID");
     AUTO_STRINGS strings obstacles = job_obstacles(server, job, id);

@@ -1,6 +1,7 @@
 #include "server/hooks/starts.h"
 
 #include "server/admit/job_input.h"
+#include "server/admit/payment.h"
 #include "server/agents/orders.h"
 #include "server/hooks/catalog.h"
 #include "server/hooks/pool.h"
@@ -124,6 +125,7 @@ static bool start_as_changed(struct server *server, struct run *run, const wire_
     if (first_placement_resource(server, &changes->resources) ||
         !take_attributes(server, &job->owner, job, verdict, &changes->input, &err) ||
         job_input_get(&changes->input, JOB_HOLD_TYPES) ||
+        !payment_covers_change(server, run, &changes->input, &changes->resources) ||
         (job_preempting_runs(job) && !suits_booked_run(&changes->input)))
         return false;
     if (changes->input.count || changes->resources.count || changes->draft.variables) {

@@ -2,6 +2,7 @@
 
 #include "server/admit/admission.h"
 #include "server/jobs/eligibility.h"
+#include "server/limits/budgets.h"
 #include "server/model/holds.h"
 #include "server/model/shape.h"
 #include "server/store/journal.h"
@@ -19,7 +20,8 @@ bool member_is_open_to(const struct server *server, const struct job *job,
     if (pinned && pinned != member && pinned->state == MEMBER_IN_PLAY)
         return false;
     return member->state == MEMBER_IN_PLAY &&
-           !queue_routes(queue_find(server, member->shape->queue));
+           !queue_routes(queue_find(server, member->shape->queue)) &&
+           budgets_admit_owner(server, job);
 }
 
 bool member_is_ready(const struct server *server, const struct job *job, const struct run *requeued,

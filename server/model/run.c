@@ -2,6 +2,7 @@
 
 #include "common/base/intern.h"
 #include "common/base/table.h"
+#include "server/model/bill.h"
 #include "server/model/shape.h"
 
 bool run_is_active(const struct run *run)
@@ -52,6 +53,7 @@ void run_free(struct server *server, struct run *run)
                        run->note, run->hold_comment);
     props_free(&run->measured);
     retries_free(run->retries);
+    bill_free(run->bill);
     preemption_free(run->preemption);
     run_clear_sites(run);
     shape_release(server, run->shape);

@@ -69,6 +69,7 @@ struct run {
     const char *jobdir, *home, *deleted_by, *exceeded, *note;
     unsigned holds; /* of one subjob */
     const char *hold_comment;
+    struct bill *bill; /* NULL if no budget pays for it, and it has the default price */
 
     struct kept_place *kept;       /* while it is preempting */
     struct preemption *preemption; /* see server/model/preemption.h */

@@ -55,6 +55,8 @@ struct server {
     struct requests *requests;
     struct limits *limits;
     struct fairshare *fairshare;
+    struct budgets *budgets;
+    struct known_price *prices;
     struct parse_cache *parse_cache;
     struct backlog *backlog;
     struct depend_news *depend_news;

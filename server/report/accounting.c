@@ -6,6 +6,7 @@
 #include "common/base/time_text.h"
 #include "common/base/utf8.h"
 #include "server/jobs/depend.h"
+#include "server/model/bill.h"
 #include "server/model/preemption.h"
 #include "server/report/comment.h"
 #include "server/report/usage.h"
@@ -165,6 +166,12 @@ static const struct shape *shape_of(const struct job *job, const struct run *run
     return run ? run->shape : job_shown_member(job, NULL)->shape;
 }
 
+/* The project whose budget pays for the run, or NULL. An array may have another by now. */
+static const char *payer_of(const struct run *run)
+{
+    return run && run->bill ? run->bill->project : NULL;
+}
+
 static void add_identity(struct record *record, const struct run *run)
 {
     const struct job *job = record->job;
@@ -176,7 +183,7 @@ static void add_identity(struct record *record, const struct run *run)
         add_encoded(record, job_attribute(job, JOB_ACCOUNT));
         buf_add_char(&record->line, '"');
     }
-    add(record, "project", job_attribute(job, JOB_PROJECT));
+    add(record, "project", payer_of(run) ? payer_of(run) : job_attribute(job, JOB_PROJECT));
     add(record, "jobname", job_attribute(job, JOB_NAME));
     add(record, "queue", shape_of(job, run)->queue);
     add_number(record, "ctime", job->created);
@@ -284,6 +291,8 @@ static void account_end(struct server *server, const struct job *job, const stru
     add_number(&record, "Exit_status", run ? run->exit_status : job->exit_status);
     if (run)
         add_usage(&record, run);
+    if (payer_of(run))
+        add(&record, "charge", credit_format(bill_charge(run->bill, run->usage.walltime)).text);
     add_number(&record, "run_count", run ? run->number : 0);
     if (run && run->failed_starts)
         add_number(&record, "failed_starts", run->failed_starts);

@@ -4,6 +4,7 @@
 
 #include "common/base/time_text.h"
 #include "common/pbs/duration.h"
+#include "server/admit/payment.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/retries.h"
 #include "server/jobs/threshold.h"
@@ -134,10 +135,37 @@ char *job_trouble(const struct server *server, const struct job *job)
     return NULL;
 }
 
-static char *array_comment(const struct server *server, const struct job *job)
+/* NULL unless its budget is in the way. A set must be judged by its other members too. */
+static char *payment_reason(struct server *server, const struct job *job,
+                            const struct member *member)
+{
+    struct payment payment = payment_for(server, job, member->shape);
+    AUTO_FREE char *obstacle = payment_obstacle(server, &payment);
+    bool hopeless = job_is_set(job) && payment.verdict <= PAYER_CANNOT_PAY;
+    return obstacle ? xasprintf("%s: %s", hopeless ? "Can Never Run" : "Not Running", obstacle)
+                    : NULL;
+}
+
+/* NULL unless some subjobs wait, and the budget stops every member. */
+static char *array_payment_reason(struct server *server, const struct job *job)
+{
+    char *reason = NULL;
+    vec_each(member, &job->members) {
+        if (member->state != MEMBER_IN_PLAY || (!job->array->remaining.count && !job->waiting_runs))
+            continue;
+        free(reason);
+        if (!(reason = payment_reason(server, job, member)))
+            break;
+    }
+    return reason;
+}
+
+static char *array_comment(struct server *server, const struct job *job)
 {
     struct buf out = {0};
     AUTO_FREE char *trouble = job_trouble(server, job);
+    if (!trouble && !job->finished)
+        trouble = array_payment_reason(server, job);
     buf_add_text(&out, "Job Array Began at ");
     add_day_and_time(&out, job->array->begun);
     if (job->finished)
@@ -158,6 +186,9 @@ static char *waiting_reason(struct server *server, const struct job *job,
                              ? "Not Running: no destination of routing queue %s accepts the job"
                              : "Not Running: routing queue %s is not started",
                          queue->object.name);
+    char *unpaid = payment_reason(server, job, member);
+    if (unpaid)
+        return unpaid;
     if (!member_is_ready(server, job, NULL, member))
         return xasprintf("Not Running: out of play until the job has been eligible for %s",
                          duration_format(member->after).text);

@@ -11,6 +11,7 @@
 #include "server/model/job_index.h"
 #include "server/model/preemption.h"
 #include "server/request/request.h"
+#include "server/sched/budget_news.h"
 #include "server/sched/requeued.h"
 
 enum {
@@ -330,6 +331,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
     each_object(vnode, server, KIND_NODE)
         mirror_vnode(server, (const struct vnode *)vnode);
     mirror_reservations(server);
+    mirror_budgets(server, true);
     fairshare_publish(server);
     job_walk_begin(server, &server->mirror->filling, send_anew);
 }
@@ -349,6 +351,8 @@ void mirror_flush(struct server *server)
 {
     struct mirror *mirror = server->mirror;
     flush_runs(server);
+    mirror_budgets(server, false);
+    mirror_review_projects(server);
     vec_each(job, &mirror->jobs) {
         (*job)->mirror.pending = false;
         if (server->scheduler && !job_walk_is_before(&mirror->filling, *job))

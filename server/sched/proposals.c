@@ -4,6 +4,8 @@
 
 #include "common/base/intern.h"
 #include "common/base/log.h"
+#include "common/proto/budgets.h"
+#include "server/admit/payment.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/preemptors.h"
 #include "server/jobs/reservation_lifecycle.h"
@@ -12,6 +14,7 @@
 #include "server/jobs/threshold.h"
 #include "server/jobs/victims.h"
 #include "server/limits/limits.h"
+#include "server/limits/prices.h"
 #include "server/limits/vnode_fit.h"
 #include "server/model/job_index.h"
 #include "server/report/metrics.h"
@@ -54,7 +57,12 @@ static enum plan_answer check_start(struct server *server, const struct placed_s
         return PLAN_NO_FIT;
     if (!start->forced && !limits_allow_whole_nodes(server, start->job, shape, *vnodes))
         return PLAN_OVER_LIMIT;
-    return PLAN_ACCEPTED;
+    struct error unheard;
+    bool paid =
+        start->request
+            ? payment_allows_forced_start(start->request, start->job, shape, *vnodes, start->unpaid)
+            : payment_allows_start(server, start->job, shape, *vnodes, start->walltime, &unheard);
+    return paid ? PLAN_ACCEPTED : PLAN_OVER_LIMIT;
 }
 
 /* The run is made while the victims are off the books, since whole nodes come with what is free. */
@@ -177,6 +185,7 @@ static const struct {
     void (*take)(struct server *server, const wire_value *message);
 } reports[] = {
     {SCHEMA(plan_message), on_plan},
+    {SCHEMA(price_report), prices_learn},
     {SCHEMA(stop_plan), on_stop},
     {SCHEMA(pass_end), on_pass_end},
     {SCHEMA(reason_report), on_reason},

@@ -15,6 +15,11 @@ struct placed_start {
     wire_list nodes, victims;
     int64_t walltime; /* see shape_for_run */
     bool forced;      /* by qrun, which no limit binds */
+
+    /* Of a forced start, for which PLAN_OVER_LIMIT means that it waits for its price, or is unpaid.
+     */
+    struct request *request;
+    struct error *unpaid;
 };
 
 /* Orders it, or has it wait for its victims. After a refusal, nothing has changed. */

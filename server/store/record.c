@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/intern.h"
+#include "server/model/bill.h"
 #include "server/model/config.h"
 #include "server/model/preemption.h"
 #include "server/model/program.h"
@@ -179,6 +180,7 @@ static void put_run(struct writer *out, const char *key, const struct run *run)
     put_map(out, key);
     put_fields(out, run_fields, run);
     put_shape(out, run->shape);
+    put_bill(out, run->bill);
     put_span(out, "output_span", run->output_span);
     put_span(out, "error_span", run->error_span);
     if (run->hosts)
@@ -205,6 +207,7 @@ static struct run *as_run(struct server *server, const wire_value *map, int64_t 
     run->error_span = READ(output_span, get(map, "error_span"));
     run->measured = as_props(get(map, "measured"));
     run->shape = get_shape(server, map);
+    run->bill = get_bill(map);
     get_preemption(map, run);
     for (size_t i = 0; i + 1 < sites.size; i += 2)
         vec_push(&run->sites, (struct site){intern(as_str(&sites.ptr[i])),
