@@ -37,11 +37,12 @@ struct limit_claim claim_of_offer(const struct mirror *mirror, const struct offe
 
 static bool is_within_limits(const struct displacement *displacement)
 {
+    if (displacement->leeway == LEEWAY_ANY)
+        return true;
     AUTO_PROPS props whole = {0};
     struct limit_claim claim = claim_of_offer(displacement->mirror, &displacement->trial, &whole);
     struct limit_breach breach;
-    return displacement->leeway == LEEWAY_ANY ||
-           scavenged_limits_admit(displacement->mirror, &claim, &breach);
+    return scavenged_limits_admit(displacement->mirror, &claim, &breach);
 }
 
 static bool has_room(struct occupancy *all, const struct request *request, const node_list *nodes)
@@ -103,20 +104,28 @@ static void add_latest(const struct displacement *displacement, const run_list *
             vec_push(runs, from->items[from->count - i]);
 }
 
+static void add_those_on(const struct mirror *mirror, const struct bitmap *nodes,
+                         bool only_stopping, run_list *runs)
+{
+    bitmap_each(node, nodes)
+        vec_each(run, &mirror->scavengers->on_node[node])
+            if (!only_stopping || (*run)->stopping)
+                vec_push(runs, *run);
+}
+
 static run_list gather(const struct displacement *displacement)
 {
     struct mirror *mirror = displacement->mirror;
     const struct scavengers *scavengers = mirror->scavengers;
     const struct offer *offer = displacement->offer;
     AUTO_BITMAP struct bitmap nodes = cluster_hosts_of(&mirror->cluster, &offer->nodes);
-    AUTO_PROPS props whole = {0};
-    struct limit_claim claim = claim_of_offer(mirror, offer, &whole);
     run_list runs = {0};
-    if (displacement->leeway != LEEWAY_ANY)
+    if (displacement->leeway != LEEWAY_ANY) {
+        AUTO_PROPS props whole = {0};
+        struct limit_claim claim = claim_of_offer(mirror, offer, &whole);
         scavenged_limits_find(mirror, &claim, &runs);
-    bitmap_each(node, &nodes)
-        vec_each(run, &scavengers->on_node[node])
-            vec_push(&runs, *run);
+    }
+    add_those_on(mirror, &nodes, false, &runs);
     if (displacement->leeway != LEEWAY_NONE) {
         add_latest(displacement, &scavengers->stopping, &runs);
         add_latest(displacement, &scavengers->running, &runs);
@@ -160,10 +169,12 @@ static bool choose(struct displacement *displacement, run_list *runs)
         book_trial(displacement, 1);
         spare_each(&trial, may_stay, runs);
         book_trial(displacement, -1);
-        bitmap_free(&displacement->hosts);
     }
     vec_each(run, runs)
         count(displacement, *run, 1);
+    if (!runs->count) /* all were spared, for the room that those leave */
+        add_those_on(displacement->mirror, &displacement->hosts, true, runs);
+    bitmap_free(&displacement->hosts);
     return true;
 }
 

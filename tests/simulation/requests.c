@@ -103,8 +103,8 @@ static const char *queue_for(struct job *job)
     job->reserved = job->reserved || reservation;
     if (reservation)
         return reservation;
-    if (site_has(FEATURE_PREEMPTION) && !job->dependent && one_in(3))
-        return EXPRESS_QUEUE;
+    if (site_has(FEATURE_PREEMPTION) && !job->dependent && one_in(2))
+        return one_in(2) ? EXPRESS_QUEUE : SCAVENGER_QUEUE;
     return site_has(FEATURE_ROUTING) && (job->dependent || !one_in(4)) ? ROUTING_QUEUE : NULL;
 }
 

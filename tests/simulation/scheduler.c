@@ -73,6 +73,8 @@ static void review_plans(struct writer *out, bool makes_mistakes)
         bool is_wrong = is_plan && makes_mistakes && one_in(2);
         if (is_plan)
             refusals_note_plan(READ(plan_message, (*frame)->body).key.job, !is_wrong);
+        if (IS_MESSAGE(*frame, stop_plan))
+            refusals_note_plan(0, true);
         if (is_wrong) {
             trace("FAULT: the scheduler picks nodes at random");
             put_on_any_nodes(out, READ(plan_message, (*frame)->body));

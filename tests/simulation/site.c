@@ -25,6 +25,8 @@ static const struct step {
      "queue_type=Route route_destinations=small,workq enabled=True started=True"},
     {FEATURE_PREEMPTION, "create", "queue", EXPRESS_QUEUE,
      "queue_type=Execution enabled=True started=True Priority=200"},
+    {FEATURE_PREEMPTION, "create", "queue", SCAVENGER_QUEUE,
+     "queue_type=Execution enabled=True started=True preemptible=True kill_delay=2"},
     {FEATURE_PREEMPTION, "set", "sched", "", "preemptive_sched=True preempt_order=SRD"},
     {FEATURE_LEASES, "set", "server", "", "node_lease=5"},
     {FEATURE_HOOKS, "create", "hook", HOOK_NAME, "event=queuejob,modifyjob,runjob,jobobit"},
@@ -88,6 +90,11 @@ void site_put_next_step(struct writer *out)
 void site_put_idle_change(struct writer *out)
 {
     static const char *const limits[] = {"max_run_res.mem", "max_queued_res.mem"};
+    if (site_has(FEATURE_PREEMPTION) && one_in(2)) {
+        put_step(out, &(struct step){FEATURE_COUNT, "set", "queue", SCAVENGER_QUEUE,
+                                     one_in(3) ? "preemptible=False" : "preemptible=True"});
+        return;
+    }
     bool of_server = one_in(2);
     AUTO_FREE char *setting =
         xasprintf("%s=[u:PBS_GENERIC=%dtb]", any_of(limits), 1 + (int)roll(9));

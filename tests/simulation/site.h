@@ -20,6 +20,7 @@ enum feature {
 
 #define ROUTING_QUEUE "feed"
 #define EXPRESS_QUEUE "urgent"
+#define SCAVENGER_QUEUE "idle"
 #define HOOK_NAME "policy"
 
 void site_begin(void);
@@ -36,5 +37,6 @@ void site_put_next_step(struct writer *out);
 bool site_lacks_script(void);
 void site_note_script(void);
 
-/* A change to a limit that no job reaches, which has the server count the others again. */
+/* A change to a limit that no job reaches, which has the server count the others again. Or one of
+ * whether a queue is preemptible. */
 void site_put_idle_change(struct writer *out);
