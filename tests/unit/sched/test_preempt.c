@@ -168,6 +168,63 @@ TEST(a_scavenger_goes_before_any_victim)
     assert_plans(server, "1-3S-1R");
 }
 
+static struct server *start_scavenged_site(const char *nodes)
+{
+    struct server *server = start_site(nodes, "");
+    put_queue(server, "low", "started=True preemptible=True");
+    return server;
+}
+
+#define SCAVENGER(...) ASK(__VA_ARGS__, .queue = "low")
+
+TEST(the_latest_scavenger_on_any_node_goes_unless_one_is_leaving_or_stuck)
+{
+    AUTO_SERVER struct server *server = start_scavenged_site("a ncpus=1;b ncpus=1;c ncpus=1");
+    add_run(server, 1, SCAVENGER("1:ncpus=1"), "a", RERUNNABLE);
+    add_run(server, 3, SCAVENGER("1:ncpus=1"), "b", RERUNNABLE);
+    add_run(server, 2, SCAVENGER("1:ncpus=1"), "c", (struct run_change){0});
+    submit_plain(server, "1:ncpus=1");
+    assert_plans(server, "1-3R");
+    add_run(server, 3, SCAVENGER("1:ncpus=1"), "b", (struct run_change){.fixed = true});
+    assert_plans(server, "1-2D");
+    add_run(server, 1, SCAVENGER("1:ncpus=1"), "a",
+            (struct run_change){.rerunnable = true, .stopping = PREEMPT_REQUEUE});
+    assert_plans(server, "1-1R");
+}
+
+TEST(a_job_for_a_whole_host_stops_the_scavengers_on_its_other_nodes)
+{
+    AUTO_SERVER struct server *server = start_scavenged_site("a ncpus=2 host=h;b ncpus=1 host=h");
+    add_run(server, 1, SCAVENGER("1:ncpus=1"), "b", RERUNNABLE);
+    submit_plain(server, "1:ncpus=2", .place = "exclhost");
+    assert_plans(server, "1-1R");
+}
+
+TEST(a_set_does_not_start_as_a_scavenger_that_the_next_job_would_stop)
+{
+    struct job set = {.members = {{"1:ncpus=1", .queue = "low"}, {.select = "1:ncpus=1"}}};
+    AUTO_SERVER struct server *roomy = start_scavenged_site("a ncpus=2");
+    AUTO_SERVER struct server *tight = start_scavenged_site("a ncpus=1");
+    submit(roomy, set);
+    submit(tight, set);
+    submit_plain(roomy, "1:ncpus=1");
+    submit_plain(tight, "1:ncpus=1");
+    assert_starts(roomy, "2@a 1@a");
+    assert_starts(tight, "1.2@a");
+}
+
+TEST(a_scavenger_member_starts_although_the_slot_of_its_array_would_finish_sooner)
+{
+    AUTO_SERVER struct server *server = start_scavenged_site("a ncpus=3");
+    add_run(server, 100, ASK("1:ncpus=1", .walltime = 100), "a", RERUNNABLE);
+    submit(server, (struct job){.members = {{"1:ncpus=1", .queue = "low", .walltime = 9000},
+                                            {"1:ncpus=3", .walltime = 10}},
+                                .pick = "earliest_finish",
+                                .count = 3});
+    assert_starts(server, "1@a 1@a");
+    assert_estimates(server, "1.2@200:a");
+}
+
 TEST(qrun_outranks_express_jobs)
 {
     AUTO_SERVER struct server *server = start_site("a ncpus=1", "");
@@ -288,6 +345,11 @@ int main(void)
         cmocka_unit_test(a_victims_kill_delay_does_not_carry_the_job_into_a_reservation),
         cmocka_unit_test(some_runs_are_never_victims),
         cmocka_unit_test(a_scavenger_goes_before_any_victim),
+        cmocka_unit_test(the_latest_scavenger_on_any_node_goes_unless_one_is_leaving_or_stuck),
+        cmocka_unit_test(a_job_for_a_whole_host_stops_the_scavengers_on_its_other_nodes),
+        cmocka_unit_test(a_set_does_not_start_as_a_scavenger_that_the_next_job_would_stop),
+        cmocka_unit_test(
+            a_scavenger_member_starts_although_the_slot_of_its_array_would_finish_sooner),
         cmocka_unit_test(qrun_outranks_express_jobs),
         cmocka_unit_test(a_job_that_takes_whole_nodes_frees_its_owners_limit_for_them),
         cmocka_unit_test(why_says_what_keeps_a_job_from_preempting),
