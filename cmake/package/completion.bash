@@ -10,6 +10,10 @@ _quiver_queues() {
     _quiver_ask qstat -Qf | sed -n 's/^Queue: //p'
 }
 
+_quiver_projects() {
+    _quiver_ask qbudget | sed '1d; s/ .*//'
+}
+
 # _quiver_candidates COMMAND WORD PREVIOUS
 _quiver_candidates() {
     local command=("$1")
@@ -28,6 +32,10 @@ _quiver_candidates() {
     qacct:--group) compgen -g -- "$2" ;;
     qacct:--queue | qsub:-q | qselect:-q | qstat:-Q | qmove:*qmove) _quiver_queues ;;
     qacct:* | qsub:* | qselect:* | qalter:-[oe]) ;;
+    qbudget:-F) echo json ;;
+    qbudget:*qbudget) printf '%s\n' grant revoke users && _quiver_projects ;;
+    qbudget:grant | qbudget:revoke | qbudget:users | qbudget:json) _quiver_projects ;;
+    qbudget:*) ;;
     pbsnodes:*) _quiver_ask pbsnodes -a | grep '^[^ ]' ;;
     *) _quiver_ask qselect -u "$USER" ;;
     esac
@@ -44,5 +52,5 @@ _quiver() {
 }
 
 # This stays last: the build reads the names after quiver, and installs a link for each.
-complete -o default -F _quiver quiver pbsnodes qacct qalter qdel qhold qmove qmsg qorder qpeek \
-    qrerun qrls qrun qselect qsig qstat qsub tracejob
+complete -o default -F _quiver quiver pbsnodes qacct qalter qbudget qdel qhold qmove qmsg qorder \
+    qpeek qrerun qrls qrun qselect qsig qstat qsub tracejob

@@ -1,8 +1,5 @@
 """The example hooks, and `quiver hook try`."""
 
-import contextlib
-import sqlite3
-
 from harness import wait_until
 from hook_tools import REJECTED, install, install_example, refusal
 from job_tools import held, selects, submit_sh
@@ -25,31 +22,6 @@ def test_require_walltime(cluster):
     job = held(cluster, "-l", "walltime=60")
     cluster.run("qalter", "-N", "other", job)
     assert cluster.run("qalter", "-l", "walltime=", job, check=False).returncode == REJECTED
-
-
-def test_allocation_reserves_the_dearest_member_and_settles(cluster):
-    path = cluster.workdir / "ledger.db"
-    config = {"ledger": str(path), "budgets": {"p": 10}}
-    install_example(cluster, "allocation", "queuejob,postqueuejob,runjob,jobobit", config)
-
-    def entry(job, settled):
-        with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as ledger:
-            query = "SELECT hours FROM ledger WHERE job = ? AND settled = ?"
-            return ledger.execute(query, (job, settled)).fetchone()
-
-    ask = ["-P", "p", "-l", "walltime=1:00:00", "-l"]
-    job = held(cluster, *ask, "select=1:ncpus=2||2:ncpus=4")
-    assert wait_until(lambda: entry(job, False), "the reservation") == (8,)
-    assert "2.0 cpu hours left; this job needs 3.0" in refusal(cluster, *ask, "ncpus=3")
-    cluster.run("qrls", job)
-    assert wait_until(lambda: entry(job, True), "the settlement")[0] < 1
-
-    grown = held(cluster, *ask, "ncpus=3")
-    cluster.run("qalter", "-l", "walltime=9:00:00", grown)
-    cluster.run("qrls", grown)
-    assert "this job needs 27.0" in cluster.wait_state(grown, "H")["comment"]
-    cluster.run("qdel", grown)
-    assert wait_until(lambda: entry(grown, True), "the refund") == (0,)
 
 
 def test_node_health_takes_a_node_offline_and_back(cluster):

@@ -2,8 +2,10 @@ add_executable(simulation EXCLUDE_FROM_ALL
     agents.c
     blame.c
     books.c
+    budgets.c
     database.c
     follower.c
+    grants.c
     graphs.c
     head.c
     hook_workers.c

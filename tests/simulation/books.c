@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "tests/simulation/budgets.h"
 #include "tests/simulation/reservations.h"
 #include "tests/simulation/site.h"
 
@@ -104,6 +105,10 @@ static void enter(const struct record *record)
     if (strchr("RE", record->type))
         enter_end(unit, record);
     unit->requeues += record->type == 'R' && *field(record, "preempted_for");
+    if (strchr("RE", record->type) && *field(record, "exec_vnode"))
+        budgets_enter_charge(field(record, "project"), field(record, "charge"),
+                             field(record, "Resource_List.ncpus"),
+                             field(record, "resources_used.walltime"));
     if (record->type == 'D') {
         require_first(unit->has_deletion_record, record);
         unit->has_deletion_record = true;

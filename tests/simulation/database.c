@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "tests/simulation/books.h"
+#include "tests/simulation/budgets.h"
 #include "tests/simulation/graphs.h"
 #include "tests/simulation/head.h"
 #include "tests/simulation/promises.h"
@@ -84,6 +85,7 @@ static void land(const struct batch *batch)
         if (row->numbers[1] >= 0)
             promises_subjob_stored(row);
     graphs_check(batch);
+    budgets_check_batch(batch);
 }
 
 bool database_is_up(void)

@@ -8,6 +8,7 @@
 #include "server/model/job_index.h"
 #include "server/model/reservation.h"
 #include "server/store/journal.h"
+#include "tests/simulation/budgets.h"
 #include "tests/simulation/database.h"
 #include "tests/simulation/hook_workers.h"
 #include "tests/simulation/network.h"
@@ -132,6 +133,7 @@ bool head_collect(void)
     recount(server);
     check_searches(server);
     reservations_check(server);
+    budgets_check(server);
     if (effects.start_hook_worker)
         hook_workers_start();
     wake_ms = effects.wake_ms;

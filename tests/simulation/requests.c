@@ -121,7 +121,7 @@ static void put_members(struct writer *out, struct job *job, int64_t count)
         put_map(out, KEY(asked_member, resources));
         put_str(out, "select", any_of(selects));
         put_str(out, "place", any_of(places));
-        if (!one_in(4))
+        if (!one_in(4) || site_has(FEATURE_BUDGETS))
             put_text(out, "walltime", "%" PRId64, 5 + roll(100));
         put_end(out);
         put_end(out);
@@ -166,6 +166,8 @@ static void write_submit(struct command *command, struct writer *out)
 static bool may_be_refused(const wire_value *reply)
 {
     struct error err;
+    if (site_has(FEATURE_BUDGETS) && strstr(refusal_in(reply), "budget"))
+        return true;
     return get_error(reply, &err) &&
            (err.code == E_HOOK ? site_has(FEATURE_HOOKS)
                                : site_has(FEATURE_ROUTING) && (err.code == E_JOB_COUNT_LIMIT ||

@@ -28,6 +28,7 @@ static const struct step {
     {FEATURE_PREEMPTION, "create", "queue", SCAVENGER_QUEUE,
      "queue_type=Execution enabled=True started=True preemptible=True kill_delay=2"},
     {FEATURE_PREEMPTION, "set", "sched", "", "preemptive_sched=True preempt_order=SRD"},
+    {FEATURE_BUDGETS, "set", "server", "", "budgets=true"},
     {FEATURE_LEASES, "set", "server", "", "node_lease=5"},
     {FEATURE_HOOKS, "create", "hook", HOOK_NAME, "event=queuejob,modifyjob,runjob,jobobit"},
 };

@@ -15,6 +15,7 @@ enum feature {
     FEATURE_GRAPHS,       /* many jobs have dependencies */
     FEATURE_SMALL_SLICES, /* so that a few jobs are handled as thousands would be */
     FEATURE_PREEMPTION,
+    FEATURE_BUDGETS,
     FEATURE_COUNT,
 };
 

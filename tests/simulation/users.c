@@ -1,5 +1,6 @@
 #include "tests/simulation/users.h"
 
+#include "tests/simulation/grants.h"
 #include "tests/simulation/head.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/requests.h"
@@ -172,6 +173,9 @@ bool users_type(void)
         &qdel,      &qdel_subjob, &qdel_member,    &qrerun, &qrerun, &qstat};
     if (!site_is_set_up() || site_lacks_script() || users[0].command.request == &qmgr)
         return false;
+    if (site_has(FEATURE_BUDGETS) && one_in(8))
+        return begin(one_in(5) ? (one_in(2) ? &qbudget_users : &qbudget_revoke) : &qbudget_grant,
+                     NULL, 0);
     if (one_in(3) && count_live_jobs() < MAX_LIVE_JOBS)
         return begin(&qsub, NULL, 0);
     const struct request *request = one_in(2) ? special_request() : NULL;
@@ -184,6 +188,8 @@ bool users_type(void)
 void users_tidy_up(void)
 {
     static size_t turn;
+    if (grants_relief() && begin(grants_relief(), NULL, 0))
+        return;
     for (size_t i = 0; i < jobs.count; i++) {
         struct job *job = jobs.items[turn++ % jobs.count];
         if (!job->acknowledged || job->seen_finished)
