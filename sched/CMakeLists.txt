@@ -21,6 +21,7 @@ add_library(sched STATIC
     explain/comments.c
     explain/inquiries.c
     explain/questions.c
+    explain/threshold.c
     explain/why.c
     explain/why_never.c
     explain/why_nodes.c
@@ -40,6 +41,7 @@ add_library(sched STATIC
     policy/preemptors.c
     policy/reserved_share.c
     policy/scavenged_limits.c
+    policy/rotated_head.c
     policy/search.c
     policy/shortlist.c
     policy/tentative.c
@@ -48,6 +50,7 @@ add_library(sched STATIC
     state/bookings.c
     state/budgets.c
     state/cohorts.c
+    state/depths.c
     state/families.c
     state/filter_budget.c
     state/index.c
@@ -62,6 +65,7 @@ add_library(sched STATIC
     state/priority.c
     state/ranked_runs.c
     state/reservations.c
+    state/rotation.c
     state/rule_changes.c
     state/run_limits.c
     state/scavengers.c

@@ -4,6 +4,7 @@
 #include "sched/explain/comments.h"
 #include "sched/explain/inquiries.h"
 #include "sched/explain/questions.h"
+#include "sched/explain/threshold.h"
 #include "sched/explain/why_never.h"
 #include "sched/policy/clearing.h"
 #include "sched/policy/new_reservations.h"
@@ -70,8 +71,8 @@ static bool can_work(const struct sched *sched)
 bool sched_is_busy(const struct sched *sched)
 {
     const struct mirror *mirror = &sched->mirror;
-    return can_work(sched) &&
-           (mirror->renewal.under_way || mirror->pass_unfinished || sched->inquiries.busy);
+    return can_work(sched) && (mirror->renewal.under_way || mirror->threshold_news.count ||
+                               mirror->pass_unfinished || sched->inquiries.busy);
 }
 
 bool sched_is_ready(const struct sched *sched)
@@ -107,6 +108,7 @@ int64_t sched_step(struct sched *sched, struct writer *out)
     mirror_settle(mirror);
     sched->pass_due |= mirror->pass_unfinished || mirror->renewal.completed != renewals;
     report_stranded(mirror, out);
+    report_threshold(mirror, out);
     reservations_place_first(mirror, out);
     answer_questions(sched, false, out);
     if (sched->pass_due)

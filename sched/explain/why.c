@@ -23,7 +23,7 @@ struct finding {
     struct mirror *mirror;
     const struct member *member;
     const struct top_job *own; /* the job's place on the calendar, or NULL */
-    size_t ahead;              /* how many places go before the member's turn */
+    size_t ahead;              /* how many of the places that it competes for go before its turn */
     strings lines;
     bool never, brief;
     struct offer offer;     /* on the calendar, which says what is in its way */
@@ -32,17 +32,40 @@ struct finding {
     bool further_back; /* than that */
 };
 
+/* Under round_robin, the last pass tells how the queues take turns, as far as it gave places. */
+static bool is_ahead(const struct finding *finding, const struct top_job *entry, bool past_own)
+{
+    const struct turn *turn = &entry->offer.member->item.turn, *own = &finding->member->item.turn;
+    bool rotates = turn->level->rota != own->level->rota && !turn_compare_bands(turn, own);
+    return rotates ? !past_own : turn_before(turn, own);
+}
+
 /* A member gives way only to those ahead of it, so the other places are lifted. */
 static void lift_later_places(struct finding *finding)
 {
     struct mirror *mirror = finding->mirror;
+    bool past_own = false;
     vec_each(entry, &mirror->top_jobs.entries) {
-        if (*entry != finding->own &&
-            turn_before(&(*entry)->offer.member->item.turn, &finding->member->item.turn))
-            finding->ahead++;
+        past_own |= *entry == finding->own;
+        if (*entry != finding->own && is_ahead(finding, *entry, past_own))
+            finding->ahead += queues_share_slots((*entry)->queue, finding->member->shape->queue);
         else
             calendar_lift(mirror->calendar, &(*entry)->booking);
     }
+}
+
+static bool find_threshold(struct finding *finding)
+{
+    const struct turn *turn = &finding->member->item.turn;
+    if (!turn_is_barred(turn))
+        return false;
+    const struct mirror *mirror = finding->mirror;
+    add_line(&finding->lines,
+             "Its job_sort_formula score is %g, and it cannot start until that is above the "
+             "threshold of %g.",
+             scoring_evaluate(&mirror->scoring, &mirror->cluster, &mirror->sched, finding->member),
+             mirror->scoring.threshold);
+    return true;
 }
 
 /* True if one is in the way. */
@@ -155,15 +178,27 @@ static void explain_conflict(struct finding *finding, const node_list *nodes)
 static void state_place(struct finding *finding)
 {
     const struct offer *estimate = finding->estimate;
-    size_t depth = backfill_depth(finding->mirror);
+    const struct queue *queue = finding->member->shape->queue;
+    size_t depth = depth_for(finding->mirror, finding->member);
     struct buf line = {0};
     buf_printf(&line, "It is number %" PRId64 " in line%s.", finding->in_line,
                finding->further_back ? ", or further back" : "");
     if (finding->own && (!estimate->member || estimate->start <= finding->own->offer.start))
         buf_add_text(&line, " Nodes are being kept for it, and no job behind it may delay it.");
+    else if (finding->member->candidate->slotless)
+        buf_add_text(
+            &line, " No nodes are kept for it (topjob_ineligible), so others may get there first.");
+    else if (queue->has_depth && finding->ahead >= depth)
+        buf_printf(&line,
+                   " Queue %s keeps nodes for at most %zu of its waiting jobs, so others may get "
+                   "there first.",
+                   queue->name, depth);
     else if (depth == 0)
-        buf_add_text(&line, " This cluster keeps no nodes for waiting jobs, so others may get "
-                            "there first.");
+        buf_add_text(
+            &line,
+            depths_are_uneven(finding->mirror)
+                ? " No nodes are kept for this queue's jobs, so others may get there first."
+                : " This cluster keeps no nodes for waiting jobs, so others may get there first.");
     else if (finding->ahead >= depth)
         buf_printf(&line,
                    " Nodes are kept only for the first %zu waiting jobs, so others may get there "
@@ -225,9 +260,10 @@ static void investigate(struct finding *finding)
     struct mirror *mirror = finding->mirror;
     struct shape *shape = finding->member->shape;
     struct fit_cache *fit = shape_fit_cache(mirror, finding->member->shape);
+    bool barred = find_threshold(finding);
     bool limited = find_limit(finding), short_in_pool = find_shortage(finding);
     find_nodes(finding, fit);
-    if (finding->never)
+    if (barred || finding->never)
         return;
     shape->cache->overcharged_in = 0;
     if (!limited)
@@ -301,8 +337,9 @@ static int64_t faster_member(const struct finding *finding)
     if (finding->own)
         return finding->own->member;
     struct choice choice = {.mirror = finding->mirror};
-    const struct member *faster =
-        backfill_depth(finding->mirror) ? choice_worth_awaiting(&choice, &finding->offer) : NULL;
+    const struct member *faster = depth_for(finding->mirror, finding->member)
+                                      ? choice_worth_awaiting(&choice, &finding->offer)
+                                      : NULL;
     choice_free(&choice);
     return faster ? faster->number : 0;
 }

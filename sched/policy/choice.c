@@ -56,7 +56,8 @@ bool would_crowd_top_job(struct mirror *mirror, const struct member *member,
 bool member_is_allowed(struct mirror *mirror, const struct member *member)
 {
     struct limit_breach breach;
-    return member->shape->queue->started && run_limits_admit(mirror, member, &breach) &&
+    return member->shape->queue->started && !turn_is_barred(&member->item.turn) &&
+           run_limits_admit(mirror, member, &breach) &&
            !would_crowd_top_job(mirror, member, &breach);
 }
 
@@ -131,7 +132,8 @@ static void search_places(struct choice *choice, int64_t before, size_t *visits)
     struct mirror *mirror = choice->mirror;
     uint64_t visited = mirror->calendar->visits;
     vec_each(member, &choice->members)
-        if (offer_later(mirror, *member, MIN(before, offer_deadline(&choice->best, *member)),
+        if (may_take_slot(mirror, *member) &&
+            offer_later(mirror, *member, MIN(before, offer_deadline(&choice->best, *member)),
                         &choice->trial))
             consider(choice, &choice->trial);
     *visits += mirror->calendar->visits - visited;
@@ -141,7 +143,8 @@ static void search_places(struct choice *choice, int64_t before, size_t *visits)
 static bool weigh_last_place(struct choice *choice, const struct top_job *last)
 {
     vec_each(member, &choice->members) {
-        if (last->offer.start > choice->mirror->now && confirm(choice, last, *member)) {
+        if (last->offer.start > choice->mirror->now && may_take_slot(choice->mirror, *member) &&
+            confirm(choice, last, *member)) {
             consider(choice, &choice->trial);
             return true;
         }
@@ -156,7 +159,7 @@ static uint64_t members_weighed(const struct choice *choice)
     vec_each(member, &choice->members) {
         if ((*member)->item.turn.position >= 64)
             return 0;
-        bits |= (uint64_t)1 << (*member)->item.turn.position;
+        bits |= (uint64_t)may_take_slot(choice->mirror, *member) << (*member)->item.turn.position;
     }
     return bits;
 }

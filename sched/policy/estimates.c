@@ -127,9 +127,15 @@ void estimator_free(struct estimator *estimator)
 
 /* What it finds. */
 
-static bool is_focus(const struct estimator *estimator, struct job_key key)
+static bool is_of_focus(const struct estimator *estimator, const struct waiter *waiter)
 {
-    return estimator->focused && job_key_equal(key, estimator->focus);
+    return estimator->focused && job_key_equal(waiter->job->key, estimator->focus);
+}
+
+/* A listing shows a job's first start, and a question is about its last. */
+static bool is_focus(const struct estimator *estimator, const struct waiter *waiter)
+{
+    return is_of_focus(estimator, waiter) && !(estimator->asked && waiter->goes_on);
 }
 
 /* One that a run limit stops has none, since the limit decides who overtakes it meanwhile. */
@@ -165,7 +171,8 @@ static void deal_starts(struct estimator *estimator, const struct waiter *waiter
     }
     for (size_t i = 0; i < count && next.count; i++) {
         struct track *track = (struct track *)turn_heap_first(&next);
-        keep_start(estimator, waiters[i].job->key, &track->offer, track->next.turn.rank);
+        if (!waiters[i].continues)
+            keep_start(estimator, waiters[i].job->key, &track->offer, track->next.turn.rank);
         int64_t dealt = ++track->next.turn.subjob;
         track->next.turn.rank = track->offer.start + dealt / track->width * track->offer.duration;
         if (dealt < track->starts)
@@ -193,7 +200,8 @@ static void note_estimate(struct estimator *estimator, const track_list *tracks,
         struct offer *offer = &result->members[member - asked->members];
         if (member == result->expected.member)
             offer_assign(offer, &result->expected);
-        else if (asked->count > 1 || !plan_offer(&estimator->plan, member, INDEFINITE, offer) ||
+        else if (asked->count > 1 || turn_is_barred(&member->item.turn) ||
+                 !plan_offer(&estimator->plan, member, INDEFINITE, offer) ||
                  !has_estimate(mirror, offer, offer->start))
             offer->member = NULL;
     }
@@ -229,7 +237,8 @@ static bool is_plain(const struct estimator *estimator, const struct waiter *wai
 {
     const struct candidate *job = waiter->job;
     return waiter->count == 1 && !waiter->from && job->member_count == 1 && job->most < 0 &&
-           !is_focus(estimator, job->key) && !top_jobs_find(&estimator->mirror->top_jobs, job->key);
+           !is_of_focus(estimator, waiter) &&
+           !top_jobs_find(&estimator->mirror->top_jobs, job->key);
 }
 
 static size_t count_alike(const struct estimator *estimator, const struct waiter *first)
@@ -291,7 +300,7 @@ static void book_group(struct estimator *estimator)
 {
     const struct waiter *group = estimator->group;
     const struct layout *layout = &estimator->layout;
-    bool at_focus = is_focus(estimator, group->job->key);
+    bool at_focus = is_focus(estimator, group);
     if (estimator->purpose == FOR_JOB && at_focus)
         note_estimate(estimator, &layout->tracks, layout->last);
     if (estimator->purpose == FOR_LISTING && at_focus == estimator->focused)
@@ -320,8 +329,10 @@ static size_t count_ahead(struct estimator *estimator)
     struct job_estimate *result = &estimator->result;
     const struct wait_list *line = &estimator->line;
     size_t at = 0;
-    for (; at < line->waiters.count && !is_focus(estimator, line->waiters.items[at].job->key); at++)
-        result->ahead += line->waiters.items[at].from ? 0 : line->waiters.items[at].count;
+    for (; at < line->waiters.count && !is_focus(estimator, &line->waiters.items[at]); at++) {
+        const struct waiter *waiter = &line->waiters.items[at];
+        result->ahead += waiter->from || is_of_focus(estimator, waiter) ? 0 : waiter->count;
+    }
     result->more_ahead = at == line->waiters.count;
     if (!line->waiters.count)
         result->ahead = line->least_ahead;

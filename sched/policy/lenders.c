@@ -41,7 +41,7 @@ static struct member *lender_in(struct search *search, struct cohort *cohort,
                                 const struct turn *from, const struct member *bound)
 {
     const struct order *order = &search->mirror->order;
-    if (cohort->lends_in == order->cohorts.pass &&
+    if (cohort->lends_in == order->cohorts.pass && turns_are_level(&cohort->lends_from, from) &&
         !turn_before(&cohort->lends_from, &bound->item.turn))
         return NULL;
     struct member *member = first_that_can_lend(&order->line, cohort, from);

@@ -14,8 +14,6 @@
 #include "sched/state/whole_nodes.h"
 
 enum {
-    DEFAULT_DEPTH = 10,
-    MAX_DEPTH = 10000,
     /* When a limit first stops a long queue, its lanes are filed anew this many at a time. */
     MAX_REFILED = 1024,
 };
@@ -29,7 +27,6 @@ struct follower {
 struct pass {
     struct mirror *mirror;
     struct writer *out;
-    size_t depth;
     passed_over_handler *passed_over;
     void *context;
     struct choice choice;
@@ -54,18 +51,6 @@ static bool is_on(const props *attributes)
 bool is_scheduling(const struct mirror *mirror)
 {
     return is_on(&mirror->server) && is_on(&mirror->sched);
-}
-
-size_t backfill_depth(const struct mirror *mirror)
-{
-    const char *text = props_get(&mirror->server, "backfill_depth");
-    uint64_t depth = text ? (uint64_t)value_amount(TYPE_LONG, text) : DEFAULT_DEPTH;
-    return depth < MAX_DEPTH ? depth : MAX_DEPTH;
-}
-
-static bool has_places(const struct pass *pass)
-{
-    return pass->mirror->top_jobs.entries.count + pass->unplanned < pass->depth;
 }
 
 static void vacate(struct pass *pass, const struct top_job *entry)
@@ -107,7 +92,8 @@ static void refuse_whole_nodes(struct pass *pass, const struct member *member)
     const struct request *request = member->shape->cache->request;
     if (breach->kind != LIMIT_RUN || breach->reserved)
         return;
-    struct refusal refusal = {.of_slots = pass->search.for_slots, .of_whole_nodes = true};
+    struct refusal refusal = {.of_slots = pass->search.for_slots && may_take_slot(mirror, member),
+                              .of_whole_nodes = true};
     refusal.spared_words =
         whole_nodes_spared(mirror, request->queue_nodes, refusal.of_slots, breach);
     if (!(refusal.spared_words & 1U << request->place.word))
@@ -169,6 +155,7 @@ static void write_plan(struct pass *pass, const struct offer *offer, const victi
     for (const struct member *earlier = candidate->members; earlier < offer->member; earlier++)
         pass->passed_over(pass->context, earlier);
     bool is_bounded = offer->member->shape->shrinks && offer->duration != INDEFINITE;
+    offer_quote(pass->mirror, offer, pass->out);
     BEGIN_MESSAGE(pass->out, plan_message,
                   {candidate->key, candidate->revision, offer->member->number,
                    .walltime = is_bounded ? offer->duration : 0});
@@ -224,6 +211,7 @@ static void book(struct pass *pass, const struct offer *offer, struct top_job *h
         calendar_lay(mirror->calendar, &held->booking);
     else
         top_jobs_book(&mirror->top_jobs, mirror->calendar, offer);
+    depths_count(mirror, offer->member->shape->queue, 1);
     if (mirror->limited)
         note_charge(mirror, offer);
     set_aside(pass, candidate);
@@ -289,7 +277,10 @@ static const struct top_job *leave_place(struct pass *pass, const struct offer *
 static void take_offer(struct pass *pass, struct offer *offer, struct top_job *held)
 {
     const struct top_job *last = leave_place(pass, offer, held);
-    if (offer->start > pass->mirror->now || !try_to_start(pass, offer, last))
+    bool starts = offer->start == pass->mirror->now && try_to_start(pass, offer, last);
+    if (starts || !held)
+        rotation_advance(&pass->mirror->rotation, &offer->member->item.turn, starts);
+    if (!starts)
         book(pass, offer, held);
 }
 
@@ -303,8 +294,11 @@ static const struct offer *preempt(struct pass *pass)
     if (pass->withdrew)
         return NULL;
     attempt_list_victims(attempt, &pass->victims);
-    leave_place(pass, &attempt->offer,
-                top_jobs_find(&mirror->top_jobs, attempt->member->candidate->key));
+    const struct top_job *held = top_jobs_find(&mirror->top_jobs, attempt->member->candidate->key);
+    if (held)
+        depths_count(mirror, held->offer.member->shape->queue, -1);
+    leave_place(pass, &attempt->offer, held);
+    rotation_advance(&mirror->rotation, &attempt->member->item.turn, true);
     start(pass, &attempt->offer);
     return &attempt->offer;
 }
@@ -329,14 +323,19 @@ static const struct offer *serve(struct pass *pass, struct member *member)
     }
     struct top_job *held =
         scavenges ? NULL : top_jobs_find(&mirror->top_jobs, member->candidate->key);
-    if (held)
+    if (held) {
         calendar_lift(mirror->calendar, &held->booking);
-    bool may_book = held || (!scavenges && has_places(pass));
+        depths_count(mirror, held->offer.member->shape->queue, -1);
+    }
+    bool may_book = held || may_take_slot(mirror, member);
     bool planned = choose(choice, member, held, may_book);
     bool has_no_place = !scavenges && (!may_book || !planned);
-    if (offer->member ? has_no_place && pass->depth && choice_worth_awaiting(choice, offer)
-                      : !planned) {
+    if (offer->member
+            ? has_no_place && depth_for(mirror, member) && choice_worth_awaiting(choice, offer)
+            : !planned) {
         pass->unplanned += !planned;
+        if (!planned && may_take_slot(mirror, member))
+            depths_count(mirror, member->shape->queue, 1);
         set_aside(pass, member->candidate);
         return NULL;
     }
@@ -381,17 +380,17 @@ static struct member *first_follower(struct pass *pass)
 static bool serve_next(struct pass *pass)
 {
     struct search *search = &pass->search;
-    if (search->for_slots && !has_places(pass))
+    if (search->for_slots && !pass->mirror->depths.left)
         close_calendar(pass);
     struct member *follower = first_follower(pass);
     struct member *found = search_first(search, follower ? &follower->item.turn : NULL);
     struct member *member = found ? found : follower;
     if (!member)
         return false;
+    search_turn_to(search, member);
     struct member *lender = lender_before(search, member);
     member = lender ? lender : member;
-    search->served = member->item.turn;
-    search->has_served = true;
+    search_note_served(search, member);
     struct member *preferred = search_preferred(search, member);
     if (preferred)
         lend_turn(pass, member, preferred);
@@ -431,7 +430,6 @@ void run_pass(struct mirror *mirror, struct writer *out, passed_over_handler *pa
     struct pass pass = {
         .mirror = mirror,
         .out = out,
-        .depth = backfill_depth(mirror),
         .passed_over = passed_over,
         .context = context,
         .choice.mirror = mirror,
@@ -439,6 +437,8 @@ void run_pass(struct mirror *mirror, struct writer *out, passed_over_handler *pa
     size_t places = mirror->top_jobs.entries.count;
     mirror->passes++;
     props_free(&mirror->top_charge);
+    depths_begin_pass(mirror);
+    rotation_begin_pass(&mirror->rotation);
     top_jobs_begin_pass(&mirror->top_jobs, mirror->calendar);
     bool complete = !is_scheduling(mirror) || serve_all(&pass);
     if (!is_scheduling(mirror))

@@ -14,9 +14,6 @@ enum {
 
 bool is_scheduling(const struct mirror *mirror);
 
-/* How many jobs the calendar holds. */
-size_t backfill_depth(const struct mirror *mirror);
-
 /* Called just before a set's start is written, for each of its earlier members. */
 typedef void passed_over_handler(void *context, const struct member *member);
 

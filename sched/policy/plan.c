@@ -190,7 +190,7 @@ static bool choose_offer(struct plan *plan, const struct candidate *job,
     struct offer trial = {0};
     member_each(member, job) {
         if ((kept && !member->from) || (best->member && member->from > best->start) ||
-            !may_start(plan, member->shape))
+            turn_is_barred(&member->item.turn) || !may_start(plan, member->shape))
             continue;
         if (search(plan, member, (struct span){from, offer_deadline(best, member)}, &trial))
             offer_assign(best, &trial);

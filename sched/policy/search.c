@@ -295,19 +295,37 @@ static bool has_room(struct search *search, const struct cell *cell, struct scop
     return fits;
 }
 
+static bool has_had_turn(const struct search *search, const struct turn *turn)
+{
+    const struct rotation *rotation = &search->mirror->rotation;
+    if (!rotation->on)
+        return search->has_served && turn_before(turn, &search->served);
+    const struct rota *rota = rota_of(rotation, turn);
+    return (rota->has_served && turn_before(turn, &rota->served)) ||
+           (search->has_served && turn_compare_bands(turn, &search->served) < 0);
+}
+
+/* Whether a slot is left that some member in the scope may take. */
+static bool seeks_slots(const struct search *search, const struct scope *scope)
+{
+    const struct cohort *cohort = scope->cohort;
+    return search->for_slots &&
+           (!cohort ||
+            (!cohort->key.slotless && queue_has_free_slot(search->mirror, cohort->key.queue)));
+}
+
 /* 0, or the lapses of its dismissal for a limit or a pool, or because its turn has passed. */
 static unsigned test_refusals(const struct descent *descent, const struct cell *cell,
                               const struct scope *scope)
 {
     const struct search *search = descent->search;
-    if (cell_is_leaf(cell) && search->has_served &&
-        turn_before(&cell->first->item.turn, &search->served))
+    if (cell_is_leaf(cell) && has_had_turn(search, &cell->first->item.turn))
         return LAPSE_AT_END;
     if (!scope->cohort)
         return 0;
     const struct refusal *refusal =
         cohort_refusal(&search->mirror->order.cohorts, scope->cohort, cell,
-                       search->for_slots && !scope->reservation && !scope->scavenges,
+                       seeks_slots(search, scope) && !scope->reservation && !scope->scavenges,
                        scope->kind ? 1U << scope->kind->word : ~0U, scope->survivors);
     if (!refusal)
         return 0;
@@ -329,7 +347,7 @@ static unsigned test(const struct descent *descent, struct cell *cell, struct sc
         return lapses;
     bool started = !scope->cohort || scope->cohort->key.queue->started;
     bool for_slots = started && search->for_slots && !scope->scavenges;
-    if (for_slots && !is_hopeless(search, cell, scope))
+    if (for_slots && seeks_slots(search, scope) && !is_hopeless(search, cell, scope))
         return 0;
     search->passed_slotless |= for_slots;
     if (started && has_room(search, cell, scope, open))
@@ -354,11 +372,23 @@ static void enter(const struct descent *descent, const struct cell *cell, struct
         scope->kind = &any->shape->outline.family->region->key;
 }
 
+/* Under round_robin, the first turn of a cell with several rotas tells only its first band. */
+static bool may_be_before(const struct rotation *rotation, const struct cell *cell,
+                          const struct turn *bound)
+{
+    const struct turn *first = &cell->first->item.turn;
+    if (!rotation->on)
+        return turn_before(first, bound);
+    return cell_has_one_cohort(cell) ? rotation_before(rotation, first, bound)
+                                     : turn_compare_bands(first, bound) <= 0;
+}
+
 /* Goes first where the first turn is, and then where one is left before what it found. True if it
  * dismissed any cell. */
 static bool visit(struct descent *descent, struct cell *cell, struct scope scope)
 {
-    if (!cell->first || (descent->bound && !turn_before(&cell->first->item.turn, descent->bound)))
+    if (!cell->first || (descent->bound &&
+                         !may_be_before(&descent->search->mirror->rotation, cell, descent->bound)))
         return false;
     AUTO_BITMAP struct bitmap open = {0};
     enter(descent, cell, &scope);
@@ -387,6 +417,29 @@ static void descend(struct descent *descent, struct cell *root)
                              .open = &search->mirror->occupancy->usable});
 }
 
+void search_turn_to(struct search *search, const struct member *member)
+{
+    const struct rotation *rotation = &search->mirror->rotation;
+    const struct rota *rota = rotation->on ? rota_of(rotation, &member->item.turn) : NULL;
+    if (!rota || (search->has_served && rota == rota_of(rotation, &search->served)))
+        return;
+    search->served = rota->served;
+    search->has_served = rota->has_served;
+    search->knows_lenders = false;
+}
+
+void search_note_served(struct search *search, const struct member *member)
+{
+    const struct rotation *rotation = &search->mirror->rotation;
+    search->served = member->item.turn;
+    search->has_served = true;
+    if (!rotation->on)
+        return;
+    struct rota *rota = rota_of(rotation, &search->served);
+    rota->served = search->served;
+    rota->has_served = true;
+}
+
 struct member *search_first(struct search *search, const struct turn *bound)
 {
     struct descent descent = {search, .bound = bound};
@@ -404,6 +457,8 @@ struct member *search_preferred(struct search *search, const struct member *memb
          cohort->key.priority > member->candidate->priority; cohort = cohort->next) {
         if (descent.found && descent.found->candidate->priority > cohort->key.priority)
             break;
+        if (cohort->key.rota != last_level.level->rota)
+            continue;
         if (cohort->searched_in != pass)
             vec_push(&search->searched, cohort);
         cohort->searched_in = pass;
@@ -461,6 +516,15 @@ static void note_changes(struct search *search, const struct change_list *list, 
     *seen = list->stamp;
 }
 
+/* What a slot kept out in the last pass may be ahead of that slot in this one. A job that can take
+ * a slot itself is tried in any case. */
+static void note_slots(struct search *search)
+{
+    vec_each(entry, &search->mirror->top_jobs.previous)
+        vec_each(node, &(*entry)->offer.nodes)
+            note_change(search, *node);
+}
+
 struct search search_begin(struct mirror *mirror)
 {
     struct order *order = &mirror->order;
@@ -473,6 +537,8 @@ struct search search_begin(struct mirror *mirror)
     vec_each(node, &order->vacated)
         note_change(&search, *node);
     vec_free(&order->vacated);
+    if (depths_are_uneven(mirror))
+        note_slots(&search);
     return search;
 }
 

@@ -25,6 +25,10 @@ struct search {
 struct search search_begin(struct mirror *mirror);
 void search_end(struct search *search);
 
+/* Under round_robin each rota has its own `served`. The first takes up that of the member's. */
+void search_turn_to(struct search *search, const struct member *member);
+void search_note_served(struct search *search, const struct member *member);
+
 /* The first member with a chance whose turn is before `bound`, which may be NULL; or NULL. */
 struct member *search_first(struct search *search, const struct turn *bound);
 

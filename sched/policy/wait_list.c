@@ -1,12 +1,11 @@
 #include "sched/policy/wait_list.h"
 
 #include "common/base/table.h"
+#include "sched/policy/rotated_head.h"
 #include "sched/state/prepare.h"
 #include "sched/state/priority.h"
 
 enum {
-    /* Of members. Those of sets, and jobs that can never run, are more than WAIT_LIST_JOBS. */
-    MOST_VISITS = 10 * WAIT_LIST_JOBS,
     VISITS_PER_STEP = 2000,
 };
 
@@ -33,15 +32,15 @@ struct candidate *waiting_job_of(struct mirror *mirror, struct job_key key)
 static struct waiter waiter_of(struct mirror *mirror, struct candidate *job)
 {
     const struct member *lead = job->members, *end = lead + job->member_count;
-    while (lead < end &&
-           (lead->shape->feasibility == INFEASIBLE || lead->shape->queue->preemptible))
+    while (lead < end && (lead->shape->feasibility == INFEASIBLE ||
+                          turn_is_barred(&lead->item.turn) || lead->shape->queue->preemptible))
         lead++;
     const struct candidate *known =
         job->upcoming ? candidate_find(mirror->candidates, job->key) : job;
     int64_t count = job->count - (known ? known->proposed : 0);
     if (lead == end || count <= 0)
         return (struct waiter){0};
-    struct waiter waiter = {lead->item.turn, job, count, lead->from};
+    struct waiter waiter = {lead->item.turn, job, count, .from = lead->from};
     member_each(member, job)
         if (member->from < waiter.from && !member->shape->queue->preemptible &&
             shape_could_run(mirror, member->shape))
@@ -76,19 +75,12 @@ static struct turn latest_turn(const struct mirror *mirror, const struct waiter 
     return turn;
 }
 
-static bool counts_as_a_job(const struct mirror *mirror, const struct member *member)
-{
-    const struct candidate *job = member->candidate;
-    return member->item.turn.position == 0 && !job->hopeless &&
-           !(job->upcoming && candidate_find(mirror->candidates, job->key));
-}
-
 /* Whether one of its owner's first `turns` turns at its level may go to it. */
 static bool may_get_one_of(const struct mirror *mirror, const struct waiter *waiter, size_t turns)
 {
     struct line_walk walk = peers_of(mirror, waiter);
     int64_t priority = waiter->job->priority;
-    for (size_t visits = 0; turns && visits < MOST_VISITS; visits++) {
+    for (size_t visits = 0; turns && visits < WAIT_LIST_VISITS; visits++) {
         const struct member *peer = line_next(&walk);
         if (!peer || !is_peer(peer, waiter) || peer->candidate->priority < priority ||
             (peer->candidate->priority == priority &&
@@ -97,13 +89,6 @@ static bool may_get_one_of(const struct mirror *mirror, const struct waiter *wai
         turns -= counts_as_a_job(mirror, peer);
     }
     return turns > 0;
-}
-
-/* Scavengers come last, and have no estimates. */
-static const struct member *next_ordinary(struct line_walk *walk)
-{
-    const struct member *member = line_next(walk);
-    return member && !member->shape->queue->preemptible ? member : NULL;
 }
 
 /* Sets `last`, and gives whether the focus, which may be NULL, could be in the head. A job that is
@@ -115,22 +100,33 @@ static bool measure_head(struct wait_list *list, const struct waiter *focus)
     const struct turn end = focus ? latest_turn(mirror, focus) : (struct turn){0};
     const struct member *member = NULL;
     size_t peers = 0;
-    for (size_t jobs = 0, visits = 0; (member = next_ordinary(&walk)); visits++) {
+    for (struct head_size size = {0}; !is_past_all(mirror, member = line_next(&walk));) {
         if (focus && !focus->from && turn_before(&end, &member->item.turn))
             break;
-        if (jobs == WAIT_LIST_JOBS || visits == MOST_VISITS)
+        if (head_is_full(&size))
             return !focus || !turn_before(&list->last, &focus->turn) ||
                    may_get_one_of(mirror, focus, peers);
         list->last = member->item.turn;
-        if (!counts_as_a_job(mirror, member))
+        if (!head_count(&size, mirror, member))
             continue;
-        jobs++;
         peers += focus && is_peer(member, focus);
         list->least_ahead += !member->candidate->upcoming;
     }
-    list->complete = !member;
-    if (focus && (member || turn_before(&list->last, &end)))
+    list->complete = is_past_all(mirror, member);
+    if (focus && (!list->complete || turn_before(&list->last, &end)))
         list->last = end;
+    return true;
+}
+
+/* False if none is left. */
+static bool begin_segment(struct wait_list *list)
+{
+    if (list->segments_begun == list->segments.count)
+        return false;
+    const struct segment *segment = &list->segments.items[list->segments_begun++];
+    list->next = segment->first;
+    list->last = segment->last;
+    table_clear(list->favourites, free);
     return true;
 }
 
@@ -138,13 +134,18 @@ struct wait_list wait_list_begin(struct mirror *mirror, struct candidate *focus,
 {
     struct wait_list list = {.mirror = mirror, .asked = is_asked ? focus : NULL};
     struct line_walk walk = line_by_turn(&mirror->order.line, NULL);
-    const struct member *first = next_ordinary(&walk);
+    const struct member *first = line_next(&walk);
+    first = is_past_all(mirror, first) ? NULL : first;
     struct waiter own =
         focus && priority_lead(mirror, focus) ? waiter_of(mirror, focus) : (struct waiter){0};
     if (focus ? !own.job : !first)
         return list;
     list.next = list.last = first ? first->item.turn : own.turn;
-    list.choosing = measure_head(&list, focus ? &own : NULL);
+    if (mirror->rotation.on) {
+        rotated_head_measure(&list);
+        begin_segment(&list);
+    }
+    list.choosing = mirror->rotation.on || measure_head(&list, focus ? &own : NULL);
     mirror->renewal.pauses += list.choosing;
     return list;
 }
@@ -178,7 +179,7 @@ static struct line_key *next_favourite(struct wait_list *list, const char *owner
 static bool choose_favourite(struct wait_list *list, const struct candidate *lender,
                              const struct turn *turn, size_t most_visits)
 {
-    if (list->complete || list->visits > MOST_VISITS || !turns_are_level(turn, &list->last))
+    if (list->complete || list->visits > WAIT_LIST_VISITS || !turns_are_level(turn, &list->last))
         return true;
     struct line_key *next = next_favourite(list, lender->identity.owner);
     if (next->priority <= lender->priority)
@@ -203,11 +204,10 @@ static bool choose_favourite(struct wait_list *list, const struct candidate *len
 }
 
 /* False if the step is over first. */
-static bool choose_jobs(struct wait_list *list)
+static bool choose_jobs(struct wait_list *list, size_t most_visits)
 {
     struct mirror *mirror = list->mirror;
     struct line_walk walk = line_by_turn(&mirror->order.line, &list->next);
-    size_t most_visits = list->visits + VISITS_PER_STEP;
     for (const struct member *member = NULL;
          (member = line_next(&walk)) && is_in_head(list, &member->item.turn);) {
         list->next = member->item.turn;
@@ -229,6 +229,7 @@ static void end_choice(struct wait_list *list)
     list->mirror->renewal.pauses -= list->choosing;
     list->choosing = false;
     vec_free(&list->keys);
+    vec_free(&list->segments);
     table_clear(list->favourites, free);
 }
 
@@ -316,6 +317,10 @@ static void take_jobs(struct wait_list *list)
         qsort(list->waiters.items, list->waiters.count, sizeof(struct waiter), by_turn);
     if (has_priorities)
         exchange_turns(list->waiters.items, list->waiters.count);
+    if (list->mirror->rotation.on) {
+        rotated_head_deal(list);
+        return;
+    }
     while (!list->complete && list->waiters.count &&
            !is_in_head(list, &list->waiters.items[list->waiters.count - 1].turn))
         wait_list_cut(list, list->waiters.count - 1);
@@ -325,8 +330,11 @@ bool wait_list_step(struct wait_list *list)
 {
     if (!list->choosing)
         return true;
-    if (!choose_jobs(list))
-        return false;
+    size_t most_visits = list->visits + VISITS_PER_STEP;
+    do {
+        if (!choose_jobs(list, most_visits))
+            return false;
+    } while (begin_segment(list));
     take_jobs(list);
     end_choice(list);
     return true;

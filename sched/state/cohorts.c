@@ -33,25 +33,31 @@ static struct cohort *open_cohort(struct cohorts *cohorts, struct cohort_key key
         *cohort = (struct cohort){key, .number = ++cohorts->made | (uint64_t)key.queue->preemptible
                                                                        << 63};
         HASH_ADD(hh, cohorts->by_key, key, sizeof key, cohort);
+        cohorts->slotless += (size_t)key.slotless;
     }
     cohort->holders++;
     return cohort;
 }
 
-struct cohort *cohort_hold(struct cohorts *cohorts, const struct shape *shape,
-                           const struct candidate *job)
+struct cohort *cohort_hold(struct cohorts *cohorts, const struct member *member)
 {
+    const struct candidate *job = member->candidate;
+    const struct shape *shape = member->shape;
     struct account *owner = account_named(cohorts, job->identity.owner);
     struct cohort_key key = {shape->queue,
                              {owner, account_named(cohorts, job->identity.group),
                               account_named(cohorts, job->identity.project)},
                              job->priority,
+                             member->item.turn.level->rota,
+                             job->slotless,
                              shape->queue->best_rank ? shape_preempt_targets(shape) : NULL};
     struct cohort *cohort = open_cohort(cohorts, key), *next = owner->cohorts;
     if (cohort->common)
         return cohort;
-    cohort->common =
-        open_cohort(cohorts, (struct cohort_key){.queue = key.queue, .targets = key.targets});
+    cohort->common = open_cohort(cohorts, (struct cohort_key){.queue = key.queue,
+                                                              .rota = key.rota,
+                                                              .slotless = key.slotless,
+                                                              .targets = key.targets});
     for (size_t i = 0; i < COUNT_OF(key.accounts); i++)
         key.accounts[i]->holders++;
     while (next && next->key.priority > key.priority)
@@ -65,6 +71,7 @@ void cohort_release(struct cohorts *cohorts, struct cohort *cohort)
     if (--cohort->holders > 0)
         return;
     HASH_DEL(cohorts->by_key, cohort);
+    cohorts->slotless -= (size_t)cohort->key.slotless;
     if (cohort->common) {
         DL_DELETE(cohort->key.accounts[0]->cohorts, cohort);
         for (size_t i = 0; i < COUNT_OF(cohort->key.accounts); i++)

@@ -1,6 +1,6 @@
-/* A cohort is what waits in one queue for one identity with one job priority. All the cohorts of a
- * queue also share a common one. A cohort remembers how limits and pools have refused its jobs, so
- * that one refusal stands for all that ask as much. */
+/* A cohort is what waits in one queue for one identity with one job priority. Those that differ in
+ * nothing else also share a common one. A cohort remembers how limits and pools have refused its
+ * jobs, so that one refusal stands for all that ask as much. */
 #pragma once
 
 #include "sched/state/index.h"
@@ -32,7 +32,8 @@ struct cohort_key {
     struct queue *queue;         /* kept alive by the lanes' shapes */
     struct account *accounts[3]; /* of the owner, group and project; NULL in a common cohort */
     int64_t priority;
-    const char *targets; /* its preempt_targets, if it may preempt; kept alive likewise */
+    int64_t rota, slotless; /* a common cohort has these too; the second is 0 or 1 */
+    const char *targets;    /* its preempt_targets, if it may preempt; kept alive likewise */
 };
 
 struct cohort {
@@ -60,11 +61,11 @@ struct cohorts {
     struct cohort *by_key;
     struct account *accounts;
     uint64_t made;
+    size_t slotless;      /* how many have that in their key */
     uint64_t pass, epoch; /* no refusal outlasts its epoch */
 };
 
-struct cohort *cohort_hold(struct cohorts *cohorts, const struct shape *shape,
-                           const struct candidate *job);
+struct cohort *cohort_hold(struct cohorts *cohorts, const struct member *member);
 void cohort_release(struct cohorts *cohorts, struct cohort *cohort);
 
 /* The first of the cohorts that have the same owner as this one. */

@@ -232,6 +232,7 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
     candidate->most = job.most.given ? job.most.value : -1;
     candidate->pick = pick_read(job.pick);
     candidate->front = job.front;
+    candidate->slotless = job.slotless;
     candidate->preempted = job.preempted;
     candidate->preempted_by = job.preempted_by;
     struct turn turn = {

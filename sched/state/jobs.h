@@ -32,6 +32,9 @@ struct queue {
     int64_t priority;
     bool started, preemptible;
     int64_t kill_delay;
+    bool has_depth; /* these three are for depths.h */
+    size_t depth, slots_taken;
+    int64_t rota;       /* see rotation.h; 0 until it needs one */
     int64_t best_rank;  /* the highest that its jobs can have for preemption */
     struct queue *home; /* NULL, but for a user's reservation: whose nodes and limits it has */
     struct limiters limiters; /* these two are made by bookings.c */
@@ -93,6 +96,7 @@ struct candidate {
     int64_t preempted, preempted_by;
     enum pick pick;
     bool front;
+    bool slotless;                 /* topjob_ineligible */
     bool by_finish;                /* earliest_finish is in force */
     bool put_off;                  /* until it is prepared, or after refusals */
     bool upcoming;                 /* it is in the mirror's table of that name */

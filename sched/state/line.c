@@ -68,6 +68,14 @@ struct line_walk line_by_owner(const struct line *line, struct line_key from)
     return seek(&line->by_owner, before_by_owner, from);
 }
 
+const struct member *line_last(const struct line *line)
+{
+    if (!line->by_turn.count)
+        return NULL;
+    const line_block *block = &line->by_turn.items[line->by_turn.count - 1];
+    return block->items[block->count - 1];
+}
+
 static struct line_key key_of(const struct member *member)
 {
     const struct candidate *job = member->candidate;

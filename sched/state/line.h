@@ -47,3 +47,6 @@ struct line_walk line_by_owner(const struct line *line, struct line_key from);
 
 /* NULL at the end. */
 struct member *line_next(struct line_walk *walk);
+
+/* The last by turn, or NULL. */
+const struct member *line_last(const struct line *line);

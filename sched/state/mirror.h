@@ -1,8 +1,10 @@
 /* The scheduler's copy of the server's state, with the starts that it has proposed laid over it. */
 #pragma once
 
+#include "sched/state/depths.h"
 #include "sched/state/filter_budget.h"
 #include "sched/state/order.h"
+#include "sched/state/rotation.h"
 #include "sched/state/scoring.h"
 #include "sched/state/top_jobs.h"
 
@@ -61,6 +63,8 @@ struct mirror {
 
     struct scoring scoring;
     struct renewal renewal;
+    struct rotation rotation;
+    VEC(struct job_key) threshold_news; /* of candidates, for the server */
     struct span_review span_review;
     struct order order;
     struct candidate *arrivals;   /* have yet to enter the order */
@@ -72,5 +76,6 @@ struct mirror {
     uint64_t passes;
     bool pass_unfinished; /* the last left work for another, which is to follow at once */
     struct top_jobs top_jobs;
+    struct depths depths;
     props top_charge; /* the most of each resource that any of them is charged */
 };

@@ -108,7 +108,7 @@ static struct lane *lane_of(struct order *order, const struct member *member,
                             item_batch *new_leaves)
 {
     struct shape *shape = member->shape;
-    struct lane_key key = {shape, cohort_hold(&order->cohorts, shape, member->candidate)};
+    struct lane_key key = {shape, cohort_hold(&order->cohorts, member)};
     uint32_t hash = hash_of_bytes(&key, sizeof key);
     struct lane *lane = find_lane(order, &key, hash);
     if (lane) {
@@ -207,7 +207,7 @@ void order_add_all(struct order *order, const candidate_list *candidates)
     item_batch new_leaves = {0};
     vec_each(candidate, candidates)
         member_each(member, *candidate)
-            if (!member->lane)
+            if (!member->lane && !turn_is_barred(&member->item.turn))
                 seat_member(member, lane_of(order, member, &new_leaves));
     index_insert_all(&order->index, &new_leaves);
 }

@@ -53,7 +53,7 @@ struct order {
     node_list vacated;                 /* by the top jobs in that pass */
 };
 
-/* Adds the members that are outside. They are prepared, and the caller has set their turns. */
+/* Adds the members that are outside and not barred. They are prepared, and have their turns. */
 void order_add(struct order *order, struct candidate *candidate);
 void order_add_all(struct order *order, const candidate_list *candidates);
 

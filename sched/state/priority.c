@@ -21,8 +21,10 @@ enum {
 
 bool priority_depends_on_change(const props *before, const props *after)
 {
-    static const char *const names[] = {"Priority", "job_sort_formula", "job_set_pick",
-                                        "fairshare_entity"};
+    static const char *const names[] = {
+        "Priority",        "job_sort_formula",           "job_set_pick",
+        "job_sort_key",    "job_sort_formula_threshold", "round_robin",
+        "fairshare_entity"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (props_get(before, names[i]) != props_get(after, names[i]))
             return true;
@@ -106,9 +108,17 @@ static void set_own_level(struct mirror *mirror, struct member *member)
 {
     struct turn *turn = &member->item.turn;
     struct level level = level_of(mirror, member);
-    turn->score =
-        level.front ? 0
-                    : scoring_evaluate(&mirror->scoring, &mirror->cluster, &mirror->sched, member);
+    const struct scoring *scoring = &mirror->scoring;
+    int64_t keys[MAX_JOB_SORT_KEYS];
+    turn->score = 0;
+    if (!level.front) {
+        turn->score = scoring_evaluate(scoring, &mirror->cluster, &mirror->sched, member);
+        scoring_put_keys(scoring, &mirror->sched, member, keys);
+        level.barred = scoring->has_threshold && turn->score <= scoring->threshold;
+        level.rota = rotation_enrol(&mirror->rotation, member->candidate);
+        level.key_count = scoring->keys.count;
+        level.keys = keys;
+    }
     put_level(mirror, turn, level_hold(&mirror->catalog.levels, &level));
 }
 
@@ -130,7 +140,7 @@ static bool assume_feasible(struct mirror *mirror, struct shape *shape)
     return feasible;
 }
 
-/* No member goes ahead of one that is written before it and could ever run. Under earliest_finish
+/* No member goes ahead of one that is written before it and may run. Under earliest_finish
  * they are weighed together, so none goes ahead of any. Scavenger members hold back only one
  * another. */
 static void cap_levels(struct mirror *mirror, struct candidate *candidate, bool scavenges)
@@ -142,7 +152,7 @@ static void cap_levels(struct mirror *mirror, struct candidate *candidate, bool 
         struct turn *turn = &member->item.turn;
         bool binds = candidate->by_finish || turn->position + 1U < candidate->member_count;
         lower_to(mirror, turn, cap);
-        if (!binds || !is_below(turn, cap))
+        if (!binds || !is_below(turn, cap) || turn_is_barred(turn))
             continue;
         if (assume_feasible(mirror, member->shape))
             cap = turn;
@@ -153,11 +163,21 @@ static void cap_levels(struct mirror *mirror, struct candidate *candidate, bool 
                 lower_to(mirror, &member->item.turn, cap);
 }
 
+static void note_threshold(struct mirror *mirror, const struct candidate *job)
+{
+    size_t count = mirror->threshold_news.count;
+    if (!count || !job_key_equal(mirror->threshold_news.items[count - 1], job->key))
+        vec_push(&mirror->threshold_news, job->key);
+}
+
 static void set_levels(struct mirror *mirror, struct candidate *candidate, uint16_t edition)
 {
     member_each(member, candidate) {
         member->item.turn.edition = edition;
+        bool was_barred = turn_is_barred(&member->item.turn);
         set_own_level(mirror, member);
+        if (was_barred != turn_is_barred(&member->item.turn))
+            note_threshold(mirror, candidate);
     }
     if (candidate->member_count < 2)
         return;
@@ -200,7 +220,8 @@ const struct member *priority_lead(struct mirror *mirror, struct candidate *cand
         if (lead || !shape_could_run(mirror, member->shape))
             continue;
         candidate->hopeless = false;
-        lead = member->shape->queue->preemptible ? NULL : member;
+        lead =
+            member->shape->queue->preemptible || turn_is_barred(&member->item.turn) ? NULL : member;
     }
     return lead;
 }
@@ -219,6 +240,8 @@ void priority_set_turns(struct mirror *mirror, struct candidate *candidate)
     set_levels(mirror, candidate, stale ? stale->item.turn.edition : mirror->scoring.edition);
     if (stale)
         renew_levels(mirror, candidate, &stale->item.turn);
+    if (mirror->scoring.has_threshold)
+        note_threshold(mirror, candidate);
 }
 
 /* Renewal. */
@@ -304,11 +327,14 @@ static void begin_edition(struct mirror *mirror, bool in_steps)
 
 bool priority_start_over(struct mirror *mirror)
 {
-    const char *formula = props_get(&mirror->server, "job_sort_formula");
+    bool reads_resources =
+        props_get(&mirror->server, "job_sort_formula") || mirror->scoring.keys.count;
     if (!mirror->reorder &&
-        (!formula || mirror->scoring.definitions == mirror->cluster.definitions))
+        (!reads_resources || mirror->scoring.definitions == mirror->cluster.definitions))
         return false;
-    scoring_compile(&mirror->scoring, formula, &mirror->cluster);
+    scoring_compile(&mirror->scoring, &mirror->server, &mirror->sched, &mirror->cluster);
+    rotation_switch(&mirror->rotation,
+                    value_amount(TYPE_BOOLEAN, props_get(&mirror->sched, "round_robin")) != 0);
     begin_edition(mirror, false);
     mirror->reorder = false;
     mirror->rules_stamp++;
@@ -332,9 +358,13 @@ int64_t priority_next_renewal(const struct mirror *mirror)
 {
     if (mirror->renewal.next_shape)
         return mirror->now + 1;
-    if (HASH_COUNT(mirror->candidates) < 2)
+    if (HASH_COUNT(mirror->candidates) < (mirror->scoring.has_threshold ? 1 : 2))
         return 0;
     if (is_outdated(mirror))
         return earliest_renewal(mirror);
-    return mirror->scoring.ages ? earliest_renewal(mirror) + IDLE_AGING_SECONDS : 0;
+    if (!mirror->scoring.ages)
+        return 0;
+    const struct member *last = line_last(&mirror->order.line);
+    return earliest_renewal(mirror) +
+           (last && turn_is_barred(&last->item.turn) ? 1 : IDLE_AGING_SECONDS);
 }

@@ -190,6 +190,9 @@ static void change_queue(struct mirror *mirror, struct settings_change change)
     mirror->reorder |= queue->shapes && priority_depends_on_change(&old, &queue->attributes);
     queue->holders += queue->attributes.count > 0;
     queue->priority = value_amount(TYPE_LONG, props_get(&queue->attributes, "Priority"));
+    int64_t depth = depth_read(&queue->attributes);
+    queue->has_depth = depth >= 0;
+    queue->depth = queue->has_depth ? (size_t)depth : 0;
     queue->started = value_amount(TYPE_BOOLEAN, props_get(&queue->attributes, "started")) != 0;
     read_scavenging(mirror, queue);
     preemption_rank_queue(mirror, queue);

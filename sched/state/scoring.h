@@ -1,20 +1,35 @@
-/* job_sort_formula, and the fairshare factors that it reads. Scores come in editions: all of one
- * edition are as of the same time and the same factors, so only those can be compared. */
+/* job_sort_formula, its threshold, job_sort_key, and what they read of fairshare. Scores come in
+ * editions: all of one edition are as of the same time and the same factors, so only those can be
+ * compared. */
 #pragma once
 
+#include "common/pbs/policy_words.h"
 #include "sched/state/jobs.h"
 
-/* For one user, group or project. */
+/* As in a share; see common/pbs/fairshare.h. */
+struct standing {
+    double factor, target, burden;
+};
+
+/* For one entity. */
 struct factor_values {
-    double latest;
-    double in[2]; /* the current edition and the one before, by their lowest bit */
+    struct standing latest;
+    struct standing in[2]; /* the current edition and the one before, by their lowest bit */
+};
+
+struct sort_key {
+    struct job_sort_key words;
+    enum value_type type; /* of a resource */
 };
 
 /* Zeroed is without a formula. */
 struct scoring {
     struct expr *formula;
     uint64_t definitions; /* the cluster's, when it was compiled */
-    bool ages, shares;    /* it reads eligible_time; fairshare_factor */
+    bool ages, shares;    /* the order depends on eligible_time; on fairshare */
+    bool has_threshold;
+    double threshold;
+    VEC(struct sort_key) keys;
     uint16_t edition;
     int64_t as_of[2]; /* like a factor's `in` */
 
@@ -29,8 +44,10 @@ void scoring_free(struct scoring *scoring);
 /* Takes a `fairshare` message. It counts from the next edition. */
 void scoring_read_factors(struct scoring *scoring, const wire_value *message);
 
-/* `text` may be NULL. One that no longer compiles, since a resource was deleted, counts as none. */
-void scoring_compile(struct scoring *scoring, const char *text, const struct cluster *cluster);
+/* From the attributes of the server and of the scheduler. A formula that no longer compiles, since
+ * a resource was deleted, counts as none. */
+void scoring_compile(struct scoring *scoring, const props *server, const props *sched,
+                     const struct cluster *cluster);
 
 void scoring_begin_edition(struct scoring *scoring, int64_t now);
 
@@ -47,3 +64,7 @@ double scoring_latest_factor(const struct scoring *scoring, const props *sched,
  * scheduler's attributes. 0 on an error, such as a division by zero. */
 double scoring_evaluate(const struct scoring *scoring, const struct cluster *cluster,
                         const props *sched, const struct member *member);
+
+/* Likewise, the member's value for each of the `keys`, turned so that the lowest goes first. */
+void scoring_put_keys(const struct scoring *scoring, const props *sched,
+                      const struct member *member, int64_t *values);

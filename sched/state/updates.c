@@ -385,6 +385,8 @@ void mirror_free(struct mirror *mirror)
     bookings_clear(mirror);
     vec_free(&mirror->avoiding);
     scoring_free(&mirror->scoring);
+    vec_free(&mirror->rotation.rotas);
+    vec_free(&mirror->threshold_news);
     filter_budget_free(&mirror->budget);
     while (mirror->reservations)
         reservation_drop(mirror, mirror->reservations);

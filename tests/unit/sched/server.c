@@ -163,7 +163,8 @@ static void end_with_job(struct server *server, int64_t number)
                 .count = left_of(job),
                 .priority = job->priority,
                 .pick = job->pick,
-                .front = job->front});
+                .front = job->front,
+                .slotless = job->slotless});
     put_list(out, KEY(waiting_job, members));
     for (int i = 0; i < MAX_MEMBERS && job->members[i].select; i++)
         PUT_PART(out, NULL, waiting_member, {i + 1, number * 10 + i + 1, .since = job->since});

@@ -22,7 +22,7 @@ struct ask {
 struct job {
     struct ask members[MAX_MEMBERS]; /* up to the first without a select */
     const char *owner, *group, *pick;
-    bool front;
+    bool front, slotless;
     int64_t priority, count; /* a count of 0 is a plain job */
     int64_t started, since;
     int64_t granted; /* the walltime of its latest start, if it shrinks to fit */

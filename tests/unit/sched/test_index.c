@@ -42,7 +42,7 @@ static size_t lift_later_places(struct mirror *mirror, const struct member *memb
 static void check_member(struct mirror *mirror, const struct member *member)
 {
     const struct candidate *job = member->candidate;
-    bool has_places = lift_later_places(mirror, member) < backfill_depth(mirror);
+    bool has_places = lift_later_places(mirror, member) < mirror->depths.shared;
     struct limit_breach breach;
     struct offer offer = {0};
     if (member->shape->queue->started && run_limits_admit(mirror, member, &breach) &&
@@ -208,7 +208,7 @@ TEST(a_long_queue_is_neither_visited_nor_explained_unasked)
     catalog_trim(catalog, 0);
     end_run(server, -2, -1);
     assert_starts(server, "");
-    assert_int_equal(catalog->cache_count, backfill_depth(mirror_of(server)));
+    assert_int_equal(catalog->cache_count, mirror_of(server)->depths.shared);
     assert_int_equal(server->reasons_sent, sent);
 
     put_list(BEGIN_MESSAGE(&server->out, explain_call, {.call.payer = ""}),

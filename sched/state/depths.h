@@ -1,0 +1,31 @@
+/* Who may take a slot. A queue with a backfill_depth has that many for its own jobs. The other
+ * queues share the server's. */
+#pragma once
+
+#include "sched/state/jobs.h"
+
+struct mirror;
+
+/* As of the latest pass. */
+struct depths {
+    size_t shared, shared_taken;
+    size_t left; /* of all kinds */
+};
+
+void depths_begin_pass(struct mirror *mirror);
+
+/* Counts a slot of the queue as taken with a `sign` of 1, or as free with -1. */
+void depths_count(struct mirror *mirror, struct queue *queue, int sign);
+
+/* Whether a job that can take no slot may be ahead of one that can. */
+bool depths_are_uneven(const struct mirror *mirror);
+
+bool queue_has_free_slot(const struct mirror *mirror, const struct queue *queue);
+bool may_take_slot(const struct mirror *mirror, const struct member *member);
+
+/* How many slots the member competes for, and whether another queue's jobs compete for those. */
+size_t depth_for(const struct mirror *mirror, const struct member *member);
+bool queues_share_slots(const struct queue *a, const struct queue *b);
+
+/* From `attributes`, or -1 if they have none. */
+int64_t depth_read(const props *attributes);
