@@ -26,6 +26,10 @@ Workload Format. It may be gzipped. *-* reads standard input.
 *--set* [_queue_:]_attribute_=_value_
 	Set a scheduling attribute, with a value as in *qmgr*(1).
 
+*--grant* _project_=_amount_
+	Give a project a budget, with *--set budgets=true*. The project \* stands for
+	each other one.
+
 *--flexible* _percent_,...
 	Turn this share of the jobs into job sets of several sizes. The default is 0.
 
