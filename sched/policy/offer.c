@@ -103,7 +103,7 @@ bool offer_now_in(struct mirror *mirror, struct fit_cache *fit, struct offer *of
     mirror->calendar->present = mirror->occupancy = fit->occupancy;
     bool found = search_now(mirror, fit, END_OF_TIME, offer);
     mirror->calendar->present = mirror->occupancy = ordinary;
-    return found && whole_nodes_affordable(mirror, offer, &breach);
+    return found && whole_nodes_affordable(mirror, offer, &breach) && keep_to_budget(mirror, offer);
 }
 
 bool shape_lacks_pool(const struct mirror *mirror, const struct shape *shape,

@@ -279,6 +279,9 @@ bool shortlist_add_for_limit(struct shortlist *list, const struct limit_breach *
 bool lower_runs_count_against(struct mirror *mirror, int64_t rank,
                               const struct limit_breach *breach)
 {
+    /* Only the server gives back to a budget, once a run has ended. */
+    if (breach->kind == LIMIT_BUDGET)
+        return false;
     table_each(group, ranked_runs_of(mirror)->groups)
         if (group->rank < rank && counts_against(group, breach))
             return true;

@@ -2,6 +2,7 @@
 
 #include "sched/policy/idle_room.h"
 #include "sched/policy/scavenged_limits.h"
+#include "sched/state/budgets.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/updates.h"
 
@@ -41,12 +42,14 @@ static bool still_stands(struct mirror *mirror, const struct tentative_start *st
     const props *charge = run_charge(start->proposal);
     struct limit_breach breach;
     bookings_count_run(mirror, start->proposal, -1);
+    budget_count_proposal(mirror, start->proposal, -1);
     bool stands = idle_room_allows(mirror, shape_request(mirror, shape), &offer->nodes,
                                    scavenger_span(mirror, shape->queue, offer->duration)) &&
                   run_limits_admit_charge(mirror, offer->member, charge, &breach) &&
                   pools_admit_now(mirror, shape, charge, &breach) &&
                   !scavenger_crowds_top_job(mirror, offer->member, &breach);
     bookings_count_run(mirror, start->proposal, 1);
+    budget_count_proposal(mirror, start->proposal, 1);
     return stands;
 }
 

@@ -157,7 +157,7 @@ void budget_shorten(const struct mirror *mirror, struct offer *offer, const prop
     offer->duration = MIN(offer->duration, MAX(credit_seconds(price, left), shape->shortest));
 }
 
-void budget_propose(struct mirror *mirror, const struct run *proposal)
+void budget_count_proposal(struct mirror *mirror, const struct run *proposal, int sign)
 {
     struct budgets *budgets = mirror->budgets;
     const struct shape *shape = proposal->shape;
@@ -165,9 +165,9 @@ void budget_propose(struct mirror *mirror, const struct run *proposal)
         are_on(mirror) ? table_find_key(budgets->by_project, proposal->identity.project) : NULL;
     if (!budget)
         return;
-    const props *charge = proposal->charge.count ? &proposal->charge : &shape->resources;
+    const props *charge = run_charge(proposal);
     int64_t seconds = shape->shrinks ? proposal->duration : least_priced_time(charge);
-    budget->proposed += credit_cost(shape_price(&budgets->prices, shape, charge), seconds);
+    budget->proposed += sign * credit_cost(shape_price(&budgets->prices, shape, charge), seconds);
     vec_push(&budgets->drawn_on, budget);
 }
 

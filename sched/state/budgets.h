@@ -31,8 +31,8 @@ bool budget_crowds_top_job(const struct mirror *mirror, const struct member *mem
  * nodes have, or empty. */
 void budget_shorten(const struct mirror *mirror, struct offer *offer, const props *charge);
 
-/* Counts a start that was proposed, until budgets_drop_proposals. */
-void budget_propose(struct mirror *mirror, const struct run *proposal);
+/* Counts a start that was proposed in, or out with a `sign` of -1, until budgets_drop_proposals. */
+void budget_count_proposal(struct mirror *mirror, const struct run *proposal, int sign);
 void budgets_drop_proposals(struct mirror *mirror);
 
 /* Tells the server the price of the start that is about to be proposed, if that takes a formula. */

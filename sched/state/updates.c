@@ -161,7 +161,7 @@ void mirror_propose(struct mirror *mirror, const struct offer *offer)
         run_of_member(offer->member, &mirror->cluster, &offer->nodes, mirror->now, offer->duration);
     run->charge = whole_nodes_charge(&mirror->cluster, run->shape, &offer->nodes);
     vec_push(&mirror->proposals, run);
-    budget_propose(mirror, run);
+    budget_count_proposal(mirror, run, 1);
     vec_push(&mirror->plans, run);
     bookings_count_run(mirror, run, 1);
     ranked_runs_count(mirror, run, 1);
@@ -194,6 +194,7 @@ void mirror_withdraw(struct mirror *mirror, struct run *proposal)
     while (mirror->proposals.items[at] != proposal)
         at++;
     vec_remove(&mirror->proposals, at);
+    budget_count_proposal(mirror, proposal, -1);
     bookings_count_run(mirror, proposal, -1);
     catalog_free_run(&mirror->catalog, proposal);
     candidate->proposed--;

@@ -207,3 +207,20 @@ def test_charges_add_up_across_a_crash(cluster, project):
         assert json.loads(totals, parse_float=Decimal)[0]["charge"] == sum(paid)
     cluster.run("qacct", "--html", "page.html")
     assert "Charges by project" in (cluster.workdir / "page.html").read_text()
+
+
+def test_nobody_is_preempted_for_a_job_that_cannot_be_paid_for(cluster, project):
+    add_queue(cluster, "idle", "preemptible=true")
+    add_queue(cluster, "urgent", "priority=200")
+    cluster.qmgr("set sched preemptive_sched = true")
+    cluster.run("qbudget", "grant", project, "8")
+    ask = ["-P", project, *HOUR, "-l", "ncpus=8", "-q"]
+    victim = cluster.qsub(*ask, "idle", *SLEEP)
+    cluster.wait_state(victim, "R")
+    urgent = cluster.qsub(*ask, "urgent", *SLEEP)
+    wait_words(cluster, urgent, "has 0 left")
+    assert cluster.job(victim)["job_state"] == "R"
+    cluster.run("qbudget", "grant", project, "8")
+    cluster.wait_state(urgent, "R")
+    cluster.accounting(victim, until="R")
+    assert balance(cluster, project)[1:3] == [sum(charges(cluster, project)), 8]
