@@ -25,4 +25,4 @@ The scheduler sorts jobs first by their queue's priority and by the server's
 
 *qalter*(1), *qmove*(1)
 
-_submitting.md_, _scheduling.md_, in _/usr/share/doc/quiver/docs_
+_submitting.md_, _job-order.md_, in _/usr/share/doc/quiver/docs_
