@@ -31,8 +31,8 @@ class BusySite:
         self.user = load.users[0]
         self.hang_ups = 0
 
-    def set_up(self):
-        self.site.qmgr(*self.load.policy())
+    def set_up(self, directives):
+        self.site.qmgr(*self.load.policy(), *directives)
         self.cluster.add_nodes([*self.load.nodes(), SPARE])
         self.hang_ups = self.cluster.count("hang_ups")
         for request in self.load.reservations():
@@ -322,7 +322,9 @@ def measure(options, mix):
         if isinstance(cluster, Missing):
             return
         busy = BusySite(cluster, load)
-        if isinstance(step("Nodes, policy and reservations", 120, busy.set_up), Missing):
+        if isinstance(
+            step("Nodes, policy and reservations", 120, busy.set_up, options.qmgr), Missing
+        ):
             return
         step(f"Filling the cluster, until {few:,} jobs wait", 90, busy.fill_cluster, few)
         small = (
