@@ -20,6 +20,7 @@ struct need {
     struct bitmap crowded;           /* those of its nodes that are */
     bool weighs_sums;                /* of the server's pools and limits */
     const struct limit_claim *claim; /* a top job's, or NULL */
+    const struct offer *watcher;     /* a top job's whose filter reads occupancy, or NULL */
     struct job_key job;              /* these two are as for stops_send */
     const char *reservation;
 };
@@ -123,11 +124,27 @@ static void count(void *context, const struct run *run, int sign)
     bookings_try_run(((struct need *)context)->mirror, run, sign);
 }
 
+static bool is_spoilt(const struct need *need, size_t node)
+{
+    return need->watcher && need->mirror->scavengers->on_node[node].count &&
+           spoils_filter(need->mirror, need->watcher, node);
+}
+
+static bool spoils_a_node(const struct need *need, const struct run *run)
+{
+    if (need->watcher)
+        bitmap_each(node, &need->crowded)
+            if (run_list_has(&need->mirror->scavengers->on_node[node], run) &&
+                is_spoilt(need, node))
+                return true;
+    return false;
+}
+
 static bool may_stay(void *context, const struct run *run)
 {
     const struct need *need = context;
     return !run_crowds(need->mirror, run, &need->crowded, need->time) &&
-           !(need->weighs_sums && sums_are_short(need, run));
+           !spoils_a_node(need, run) && !(need->weighs_sums && sums_are_short(need, run));
 }
 
 static run_list choose(struct need *need)
@@ -174,7 +191,8 @@ static void clear(struct need need, struct bitmap nodes, struct writer *out)
 {
     need.crowded = nodes;
     bitmap_each(node, &nodes)
-        bitmap_put(&nodes, node, node_is_crowded(need.mirror, node, need.time));
+        bitmap_put(&nodes, node,
+                   node_is_crowded(need.mirror, node, need.time) || is_spoilt(&need, node));
     need.weighs_sums = may_weigh_sums(&need);
     run_list runs = choose(&need);
     victim_list victims = {0};
@@ -193,9 +211,11 @@ static void clear_for_top_job(struct mirror *mirror, const struct top_job *entry
                               struct writer *out)
 {
     const struct offer *offer = &entry->offer;
+    bool watches = shape_fit_cache(mirror, offer->member->shape)->reads_occupancy;
     AUTO_PROPS props whole = {0};
     struct limit_claim claim = claim_of_offer(mirror, offer, &whole);
-    clear((struct need){mirror, offer->start, .claim = &claim, .job = entry->key},
+    clear((struct need){mirror, offer->start, .claim = &claim, .watcher = watches ? offer : NULL,
+                        .job = entry->key},
           cluster_hosts_of(&mirror->cluster, &offer->nodes), out);
 }
 

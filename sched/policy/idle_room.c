@@ -130,6 +130,23 @@ static void raise_view(const struct mirror *mirror, size_t node, int64_t time)
     }
 }
 
+bool spoils_filter(const struct mirror *mirror, const struct offer *offer, size_t node)
+{
+    const struct cluster *cluster = &mirror->cluster;
+    const struct request *request = offer->member->shape->cache->request;
+    struct occupancy *view = mirror->calendar->view;
+    int64_t *row = cluster_row(cluster, view->assigned, node);
+    memset(row, 0, cluster->consumables.count * sizeof *row);
+    raise_view(mirror, node, offer->start);
+    for (struct stretch at = {0}; request_next_stretch(request, &offer->nodes, &at);)
+        if (at.node == node)
+            part_add_claims(at.part, -(int64_t)at.count, row);
+    for (struct stretch at = {0}; request_next_stretch(request, &offer->nodes, &at);)
+        if (at.node == node && !occupancy_passes_filters(view, at.part, node))
+            return true;
+    return false;
+}
+
 /* False if a booking shuts the request out. Leaves the node's peak in the calendar's view. */
 static bool show_peak(const struct mirror *mirror, const struct request *request, size_t node,
                       struct span span)
@@ -143,7 +160,8 @@ static bool show_peak(const struct mirror *mirror, const struct request *request
             int64_t time = MAX((*hold)->span.start, span.start);
             if (!spans_overlap((*hold)->span, span) || lender_of(mirror, *hold))
                 continue;
-            if (!demand_admits(mirror, node, time, sharing_at(cluster, request->place.word, node)))
+            if ((*fellow == node && (*hold)->reads_load) ||
+                !demand_admits(mirror, node, time, sharing_at(cluster, request->place.word, node)))
                 return false;
             raise_view(mirror, node, time);
         }

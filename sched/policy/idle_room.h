@@ -15,6 +15,10 @@ bool node_is_crowded(const struct mirror *mirror, size_t node, int64_t time);
 bool run_crowds(const struct mirror *mirror, const struct run *run, const struct bitmap *nodes,
                 int64_t time);
 
+/* Whether the scavengers that stay on the node would make a filter of the offer false there. The
+ * offer is booked, and its shape's cache is valid. */
+bool spoils_filter(const struct mirror *mirror, const struct offer *offer, size_t node);
+
 /* Whether it has begun, so that its jobs take what they need as they start. */
 bool reservation_is_open(const struct mirror *mirror, const struct reservation *reservation);
 
