@@ -45,7 +45,7 @@ void scoring_read_factors(struct scoring *scoring, const wire_value *message)
         latest_of(scoring, wire_key(pair))->target = as_float(&pair->val, 0);
     wire_each(pair, as_map(change.burdens))
         latest_of(scoring, wire_key(pair))->burden = as_float(&pair->val, 0);
-    scoring->factors_changed = true;
+    scoring->has_factors = scoring->factors_changed = true;
 }
 
 static bool standings_equal(const struct standing *a, const struct standing *b)

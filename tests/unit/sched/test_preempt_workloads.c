@@ -608,8 +608,11 @@ static void set_up_site(struct site *site, int node_count)
 static void let_time_pass(struct site *site, int seconds)
 {
     site->server->now += seconds;
-    vec_each(run, &site->runs)
+    vec_each(run, &site->runs) {
         run->paused += run->resuming ? seconds : 0;
+        if (run->resuming && site->early != site->late)
+            send_run(site, run);
+    }
 }
 
 static void make_changes(struct site *site)
