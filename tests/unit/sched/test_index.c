@@ -22,19 +22,22 @@ static struct mirror *mirror_of(const struct server *server)
     return (struct mirror *)sched_mirror(server->sched);
 }
 
-/* Leaves the places of the jobs that may be ahead of it, and gives how many those are. */
+/* Leaves the places of the jobs that may be ahead of it, and counts those it competes for. */
 static size_t lift_later_places(struct mirror *mirror, const struct member *member)
 {
     size_t ahead = 0;
     vec_each(entry, &mirror->top_jobs.entries) {
         const struct candidate *top = (*entry)->offer.member->candidate;
-        bool is_ahead = false;
-        member_each(other, top)
-            is_ahead |=
-                top != member->candidate && turn_before(&other->item.turn, &member->item.turn);
+        bool is_ahead = false, competes = false;
+        member_each(other, top) {
+            bool before = turn_before(&other->item.turn, &member->item.turn);
+            is_ahead |= before && top != member->candidate;
+            competes |= queues_share_slots(other->shape->queue, member->shape->queue) &&
+                        (before || other == (*entry)->offer.member);
+        }
         if (!is_ahead)
             calendar_lift(mirror->calendar, &(*entry)->booking);
-        ahead += is_ahead;
+        ahead += is_ahead && competes;
     }
     return ahead;
 }
@@ -42,7 +45,7 @@ static size_t lift_later_places(struct mirror *mirror, const struct member *memb
 static void check_member(struct mirror *mirror, const struct member *member)
 {
     const struct candidate *job = member->candidate;
-    bool has_places = lift_later_places(mirror, member) < mirror->depths.shared;
+    bool has_places = lift_later_places(mirror, member) < depth_for(mirror, member);
     struct limit_breach breach;
     struct offer offer = {0};
     if (member->shape->queue->started && run_limits_admit(mirror, member, &breach) &&
@@ -61,9 +64,10 @@ static bool is_amid_a_top_set(const struct mirror *mirror, const struct member *
 {
     vec_each(entry, &mirror->top_jobs.entries) {
         const struct member *booked = (*entry)->offer.member;
-        if (turn_before(&booked->candidate->members->item.turn, &member->item.turn) &&
-            turn_before(&member->item.turn, &booked->item.turn))
-            return true;
+        member_each(earlier, booked->candidate)
+            if (turn_before(&earlier->item.turn, &member->item.turn) &&
+                turn_before(&member->item.turn, &booked->item.turn))
+                return true;
     }
     return false;
 }
@@ -123,6 +127,7 @@ static void submit_any(struct server *server, strings *texts)
                       .group = ANY("staff", "guests"),
                       .pick = ANY(NULL, "earliest_finish"),
                       .front = !below(20),
+                      .slotless = !below(60),
                       .priority = below(4) ? 0 : below(3) - 1};
     for (int i = below(3) ? 1 : 3; i-- > 0;)
         job.members[i] = invent_ask(texts);
@@ -136,7 +141,9 @@ static void change_something(struct server *server, strings *texts)
     if (choice == 0)
         change_policy(server);
     else if (choice == 1)
-        put_queue(server, ANY("low", "R"), ANY("started=True", "started=True", "started=False"));
+        put_queue(server, ANY("low", "R"),
+                  ANY("started=True", "started=True backfill_depth=0",
+                      "started=True backfill_depth=2", "started=False"));
     else if (choice < 4)
         replace_node(server, below(NODES));
     else if (choice < 6)

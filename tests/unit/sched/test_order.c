@@ -368,6 +368,21 @@ TEST(a_member_under_the_threshold_does_not_hold_back_the_next)
     assert_starts(server, "1.2@a");
 }
 
+TEST(a_job_without_slots_starts_once_it_is_ahead_of_the_slot_in_its_way)
+{
+    AUTO_SERVER struct server *server = server_start("a ncpus=4");
+    put_server(server, "job_sort_formula=eligible_time*walltime");
+    submit_plain(server, selects[1], .walltime = 100);
+    submit_plain(server, selects[4], .walltime = 100);
+    assert_starts(server, "1@a");
+    server->now = 10;
+    submit(server, (struct job){.members = {{selects[1], .walltime = 500}}, .slotless = true});
+    for (int pass = 0; pass < 3; pass++)
+        assert_starts(server, "");
+    server->now = 20;
+    assert_starts(server, "3@a");
+}
+
 TEST(why_tells_whose_slots_a_job_lacks)
 {
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=1");
@@ -390,6 +405,7 @@ int main(void)
         cmocka_unit_test(a_set_takes_the_turns_of_its_first_queue),
         cmocka_unit_test(a_job_starts_once_its_age_lifts_it_over_the_threshold),
         cmocka_unit_test(a_member_under_the_threshold_does_not_hold_back_the_next),
+        cmocka_unit_test(a_job_without_slots_starts_once_it_is_ahead_of_the_slot_in_its_way),
         cmocka_unit_test(why_tells_whose_slots_a_job_lacks),
     };
     expr_start();
