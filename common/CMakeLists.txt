@@ -8,6 +8,7 @@ add_library(common STATIC
     pbs/credit.c
     base/decimal.c
     pbs/duration.c
+    pbs/dyn_res.c
     base/error.c
     pbs/exec_room.c
     pbs/fairshare.c

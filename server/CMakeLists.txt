@@ -38,6 +38,7 @@ add_library(server_core STATIC
     limits/fairshare.c
     limits/limits.c
     limits/prices.c
+    limits/readings.c
     limits/reservation_limits.c
     limits/vnode_fit.c
     limits/whole_nodes.c
@@ -117,6 +118,7 @@ add_library(server_core STATIC
     api/config_rules.c
     api/control.c
     api/dispatch.c
+    api/dyn_res_change.c
     api/fairshare.c
     api/files.c
     api/follow.c
@@ -151,6 +153,7 @@ add_executable(pbs_server
     daemon/mailer.c
     daemon/main.c
     daemon/network.c
+    daemon/readers.c
     daemon/service.c
     daemon/stalls.c
     daemon/standby.c

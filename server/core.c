@@ -31,6 +31,7 @@
 #include "server/limits/budgets.h"
 #include "server/limits/fairshare.h"
 #include "server/limits/limits.h"
+#include "server/limits/readings.h"
 #include "server/listeners.h"
 #include "server/model/config.h"
 #include "server/model/job_index.h"
@@ -65,6 +66,7 @@ struct core {
     struct outbox outbox;
     struct requests requests;
     struct limits limits;
+    struct readings readings;
     struct fairshare fairshare;
     struct budgets budgets;
     struct backlog backlog;
@@ -101,6 +103,7 @@ struct server *server_create(const struct server_options *options, int64_t now_m
                               .outbox = &core->outbox,
                               .requests = &core->requests,
                               .limits = &core->limits,
+                              .readings = &core->readings,
                               .fairshare = &core->fairshare,
                               .budgets = &core->budgets,
                               .backlog = &core->backlog,
@@ -203,6 +206,7 @@ void server_open(struct server *server, struct counters counters)
         stopping_resume(server, job);
     }
     limits_rebuild(server);
+    readings_open(server);
     budgets_open(server);
     fairshare_open(server);
     restore_open(server);
@@ -225,6 +229,7 @@ void server_destroy(struct server *server)
     strings_free(&server->liveness->expired);
     backlog_free(server->backlog);
     limits_free(server);
+    readings_free(server->readings);
     reservations_free(server);
     fairshare_free(server->fairshare);
     budgets_close(server);
@@ -483,6 +488,7 @@ struct effects server_collect(struct server *server)
     if (!is_committing(server))
         slices_run(server);
     int64_t liveness_wake_ms = liveness_collect(server, &effects);
+    int64_t readings_wake_ms = readings_collect(server, &effects);
     int64_t periodic_wake_ms = hook_clocks_tick(server);
     int64_t hooks_wake_ms = hook_pool_collect(server, &effects);
     preemptors_review(server);
@@ -504,6 +510,7 @@ struct effects server_collect(struct server *server)
                            server->fairshare->due_ms,
                            server->budgets->due_ms,
                            periodic_wake_ms,
+                           readings_wake_ms,
                            hooks_wake_ms,
                            liveness_wake_ms};
     for (size_t i = 0; i < COUNT_OF(due); i++)

@@ -29,7 +29,6 @@ static const struct {
     {NODE, "max_run* max_user_* max_group_*", "limits are set on the server and on queues"},
     {SERVER | NODE, "resv_* acl_resv_* reserve_retry_*",
      "the server's resv_enable and acl_resv_users say who may make reservations"},
-    {SERVER | QUEUE, "node_group_*", "a job can ask for `-l place=group=RESOURCE`"},
     {SERVER | QUEUE | SCHED,
      "backfill_depth job_sort_formula eligible_time_enable clear_topjob_estimates_enable "
      "opt_backfill_fuzzy",

@@ -1,6 +1,7 @@
 #include "cmds/admin/layout.h"
 
 #include "cmds/admin/quoting.h"
+#include "common/pbs/dyn_res.h"
 #include "common/proto/protocol.h"
 
 struct configuration {
@@ -29,7 +30,7 @@ void layout_list(struct buf *out, enum object_kind kind, const object_list *obje
         buf_printf(out, "%s %s\n", object_type_of(kind)->title, object->name);
         vec_each(setting, &object->settings) {
             AUTO_FREE char *joined = strings_join(&setting->values, ",");
-            if (!is_limit(kind, setting->name))
+            if (!is_limit(kind, setting->name) && !text_equal(setting->name, DYN_RES))
                 list_value(out, setting, joined);
             else
                 vec_each(entry, &setting->values)

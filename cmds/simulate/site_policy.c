@@ -16,6 +16,7 @@ static const char SIMULATED[] =
     "max_run_res max_running max_user_run max_group_run max_user_res max_group_res "
     "max_run_soft max_run_res_soft max_user_run_soft max_group_run_soft max_user_res_soft "
     "max_group_res_soft "
+    "node_group_enable node_group_key do_not_span_psets only_explicit_psets "
     "fairshare_entity fairshare_resource fairshare_half_life fairshare_shares";
 
 #define TARGETS "resources_default.preempt_targets"
@@ -152,6 +153,18 @@ static void check_sort_keys(const struct site *site)
             die("node_sort_key: no node has %s", key.resource);
 }
 
+static void check_group_keys(const struct site *site, const props *attributes)
+{
+    AUTO_STRINGS strings keys = text_split(props_get(attributes, "node_group_key"), ',');
+    vec_each(key, &keys) {
+        if (!site_offers(site, *key))
+            die("node_group_key: no node has %s", *key);
+        enum value_type type = resource_find(&site->resources, *key)->type;
+        if (type != TYPE_STRING && type != TYPE_STRING_ARRAY)
+            die("node_group_key: %s is not a string", *key);
+    }
+}
+
 static void check_fairshare(const struct site *site)
 {
     const char *name = site_sched_value(site, "fairshare_resource");
@@ -170,5 +183,8 @@ void site_set_policy(struct site *site, const struct trace *trace, const strings
         apply(site, *text);
     check_formula(site);
     check_sort_keys(site);
+    check_group_keys(site, &site->server);
+    vec_each(queue, &site->queues)
+        check_group_keys(site, &queue->attributes);
     check_fairshare(site);
 }

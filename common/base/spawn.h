@@ -10,6 +10,9 @@ char *program_folder(void);
  * or -1 and errno. The loop reaps it. */
 pid_t spawn_with(char *const argv[], int fd, int as_fd);
 
+/* The same in a process group of its own, with these as its standard input and output. */
+pid_t spawn_group(char *const argv[], int input, int output);
+
 /* For a child that is about to execute a program: no signal is ignored or blocked any more. */
 void reset_signals(void);
 

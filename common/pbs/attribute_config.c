@@ -21,7 +21,7 @@ static const char *check_pick(const char *text)
     return job_attributes[JOB_SET_PICK].check(text);
 }
 
-static const char *check_half_life(const char *text)
+static const char *check_period(const char *text)
 {
     return value_amount(TYPE_DURATION, text) > 0 ? NULL : "a second or more";
 }
@@ -80,6 +80,12 @@ static const char *check_job_sort_keys(const char *text)
         if (!job_sort_key_parse(*item, &key))
             return "a list of KEY HIGH|LOW; there is no prime time";
     return keys.count <= MAX_JOB_SORT_KEYS ? NULL : "at most 20 keys";
+}
+
+static const char *check_seconds(const char *text)
+{
+    int64_t seconds = value_amount(TYPE_LONG, text);
+    return seconds >= 0 && seconds <= INT32_MAX ? NULL : "a number of seconds, or 0";
 }
 
 static const char *check_program(const char *text)
@@ -172,6 +178,8 @@ static const struct attribute server_attributes[] = {
     SHOWN("resources_assigned", PER_RESOURCE),
     SCHEDULER_ITERATION,
     OPERATED("comment"),
+    OPERATED("node_group_enable", FLAG),
+    OPERATED("node_group_key", LIST),
     MANAGED("flatuid", FLAG),
     MANAGED("max_array_size", NUMBER, .fallback = "1000000", .check = check_positive),
     SHOWN("pbs_version"),
@@ -200,11 +208,18 @@ static const struct attribute sched_attributes[] = {
     MANAGED("job_sort_key", LIST, .check = check_job_sort_keys),
     MANAGED("job_sort_formula_threshold", .type = TYPE_FLOAT),
     MANAGED("round_robin", FLAG),
+    OPERATED("do_not_span_psets", FLAG),
+    OPERATED("only_explicit_psets", FLAG),
+    SHOWN("server_dyn_res"),
+    MANAGED("server_dyn_res_alarm", NUMBER, .fallback = "30", .check = check_seconds),
+    MANAGED("server_dyn_res_period", .type = TYPE_DURATION, .fallback = "00:00:10",
+            .check = check_period),
+    MANAGED("server_dyn_res_grace", .type = TYPE_DURATION, .fallback = "00:01:00"),
     MANAGED("node_sort_key", LIST, .check = check_sort_keys),
     MANAGED("fairshare_entity", .fallback = "euser", .check = check_entity),
     MANAGED("fairshare_resource", .fallback = "ncpus"),
     MANAGED("fairshare_half_life", .type = TYPE_DURATION, .fallback = "168:00:00",
-            .check = check_half_life),
+            .check = check_period),
     MANAGED("fairshare_shares", LIST),
     MANAGED("preemptive_sched", FLAG, .fallback = "False"),
     MANAGED("preempt_queue_prio", NUMBER, .fallback = "150"),
@@ -241,6 +256,7 @@ static const struct attribute queue_attributes[] = {
     MANAGED("max_array_size", NUMBER, .check = check_positive),
     OPERATED("backfill_depth", NUMBER, .check = check_count),
     MANAGED("charge_formula"),
+    OPERATED("node_group_key", LIST),
     MANAGED("route_destinations", LIST),
     OPERATED("enabled", FLAG),
     OPERATED("started", FLAG),

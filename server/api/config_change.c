@@ -2,9 +2,11 @@
  * which takes their place only if all of them pass. */
 #include <strings.h>
 
+#include "common/pbs/dyn_res.h"
 #include "common/pbs/limit.h"
 #include "server/admit/canonical.h"
 #include "server/api/config_effect.h"
+#include "server/api/dyn_res_change.h"
 #include "server/api/handlers.h"
 #include "server/api/policy_rules.h"
 #include "server/hooks/catalog.h"
@@ -137,6 +139,8 @@ static bool set(struct change *change, const struct setting *setting,
     const char *how = item->how, *given = item->value;
     if (change->kind == KIND_NODE && text_equal(setting->key, "state"))
         return node_change_state(change, how, given, err);
+    if (text_equal(setting->key, DYN_RES))
+        return dyn_res_change(change, how, given, err);
     bool edits = text_equal(how, "+=") || text_equal(how, "-=");
     const char *old = props_get(&change->attributes, setting->key);
     if (!old)

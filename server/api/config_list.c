@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "common/net/conf.h"
+#include "common/pbs/dyn_res.h"
 #include "server/api/config_rules.h"
 #include "server/api/handlers.h"
 #include "server/hooks/catalog.h"
@@ -96,6 +97,12 @@ static void put_group(const struct request *request, const struct attribute *gro
         put_end(out);
 }
 
+static void put_lines(struct writer *out, const char *key, const char *text)
+{
+    AUTO_STRINGS strings lines = text_split(text, '\n');
+    put_strings(out, key, &lines);
+}
+
 static void put_suspended(const struct server *server, const struct vnode *vnode,
                           struct writer *out)
 {
@@ -129,6 +136,8 @@ static void put_object(struct request *request, const struct object *object)
         const char *value = props_get(&values, attribute->name);
         if (attribute->flags & ATTR_RESOURCES)
             put_group(request, attribute, &values, out);
+        else if (value && text_equal(attribute->name, DYN_RES))
+            put_lines(out, attribute->name, value);
         else if (!asked.settable || attribute->set_by != ROLE_NOBODY)
             value_put(out, attribute->name, attribute->type, value ? value : attribute->fallback);
     }

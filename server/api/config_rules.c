@@ -4,11 +4,13 @@
 #include <strings.h>
 
 #include "common/base/table.h"
+#include "common/pbs/dyn_res.h"
 #include "server/admit/admission.h"
 #include "server/admit/resource_list.h"
 #include "server/agents/after_restore.h"
 #include "server/agents/agent.h"
 #include "server/agents/liveness.h"
+#include "server/api/dyn_res_change.h"
 #include "server/hooks/catalog.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/node_backoff.h"
@@ -183,10 +185,12 @@ static bool names_resource(const struct object *object, const struct prop *prop,
     const struct attribute *attribute = attribute_find(object->kind, prop->name);
     if (text_equal(prop->name, "restrict_res_to_release_on_suspend"))
         return resource_is_released(resource, prop->value);
+    if (text_equal(prop->name, DYN_RES))
+        return dyn_res_names(prop->value, resource);
     if (attribute->flags & ATTR_LIMITS)
         return text_equal(prop_name_in(prop, attribute->name), resource);
     return (text_equal(prop->name, "job_sort_formula") || text_equal(prop->name, "node_sort_key") ||
-            text_equal(prop->name, "job_sort_key") ||
+            text_equal(prop->name, "node_group_key") || text_equal(prop->name, "job_sort_key") ||
             text_equal(prop->name, "fairshare_resource") ||
             text_equal(prop->name, "charge_formula") ||
             text_equal(prop->name, "fairshare_usage_res")) &&

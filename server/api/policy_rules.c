@@ -1,6 +1,7 @@
 #include "server/api/policy_rules.h"
 
 #include "common/pbs/fairshare.h"
+#include "server/api/dyn_res_change.h"
 #include "server/model/object.h"
 #include "server/request/pending_call.h"
 
@@ -106,8 +107,26 @@ static bool check_released(struct change *change, struct error *err)
     return true;
 }
 
+static bool check_group_keys(const struct change *change, struct error *err)
+{
+    AUTO_STRINGS strings keys = text_split(props_get(&change->attributes, "node_group_key"), ',');
+    vec_each(key, &keys) {
+        const struct resource *resource =
+            resource_find(&change->request->server->config.resources, *key);
+        if (!resource)
+            return fail_with(err, E_UNKNOWN_RESOURCE, " node_group_key: %.80s", *key);
+        if (resource->type != TYPE_STRING && resource->type != TYPE_STRING_ARRAY)
+            return fail_with(err, E_BAD_VALUE,
+                             " node_group_key: %s is not a string or a string array",
+                             resource->name);
+    }
+    return true;
+}
+
 bool check_policy(struct change *change, struct error *err)
 {
+    if (!check_group_keys(change, err))
+        return false;
     switch (change->kind) {
     case KIND_SERVER:
         return check_limits(change, err) && check_released(change, err) &&
@@ -115,7 +134,8 @@ bool check_policy(struct change *change, struct error *err)
     case KIND_QUEUE:
         return check_limits(change, err) && check_formulas(change, err);
     case KIND_SCHED:
-        return check_job_sort_keys(change, err) && check_sched(change, err);
+        return dyn_res_authorize(change, err) && check_job_sort_keys(change, err) &&
+               check_sched(change, err);
     default:
         return true;
     }

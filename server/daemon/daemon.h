@@ -25,4 +25,5 @@ struct daemon {
     struct watched *watched;
     struct mailer *mailer;
     struct fencer *fencers;
+    struct reader *readers;
 };

@@ -18,6 +18,7 @@
 #include "server/daemon/fair_queue.h"
 #include "server/daemon/fencer.h"
 #include "server/daemon/network.h"
+#include "server/daemon/readers.h"
 #include "server/model/problems.h"
 #include "server/report/metrics.h"
 #include "server/store/summary.h"
@@ -199,15 +200,18 @@ static bool perform(struct service *service, struct effects *effects)
         digests_send(service->digests, *mail, busy);
     vec_each(fence, &effects->fences)
         fencer_start(&service->daemon, *fence);
+    vec_each(order, &effects->read_orders)
+        reader_start(&service->daemon, *order);
     if (effects->start_hook_worker)
         hook_worker_start(&service->daemon);
     vec_free(&effects->resumable);
     vec_free(&effects->deliveries);
     vec_free(&effects->queries);
-    bool fenced = effects->fences.count > 0;
+    bool spawned = effects->fences.count || effects->read_orders.count;
     vec_free(&effects->mails);
     vec_free(&effects->fences);
-    return resumed || hung_up || fenced || effects->start_hook_worker;
+    vec_free(&effects->read_orders);
+    return resumed || hung_up || spawned || effects->start_hook_worker;
 }
 
 static void after_events(struct ev_loop *loop, ev_prepare *watcher, UNUSED int events)
@@ -349,6 +353,7 @@ bool service_run(const struct server_options *options, const char *programs,
     strings_free(&daemon->addresses);
     children_stop(daemon);
     fencers_abandon(daemon);
+    readers_stop(daemon);
     db_close(service.db);
     db_lease_close(service.lease);
     accounting_file_close(service.accounting);

@@ -101,7 +101,7 @@ struct object *object_put(struct server *server, enum object_kind kind, const ch
 
 void object_changed(struct server *server, struct object *object)
 {
-    server->config.cluster_edition += object->kind == KIND_QUEUE;
+    server->config.cluster_edition += object->kind <= KIND_QUEUE;
     emit(server, EVENT_OBJECT_CHANGED, .object = object);
     if (object->kind == KIND_NODE)
         vnode_refresh(server, (struct vnode *)object);

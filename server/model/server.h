@@ -54,6 +54,7 @@ struct server {
     struct outbox *outbox;
     struct requests *requests;
     struct limits *limits;
+    struct readings *readings;
     struct fairshare *fairshare;
     struct budgets *budgets;
     struct known_price *prices;

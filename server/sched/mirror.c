@@ -8,6 +8,7 @@
 #include "server/jobs/retries.h"
 #include "server/jobs/victims.h"
 #include "server/limits/fairshare.h"
+#include "server/limits/readings.h"
 #include "server/model/job_index.h"
 #include "server/model/preemption.h"
 #include "server/request/request.h"
@@ -333,6 +334,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
     mirror_reservations(server);
     mirror_budgets(server, true);
     fairshare_publish(server);
+    server->readings->changed = server->readings->by_name != NULL;
     job_walk_begin(server, &server->mirror->filling, send_anew);
 }
 
@@ -365,6 +367,8 @@ void mirror_flush(struct server *server)
     vec_each(number, &mirror->gone_shapes)
         PUT_MESSAGE(mirror_writer(server), shape_gone, {*number});
     mirror->gone_shapes.count = 0;
+    if (server->readings->changed)
+        readings_put(server, mirror_writer(server));
     if (mirror->pass_ended)
         send_answers(server);
     if (mirror->unsynced)

@@ -85,13 +85,21 @@ static int64_t chunks_on(const struct vnode *vnode, const struct chunk *chunk)
     return room;
 }
 
+static bool may_be_kept_to_a_set(const struct server *server, int64_t chunks)
+{
+    const struct object *sched = object_find(server, KIND_SCHED, SINGLE_NAME);
+    return is_true(server_setting(server, "node_group_enable")) &&
+           is_true(object_value(sched, "do_not_span_psets")) &&
+           (chunks > 1 || is_true(object_value(sched, "only_explicit_psets")));
+}
+
 /* Most requests are plain amounts, and need no scheduler. */
 static bool is_plain(struct server *server, struct shape *shape)
 {
     const select_spec *chunks = shape_chunks(server, shape);
     return chunks->count == 1 && !chunks->items->filter &&
            !props_get(&shape->resources, "nfilter") && !reservation_find(server, shape->queue) &&
-           !*shape_place(shape).group;
+           !*shape_place(shape).group && !may_be_kept_to_a_set(server, chunks->items->count);
 }
 
 /* If a plain request fits on the `most` nodes from `object` on, the first that it would use. */

@@ -15,6 +15,7 @@
 #include "server/jobs/victims.h"
 #include "server/limits/limits.h"
 #include "server/limits/prices.h"
+#include "server/limits/readings.h"
 #include "server/limits/vnode_fit.h"
 #include "server/model/job_index.h"
 #include "server/report/metrics.h"
@@ -119,6 +120,8 @@ static enum plan_answer carry_out(struct server *server, const struct plan_messa
         return PLAN_NOT_SCHEDULING;
     if (!is_true(object_value(&queue_find(server, member->shape->queue)->object, "started")))
         return PLAN_QUEUE_STOPPED;
+    if (!readings_allow_run(server, member->shape))
+        return PLAN_OVER_LIMIT;
     int64_t index = plan->key.index;
     if (job->array && index == INDEX_NONE)
         index = rangeset_next(&job->array->remaining, -1);

@@ -37,6 +37,13 @@ struct fence {
     int64_t serial;
 };
 
+/* A run of a command of server_dyn_res. It ends any earlier one for the resource. */
+struct read_order {
+    char *resource;
+    char *command; /* NULL to run none */
+    int64_t alarm, serial;
+};
+
 /* Whoever takes these owns them. */
 struct effects {
     VEC(void *) resumable; /* links whose requests have what they waited for */
@@ -44,6 +51,7 @@ struct effects {
     VEC(struct query *) queries;
     VEC(struct mail *) mails;
     VEC(struct fence) fences;
+    VEC(struct read_order) read_orders;
     struct batch *batch; /* NULL if there is nothing to commit, or a commit is under way */
     int64_t wake_ms;     /* when to call server_set_time at the latest; 0 for never */
     bool start_hook_worker;

@@ -1,5 +1,6 @@
 #include "tests/unit/server/rig.h"
 #include "server/core.h"
+#include "server/limits/readings.h"
 #include "server/model/job_index.h"
 #include "server/store/journal.h"
 
@@ -31,6 +32,13 @@ static bool answer_prospect(struct rig *rig)
     return true;
 }
 
+static void replace_read_order(struct rig *rig, struct read_order order)
+{
+    free(rig->read_order.resource);
+    free(rig->read_order.command);
+    rig->read_order = order;
+}
+
 static void collect(struct rig *rig)
 {
     struct effects effects = server_collect(rig->server);
@@ -45,6 +53,9 @@ static void collect(struct rig *rig)
     assert_int_equal(effects.queries.count, 0);
     vec_free(&effects.deliveries);
     vec_free(&effects.mails);
+    vec_each(order, &effects.read_orders)
+        replace_read_order(rig, *order);
+    vec_free(&effects.read_orders);
     if (answer_prospect(rig) || effects.resumable.count ||
         (!rig->in_flight && slices_are_pending(rig->server)))
         collect(rig);
@@ -61,6 +72,13 @@ void rig_settle(struct rig *rig)
         rig->in_flight = NULL;
         server_committed(rig->server);
     }
+}
+
+void rig_answer_read(struct rig *rig, const char *line)
+{
+    server_has_read(rig->server, &rig->read_order, line, NULL);
+    replace_read_order(rig, (struct read_order){0});
+    rig_settle(rig);
 }
 
 void rig_pass_time(struct rig *rig, int64_t seconds)
@@ -159,6 +177,7 @@ void rig_open(struct rig *rig)
 
 void rig_close(struct rig *rig)
 {
+    replace_read_order(rig, (struct read_order){0});
     struct wire_end *ends[] = {&rig->user, &rig->scheduler, &rig->agent};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         if (ends[i]->peer)

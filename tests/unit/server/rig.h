@@ -7,6 +7,7 @@
 #include "common/proto/requests.h"
 #include "common/proto/scheduler.h"
 #include "server/model/job.h"
+#include "server/store/effects.h"
 #include "tests/unit/common/check.h"
 
 struct wire_end {
@@ -19,8 +20,9 @@ struct rig {
     struct server *server;
     struct wire_end user, scheduler, agent;
     struct batch *in_flight;
-    int64_t answered;      /* the scheduler's latest `prospect` */
-    struct buf accounting; /* the type of each committed record */
+    struct read_order read_order; /* the latest that has no answer */
+    int64_t answered;             /* the scheduler's latest `prospect` */
+    struct buf accounting;        /* the type of each committed record */
 };
 
 /* A cmocka test that gets a fresh `rig`. */
@@ -56,6 +58,7 @@ void rig_begin_submit(struct rig *rig, const char *selects, const char *indices)
 
 /* Each of these settles. */
 void rig_send_and_settle(struct rig *rig, struct wire_end *end);
+void rig_answer_read(struct rig *rig, const char *line);
 void rig_pass_time(struct rig *rig, int64_t seconds);
 struct job *rig_submit(struct rig *rig, const char *selects, const char *indices);
 void rig_create(struct rig *rig, struct wire_end *end, const char *kind, const char *name);
