@@ -1,7 +1,7 @@
 /* The head of the line under round_robin, where it is the front of each rota. See wait_list.h. */
 #pragma once
 
-#include "sched/policy/wait_list.h"
+#include "sched/policy/head.h"
 
 /* Sets the list's `segments` and `complete`. */
 void rotated_head_measure(struct wait_list *list);

@@ -3,39 +3,7 @@
  * change. They are then taken as they stand at one moment, and stay so until the list is freed. */
 #pragma once
 
-#include "sched/policy/head_size.h"
-
-struct waiter {
-    struct turn turn;
-    struct candidate *job;
-    int64_t count;           /* of its starts */
-    int64_t from;            /* the first moment at which a member is in play, or 0 */
-    bool continues, goes_on; /* its job has starts in earlier waiters; in later ones */
-};
-
-typedef VEC(struct waiter) waiter_list;
-
-/* A part of the line, with both its ends. */
-struct segment {
-    struct turn first, last;
-    bool whole; /* it reaches the end of its rota */
-};
-
-struct wait_list {
-    waiter_list waiters;
-    bool complete;       /* nothing waits behind them */
-    int64_t least_ahead; /* so many jobs are ahead of one that is too far back to be here */
-
-    struct mirror *mirror;
-    struct candidate *asked;
-    bool choosing;
-    struct turn next, last; /* the part of the head, or of a segment, that is yet to be read */
-    VEC(struct segment) segments; /* under round_robin, the head is these */
-    size_t segments_begun;
-    VEC(struct job_key) keys;
-    struct favourites *favourites;
-    size_t visits;
-};
+#include "sched/policy/head.h"
 
 /* The mirror's job of that key with all that is to come into play, or NULL. */
 struct candidate *waiting_job_of(struct mirror *mirror, struct job_key key);
