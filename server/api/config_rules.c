@@ -155,6 +155,21 @@ static bool check_server(struct change *change, struct error *err)
     return check_defaults(change, err);
 }
 
+static bool check_preemptible(const struct change *change, struct error *err)
+{
+    if (!is_true(props_get(&change->attributes, "preemptible")))
+        return true;
+    if (text_equal(props_get(&change->attributes, "queue_type"), "Route"))
+        return fail_with(err, E_BAD_VALUE, " preemptible: no job runs in a routing queue");
+    table_each(reservation, change->request->server->reservations)
+        if (text_equal(reservation->home, change->name) && !reservation->denial)
+            return fail_with(
+                err, E_BUSY,
+                ": reservation %s has the nodes and limits of %s, so that cannot be preemptible",
+                reservation->name, change->name);
+    return true;
+}
+
 static bool check_queue(struct change *change, struct error *err)
 {
     const char *given = props_get(&change->attributes, "queue_type"), *type = NULL;
@@ -171,7 +186,7 @@ static bool check_queue(struct change *change, struct error *err)
     if (change->object && !text_equal(type, object_value(change->object, "queue_type")) &&
         queue_has_jobs(change->request->server, change->name))
         return fail_plain(err, E_BUSY, "Cannot change the type of a queue that has jobs");
-    return check_defaults(change, err);
+    return check_preemptible(change, err) && check_defaults(change, err);
 }
 
 static bool check_node(struct change *change, struct error *err)
