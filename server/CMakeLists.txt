@@ -154,6 +154,7 @@ add_executable(pbs_server
     daemon/main.c
     daemon/network.c
     daemon/readers.c
+    daemon/ready_list.c
     daemon/service.c
     daemon/stalls.c
     daemon/standby.c

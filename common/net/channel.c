@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 enum {
-    READ_SIZE = 64 << 10
+    READ_SIZE = 64 << 10,
+    LITTLE_READ_SIZE = 4 << 10,
 };
 
 static const ev_tstamp unhurried_seconds = 3;
@@ -19,7 +20,7 @@ struct channel {
     void *transport_state;
     void (*drained)(void *context);
     void *drained_context;
-    size_t max_size;
+    size_t max_size, read_size;
     uint64_t received;
     bool (*afford)(void *context, size_t size);
     void (*readable)(void *context); /* NULL unless it is paced */
@@ -28,8 +29,9 @@ struct channel {
     struct buf unhurried;
     ev_timer gathering; /* runs while those are kept back */
     bool throttled, ended, dispatching, closed;
-    bool paused;  /* until channel_read */
-    bool backlog; /* `in` holds frames that the throttle or the pace kept back */
+    bool unwatched; /* see channel_leave_reading */
+    bool paused;    /* until channel_read */
+    bool backlog;   /* `in` holds frames that the throttle or the pace kept back */
 };
 
 static void destroy(struct channel *channel)
@@ -90,7 +92,7 @@ static void watch(struct channel *channel)
         ev_io_start(channel->loop, &channel->writer);
     else
         ev_io_stop(channel->loop, &channel->writer);
-    if (channel->ended || channel->paused || held_back(channel)) {
+    if (channel->ended || channel->unwatched || channel->paused || held_back(channel)) {
         ev_io_stop(channel->loop, &channel->reader);
         return;
     }
@@ -193,13 +195,20 @@ static bool dispatch(struct channel *channel, struct error *err)
     return true;
 }
 
+/* The rest of a long message is not spread over more reads. */
+static size_t size_to_read(const struct channel *channel)
+{
+    size_t body = channel->in.size < WIRE_HEADER_SIZE ? 0 : frame_body_size(channel->in.data);
+    return body > channel->in.size + channel->read_size ? READ_SIZE : channel->read_size;
+}
+
 /* False at the end of the stream. */
 static bool read_some(struct channel *channel)
 {
     char bytes[READ_SIZE];
     ssize_t count = channel->transport
                         ? channel->transport->receive(channel->transport_state, bytes, sizeof bytes)
-                        : read(channel->reader.fd, bytes, sizeof bytes);
+                        : read(channel->reader.fd, bytes, size_to_read(channel));
     if (count > 0) {
         buf_add(&channel->in, bytes, (size_t)count);
         channel->received += (uint64_t)count;
@@ -243,6 +252,22 @@ void channel_pace(struct channel *channel, void (*readable)(void *context))
     channel->readable = readable;
 }
 
+void channel_leave_reading(struct channel *channel)
+{
+    channel->unwatched = true;
+    watch(channel);
+}
+
+int channel_socket(const struct channel *channel)
+{
+    return channel->reader.fd;
+}
+
+void channel_read_little(struct channel *channel)
+{
+    channel->read_size = LITTLE_READ_SIZE;
+}
+
 void channel_ask_first(struct channel *channel, bool (*afford)(void *context, size_t size))
 {
     channel->afford = afford;
@@ -274,8 +299,11 @@ struct channel *channel_open(struct ev_loop *loop, int fd, const struct channel_
                              void *context)
 {
     struct channel *channel = NEW(struct channel);
-    *channel = (struct channel){
-        .loop = loop, .handlers = handlers, .context = context, .max_size = WIRE_MAX_SIZE};
+    *channel = (struct channel){.loop = loop,
+                                .handlers = handlers,
+                                .context = context,
+                                .max_size = WIRE_MAX_SIZE,
+                                .read_size = READ_SIZE};
     fcntl(fd, F_SETFL, O_NONBLOCK);
     ev_io_init(&channel->reader, on_readable, fd, EV_READ);
     ev_io_init(&channel->writer, on_writable, fd, EV_WRITE);

@@ -73,6 +73,13 @@ void channel_ask_first(struct channel *channel, bool (*afford)(void *context, si
  * and waits for channel_read, which then hands over at most one message. */
 void channel_pace(struct channel *channel, void (*readable)(void *context));
 
+/* From now on, the caller watches the socket for input, and calls channel_read. */
+void channel_leave_reading(struct channel *channel);
+int channel_socket(const struct channel *channel);
+
+/* From now on, a read takes only some dozens of short messages from a bare socket. */
+void channel_read_little(struct channel *channel);
+
 /* Reads a little, and calls the handlers. */
 void channel_read(struct channel *channel);
 

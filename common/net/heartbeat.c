@@ -1,5 +1,7 @@
 #include "common/net/heartbeat.h"
 
+#include <sys/ioctl.h>
+
 #include "common/base/io.h"
 #include "common/proto/streams.h"
 
@@ -11,6 +13,9 @@ enum {
     AGENT_PATIENCE_SECONDS = 9,
     /* Ticks fall on multiples of this, so that many share one pass of the loop. */
     GRID_MS = 100,
+    /* Past this many in one pass, they are put off in groups, by up to a second. */
+    TICKS_IN_A_GROUP = 128,
+    GROUPS_PER_SECOND = 50,
 };
 
 struct heartbeat {
@@ -20,6 +25,7 @@ struct heartbeat {
     void (*silent)(void *context, const struct error *err);
     void *context;
     ev_timer tick;
+    bool put_off;
     uint64_t heard;
     int64_t beaten_ms;
     /* Counted in ticks, so that a pause of this process is not blamed on the other. */
@@ -49,18 +55,45 @@ bool heartbeat_receive(struct heartbeat *heartbeat, struct error *err)
     return true;
 }
 
+/* A busy server may take long to come round to a host. */
+static bool has_unread_input(const struct heartbeat *heartbeat)
+{
+    int unread = 0;
+    return heartbeat->is_server &&
+           ioctl(channel_socket(heartbeat->channel), FIONREAD, &unread) == 0 && unread > 0;
+}
+
 static bool check_both_ends(const struct heartbeat *heartbeat, struct error *err)
 {
     if (!heartbeat_is_unbroken(heartbeat, err))
         return false;
     int patience = heartbeat->is_server ? SERVER_PATIENCE_SECONDS : AGENT_PATIENCE_SECONDS;
-    return heartbeat->seconds_unheard < patience ||
+    return heartbeat->seconds_unheard < patience || has_unread_input(heartbeat) ||
            fail_plain(err, E_NO_AGENT, "the other side has been silent for %d seconds", patience);
+}
+
+/* Ticks that fall due during one long pass stay together from then on, so in time all would. */
+static bool puts_off_tick(struct heartbeat *heartbeat)
+{
+    static unsigned pass, ticks;
+    ticks = pass == ev_iteration(heartbeat->loop) ? ticks + 1 : 0;
+    pass = ev_iteration(heartbeat->loop);
+    heartbeat->put_off = ticks >= TICKS_IN_A_GROUP && !heartbeat->put_off;
+    if (!heartbeat->put_off)
+        return false;
+    ev_tstamp period = heartbeat->tick.repeat;
+    unsigned group = 1 + (ticks / TICKS_IN_A_GROUP - 1) % GROUPS_PER_SECOND;
+    ev_timer_stop(heartbeat->loop, &heartbeat->tick);
+    ev_timer_set(&heartbeat->tick, (ev_tstamp)group / GROUPS_PER_SECOND, period);
+    ev_timer_start(heartbeat->loop, &heartbeat->tick);
+    return true;
 }
 
 static void on_tick(struct ev_loop *loop, ev_timer *timer, UNUSED int events)
 {
     struct heartbeat *heartbeat = timer->data;
+    if (puts_off_tick(heartbeat))
+        return;
     struct error err;
     int seconds = (int)timer->repeat;
     uint64_t heard = channel_received(heartbeat->channel);

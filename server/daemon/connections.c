@@ -14,6 +14,7 @@
 #include "common/proto/requests.h"
 #include "server/core.h"
 #include "server/daemon/fair_queue.h"
+#include "server/daemon/ready_list.h"
 #include "server/daemon/user_limits.h"
 #include "server/request/request.h"
 
@@ -23,11 +24,12 @@ struct connection {
     struct stream_mux *mux; /* an agent's */
     struct peer *peer;
     struct claim claim;
-    struct turn turn;         /* an ordinary user's */
-    bool readable, resumable; /* what it waits in line for */
-    size_t request_footprint; /* of what awaits its reply */
-    char *certified_host;     /* NULL unless the peer has shown a certificate */
-    char *standby_host;       /* NULL unless the peer is a standby */
+    struct turn turn;              /* an ordinary user's */
+    struct ready_list *ready_list; /* an agent's or the scheduler's */
+    bool readable, resumable;      /* what it waits in line for */
+    size_t request_footprint;      /* of what awaits its reply */
+    char *certified_host;          /* NULL unless the peer has shown a certificate */
+    char *standby_host;            /* NULL unless the peer is a standby */
     uid_t standby_uid;
     bool is_client; /* or was, before it became an agent */
     bool closing;   /* once the deliveries in hand are made */
@@ -42,6 +44,8 @@ void connection_close(struct connection *connection)
     server_disconnect(connection->daemon->server, connection->peer);
     claim_close(&connection->claim);
     turn_leave(&connection->turn);
+    if (connection->ready_list)
+        ready_list_remove(connection->ready_list, connection->channel);
     stream_mux_close(connection->mux);
     channel_close(connection->channel);
     DL_DELETE(connection->daemon->connections, connection);
@@ -140,6 +144,12 @@ static void become_standby(struct connection *connection, struct standby_hello h
         tell_addresses(other);
 }
 
+static void read_in_turns(struct connection *connection, struct ready_list *list)
+{
+    connection->ready_list = list;
+    ready_list_add(list, connection->channel);
+}
+
 static void on_message(void *context, struct message *message)
 {
     struct connection *connection = context;
@@ -162,6 +172,7 @@ static void on_message(void *context, struct message *message)
     if (!connection->mux && peer_is_agent(connection->peer)) {
         open_mux(connection);
         tell_addresses(connection);
+        read_in_turns(connection, connection->daemon->ready_agents);
     }
 }
 
@@ -276,6 +287,10 @@ struct connection *connection_open(struct daemon *daemon, int fd, enum peer_kind
     /* Not the children: they block while they write, and so must always be read. */
     if (kind == PEER_CLIENT)
         channel_throttle(connection->channel, true);
+    if (kind == PEER_SCHEDULER) {
+        read_in_turns(connection, daemon->ready_scheduler);
+        channel_read_little(connection->channel); /* it may send a thousand plans at once */
+    }
     if (identity && identity->origin == ORIGIN_CERTIFIED)
         connection->certified_host = xstrdup(identity->host);
     connection->is_client = kind == PEER_CLIENT;

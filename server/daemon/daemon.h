@@ -19,6 +19,7 @@ struct daemon {
     struct connection *connections;
     struct user_limits *user_limits;
     struct fair_queue *fair_queue;
+    struct ready_list *ready_agents, *ready_scheduler;
     struct callers *callers;
     struct network *network;
     struct children *children;

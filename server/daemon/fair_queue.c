@@ -20,8 +20,16 @@ static const double slice = 0.00025, batch_part = 0.004, unnoticed = 0.002, long
 /* A user is alone once no other has had a turn for so long. Only agents then wait for them. */
 static const double alone_after = 1, unnoticed_alone = 0.02;
 
+/* A command takes several passes of the loop and waits for two commits, so each must be short. Past
+ * their part of a batch, daemons still get a share of the time, however long a commit takes. */
+static const double daemons_slice = 0.002, daemons_part = 0.002, daemons_share = 0.08;
+
+/* Where even a small commit is slow, small batches gain nothing. So their part grows by a share of
+ * the quickest commit, whose time is slowly forgotten. */
+static const double share_of_quickest = 0.25, forgetting = 1.002;
+
 struct line {
-    char *user;
+    char *user; /* NULL for daemons */
     struct fair_queue *fair_queue;
     struct turn *waiting;
     size_t consulting;
@@ -41,9 +49,11 @@ struct fair_queue {
     struct ev_loop *loop;
     ev_timer wake;
     struct line *lines, *busy;
+    struct line daemons[DAEMON_LINES];
     const struct line *latest;   /* to have had a turn */
     double latest_at, others_at; /* when it, and any other, last had one */
     uint64_t batch;
+    double batch_began, quickest_commit;
     line_list overfilling, overfilled; /* the next batch; the one being committed */
 };
 
@@ -55,6 +65,8 @@ struct fair_queue *fair_queue_create(struct ev_loop *loop)
 {
     struct fair_queue *fair_queue = NEW(struct fair_queue);
     fair_queue->loop = loop;
+    for (size_t i = 0; i < DAEMON_LINES; i++)
+        fair_queue->daemons[i].fair_queue = fair_queue;
     ev_init(&fair_queue->wake, on_wake);
     return fair_queue;
 }
@@ -84,6 +96,12 @@ void turn_join(struct fair_queue *fair_queue, struct turn *turn, const char *use
         HASH_ADD_KEYPTR(hh, fair_queue->lines, line->user, strlen(user), line);
     }
     *turn = (struct turn){.line = line, .take = take, .context = context};
+}
+
+void turn_join_daemons(struct fair_queue *fair_queue, struct turn *turn, enum daemon_line line,
+                       void (*take)(void *context), void *context)
+{
+    *turn = (struct turn){.line = &fair_queue->daemons[line], .take = take, .context = context};
 }
 
 static void step_out(struct turn *turn)
@@ -162,9 +180,19 @@ static bool is_free(struct line *line)
         line->batch = line->fair_queue->batch;
         line->batch_seconds = 0;
         line->batch_bytes = 0;
+        line->rested_at = line->user ? line->rested_at : 0;
     }
+    if (!line->user)
+        return line->waiting;
     return line->waiting && line->consulting < MAX_CONSULTING && line->batch_seconds < batch_part &&
            line->batch_bytes < BATCH_BYTES;
+}
+
+static void take_first_turn(struct line *line)
+{
+    struct turn *turn = line->waiting;
+    step_out(turn);
+    turn->take(turn->context);
 }
 
 /* By cpu time, or a user would pay for whatever else the machine does. */
@@ -173,14 +201,23 @@ static void give_slice(struct line *line)
     double began = thread_cpu_seconds(), now = began;
     note_turn(line, monotonic_seconds());
     while (now - began < slice && is_free(line)) {
-        struct turn *turn = line->waiting;
         double turn_began = now;
-        step_out(turn);
-        turn->take(turn->context);
+        take_first_turn(line);
         now = thread_cpu_seconds();
         line->batch_seconds += now - turn_began;
         rest_after(line, now - turn_began);
     }
+}
+
+static void give_daemons_slice(struct line *line)
+{
+    double began = monotonic_seconds(), cpu_began = thread_cpu_seconds();
+    do
+        take_first_turn(line);
+    while (line->waiting && monotonic_seconds() - began < daemons_slice);
+    line->batch_seconds += thread_cpu_seconds() - cpu_began;
+    double part = daemons_part + share_of_quickest * line->fair_queue->quickest_commit;
+    line->rested_at = line->fair_queue->batch_began + (line->batch_seconds - part) / daemons_share;
 }
 
 void fair_queue_run(struct fair_queue *fair_queue)
@@ -188,7 +225,7 @@ void fair_queue_run(struct fair_queue *fair_queue)
     struct line *line = NULL, *next = NULL;
     DL_FOREACH_SAFE(fair_queue->busy, line, next) {
         if (is_free(line) && line->rested_at <= monotonic_seconds())
-            give_slice(line);
+            (line->user ? give_slice : give_daemons_slice)(line);
         if (!line->waiting) {
             DL_DELETE(fair_queue->busy, line);
             line->prev = NULL;
@@ -216,10 +253,13 @@ void fair_queue_end_batch(struct fair_queue *fair_queue)
     fair_queue->overfilled = fair_queue->overfilling;
     fair_queue->overfilling = emptied;
     fair_queue->batch++;
+    fair_queue->batch_began = monotonic_seconds();
 }
 
 void fair_queue_committed(struct fair_queue *fair_queue, double seconds)
 {
+    double quickest = fair_queue->quickest_commit * forgetting;
+    fair_queue->quickest_commit = quickest > 0 ? fmin(quickest, seconds) : seconds;
     vec_each(line, &fair_queue->overfilled)
         rest_after(*line, seconds);
 }

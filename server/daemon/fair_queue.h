@@ -4,7 +4,9 @@
  *   - for the rest of a pass of the loop, once it has had its slice;
  *   - until the next batch, once it has had its part of this one;
  *   - while a few of its requests are waiting for history, the checker or the scheduler;
- *   - for a rest, after one turn or one commit that kept the others waiting. */
+ *   - for a rest, after one turn or one commit that kept the others waiting.
+ * The agents share a line, and the scheduler has one. These get longer slices, and past their part
+ * of a batch they only slow down. */
 #pragma once
 
 #include <ev.h>
@@ -12,6 +14,12 @@
 #include <stddef.h>
 
 struct fair_queue;
+
+enum daemon_line {
+    LINE_OF_AGENTS,
+    LINE_OF_SCHEDULER,
+    DAEMON_LINES,
+};
 
 /* One connection's place. */
 struct turn {
@@ -29,6 +37,9 @@ void fair_queue_destroy(struct fair_queue *fair_queue);
 
 void turn_join(struct fair_queue *fair_queue, struct turn *turn, const char *user,
                void (*take)(void *context), void *context);
+
+void turn_join_daemons(struct fair_queue *fair_queue, struct turn *turn, enum daemon_line line,
+                       void (*take)(void *context), void *context);
 
 /* Safe inside `take`, and for a zeroed turn. */
 void turn_leave(struct turn *turn);

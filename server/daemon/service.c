@@ -19,6 +19,7 @@
 #include "server/daemon/fencer.h"
 #include "server/daemon/network.h"
 #include "server/daemon/readers.h"
+#include "server/daemon/ready_list.h"
 #include "server/model/problems.h"
 #include "server/report/metrics.h"
 #include "server/store/summary.h"
@@ -333,6 +334,9 @@ bool service_run(const struct server_options *options, const char *programs,
     daemon->programs = programs;
     daemon->server = server_create(options, wall_clock_ms());
     daemon->fair_queue = fair_queue_create(daemon->loop);
+    daemon->ready_agents = ready_list_create(daemon->loop, daemon->fair_queue, LINE_OF_AGENTS);
+    daemon->ready_scheduler =
+        ready_list_create(daemon->loop, daemon->fair_queue, LINE_OF_SCHEDULER);
     daemon->mailer = mailer_create(daemon);
     service.digests = digests_create(daemon->loop, daemon->mailer);
     service.accounting = accounting_file_open(daemon->loop);
@@ -349,6 +353,8 @@ bool service_run(const struct server_options *options, const char *programs,
 
     set_open(&service, false);
     connections_close(daemon);
+    ready_list_destroy(daemon->ready_agents);
+    ready_list_destroy(daemon->ready_scheduler);
     fair_queue_destroy(daemon->fair_queue);
     strings_free(&daemon->addresses);
     children_stop(daemon);
