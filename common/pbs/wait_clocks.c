@@ -70,7 +70,7 @@ static void add_amounts(props *amounts, const struct limiter *limiter,
 }
 
 static struct need need_of(const struct wait_clocks *clocks, struct limit_claim claim,
-                           const struct wait_request *request, bool exact)
+                           const struct wait_choice *request, bool exact)
 {
     struct start_limits limits = clocks->limits_of(clocks->context, request->queue);
     struct need need = {.queue = intern(request->queue)};
@@ -108,7 +108,7 @@ static bool has_need(const need_list *needs, uint64_t digest)
 /* Fills `needs`, and gives the id of their clock. Records have ids, so the digest must not change.
  */
 static int64_t describe(const struct wait_clocks *clocks, const struct limit_claim *owner,
-                        const wait_requests *requests, bool exact, need_list *needs)
+                        const wait_choices *requests, bool exact, need_list *needs)
 {
     uint64_t digest = 0;
     needs_free(needs);
@@ -346,7 +346,7 @@ bool accrual_switch(struct wait_clocks *clocks, struct accrual *accrual, int64_t
 
 /* A job stays on the clock that it has, so that a restart moves none. */
 static int64_t choose_clock(const struct wait_clocks *clocks, int64_t present,
-                            const struct limit_claim *claim, const wait_requests *requests,
+                            const struct limit_claim *claim, const wait_choices *requests,
                             need_list *needs)
 {
     int64_t exact = describe(clocks, claim, requests, true, needs);
@@ -363,7 +363,7 @@ static int64_t choose_clock(const struct wait_clocks *clocks, int64_t present,
 }
 
 bool accrual_follow(struct wait_clocks *clocks, struct accrual *accrual,
-                    const struct limit_claim *owner, const wait_requests *requests, int64_t now)
+                    const struct limit_claim *owner, const wait_choices *requests, int64_t now)
 {
     need_list needs = {0};
     int64_t id = choose_clock(clocks, accrual->clock, owner, requests, &needs);

@@ -28,12 +28,12 @@ struct wait_state {
 };
 
 /* What one member of a job asks for. */
-struct wait_request {
+struct wait_choice {
     const char *queue;
     const props *resources;
 };
 
-typedef VEC(struct wait_request) wait_requests;
+typedef VEC(struct wait_choice) wait_choices;
 
 struct wait_clock {
     int64_t id;
@@ -74,7 +74,7 @@ bool wait_clocks_review_next(struct wait_clocks *clocks, int64_t now);
  * takes one that is below WAIT_SHARED. The second's clock goes while some request could start. */
 bool accrual_switch(struct wait_clocks *clocks, struct accrual *accrual, int64_t id, int64_t now);
 bool accrual_follow(struct wait_clocks *clocks, struct accrual *accrual,
-                    const struct limit_claim *owner, const wait_requests *requests, int64_t now);
+                    const struct limit_claim *owner, const wait_choices *requests, int64_t now);
 
 /* For one that was read from a record. */
 void accrual_restore(struct wait_clocks *clocks, const struct accrual *accrual);

@@ -78,9 +78,9 @@ static void begin_waiting(struct site *site, struct job *job)
 {
     props resources[] = {cpus(job->asks[0].cpus), cpus(job->asks[1].cpus)};
     struct limit_claim owner = {users[job->user], group_of(job->user), .project = "p"};
-    wait_requests requests = {0};
+    wait_choices requests = {0};
     for (size_t i = 0; i < job->count; i++)
-        vec_push(&requests, (struct wait_request){queues[job->asks[i].queue], &resources[i]});
+        vec_push(&requests, (struct wait_choice){queues[job->asks[i].queue], &resources[i]});
     accrual_follow(&site->clocks, &job->accrual, &owner, &requests, site->now);
     vec_free(&requests);
     props_free(&resources[0]);
