@@ -71,6 +71,7 @@ add_library(sched STATIC
     state/scavengers.c
     state/scoring.c
     state/soft_limits.c
+    state/soft_runs.c
     state/stops.c
     state/survivors.c
     state/spanning.c

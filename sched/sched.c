@@ -11,6 +11,7 @@
 #include "sched/policy/pass.h"
 #include "sched/state/preemption.h"
 #include "sched/state/priority.h"
+#include "sched/state/soft_runs.h"
 #include "sched/state/spanning.h"
 #include "sched/state/updates.h"
 
@@ -119,6 +120,7 @@ int64_t sched_step(struct sched *sched, struct writer *out)
     sched->pass_due = mirror->rules_stamp != rules_stamp; /* a reservation has got its nodes */
     bool soon = mirror->top_jobs.doubts_remain || mirror->budget.unfinished ||
                 spanning_is_unsettled(mirror);
-    int64_t wake = sooner(priority_next_renewal(mirror), next_clearing(mirror));
+    int64_t wake = sooner(sooner(priority_next_renewal(mirror), soft_runs_next_due(mirror)),
+                          next_clearing(mirror));
     return soon ? mirror->now + 1 : sooner(wake, preemption_next_retry(mirror));
 }

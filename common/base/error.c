@@ -51,12 +51,14 @@ static const struct {
     {E_TWICE_IN_CHUNK,
      "duplicated resource within a section of a select specification, resource is"},
     {E_HOOK, "Request rejected by a hook"},
+    {E_NO_ELIGIBLE_TIME, "Cannot set attribute when eligible_time_enable is OFF"},
     {E_FINISHED, "Job has finished"},
     {E_NO_HISTORY, "PBS is not configured to maintain job history"},
     {E_MIXED_LIMITS, "Cannot mix old and new style queue/run limit enforcement types"},
     {E_SUBJOB_FINISHED, "Request invalid for finished array subjob"},
     {E_RESOURCE_BUSY, "Resource busy on job"},
     {E_WRONG_RESUME, "Job can not be resumed with the requested resume signal"},
+    {E_SOFT_SHRINKS, "soft_walltime is not supported with Shrink to Fit jobs"},
     {E_NOT_ARRAY, "Attribute has to be set on an array job"},
 };
 

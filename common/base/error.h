@@ -51,6 +51,7 @@ enum error_code {
     E_PLACE_ALONE = 15111,
     E_TWICE_IN_CHUNK = 15116,
     E_HOOK = 15136,
+    E_NO_ELIGIBLE_TIME = 15138,
     E_FINISHED = 15139,
     E_NO_HISTORY = 15140,
     E_MIXED_LIMITS = 15141,
@@ -59,6 +60,7 @@ enum error_code {
     E_SUBJOB_FINISHED = 15159,
     E_RESOURCE_BUSY = 15174,
     E_WRONG_RESUME = 15177,
+    E_SOFT_SHRINKS = 15180,
     E_NOT_ARRAY = 15231,
 };
 

@@ -39,7 +39,8 @@ struct request {
     bool may_span;               /* if none of those could ever hold it */
     bool spans;                  /* that is so, as fit_cache_judge_span last found */
     uint64_t span_judged_at;     /* the cluster's stamp then */
-    char *fault; /* why it cannot be placed at all, such as a resource that was deleted */
+    char *fault;     /* why it cannot be placed at all, such as a resource that was deleted */
+    int64_t overrun; /* how long a job may go on after its soft_walltime */
 };
 
 /* A request with a fault still has the claims that could be read, since it may be running. */

@@ -145,7 +145,9 @@ static void find_start(struct finding *finding)
 static const struct reservation *reservation_in_way(const struct finding *finding,
                                                     const node_list *nodes)
 {
-    struct span span = span_needed(finding->mirror->now, finding->member->shape->shortest);
+    struct span span = span_needed(
+        finding->mirror->now, finding->member->shape->soft ? shape_walltime(finding->member->shape)
+                                                           : finding->member->shape->shortest);
     table_each(reservation, finding->mirror->reservations)
         vec_each(node, nodes)
             if (reservation->span.start < span.end && bitmap_has(&reservation->node_set, *node))
@@ -163,15 +165,17 @@ static void explain_conflict(struct finding *finding, const node_list *nodes)
                                 reservation->name)
                     : xstrdup("a job that is ahead of it, or a reservation");
     add_line(&finding->lines, "Enough is free now, but it is kept for %s.", claimant);
-    if (shape->shortest == INDEFINITE)
+    bool by_soft = shape->soft && !reservation;
+    int64_t length = shape->soft && reservation ? shape_walltime(shape) : shape->shortest;
+    if (length == INDEFINITE)
         add_line(&finding->lines,
                  "It has no walltime, so it cannot promise to be done before then. "
                  "With one (-l walltime=HH:MM:SS) it may start sooner.");
     else
         add_line(&finding->lines,
-                 "With a walltime of %s it would not be done before then. With a "
+                 "With a %swalltime of %s it would not be done before then. With a "
                  "shorter one it may start sooner.",
-                 duration_format(shape->shortest).text);
+                 by_soft ? "soft_" : "", duration_format(length).text);
 }
 
 /* A place that the jobs ahead will push back is no promise. */

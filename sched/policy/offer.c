@@ -8,11 +8,19 @@
 #include "sched/state/whole_nodes.h"
 #include "sched/time/forecast.h"
 
+/* Over the span, and at the reservations that its hard walltime reaches. */
+static bool pools_allow(const struct mirror *mirror, const struct shape *shape, struct span span,
+                        struct limit_breach *breach)
+{
+    return draws_fit_guarded(&shape->cache->draws, span, shape->cache->request->overrun,
+                             mirror->now, breach);
+}
+
 static bool fits(struct mirror *mirror, struct shape *shape, struct fit_cache *fit,
                  struct span span, node_list *nodes)
 {
     struct window window = {mirror->calendar, fit, span};
-    return draws_fit(&shape->cache->draws, span, mirror->now, NULL) && window_place(&window, nodes);
+    return pools_allow(mirror, shape, span, NULL) && window_place(&window, nodes);
 }
 
 /* Gives a member that shrinks to fit the longest gap that there is. A booking whose start is not
@@ -43,8 +51,8 @@ static bool fits_within_reservation(struct mirror *mirror, struct fit_cache *fit
     return left > 0 && offer->duration >= shape->shortest &&
            shape->reservation->span.start <= mirror->now &&
            draws_fit(&shape->cache->draws, span_needed(mirror->now, left), mirror->now, NULL) &&
-           reservation_place_within(mirror, shape->reservation, fit, offer->duration,
-                                    &offer->nodes);
+           reservation_place_within(mirror, shape->reservation, fit,
+                                    offer->duration + fit->request->overrun, &offer->nodes);
 }
 
 static bool search_now(struct mirror *mirror, struct fit_cache *fit, UNUSED int64_t before,
@@ -115,8 +123,12 @@ bool shape_lacks_pool(const struct mirror *mirror, const struct shape *shape,
         !draws_fit(&shape->cache->draws, span_needed(now, left > 0 ? left : 1), now, breach))
         return true;
     *duration = shape->shortest;
-    return !shape->reservation &&
-           !draws_fit(&shape->cache->draws, span_needed(now, *duration), now, breach);
+    if (shape->reservation)
+        return false;
+    if (!draws_fit(&shape->cache->draws, span_needed(now, *duration), now, breach))
+        return true;
+    *duration = shape_walltime(shape);
+    return shape->soft && !pools_allow(mirror, shape, span_needed(now, shape->shortest), breach);
 }
 
 bool shape_is_hopeless(const struct mirror *mirror, const struct shape *shape)
@@ -180,8 +192,8 @@ bool offer_any_later(struct mirror *mirror, const struct member *member, int64_t
     *offer = (struct offer){member, cache->found_start, shape->shortest, offer->nodes};
     node_list_assign(&offer->nodes, &cache->found_nodes);
     if (offer->start > mirror->now && offer->start < before && !shape->reservation &&
-        draws_fit(&cache->draws, window.span, mirror->now, NULL) &&
-        window_allows(&window, &offer->nodes) && whole_nodes_affordable(mirror, offer, &breach))
+        pools_allow(mirror, shape, window.span, NULL) && window_allows(&window, &offer->nodes) &&
+        whole_nodes_affordable(mirror, offer, &breach))
         return true;
     if (!offer_later(mirror, member, before, offer))
         return false;
@@ -197,7 +209,7 @@ bool offer_confirm(struct mirror *mirror, struct offer *offer, const struct book
         offer->start = mirror->now;
     struct window window = {mirror->calendar, shape_fit_cache(mirror, shape),
                             span_needed(offer->start, offer->duration)};
-    if (!draws_fit(&shape->cache->draws, window.span, mirror->now, NULL) ||
+    if (!pools_allow(mirror, shape, window.span, NULL) ||
         !window_still_allows(&window, &offer->nodes, booking))
         return false;
     struct limit_breach breach;

@@ -75,10 +75,10 @@ static bool is_stopped_by_limit(struct pass *pass, const struct member *member)
     bool over = !run_limits_admit(mirror, member, &breach);
     if (!over && !would_crowd_top_job(mirror, member, &breach))
         return false;
-    struct refusal refusal = {.duration = breach.reserved ? (double)member->shape->longest : 0,
-                              .of_slots = true,
-                              .of_preemptors =
-                                  over && limit_binds_preemptor(mirror, member, &breach)};
+    struct refusal refusal = {
+        .duration = breach.reserved ? (double)shape_walltime(member->shape) : 0,
+        .of_slots = true,
+        .of_preemptors = over && limit_binds_preemptor(mirror, member, &breach)};
     pass->refiled +=
         order_refuse(&mirror->order, member, &breach, refusal, over && !breach.reserved);
     return true;

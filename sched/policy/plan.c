@@ -108,7 +108,7 @@ static int64_t start_in_reservation(const struct shape *shape, const draw_list *
 {
     struct span span = shape->reservation->span;
     int64_t start = draws_earliest(draws, within.start > span.start ? within.start : span.start,
-                                   shape->shortest);
+                                   shape->shortest, 0);
     return start < span.end && start < within.end ? start : END_OF_TIME;
 }
 

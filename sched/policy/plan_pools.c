@@ -93,7 +93,7 @@ static void count_run(struct plan_pools *pools, const struct run *run)
                   &draws);
     vec_each(draw, &draws) {
         struct timeline *line = &draw->pool->line;
-        int64_t end = run_walltime_end(run),
+        int64_t end = run_expected_end(run),
                 grain = timeline_step_count(line) < EXACT_ENDS ? 1 : HOUR;
         timeline_count_run(line, (end + grain - 1) / grain * grain, &draw->amount, 1);
     }

@@ -78,11 +78,15 @@ static void probe_init(struct probe *probe, struct mirror *mirror, const struct 
     probe->request.place.word = scope->kind ? scope->kind->word : WORD_SHARED;
     probe->part =
         (struct part){.count = (size_t)cell->least[MEASURE_CHUNKS], .claims.items = probe->claims};
-    for (size_t i = 0; i < families->slot_count; i++)
-        if (cell->least[MEASURE_CLAIMS + i] > 0)
-            probe->claims[probe->part.claims.count++] =
-                (struct claim){families->slots[i], (int64_t)cell->least[MEASURE_CLAIMS + i]};
     int64_t duration = (int64_t)cell->least[MEASURE_DURATION];
+    probe->request.overrun = 0;
+    for (size_t i = 0; i < families->slot_count; i++) {
+        struct claim claim = {families->slots[i], (int64_t)cell->least[MEASURE_CLAIMS + i]};
+        if (claim.slot == WALLTIME_SLOT)
+            probe->request.overrun = MAX(claim.amount - duration, 0);
+        else if (claim.amount > 0)
+            probe->claims[probe->part.claims.count++] = claim;
+    }
     probe->span = probe->timed && scope->scavenges
                       ? scavenger_span(mirror, scope->cohort->key.queue, duration)
                       : span_needed(mirror->now, duration);

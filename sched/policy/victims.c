@@ -79,11 +79,11 @@ static bool find_breach(const struct trial *trial, const props *charge, struct l
     struct mirror *mirror = trial->attempt->mirror;
     const struct member *member = trial->attempt->member;
     draw_list draws = shape_draws(mirror, member->shape, charge);
-    bool found =
-        !run_limits_admit_charge(mirror, member, charge, breach) ||
-        would_crowd_top_job(mirror, member, breach) ||
-        !pools_admit_now(mirror, member->shape, charge, breach) ||
-        !draws_fit(&draws, span_needed(mirror->now, member->shape->shortest), mirror->now, breach);
+    bool found = !run_limits_admit_charge(mirror, member, charge, breach) ||
+                 would_crowd_top_job(mirror, member, breach) ||
+                 !pools_admit_now(mirror, member->shape, charge, breach) ||
+                 !draws_fit_guarded(&draws, span_needed(mirror->now, member->shape->shortest),
+                                    shape_overrun(member->shape), mirror->now, breach);
     vec_free(&draws);
     return found;
 }

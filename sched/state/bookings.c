@@ -53,6 +53,7 @@ static void renew_cache(struct mirror *mirror, struct shape *shape)
     cache->fit = NULL;
     cache->found_start = 0;
     cache->request = request_create(&text, &mirror->filters);
+    cache->request->overrun = shape->queue->preemptible ? 0 : shape_overrun(shape);
     request_free(old);
     cache->shape = shape;
     cache->arrangement = mirror->cluster.arrangement;
@@ -81,6 +82,22 @@ struct fit_cache *shape_fit_cache(struct mirror *mirror, struct shape *shape)
 
 /* Runs. */
 
+/* A reservation that has yet to be placed may come to any node or pool. */
+static int64_t planned_end(const struct mirror *mirror, const struct run *run)
+{
+    int64_t end = run_expected_end(run);
+    table_each(reservation, run->expected_end ? mirror->reservations : NULL)
+        if (!reservation->nodes.count && reservation->span.start >= end &&
+            reservation->span.start < run_walltime_end(run))
+            end = reservation->span.start + 1;
+    return end;
+}
+
+static int64_t end_on(const struct timeline *line, const struct run *run, int64_t end)
+{
+    return run->expected_end ? timeline_guard(line, end, run_walltime_end(run) - end) : end;
+}
+
 /* What runs within a reservation is on the calendar as part of that, and ends with it. Only what it
  * takes beyond the share is counted besides. */
 static void book_stretch(struct mirror *mirror, const struct run *run, struct stretch at,
@@ -94,6 +111,7 @@ static void book_stretch(struct mirror *mirror, const struct run *run, struct st
     if (run_is_scavenger(run))
         return;
     occupancy_book(mirror->occupancy, request, at.part, at.node, count);
+    end = end_on(&mirror->calendar->nodes[at.node], run, end);
     if (!reservation || !bitmap_has(&reservation->node_set, at.node)) {
         calendar_count_run(mirror->calendar, request, &at, sign, end, NULL);
         return;
@@ -153,13 +171,14 @@ void bookings_try_run(struct mirror *mirror, const struct run *run, int sign)
         count_kept_draws(mirror, run, sign);
         return;
     }
-    int64_t end = run_walltime_end(run);
+    int64_t end = planned_end(mirror, run);
     book_chunks(mirror, run, end, sign);
     const props *charge = run_charge(run);
     draw_list own = run->charge.count ? shape_draws(mirror, run->shape, charge) : (draw_list){0};
     const draw_list *draws = run->charge.count ? &own : &run->shape->cache->draws;
     vec_each(draw, draws)
-        timeline_count_run(&draw->pool->line, end, &draw->amount, sign);
+        timeline_count_run(&draw->pool->line, end_on(&draw->pool->line, run, end), &draw->amount,
+                           sign);
     vec_free(&own);
     scavengers_count_draws(mirror, run, sign);
     run_limits_count(mirror, &run->identity, run->shape, charge, sign);

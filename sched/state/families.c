@@ -200,6 +200,9 @@ void outline_make(struct outline *outline, struct families *families,
         return;
     const struct part *part = &request->parts.items[outlined];
     outline->measures[MEASURE_CHUNKS] = measure_of((int64_t)part->count);
+    if (request->overrun)
+        measure_claim(outline, families,
+                      &(struct claim){WALLTIME_SLOT, duration + request->overrun});
     vec_each(claim, &part->claims)
         measure_claim(outline, families, claim);
 }

@@ -20,6 +20,9 @@ enum {
     MEASURES = MEASURE_CHARGES + MAX_CHARGES,
 };
 
+/* In place of a consumable's slot: the hard walltime of a job that is planned by a soft one. */
+#define WALLTIME_SLOT SIZE_MAX
+
 enum trait {
     TRAIT_READS_OCCUPANCY = 1,
     TRAIT_SEVERAL_PARTS = 2, /* room that the outline has no use for may let it start */

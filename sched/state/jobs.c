@@ -113,6 +113,20 @@ static void read_walltimes(struct shape *shape)
         shape->shortest = duration_of(shape, "min_walltime");
         shape->longest = duration_of(shape, "max_walltime");
     }
+    int64_t soft = duration_of(shape, "soft_walltime");
+    shape->soft = !shape->shrinks && soft < shape->longest;
+    if (shape->soft)
+        shape->shortest = shape->longest = soft;
+}
+
+int64_t shape_walltime(const struct shape *shape)
+{
+    return shape->soft ? duration_of(shape, "walltime") : shape->longest;
+}
+
+int64_t shape_overrun(const struct shape *shape)
+{
+    return shape_walltime(shape) - shape->longest;
 }
 
 static void give_back_spare(props *map)
@@ -318,6 +332,8 @@ struct run *run_read(struct catalog *catalog, const wire_value *message)
         if (!*as_str(node))
             run->duration = 1;
     }
+    if (shape->soft && !run->duration && !run->suspended)
+        run->expected_end = run->started + run->paused + shape->longest;
     return run;
 }
 
@@ -327,7 +343,8 @@ struct run *run_of_member(const struct member *member, const struct cluster *clu
     struct run *run = run_create(member->candidate->key, member->shape, nodes->count);
     run->identity = identity_hold(member->candidate->identity);
     run->started = now;
-    run->duration = duration;
+    run->duration = member->shape->soft ? 0 : duration;
+    run->expected_end = member->shape->soft ? now + duration : 0;
     vec_each(node, nodes)
         run->nodes[run->chunk_count++] = intern(cluster->nodes.items[*node]->name);
     return run;
@@ -335,7 +352,13 @@ struct run *run_of_member(const struct member *member, const struct cluster *clu
 
 int64_t run_walltime_end(const struct run *run)
 {
-    return run->started + (run->duration ? run->duration : run->paused + run->shape->longest);
+    return run->started +
+           (run->duration ? run->duration : run->paused + shape_walltime(run->shape));
+}
+
+int64_t run_expected_end(const struct run *run)
+{
+    return run->expected_end ? run->expected_end : run_walltime_end(run);
 }
 
 void catalog_free_run(struct catalog *catalog, struct run *run)

@@ -52,9 +52,10 @@ struct shape {
     struct shape *prev_in_queue, *next_in_queue;
     const char *select; /* interned */
     props resources;
-    int64_t shortest, longest; /* the walltimes that it may have */
+    int64_t shortest, longest; /* the walltimes that it may be planned with */
     uint32_t holders;
     bool shrinks;
+    bool soft;           /* those are its soft_walltime; see shape_walltime */
     bool assumed;        /* the turns of members written after its own rest on its feasibility */
     uint8_t feasibility; /* as priority.c last found it */
     uint64_t judged_in;  /* the mirror's capacity_stamp then */
@@ -126,8 +127,10 @@ struct run {
     struct job_owner identity; /* interned */
     struct shape *shape;
     int64_t started;
-    int64_t duration; /* 0 for that of its shape */
-    props charge;     /* of a proposal for whole nodes, in place of its shape's resources */
+    int64_t duration;      /* 0 for that of its shape */
+    int64_t expected_end;  /* 0 unless it is planned by a soft_walltime */
+    struct soft_run *soft; /* see soft_runs.h */
+    props charge;          /* of a proposal for whole nodes, in place of its shape's resources */
     /* These are as in `run` (common/proto/scheduler.def). */
     int64_t paused, cput, preempted;
     const char *released; /* interned */
@@ -170,6 +173,10 @@ struct shape *catalog_find_shape(const struct catalog *catalog, int64_t id);
 bool shape_put(struct catalog *catalog, struct shape_change change);
 void shape_withdraw(struct catalog *catalog, int64_t id);
 struct shape *shape_retain(struct shape *shape);
+
+/* The longest that it may run, and by how much that exceeds what it is planned with. */
+int64_t shape_walltime(const struct shape *shape);
+int64_t shape_overrun(const struct shape *shape);
 
 void catalog_release_shape(struct catalog *catalog, struct shape *shape);
 
@@ -236,6 +243,7 @@ static inline bool run_list_has(const run_list *runs, const struct run *run)
     return false;
 }
 
-/* When its walltime is up. */
+/* When its walltime is up, and when it is planned to end. */
 int64_t run_walltime_end(const struct run *run);
+int64_t run_expected_end(const struct run *run);
 void catalog_free_run(struct catalog *catalog, struct run *run);

@@ -56,6 +56,7 @@ struct mirror {
     struct candidate *upcoming; /* for estimates: jobs of which more is to come into play */
     struct run *runs;
     VEC(struct run *) proposals;
+    turn_heap soft_runs;       /* see soft_runs.h */
     VEC(struct run *) plans;   /* that await answers: each proposal, and NULL for each `stop` */
     VEC(struct run *) stopped; /* by those; see stops.h */
     struct reservation *reservations;

@@ -145,7 +145,7 @@ static void add(struct mirror *mirror, struct run *run)
         run,
         cluster_look_up(&mirror->cluster, run->nodes, run->chunk_count),
         RANK_OF_QRUN,
-        run->suspended ? run->started + INDEFINITE : run_walltime_end(run),
+        run->suspended ? run->started + INDEFINITE : run_expected_end(run),
         run->shape->reservation != NULL,
     };
     if (!is_proposal && !run->fixed && !run->suspended && !ranked->counted.is_reserved)

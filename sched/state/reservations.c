@@ -106,7 +106,7 @@ limit_holds reservations_holds(const struct mirror *mirror, const struct member 
                                     .resources_only = other->runs > 0};
         struct limit_hold hold = {claim, other->span.start, other->span.end, home->name};
         if (!member || limit_hold_counts(&hold, member->candidate->identity.owner, mirror->now,
-                                         member->shape->longest))
+                                         shape_walltime(member->shape)))
             vec_push(&holds, hold);
     }
     return holds;
@@ -165,6 +165,7 @@ void reservation_lay(struct mirror *mirror, struct reservation *reservation,
         bitmap_each(node, &reservation->node_set)
             booking_add_whole_node(&reservation->booking, mirror->calendar, node);
     reservation->booking.span = reservation->span;
+    reservation->booking.reserves = true;
     calendar_lay(mirror->calendar, &reservation->booking);
     vec_free(&nodes);
 }

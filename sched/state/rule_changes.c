@@ -11,6 +11,7 @@
 #include "sched/state/priority.h"
 #include "sched/state/reservations.h"
 #include "sched/state/scavengers.h"
+#include "sched/state/soft_runs.h"
 
 /* Whatever was found not to fit may fit now. */
 static void reconsider_all(struct mirror *mirror)
@@ -27,6 +28,7 @@ static run_list unbook_queue(struct mirror *mirror, const struct queue *queue)
     if (mirror->cluster.stale)
         return (run_list){0};
     run_list runs = bookings_runs_in(mirror, queue);
+    soft_runs_list(mirror, queue, &runs);
     top_jobs_withdraw(&mirror->top_jobs, queue, GONE_NODE);
     bookings_count_runs(mirror, &runs, -1);
     return runs;

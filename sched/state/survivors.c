@@ -87,10 +87,13 @@ size_t survivors_room(struct survivors *survivors, const struct calendar *calend
     struct timeline *line = &survivors->calendar->nodes[node];
     struct fit_cache fit = {.request = request};
     survivors->work += WORK_FOR_A_NODE;
-    if (calendar)
+    if (calendar) {
         line->planned = timeline_planned(&calendar->nodes[node]);
+        line->reserved_from = calendar->nodes[node].reserved_from;
+    }
     size_t room = window_room(&(struct window){survivors->calendar, &fit, span}, part, node);
     line->planned = (struct steps){0};
+    line->reserved_from = (time_list){0};
     return room;
 }
 

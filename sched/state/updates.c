@@ -15,6 +15,7 @@
 #include "sched/state/ranked_runs.h"
 #include "sched/state/reservations.h"
 #include "sched/state/rule_changes.h"
+#include "sched/state/soft_runs.h"
 #include "sched/state/spanning.h"
 #include "sched/state/stops.h"
 #include "sched/state/whole_nodes.h"
@@ -48,6 +49,7 @@ static void drop_run(struct mirror *mirror, struct run *run)
 {
     ranked_runs_count(mirror, run, -1);
     HASH_DEL(mirror->runs, run);
+    soft_runs_remove(mirror, run);
     mirror->top_jobs.runs_ending -= has_left_a_node(run);
     bookings_count_run(mirror, run, -1);
     top_jobs_doubt_all(&mirror->top_jobs);
@@ -69,6 +71,7 @@ static void on_run(struct mirror *mirror, const wire_value *message)
     if (!run)
         return;
     HASH_ADD(hh, mirror->runs, key, sizeof run->key, run);
+    soft_runs_add(mirror, run);
     mirror->top_jobs.runs_ending += has_left_a_node(run);
     bookings_count_run(mirror, run, 1);
     ranked_runs_count(mirror, run, 1);
@@ -369,6 +372,7 @@ void mirror_settle(struct mirror *mirror)
     mirror->calendar->now = mirror->now;
     mirror->calendar->era++;
     reservations_prolong(mirror);
+    soft_runs_extend(mirror);
     families_follow(&mirror->catalog.families, mirror->idle);
     if (ranked_runs_follow(mirror))
         priority_outdate(mirror);
@@ -394,6 +398,7 @@ void mirror_free(struct mirror *mirror)
     drop_proposals(mirror);
     while (mirror->runs)
         drop_run(mirror, mirror->runs);
+    vec_free(&mirror->soft_runs);
     while (mirror->candidates)
         drop_candidate(mirror, mirror->candidates);
     while (mirror->upcoming)

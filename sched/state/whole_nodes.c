@@ -93,7 +93,8 @@ bool whole_nodes_affordable(struct mirror *mirror, const struct offer *offer,
     draw_list draws = shape_draws(mirror, shape, &charge);
     bool affordable =
         whole_nodes_are_allowed(mirror, offer, breach) &&
-        draws_fit(&draws, span, mirror->now, breach) &&
+        draws_fit_guarded(&draws, span, shape->reservation ? 0 : shape_overrun(shape), mirror->now,
+                          breach) &&
         (offer->start > mirror->now || pools_admit_now(mirror, shape, &charge, breach));
     vec_free(&draws);
     return affordable;

@@ -164,11 +164,19 @@ static void trade_slots(struct calendar *calendar, struct booking *booking, size
     list_at(calendar, slot, booking);
 }
 
+static void count_reservation(struct booking *booking, int sign)
+{
+    if (booking->reserves)
+        vec_each(hold, &booking->lines)
+            timeline_count_reservation(hold->line, booking->span.start, sign);
+}
+
 void calendar_lay(struct calendar *calendar, struct booking *booking)
 {
     if (booking->laid)
         return;
     booking->laid = true;
+    count_reservation(booking, 1);
     booking->slot = calendar->bookings.count;
     vec_push(&calendar->bookings, booking);
     if (booking->node_holds >= WIDE)
@@ -182,6 +190,7 @@ void calendar_lift(struct calendar *calendar, struct booking *booking)
     if (!booking->laid)
         return;
     booking->laid = false;
+    count_reservation(booking, -1);
     calendar->era++;
     if (booking->node_holds >= WIDE)
         trade_slots(calendar, booking, --calendar->wide_count);

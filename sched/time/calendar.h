@@ -12,6 +12,7 @@ struct booking {
     VEC(struct hold) lines;
     size_t node_holds; /* how many of those, from the first, are on nodes */
     VEC(uint64_t) loads;
+    bool reserves; /* it is a reservation's */
     bool laid;
     size_t slot; /* in the calendar's list, while it is laid */
 

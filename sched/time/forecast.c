@@ -288,12 +288,12 @@ static void sweep_end(struct sweep *sweep)
 int64_t forecast_start(struct calendar *calendar, struct fit_cache *fit, const draw_list *draws,
                        int64_t duration, struct span within, node_list *nodes)
 {
-    int64_t before = within.end;
-    int64_t time = draws_earliest(draws, within.start, duration);
+    int64_t before = within.end, overrun = fit->request->overrun;
+    int64_t time = draws_earliest(draws, within.start, duration, overrun);
     if (time >= before)
         return END_OF_TIME;
     struct sweep sweep = sweep_begin(calendar, fit, duration, before);
-    for (; time < before; time = draws_earliest(draws, next_event(&sweep), duration)) {
+    for (; time < before; time = draws_earliest(draws, next_event(&sweep), duration, overrun)) {
         sweep.window.span = span_needed(time, duration);
         catch_up(&sweep);
         if (attempt(&sweep, nodes))

@@ -78,12 +78,23 @@ static uint64_t peak_of(struct pool *pool, struct span span, int64_t now)
     return load;
 }
 
+static struct span guarded(const struct pool *pool, struct span span, int64_t overrun)
+{
+    return (struct span){span.start, timeline_guard(&pool->line, span.end, overrun)};
+}
+
 bool draws_fit(const draw_list *draws, struct span span, int64_t now, struct limit_breach *breach)
+{
+    return draws_fit_guarded(draws, span, 0, now, breach);
+}
+
+bool draws_fit_guarded(const draw_list *draws, struct span span, int64_t overrun, int64_t now,
+                       struct limit_breach *breach)
 {
     bool fit = true;
     vec_each(draw, draws) {
         struct pool *pool = draw->pool;
-        uint64_t used = peak_of(pool, span, now);
+        uint64_t used = peak_of(pool, guarded(pool, span, overrun), now);
         if (!exceeds_total(draw) && (!fit || used <= ceiling_of(draw)))
             continue;
         fit = false;
@@ -110,19 +121,27 @@ int64_t draws_room(const draw_list *draws, struct span span, int64_t now)
     return (int64_t)room;
 }
 
-static int64_t draw_earliest(const struct draw *draw, int64_t from, int64_t duration)
+static int64_t draw_earliest(const struct draw *draw, int64_t from, int64_t duration,
+                             int64_t overrun)
 {
-    if (exceeds_total(draw))
-        return END_OF_TIME;
+    struct pool *pool = draw->pool;
     uint64_t ceiling = ceiling_of(draw);
-    return timeline_earliest(&draw->pool->line, &ceiling, duration,
-                             (struct span){from, END_OF_TIME});
+    while (!exceeds_total(draw) && from < END_OF_TIME) {
+        int64_t start =
+            timeline_earliest(&pool->line, &ceiling, duration, (struct span){from, END_OF_TIME});
+        if (!overrun || start == END_OF_TIME ||
+            peak_of(pool, guarded(pool, span_needed(start, duration), overrun), start - 1) <=
+                ceiling)
+            return start;
+        from = timeline_next_release(&pool->line, start);
+    }
+    return END_OF_TIME;
 }
 
-int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration)
+int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration, int64_t overrun)
 {
     for (size_t agreed = 0, i = 0; agreed < draws->count && from < END_OF_TIME; i++) {
-        int64_t time = draw_earliest(&draws->items[i % draws->count], from, duration);
+        int64_t time = draw_earliest(&draws->items[i % draws->count], from, duration, overrun);
         agreed = time == from ? agreed + 1 : 1;
         from = time;
     }

@@ -38,8 +38,12 @@ void draws_add(draw_list *draws, const pool_list *pools, const props *resource_l
  * that can never have enough, or else the first that is short. */
 bool draws_fit(const draw_list *draws, struct span span, int64_t now, struct limit_breach *breach);
 
+/* The same for what may go on after the span; see timeline_guard. */
+bool draws_fit_guarded(const draw_list *draws, struct span span, int64_t overrun, int64_t now,
+                       struct limit_breach *breach);
+
 /* How many times over they fit throughout the span. */
 int64_t draws_room(const draw_list *draws, struct span span, int64_t now);
 
 /* The first time from `from` on, which is after the present, at which they fit; or END_OF_TIME. */
-int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration);
+int64_t draws_earliest(const draw_list *draws, int64_t from, int64_t duration, int64_t overrun);

@@ -25,6 +25,7 @@ void timeline_free(struct timeline *line)
     vec_free(&line->runs.words);
     vec_free(&line->planned.words);
     vec_free(&line->misses);
+    vec_free(&line->reserved_from);
 }
 
 /* Changes. */
@@ -136,11 +137,25 @@ void hold_lift(struct hold *hold)
     mark(hold, false);
 }
 
+void timeline_count_reservation(struct timeline *line, int64_t start, int sign)
+{
+    size_t at = 0;
+    if (sign > 0) {
+        vec_push(&line->reserved_from, start);
+        return;
+    }
+    while (line->reserved_from.items[at] != start)
+        at++;
+    vec_remove(&line->reserved_from, at);
+}
+
 struct timeline timeline_copy(const struct timeline *line)
 {
     struct timeline copy = {.width = line->width,
                             .runs = steps_copy(&line->runs),
                             .planned = steps_copy(&line->planned)};
+    vec_each(start, &line->reserved_from)
+        vec_push(&copy.reserved_from, *start);
     for (size_t i = line->pending.count; i-- > 0;) {
         const struct hold *hold = line->pending.items[i];
         if (hold->counted != hold->laid)
@@ -243,6 +258,16 @@ bool timeline_raise(struct timeline *line, struct span span, uint64_t *load)
             load[i] = MAX(load[i], load_at(&at, i));
     }
     return undisturbed;
+}
+
+int64_t timeline_guard(const struct timeline *line, int64_t end, int64_t overrun)
+{
+    int64_t guarded = end;
+    if (overrun)
+        vec_each(start, &line->reserved_from)
+            if (*start >= guarded && *start - end < overrun)
+                guarded = *start + 1;
+    return guarded;
 }
 
 int64_t timeline_falls_to(const struct timeline *line, size_t column, uint64_t most)

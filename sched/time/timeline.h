@@ -44,6 +44,7 @@ struct hold {
 };
 
 typedef VEC(struct hold *) hold_list;
+typedef VEC(int64_t) time_list;
 
 /* Zeroed, with a width, is empty. */
 struct timeline {
@@ -53,7 +54,8 @@ struct timeline {
     hold_list pending; /* were laid or lifted since the last question */
     hold_list holds;   /* are counted in `planned` */
     struct steps runs, planned;
-    VEC(uint64_t) misses; /* see timeline_earliest */
+    time_list reserved_from; /* see timeline_guard */
+    VEC(uint64_t) misses;    /* see timeline_earliest */
     size_t next_miss;
 };
 
@@ -76,6 +78,9 @@ void timeline_count_run(struct timeline *line, int64_t end, const uint64_t *load
 void hold_lay(struct hold *hold, struct span span, const uint64_t *load);
 void hold_lift(struct hold *hold);
 
+/* Notes the start of a reservation, or forgets it if `sign` is negative. */
+void timeline_count_reservation(struct timeline *line, int64_t start, int sign);
+
 /* Before it is freed. It is lifted, unless its line goes too. */
 void hold_forget(struct hold *hold);
 
@@ -97,6 +102,10 @@ void timeline_load(struct timeline *line, int64_t time, int64_t now, uint64_t *l
 /* Raises `load`, that at the span's start, to the peak within the span. False if a hold that
  * reads_load begins there. */
 bool timeline_raise(struct timeline *line, struct span span, uint64_t *load);
+
+/* Until when something counts that is expected to end at `end`, but may go on for `overrun` more:
+ * past the start of each reservation that it could reach. */
+int64_t timeline_guard(const struct timeline *line, int64_t end, int64_t overrun);
 
 /* The time from which the runs alone have at most that much in one column; 0 if they do already. */
 int64_t timeline_falls_to(const struct timeline *line, size_t column, uint64_t most);

@@ -20,6 +20,12 @@ static void show_load(const struct window *window, size_t node, const uint64_t *
     }
 }
 
+static struct span span_on(const struct window *window, const struct timeline *line)
+{
+    return (struct span){window->span.start,
+                         timeline_guard(line, window->span.end, window->fit->request->overrun)};
+}
+
 /* Whether what is on the other nodes of its host lets the request onto the node. */
 static bool host_admits(const struct window *window, size_t node, enum sharing sharing)
 {
@@ -33,7 +39,7 @@ static bool host_admits(const struct window *window, size_t node, enum sharing s
             continue;
         struct timeline *line = &calendar->nodes[*sibling];
         timeline_load(line, window->span.start, calendar->now, load);
-        timeline_raise(line, window->span, load);
+        timeline_raise(line, span_on(window, line), load);
         struct tenancy host = load_tenancy(load);
         if (!tenancy_admits(&(struct tenancy){0}, &host, sharing))
             return false;
@@ -58,7 +64,7 @@ static bool is_open(const void *context, const struct part *part, size_t node)
         show_load(window, node, load);
         accepted = occupancy_passes_filters(calendar->view, part, node);
     }
-    accepted &= timeline_raise(line, window->span, load);
+    accepted &= timeline_raise(line, span_on(window, line), load);
     show_load(window, node, load);
     struct tenancy own = load_tenancy(load);
     enum sharing sharing = sharing_at(calendar->cluster, request->place.word, node);

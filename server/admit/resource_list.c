@@ -18,16 +18,11 @@ enum {
     MAX_AMOUNTS_SIZE = 4 << 20,
 };
 
-bool check_supported(const struct resource *resource, struct error *err)
-{
-    return !text_equal(resource->name, "soft_walltime") ||
-           fail_with(err, E_NOT_SUPPORTED, ": Quiver has no soft_walltime, and plans by walltime");
-}
-
 static bool check_allowed(const struct resource *resource, enum role role, struct error *err)
 {
     bool restricted = resource->flags & (RESOURCE_READ_ONLY | RESOURCE_INVISIBLE);
-    if (restricted && (role < ROLE_OPERATOR || text_equal(resource->name, "nodect")))
+    enum role least = text_equal(resource->name, "soft_walltime") ? ROLE_MANAGER : ROLE_OPERATOR;
+    if (restricted && (role < least || text_equal(resource->name, "nodect")))
         return fail_with(err, E_READ_ONLY, " " LABEL ".%s", resource->name);
     return true;
 }
@@ -65,8 +60,7 @@ bool asked_set(const struct server *server, enum role role, const struct resourc
     if (strlen(text) > SELECT_MAX_SIZE)
         return fail_with(err, E_BAD_VALUE, " " LABEL ".%s: it is longer than %d KiB",
                          resource->name, SELECT_MAX_SIZE >> 10);
-    if (!check_supported(resource, err) ||
-        !resource_parse_value(resource, LABEL, text, &amount, err) ||
+    if (!resource_parse_value(resource, LABEL, text, &amount, err) ||
         (text_equal(resource->name, "select") && !check_select(server, role, text, err)) ||
         (text_equal(resource->name, "place") && !check_place(server, text, err)) ||
         (resource->built_in && text_equal(resource->name, "preempt_targets") &&
@@ -186,7 +180,7 @@ static void set_unless_set(props *list, const char *name, const char *value)
 static bool takes_default(const struct server *server, const props *list, const char *name)
 {
     if (!is_of_hosts(server, name))
-        return !describes_chunks(server, name) && !text_equal(name, "soft_walltime");
+        return !describes_chunks(server, name);
     if (props_get(list, "select"))
         return resource_is_summed(resource_find(&server->config.resources, name));
     return !(props_get(list, "nodes") && text_equal(name, "ncpus"));
@@ -359,9 +353,11 @@ static struct shape *work_out(struct server *server, const props *asked, const s
     if (!check_styles(server, asked, err))
         return NULL;
     add_defaults(server, queue, &list);
+    if (!takes_totals)
+        props_set(&list, "soft_walltime", NULL);
     if (!walltime_settle_bounds(asked, queue_limit(server, queue, "resources_max", "walltime"),
                                 &list, err) ||
-        !complete(server, asked, &list, err) ||
+        !walltime_settle_soft(asked, &list, err) || !complete(server, asked, &list, err) ||
         !select_parse(props_get(&list, "select"), &select, err))
         return NULL;
     if (select.count > MAX_SELECT_PARTS) {

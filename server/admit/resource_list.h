@@ -16,9 +16,6 @@ bool asked_read_changes(const struct server *server, enum role role, const wire_
 bool asked_read_typed(const struct server *server, enum role role, const wire_value *resources,
                       props *changes, struct error *err);
 
-/* Refuses a resource that Quiver knows by name and does nothing with. */
-bool check_supported(const struct resource *resource, struct error *err);
-
 bool is_of_hosts(const struct server *server, const char *name);
 
 /* Whether it is `select`, `nodes`, or something that they could ask for. */

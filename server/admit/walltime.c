@@ -47,6 +47,36 @@ bool walltime_settle_bounds(const props *asked, const char *longest, props *list
     return true;
 }
 
+bool soft_walltime_check(const char *text, struct error *err)
+{
+    int64_t seconds = 0;
+    return !value_parse(TYPE_DURATION, text, &seconds) || seconds > 0 ||
+           fail_with(err, E_BAD_VALUE, " soft_walltime: expected a second or more");
+}
+
+static bool soft_walltime_suits(const props *list, const char *soft, struct error *err)
+{
+    const char *hard = props_get(list, "walltime");
+    if (props_get(list, "min_walltime"))
+        return fail_code(err, E_SOFT_SHRINKS);
+    if (hard && value_amount(TYPE_DURATION, soft) > value_amount(TYPE_DURATION, hard))
+        return fail_with(err, E_BAD_VALUE,
+                         " Resource_List.soft_walltime: %s is longer than the walltime of %s", soft,
+                         hard);
+    return soft_walltime_check(soft, err);
+}
+
+bool walltime_settle_soft(const props *asked, props *list, struct error *err)
+{
+    const char *soft = props_get(list, "soft_walltime");
+    struct error ignored;
+    if (soft && props_get(asked, "soft_walltime"))
+        return soft_walltime_suits(list, soft, err);
+    if (soft && !soft_walltime_suits(list, soft, &ignored))
+        props_set(list, "soft_walltime", NULL);
+    return true;
+}
+
 struct shape *shape_for_run(struct server *server, struct shape *shape, int64_t seconds)
 {
     if (!props_get(&shape->resources, "min_walltime"))
@@ -63,6 +93,7 @@ bool walltime_suits_pick(const char *pick, const struct shape *shape, struct err
 {
     return !text_equal(pick, "earliest_finish") || props_get(&shape->resources, "walltime") ||
            props_get(&shape->resources, "min_walltime") ||
+           props_get(&shape->resources, "soft_walltime") ||
            fail_with(err, E_BAD_VALUE,
                      " job_set_pick: earliest_finish needs a walltime for every member");
 }

@@ -21,3 +21,10 @@ struct shape *shape_for_run(struct server *server, struct shape *shape, int64_t 
 
 /* Whether every member that is picked by its finish has a time to go by. */
 bool walltime_suits_pick(const char *pick, const struct shape *shape, struct error *err);
+
+/* Refuses one of 0. */
+bool soft_walltime_check(const char *text, struct error *err);
+
+/* Checks the list's soft_walltime against its walltime. One that is only a default, which the job's
+ * owner cannot change, is dropped where it does not suit. */
+bool walltime_settle_soft(const props *asked, props *list, struct error *err);

@@ -187,6 +187,8 @@ static bool admit_running(struct alteration *alteration, const struct member *me
     if (run->member == member->number)
         props_set(&resources, "walltime", props_get(&run->shape->resources, "walltime"));
     props_apply(&resources, &alteration->resources);
+    if (!walltime_settle_soft(&draft->asked, &resources, err))
+        return false;
     draft->shape =
         shape_make(server, member->shape->queue, &draft->asked, &resources, member->shape->select);
     return alteration->request->role >= ROLE_OPERATOR ||
@@ -395,7 +397,8 @@ static bool check_differences(struct alteration *alteration, struct error *err)
 
 static bool is_time_limit(const char *resource)
 {
-    return text_equal(resource, "walltime") || text_equal(resource, "cput");
+    return text_equal(resource, "walltime") || text_equal(resource, "soft_walltime") ||
+           text_equal(resource, "cput");
 }
 
 static bool check_started(struct alteration *alteration, struct error *err)

@@ -3,7 +3,7 @@
 #include "common/pbs/limit.h"
 #include "server/admit/admission.h"
 #include "server/admit/canonical.h"
-#include "server/admit/resource_list.h"
+#include "server/admit/walltime.h"
 
 #define refuse(err, ...) fail_with(err, E_NOT_SUPPORTED, ": " __VA_ARGS__)
 
@@ -62,7 +62,9 @@ bool check_effect(const struct server *server, const struct attribute *attribute
 {
     if (!resource)
         return check_single(server, attribute->name, given, err);
-    if (!check_supported(resource, err) || !check_group(attribute->name, resource, err))
+    if (!check_group(attribute->name, resource, err) ||
+        (text_equal(attribute->name, "resources_default") &&
+         text_equal(resource->name, "soft_walltime") && !soft_walltime_check(given, err)))
         return false;
     if (attribute->flags & ATTR_LIMITS)
         return check_limit_units(server, attribute->name, resource->name, given, err);

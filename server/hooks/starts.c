@@ -2,6 +2,7 @@
 
 #include "server/admit/job_input.h"
 #include "server/admit/payment.h"
+#include "server/admit/walltime.h"
 #include "server/agents/orders.h"
 #include "server/hooks/catalog.h"
 #include "server/hooks/pool.h"
@@ -95,6 +96,14 @@ static struct shape *reshaped(struct server *server, const struct shape *shape,
     return shape_make(server, shape->queue, &changes->draft.asked, &resources, shape->select);
 }
 
+static bool keeps_soft_walltime_sound(const struct shape *shape, const struct changes *changes)
+{
+    AUTO_PROPS props resources = props_copy(&shape->resources);
+    struct error err;
+    props_apply(&resources, &changes->resources);
+    return walltime_settle_soft(&changes->draft.asked, &resources, &err);
+}
+
 /* Stored before the order leaves, so that an order that may have left is never withdrawn. */
 static void let_pass(struct server *server, struct run *run)
 {
@@ -123,6 +132,7 @@ static bool start_as_changed(struct server *server, struct run *run, const wire_
     struct member *member = job_member(job, run->member);
     struct error err;
     if (first_placement_resource(server, &changes->resources) ||
+        (changes->resources.count && !keeps_soft_walltime_sound(run->shape, changes)) ||
         !take_attributes(server, &job->owner, job, verdict, &changes->input, &err) ||
         job_input_get(&changes->input, JOB_HOLD_TYPES) ||
         !payment_covers_change(server, run, &changes->input, &changes->resources) ||

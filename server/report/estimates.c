@@ -1,6 +1,9 @@
 #include "server/report/estimates.h"
 
+#include "common/pbs/duration.h"
+#include "common/pbs/soft_walltime.h"
 #include "common/proto/scheduler.h"
+#include "server/model/preemption.h"
 #include "server/report/comment.h"
 
 /* Those of single jobs would otherwise pile up while nobody lists all. */
@@ -81,5 +84,28 @@ void put_estimate(struct server *server, const struct job *job, int64_t index, s
     put_map(out, job_attributes[JOB_ESTIMATED].name);
     put_str(out, "exec_vnode", vnodes);
     put_time(out, "start_time", estimate->start);
+    put_end(out);
+}
+
+static int64_t seconds_used(const struct server *server, const struct run *run)
+{
+    const struct preemption *fate = run_preemption(run);
+    if (!run_is_active(run))
+        return run->usage.walltime;
+    bool stands = run->state == RUN_SUSPENDED && fate->suspended_at;
+    return (stands ? fate->suspended_at : server_now(server)) - run->started - fate->paused;
+}
+
+void put_soft_estimate(const struct server *server, const struct run *run, struct writer *out)
+{
+    const char *soft = props_get(&run->shape->resources, "soft_walltime");
+    const char *hard = props_get(&run->shape->resources, "walltime");
+    if (!soft)
+        return;
+    int64_t estimate = soft_walltime_estimate(
+        value_amount(TYPE_DURATION, soft), hard ? value_amount(TYPE_DURATION, hard) : DURATION_MAX,
+        seconds_used(server, run));
+    put_map(out, job_attributes[JOB_ESTIMATED].name);
+    put_str(out, "soft_walltime", duration_format(estimate).text);
     put_end(out);
 }

@@ -17,3 +17,6 @@ void put_estimate(struct server *server, const struct job *job, int64_t index, s
 void estimates_replace(struct estimates *estimates, int64_t only, wire_list jobs);
 
 void estimates_free(struct estimates *estimates);
+
+/* The `estimated` of a run that has a soft_walltime. */
+void put_soft_estimate(const struct server *server, const struct run *run, struct writer *out);

@@ -380,7 +380,9 @@ static void put_of_state(struct field *field, enum job_attribute which)
     case JOB_COMMENT:
         return put_taken(field, job_comment(field->server, job, view->index, view->run));
     case JOB_ESTIMATED:
-        if (!field->placed)
+        if (field->placed)
+            put_soft_estimate(field->server, field->placed, field->out);
+        else
             put_estimate(field->server, job, view->index, field->out);
         return;
     case JOB_EXIT_STATUS:

@@ -213,9 +213,6 @@ def test_another_server_is_never_taken_for_this_one(cluster):
 def test_what_would_be_ignored_is_refused_by_name(cluster):
     job = held(cluster, "-lselect=1||2")
     for command, name in [
-        (["qsub", "-lsoft_walltime=60", *TRUE], "soft_walltime"),
-        (["qalter", "-lsoft_walltime=60", job], "soft_walltime"),
-        (["qmgr", "-c", "set server resources_default.soft_walltime=60"], "soft_walltime"),
         (["qmgr", "-c", "create resource fast type=boolean,flag=hm"], "flag m"),
         (["qmgr", "-c", "set queue workq resources_max.arch=linux"], "arch"),
         (["qmgr", "-c", "set queue workq resources_max.max_walltime=60"], "max_walltime"),
@@ -239,7 +236,7 @@ def test_an_import_says_what_it_left_out(cluster):
         set queue entry queue_type = Route
         set queue entry route_destinations = workq@other
         set queue entry route_destinations += workq
-        set server resources_default.soft_walltime = 01:00:00
+        set server resources_default.nodect = 2
     """
     result = cluster.run("quiver", "import", "-", input=dump)
     assert result.stdout.endswith("3 left out, 0 failed.\n")
