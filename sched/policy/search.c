@@ -10,7 +10,10 @@
 enum {
     /* A test looks for this many changed nodes with room, to thin out the others for those below.
      */
-    LOOKAHEAD = 2
+    LOOKAHEAD = 2,
+    /* After so many tries, with so many nodes left, it is quicker to sift those by sets first. */
+    TRIED_ONE_BY_ONE = 8,
+    WORTH_A_BITMAP = 64,
 };
 
 /* What the cells above have found out. It holds for all below, which ask for more. */
@@ -135,13 +138,29 @@ static size_t room_on(struct probe *probe, size_t node)
     return 0;
 }
 
+/* Of `among`, those that may have room, as far as whole sets of nodes tell. */
+static struct bitmap likely_nodes(const struct probe *probe, const struct bitmap *among)
+{
+    struct bitmap nodes = bitmap_copy(among);
+    if (probe->region)
+        bitmap_intersect(&nodes, &probe->region->nodes);
+    if (probe->reservation)
+        bitmap_intersect(&nodes, &probe->reservation->node_set);
+    occupancy_narrow(probe->view, &probe->part, &nodes);
+    return nodes;
+}
+
 /* The room that it finds on changed nodes, which is 0 only if they have none. Those without any are
  * moved out of the scope. */
 static size_t room_on_changed(struct search *search, struct probe *probe, struct scope *scope)
 {
     size_t *nodes = search->changed.items, total = 0;
-    for (size_t i = 0; i < scope->changed && i < LOOKAHEAD;) {
-        size_t node = nodes[i], room = room_on(probe, node);
+    AUTO_BITMAP struct bitmap likely = {0};
+    for (size_t i = 0, tries = 0; i < scope->changed && i < LOOKAHEAD; tries++) {
+        if (tries == TRIED_ONE_BY_ONE && scope->changed >= WORTH_A_BITMAP)
+            likely = likely_nodes(probe, &search->changed_set);
+        size_t node = nodes[i];
+        size_t room = !likely.size || bitmap_has(&likely, node) ? room_on(probe, node) : 0;
         if (room) {
             total += room;
             i++;
@@ -208,12 +227,7 @@ static bool adds_up(struct search *search, struct probe *probe, const struct bit
 {
     if (search->likely < among->size && room_on(probe, search->likely) >= probe->part.count)
         return true;
-    *open = bitmap_copy(among);
-    if (probe->region)
-        bitmap_intersect(open, &probe->region->nodes);
-    if (probe->reservation)
-        bitmap_intersect(open, &probe->reservation->node_set);
-    occupancy_narrow(probe->view, &probe->part, open);
+    *open = likely_nodes(probe, among);
     if (needs_one_set(probe))
         return any_set_has_room(search, probe, open);
     size_t total = 0;
