@@ -3,6 +3,7 @@ add_executable(quiver-simulate
     main.c
     options.c
     print.c
+    site_grants.c
     site_nodes.c
     site_policy.c
     swf.c

@@ -88,6 +88,7 @@ static void add_job(struct trace *trace, struct log_fields *fields)
         .owner = name_of(record, "user", "nobody"),
         .group = name_of(record, "group", "nogroup"),
         .project = name_of(record, "project", "_pbs_project_default"),
+        .account = name_of(record, "account", NULL),
     };
     if (fields->wrong)
         return;

@@ -71,6 +71,7 @@ int main(int argc, char **argv)
     if (!options.nodes.count)
         site_infer_nodes(&site, &trace);
     site_set_policy(&site, &trace, &options.settings);
+    site_set_grants(&site, &trace, &options.grants);
     variants_create(&variants, &trace, &site, &options.model);
 
     struct experiment experiment = {&trace, &site, &variants};

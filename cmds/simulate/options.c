@@ -15,6 +15,7 @@ static const char HELP[] =
     "                            Repeat it. The default is what the trace shows.\n"
     "  --set [QUEUE:]ATTR=VALUE  Policy, as qmgr takes it: backfill_depth, job_sort_formula,\n"
     "                            node_sort_key, fairshare_*, run limits, a queue's Priority.\n"
+    "  --grant PROJECT=AMOUNT    A budget, with --set budgets=true. * is every other project.\n"
     "  --flexible PERCENT,...    The share of the jobs that become job sets (0).\n"
     "  --pick PICK,...           Their job_set_pick: order (the default) or earliest_finish.\n"
     "  --sizes MULTIPLE,...      Their members, in multiples of the recorded cpus (2,1,0.5,0.25).\n"
@@ -95,9 +96,9 @@ void simulate_options_read(struct options *options, int argc, char **argv)
     bool help = false;
     *options = (struct options){0};
     read_options(argc, argv, ANY_OPERANDS, {"node", .values = &options->nodes},
-                 {"set", .values = &options->settings}, {"flexible", .value = &percents},
-                 {"pick", .value = &picks}, {"sizes", .value = &sizes},
-                 {"serial", .value = &serial}, {"seed", .value = &seed},
+                 {"set", .values = &options->settings}, {"grant", .values = &options->grants},
+                 {"flexible", .value = &percents}, {"pick", .value = &picks},
+                 {"sizes", .value = &sizes}, {"serial", .value = &serial}, {"seed", .value = &seed},
                  {"repeats", .value = &repeats}, {"skip-damaged", .given = &options->skip_damaged},
                  {"json", .given = &options->json}, {"help", .given = &help});
     if (help) {
@@ -121,6 +122,7 @@ void simulate_options_free(struct options *options)
     strings_free(&options->paths);
     strings_free(&options->nodes);
     strings_free(&options->settings);
+    strings_free(&options->grants);
     strings_free(&options->picks);
     vec_free(&options->percents);
     vec_free(&options->model.sizes);

@@ -4,7 +4,7 @@
 #include "sched/simulate/variants.h"
 
 struct options {
-    strings paths, nodes, settings;
+    strings paths, nodes, settings, grants;
     VEC(double) percents;
     strings picks;
     struct model model;

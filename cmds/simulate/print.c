@@ -98,7 +98,7 @@ static void print_run(const struct figures *run)
         putchar('\n');
     }
     print_preemptions(run);
-    print_left_out(run->never_started, "job", "that a limit never lets start");
+    print_left_out(run->never_started, "job", "that a limit or a budget never lets start");
 }
 
 void print_table(const struct results *results)

@@ -17,6 +17,7 @@ static const char SIMULATED[] =
     "max_run_soft max_run_res_soft max_user_run_soft max_group_run_soft max_user_res_soft "
     "max_group_res_soft "
     "node_group_enable node_group_key do_not_span_psets only_explicit_psets "
+    "budgets charge_formula fairshare_usage_res "
     "fairshare_entity fairshare_resource fairshare_half_life fairshare_shares";
 
 #define TARGETS "resources_default.preempt_targets"
@@ -131,17 +132,23 @@ static void apply(struct site *site, const char *text)
         props_set(setting.object, setting.attribute->name, value);
 }
 
-static void check_formula(const struct site *site)
+static void check_formula(const struct site *site, const char *text, enum formula_kind kind)
 {
-    const char *text = props_get(&site->server, "job_sort_formula");
     struct error err;
     if (!text)
         return;
-    struct expr *formula =
-        formula_compile(text, FORMULA_JOB_SORT, &site->resources, EXPR_TYPED, &err);
+    struct expr *formula = formula_compile(text, kind, &site->resources, EXPR_TYPED, &err);
     if (!formula)
         die("%.*s", (int)strcspn(err.text, "\n"), err.text);
     expr_free(formula);
+}
+
+static void check_formulas(const struct site *site)
+{
+    check_formula(site, props_get(&site->server, "job_sort_formula"), FORMULA_JOB_SORT);
+    check_formula(site, props_get(&site->server, "charge_formula"), FORMULA_CHARGE);
+    vec_each(queue, &site->queues)
+        check_formula(site, props_get(&queue->attributes, "charge_formula"), FORMULA_CHARGE);
 }
 
 static void check_sort_keys(const struct site *site)
@@ -167,10 +174,14 @@ static void check_group_keys(const struct site *site, const props *attributes)
 
 static void check_fairshare(const struct site *site)
 {
-    const char *name = site_sched_value(site, "fairshare_resource");
+    AUTO_FREE char *name = site_share_measure(site);
     AUTO_SHARE_TREE struct share_tree tree = {0};
     struct error err;
-    if (!site_offers(site, name) || !resource_is_consumable(resource_find(&site->resources, name)))
+    if (text_equal(name, SHARE_BY_CPU_TIME))
+        die("fairshare_usage_res: cput is not simulated");
+    if (share_measure_is_resource(name) &&
+        (!site_offers(site, name) ||
+         !resource_is_consumable(resource_find(&site->resources, name))))
         die("fairshare_resource: %s is not an amount that these nodes have", name);
     if (!share_tree_read(site_sched_value(site, "fairshare_shares"), &tree, &err))
         die("%s", err.text);
@@ -181,7 +192,7 @@ void site_set_policy(struct site *site, const struct trace *trace, const strings
     add_queues(site, trace);
     vec_each(text, settings)
         apply(site, *text);
-    check_formula(site);
+    check_formulas(site);
     check_sort_keys(site);
     check_group_keys(site, &site->server);
     vec_each(queue, &site->queues)

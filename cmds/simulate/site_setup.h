@@ -11,3 +11,6 @@ void site_infer_nodes(struct site *site, struct trace *trace);
 
 /* Creates the trace's queues. Each setting is [QUEUE:]ATTRIBUTE=VALUE. */
 void site_set_policy(struct site *site, const struct trace *trace, const strings *settings);
+
+/* Once the policy is set. Each grant is PROJECT=AMOUNT. */
+void site_set_grants(struct site *site, const struct trace *trace, const strings *grants);

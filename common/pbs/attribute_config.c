@@ -1,6 +1,7 @@
 /* The attributes that qmgr manages, in the order in which it lists them. */
 #include "common/pbs/attribute.h"
 
+#include "common/pbs/fairshare.h"
 #include "common/pbs/fit.h"
 #include "common/pbs/policy_words.h"
 #include "common/pbs/preempt_words.h"
@@ -28,9 +29,15 @@ static const char *check_period(const char *text)
 
 static const char *check_entity(const char *text)
 {
-    return text_equal(text, "euser") || text_equal(text, "egroup") || text_equal(text, "project")
+    return share_entity_is_valid(text)
                ? NULL
-               : "euser, egroup or project";
+               : "euser, egroup, egroup:euser, Account_Name, project or queue";
+}
+
+static const char *check_usage(const char *text)
+{
+    AUTO_FREE char *measure = share_measure(text, NULL);
+    return measure ? NULL : "charge_formula, cput, walltime or RESOURCE*walltime";
 }
 
 static const char *check_sort_keys(const char *text)
@@ -218,6 +225,7 @@ static const struct attribute sched_attributes[] = {
     MANAGED("node_sort_key", LIST, .check = check_sort_keys),
     MANAGED("fairshare_entity", .fallback = "euser", .check = check_entity),
     MANAGED("fairshare_resource", .fallback = "ncpus"),
+    MANAGED("fairshare_usage_res", .check = check_usage),
     MANAGED("fairshare_half_life", .type = TYPE_DURATION, .fallback = "168:00:00",
             .check = check_period),
     MANAGED("fairshare_shares", LIST),

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/base/table.h"
+#include "common/pbs/credit.h"
 #include "common/pbs/limiter.h"
 
 enum {
@@ -12,9 +13,62 @@ enum {
 #define refuse(err, format, ...)                                                                   \
     fail_with(err, E_BAD_VALUE, " fairshare_shares: " format, __VA_ARGS__)
 
-const char *share_entity(const char *kind, const char *user, const char *group, const char *project)
+enum entity {
+    BY_USER,
+    BY_GROUP,
+    BY_PROJECT,
+    BY_ACCOUNT,
+    BY_QUEUE,
+    BY_GROUP_AND_USER,
+};
+
+/* -1 if there is none of that name. */
+static int entity_named(const char *kind)
 {
-    return text_equal(kind, "egroup") ? group : text_equal(kind, "project") ? project : user;
+    static const char *const kinds[] = {
+        [BY_USER] = "euser",           [BY_GROUP] = "egroup", [BY_PROJECT] = "project",
+        [BY_ACCOUNT] = "Account_Name", [BY_QUEUE] = "queue",  [BY_GROUP_AND_USER] = "egroup:euser"};
+    return kind ? text_choice(kind, kinds, COUNT_OF(kinds)) : BY_USER;
+}
+
+bool share_entity_is_valid(const char *kind)
+{
+    return entity_named(kind) >= 0;
+}
+
+const char *share_entity(const char *kind, struct share_names names, struct buf *scratch)
+{
+    const char *single[] = {[BY_USER] = names.user,
+                            [BY_GROUP] = names.group,
+                            [BY_PROJECT] = names.project,
+                            [BY_ACCOUNT] = names.account,
+                            [BY_QUEUE] = names.queue};
+    int entity = entity_named(kind);
+    if (entity >= 0 && entity < BY_GROUP_AND_USER)
+        return single[entity] && *single[entity] ? single[entity] : SHARE_UNKNOWN;
+    buf_printf(scratch, "%s:%s", names.group ? names.group : "", names.user ? names.user : "");
+    return buf_text(scratch);
+}
+
+char *share_measure(const char *usage_res, const char *resource)
+{
+    if (!usage_res)
+        return xstrdup(resource);
+    AUTO_STRINGS strings factors = text_split(usage_res, '*');
+    if (text_equal(usage_res, "cput") || text_equal(usage_res, "walltime"))
+        return xstrdup(text_equal(usage_res, "cput") ? SHARE_BY_CPU_TIME : SHARE_BY_TIME);
+    if (text_equal(usage_res, SHARE_BY_PRICE))
+        return xstrdup(SHARE_BY_PRICE);
+    if (factors.count != 2 || !strings_contain(&factors, "walltime") || strstr(usage_res, "**"))
+        return NULL;
+    const char *name = factors.items[text_equal(factors.items[0], "walltime")];
+    return name[text_name_span(name, "_-")] ? NULL : xstrdup(name);
+}
+
+bool share_measure_is_resource(const char *measure)
+{
+    return !text_equal(measure, SHARE_BY_PRICE) && !text_equal(measure, SHARE_BY_TIME) &&
+           !text_equal(measure, SHARE_BY_CPU_TIME);
 }
 
 void share_usage_advance(struct share_usage *usage, int64_t now, int64_t half_life)
@@ -33,8 +87,14 @@ struct share_account *share_account_of(struct share_account **table, const char 
     return table_open(*table, name);
 }
 
-double share_rate(const struct resource *resource, const props *resource_list)
+double share_rate(const char *measure, const resource_table *resources, const props *resource_list,
+                  int64_t price)
 {
+    if (text_equal(measure, SHARE_BY_PRICE))
+        return (double)price / CREDIT_SCALE;
+    if (!share_measure_is_resource(measure))
+        return text_equal(measure, SHARE_BY_TIME);
+    const struct resource *resource = resource_find(resources, measure);
     double amount = (double)amount_charged(resource->name, resource->type,
                                            props_get(resource_list, resource->name));
     return amount / (resource->type == TYPE_SIZE    ? 1 << 30

@@ -1,5 +1,5 @@
-/* Fairshare: a tree of shares, usage that decays, and the factor that they make. An entity is a
- * user, a group or a project. */
+/* Fairshare: a tree of shares, usage that decays, and the factor that they make. An entity is
+ * whoever fairshare_entity says is charged. */
 #pragma once
 
 #include <uthash.h>
@@ -12,9 +12,25 @@
 /* Holds the entities that a tree does not name. */
 #define SHARE_UNKNOWN "unknown"
 
-/* Which of a job's three names fairshare_entity, `kind`, stands for. */
-const char *share_entity(const char *kind, const char *user, const char *group,
-                         const char *project);
+/* A job's names. Any may be NULL or empty. */
+struct share_names {
+    const char *user, *group, *project, *account, *queue;
+};
+
+bool share_entity_is_valid(const char *kind);
+
+/* The name that fairshare_entity, `kind`, charges. It may lie in `scratch`. */
+const char *share_entity(const char *kind, struct share_names names, struct buf *scratch);
+
+/* Measures of usage that are no resource. */
+#define SHARE_BY_PRICE "charge_formula"
+#define SHARE_BY_TIME "running job"
+#define SHARE_BY_CPU_TIME "used cpu"
+
+/* One of those, or the name of a resource, by fairshare_usage_res or else fairshare_resource. NULL
+ * if the first cannot be read. The caller frees it. */
+char *share_measure(const char *usage_res, const char *resource);
+bool share_measure_is_resource(const char *measure);
 
 /* In resource-seconds. Zeroed is none. */
 struct share_usage {
@@ -38,8 +54,10 @@ struct share_account {
  * account is freed with free. */
 struct share_account *share_account_of(struct share_account **table, const char *name);
 
-/* How fast a run with this Resource_List accrues usage of the resource. A size counts in gb. */
-double share_rate(const struct resource *resource, const props *resource_list);
+/* How fast a run with this Resource_List and this price accrues usage. A size counts in gb. Cpu
+ * time is charged only at a run's end. */
+double share_rate(const char *measure, const resource_table *resources, const props *resource_list,
+                  int64_t price);
 
 /* Counts a run in with a `sign` of 1, or out with -1. Advance the usage first. */
 void share_account_book(struct share_account *account, double rate, int sign);

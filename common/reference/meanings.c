@@ -135,11 +135,17 @@ static const struct meaning meanings[] = {
     {QUEUE, "backfill_depth", "Its own slots for top jobs, in place of the server's", "scheduling"},
     {JOB, "topjob_ineligible", "It gets no backfill slot", "scheduling"},
     {SCHED, "node_sort_key", "Which nodes to fill first", "scheduling"},
-    {SCHED, "fairshare_entity", "Who is charged: `euser`, `egroup` or `project`", NULL},
+    {SCHED, "fairshare_entity",
+     "Who is charged: `euser`, `egroup`, `egroup:euser`, `Account_Name`, `project` or `queue`",
+     NULL},
     {SCHED, "fairshare_resource",
      "What is charged: the amount that a job asked for, times the seconds that it holds it. A size "
-     "counts in gb",
+     "counts in gb. With `charge_formula`, it is the job's price",
      NULL},
+    {SCHED, "fairshare_usage_res",
+     "What is charged, in place of `fairshare_resource`: `charge_formula`, `cput`, `walltime` or "
+     "`RESOURCE*walltime`",
+     "limits"},
     {SCHED, "fairshare_half_life", "Usage halves in this time", NULL},
     {SCHED, "fairshare_shares",
      "The tree, as `NAME=SHARES` and `GROUP/NAME=SHARES`, each group before its members. Shares "

@@ -2,6 +2,7 @@ add_library(sched_simulate STATIC
     chunks.c
     core.c
     figures.c
+    payments.c
     progress.c
     replay.c
     resuming.c

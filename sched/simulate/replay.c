@@ -3,6 +3,7 @@
 #include "common/base/table.h"
 #include "common/proto/plan_answer.h"
 #include "common/proto/preempt_method.h"
+#include "sched/simulate/payments.h"
 #include "sched/simulate/resuming.h"
 #include "sched/simulate/shares.h"
 
@@ -38,6 +39,7 @@ struct replay {
     suspension_list suspended;
     struct core core;
     struct shares shares;
+    struct payments payments;
     struct shared_shape *shapes;
     int64_t shape_count;
     int64_t now, wake;
@@ -155,6 +157,15 @@ static void put_run(struct replay *replay, size_t index)
     frame_end(out);
 }
 
+static void book_share(struct replay *replay, size_t index, int sign)
+{
+    const struct trace_job *job = &replay->trace->jobs.items[index];
+    const struct way *way = replay->outcomes[index].way;
+    if (replay->shares.measure)
+        shares_book(&replay->shares, job, way, payments_price(&replay->payments, job, way), sign,
+                    replay->now);
+}
+
 /* Lets it go on until it has had its run time. */
 static void set_going(struct replay *replay, size_t index)
 {
@@ -166,7 +177,7 @@ static void set_going(struct replay *replay, size_t index)
     while (at && replay->outcomes[replay->running.items[at - 1]].end <= outcome->end)
         at--;
     vec_insert(&replay->running, at, index);
-    shares_book(&replay->shares, job, outcome->way, 1, replay->now);
+    book_share(replay, index, 1);
     put_run(replay, index);
 }
 
@@ -187,12 +198,14 @@ static void halt(struct replay *replay, size_t index)
     while (replay->running.items[at] != index)
         at--;
     vec_remove(&replay->running, at);
-    shares_book(&replay->shares, &replay->trace->jobs.items[index], replay->outcomes[index].way, -1,
-                replay->now);
+    book_share(replay, index, -1);
 }
 
 static void end_run(struct replay *replay, size_t index)
 {
+    const struct outcome *outcome = &replay->outcomes[index];
+    payments_settle(&replay->payments, &replay->core, &replay->trace->jobs.items[index],
+                    outcome->way, outcome->end - outcome->start - replay->placements[index].paused);
     PUT_MESSAGE(&replay->core.out, run_gone, {key_of(index)});
     strings_free(&replay->placements[index].nodes);
     replay->placements[index] = (struct placement){0};
@@ -214,6 +227,8 @@ static void start(struct replay *replay, struct plan_message plan)
     outcome->start = replay->now - EPOCH;
     wire_each(node, as_list(plan.nodes))
         vec_push(&replay->placements[index].nodes, xstrdup(as_str(node)));
+    payments_reserve(&replay->payments, &replay->core, &replay->trace->jobs.items[index],
+                     outcome->way);
     set_going(replay, index);
     PUT_MESSAGE(&replay->core.out, candidate_gone, {plan.key});
     for (size_t i = 0; i < count; i++)
@@ -361,6 +376,7 @@ struct outcome *replay(const struct experiment *experiment, const struct scenari
         .placements = xcalloc(count, sizeof(struct placement)),
     };
     core_start(&replay.core, experiment->site);
+    replay.payments = payments_create(experiment->site, experiment->trace, &replay.core);
     while (advance(&replay)) {
         shares_publish(&replay.shares, &replay.core, replay.now);
         while (schedule(&replay))
@@ -369,6 +385,7 @@ struct outcome *replay(const struct experiment *experiment, const struct scenari
     }
     core_stop(&replay.core);
     shares_free(&replay.shares);
+    payments_free(&replay.payments);
     table_clear(replay.shapes, free);
     vec_free(&replay.running);
     vec_free(&replay.suspended);

@@ -10,10 +10,9 @@ struct shares shares_create(const struct site *site)
     bool used = order_reads_shares(props_get(&site->server, "job_sort_formula"),
                                    props_get(&site->sched, "job_sort_key")) ||
                 preemption_reads_shares(&site->sched);
-    const char *resource = site_sched_value(site, "fairshare_resource");
     return (struct shares){
         .site = site,
-        .resource = used ? resource_find(&site->resources, resource) : NULL,
+        .measure = used ? site_share_measure(site) : NULL,
         .half_life = value_amount(TYPE_DURATION, site_sched_value(site, "fairshare_half_life")),
     };
 }
@@ -21,24 +20,29 @@ struct shares shares_create(const struct site *site)
 void shares_free(struct shares *shares)
 {
     table_clear(shares->accounts, free);
+    free(shares->measure);
 }
 
 void shares_book(struct shares *shares, const struct trace_job *job, const struct way *way,
-                 int sign, int64_t now)
+                 int64_t price, int sign, int64_t now)
 {
-    if (!shares->resource)
+    if (!shares->measure)
         return;
     const char *kind = site_sched_value(shares->site, "fairshare_entity");
-    struct share_account *account = share_account_of(
-        &shares->accounts, share_entity(kind, job->owner, job->group, job->project));
+    struct share_names names = {job->owner, job->group, job->project, job->account, job->queue};
+    AUTO_BUF struct buf scratch = {0};
+    struct share_account *account =
+        share_account_of(&shares->accounts, share_entity(kind, names, &scratch));
     share_usage_advance(&account->usage, now, shares->half_life);
-    share_account_book(account, share_rate(shares->resource, &way->resources), sign);
+    share_account_book(
+        account, share_rate(shares->measure, &shares->site->resources, &way->resources, price),
+        sign);
 }
 
 void shares_publish(struct shares *shares, struct core *core, int64_t now)
 {
     AUTO_SHARE_TREE struct share_tree tree = {0};
-    if (!shares->resource)
+    if (!shares->measure)
         return;
     table_each(account, shares->accounts)
         share_usage_advance(&account->usage, now, shares->half_life);

@@ -6,7 +6,7 @@
 
 struct shares {
     const struct site *site;
-    const struct resource *resource; /* NULL unless job_sort_formula reads the factor */
+    char *measure; /* NULL unless job_sort_formula reads the factor */
     int64_t half_life;
     struct share_account *accounts;
 };
@@ -16,5 +16,5 @@ void shares_free(struct shares *shares);
 
 /* `sign` is 1 when the job starts, and -1 when it ends. */
 void shares_book(struct shares *shares, const struct trace_job *job, const struct way *way,
-                 int sign, int64_t now);
+                 int64_t price, int sign, int64_t now);
 void shares_publish(struct shares *shares, struct core *core, int64_t now);

@@ -1,6 +1,7 @@
 #include "sched/simulate/site.h"
 
 #include "common/pbs/attribute.h"
+#include "common/pbs/fairshare.h"
 
 bool site_offers(const struct site *site, const char *resource)
 {
@@ -26,6 +27,12 @@ const char *site_queue_default(const struct site *site, const char *queue, const
     return value ? value : props_get_in(&site->server, "resources_default", resource);
 }
 
+char *site_share_measure(const struct site *site)
+{
+    return share_measure(site_sched_value(site, "fairshare_usage_res"),
+                         site_sched_value(site, "fairshare_resource"));
+}
+
 void site_free(struct site *site)
 {
     vec_each(node, &site->nodes) {
@@ -38,5 +45,6 @@ void site_free(struct site *site)
     vec_free(&site->queues);
     props_free(&site->server);
     props_free(&site->sched);
+    props_free(&site->grants);
     resources_free(&site->resources);
 }

@@ -14,6 +14,9 @@ struct site_queue {
     props attributes;
 };
 
+/* Among the grants, it stands for each project that has none of its own. */
+#define EVERY_PROJECT "*"
+
 /* Zeroed, with resources_create, is empty.  */
 struct site {
     resource_table resources;
@@ -21,6 +24,7 @@ struct site {
     int64_t ncpus;
     VEC(struct site_queue) queues;
     props server, sched;
+    props grants; /* amounts, by project */
 };
 
 /* Whether some node has it. */
@@ -31,5 +35,8 @@ const char *site_sched_value(const struct site *site, const char *name);
 
 /* The resources_default of that queue, or else of the server; or NULL. */
 const char *site_queue_default(const struct site *site, const char *queue, const char *resource);
+
+/* As share_measure. */
+char *site_share_measure(const struct site *site);
 
 void site_free(struct site *site);

@@ -22,8 +22,8 @@ struct trace_job {
     int64_t submitted, runtime;
     int64_t walltime; /* 0 if it asked for none */
     const struct need *need;
-    const char *queue, *owner, *group, *project; /* interned */
-    size_t position;                             /* in the files */
+    const char *queue, *owner, *group, *project, *account; /* interned; the last may be NULL */
+    size_t position;                                       /* in the files */
 };
 
 /* A node was seen to take on, or with negative amounts to shed, that much work. */

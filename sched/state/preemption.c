@@ -93,7 +93,7 @@ int64_t preempt_rank(const struct mirror *mirror, const struct job_owner *identi
         preemption->reads & SOFT_LIMIT_CONDITIONS ? soft_limits_over(mirror, identity, queue) : 0;
     bool over_share =
         preemption->reads & OVER_SHARE &&
-        scoring_latest_factor(&mirror->scoring, &mirror->sched, identity) < FACTOR_ON_TARGET;
+        scoring_latest_factor(&mirror->scoring, &mirror->sched, identity, queue) < FACTOR_ON_TARGET;
     return rank_with(preemption, queue,
                      (over & OVER_QUEUE_LIMIT ? OVER_QUEUE_SOFT_LIMIT : 0U) |
                          (over & OVER_SERVER_LIMIT ? OVER_SERVER_SOFT_LIMIT : 0U) |

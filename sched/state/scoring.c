@@ -106,18 +106,21 @@ void scoring_compile(struct scoring *scoring, const props *server, const props *
 }
 
 static const struct factor_values *factors_of(const struct scoring *scoring, const props *sched,
-                                              const struct job_owner *identity)
+                                              const struct job_owner *identity,
+                                              const struct queue *queue)
 {
-    const char *name = share_entity(props_get(sched, "fairshare_entity"), identity->owner,
-                                    identity->group, identity->project);
+    struct share_names names = {identity->owner, identity->group, identity->project, NULL,
+                                queue->name};
+    AUTO_BUF struct buf scratch = {0};
+    const char *name = share_entity(props_get(sched, "fairshare_entity"), names, &scratch);
     const struct factor *factor = table_find(scoring->factors, name);
     return factor ? &factor->values : &scoring->others;
 }
 
 double scoring_latest_factor(const struct scoring *scoring, const props *sched,
-                             const struct job_owner *identity)
+                             const struct job_owner *identity, const struct queue *queue)
 {
-    return scoring->has_factors ? factors_of(scoring, sched, identity)->latest.factor : 1;
+    return scoring->has_factors ? factors_of(scoring, sched, identity, queue)->latest.factor : 1;
 }
 
 static struct standing standing_of(const struct scoring *scoring, const props *sched,
@@ -125,7 +128,7 @@ static struct standing standing_of(const struct scoring *scoring, const props *s
 {
     if (!scoring->shares)
         return (struct standing){0};
-    return factors_of(scoring, sched, &member->candidate->identity)
+    return factors_of(scoring, sched, &member->candidate->identity, member->shape->queue)
         ->in[member->item.turn.edition & 1];
 }
 

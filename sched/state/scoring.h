@@ -58,7 +58,7 @@ static inline int64_t scoring_time(const struct scoring *scoring)
 
 /* As the server last sent it. `sched` is the scheduler's attributes. */
 double scoring_latest_factor(const struct scoring *scoring, const props *sched,
-                             const struct job_owner *identity);
+                             const struct job_owner *identity, const struct queue *queue);
 
 /* In the edition of the member's turn, which is the current one or the one before. `sched` is the
  * scheduler's attributes. 0 on an error, such as a division by zero. */

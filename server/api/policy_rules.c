@@ -61,6 +61,9 @@ static bool check_formulas(struct change *change, struct error *err)
         xasprintf("formulas %s\n%s", check.job_sort_formula ? check.job_sort_formula : "",
                   check.charge_formula ? check.charge_formula : "");
     enum call_state state = call_look_up(change->request, topic, &answer, err);
+    if (state == CALL_ANSWERED && READ(check_answer, answer).in_bytes)
+        request_warn(change->request, "this job_sort_formula counts sizes in bytes, where OpenPBS "
+                                      "counts kb; divide a size by a size, as in mem / 1gb");
     return state == CALL_NEW ? call_check(change->request, topic, check, err)
                              : state != CALL_FAILED;
 }
@@ -86,8 +89,13 @@ static bool check_sched(struct change *change, struct error *err)
             !check_amount(server, "node_sort_key", key.resource, err))
             return false;
     const char *charged = props_get(&change->attributes, "fairshare_resource");
+    const char *usage = props_get(&change->attributes, "fairshare_usage_res");
+    AUTO_FREE char *measure = usage ? share_measure(usage, NULL) : NULL;
     AUTO_SHARE_TREE struct share_tree tree = {0};
-    return (!charged || check_amount(server, "fairshare_resource", charged, err)) &&
+    return (!charged || text_equal(charged, SHARE_BY_PRICE) ||
+            check_amount(server, "fairshare_resource", charged, err)) &&
+           (!measure || !share_measure_is_resource(measure) ||
+            check_amount(server, "fairshare_usage_res", measure, err)) &&
            share_tree_read(props_get(&change->attributes, "fairshare_shares"), &tree, err);
 }
 

@@ -4,6 +4,8 @@
 #include "common/base/table.h"
 #include "common/pbs/policy_words.h"
 #include "common/pbs/preempt_words.h"
+#include "common/pbs/pricing.h"
+#include "server/model/bill.h"
 #include "server/model/reservation.h"
 #include "server/store/journal.h"
 
@@ -41,45 +43,62 @@ static void touch(struct server *server, struct share_account *account)
     publish_within(server, AFTER_CHANGE_MS);
 }
 
-static double rate_of(const struct server *server, const struct shape *shape)
+static char *measure_of(const struct server *server)
 {
-    return share_rate(resource_find(&server->config.resources, server->fairshare->resource),
-                      &shape->resources);
+    return share_measure(setting(server, "fairshare_usage_res"),
+                         setting(server, "fairshare_resource"));
 }
 
-static void add_rate(struct server *server, const char *name, double rate, int sign)
+/* `bill` may be NULL. */
+static double rate_of(const struct server *server, const struct shape *shape,
+                      const struct bill *bill)
 {
-    struct share_account *account = share_account_of(&server->fairshare->accounts, name);
+    return share_rate(server->fairshare->resource, &server->config.resources, &shape->resources,
+                      bill ? bill->price : plain_price(&shape->resources));
+}
+
+/* Ready for a change. */
+static struct share_account *account_of(struct server *server, struct share_names names)
+{
+    AUTO_BUF struct buf scratch = {0};
+    struct fairshare *fairshare = server->fairshare;
+    struct share_account *account =
+        share_account_of(&fairshare->accounts, share_entity(fairshare->entity, names, &scratch));
     touch(server, account);
-    share_account_book(account, rate, sign);
+    return account;
 }
 
-/* An ordinary user is charged for what a running reservation of theirs keeps idle. */
+static struct share_names names_of(const struct run *run)
+{
+    const struct job *job = run->job;
+    return (struct share_names){job->owner.user, job->owner.group, job_attribute(job, JOB_PROJECT),
+                                job_attribute(job, JOB_ACCOUNT), run->shape->queue};
+}
+
+/* An ordinary user is charged for what a running reservation of theirs keeps idle. That has the
+ * default price. */
 static void fairshare_book_idle(struct server *server, struct reservation *reservation)
 {
-    const char *name = share_entity(server->fairshare->entity, reservation->user,
-                                    reservation->group, job_attributes[JOB_PROJECT].fallback);
+    struct share_names names = {reservation->user, reservation->group,
+                                job_attributes[JOB_PROJECT].fallback, .queue = reservation->name};
     if (reservation->idle_rate > 0)
-        add_rate(server, name, reservation->idle_rate, -1);
-    reservation->idle_rate = reservation->home && reservation->state == RESERVATION_RUNNING
-                                 ? rate_of(server, reservation->shape) - reservation->used_rate
-                                 : 0;
+        share_account_book(account_of(server, names), reservation->idle_rate, -1);
+    reservation->idle_rate =
+        reservation->home && reservation->state == RESERVATION_RUNNING
+            ? rate_of(server, reservation->shape, NULL) - reservation->used_rate
+            : 0;
     if (reservation->idle_rate > 0)
-        add_rate(server, name, reservation->idle_rate, 1);
+        share_account_book(account_of(server, names), reservation->idle_rate, 1);
 }
 
 static void fairshare_book(struct server *server, const struct run *run, int sign)
 {
-    const struct job *job = run->job;
     struct reservation *reservation = reservation_find(server, run->shape->queue);
-    double rate = rate_of(server, run->shape);
-    add_rate(server,
-             share_entity(server->fairshare->entity, job->owner.user, job->owner.group,
-                          job_attribute(job, JOB_PROJECT)),
-             rate, sign);
+    share_account_book(account_of(server, names_of(run)), rate_of(server, run->shape, run->bill),
+                       sign);
     if (!reservation)
         return;
-    reservation->used_rate += sign * rate;
+    reservation->used_rate += sign * rate_of(server, run->shape, NULL);
     fairshare_book_idle(server, reservation);
 }
 
@@ -94,7 +113,8 @@ static void recount(struct server *server, bool keep_usage)
         account->runs = 0;
     }
     intern_assign(&fairshare->entity, setting(server, "fairshare_entity"));
-    intern_assign(&fairshare->resource, setting(server, "fairshare_resource"));
+    AUTO_FREE char *measure = measure_of(server);
+    intern_assign(&fairshare->resource, measure);
     fairshare->half_life = half_life_of(server);
     table_each(reservation, server->reservations) {
         reservation->used_rate = reservation->idle_rate = 0;
@@ -114,8 +134,9 @@ void fairshare_open(struct server *server)
 static void fairshare_configure(struct server *server)
 {
     const struct fairshare *fairshare = server->fairshare;
+    AUTO_FREE char *measure = measure_of(server);
     bool same_usage = text_equal(fairshare->entity, setting(server, "fairshare_entity")) &&
-                      text_equal(fairshare->resource, setting(server, "fairshare_resource"));
+                      text_equal(fairshare->resource, measure);
     if (!same_usage || fairshare->half_life != half_life_of(server))
         recount(server, same_usage);
 }
@@ -188,6 +209,12 @@ void fairshare_on_event(struct server *server, const struct event *event)
     switch (event->kind) {
     case EVENT_RUN_BOOKED:
         fairshare_book(server, event->run, (int)event->number);
+        break;
+    case EVENT_RUN_RERUN:
+    case EVENT_RUN_ENDED:
+        if (text_equal(server->fairshare->resource, SHARE_BY_CPU_TIME))
+            account_of(server, names_of(event->run))->usage.amount +=
+                (double)event->run->usage.cput;
         break;
     case EVENT_RESERVATION_CHANGED:
         fairshare_book_idle(server, event->reservation);

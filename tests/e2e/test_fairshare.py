@@ -63,6 +63,24 @@ def test_usage_grows_survives_a_crash_and_decays(unused):
     wait_until(lambda: tree(unused).get("busy", (0, 0))[1] < before["busy"][1], "decay")
 
 
+@pytest.mark.parametrize("entity", ["Account_Name", "egroup:euser", "queue"])
+def test_fairshare_charges_the_price_to_any_entity(cluster, entity):
+    cluster.qmgr(
+        "set server charge_formula = '1000000 * ncpus'",
+        "set server job_sort_formula = fairshare_factor",
+        f"set sched fairshare_entity = '{entity}', fairshare_usage_res = charge_formula",
+    )
+    job = cluster.qsub("-A", "grant7", *SLEEP)
+    cluster.wait_state(job, "R")
+    fields = cluster.accounting(job, until="S")[-1].fields
+    names = {"Account_Name": "grant7", "queue": "workq"}
+    name = names.get(entity, f"{fields['group']}:{fields['user']}")
+    wait_until(lambda: tree(cluster).get(name, (0, 0))[1] >= 900000, "a second at that price")
+    cluster.clear_jobs()
+    for usage in ["ncpus", "ncpus*cput", "arch*walltime", "nothing*walltime"]:
+        assert cluster.qmgr(f"set sched fairshare_usage_res='{usage}'", check=False).returncode
+
+
 def test_a_job_that_asks_for_no_cpu_is_charged_for_one(unused):
     unused.qsub("-P", "sly", "-l", "select=1:ncpus=0", *SLEEP)
     wait_until(lambda: tree(unused).get("sly", (0, 0))[1] > 0, "a charge")

@@ -72,6 +72,15 @@ def test_table_compares_with_the_same_jobs_as_rigid():
     assert "takes 0.2 + 0.8/k of its time; k = 2, 1, 0.5, 0.25" in done.stdout
 
 
+def test_a_job_waits_for_what_its_project_has_reserved():
+    trace = job(0, 1800, 1, walltime=3600) + job(0, 900, 1, walltime=3600)
+    priced = [*FOUR_CPUS, "--set", "budgets=true", "--set", "charge_formula=2*ncpus", "--grant"]
+    assert [total_wait(trace, *priced, f"*={amount}") for amount in (4, 3)] == [0, 1800]
+    assert simulate(trace, *priced, "*=2.9")["runs"][0]["all"]["jobs"] == 1
+    for options in [priced[:-1], [*priced, "nobody=1"], [*FOUR_CPUS, "--grant", "*=1"]]:
+        assert "--grant" in run("-", *options, input=trace).stderr
+
+
 def test_picks():
     """The second job can have one cpu at once, for 340 s, or eight in 10 s, for 60 s."""
     args = ["--node", "n:ncpus=8", "--flexible", "100", "--sizes", "2,0.25", "--serial", "0.2"]

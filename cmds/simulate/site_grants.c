@@ -1,0 +1,36 @@
+#include "cmds/quiver/report.h"
+#include "cmds/simulate/site_setup.h"
+#include "common/pbs/credit.h"
+
+static bool has_project(const struct trace *trace, const char *name)
+{
+    vec_each(job, &trace->jobs)
+        if (text_equal(job->project, name))
+            return true;
+    return false;
+}
+
+static void add_grant(struct site *site, const struct trace *trace, const char *text)
+{
+    AUTO_FREE char *project = xstrdup(text);
+    char *amount = strrchr(project, '=');
+    if (!amount || !credit_parse(amount + 1, &(int64_t){0}))
+        die("--grant %s: expected PROJECT=AMOUNT, as in physics=5000", text);
+    *amount++ = '\0';
+    if (!text_equal(project, EVERY_PROJECT) && !has_project(trace, project))
+        die("--grant %s: the trace has no such project", text);
+    if (props_get(&site->grants, project))
+        die("--grant %s: the project has a grant already", text);
+    props_set(&site->grants, project, amount);
+}
+
+void site_set_grants(struct site *site, const struct trace *trace, const strings *grants)
+{
+    bool on = value_amount(TYPE_BOOLEAN, props_get(&site->server, "budgets"));
+    if (on && !grants->count)
+        die("with budgets on, no job starts without --grant PROJECT=AMOUNT or --grant '*=AMOUNT'");
+    if (!on && grants->count)
+        die("--grant needs --set budgets=true");
+    vec_each(text, grants)
+        add_grant(site, trace, *text);
+}

@@ -1,0 +1,74 @@
+#include "sched/simulate/payments.h"
+
+#include <sys/param.h>
+
+#include "common/base/table.h"
+#include "common/proto/budgets.h"
+
+/* Grants have no dates here, so one number is a project's whole ledger. */
+struct payer {
+    int64_t left;
+    UT_hash_handle hh;
+    char name[];
+};
+
+struct payments payments_create(const struct site *site, const struct trace *trace,
+                                struct core *core)
+{
+    struct payments payments = {.site = site};
+    vec_each(job, &trace->jobs) {
+        const char *grant = props_get(&site->grants, job->project);
+        grant = grant ? grant : props_get(&site->grants, EVERY_PROJECT);
+        if (!grant || table_find(payments.payers, job->project))
+            continue;
+        struct payer *payer = table_open(payments.payers, job->project);
+        credit_parse(grant, &payer->left);
+        PUT_MESSAGE(&core->out, budget_change, {payer->name, payer->left});
+    }
+    return payments;
+}
+
+void payments_free(struct payments *payments)
+{
+    pricer_clear(&payments->pricer);
+    table_clear(payments->payers, free);
+}
+
+int64_t payments_price(struct payments *payments, const struct trace_job *job,
+                       const struct way *way)
+{
+    const struct site *site = payments->site;
+    const props *of_queue = NULL;
+    struct error err;
+    vec_each(queue, &site->queues)
+        of_queue = queue->name == job->queue ? &queue->attributes : of_queue;
+    int64_t price =
+        pricer_evaluate(&payments->pricer, &site->resources,
+                        charge_formula_of(of_queue, NULL, &site->server), &way->resources, &err);
+    return price != UNPAYABLE ? price : plain_price(&way->resources);
+}
+
+/* Takes the cost of one time from what is left, and gives back that of another. */
+static void exchange(struct payments *payments, struct core *core, const struct trace_job *job,
+                     const struct way *way, int64_t taken, int64_t given)
+{
+    struct payer *payer = table_find(payments->payers, job->project);
+    if (!payer)
+        return;
+    int64_t price = payments_price(payments, job, way);
+    payer->left += credit_cost(price, given) - credit_cost(price, taken);
+    PUT_MESSAGE(&core->out, budget_change, {payer->name, payer->left});
+}
+
+void payments_reserve(struct payments *payments, struct core *core, const struct trace_job *job,
+                      const struct way *way)
+{
+    exchange(payments, core, job, way, way_scale(way, job->walltime), 0);
+}
+
+void payments_settle(struct payments *payments, struct core *core, const struct trace_job *job,
+                     const struct way *way, int64_t seconds)
+{
+    int64_t walltime = way_scale(way, job->walltime);
+    exchange(payments, core, job, way, MIN(seconds, walltime), walltime);
+}

@@ -1,0 +1,28 @@
+/* The server's part in budgets: it prices runs, reserves and settles, and says what is left. */
+#pragma once
+
+#include "hooks/price.h"
+#include "sched/simulate/core.h"
+#include "sched/simulate/variants.h"
+
+struct payments {
+    const struct site *site;
+    struct pricer pricer;
+    struct payer *payers; /* none unless budgets are on */
+};
+
+/* Sends each project's grant. */
+struct payments payments_create(const struct site *site, const struct trace *trace,
+                                struct core *core);
+void payments_free(struct payments *payments);
+
+/* The price of an hour, which is the default one where the formula gives none. */
+int64_t payments_price(struct payments *payments, const struct trace_job *job,
+                       const struct way *way);
+
+void payments_reserve(struct payments *payments, struct core *core, const struct trace_job *job,
+                      const struct way *way);
+
+/* For a run that has ended, or was stopped, after so many seconds. */
+void payments_settle(struct payments *payments, struct core *core, const struct trace_job *job,
+                     const struct way *way, int64_t seconds);
