@@ -303,6 +303,16 @@ static const struct offer *preempt(struct pass *pass)
     return &attempt->offer;
 }
 
+/* The members that share its turn may be of queues with other depths. */
+static bool turn_may_take_slot(const struct mirror *mirror, const struct member *first)
+{
+    member_each(member, first->candidate)
+        if (member >= first && member->lane &&
+            turns_are_level(&member->item.turn, &first->item.turn) && may_take_slot(mirror, member))
+            return true;
+    return false;
+}
+
 /* The offer that the member's job took, or NULL. Unless that is a start, the member is out of the
  * pass. */
 static const struct offer *serve(struct pass *pass, struct member *member)
@@ -327,7 +337,7 @@ static const struct offer *serve(struct pass *pass, struct member *member)
         calendar_lift(mirror->calendar, &held->booking);
         depths_count(mirror, held->offer.member->shape->queue, -1);
     }
-    bool may_book = held || may_take_slot(mirror, member);
+    bool may_book = held || turn_may_take_slot(mirror, member);
     bool planned = choose(choice, member, held, may_book);
     bool has_no_place = !scavenges && (!may_book || !planned);
     if (offer->member

@@ -383,6 +383,18 @@ TEST(a_job_without_slots_starts_once_it_is_ahead_of_the_slot_in_its_way)
     assert_starts(server, "3@a");
 }
 
+TEST(a_set_waits_in_a_slot_for_its_faster_member_though_the_first_can_have_none)
+{
+    AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=2");
+    put_queue(server, "second", "started=True backfill_depth=0");
+    submit_plain(server, selects[1], .walltime = 10);
+    submit(server, (struct job){.members = {{selects[1], .queue = "second", .walltime = 100},
+                                            {selects[2], .walltime = 50}},
+                                .pick = "earliest_finish"});
+    assert_starts(server, "1@a");
+    assert_estimates(server, "2.2@10:a");
+}
+
 TEST(why_tells_whose_slots_a_job_lacks)
 {
     AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=1");
@@ -406,6 +418,8 @@ int main(void)
         cmocka_unit_test(a_job_starts_once_its_age_lifts_it_over_the_threshold),
         cmocka_unit_test(a_member_under_the_threshold_does_not_hold_back_the_next),
         cmocka_unit_test(a_job_without_slots_starts_once_it_is_ahead_of_the_slot_in_its_way),
+        cmocka_unit_test(
+            a_set_waits_in_a_slot_for_its_faster_member_though_the_first_can_have_none),
         cmocka_unit_test(why_tells_whose_slots_a_job_lacks),
     };
     expr_start();
