@@ -14,6 +14,7 @@ static const char HELP[] =
     "  --node NAME:RES=VALUE...  Nodes, as in 20*big:ncpus=80:mem=500gb or n[01-48]:ncpus=12.\n"
     "                            Repeat it. The default is what the trace shows.\n"
     "  --set [QUEUE:]ATTR=VALUE  Policy, as qmgr takes it: backfill_depth, job_sort_formula,\n"
+    "                            job_sort_key, job_sort_formula_threshold, round_robin,\n"
     "                            node_sort_key, fairshare_*, run limits, a queue's Priority.\n"
     "  --grant PROJECT=AMOUNT    A budget, with --set budgets=true. * is every other project.\n"
     "  --flexible PERCENT,...    The share of the jobs that become job sets (0).\n"

@@ -18,6 +18,7 @@ static const char SIMULATED[] =
     "max_group_res_soft "
     "node_group_enable node_group_key do_not_span_psets only_explicit_psets "
     "budgets charge_formula fairshare_usage_res "
+    "job_sort_key job_sort_formula_threshold round_robin "
     "fairshare_entity fairshare_resource fairshare_half_life fairshare_shares";
 
 #define TARGETS "resources_default.preempt_targets"
@@ -172,6 +173,19 @@ static void check_group_keys(const struct site *site, const props *attributes)
     }
 }
 
+static void check_job_sort_keys(const struct site *site)
+{
+    AUTO_STRINGS strings keys = text_split(props_get(&site->sched, "job_sort_key"), ',');
+    struct job_sort_key key;
+    vec_each(text, &keys) {
+        if (!job_sort_key_parse(*text, &key) || key.by != SORT_BY_RESOURCE)
+            continue;
+        const struct resource *resource = resource_find(&site->resources, key.resource);
+        if (!resource || !value_type_is_numeric(resource->type))
+            die("job_sort_key: %s is not an amount that jobs ask for", key.resource);
+    }
+}
+
 static void check_fairshare(const struct site *site)
 {
     AUTO_FREE char *name = site_share_measure(site);
@@ -194,6 +208,7 @@ void site_set_policy(struct site *site, const struct trace *trace, const strings
         apply(site, *text);
     check_formulas(site);
     check_sort_keys(site);
+    check_job_sort_keys(site);
     check_group_keys(site, &site->server);
     vec_each(queue, &site->queues)
         check_group_keys(site, &queue->attributes);

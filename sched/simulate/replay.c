@@ -29,6 +29,11 @@ struct placement {
     int64_t paused, suspended_at;
 };
 
+enum {
+    AGING_SECONDS = 60,
+    MOST_IDLE_SECONDS = 30 * 24 * 60 * 60,
+};
+
 struct replay {
     const struct trace *trace;
     const struct site *site;
@@ -43,6 +48,8 @@ struct replay {
     struct shared_shape *shapes;
     int64_t shape_count;
     int64_t now, wake;
+    int64_t event_at; /* of the latest arrival or end */
+    bool has_threshold;
     size_t arrived, ended;
     VEC(size_t) running; /* the one that ends first is last */
 };
@@ -343,15 +350,29 @@ static int64_t next_end(const struct replay *replay)
     return count ? EPOCH + replay->outcomes[replay->running.items[count - 1]].end : NEVER;
 }
 
+/* On an idle cluster, only age that lifts a job over the formula's threshold can start one. The
+ * scheduler would look for that every second, and for ever. */
+static int64_t next_wake(const struct replay *replay, bool busy)
+{
+    if (replay->wake <= replay->now)
+        return NEVER;
+    if (!replay->has_threshold)
+        return busy ? replay->wake : NEVER;
+    if (!busy && replay->now > replay->event_at + MOST_IDLE_SECONDS)
+        return NEVER;
+    return replay->wake > replay->now + AGING_SECONDS ? replay->wake : replay->now + AGING_SECONDS;
+}
+
 /* False when nothing can change any more: what waits on an idle cluster is over a limit. */
 static bool advance(struct replay *replay)
 {
     int64_t arrival = next_arrival(replay), end = next_end(replay);
     int64_t next = arrival < end ? arrival : end;
-    if (next == NEVER)
+    int64_t wake = next_wake(replay, end != NEVER);
+    if (next == NEVER && wake == NEVER)
         return false;
-    bool woken = end != NEVER && replay->wake > replay->now && replay->wake < next;
-    replay->now = woken ? replay->wake : next;
+    replay->now = wake < next ? wake : next;
+    replay->event_at = wake < next ? replay->event_at : next;
     while (next_end(replay) == replay->now) {
         size_t index = replay->running.items[replay->running.count - 1];
         halt(replay, index);
@@ -371,6 +392,7 @@ struct outcome *replay(const struct experiment *experiment, const struct scenari
         .site = experiment->site,
         .variants = experiment->variants,
         .scenario = scenario,
+        .has_threshold = props_get(&experiment->site->sched, "job_sort_formula_threshold") != NULL,
         .shares = shares_create(experiment->site),
         .outcomes = xcalloc(count, sizeof(struct outcome)),
         .placements = xcalloc(count, sizeof(struct placement)),

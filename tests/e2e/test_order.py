@@ -60,10 +60,11 @@ def test_shares_alone_can_order_jobs(cluster, setting):
     assert order_of_starts(cluster, ["-Pa"], ["-Pb"]) == [1, 0]
 
 
-def test_a_formula_from_pbs_counts_kb(cluster):
+def test_a_formula_from_pbs_counts_kb_and_one_that_counts_bytes_says_so(cluster):
     formula = "mem/1048576/8 + ncpus + ngpus*32 + 4*log(max(fairshare_factor, 1e-7))"
     assert not cluster.qmgr(f"set server job_sort_formula='{formula}'").stderr
     assert order_of_starts(cluster, ["-lncpus=1,mem=1gb"], ["-lncpus=2,mem=100mb"]) == [1, 0]
+    assert "in bytes" in cluster.qmgr("set server job_sort_formula='mem/1024 + 2*ncpus'").stderr
 
 
 def test_a_walltime_formula_has_powers_and_durations(cluster):

@@ -297,3 +297,17 @@ def test_an_id_is_only_a_name_and_further_fields_are_ignored():
 def test_large_memory_is_spared():
     nodes = ["--node", "fat:ncpus=4:mem=512gb", "--node", "thin:ncpus=4:mem=8gb"]
     assert total_wait(job(0, 100, 4) + job(1, 100, 1, mem=100 << 20), *nodes) == 0
+
+
+def test_the_order_of_jobs_is_simulated():
+    def wait(trace, *settings):
+        return total_wait(trace, *FOUR_CPUS, *(f"--set={text}" for text in settings))
+
+    trace = job(0, 100, 4) + job(0, 50, 4) + job(0, 10, 4, queue=2)
+    assert wait(trace) == 100 + 150
+    assert wait(trace, "job_sort_key=walltime LOW") == 10 + 60
+    assert wait(trace, "round_robin=true") == 100 + 110
+    aging = ["job_sort_formula=eligible_time", "job_sort_formula_threshold=100"]
+    assert wait(job(0, 10, 4), *aging) == 120
+    passing = job(0, 100, 2) + job(10, 100, 4, queue=2) + job(20, 200, 2)
+    assert (wait(passing), wait(passing, "q2:backfill_depth=0")) == (90 + 180, 210)
