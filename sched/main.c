@@ -54,7 +54,8 @@ static void step(struct link *link)
         return;
     double began = monotonic_seconds();
     int64_t wake = sched_step(link->sched, &link->out);
-    PUT_MESSAGE(&link->out, pass_end, {wake, monotonic_seconds() - began});
+    PUT_MESSAGE(&link->out, pass_end,
+                {wake, monotonic_seconds() - began, sched_synced(link->sched)});
 }
 
 /* One pass serves all the batches that were read, but a stream that never pauses between two

@@ -21,6 +21,7 @@ struct sched {
     struct inquiries inquiries;
     bool consistent; /* no change has come since the last `sync` */
     bool pass_due;
+    int64_t synced;
 };
 
 struct sched *sched_create(void)
@@ -46,6 +47,7 @@ void sched_receive(struct sched *sched, struct message *message)
         sched->consistent = false;
     } else if (message_is(message, SCHEMA(sync_message))) {
         sched->mirror.now = READ(sync_message, message->body).now;
+        sched->synced = READ(sync_message, message->body).number;
         sched->consistent = sched->pass_due = true;
         sched->mirror.pass_unfinished = false;
     } else if (inquiries_take(&sched->inquiries, message)) {
@@ -62,6 +64,11 @@ void sched_receive(struct sched *sched, struct message *message)
 const struct mirror *sched_mirror(const struct sched *sched)
 {
     return &sched->mirror;
+}
+
+int64_t sched_synced(const struct sched *sched)
+{
+    return sched->synced;
 }
 
 static bool can_work(const struct sched *sched)

@@ -22,6 +22,9 @@ void sched_receive(struct sched *sched, struct message *message);
 /* For a look at its state. */
 const struct mirror *sched_mirror(const struct sched *sched);
 
+/* For `pass.end`. */
+int64_t sched_synced(const struct sched *sched);
+
 /* Whether there is work, and the mirror is in a state to do it. */
 bool sched_is_ready(const struct sched *sched);
 

@@ -48,7 +48,7 @@ void core_stop(struct core *core)
 
 int64_t core_sync(struct core *core, int64_t now)
 {
-    PUT_MESSAGE(&core->out, sync_message, {now});
+    PUT_MESSAGE(&core->out, sync_message, {.now = now});
     for (struct bytes frames = writer_bytes(&core->out); frames.size;)
         sched_receive(core->sched, next_message(&frames));
     writer_clear(&core->out);

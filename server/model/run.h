@@ -215,7 +215,8 @@ struct preemption {
     bool overdue;                   /* it has not stopped in time */
     bool unreachable;               /* a plan was refused, since a node of it is silent */
     bool held_back;                 /* from resuming, by a reservation */
-    bool to_review, to_resume;      /* see server/sched/resumption.c */
+    int64_t resumes_after;          /* the sync that tells the scheduler of room for it, or 0 */
+    bool to_review;                 /* see server/sched/resumption.c */
     int64_t mirrored_cput;
 };
 

@@ -372,7 +372,7 @@ void mirror_flush(struct server *server)
     if (mirror->pass_ended)
         send_answers(server);
     if (mirror->unsynced)
-        PUT_MESSAGE(mirror_writer(server), sync_message, {server_now(server)});
+        PUT_MESSAGE(mirror_writer(server), sync_message, {server_now(server), ++mirror->syncs});
     mirror->unsynced = mirror->pass_ended = false;
 }
 

@@ -18,6 +18,7 @@ struct mirror {
     VEC(int64_t) answers; /* to the plans of the pass so far */
     int64_t refusal_logged_ms[PLAN_ANSWER_COUNT];
 
+    int64_t syncs;
     int64_t changes; /* counts the messages */
 };
 

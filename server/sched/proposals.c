@@ -172,7 +172,7 @@ static void on_pass_end(struct server *server, const wire_value *message)
     server->forecast->wake_ms = end.wake * 1000;
     metrics_observe(server, TIMING_PASS, end.seconds);
     server->mirror->pass_ended = server->mirror->answers.count > 0;
-    resumption_carry_out(server);
+    resumption_carry_out(server, end.synced);
 }
 
 static void on_reason(struct server *server, const wire_value *message)

@@ -35,11 +35,13 @@ void resumption_open(struct server *server)
         review_soon(server, run);
 }
 
-static void try_after_pass(struct server *server, struct run *run)
+/* One that is listed already keeps its turn, or a busy node would put it off for ever. */
+static void try_after_pass(struct server *server, struct run *run, int64_t sync)
 {
-    if (!run->preemption->to_resume)
-        vec_push(&server->preemptions->to_resume, run_key_of(run));
-    run->preemption->to_resume = true;
+    if (run->preemption->resumes_after)
+        return;
+    run->preemption->resumes_after = sync;
+    vec_push(&server->preemptions->to_resume, run_key_of(run));
 }
 
 static void review(struct server *server, struct run *run)
@@ -53,7 +55,7 @@ static void review(struct server *server, struct run *run)
     }
     if (held_back)
         return;
-    try_after_pass(server, run);
+    try_after_pass(server, run, server->mirror->syncs + 1);
     server->mirror->unsynced = true;
 }
 
@@ -72,7 +74,7 @@ void resumption_review(struct server *server)
     state->to_review.count = 0;
 }
 
-void resumption_carry_out(struct server *server)
+void resumption_carry_out(struct server *server, int64_t synced)
 {
     __typeof__(server->preemptions->to_resume) keys = server->preemptions->to_resume;
     server->preemptions->to_resume = (__typeof__(keys)){0};
@@ -81,14 +83,19 @@ void resumption_carry_out(struct server *server)
         struct error err;
         if (!run || !run->preemption)
             continue;
-        run->preemption->to_resume = false;
+        int64_t sync = run->preemption->resumes_after;
+        run->preemption->resumes_after = 0;
         if (!run_waits_to_resume(run) || run_leaving_by(run))
             continue;
+        if (sync > synced) {
+            try_after_pass(server, run, sync);
+            continue;
+        }
         enum resume_obstacle obstacle = run_resume_obstacle(server, run, &err);
         if (obstacle == OBSTACLE_NONE)
             run_resume(server, run);
         else if (obstacle == OBSTACLE_LIMIT) /* the end of a run on any node may lift it */
-            try_after_pass(server, run);
+            try_after_pass(server, run, sync);
     }
     vec_free(&keys);
 }

@@ -8,8 +8,8 @@
 /* Looks at those that events have touched, before the scheduler hears of the changes. */
 void resumption_review(struct server *server);
 
-/* After a pass. */
-void resumption_carry_out(struct server *server);
+/* After a pass, which has seen the changes up to the `sync` of this number. */
+void resumption_carry_out(struct server *server, int64_t synced);
 
 /* Once the runs have been loaded. */
 void resumption_open(struct server *server);

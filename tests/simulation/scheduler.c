@@ -95,7 +95,7 @@ static void read_some(struct writer *out)
     } while (connection->to_caller.count && !one_in(8));
     for (bool due = sched_is_ready(sched); due; due = sched_is_busy(sched)) {
         int64_t wake = sched_step(sched, out);
-        PUT_MESSAGE(out, pass_end, {.wake = wake});
+        PUT_MESSAGE(out, pass_end, {.wake = wake, .synced = sched_synced(sched)});
     }
     review_plans(out, mishap(site_has(FEATURE_PREEMPTION) ? 3 : 10));
 }

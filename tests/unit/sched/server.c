@@ -37,7 +37,7 @@ void deliver(struct server *server)
 
 void send_sync(struct server *server)
 {
-    PUT_MESSAGE(&server->out, sync_message, {server->now});
+    PUT_MESSAGE(&server->out, sync_message, {.now = server->now});
     deliver(server);
 }
 

@@ -4,10 +4,20 @@
 #include "server/model/vnode.h"
 #include "tests/unit/server/rig.h"
 
+static int64_t last_sync(const struct rig *rig)
+{
+    return READ(sync_message, HEARD(&rig->scheduler, sync_message)).number;
+}
+
+static void end_pass_of(struct rig *rig, int64_t sync)
+{
+    BEGIN_MESSAGE(&rig->scheduler.out, pass_end, {.synced = sync});
+    rig_send_and_settle(rig, &rig->scheduler);
+}
+
 static void end_pass(struct rig *rig)
 {
-    BEGIN_MESSAGE(&rig->scheduler.out, pass_end, {});
-    rig_send_and_settle(rig, &rig->scheduler);
+    end_pass_of(rig, last_sync(rig));
 }
 
 /* `victims` ends with one that has no method. */
@@ -234,7 +244,10 @@ RIG_TEST(the_higher_rank_resumes_first)
     struct job *high = suspending(rig, "1:ncpus=2", middle, 2);
     end_pass(rig);
     assert_int_equal(low->state, JOB_SUSPENDED);
+    int64_t earlier = last_sync(rig);
     end(rig, high);
+    end_pass_of(rig, earlier);
+    assert_int_equal(middle->state, JOB_SUSPENDED);
     end_pass(rig);
     assert_int_equal(middle->state, JOB_RUNNING);
     assert_int_equal(low->state, JOB_SUSPENDED);
