@@ -71,7 +71,8 @@ static void add_those_on_nodes(const struct need *need, run_list *runs)
 static bool goes_in_time(const struct need *need, const struct run *run)
 {
     const struct reservation *reservation = run->shape->reservation;
-    return run->stopping || (!run->suspended && run_walltime_end(run) <= need->time) ||
+    int64_t end = run_is_scavenger(run) ? run_walltime_end(run) : run_expected_end(run);
+    return run->stopping || (!run->suspended && end <= need->time) ||
            (reservation && reservation->span.end <= need->time);
 }
 

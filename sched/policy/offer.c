@@ -62,7 +62,8 @@ static bool search_now(struct mirror *mirror, struct fit_cache *fit, UNUSED int6
     *offer = (struct offer){offer->member, mirror->now, shape->shortest, offer->nodes};
     if (shape->queue->preemptible) {
         offer->duration = shape->longest;
-        return idle_room_place(mirror, fit, scavenger_span(mirror, shape->queue, shape->longest),
+        return idle_room_place(mirror, fit,
+                               scavenger_span(mirror, shape->queue, shape_walltime(shape)),
                                &offer->nodes);
     }
     if (shape->reservation)

@@ -44,7 +44,7 @@ static bool still_stands(struct mirror *mirror, const struct tentative_start *st
     bookings_count_run(mirror, start->proposal, -1);
     budget_count_proposal(mirror, start->proposal, -1);
     bool stands = idle_room_allows(mirror, shape_request(mirror, shape), &offer->nodes,
-                                   scavenger_span(mirror, shape->queue, offer->duration)) &&
+                                   scavenger_span(mirror, shape->queue, shape_walltime(shape))) &&
                   run_limits_admit_charge(mirror, offer->member, charge, &breach) &&
                   pools_admit_now(mirror, shape, charge, &breach) &&
                   !scavenger_crowds_top_job(mirror, offer->member, &breach);

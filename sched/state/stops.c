@@ -64,8 +64,9 @@ void stops_send(struct mirror *mirror, const victim_list *victims, struct job_ke
 void stops_forget(struct mirror *mirror)
 {
     vec_each(run, &mirror->stopped) {
-        if (table_find_key(mirror->runs, (*run)->key) == *run)
-            set_stopping(mirror, *run, PREEMPT_NONE);
+        struct run *known = table_find_key(mirror->runs, (*run)->key);
+        if (known && known == *run)
+            set_stopping(mirror, known, PREEMPT_NONE);
         catalog_free_run(&mirror->catalog, *run);
     }
     vec_free(&mirror->stopped);

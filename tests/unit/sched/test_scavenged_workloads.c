@@ -38,7 +38,7 @@ struct plain_job {
     enum kind kinds[2]; /* of its members, which ask for the same */
     int member_count, owner, chunks, ncpus, licences;
     int arrival, walltime, runtime; /* it may have no walltime */
-    bool excl, wants_empty, rerunnable, slow;
+    bool excl, wants_empty, rerunnable, slow, is_hopeful;
 
     enum state state;
     int member, nodes[2], planned, ready, started, stopped, ends;
@@ -271,7 +271,8 @@ static void enter_state(struct world *world, struct plain_job *job, enum state s
 static void arrive(struct world *world, struct plain_job *job)
 {
     AUTO_FREE char *select = xasprintf("%d:ncpus=%d", job->chunks, job->ncpus);
-    AUTO_FREE char *other = xasprintf("licences=%d", job->licences);
+    AUTO_FREE char *other =
+        xasprintf("licences=%d %s", job->licences, job->is_hopeful ? "soft_walltime=1" : "");
     for (int i = 0; i < job->member_count; i++)
         put_shape(world->server, key_of(world, job).job * 10 + i + 1,
                   &(struct ask){select, job->excl ? "excl" : NULL,
@@ -529,6 +530,8 @@ static struct plain_job invent_job(int number, bool with_sets)
         job.kinds[job.member_count++] = job.kinds[0] == ORDINARY ? SCAVENGER : ORDINARY;
     } else if (job.kinds[0] == SCAVENGER && below(2)) {
         job.walltime = 0;
+    } else {
+        job.is_hopeful = job.kinds[0] == SCAVENGER && job.slow;
     }
     return job;
 }
