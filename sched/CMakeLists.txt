@@ -64,6 +64,7 @@ add_library(sched STATIC
     state/prices.c
     state/priority.c
     state/ranked_runs.c
+    state/readings.c
     state/reservations.c
     state/rotation.c
     state/rule_changes.c

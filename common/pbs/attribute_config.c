@@ -217,7 +217,7 @@ static const struct attribute sched_attributes[] = {
     MANAGED("round_robin", FLAG),
     OPERATED("do_not_span_psets", FLAG),
     OPERATED("only_explicit_psets", FLAG),
-    SHOWN("server_dyn_res"),
+    MANAGED("server_dyn_res"),
     MANAGED("server_dyn_res_alarm", NUMBER, .fallback = "30", .check = check_seconds),
     MANAGED("server_dyn_res_period", .type = TYPE_DURATION, .fallback = "00:00:10",
             .check = check_period),

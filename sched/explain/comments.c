@@ -5,6 +5,7 @@
 #include "sched/policy/choice.h"
 #include "sched/policy/pass.h"
 #include "sched/state/bookings.h"
+#include "sched/state/readings.h"
 #include "sched/state/run_limits.h"
 
 #define CONFLICT NOT_RUNNING "Job would conflict with reservation or top job"
@@ -65,6 +66,11 @@ static char *reason_for(struct mirror *mirror, const struct member *member)
         fit_cache_feasibility(fit, mirror->idle) != INFEASIBLE) {
         AUTO_FREE char *phrase = limit_breach_phrase(&breach);
         return xasprintf("%s%s", breach.wanted > breach.limit ? NEVER_RUNS : NOT_RUNNING, phrase);
+    }
+    if (!readings_admit(mirror, shape, &breach) &&
+        fit_cache_feasibility(fit, mirror->idle) != INFEASIBLE) {
+        AUTO_FREE char *phrase = limit_breach_phrase(&breach);
+        return xasprintf(NOT_RUNNING "%s", phrase);
     }
     node_list nodes = {0};
     bool has_room = fit_cache_place(fit, &nodes);

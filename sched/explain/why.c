@@ -10,6 +10,7 @@
 #include "sched/policy/pass.h"
 #include "sched/state/bookings.h"
 #include "sched/state/priority.h"
+#include "sched/state/readings.h"
 #include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"
 
@@ -80,6 +81,10 @@ static bool find_limit(struct finding *finding)
         if (!over)
             add_line(&finding->lines, "The budget of its project can pay for it or for the jobs "
                                       "ahead of it, but not for all, so it lets those go first.");
+        return true;
+    }
+    if (over && breach_is_of_reading(&breach)) {
+        vec_push(&finding->lines, readings_explain(finding->mirror, &breach));
         return true;
     }
     if (!over) {

@@ -3,6 +3,7 @@
 #include "sched/policy/choice.h"
 #include "sched/policy/shortlist.h"
 #include "sched/state/priority.h"
+#include "sched/state/readings.h"
 #include "sched/state/run_limits.h"
 
 enum {
@@ -40,7 +41,8 @@ bool limit_binds_preemptor(struct mirror *mirror, const struct member *member,
                            const struct limit_breach *breach)
 {
     return shape_may_preempt(member->shape) &&
-           !lower_runs_count_against(mirror, member->shape->queue->best_rank, breach);
+           (breach_is_of_reading(breach) ||
+            !lower_runs_count_against(mirror, member->shape->queue->best_rank, breach));
 }
 
 static bool can_start(struct preemptors *preemptors, const struct member *member)

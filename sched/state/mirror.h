@@ -41,10 +41,11 @@ struct mirror {
     struct scavengers *scavengers; /* NULL while no queue is preemptible */
     struct limiters limiters;      /* the server's, like `pools` */
     pool_list pools;
-    bool limited;            /* the server or some queue has run limits */
-    bool soft_limited;       /* likewise, soft ones */
-    bool soft_limits_read;   /* since soft_limits_take_changes */
-    bool lacks_nodes;        /* a run or a reservation has named a node that is not there */
+    struct reading *readings; /* see readings.h */
+    bool limited;             /* the server or some queue has run limits */
+    bool soft_limited;        /* likewise, soft ones */
+    bool soft_limits_read;    /* since soft_limits_take_changes */
+    bool lacks_nodes;         /* a run or a reservation has named a node that is not there */
     uint64_t capacity_stamp; /* counts the changes to what could run once all that runs has ended */
     uint64_t rules_stamp; /* counts the changes to settings, reservations and all turns, and nodes
                              removed */

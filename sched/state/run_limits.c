@@ -1,6 +1,7 @@
 #include "sched/state/run_limits.h"
 
 #include "sched/state/budgets.h"
+#include "sched/state/readings.h"
 #include "sched/state/reservations.h"
 #include "sched/state/scavengers.h"
 
@@ -71,7 +72,8 @@ bool run_limits_are_ample(const struct mirror *mirror, const struct member *memb
 bool run_limits_admit(const struct mirror *mirror, const struct member *member,
                       struct limit_breach *breach)
 {
-    return run_limits_admit_charge(mirror, member, &member->shape->resources, breach);
+    return readings_admit(mirror, member->shape, breach) &&
+           run_limits_admit_charge(mirror, member, &member->shape->resources, breach);
 }
 
 bool pools_admit_now(const struct mirror *mirror, const struct shape *shape, const props *charge,

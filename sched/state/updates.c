@@ -13,6 +13,7 @@
 #include "sched/state/prepare.h"
 #include "sched/state/priority.h"
 #include "sched/state/ranked_runs.h"
+#include "sched/state/readings.h"
 #include "sched/state/reservations.h"
 #include "sched/state/rule_changes.h"
 #include "sched/state/soft_runs.h"
@@ -164,6 +165,7 @@ void mirror_propose(struct mirror *mirror, const struct offer *offer)
         run_of_member(offer->member, &mirror->cluster, &offer->nodes, mirror->now, offer->duration);
     run->charge = whole_nodes_charge(&mirror->cluster, run->shape, &offer->nodes);
     vec_push(&mirror->proposals, run);
+    readings_count(mirror, run->shape, 1);
     budget_count_proposal(mirror, run, 1);
     vec_push(&mirror->plans, run);
     bookings_count_run(mirror, run, 1);
@@ -208,6 +210,7 @@ static void drop_proposals(struct mirror *mirror)
 {
     vec_each(proposal, &mirror->proposals) {
         ranked_runs_count(mirror, *proposal, -1);
+        readings_count(mirror, (*proposal)->shape, -1);
         bookings_count_run(mirror, *proposal, -1);
         catalog_free_run(&mirror->catalog, *proposal);
     }
@@ -270,6 +273,7 @@ static const struct {
     {SCHEMA(shape_gone), on_shape_gone, false},
     {SCHEMA(node_change), node_put, false},
     {SCHEMA(node_gone), node_remove, true},
+    {SCHEMA(readings_change), readings_take, false},
     {SCHEMA(fairshare_change), on_fairshare, false},
     {SCHEMA(reservation_change), reservation_put, true},
     {SCHEMA(reservation_gone), reservation_remove, true},
@@ -410,6 +414,7 @@ void mirror_free(struct mirror *mirror)
     while (mirror->catalog.queues)
         queue_release(&mirror->catalog, mirror->catalog.queues);
     budgets_free(mirror);
+    readings_forget(mirror);
     cluster_free(&mirror->cluster);
     props_free(&mirror->top_charge);
     props_free(&mirror->server);

@@ -88,16 +88,20 @@ static size_t scan(struct mirror *mirror)
 
 static void replace_node(struct server *server, int node)
 {
-    AUTO_FREE char *description =
-        xasprintf("%c ncpus=%d mem=%dmb host=h%d model=m%d %s", 'a' + node, 4 + below(9),
-                  400 + below(900), below(NODES), below(3), below(8) ? "" : "down");
+    AUTO_FREE char *description = xasprintf(
+        "%c ncpus=%d mem=%dmb host=h%d model=m%d %s %s %s", 'a' + node, 4 + below(9),
+        400 + below(900), below(NODES), below(3), ANY("", "tags=x", "tags=x,y", "tags=y"),
+        below(6) ? ""
+                 : ANY("sharing=default_excl", "sharing=ignore_excl", "sharing=force_exclhost"),
+        below(8) ? "" : "down");
     put_node(server, description);
 }
 
 static void change_policy(struct server *server)
 {
     AUTO_FREE char *attributes = xasprintf(
-        "backfill_depth=%d resources_available.licences=%d %s %s", below(4), 2 + below(6),
+        "backfill_depth=%d resources_available.licences=%d node_group_enable=True %s %s %s",
+        below(4), 2 + below(6), ANY("", "node_group_key=model", "node_group_key=tags,host"),
         ANY("", "max_run=[u:PBS_GENERIC=3]", "max_run=[o:PBS_ALL=9]", "max_run=[g:PBS_GENERIC=5]"),
         ANY("", "max_run_res.ncpus=[u:PBS_GENERIC=12]", "max_run_res.mem=[o:PBS_ALL=2000mb]"));
     put_server(server, attributes);
@@ -113,7 +117,7 @@ static struct ask invent_ask(strings *texts)
                               below(4) ? 0 : 1 + below(3)));
     return (struct ask){
         texts->items[texts->count - 2],
-        ANY(NULL, NULL, NULL, NULL, "pack", "scatter", "excl", "exclhost", "group=model"),
+        ANY(NULL, NULL, NULL, NULL, "pack", "scatter", "shared", "excl", "exclhost", "group=model"),
         ANY(NULL, NULL, NULL, NULL, "model != 'm0'", "mem > 700mb", "vnode == 'b'",
             "resources_assigned['ncpus'] > 1", "resources_free['mem'] > 300mb"),
         ANY("work", "work", "work", "low", "high", "R"),
