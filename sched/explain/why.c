@@ -286,6 +286,9 @@ static void investigate(struct finding *finding)
         return;
     }
     if (finding->offer.member && finding->offer.start == mirror->now) {
+        if (finding->own && finding->own->offer.start <= mirror->now)
+            add_line(&finding->lines, "It starts once the scavengers in its way have stopped, if "
+                                      "it then still fits before what is booked next.");
         if (shape->shrinks && finding->offer.duration != INDEFINITE)
             add_line(&finding->lines, "It would get a walltime of %s.",
                      duration_format(finding->offer.duration).text);

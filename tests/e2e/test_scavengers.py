@@ -81,7 +81,7 @@ def test_time_alone_clears_the_way_for_a_reservation(cluster):
 
 
 def test_a_scavenger_uses_the_idle_part_of_a_reservation_until_its_job_comes(cluster):
-    queue = reserve(cluster, 1, "-I", "60", "-l", "select=1:ncpus=8").partition(".")[0]
+    queue = reserve(cluster, 0, "-I", "60", "-l", "select=1:ncpus=8").partition(".")[0]
     start(cluster, "-q", queue, "-l", "ncpus=4")
     scavenger = scavenge(cluster, "-l", "ncpus=4")
     start(cluster, "-q", queue, "-l", "ncpus=1")
@@ -100,6 +100,19 @@ def test_what_a_scavenger_leaves_is_kept_across_a_restart(cluster):
     release(cluster)
     cluster.wait_state(job, "R")
     assert (state(cluster, scavenger), state(cluster, other)) == ("Q", "Q")
+
+
+def test_a_backfilled_job_that_a_slow_scavenger_could_make_late_sees_it_go_first(cluster):
+    cluster.qmgr("set queue idle kill_delay=1800")
+    start(cluster, "-l", "ncpus=2,walltime=1:00:00")
+    cluster.qsub("-l", "ncpus=8,walltime=10:00", *SLEEP)
+    submit_sh(cluster, STUBBORN, "-q", "idle", "-l", "ncpus=6")
+    written(cluster, "up")
+    job = cluster.qsub("-l", "ncpus=2,walltime=45:00", *SLEEP)
+    written(cluster, "termed")
+    assert "once the scavengers in its way" in cluster.run("qstat", "--why", job).stdout
+    release(cluster)
+    cluster.wait_state(job, "R")
 
 
 def test_scavengers_give_back_licences_and_their_share_of_a_run_limit(cluster):
