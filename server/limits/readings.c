@@ -193,7 +193,9 @@ void server_has_read(struct server *server, const struct read_order *order, cons
     AUTO_FREE char *fault =
         failure ? xstrdup(failure) : read_line(type_of(server, reading), line, &amount);
     reading->serial = 0;
-    if (!fault)
+    if (fault)
+        reading->began_ms = server->now_ms; /* one that was killed needs time to die */
+    else
         take_figure(server, reading, amount);
     set_fault(server, reading, fault);
     server->readings->changed |= reported != reading->reported || before != pending(reading);
