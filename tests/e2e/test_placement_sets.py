@@ -50,7 +50,10 @@ def test_jobs_keep_to_the_smallest_set_that_has_room(make_cluster):
     waiting = scattered(cluster, 3)
     cluster.wait_comment(waiting, "Not Running: Placement set switch=s1 has too few free resources")
     assert "one placement set" in cluster.run("qstat", "--why", waiting).stdout
+    # A job leaves its nodes one by one, and the row would have room first.
+    cluster.qmgr("set server scheduling=false")
     end(cluster, jobs.pop())
+    cluster.qmgr("set server scheduling=true")
     assert sorted(cluster.wait_nodes(waiting)) == list("abc")
     end(cluster, waiting, *jobs)
 
