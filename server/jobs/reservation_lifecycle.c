@@ -5,6 +5,7 @@
 #include "common/proto/scheduler.h"
 #include "server/jobs/delete.h"
 #include "server/jobs/job_lifecycle.h"
+#include "server/jobs/run_lifecycle.h"
 #include "server/limits/reservation_limits.h"
 #include "server/limits/whole_nodes.h"
 #include "server/model/config.h"
@@ -129,6 +130,9 @@ static void evict(struct server *server, struct job *job, const struct reservati
                   const char *by)
 {
     size_t inside = 0;
+    if (!job->array && job->runs && job->runs->state == RUN_PREEMPTING &&
+        is_in(job->runs->shape, reservation))
+        run_withdraw(server, job->runs);
     vec_each(member, &job->members)
         inside += member->state == MEMBER_IN_PLAY && is_in(member->shape, reservation);
     bool runs_inside = job_is_running(job) && is_in(job->runs->shape, reservation);
