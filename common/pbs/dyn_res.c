@@ -45,3 +45,10 @@ strings dyn_res_paths(const char *command)
     }
     return paths;
 }
+
+bool dyn_res_names(const char *text, const char *resource)
+{
+    AUTO_PROPS props commands = {0};
+    struct error err;
+    return dyn_res_parse(text, &commands, &err) && props_get(&commands, resource);
+}

@@ -12,3 +12,6 @@ bool dyn_res_parse(const char *text, props *commands, struct error *err);
 
 /* The words of a command that are paths, as far as that can be told without a shell. */
 strings dyn_res_paths(const char *command);
+
+/* Whether a value of it has an entry for the resource. */
+bool dyn_res_names(const char *text, const char *resource);

@@ -10,7 +10,6 @@
 #include "server/agents/after_restore.h"
 #include "server/agents/agent.h"
 #include "server/agents/liveness.h"
-#include "server/api/dyn_res_change.h"
 #include "server/hooks/catalog.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/node_backoff.h"

@@ -75,10 +75,3 @@ bool dyn_res_authorize(const struct change *change, struct error *err)
            fail_with(err, E_UNAUTHORIZED,
                      "(only root on the server's host may change " DYN_RES ")");
 }
-
-bool dyn_res_names(const char *text, const char *resource)
-{
-    AUTO_PROPS props commands = {0};
-    struct error err;
-    return dyn_res_parse(text, &commands, &err) && props_get(&commands, resource);
-}

@@ -9,6 +9,3 @@ bool dyn_res_change(struct change *change, const char *how, const char *given, s
 
 /* Whoever may not make the server run a program may not change it. */
 bool dyn_res_authorize(const struct change *change, struct error *err);
-
-/* Whether a value of it has an entry for the resource. */
-bool dyn_res_names(const char *text, const char *resource);
