@@ -47,6 +47,7 @@ add_library(sched STATIC
     policy/tentative.c
     policy/victims.c
     policy/wait_list.c
+    state/ages.c
     state/bookings.c
     state/budgets.c
     state/cohorts.c

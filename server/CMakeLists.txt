@@ -54,6 +54,7 @@ add_library(server_core STATIC
     admit/resource_list.c
     admit/walltime.c
     admit/walltime_formula.c
+    jobs/accrual.c
     jobs/delete.c
     jobs/depend.c
     jobs/depend_news.c

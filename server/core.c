@@ -19,6 +19,7 @@
 #include "server/hooks/notices.h"
 #include "server/hooks/pool.h"
 #include "server/hooks/state.h"
+#include "server/jobs/accrual.h"
 #include "server/jobs/delete.h"
 #include "server/jobs/depend_news.h"
 #include "server/jobs/job_lifecycle.h"
@@ -67,6 +68,7 @@ struct core {
     struct requests requests;
     struct limits limits;
     struct readings readings;
+    struct accruals accruals;
     struct fairshare fairshare;
     struct budgets budgets;
     struct backlog backlog;
@@ -104,6 +106,7 @@ struct server *server_create(const struct server_options *options, int64_t now_m
                               .requests = &core->requests,
                               .limits = &core->limits,
                               .readings = &core->readings,
+                              .accruals = &core->accruals,
                               .fairshare = &core->fairshare,
                               .budgets = &core->budgets,
                               .backlog = &core->backlog,
@@ -159,6 +162,8 @@ static bool restore_record(struct server *server, const char *key, struct bytes 
         fairshare_restore(server, key + strlen(USAGE_KEY), body);
     else if (body && text_starts_with(key, BUDGET_KEY))
         budget_restore(server, key + strlen(BUDGET_KEY), body);
+    else if (body && text_starts_with(key, CLOCK_KEY))
+        accruals_restore(server, key + strlen(CLOCK_KEY), body);
     else if (body && text_starts_with(key, NEWS_KEY))
         depend_news_restore(server, key + strlen(NEWS_KEY), body);
     else if (body && text_equal(key, RESTORE_KEY))
@@ -206,6 +211,7 @@ void server_open(struct server *server, struct counters counters)
         stopping_resume(server, job);
     }
     limits_rebuild(server);
+    accruals_open(server);
     readings_open(server);
     budgets_open(server);
     fairshare_open(server);
@@ -229,6 +235,7 @@ void server_destroy(struct server *server)
     strings_free(&server->liveness->expired);
     backlog_free(server->backlog);
     limits_free(server);
+    wait_clocks_free(&server->accruals->clocks);
     readings_free(server->readings);
     reservations_free(server);
     fairshare_free(server->fairshare);
@@ -335,6 +342,8 @@ void server_set_time(struct server *server, int64_t now_ms)
         calls_expire(server);
     if (take_if_due(server, &server->reservations_due_ms))
         reservations_advance(server);
+    if (take_if_due(server, &server->accruals->due_ms))
+        accruals_review(server);
     if (take_if_due(server, &server->fairshare->due_ms))
         fairshare_publish(server);
     if (take_if_due(server, &server->budgets->due_ms))
@@ -463,6 +472,8 @@ static void put_record(const struct server *server, const char *key, struct writ
         fairshare_put_record(server, key + strlen(USAGE_KEY), out);
     else if (text_starts_with(key, BUDGET_KEY))
         budget_put_record(server, key + strlen(BUDGET_KEY), out);
+    else if (text_starts_with(key, CLOCK_KEY))
+        accruals_put_record(server, key + strlen(CLOCK_KEY), out);
     else if (text_equal(key, RESTORE_KEY))
         restore_put_record(server, out);
     else
@@ -507,6 +518,7 @@ struct effects server_collect(struct server *server)
                            server->forecast->wake_ms,
                            server->requests->answer_due_ms,
                            server->reservations_due_ms,
+                           server->accruals->due_ms,
                            server->fairshare->due_ms,
                            server->budgets->due_ms,
                            periodic_wake_ms,

@@ -30,7 +30,7 @@ static const struct {
     {SERVER | NODE, "resv_* acl_resv_* reserve_retry_*",
      "the server's resv_enable and acl_resv_users say who may make reservations"},
     {SERVER | QUEUE | SCHED,
-     "backfill_depth job_sort_formula eligible_time_enable clear_topjob_estimates_enable "
+     "backfill_depth job_sort_formula clear_topjob_estimates_enable "
      "opt_backfill_fuzzy",
      "the server's job_sort_formula and backfill_depth set the order and the backfill"},
     {SERVER | SCHED, "by_queue",

@@ -193,6 +193,7 @@ static const struct attribute server_attributes[] = {
     MANAGED("node_lease", .type = TYPE_DURATION, .check = check_patience),
     MANAGED("fence_command", .check = check_program),
     MANAGED("fence_delay", .type = TYPE_DURATION, .check = check_patience),
+    MANAGED("eligible_time_enable", FLAG, .fallback = "False"),
     MANAGED("job_history_enable", FLAG, .fallback = "True"),
     MANAGED("job_history_duration", .type = TYPE_DURATION, .fallback = "2160:00:00"),
     MANAGED("resv_enable", FLAG, .fallback = "True"),

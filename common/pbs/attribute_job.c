@@ -199,6 +199,8 @@ const struct attribute job_attributes[JOB_ATTRIBUTE_COUNT] = {
     [JOB_ETIME] = SHOWN("etime", .type = TYPE_TIME),
     [JOB_UMASK] = SET("umask", .type = TYPE_LONG, .check = check_umask),
     [JOB_RUN_COUNT] = SHOWN("run_count", .type = TYPE_LONG),
+    [JOB_ELIGIBLE_TIME] = {"eligible_time", TYPE_DURATION, ROLE_OPERATOR, ANY_TIME},
+    [JOB_ACCRUE_TYPE] = SHOWN("accrue_type", .type = TYPE_LONG, .read_by = ROLE_MANAGER),
     [JOB_STAGEOUT_STATUS] = SHOWN("Stageout_status", .type = TYPE_LONG),
     [JOB_EXIT_STATUS] = SHOWN("Exit_status", .type = TYPE_LONG),
     [JOB_SUBMIT_ARGUMENTS] = SHOWN("Submit_arguments", .read_by = ROLE_OWNER),

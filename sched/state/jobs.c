@@ -235,8 +235,8 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
 {
     struct waiting_job job = READ(waiting_job, message);
     wire_list members = as_list(job.members);
-    struct candidate *candidate =
-        xcalloc(1, sizeof *candidate + members.size * sizeof(struct member));
+    size_t tail = members.size * sizeof(struct member) + job.clock.given * sizeof(struct accrual);
+    struct candidate *candidate = xcalloc(1, sizeof *candidate + tail);
     candidate->key = job.key;
     candidate->identity = identity_hold(job.identity);
     candidate->revision = job.revision;
@@ -270,6 +270,9 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
             .least_rank = member.rank,
         };
     }
+    candidate->accrues = job.clock.given;
+    if (candidate->accrues)
+        *candidate_accrual(candidate) = (struct accrual){job.clock.value, job.accrued, job.reading};
     return candidate;
 }
 

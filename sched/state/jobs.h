@@ -1,6 +1,7 @@
 /* The scheduler's records of work that waits and runs. scheduler.def defines their terms. */
 #pragma once
 
+#include "common/pbs/wait_clocks.h"
 #include "common/proto/preempt_method.h"
 #include "common/proto/scheduler.h"
 #include "sched/cluster/fit_cache.h"
@@ -99,6 +100,7 @@ struct candidate {
     bool front;
     bool slotless;                 /* topjob_ineligible */
     bool by_finish;                /* earliest_finish is in force */
+    bool accrues;                  /* see candidate_accrual */
     bool put_off;                  /* until it is prepared, or after refusals */
     bool upcoming;                 /* it is in the mirror's table of that name */
     bool in_line;                  /* see line.h */
@@ -213,6 +215,14 @@ enum pick pick_read(const char *text);
 /* From the fields of a `waiting_job`. Members of an unknown shape are left out. */
 struct candidate *candidate_read(struct catalog *catalog, const wire_value *message);
 void candidate_free(struct catalog *catalog, struct candidate *candidate);
+
+/* NULL unless eligible_time_enable is set. It lies after the members, so as to cost others nothing.
+ */
+static inline struct accrual *candidate_accrual(struct candidate *candidate)
+{
+    return candidate->accrues ? (struct accrual *)(candidate->members + candidate->member_count)
+                              : NULL;
+}
 
 /* NULL if the table, such as the mirror's `candidates` or `upcoming`, lacks it. */
 struct candidate *candidate_find(struct candidate *table, struct job_key key);

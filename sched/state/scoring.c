@@ -20,6 +20,7 @@ void scoring_free(struct scoring *scoring)
     expr_free(scoring->formula);
     vec_free(&scoring->keys);
     table_clear(scoring->factors, free);
+    ages_free(&scoring->waits);
 }
 
 static struct standing *latest_of(struct scoring *scoring, const char *name)
@@ -59,6 +60,7 @@ void scoring_begin_edition(struct scoring *scoring, int64_t now)
     const struct standing *others = scoring->others.in;
     struct factor *factor = NULL, *next = NULL;
     scoring->as_of[side] = now;
+    ages_begin_edition(&scoring->waits, side, now);
     scoring->others.in[side] = scoring->others.latest;
     scoring->factors_changed = false;
     HASH_ITER(hh, scoring->factors, factor, next) {
@@ -138,12 +140,13 @@ double scoring_evaluate(const struct scoring *scoring, const struct cluster *clu
     if (!scoring->formula)
         return 0;
     size_t side = member->item.turn.edition & 1;
-    int64_t waited = scoring->as_of[side] - member->since;
+    int64_t waited =
+        scoring->ages ? ages_of(&scoring->waits, member, side, scoring->as_of[side]) : 0;
     const struct standing standing = standing_of(scoring, sched, member);
     const double variables[FORMULA_VARIABLE_COUNT] = {
         [FORMULA_QUEUE_PRIORITY] = (double)member->shape->queue->priority,
         [FORMULA_JOB_PRIORITY] = (double)member->candidate->priority,
-        [FORMULA_ELIGIBLE_TIME] = waited > 0 ? (double)waited : 0,
+        [FORMULA_ELIGIBLE_TIME] = (double)waited,
         [FORMULA_FAIRSHARE_FACTOR] = standing.factor,
         [FORMULA_FAIRSHARE_PERC] = standing.target,
         [FORMULA_FAIRSHARE_TREE_USAGE] = standing.burden,

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/pbs/policy_words.h"
-#include "sched/state/jobs.h"
+#include "sched/state/ages.h"
 
 /* As in a share; see common/pbs/fairshare.h. */
 struct standing {
@@ -33,6 +33,7 @@ struct scoring {
     uint16_t edition;
     int64_t as_of[2]; /* like a factor's `in` */
 
+    struct ages waits;
     struct factor *factors;
     struct factor_values others;
     bool has_factors;

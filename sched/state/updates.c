@@ -256,6 +256,11 @@ static void on_fairshare(struct mirror *mirror, const wire_value *message)
         mirror->preemption->shares_changed = true;
 }
 
+static void on_clock(struct mirror *mirror, const wire_value *message)
+{
+    ages_read_clock(&mirror->scoring.waits, message);
+}
+
 static const struct {
     const struct schema *schema;
     void (*apply)(struct mirror *mirror, const wire_value *message);
@@ -275,6 +280,7 @@ static const struct {
     {SCHEMA(node_gone), node_remove, true},
     {SCHEMA(readings_change), readings_take, false},
     {SCHEMA(fairshare_change), on_fairshare, false},
+    {SCHEMA(clock_change), on_clock, false},
     {SCHEMA(reservation_change), reservation_put, true},
     {SCHEMA(reservation_gone), reservation_remove, true},
     {SCHEMA(settings_change), settings_put, true},

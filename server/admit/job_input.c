@@ -54,6 +54,14 @@ static bool check_identity(const struct identity *owner, const props *input, str
     return true;
 }
 
+static bool check_eligible_time(const struct server *server, const props *input, struct error *err)
+{
+    const char *given = job_input_get(input, JOB_ELIGIBLE_TIME);
+    if (given && !is_true(server_setting(server, "eligible_time_enable")))
+        return fail_code(err, E_NO_ELIGIBLE_TIME);
+    return !given || *given || fail_with(err, E_BAD_VALUE, " eligible_time: expected a duration");
+}
+
 static bool check_together(const struct request *request, const struct job *job, const props *input,
                            struct error *err)
 {
@@ -106,7 +114,8 @@ bool job_input_read(const struct request *request, const wire_value *attributes,
             return false;
         props_set(input, attribute->name, value);
     }
-    return check_together(request, job, input, err);
+    return check_eligible_time(request->server, input, err) &&
+           check_together(request, job, input, err);
 }
 
 bool job_input_check_rights(const struct request *request, const struct job *job,

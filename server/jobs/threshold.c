@@ -1,6 +1,7 @@
 #include "server/jobs/threshold.h"
 
 #include "common/proto/scheduler.h"
+#include "server/model/event.h"
 #include "server/model/job_index.h"
 #include "server/model/object.h"
 
@@ -20,11 +21,17 @@ void threshold_take_report(struct server *server, const wire_value *message)
         return;
     vec_each(member, &job->members)
         member->under_threshold = is_listed(as_list(report.members), member);
+    emit(server, EVENT_JOB_SCORED, .job = job);
+}
+
+bool threshold_is_set(const struct server *server)
+{
+    return server_setting(server, "job_sort_formula") &&
+           object_value(server->config.objects[KIND_SCHED], "job_sort_formula_threshold");
 }
 
 /* A job that is no candidate gets no report when the threshold is unset. */
 bool member_is_under_threshold(const struct server *server, const struct member *member)
 {
-    return member->under_threshold && server_setting(server, "job_sort_formula") &&
-           object_value(server->config.objects[KIND_SCHED], "job_sort_formula_threshold");
+    return member->under_threshold && threshold_is_set(server);
 }

@@ -9,4 +9,5 @@
 /* Takes a `threshold` message. */
 void threshold_take_report(struct server *server, const wire_value *message);
 
+bool threshold_is_set(const struct server *server);
 bool member_is_under_threshold(const struct server *server, const struct member *member);

@@ -23,6 +23,8 @@ enum event_kind {
     EVENT_HOLDS_CHANGED,   /* job, index, old_holds, holds */
     EVENT_MEMBERS_ADDED,   /* job, number: how many it had before */
     EVENT_MEMBER_DELETED,  /* job, member */
+    EVENT_JOB_SCORED,      /* job: its members may have crossed the formula's threshold */
+    EVENT_ACCRUAL_CHANGED, /* job: only its eligible time has */
     EVENT_ARRAY_BEGUN,     /* job */
 
     /* These all set job and run. */
@@ -61,6 +63,7 @@ enum event_kind {
     EVENT_RESOURCES_CHANGED, /* their definitions */
     EVENT_HOOKS_CHANGED,     /* the hooks, or the resources that they see */
     EVENT_FAIRSHARE_CHANGED, /* the factors that the scheduler sorts by */
+    EVENT_CLOCK_CHANGED,     /* number: its id. See common/pbs/wait_clocks.h */
     EVENT_SHAPE_FREED,       /* shape, which is still there */
 };
 

@@ -48,6 +48,7 @@ void job_free(struct server *server, struct job *job)
     props_free(&job->attributes);
     identity_release(&job->owner);
     intern_release_all(job->deleted_by, job->home, job->started_as);
+    free(job->accrual);
     free(job);
 }
 

@@ -47,7 +47,7 @@ struct member {
     enum member_state state;
     bool ran;
     bool own_walltime;    /* which the job's formula leaves alone */
-    bool under_threshold; /* see server/jobs/threshold.h; not stored */
+    bool under_threshold; /* see server/jobs/threshold.h */
     int turned_away;      /* by hooks, at its start; not stored */
     struct shape *shape;
     struct program *program;
@@ -99,16 +99,21 @@ struct array {
 /* The allocator rounds a size above 320 bytes up to 384, so small fields lie together. */
 struct job {
     int64_t id, rank;
+    int64_t revision; /* of what the scheduler decides on; not stored */
     enum job_state state;
-    unsigned holds, announced_holds; /* see server/model/holds.h */
-    int winner;                      /* the member that a job that is no array started with */
-    struct identity owner;           /* interned; `group` is the one that it runs as */
-    props attributes;                /* those that were set */
+    unsigned holds;
+    unsigned char announced_holds; /* see server/model/holds.h */
+    bool erased;                   /* from history, now or when it ends */
+    int winner;                    /* the member that a job that is no array started with */
+    struct identity owner;         /* interned; `group` is the one that it runs as */
+    props attributes;              /* those that were set */
     VEC(struct member) members;
     struct run *runs;
     uint32_t active_runs, waiting_runs;
     struct array *array;
     struct depends *depends;
+    struct accrual
+        *accrual; /* NULL unless it has had an eligible_time; see server/jobs/accrual.h */
     int64_t created, queued, modified, eligible_ms;
 
     /* For its files. The texts are interned, and may be NULL. */
@@ -116,16 +121,15 @@ struct job {
     const char *home;       /* its owner's, where it was submitted */
     const char *started_as; /* its name, if it was renamed after its start */
 
-    enum job_ending ending;
-    bool erased; /* from history, now or when it ends */
     const char *deleted_by;
     int64_t finished, exit_status;
+    enum job_ending ending;
 
-    /* Not stored. */
-    int64_t revision; /* of what the scheduler decides on */
-
-    /* Not stored either. Each group is written only by the module that it is named after. They lie
+    /* Not stored. Each group is written only by the module that it is named after. They lie
      * here because a side table would cost a look-up on every change to a job. */
+    struct {
+        int strays;
+    } after_restore;
     struct {
         struct queue *counted_in;
         int64_t wake_ms;
@@ -136,9 +140,6 @@ struct job {
     struct {
         int64_t deleted_in; /* the serial number of a request, which may name the job twice */
     } control;
-    struct {
-        int strays;
-    } after_restore;
     struct {
         bool pending, offered, upcoming;
     } mirror;

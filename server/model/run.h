@@ -63,6 +63,7 @@ struct run {
     bool vetted;             /* its order may go out, whatever runjob hooks there are */
     bool ever_ran, forced, maintenance, delivered;
     int64_t started, ended, session, exit_status;
+    int64_t eligible_time; /* a subjob's: that of its array when it was placed */
     struct usage usage;
     struct output_span output_span, error_span;
     props measured; /* what hooks add to resources_used */

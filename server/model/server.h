@@ -55,6 +55,7 @@ struct server {
     struct requests *requests;
     struct limits *limits;
     struct readings *readings;
+    struct accruals *accruals;
     struct fairshare *fairshare;
     struct budgets *budgets;
     struct known_price *prices;

@@ -5,6 +5,8 @@
 #include "common/base/decimal.h"
 #include "common/base/time_text.h"
 #include "common/base/utf8.h"
+#include "common/pbs/duration.h"
+#include "server/jobs/accrual.h"
 #include "server/jobs/depend.h"
 #include "server/model/bill.h"
 #include "server/model/preemption.h"
@@ -244,12 +246,20 @@ static void add_assigned(struct record *record, const struct shape *shape)
     }
 }
 
+static void add_eligible_time(struct record *record, const struct run *run)
+{
+    if (record->server->accruals->enabled)
+        add(record, "eligible_time",
+            duration_format(job_eligible_time(record->server, record->job, run)).text);
+}
+
 /* S. Without a run, this and E are about an array as a whole. */
 static void account_start(struct server *server, const struct job *job, const struct run *run)
 {
     struct record record = begin_run(server, job, run, 'S');
     if (run)
         add_assigned(&record, run->shape);
+    add_eligible_time(&record, run);
     commit_with_blank(&record, run);
 }
 
@@ -293,6 +303,7 @@ static void account_end(struct server *server, const struct job *job, const stru
         add_usage(&record, run);
     if (payer_of(run))
         add(&record, "charge", credit_format(bill_charge(run->bill, run->usage.walltime)).text);
+    add_eligible_time(&record, run);
     add_number(&record, "run_count", run ? run->number : 0);
     if (run && run->failed_starts)
         add_number(&record, "failed_starts", run->failed_starts);

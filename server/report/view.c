@@ -5,6 +5,7 @@
 #include "common/base/table.h"
 #include "common/pbs/duration.h"
 #include "common/proto/requests.h"
+#include "server/jobs/accrual.h"
 #include "server/jobs/depend.h"
 #include "server/jobs/paths.h"
 #include "server/jobs/retries.h"
@@ -288,6 +289,19 @@ static void put_of_command(struct field *field, enum job_attribute which)
         put_str(field->out, field->name, buf_text(&text));
 }
 
+static void put_of_accrual(const struct field *field, enum job_attribute which)
+{
+    const struct server *server = field->server;
+    const struct run *run = field->view->run;
+    if (!server->accruals->enabled)
+        return;
+    if (which == JOB_ACCRUE_TYPE)
+        put_int(field->out, field->name, job_accrue_type(server, field->job, run));
+    else
+        put_str(field->out, field->name,
+                duration_format(job_eligible_time(server, field->job, run)).text);
+}
+
 /* Each group hands an attribute that is not its own to the one above it. */
 
 static void put_of_identity(struct field *field, enum job_attribute which)
@@ -397,6 +411,9 @@ static void put_of_state(struct field *field, enum job_attribute which)
         return put_moment(field, job->queued);
     case JOB_ETIME:
         return put_moment(field, job->eligible_ms / 1000);
+    case JOB_ELIGIBLE_TIME:
+    case JOB_ACCRUE_TYPE:
+        return put_of_accrual(field, which);
     case JOB_HISTORY_TIMESTAMP:
         return put_count(field, view->index >= 0 && view->run ? view->run->ended : job->finished);
     default:

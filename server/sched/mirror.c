@@ -2,6 +2,7 @@
 
 #include "common/base/table.h"
 #include "common/proto/protocol.h"
+#include "server/jobs/accrual.h"
 #include "server/jobs/eligibility.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/reservation_lifecycle.h"
@@ -167,21 +168,29 @@ static int64_t in_play_from(const struct server *server, const struct job *job,
     return from_ms > server->now_ms ? (from_ms + 999) / 1000 : 0;
 }
 
+static struct accrual accrual_of(const struct server *server, const struct job *job)
+{
+    return server->accruals->enabled && job->accrual ? *job->accrual : (struct accrual){0};
+}
+
 void put_waiting_job(const struct server *server, struct writer *out, const struct job *job,
                      const struct run *requeued, int64_t count, struct member *const *members,
                      size_t member_count)
 {
     AUTO_FREE char *avoided = job->id ? retries_avoided(server, job, requeued) : NULL;
     const char *most = job->array ? job_attribute(job, JOB_MAX_RUN_SUBJOBS) : NULL;
+    struct accrual accrual = accrual_of(server, job);
     const struct preemption *fate = run_preemption(job->array ? requeued : job->runs);
-    PUT_FIELDS(
-        out, waiting_job,
-        {key_of(job, requeued), owner_of(job), .revision = job->revision, .rank = job->rank,
-         .count = count, .priority = value_amount(TYPE_LONG, job_attribute(job, JOB_PRIORITY)),
-         .most = {most != NULL, value_amount(TYPE_LONG, most)},
-         .pick = job_attribute(job, JOB_SET_PICK), .front = is_true(job_attribute(job, JOB_FRONT)),
-         .slotless = is_true(job_attribute(job, JOB_TOPJOB_INELIGIBLE)), .avoid = avoided,
-         .preempted = fate->time, .preempted_by = fate->for_job});
+    PUT_FIELDS(out, waiting_job,
+               {key_of(job, requeued), owner_of(job), .revision = job->revision, .rank = job->rank,
+                .count = count,
+                .priority = value_amount(TYPE_LONG, job_attribute(job, JOB_PRIORITY)),
+                .most = {most != NULL, value_amount(TYPE_LONG, most)},
+                .clock = {server->accruals->enabled, accrual.clock}, .accrued = accrual.seconds,
+                .reading = accrual.reading, .pick = job_attribute(job, JOB_SET_PICK),
+                .front = is_true(job_attribute(job, JOB_FRONT)),
+                .slotless = is_true(job_attribute(job, JOB_TOPJOB_INELIGIBLE)), .avoid = avoided,
+                .preempted = fate->time, .preempted_by = fate->for_job});
     put_list(out, KEY(waiting_job, members));
     for (size_t i = 0; i < member_count; i++)
         PUT_PART(out, NULL, waiting_member,
@@ -306,6 +315,12 @@ static void mirror_reservations(struct server *server)
         }
 }
 
+static void mirror_clock(struct server *server, int64_t id)
+{
+    struct wait_state state = wait_clocks_state(&server->accruals->clocks, id);
+    PUT_MESSAGE(mirror_writer(server), clock_change, {id, state.lost, state.stopped});
+}
+
 static void send_anew(struct server *server, struct job *job)
 {
     job->mirror.offered = job->mirror.upcoming = false;
@@ -332,6 +347,8 @@ void mirror_attach(struct server *server, struct peer *scheduler)
     each_object(vnode, server, KIND_NODE)
         mirror_vnode(server, (const struct vnode *)vnode);
     mirror_reservations(server);
+    table_each(clock, server->accruals->clocks.by_id)
+        mirror_clock(server, clock->id);
     mirror_budgets(server, true);
     fairshare_publish(server);
     server->readings->changed = server->readings->by_name != NULL;
@@ -390,6 +407,7 @@ void mirror_on_event(struct server *server, const struct event *event)
         return;
     switch (event->kind) {
     case EVENT_JOB_CHANGED:
+    case EVENT_ACCRUAL_CHANGED:
         mirror_job(server, event->job);
         break;
     case EVENT_JOB_AVOIDS:
@@ -440,6 +458,9 @@ void mirror_on_event(struct server *server, const struct event *event)
         break;
     case EVENT_FAIRSHARE_CHANGED:
         mirror_fairshare(server);
+        break;
+    case EVENT_CLOCK_CHANGED:
+        mirror_clock(server, event->number);
         break;
     case EVENT_SHAPE_FREED:
         if (event->shape->mirrored == server->mirror->edition)

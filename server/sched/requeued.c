@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "common/base/table.h"
+#include "common/pbs/wait_clocks.h"
 #include "server/jobs/eligibility.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/node_backoff.h"
@@ -48,6 +49,7 @@ static uint64_t terms_of(const struct server *server, const struct job *job)
     uint64_t digest = 1;
     AUTO_STRINGS strings suspects = {0};
     mix(&digest, job->revision);
+    mix(&digest, job->accrual ? job->accrual->clock + job->accrual->reading : 0);
     vec_each(member, &job->members) {
         bool ready = member_is_ready(server, job, NULL, member);
         mix(&digest, ready ? member->shape->number : 0);

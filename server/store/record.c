@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/intern.h"
+#include "common/pbs/wait_clocks.h"
 #include "server/model/bill.h"
 #include "server/model/config.h"
 #include "server/model/preemption.h"
@@ -35,6 +36,13 @@ static const struct field job_fields[] = {
     {0},
 };
 
+static const struct field accrual_fields[] = {
+    FIELD(accrual, "clock", clock),
+    FIELD(accrual, "seconds", seconds),
+    FIELD(accrual, "reading", reading),
+    {0},
+};
+
 static const struct field member_fields[] = {
     FIELD(member, "fate", state),
     FIELD(member, "ran", ran),
@@ -43,6 +51,7 @@ static const struct field member_fields[] = {
     FIELD(member, "rank", rank),
     FIELD(member, "paused", paused),
     FIELD(member, "uncounted", uncounted),
+    FIELD(member, "under_threshold", under_threshold),
     FIELD(member, "last_reason", last_reason),
     {0},
 };
@@ -60,6 +69,7 @@ static const struct field run_fields[] = {
     FIELD(run, "delivered", delivered),
     FIELD(run, "started", started),
     FIELD(run, "ended", ended),
+    FIELD(run, "eligible_time", eligible_time),
     FIELD(run, "session", session),
     FIELD(run, "exit_status", exit_status),
     FIELD(run, "cput", usage.cput),
@@ -290,12 +300,31 @@ static bool get_members(struct server *server, const wire_value *record, struct 
     return job->members.count > 0;
 }
 
+static void put_accrual(struct writer *out, const struct accrual *accrual)
+{
+    if (!accrual)
+        return;
+    put_map(out, "accrual");
+    put_fields(out, accrual_fields, accrual);
+    put_end(out);
+}
+
+static struct accrual *as_accrual(const wire_value *map)
+{
+    if (!map)
+        return NULL;
+    struct accrual *accrual = NEW(struct accrual);
+    get_fields(map, accrual_fields, accrual);
+    return accrual;
+}
+
 struct row job_row(const struct job *job, struct writer *scratch)
 {
     AUTO_BUF struct buf hashes = {0};
     writer_clear(scratch);
     put_map(scratch, NULL);
     put_fields(scratch, job_fields, job);
+    put_accrual(scratch, job->accrual);
     put_job_lists(scratch, job);
     put_members(scratch, job, &hashes);
     if (!job->array && job->runs)
@@ -314,6 +343,7 @@ struct job *job_decode(struct server *server, int64_t id, struct bytes record, s
     struct job *job = NEW(struct job);
     job->id = id;
     get_fields(map, job_fields, job);
+    job->accrual = as_accrual(get(map, "accrual"));
     job->state = job->finished ? JOB_FINISHED : JOB_NEW;
     if (get(map, "run"))
         job_add_run(job, as_run(server, get(map, "run"), INDEX_NONE));

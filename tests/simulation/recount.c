@@ -4,6 +4,7 @@
 
 #include "common/base/table.h"
 #include "server/admit/admission.h"
+#include "server/jobs/accrual.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/limits/limits.h"
 #include "server/model/job_index.h"
@@ -243,8 +244,28 @@ static void check_requeued(const struct server *server, const struct job *job)
     require(offered == ready || offered >= room, "a subjob of %" PRId64 " is not offered", job->id);
 }
 
+/* A clock is held by just its jobs, and once it has been reviewed, it goes if they accrue. */
+static void check_clocks(struct server *server)
+{
+    const struct wait_clocks *clocks = &server->accruals->clocks;
+    int64_t holders = 0;
+    table_each(clock, clocks->by_id)
+        holders += (int64_t)clock->holders;
+    each_job(job, server) {
+        if (!job->accrual || job->accrual->clock < WAIT_SHARED)
+            continue;
+        holders--;
+        bool accrues = accrual_is_growing(clocks, job->accrual);
+        require(clocks->doubted ||
+                    accrues == !wait_clocks_state(clocks, job->accrual->clock).stopped,
+                "the clock of job %" PRId64 " is wrong", job->id);
+    }
+    require(!holders, "clocks have %" PRId64 " holders too many", holders);
+}
+
 static void check_indexes(struct server *server)
 {
+    check_clocks(server);
     each_job(job, server) {
         require(!job_is_waiting(job) || job->state == JOB_WAITING ||
                     job->ending != ENDING_NATURAL || !job_route(server, job, NULL),

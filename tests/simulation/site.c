@@ -12,7 +12,7 @@ static const struct step {
     {FEATURE_COUNT, "create", "node", "b", NULL},
     {FEATURE_COUNT, "create", "node", "c", NULL},
     {FEATURE_RUN_LIMITS, "set", "server", "",
-     "max_run=[p:PBS_GENERIC=3] resources_available.mem=8gb"},
+     "eligible_time_enable=True max_run=[p:PBS_GENERIC=3] resources_available.mem=8gb"},
     {FEATURE_RUN_LIMITS, "set", "queue", "workq",
      "max_run_res.ncpus=[o:PBS_ALL=8] max_run_res_soft.ncpus=[p:PBS_GENERIC=2]"},
     {FEATURE_ROUTING, "set", "server", "", "max_queued=[p:PBS_GENERIC=12]"},

@@ -40,7 +40,6 @@ FOREIGN_JOB_ATTRIBUTES = {
     "alt_id",
     "block",
     "create_resv_from_job",
-    "eligible_time",
     "forward_x11_cookie",
     "forward_x11_port",
     "interactive",
