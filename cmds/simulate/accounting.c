@@ -84,6 +84,7 @@ static void add_job(struct trace *trace, struct log_fields *fields)
         .submitted = eligible ? eligible : queued,
         .runtime = log_fields_amount(fields, "resources_used.walltime", TYPE_DURATION, end - start),
         .walltime = log_fields_amount(fields, "Resource_List.walltime", TYPE_DURATION, 0),
+        .soft_walltime = log_fields_amount(fields, "Resource_List.soft_walltime", TYPE_DURATION, 0),
         .queue = name_of(record, "queue", "workq"),
         .owner = name_of(record, "user", "nobody"),
         .group = name_of(record, "group", "nogroup"),

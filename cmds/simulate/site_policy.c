@@ -15,7 +15,7 @@ static const char SIMULATED[] =
     "backfill_depth job_sort_formula node_sort_key Priority resources_available max_run "
     "max_run_res max_running max_user_run max_group_run max_user_res max_group_res "
     "max_run_soft max_run_res_soft max_user_run_soft max_group_run_soft max_user_res_soft "
-    "max_group_res_soft "
+    "max_group_res_soft eligible_time_enable "
     "node_group_enable node_group_key do_not_span_psets only_explicit_psets "
     "budgets charge_formula fairshare_usage_res "
     "job_sort_key job_sort_formula_threshold round_robin "
@@ -81,7 +81,7 @@ static void find_target(struct site *site, char *target, struct setting *setting
             name == target ? "the server or the scheduler" : "a queue", name);
     if (text_equal(setting->attribute->name, "job_set_pick"))
         die("--set %s: give it as --pick", setting->text);
-    if (text_equal(name, TARGETS)) {
+    if (text_equal(name, TARGETS) || text_equal(name, "resources_default.soft_walltime")) {
         setting->resource = resource_find(&site->resources, strchr(name, '.') + 1);
         return;
     }

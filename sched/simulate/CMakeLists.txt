@@ -1,4 +1,5 @@
 add_library(sched_simulate STATIC
+    aging.c
     chunks.c
     core.c
     figures.c

@@ -3,6 +3,7 @@
 #include "common/base/table.h"
 #include "common/proto/plan_answer.h"
 #include "common/proto/preempt_method.h"
+#include "sched/simulate/aging.h"
 #include "sched/simulate/payments.h"
 #include "sched/simulate/resuming.h"
 #include "sched/simulate/shares.h"
@@ -16,7 +17,7 @@ struct shared_shape {
     struct shape_key {
         const struct way *way;
         const char *queue;
-        int64_t walltime;
+        int64_t walltime, soft_walltime;
     } key;
     int64_t id;
     size_t holders;
@@ -44,6 +45,7 @@ struct replay {
     suspension_list suspended;
     struct core core;
     struct shares shares;
+    struct aging aging;
     struct payments payments;
     struct shared_shape *shapes;
     int64_t shape_count;
@@ -54,10 +56,17 @@ struct replay {
     VEC(size_t) running; /* the one that ends first is last */
 };
 
+static int64_t soft_walltime_of(const struct replay *replay, const struct trace_job *job)
+{
+    const char *fallback = site_queue_default(replay->site, job->queue, "soft_walltime");
+    return job->soft_walltime ? job->soft_walltime : value_amount(TYPE_DURATION, fallback);
+}
+
 static struct shared_shape *shape_of(struct replay *replay, size_t index, const struct way *way)
 {
     const struct trace_job *job = &replay->trace->jobs.items[index];
-    struct shape_key key = {way, job->queue, way_scale(way, job->walltime)};
+    struct shape_key key = {way, job->queue, way_scale(way, job->walltime),
+                            way_scale(way, soft_walltime_of(replay, job))};
     struct shared_shape *shape = table_find_key(replay->shapes, key);
     if (shape)
         return shape;
@@ -65,7 +74,7 @@ static struct shared_shape *shape_of(struct replay *replay, size_t index, const 
     shape->key = key;
     shape->id = ++replay->shape_count;
     HASH_ADD(hh, replay->shapes, key, sizeof key, shape);
-    put_way(&replay->core.out, shape->id, way, key.queue, key.walltime,
+    put_way(&replay->core.out, shape->id, way, key.queue, key.walltime, key.soft_walltime,
             site_queue_default(replay->site, key.queue, "preempt_targets"));
     return shape;
 }
@@ -120,16 +129,34 @@ static void put_candidate(struct replay *replay, size_t index, int64_t preempted
     size_t count = 0;
     const struct way *members = members_of(replay, index, &count);
     struct writer *out = &replay->core.out;
-    BEGIN_MESSAGE(out, candidate_change,
-                  {{key_of(index), owner_of(&replay->trace->jobs.items[index]),
-                    .rank = (int64_t)index + 1, .count = 1, .pick = replay->scenario->pick,
-                    .preempted = preempted_by ? replay->now : 0, .preempted_by = preempted_by}});
+    struct waiting_job job = {key_of(index),
+                              owner_of(&replay->trace->jobs.items[index]),
+                              .rank = (int64_t)index + 1,
+                              .count = 1,
+                              .pick = replay->scenario->pick,
+                              .preempted = preempted_by ? replay->now : 0,
+                              .preempted_by = preempted_by};
+    BEGIN_MESSAGE(out, candidate_change, {aging_describe(&replay->aging, job)});
     put_list(out, KEY(waiting_job, members));
     for (size_t i = 0; i < count; i++)
         PUT_PART(out, NULL, waiting_member,
                  {(int64_t)i + 1, shape_of(replay, index, &members[i])->id, .since = replay->now});
     put_end(out);
     frame_end(out);
+}
+
+static bool let_age(struct replay *replay, size_t index, wire_list barred)
+{
+    size_t count = 0;
+    const struct way *members = members_of(replay, index, &count);
+    return aging_wait(&replay->aging, index, members, count, barred, replay->now);
+}
+
+static void take_threshold(struct replay *replay, struct threshold_report report)
+{
+    size_t index = (size_t)report.key.job - 1;
+    if (!replay->placements[index].nodes.count && let_age(replay, index, as_list(report.members)))
+        put_candidate(replay, index, 0);
 }
 
 static void submit(struct replay *replay, size_t index)
@@ -143,6 +170,7 @@ static void submit(struct replay *replay, size_t index)
     const struct way *members = members_of(replay, index, &count);
     for (size_t i = 0; i < count; i++)
         shape_of(replay, index, &members[i])->holders++;
+    let_age(replay, index, (wire_list){0});
     put_candidate(replay, index, 0);
 }
 
@@ -162,6 +190,7 @@ static void put_run(struct replay *replay, size_t index)
                    .preempted = placement->suspended_at});
     put_strings(out, KEY(run_change, nodes), &placement->nodes);
     frame_end(out);
+    aging_note_run(&replay->aging, index, placement->suspended_at != 0, replay->now);
 }
 
 static void book_share(struct replay *replay, size_t index, int sign)
@@ -214,6 +243,7 @@ static void end_run(struct replay *replay, size_t index)
     payments_settle(&replay->payments, &replay->core, &replay->trace->jobs.items[index],
                     outcome->way, outcome->end - outcome->start - replay->placements[index].paused);
     PUT_MESSAGE(&replay->core.out, run_gone, {key_of(index)});
+    aging_note_run(&replay->aging, index, false, replay->now);
     strings_free(&replay->placements[index].nodes);
     replay->placements[index] = (struct placement){0};
 }
@@ -275,6 +305,7 @@ static void stop(struct replay *replay, struct victim victim, int64_t for_job)
         finish(replay, index);
     } else {
         end_run(replay, index);
+        let_age(replay, index, (wire_list){0});
         put_candidate(replay, index, for_job);
     }
 }
@@ -303,6 +334,8 @@ static bool resume_some(struct replay *replay)
 /* False if the message is no plan. */
 static bool carry_out(struct replay *replay, const struct message *message)
 {
+    if (IS_MESSAGE(message, threshold_report))
+        take_threshold(replay, READ(threshold_report, message->body));
     if (IS_MESSAGE(message, stop_plan)) {
         struct stop_plan plan = READ(stop_plan, message->body);
         stop_all(replay, plan.victims, plan.job.job);
@@ -398,13 +431,16 @@ struct outcome *replay(const struct experiment *experiment, const struct scenari
         .placements = xcalloc(count, sizeof(struct placement)),
     };
     core_start(&replay.core, experiment->site);
+    aging_start(&replay.aging, &replay.core, experiment->site, experiment->trace);
     replay.payments = payments_create(experiment->site, experiment->trace, &replay.core);
     while (advance(&replay)) {
         shares_publish(&replay.shares, &replay.core, replay.now);
         while (schedule(&replay))
             continue;
+        aging_review(&replay.aging, replay.now);
         progress_show(progress, replay.ended, count);
     }
+    aging_stop(&replay.aging);
     core_stop(&replay.core);
     shares_free(&replay.shares);
     payments_free(&replay.payments);

@@ -20,7 +20,8 @@ struct need {
 
 struct trace_job {
     int64_t submitted, runtime;
-    int64_t walltime; /* 0 if it asked for none */
+    int64_t walltime;      /* 0 if it asked for none */
+    int64_t soft_walltime; /* likewise */
     const struct need *need;
     const char *queue, *owner, *group, *project, *account; /* interned; the last may be NULL */
     size_t position;                                       /* in the files */

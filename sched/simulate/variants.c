@@ -23,7 +23,7 @@ int64_t way_scale(const struct way *way, int64_t seconds)
 }
 
 void put_way(struct writer *out, int64_t id, const struct way *way, const char *queue,
-             int64_t walltime, const char *targets)
+             int64_t walltime, int64_t soft_walltime, const char *targets)
 {
     BEGIN_MESSAGE(out, shape_change, {id, queue, .select = way->select});
     put_map(out, KEY(shape_change, resources));
@@ -31,6 +31,7 @@ void put_way(struct writer *out, int64_t id, const struct way *way, const char *
         put_str(out, prop->name, prop->value);
     put_str(out, "preempt_targets", targets);
     put_str(out, "walltime", walltime ? duration_format(walltime).text : NULL);
+    put_str(out, "soft_walltime", soft_walltime ? duration_format(soft_walltime).text : NULL);
     put_end(out);
     frame_end(out);
 }
@@ -137,7 +138,7 @@ static bool fits(struct planner *planner, const struct way *way)
     struct core *core = &planner->idle;
     int64_t id = ++planner->questions;
     bool placed = false;
-    put_way(&core->out, id, way, planner->site->queues.items[0].name, 0, NULL);
+    put_way(&core->out, id, way, planner->site->queues.items[0].name, 0, 0, NULL);
     BEGIN_MESSAGE(&core->out, place_call, {.call.payer = ""});
     put_list(&core->out, KEY(waiting_job, members));
     PUT_PART(&core->out, NULL, waiting_member, {.shape = id});

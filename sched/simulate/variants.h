@@ -43,4 +43,4 @@ int64_t way_scale(const struct way *way, int64_t seconds);
 
 /* Writes a `shape` frame. `targets` is its preempt_targets, or NULL. */
 void put_way(struct writer *out, int64_t id, const struct way *way, const char *queue,
-             int64_t walltime, const char *targets);
+             int64_t walltime, int64_t soft_walltime, const char *targets);
