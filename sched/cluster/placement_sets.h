@@ -80,6 +80,6 @@ const struct placement_set *placement_set_with(struct placement_sets *sets, cons
 
 /* Declares `node`, each of those in one word. */
 #define word_each(node, at, bits)                                                                  \
-    for (uint64_t node##_left = (bits), node = 0;                                                  \
-         node##_left && (node = (at)*64 + (size_t)__builtin_ctzll(node##_left), true);             \
+    for (uint64_t node##_left = (bits), (node) = 0;                                                \
+         node##_left && ((node) = (at)*64 + (size_t)__builtin_ctzll(node##_left), true);           \
          node##_left &= node##_left - 1)
