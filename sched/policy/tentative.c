@@ -64,10 +64,12 @@ bool tentative_withdraw_late(tentative_list *starts, struct mirror *mirror)
     return withdrew;
 }
 
-/* The job behind it would get that place, and could stop it again at once, over and over. */
+/* If the place is due, scavengers have been stopped for it. After a requeue, the job behind it
+ * would get the place, and could stop it again at once, over and over. */
 bool keeps_its_place(const struct mirror *mirror, const struct member *member)
 {
     const struct candidate *job = member->candidate;
-    return job->preempted && mirror->now - job->preempted < WARY_SECONDS &&
-           top_jobs_find(&mirror->top_jobs, job->key);
+    const struct top_job *place = top_jobs_find(&mirror->top_jobs, job->key);
+    return place && (place->offer.start <= mirror->now ||
+                     (job->preempted && mirror->now - job->preempted < WARY_SECONDS));
 }
