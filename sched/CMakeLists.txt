@@ -60,6 +60,7 @@ add_library(sched STATIC
     state/line.c
     state/node_changes.c
     state/order.c
+    state/paused_runs.c
     state/preemption.c
     state/prepare.c
     state/prices.c

@@ -7,6 +7,7 @@
 #include "sched/policy/preemptors.h"
 #include "sched/policy/tentative.h"
 #include "sched/state/bookings.h"
+#include "sched/state/preemption.h"
 #include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/stops.h"
@@ -18,7 +19,8 @@ enum {
     MAX_REFILED = 1024,
 };
 
-/* A later member of a set that has a place. The index cannot tell whether it would better that. */
+/* A member that is visited whatever the index says: a later one of a set that has a place, which it
+ * may better, or one of a job that is owed a place. */
 struct follower {
     struct turn_item item;
     struct member *member;
@@ -211,7 +213,7 @@ static void book(struct pass *pass, const struct offer *offer, struct top_job *h
         calendar_lay(mirror->calendar, &held->booking);
     else
         top_jobs_book(&mirror->top_jobs, mirror->calendar, offer);
-    depths_count(mirror, offer->member->shape->queue, 1);
+    depths_count(mirror, offer->member, 1);
     if (mirror->limited)
         note_charge(mirror, offer);
     set_aside(pass, candidate);
@@ -296,7 +298,7 @@ static const struct offer *preempt(struct pass *pass)
     attempt_list_victims(attempt, &pass->victims);
     const struct top_job *held = top_jobs_find(&mirror->top_jobs, attempt->member->candidate->key);
     if (held)
-        depths_count(mirror, held->offer.member->shape->queue, -1);
+        depths_count(mirror, held->offer.member, -1);
     leave_place(pass, &attempt->offer, held);
     rotation_advance(&mirror->rotation, &attempt->member->item.turn, true);
     start(pass, &attempt->offer);
@@ -335,7 +337,7 @@ static const struct offer *serve(struct pass *pass, struct member *member)
         scavenges ? NULL : top_jobs_find(&mirror->top_jobs, member->candidate->key);
     if (held) {
         calendar_lift(mirror->calendar, &held->booking);
-        depths_count(mirror, held->offer.member->shape->queue, -1);
+        depths_count(mirror, held->offer.member, -1);
     }
     bool may_book = held || turn_may_take_slot(mirror, member);
     bool planned = choose(choice, member, held, may_book);
@@ -345,7 +347,7 @@ static const struct offer *serve(struct pass *pass, struct member *member)
             : !planned) {
         pass->unplanned += !planned;
         if (!planned && may_take_slot(mirror, member))
-            depths_count(mirror, member->shape->queue, 1);
+            depths_count(mirror, member, 1);
         set_aside(pass, member->candidate);
         return NULL;
     }
@@ -409,6 +411,16 @@ static bool serve_next(struct pass *pass)
     return true;
 }
 
+static void follow_those_owed_slots(struct pass *pass)
+{
+    candidate_list jobs = jobs_owed_slots(pass->mirror);
+    vec_each(job, &jobs)
+        member_each(member, *job)
+            if (member->lane && member->shape->queue->started)
+                follow(pass, member);
+    vec_free(&jobs);
+}
+
 /* False if it was cut short. */
 static bool serve_all(struct pass *pass)
 {
@@ -417,6 +429,7 @@ static bool serve_all(struct pass *pass)
     preemptors_begin(&pass->preemptors, mirror);
     pass->search = search_begin(mirror);
     pass->search.for_slots = true;
+    follow_those_owed_slots(pass);
     while (more && !pass->withdrew && mirror->proposals.count < PASS_MAX_STARTS &&
            pass->refiled + pass->preemptors.refiled < MAX_REFILED)
         more = serve_next(pass);

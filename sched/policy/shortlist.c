@@ -221,6 +221,12 @@ void shortlist_add_for_nodes(struct shortlist *list, struct survivors *survivors
 
 /* Limits and pools. */
 
+/* Only the server gives back to a budget, once a run has ended. */
+static bool stops_can_relieve(UNUSED const struct mirror *mirror, const struct limit_breach *breach)
+{
+    return breach->wanted <= breach->limit && breach->kind != LIMIT_BUDGET;
+}
+
 static int64_t amount_against(const struct run *run, const struct limit_breach *breach)
 {
     if (!breach->resource)
@@ -259,7 +265,7 @@ bool shortlist_add_for_limit(struct shortlist *list, const struct limit_breach *
                      own = shortfall_of(list, breach);
     __int128_t excess = MAX(1, (__int128_t)breach->used + breach->wanted - breach->limit);
     bool is_first = !list->runs.count;
-    if (breach->wanted > breach->limit ||
+    if (!stops_can_relieve(list->mirror, breach) ||
         (is_first && is_same_walk(last, &own) && last->freeable < excess))
         return false;
     ranked_list walk = walk_begin(list, breach);
@@ -279,8 +285,7 @@ bool shortlist_add_for_limit(struct shortlist *list, const struct limit_breach *
 bool lower_runs_count_against(struct mirror *mirror, int64_t rank,
                               const struct limit_breach *breach)
 {
-    /* Only the server gives back to a budget, once a run has ended. */
-    if (breach->kind == LIMIT_BUDGET)
+    if (!stops_can_relieve(mirror, breach))
         return false;
     table_each(group, ranked_runs_of(mirror)->groups)
         if (group->rank < rank && counts_against(group, breach))

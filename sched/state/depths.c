@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "sched/state/mirror.h"
+#include "sched/state/preemption.h"
 
 enum {
     DEFAULT_DEPTH = 10,
@@ -26,8 +26,11 @@ void depths_begin_pass(struct mirror *mirror)
     }
 }
 
-void depths_count(struct mirror *mirror, struct queue *queue, int sign)
+void depths_count(struct mirror *mirror, const struct member *member, int sign)
 {
+    struct queue *queue = member->shape->queue;
+    if (is_owed_slot(mirror, member->candidate))
+        return;
     *(queue->has_depth ? &queue->slots_taken : &mirror->depths.shared_taken) += (size_t)sign;
     mirror->depths.left -= (size_t)sign;
 }
@@ -48,6 +51,8 @@ bool queue_has_free_slot(const struct mirror *mirror, const struct queue *queue)
 
 bool may_take_slot(const struct mirror *mirror, const struct member *member)
 {
+    if (is_owed_slot(mirror, member->candidate))
+        return depth_for(mirror, member) && mirror->top_jobs.entries.count < MAX_DEPTH;
     return depth_for(mirror, member) && queue_has_free_slot(mirror, member->shape->queue);
 }
 
@@ -56,6 +61,8 @@ size_t depth_for(const struct mirror *mirror, const struct member *member)
     const struct queue *queue = member->shape->queue;
     if (member->candidate->slotless || queue->preemptible)
         return 0;
+    if (is_owed_slot(mirror, member->candidate))
+        return MAX_DEPTH;
     return queue->has_depth ? queue->depth : mirror->depths.shared;
 }
 

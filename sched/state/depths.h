@@ -1,5 +1,5 @@
 /* Who may take a slot. A queue with a backfill_depth has that many for its own jobs. The other
- * queues share the server's. */
+ * queues share the server's. A job that is owed a slot has one besides. */
 #pragma once
 
 #include "sched/state/jobs.h"
@@ -14,8 +14,8 @@ struct depths {
 
 void depths_begin_pass(struct mirror *mirror);
 
-/* Counts a slot of the queue as taken with a `sign` of 1, or as free with -1. */
-void depths_count(struct mirror *mirror, struct queue *queue, int sign);
+/* Counts the member's slot as taken with a `sign` of 1, or as free with -1. */
+void depths_count(struct mirror *mirror, const struct member *member, int sign);
 
 /* Whether a job that can take no slot may be ahead of one that can. */
 bool depths_are_uneven(const struct mirror *mirror);

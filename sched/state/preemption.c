@@ -177,3 +177,23 @@ void try_run_suspended(struct mirror *mirror, const struct run *run, const char 
     own->suspended = false;
     own->released = before;
 }
+
+candidate_list jobs_owed_slots(struct mirror *mirror)
+{
+    candidate_list jobs = {0};
+    if (!mirror->preemption)
+        return jobs;
+    vec_each(key, &mirror->preemption->owed) {
+        struct candidate *job = candidate_find(mirror->candidates, *key);
+        if (job && !job->listed && is_owed_slot(mirror, job)) {
+            job->listed = true;
+            vec_push(&jobs, job);
+        }
+    }
+    mirror->preemption->owed.count = 0;
+    vec_each(job, &jobs) {
+        (*job)->listed = false;
+        vec_push(&mirror->preemption->owed, (*job)->key);
+    }
+    return jobs;
+}

@@ -18,8 +18,9 @@ struct preemption {
     bool books_preempted;
     const char *released; /* by a suspension; it belongs to the server's attributes */
 
-    struct ranked_runs *runs; /* made on first use */
+    struct ranked_runs *runs;
     bool shares_changed;
+    VEC(struct job_key) owed; /* has each job that is owed a slot, and perhaps others */
 
     /* The pace at which failed attempts are made again; see policy/preemptors.h. */
     int64_t debt, debt_at;
@@ -67,6 +68,15 @@ static inline const char *run_releases(const struct preemption *preemption, cons
 /* As bookings_try_run, for what the run would keep if it were suspended and gave that back. */
 void try_run_suspended(struct mirror *mirror, const struct run *run, const char *released,
                        int sign);
+
+/* Under sched_preempt_enforce_resumption, a requeued victim gets a slot whatever the depth. */
+static inline bool is_owed_slot(const struct mirror *mirror, const struct candidate *job)
+{
+    return job->preempted && mirror->preemption && mirror->preemption->books_preempted;
+}
+
+/* The caller frees the list. */
+candidate_list jobs_owed_slots(struct mirror *mirror);
 
 /* When time alone may let a job preempt, or 0. */
 static inline int64_t preemption_next_retry(const struct mirror *mirror)

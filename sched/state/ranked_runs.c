@@ -196,7 +196,10 @@ struct ranked_runs *ranked_runs_of(struct mirror *mirror)
 
 void preemption_clear(struct mirror *mirror)
 {
-    struct ranked_runs *all = mirror->preemption ? mirror->preemption->runs : NULL;
+    if (!mirror->preemption)
+        return;
+    struct ranked_runs *all = mirror->preemption->runs;
+    vec_free(&mirror->preemption->owed);
     free(mirror->preemption);
     mirror->preemption = NULL;
     if (!all)

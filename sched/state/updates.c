@@ -10,6 +10,7 @@
 #include "sched/state/bookings.h"
 #include "sched/state/budgets.h"
 #include "sched/state/node_changes.h"
+#include "sched/state/paused_runs.h"
 #include "sched/state/prepare.h"
 #include "sched/state/priority.h"
 #include "sched/state/ranked_runs.h"
@@ -349,6 +350,8 @@ static void take_in(struct mirror *mirror, struct candidate *candidate, candidat
         return;
     if (candidate->member_count && candidate->members[0].shape->avoid)
         vec_push(&mirror->avoiding, candidate->key);
+    if (is_owed_slot(mirror, candidate))
+        vec_push(&mirror->preemption->owed, candidate->key);
     if (candidate->proposed < candidate->count)
         vec_push(for_order, candidate);
 }
@@ -382,6 +385,7 @@ void mirror_settle(struct mirror *mirror)
     mirror->calendar->now = mirror->now;
     mirror->calendar->era++;
     reservations_prolong(mirror);
+    paused_runs_prolong(mirror);
     soft_runs_extend(mirror);
     families_follow(&mirror->catalog.families, mirror->idle);
     if (ranked_runs_follow(mirror))

@@ -9,6 +9,7 @@
 
 enum {
     FIRST_RUN = 100000, /* the number of a run, and of its shape */
+    FIRST_SHAPE = 500,
     NODES = 1000,
     RUNS_ON_A_NODE = 6,
     EXPRESS_JOBS = 5000,
@@ -35,6 +36,17 @@ static void add_run(struct server *server, int64_t number, const struct ask *ask
     frame_begin(&server->out, SCHEMA(run_change)->op);
     schema_put(&server->out, SCHEMA(run_change), &run);
     put_strings(&server->out, KEY(run_change, nodes), &names);
+    frame_end(&server->out);
+}
+
+static void add_job(struct server *server, int64_t job, const struct ask *ask, int64_t preempted)
+{
+    put_shape(server, FIRST_SHAPE + job, ask);
+    BEGIN_MESSAGE(&server->out, candidate_change,
+                  {{{job, -1}, .rank = job, .count = 1, .preempted = preempted}});
+    put_list(&server->out, KEY(waiting_job, members));
+    PUT_PART(&server->out, NULL, waiting_member, {1, .shape = FIRST_SHAPE + job});
+    put_end(&server->out);
     frame_end(&server->out);
 }
 
@@ -247,6 +259,37 @@ TEST(a_job_that_takes_whole_nodes_frees_its_owners_limit_for_them)
     assert_plans(server, "1-2S");
 }
 
+TEST(a_slot_comes_after_the_rest_of_a_suspended_jobs_walltime)
+{
+    AUTO_SERVER struct server *server = start_site("a ncpus=1", ON);
+    add_run(server, 1, ASK("1:ncpus=1", .walltime = 100), "a",
+            (struct run_change){.started = 70, .preempted = 100, .resuming = true});
+    add_run(server, 2, ASK("1:ncpus=1", .queue = "fast", .walltime = 500), "a",
+            (struct run_change){.started = 100});
+    submit_plain(server, "1:ncpus=1", .walltime = 10);
+    assert_starts(server, "");
+    assert_estimates(server, "1@670:a");
+}
+
+TEST(a_requeued_victim_goes_first_and_may_be_owed_a_slot)
+{
+    AUTO_SERVER struct server *server = start_site("a ncpus=2", ON);
+    put_server(server, "backfill_depth=0");
+    add_run(server, 1, ASK("1:ncpus=1", .walltime = 199), "a", RERUNNABLE);
+    submit_plain(server, "1:ncpus=2", .walltime = 10);
+    add_job(server, 2, ASK("1:ncpus=2", .walltime = 10), 50);
+    assert_starts(server, "");
+    assert_estimates(server, "");
+    put_sched(server, ON "sched_preempt_enforce_resumption=True");
+    server->job_count++;
+    submit_plain(server, "1:ncpus=1", .walltime = 500);
+    assert_starts(server, "");
+    assert_estimates(server, "2@200:a");
+    end_run(server, FIRST_RUN + 1, -1);
+    put_sched(server, ON);
+    assert_plans(server, "2");
+}
+
 TEST(why_says_what_keeps_a_job_from_preempting)
 {
     AUTO_SERVER struct server *server = start_site("a ncpus=2", ON);
@@ -260,16 +303,6 @@ TEST(why_says_what_keeps_a_job_from_preempting)
 }
 
 /* Many jobs, of which none can start. */
-
-static void add_express_job(struct server *server, int64_t job, const struct ask *ask)
-{
-    put_shape(server, -job, ask);
-    BEGIN_MESSAGE(&server->out, candidate_change, {{{job, -1}, .rank = job, .count = 1}});
-    put_list(&server->out, KEY(waiting_job, members));
-    PUT_PART(&server->out, NULL, waiting_member, {1, .shape = -job});
-    put_end(&server->out);
-    frame_end(&server->out);
-}
 
 static void add_small_run(struct server *server, int64_t number)
 {
@@ -312,11 +345,11 @@ TEST(jobs_that_lack_nodes_whatever_they_stop_are_not_tried)
     AUTO_SERVER struct server *server = start_large_site();
     for (int job = 1; job <= EXPRESS_JOBS; job++) {
         AUTO_FREE char *select = xasprintf("1:ncpus=%d:mem=%dmb", RUNS_ON_A_NODE, job);
-        add_express_job(server, job, ASK(select, .queue = "fast", .walltime = job));
+        add_job(server, job, ASK(select, .queue = "fast", .walltime = job), 0);
     }
     assert_plans(server, "");
     assert_in_range(attempts_in_passes(server, 100), 0, 100 * 10);
-    add_express_job(server, EXPRESS_JOBS + 1, ASK("1:ncpus=1", .queue = "fast", .walltime = 10));
+    add_job(server, EXPRESS_JOBS + 1, ASK("1:ncpus=1", .queue = "fast", .walltime = 10), 0);
     assert_string_not_equal(plans(server), "");
 }
 
@@ -324,8 +357,8 @@ TEST(jobs_that_fail_for_another_reason_are_tried_again_at_a_bounded_pace)
 {
     AUTO_SERVER struct server *server = start_large_site();
     for (int job = 1; job <= EXPRESS_JOBS; job++)
-        add_express_job(server, job,
-                        ASK("1:ncpus=1", .queue = "fast", .walltime = job, .other = "licences=1"));
+        add_job(server, job,
+                ASK("1:ncpus=1", .queue = "fast", .walltime = job, .other = "licences=1"), 0);
     assert_plans(server, "");
     assert_in_range(attempts_in_passes(server, 100), 0, EXPRESS_JOBS);
     end_run(server, FIRST_RUN - 1, -1);
@@ -352,6 +385,8 @@ int main(void)
             a_scavenger_member_starts_although_the_slot_of_its_array_would_finish_sooner),
         cmocka_unit_test(qrun_outranks_express_jobs),
         cmocka_unit_test(a_job_that_takes_whole_nodes_frees_its_owners_limit_for_them),
+        cmocka_unit_test(a_slot_comes_after_the_rest_of_a_suspended_jobs_walltime),
+        cmocka_unit_test(a_requeued_victim_goes_first_and_may_be_owed_a_slot),
         cmocka_unit_test(why_says_what_keeps_a_job_from_preempting),
         cmocka_unit_test(jobs_that_lack_nodes_whatever_they_stop_are_not_tried),
         cmocka_unit_test(jobs_that_fail_for_another_reason_are_tried_again_at_a_bounded_pace),

@@ -318,7 +318,7 @@ static void check_order(const struct site *site, const struct plain_run *start)
         escalated |= run->trial > method_for(site, start->job, start->wish, run, false);
     }
     vec_each(run, &site->runs)
-        run->trial = escalated || goes_before(site, run, last)
+        run->trial = escalated || (last && goes_before(site, run, last))
                          ? method_for(site, start->job, start->wish, run, false)
                          : PREEMPT_NONE;
     assert_false(fits(site, start->job, start->wish));
@@ -608,11 +608,8 @@ static void set_up_site(struct site *site, int node_count)
 static void let_time_pass(struct site *site, int seconds)
 {
     site->server->now += seconds;
-    vec_each(run, &site->runs) {
+    vec_each(run, &site->runs)
         run->paused += run->resuming ? seconds : 0;
-        if (run->resuming && site->early != site->late)
-            send_run(site, run);
-    }
 }
 
 static void make_changes(struct site *site)
