@@ -282,9 +282,11 @@ static bool follow_changes(struct mirror *mirror, const soft_changes *changes, b
 
 bool ranked_runs_follow(struct mirror *mirror)
 {
+    if (!mirror->preemption)
+        return false;
     soft_changes changes = {0};
     bool complete = soft_limits_take_changes(mirror, &changes);
-    bool changed = mirror->preemption && follow_changes(mirror, &changes, complete);
+    bool changed = follow_changes(mirror, &changes, complete);
     soft_changes_free(&changes);
     return changed;
 }
