@@ -123,8 +123,7 @@ static void apply(struct site *site, const char *text)
     *given++ = '\0';
     find_target(site, text_trim(target), &setting);
     AUTO_FREE char *value = canonical_value(&setting, text_unquote(text_trim(given)), &err);
-    if (!value || (text_equal(setting.attribute->name, "resources_default") &&
-                   setting.resource->type == TYPE_STRING_ARRAY &&
+    if (!value || (setting.resource && text_equal(setting.resource->name, "preempt_targets") &&
                    !preempt_targets_check(value, &site->resources, &err)))
         die("--set %s: %s", text, err.text);
     if (setting.resource)

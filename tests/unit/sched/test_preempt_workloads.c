@@ -594,8 +594,9 @@ static void set_up_site(struct site *site, int node_count)
         site->soft_runs ? "PBS_GENERIC" : "x", site->soft_runs,
         site->releases_all ? "restrict_res_to_release_on_suspend=ncpus,mem,licences" : "");
     AUTO_FREE char *of_sched = xasprintf(
-        "preemptive_sched=True preempt_order=%s~50~%s preempt_prio=express_queue,normal_jobs,%s",
-        site->early, site->late, site->by_share ? "fairshare" : "server_softlimits");
+        "preemptive_sched=True preempt_order=%s~50~%s preempt_prio=express_queue,normal_jobs,%s %s",
+        site->early, site->late, site->by_share ? "fairshare" : "server_softlimits",
+        site->depth % 2 ? "sched_preempt_enforce_resumption=True" : "");
     put_server(site->server, of_server);
     put_sched(site->server, of_sched);
     for (int queue = 0; queue < QUEUES; queue++) {
