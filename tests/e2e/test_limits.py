@@ -43,7 +43,7 @@ def test_limits_are_edited_listed_and_printed(cluster):
         ("max_user_run_soft=1", 37, "Cannot mix old and new style"),
         ("max_run_res_soft.arch='[u:bob=1]'", 166, "arch is not an amount"),
         ("job_sort_formula=ncpu", 187, "did you mean ncpus?"),
-        ("job_sort_formula=2**ncpus", 166, "\n  2**ncpus\n   ^\n"),
+        ("job_sort_formula=2@ncpus", 166, "\n  2@ncpus\n   ^\n"),
     ]:
         result = cluster.qmgr(f"set server {setting}", check=False)
         assert (result.returncode, phrase in result.stderr) == (status, True), result.stderr
