@@ -111,7 +111,7 @@ static struct job_key key_of(size_t index)
 
 static struct job_owner owner_of(const struct trace_job *job)
 {
-    return (struct job_owner){job->owner, job->group, job->project};
+    return (struct job_owner){job->owner, job->group, job->project, job->account};
 }
 
 /* From 0 to 100, by SplitMix64, which gives the same on every machine. */

@@ -223,12 +223,12 @@ static struct job_owner identity_hold(struct job_owner names)
 {
     return (struct job_owner){intern(names.owner ? names.owner : ""),
                               intern(names.group ? names.group : ""),
-                              intern(names.project ? names.project : "")};
+                              intern(names.project ? names.project : ""), intern(names.account)};
 }
 
 static void identity_free(const struct job_owner *identity)
 {
-    intern_release_all(identity->owner, identity->group, identity->project);
+    intern_release_all(identity->owner, identity->group, identity->project, identity->account);
 }
 
 struct candidate *candidate_read(struct catalog *catalog, const wire_value *message)

@@ -111,8 +111,8 @@ static const struct factor_values *factors_of(const struct scoring *scoring, con
                                               const struct job_owner *identity,
                                               const struct queue *queue)
 {
-    struct share_names names = {identity->owner, identity->group, identity->project, NULL,
-                                queue->name};
+    struct share_names names = {identity->owner, identity->group, identity->project,
+                                identity->account, queue->name};
     AUTO_BUF struct buf scratch = {0};
     const char *name = share_entity(props_get(sched, "fairshare_entity"), names, &scratch);
     const struct factor *factor = table_find(scoring->factors, name);

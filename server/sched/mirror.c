@@ -89,7 +89,8 @@ static struct job_key key_of(const struct job *job, const struct run *run)
 
 static struct job_owner owner_of(const struct job *job)
 {
-    return (struct job_owner){job->owner.user, job->owner.group, job_attribute(job, JOB_PROJECT)};
+    return (struct job_owner){job->owner.user, job->owner.group, job_attribute(job, JOB_PROJECT),
+                              job_attribute(job, JOB_ACCOUNT)};
 }
 
 /* All but its nodes. */

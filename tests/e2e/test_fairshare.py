@@ -77,6 +77,8 @@ def test_fairshare_charges_the_price_to_any_entity(cluster, entity):
     name = names.get(entity, f"{fields['group']}:{fields['user']}")
     wait_until(lambda: tree(cluster).get(name, (0, 0))[1] >= 900000, "a second at that price")
     cluster.clear_jobs()
+    if entity == "Account_Name":
+        assert first_to_start(cluster, ["-A", "grant7"], ["-A", "other"]) == 1
     for usage in ["ncpus", "ncpus*cput", "arch*walltime", "nothing*walltime"]:
         assert cluster.qmgr(f"set sched fairshare_usage_res='{usage}'", check=False).returncode
 

@@ -17,7 +17,7 @@ static const struct queue *queue_named(const struct server *server, const char *
 
 static struct job_owner owner_named(const char *user)
 {
-    return (struct job_owner){user, text_equal(user, "cy") ? "guests" : "staff", ""};
+    return (struct job_owner){user, text_equal(user, "cy") ? "guests" : "staff", .project = ""};
 }
 
 static unsigned standing_of(const struct server *server, const char *user, const char *queue)
