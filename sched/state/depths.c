@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "sched/state/preemption.h"
+#include "sched/state/mirror.h"
 
 enum {
     DEFAULT_DEPTH = 10,
@@ -20,10 +20,17 @@ void depths_begin_pass(struct mirror *mirror)
     int64_t given = depth_read(&mirror->server);
     size_t shared = given < 0 ? DEFAULT_DEPTH : (size_t)given;
     mirror->depths = (struct depths){.shared = shared, .left = shared};
+    const char *owes = props_get(&mirror->sched, "sched_preempt_enforce_resumption");
+    mirror->depths.owes_victims = mirror->preemption && value_amount(TYPE_BOOLEAN, owes);
     table_each(queue, mirror->catalog.queues) {
         queue->slots_taken = 0;
         mirror->depths.left += queue->has_depth && queue->shapes ? queue->depth : 0;
     }
+}
+
+bool is_owed_slot(const struct mirror *mirror, const struct candidate *job)
+{
+    return job->preempted && mirror->depths.owes_victims;
 }
 
 void depths_count(struct mirror *mirror, const struct member *member, int sign)

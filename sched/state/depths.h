@@ -10,12 +10,16 @@ struct mirror;
 struct depths {
     size_t shared, shared_taken;
     size_t left; /* of all kinds */
+    bool owes_victims;
 };
 
 void depths_begin_pass(struct mirror *mirror);
 
 /* Counts the member's slot as taken with a `sign` of 1, or as free with -1. */
 void depths_count(struct mirror *mirror, const struct member *member, int sign);
+
+/* Under sched_preempt_enforce_resumption, a requeued victim gets a slot whatever the depth. */
+bool is_owed_slot(const struct mirror *mirror, const struct candidate *job);
 
 /* Whether a job that can take no slot may be ahead of one that can. */
 bool depths_are_uneven(const struct mirror *mirror);

@@ -32,8 +32,6 @@ struct preemption *preemption_read(const struct mirror *mirror)
     *preemption = (struct preemption){
         .express_from = value_amount(TYPE_LONG, setting(mirror, "preempt_queue_prio")),
         .most_attempts = attempts ? value_amount(TYPE_LONG, attempts) : INT64_MAX,
-        .books_preempted =
-            value_amount(TYPE_BOOLEAN, setting(mirror, "sched_preempt_enforce_resumption")) != 0,
         .released = props_get(&mirror->server, RELEASED),
     };
     preempt_levels_parse(setting(mirror, "preempt_prio"), &preemption->levels);

@@ -15,7 +15,6 @@ struct preemption {
     int64_t express_from;
     struct preempt_order order;
     int64_t most_attempts;
-    bool books_preempted;
     const char *released; /* by a suspension; it belongs to the server's attributes */
 
     struct ranked_runs *runs;
@@ -69,13 +68,7 @@ static inline const char *run_releases(const struct preemption *preemption, cons
 void try_run_suspended(struct mirror *mirror, const struct run *run, const char *released,
                        int sign);
 
-/* Under sched_preempt_enforce_resumption, a requeued victim gets a slot whatever the depth. */
-static inline bool is_owed_slot(const struct mirror *mirror, const struct candidate *job)
-{
-    return job->preempted && mirror->preemption && mirror->preemption->books_preempted;
-}
-
-/* The caller frees the list. */
+/* See is_owed_slot. The caller frees the list. */
 candidate_list jobs_owed_slots(struct mirror *mirror);
 
 /* When time alone may let a job preempt, or 0. */

@@ -350,7 +350,7 @@ static void take_in(struct mirror *mirror, struct candidate *candidate, candidat
         return;
     if (candidate->member_count && candidate->members[0].shape->avoid)
         vec_push(&mirror->avoiding, candidate->key);
-    if (is_owed_slot(mirror, candidate))
+    if (mirror->preemption && candidate->preempted)
         vec_push(&mirror->preemption->owed, candidate->key);
     if (candidate->proposed < candidate->count)
         vec_push(for_order, candidate);
