@@ -3,34 +3,26 @@
 #include "common/base/table.h"
 #include "common/proto/budgets.h"
 #include "server/limits/budgets.h"
-#include "server/sched/mirror.h"
 
-static void send_budget(struct server *server, const struct project *project)
+static void send_budget(struct server *server, const struct project *project, writer_source writer)
 {
     if (server->scheduler && project->ledger.grants_made)
-        PUT_MESSAGE(mirror_writer(server), budget_change,
-                    {project->name, project_left(server, project)});
+        PUT_MESSAGE(writer(server), budget_change, {project->name, project_left(server, project)});
 }
 
-void mirror_budgets(struct server *server, bool all)
+void mirror_budgets(struct server *server, bool all, writer_source writer)
 {
     struct budgets *budgets = server->budgets;
     vec_each(project, &budgets->unsent) {
         (*project)->unsent = false;
-        send_budget(server, *project);
+        send_budget(server, *project, writer);
     }
     budgets->unsent.count = 0;
     table_each(project, all ? budgets->projects : NULL)
-        send_budget(server, project);
+        send_budget(server, project, writer);
 }
 
-static void offer_anew(struct server *server, struct job *job)
-{
-    slice_spend(server, (int64_t)job->members.count);
-    mirror_job(server, job);
-}
-
-void mirror_review_projects(struct server *server)
+void mirror_review_projects(struct server *server, job_visit offer_anew)
 {
     struct budgets *budgets = server->budgets;
     if (!budgets->reviewed.count || job_walk_is_under_way(&budgets->review))

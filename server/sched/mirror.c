@@ -350,7 +350,7 @@ void mirror_attach(struct server *server, struct peer *scheduler)
     mirror_reservations(server);
     table_each(clock, server->accruals->clocks.by_id)
         mirror_clock(server, clock->id);
-    mirror_budgets(server, true);
+    mirror_budgets(server, true, mirror_writer);
     fairshare_publish(server);
     server->readings->changed = server->readings->by_name != NULL;
     job_walk_begin(server, &server->mirror->filling, send_anew);
@@ -367,12 +367,18 @@ static void send_answers(struct server *server)
     server->mirror->answers.count = 0;
 }
 
+static void offer_anew(struct server *server, struct job *job)
+{
+    slice_spend(server, COST_OF_MESSAGE * (int64_t)job->members.count);
+    mirror_job(server, job);
+}
+
 void mirror_flush(struct server *server)
 {
     struct mirror *mirror = server->mirror;
     flush_runs(server);
-    mirror_budgets(server, false);
-    mirror_review_projects(server);
+    mirror_budgets(server, false, mirror_writer);
+    mirror_review_projects(server, offer_anew);
     vec_each(job, &mirror->jobs) {
         (*job)->mirror.pending = false;
         if (server->scheduler && !job_walk_is_before(&mirror->filling, *job))

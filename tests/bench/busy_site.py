@@ -33,6 +33,8 @@ class BusySite:
 
     def set_up(self, directives):
         self.site.qmgr(*self.load.policy(), *directives)
+        if any("budgets" in directive for directive in directives):
+            self.site.run("qbudget", "grant", "_pbs_project_default", 900_000_000_000)
         self.cluster.add_nodes([*self.load.nodes(), SPARE])
         self.hang_ups = self.cluster.count("hang_ups")
         for request in self.load.reservations():
