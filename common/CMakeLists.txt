@@ -9,6 +9,7 @@ add_library(common STATIC
     base/decimal.c
     pbs/duration.c
     pbs/dyn_res.c
+    pbs/end_cause.c
     base/error.c
     pbs/exec_room.c
     pbs/fairshare.c

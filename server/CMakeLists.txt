@@ -2,6 +2,7 @@ add_library(server_core STATIC
     model/bill.c
     model/config.c
     model/depends.c
+    model/ends.c
     model/holds.c
     model/host.c
     model/identity.c

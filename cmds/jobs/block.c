@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cmds/jobs/guard.h"
+#include "common/pbs/end_cause.h"
 
 enum {
     EXIT_DELETED = 3
@@ -62,6 +63,8 @@ int block_wait(struct client *client, const char *id)
         return error_exit_status(err.code);
     }
     struct wait_reply ending = READ(wait_reply, reply->body);
+    if (!ending.deleted_by && ending.outcome && !end_status_is_plain(ending.exit_status))
+        report("job %s was %s", id, ending.outcome);
     if (!ending.deleted_by)
         return (uint8_t)ending.exit_status;
     report("%s Job to be deleted at request of %s", id, ending.deleted_by);

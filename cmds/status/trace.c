@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "common/base/text.h"
+#include "common/pbs/end_cause.h"
 #include "common/render/printable.h"
 
 enum {
@@ -62,6 +63,29 @@ static const struct event {
     {'E', "", "Exit_status= resources_used. preempted_for="},
 };
 
+/* The value of the field whose name is `prefix` and then `name`, or NULL. */
+static const char *field_value(const strings *fields, const char *prefix, const char *name)
+{
+    AUTO_FREE char *key = xasprintf("%s%s=", prefix, name);
+    vec_each(field, fields)
+        if (text_starts_with(*field, key))
+            return *field + strlen(key);
+    return NULL;
+}
+
+/* A record does not say whether its job was deleted, so one that never ran gets no words. */
+static void add_outcome(struct buf *sentence, const strings *fields)
+{
+    const char *status = field_value(fields, "", "Exit_status");
+    struct end_facts end = {0};
+    if (!status || !text_to_int(status, &end.status) || end_status_is_plain(end.status) ||
+        !field_value(fields, "", "exec_vnode"))
+        return;
+    const char *resource = end_limited_resource(end.status);
+    end.limit = resource ? field_value(fields, "Resource_List.", resource) : NULL;
+    buf_printf(sentence, " - %s", end_words_of(end).text);
+}
+
 /* The caller frees it. */
 static char *describe(const struct event *event, const char *text)
 {
@@ -76,6 +100,8 @@ static char *describe(const struct event *event, const char *text)
             }
         }
     }
+    if (event->type == 'E')
+        add_outcome(&sentence, &fields);
     return buf_take(&sentence);
 }
 

@@ -10,9 +10,9 @@ enum follow_result {
     FOLLOW_FAILED,
 };
 
-/* Calls `visit` with each of the next events from `*from` on, and moves that past them. With `wait`
- * it waits for one without limit, also through a restart. Begin with a `*from` of 0, which
- * gives FOLLOW_LIST_AFRESH, as does a number whose events the server has not kept. */
-enum follow_result events_follow(struct client *client, int64_t *from, bool wait,
+/* Calls `visit` with each of the next events, and moves `from` past them. With `wait` it waits for
+ * one without limit, also through a restart. Begin with a `from` of 0, which gives
+ * FOLLOW_LIST_AFRESH, as does a number whose events the server has not kept. */
+enum follow_result events_follow(struct client *client, struct follow_request *asked,
                                  void (*visit)(void *context, const struct followed_event *event),
                                  void *context, struct error *err);

@@ -45,6 +45,9 @@ static void begin_page_request(struct client *client, const struct job_query *qu
                                           .states = query->ids.count ? NULL : query->states,
                                           .subjobs = query->subjobs,
                                           .members = query->members,
+                                          .any_history = query->any_history,
+                                          .outcomes = query->outcomes,
+                                          .own = query->own,
                                           .cursor = cursor});
     put_unless_empty(request, KEY(status_request, ids), &query->ids);
     put_unless_empty(request, KEY(status_request, users), &query->users);

@@ -9,7 +9,7 @@ struct job_query {
     strings ids, users, attributes; /* each may be empty, for all */
     const char *queue;
     const char *states; /* NULL, or the letters to list, unless there are ids */
-    bool history, subjobs, members;
+    bool history, any_history, subjobs, members, outcomes, own; /* as in job.status */
     struct writer where; /* empty, or a whole list of conditions */
     size_t batch_rows;   /* pages are joined until they have this many jobs */
 };

@@ -17,13 +17,24 @@ static bool is_own_or_public(const struct identity *user, const struct feed_entr
                                                                        .host = entry->host}}));
 }
 
-/* The first number from `number` on whose event the user may see, or else the feed's next. */
-static int64_t next_visible(const struct request *request, bool sees_all, int64_t number)
+static bool is_asked_for(const struct follow_request *asked, const struct feed_entry *entry)
+{
+    return !asked->last_job ||
+           (entry->job && entry->job >= asked->first_job && entry->job <= asked->last_job);
+}
+
+/* The first number from `number` on whose event the user asks for and may see, or else the feed's
+ * next. */
+static int64_t next_visible(const struct request *request, const struct follow_request *asked,
+                            bool sees_all, int64_t number)
 {
     const struct feed *feed = request->server->feed;
     int64_t end = feed_next(request->server);
-    while (number < end && !sees_all && !is_own_or_public(request->user, feed_entry(feed, number)))
-        number++;
+    for (; number < end; number++) {
+        const struct feed_entry *entry = feed_entry(feed, number);
+        if (is_asked_for(asked, entry) && (sees_all || is_own_or_public(request->user, entry)))
+            break;
+    }
     return number;
 }
 
@@ -49,7 +60,7 @@ bool handle_follow(struct request *request, UNUSED struct error *err)
         return true;
     }
     bool sees_all = may_view_all(request);
-    from = next_visible(request, sees_all, from);
+    from = next_visible(request, &asked, sees_all, from);
     if (from == end && asked.wait) {
         request->next_event = end;
         request->waiting = request->follows = true;
@@ -59,7 +70,7 @@ bool handle_follow(struct request *request, UNUSED struct error *err)
     put_list(&request->reply, KEY(follow_reply, events));
     for (size_t count = 0; from < end && count < MAX_EVENTS; count++) {
         put_event(request, from);
-        from = next_visible(request, sees_all, from + 1);
+        from = next_visible(request, &asked, sees_all, from + 1);
     }
     put_end(&request->reply);
     PUT_FIELDS(&request->reply, follow_reply, {.next = from});

@@ -3,6 +3,7 @@
 #include "server/api/handlers.h"
 #include "server/api/targets.h"
 #include "server/jobs/paths.h"
+#include "server/model/ends.h"
 #include "server/model/job_index.h"
 #include "server/model/vnode.h"
 #include "server/report/recent_exits.h"
@@ -27,9 +28,10 @@ static bool find_own(struct request *request, enum role least_other, struct targ
             fail_code(err, E_UNAUTHORIZED));
 }
 
-static void put_ending(struct writer *out, struct job_exit ending)
+static void put_ending(struct writer *out, struct job_exit ending, struct end_facts end)
 {
-    PUT_FIELDS(out, wait_reply, {ending.exit_status, ending.deleted_by});
+    struct end_words words = end_words_of(end);
+    PUT_FIELDS(out, wait_reply, {ending.exit_status, ending.deleted_by, words.text});
 }
 
 /* For a job that has ended and left no history. */
@@ -41,7 +43,9 @@ static bool recall_ending(struct request *request, const struct jobid *id, struc
         return false;
     const struct job_exit *ending = recent_exits_find(server->exits, id->number, request->user);
     if (ending)
-        put_ending(&request->reply, *ending);
+        put_ending(&request->reply, *ending,
+                   (struct end_facts){.status = ending->exit_status,
+                                      .deleted = ending->deleted_by != NULL});
     return ending != NULL;
 }
 
@@ -55,7 +59,7 @@ bool handle_wait(struct request *request, struct error *err)
     if (!job)
         job = target.job;
     if (job->finished)
-        put_ending(&request->reply, job_exit_of(job));
+        put_ending(&request->reply, job_exit_of(job), end_of_job(job));
     else
         request_await_job(request, job);
     return true;

@@ -3,6 +3,7 @@
 #include "server/admit/payment.h"
 #include "server/api/handlers.h"
 #include "server/api/targets.h"
+#include "server/model/ends.h"
 #include "server/model/job_index.h"
 #include "server/model/object.h"
 #include "server/report/view.h"
@@ -248,6 +249,15 @@ static void renew_comments(const struct page *page)
     vec_free(&jobs);
 }
 
+static void put_outcome(const struct view *view, struct writer *out)
+{
+    if (!view_has_ended(view, &(int64_t){0}))
+        return;
+    struct end_facts end = view->index < 0 ? end_of_job(view->job) : end_of_run(view->run);
+    put_str(out, KEY(listed_job, cause), end_cause_name(end_cause_of(end)));
+    put_str(out, KEY(listed_job, outcome), end_words_of(end).text);
+}
+
 static void put_entry(const struct page *page, const struct entry *entry, struct writer *out)
 {
     const struct view *view = &entry->view;
@@ -260,6 +270,8 @@ static void put_entry(const struct page *page, const struct entry *entry, struct
         view_put(view, &page->selection, out);
         if (page->asked.members)
             view_put_members(view, out);
+        if (page->asked.outcomes)
+            put_outcome(view, out);
     }
     put_end(out);
 }
@@ -322,6 +334,8 @@ bool handle_status(struct request *request, struct error *err)
     page.others_visible = may_view_all(request);
     page.rows = rows_for(&asked, &page.selection);
     page.users = as_strings(asked.users);
+    if (asked.own)
+        vec_push(&page.users, xstrdup(request->user->user));
     if (asked.ids)
         collect_named(&page, as_list(asked.ids));
     else

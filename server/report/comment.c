@@ -10,6 +10,7 @@
 #include "server/jobs/threshold.h"
 #include "server/limits/limits.h"
 #include "server/limits/reservation_limits.h"
+#include "server/model/ends.h"
 #include "server/report/preemption_words.h"
 
 char *run_exec_host(struct server *server, const struct run *run)
@@ -90,8 +91,11 @@ static void add_day_and_time(struct buf *out, int64_t time)
     buf_add_text(out, time_format("%a %b %d at %H:%M", time).text);
 }
 
+/* The words come first, since scripts look for PBS's phrases at the end. */
 static void add_outcome(struct buf *out, const struct run *run)
 {
+    if (run->action != ACTION_DELETE && !end_status_is_plain(run->exit_status))
+        buf_printf(out, ", was %s", end_words_of(end_of_run(run)).text);
     if (run->action == ACTION_DELETE && run->deleted_by)
         buf_printf(out, " and terminated by %s", run->deleted_by);
     else if (run->action == ACTION_DELETE)

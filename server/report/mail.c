@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "server/model/ends.h"
 #include "server/report/comment.h"
 #include "server/report/preemption_words.h"
 #include "server/report/usage.h"
@@ -37,6 +38,11 @@ static char *describe(struct server *server, const struct job *job, const struct
     return buf_take(&text);
 }
 
+static void add_status(struct buf *text, struct end_facts end)
+{
+    buf_printf(text, "Outcome: %s\nExit_status=%" PRId64 "\n", end_words_of(end).text, end.status);
+}
+
 static void add_details(struct buf *text, const struct job *job, const struct run *run,
                         enum mail_occasion occasion, const char *comment)
 {
@@ -49,11 +55,11 @@ static void add_details(struct buf *text, const struct job *job, const struct ru
     if (*comment)
         buf_printf(text, "%s\n", comment);
     if (occasion == MAIL_END && !run)
-        buf_printf(text, "Exit_status=%" PRId64 "\n", job->exit_status);
+        add_status(text, end_of_job(job));
     if (!run || run->state != RUN_ENDED)
         return;
     struct usage_list used = usage_list(run);
-    buf_printf(text, "Exit_status=%" PRId64 "\n", run->exit_status);
+    add_status(text, end_of_run(run));
     vec_each(item, &used)
         buf_printf(text, "resources_used.%s=%s\n", item->name, item->text);
 }

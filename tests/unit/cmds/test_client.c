@@ -139,9 +139,9 @@ TEST(a_follower_moves_on_and_is_told_to_list_afresh)
     } steps[] = {{{.next = 10}, false, FOLLOW_LIST_AFRESH},
                  {{.next = 12}, true, FOLLOW_OK},
                  {{.next = 99, .missed = true}, false, FOLLOW_LIST_AFRESH}};
-    int64_t from = 0;
+    struct follow_request asked = {.wait = true};
     each_row(step, steps) {
-        int64_t before = from;
+        int64_t before = asked.from;
         BEGIN_MESSAGE(&replies, reply_message, {});
         PUT_FIELDS(&replies, follow_reply, step->reply);
         put_list(&replies, KEY(follow_reply, events));
@@ -150,15 +150,15 @@ TEST(a_follower_moves_on_and_is_told_to_list_afresh)
         put_end(&replies);
         frame_end(&replies);
         assert_true(wire_send(server_end, &replies, &err));
-        assert_int_equal(events_follow(&client, &from, true, note_event, &seen, &err),
-                         step->result);
+        assert_int_equal(events_follow(&client, &asked, note_event, &seen, &err), step->result);
         AUTO_MESSAGE struct message *request = wire_receive(server_end, &err);
         assert_int_equal(READ(follow_request, request->body).from, before);
-        assert_int_equal(from, step->reply.next);
+        assert_int_equal(asked.from, step->reply.next);
     }
     assert_string_equal(buf_text(&seen), "7.head held");
     close(server_end);
-    assert_int_equal(events_follow(&client, &from, false, note_event, &seen, &err), FOLLOW_FAILED);
+    asked.wait = false;
+    assert_int_equal(events_follow(&client, &asked, note_event, &seen, &err), FOLLOW_FAILED);
 }
 
 TEST(a_reply_is_checked_and_told_from_a_refusal)
