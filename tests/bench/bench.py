@@ -52,7 +52,7 @@ def read_options():
     add("--nodes", type=int, default=10_000, help="of site")
     add("--jobs", type=int, default=1_000_000, help="that wait, in site")
     add("--mix", choices=MIXES, help="of site; default: first, but both if no table is named")
-    add("--qmgr", action="append", default=[], metavar="DIRECTIVE", help="adds to site's policy")
+    add("--full-policy", action="store_true", help="site also has preemption and budgets")
     add("--stay", action="store_true", help="site builds its load, and stays up to be profiled")
     add("--shrink", type=int, default=1, metavar="N", help="divides the other tables' sizes")
     add("--patience", type=float, default=1, metavar="N", help="multiplies every time limit")

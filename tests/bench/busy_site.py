@@ -21,6 +21,8 @@ ROUND = 4  # seconds between an agent's heartbeats, and between a run's usage re
 GATHERING = 3
 MOST_EVENTS = 400
 ENDING_SECONDS = 12
+GRANT = 10**8
+PREEMPTIONS = "quiver_preemptions_total"
 SPARE = {"ncpus": "0", "mem": "0", "model": "spare"}
 EVENTS = {"qsub": "One qsub", "end": "One end", "qhold": "One qhold", "why": "One `qstat --why`"}
 
@@ -31,10 +33,10 @@ class BusySite:
         self.user = load.users[0]
         self.hang_ups = 0
 
-    def set_up(self, directives):
-        self.site.qmgr(*self.load.policy(), *directives)
-        if any("budgets" in directive for directive in directives):
-            self.site.run("qbudget", "grant", "_pbs_project_default", 900_000_000_000)
+    def set_up(self):
+        self.site.qmgr(*self.load.policy())
+        for project in self.load.projects:
+            self.site.run("qbudget", "grant", project, GRANT)
         self.cluster.add_nodes([*self.load.nodes(), SPARE])
         self.hang_ups = self.cluster.count("hang_ups")
         for request in self.load.reservations():
@@ -126,10 +128,15 @@ class BusySite:
         waiting = self.cluster.waiting()
         return {"waiting": waiting, "running": running, "cpus": cpus, "mem": mem, "kib": kib}
 
+    def preemptions(self):
+        lines = self.site.quiver("metrics").splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(PREEMPTIONS))
+
     def keep_ending(self):
         """Ends are offered as fast as the server takes them, but pause below 95% of the cpus that
         were busy. That floor sinks only while the scheduler has nothing to do."""
         cluster, samples = self.cluster, []
+        preemptions = self.preemptions()
         first = last = cluster.order("count")
         used = [cluster.meter.cpu(), cpu_seconds(cluster.player)]
         floor, began = 0.95 * first["busy_cpus"], time.monotonic()
@@ -158,6 +165,7 @@ class BusySite:
             "mem": statistics.mean(mem),
             "daemons": (cluster.meter.cpu() - used[0]) / took,
             "agents": (cpu_seconds(cluster.player) - used[1]) / took,
+            "preempted": (self.preemptions() - preemptions) / took,
         }
 
     def start_one(self):
@@ -203,6 +211,8 @@ def print_starts(busy, table):
     starts = judged(rates["started"], "at least", 5000, "")
     table.row("Starts a second while jobs keep ending", *starts)
     table.row("Meanwhile: ends offered a second", cell(rates["ended"]))
+    if busy.load.full_policy:
+        table.row("Meanwhile: preemptions a second", cell(rates["preempted"]))
     table.row("Meanwhile: usage reports a second", cell(rates["reports"]))
     table.row("Meanwhile: cpus in use, mean", cell(rates["cpus"], "%"))
     table.row("Meanwhile: cpus in use, least", cell(rates["least"], "%"))
@@ -318,15 +328,14 @@ def step(what, limit, action, *arguments):
 
 
 def measure(options, mix):
-    load, few = SiteLoad(MIXES[mix], options.nodes, options.jobs), min(options.jobs // 10, 10_000)
+    load = SiteLoad(MIXES[mix], options.nodes, options.jobs, options.full_policy)
+    few = min(options.jobs // 10, 10_000)
     with contextlib.ExitStack() as stack:
         cluster = attempt(60, stack.enter_context, simulated_cluster())
         if isinstance(cluster, Missing):
             return
         busy = BusySite(cluster, load)
-        if isinstance(
-            step("Nodes, policy and reservations", 120, busy.set_up, options.qmgr), Missing
-        ):
+        if isinstance(step("Nodes, policy and reservations", 120, busy.set_up), Missing):
             return
         step(f"Filling the cluster, until {few:,} jobs wait", 90, busy.fill_cluster, few)
         small = (

@@ -16,6 +16,8 @@ RESERVATIONS = 100
 SCRIPTS = 1000
 JOBS_FOR_EACH_FILTER = 100
 NODES_IN_A_RACK = 40
+PROJECTS = 100
+JOBS_FOR_EACH_EXPRESS = 50
 HOUR = 3600
 
 
@@ -102,8 +104,12 @@ MIXES = {"first": FIRST, "second": SECOND}
 
 
 class SiteLoad:
-    def __init__(self, mix, nodes, jobs):
+    def __init__(self, mix, nodes, jobs, full_policy=False):
+        """The full policy adds preemption and budgets, and draws the same jobs."""
         self.mix, self.jobs, self.random = mix, jobs, random.Random(mix.seed)
+        self.full_policy = full_policy
+        projects = ["_pbs_project_default", *(f"p{number}" for number in range(1, PROJECTS))]
+        self.projects = projects if full_policy else []
         self.users = ordinary_accounts(USERS)
         self.user = self.chooser({u: 1 / (r + mix.user_skew) for r, u in enumerate(self.users)})
         self.cpus, self.members = self.chooser(mix.cpus), self.chooser(mix.members)
@@ -175,6 +181,12 @@ class SiteLoad:
         shares = [f"d{number}={self.between(1, 10)}" for number in range(DEPARTMENTS)]
         shares += [f"d{n % DEPARTMENTS}/{user.pw_name}=1" for n, user in enumerate(self.users)]
         yield f'set sched fairshare_shares = "{",".join(shares)}"'
+        if self.full_policy:
+            yield f"create queue express queue_type=e, Priority=200, {usable}"
+            yield f'set queue express max_run = "[o:PBS_ALL={10 + nodes // 10}]"'
+            # The simulated agents cannot suspend.
+            yield "set sched preemptive_sched = true, preempt_order = R"
+            yield 'set server budgets = true, charge_formula = "ncpus + 16 * ngpus + mem / 8gb"'
 
     def reservations(self):
         for _ in range(RESERVATIONS):
@@ -210,6 +222,8 @@ class SiteLoad:
             attributes["job_set_pick"] = "earliest_finish"
         if self.chance(mix.urgent):
             attributes["Priority"] = "100"
+        if self.full_policy and number % JOBS_FOR_EACH_EXPRESS == 0:
+            members = [each | {"queue": "express"} for each in members]
         script = b"#!/bin/sh\n./analyse %d\n" % (number % SCRIPTS)
         return submission(*members, script=script, Job_Name=f"sample{number}", **attributes)
 
@@ -221,16 +235,20 @@ class SiteLoad:
         while count > 0:
             if not plain and self.chance(graphs):
                 stages = [[self.request() for _ in range(jobs)] for jobs in self.stages()]
-                steps, jobs = submit_graph(stages), sum(map(len, stages))
+                steps = submit_graph(stages)
             elif not plain and self.chance(mix.arrays):
                 last = self.between(10, 100)
                 holes = self.random.sample(range(1, last + 1), last // 5)
-                request = self.request(array_indices_submitted=f"1-{last}")
-                steps, jobs = submit_array(request, holes), 1
+                stages = [[self.request(array_indices_submitted=f"1-{last}")]]
+                steps = submit_array(stages[0][0], holes)
             else:
-                steps, jobs = submit_graph([[self.request()]]), 1
-            count -= jobs
-            yield self.user().pw_uid, steps
+                stages = [[self.request()]]
+                steps = submit_graph(stages)
+            count -= sum(map(len, stages))
+            uid = self.user().pw_uid
+            for request in itertools.chain(*stages) if self.full_policy else ():
+                request["attributes"]["project"] = self.projects[uid % PROJECTS]
+            yield uid, steps
 
 
 def submit_graph(stages):
