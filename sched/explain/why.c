@@ -9,6 +9,7 @@
 #include "sched/policy/choice.h"
 #include "sched/policy/pass.h"
 #include "sched/state/bookings.h"
+#include "sched/state/depths.h"
 #include "sched/state/priority.h"
 #include "sched/state/readings.h"
 #include "sched/state/reservations.h"

@@ -5,6 +5,7 @@
 #include "sched/policy/scavenged_limits.h"
 #include "sched/state/bookings.h"
 #include "sched/state/budgets.h"
+#include "sched/state/depths.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/whole_nodes.h"
 

@@ -7,6 +7,7 @@
 #include "sched/policy/preemptors.h"
 #include "sched/policy/tentative.h"
 #include "sched/state/bookings.h"
+#include "sched/state/depths.h"
 #include "sched/state/preemption.h"
 #include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"

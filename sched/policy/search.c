@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "sched/policy/idle_room.h"
+#include "sched/state/depths.h"
 #include "sched/state/ranked_runs.h"
 #include "sched/state/reservations.h"
 #include "sched/time/window.h"
@@ -19,9 +20,10 @@ enum {
 /* What the cells above have found out. It holds for all below, which ask for more. */
 struct scope {
     /* Each is NULL until all below have the same. */
-    const struct cohort *cohort;
+    const struct cohort *cohort; /* their common one, until `has_one_cohort` */
     const struct reservation *reservation;
     const struct region_key *kind;
+    bool has_one_cohort;
     bool scavenges; /* all below do */
 
     struct survivors *survivors; /* NULL unless some below may preempt: all that is in their way */
@@ -282,7 +284,7 @@ static struct survivors *survivors_for(struct mirror *mirror, const struct cell 
                                        const struct cohort *cohort)
 {
     const struct queue *queue = cohort->key.queue;
-    int64_t rank = cell->traits & TRAIT_PREEMPTS
+    int64_t rank = cell->traits & TRAIT_PREEMPTS || !cohort->common
                        ? queue->best_rank
                        : preempt_rank(mirror, &cell->first->candidate->identity, queue);
     return outranks_any_run(mirror, rank) ? survivors_of(mirror, rank, cohort->key.targets) : NULL;
@@ -382,9 +384,13 @@ static void enter(const struct descent *descent, const struct cell *cell, struct
     scope->refused_in = MAX(scope->refused_in, cell->refused_in);
     scope->hopeless_in = MAX(scope->hopeless_in, cell->hopeless_in);
     scope->scavenges = cell->split > 0 && any->shape->queue->preemptible;
-    if (!scope->cohort && cell_has_one_cohort(cell)) {
-        scope->cohort = descent->in_own_index ? any->lane->key.cohort : lane_filed_under(any->lane);
+    if (!scope->cohort && cell_has_one_common(cell)) {
+        scope->cohort = any->lane->key.cohort->common;
         scope->reservation = any->shape->reservation;
+    }
+    if (!scope->has_one_cohort && cell_has_one_cohort(cell)) {
+        scope->cohort = descent->in_own_index ? any->lane->key.cohort : lane_filed_under(any->lane);
+        scope->has_one_cohort = true;
     }
     if (!scope->kind && cell_has_one_kind(cell))
         scope->kind = &any->shape->outline.family->region->key;
@@ -397,7 +403,7 @@ static bool may_be_before(const struct rotation *rotation, const struct cell *ce
     const struct turn *first = &cell->first->item.turn;
     if (!rotation->on)
         return turn_before(first, bound);
-    return cell_has_one_cohort(cell) ? rotation_before(rotation, first, bound)
+    return cell_has_one_common(cell) ? rotation_before(rotation, first, bound)
                                      : turn_compare_bands(first, bound) <= 0;
 }
 

@@ -25,18 +25,48 @@ static void account_release(struct cohorts *cohorts, struct account *account)
     free(account);
 }
 
-static struct cohort *open_cohort(struct cohorts *cohorts, struct cohort_key key)
+/* Each is used again, so that they stay small. */
+static uint32_t take_serial(struct cohorts *cohorts)
+{
+    if (!cohorts->spare_serials.count)
+        return HASH_COUNT(cohorts->by_key) + 1;
+    return cohorts->spare_serials.items[--cohorts->spare_serials.count];
+}
+
+static void give_back_serial(struct cohorts *cohorts, uint32_t serial)
+{
+    vec_push(&cohorts->spare_serials, serial);
+    if (!cohorts->by_key)
+        vec_free(&cohorts->spare_serials);
+}
+
+/* It takes a hold of `common`, which may be NULL. */
+static struct cohort *add_cohort(struct cohorts *cohorts, struct cohort_key key,
+                                 struct cohort *common)
+{
+    uint64_t serial = take_serial(cohorts);
+    uint64_t shared = common ? common->number >> COMMON_BITS
+                             : serial | (uint64_t)key.queue->preemptible << (COMMON_BITS - 1);
+    struct cohort *cohort = NEW(struct cohort);
+    *cohort = (struct cohort){key, shared << COMMON_BITS | serial, common, .holders = 1};
+    HASH_ADD(hh, cohorts->by_key, key, sizeof key, cohort);
+    cohorts->slotless += (size_t)key.slotless;
+    return cohort;
+}
+
+static struct cohort *hold_known(struct cohorts *cohorts, struct cohort_key key)
 {
     struct cohort *cohort = table_find_key(cohorts->by_key, key);
-    if (!cohort) {
-        cohort = NEW(struct cohort);
-        *cohort = (struct cohort){key, .number = ++cohorts->made | (uint64_t)key.queue->preemptible
-                                                                       << 63};
-        HASH_ADD(hh, cohorts->by_key, key, sizeof key, cohort);
-        cohorts->slotless += (size_t)key.slotless;
-    }
-    cohort->holders++;
+    if (cohort)
+        cohort->holders++;
     return cohort;
+}
+
+static struct cohort *hold_common(struct cohorts *cohorts, const struct cohort_key *own)
+{
+    struct cohort_key key = {own->queue, .rota = own->rota, own->slotless, own->targets};
+    struct cohort *common = hold_known(cohorts, key);
+    return common ? common : add_cohort(cohorts, key, NULL);
 }
 
 struct cohort *cohort_hold(struct cohorts *cohorts, const struct member *member)
@@ -51,13 +81,10 @@ struct cohort *cohort_hold(struct cohorts *cohorts, const struct member *member)
                              member->item.turn.level->rota,
                              job->slotless,
                              shape->queue->best_rank ? shape_preempt_targets(shape) : NULL};
-    struct cohort *cohort = open_cohort(cohorts, key), *next = owner->cohorts;
-    if (cohort->common)
+    struct cohort *cohort = hold_known(cohorts, key), *next = owner->cohorts;
+    if (cohort)
         return cohort;
-    cohort->common = open_cohort(cohorts, (struct cohort_key){.queue = key.queue,
-                                                              .rota = key.rota,
-                                                              .slotless = key.slotless,
-                                                              .targets = key.targets});
+    cohort = add_cohort(cohorts, key, hold_common(cohorts, &key));
     for (size_t i = 0; i < COUNT_OF(key.accounts); i++)
         key.accounts[i]->holders++;
     while (next && next->key.priority > key.priority)
@@ -71,6 +98,7 @@ void cohort_release(struct cohorts *cohorts, struct cohort *cohort)
     if (--cohort->holders > 0)
         return;
     HASH_DEL(cohorts->by_key, cohort);
+    give_back_serial(cohorts, (uint32_t)cohort->number);
     cohorts->slotless -= (size_t)cohort->key.slotless;
     if (cohort->common) {
         DL_DELETE(cohort->key.accounts[0]->cohorts, cohort);

@@ -38,7 +38,7 @@ struct cohort_key {
 
 struct cohort {
     struct cohort_key key;
-    uint64_t number;       /* its highest bit sets scavengers apart at the top of the index */
+    uint64_t number;       /* as index.h says; its highest bit sets scavengers apart */
     struct cohort *common; /* NULL in a common cohort */
     size_t holders;
     VEC(struct refusal) refusals;
@@ -60,7 +60,7 @@ struct cohort {
 struct cohorts {
     struct cohort *by_key;
     struct account *accounts;
-    uint64_t made;
+    VEC(uint32_t) spare_serials;
     size_t slotless;      /* how many have that in their key */
     uint64_t pass, epoch; /* no refusal outlasts its epoch */
 };
@@ -80,7 +80,7 @@ void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct 
                    const char *name);
 
 /* By which the cohort, or its common one, denies all below the cell a start, and with `slots` a
- * slot too; or NULL. `whole_nodes` is whether all of them take those. */
+ * slot too; or NULL. `words` has a bit for each sharing_word that they may have. */
 const struct refusal *cohort_refusal(const struct cohorts *cohorts, const struct cohort *cohort,
                                      const struct cell *cell, bool slots, unsigned words,
                                      bool preempting);

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "sched/state/mirror.h"
-
 enum {
     DEFAULT_DEPTH = 10,
     MAX_DEPTH = 10000,

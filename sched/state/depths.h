@@ -2,16 +2,7 @@
  * queues share the server's. A job that is owed a slot has one besides. */
 #pragma once
 
-#include "sched/state/jobs.h"
-
-struct mirror;
-
-/* As of the latest pass. */
-struct depths {
-    size_t shared, shared_taken;
-    size_t left; /* of all kinds */
-    bool owes_victims;
-};
+#include "sched/state/mirror.h"
 
 void depths_begin_pass(struct mirror *mirror);
 

@@ -20,6 +20,11 @@ enum {
 
 static const unsigned word_places[] = {AT_COHORT, AT_KIND, AT_REGION, AT_NUMBER};
 
+bool cell_has_one_common(const struct cell *cell)
+{
+    return cell->split >= AT_COHORT + COMMON_BITS;
+}
+
 bool cell_has_one_cohort(const struct cell *cell)
 {
     return cell->split >= AT_KIND;

@@ -10,6 +10,11 @@
 #include "sched/state/batch.h"
 #include "sched/state/jobs.h"
 
+/* Cohorts that share a common one agree in this many of their numbers' highest bits. */
+enum {
+    COMMON_BITS = 32
+};
+
 /* What ends a cell's dismissal. */
 enum lapse {
     LAPSE_AT_END = 1,
@@ -45,7 +50,9 @@ static inline bool cell_is_leaf(const struct cell *cell)
     return !cell->sides[0];
 }
 
-/* Whether all below have the same cohort; and the same kind of region too. */
+/* Whether all below have the same common cohort; the same cohort; and the same kind of region too.
+ */
+bool cell_has_one_common(const struct cell *cell);
 bool cell_has_one_cohort(const struct cell *cell);
 bool cell_has_one_kind(const struct cell *cell);
 

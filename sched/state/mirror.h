@@ -1,7 +1,6 @@
 /* The scheduler's copy of the server's state, with the starts that it has proposed laid over it. */
 #pragma once
 
-#include "sched/state/depths.h"
 #include "sched/state/filter_budget.h"
 #include "sched/state/order.h"
 #include "sched/state/rotation.h"
@@ -27,6 +26,13 @@ struct span_review {
     uint64_t begun_at;  /* the cluster's stamp when the latest began */
     int64_t next_shape; /* the id at which it goes on, or 0 */
     int64_t second, work;
+};
+
+/* The slots as of the latest pass; see depths.h. */
+struct depths {
+    size_t shared, shared_taken;
+    size_t left; /* of all kinds */
+    bool owes_victims;
 };
 
 struct mirror {

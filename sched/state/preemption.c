@@ -4,6 +4,7 @@
 
 #include "common/pbs/attribute.h"
 #include "sched/state/bookings.h"
+#include "sched/state/depths.h"
 #include "sched/state/soft_limits.h"
 
 #define RELEASED "restrict_res_to_release_on_suspend"

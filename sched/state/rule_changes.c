@@ -7,6 +7,7 @@
 #include "sched/cluster/node_sort.h"
 #include "sched/state/bookings.h"
 #include "sched/state/budgets.h"
+#include "sched/state/depths.h"
 #include "sched/state/preemption.h"
 #include "sched/state/priority.h"
 #include "sched/state/reservations.h"

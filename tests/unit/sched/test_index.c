@@ -3,6 +3,7 @@
 #include "hooks/expr/expr.h"
 #include "sched/policy/choice.h"
 #include "sched/policy/pass.h"
+#include "sched/state/depths.h"
 #include "sched/state/run_limits.h"
 #include "tests/unit/sched/server.h"
 
