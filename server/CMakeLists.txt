@@ -45,10 +45,12 @@ add_library(server_core STATIC
     limits/whole_nodes.c
     admit/admission.c
     admit/alternatives.c
+    admit/amount_ranges.c
     admit/asked_change.c
     admit/backlog.c
     admit/canonical.c
     admit/job_input.c
+    admit/member_traits.c
     admit/old_style.c
     admit/parse_cache.c
     admit/payment.c

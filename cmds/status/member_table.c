@@ -21,7 +21,7 @@ static bool is_sum(const char *name, const select_spec *chunks)
     return strcmp(name, "nodect") == 0;
 }
 
-char *member_request(const wire_value *resources, const char *after)
+char *member_request(const wire_value *resources, const char *name, const char *after)
 {
     const char *select = get_text(resources, "select");
     AUTO_SELECT select_spec chunks = {0};
@@ -29,6 +29,8 @@ char *member_request(const wire_value *resources, const char *after)
     struct buf text = {0};
     /* The server has checked it. At worst a sum is shown too. */
     select_parse(select, &chunks, &err);
+    if (name)
+        buf_printf(&text, "name=%s,", name);
     buf_add_text(&text, "select=");
     buf_add_text(&text, select);
     wire_each(pair, as_map(resources)) {
@@ -49,7 +51,7 @@ void member_table_fit(struct member_table *table, const struct listed_job *job)
     widen(&table->id, job->id);
     wire_each(item, as_list(job->members)) {
         struct listed_member member = READ(listed_member, item);
-        AUTO_FREE char *request = member_request(member.Resource_List, member.after);
+        AUTO_FREE char *request = member_request(member.Resource_List, member.name, member.after);
         widen(&table->queue, member.queue);
         if (strlen(request) <= WIDEST_ALIGNED_REQUEST)
             widen(&table->request, request);
@@ -79,7 +81,7 @@ void member_table_rows(struct buf *out, const struct member_table *table,
 {
     wire_each(item, as_list(job->members)) {
         struct listed_member member = READ(listed_member, item);
-        AUTO_FREE char *request = member_request(member.Resource_List, member.after);
+        AUTO_FREE char *request = member_request(member.Resource_List, member.name, member.after);
         cell_left(out, job->id, table->id);
         cell_number(out, member.member, NUMBER_WIDTH);
         cell_left(out, member.state, STATE_WIDTH);

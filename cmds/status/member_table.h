@@ -16,5 +16,5 @@ void member_table_rows(struct buf *out, const struct member_table *table,
 
 void members_json(struct json *json, const struct listed_job *job);
 
-/* What a member asks for, in the form of -L. `after` may be NULL. The caller frees it. */
-char *member_request(const wire_value *resources, const char *after);
+/* What a member asks for, in the form of -L. Either text may be NULL. The caller frees it. */
+char *member_request(const wire_value *resources, const char *name, const char *after);

@@ -63,7 +63,7 @@ static void add_lines(struct buf *out, wire_list lines)
 
 static void add_member(struct buf *out, const struct why_reply *why, struct explained_member member)
 {
-    AUTO_FREE char *request = member_request(member.Resource_List, NULL);
+    AUTO_FREE char *request = member_request(member.Resource_List, member.name, NULL);
     bool blocked = as_list(why->obstacles).size || as_list(member.obstacles).size;
     if (as_list(why->members).size > 1)
         buf_printf(out, "\nMember %" PRId64, member.member);
@@ -149,6 +149,8 @@ void why_json(struct json *json, const struct why_reply *why)
         struct explained_member member = READ(explained_member, item);
         json_open(json, NULL, '{');
         json_int(json, "member", member.member);
+        if (member.name)
+            json_string(json, "name", member.name);
         json_string(json, "queue", member.queue);
         json_bool(json, "can_never_run", member.never);
         if (member.start)

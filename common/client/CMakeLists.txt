@@ -4,6 +4,7 @@ add_library(client STATIC
     directives.c
     follow.c
     job_options.c
+    member_words.c
     members.c
     option_lists.c
     paths.c

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "common/client/date_time.h"
+#include "common/client/member_words.h"
 #include "common/client/option_lists.h"
 #include "common/client/repeats.h"
 #include "common/pbs/jobid.h"
@@ -167,7 +168,8 @@ static bool add_member(struct job_options *options, const char *text, struct err
     settings *member = &options->members.items[options->members.count - 1];
     vec_each(resource, &given) {
         resource->rank = rank;
-        resources_repeat(member, resource);
+        if (!member_words_add(member, resource, err))
+            return false;
     }
     const struct setting *queue = settings_find(member, "queue");
     const struct setting *after = settings_find(member, "after");
@@ -262,14 +264,6 @@ static bool apply_value(struct job_options *options, int letter, const char *val
     }
 }
 
-bool member_number_parse(const char *text, int64_t *number, struct error *err)
-{
-    if (*number)
-        return refuse(err, "--member names one member: run the command once for each");
-    return (text_to_int(text, number) && *number > 0) ||
-           refuse(err, "illegal --member value: '%.80s' should be a number from 1", text);
-}
-
 static bool apply(struct job_options *options, int letter, const char *value, struct error *err)
 {
     if (letter == 'q')
@@ -334,7 +328,8 @@ static bool parse_long_option(struct job_options *options, const strings *words,
     }
     if (!*sign && ++*at == words->count)
         return refuse(err, "option '--member' requires an argument");
-    return member_number_parse(*sign ? sign + 1 : words->items[*at], &options->member, err);
+    return member_option_parse(*sign ? sign + 1 : words->items[*at], &options->member,
+                               &options->member_name, err);
 }
 
 /* It reads as getopt_long would, which cannot serve because its state is global. */

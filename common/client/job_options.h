@@ -4,6 +4,7 @@
 #include "common/client/settings.h"
 #include "common/pbs/attribute.h"
 #include "common/proto/protocol.h"
+#include "common/proto/schema.h"
 
 enum option_source {
     FROM_QSUB,
@@ -16,13 +17,14 @@ struct job_options {
     enum option_source source;
     settings attributes;   /* by the server's names, and -W block and job_set */
     settings resources;    /* -l */
-    VEC(settings) members; /* each -L, with its queue and after */
+    VEC(settings) members; /* each -L, with its words that are no resources */
     char *queue;           /* -q, as written */
     strings servers;       /* all that the members' destinations name; see members_build */
     strings variables;     /* each -v, as written */
     char *prefix;          /* -C */
     bool whole_environment, whole_nodes, silent, dry_run;
-    int64_t member; /* --member, or 0 */
+    struct maybe_int member; /* --member, as a number */
+    const char *member_name; /* or as a name */
     strings warnings;
 };
 
@@ -53,6 +55,3 @@ const struct setting *job_options_find(const struct job_options *options,
                                        enum job_attribute attribute);
 void job_options_unset(struct job_options *options, enum job_attribute attribute);
 void job_options_set(struct job_options *options, enum job_attribute attribute, const char *value);
-
-/* Reads the N of --member. */
-bool member_number_parse(const char *text, int64_t *number, struct error *err);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/client/member_words.h"
 #include "common/client/option_lists.h"
 #include "common/client/repeats.h"
 #include "common/pbs/select.h"
@@ -142,7 +143,12 @@ static struct member member_of(struct job_options *options, const settings *own,
     if (destination || options->queue)
         member.queue =
             destination_parse(destination ? destination : options->queue, &options->servers, &err);
-    if (settings_find(own, "after"))
+    if (settings_find(own, "name"))
+        member.name = settings_take(&member.resources, "name");
+    if (settings_find(own, "v"))
+        free(settings_take(&member.resources, "v"));
+    member.variables = member_variables(own);
+    if (settings_find(own, "after") || options->source == FROM_QALTER)
         member.after = settings_take(&member.resources, "after");
     member.filters = filters_take(&member.resources);
     drop_displaced(&member.resources);
@@ -222,6 +228,8 @@ void members_free(member_list *members)
     vec_each(member, members) {
         free(member->queue);
         free(member->after);
+        free(member->name);
+        settings_free(&member->variables);
         settings_free(&member->resources);
         strings_free(&member->filters);
     }
@@ -235,10 +243,13 @@ void put_members(struct writer *out, const char *key, const member_list *members
         BEGIN_PART(out, NULL, asked_member,
                    {.queue = member->queue && *member->queue ? member->queue : NULL,
                     .after = member->after,
+                    .name = member->name,
                     .generated = member->generated,
                     .alternative = member->alternative,
                     .own_walltime = member->own_walltime});
         put_settings(out, KEY(asked_member, resources), &member->resources);
+        if (member->variables.count)
+            put_settings(out, KEY(asked_member, variables), &member->variables);
         if (member->filters.count)
             put_strings(out, KEY(asked_member, filters), &member->filters);
         put_end(out);

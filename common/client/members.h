@@ -5,12 +5,13 @@
 #include "common/client/job_options.h"
 
 struct member {
-    char *queue, *after; /* either may be NULL */
-    settings resources;  /* without nfilter */
-    strings filters;     /* all that apply */
-    bool generated;      /* by a range */
-    bool alternative;    /* written beside a || */
-    bool own_walltime;   /* which beats the walltime_formula */
+    char *queue, *after, *name; /* any may be NULL */
+    settings variables;
+    settings resources; /* without nfilter */
+    strings filters;    /* all that apply */
+    bool generated;     /* by a range */
+    bool alternative;   /* written beside a || */
+    bool own_walltime;  /* which beats the walltime_formula */
 };
 
 typedef VEC(struct member) member_list;

@@ -37,7 +37,7 @@ static char *unquoted(const char *text)
 /* Whether this is `ncpus=2:mem=1gb`, a chunk that lacks its `select=1:`. */
 static bool is_bare_chunk(const char *name, const char *item)
 {
-    static const char *const with_own_syntax[] = {"select", "nodes", "place", "nfilter"};
+    static const char *const with_own_syntax[] = {"select", "nodes", "place", "nfilter", "v"};
     for (size_t i = 0; i < COUNT_OF(with_own_syntax); i++)
         if (strcasecmp(name, with_own_syntax[i]) == 0)
             return false;

@@ -34,12 +34,13 @@ it.
 
 *-l* _list_
 	Change these resources. In a job set, this changes every member. It is refused
-	if it would erase a difference between members.
+	if it would erase a difference between members. *after=*_duration_ changes
+	how long a member stays out of play.
 
 *-L* _list_, *-l 'select=A||B'*
 	Replace the job's members.
 
-*--member* _number_
+*--member* _number_|_name_
 	Change only this member of a set.
 
 *-W front=true*

@@ -6,7 +6,7 @@ qdel - delete jobs
 
 # SYNOPSIS
 
-*qdel* [*-W force*] [*-W suppress\_email=*_count_] [*-x*] [*--member* _number_] _id_...
+*qdel* [*-W force*] [*-W suppress\_email=*_count_] [*-x*] [*--member* _member_] _id_...
 
 # DESCRIPTION
 
@@ -30,7 +30,7 @@ A running job gets SIGTERM, and then SIGKILL after its queue's *kill\_delay*.
 *-x*
 	Also erase the jobs from the history.
 
-*--member* _number_
+*--member* _number_|_name_
 	Delete only this member of a set. Deleting the last member deletes the job.
 
 # EXIT STATUS

@@ -6,7 +6,7 @@ qmove - move jobs to another queue
 
 # SYNOPSIS
 
-*qmove* [*--member* _number_] _destination_ _id_...
+*qmove* [*--member* _member_] _destination_ _id_...
 
 # DESCRIPTION
 
@@ -22,7 +22,7 @@ queue. Each job must pass that queue's access lists and limits, including its
 
 # OPTIONS
 
-*--member* _number_
+*--member* _number_|_name_
 	Move only this member of a set.
 
 # EXIT STATUS

@@ -43,10 +43,12 @@ runs, under the id that qsub prints.
 
 *-l 'select=A||B'*
 	Make a job set, with a member for each side. A range of chunks, such as
-	*select=2-16x2*, also makes a set.
+	*select=2-16x2*, or of an amount, such as *select=1:ncpus=4-32x2*, also makes
+	a set.
 
 *-L* _list_
-	One member of a set: its resources, *queue=*_name_ and *after=*_duration_.
+	One member of a set: its resources, *queue=*_name_, *after=*_duration_,
+	*name=*_word_, and *v=*_name_*=*_value_ for each variable of its own.
 
 *-n*
 	Give the job its hosts to itself. It needs *select* or *nodes*.

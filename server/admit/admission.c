@@ -63,18 +63,26 @@ bool draft_set_filters(struct request *request, wire_list filters, props *asked,
     return true;
 }
 
+bool after_read(const char *text, int64_t *seconds, struct error *err)
+{
+    *seconds = 0;
+    return !*text || duration_parse(text, seconds) ||
+           fail_with(err, E_BAD_VALUE, " after: '%.80s' is not %s", text,
+                     value_type_hint(TYPE_DURATION));
+}
+
 bool draft_read(struct request *request, const struct asked_member *member, struct draft *draft,
                 struct error *err)
 {
-    const char *after = member->after;
     AUTO_PROPS props own = {0};
     if (member->queue && *member->queue)
         draft->queue = member->queue;
     draft->generated = member->generated;
     draft->own_walltime |= member->own_walltime;
-    if (after && !duration_parse(after, &draft->after))
-        return fail_with(err, E_BAD_VALUE, " after: '%.80s' is not %s", after,
-                         value_type_hint(TYPE_DURATION));
+    draft->name = member->name;
+    draft->own_variables = member->variables;
+    if (member->after && !after_read(member->after, &draft->after, err))
+        return false;
     if (!parse_cache_read(request->server, request->role, member->resources, &own, err) ||
         !draft_vet(request, &own, err) || !asked_change(request->server, &draft->asked, &own, err))
         return false;
@@ -260,12 +268,16 @@ bool drafts_drop(struct request *request, draft_list *drafts, size_t index, cons
 struct member *draft_enrol(struct server *server, struct job *job, const struct draft *draft,
                            struct program *program)
 {
+    struct program *own = program_with_own_variables(server, program, draft->own_variables);
     struct member *member = job_add_member(
         job, (struct member){.shape = shape_hold(draft->shape),
-                             .program = program_with_variables(server, program, draft->variables),
+                             .program = program_with_variables(server, own, draft->variables),
+                             .name = intern(draft->name),
+                             .directory = intern(draft->directory),
                              .after = draft->after,
                              .own_walltime = draft->own_walltime,
                              .first_queue = intern_again(draft->first_queue)});
+    program_release(own);
     member_begin_waiting(server, job, member);
     return member;
 }

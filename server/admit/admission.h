@@ -8,7 +8,9 @@
 
 /* A member as a user describes it. */
 struct draft {
-    const char *queue; /* NULL for the default */
+    const char *queue;               /* NULL for the default */
+    const char *name, *directory;    /* either may be NULL */
+    const wire_value *own_variables; /* NULL, or those of v= */
     props asked;
     int64_t after;
     bool generated;              /* by a range or a hook, not written by the user */
@@ -23,6 +25,9 @@ typedef VEC(struct draft) draft_list;
 /* Lays one of a message's `members` over what the draft already holds. The request may wait. */
 bool draft_read(struct request *request, const struct asked_member *member, struct draft *draft,
                 struct error *err);
+
+/* `text` is a duration, or empty for none. */
+bool after_read(const char *text, int64_t *seconds, struct error *err);
 
 /* Sets `nfilter` to all of a message's `filters`, if there are any. The request may wait. */
 bool draft_set_filters(struct request *request, wire_list filters, props *asked, struct error *err);

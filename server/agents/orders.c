@@ -54,6 +54,8 @@ static void put_environment(struct server *server, struct writer *out, const str
         put_variable(out, "PBS_JOB_SET=%s", whole_id);
         put_variable(out, "PBS_JOB_SET_MEMBER=%d", run->member);
     }
+    if (job_member(job, run->member)->name)
+        put_variable(out, "PBS_JOB_SET_MEMBER_NAME=%s", job_member(job, run->member)->name);
     put_end(out);
 }
 
@@ -195,7 +197,7 @@ static struct start_order describe_start(struct server *server, const struct run
         .alterable = alterable_of(server, run, part, texts),
         .kill_delay = run_kill_delay(server, run),
         .shell = job_attribute(job, JOB_SHELL),
-        .directory = job_attribute(job, JOB_WORKING_DIRECTORY),
+        .directory = member_directory(job, job_member(job, run->member)),
         .other_nodes = !run_is_last_try(server, run),
         .sister = run_host_is_sister(run, part),
     };

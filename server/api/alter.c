@@ -1,8 +1,12 @@
 /* qalter and qmove. Both work out the changed members first, and apply them only if all pass. */
+#include "common/base/intern.h"
 #include "common/base/table.h"
+#include "common/pbs/duration.h"
 #include "server/admit/alternatives.h"
+#include "server/admit/amount_ranges.h"
 #include "server/admit/asked_change.h"
 #include "server/admit/job_input.h"
+#include "server/admit/member_traits.h"
 #include "server/admit/payment.h"
 #include "server/admit/resource_list.h"
 #include "server/admit/walltime.h"
@@ -31,6 +35,8 @@ struct alteration {
     bool replaces;     /* the drafts take the place of every member */
     draft_list drafts; /* otherwise there is one for each affected member, or none */
     struct depend_plan plan;
+    int64_t after;
+    struct message *listed, *expanded; /* what `asked.members` may have been rewritten to */
 };
 
 /* The new value of an attribute, or NULL. */
@@ -108,7 +114,11 @@ static bool add_draft(struct alteration *alteration, const struct member *member
     const char *queue = alteration->asked.queue;
     vec_push(&alteration->drafts,
              (struct draft){.queue = queue ? (*queue ? queue : NULL) : shape->queue,
-                            .after = shared ? 0 : member->after,
+                            .after = alteration->asked.after ? alteration->after
+                                     : shared                ? 0
+                                                             : member->after,
+                            .directory =
+                                given(alteration, JOB_WORKING_DIRECTORY) ? NULL : member->directory,
                             .own_walltime = member->own_walltime});
     struct draft *draft = &alteration->drafts.items[alteration->drafts.count - 1];
     vec_each(prop, &shape->asked)
@@ -127,6 +137,27 @@ static bool add_draft(struct alteration *alteration, const struct member *member
     return true;
 }
 
+/* What a new list starts from. It has the old members' own variables only if all had the same. */
+static const struct content_ref *shared_variables(const struct alteration *alteration)
+{
+    const struct program *first = alteration_first_member(alteration)->program;
+    vec_each(member, &alteration->job->members)
+        if (alteration_affects(alteration, member) && first->common_variables.size &&
+            memcmp(member->program->variables.hash, first->variables.hash, CONTENT_HASH_SIZE) != 0)
+            return &first->common_variables;
+    return &first->variables;
+}
+
+static bool check_traits(const struct alteration *alteration, struct error *err)
+{
+    const struct content_ref *shared = shared_variables(alteration);
+    struct bytes body;
+    vec_each(draft, &alteration->drafts)
+        if (draft->own_variables && !request_content(alteration->request, shared, &body))
+            return false;
+    return drafts_check_traits(NULL, &alteration->drafts, shared->size, err);
+}
+
 static bool draft_replacements(struct alteration *alteration, struct error *err)
 {
     const struct member *model = alteration_first_member(alteration);
@@ -140,7 +171,7 @@ static bool draft_replacements(struct alteration *alteration, struct error *err)
         error_name_member(err, alteration->drafts.count);
         return false;
     }
-    return true;
+    return check_traits(alteration, err);
 }
 
 /* Says which member was refused, and gives false. */
@@ -158,7 +189,7 @@ static bool alteration_draft(struct alteration *alteration, struct error *err)
     if (alteration->replaces)
         return draft_replacements(alteration, err);
     if (!alteration->resources.count && !described.size && !alteration->asked.queue &&
-        !given(alteration, JOB_WALLTIME_FORMULA))
+        !alteration->asked.after && !given(alteration, JOB_WALLTIME_FORMULA))
         return true;
     vec_each(member, &alteration->job->members)
         if (alteration_affects(alteration, member) &&
@@ -271,10 +302,14 @@ static bool alteration_admit(struct alteration *alteration, struct error *err)
 static void replace_members(struct server *server, struct alteration *alteration)
 {
     struct job *job = alteration->job;
-    struct program *program = alteration_first_member(alteration)->program;
+    struct program *program = NEW(struct program);
+    *program = *alteration_first_member(alteration)->program;
+    program->holders = 1;
+    program->variables = *shared_variables(alteration);
     size_t known = job->members.count;
     vec_each(draft, &alteration->drafts)
         draft_enrol(server, job, draft, program);
+    program_release(program);
     emit(server, EVENT_MEMBERS_ADDED, .job = job, .number = (int64_t)known);
     for (size_t i = 0; i < known; i++)
         if (job->members.items[i].state == MEMBER_IN_PLAY)
@@ -306,11 +341,27 @@ static void change_members(struct server *server, struct alteration *alteration)
     }
 }
 
+/* A member that joined may have a working directory of its own, so --member changes only that. */
+static void apply_input(const struct alteration *alteration)
+{
+    const char *directory = given(alteration, JOB_WORKING_DIRECTORY);
+    const char *own = directory && *directory && alteration->only ? directory : NULL;
+    AUTO_PROPS props input = props_copy(&alteration->input);
+    vec_each(member, &alteration->job->members)
+        if (directory && alteration_affects(alteration, member))
+            intern_assign(&member->directory, own);
+    if (alteration->only)
+        props_set(&input, job_attributes[JOB_WORKING_DIRECTORY].name, NULL);
+    job_input_apply(alteration->job, &input);
+}
+
 static void announce(struct server *server, const struct alteration *alteration, bool moved)
 {
     AUTO_PROPS props changes = props_copy(&alteration->input);
     vec_each(prop, &alteration->resources)
         props_set_in(&changes, "Resource_List", prop->name, prop->value);
+    if (alteration->asked.after)
+        props_set(&changes, "after", duration_format(alteration->after).text);
     if (changes.count)
         emit(server, EVENT_JOB_ALTERED, .job = alteration->job, .changes = &changes);
     if (moved) {
@@ -330,7 +381,7 @@ static void alteration_apply(struct alteration *alteration)
         job_pin_output_paths(server, job);
     if (given(alteration, JOB_HOLD_TYPES) || given(alteration, JOB_EXECUTION_TIME))
         job_set_attribute(job, JOB_COMMENT, NULL);
-    job_input_apply(job, &alteration->input);
+    apply_input(alteration);
     if (given(alteration, JOB_KEEP_FILES) || given(alteration, JOB_OUTPUT_PATH) ||
         given(alteration, JOB_ERROR_PATH) || given(alteration, JOB_STAGEIN) ||
         given(alteration, JOB_STAGEOUT))
@@ -356,12 +407,36 @@ static void alteration_apply(struct alteration *alteration)
 
 typedef bool (*alteration_step)(struct alteration *alteration, struct error *err);
 
+/* A range in `-l select` makes a new list, as one in -L does. */
+static bool expand_ranges(struct alteration *alteration, struct error *err)
+{
+    struct alter_request *asked = &alteration->asked;
+    const resource_table *resources = &alteration->request->server->config.resources;
+    if (!asked->members &&
+        select_has_amount_range(resources, get_str(asked->resources, "select"))) {
+        AUTO_WRITER struct writer out = {0};
+        put_map(&out, NULL);
+        put_list(&out, KEY(alter_request, members));
+        PUT_PART(&out, NULL, asked_member,
+                 {.resources = asked->resources, .filters = asked->filters});
+        put_end(&out);
+        put_end(&out);
+        alteration->listed = message_decode(out.buf.data, out.buf.size, err);
+        if (!alteration->listed)
+            return false;
+        asked->members = READ(alter_request, alteration->listed->body).members;
+        asked->resources = asked->filters = NULL;
+    }
+    return amount_ranges_expand(resources, &asked->members, &alteration->expanded, err);
+}
+
 static bool read_request(struct alteration *alteration, struct error *err)
 {
     struct request *request = alteration->request;
     const struct alter_request *asked = &alteration->asked;
     size_t members = as_list(asked->members).size;
-    if (!member_named(asked->member, alteration->job, &alteration->only, err) ||
+    if (!member_named(asked->member, asked->member_name, alteration->job, &alteration->only, err) ||
+        (asked->after && !after_read(asked->after, &alteration->after, err)) ||
         !job_input_read(request, asked->attributes, alteration->job, &alteration->input, err) ||
         !job_input_check_rights(request, alteration->job, &alteration->input, err) ||
         !asked_read_typed(request->server, request->role, asked->resources, &alteration->resources,
@@ -372,12 +447,30 @@ static bool read_request(struct alteration *alteration, struct error *err)
     alteration->replaces = members && !alteration->only;
     if (alteration->only && members > 1)
         return fail_with(err, E_INVALID_REQUEST, ": --member changes one member of");
-    return true;
+    struct asked_member own = READ(asked_member, members ? as_list(asked->members).ptr : NULL);
+    return !alteration->only || (!own.name && !own.variables) ||
+           fail_with(err, E_INVALID_REQUEST, ": only a new member takes a name or variables, in");
+}
+
+/* What the change would make the same in members that differ in it, apart from their requests. */
+static const char *flattened_trait(const struct alteration *alteration)
+{
+    const struct job *job = alteration->job;
+    const struct member *first = alteration_first_member(alteration);
+    vec_each(member, &job->members) {
+        if (!alteration_affects(alteration, member))
+            continue;
+        if (alteration->asked.after && member->after != first->after)
+            return "after";
+        if (given(alteration, JOB_WORKING_DIRECTORY) &&
+            !text_equal(member_directory(job, member), member_directory(job, first)))
+            return job_attributes[JOB_WORKING_DIRECTORY].name;
+    }
+    return NULL;
 }
 
 static bool check_differences(struct alteration *alteration, struct error *err)
 {
-    const char *flattened = NULL;
     if (alteration->replaces) {
         vec_each(member, &alteration->job->members)
             if (alteration_affects(alteration, member) &&
@@ -386,6 +479,7 @@ static bool check_differences(struct alteration *alteration, struct error *err)
                                  ": a new list would drop a joined script; use --member for");
         return true;
     }
+    const char *flattened = flattened_trait(alteration);
     vec_each(prop, &alteration->resources)
         if (alteration_members_differ(alteration, prop->name))
             flattened = prop->name;
@@ -410,6 +504,8 @@ static bool check_started(struct alteration *alteration, struct error *err)
         return fail_with(err, E_RUNNING, " Resource_List.select");
     if (!job_is_running(job))
         return true;
+    if (alteration->asked.after)
+        return fail_with(err, E_RUNNING, " after");
     vec_each(prop, &alteration->resources) {
         if (!is_time_limit(prop->name))
             return fail_with(err, E_RUNNING, " Resource_List.%s", prop->name);
@@ -424,8 +520,13 @@ static bool check_started(struct alteration *alteration, struct error *err)
 
 static bool consult_hooks(struct alteration *alteration, struct error *err)
 {
-    struct revision revision = {alteration->job,    alteration->only,       alteration->replaces,
-                                &alteration->input, &alteration->resources, &alteration->drafts};
+    struct revision revision = {alteration->job,
+                                alteration->only,
+                                alteration->replaces,
+                                &alteration->input,
+                                &alteration->resources,
+                                &alteration->drafts,
+                                alteration->replaces ? shared_variables(alteration) : NULL};
     return hooks_revise(alteration->request, &revision, err);
 }
 
@@ -502,9 +603,9 @@ static bool plan_dependencies(struct alteration *alteration, struct error *err)
 static bool alter(struct request *request, struct job *job, bool for_real, struct error *err)
 {
     static const alteration_step checks[] = {
-        read_request,           check_started,     check_differences, alteration_draft,
-        alteration_time_drafts, consult_hooks,     alteration_admit,  check_limits,
-        check_payment,          plan_dependencies,
+        expand_ranges,    read_request,           check_started,     check_differences,
+        alteration_draft, alteration_time_drafts, consult_hooks,     alteration_admit,
+        check_limits,     check_payment,          plan_dependencies,
     };
     struct alteration alteration = {
         .request = request, .asked = READ(alter_request, request->body), .job = job};
@@ -525,6 +626,8 @@ static bool alter(struct request *request, struct job *job, bool for_real, struc
     props_free(&alteration.resources);
     drafts_free(request->server, &alteration.drafts);
     depend_plan_free(&alteration.plan);
+    message_free(alteration.listed);
+    message_free(alteration.expanded);
     return accepted;
 }
 

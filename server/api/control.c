@@ -88,9 +88,10 @@ static bool delete_member(struct request *request, const struct target *target, 
 {
     struct job *job = target->job;
     struct member *member = NULL;
+    struct delete_request asked = READ(delete_request, request->body);
     if (target->id.form == JOBID_SUBJOBS)
         return fail_with(err, E_INVALID_REQUEST, ": members belong to the whole array");
-    if (!member_named(READ(delete_request, request->body).member, job, &member, err))
+    if (!member_named(asked.member, asked.member_name, job, &member, err))
         return false;
     if (job_members_in_play(job) == 1) {
         delete_whole(request, job, by);
@@ -127,14 +128,15 @@ static bool delete_target(struct request *request, const struct target *target, 
 {
     struct job *job = target->job;
     struct delete_request asked = READ(delete_request, request->body);
+    bool of_member = asked.member.given || asked.member_name;
     if (job->finished) {
-        bool erase = asked.erase && target->id.form != JOBID_SUBJOBS && !asked.member.given;
+        bool erase = asked.erase && target->id.form != JOBID_SUBJOBS && !of_member;
         if (erase)
             job_erase(request->server, job);
         return erase || job->control.deleted_in == request->serial || fail_code(err, E_FINISHED);
     }
     AUTO_FREE char *by = identity_format(request->user);
-    if (asked.member.given)
+    if (of_member)
         return delete_member(request, target, by, err);
     if (target->id.form == JOBID_SUBJOBS)
         return delete_subjobs(request, target, by, err);

@@ -3,7 +3,9 @@
 
 #include "common/pbs/exec_room.h"
 #include "server/admit/alternatives.h"
+#include "server/admit/amount_ranges.h"
 #include "server/admit/job_input.h"
+#include "server/admit/member_traits.h"
 #include "server/admit/payment.h"
 #include "server/admit/walltime.h"
 #include "server/admit/walltime_formula.h"
@@ -33,8 +35,9 @@ struct submission {
     struct request *request;
     struct submit_request asked;
     props input;
-    struct job *fresh; /* what the request describes */
-    struct job *job;   /* that, or the one that it joins */
+    struct job *fresh;        /* what the request describes */
+    struct job *job;          /* that, or the one that it joins */
+    struct message *expanded; /* see server/admit/amount_ranges.h */
     draft_list drafts;
     struct depend_plan plan;
     struct writer command;
@@ -138,11 +141,14 @@ static bool find_set(struct submission *submission, struct error *err)
 static bool read_members(struct submission *submission, struct error *err)
 {
     const struct job *job = submission->job;
+    const resource_table *resources = &submission->request->server->config.resources;
+    if (!amount_ranges_expand(resources, &submission->asked.members, &submission->expanded, err))
+        return false;
     wire_list members = as_list(submission->asked.members);
     if (members.size == 0)
         return fail_with(err, E_PROTOCOL, ": a job needs a member");
     if (!job_has_room(job, job_members_in_play(job), members.size, err) ||
-        !alternatives_check(&submission->request->server->config.resources, members, err))
+        !alternatives_check(resources, members, err))
         return false;
     wire_each(member, members) {
         vec_push(&submission->drafts, (struct draft){0});
@@ -153,7 +159,7 @@ static bool read_members(struct submission *submission, struct error *err)
             error_name_member(err, job->members.count + submission->drafts.count);
         return false;
     }
-    return true;
+    return drafts_check_traits(job, &submission->drafts, submission->asked.variables.size, err);
 }
 
 /* A member that joins with no walltime and no formula of its own takes the set's formula. */
@@ -268,7 +274,8 @@ static void warn_of_left_out(const struct submission *submission)
     AUTO_BUF struct buf names = {0};
     for (enum job_attribute attribute = 0; attribute < JOB_ATTRIBUTE_COUNT; attribute++) {
         if (attribute == JOB_HOLD_TYPES || attribute == JOB_SUBMIT_DIRECTORY ||
-            attribute == JOB_WALLTIME_FORMULA || !differs(submission, attribute))
+            attribute == JOB_WALLTIME_FORMULA || attribute == JOB_WORKING_DIRECTORY ||
+            !differs(submission, attribute))
             continue;
         buf_separate(&names, ", ");
         buf_add_text(&names, job_attributes[attribute].name);
@@ -284,6 +291,8 @@ static void join(struct submission *submission)
     struct job *job = submission->job;
     size_t before = job->members.count;
     warn_of_left_out(submission);
+    vec_each(draft, &submission->drafts)
+        draft->directory = job_input_get(&submission->input, JOB_WORKING_DIRECTORY);
     enrol_members(submission);
     emit(server, EVENT_MEMBERS_ADDED, .job = job, .number = (int64_t)before);
     job_hold(job, submission->fresh->holds, NULL);
@@ -314,6 +323,7 @@ static void submission_free(struct submission *submission)
     props_free(&submission->input);
     drafts_free(submission->request->server, &submission->drafts);
     depend_plan_free(&submission->plan);
+    message_free(submission->expanded);
     writer_free(&submission->command);
 }
 

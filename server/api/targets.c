@@ -180,11 +180,34 @@ void targets_act(struct request *request, target_action act, unsigned flags)
     put_end(&request->reply);
 }
 
-bool member_named(struct maybe_int named, const struct job *job, struct member **member,
-                  struct error *err)
+static bool member_called(const char *name, const struct job *job, struct member **found,
+                          struct error *err)
+{
+    const struct member *deleted = NULL;
+    vec_each(member, &job->members) {
+        if (!text_equal(member->name, name))
+            continue;
+        if (member->state != MEMBER_IN_PLAY)
+            deleted = member;
+        else if (*found)
+            return fail_with(err, E_INVALID_REQUEST,
+                             ": members %d and %d are both called %s; give a number for",
+                             (*found)->number, member->number, name);
+        else
+            *found = member;
+    }
+    if (!*found && deleted)
+        return fail_with(err, E_INVALID_REQUEST, ": member %s has been deleted from", name);
+    return *found || fail_with(err, E_INVALID_REQUEST, ": there is no member %.80s in", name);
+}
+
+bool member_named(struct maybe_int named, const char *name, const struct job *job,
+                  struct member **member, struct error *err)
 {
     long long number = named.value;
     *member = job_member(job, number);
+    if (!named.given && name)
+        return member_called(name, job, member, err);
     if (!named.given)
         return true;
     if (!*member)

@@ -43,6 +43,6 @@ void targets_act(struct request *request, target_action act, unsigned flags);
 /* As targets_act, without a reply, for an action that only gathers what the real one will need. */
 void targets_prepare(struct request *request, target_action prepare, unsigned flags);
 
-/* Finds the member in play with the number `named`. It is NULL if no number is given. */
-bool member_named(struct maybe_int named, const struct job *job, struct member **member,
-                  struct error *err);
+/* Finds the member in play that has this number or name. It is NULL if neither is given. */
+bool member_named(struct maybe_int named, const char *name, const struct job *job,
+                  struct member **member, struct error *err);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/base/intern.h"
 #include "common/pbs/duration.h"
 #include "server/admit/payment.h"
 #include "server/api/targets.h"
@@ -205,6 +206,7 @@ static void put_member(const struct view *view, const struct member *member,
     bool never = rule || finding.never || payment.verdict <= PAYER_CANNOT_PAY;
     BEGIN_PART(out, NULL, explained_member,
                {.member = member->number,
+                .name = member->name,
                 .queue = member->shape->queue,
                 .never = never,
                 .start = never ? 0 : finding.start.value,
@@ -297,7 +299,8 @@ static struct member *imagine_member(struct job *job, struct member member)
 {
     member.shape = shape_hold(member.shape);
     member.program = NULL;
-    member.first_queue = member.last_reason = NULL;
+    member.first_queue = member.last_reason = member.directory = NULL;
+    member.name = intern(member.name);
     return job_add_member(job, member);
 }
 
@@ -340,8 +343,9 @@ bool why_dry_run(struct request *request, struct job *job, const struct job *set
     if (set)
         imagine_joining(job, set);
     vec_each(draft, drafts)
-        member_begin_waiting(
-            request->server, job,
-            imagine_member(job, (struct member){.shape = draft->shape, .after = draft->after}));
+        member_begin_waiting(request->server, job,
+                             imagine_member(job, (struct member){.shape = draft->shape,
+                                                                 .name = draft->name,
+                                                                 .after = draft->after}));
     return explain(request, job, INDEX_NONE, err);
 }

@@ -27,7 +27,8 @@ static void put_arrival(struct request *request, enum role role, const struct ar
     vec_each(draft, arrival->drafts) {
         const char *entrance = queue_entrance(request->server, draft->queue);
         BEGIN_PART(out, NULL, arriving_member,
-                   {draft->queue, entrance, .generated = draft->generated});
+                   {draft->queue, entrance, .variables = draft->own_variables,
+                    .generated = draft->generated});
         put_props(out, KEY(arriving_member, resources), &draft->asked);
         put_end(out);
     }

@@ -136,8 +136,7 @@ static bool review_new_list(const struct review *review, struct error *err)
                               .replaces = true,
                               .input = revision->input,
                               .drafts = revision->drafts};
-    return request_content(review->request, &review->affected.items[0]->program->variables,
-                           &arrival.variables) &&
+    return request_content(review->request, revision->variables, &arrival.variables) &&
            hooks_queuejob(review->request, &arrival, err);
 }
 

@@ -9,6 +9,7 @@ struct revision {
     bool replaces;
     props *input, *resources; /* as asked; "" unsets */
     draft_list *drafts;       /* the new list, or one for each affected member, or none */
+    const struct content_ref *variables; /* those that a new list starts from */
 };
 
 /* Hooks may change all three. False also while the request waits for them. */

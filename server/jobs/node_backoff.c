@@ -119,13 +119,20 @@ static bool is_missing_path(enum start_failure failure, const char *why)
     return failure == FAILURE_LAUNCH && text_starts_with(why, "cannot ");
 }
 
+static bool names_working_directory(const struct job *job, const char *why)
+{
+    vec_each(member, &job->members)
+        if (member_directory(job, member) && strstr(why, member_directory(job, member)))
+            return true;
+    return false;
+}
+
 /* Whether it failed on a path that its owner wrote. */
 static bool may_be_mistyped(const struct job *job, enum start_failure failure, const char *why)
 {
-    const char *folder = job_attribute(job, JOB_WORKING_DIRECTORY);
     return failure == FAILURE_STAGEIN || is_missing_path(failure, why) ||
            (failure == FAILURE_OWNER &&
-            ((folder && strstr(why, folder)) || strchr(job_attribute(job, JOB_KEEP_FILES), 'd')));
+            (names_working_directory(job, why) || strchr(job_attribute(job, JOB_KEEP_FILES), 'd')));
 }
 
 /* The node's earlier fault may be mended, and this one the job's own. */
@@ -272,6 +279,14 @@ void backoff_forget_hooks(struct server *server)
     }
 }
 
+static bool has_member_with_directory(const struct job *job)
+{
+    vec_each(member, &job->members)
+        if (member->directory)
+            return true;
+    return false;
+}
+
 /* In all that such a failure may depend on. Interned texts are told apart by their addresses. */
 static bool are_alike(const struct node_fault *fault, const struct job *a, const struct job *b)
 {
@@ -280,6 +295,8 @@ static bool are_alike(const struct node_fault *fault, const struct job *a, const
     static const enum job_attribute outputs[] = {JOB_OUTPUT_PATH, JOB_ERROR_PATH,
                                                  JOB_SUBMIT_DIRECTORY};
     if (is_missing_path(fault->failure, fault->why) && !strstr(fault->why, "the shell"))
+        return false;
+    if (has_member_with_directory(a) || has_member_with_directory(b))
         return false;
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         if (!text_equal(job_attribute(a, needs[i]), job_attribute(b, needs[i])))

@@ -22,7 +22,7 @@ static void member_release(struct server *server, struct member *member)
 {
     shape_release(server, member->shape);
     program_release(member->program);
-    intern_release_all(member->first_queue, member->last_reason);
+    intern_release_all(member->first_queue, member->last_reason, member->name, member->directory);
 }
 
 void job_free(struct server *server, struct job *job)
@@ -122,6 +122,11 @@ struct member *job_shown_member(const struct job *job, const struct run *run)
         if (!was_taken_away(member))
             return member;
     return job->members.items;
+}
+
+const char *member_directory(const struct job *job, const struct member *member)
+{
+    return member->directory ? member->directory : job_attribute(job, JOB_WORKING_DIRECTORY);
 }
 
 /* Exactly as much room as is needed: most jobs have one member, and there are many jobs. */

@@ -51,7 +51,8 @@ struct member {
     int turned_away;      /* by hooks, at its start; not stored */
     struct shape *shape;
     struct program *program;
-    int64_t after; /* seconds */
+    const char *name, *directory; /* interned, or NULL; see member_directory */
+    int64_t after;                /* seconds */
     int64_t since;
     int64_t paused,
         uncounted; /* see server/jobs/eligibility.h: since when, or 0; and the seconds before */
@@ -180,6 +181,9 @@ size_t job_set_size(const struct job *job);
 
 /* The one that `run` is pinned to, or else the winner, or else the first. `run` may be NULL. */
 struct member *job_shown_member(const struct job *job, const struct run *run);
+
+/* The -d with which it joined, or else the job's, or NULL. */
+const char *member_directory(const struct job *job, const struct member *member);
 
 /* Makes room, so that adding that many costs one allocation. */
 void job_expect_members(struct job *job, size_t more);

@@ -17,6 +17,7 @@ struct content_ref {
 struct program {
     size_t holders;
     struct content_ref script, variables;
+    struct content_ref common_variables; /* before a member's own, if it has any */
     struct content_ref command; /* a map of `arguments`, `submit_arguments` and `has_script` */
 };
 

@@ -374,6 +374,7 @@ static void add_member(struct record *record, const struct member *member)
         buf_add_text(&record->line, " event=deleted reason=");
         buf_add_text(&record->line, ran_its_course ? "job_ended" : reasons[member->state]);
     }
+    add(record, "Member.name", member->name);
 }
 
 /* m: the member was added, if it is in play, or else deleted. */

@@ -366,6 +366,8 @@ static void put_of_member(struct field *field, enum job_attribute which)
                                   (job->winner && (job->finished || !job_criteria(job).finish_one)))
                              ? field->member->number
                              : 0);
+    case JOB_WORKING_DIRECTORY:
+        return put_str(field->out, field->name, member_directory(job, field->member));
     case JOB_VARIABLE_LIST:
         return put_variables(field);
     case JOB_SUBMIT_ARGUMENTS:
@@ -579,6 +581,7 @@ void view_put_members(const struct view *view, struct writer *out)
         AUTO_FREE char *after = member->after ? xstrdup(duration_format(member->after).text) : NULL;
         BEGIN_PART(out, NULL, listed_member,
                    {.member = member->number,
+                    .name = member->name,
                     .state = view_member_state(view, member),
                     .queue = member->shape->queue,
                     .after = after});

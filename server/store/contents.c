@@ -189,3 +189,12 @@ struct program *program_with_variables(struct server *server, struct program *ba
     program->variables = content_store(server, (struct bytes){buf_text(&text), text.size});
     return program;
 }
+
+struct program *program_with_own_variables(struct server *server, struct program *base,
+                                           const wire_value *own)
+{
+    struct program *program = program_with_variables(server, base, own);
+    if (own && !base->common_variables.size)
+        program->common_variables = base->variables;
+    return program;
+}

@@ -39,3 +39,7 @@ void contents_free(struct contents *contents);
  * must then be at hand. */
 struct program *program_with_variables(struct server *server, struct program *base,
                                        const wire_value *changes);
+
+/* The same for a member's own variables, which can be told from the common ones later. */
+struct program *program_with_own_variables(struct server *server, struct program *base,
+                                           const wire_value *own);

@@ -47,6 +47,8 @@ static const struct field member_fields[] = {
     FIELD(member, "fate", state),
     FIELD(member, "ran", ran),
     FIELD(member, "after", after),
+    FIELD(member, "name", name),
+    FIELD(member, "directory", directory),
     FIELD(member, "own_walltime", own_walltime),
     FIELD(member, "rank", rank),
     FIELD(member, "paused", paused),
@@ -267,6 +269,7 @@ static void put_members(struct writer *out, const struct job *job, struct buf *h
         if (member->program != previous) {
             put_content(out, "script", &member->program->script, hashes);
             put_content(out, "variables", &member->program->variables, hashes);
+            put_content(out, "common_variables", &member->program->common_variables, hashes);
             put_content(out, "command", &member->program->command, hashes);
         }
         previous = member->program;
@@ -288,6 +291,7 @@ static bool get_members(struct server *server, const wire_value *record, struct 
             program = NEW(struct program);
             program->script = as_content(get(map, "script"));
             program->variables = as_content(get(map, "variables"));
+            program->common_variables = as_content(get(map, "common_variables"));
             program->command = as_content(get(map, "command"));
         }
         member.program = program_hold(program);

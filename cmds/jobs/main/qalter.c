@@ -17,7 +17,8 @@ static const char help[] =
     "  -h LIST           set the holds: n, or any of u, o and s\n"
     "  -l LIST           change these resources, in every member of a job set\n"
     "  -l 'select=A||B'  replace the members, as -L does\n"
-    "  --member N        change one member alone\n";
+    "  -l after=TIME     change how long a member stays out of play\n"
+    "  --member N        change one member alone, by its number or name\n";
 
 struct alteration {
     const struct job_options *options;
@@ -37,11 +38,20 @@ static void put_alteration(struct writer *request, const void *context)
     put_strings(request, KEY(alter_request, filters), &alteration->members->items->filters);
 }
 
+/* With --member, such a -L says the same as -l. */
+static bool gives_only_after(const struct job_options *options)
+{
+    const settings *own = options->members.items;
+    return options->members.count == 1 && own->count == 1 && settings_find(own, "after");
+}
+
 static int alter(struct job_options *options, const member_list *members, char **ids, int count)
 {
     struct error err;
-    bool replaces = options->members.count > 0 || members->count > 1 || members->items[0].generated;
-    if (replaces && options->member) {
+    bool for_one = options->member.given || options->member_name;
+    bool replaces = (options->members.count > 0 && !(for_one && gives_only_after(options))) ||
+                    members->count > 1 || members->items[0].generated;
+    if (replaces && for_one) {
         report("--member cannot be used with -L or ||, which replace every member");
         return EXIT_USAGE;
     }
@@ -53,7 +63,9 @@ static int alter(struct job_options *options, const member_list *members, char *
     paths_resolve(options, environ, directory);
     report_each(&options->warnings);
     struct alteration alteration = {options, members, replaces};
-    struct alter_request asked = {.member = {options->member != 0, options->member}};
+    struct alter_request asked = {.member = options->member,
+                                  .member_name = options->member_name,
+                                  .after = replaces ? NULL : members->items->after};
     struct control control = {.request = SCHEMA(alter_request),
                               .fields = &asked,
                               .most_ids = MAX_COSTLY_IDS,

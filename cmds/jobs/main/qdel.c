@@ -1,7 +1,7 @@
 #include <getopt.h>
 
 #include "cmds/jobs/control.h"
-#include "common/client/job_options.h"
+#include "common/client/member_words.h"
 
 #define MAIL_LIMIT "suppress_email="
 
@@ -14,7 +14,7 @@ static const char help[] =
     "  -W force             kill at once\n"
     "  -W suppress_email=X  send mail for only the first X jobs. If X is negative, send none\n"
     "  -x                   erase the jobs from history too\n"
-    "  --member N           delete one member of a job set\n";
+    "  --member N           delete one member of a job set, by its number or name\n";
 
 struct deletion {
     struct delete_request asked;
@@ -43,9 +43,9 @@ static bool read_options(int argc, char **argv, struct deletion *deletion)
         if (letter == '?')
             return false;
         deletion->asked.erase |= letter == 'x';
-        deletion->asked.member.given |= letter == 'm';
         if ((letter == 'W' && !read_extension(optarg, deletion, &err)) ||
-            (letter == 'm' && !member_number_parse(optarg, &deletion->asked.member.value, &err))) {
+            (letter == 'm' && !member_option_parse(optarg, &deletion->asked.member,
+                                                   &deletion->asked.member_name, &err))) {
             report("%s", err.text);
             return false;
         }

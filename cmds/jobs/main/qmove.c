@@ -1,7 +1,7 @@
 #include <getopt.h>
 
 #include "cmds/jobs/control.h"
-#include "common/client/job_options.h"
+#include "common/client/member_words.h"
 #include "common/client/option_lists.h"
 
 static const char help[] =
@@ -24,8 +24,7 @@ int main(int argc, char **argv)
     for (int letter; (letter = getopt_long(argc, argv, "", long_options, NULL)) != -1;) {
         if (letter == '?')
             return report_usage(help);
-        asked.change.member.given = true;
-        if (!member_number_parse(optarg, &asked.change.member.value, &err)) {
+        if (!member_option_parse(optarg, &asked.change.member, &asked.change.member_name, &err)) {
             report("%s", err.text);
             return report_usage(help);
         }

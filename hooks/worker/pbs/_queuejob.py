@@ -70,7 +70,8 @@ class NewMember(_job):
 
     def _stored(self, name: str) -> Any:
         if name == "Variable_List":
-            return self._submission.variables()
+            own = self._submission.task["members"][self._origin].get("variables", {})
+            return self._submission.variables() | dict(own)
         if name == "job_set_member":
             in_set = len(self._submission.members) > 1 or "job" in self._submission.task
             return self._number if in_set else None

@@ -42,7 +42,7 @@ TEST(qalter_takes_options_among_its_operands)
     assert_taken(strings_join(&line.operands, " "), "1 2 3 -4");
     assert_string_equal(job_options_get(&options, JOB_NAME), "a");
     assert_string_equal(job_options_get(&options, JOB_HOLD_TYPES), "u");
-    assert_int_equal(options.member, 7);
+    assert_int_equal(options.member.value, 7);
 }
 
 TEST(lists_are_split_where_they_should_be)
