@@ -39,6 +39,7 @@ add_library(mom STATIC
     job/environment.c
     job/finish.c
     job/job.c
+    job/keeper.c
     job/launch.c
     job/mpi.c
     job/node_variables.c

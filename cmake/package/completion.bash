@@ -36,7 +36,8 @@ _quiver_candidates() {
     qbudget:*qbudget) printf '%s\n' grant revoke users && _quiver_projects ;;
     qbudget:grant | qbudget:revoke | qbudget:users | qbudget:json) _quiver_projects ;;
     qbudget:*) ;;
-    pbsnodes:*) _quiver_ask pbsnodes -a | grep '^[^ ]' ;;
+    qattach:--) compgen -c -- "$2" ;;
+    pbsnodes:* | qattach:--host) _quiver_ask pbsnodes -a | grep '^[^ ]' ;;
     *) _quiver_ask qselect -u "$USER" ;;
     esac
 }
@@ -52,5 +53,5 @@ _quiver() {
 }
 
 # This stays last: the build reads the names after quiver, and installs a link for each.
-complete -o default -F _quiver quiver pbsnodes qacct qalter qbudget qdel qhold qmove qmsg qorder \
-    qpeek qrerun qrls qrun qselect qsig qstat qsub tracejob
+complete -o default -F _quiver quiver pbsnodes qacct qalter qattach qbudget qdel qhold qmove qmsg \
+    qorder qpeek qrerun qrls qrun qselect qsig qstat qsub tracejob

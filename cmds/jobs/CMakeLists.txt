@@ -5,11 +5,12 @@ add_library(job_commands STATIC
     input.c
     interactive.c
     remote.c
-    task.c)
+    task.c
+    terminal.c)
 target_link_libraries(job_commands PUBLIC cli Threads::Threads)
 target_link_libraries(cmds INTERFACE job_commands)
 
-foreach(command pbs_tmrsh pbsdsh qalter qdel qhold qmove qmsg qorder qpeek qrerun qrls qrun qsig qsub)
+foreach(command pbs_tmrsh pbsdsh qalter qattach qdel qhold qmove qmsg qorder qpeek qrerun qrls qrun qsig qsub)
     add_executable(${command} main/${command}.c)
     target_link_libraries(${command} job_commands)
 endforeach()

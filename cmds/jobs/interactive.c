@@ -1,12 +1,10 @@
 #include "cmds/jobs/interactive.h"
 
-#include <sys/ioctl.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include "cmds/jobs/block.h"
 #include "cmds/jobs/guard.h"
-#include "cmds/jobs/remote.h"
+#include "cmds/jobs/terminal.h"
 #include "common/proto/services.h"
 
 struct session {
@@ -14,48 +12,17 @@ struct session {
     const char *id;
     struct remote remote;
     int signals;
-    bool ready; /* the job has the terminal, which is raw */
-    struct termios modes;
-    int64_t sized_connection;
+    struct terminal terminal;
 };
-
-static struct winsize window_size(void)
-{
-    struct winsize size = {0};
-    ioctl(STDIN_FILENO, TIOCGWINSZ, &size);
-    return size;
-}
 
 bool interactive_prepare(struct buf *variables, struct error *err)
 {
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+    if (!terminal_is_present())
         return fail_plain(err, E_BAD_VALUE,
                           "standard input and output must be a terminal for\n"
                           "\tinteractive job submission");
-    struct winsize size = window_size();
-    buf_printf(variables, "PBS_O_WINDOW=%ux%u%c", size.ws_row, size.ws_col, '\0');
-    if (getenv("TERM"))
-        buf_printf(variables, "TERM=%s%c", getenv("TERM"), '\0');
+    terminal_describe(variables);
     return true;
-}
-
-static void send_size(struct session *session)
-{
-    struct winsize size = window_size();
-    STDIO_RELAY_NOTE(&session->remote.relay, stdio_resize, {size.ws_row, size.ws_col});
-    session->sized_connection = session->remote.connections;
-}
-
-/* From here on, Ctrl-C and the like are the job's to interpret. */
-static void lend_terminal(struct session *session)
-{
-    dprintf(STDOUT_FILENO, "qsub: job %s ready\n\n", session->id);
-    tcgetattr(STDIN_FILENO, &session->modes);
-    struct termios raw = session->modes;
-    cfmakeraw(&raw);
-    tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
-    session->remote.relay.files[STDIN_FILENO] = STDIN_FILENO;
-    session->ready = true;
 }
 
 static bool confirms_deletion(void)
@@ -69,21 +36,13 @@ static bool confirms_deletion(void)
 static bool converse(struct session *session)
 {
     struct remote *remote = &session->remote;
-    AUTO_FREE char *told = NULL;
     while (!remote->over) {
         int number = remotes_step(&session->client->conf, remote, 1, session->signals);
-        if (remote->news && !text_equal(remote->news, told)) {
-            report("%s", remote->news);
-            free(told);
-            told = xstrdup(remote->news);
-        }
-        if (remote->connections && !session->ready)
-            lend_terminal(session);
-        if (number == SIGWINCH || session->sized_connection != remote->connections)
-            send_size(session);
-        if (number == SIGINT && !session->ready && !confirms_deletion())
+        if (remote->connections && !session->terminal.lent)
+            dprintf(STDOUT_FILENO, "qsub: job %s ready\n\n", session->id);
+        bool hung_up = !terminal_follow(&session->terminal, number);
+        if (number == SIGINT && !session->terminal.lent && !confirms_deletion())
             continue;
-        bool hung_up = session->ready && !remote->over && !isatty(STDIN_FILENO);
         if (hung_up || (number && number != SIGWINCH))
             return false;
     }
@@ -93,7 +52,7 @@ static bool converse(struct session *session)
 static int conclude(struct session *session, bool blocking)
 {
     const struct error *ending = &session->remote.ending;
-    if (!session->ready && (ending->code == E_FINISHED || ending->code == E_UNKNOWN_JOB)) {
+    if (!session->terminal.lent && (ending->code == E_FINISHED || ending->code == E_UNKNOWN_JOB)) {
         report("job %s apparently deleted", session->id);
         return 1;
     }
@@ -118,17 +77,14 @@ static int conclude(struct session *session, bool blocking)
 
 int interactive_attend(struct client *client, const char *id, bool blocking)
 {
-    static const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGWINCH};
-    struct session session = {.client = client, .id = id};
+    struct session session = {.client = client, .id = id, .terminal.remote = &session.remote};
     guard_name_job(id);
-    session.signals = remote_catch_signals(signals, COUNT_OF(signals));
+    session.signals = terminal_catch_signals();
     dprintf(STDOUT_FILENO, "qsub: waiting for job %s to start\n", id);
     frame_end(remote_open(&session.remote, SCHEMA(terminal_request)->op, id, -1));
     bool stayed = converse(&session);
-    if (session.ready)
-        tcsetattr(STDIN_FILENO, TCSADRAIN, &session.modes);
+    terminal_take_back(&session.terminal);
     remote_close(&session.remote);
-    close(session.signals);
     /* Should this fail or be cut short, the guard does it. */
     if (!stayed)
         block_delete_job(id);
@@ -137,7 +93,6 @@ int interactive_attend(struct client *client, const char *id, bool blocking)
         guard_dismiss();
     if (!stayed)
         return 1;
-    sigset_t caught = signals_not_ignored(signals, COUNT_OF(signals));
-    sigprocmask(SIG_UNBLOCK, &caught, NULL);
+    terminal_release_signals(session.signals);
     return conclude(&session, blocking);
 }

@@ -29,8 +29,8 @@ static void hear(void *context, const struct message *message)
 
 struct writer *remote_open(struct remote *remote, const char *op, const char *id, int input)
 {
-    AUTO_FREE char *name = text_random_hex(NAME_BYTES);
     *remote = (struct remote){
+        .name = text_random_hex(NAME_BYTES),
         .relay = {.side = STDIO_RELAY_CALLER,
                   .files = {input, STDOUT_FILENO, STDERR_FILENO},
                   .stream = -1,
@@ -38,9 +38,15 @@ struct writer *remote_open(struct remote *remote, const char *op, const char *id
                   .context = remote},
         .call = -1,
     };
+    return remote_reword(remote, op, id);
+}
+
+struct writer *remote_reword(struct remote *remote, const char *op, const char *id)
+{
+    writer_clear(&remote->request);
     frame_begin(&remote->request, op);
     PUT_FIELDS(&remote->request, request_header, {.version = WIRE_VERSION});
-    PUT_FIELDS(&remote->request, run_stream_request, {id, name});
+    PUT_FIELDS(&remote->request, run_stream_request, {id, remote->name});
     return &remote->request;
 }
 
@@ -56,7 +62,8 @@ void remote_close(struct remote *remote)
     stdio_relay_free(&remote->relay);
     writer_free(&remote->request);
     free(remote->news);
-    remote->news = NULL;
+    free(remote->name);
+    remote->news = remote->name = NULL;
 }
 
 int remote_catch_signals(const int *signals, size_t count)
@@ -88,9 +95,13 @@ static void take_reply(struct remote *remote)
     remote->over = reply && get_error(reply->body, &remote->ending);
     struct run_stream_reply said = READ(run_stream_reply, reply ? reply->body : NULL);
     if (!reply || remote->over || said.waiting) {
-        free(remote->news);
-        remote->news = xstrdup(said.news);
-        remote->next_call_ms += remote->news ? NEWS_PAUSE_MS : 0;
+        if (said.news && !text_equal(said.news, remote->news))
+            report("%s", said.news);
+        if (said.news) {
+            free(remote->news);
+            remote->news = xstrdup(said.news);
+        }
+        remote->next_call_ms += said.news ? NEWS_PAUSE_MS : 0;
         hang_up(remote);
         return;
     }

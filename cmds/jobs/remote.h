@@ -6,13 +6,14 @@
 #include "common/net/stdio_relay.h"
 
 struct remote {
+    char *name; /* by which the node knows it */
     struct writer request;
     struct stdio_relay relay;
     int call; /* a connection that waits for the server's reply, or -1 */
     int64_t next_call_ms;
     int64_t connections; /* how many streams it has had */
 
-    char *news; /* why the server last said to wait, or NULL */
+    char *news; /* why the server last said to wait, which has been printed; or NULL */
 
     bool over;
     int64_t exit_status;
@@ -23,6 +24,9 @@ struct remote {
  * process reads, or -1 for now. A remote may not move. */
 struct writer *remote_open(struct remote *remote, const char *op, const char *id, int input);
 void remote_close(struct remote *remote);
+
+/* Begins another request under the same name, for the calls from here on. */
+struct writer *remote_reword(struct remote *remote, const char *op, const char *id);
 
 /* Blocks these, apart from those that are ignored, and gives a descriptor for remotes_step. */
 int remote_catch_signals(const int *signals, size_t count);

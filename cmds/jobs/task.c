@@ -6,10 +6,7 @@
 
 #include "common/base/io.h"
 #include "common/base/spawn.h"
-
-enum {
-    EXIT_SIGNALLED = 128
-};
+#include "common/pbs/exit_status.h"
 
 void task_caller_open(struct task_caller *caller)
 {
@@ -69,4 +66,15 @@ void tasks_step(struct task_caller *caller, struct remote *tasks, size_t count)
         _exit(EXIT_SIGNALLED + (number ? number : caller->interruption));
     if (number)
         caller->interruption = number;
+}
+
+int task_conclude(const struct remote *task)
+{
+    int64_t status = task->exit_status;
+    if (*task->ending.text)
+        report("%s", task->ending.text);
+    if (task->ending.code || *task->ending.text)
+        return EXIT_NO_TASK;
+    return (int)(status > EXIT_STATUS_SIGNALLED ? status - EXIT_STATUS_SIGNALLED + EXIT_SIGNALLED
+                                                : status);
 }

@@ -1,11 +1,12 @@
-/* What pbsdsh and pbs_tmrsh share: tasks of the job that they run in. */
+/* What pbsdsh, pbs_tmrsh and qattach share: they call tasks of a job. */
 #pragma once
 
 #include "cmds/jobs/remote.h"
 #include "common/proto/services.h"
 
 enum {
-    EXIT_NO_TASK = 255
+    EXIT_SIGNALLED = 128, /* plus the signal, as in a shell */
+    EXIT_NO_TASK = 255,
 };
 
 struct task_caller {
@@ -26,3 +27,6 @@ struct writer *task_open(const struct task_caller *caller, struct remote *task, 
 /* As remotes_step. A signal that would end this process goes to the tasks. It does end it if they
  * are out of reach, or if it is the second. */
 void tasks_step(struct task_caller *caller, struct remote *tasks, size_t count);
+
+/* For a task that is over: what its caller exits with, after it has printed any last words. */
+int task_conclude(const struct remote *task);

@@ -5,3 +5,8 @@
 
 #define DESCRIPTION "common/proto/services.def"
 #include "common/proto/declare.h"
+
+enum {
+    /* How long what qattach has started outlives a broken stream. */
+    ATTACH_PATIENCE_SECONDS = 60
+};

@@ -75,6 +75,7 @@ bool process_parse(const char *text, struct process *process)
     process->is_threaded = fields[STAT_THREADS] > 1;
     process->dead = name_end[2] == 'Z' && !process->is_threaded;
     process->is_helper = names_a_helper(text);
+    process->is_keeper = text_starts_with(strchrnul(text, '('), "(" KEEPER_NAME ") ");
     process->state = name_end[2];
     /* Both are 0 for a reader who may not trace the process. */
     process->wait_status = fields[STAT_WAIT_CHANNEL] ? (int)fields[STAT_EXIT_CODE] : -1;
@@ -272,12 +273,23 @@ size_t process_tree_signal(struct process_tree *tree, int number, pid_t spared)
     return alive;
 }
 
+/* The steps are counted, since a pid that was used again could make a ring of parents. */
+static bool is_attached(const process_list *members, const struct process *process)
+{
+    for (size_t steps = 0; process && steps < members->count; steps++) {
+        if (process->is_keeper)
+            return true;
+        process = find(members, process->parent);
+    }
+    return false;
+}
+
 int64_t process_tree_count_workers(struct process_tree *tree)
 {
     int64_t count = 0;
     refresh_thoroughly(tree);
     vec_each(member, &tree->members)
-        count += !member->dead && !member->is_helper;
+        count += !member->dead && !member->is_helper && !is_attached(&tree->members, member);
     return count;
 }
 

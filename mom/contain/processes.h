@@ -9,6 +9,9 @@
 
 #include "common/base/vec.h"
 
+/* The name of the process that is above all that one qattach has started. */
+#define KEEPER_NAME "pbs_attach"
+
 enum tree_membership {
     MEMBERSHIP_UNKNOWN,
     IN_TREE,
@@ -22,6 +25,7 @@ struct process {
     bool dead; /* and not yet reaped */
     bool is_threaded;
     bool is_helper;  /* one of Quiver's programs, which only relays */
+    bool is_keeper;  /* see KEEPER_NAME */
     char state;      /* the letter that ps shows */
     int wait_status; /* once it is dead, or -1 if it is hidden */
     int64_t born_ms; /* since the boot */

@@ -14,7 +14,9 @@
 
 #include "common/base/io.h"
 #include "common/base/spawn.h"
+#include "mom/files/disk.h"
 #include "mom/job/environment.h"
+#include "mom/job/keeper.h"
 #include "mom/job/node_variables.h"
 #include "mom/job/output.h"
 #include "mom/job/output_pipes.h"
@@ -126,27 +128,40 @@ static bool check_script(struct launch *launch, struct error *err)
            fail_errno(err, "cannot execute %s (is the spool mounted noexec?)", launch->job->script);
 }
 
-static bool prepare_starter(struct launch *launch, struct error *err)
+/* Without a script. */
+static struct plan plan_for_shell(const struct launch *launch)
 {
     const struct job *job = launch->job;
-    if (!job->start_plan || is_command(launch) || job->hooked.progname)
-        return true;
     struct plan plan = {
         .shell = launch->shell,
         .own_shell = text_equal(launch->shell, job->owner.shell),
-        .script = job->script,
-        .arguments = launch->arguments,
         .folder = job->sandbox || job->order->directory ? launch->folder : NULL,
         .umask = {job->order->umask.given, job->umask},
         .tmpdir = job->tmpdir,
     };
     job_chosen_variables(job, launch->shell, launch->folder, &plan.exact, &plan.inherited);
+    return plan;
+}
+
+static bool leave_plan(struct launch *launch, const struct plan *plan, const char *path,
+                       struct error *err)
+{
     AUTO_FREE char *programs = program_folder();
     launch->starter = xasprintf("%s/" START_PROGRAM, programs ? programs : "");
     if (access(launch->starter, X_OK) != 0)
         return fail_errno(err, "cannot execute %s", launch->starter);
-    return plan_write(&plan, job->start_plan) ||
-           fail_errno(err, "cannot write %s", job->start_plan);
+    return plan_write(plan, path) || fail_errno(err, "cannot write %s", path);
+}
+
+static bool prepare_starter(struct launch *launch, struct error *err)
+{
+    const struct job *job = launch->job;
+    if (!job->start_plan || is_command(launch) || job->hooked.progname)
+        return true;
+    struct plan plan = plan_for_shell(launch);
+    plan.script = job->script;
+    plan.arguments = launch->arguments;
+    return leave_plan(launch, &plan, job->start_plan, err);
 }
 
 static bool set_environment(struct launch *launch, UNUSED struct error *err)
@@ -214,18 +229,23 @@ static _Noreturn void execute(const struct job *job, const char *program, string
     _exit(EXIT_CANNOT_EXECUTE);
 }
 
+static _Noreturn void execute_starter(const struct launch *launch, char *plan_path)
+{
+    strings words = {0};
+    vec_push(&words, launch->starter);
+    vec_push(&words, xstrdup(STEP_LOGIN));
+    vec_push(&words, plan_path);
+    execute(launch->job, NULL, words);
+}
+
 static _Noreturn void execute_job(const struct launch *launch)
 {
     const struct job *job = launch->job;
-    strings words = {0};
     if (job->hooked.progname)
         execute(job, job->hooked.progname, as_strings(job->hooked.argv));
     if (!launch->starter)
         execute(job, NULL, launch->arguments);
-    vec_push(&words, launch->starter);
-    vec_push(&words, xstrdup(STEP_LOGIN));
-    vec_push(&words, job->start_plan);
-    execute(job, NULL, words);
+    execute_starter(launch, job->start_plan);
 }
 
 static struct launch plan(const struct job *job, const wire_value *arguments)
@@ -276,6 +296,11 @@ void launch_job(const void *task)
     execute_job(&launch);
 }
 
+static bool is_attached_shell(const struct task_launch *order)
+{
+    return order->attached && !as_list(order->spec.arguments).size;
+}
+
 static struct launch plan_task(const struct task_launch *order)
 {
     const char *command = order->spec.command;
@@ -284,6 +309,10 @@ static struct launch plan_task(const struct task_launch *order)
         vec_push(&launch.arguments, xstrdup(order->job->owner.shell));
         vec_push(&launch.arguments, xstrdup("-c"));
         vec_push(&launch.arguments, xstrdup(command));
+    } else if (is_attached_shell(order)) {
+        /* The job's may be an interpreter. */
+        bool is_shell = shell_kind_of(launch.shell) != SHELL_UNKNOWN;
+        vec_push(&launch.arguments, xstrdup(is_shell ? launch.shell : order->job->owner.shell));
     }
     return launch;
 }
@@ -324,6 +353,46 @@ void launch_describe_task(const struct task_launch *order, struct writer *out)
     put_launch(out, &launch, launch.arguments.count ? launch.arguments.items[0] : "", environment);
 }
 
+/* The job's own may describe the terminal that it was submitted from. */
+static void drop_terminal_settings(strings *settings)
+{
+    for (size_t i = settings->count; i-- > 0;)
+        if (text_starts_with(settings->items[i], "TERM="))
+            vec_remove(settings, i);
+}
+
+/* As an interactive job's shell, with `folder` for the files of pbs_start. Returns if they cannot
+ * be written, since a job whose disk is full is one to look into. */
+static void execute_login(struct launch *launch, const char *folder)
+{
+    struct error err;
+    launch->shell = launch->arguments.items[0];
+    struct plan plan = plan_for_shell(launch);
+    plan.tmpdir = folder;
+    drop_terminal_settings(&plan.exact);
+    drop_terminal_settings(&plan.inherited);
+    char *path = path_in(folder, "plan");
+    mknod(path, S_IFREG | 0600, 0);
+    if (leave_plan(launch, &plan, path, &err))
+        execute_starter(launch, path);
+    dprintf(STDERR_FILENO, "=>> PBS: the login files are not read: %s\n", err.text);
+}
+
+/* Returns in the process that is to execute the task, unless that is a login shell. */
+static void enter_attached(const struct task_launch *order, struct launch *launch)
+{
+    bool logs_in = order->on_terminal && is_attached_shell(order) && !order->hooked.progname;
+    AUTO_FREE char *folder = path_in(launch->job->tmpdir, ".attach.XXXXXX");
+    keeper_start(logs_in ? mkdtemp(folder) : NULL);
+    reset_signals();
+    if (order->on_terminal) {
+        ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+        set_up_terminal();
+    }
+    if (logs_in)
+        execute_login(launch, folder);
+}
+
 void launch_task(const void *task)
 {
     const struct task_launch *order = task;
@@ -347,7 +416,10 @@ void launch_task(const void *task)
         else
             unsetenv(wire_key(pair));
     }
-    reset_signals();
+    if (order->attached)
+        enter_attached(order, &launch);
+    else
+        reset_signals();
     if (order->hooked.progname)
         execute(job, order->hooked.progname, as_strings(order->hooked.argv));
     execute(job, NULL, launch.arguments);

@@ -17,6 +17,8 @@ struct task_launch {
     struct task_spec spec;
     int64_t number;            /* among the tasks of this node, from 0 */
     struct run_verdict hooked; /* what hooks changed */
+    bool attached;             /* by qattach: its process is a keeper (mom/job/keeper.h) */
+    bool on_terminal;
 };
 
 void launch_describe_task(const struct task_launch *order, struct writer *out);

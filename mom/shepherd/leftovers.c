@@ -21,6 +21,7 @@ void leftovers_await(struct run_state *self)
     if (leftovers->state != LEFTOVERS_UNHEEDED || self->finish.ending.cause)
         return;
     leftovers->state = LEFTOVERS_AWAITED;
+    tasks_end_attached(self->tasks);
     run_state_kill_after(self, LEFTOVER_KILL_DELAY);
     /* Only a run on several nodes has one. */
     if (!self->job->order->secret)

@@ -83,13 +83,14 @@ static void obey_update(struct run_state *self, struct message *update)
     run_orders_follow_update(self);
 }
 
-/* The caller of a suspended job finds its stream closed, and tries again. */
+/* The caller of a suspended job finds its stream closed, and tries again. One that only
+ * resumes starts nothing. */
 static void obey_stream(struct run_state *self, const wire_value *header)
 {
     int stream = agent_link_take_stream(self->link);
     bool ending = self->phase != PHASE_RUNNING || self->terminating ||
                   self->leftovers.state != LEFTOVERS_UNHEEDED;
-    if (stream >= 0 && self->suspended && !ending &&
+    if (stream >= 0 && self->suspended && !ending && !READ(attach_spec, header).resumes &&
         text_equal(READ(service_header, header).service, "task"))
         close(stream);
     else if (stream >= 0)

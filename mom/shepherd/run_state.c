@@ -44,6 +44,7 @@ void run_state_kill_after(struct run_state *self, int64_t seconds)
 
 void run_state_terminate(struct run_state *self, int64_t delay)
 {
+    tasks_end_attached(self->tasks);
     if (!self->terminating && delay > 0) {
         /* Stopped first, so that no script outruns its own TERM once its child has died of one. */
         process_tree_stop(&self->tree);

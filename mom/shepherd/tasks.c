@@ -9,9 +9,11 @@
 
 #include "common/base/io.h"
 #include "common/net/stdio_relay.h"
+#include "mom/job/keeper.h"
 #include "mom/job/mpi.h"
 
 #define DRAIN_SECONDS 10.0
+#define ATTACHED_DRAIN_SECONDS 1.0
 
 enum {
     MAX_TASKS = 2048
@@ -31,7 +33,10 @@ struct task {
     char *name;          /* its caller's choice; NULL for a terminal that nobody has connected to */
     pid_t pid;           /* 0 before its start and once it has ended */
     int64_t exit_status;
-    bool exit_sent;
+    bool exit_sent, on_terminal;
+    bool attached;     /* by qattach: its process is a keeper */
+    bool cut_short;    /* by the job's end */
+    ev_timer patience; /* runs while an attached task has no caller, or its job has ended */
     struct stdio_relay relay;
     ev_io watchers[STDIO_RELAY_WATCHES];
     struct task *prev, *next;
@@ -82,6 +87,7 @@ static void task_free(struct task *task)
     DL_DELETE(all->list, task);
     all->count--;
     stop_watchers(task);
+    ev_timer_stop(all->loop, &task->patience);
     stdio_relay_free(&task->relay);
     free(task->name);
     free(task);
@@ -172,7 +178,63 @@ static void tasks_call_off_waiting(struct tasks *all)
             call_off(task, "the job is ending");
 }
 
+/* Attached tasks */
+
+static void task_abandon(struct task *task)
+{
+    struct tasks *all = task->all;
+    if (task->pid > 0)
+        keeper_hang_up(task->pid);
+    task_free(task);
+    start_waiting(all);
+}
+
+static void on_patience(UNUSED struct ev_loop *loop, ev_timer *timer, UNUSED int events)
+{
+    struct task *task = timer->data;
+    struct tasks *all = task->all;
+    task_abandon(task);
+    if (all->final_message)
+        all->drained(all->context);
+}
+
+static void give_patience(struct task *task, double seconds)
+{
+    task->patience.repeat = seconds;
+    ev_timer_again(task->all->loop, &task->patience);
+}
+
+static void watch_caller(struct task *task)
+{
+    if (task->all->final_message)
+        return;
+    if (task->relay.stream >= 0)
+        ev_timer_stop(task->all->loop, &task->patience);
+    else if (!ev_is_active(&task->patience))
+        give_patience(task, ATTACH_PATIENCE_SECONDS);
+}
+
+void tasks_end_attached(struct tasks *all)
+{
+    for (struct task *task = all->list; task; task = task->next) {
+        if (!task->attached || task->cut_short)
+            continue;
+        task->cut_short = task->pid > 0;
+        if (task->cut_short)
+            keeper_hang_up(task->pid);
+        else if (task->start)
+            call_off(task, "the job is ending");
+    }
+}
+
 /* Relaying between a process and its caller */
+
+static const char *last_words(const struct task *task)
+{
+    if (task->cut_short)
+        return "the job has ended";
+    return task == task->all->terminal ? task->all->final_message : NULL;
+}
 
 /* Call it after any change. It may free the task. */
 static void task_refresh(struct task *task)
@@ -180,14 +242,15 @@ static void task_refresh(struct task *task)
     struct tasks *all = task->all;
     struct pollfd watches[STDIO_RELAY_WATCHES];
     if (!task->pid && !task->exit_sent && stdio_relay_has_read_all(&task->relay)) {
-        stdio_relay_send_exit(&task->relay, task->exit_status,
-                              task == all->terminal ? all->final_message : NULL);
+        stdio_relay_send_exit(&task->relay, task->exit_status, last_words(task));
         task->exit_sent = true;
     }
     if (task->exit_sent && stdio_relay_is_confirmed(&task->relay)) {
         task_free(task);
         return;
     }
+    if (task->attached)
+        watch_caller(task);
     stop_watchers(task);
     stdio_relay_watch(&task->relay, watches);
     for (size_t i = 0; i < STDIO_RELAY_WATCHES; i++) {
@@ -221,12 +284,14 @@ static void on_note(void *context, const struct message *note)
     struct task *task = context;
     int number = (int)READ(stdio_signal, note->body).signal;
     struct stdio_resize size = READ(stdio_resize, note->body);
-    if (IS_MESSAGE(note, stdio_resize) && task == task->all->terminal)
+    if (IS_MESSAGE(note, stdio_resize) && task->on_terminal)
         ioctl(task->relay.files[STDOUT_FILENO], TIOCSWINSZ,
               &(struct winsize){.ws_row = (unsigned short)size.rows,
                                 .ws_col = (unsigned short)size.columns});
     else if (IS_MESSAGE(note, stdio_signal) && task->start)
         task_end_by_signal(task, number);
+    else if (IS_MESSAGE(note, stdio_signal) && task->pid > 0 && task->attached)
+        keeper_pass_signal(task->pid, number);
     /* It has no group yet, just after its start. */
     else if (IS_MESSAGE(note, stdio_signal) && task->pid > 0 && killpg(task->pid, number) != 0)
         kill(task->pid, number);
@@ -245,6 +310,8 @@ static struct task *task_create(struct tasks *all)
         ev_init(&task->watchers[i], on_ready);
         task->watchers[i].data = task;
     }
+    ev_init(&task->patience, on_patience);
+    task->patience.data = task;
     DL_APPEND(all->list, task);
     all->count++;
     return task;
@@ -266,15 +333,21 @@ static bool hand_over(const struct tasks *all, int outside, int inside)
            fcntl(outside, F_SETFL, O_NONBLOCK) == 0;
 }
 
+static bool make_terminal(struct task *task, int *inside)
+{
+    int *files = task->relay.files;
+    task->on_terminal = true;
+    return openpty(&files[STDOUT_FILENO], inside, NULL, NULL, NULL) == 0 &&
+           hand_over(task->all, files[STDOUT_FILENO], *inside) &&
+           (files[STDIN_FILENO] = dup(files[STDOUT_FILENO])) >= 0;
+}
+
 pid_t tasks_start_on_terminal(struct tasks *all, struct subprocess subprocess)
 {
     struct task *task = task_create(all);
-    int *files = task->relay.files;
     task->pid = -1;
-    if (openpty(&files[STDOUT_FILENO], &all->terminal_inside, NULL, NULL, NULL) == 0 &&
-        hand_over(all, files[STDOUT_FILENO], all->terminal_inside)) {
+    if (make_terminal(task, &all->terminal_inside)) {
         int inside = all->terminal_inside;
-        files[STDIN_FILENO] = dup(files[STDOUT_FILENO]);
         subprocess.files = (int[]){inside, inside, inside};
         task->pid = subprocess_start(all->loop, &all->job->owner, subprocess);
     }
@@ -294,6 +367,18 @@ static bool make_pipe(struct task *task, int file, int *inside)
     return hand_over(task->all, task->relay.files[file], *inside);
 }
 
+static bool make_files(struct task *task, bool on_terminal)
+{
+    int *inside = task->start->inside;
+    if (on_terminal)
+        return make_terminal(task, inside) && (inside[STDOUT_FILENO] = dup(*inside)) >= 0 &&
+               (inside[STDERR_FILENO] = dup(*inside)) >= 0;
+    for (int file = 0; file < STDIO_RELAY_FILES; file++)
+        if (!make_pipe(task, file, &inside[file]))
+            return false;
+    return true;
+}
+
 /* Its process follows once the hooks have seen it. NULL on failure. */
 static struct task *task_start(struct tasks *all, const wire_value *header, struct error *err)
 {
@@ -303,16 +388,16 @@ static struct task *task_start(struct tasks *all, const wire_value *header, stru
     struct start *start = task->start = NEW(struct start);
     *start = (struct start){.request = message_decode(copy.buf.data, copy.buf.size, err),
                             .inside = {-1, -1, -1}};
-    bool ready = start->request != NULL;
-    for (int file = 0; ready && file < STDIO_RELAY_FILES; file++)
-        ready =
-            make_pipe(task, file, &start->inside[file]) || fail_errno(err, "cannot start a task");
-    if (!ready) {
+    task->attached = READ(run_stream_header, header).attached;
+    bool on_terminal = READ(attach_spec, header).terminal;
+    if (!start->request ||
+        !(make_files(task, on_terminal) || fail_errno(err, "cannot start a task"))) {
         task_free(task);
         return NULL;
     }
     start->launch = (struct task_launch){all->job, READ(task_spec, start->request->body),
-                                         .number = all->started++};
+                                         .number = all->started++, .attached = task->attached,
+                                         .on_terminal = on_terminal};
     start_waiting(all);
     return task;
 }
@@ -340,9 +425,12 @@ static struct task *find_or_start(struct tasks *all, const wire_value *header, c
         if (all->terminal && !all->terminal->name)
             return all->terminal;
         refusal = "the job's terminal is taken";
-    } else if (!schema_check(SCHEMA(task_spec), header, err)) {
+    } else if (!schema_check(stream.attached ? SCHEMA(attach_spec) : SCHEMA(task_spec), header,
+                             err)) {
         return NULL;
-    } else if (!knows_secret(all->job, READ(task_spec, header).cookie)) {
+    } else if (READ(attach_spec, header).resumes) {
+        refusal = "the connection was lost, and what ran in the job has been ended";
+    } else if (!stream.attached && !knows_secret(all->job, READ(task_spec, header).cookie)) {
         refusal = "only the job's own processes may start its tasks (PBS_JOBCOOKIE is wrong)";
     } else if (all->count >= MAX_TASKS) {
         refusal = "the job has too many tasks on that node";
@@ -357,7 +445,10 @@ void tasks_connect(struct tasks *all, int stream, const wire_value *header, cons
 {
     struct error err;
     struct task *task = find_or_start(all, header, refusal, &err);
-    if (task) {
+    if (task && task->attached && READ(attach_spec, header).leaves) {
+        task_abandon(task);
+        error_set(&err, E_BAD_STATE, "", "its caller has left");
+    } else if (task) {
         if (!task->name)
             task->name = xstrdup(READ(run_stream_header, header).name);
         task_attach(task, stream);
@@ -398,6 +489,9 @@ bool tasks_drain(struct tasks *all, const char *final_message, bool patient)
         close_indirect(&all->terminal_inside);
         all->terminal_inside = -1;
         ev_timer_start(all->loop, &all->deadline);
+        for (struct task *task = all->list; task; task = task->next)
+            if (task->attached)
+                give_patience(task, ATTACHED_DRAIN_SECONDS);
     }
     struct task *task = NULL;
     DL_FOREACH(all->list, task)

@@ -1,6 +1,6 @@
 /* The processes of a job whose input and output belong to a caller elsewhere: the tasks of pbsdsh
- * and pbs_tmrsh, and the shell of an interactive job. They outlive a broken stream, and their
- * callers connect again. */
+ * and pbs_tmrsh, the shell of an interactive job, and what qattach starts. They outlive a broken
+ * stream, and their callers connect again. An attached task waits only so long for that. */
 #pragma once
 
 #include "mom/owner/subprocess.h"
@@ -26,6 +26,9 @@ void tasks_connect(struct tasks *all, int stream, const wire_value *header, cons
 
 /* While the job is suspended, the tasks that waited for hooks go on waiting. */
 void tasks_pause(struct tasks *all, bool paused);
+
+/* For a job that is ending, and must not wait for them. */
+void tasks_end_attached(struct tasks *all);
 
 /* For any child that has ended. */
 void tasks_note_end(struct tasks *all, pid_t pid, int64_t exit_status);

@@ -25,4 +25,4 @@ request_handler handle_reserve;
 request_handler handle_signal, handle_message, handle_rerun;
 request_handler handle_status;
 request_handler handle_submit, handle_hook_try, handle_next_id;
-request_handler handle_task_nodes, handle_task, handle_terminal;
+request_handler handle_task_nodes, handle_task, handle_attach, handle_terminal;

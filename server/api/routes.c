@@ -34,6 +34,7 @@ const struct route routes[] = {
     {SCHEMA(runs_request), ROLE_ANYONE, handle_runs, ROUTE_READS, 0},
     {SCHEMA(follow_request), ROLE_ANYONE, handle_follow, ROUTE_READS, 0},
     {SCHEMA(terminal_request), ROLE_ANYONE, handle_terminal, ROUTE_READS, 0},
+    {SCHEMA(attach_request), ROLE_ANYONE, handle_attach, ROUTE_READS, 0},
     {SCHEMA(files_request), ROLE_ANYONE, handle_files, ROUTE_READS, 0},
     {SCHEMA(task_nodes_request), ROLE_ANYONE, handle_task_nodes, ROUTE_READS, 0},
     {SCHEMA(task_request), ROLE_ANYONE, handle_task, ROUTE_READS, 0},

@@ -1,4 +1,5 @@
-/* Streams to the processes of a running job: its tasks, and the terminal of an interactive one. */
+/* Streams to the processes of a running job: its tasks, those of qattach, and the terminal of an
+ * interactive one. */
 #include "common/proto/services.h"
 #include "server/agents/orders.h"
 #include "server/agents/stream.h"
@@ -11,7 +12,8 @@ static bool check_owner(const struct request *request, const struct target *targ
                         struct error *err)
 {
     return identity_owns(request->user, target->job) ||
-           fail_with(err, E_UNAUTHORIZED, "(%s is not your job)", target->label);
+           fail_with(err, E_UNAUTHORIZED, "(%s is not your job: only its owner may enter it)",
+                     target->label);
 }
 
 static bool is_called_from_within(const struct request *request, const struct run *run)
@@ -82,21 +84,78 @@ static struct writer *connect_to_run(struct request *request, const struct run *
     return header;
 }
 
+static const struct host *find_live_host(const struct server *server, const struct run *run,
+                                         const char *name, struct error *err)
+{
+    const struct host *host = name ? find_host(server, run, name) : run_first_host(server, run);
+    const struct run_host *part = host ? run_host_find(run, host->name) : NULL;
+    if (!host)
+        error_set(err, E_UNKNOWN_NODE, "", "%.80s is not one of the job's hosts", name);
+    else if (part && part->state == HOST_ENDED)
+        error_set(err, E_BAD_STATE, "", "the job has ended on %s", part->name);
+    else
+        return host;
+    return NULL;
+}
+
 bool handle_task(struct request *request, struct error *err)
 {
     struct task_request task = READ(task_request, request->body);
     const struct run *run = find_own_run(request, task.stream.id, err);
     if (!run)
         return false;
-    const struct host *host = find_host(request->server, run, task.node);
+    const struct host *host = find_live_host(request->server, run, task.node, err);
     if (!host)
-        return fail_plain(err, E_UNKNOWN_NODE, "%.80s is not one of the job's hosts", task.node);
-    const struct run_host *part = run_host_find(run, host->name);
-    if (part && part->state == HOST_ENDED)
-        return fail_plain(err, E_BAD_STATE, "the job has ended on %s", part->name);
+        return false;
     struct writer *header = connect_to_run(request, run, host, "task");
     if (header)
         PUT_FIELDS(header, task_spec, task.spec);
+    return true;
+}
+
+/* `run` may be NULL. What was attached before a suspension may connect again during it. */
+static bool check_attachable(const struct target *target, int64_t index, const struct run *run,
+                             bool resumes, struct error *err)
+{
+    const struct job *job = target->job;
+    const char *id = target->label;
+    if (job->array && index == INDEX_NONE)
+        return fail_with(err, E_INVALID_REQUEST, ": %s is an array. Name one of its subjobs", id);
+    if (run_is_under_way(run))
+        return run->state != RUN_SUSPENDED || resumes ||
+               fail_with(err, E_BAD_STATE, ": %s is suspended. Try again when it has resumed", id);
+    bool waits = run ? run->state != RUN_ENDED
+                     : !job->array || rangeset_contains(&job->array->remaining, index);
+    if (job->finished || !waits)
+        return fail_with(err, E_FINISHED, ": %s is not running any more", id);
+    return fail_with(err, E_BAD_STATE, ": %s is waiting to start. qstat --why says what for", id);
+}
+
+bool handle_attach(struct request *request, struct error *err)
+{
+    struct attach_request asked = READ(attach_request, request->body);
+    AUTO_TARGET struct target target = {0};
+    int64_t index = INDEX_NONE;
+    if (!target_find(request, asked.stream.id, &target, err) ||
+        !target_single(&target, &index, err)) {
+        error_append(err, " %s", target.label);
+        return false;
+    }
+    const struct run *run = job_run(target.job, index);
+    if (!check_owner(request, &target, err) ||
+        !check_attachable(&target, index, run, asked.spec.resumes, err))
+        return false;
+    const struct host *host = find_live_host(request->server, run, asked.node, err);
+    if (!host)
+        return false;
+    struct writer *header = connect_to_run(request, run, host, "task");
+    if (header) {
+        put_bool(header, KEY(run_stream_header, attached), true);
+        PUT_FIELDS(header, attach_spec, asked.spec);
+    } else if (!host->agent && !asked.spec.resumes) {
+        AUTO_FREE char *news = xasprintf("waiting for node %s, which is down", host->name);
+        put_str(&request->reply, KEY(run_stream_reply, news), news);
+    }
     return true;
 }
 

@@ -1,4 +1,4 @@
-"""A user's terminal, on which a test runs `qsub -I`."""
+"""A user's terminal, on which a test runs `qsub -I` or another `program`."""
 
 import fcntl
 import os
@@ -11,15 +11,16 @@ from harness import TIMEOUT
 
 
 class Terminal:
-    def __init__(self, cluster, *options, size=(24, 80), **how):
+    def __init__(self, cluster, *options, size=(24, 80), program=None, **how):
         self.outside, self.inside = os.openpty()
         self.unread = ""
         self.resize(*size)
         self.modes = termios.tcgetattr(self.inside)
         files = dict.fromkeys(["stdin", "stdout", "stderr"], self.inside)
-        command = ["setsid", "--ctty", "qsub", "-I", *options]
+        command = ["setsid", "--ctty", *([program] if program else ["qsub", "-I"]), *options]
         self.process = cluster.spawn(*command, env={"TERM": "vt220"}, **files, **how)
-        self.job = self.expect(r"qsub: waiting for job (\S+) to start\r\n")[1]
+        if not program:
+            self.job = self.expect(r"qsub: waiting for job (\S+) to start\r\n")[1]
 
     def __enter__(self):
         return self

@@ -62,6 +62,7 @@ def cases(job, gone, running, reservation):
         ("run.files", output | {"job": 0}, set()),  # it names no run of theirs
         ("task.nodes", {"id": running}, {"owner"}),
         ("task.start", task, {"owner"}),
+        ("job.attach", one | {"name": "x"}, {"owner"}),
         ("run.files", output, {"owner"}),
         ("job.delete", {"ids": [gone]}, CONTROLLERS),
         ("reservation.status", {}, EVERYONE),

@@ -182,6 +182,8 @@ def test_a_run_from_before_is_preempted(old_site):
     pid = int(written(head, "pid"))
     upgrade(head)
     old_site.wait_connected()
+    entered = head.run("qattach", victim, "--", "true", check=False)
+    assert entered.returncode == 255 and "started by an older release" in entered.stderr
     add_queue(head, "urgent", "Priority=200")
     head.qmgr("set sched preemptive_sched=true")
     state = submit_sh(head, f"cut -d' ' -f3 /proc/{pid}/stat", "-q", "urgent", whole)

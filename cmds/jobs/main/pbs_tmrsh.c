@@ -15,11 +15,6 @@ static const char help[] =
     "  -l USERNAME  must be your own\n"
     "  -x, -q       as for ssh: no X11 and no warnings, which is always so\n";
 
-enum {
-    SIGNALLED_IN_PBS = 256,
-    SIGNALLED_IN_SHELL = 128,
-};
-
 struct rsh_call {
     const char *host;
     bool without_input;
@@ -74,11 +69,5 @@ int main(int argc, char **argv)
     while (!task.over)
         tasks_step(&caller, &task, 1);
     task_caller_close(&caller);
-    if (task.ending.code) {
-        report("%s", task.ending.text);
-        return EXIT_NO_TASK;
-    }
-    return (int)(task.exit_status > SIGNALLED_IN_PBS
-                     ? task.exit_status - SIGNALLED_IN_PBS + SIGNALLED_IN_SHELL
-                     : task.exit_status);
+    return task_conclude(&task);
 }
