@@ -3,12 +3,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "cmds/cli/shell_status.h"
 #include "cmds/jobs/guard.h"
 #include "common/pbs/end_cause.h"
-
-enum {
-    EXIT_DELETED = 3
-};
 
 static sigset_t interruptions;
 
@@ -63,10 +60,9 @@ int block_wait(struct client *client, const char *id)
         return error_exit_status(err.code);
     }
     struct wait_reply ending = READ(wait_reply, reply->body);
-    if (!ending.deleted_by && ending.outcome && !end_status_is_plain(ending.exit_status))
+    if (ending.deleted_by)
+        report("%s Job to be deleted at request of %s", id, ending.deleted_by);
+    else if (ending.outcome && !end_status_is_plain(ending.exit_status))
         report("job %s was %s", id, ending.outcome);
-    if (!ending.deleted_by)
-        return (uint8_t)ending.exit_status;
-    report("%s Job to be deleted at request of %s", id, ending.deleted_by);
-    return EXIT_DELETED;
+    return end_shell_status(ending.exit_status, ending.deleted_by);
 }

@@ -1,5 +1,8 @@
 add_library(status STATIC
+    awaited.c
+    columns.c
     criteria.c
+    end_filter.c
     flags.c
     full.c
     job_table.c
@@ -7,16 +10,17 @@ add_library(status STATIC
     node_layouts.c
     queries.c
     summaries.c
+    tally.c
     trace.c
     why.c)
 target_link_libraries(status PUBLIC cli)
 target_link_libraries(cmds INTERFACE status)
 
-add_executable(qstat qstat.c qstat_jobs.c qstat_options.c)
+add_executable(qstat qstat.c qstat_jobs.c qstat_options.c qstat_summary.c)
 target_link_libraries(qstat status)
 link_statically(qstat)
 
-foreach(command pbsnodes qselect tracejob)
+foreach(command pbsnodes qselect qwait tracejob)
     add_executable(${command} ${command}.c)
     target_link_libraries(${command} status)
 endforeach()

@@ -1,5 +1,7 @@
 #include "cmds/status/criteria.h"
 
+#include <fnmatch.h>
+
 #include "common/render/values.h"
 
 void criteria_free(criteria *list)
@@ -78,6 +80,8 @@ static bool holds(const struct criterion *criterion, const wire_value *attribute
         return made_of(text, criterion->value);
     case CRITERION_SAME_LETTERS:
         return made_of(text, criterion->value) && made_of(criterion->value, text);
+    case CRITERION_PATTERN:
+        return fnmatch(criterion->value, text, 0) == 0 || text_equal(criterion->value, text);
     case CRITERION_PRESENT:
         break;
     }

@@ -16,6 +16,7 @@ enum criterion_kind {
     CRITERION_ONE_OF,       /* the attribute is one of the letters of `value` */
     CRITERION_SAME_LETTERS, /* in any order */
     CRITERION_PRESENT,
+    CRITERION_PATTERN, /* as in a shell, or else the very text */
 };
 
 struct criterion {

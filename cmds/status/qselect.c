@@ -1,10 +1,11 @@
 /* qselect prints the ids of the jobs that meet all of its options. */
+#include <getopt.h>
 #include <inttypes.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "cmds/cli/output.h"
 #include "cmds/status/criteria.h"
+#include "cmds/status/end_filter.h"
 #include "cmds/status/queries.h"
 #include "common/client/date_time.h"
 #include "common/pbs/resource.h"
@@ -14,7 +15,7 @@ static const char help[] =
     "usage: qselect [-a [op]date_time] [-A account_string] [-c [op]interval]\n"
     "\t[-h hold_list] [-H] [-J] [-l resource_list] [-N name] [-p [op]priority]\n"
     "\t[-q destination] [-r y|n] [-s states] [-t subopt[op]date_time] [-T] [-P project_name]\n"
-    "\t[-x] [-u user_name]\n"
+    "\t[-x] [-u user_name] [--exit cause]\n"
     "       qselect --version\n"
     "\n"
     "Prints the ids of the jobs that meet every option.\n"
@@ -22,6 +23,8 @@ static const char help[] =
     "  date_time   [[CC]YY]MMDDhhmm[.SS]\n"
     "  subopt      a Execution_Time, c ctime, e etime, m mtime, q qtime, s stime, t "
     "estimated start\n"
+    "  -N NAME     by name, or by a pattern such as 'align-*'\n"
+    "  --exit LIST those that ended so: mem, walltime, node, exit:42, deleted, failed, ok\n"
     "  -x          finished jobs too\n"
     "  -H          only finished jobs\n"
     "  -J          only arrays\n"
@@ -30,6 +33,7 @@ static const char help[] =
 
 struct qselect {
     criteria criteria;
+    struct end_filter ends; /* if the query asks for outcomes */
     bool arrays_only;
     const char *destination;
     struct job_query query;
@@ -104,7 +108,8 @@ static bool take_option(struct qselect *qselect, int letter, const char *value)
     case 'A':
         return require(qselect, CRITERION_COMPARE, JOB_ACCOUNT, value);
     case 'N':
-        return require(qselect, CRITERION_COMPARE, JOB_NAME, value);
+        return require(qselect, strpbrk(value, "*?[") ? CRITERION_PATTERN : CRITERION_COMPARE,
+                       JOB_NAME, value);
     case 'P':
         return require(qselect, CRITERION_COMPARE, JOB_PROJECT, value);
     case 'r':
@@ -141,12 +146,25 @@ static bool take_option(struct qselect *qselect, int letter, const char *value)
     }
 }
 
+static bool require_end(struct qselect *qselect, const char *text)
+{
+    struct error err;
+    qselect->query.any_history = qselect->query.outcomes = true;
+    vec_push(&qselect->query.attributes, xstrdup(job_attributes[JOB_EXIT_STATUS].name));
+    if (end_filter_add(&qselect->ends, text, &err))
+        return true;
+    report("illegal --exit value: %s", err.text);
+    return false;
+}
+
 static bool read_options(struct qselect *qselect, int argc, char **argv)
 {
-    for (int letter; (letter = getopt(argc, argv, "a:A:c:h:HJl:N:p:P:q:r:s:t:Tu:W:x")) != -1;) {
-        if (letter == '?')
+    static const struct option long_options[] = {{"exit", required_argument, NULL, 'e'}, {0}};
+    for (int letter; (letter = getopt_long(argc, argv, "a:A:c:h:HJl:N:p:P:q:r:s:t:Tu:W:x",
+                                           long_options, NULL)) != -1;) {
+        if (letter == '?' || (letter == 'e' && !require_end(qselect, optarg)))
             return false;
-        if (take_option(qselect, letter, optarg))
+        if (letter == 'e' || take_option(qselect, letter, optarg))
             continue;
         output_failure(&qselect->output, 2, "qselect: illegal -%c value", letter);
         if (letter == 'l')
@@ -196,7 +214,8 @@ static void print_page(void *context, wire_list jobs)
     wire_each(item, jobs) {
         struct listed_job job = READ(listed_job, item);
         if ((qselect->arrays_only && !strchr(job.id, '[')) ||
-            (qselect->query.subjobs && strstr(job.id, "[]")))
+            (qselect->query.subjobs && strstr(job.id, "[]")) ||
+            (qselect->query.outcomes && !end_filter_passes(&qselect->ends, &job)))
             continue;
         if (criteria_match(&qselect->criteria, job.attributes)) {
             buf_add_text(&qselect->output.out, job.id);
@@ -214,6 +233,8 @@ static const char *column_of(const struct criterion *criterion, bool subjobs)
         [JOB_QTIME] = "queued",  [JOB_ETIME] = "eligible",  [JOB_STIME] = "started",
         [JOB_MTIME] = "finished"};
     enum job_attribute which = attribute_find(KIND_JOB, criterion->attribute) - job_attributes;
+    if (criterion->kind == CRITERION_PATTERN)
+        return NULL;
     /* A subjob has a start of its own. */
     return criterion->relation == UNEQUAL || (which == JOB_STIME && subjobs) ? NULL
                                                                              : columns[which];
@@ -234,11 +255,27 @@ static void put_condition(struct writer *out, const char *column, struct criteri
               .most = {!(relation & GREATER), when - strict}});
 }
 
+/* History has an index of the jobs that did not succeed. An array's state does not tell that of
+ * its subjobs. */
+static bool narrows_to_failures(const struct qselect *qselect)
+{
+    vec_each(status, &qselect->ends.statuses)
+        if (*status == 0)
+            return false;
+    return qselect->query.outcomes && !qselect->query.subjobs && !qselect->ends.causes[END_OK];
+}
+
 /* Spares the server the jobs that the criteria would leave out. */
 static void narrow_query(struct qselect *qselect)
 {
     struct job_query *query = &qselect->query;
     size_t conditions = 0;
+    if (narrows_to_failures(qselect)) {
+        AUTO_STRINGS strings states = text_split("failed,deleted,aborted", ',');
+        put_list(&query->where, NULL);
+        put_text_condition(&query->where, "state", &states);
+        conditions++;
+    }
     vec_each(criterion, &qselect->criteria) {
         const char *column = column_of(criterion, query->subjobs);
         if (criterion->kind == CRITERION_ONE_OF)
@@ -283,6 +320,7 @@ int main(int argc, char **argv)
         qselect.output.status = report_usage(help);
     }
     criteria_free(&qselect.criteria);
+    end_filter_free(&qselect.ends);
     job_query_free(&qselect.query);
     return output_end(&qselect.output);
 }

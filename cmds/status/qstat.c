@@ -1,6 +1,7 @@
 /* qstat shows jobs, queues or the server. */
 #include "cmds/status/full.h"
 #include "cmds/status/qstat_jobs.h"
+#include "cmds/status/qstat_summary.h"
 #include "cmds/status/summaries.h"
 #include "cmds/status/why.h"
 
@@ -102,6 +103,8 @@ int main(int argc, char **argv)
             qstat_list_jobs(&qstat);
         else if (qstat.subject == SUBJECT_WHY)
             explain_jobs(&qstat);
+        else if (qstat.subject == SUBJECT_SUMMARY)
+            qstat_summarize(&qstat);
         else
             list_objects(&qstat);
         client_close(&qstat.client);
@@ -109,5 +112,6 @@ int main(int argc, char **argv)
         qstat.output.status = 2;
     }
     job_query_free(&qstat.query);
+    columns_free(&qstat.columns);
     return output_end(&qstat.output);
 }

@@ -1,6 +1,5 @@
 /* Lists jobs a page at a time, so that the length of the queue costs no memory. */
 #include <ctype.h>
-#include <search.h>
 
 #include "cmds/status/full.h"
 #include "cmds/status/member_table.h"
@@ -25,20 +24,11 @@ struct listing {
     VEC(struct held_row) held; /* for -T, which sorts */
 };
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
 static bool is_repeat(struct listing *listing, const char *id)
 {
     const struct qstat *qstat = listing->qstat;
-    if (qstat->output.format != FORMAT_JSON || qstat->operand_count < 2)
-        return false;
-    if (tfind(id, &listing->printed, compare_texts))
-        return true;
-    tsearch(xstrdup(id), &listing->printed, compare_texts);
-    return false;
+    return qstat->output.format == FORMAT_JSON && qstat->operand_count > 1 &&
+           id_is_repeat(&listing->printed, id);
 }
 
 static bool is_wanted(const struct qstat *qstat, const struct listed_job *job)
@@ -65,6 +55,8 @@ static void need_header(struct listing *listing)
     listing->has_header = true;
     if (qstat->query.members)
         member_table_header(&qstat->output.out, &listing->members);
+    else if (qstat->columns.count)
+        columns_header(&qstat->output.out, &qstat->columns);
     else
         job_table_header(&qstat->output.out, &qstat->table, qstat->client.conf.server);
 }
@@ -86,6 +78,11 @@ static void print_job(struct listing *listing, const struct listed_job *job)
     } else if (qstat->query.members) {
         need_header(listing);
         member_table_rows(&output->out, &listing->members, job);
+    } else if (qstat->columns.count && output->format == FORMAT_JSON) {
+        columns_json(&output->json, &qstat->columns, job);
+    } else if (qstat->columns.count) {
+        need_header(listing);
+        columns_row(&output->out, &qstat->columns, job);
     } else if (qstat->full) {
         print_full(output, "Job Id", job->id, job->attributes, qstat->wrap);
     } else if (qstat->table.estimates) {
@@ -111,6 +108,7 @@ static void print_batch(void *context, wire_list jobs)
         } else if (is_wanted(qstat, &job) && !is_repeat(listing, job.id)) {
             vec_push(&wanted, job);
             widen(&qstat->table.longest_id, job.id);
+            columns_fit(&qstat->columns, &job);
             if (qstat->query.members)
                 member_table_fit(&listing->members, &job);
         }
@@ -202,6 +200,8 @@ void qstat_list_jobs(struct qstat *qstat)
     struct listing listing = {.qstat = qstat};
     if (qstat->query.members)
         vec_push(&qstat->query.attributes, xstrdup("job_state"));
+    else if (qstat->columns.count)
+        qstat->query.attributes = columns_attributes(&qstat->columns);
     else if (!qstat->full)
         qstat->query.attributes = job_table_attributes(&qstat->table);
     if (qstat->query.attributes.count)
@@ -216,5 +216,5 @@ void qstat_list_jobs(struct qstat *qstat)
         take_operand(&listing, qstat->operands[i]);
     ask_for_gathered_ids(&listing);
     print_held_rows(&listing);
-    tdestroy(listing.printed, free);
+    ids_forget(listing.printed);
 }

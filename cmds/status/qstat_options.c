@@ -18,12 +18,16 @@
 static const char help[] =
     USAGE "qstat --members [-x] [-F json] [ job_identifier... | destination... ]\n"
           "qstat --why [-F json] job_identifier...\n"
+          "qstat --summary [-F json] [ [-t] [-u user] | job_identifier... ]\n"
+          "qstat --columns list [-x] [-t] [-F json] [ job_identifier... | destination... ]\n"
           "\n"
           "Shows jobs, queues (-Q, -q) or the server (-B).\n"
           "  -f          every attribute. With -w or -1, each stays on one line\n"
           "  -F FORMAT   print -f as json or dsv. -D sets the delimiter of dsv\n"
           "  --members   a row for each member of a job set\n"
           "  --why       what a waiting job waits for, and when it is expected to start\n"
+          "  --summary   count an array's subjobs, or your jobs, by how they ended\n"
+          "  --columns   a table of your choice: id,name,state,outcome,mem,Resource_List.mem\n"
           "  -x          finished jobs too\n"
           "  -H          only finished jobs\n"
           "  -i          only jobs that wait\n"
@@ -41,7 +45,7 @@ static const char help[] =
           "  -w          wider columns\n"
           "  -E          the given ids in ascending order\n";
 
-/* --members goes by the letter m, and --why by y. */
+/* --members goes by the letter m, --why by y, --summary by S and --columns by c. */
 static bool conflicting(const struct flags *given, enum format format)
 {
     static const struct {
@@ -54,6 +58,8 @@ static bool conflicting(const struct flags *given, enum format format)
         {"p", "airHTunsGM"},
         {"m", "aTnsGMp1"},
         {"y", "QqBairHTJtunspE1mGMw"},
+        {"S", "QqBairHTJnspE1mGMwyfc"},
+        {"c", "QqBaTnsp1mGMwyf"},
     };
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (flags_any(given, rules[i].these) && flags_any(given, rules[i].exclude))
@@ -61,7 +67,7 @@ static bool conflicting(const struct flags *given, enum format format)
     return flags_several(given, "QqB") || flags_several(given, "airH") ||
            flags_several(given, "GM") || (flags_any(given, "1") && !flags_any(given, "nsf")) ||
            (flags_any(given, "D") && format != FORMAT_DSV) ||
-           (flags_any(given, "my") && flags_any(given, "fF") && format != FORMAT_JSON);
+           (flags_any(given, "mySc") && flags_any(given, "fF") && format != FORMAT_JSON);
 }
 
 static void apply(struct qstat *qstat, const struct flags *given)
@@ -70,6 +76,7 @@ static void apply(struct qstat *qstat, const struct flags *given)
                      : flags_any(given, "q") ? SUBJECT_QUEUE_LIMITS
                      : flags_any(given, "B") ? SUBJECT_SERVER
                      : flags_any(given, "y") ? SUBJECT_WHY
+                     : flags_any(given, "S") ? SUBJECT_SUMMARY
                                              : SUBJECT_JOBS;
     qstat->full = flags_any(given, "fF");
     qstat->wrap = !flags_any(given, "w1");
@@ -81,6 +88,7 @@ static void apply(struct qstat *qstat, const struct flags *given)
                                                   : NULL;
     qstat->query.history = flags_any(given, "xH");
     qstat->query.subjobs = flags_any(given, "t");
+    qstat->query.outcomes = flags_any(given, "Sc");
     qstat->query.members = flags_any(given, "m");
     qstat->table = (struct job_table){
         .alternate = flags_any(given, "airHTunsGM"),
@@ -99,7 +107,12 @@ static void apply(struct qstat *qstat, const struct flags *given)
 
 static bool take_value(struct qstat *qstat, int letter)
 {
+    struct error err;
     bool valid = true;
+    if (letter == 'c' && !columns_add(&qstat->columns, optarg, &err)) {
+        report("illegal --columns value: %s", err.text);
+        return false;
+    }
     if (letter == 'F') {
         valid = format_parse(optarg, &qstat->output.format);
     } else if (letter == 'D') {
@@ -116,8 +129,11 @@ static bool take_value(struct qstat *qstat, int letter)
 
 static bool read_options(struct qstat *qstat, int argc, char **argv)
 {
-    static const struct option long_options[] = {
-        {"members", no_argument, NULL, 'm'}, {"why", no_argument, NULL, 'y'}, {0}};
+    static const struct option long_options[] = {{"members", no_argument, NULL, 'm'},
+                                                 {"why", no_argument, NULL, 'y'},
+                                                 {"summary", no_argument, NULL, 'S'},
+                                                 {"columns", required_argument, NULL, 'c'},
+                                                 {0}};
     struct flags given = {0};
     for (int letter; (letter = getopt_long(argc, argv, "aBD:EfF:GHiJMnpqQrstTu:wx1", long_options,
                                            NULL)) != -1;) {
@@ -131,6 +147,10 @@ static bool read_options(struct qstat *qstat, int argc, char **argv)
     }
     if (flags_any(&given, "y") && optind == argc) {
         report("--why needs the id of a job.");
+        return false;
+    }
+    if (flags_any(&given, "S") && flags_any(&given, "u") && optind < argc) {
+        report("--summary takes either -u or the ids of jobs.");
         return false;
     }
     apply(qstat, &given);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmds/cli/output.h"
+#include "cmds/status/columns.h"
 #include "cmds/status/job_table.h"
 #include "cmds/status/queries.h"
 
@@ -11,6 +12,7 @@ enum subject {
     SUBJECT_QUEUE_LIMITS, /* -q */
     SUBJECT_SERVER,       /* -B */
     SUBJECT_WHY,
+    SUBJECT_SUMMARY,
 };
 
 struct qstat {
@@ -20,6 +22,7 @@ struct qstat {
     bool arrays_only;
     bool sort_ids;
     struct job_table table;
+    chosen_columns columns;
     struct job_query query;
     char **operands;
     size_t operand_count;

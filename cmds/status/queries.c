@@ -1,6 +1,7 @@
 #include "cmds/status/queries.h"
 
 #include <fcntl.h>
+#include <search.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -63,4 +64,22 @@ void add_user_names(strings *users, const char *list)
         if (strchr(*entry, '@') && !is_account(*entry))
             vec_push(users, name_without_host(*entry));
     }
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+bool id_is_repeat(void **seen, const char *id)
+{
+    if (tfind(id, seen, compare_texts))
+        return true;
+    tsearch(xstrdup(id), seen, compare_texts);
+    return false;
+}
+
+void ids_forget(void *seen)
+{
+    tdestroy(seen, free);
 }

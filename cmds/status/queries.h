@@ -20,3 +20,7 @@ char *destination_queue(struct client *client, const char *destination);
 
 /* Adds the names in `USER[@HOST],...`. An entry that is an account's whole name has no host. */
 void add_user_names(strings *users, const char *list);
+
+/* Whether `id` is in the tree `*seen`, which is NULL at first. If not, it is added. */
+bool id_is_repeat(void **seen, const char *id);
+void ids_forget(void *seen);

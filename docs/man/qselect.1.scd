@@ -35,7 +35,12 @@ _OP_ is *eq* (the default), *ne*, *lt*, *le*, *gt* or *ge*. A _time_ is
 	Select by owner, or by queue.
 
 *-N* _name_, *-A* _account_, *-P* _project_
-	Select by name, account or project.
+	Select by name, account or project. The name may be a pattern, as in a shell.
+
+*--exit* _cause_,...
+	Select jobs that have ended for one of these causes: *mem*, *walltime*, *cput*,
+	*node*, *preempt*, *hook*, *exit*, *exit:*_N_, *deleted* or *ok*. *failed*
+	stands for all but the last two.
 
 *-r* *y*|*n*
 	Select jobs that are rerunnable, or that are not.

@@ -41,6 +41,16 @@ A job set is one row. Times are in the time zone of *TZ*.
 *--why*
 	Say why a job waits, and when it is expected to start.
 
+*--summary*
+	Count the subjobs of an array by how they ended, with the indices of each kind
+	of failure, and the peak memory and walltime. Without ids, count your own jobs,
+	or those of *-u*. Finished jobs always count.
+
+*--columns* _list_
+	Show only these columns: *id*, *name*, *user*, *state*, *exit*, *cause*,
+	*outcome*, *nodes*, *ncpus*, the *mem*, *cput* and *walltime* that were used, or
+	any attribute, such as *queue* or *Resource\_List.mem*.
+
 *-x*
 	List finished jobs too.
 
@@ -124,4 +134,4 @@ If some operands fail, qstat still lists the others.
 
 *qselect*(1), *pbsnodes*(1), *tracejob*(1), *quiver-attributes*(7)
 
-_watching.md_, in _/usr/share/doc/quiver/docs_
+_watching.md_, _sweeps.md_, in _/usr/share/doc/quiver/docs_
