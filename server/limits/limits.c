@@ -251,15 +251,22 @@ static void read_ordinary_limits(struct server *server)
                   &server->config.resources);
 }
 
+static bool start_limits_are_outdated(const struct limiters *limiters, const struct object *object)
+{
+    for (enum limit_kind kind = LIMIT_RUN; object->kind <= KIND_QUEUE && kind <= LIMIT_POOL; kind++)
+        if (limits_differ(kind, &limiters->attributes, &object->attributes))
+            return true;
+    return false;
+}
+
 static void configure_ordinary_limits(struct server *server, const struct object *object)
 {
     const struct limits *limits = server->limits;
-    bool outdated =
-        object->kind == KIND_QUEUE
-            ? queue_is_preemptible(server, object->name) !=
-                  !!props_get(&limits->preemptible, object->name)
-            : object->kind == KIND_SERVER && limits->preemptible.count &&
-                  limits_differ(LIMIT_RUN, &limits->ordinary.attributes, &object->attributes);
+    bool outdated = object->kind == KIND_QUEUE
+                        ? queue_is_preemptible(server, object->name) !=
+                              !!props_get(&limits->preemptible, object->name)
+                        : object->kind == KIND_SERVER && limits->preemptible.count &&
+                              start_limits_are_outdated(&limits->ordinary, object);
     if (!outdated)
         return;
     read_ordinary_limits(server);
@@ -303,8 +310,7 @@ static bool revise_queued(struct server *server, struct object *object, enum lim
  * sort of limit on them. No limit names a resource while that is changed. */
 static void limits_configure(struct server *server, struct object *object)
 {
-    bool outdated = is_outdated(object, LIMIT_RUN) || is_outdated(object, LIMIT_SOFT) ||
-                    is_outdated(object, LIMIT_POOL);
+    bool outdated = start_limits_are_outdated(&object->limiters, object);
     for (enum limit_kind kind = 0; kind <= LIMIT_THRESHOLD; kind++) {
         if (!is_outdated(object, kind))
             continue;

@@ -48,6 +48,17 @@ def test_what_accrues_is_as_in_pbs(cluster):
     assert accrue_type(cluster, running) == 2
 
 
+def test_a_new_soft_limit_counts_beside_a_preemptible_queue(cluster):
+    add_queue(cluster, "spare", "preemptible=true")
+    cluster.qmgr("set server eligible_time_enable=true")
+    cluster.wait_state(cluster.qsub(*SLEEP), "R")
+    job = cluster.qsub("-lncpus=99", *TRUE)
+    cluster.qmgr("set server max_user_run_soft=0")
+    assert accrue_type(cluster, job) == 1
+    cluster.qmgr("unset server max_user_run_soft")
+    assert accrue_type(cluster, job) == 2
+
+
 def test_an_operator_sets_it_and_records_and_hooks_have_it(cluster, alice):
     job = held(cluster, user=alice)
     assert "eligible_time" not in cluster.job(job)
