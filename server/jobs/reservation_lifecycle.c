@@ -2,6 +2,7 @@
 
 #include "common/base/intern.h"
 #include "common/base/table.h"
+#include "common/pbs/start_limits.h"
 #include "common/proto/scheduler.h"
 #include "server/jobs/delete.h"
 #include "server/jobs/job_lifecycle.h"
@@ -241,6 +242,21 @@ void reservation_delete(struct server *server, struct reservation *reservation, 
         try_to_remove(server, reservation);
 }
 
+/* No job could run on whole nodes that are above the resources_max of its home. */
+static bool is_within_maximums(const struct server *server, const struct reservation *reservation,
+                               struct error *err)
+{
+    const struct queue *home = queue_find(server, reservation->home);
+    struct limit_breach breach;
+    if (!home ||
+        charge_within_maximums(&reservation->shape->resources, &(props){0}, reservation->home,
+                               &home->object.attributes, server_settings(server),
+                               &server->config.resources, &breach))
+        return true;
+    AUTO_FREE char *phrase = limit_breach_phrase(&breach);
+    return fail_with(err, E_EXCEEDS_LIMITS, ": it takes whole nodes, and %s", phrase);
+}
+
 static bool may_keep_nodes(struct server *server, struct reservation *reservation,
                            struct error *err)
 {
@@ -249,8 +265,8 @@ static bool may_keep_nodes(struct server *server, struct reservation *reservatio
     /* It is among the reservations by now, and must not count against itself. */
     struct reservation copy = *reservation;
     reservation->state = RESERVATION_ENDING;
-    bool allowed = whole_nodes_within_limits(server, copy.shape, copy.home, err) &&
-                   reservation_within_run_limits(server, &copy, err);
+    bool allowed =
+        is_within_maximums(server, &copy, err) && reservation_within_run_limits(server, &copy, err);
     reservation->state = copy.state;
     return allowed;
 }
@@ -400,7 +416,10 @@ void reservation_bound_queue(struct server *server, const struct reservation *re
             continue;
         enum value_type type = resource_find(&server->config.resources, prop->name)->type;
         const char *most = props_get_in(queue, "resources_max", prop->name);
-        if (!most || value_amount(type, most) > value_amount(type, prop->value))
+        /* One that was only the reservation's size grows with it, as it gets whole nodes. */
+        bool follows =
+            !home && text_equal(most, props_get_in(queue, "resources_available", prop->name));
+        if (!most || follows || value_amount(type, most) > value_amount(type, prop->value))
             props_set_in(queue, "resources_max", prop->name, prop->value);
         props_set_in(queue, "resources_available", prop->name, prop->value);
     }

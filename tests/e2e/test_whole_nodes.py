@@ -136,6 +136,21 @@ def test_an_exclusive_reservation_holds_whole_nodes(trio, alice):
         trio.run("pbs_rdel", name)
 
 
+def test_a_reservation_follows_the_sharing_of_its_nodes(trio, alice):
+    def reserve(node, user=None):
+        when = ("-R", time.strftime("%H%M.%S", time.localtime(time.time() + 2)), "-D", "600")
+        select = f"select=vnode={node}"
+        return trio.run("pbs_rsub", "-I", "60", *when, "-l", select, user=user, check=False)
+
+    trio.qmgr("set node a,b sharing=force_excl", "set queue workq resources_max.ncpus=2")
+    assert "ncpus=4 is above the maximum of 2 in queue workq" in reserve("a", alice).stderr
+    name = reserve("b").stdout.partition(".")[0]
+    try:
+        assert amounts(trio.wait_finished(trio.qsub("-q", name, *TRUE))) == [4, "1gb", 1]
+    finally:
+        trio.run("pbs_rdel", name)
+
+
 def test_it_leaves_a_suspended_job_what_that_keeps(trio):
     first = submit_sh(trio, f"echo > begun; {UNTIL_GO}", "-l", "select=vnode=a:ngpus=1:mem=60mb")
     written(trio, "begun")
