@@ -9,6 +9,7 @@
 #include "common/proto/scheduler.h"
 #include "server/model/config.h"
 #include "server/model/object.h"
+#include "server/model/preemption.h"
 #include "server/model/problems.h"
 #include "server/model/run.h"
 
@@ -18,7 +19,7 @@ enum {
     LEAST_GAP_MS = 1000 /* from one start of a command to the next */
 };
 
-/* A run that is within its grace. */
+/* A run that is within its grace. That stands still while it is suspended. */
 struct newcomer {
     const struct run *run;
     int64_t amount;
@@ -67,8 +68,9 @@ static int64_t asked_of(const struct server *server, const struct reading *readi
 
 static bool is_past_grace(const struct server *server, const struct run *run, int64_t time_ms)
 {
-    return run->state == RUN_RUNNING &&
-           run->started + seconds_of(server, DYN_RES "_grace") <= time_ms / 1000;
+    int64_t time = time_ms / 1000;
+    return (run->state == RUN_RUNNING || run->state == RUN_SUSPENDED) &&
+           time - run->started - run_paused(run, time) >= seconds_of(server, DYN_RES "_grace");
 }
 
 static int64_t pending(const struct reading *reading)
@@ -93,7 +95,8 @@ static int64_t let_go(struct reading *reading, struct newcomer *newcomer)
 static void count_start(struct server *server, struct reading *reading, const struct run *run)
 {
     int64_t amount = asked_of(server, reading, run->shape);
-    if (amount <= 0 || is_past_grace(server, run, server->now_ms))
+    if (amount <= 0 || is_past_grace(server, run, server->now_ms) ||
+        table_find_key(reading->newcomers, run))
         return;
     struct newcomer *newcomer = NEW(struct newcomer);
     *newcomer = (struct newcomer){.run = run, .amount = amount};
@@ -258,8 +261,7 @@ static void add(struct server *server, const char *name, const char *command)
     reading->command = xstrdup(command);
     reading->fault = xstrdup(NO_ANSWER_YET);
     for (const struct run *run = server->active_runs; run; run = run->next)
-        if (run->state != RUN_SUSPENDED)
-            count_start(server, reading, run);
+        count_start(server, reading, run);
     server->readings->changed = true;
 }
 
@@ -297,10 +299,13 @@ void readings_on_event(struct server *server, const struct event *event)
 {
     if (event->kind == EVENT_OBJECT_CHANGED && event->object->kind <= KIND_SCHED)
         readings_open(server);
-    if (event->kind != EVENT_RUN_BOOKED)
+    /* A suspended run keeps its licences, though it is off the books. */
+    bool booked = event->kind == EVENT_RUN_BOOKED;
+    if (booked ? event->run->state == RUN_SUSPENDED
+               : event->kind != EVENT_RUN_CHANGED || run_is_active(event->run))
         return;
     table_each(reading, server->readings->by_name) {
-        if (event->number > 0)
+        if (booked && event->number > 0)
             count_start(server, reading, event->run);
         else
             count_end(server, reading, event->run);

@@ -51,6 +51,19 @@ def test_a_start_is_subtracted_until_the_command_counts_it(licensed):
     licensed.wait_state(jobs[4], "R")
 
 
+def test_a_job_that_is_suspended_before_its_checkout_keeps_its_claim(licensed):
+    licensed.qmgr("set sched server_dyn_res_grace=1:00:00")
+    read_with(licensed, "echo 1")
+    first = licensed.qsub("-l", "lic=1", *SLEEP)
+    licensed.accounting(first, until="S")
+    licensed.run("qsig", "-s", "suspend", first)
+    licensed.wait_state(first, "S")
+    second = licensed.qsub("-l", "lic=1", *TRUE)
+    licensed.wait_comment(second, f"{SHORT} (R: 1 A: 0 T: 1)")
+    licensed.run("qdel", "-Wforce", first)
+    licensed.wait_finished(second)
+
+
 def test_a_command_that_fails_gives_0_and_its_cause(licensed):
     read_with(licensed, "echo 9", mode=0o775)
     job = licensed.qsub("-l", "lic=1", *TRUE)
