@@ -221,6 +221,7 @@ void agent_hello(struct server *server, struct peer *peer, const wire_value *bod
     peer->host = host;
     host->agent = peer;
     take_description(server, host, &hello);
+    liveness_agent_came(server, host);
     liveness_grant_lease(server, host, get(body, KEY(agent_hello, lease)));
     if (hello.starting)
         vec_each(vnode, &host->vnodes)

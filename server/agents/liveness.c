@@ -14,6 +14,10 @@ enum {
     LEASE_MARGIN_MS = 5000,
     MAX_FENCES = 8,
     DEFAULT_FENCE_DELAY = 5 * 60,
+
+    /* An agent tries to connect at least every 2 seconds. */
+    GATHERING_GAP_MS = 3000,
+    LONGEST_GATHERING_MS = 30 * 1000,
 };
 
 /* A job on several hosts keeps its slot on one where its part has ended. */
@@ -77,9 +81,48 @@ void liveness_settings_changed(struct server *server)
             PUT_MESSAGE(peer_writer(server, host->agent), lease_changed, {});
 }
 
+static bool could_take_jobs(const struct host *host)
+{
+    vec_each(vnode, &host->vnodes)
+        if (!vnode_is_offline(*vnode))
+            return host->reported.count && !host_is_login(host);
+    return false;
+}
+
+static void expect_hosts(struct server *server)
+{
+    server->liveness->expected_hosts = 0;
+    table_each(host, server->config.hosts) {
+        host->liveness.expected = !host->agent && could_take_jobs(host);
+        server->liveness->expected_hosts += host->liveness.expected;
+    }
+}
+
+static void go_on_gathering(struct server *server)
+{
+    struct liveness *liveness = server->liveness;
+    int64_t until_ms =
+        MIN(server->now_ms + GATHERING_GAP_MS, liveness->listening_since_ms + LONGEST_GATHERING_MS);
+    liveness->gathering_until_ms = liveness->expected_hosts ? until_ms : 0;
+}
+
+void liveness_agent_came(struct server *server, struct host *host)
+{
+    if (!host->liveness.expected || !server->liveness->gathering_until_ms)
+        return;
+    host->liveness.expected = false;
+    server->liveness->expected_hosts--;
+    go_on_gathering(server);
+}
+
 void server_count_silence(struct server *server, bool listening)
 {
+    bool begins = listening && !server->liveness->listening_since_ms;
     server->liveness->listening_since_ms = listening ? server->now_ms : 0;
+    if (begins)
+        expect_hosts(server);
+    if (begins || server->liveness->gathering_until_ms)
+        go_on_gathering(server);
     server->liveness->offered = server_seconds(server, "node_lease");
     server->liveness->wake_ms = server->now_ms;
     table_each(host, server->config.hosts)
@@ -162,7 +205,7 @@ static bool declare_next_dead(struct server *server, UNUSED struct work *work)
     return true;
 }
 
-int64_t liveness_collect(struct server *server, struct effects *effects)
+static int64_t follow_silent_hosts(struct server *server, struct effects *effects)
 {
     struct liveness *liveness = server->liveness;
     if (!liveness->listening_since_ms)
@@ -185,4 +228,12 @@ int64_t liveness_collect(struct server *server, struct effects *effects)
         liveness->wake_ms = sooner_ms(liveness->wake_ms, fence_due_ms(server, host));
     }
     return liveness->wake_ms;
+}
+
+int64_t liveness_collect(struct server *server, struct effects *effects)
+{
+    struct liveness *liveness = server->liveness;
+    if (has_come(server, liveness->gathering_until_ms))
+        liveness->gathering_until_ms = 0;
+    return sooner_ms(follow_silent_hosts(server, effects), liveness->gathering_until_ms);
 }

@@ -13,6 +13,11 @@ struct liveness {
     int64_t fences_begun, fences_running;
     strings expired; /* the hosts whose leases have run out, until they are declared dead */
     struct work declaring;
+
+    /* A server that begins to listen has all nodes down. Until their agents are back, a pass would
+     * give away the slots of top jobs, and choose victims beside idle nodes. */
+    size_t expected_hosts;
+    int64_t gathering_until_ms; /* 0 once that wait is over */
 };
 
 /* `ask` is a lease.ask, or the `lease` of a hello. */
@@ -20,6 +25,8 @@ void liveness_grant_lease(struct server *server, struct host *host, const wire_v
 
 /* Whether its jobs wait because the last fence_command failed. */
 bool liveness_fence_fails(const struct host *host);
+
+void liveness_agent_came(struct server *server, struct host *host);
 
 /* Starts the wait for the host's lease to run out, and for its fencing. */
 void liveness_agent_left(struct server *server, struct host *host);

@@ -19,6 +19,7 @@ struct host_liveness {
     int64_t granted_ms, fence_from_ms;
     int64_t fencing; /* the serial number of the command that is at work on it, or 0 */
     bool fence_failed;
+    bool expected; /* it has not connected since the server began to listen */
 };
 
 struct host {

@@ -2,6 +2,7 @@
 
 #include "common/base/table.h"
 #include "common/proto/protocol.h"
+#include "server/agents/liveness.h"
 #include "server/jobs/accrual.h"
 #include "server/jobs/eligibility.h"
 #include "server/jobs/job_lifecycle.h"
@@ -65,8 +66,19 @@ static void mirror_settings(struct server *server, const struct object *object)
     vec_each(attribute, &table)
         if (attribute->fallback)
             props_set(&values, attribute->name, object_value(object, attribute->name));
+    if (object->kind == KIND_SCHED && server->mirror->paused)
+        props_set(&values, "scheduling", "False");
     put_props(out, KEY(settings_change, attributes), &values);
     frame_end(out);
+}
+
+static void flush_pause(struct server *server)
+{
+    if (server->mirror->paused == !!server->liveness->gathering_until_ms)
+        return;
+    server->mirror->paused = !server->mirror->paused;
+    if (server->scheduler)
+        mirror_settings(server, server->config.objects[KIND_SCHED]);
 }
 
 void mirror_shape(struct server *server, struct shape *shape)
@@ -376,6 +388,7 @@ static void offer_anew(struct server *server, struct job *job)
 void mirror_flush(struct server *server)
 {
     struct mirror *mirror = server->mirror;
+    flush_pause(server);
     flush_runs(server);
     mirror_budgets(server, false, mirror_writer);
     mirror_review_projects(server, offer_anew);

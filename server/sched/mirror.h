@@ -15,6 +15,7 @@ struct mirror {
     struct job_walk filling; /* of a new scheduler, which gets no `sync` until it has all */
     int edition;             /* counts the schedulers; a shape has that of the last to get it */
     bool unsynced, pass_ended;
+    bool paused;          /* it is told that scheduling is off, while agents are coming back */
     VEC(int64_t) answers; /* to the plans of the pass so far */
     int64_t refusal_logged_ms[PLAN_ANSWER_COUNT];
 

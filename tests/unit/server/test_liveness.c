@@ -91,6 +91,43 @@ RIG_TEST(a_fence_says_nothing_of_a_node_that_has_been_back_since)
     assert_int_equal(job->state, JOB_RUNNING);
 }
 
+static bool is_paused(struct rig *rig)
+{
+    rig_settle(rig);
+    const wire_value *told = HEARD(&rig->scheduler, settings_change);
+    return text_equal(as_str(get(get(told, "attributes"), "scheduling")), "False");
+}
+
+RIG_TEST(nothing_is_scheduled_until_the_agents_are_back)
+{
+    fall_silent(rig);
+    server_count_silence(rig->server, true);
+    assert_true(is_paused(rig));
+    rig_reconnect_agent(rig, "first boot");
+    assert_false(is_paused(rig));
+    fall_silent(rig);
+    assert_false(is_paused(rig));
+}
+
+RIG_TEST(a_node_that_stays_away_is_awaited_only_while_others_come)
+{
+    struct wire_end other = {0};
+    rig_create(rig, &rig->user, "node", "n2");
+    rig_connect_node(rig, &other, "n2", "first boot");
+    server_disconnect(rig->server, other.peer);
+    fall_silent(rig);
+    server_count_silence(rig->server, true);
+    rig_pass_time(rig, 2);
+    rig_reconnect_agent(rig, "first boot");
+    rig_pass_time(rig, 2);
+    rig_reconnect_agent(rig, "first boot");
+    assert_true(is_paused(rig));
+    rig_pass_time(rig, 1);
+    assert_false(is_paused(rig));
+    rig_clear(&other);
+    writer_free(&other.out);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -98,6 +135,8 @@ int main(void)
         cmocka_unit_test(the_longer_lease_counts_while_the_node_may_hold_it),
         cmocka_unit_test(a_server_that_could_not_listen_waits_a_whole_lease),
         cmocka_unit_test(a_fence_says_nothing_of_a_node_that_has_been_back_since),
+        cmocka_unit_test(nothing_is_scheduled_until_the_agents_are_back),
+        cmocka_unit_test(a_node_that_stays_away_is_awaited_only_while_others_come),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
