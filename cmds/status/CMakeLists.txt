@@ -7,7 +7,9 @@ add_library(status STATIC
     full.c
     job_table.c
     member_table.c
+    node_kinds.c
     node_layouts.c
+    node_summary.c
     queries.c
     summaries.c
     tally.c

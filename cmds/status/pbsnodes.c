@@ -3,6 +3,7 @@
 
 #include "cmds/status/flags.h"
 #include "cmds/status/node_layouts.h"
+#include "cmds/status/node_summary.h"
 #include "cmds/status/queries.h"
 
 #define USAGE                                                                                      \
@@ -11,6 +12,7 @@
     "\tpbsnodes [-s server] -v vnode vnode ...\n"                                                  \
     "\tpbsnodes -a[v][S[j][L]][-F format][-D delim][-s server]\n"                                  \
     "\tpbsnodes -[H][S[j][L]][-F format][-D delim] host host ...\n"                                \
+    "\tpbsnodes --summary [-F json] [--filter expression | host ...]\n"                            \
     "\tpbsnodes --dead [-s server] host host ...\n"                                                \
     "\tpbsnodes --version\n\n"
 
@@ -19,6 +21,7 @@ static const char help[] =
           "  -a             every node\n"
           "  -l             those that are down or offline\n"
           "  --filter EXPR  the nodes that pass a node filter\n"
+          "  --summary      one line for each kind of node, with what is free and what it has\n"
           "  -S             one line for each node, with what it offers\n"
           "  -Sj            one line for each node, with its jobs and what is free\n"
           "  -L             do not cut long values in those lines\n"
@@ -29,7 +32,7 @@ static const char help[] =
           "  --dead         vouch that a node which is down runs nothing, so that its jobs are "
           "requeued\n";
 
-/* --filter goes by the letter f, and --dead by X. */
+/* --filter goes by the letter f, --summary by K, and --dead by X. */
 struct pbsnodes {
     struct flags given;
     char *comment, *filter, *server;
@@ -45,6 +48,9 @@ static bool given(const struct pbsnodes *pbsnodes, const char *letters)
 
 static bool makes_sense(const struct pbsnodes *pbsnodes)
 {
+    if (given(pbsnodes, "K"))
+        return !given(pbsnodes, "lSjLDorcCX") && pbsnodes->output.format != FORMAT_DSV &&
+               !(given(pbsnodes, "af") && pbsnodes->names.count);
     if (given(pbsnodes, "alf") == (pbsnodes->names.count > 0))
         return false;
     if (given(pbsnodes, "X"))
@@ -58,8 +64,10 @@ static bool makes_sense(const struct pbsnodes *pbsnodes)
 
 static bool read_options(struct pbsnodes *pbsnodes, int argc, char **argv)
 {
-    static const struct option long_options[] = {
-        {"filter", required_argument, NULL, 'f'}, {"dead", no_argument, NULL, 'X'}, {0}};
+    static const struct option long_options[] = {{"filter", required_argument, NULL, 'f'},
+                                                 {"summary", no_argument, NULL, 'K'},
+                                                 {"dead", no_argument, NULL, 'X'},
+                                                 {0}};
     for (int letter;
          (letter = getopt_long(argc, argv, "acC:D:F:HjlLors:Sv", long_options, NULL)) != -1;) {
         if (letter == '?' || (letter == 'F' && !format_parse(optarg, &pbsnodes->output.format)))
@@ -132,6 +140,7 @@ static void report_refusal(struct output *output, struct error *err)
 struct node_printer {
     struct output *output;
     struct node_listing *listing;
+    kinded_nodes *gathered; /* NULL unless they are for a summary */
 };
 
 static void show_node(void *context, const wire_value *node)
@@ -141,8 +150,22 @@ static void show_node(void *context, const wire_value *node)
     if (get_error(node, &err))
         output_failure(printer->output, 1, "Node: %s,  Error: %s", READ(listed_object, node).name,
                        err.text);
+    else if (printer->gathered)
+        node_summary_add(printer->gathered, &READ(listed_object, node));
     else
         print_node(printer->output, printer->listing, &READ(listed_object, node));
+}
+
+static void summarize(struct pbsnodes *pbsnodes, kinded_nodes *nodes)
+{
+    struct error err;
+    AUTO_MESSAGE struct message *reply = query_object(&pbsnodes->client, KIND_RESOURCE, NULL, &err);
+    if (!reply)
+        cli_give_up(&pbsnodes->client, &err);
+    resource_table resources = resources_create();
+    define_listed_resources(reply, &resources);
+    node_summary_print(&pbsnodes->output, nodes, &resources);
+    resources_free(&resources);
 }
 
 static void list_nodes(struct pbsnodes *pbsnodes)
@@ -156,13 +179,17 @@ static void list_nodes(struct pbsnodes *pbsnodes)
         .uncut = given(pbsnodes, "L"),
     };
     struct error err;
-    output_begin(output, pbsnodes->client.conf.server, "nodes");
+    kinded_nodes nodes = {0};
+    struct node_printer printer = {output, &listing, given(pbsnodes, "K") ? &nodes : NULL};
+    output_begin(output, pbsnodes->client.conf.server, printer.gathered ? "kinds" : "nodes");
     if (pbsnodes->filter && !pbsnodes->names.count)
         return;
     struct config_list_request asked = {.kind = object_kind_name(KIND_NODE)};
-    if (config_list_run(&pbsnodes->client, asked, &pbsnodes->names, show_node,
-                        &(struct node_printer){output, &listing}, &err))
+    if (config_list_run(&pbsnodes->client, asked, &pbsnodes->names, show_node, &printer, &err)) {
+        if (printer.gathered)
+            summarize(pbsnodes, &nodes);
         return;
+    }
     if (!pbsnodes->client.refused)
         cli_give_up(&pbsnodes->client, &err);
     report_refusal(output, &err);
@@ -178,7 +205,7 @@ static void filter_nodes(struct pbsnodes *pbsnodes)
         return;
     }
     pbsnodes->names = as_strings(READ(filter_reply, reply->body).nodes);
-    if (given(pbsnodes, "alvHSF")) {
+    if (given(pbsnodes, "alvHSFK")) {
         list_nodes(pbsnodes);
         return;
     }

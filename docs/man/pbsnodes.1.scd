@@ -8,6 +8,8 @@ pbsnodes - show nodes, or change their state
 
 *pbsnodes* [_option_]... *-a* | *-l* | *--filter* _expression_ | _node_...
 
+*pbsnodes* *--summary* [*-F* *json*] [*--filter* _expression_ | _node_...]
+
 *pbsnodes* [*-o* | *-r*] [*-C* _comment_] _node_...
 
 *pbsnodes* *--dead* _node_...
@@ -28,6 +30,11 @@ Only operators and managers may change a node.
 *--filter* _expression_
 	Print the names of the nodes that pass a node filter. With *-a*, *-l*, *-S* or
 	*-F*, show them in that option's layout.
+
+*--summary*
+	Print one line for each kind of node: how many there are, what is free on them,
+	and the values that a filter can test. It covers all nodes, or those that are
+	named or pass *--filter*.
 
 *-S*, *-Sj*, *-L*
 	Print one line for each node. *-S* shows what it offers. *-Sj* shows its jobs

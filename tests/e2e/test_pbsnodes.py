@@ -130,3 +130,41 @@ def test_filter(cluster):
     assert (result.returncode, result.stdout) == (1, "")
     assert result.stderr.startswith("pbsnodes: ")
     assert "ncpus" in result.stderr
+
+
+def test_a_summary_has_a_line_for_each_kind(cluster):
+    script = [
+        "create resource model,rack,serial flag=h",
+        "create resource speed type=float,flag=h",
+        "create resource fast type=boolean,flag=h",
+    ]
+    for number in range(200):
+        values = f"ncpus=4 mem={(64 << 20) + number}kb serial=s{number} rack=r{number % 50}".split()
+        values += ["model=xeon", "ngpus=2"] if number >= 190 else ["model=epyc", "speed=2.5"]
+        values += ["fast=false"] * (number % 2)
+        script.append(
+            f"create node c{number} {','.join(f'resources_available.{v}' for v in values)}"
+        )
+    cluster.run("qmgr", "-a", input="\n".join(script))
+    cluster.wait_state(cluster.qsub("-l", "select=1:ncpus=3:mem=4gb", *SLEEP), "R")
+
+    lines = [" ".join(line.split()) for line in pbsnodes(cluster, "--summary").splitlines()]
+    assert lines[0] == "Nodes Idle Unavail Free ncpus Free mem Free ngpus First Each has"
+    assert sorted(lines[1:]) == [
+        "1 0 0 5/8 12gb/16gb -- n1 ncpus=8 mem=16gb arch=linux",
+        "10 0 10 0/40 0/640gb 0/20 c190 ncpus=4 mem=64gb ngpus=2 "
+        "model=xeon rack=(10 values) serial=(10 values)",
+        "190 0 190 0/760 0/11tb -- c0 ncpus=4 mem=64gb "
+        "model=epyc rack=(50 values) serial=(190 values) speed=2.5",
+    ]
+
+    def kinds(*arguments):
+        return json.loads(pbsnodes(cluster, "--summary", "-F", "json", *arguments))["kinds"]
+
+    assert kinds()["n1"]["resources_free"] == {"ncpus": 5, "mem": "12gb"}
+    assert kinds()["c0"]["resources_available"] == {"ncpus": 4, "model": "epyc", "speed": 2.5}
+    (kind,) = kinds("--filter", "ngpus > 0").values()
+    assert kind["nodes"] == [f"c{number}" for number in range(190, 200)]
+    assert kind["resources_varying"]["serial"] == [f"s{number}" for number in range(190, 200)]
+    assert list(kinds("n1")) == ["n1"]
+    assert kinds("--filter", "ncpus > 99") == {}
