@@ -140,7 +140,7 @@ static bool signal_target(struct request *request, const struct target *target, 
 
 bool handle_signal(struct request *request, UNUSED struct error *err)
 {
-    targets_act(request, signal_target, TARGET_SUBJOBS);
+    targets_act(request, signal_target, TARGET_SUBJOBS | TARGET_STOPS);
     return true;
 }
 
@@ -199,6 +199,6 @@ static bool rerun_target(struct request *request, const struct target *target, s
 
 bool handle_rerun(struct request *request, UNUSED struct error *err)
 {
-    targets_act(request, rerun_target, TARGET_SUBJOBS);
+    targets_act(request, rerun_target, TARGET_SUBJOBS | TARGET_STOPS);
     return true;
 }

@@ -41,7 +41,10 @@ bool target_find(struct request *request, const char *text, struct target *targe
                   server_name_matches(target->id.server, server) ? server : target->id.server);
     if (names_damaged_job(request, target))
         return fail_with(err, E_SYSTEM, ": an operator must delete the damaged record of");
-    target->job = history_named_job(request, &target->id);
+    target->job = history_numbered_job(request, &target->id);
+    target->lacks_brackets = target->job && target->job->array && target->id.form == JOBID_PLAIN;
+    if (target->lacks_brackets)
+        target->id.form = JOBID_ARRAY;
     return target->job || fail_code(err, E_UNKNOWN_JOB);
 }
 
@@ -114,6 +117,8 @@ static bool check_subjobs(const struct target *target, unsigned flags, struct ta
 static bool check_target(const struct request *request, const struct target *target, unsigned flags,
                          struct tally *tally, struct error *err)
 {
+    if (target->lacks_brackets && flags & (TARGET_DELETES | TARGET_STOPS))
+        return fail_code(err, E_UNKNOWN_JOB);
     if (!may_control(request, target->job))
         return fail_code(err, E_UNAUTHORIZED);
     if (target->job->finished && !(flags & TARGET_FINISHED))

@@ -8,6 +8,7 @@ struct target {
     struct jobid id;
     char *label; /* the id in full, for messages */
     struct job *job;
+    bool lacks_brackets; /* an array was named by its number alone */
 };
 
 #define AUTO_TARGET __attribute__((cleanup(target_free)))
@@ -31,6 +32,7 @@ enum target_flag {
     TARGET_FINISHED = 1 << 1, /* so may finished jobs */
     TARGET_REWRITES = 1 << 2, /* each job may take in all of the request */
     TARGET_DELETES = 1 << 3,  /* a damaged job that an operator names is deleted */
+    TARGET_STOPS = 1 << 4,    /* it may end runs, so as for a deletion an array needs its [] */
 };
 
 typedef bool (*target_action)(struct request *request, const struct target *target,

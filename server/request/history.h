@@ -8,6 +8,9 @@
  * wrong server or a wrong form names no job. */
 struct job *history_named_job(struct request *request, const struct jobid *id);
 
+/* The same, but a number alone may name an array. */
+struct job *history_numbered_job(struct request *request, const struct jobid *id);
+
 /* The latest run of a job or a subjob. NULL also if it never started. */
 const struct run *history_run(struct request *request, const struct job *job, int64_t index);
 

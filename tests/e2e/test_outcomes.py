@@ -95,3 +95,17 @@ def test_mistakes_are_named(cluster):
     ]:
         result = cluster.run(*command, check=False)
         assert result.returncode == status and complaint in result.stderr
+
+
+def test_a_number_alone_names_an_array_where_that_is_harmless(cluster):
+    array = held(cluster, "-J", "1-3")
+    number = array.partition("[")[0]
+    assert array in cluster.run("qstat", number).stdout
+    for command in "qdel", "qsig", "qrerun":
+        result = cluster.run(command, number, check=False)
+        assert result.returncode == 153 and "Unknown Job Id" in result.stderr
+    cluster.run("qalter", "-N", "renamed", number)
+    cluster.run("qrls", number)
+    cluster.run("qwait", number)
+    assert summaries(cluster, number)[array]["total"] == 3
+    assert cluster.job(number)["Job_Name"] == "renamed"
