@@ -24,10 +24,13 @@ struct searched {
 #define PLACE "(id << 24 | nth)"
 
 static const struct searched history = {"history", "id", "id", "id >= $1[1]"};
-static const struct searched charge = {
-    "charge", "id, nth, packed", "id, nth",
-    "id >= $1[1] >> 24 AND " PLACE " >= $1[1] AND (cardinality($2) = 0 OR"
-    " (SELECT owner FROM quiver.accounting WHERE serial = id) = ANY ($2))"};
+#define OF_OWNERS                                                                                  \
+    " AND (cardinality($2) = 0 OR (SELECT owner FROM quiver.accounting WHERE serial = id) = ANY "  \
+    "($2))"
+static const struct searched charge = {"charge", "id, nth, packed", "id, nth",
+                                       "id >= $1[1] >> 24 AND " PLACE " >= $1[1]" OF_OWNERS};
+static const struct searched charged_rows = {"charge", "id, nth", "id, nth",
+                                             "id >= $1[1]" OF_OWNERS};
 
 static const struct {
     const char *name, *sql; /* a search has no name, and reads what it has `found` */
@@ -56,6 +59,10 @@ static const struct {
     /* As one row, since a row costs more to send than to find. */
     [QUERY_CHARGES] = {.sql = "SELECT count(*), max" PLACE ", string_agg(packed, '') FROM found",
                        .searched = &charge},
+    [QUERY_RUN_LINES] = {NULL,
+                         "SELECT serial, line FROM quiver.accounting"
+                         " WHERE serial = ANY (ARRAY(SELECT id FROM found))",
+                         PAGE_BYTES, "line", &charged_rows},
 };
 
 size_t query_most_bytes(const struct query *query)

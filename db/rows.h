@@ -92,7 +92,8 @@ enum query_kind {
     QUERY_JOB_PAGE,   /* the same, with a job in place of the time */
     QUERY_CHARGES, /* least place, how many, owners or none, and conditions: count, last place, all
                       packed */
-    QUERY_STORE,   /* writes a content, by its hash and body, outside any batch: nothing */
+    QUERY_RUN_LINES, /* the same, from a serial: serial, line of the rows that hold them */
+    QUERY_STORE,     /* writes a content, by its hash and body, outside any batch: nothing */
     QUERY_KIND_COUNT,
 };
 

@@ -24,10 +24,10 @@ _quiver_candidates() {
     fi
     case ${1##*/}:$3 in
     quiver:*) ((COMP_CWORD == 1)) && _quiver_ask "$1" --help | sed -n 's/^  \([a-z]*\).*/\1/p' ;;
-    qacct:--by) printf '%s\n' user group account project queue day month ;;
+    qacct:--by) printf '%s\n' user group account project queue name exit node day month ;;
     qacct:--format) printf '%s\n' table csv json swf ;;
     qacct:--set) printf '%s\n' any none ;;
-    qacct:--exit) echo failed ;;
+    qacct:--exit) printf '%s\n' failed ok mem walltime cput node preempt exit hook rerun ;;
     qacct:--user) compgen -u -- "$2" ;;
     qacct:--group) compgen -g -- "$2" ;;
     qacct:--queue | qsub:-q | qselect:-q | qstat:-Q | qmove:*qmove) _quiver_queues ;;

@@ -1,12 +1,17 @@
 add_library(acct STATIC
     filter.c
+    grouping.c
     listing.c
+    node_share.c
     options.c
     page.c
     source.c
+    story.c
     swf.c
     timeline.c
-    totals.c)
+    totals.c
+    usage.c
+    waste.c)
 target_link_libraries(acct PUBLIC status common_logs)
 target_link_libraries(cmds INTERFACE acct)
 

@@ -1,6 +1,7 @@
 #include "cmds/acct/filter.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 #include "common/client/date_time.h"
 #include "common/pbs/duration.h"
@@ -16,6 +17,7 @@ void filter_free(struct filter *filter)
 {
     for (size_t i = 0; i < LABEL_COUNT; i++)
         strings_free(&filter->labels[i]);
+    strings_free(&filter->names);
     strings_free(&filter->set_kinds);
     strings_free(&filter->exits);
     jobids_free(&filter->jobs);
@@ -56,13 +58,29 @@ static bool passes_sets(const struct filter *filter, const struct charge *charge
            strings_contain(&filter->set_kinds, *charge->set ? "any" : "none");
 }
 
-static bool passes_exits(const strings *exits, const struct charge *charge)
+static bool passes_exit(const char *word, const struct charge *charge)
 {
     int64_t status = 0;
+    if (text_to_int(word, &status))
+        return status == charge->exit_status;
+    return text_equal(word, "failed") ? charge->exit_status != 0
+                                      : text_equal(word, end_cause_name(charge->cause));
+}
+
+static bool passes_exits(const strings *exits, const struct charge *charge)
+{
     vec_each(word, exits)
-        if (text_to_int(*word, &status) ? status == charge->exit_status : charge->exit_status != 0)
+        if (passes_exit(*word, charge))
             return true;
     return !exits->count;
+}
+
+static bool passes_names(const strings *names, const struct charge *charge)
+{
+    vec_each(name, names)
+        if (text_equal(*name, charge->name) || fnmatch(*name, charge->name, FNM_NOESCAPE) == 0)
+            return true;
+    return !names->count;
 }
 
 bool filter_passes(const struct filter *filter, const struct charge *charge)
@@ -73,7 +91,7 @@ bool filter_passes(const struct filter *filter, const struct charge *charge)
         if (filter->labels[i].count && !strings_contain(&filter->labels[i], charge->labels[i]))
             return false;
     return passes_jobs(filter, charge) && passes_sets(filter, charge) &&
-           passes_exits(&filter->exits, charge);
+           passes_exits(&filter->exits, charge) && passes_names(&filter->names, charge);
 }
 
 bool filter_time_parse(const char *text, time_t now, int64_t *first, int64_t *after)

@@ -10,8 +10,9 @@ typedef VEC(struct jobid) jobid_list;
 struct filter {
     int64_t since, until; /* of a run's end; `until` is the first moment left out, or 0 */
     strings labels[LABEL_COUNT];
+    strings names;     /* of jobs, or patterns for them */
     strings set_kinds; /* "any" or "none" */
-    strings exits;     /* numbers or "failed" */
+    strings exits;     /* numbers, causes or "failed" */
     jobid_list jobs, sets;
 };
 

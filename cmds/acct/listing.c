@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cmds/acct/usage.h"
 #include "common/pbs/credit.h"
 #include "common/pbs/duration.h"
 #include "common/render/printable.h"
@@ -25,6 +26,8 @@ static const struct column further_run_columns[] = {
     {.key = "gpu_hours"}, {.key = "cput_seconds"}, {.key = "mem_bytes"}, {.key = "used_mem_bytes"},
 };
 
+static const struct column last_run_columns[] = {{.key = "walltime_seconds"}, {.key = "cause"}};
+
 static const struct column total_columns[] = {
     {"jobs", "jobs", 8},
     {"runs", "runs", 8},
@@ -35,11 +38,6 @@ static const struct column total_columns[] = {
     {"cpu_efficiency", "cpu %", 5},
     {"mem_efficiency", "mem %", 5},
 };
-
-static double known(int64_t amount)
-{
-    return amount == UNKNOWN ? NAN : (double)amount;
-}
 
 static void add_hours(struct sheet *sheet, const struct total *total)
 {
@@ -62,8 +60,27 @@ void list_runs_begin(struct sheet *sheet)
         sheet_add_columns(sheet, &name_column, 1);
         sheet_add_columns(sheet, further_run_columns, COUNT_OF(further_run_columns));
         sheet_add_columns(sheet, &charge_column, 1);
+        sheet_add_columns(sheet, last_run_columns, COUNT_OF(last_run_columns));
     }
     sheet_begin(sheet);
+}
+
+static void add_status(struct sheet *sheet, int64_t status)
+{
+    sheet_number(sheet, status == NO_EXIT_STATUS ? NAN : (double)status, 0);
+}
+
+/* People get words beside a status that is not the script's own. */
+static void add_exit(struct sheet *sheet, const struct charge *charge)
+{
+    if (!sheet_is_for_people(sheet) || charge->exit_status == NO_EXIT_STATUS ||
+        end_status_is_plain(charge->exit_status)) {
+        add_status(sheet, charge->exit_status);
+        return;
+    }
+    AUTO_FREE char *text =
+        xasprintf("%4" PRId64 " %s", charge->exit_status, run_end_words(charge).text);
+    sheet_text(sheet, text);
 }
 
 void list_run(struct sheet *sheet, const struct charge *charge)
@@ -74,12 +91,11 @@ void list_run(struct sheet *sheet, const struct charge *charge)
     sheet_text(sheet, charge->labels[LABEL_USER]);
     sheet_text(sheet, charge->labels[LABEL_QUEUE]);
     sheet_time(sheet, charge->end);
-    sheet_duration(sheet, known(charge->wait));
+    sheet_duration(sheet, known_amount(charge->wait));
     sheet_duration(sheet, (double)charge->elapsed);
     sheet_number(sheet, (double)charge->ncpus, 0);
     sheet_number(sheet, (double)charge->ngpus, 0);
-    sheet_number(sheet, charge->exit_status == NO_EXIT_STATUS ? NAN : (double)charge->exit_status,
-                 0);
+    add_exit(sheet, charge);
     if (sheet_is_for_people(sheet))
         add_charge(sheet, &total);
     sheet_text(sheet, charge->name);
@@ -93,10 +109,12 @@ void list_run(struct sheet *sheet, const struct charge *charge)
     sheet_text(sheet, charge->set);
     sheet_number(sheet, charge->member ? (double)charge->member : NAN, 0);
     add_hours(sheet, &total);
-    sheet_duration(sheet, known(charge->cput));
-    sheet_number(sheet, known(charge->asked_memory), 0);
-    sheet_number(sheet, known(charge->used_memory), 0);
+    sheet_duration(sheet, known_amount(charge->cput));
+    sheet_number(sheet, known_amount(charge->asked_memory), 0);
+    sheet_number(sheet, known_amount(charge->used_memory), 0);
     add_charge(sheet, &total);
+    sheet_duration(sheet, known_amount(charge->asked_walltime));
+    sheet_text(sheet, end_cause_name(charge->cause));
 }
 
 void total_describe(struct buf *out, const struct total *total)
@@ -116,17 +134,56 @@ void total_describe(struct buf *out, const struct total *total)
                    percent(total->memory.used, total->memory.asked));
 }
 
-static void add_total_columns(struct sheet *sheet, const char *key, struct total *table)
+static const char *value_of(const struct total *total, size_t nth)
+{
+    const char *value = total->name;
+    while (nth--)
+        value += strlen(value) + 1;
+    return value;
+}
+
+/* For the `nth` value of each total. */
+static void add_key_column(struct sheet *sheet, const char *key, struct total *table, size_t nth)
 {
     const size_t widest = 40;
     size_t width = strlen("account");
     table_each(total, table) {
-        AUTO_FREE char *name = printable(total->name);
+        AUTO_FREE char *name = printable(value_of(total, nth));
         if (text_width(name) > width && text_width(name) <= widest)
             width = text_width(name);
     }
     sheet_add_columns(sheet, &(struct column){key, key, -(int)width}, 1);
-    sheet_add_columns(sheet, total_columns, COUNT_OF(total_columns));
+}
+
+static void add_key_columns(struct sheet *sheet, const struct grouping *by, struct total *table)
+{
+    static const struct column ending[] = {
+        {"exit", "exit", -19}, {.key = "exit_status"}, {.key = "cause"}};
+    for (size_t i = 0; i < by->count; i++) {
+        if (by->keys[i] == GROUP_EXIT)
+            sheet_add_columns(sheet, ending, sheet_is_for_people(sheet) ? 1 : COUNT_OF(ending));
+        else
+            add_key_column(sheet, group_key_name(by->keys[i]), table, i);
+    }
+}
+
+static void add_ending(struct sheet *sheet, struct ending ending)
+{
+    sheet_text(sheet, ending_words(ending, NULL).text);
+    if (!sheet_is_for_people(sheet)) {
+        add_status(sheet, ending.status);
+        sheet_text(sheet, end_cause_name(ending.cause));
+    }
+}
+
+static void add_keys(struct sheet *sheet, const struct grouping *by, const struct total *total)
+{
+    for (size_t i = 0; i < by->count; i++) {
+        if (by->keys[i] == GROUP_EXIT)
+            add_ending(sheet, ending_of_value(value_of(total, i)));
+        else
+            (group_key_is_period(by->keys[i]) ? sheet_date : sheet_text)(sheet, value_of(total, i));
+    }
 }
 
 /* The cells after its name. */
@@ -145,19 +202,21 @@ void list_totals(struct sheet *sheet, const struct grouping *by, struct total *t
                  const struct total *whole)
 {
     bool has_charge = whole->paid_runs || !sheet_is_for_people(sheet);
-    add_total_columns(sheet, by->name, table);
+    add_key_columns(sheet, by, table);
+    sheet_add_columns(sheet, total_columns, COUNT_OF(total_columns));
     sheet_add_columns(sheet, &charge_column, has_charge);
     sheet_begin(sheet);
     table_each(total, table) {
         if (!most--)
             break;
-        (by->period ? sheet_date : sheet_text)(sheet, total->name);
+        add_keys(sheet, by, total);
         add_sums(sheet, total);
         if (has_charge)
             add_charge(sheet, total);
     }
     if (sheet_is_for_people(sheet)) {
-        sheet_text(sheet, "(all)");
+        for (size_t i = 0; i < by->count; i++)
+            sheet_text(sheet, i ? "" : "(all)");
         add_sums(sheet, whole);
         if (has_charge)
             add_charge(sheet, whole);
@@ -167,7 +226,8 @@ void list_totals(struct sheet *sheet, const struct grouping *by, struct total *t
 
 void list_outcomes(struct sheet *sheet, struct total *table)
 {
-    add_total_columns(sheet, "kind", table);
+    add_key_column(sheet, "kind", table, 0);
+    sheet_add_columns(sheet, total_columns, COUNT_OF(total_columns));
     sheet_add_columns(sheet, &(struct column){"won_percent", "won %", 5}, 1);
     sheet_begin(sheet);
     table_each(total, table) {
@@ -176,89 +236,4 @@ void list_outcomes(struct sheet *sheet, struct total *table)
         sheet_number(sheet, totals_won(table, total), 1);
     }
     sheet_end(sheet);
-}
-
-static const char run_end[] = "Exit_status resources_used.walltime resources_used.cput "
-                              "resources_used.mem charge failed_starts preempted_for";
-
-static const struct column columns[] = {
-    {"time", "time", -19},
-    {"id", "job", -18},
-    {"event", "event", -16},
-    {"details", "details", -1},
-};
-
-static const struct event {
-    char type;
-    const char *words;
-    const char *fields; /* those worth telling; NULL for the record's text as it is */
-} events[] = {
-    {'Q', "queued",
-     "user jobname account queue array_indices depend job_set_size Resource_List.select "
-     "Resource_List.walltime"},
-    {'S', "started", "job_set_member queue exec_vnode"},
-    {'E', "ended", run_end},
-    {'R', "requeued", run_end},
-    {'D', "deleted", "requestor array_indices"},
-    {'A', "aborted", NULL},
-    {'a', "altered", NULL},
-    {'h', "held", "set released Hold_Types requestor"},
-    {'z', "suspended", "requestor preempted_for"},
-    {'r', "resumed", "requestor"},
-    {'m', "member", "Member.queue Member.select Member.walltime Member.nfilter reason"},
-};
-
-void list_events_begin(struct sheet *sheet)
-{
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
-    sheet_begin(sheet);
-}
-
-static const struct event *event_of(char type)
-{
-    static const struct event other = {.words = "record"};
-    for (size_t i = 0; i < COUNT_OF(events); i++)
-        if (events[i].type == type)
-            return &events[i];
-    return &other;
-}
-
-static void add_words(struct buf *out, const struct event *event, const struct log_record *record)
-{
-    const char *member = log_record_get(record, "job_set_member");
-    const char *change = log_record_get(record, "event");
-    bool releases = record->type == 'h' && !log_record_get(record, "set");
-    buf_add_text(out, releases ? "released" : event->words);
-    if (!event->type)
-        buf_printf(out, " %c", record->type);
-    if (record->type == 'm' && member && change)
-        buf_printf(out, " %s %s", member, change);
-}
-
-static void add_details(struct buf *out, const struct event *event, const struct log_record *record)
-{
-    if (!event->fields) {
-        size_t id_at = (size_t)(record->id - record->pieces.data);
-        buf_add_text(out, record->line.data + id_at + strlen(record->id) + 1);
-        return;
-    }
-    AUTO_STRINGS strings names = text_split(event->fields, ' ');
-    vec_each(name, &names) {
-        const char *value = log_record_get(record, *name), *dot = strchr(*name, '.');
-        if (value)
-            buf_printf(out, "%s%s=%s", out->size ? " " : "", dot ? dot + 1 : *name, value);
-    }
-}
-
-void list_event(struct sheet *sheet, const struct log_record *record)
-{
-    const struct event *event = event_of(record->type);
-    AUTO_BUF struct buf words = {0}, details = {0};
-    struct tm stamp = record->stamp;
-    add_words(&words, event, record);
-    add_details(&details, event, record);
-    sheet_time(sheet, mktime(&stamp));
-    sheet_text(sheet, record->id);
-    sheet_text(sheet, buf_text(&words));
-    sheet_text(sheet, buf_text(&details));
 }

@@ -1,4 +1,4 @@
-/* qacct's sheets: a row for each run, for each total, or for each of a job's records. */
+/* qacct's sheets: a row for each run, or for each total. */
 #pragma once
 
 #include "cmds/acct/totals.h"
@@ -14,7 +14,3 @@ void total_describe(struct buf *out, const struct total *total);
 void list_totals(struct sheet *sheet, const struct grouping *by, struct total *table, size_t most,
                  const struct total *whole);
 void list_outcomes(struct sheet *sheet, struct total *table);
-
-/* A job's records in words, a row for each. */
-void list_events_begin(struct sheet *sheet);
-void list_event(struct sheet *sheet, const struct log_record *record);

@@ -4,28 +4,36 @@
 #include <unistd.h>
 
 const char qacct_help[] =
-    "usage: qacct [filters] [--by KEY | --sets | --html PAGE] [--format FORMAT] [ID...] [FILE...]\n"
+    "usage: qacct [filters] [--usage | --by KEYS | --sets | --html PAGE] [--format FORMAT]\n"
+    "             [ID...] [FILE...]\n"
     "\n"
     "Lists the runs that have ended, or tells the story of the jobs named. It reads the server's\n"
     "records (your own, unless you are a manager), or else the logs and folders named.\n"
-    "  --by KEY          totals by user, group, account, project, queue, day or month\n"
+    "  --usage           the memory, cpus and time that each run asked for and used\n"
+    "  --by KEYS         totals by user, group, account, project, queue, name, exit, node, day or\n"
+    "                    month, or by several, as in --by node,exit\n"
     "  --sets            how often each member won, and how long sets and plain jobs waited\n"
     "  --html PAGE       write a page of charts to that file\n"
     "  --format FORMAT   table, csv, json, or swf for `quiver simulate`\n"
     "Filters; a LIST has commas between its values:\n"
     "  --since TIME, --until TIME   by a run's end: 2026-12, 2026-12-31, '2026-12-31 10:05' or 7d\n"
     "  --user LIST, --group LIST, --account LIST, --project LIST, --queue LIST\n"
+    "  --name LIST       jobs' names, or patterns such as 'align*'\n"
     "  --set LIST        sets' ids, any, or none\n"
-    "  --exit LIST       exit statuses, or failed\n"
+    "  --exit LIST       exit statuses, failed, or causes: ok, mem, walltime, cput, node, "
+    "preempt,\n"
+    "                    exit, hook, rerun\n"
     "  --job ID          a job, even if a file has that name\n";
 
 /* The filters come first, and the labels first of those. */
 enum option_code {
     OPTION_SINCE = LABEL_COUNT,
     OPTION_UNTIL,
+    OPTION_NAME,
     OPTION_SET,
     OPTION_EXIT,
     OPTION_JOB,
+    OPTION_USAGE,
     OPTION_BY,
     OPTION_SETS,
     OPTION_HTML,
@@ -41,9 +49,11 @@ static const struct option long_options[] = {
     {"queue", required_argument, NULL, LABEL_QUEUE},
     {"since", required_argument, NULL, OPTION_SINCE},
     {"until", required_argument, NULL, OPTION_UNTIL},
+    {"name", required_argument, NULL, OPTION_NAME},
     {"set", required_argument, NULL, OPTION_SET},
     {"exit", required_argument, NULL, OPTION_EXIT},
     {"job", required_argument, NULL, OPTION_JOB},
+    {"usage", no_argument, NULL, OPTION_USAGE},
     {"by", required_argument, NULL, OPTION_BY},
     {"sets", no_argument, NULL, OPTION_SETS},
     {"html", required_argument, NULL, OPTION_HTML},
@@ -56,17 +66,9 @@ static const struct option long_options[] = {
 static bool choose_view(struct qacct_options *options, enum view view, struct error *err)
 {
     if (options->view != VIEW_RUNS)
-        return refuse(err, "give only one of --by, --sets, --html and --format swf");
+        return refuse(err, "give only one of --by, --usage, --sets, --html and --format swf");
     options->view = view;
     return true;
-}
-
-static bool take_grouping(struct qacct_options *options, const char *key, struct error *err)
-{
-    if (!grouping_find(key, &options->by))
-        return refuse(
-            err, "--by takes user, group, account, project, queue, day or month, not '%s'", key);
-    return choose_view(options, VIEW_TOTALS, err);
 }
 
 static bool take_format(struct qacct_options *options, const char *name, struct error *err)
@@ -109,6 +111,15 @@ static strings split_list(const char *text)
     return values;
 }
 
+static bool take_grouping(struct qacct_options *options, const char *text, struct error *err)
+{
+    AUTO_STRINGS strings keys = split_list(text);
+    vec_each(key, &keys)
+        if (!grouping_add(&options->by, *key, err))
+            return false;
+    return options->view == VIEW_TOTALS || choose_view(options, VIEW_TOTALS, err);
+}
+
 static bool take_id(jobid_list *ids, const char *text)
 {
     struct jobid id;
@@ -132,13 +143,19 @@ static bool take_sets(struct filter *filter, const char *text)
     return true;
 }
 
-static bool take_exits(struct filter *filter, const char *text)
+static bool take_exits(struct filter *filter, const char *text, struct error *err)
 {
     AUTO_STRINGS strings values = split_list(text);
-    int64_t status = 0;
     vec_each(value, &values) {
-        if (!text_to_int(*value, &status) && !text_equal(*value, "failed"))
-            return false;
+        int64_t status = 0;
+        enum end_cause cause = END_OK;
+        if (!text_to_int(*value, &status) && !text_equal(*value, "failed") &&
+            !end_cause_parse(*value, &cause))
+            return refuse(err, "--exit takes numbers, failed, or causes such as mem, not '%s'",
+                          text);
+        if (cause == END_DELETED)
+            return refuse(err, "a run's record does not tell a deletion from a signal: "
+                               "give --exit 265,271, which are SIGKILL and SIGTERM");
         vec_push(&filter->exits, xstrdup(*value));
     }
     return true;
@@ -166,8 +183,12 @@ static bool take_option(struct qacct_options *options, int code, const char *val
         return take_sets(filter, value) ||
                refuse(err, "--set takes job ids, any or none, not '%s'", value);
     case OPTION_EXIT:
-        return take_exits(filter, value) ||
-               refuse(err, "--exit takes numbers or failed, not '%s'", value);
+        return take_exits(filter, value, err);
+    case OPTION_NAME:
+        take_names(&filter->names, value);
+        return true;
+    case OPTION_USAGE:
+        return choose_view(options, VIEW_USAGE, err);
     case OPTION_JOB:
         return take_id(&filter->jobs, value) || refuse(err, "'%s' is not a job id", value);
     case OPTION_BY:

@@ -7,6 +7,7 @@
 
 enum view {
     VIEW_RUNS,
+    VIEW_USAGE,
     VIEW_EVENTS,
     VIEW_TOTALS,
     VIEW_SETS,

@@ -27,8 +27,9 @@ static const struct {
     {INT64_MAX, "a week or more"},
 };
 
-static const struct grouping by_user = {"user", .label = LABEL_USER};
-static const struct grouping by_project = {"project", .label = LABEL_PROJECT};
+static const struct grouping by_user = {1, {LABEL_USER}};
+static const struct grouping by_project = {1, {LABEL_PROJECT}};
+static const struct grouping by_exit = {1, {GROUP_EXIT}};
 
 void page_add(struct page *page, const struct charge *charge)
 {
@@ -40,6 +41,11 @@ void page_add(struct page *page, const struct charge *charge)
     totals_add(&page->users, &by_user, charge);
     totals_add(&page->projects, &by_project, charge);
     totals_add_outcome(&page->outcomes, charge);
+    waste_add(&page->waste, charge);
+    if (charge->cause != END_OK) {
+        totals_add(&page->failures, &by_exit, charge);
+        total_add(&page->failed, charge);
+    }
 }
 
 static void open_chart(struct buf *out, const char *title)
@@ -149,6 +155,54 @@ static void add_waits(struct buf *out, const int64_t waits[WAIT_CLASSES])
     buf_add_text(out, "</svg>\n");
 }
 
+static void add_failure(struct sheet *sheet, const char *cause, const struct total *failed,
+                        const struct total *whole)
+{
+    sheet_text(sheet, cause);
+    sheet_number(sheet, (double)failed->runs, 0);
+    sheet_number(sheet, (double)(failed->runs - failed->jobs), 0);
+    sheet_number(sheet, failed->cpu_hours, 2);
+    sheet_number(sheet, failed->gpu_hours, 2);
+    sheet_number(sheet, percent(failed->cpu_hours, whole->cpu_hours), 1);
+}
+
+static void add_failures(struct page *page, const struct total *whole, struct sheet *sheet)
+{
+    static const struct column columns[] = {
+        {.heading = "cause"},          {.heading = "runs"},
+        {.heading = "requeued"},       {.heading = "cpu-hours lost"},
+        {.heading = "GPU-hours lost"}, {.heading = "% of all cpu-hours"}};
+    buf_printf(sheet->out, "<h2>Failures by cause</h2>\n<p>%s</p>\n",
+               page->failures ? "Runs that did not succeed, and the hours that they took."
+                              : "Every run succeeded.");
+    if (!page->failures)
+        return;
+    totals_sort(&page->failures, ORDER_USE);
+    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+    sheet_begin(sheet);
+    table_each(failed, page->failures)
+        add_failure(sheet, ending_words(ending_of_value(failed->name), NULL).text, failed, whole);
+    add_failure(sheet, "(all)", &page->failed, whole);
+    sheet_end(sheet);
+}
+
+static void add_waste(struct waste *waste, struct sheet *sheet)
+{
+    static const char *const captions[WASTE_KINDS] = {
+        [WASTE_CPU] = "By the cpus that they held and left idle. An array counts as one job.",
+        [WASTE_MEMORY] = "By the memory that they asked for above their peak."};
+    waste_end(waste);
+    if (waste->worst[WASTE_CPU].count || waste->worst[WASTE_MEMORY].count)
+        buf_add_text(sheet->out, "<h2>Most wasteful jobs</h2>\n");
+    for (enum waste_kind kind = 0; kind < WASTE_KINDS; kind++) {
+        if (!waste->worst[kind].count)
+            continue;
+        buf_printf(sheet->out, "<div class=jobs><p>%s</p>\n", captions[kind]);
+        list_waste(sheet, waste, kind);
+        buf_add_text(sheet->out, "</div>\n");
+    }
+}
+
 static void add_sections(struct page *page, const struct total *whole, struct buf *out)
 {
     struct sheet sheet = {.layout = LAYOUT_HTML, .out = out};
@@ -166,6 +220,8 @@ static void add_sections(struct page *page, const struct total *whole, struct bu
         totals_sort(&page->projects, ORDER_NAME);
         list_totals(&sheet, &by_project, page->projects, SIZE_MAX, whole);
     }
+    add_failures(page, whole, &sheet);
+    add_waste(&page->waste, &sheet);
     buf_add_text(out, "<h2>Set outcomes</h2>\n"
                       "<p>Sets beside plain jobs, and then by the member that won.</p>\n");
     totals_sort(&page->outcomes, ORDER_OUTCOME);
@@ -203,4 +259,6 @@ void page_free(struct page *page)
     totals_clear(&page->users);
     totals_clear(&page->projects);
     totals_clear(&page->outcomes);
+    totals_clear(&page->failures);
+    waste_free(&page->waste);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmds/acct/timeline.h"
-#include "cmds/acct/totals.h"
+#include "cmds/acct/waste.h"
 
 enum {
     WAIT_CLASSES = 7
@@ -12,7 +12,9 @@ enum {
 struct page {
     struct timeline timeline;
     int64_t waits[WAIT_CLASSES];
-    struct total *users, *projects, *outcomes;
+    struct total *users, *projects, *outcomes, *failures;
+    struct total failed;
+    struct waste waste;
 };
 
 /* page.css */

@@ -8,7 +8,9 @@
 #include "cmds/acct/options.h"
 #include "cmds/acct/page.h"
 #include "cmds/acct/source.h"
+#include "cmds/acct/story.h"
 #include "cmds/acct/swf.h"
+#include "cmds/acct/usage.h"
 #include "cmds/cli/cli.h"
 #include "common/base/io.h"
 
@@ -41,6 +43,8 @@ static void take_charge(void *context, const struct charge *charge)
     total_add(&qacct->whole, charge);
     if (options->view == VIEW_RUNS)
         list_run(&qacct->sheet, charge);
+    else if (options->view == VIEW_USAGE)
+        list_usage(&qacct->sheet, charge);
     else if (options->view == VIEW_TOTALS)
         totals_add(&qacct->totals, &options->by, charge);
     else if (options->view == VIEW_SETS)
@@ -69,21 +73,25 @@ static bool take_record(void *context, const struct log_record *record, struct e
     struct charge charge;
     enum charge_result result = charge_read(record, &charge, err);
     if (mark_seen(qacct, record) && qacct->options.view == VIEW_EVENTS)
-        list_event(&qacct->sheet, record);
+        list_event(&qacct->sheet, record, result == CHARGE_MADE ? &charge : NULL);
     if (result == CHARGE_MADE)
         take_charge(qacct, &charge);
     flush_if_full(qacct);
     return result != CHARGE_DAMAGED;
 }
 
+static bool lists_rows(enum view view)
+{
+    return view == VIEW_RUNS || view == VIEW_USAGE || view == VIEW_EVENTS;
+}
+
 static void read_records(struct qacct *qacct)
 {
     const struct qacct_options *options = &qacct->options;
-    bool streams =
-        options->view == VIEW_RUNS || options->view == VIEW_EVENTS || options->view == VIEW_SWF;
+    bool streams = lists_rows(options->view) || options->view == VIEW_SWF;
     struct source source = {
         .take = take_record,
-        .take_charge = take_charge,
+        .take_charge = grouping_has(&options->by, GROUP_NODE) ? NULL : take_charge,
         .context = qacct,
         .output = &qacct->output,
         .shows_progress = isatty(STDERR_FILENO) && !(streams && isatty(STDOUT_FILENO)),
@@ -114,6 +122,8 @@ static void begin_view(struct qacct *qacct)
 {
     if (qacct->options.view == VIEW_RUNS)
         list_runs_begin(&qacct->sheet);
+    else if (qacct->options.view == VIEW_USAGE)
+        list_usage_begin(&qacct->sheet);
     else if (qacct->options.view == VIEW_EVENTS)
         list_events_begin(&qacct->sheet);
     else if (qacct->options.view == VIEW_SWF)
@@ -145,10 +155,11 @@ static void end_rows(struct qacct *qacct)
 static void end_view(struct qacct *qacct)
 {
     const struct qacct_options *options = &qacct->options;
-    if (options->view == VIEW_RUNS || options->view == VIEW_EVENTS) {
+    if (lists_rows(options->view)) {
         end_rows(qacct);
     } else if (options->view == VIEW_TOTALS) {
-        totals_sort(&qacct->totals, options->by.period ? ORDER_NAME : ORDER_USE);
+        bool by_use = options->by.count == 1 && !group_key_is_period(options->by.keys[0]);
+        totals_sort(&qacct->totals, by_use ? ORDER_USE : ORDER_NAME);
         list_totals(&qacct->sheet, &options->by, qacct->totals, SIZE_MAX, &qacct->whole);
     } else if (options->view == VIEW_SETS) {
         totals_sort(&qacct->totals, ORDER_OUTCOME);

@@ -114,30 +114,44 @@ static void read_row(struct source *source, struct log_record *record, const cha
     }
 }
 
+/* By its status, which a job that was preempted may have set to 0 as it left. */
 static bool may_have_succeeded(const strings *exits)
 {
     int64_t status = 0;
     vec_each(word, exits)
         if (text_to_int(*word, &status) && status == 0)
             return true;
-    return !exits->count;
+    return !exits->count || strings_contain(exits, end_cause_name(END_OK)) ||
+           strings_contain(exits, end_cause_name(END_PREEMPT));
 }
 
-static void put_conditions(struct writer *out, const struct filter *filter)
+static bool has_pattern(const strings *names)
 {
-    static const char *const columns[LABEL_COUNT] = {
-        [LABEL_USER] = "owner", [LABEL_PROJECT] = "project", [LABEL_QUEUE] = "queue"};
-    put_list(out, KEY(runs_request, where));
+    vec_each(name, names)
+        if (strpbrk(*name, "*?["))
+            return true;
+    return false;
+}
+
+static void put_names(struct writer *out, const char *column, const strings *names)
+{
+    if (names->count && names->count <= MAX_CONDITION_TEXTS / LABEL_COUNT)
+        put_text_condition(out, column, names);
+}
+
+static void put_conditions(struct writer *out, const char *key, const struct filter *filter)
+{
+    put_list(out, key);
     if (filter->since || filter->until)
         PUT_PART(out, NULL, search_condition,
                  {.column = "finished",
                   .least = GIVEN(filter->since),
                   .most = {filter->until != 0, filter->until - 1}});
-    for (size_t i = 0; i < LABEL_COUNT; i++) {
-        size_t count = filter->labels[i].count;
-        if (columns[i] && count && count <= MAX_CONDITION_TEXTS / LABEL_COUNT)
-            put_text_condition(out, columns[i], &filter->labels[i]);
-    }
+    put_names(out, "owner", &filter->labels[LABEL_USER]);
+    put_names(out, "project", &filter->labels[LABEL_PROJECT]);
+    put_names(out, "queue", &filter->labels[LABEL_QUEUE]);
+    if (!has_pattern(&filter->names))
+        put_names(out, "name", &filter->names);
     if (!may_have_succeeded(&filter->exits))
         put_text_condition(out, "state", &(strings){(char *[]){"failed", "requeued"}, 2, 0});
     put_end(out);
@@ -164,7 +178,7 @@ static void read_runs(struct source *source, struct client *client, const struct
     /* Or else each page's memory would go back to the kernel, and be faulted in anew. */
     mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY);
     mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
-    put_conditions(BEGIN_QUERY(client, runs_request, {}), filter);
+    put_conditions(BEGIN_QUERY(client, runs_request, {}), KEY(runs_request, where), filter);
     for (bool more = true; more;) {
         struct error err;
         AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(runs_reply), &err);
@@ -173,19 +187,24 @@ static void read_runs(struct source *source, struct client *client, const struct
             complain(source, &err);
         more = page.next != 0;
         if (more) {
-            put_conditions(BEGIN_QUERY(client, runs_request, {.from = page.next}), filter);
+            put_conditions(BEGIN_QUERY(client, runs_request, {.from = page.next}),
+                           KEY(runs_request, where), filter);
             client_send_ahead(client);
         }
         read_packed(source, page.runs);
     }
 }
 
-static void read_job(struct source *source, struct client *client, int64_t job)
+/* Those of one job, or for 0 those of the runs that may pass the filter. */
+static void read_records(struct source *source, struct client *client, int64_t job,
+                         const struct filter *filter)
 {
     AUTO_LOG_RECORD struct log_record record = {0};
     for (int64_t from = 1; from;) {
         struct error err;
-        BEGIN_QUERY(client, accounting_request, {.from = from, .job = job});
+        struct writer *out = BEGIN_QUERY(client, accounting_request, {.from = from, .job = job});
+        if (!job)
+            put_conditions(out, KEY(accounting_request, where), filter);
         AUTO_MESSAGE struct message *reply = cli_call(client, SCHEMA(accounting_reply), &err);
         struct accounting_reply page = READ(accounting_reply, reply ? reply->body : NULL);
         if (!reply)
@@ -199,14 +218,16 @@ static void read_job(struct source *source, struct client *client, int64_t job)
 void source_read_server(struct source *source, const struct filter *filter)
 {
     AUTO_CLIENT struct client client = cli_open();
-    if (!filter->jobs.count)
+    if (!filter->jobs.count && source->take_charge)
         read_runs(source, &client, filter);
+    else if (!filter->jobs.count)
+        read_records(source, &client, 0, filter);
     vec_each(job, &filter->jobs) {
         const struct jobid *first = filter->jobs.items;
         while (first->number != job->number)
             first++;
         if (first == job && job->number)
-            read_job(source, &client, job->number);
+            read_records(source, &client, job->number, filter);
     }
     clear_progress(source);
 }

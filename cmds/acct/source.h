@@ -9,7 +9,7 @@
 struct source {
     /* False, with `err`, if the record is damaged. */
     bool (*take)(void *context, const struct log_record *record, struct error *err);
-    /* In its place, when the server is asked for no job by name. */
+    /* In its place, when the server is asked for no job by name. NULL if records are needed. */
     void (*take_charge)(void *context, const struct charge *charge);
     void *context;
     struct output *output;

@@ -4,38 +4,51 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "common/base/table.h"
-#include "common/base/time_text.h"
+#include "cmds/acct/node_share.h"
 
 #define PLAIN_JOBS "plain jobs"
 #define SETS "sets"
 #define MEMBER "member "
 
-void total_add(struct total *total, const struct charge *charge)
+/* What cannot be split. */
+static void add_counts(struct total *total, const struct charge *charge)
 {
-    double seconds = (double)charge->elapsed;
     total->jobs += charge->ends_job;
     total->runs++;
-    total->cpu_hours += (double)charge->ncpus * seconds / 3600;
-    total->gpu_hours += (double)charge->ngpus * seconds / 3600;
-    if (charge->paid != UNKNOWN) {
-        total->paid_runs++;
-        total->paid += MIN(charge->paid, INT64_MAX - total->paid);
-    }
     if (charge->wait != UNKNOWN) {
         total->waits++;
         total->waited += (double)charge->wait;
         if (charge->wait > total->longest_wait)
             total->longest_wait = charge->wait;
     }
+}
+
+static inline void add_share(struct total *total, const struct charge *charge,
+                             const struct node_share *share)
+{
+    double seconds = (double)charge->elapsed * share->of_cpus;
+    if (share->is_first)
+        add_counts(total, charge);
+    total->cpu_hours += (double)charge->ncpus * seconds / 3600;
+    total->gpu_hours += (double)charge->ngpus * (double)charge->elapsed * share->of_gpus / 3600;
+    if (charge->paid != UNKNOWN) {
+        total->paid_runs++;
+        total->paid += MIN(share->paid, INT64_MAX - total->paid);
+    }
     if (charge->cput != UNKNOWN) {
-        total->cpu.used += (double)charge->cput;
+        total->cpu.used += (double)charge->cput * share->of_cpus;
         total->cpu.asked += (double)charge->ncpus * seconds;
     }
     if (charge->used_memory != UNKNOWN && charge->asked_memory > 0) {
         total->memory.used += (double)charge->used_memory * seconds;
         total->memory.asked += (double)charge->asked_memory * seconds;
     }
+}
+
+void total_add(struct total *total, const struct charge *charge)
+{
+    struct node_share whole = node_share_whole(charge);
+    add_share(total, charge, &whole);
 }
 
 double total_mean_wait(const struct total *total)
@@ -48,35 +61,41 @@ double percent(double part, double whole)
     return whole > 0 ? 100 * part / whole : NAN;
 }
 
-bool grouping_find(const char *name, struct grouping *grouping)
+/* `size` leaves out the last NUL. */
+static struct total *total_sized(struct total **table, const char *name, size_t size)
 {
-    const char *period = text_equal(name, "day")     ? "%F"
-                         : text_equal(name, "month") ? "%Y-%m"
-                                                     : NULL;
-    enum label label = 0;
-    while (label < LABEL_COUNT && !text_equal(name, label_names[label]))
-        label++;
-    *grouping = (struct grouping){name, period, label};
-    return period || label < LABEL_COUNT;
-}
-
-static struct total *total_named(struct total **table, const char *name)
-{
-    struct total *total = table_find(*table, name);
+    struct total *total = NULL;
+    HASH_FIND(hh, *table, name, size, total);
     if (!total) {
         total = NEW(struct total);
-        total->name = xstrdup(name);
-        HASH_ADD_STR(*table, name, total);
+        total->name = xmemdup(name, size);
+        HASH_ADD_KEYPTR(hh, *table, total->name, size, total);
     }
     return total;
 }
 
+static struct total *total_named(struct total **table, const char *name)
+{
+    return total_sized(table, name, strlen(name));
+}
+
+static struct total *total_of(struct total **table, const struct grouping *grouping,
+                              const struct charge *charge, const char *node)
+{
+    struct bytes name = grouping_values(grouping, charge, node);
+    return total_sized(table, name.data, name.size);
+}
+
 void totals_add(struct total **table, const struct grouping *grouping, const struct charge *charge)
 {
-    if (grouping->period)
-        total_add(total_named(table, time_format(grouping->period, charge->end).text), charge);
-    else
-        total_add(total_named(table, charge->labels[grouping->label]), charge);
+    if (!grouping_has(grouping, GROUP_NODE)) {
+        total_add(total_of(table, grouping, charge, ""), charge);
+        return;
+    }
+    struct node_shares shares = node_shares_of(charge);
+    vec_each(share, &shares.list)
+        add_share(total_of(table, grouping, charge, share->node), charge, share);
+    node_shares_free(&shares);
 }
 
 void totals_add_outcome(struct total **table, const struct charge *charge)
@@ -102,7 +121,12 @@ double totals_won(struct total *table, const struct total *outcome)
 
 static int by_name(const struct total *a, const struct total *b)
 {
-    return strverscmp(a->name, b->name);
+    for (size_t at = 0; at <= a->hh.keylen; at += strlen(a->name + at) + 1) {
+        int order = strverscmp(a->name + at, b->name + at);
+        if (order)
+            return order;
+    }
+    return 0;
 }
 
 static int by_use(const struct total *a, const struct total *b)

@@ -1,8 +1,8 @@
 /* Sums of charges, kept by name. */
 #pragma once
 
+#include "cmds/acct/grouping.h"
 #include "common/base/table.h"
-#include "common/pbs/charge.h"
 
 /* What was used of what was asked for, over the runs that tell both. */
 struct use {
@@ -10,7 +10,7 @@ struct use {
 };
 
 struct total {
-    char *name;
+    char *name; /* a value for each key of its grouping, end to end with their NULs */
     int64_t jobs, runs;
     double cpu_hours, gpu_hours;
     int64_t paid, paid_runs; /* see credit.h */
@@ -26,17 +26,8 @@ void total_add(struct total *total, const struct charge *charge);
 double total_mean_wait(const struct total *total);
 double percent(double part, double whole);
 
-/* What runs are summed by. */
-struct grouping {
-    const char *name;
-    const char *period; /* a strftime format for a run's end, or NULL to go by `label` */
-    enum label label;
-};
-
-/* False if there is none of that name. */
-bool grouping_find(const char *name, struct grouping *grouping);
-
-/* A table is a pointer to its first total, and NULL when empty. */
+/* A table is a pointer to its first total, and NULL when empty. If the node is a key, the run is
+ * split among its nodes, and must have its record. */
 void totals_add(struct total **table, const struct grouping *grouping, const struct charge *charge);
 
 /* Under "plain jobs", or under both "sets" and "member N". */
@@ -46,8 +37,8 @@ void totals_add_outcome(struct total **table, const struct charge *charge);
 double totals_won(struct total *table, const struct total *outcome);
 
 enum order {
-    ORDER_USE, /* the most cpu-hours first */
-    ORDER_NAME,
+    ORDER_USE,  /* the most cpu-hours first */
+    ORDER_NAME, /* by the first key, and then by the next */
     ORDER_OUTCOME,
 };
 

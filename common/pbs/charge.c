@@ -17,18 +17,39 @@ static inline const char *text_of(const struct log_record *record, const char *n
     return text ? text : "";
 }
 
-/* `a/0*4+b/0` is five. Jobs that asked for `nodes` in old logs tell their cpus no other way. */
+int64_t host_slot_cpus(const char *slot)
+{
+    const char *star = strchr(slot, '*');
+    int64_t count = 0;
+    bool counted = star && text_to_int(star + 1, &count) && count >= 0 && count <= LARGEST_NUMBER;
+    return counted ? count : 1;
+}
+
+/* Jobs that asked for `nodes` in old logs tell their cpus no other way. */
 static int64_t cpus_of_hosts(const char *hosts)
 {
     AUTO_STRINGS strings slots = text_split(hosts, '+');
-    int64_t total = 0, count = 0;
-    vec_each(slot, &slots) {
-        const char *star = strchr(*slot, '*');
-        bool counted =
-            star && text_to_int(star + 1, &count) && count >= 0 && count <= LARGEST_NUMBER;
-        total += counted ? count : 1;
-    }
+    int64_t total = 0;
+    vec_each(slot, &slots)
+        total += host_slot_cpus(*slot);
     return total;
+}
+
+static enum end_cause cause_by_status(const struct charge *charge)
+{
+    if (!charge->ends_job && (!charge->exit_status || charge->exit_status == NO_EXIT_STATUS))
+        return END_RERUN;
+    return end_cause_of((struct end_facts){.status = charge->exit_status});
+}
+
+/* A requeue has the same status whether the node was lost or another job wanted it. */
+static enum end_cause read_cause(const struct log_record *record, const struct charge *charge)
+{
+    const char *name = charge->ends_job ? NULL : log_record_get(record, "retry_cause");
+    enum end_cause cause = END_OK;
+    if (name && end_cause_parse(name, &cause))
+        return cause;
+    return log_record_get(record, "preempted_for") ? END_PREEMPT : cause_by_status(charge);
 }
 
 static int64_t error_exit_status(struct log_fields *fields)
@@ -94,6 +115,7 @@ enum charge_result charge_read(const struct log_record *record, struct charge *c
         .id = record->id,
         .name = text_of(record, "jobname"),
         .set = text_of(record, "job_set"),
+        .record = record,
         .ends_job = record->type == 'E',
         .member = log_fields_amount(&fields, "job_set_member", TYPE_LONG, 0),
         .exit_status = error_exit_status(&fields),
@@ -101,6 +123,7 @@ enum charge_result charge_read(const struct log_record *record, struct charge *c
     };
     for (size_t i = 0; i < LABEL_COUNT; i++)
         charge->labels[i] = text_of(record, label_names[i]);
+    charge->cause = read_cause(record, charge);
     read_times(&fields, charge);
     read_resources(&fields, charge);
     if (!log_fields_check(&fields, err))
@@ -127,6 +150,26 @@ static void pack_text(struct buf *out, const char *text)
     buf_add(out, text, strlen(text) + 1);
 }
 
+/* Stored rows, and readers of earlier releases, have no fields for the payment and the cause. */
+static void pack_type(struct buf *out, const struct charge *charge)
+{
+    buf_add_char(out, charge->ends_job ? 'E' : 'R');
+    if (charge->paid != UNKNOWN)
+        decimal_add(out, charge->paid);
+    pack_text(out, charge->cause == cause_by_status(charge) ? "" : end_cause_name(charge->cause));
+}
+
+/* After the exit status. */
+static void unpack_type(const char *type, struct charge *charge)
+{
+    charge->record = NULL;
+    charge->ends_job = *type++ == 'E';
+    if (!*type || !text_scan_digits(&type, &charge->paid))
+        charge->paid = UNKNOWN;
+    if (!*type || !end_cause_parse(type, &charge->cause))
+        charge->cause = cause_by_status(charge);
+}
+
 void charge_pack(struct buf *out, const struct log_record *record)
 {
     struct charge charge;
@@ -139,11 +182,7 @@ void charge_pack(struct buf *out, const struct log_record *record)
     }
     if (result != CHARGE_MADE)
         return;
-    /* Stored rows, and readers of earlier releases, have no field for what was paid. */
-    buf_add_char(out, charge.ends_job ? 'E' : 'R');
-    if (charge.paid != UNKNOWN)
-        decimal_add(out, charge.paid);
-    buf_add_char(out, '\0');
+    pack_type(out, &charge);
     for (size_t i = 0; i < COUNT_OF(packed_texts); i++)
         pack_text(out, *(const char **)((char *)&charge + packed_texts[i]));
     for (size_t i = 0; i < COUNT_OF(packed_numbers); i++) {
@@ -188,12 +227,11 @@ enum charge_result charge_unpack(struct bytes *packed, struct charge *charge, st
         whole = unpack_text(&at, end, (const char **)((char *)charge + packed_texts[i]));
     for (size_t i = 0; whole && !fault && i < COUNT_OF(packed_numbers); i++)
         whole = unpack_number(&at, end, (int64_t *)((char *)charge + packed_numbers[i]));
-    charge->ends_job = *type == 'E';
-    if (!*type || !text_to_int(type + 1, &charge->paid))
-        charge->paid = UNKNOWN;
     *packed = (struct bytes){at, whole ? (size_t)(end - at) : 0};
-    if (whole && !fault)
+    if (whole && !fault && *type) {
+        unpack_type(type, charge);
         return CHARGE_MADE;
+    }
     error_set(err, E_BAD_VALUE, "", "%s", fault ? fault : "a page of the server's runs is damaged");
     return CHARGE_DAMAGED;
 }

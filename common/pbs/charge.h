@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/wire.h"
+#include "common/pbs/end_cause.h"
 #include "common/pbs/log_record.h"
 
 enum label {
@@ -29,7 +30,9 @@ enum {
 struct charge {
     const char *id, *name, *set;
     const char *labels[LABEL_COUNT];
-    bool ends_job; /* or else the job was requeued */
+    const struct log_record *record; /* NULL if it was unpacked */
+    bool ends_job;                   /* or else the job was requeued */
+    enum end_cause cause;            /* never END_DELETED, which only the D record tells */
     int64_t start, end, elapsed;
     int64_t wait;   /* of a job's first run, from when it became eligible */
     int64_t member; /* 0 for a plain job */
@@ -46,6 +49,9 @@ enum charge_result {
 
 enum charge_result charge_read(const struct log_record *record, struct charge *charge,
                                struct error *err);
+
+/* Of one term of `exec_host`: four for `a/0*4`, and one for `a/0`. */
+int64_t host_slot_cpus(const char *slot);
 
 /* The packed form, which docs/protocol/job_queries.md describes. It is a fifth of the record, and
  * is stored. A record that is no run's adds nothing, and one that is damaged adds what is wrong. */

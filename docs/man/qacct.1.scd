@@ -6,7 +6,7 @@ qacct - report on accounting records
 
 # SYNOPSIS
 
-*qacct* [_filters_] [*--by* _key_ | *--sets* | *--html* _page_] [*--format* _format_] [_id_...] [_file_...]
+*qacct* [_filters_] [*--usage* | *--by* _keys_ | *--sets* | *--html* _page_] [*--format* _format_] [_id_...] [_file_...]
 
 # DESCRIPTION
 
@@ -16,7 +16,8 @@ Reports who used what. It lists the runs that have ended, or adds them up:
 qacct --by account --since 2026-12
 ```
 
-Given only job ids, it prints the events of those jobs and of their members.
+Given only job ids, it prints the events of those jobs and of their members,
+with why each run ended and what it used.
 
 By default, qacct reads the server's records. A manager sees all of them.
 Everyone else sees only their own.
@@ -30,16 +31,23 @@ run of a requeued job is charged, at the time when that run ended.
 
 # OPTIONS
 
-*--by* user|group|account|project|queue|day|month
-	Print totals for each of these: jobs, runs, cpu-hours, GPU-hours, wait, and
-	cpu and memory efficiency.
+*--usage*
+	Print the memory, cpus and time that each run asked for and used.
+
+*--by* _keys_
+	Print totals: jobs, runs, cpu-hours, GPU-hours, wait, and cpu and memory
+	efficiency. The keys are *user*, *group*, *account*, *project*, *queue*,
+	*name*, *exit*, *node*, *day* and *month*. Put commas between several. By
+	*node*, a run's hours are split among its nodes, and the run itself counts on
+	the first.
 
 *--sets*
 	Print how often each member won, and how long sets waited compared with plain
 	jobs.
 
 *--html* _page_
-	Write one self-contained web page of charts to that file.
+	Write one self-contained web page of charts to that file. It includes failures
+	by cause, the hours that they lost, and the most wasteful jobs.
 
 *--format* table|csv|json|swf
 	The output format. *swf* is a trace for *quiver simulate*. In *csv*, a ' is put
@@ -57,11 +65,15 @@ values.
 *--user*, *--group*, *--account*, *--project*, *--queue* _list_
 	A list of names.
 
+*--name* _list_
+	A list of jobs' names, or of shell patterns for them.
+
 *--set* _list_
 	A list of the ids of sets, or *any*, or *none*.
 
 *--exit* _list_
-	A list of exit statuses, or *failed* for every status but 0.
+	A list of exit statuses, *failed* for every status but 0, or causes: *ok*,
+	*mem*, *walltime*, *cput*, *node*, *preempt*, *exit*, *hook* and *rerun*.
 
 *--job* _id_
 	A job id, even if a file has the same name.

@@ -171,16 +171,24 @@ static const struct query *query_accounting(struct request *request, enum query_
     return history_query(request, kind, numbers, keys, owners.count, conditions);
 }
 
+/* The same by the runs that the rows hold. */
+static const struct query *query_runs(struct request *request, enum query_kind kind,
+                                      const int64_t numbers[3], const wire_value *where,
+                                      struct error *err)
+{
+    AUTO_CONDITIONS condition_list conditions = {0};
+    if (!conditions_read(where, &conditions, err))
+        return NULL;
+    conditions_add_texts(&conditions, COLUMN_OWNER, &request->user->user,
+                         request->role < ROLE_MANAGER);
+    return query_accounting(request, kind, numbers, &conditions);
+}
+
 bool handle_runs(struct request *request, struct error *err)
 {
     struct runs_request asked = READ(runs_request, request->body);
-    AUTO_CONDITIONS condition_list conditions = {0};
-    if (!conditions_read(asked.where, &conditions, err))
-        return false;
-    conditions_add_texts(&conditions, COLUMN_OWNER, &request->user->user,
-                         request->role < ROLE_MANAGER);
-    const struct query *query = query_accounting(
-        request, QUERY_CHARGES, (int64_t[]){asked.from, PAGE_RUNS, 0}, &conditions);
+    const struct query *query =
+        query_runs(request, QUERY_CHARGES, (int64_t[]){asked.from, PAGE_RUNS, 0}, asked.where, err);
     if (!query)
         return false;
     const struct row *page = query->answer.items;
@@ -192,12 +200,17 @@ bool handle_runs(struct request *request, struct error *err)
 
 /* A query looks at one page's worth of rows, whoever may see them, so that it never keeps the
  * database's other readers waiting for long. */
-bool handle_accounting(struct request *request, UNUSED struct error *err)
+bool handle_accounting(struct request *request, struct error *err)
 {
     struct accounting_request asked = READ(accounting_request, request->body);
+    bool searches = asked.where;
+    if (searches && (asked.job || asked.since))
+        return fail_with(err, E_INVALID_REQUEST, ": `where` goes with neither `job` nor `since`");
     const int64_t numbers[] = {asked.from, PAGE_ROWS, asked.job ? asked.job : asked.since};
     const struct query *query =
-        query_accounting(request, asked.job ? QUERY_JOB_PAGE : QUERY_LOG_PAGE, numbers, NULL);
+        searches
+            ? query_runs(request, QUERY_RUN_LINES, numbers, asked.where, err)
+            : query_accounting(request, asked.job ? QUERY_JOB_PAGE : QUERY_LOG_PAGE, numbers, NULL);
     if (!query)
         return false;
     struct writer *out = &request->reply;
@@ -207,7 +220,9 @@ bool handle_accounting(struct request *request, UNUSED struct error *err)
         if (row->blobs[0].size)
             put_str(out, NULL, row->blobs[0].data);
     put_end(out);
-    if (rows->count == PAGE_ROWS || query->cut)
+    /* A search counts runs, of which a row may hold several, so a short page may not be the last.
+     */
+    if (rows->count == PAGE_ROWS || query->cut || (searches && rows->count))
         put_int(out, KEY(accounting_reply, next), rows->items[rows->count - 1].numbers[0] + 1);
     return true;
 }

@@ -163,7 +163,11 @@ def test_refusals(qacct, cluster):
     (cluster.workdir / "20261231").write_text(LOG)
     for options, cause in [
         ("--by colour", "not 'colour'"),
+        ("--by user,", "not ''"),
+        ("--by node --by exit,node", "'node' twice"),
         ("--by user --sets", "only one of"),
+        ("--usage --by user", "only one of"),
+        ("--exit deleted", "does not tell a deletion"),
         ("--html page --format csv", "only one of"),
         ("--format xml", "not 'xml'"),
         ("--since 2026-02-30", "is not a time"),
@@ -253,10 +257,132 @@ def test_text_stays_text(qacct, cluster):
     assert "&#60;script&#62;" in page and "<script" not in page
 
 
+def test_names_and_nodes_stay_text(qacct, cluster):
+    log = run(1, "ann", 0, 1, 2, "jobname==<i>%1B,%22 exec_host=@n/0 resources_used.cput=1")
+    by = "--by=node,name"
+    assert rows(qacct(by, "--format=json", log=log), "node", "name") == [("@n", '=<i>\x1b,"')]
+    for view in by, "--usage":
+        assert read_csv(qacct(view, "--format=csv", log=log))[0]["name"] == "'=<i>\\x1b,\""
+        assert "\x1b" not in qacct(view, log=log).stdout
+    qacct("--html", "page.html", log=log)
+    page = (cluster.workdir / "page.html").read_text()
+    assert "=&#60;i&#62;" in page and "<i>" not in page
+
+
+ASKED = "Resource_List.walltime=08:00:00 " + USED
+SWEEP = "".join(
+    [
+        run("7[1]", "ann", 0, 2, 4, f"jobname=fit retry_cause=mem {ASKED}", kind="R", status=-27),
+        run("7[1]", "ann", 2, 2, 4, f"jobname=fit {ASKED}", count=2),
+        run("7[2]", "ann", 0, 1, 4, "jobname=fit retry_cause=node", kind="R", status=-11),
+        run("7[2]", "ann", 1, 1, 4, "jobname=fit preempted_for=9", kind="R", status=-11, count=2),
+        run("7[2]", "ann", 2, 1, 4, "jobname=fit", kind="R", status=-11, count=3),
+        run("7[2]", "ann", 3, 2, 4, f"jobname=fit {ASKED}", status=-27, count=4),
+        run(8, "bob", 0, 3, 4, f"jobname=fit[2] {ASKED}", status=3),
+        run(9, "bob", 0, 1, 1, "jobname=plot", status=267),
+    ]
+)
+
+
+def test_asked_against_used(qacct):
+    usage = json.loads(qacct("--usage", "--format=json", log=SWEEP).stdout)
+    assert usage[0] == {
+        "id": "7[1].head",
+        "user": "ann",
+        "name": "fit",
+        "exit": "out of memory (4gb)",
+        "mem_bytes": 4 << 30,
+        "used_mem_bytes": 1 << 30,
+        "mem_efficiency": 25,
+        "ncpus": 4,
+        "used_cpus": 2,
+        "cpu_efficiency": 50,
+        "walltime_seconds": 8 * HOUR,
+        "elapsed_seconds": 2 * HOUR,
+        "time_efficiency": 25,
+    }
+    assert [usage[-1][f"{kind}_efficiency"] for kind in ("mem", "cpu", "time")] == [None] * 3
+    row = qacct("--usage", "8", log=SWEEP).stdout.splitlines()[1]
+    assert " ".join(row.split()[2:11]) == "4gb 1gb 25.0 4 1.33 33.3 08:00:00 03:00:00 37.5"
+    assert " 267 killed by SIGSEGV " in qacct(log=SWEEP).stdout
+
+
+def test_a_story_tells_why_each_run_ended(qacct):
+    story = qacct("7", log=SWEEP).stdout
+    assert re.findall(r"(requeued|ended) +(?:(.*): )?Exit_status", story) == [
+        ("requeued", "out of memory (4gb)"),
+        ("ended", ""),
+        ("requeued", "lost with its node"),
+        ("requeued", "preempted"),
+        ("requeued", ""),
+        ("ended", "out of memory (4gb)"),
+    ]
+    used = "memory 1gb of 4gb (25%), cpus 2.0 of 4 (50%), time 02:00:00 of 08:00:00 (25%)\n"
+    assert story.count(used) == 3 and "retry_cause=node" in story
+
+
+def test_names_and_causes_filter(qacct):
+    for options, expected in [
+        ("--name plot,other", "9"),
+        ("--name fi", ""),
+        ("--name fit[2]", "8"),
+        ("--name f* --exit mem,3", "7[1] 7[2] 8"),
+        ("--exit exit", "8 9"),
+        ("--exit node,ok", "7[1] 7[2]"),
+    ]:
+        found = rows(qacct(*options.split(), "--format=json", log=SWEEP), "id")
+        assert " ".join(job.removesuffix(".head") for (job,) in found) == expected, options
+
+
+def test_totals_by_several_keys(qacct):
+    found = qacct("--by=name,exit", "--by=day", "--format=json", log=SWEEP)
+    assert rows(found, "name", "exit", "exit_status", "cause", "jobs", "runs", "cpu_hours") == [
+        ("fit", "succeeded", 0, "ok", 1, 1, 8),
+        ("fit", "out of memory", -27, "mem", 1, 2, 16),
+        ("fit", "lost with its node", -11, "node", 0, 1, 4),
+        ("fit", "preempted", -11, "preempt", 0, 1, 4),
+        ("fit", "requeued", -11, "rerun", 0, 1, 4),
+        ("fit[2]", "exit status 3", 3, "exit", 1, 1, 12),
+        ("plot", "killed by SIGSEGV", 267, "exit", 1, 1, 1),
+    ]
+    assert set(rows(found, "day")) == {("2026-12-31",)}
+
+
+def test_a_run_is_split_among_its_nodes(qacct):
+    hosts = "exec_host=a/0*4+b/0+b/1 charge=1 Resource_List.ngpus=3"
+    vnodes = "exec_vnode=(a:ncpus=4)+(b[0]:ncpus=1:ngpus=1+b[1]:ngpus=1)+(b[1]:ncpus=1:ngpus=1)"
+    log = run(1, "ann", 0, 2, 6, f"{hosts} {vnodes} resources_used.cput=06:00:00")
+    log += run(2, "ann", 0, 1, 2, "exec_host=c/0+b/0") + run(3, "ann", 0, 3, 1)
+    keys = ["node", "jobs", "runs", "cpu_hours", "gpu_hours", "cpu_efficiency", "charge"]
+    assert rows(qacct("--by=node", "--format=json", log=log), *keys) == [
+        ("a", 1, 1, 8, 0, 50, 0.666666),
+        ("b", 0, 0, 5, 6, 50, 0.333334),
+        ("", 1, 1, 3, 0, None, None),
+        ("c", 1, 1, 1, 0, None, None),
+    ]
+
+
+def test_the_page_shows_failures_and_waste(qacct, cluster):
+    idle = "resources_used.cput=00:00:00 jobname=idle"
+    log = SWEEP + "".join(run(20 + n * 7 % 12, "cy", 0, 1, n * 7 % 12, idle) for n in range(12))
+    qacct("--html", "page.html", log=log)
+    tables = (cluster.workdir / "page.html").read_text().split("<table>")
+    failures, cpu, memory = (
+        [re.findall("<td>(.*?)</td>", row) for row in table.split("<tr>")[2:]]
+        for table in tables[2:5]
+    )
+    assert failures[0] == ["out of memory", "2", "1", "16.00", "0.00", "13.9"]
+    assert failures[-1] == ["(all)", "7", "4", "41.00", "0.00", "35.7"]
+    assert cpu[0] == ["7[].head", "ann", "fit", "6", "24.00", "12.00", "50.0"]
+    assert [float(row[5]) for row in cpu] == [12, 11, 10, 9, 8, 8, 7, 6, 5, 4]
+    assert [(row[0], row[5]) for row in memory] == [("7[].head", "18.00"), ("8.head", "9.00")]
+
+
 def test_page(qacct, cluster):
     qacct("--html", "page.html")
     page = (cluster.workdir / "page.html").read_text()
-    titles = ["Utilisation over time", "Waits", "Top users", "Set outcomes"]
+    titles = ["Utilisation over time", "Waits", "Top users", "Failures by cause"]
+    titles += ["Most wasteful jobs", "Set outcomes"]
     assert re.findall("<h2>(.*)</h2>", page) == titles
     assert "5 jobs, 6 runs, 34.00 cpu-hours" in page and "<td>member 2</td>" in page
     assert not re.search(r"src=|href=|url\(|//|nan|inf", page)
@@ -302,6 +428,8 @@ def test_users_see_their_own_jobs_even_after_history(cluster, alice, bob):
     ]:
         seen = rows(cluster.run("qacct", "--format", "json", user=user), "id")
         assert {job for (job,) in seen} & {own, other} == expected
+        by_node = cluster.run("qacct", "--by=user,node", "--format=json", user=user)
+        assert len(set(rows(by_node, "user")) & {(alice,), (bob,)}) == len(expected)
     story = rows(cluster.run("qacct", own, "--format", "json", user=alice), "event")
     assert {"member 2 added", "member 1 deleted", "started", "ended"} <= {e for (e,) in story}
     refused = cluster.run("qacct", own, user=bob, check=False)
@@ -323,3 +451,25 @@ def test_pages_lose_and_repeat_nothing(cluster):
     assert cluster.run("qacct", "--format=csv").stdout == from_files
     story = rows(cluster.run("qacct", pair[0], "--format=json"), "event")
     assert story == [("queued",)] + [("altered",)] * 1001
+
+
+def test_the_server_and_its_files_agree(cluster):
+    array = cluster.qsub(
+        "-J", "1-6", "-N", "fit", "--", "sh", "-c", "exit $((PBS_ARRAY_INDEX % 3))"
+    )
+    wide = cluster.qsub("-l", "select=2:ncpus=1", "-N", "fit2", "--", "true")
+    for job in array, wide:
+        cluster.wait_finished(job)
+        cluster.accounting(job, until="E")
+    files = cluster.home / "server_priv/accounting"
+    for options in [
+        "--usage",
+        "--by=name,exit",
+        "--by=node,exit",
+        "--by=node --exit=exit --name=fit --since=1d",
+        "--by=node --exit=ok --name=f?t",
+        "--name=fit*",
+    ]:
+        words = ["qacct", "--format=csv", *options.split()]
+        from_files = cluster.run(*words, files, user=cluster.owner).stdout
+        assert cluster.run(*words).stdout == from_files and from_files.count("\n") > 1, options

@@ -4,7 +4,8 @@
 
 #define FIELDS                                                                                     \
     "user=ann |start=5 |end=9 |end=x |etime=2 |Exit_status=-3 |Exit_status=0 |account=a%20b |"     \
-    "Resource_List.mem=4gb |Resource_List.ncpus=7 |resources_used.cput=1:00 |job_set_member=2 "
+    "Resource_List.mem=4gb |Resource_List.ncpus=7 |resources_used.cput=1:00 |job_set_member=2 |"   \
+    "retry_cause=node |retry_cause=x |preempted_for=8 |charge=1.5 |Exit_status=-27 "
 
 static void assert_same(const struct charge *a, const struct charge *b)
 {
@@ -12,6 +13,7 @@ static void assert_same(const struct charge *a, const struct charge *b)
     for (size_t i = 0; i < LABEL_COUNT; i++)
         assert_string_equal(a->labels[i], b->labels[i]);
     assert_int_equal(a->ends_job, b->ends_job);
+    assert_int_equal(a->cause, b->cause);
     assert_memory_equal(&a->start, &b->start, sizeof *a - offsetof(struct charge, start));
 }
 
