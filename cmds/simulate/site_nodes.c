@@ -4,6 +4,7 @@
 #include "cmds/quiver/node_spec.h"
 #include "cmds/quiver/report.h"
 #include "cmds/simulate/site_setup.h"
+#include "common/pbs/fit.h"
 #include "common/pbs/rangeset.h"
 
 #define OFFERS "resources_available"
@@ -55,11 +56,23 @@ static struct naming read_naming(const char *name, const char *description)
     return naming;
 }
 
+static const char *read_sharing(const struct node_spec *spec, const char *text)
+{
+    const char *sharing = node_sharing_canonical(text);
+    if (!sharing)
+        die("bad node '%s': %s is not a value of sharing, such as force_excl", spec->text, text);
+    return sharing;
+}
+
 /* A resource that is not yet defined is a string, or a boolean if its value says so. */
 static props read_offers(struct site *site, const struct node_spec *spec)
 {
     props attributes = {0};
     vec_each(offer, &spec->offers) {
+        if (strcasecmp(offer->resource, "sharing") == 0) {
+            props_set(&attributes, "sharing", read_sharing(spec, offer->value));
+            continue;
+        }
         const struct resource *resource = resource_find_offered(&site->resources, offer->resource);
         bool flag = strcasecmp(offer->value, "true") == 0 || strcasecmp(offer->value, "false") == 0;
         if (!resource)

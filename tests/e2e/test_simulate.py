@@ -311,3 +311,11 @@ def test_the_order_of_jobs_is_simulated():
     assert wait(job(0, 10, 4), *aging) == 120
     passing = job(0, 100, 2) + job(10, 100, 4, queue=2) + job(20, 200, 2)
     assert (wait(passing), wait(passing, "q2:backfill_depth=0")) == (90 + 180, 210)
+
+
+def test_a_node_has_its_sharing():
+    trace = job(0, 100, 1) * 2
+    assert total_wait(trace, "--node", "n:ncpus=4:sharing=default_shared") == 0
+    assert total_wait(trace, "--node", "n:ncpus=4:sharing=force_excl") == 100
+    refused = run("-", "--node", "n:ncpus=4:sharing=mine", input=trace)
+    assert refused.returncode and "mine is not a value of sharing" in refused.stderr
