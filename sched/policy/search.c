@@ -529,7 +529,7 @@ void search_note_room(struct search *search, const node_list *nodes)
 
 void search_reconsider(const struct search *search)
 {
-    search->mirror->order.cohorts.epoch++;
+    search->mirror->order.cohorts.moves++;
     restore(search, LAPSE_AT_END | LAPSE_AT_RELEASE);
 }
 

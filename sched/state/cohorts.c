@@ -118,6 +118,7 @@ static uint64_t count_for(const struct cohorts *cohorts, const struct account *a
 static bool holds(const struct cohorts *cohorts, const struct refusal *refusal)
 {
     return refusal->epoch == cohorts->epoch &&
+           (refusal->by_runs_alone || refusal->moves == cohorts->moves) &&
            refusal->count == count_for(cohorts, refusal->account);
 }
 
@@ -125,7 +126,8 @@ static bool covers(const struct refusal *a, const struct refusal *b)
 {
     return a->measure == b->measure && a->amount <= b->amount && a->duration <= b->duration &&
            a->of_slots >= b->of_slots && !(a->spared_words & ~b->spared_words) &&
-           a->of_preemptors >= b->of_preemptors && a->account == b->account;
+           a->of_preemptors >= b->of_preemptors && a->by_runs_alone >= b->by_runs_alone &&
+           a->account == b->account;
 }
 
 void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct refusal refusal,
@@ -133,6 +135,7 @@ void cohort_refuse(const struct cohorts *cohorts, struct cohort *cohort, struct 
 {
     refusal.account = table_find_key(cohorts->accounts, name);
     refusal.epoch = cohorts->epoch;
+    refusal.moves = cohorts->moves;
     refusal.count = count_for(cohorts, refusal.account);
     for (size_t i = cohort->refusals.count; i-- > 0;)
         if (!holds(cohorts, &cohort->refusals.items[i]) ||

@@ -19,13 +19,14 @@ struct refusal {
     size_t measure;
     double amount, duration;
     bool of_slots;         /* as well as of starts */
+    bool by_runs_alone;    /* so no slot that moves can end it */
     bool of_preemptors;    /* whatever they stop */
     bool of_whole_nodes;   /* whatever they ask for, since they take those */
     unsigned spared_words; /* a bit for each sharing_word that it does not hold for */
 
     /* It holds until that account's next release, or if there is none, for one pass. */
     const struct account *account;
-    uint64_t epoch, count;
+    uint64_t epoch, moves, count;
 };
 
 struct cohort_key {
@@ -63,6 +64,7 @@ struct cohorts {
     VEC(uint32_t) spare_serials;
     size_t slotless;      /* how many have that in their key */
     uint64_t pass, epoch; /* no refusal outlasts its epoch */
+    uint64_t moves;       /* of slots that were laid in their pass */
 };
 
 struct cohort *cohort_hold(struct cohorts *cohorts, const struct member *member);

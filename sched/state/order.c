@@ -298,6 +298,7 @@ bool order_refuse(struct order *order, const struct member *member,
     struct cohort *cohort = lane->key.cohort;
     bool personal = (breach->kind == LIMIT_RUN || breach->kind == LIMIT_BUDGET) &&
                     breach->scope != LIMIT_OVERALL;
+    refusal.by_runs_alone = lasting && breach->kind == LIMIT_RUN;
     if (generalize(order, member->shape, breach, &refusal))
         cohort_refuse(&order->cohorts, personal ? cohort : cohort->common, refusal,
                       personal && lasting ? breach->name : NULL);
