@@ -35,7 +35,7 @@ static bool parse_options(int argc, char **argv, struct options *options)
         }
     }
     options->file = argv[optind];
-    return optind == argc - 1;
+    return true;
 }
 
 /* The whole file is read first, so that one that cannot be read changes nothing. */
@@ -181,6 +181,8 @@ int import_main(int argc, char **argv)
     program_invocation_short_name = "quiver import";
     answer_standard_options(argc, argv, help);
     if (!parse_options(argc, argv, &options))
+        return point_to_help();
+    if (optind != argc - 1)
         return report_usage(help);
     struct import_plan plan = {0};
     struct error err;

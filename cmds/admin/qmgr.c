@@ -132,7 +132,7 @@ int main(int argc, char **argv)
     if (parse_options(argc, argv, &options))
         status = run(&options, argv + optind);
     else
-        fputs(USAGE, stderr);
+        point_to_help();
     buf_free(&options.commands);
 
     /* A saved `print server` that is cut short must not look like a good one. */

@@ -65,7 +65,9 @@ int main(int argc, char **argv)
 {
     AUTO_FREE char *help = xasprintf(USAGE "%s\n", own_switch()->purpose);
     answer_standard_options(argc, argv, help);
-    if (getopt(argc, argv, "") != -1 || optind == argc)
+    if (getopt(argc, argv, "") != -1)
+        return point_to_help();
+    if (optind == argc)
         return report_usage(USAGE "\n");
     AUTO_CLIENT struct client client = cli_open();
     bool done = true;

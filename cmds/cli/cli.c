@@ -111,3 +111,9 @@ int report_usage(const char *help)
     fprintf(stderr, "%.*s\n", (int)(end ? (size_t)(end - help) : strlen(help)), help);
     return EXIT_USAGE;
 }
+
+int point_to_help(void)
+{
+    fprintf(stderr, "See `%s --help`\n", program_invocation_short_name);
+    return EXIT_USAGE;
+}

@@ -47,5 +47,11 @@ char *printable_lines(const char *format, va_list args) PRINTF_LIKE(1, 0);
 void report(const char *format, ...) PRINTF_LIKE(1, 2);
 void report_each(const strings *warnings);
 
-/* Prints the first paragraph of a command's help, and gives EXIT_USAGE. */
+/* For missing operands: prints the first paragraph of a command's help, and gives EXIT_USAGE. */
 int report_usage(const char *help);
+
+/* After a mistake has been named, which the usage would bury. Gives EXIT_USAGE. */
+int point_to_help(void);
+
+/* Names one as `report` does, and then the same. */
+#define report_misuse(...) (report(__VA_ARGS__), point_to_help())

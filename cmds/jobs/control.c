@@ -73,12 +73,10 @@ int change_holds(const struct schema *request, int argc, char **argv, const char
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "h:")) != -1;) {
         if (letter != 'h')
-            return report_usage(help);
+            return point_to_help();
         const char *expected = job_attributes[JOB_HOLD_TYPES].check(optarg);
-        if (expected) {
-            report("illegal -h value: '%.80s' should be %s", optarg, expected);
-            return report_usage(help);
-        }
+        if (expected)
+            return report_misuse("illegal -h value: '%.80s' should be %s", optarg, expected);
         AUTO_FREE char *earlier = holds;
         holds = attribute_repeat(job_attributes[JOB_HOLD_TYPES].name, earlier, optarg);
     }

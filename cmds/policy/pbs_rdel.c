@@ -12,8 +12,10 @@ int main(int argc, char **argv)
     struct error err;
     int status = 0;
     answer_standard_options(argc, argv, help);
-    if (argc < 2 || *argv[1] == '-')
+    if (argc < 2)
         return report_usage(help);
+    if (*argv[1] == '-')
+        return report_misuse("invalid option %.80s", argv[1]);
     AUTO_CLIENT struct client client = cli_open();
     for (int i = 1; i < argc; i++) {
         BEGIN_CHANGE(&client, unreserve_request, {argv[i]});

@@ -107,7 +107,7 @@ int main(int argc, char **argv)
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "BfFS")) != -1; listing.style = letter)
         if (letter == '?')
-            return report_usage(help);
+            return point_to_help();
     listing.client = cli_open();
     if (optind == argc)
         list(&listing, NULL);

@@ -126,6 +126,10 @@ static bool read_options(struct order *order, int argc, char **argv)
         return false;
     }
     order->filters = filters_take(&order->resources);
+    if (order->maintenance && optind == argc)
+        report("--hosts needs the names of nodes");
+    else if (!order->maintenance && optind < argc)
+        report("unexpected argument %.80s: only --hosts takes names", argv[optind]);
     return order->maintenance == (optind < argc);
 }
 
@@ -193,7 +197,7 @@ int main(int argc, char **argv)
         status = reserve(&client, &order,
                          (strings){.items = argv + optind, .count = (size_t)(argc - optind)});
     } else {
-        status = report_usage(help);
+        status = point_to_help();
     }
     settings_free(&order.resources);
     strings_free(&order.filters);

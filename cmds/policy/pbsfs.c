@@ -75,8 +75,12 @@ int main(int argc, char **argv)
     answer_standard_options(argc, argv, help);
     bool getting = argc == 3 && text_equal(argv[1], "-g");
     bool setting = argc == 4 && text_equal(argv[1], "-s") && text_to_int(argv[3], &usage);
+    if (argc == 4 && text_equal(argv[1], "-s") && !setting)
+        return report_misuse("illegal -s value: '%.80s' should be a whole number", argv[3]);
     if (argc > 1 && !getting && !setting)
-        return report_usage(help);
+        return text_equal(argv[1], "-g") || text_equal(argv[1], "-s")
+                   ? report_usage(help)
+                   : report_misuse("unexpected argument %.80s", argv[1]);
     AUTO_CLIENT struct client client = cli_open();
     if (setting)
         BEGIN_CHANGE(&client, set_usage_request, {argv[2], (double)usage});

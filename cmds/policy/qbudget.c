@@ -55,7 +55,7 @@ static int grant(char **words)
         else if (count < COUNT_OF(operands) && !text_starts_with(*words, "--"))
             operands[count++] = *words;
         else
-            return report_usage(help);
+            return report_misuse("unexpected argument %.80s", *words);
     }
     if (count < COUNT_OF(operands))
         return report_usage(help);
@@ -136,11 +136,11 @@ static int show(char **words)
         if (options && text_starts_with(*words, "-F")) {
             const char *format = (*words)[2] ? *words + 2 : *++words;
             if (!format || !format_parse(format, &output.format) || output.format != FORMAT_JSON)
-                return report_usage(help);
+                return report_misuse("illegal -F value: use json");
         } else if (options && text_equal(*words, "--")) {
             options = false;
         } else if (project || (options && **words == '-')) {
-            return report_usage(help);
+            return report_misuse("unexpected argument %.80s", *words);
         } else {
             project = *words;
         }

@@ -46,32 +46,42 @@ static bool given(const struct pbsnodes *pbsnodes, const char *letters)
     return flags_any(&pbsnodes->given, letters);
 }
 
-static bool makes_sense(const struct pbsnodes *pbsnodes)
+/* NULL if the options have all that they need. */
+static const char *mistake_in(const struct pbsnodes *pbsnodes)
 {
-    if (given(pbsnodes, "K"))
-        return !given(pbsnodes, "lSjLDorcCX") && pbsnodes->output.format != FORMAT_DSV &&
-               !(given(pbsnodes, "af") && pbsnodes->names.count);
-    if (given(pbsnodes, "alf") == (pbsnodes->names.count > 0))
-        return false;
-    if (given(pbsnodes, "X"))
-        return !given(pbsnodes, "alfSjLFDorcC");
-    if (given(pbsnodes, "orcC"))
-        return !given(pbsnodes, "alfSjLFD") && !(given(pbsnodes, "o") && given(pbsnodes, "rc"));
-    return !(given(pbsnodes, "l") && given(pbsnodes, "SF")) &&
-           (given(pbsnodes, "S") || !given(pbsnodes, "jL")) &&
-           (pbsnodes->output.format == FORMAT_DSV || !given(pbsnodes, "D"));
+    bool dsv = pbsnodes->output.format == FORMAT_DSV;
+    if (given(pbsnodes, "alf") && pbsnodes->names.count)
+        return "-a, -l and --filter choose the nodes, so they take no names";
+    if (!given(pbsnodes, "alfK") && !pbsnodes->names.count)
+        return given(pbsnodes, "orcCX") ? "name the nodes to change"
+                                        : "name some nodes, or give -a";
+    if (given(pbsnodes, "jL") && !given(pbsnodes, "S"))
+        return "-j and -L need -S";
+    if (given(pbsnodes, "K") && dsv)
+        return "--summary takes -F json, but not dsv";
+    if (given(pbsnodes, "D") && (!dsv || !*pbsnodes->output.delimiter))
+        return "-D needs a delimiter, and -F dsv";
+    return NULL;
 }
 
+/* False after saying what is wrong. */
 static bool read_options(struct pbsnodes *pbsnodes, int argc, char **argv)
 {
     static const struct option long_options[] = {{"filter", required_argument, NULL, 'f'},
                                                  {"summary", no_argument, NULL, 'K'},
                                                  {"dead", no_argument, NULL, 'X'},
                                                  {0}};
+    static const struct flag_rule rules[] = {{"K", "lSjLDorcCX"},  {"X", "alfSjLFDorcC"},
+                                             {"orcC", "alfSjLFD"}, {"o", "rc"},
+                                             {"l", "SF"},          {0}};
     for (int letter;
          (letter = getopt_long(argc, argv, "acC:D:F:HjlLors:Sv", long_options, NULL)) != -1;) {
-        if (letter == '?' || (letter == 'F' && !format_parse(optarg, &pbsnodes->output.format)))
+        if (letter == '?')
             return false;
+        if (letter == 'F' && !format_parse(optarg, &pbsnodes->output.format)) {
+            report("illegal -F value: use json or dsv");
+            return false;
+        }
         if (letter == 'f' && pbsnodes->filter) {
             report("give one --filter, and join its conditions with 'and'");
             return false;
@@ -89,7 +99,12 @@ static bool read_options(struct pbsnodes *pbsnodes, int argc, char **argv)
     for (int i = optind; i < argc; i++)
         if (!strings_contain(&pbsnodes->names, argv[i]))
             vec_push(&pbsnodes->names, xstrdup(argv[i]));
-    return *pbsnodes->output.delimiter && makes_sense(pbsnodes);
+    if (!flags_agree(&pbsnodes->given, rules, long_options))
+        return false;
+    const char *mistake = mistake_in(pbsnodes);
+    if (mistake)
+        report("%s", mistake);
+    return !mistake;
 }
 
 static bool change_node(struct client *client, const char *verb, const char *node,
@@ -218,6 +233,10 @@ int main(int argc, char **argv)
     struct pbsnodes pbsnodes = {.output.delimiter = DEFAULT_DELIMITER};
     answer_standard_options(argc, argv, help);
     argv[0] = "pbsnodes"; /* for getopt's messages */
+    if (argc == 1) {
+        fputs(USAGE, stderr);
+        return 1;
+    }
     if (read_options(&pbsnodes, argc, argv)) {
         pbsnodes.client = cli_open();
         cli_unreachable_status = 1;
@@ -230,7 +249,7 @@ int main(int argc, char **argv)
             list_nodes(&pbsnodes);
         client_close(&pbsnodes.client);
     } else {
-        fputs(USAGE, stderr);
+        point_to_help();
         pbsnodes.output.status = 1;
     }
     strings_free(&pbsnodes.names);

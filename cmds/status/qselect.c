@@ -146,6 +146,25 @@ static bool take_option(struct qselect *qselect, int letter, const char *value)
     }
 }
 
+static const char *expected_value(int letter)
+{
+    static const char *const hints[][2] = {
+        {"a", "a time such as .lt.12312359"},
+        {"t", "one of a, c, e, m, q, s and t, and a time, such as s.gt.12312359"},
+        {"r", "y or n"},
+        {"c", "a checkpoint interval such as .eq.u"},
+        {"p", "a priority such as .gt.0"},
+        {"h", "letters among u, o and s, or n"},
+        {"s", "letters of states, such as QH"},
+        {"W", "job_set"},
+        {"l", "a list such as ncpus.gt.1,mem.le.4gb"},
+    };
+    for (size_t i = 0; i < COUNT_OF(hints); i++)
+        if (*hints[i][0] == letter)
+            return hints[i][1];
+    return "a name";
+}
+
 static bool require_end(struct qselect *qselect, const char *text)
 {
     struct error err;
@@ -166,11 +185,11 @@ static bool read_options(struct qselect *qselect, int argc, char **argv)
             return false;
         if (letter == 'e' || take_option(qselect, letter, optarg))
             continue;
-        output_failure(&qselect->output, 2, "qselect: illegal -%c value", letter);
-        if (letter == 'l')
-            output_failure(&qselect->output, 2, "resource_list: %s", optarg);
+        report("illegal -%c value: '%.80s' should be %s", letter, optarg, expected_value(letter));
         return false;
     }
+    if (optind < argc)
+        report("unexpected argument %.80s: qselect takes only options", argv[optind]);
     return optind == argc;
 }
 
@@ -317,7 +336,7 @@ int main(int argc, char **argv)
         select_jobs(&qselect);
         client_close(&qselect.client);
     } else {
-        qselect.output.status = report_usage(help);
+        qselect.output.status = point_to_help();
     }
     criteria_free(&qselect.criteria);
     end_filter_free(&qselect.ends);

@@ -46,28 +46,32 @@ static const char help[] =
           "  -E          the given ids in ascending order\n";
 
 /* --members goes by the letter m, --why by y, --summary by S and --columns by c. */
-static bool conflicting(const struct flags *given, enum format format)
+static const struct flag_rule rules[] = {
+    {"QqB", "airHTJtunspxE1m"},
+    {"QB", "GM"},
+    {"q", "fF"},
+    {"fF", "aTnsGM"},
+    {"p", "airHTunsGM"},
+    {"m", "aTnsGMp1"},
+    {"y", "QqBairHTJtunspE1mGMw"},
+    {"S", "QqBairHTJnspE1mGMwyfc"},
+    {"c", "QqBaTnsp1mGMwyf"},
+    {"QqB", "QqB"},
+    {"airH", "airH"},
+    {"G", "M"},
+    {0},
+};
+
+/* NULL if the options have all that they need. */
+static const char *unmet_need(const struct flags *given, enum format format)
 {
-    static const struct {
-        const char *these, *exclude;
-    } rules[] = {
-        {"QqB", "airHTJtunspxE1m"},
-        {"QB", "GM"},
-        {"q", "fF"},
-        {"fF", "aTnsGM"},
-        {"p", "airHTunsGM"},
-        {"m", "aTnsGMp1"},
-        {"y", "QqBairHTJtunspE1mGMw"},
-        {"S", "QqBairHTJnspE1mGMwyfc"},
-        {"c", "QqBaTnsp1mGMwyf"},
-    };
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (flags_any(given, rules[i].these) && flags_any(given, rules[i].exclude))
-            return true;
-    return flags_several(given, "QqB") || flags_several(given, "airH") ||
-           flags_several(given, "GM") || (flags_any(given, "1") && !flags_any(given, "nsf")) ||
-           (flags_any(given, "D") && format != FORMAT_DSV) ||
-           (flags_any(given, "mySc") && flags_any(given, "fF") && format != FORMAT_JSON);
+    if (flags_any(given, "1") && !flags_any(given, "nsf"))
+        return "-1 needs -n, -s or -f";
+    if (flags_any(given, "D") && format != FORMAT_DSV)
+        return "-D needs -F dsv";
+    if (flags_any(given, "mySc") && flags_any(given, "fF") && format != FORMAT_JSON)
+        return "The long options take -F json, but neither dsv nor -f alone";
+    return NULL;
 }
 
 static void apply(struct qstat *qstat, const struct flags *given)
@@ -141,8 +145,11 @@ static bool read_options(struct qstat *qstat, int argc, char **argv)
             return false;
         flags_add(&given, letter);
     }
-    if (conflicting(&given, qstat->output.format)) {
-        report("conflicting options.");
+    if (!flags_agree(&given, rules, long_options))
+        return false;
+    const char *need = unmet_need(&given, qstat->output.format);
+    if (need) {
+        report("conflicting options. %s", need);
         return false;
     }
     if (flags_any(&given, "y") && optind == argc) {
@@ -162,7 +169,7 @@ bool qstat_parse(struct qstat *qstat, int argc, char **argv)
     answer_standard_options(argc, argv, help);
     argv[0] = "qstat"; /* for getopt's messages */
     if (!read_options(qstat, argc, argv)) {
-        fputs(USAGE, stderr);
+        point_to_help();
         return false;
     }
     qstat->operands = argv + optind;

@@ -129,7 +129,7 @@ static int read_options(struct options *options, int argc, char **argv)
         {"any", no_argument, NULL, 'a'}, {"timeout", required_argument, NULL, 't'}, {0}};
     for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (letter == '?')
-            return report_usage(help);
+            return point_to_help();
         options->any |= letter == 'a';
         if (letter == 't' && !duration_parse(optarg, &options->timeout_s)) {
             report("illegal --timeout value: '%.80s' should be like 90s, 2h or 1:30:00", optarg);

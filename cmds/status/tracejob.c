@@ -49,7 +49,8 @@ static bool take_option(struct tracejob *tracejob, int letter)
     else if (letter == 'w')
         valid = text_to_int(optarg, &tracejob->style.width) && tracejob->style.width >= 0;
     if (!valid)
-        report("illegal -%c value", letter);
+        report("illegal -%c value: '%.80s' should be a number of %s", letter, optarg,
+               letter == 'n' ? "days" : "columns");
     if (!strchr("cfp", letter))
         return valid && letter != '?';
     report("-%c is not supported: a trace comes from the server, not from log files", letter);
@@ -61,7 +62,7 @@ static bool read_options(struct tracejob *tracejob, int argc, char **argv)
     for (int letter; (letter = getopt(argc, argv, "ac:f:lmn:p:svw:z")) != -1;)
         if (!take_option(tracejob, letter))
             return false;
-    return optind < argc;
+    return true;
 }
 
 static int64_t earliest_time(int64_t days)
@@ -125,6 +126,8 @@ int main(int argc, char **argv)
     answer_standard_options(argc, argv, help);
     argv[0] = "tracejob"; /* for getopt's messages */
     if (!read_options(&tracejob, argc, argv))
+        return point_to_help();
+    if (optind == argc)
         return report_usage(help);
     tracejob.client = cli_open();
     for (int i = optind; i < argc; i++)

@@ -54,10 +54,12 @@ def test_help_version_and_usage(cluster):
         assert cluster.run(name, "--version").stdout.startswith("pbs_version = 23.06.06")
         usage = cluster.run(name, "--help").stdout.partition("\n\n")[0] + "\n"
         assert usage.split()[:2] == ["usage:", name]
-        for arguments in [["-Y", "1"]] + ([] if name == "qsub" else [[]]):
-            result = cluster.run(name, *arguments, check=False)
-            assert result.returncode == 2
-            assert result.stderr.endswith(usage)
+        result = cluster.run(name, "-Y", "1", check=False)
+        expected = f"{name}: invalid option -- 'Y'\nSee `{name} --help`\n"
+        assert (result.returncode, result.stderr) == (2, expected)
+        if name != "qsub":
+            result = cluster.run(name, check=False)
+            assert (result.returncode, result.stderr) == (2, usage)
 
 
 def test_unknown_finished_and_malformed_ids(cluster):

@@ -8,6 +8,7 @@ import pytest
 from harness import BIN, SOURCE
 
 PROGRAMS = sorted(path.name for path in BIN.iterdir())
+COMMANDS = ("q", "pbs_r", "pbs_tmrsh", "pbsdsh", "pbsfs", "pbsnodes", "tracejob")
 GUIDES = sorted([*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")])
 OPTION = re.compile(r"(?:^|[\s\[|{])(--[a-z-]+|-[A-Za-z0-9]\b)")
 
@@ -71,3 +72,11 @@ def test_links():
             if not target.exists() or (anchor and anchor not in anchors_of(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+@pytest.mark.parametrize("program", [name for name in PROGRAMS if name.startswith(COMMANDS)])
+def test_a_mistake_in_an_option_is_not_buried(program):
+    result = run(program, "-Y")
+    first, *rest = result.stderr.splitlines()
+    assert result.returncode != 0
+    assert "Y" in first and len(rest) <= 1

@@ -105,8 +105,16 @@ def test_an_ordinary_user_may_only_look(cluster, alice):
 
 
 def test_refusals(cluster):
-    misuses = ["", "-o", "-a n1", "-o -r n1", "-aj", "-a -F xml", "-l -S", "-o --filter True"]
-    cases = dict.fromkeys(misuses, "usage:\tpbsnodes") | {
+    cases = {
+        "": "usage:\tpbsnodes",
+        "-o": "pbsnodes: name the nodes to change\nSee `pbsnodes --help`\n",
+        "-a n1": "pbsnodes: -a, -l and --filter choose the nodes",
+        "-aj": "pbsnodes: -j and -L need -S",
+        "-a -F xml": "pbsnodes: illegal -F value",
+        "--summary -F dsv": "pbsnodes: --summary takes -F json",
+        "-o -r n1": "pbsnodes: conflicting options. -o cannot be used with -r",
+        "-l -S": "pbsnodes: conflicting options. -l cannot be used with -S",
+        "-o --filter True": "pbsnodes: conflicting options. -o cannot be used with --filter",
         "nosuch": "Node: nosuch,  Error: Unknown node \n",
         "-o nosuch": "Error marking node nosuch - Unknown node ",
     }

@@ -60,10 +60,12 @@ def test_each_criterion(cluster):
 
 def test_refusals(cluster):
     illegal = ["-s Z", "-h x", "-p high", "-r maybe", "-a 99", "-t z01010000", "-W other"]
-    cases = {text: (2, f"qselect: illegal {text[:2]} value\nusage: qselect") for text in illegal}
+    cases = {
+        text: (2, f"qselect: illegal {text[:2]} value: '{text[3:]}' should be ") for text in illegal
+    }
     cases |= {
-        "-l ncpus=1": (2, "qselect: illegal -l value\nresource_list: ncpus=1\nusage: qselect"),
-        "stray": (2, "usage: qselect"),
+        "-l ncpus=1": (2, "qselect: illegal -l value: 'ncpus=1' should be a list such as"),
+        "stray": (2, "qselect: unexpected argument stray"),
         "-q nosuch": (170, "qselect: Unknown queue destination\n"),
         "-l foo.eq.1": (187, "qselect: Unknown resource Resource_List.foo\n"),
         "-l mem.gt.lots": (166, "qselect: Illegal attribute or resource value Resource_List.mem"),

@@ -168,13 +168,15 @@ def test_ids_and_their_errors(cluster):
 def test_bad_usage(cluster):
     conflicts = ["-a -Q", "-1", "-f -n", "-G -M", "-i -r", "-q -f", "-f -D x", "--members -F dsv"]
     cases = dict.fromkeys(conflicts, "conflicting options.") | {
+        "--why -Q 1": "conflicting options. --why cannot be used with -Q",
         "-Z": "invalid option -- 'Z'",
         "-f -F xml": "illegal -F value: use json or dsv",
     }
     for arguments, complaint in cases.items():
         result = cluster.run("qstat", *arguments.split(), check=False)
         assert (result.returncode, result.stdout) == (2, ""), arguments
-        assert result.stderr.startswith(f"qstat: {complaint}\nusage: \nqstat [-f]")
+        assert result.stderr.startswith(f"qstat: {complaint}")
+        assert result.stderr.splitlines()[1:] == ["See `qstat --help`"]
 
 
 @pytest.mark.parametrize("command", ["qstat", "qselect", "pbsnodes", "tracejob"])

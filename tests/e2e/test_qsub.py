@@ -111,7 +111,7 @@ def test_whole_nodes_as_torque_asks_for_them(cluster):
         assert job["Resource_List"]["place"] == place
 
 
-def test_bad_options_are_refused_with_the_usage(cluster):
+def test_bad_options_are_refused_without_the_usage(cluster):
     illegal = {
         "-N": ["a b", "a/b", ""],
         "-j": ["x"],
@@ -137,7 +137,8 @@ def test_bad_options_are_refused_with_the_usage(cluster):
         (["-J1-3%1", "-Wmax_run_subjobs=2"], "multiple max_run_subjobs values found"),
     ]
     for arguments, opening in cases:
-        assert "\nusage: qsub " in assert_refused(cluster, [*arguments, *TRUE], 2, opening)
+        said = assert_refused(cluster, [*arguments, *TRUE], 2, opening)
+        assert said.splitlines()[1:] == ["See `qsub --help`"]
     assert_refused(cluster, ["--"], 2, "a command must follow --")
     assert cluster.run("qstat", "-x").stdout == ""
 

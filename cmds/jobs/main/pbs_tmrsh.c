@@ -55,7 +55,7 @@ int main(int argc, char **argv)
     answer_standard_options(argc, argv, help);
     if (!read_command_line(&call, argc, argv, &err)) {
         report("%s", err.text);
-        report_usage(help);
+        point_to_help();
         return EXIT_NO_TASK;
     }
     int input = call.without_input || fcntl(STDIN_FILENO, F_GETFD) < 0 ? open("/dev/null", O_RDONLY)

@@ -164,10 +164,8 @@ int main(int argc, char **argv)
     struct launcher self = {0};
     struct error err;
     answer_standard_options(argc, argv, help);
-    if (!read_command_line(&self.plan, argc, argv, &err)) {
-        report("%s", err.text);
-        return report_usage(help);
-    }
+    if (!read_command_line(&self.plan, argc, argv, &err))
+        return report_misuse("%s", err.text);
     self.no_input = open("/dev/null", O_RDONLY);
     task_caller_open(&self.caller);
     self.failed = !list_lines(&self, &err);

@@ -83,11 +83,8 @@ int main(int argc, char **argv)
     struct arguments arguments = {.words = {.items = argv + 1, .count = (size_t)(argc - 1)}};
     struct error err;
     answer_standard_options(argc, argv, help);
-    if (!job_options_parse(&options, &arguments, &err) ||
-        !members_build(&options, &members, &err)) {
-        report("%s", err.text);
-        return report_usage(help);
-    }
+    if (!job_options_parse(&options, &arguments, &err) || !members_build(&options, &members, &err))
+        return report_misuse("%s", err.text);
     if (!arguments.operands.count)
         return report_usage(help);
     return alter(&options, &members, arguments.operands.items, (int)arguments.operands.count);

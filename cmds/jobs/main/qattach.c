@@ -159,7 +159,7 @@ int main(int argc, char **argv)
     struct attachment self = {.caller.signals = -1, .terminal.remote = &self.task};
     answer_standard_options(argc, argv, help);
     if (!read_command_line(&self, argc, argv))
-        return EXIT_USAGE;
+        return point_to_help();
     if (!self.caller.id)
         return report_usage(help);
     if (!check_job_id(self.caller.id))

@@ -50,7 +50,7 @@ static bool read_options(int argc, char **argv, struct deletion *deletion)
             return false;
         }
     }
-    return optind < argc;
+    return true;
 }
 
 int main(int argc, char **argv)
@@ -60,6 +60,8 @@ int main(int argc, char **argv)
         .request = SCHEMA(delete_request), .fields = &deletion.asked, .names_finished = true};
     answer_standard_options(argc, argv, help);
     if (!read_options(argc, argv, &deletion))
+        return point_to_help();
+    if (optind == argc)
         return report_usage(help);
     int count = argc - optind;
     if (deletion.mail_limit == 0 || deletion.mail_limit >= count)

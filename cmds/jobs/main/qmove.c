@@ -23,11 +23,9 @@ int main(int argc, char **argv)
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt_long(argc, argv, "", long_options, NULL)) != -1;) {
         if (letter == '?')
-            return report_usage(help);
-        if (!member_option_parse(optarg, &asked.change.member, &asked.change.member_name, &err)) {
-            report("%s", err.text);
-            return report_usage(help);
-        }
+            return point_to_help();
+        if (!member_option_parse(optarg, &asked.change.member, &asked.change.member_name, &err))
+            return report_misuse("%s", err.text);
     }
     if (argc - optind < 2)
         return report_usage(help);

@@ -15,7 +15,7 @@ int main(int argc, char **argv)
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "OE")) != -1;) {
         if (letter == '?')
-            return report_usage(help);
+            return point_to_help();
         to_output |= letter == 'O';
         to_error |= letter == 'E';
     }

@@ -34,7 +34,9 @@ static int swap(struct client *client, char **ids)
 int main(int argc, char **argv)
 {
     answer_standard_options(argc, argv, help);
-    if (getopt(argc, argv, "") != -1 || argc - optind != 2)
+    if (getopt(argc, argv, "") != -1)
+        return point_to_help();
+    if (argc - optind != 2)
         return report_usage(help);
     if (!check_job_id(argv[optind]) || !check_job_id(argv[optind + 1]))
         return EXIT_BAD_INPUT;

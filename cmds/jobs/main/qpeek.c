@@ -99,7 +99,7 @@ int main(int argc, char **argv)
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "ef")) != -1;) {
         if (letter == '?')
-            return report_usage(help);
+            return point_to_help();
         if (letter == 'e')
             peek.asked.stream = "e";
         peek.follow |= letter == 'f';

@@ -15,11 +15,9 @@ int main(int argc, char **argv)
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "W:")) != -1; asked.force = true) {
         if (letter != 'W')
-            return report_usage(help);
-        if (!text_equal(optarg, "force")) {
-            report("illegal -W value: '%.80s' should be force", optarg);
-            return report_usage(help);
-        }
+            return point_to_help();
+        if (!text_equal(optarg, "force"))
+            return report_misuse("illegal -W value: '%.80s' should be force", optarg);
     }
     if (optind == argc)
         return report_usage(help);

@@ -24,7 +24,7 @@ int main(int argc, char **argv)
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "aH:")) != -1;) {
         if (letter == '?')
-            return report_usage(help);
+            return point_to_help();
         if (letter == 'H')
             asked.nodes = optarg;
     }

@@ -18,7 +18,7 @@ int main(int argc, char **argv)
     answer_standard_options(argc, argv, help);
     for (int letter; (letter = getopt(argc, argv, "s:")) != -1; asked.signal = optarg)
         if (letter != 's')
-            return report_usage(help);
+            return point_to_help();
     if (optind == argc)
         return report_usage(help);
     return control_jobs(&control, argv + optind, argc - optind);

@@ -51,10 +51,8 @@ static int report_refusal(const struct error *err)
 {
     /* Only the server parses dependencies, but to PBS a malformed one is a fault of usage. */
     AUTO_FREE char *bad_depend = xasprintf("%s depend: ", error_phrase(E_BAD_VALUE));
-    if (text_starts_with(err->text, bad_depend)) {
-        report("illegal -W value: depend: %s", err->text + strlen(bad_depend));
-        return report_usage(help);
-    }
+    if (text_starts_with(err->text, bad_depend))
+        return report_misuse("illegal -W value: depend: %s", err->text + strlen(bad_depend));
     if (err->code == E_UNDEFINED_ATTRIBUTE)
         report("Error (%d) submitting job: %s", err->code, err->text);
     else
@@ -106,7 +104,7 @@ int main(int argc, char **argv)
     answer_standard_options(argc, argv, help);
     int status = read_submission(&job, argc, argv);
     if (status)
-        return status == EXIT_USAGE ? report_usage(help) : status;
+        return status == EXIT_USAGE ? point_to_help() : status;
     AUTO_CLIENT struct client client = cli_open();
     vec_each(server, &job.options.servers)
         cli_require_server(&client, *server);
