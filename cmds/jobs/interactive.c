@@ -49,6 +49,14 @@ static bool converse(struct session *session)
     return true;
 }
 
+/* Its shell goes without a word. */
+static void tell_of_deletion(const struct session *session, struct wait_reply ending)
+{
+    if (ending.deleted_by && ending.outcome)
+        dprintf(STDERR_FILENO, "\nqsub: job %s was %s by %s\n", session->id, ending.outcome,
+                ending.deleted_by);
+}
+
 static int conclude(struct session *session, bool blocking)
 {
     const struct error *ending = &session->remote.ending;
@@ -69,6 +77,8 @@ static int conclude(struct session *session, bool blocking)
     struct error err;
     BEGIN_QUERY(session->client, wait_request, {.job.id = session->id});
     AUTO_MESSAGE struct message *reply = cli_call(session->client, SCHEMA(wait_reply), &err);
+    if (reply)
+        tell_of_deletion(session, READ(wait_reply, reply->body));
     dprintf(STDOUT_FILENO, "\nqsub: job %s completed\n", session->id);
     int64_t status =
         reply ? READ(wait_reply, reply->body).exit_status : session->remote.exit_status;

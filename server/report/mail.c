@@ -48,8 +48,8 @@ static void add_details(struct buf *text, const struct job *job, const struct ru
 {
     if (job->deleted_by && !run)
         buf_printf(text, "Job to be deleted at request of %s\n", job->deleted_by);
-    AUTO_FREE char *fate =
-        occasion == MAIL_DELETED && !job->array ? preemption_phrase(job->runs) : NULL;
+    bool preempted = occasion == MAIL_DELETED && !job->array && end_of_run(job->runs).preempted;
+    AUTO_FREE char *fate = preempted ? preemption_phrase(job->runs) : NULL;
     if (fate)
         buf_printf(text, "Job %s\n", fate);
     if (*comment)
@@ -120,7 +120,7 @@ void mail_on_event(struct server *server, const struct event *event)
         mail_about(server, job, NULL, MAIL_ABORT);
         break;
     case EVENT_JOB_TAKEN_AWAY:
-        mail_about(server, job, NULL, MAIL_DELETED);
+        mail_about(server, job, run, MAIL_DELETED);
         break;
     case EVENT_JOB_FINISHED:
         if (job->array && job_ever_ran(job))
