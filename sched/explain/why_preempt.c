@@ -2,14 +2,23 @@
 
 #include <inttypes.h>
 
+#include "common/base/table.h"
 #include "sched/explain/why_nodes.h"
 #include "sched/policy/choice.h"
 #include "sched/policy/victims.h"
 #include "sched/state/preemption.h"
 
 enum {
-    MOST_VICTIMS_NAMED = 8
+    MOST_VICTIMS_NAMED = 8,
+    MEMBERS_TOLD_OF_PLACES = 16, /* each takes a look at every run */
 };
+
+static void add_job(struct buf *out, struct job_key key)
+{
+    buf_printf(out, "job %" PRId64, key.job);
+    if (key.index >= 0)
+        buf_printf(out, "[%" PRId64 "]", key.index);
+}
 
 static char *name_victims(const victim_list *victims)
 {
@@ -17,9 +26,7 @@ static char *name_victims(const victim_list *victims)
     for (size_t i = 0; i < victims->count && i < MOST_VICTIMS_NAMED; i++) {
         const struct victim *victim = &victims->items[i];
         buf_separate(&names, ", ");
-        buf_printf(&names, "job %" PRId64, victim->key.job);
-        if (victim->key.index >= 0)
-            buf_printf(&names, "[%" PRId64 "]", victim->key.index);
+        add_job(&names, victim->key);
         buf_printf(&names, " (by %s)", preempt_method_name((enum preempt_method)victim->method));
     }
     if (victims->count > MOST_VICTIMS_NAMED)
@@ -78,8 +85,40 @@ static void explain_failure(const struct attempt *attempt, enum attempt_result r
                  attempt->member->candidate->preempted_by);
 }
 
-bool why_preempt(struct mirror *mirror, const struct member *member, strings *lines,
-                 struct offer *offer)
+static bool is_on_any(const struct mirror *mirror, const struct run *run,
+                      const struct bitmap *wanted)
+{
+    node_list nodes = cluster_look_up(&mirror->cluster, run->nodes, run->chunk_count);
+    bool found = false;
+    vec_each(node, &nodes)
+        found = found || (*node != GONE_NODE && bitmap_has(wanted, *node));
+    vec_free(&nodes);
+    return found;
+}
+
+/* pbsnodes shows those as free. */
+static void explain_kept_places(struct mirror *mirror, const struct member *member, strings *lines)
+{
+    if (member - member->candidate->members >= MEMBERS_TOLD_OF_PLACES)
+        return;
+    const struct request *request = shape_fit_cache(mirror, member->shape)->request;
+    if (request->fault)
+        return;
+    AUTO_BITMAP struct bitmap allowed = request_allowed(request);
+    AUTO_BUF struct buf first = {0};
+    size_t count = 0;
+    table_each(run, mirror->runs)
+        if (run->resuming && is_on_any(mirror, run, &allowed) && !count++)
+            add_job(&first, run->key);
+    if (count > 1)
+        buf_printf(&first, " and %zu more", count - 1);
+    if (count)
+        add_line(lines, "What is kept for suspended %s to resume does not count as free.",
+                 buf_text(&first));
+}
+
+static bool explain_attempt(struct mirror *mirror, const struct member *member, strings *lines,
+                            struct offer *offer)
 {
     const struct shape *shape = member->shape;
     if (!shape->queue->best_rank || !shape->queue->started || shape->reservation)
@@ -99,4 +138,11 @@ bool why_preempt(struct mirror *mirror, const struct member *member, strings *li
         offer_assign(offer, &attempt.offer);
     attempt_free(&attempt);
     return starts;
+}
+
+bool why_preempt(struct mirror *mirror, const struct member *member, strings *lines,
+                 struct offer *offer)
+{
+    explain_kept_places(mirror, member, lines);
+    return explain_attempt(mirror, member, lines, offer);
 }

@@ -3,7 +3,7 @@
 
 #include "sched/state/mirror.h"
 
-/* For a member that cannot start by itself. Adds sentences, unless it is no job that preempts.
- * True if it would start by preempting, and then `offer` says where. */
+/* For a member that cannot start by itself. Adds sentences on the places of suspended jobs, and on
+ * its own preempting. True if it would start by preempting, and then `offer` says where. */
 bool why_preempt(struct mirror *mirror, const struct member *member, strings *lines,
                  struct offer *offer);
