@@ -16,6 +16,9 @@ run limits. Only operators and managers may use it.
 While *preemptive\_sched* is true, a job that has no room preempts others,
 whatever their level. With *-H* it preempts none.
 
+Jobs of a *preemptible* queue give way in any case. Such a job never preempts
+another.
+
 # OPTIONS
 
 *-H* _nodes_

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "common/base/intern.h"
 #include "common/base/log.h"
 #include "common/base/table.h"
 #include "server/jobs/run_lifecycle.h"
@@ -17,7 +16,6 @@ enum {
     /* With a node that is down. After a restart of the server, they all are. */
     PATIENCE_MS = 10 * 1000,
     PATIENCE_AT_START_MS = 60 * 1000,
-    MAX_NAMED = 3,
 };
 
 static void review_soon(struct server *server, struct run_key key)
@@ -68,6 +66,21 @@ const struct run *preemptor_awaits(const struct server *server, const struct run
         *count += awaited != NULL;
     }
     return first;
+}
+
+bool victim_keeps_nodes(const struct server *server, const struct run *run)
+{
+    const struct preemption *fate = run_preemption(run);
+    if (!fate->under_way || fate->method != PREEMPT_REQUEUE ||
+        queue_is_preemptible(server, run->shape->queue))
+        return false;
+    vec_each(key, &fate->awaited_by) {
+        const struct run *waiter = run_find(server, *key);
+        if (waiter && waiter->state == RUN_PREEMPTING && waiter->job->id == fate->for_job &&
+            waiter->started <= fate->time)
+            return true;
+    }
+    return false;
 }
 
 static void await_victims(struct server *server, struct run *run)
@@ -177,25 +190,6 @@ static bool victims_can_stop(const struct server *server, const struct kept_plac
     return true;
 }
 
-static void name_displaced(const struct server *server, struct run *run)
-{
-    AUTO_BUF struct buf text = {0};
-    size_t count = 0;
-    vec_each(victim, &run->kept->victims) {
-        const struct run *other = find_victim(server, victim);
-        const struct preemption *fate = run_preemption(other);
-        if (!other || !(fate->under_way || run_waits_to_resume(other)) || !fate->method ||
-            ++count > MAX_NAMED)
-            continue;
-        AUTO_FREE char *id = job_id(server, other->job, other->index);
-        buf_separate(&text, ", ");
-        buf_printf(&text, "job %s by %s", id, preempt_method_name(fate->method));
-    }
-    if (count > MAX_NAMED)
-        buf_printf(&text, " and %zu more", count - MAX_NAMED);
-    intern_assign(&preemption_of(run)->displaced, text.data);
-}
-
 static void stop_victims(struct server *server, struct run *run)
 {
     AUTO_FREE char *id = job_id(server, run->job, run->index);
@@ -206,10 +200,8 @@ static void stop_victims(struct server *server, struct run *run)
     for (size_t i = 0; run->kept && i < run->kept->victims.count; i++) {
         struct victim_run victim = run->kept->victims.items[i];
         if (find_victim(server, &victim))
-            victim_stop(server, &victim, (struct beneficiary){run->job->id, id});
+            victim_stop(server, &victim, (struct beneficiary){run->job, run->index, id});
     }
-    if (run->kept)
-        name_displaced(server, run);
     journal_run(server, run);
 }
 
@@ -301,6 +293,20 @@ static void review_with_waiters(struct server *server, const struct run *run)
         review_soon(server, *key);
 }
 
+/* The run that waited for them is withdrawn. */
+static void release_victims(struct server *server, const struct kept_place *kept)
+{
+    if (!kept->told) {
+        propose_victims(server, kept, false);
+        return;
+    }
+    vec_each(victim, &kept->victims) {
+        struct run *other = find_victim(server, victim);
+        if (other)
+            emit_run(server, EVENT_RUN_STANDING, other);
+    }
+}
+
 static void follow_vnode(struct server *server, const struct vnode *vnode)
 {
     vec_each(slot, &vnode->slots) {
@@ -322,8 +328,8 @@ void preemptors_on_event(struct server *server, const struct event *event)
         follow_vnode(server, event->vnode);
     } else if (event->kind == EVENT_RUN_CHANGED) {
         review_with_waiters(server, run);
-        if (run->kept && run->state == RUN_WAITING && !run->kept->told)
-            propose_victims(server, run->kept, false);
+        if (run->kept && run->state == RUN_WAITING)
+            release_victims(server, run->kept);
     } else if (event->kind == EVENT_JOB_CHANGED && job_preempting_runs(job) &&
                (!job->array || job->array->reviewed_revision != job->revision ||
                 job->state != event->number)) {

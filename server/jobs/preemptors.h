@@ -28,4 +28,8 @@ void preemptors_review(struct server *server);
 const struct run *preemptor_awaits(const struct server *server, const struct run *run,
                                    size_t *count);
 
+/* Whether the scheduler is to see it on the nodes that it has left already. Otherwise newer work
+ * would take those before it is back in its queue. That ends with its preemptor's wait. */
+bool victim_keeps_nodes(const struct server *server, const struct run *run);
+
 void preemptors_on_event(struct server *server, const struct event *event);

@@ -13,6 +13,7 @@ enum {
     /* A shepherd of release 0.1 does not say that it has obeyed. It reports every 4 seconds, and
      * two of those may be older than the order. */
     REPORTS_AS_PROOF = 3,
+    MAX_NAMED = 3,
 };
 
 bool run_is_rerunnable(const struct run *run)
@@ -63,6 +64,43 @@ void victims_count(struct server *server, const victim_runs *victims, int sign)
     }
 }
 
+/* Gives the list with one more victim. After the first few, it only counts them. */
+static char *list_victim(const char *list, const char *id, enum preempt_method method)
+{
+    static const char more[] = " and ";
+    const char *rest = list ? strstr(list, more) : NULL;
+    int named = 0;
+    if (rest)
+        return xasprintf("%.*s%s%lld more", (int)(rest - list), list, more,
+                         strtoll(rest + strlen(more), NULL, 10) + 1);
+    for (const char *item = list; item; item = strchr(item + 1, ','))
+        named++;
+    if (named == MAX_NAMED)
+        return xasprintf("%s%s1 more", list, more);
+    return xasprintf("%s%sjob %s by %s", list ? list : "", list ? ", " : "", id,
+                     preempt_method_name(method));
+}
+
+/* A top job has no run yet when its way is cleared, so it gets one that waits. */
+static void note_displaced(struct server *server, struct beneficiary beneficiary, const char *id,
+                           enum preempt_method method)
+{
+    struct job *job = beneficiary.job;
+    if (!job || job->finished)
+        return;
+    struct run *run = job_run(job, beneficiary.index);
+    if (!run && !job->array) {
+        run = NEW(struct run);
+        run->index = INDEX_NONE;
+        job_add_run(job, run);
+    }
+    if (!run || run->state == RUN_ENDED)
+        return;
+    AUTO_FREE char *list = list_victim(run_preemption(run)->displaced, id, method);
+    intern_assign(&preemption_of(run)->displaced, list);
+    journal_run(server, run);
+}
+
 static void note_cause(struct server *server, struct run *run, const struct victim_run *victim,
                        struct beneficiary beneficiary)
 {
@@ -72,11 +110,12 @@ static void note_cause(struct server *server, struct run *run, const struct vict
     self->under_way = true;
     self->time = server_now(server);
     self->rank = victim->rank;
-    self->for_job = beneficiary.job;
+    self->for_job = beneficiary.job ? beneficiary.job->id : 0;
     intern_assign(&self->for_id, beneficiary.id);
     log_line("job %s: Job preempted by %s%s%s", id, preempt_method_name(victim->method),
              beneficiary.id ? " for " : "", beneficiary.id ? beneficiary.id : "");
     journal_run(server, run);
+    note_displaced(server, beneficiary, id, victim->method);
 }
 
 static void order_suspension(struct server *server, struct run *run)
@@ -93,6 +132,7 @@ static void delete_victim(struct server *server, struct run *run)
     struct job *job = run->job;
     AUTO_FREE char *by = xasprintf("Scheduler@%s", server->host);
     if (job->array) {
+        emit_run(server, EVENT_JOB_TAKEN_AWAY, run);
         subjob_delete(server, job, run->index, by, false);
         job_refresh(server, job);
         return;

@@ -5,7 +5,8 @@
 
 /* Whom they give way to. Zeroed, it is nobody in particular. */
 struct beneficiary {
-    int64_t job;    /* 0 for a reservation */
+    struct job *job; /* NULL for a reservation */
+    int64_t index;
     const char *id; /* in full */
 };
 

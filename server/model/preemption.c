@@ -33,7 +33,8 @@ void preemption_conclude(struct run *run)
                                                    : self->method == PREEMPT_REQUEUE && !requeued;
     if (in_vain)
         preemption_forget_cause(self);
-    if (requeued)
+    /* One that gives up its place has yet to start, and its victims stop all the same. */
+    if (requeued && !run->kept)
         intern_assign(&self->displaced, NULL);
     intern_assign(&self->released, NULL);
     vec_free(&self->awaited_by);

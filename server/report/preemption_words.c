@@ -23,8 +23,12 @@ char *preemptor_awaited_phrase(const struct server *server, const struct run *ru
     if (!first)
         return xstrdup("the nodes that preemption has freed for it");
     AUTO_FREE char *id = job_id(server, first->job, first->index);
-    return count == 1 ? xasprintf("job %s to stop, which it preempts", id)
-                      : xasprintf("job %s and %zu more to stop, which it preempts", id, count - 1);
+    /* It may be on its way out for another reason. */
+    bool is_own =
+        run->kept->told ? run_preemption(first)->for_job == run->job->id : !run_leaving_by(first);
+    const char *whose = is_own ? ", which it preempts" : "";
+    return count == 1 ? xasprintf("job %s to stop%s", id, whose)
+                      : xasprintf("job %s and %zu more to stop%s", id, count - 1, whose);
 }
 
 void preemption_add_remarks(struct buf *out, const struct run *run)

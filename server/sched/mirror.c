@@ -6,6 +6,7 @@
 #include "server/jobs/accrual.h"
 #include "server/jobs/eligibility.h"
 #include "server/jobs/job_lifecycle.h"
+#include "server/jobs/preemptors.h"
 #include "server/jobs/reservation_lifecycle.h"
 #include "server/jobs/retries.h"
 #include "server/jobs/victims.h"
@@ -143,8 +144,9 @@ static void mirror_run(struct server *server, struct run *run)
     struct writer *out = mirror_writer(server);
     BEGIN_MESSAGE(out, run_change, describe_run(server, run));
     put_list(out, KEY(run_change, nodes));
+    bool keeps_all = victim_keeps_nodes(server, run);
     vec_each(site, &run->sites)
-        put_str(out, NULL, site->vacated ? "" : site->vnode);
+        put_str(out, NULL, site->vacated && !keeps_all ? "" : site->vnode);
     put_end(out);
     frame_end(out);
 }

@@ -1,6 +1,7 @@
 #include "server/sched/plan_victims.h"
 
 #include "server/jobs/victims.h"
+#include "server/limits/vnode_fit.h"
 #include "server/model/event.h"
 #include "server/model/job_index.h"
 #include "server/model/reservation.h"
@@ -74,24 +75,62 @@ bool victims_add_leaving(struct server *server, wire_list nodes, victim_runs *vi
     return victims->count > before;
 }
 
-/* The caller frees it. NULL if the plan is for nobody that the server knows. */
-static char *beneficiary_id(const struct server *server, const struct stop_plan *plan)
+static bool has_room(struct server *server, const struct run *run)
 {
-    const struct job *job = job_find(server, plan->job.job);
+    AUTO_FREE struct vnode **vnodes = run_vnodes(server, run);
+    vnodes_book(server, run, NULL, -1);
+    bool fits = vnodes_have_room(server, run->shape, vnodes);
+    vnodes_book(server, run, NULL, 1);
+    return fits;
+}
+
+/* If the scavenger's nodes are overbooked, the last ordinary run that has joined it. Else NULL. */
+static const struct run *find_intruder(struct server *server, const struct run *scavenger)
+{
+    const struct run *latest = NULL;
+    if (has_room(server, scavenger))
+        return NULL;
+    vec_each(site, &scavenger->sites) {
+        if (site != scavenger->sites.items && site->vnode == site[-1].vnode)
+            continue;
+        vec_each(slot, &vnode_find(server, site->vnode)->slots) {
+            const struct run *run = slot->run;
+            if (run && run->state != RUN_SUSPENDED &&
+                !queue_is_preemptible(server, run->shape->queue) &&
+                run->started >= (latest ? latest : scavenger)->started)
+                latest = run;
+        }
+    }
+    return latest;
+}
+
+/* A plan names nobody if it clears nodes that are overbooked, as by qrun -H. */
+static void stop_planned(struct server *server, const struct stop_plan *plan,
+                         const struct victim_run *victim)
+{
+    const struct run *run = run_find(server, victim->key);
+    if (!run || !run_is_active(run))
+        return;
+    struct beneficiary whom = {job_find(server, plan->job.job), .index = plan->job.index};
     const struct reservation *reservation =
         plan->reservation ? reservation_find(server, plan->reservation) : NULL;
-    return job           ? job_id(server, job, plan->job.index)
-           : reservation ? reservation_id(server, reservation)
-                         : NULL;
+    const struct run *intruder =
+        plan->job.job || plan->reservation ? NULL : find_intruder(server, run);
+    if (intruder)
+        whom = (struct beneficiary){intruder->job, .index = intruder->index};
+    AUTO_FREE char *id = whom.job      ? job_id(server, whom.job, whom.index)
+                         : reservation ? reservation_id(server, reservation)
+                                       : NULL;
+    whom.id = id;
+    victim_stop(server, victim, whom);
 }
 
 enum plan_answer victims_stop_planned(struct server *server, const struct stop_plan *plan)
 {
     victim_runs victims = {0};
-    AUTO_FREE char *id = beneficiary_id(server, plan);
     bool valid = victims_read(server, as_list(plan->victims), false, &victims);
     for (size_t i = 0; valid && i < victims.count; i++)
-        victim_stop(server, &victims.items[i], (struct beneficiary){id ? plan->job.job : 0, id});
+        stop_planned(server, plan, &victims.items[i]);
     vec_free(&victims);
     return valid ? PLAN_ACCEPTED : PLAN_BAD_VICTIM;
 }

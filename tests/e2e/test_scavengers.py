@@ -71,6 +71,19 @@ def test_a_scavenger_uses_what_is_kept_for_a_top_job_and_leaves_ahead_of_it(clus
     cluster.wait_state(scavenger, "Q")
     wait_until(lambda: "would conflict" in cluster.job(scavenger)["comment"], "its comment")
     assert (state(cluster, first), state(cluster, large)) == ("R", "Q")
+    cluster.run("qdel", scavenger)
+    cluster.kill("server")
+    cluster.up()
+    cluster.run("qdel", first)
+    assert f"it preempted job {scavenger} by" in cluster.wait_state(large, "R")["comment"]
+
+
+def test_a_scavenger_and_a_job_that_qrun_puts_on_its_node_name_each_other(cluster):
+    scavenger = scavenge(cluster, "-l", "ncpus=8")
+    job = cluster.qsub("-h", *SLEEP)
+    cluster.run("qrun", "-H", "n1", job)
+    assert f"by requeuing for job {job}" in cluster.wait_state(scavenger, "Q")["comment"]
+    assert f"it preempted job {scavenger} by" in cluster.job(job)["comment"]
 
 
 def test_time_alone_clears_the_way_for_a_reservation(cluster):

@@ -16,6 +16,7 @@ from job_tools import (
     submit_sh,
     written,
 )
+from terminal import Terminal
 
 WHOLE = ("-l", "select=1:ncpus=8")
 # It outlives TERM until the test makes the file `go`.
@@ -65,6 +66,7 @@ def test_a_suspended_job_resumes_before_newer_work(cluster):
     newer = cluster.qsub(*SLEEP)
     cluster.run("qsig", "-s", "resume", victim)
     wait_until(lambda: "comment" in cluster.job(newer), "a pass")
+    assert f"kept for suspended job {victim.partition('.')[0]} to resume" in why(cluster, newer)
     cluster.run("qdel", job)
     assert "ptime" not in cluster.wait_state(victim, "R")
     assert cluster.job(newer)["job_state"] == "Q"
@@ -103,6 +105,71 @@ def test_a_job_that_changes_gives_up_its_place(cluster, command):
     release(cluster)
     assert cluster.wait_finished(victim)["run_count"] == 2
     assert "run_count" not in cluster.job(job)
+
+
+def test_a_job_that_is_altered_meanwhile_still_names_its_victim(cluster):
+    preempt_by(cluster, "R")
+    victim, _ = start_victim(cluster)
+    job = urgent(cluster)
+    written(cluster, "termed")
+    cluster.run("qalter", "-N", "other", job)
+    release(cluster)
+    assert f"it preempted job {victim} by requeuing" in cluster.wait_state(job, "R")["comment"]
+
+
+def test_a_job_names_only_those_that_were_stopped_for_it(cluster):
+    preempt_by(cluster, "S")
+    for victim in [cluster.qsub(*SLEEP) for _ in range(8)]:
+        cluster.wait_state(victim, "R")
+    first = cluster.wait_state(urgent(cluster, "-l", "ncpus=5"), "R")["comment"]
+    assert first.count("by suspension") == 3 and first.endswith(" and 2 more")
+    second = cluster.wait_state(urgent(cluster, "-l", "ncpus=1"), "R")["comment"]
+    assert second.count("by suspension") == 1 and "more" not in second
+
+
+@pytest.mark.parametrize("withdrawn", [False, True])
+def test_newer_work_keeps_off_the_nodes_that_a_victim_leaves_first(make_cluster, withdrawn):
+    cluster = make_cluster(["a:ncpus=1", "b:ncpus=1"])
+    preempt_by(cluster, "R")
+    victim, _ = start_victim(cluster, "-l", "select=1:vnode=a+1:vnode=b,walltime=1:00:00")
+    newer = cluster.qsub("-l", "select=1:vnode=b,walltime=5:00:00", *SLEEP)
+    job = urgent(cluster, "-l", "select=1:vnode=a,walltime=10:00")
+    wait_until(lambda: "jobs" not in cluster.nodes()["b"], "the victim to leave b")
+    if withdrawn:
+        # Nothing bounds the wait any more.
+        cluster.run("qdel", job)
+        cluster.wait_state(newer, "R")
+        release(cluster)
+        return
+    assert "does not have 1 ncpus free" in why(cluster, newer)
+    release(cluster)
+    cluster.wait_state(job, "R")
+    wait_until(lambda: "top job" in cluster.job(newer).get("comment", ""), "its comment")
+    assert cluster.job(victim)["job_state"] == "Q"
+
+
+def test_an_interactive_job_says_that_it_was_preempted(cluster):
+    preempt_by(cluster, "RD")
+    with Terminal(cluster, *WHOLE) as terminal:
+        terminal.ready().ask("up")
+        urgent(cluster)
+        terminal.expect(f"qsub: job {terminal.job} was preempted by Scheduler@")
+        assert terminal.completed() == 0
+
+
+def test_the_owner_of_a_deleted_subjob_gets_mail_if_it_asks(cluster):
+    mailer, sent = cluster.workdir / "mailer", cluster.workdir / "sent"
+    sent.touch()
+    sent.chmod(0o666)
+    mailer.write_text(f"#!/bin/sh\ncat >>{sent}\n")
+    mailer.chmod(0o755)
+    cluster.qmgr(f"set server mailer={mailer}")
+    preempt_by(cluster, "D")
+    array = cluster.qsub("-J", "1-2", "-m", "aj", *WHOLE, *SLEEP)
+    cluster.wait_state(subjob(array, 1), "R")
+    job = urgent(cluster)
+    wait_until(lambda: f"preempted by deletion for job {job}" in sent.read_text(), "the mail")
+    assert f"PBS Job Id: {subjob(array, 1)}" in sent.read_text()
 
 
 def test_nobody_is_stopped_for_a_job_that_a_hook_rejects(cluster):
