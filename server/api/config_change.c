@@ -13,6 +13,7 @@
 #include "server/model/config.h"
 #include "server/model/vnode.h"
 #include "server/report/audit.h"
+#include "server/request/access.h"
 #include "server/request/pending_call.h"
 
 enum {
@@ -38,9 +39,9 @@ static bool find_setting(const struct change *change, const char *name, bool uns
     if (!attribute)
         return fail_with(err, E_UNDEFINED_ATTRIBUTE, "%.80s", name);
     if (attribute->set_by == ROLE_NOBODY)
-        return fail_with(err, E_READ_ONLY, " %s", attribute->name);
-    if (change->request->role < attribute->set_by)
-        return fail_code(err, E_UNAUTHORIZED);
+        return fail_with(err, E_READ_ONLY, " %s (the server keeps it itself)", attribute->name);
+    if (!require_role(change->request->role, attribute->set_by, "set this attribute", err))
+        return false;
     setting->type = attribute->type;
     if (!dot) {
         setting->key = xstrdup(attribute->name);
@@ -208,8 +209,9 @@ static bool find_object(struct change *change, const char *verb, struct error *e
     bool creating = text_equal(verb, "create"), deleting = text_equal(verb, "delete");
     if (single)
         change->name = SINGLE_NAME;
-    if ((creating || deleting) && change->request->role < ROLE_MANAGER)
-        return fail_code(err, E_UNAUTHORIZED);
+    if ((creating || deleting) &&
+        !require_role(change->request->role, ROLE_MANAGER, "create or delete objects", err))
+        return false;
     if ((creating || deleting) && single)
         return fail_with(err, E_INVALID_REQUEST, ": a cluster has one server and one scheduler");
     if (!creating && !deleting && !text_equal(verb, "set") && !text_equal(verb, "unset"))
@@ -262,8 +264,8 @@ static bool change_object(struct request *request, struct config_change_request 
         return fail_with(err, E_PROTOCOL, ": no such kind of object");
     if (change.kind == KIND_HOOK && !hooks_authorize(request, err))
         return false;
-    if (request->role < ROLE_OPERATOR)
-        return fail_code(err, E_UNAUTHORIZED);
+    if (!require_role(request->role, ROLE_OPERATOR, "change the configuration", err))
+        return false;
     bool done = find_object(&change, asked.verb, err) &&
                 (deleting ? delete_object(&change, err) : update(&change, &asked, err));
     props_free(&change.attributes);

@@ -150,7 +150,7 @@ static bool check_server(struct change *change, struct error *err)
                          "(only root on the server's host may change fence_command)");
     const char *queue = new_value(change, "default_queue");
     if (queue && !queue_find(change->request->server, queue))
-        return fail_code(err, E_UNKNOWN_QUEUE);
+        return fail_with(err, E_UNKNOWN_QUEUE, " %.80s: create it first", queue);
     return check_defaults(change, err);
 }
 
@@ -181,7 +181,7 @@ static bool check_queue(struct change *change, struct error *err)
         props_set(&change->attributes, "queue_type", type);
     }
     if (is_true(props_get(&change->attributes, "enabled")) && !type)
-        return fail_code(err, E_QUEUE_INCOMPLETE);
+        return fail_with(err, E_QUEUE_INCOMPLETE, ": set its queue_type to execution or route");
     if (change->object && !text_equal(type, object_value(change->object, "queue_type")) &&
         queue_has_jobs(change->request->server, change->name))
         return fail_plain(err, E_BUSY, "Cannot change the type of a queue that has jobs");
@@ -234,13 +234,15 @@ static bool check_resource_unused(struct server *server, const char *name, struc
         return false;
     for (const struct run *run = server->active_runs; run; run = run->next)
         if (shape_names_resource(server, run->shape, name))
-            return fail_code(err, E_RESOURCE_BUSY);
+            return fail_with(err, E_RESOURCE_BUSY,
+                             ": a running job asks for it, so wait for its end");
     each_job(job, server) {
         vec_each(member, &job->members) {
             if (job->finished || member->state != MEMBER_IN_PLAY || member->shape == cleared)
                 continue;
             if (shape_names_resource(server, member->shape, name))
-                return fail_code(err, E_RESOURCE_BUSY);
+                return fail_with(err, E_RESOURCE_BUSY,
+                                 ": a waiting job asks for it, so alter or delete that first");
             cleared = member->shape;
         }
     }
@@ -348,7 +350,7 @@ void follow_change(const struct change *change)
 static bool check_queue_unused(const struct server *server, const char *name, struct error *err)
 {
     if (queue_has_jobs(server, name))
-        return fail_code(err, E_BUSY);
+        return fail_with(err, E_BUSY, ": it has jobs, so move or delete them first");
     if (text_equal(server_setting(server, "default_queue"), name))
         return fail_with(err, E_BUSY, ": it is the server's default_queue");
     each_object(node, server, KIND_NODE) {
@@ -373,7 +375,8 @@ bool delete_object(const struct change *change, struct error *err)
     if (change->kind == KIND_NODE) {
         struct host *host = ((struct vnode *)object)->host;
         if (host_has_runs(host))
-            return fail_code(err, E_BUSY);
+            return fail_with(err, E_BUSY,
+                             ": it has jobs, so take it offline and wait for their end");
         AUTO_FREE char *reservations = vnode_reservations(server, (struct vnode *)object);
         if (reservations)
             return fail_with(err, E_BUSY, ": it is reserved by %.200s", reservations);

@@ -7,6 +7,7 @@
 #include "server/hooks/starts.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/run_lifecycle.h"
+#include "server/request/access.h"
 #include "server/sched/proposals.h"
 #include "server/sched/questions.h"
 
@@ -23,7 +24,8 @@ static bool find_waiting(const struct target *target, int64_t *index, struct err
                          " (it starts once the jobs that it preempts have stopped)");
     bool waits = run ? run->state == RUN_WAITING && !subjob_awaits_deletion(run)
                      : !job->array || rangeset_contains(&job->array->remaining, *index);
-    return (waits && job->ending == ENDING_NATURAL) || fail_code(err, E_BAD_STATE);
+    return (waits && job->ending == ENDING_NATURAL) ||
+           fail_with(err, E_BAD_STATE, " (only a job that waits can be started)");
 }
 
 /* `(a:ncpus=2)+(b)` or `a+b`. The amounts are the job's own; one name stands for every chunk. */
@@ -79,7 +81,8 @@ static bool run_where_it_fits(struct request *request, struct job *job, int64_t 
     if (state == CALL_NEW)
         return question_about_job(request, topic, SCHEMA(place_call), job, job_run(job, index),
                                   1) ||
-               fail_code(err, E_BAD_STATE);
+               fail_with(err, E_BAD_STATE,
+                         " (none of its requests may start; qstat --why says why)");
     if (state != CALL_ANSWERED)
         return false;
     struct place_answer place = READ(place_answer, answer);
@@ -102,8 +105,8 @@ static bool run_where_it_fits(struct request *request, struct job *job, int64_t 
 static bool force_run(struct request *request, const struct target *target, struct error *err)
 {
     int64_t index = INDEX_NONE;
-    if (request->role < ROLE_OPERATOR)
-        return fail_code(err, E_UNAUTHORIZED);
+    if (!require_role(request->role, ROLE_OPERATOR, "force a job to start", err))
+        return false;
     enum call_state verdict = start_verdict(request, err);
     if (verdict != CALL_NEW)
         return verdict == CALL_ANSWERED;

@@ -25,7 +25,7 @@ static bool find_own(struct request *request, enum role least_other, struct targ
 {
     return target_find(request, READ(named_job, request->body).id, target, err) &&
            (identity_owns(request->user, target->job) || request->role >= least_other ||
-            fail_code(err, E_UNAUTHORIZED));
+            fail_not_owner(least_other, "read this", err));
 }
 
 static void put_ending(struct writer *out, struct job_exit ending, struct end_facts end)

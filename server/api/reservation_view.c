@@ -114,7 +114,9 @@ bool handle_reservation_delete(struct request *request, struct error *err)
         return fail_with(err, E_UNKNOWN_RESERVATION, " %.80s%s%s", id, strchr(id, '.') ? "" : ".",
                          strchr(id, '.') ? "" : request->server->name);
     if (!may_delete(request, reservation))
-        return fail_with(err, E_UNAUTHORIZED, " %s.%s", reservation->name, request->server->name);
+        return fail_with(err, E_UNAUTHORIZED,
+                         "(only its owner, an operator or a manager may delete it) %s.%s",
+                         reservation->name, request->server->name);
     AUTO_FREE char *by = identity_format(request->user);
     reservation_delete(request->server, reservation, by);
     return true;

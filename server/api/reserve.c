@@ -40,7 +40,7 @@ static bool check_user(struct booking *booking, struct error *err)
     if (booking->reservation->by_operator)
         return true;
     if (booking->hosts.size)
-        return fail_code(err, E_UNAUTHORIZED);
+        return require_role(ROLE_ANYONE, ROLE_OPERATOR, "reserve nodes by name", err);
     props_set(&access, "acl_user_enable", server_setting(server, "acl_resv_user_enable"));
     props_set(&access, "acl_users", users);
     if (!is_true(server_setting(server, "resv_enable")) ||

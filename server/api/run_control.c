@@ -8,6 +8,7 @@
 #include "server/jobs/resume.h"
 #include "server/jobs/run_lifecycle.h"
 #include "server/model/preemption.h"
+#include "server/request/access.h"
 
 enum {
     MAX_MESSAGE = 4096,
@@ -28,7 +29,7 @@ static bool act_on_runs(struct request *request, const struct target *target, ru
                         struct error *err)
 {
     bool any = false;
-    error_set(err, E_BAD_STATE, "", "%s", error_phrase(E_BAD_STATE));
+    error_set(err, E_BAD_STATE, error_phrase(E_BAD_STATE), " (it is not running)");
     if (!target->job->array)
         return run_is_under_way(target->job->runs) && act(request, target->job->runs, err);
     AUTO_RANGESET rangeset named = live_subjobs_named(target);
@@ -59,7 +60,7 @@ static struct writer *order_now(const struct request *request, struct run *run, 
     if (silent)
         error_set(err, E_NO_AGENT, error_phrase(E_NO_AGENT), " (node %s is down)", silent);
     else if (run->state == RUN_ORDERED && !run->order_sent)
-        error_set(err, E_BAD_STATE, "", "%s", error_phrase(E_BAD_STATE));
+        error_set(err, E_BAD_STATE, error_phrase(E_BAD_STATE), " (it is just starting; try again)");
     else if (!within_rate_limit(request, run))
         error_set(err, E_NO_RESOURCES, error_phrase(E_NO_RESOURCES),
                   " (a job takes %d signals and messages a second)", MAX_SIGNALS_PER_SECOND);
@@ -89,7 +90,7 @@ static bool suspend(struct request *request, struct run *run, bool by_admin, str
         run_suspend(request->server, run,
                     by_admin ? SUSPENDED_FOR_MAINTENANCE : SUSPENDED_BY_OPERATOR);
     else
-        return fail_code(err, E_BAD_STATE);
+        return fail_with(err, E_BAD_STATE, " (it is just starting, or is being stopped already)");
     return true;
 }
 
@@ -97,9 +98,9 @@ static bool resume(struct request *request, struct run *run, bool by_admin, stru
 {
     struct error cause;
     if (run->state != RUN_SUSPENDED)
-        return fail_code(err, E_BAD_STATE);
+        return fail_with(err, E_BAD_STATE, " (it is not suspended)");
     if (run->maintenance != by_admin)
-        return fail_code(err, E_WRONG_RESUME);
+        return fail_with(err, E_WRONG_RESUME, " (use %s)", by_admin ? "resume" : "admin-resume");
     if (!by_admin)
         run_set_resumes(request->server, run, true);
     if (run_resume_obstacle(request->server, run, &cause) == OBSTACLE_NONE)
@@ -115,16 +116,16 @@ static bool signal_run(struct request *request, struct run *run, struct error *e
     bool by_admin = text_starts_with(name, "admin-");
     const char *verb = name + (by_admin ? strlen("admin-") : 0);
     if (text_equal(verb, "suspend") || text_equal(verb, "resume")) {
-        if (request->role < ROLE_OPERATOR)
-            return fail_code(err, E_UNAUTHORIZED);
+        if (!require_role(request->role, ROLE_OPERATOR, "suspend or resume a job", err))
+            return false;
         return (*verb == 's' ? suspend : resume)(request, run, by_admin, err);
     }
     int number = *name ? signal_number(name) : SIGTERM;
     if (number < 0)
-        return fail_code(err, E_UNKNOWN_SIGNAL);
+        return fail_with(err, E_UNKNOWN_SIGNAL, " '%.80s' (kill -l lists the signals)", name);
     /* SIGCONT would let it run on cpus that it no longer holds. */
     if (run->state == RUN_SUSPENDED && number == SIGCONT)
-        return fail_code(err, E_BAD_STATE);
+        return fail_with(err, E_BAD_STATE, " (it is suspended, and an operator must resume it)");
     struct writer *out = order_now(request, run, err);
     if (out) {
         PUT_MESSAGE(out, signal_order, {run_key_of(run), number});
@@ -173,10 +174,11 @@ static bool may_rerun(struct request *request, struct run *run, struct error *er
 {
     bool force = READ(rerun_request, request->body).force;
     if (run->action == ACTION_DELETE || subjob_awaits_deletion(run))
-        return fail_code(err, E_BAD_STATE);
+        return fail_with(err, E_BAD_STATE, " (it is being deleted)");
     if (job_is_interactive(run->job) ||
         (!force && !is_true(job_attribute(run->job, JOB_RERUNABLE))))
-        return fail_code(err, E_NOT_RERUNNABLE);
+        return fail_with(err, E_NOT_RERUNNABLE, " (%s)",
+                         job_is_interactive(run->job) ? "it is interactive" : "it has -r n");
     return true;
 }
 

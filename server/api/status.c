@@ -212,7 +212,7 @@ static bool look_up(struct page *page, const char *text, struct target *target, 
     if (target->id.form == JOBID_SUBJOBS && target_next_subjob(target, -1) < 0)
         return fail_code(err, E_UNKNOWN_JOB);
     if (!is_visible(page, target->job))
-        return fail_code(err, E_UNAUTHORIZED);
+        return fail_not_owner(ROLE_OPERATOR, "see it", err);
     return !target->job->finished || page->history || fail_code(err, E_FINISHED);
 }
 

@@ -102,7 +102,7 @@ static bool check_subjobs(const struct target *target, unsigned flags, struct ta
     if (target->id.form != JOBID_SUBJOBS)
         return true;
     if (!(flags & TARGET_SUBJOBS))
-        return fail_code(err, E_INVALID_REQUEST);
+        return fail_with(err, E_INVALID_REQUEST, " (this takes a whole array, and no subjob)");
     int64_t named = rangeset_size(&target->id.indices);
     int64_t existing = rangeset_size(&target->job->array->submitted);
     int64_t cost = (named < existing ? named : existing) +
@@ -111,7 +111,8 @@ static bool check_subjobs(const struct target *target, unsigned flags, struct ta
     if (tally->subjobs > MAX_NAMED_SUBJOBS)
         return fail_with(err, E_INVALID_REQUEST, ": one command may name at most %d subjobs",
                          MAX_NAMED_SUBJOBS);
-    return target_next_subjob(target, -1) >= 0 || fail_code(err, E_INVALID_REQUEST);
+    return target_next_subjob(target, -1) >= 0 ||
+           fail_with(err, E_INVALID_REQUEST, " (the array has no such index)");
 }
 
 static bool check_target(const struct request *request, const struct target *target, unsigned flags,
@@ -120,7 +121,7 @@ static bool check_target(const struct request *request, const struct target *tar
     if (target->lacks_brackets && flags & (TARGET_DELETES | TARGET_STOPS))
         return fail_code(err, E_UNKNOWN_JOB);
     if (!may_control(request, target->job))
-        return fail_code(err, E_UNAUTHORIZED);
+        return fail_not_owner(ROLE_OPERATOR, "act on it", err);
     if (target->job->finished && !(flags & TARGET_FINISHED))
         return fail_code(err, E_FINISHED);
     return check_bytes(request, target->job, flags, tally, err) &&

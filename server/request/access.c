@@ -128,6 +128,23 @@ enum role role_of(const struct server *server, const struct identity *identity)
     return ROLE_ANYONE;
 }
 
+const char *role_holders(enum role least)
+{
+    return least == ROLE_OPERATOR ? "an operator or a manager" : "a manager";
+}
+
+bool require_role(enum role role, enum role least, const char *action, struct error *err)
+{
+    return role >= least ||
+           fail_with(err, E_UNAUTHORIZED, "(only %s may %s)", role_holders(least), action);
+}
+
+bool fail_not_owner(enum role least, const char *action, struct error *err)
+{
+    return fail_with(err, E_UNAUTHORIZED, "(only the job's owner%s%s may %s)",
+                     least == ROLE_OPERATOR ? ", " : " or ", role_holders(least), action);
+}
+
 bool access_lists_admit(const props *attributes, const struct identity *identity)
 {
     static const struct {

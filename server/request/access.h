@@ -7,6 +7,15 @@
 /* ROLE_ANYONE, ROLE_OPERATOR or ROLE_MANAGER. */
 enum role role_of(const struct server *server, const struct identity *identity);
 
+/* Who has at least that role, which is ROLE_OPERATOR or ROLE_MANAGER, in words. */
+const char *role_holders(enum role least);
+
+/* Fails with E_UNAUTHORIZED, and says who may do the `action`, such as "suspend a job". */
+bool require_role(enum role role, enum role least, const char *action, struct error *err);
+
+/* The same for what a job's owner may do too. It always fails. */
+bool fail_not_owner(enum role least, const char *action, struct error *err);
+
 /* Root on the server's host, or the user of a personal cluster. */
 bool identity_owns_cluster(const struct server *server, const struct identity *identity);
 

@@ -61,11 +61,12 @@ def test_subjobs_are_deleted_rerun_and_limited_but_not_held(cluster):
     assert job["comment"].startswith("Job Array Began at ") and "Exit_status" not in job
 
     cluster.run("qdel", subjob(array, 7))
+    whole = "Invalid request (this takes a whole array, and no subjob)"
     for command, status, text in [
         (["qdel", subjob(array, 7)], 55, "Request invalid for finished array subjob"),
-        (["qdel", subjob(array, 2)], 156, "Invalid request"),
-        (["qhold", subjob(array, 5)], 156, "Invalid request"),
-        (["qalter", "-N", "x", subjob(array, 5)], 156, "Invalid request"),
+        (["qdel", subjob(array, 2)], 156, "Invalid request (the array has no such index)"),
+        (["qhold", subjob(array, 5)], 156, whole),
+        (["qalter", "-N", "x", subjob(array, 5)], 156, whole),
         (["qdel", array.replace("[]", "")], 153, "Unknown Job Id"),
     ]:
         result = cluster.run(*command, check=False)

@@ -93,7 +93,8 @@ def test_a_stopped_queue_keeps_its_jobs_waiting(cluster):
 
 def test_the_switches_report_each_failure(cluster, alice):
     result = cluster.run("qstop", "workq", user=alice, check=False)
-    assert (result.returncode, result.stderr) == (2, "qstop: Unauthorized Request  workq\n")
+    who = "(only an operator or a manager may change the configuration)"
+    assert (result.returncode, result.stderr) == (2, f"qstop: Unauthorized Request {who} workq\n")
     result = cluster.run("qdisable", "nosuch", "workq", check=False)
     assert (result.returncode, result.stderr) == (2, "qdisable: Unknown queue nosuch\n")
     assert_refused(cluster, DISABLED, "qsub", *TRUE)
