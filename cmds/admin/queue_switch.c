@@ -31,7 +31,7 @@ static const struct queue_switch *own_switch(void)
 
 static bool complain(const struct error *err, const char *destination)
 {
-    report("%s %s", error_phrase(err->code), destination);
+    report("%s %s", err->text, destination);
     return false;
 }
 
