@@ -39,6 +39,7 @@ add_library(common STATIC
     pbs/resource.c
     proto/scheduler.c
     proto/schema.c
+    pbs/retry_causes.c
     pbs/select.c
     base/shutdown.c
     pbs/size.c

@@ -9,6 +9,7 @@ add_library(server_core STATIC
     model/job.c
     model/job_index.c
     model/job_walk.c
+    model/recovery.c
     model/vnode.c
     model/object.c
     model/preemption.c
@@ -49,6 +50,8 @@ add_library(server_core STATIC
     admit/asked_change.c
     admit/backlog.c
     admit/canonical.c
+    admit/fallback_rules.c
+    admit/growth.c
     admit/job_input.c
     admit/member_traits.c
     admit/old_style.c
@@ -63,6 +66,7 @@ add_library(server_core STATIC
     jobs/depend_news.c
     jobs/depend_plan.c
     jobs/eligibility.c
+    jobs/fallbacks.c
     jobs/job_lifecycle.c
     jobs/node_backoff.c
     jobs/paths.c
@@ -79,6 +83,7 @@ add_library(server_core STATIC
     report/audit.c
     report/comment.c
     report/estimates.c
+    report/fallback_words.c
     report/feed.c
     report/mail.c
     report/metrics.c
@@ -130,6 +135,7 @@ add_library(server_core STATIC
     api/health.c
     api/hook_contents.c
     api/inspect.c
+    api/larger_copies.c
     api/nodes.c
     api/policy_rules.c
     api/reservation_view.c

@@ -15,6 +15,7 @@
 #include "server/agents/orders.h"
 #include "server/api/dispatch.h"
 #include "server/api/follow.h"
+#include "server/api/larger_copies.h"
 #include "server/hooks/hooks.h"
 #include "server/hooks/notices.h"
 #include "server/hooks/pool.h"
@@ -222,12 +223,14 @@ void server_open(struct server *server, struct counters counters)
     depend_news_open(server);
     preemptors_open(server);
     resumption_open(server);
+    larger_copies_open(server);
 }
 
 void server_destroy(struct server *server)
 {
     server->scheduler = NULL;
     slices_clear(server);
+    larger_copies_free(server);
     requests_free(server);
     hook_pool_free(server);
     hook_clocks_free(server);
@@ -498,6 +501,7 @@ struct effects server_collect(struct server *server)
     struct effects effects = {0};
     if (!is_committing(server))
         slices_run(server);
+    int64_t copies_wake_ms = larger_copies_tick(server);
     int64_t liveness_wake_ms = liveness_collect(server, &effects);
     int64_t readings_wake_ms = readings_collect(server, &effects);
     int64_t periodic_wake_ms = hook_clocks_tick(server);
@@ -522,6 +526,7 @@ struct effects server_collect(struct server *server)
                            server->fairshare->due_ms,
                            server->budgets->due_ms,
                            periodic_wake_ms,
+                           copies_wake_ms,
                            readings_wake_ms,
                            hooks_wake_ms,
                            liveness_wake_ms};

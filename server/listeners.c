@@ -2,6 +2,7 @@
 
 #include "server/admit/parse_cache.h"
 #include "server/agents/orders.h"
+#include "server/api/larger_copies.h"
 #include "server/hooks/hooks.h"
 #include "server/jobs/accrual.h"
 #include "server/jobs/delete.h"
@@ -30,13 +31,13 @@ typedef void (*listener)(struct server *server, const struct event *event);
 /* The order shows in the accounting log, in mail and in what peers are sent. Those that may change
  * jobs in turn come last, so that a cause is recorded before its consequences. */
 static const listener listeners[] = {
-    job_index_on_event,   journal_on_event,      feed_on_event,         calls_on_event,
-    parse_cache_on_event, mirror_on_event,       accruals_on_event,     limits_on_event,
-    readings_on_event,    budgets_on_event,      reservations_on_event, fairshare_on_event,
-    metrics_on_event,     comment_on_event,      accounting_on_event,   audit_on_event,
-    mail_on_event,        recent_exits_on_event, requests_on_event,     preemptors_on_event,
-    resumption_on_event,  orders_on_event,       hooks_on_event,        depend_on_event,
-    delete_on_event,
+    job_index_on_event,   journal_on_event,       feed_on_event,         calls_on_event,
+    parse_cache_on_event, mirror_on_event,        accruals_on_event,     limits_on_event,
+    readings_on_event,    budgets_on_event,       reservations_on_event, fairshare_on_event,
+    metrics_on_event,     comment_on_event,       accounting_on_event,   audit_on_event,
+    mail_on_event,        recent_exits_on_event,  requests_on_event,     preemptors_on_event,
+    resumption_on_event,  larger_copies_on_event, orders_on_event,       hooks_on_event,
+    depend_on_event,      delete_on_event,
 };
 
 void listeners_dispatch(struct server *server, const struct event *event)

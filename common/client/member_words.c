@@ -4,6 +4,7 @@
 
 #include "common/client/repeats.h"
 #include "common/pbs/member_name.h"
+#include "common/pbs/retry_causes.h"
 
 #define refuse(err, ...) fail_plain(err, E_BAD_VALUE, __VA_ARGS__)
 
@@ -29,6 +30,8 @@ bool member_words_add(settings *member, const struct setting *given, struct erro
         return check_variable(value, err);
     }
     resources_repeat(member, given);
+    if (strcasecmp(given->name, "on") == 0 && check_fallback_causes(value))
+        return refuse(err, "on=%.80s should be %s", value, check_fallback_causes(value));
     return strcasecmp(given->name, "name") != 0 || is_member_name(value) ||
            refuse(err, "name=%.80s should be " MEMBER_NAME_HINT, value);
 }

@@ -145,6 +145,8 @@ static struct member member_of(struct job_options *options, const settings *own,
             destination_parse(destination ? destination : options->queue, &options->servers, &err);
     if (settings_find(own, "name"))
         member.name = settings_take(&member.resources, "name");
+    if (settings_find(own, "on"))
+        member.on = settings_take(&member.resources, "on");
     if (settings_find(own, "v"))
         free(settings_take(&member.resources, "v"));
     member.variables = member_variables(own);
@@ -229,6 +231,7 @@ void members_free(member_list *members)
         free(member->queue);
         free(member->after);
         free(member->name);
+        free(member->on);
         settings_free(&member->variables);
         settings_free(&member->resources);
         strings_free(&member->filters);
@@ -244,6 +247,7 @@ void put_members(struct writer *out, const char *key, const member_list *members
                    {.queue = member->queue && *member->queue ? member->queue : NULL,
                     .after = member->after,
                     .name = member->name,
+                    .on = member->on,
                     .generated = member->generated,
                     .alternative = member->alternative,
                     .own_walltime = member->own_walltime});

@@ -5,7 +5,7 @@
 #include "common/client/job_options.h"
 
 struct member {
-    char *queue, *after, *name; /* any may be NULL */
+    char *queue, *after, *name, *on; /* any may be NULL */
     settings variables;
     settings resources; /* without nfilter */
     strings filters;    /* all that apply */

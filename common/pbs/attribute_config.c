@@ -6,6 +6,7 @@
 #include "common/pbs/policy_words.h"
 #include "common/pbs/preempt_words.h"
 #include "common/pbs/resource.h"
+#include "common/pbs/retry_causes.h"
 
 static const char *check_positive(const char *text)
 {
@@ -205,6 +206,8 @@ static const struct attribute server_attributes[] = {
     MANAGED("budgets", FLAG),
     MANAGED("charge_formula"),
     OPERATED("job_set_pick", .fallback = "order", .check = check_pick),
+    OPERATED("retry_limit", NUMBER, .fallback = "3", .check = check_retry_limit),
+    OPERATED("retry_factor", .type = TYPE_FLOAT, .fallback = "2", .check = check_retry_factor),
     MANAGED("restrict_res_to_release_on_suspend", LIST),
 };
 
@@ -262,6 +265,9 @@ static const struct attribute queue_attributes[] = {
     SHOWN("resources_assigned", PER_RESOURCE),
     OPERATED("kill_delay", NUMBER, .check = check_positive),
     OPERATED("preemptible", FLAG),
+    OPERATED("default_retry", .check = check_retry),
+    OPERATED("retry_limit", NUMBER, .check = check_retry_limit),
+    OPERATED("retry_factor", .type = TYPE_FLOAT, .check = check_retry_factor),
     MANAGED("max_array_size", NUMBER, .check = check_positive),
     OPERATED("backfill_depth", NUMBER, .check = check_count),
     MANAGED("charge_formula"),

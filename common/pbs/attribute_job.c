@@ -5,6 +5,7 @@
 
 #include "common/base/time_text.h"
 #include "common/pbs/policy_words.h"
+#include "common/pbs/retry_causes.h"
 
 enum {
     MAX_LABEL = 1024
@@ -231,6 +232,10 @@ const struct attribute job_attributes[JOB_ATTRIBUTE_COUNT] = {
     [JOB_SET_PICK] = SET("job_set_pick", .check = check_pick),
     [JOB_RUN_CRITERIA] = SET("run_criteria", ONCE, .check = check_run_criteria),
     [JOB_WALLTIME_FORMULA] = SET("walltime_formula"),
+    [JOB_RETRY] = SET("retry", ANY_TIME, .check = check_retry),
+    [JOB_RETRY_LIMIT] = SET("retry_limit", .type = TYPE_LONG, ANY_TIME, .check = check_retry_limit),
+    [JOB_RETRY_FACTOR] =
+        SET("retry_factor", .type = TYPE_FLOAT, ANY_TIME, .check = check_retry_factor),
     [JOB_FRONT] = {"front", .type = TYPE_BOOLEAN, .set_by = ROLE_OPERATOR},
     [JOB_TOPJOB_INELIGIBLE] = {"topjob_ineligible", .type = TYPE_BOOLEAN, .set_by = ROLE_MANAGER},
     [JOB_SUBMIT_DIRECTORY] = SET("Submit_Directory", .flags = ATTR_SUBMIT_ONLY | ATTR_HIDDEN,

@@ -162,7 +162,7 @@ char *job_node_list(const struct job *job)
 
 bool may_run_again(const struct ending *ending)
 {
-    return ending->requeued || ending->lost;
+    return ending->requeued || ending->retried || ending->lost;
 }
 
 void add_note(struct buf *note, const char *format, ...)

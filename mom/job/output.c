@@ -138,6 +138,13 @@ static void doubt(struct settlement *self, const char *what, const char *place, 
     self->whole = false;
 }
 
+/* The note is seen only if the retry does not come about. */
+static void note_aside(struct settlement *self, enum stream_id id, const char *path)
+{
+    if (self->ending->retried && !is_special_file(path))
+        add_note(self->note, "%s is in %s", stream_names[id].title, path);
+}
+
 /* A lost run may be finished long after the next has begun, whose file it must leave alone. */
 static void settle_direct(struct settlement *self, enum stream_id id)
 {
@@ -155,6 +162,8 @@ static void settle_direct(struct settlement *self, enum stream_id id)
         path = aside;
     else if (is_moved(self->job, id))
         add_note(self->note, "%s was already being written to %s", stream_names[id].title, path);
+    if (path == aside)
+        note_aside(self, id, path);
     free(self->filled);
     self->filled = xstrdup(path);
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -226,6 +235,8 @@ static bool settle_spooled(struct settlement *self, enum stream_id id)
     receipt_write(self->job, &self->receipt);
     if (self->ending->lost)
         add_note(self->note, "%s so far is in %s", stream_names[id].title, path);
+    else
+        note_aside(self, id, path);
     free(self->filled);
     self->filled = path;
     return true;

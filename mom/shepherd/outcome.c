@@ -2,6 +2,7 @@
 
 #include "common/base/io.h"
 #include "common/base/log.h"
+#include "common/pbs/retry_causes.h"
 #include "mom/job/spool.h"
 #include "mom/owner/subprocess.h"
 #include "mom/shepherd/enforce.h"
@@ -124,9 +125,22 @@ static void on_finished(void *context, const struct message *reply)
     clear(self);
 }
 
+/* The server hears of the end only after the delivery, so it has said beforehand what will follow.
+ */
+static void foresee_retry(struct run_state *self)
+{
+    struct ending *ending = &self->finish.ending;
+    enum retry_cause cause = retry_cause_of_end(ending->exit_status, ending->exceeded);
+    ending->retried =
+        !self->dismissed && !ending->cause &&
+        retry_list_has(self->job->current.alterable.retry, cause, ending->exit_status);
+}
+
 static void deliver(void *context)
 {
     struct run_state *self = context;
+    if (self->stage < STAGE_DELIVERING)
+        foresee_retry(self);
     ev_timer_stop(self->loop, &self->killer);
     if (finish_at_once(&self->finish))
         clear(self);

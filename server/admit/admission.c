@@ -80,6 +80,7 @@ bool draft_read(struct request *request, const struct asked_member *member, stru
     draft->generated = member->generated;
     draft->own_walltime |= member->own_walltime;
     draft->name = member->name;
+    draft->on = member->on ? member->on : draft->on;
     draft->own_variables = member->variables;
     if (member->after && !after_read(member->after, &draft->after, err))
         return false;
@@ -244,7 +245,28 @@ bool draft_admit(struct server *server, const struct job *job, struct draft *dra
     return true;
 }
 
-static void draft_free(struct server *server, struct draft *draft)
+static bool fits_queue(struct server *server, const props *asked, const struct queue *queue,
+                       struct error *err)
+{
+    struct shape *shape = shape_for_queue(server, asked, queue, err);
+    bool fits = shape && shape_within_limits(server, shape, err);
+    shape_release(server, shape);
+    return fits;
+}
+
+bool draft_keeps_to_route(struct server *server, const struct member *member,
+                          const struct draft *draft, struct error *err)
+{
+    const struct queue *first = queue_find(server, member->first_queue);
+    const struct queue *queue = queue_find(server, member->shape->queue);
+    struct error excess;
+    return !first || !queue_routes(first) ||
+           !is_true(object_value(&queue->object, "from_route_only")) ||
+           !fits_queue(server, &member->shape->asked, first, &excess) ||
+           fits_queue(server, &draft->asked, first, err);
+}
+
+void draft_free(struct server *server, struct draft *draft)
 {
     props_free(&draft->asked);
     shape_release(server, draft->shape);
@@ -273,6 +295,7 @@ struct member *draft_enrol(struct server *server, struct job *job, const struct 
         job, (struct member){.shape = shape_hold(draft->shape),
                              .program = program_with_variables(server, own, draft->variables),
                              .name = intern(draft->name),
+                             .on = intern(draft->on),
                              .directory = intern(draft->directory),
                              .after = draft->after,
                              .own_walltime = draft->own_walltime,

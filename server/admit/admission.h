@@ -11,6 +11,7 @@ struct draft {
     const char *queue;               /* NULL for the default */
     const char *name, *directory;    /* either may be NULL */
     const wire_value *own_variables; /* NULL, or those of v= */
+    const char *on;                  /* the causes of a fallback, or NULL */
     props asked;
     int64_t after;
     bool generated;              /* by a range or a hook, not written by the user */
@@ -48,6 +49,11 @@ const struct queue *draft_destination(const struct server *server, const struct 
 bool draft_admit(struct server *server, const struct job *job, struct draft *draft, unsigned flags,
                  struct error *err);
 
+/* In a queue that only routing leads to, a job also keeps to the bounds of the routing queue that
+ * it came through, unless a manager has put it beyond them. */
+bool draft_keeps_to_route(struct server *server, const struct member *member,
+                          const struct draft *draft, struct error *err);
+
 /* Takes out the draft at `index`, which `err` refused, with a warning. False, with nothing done,
  * unless it was generated, a limit is the cause, and another is left. */
 bool drafts_drop(struct request *request, draft_list *drafts, size_t index,
@@ -57,6 +63,7 @@ bool drafts_drop(struct request *request, draft_list *drafts, size_t index,
 struct member *draft_enrol(struct server *server, struct job *job, const struct draft *draft,
                            struct program *program);
 
+void draft_free(struct server *server, struct draft *draft);
 void drafts_free(struct server *server, draft_list *drafts);
 
 /* Moves members out of routing queues, where a destination now takes them. True if any moved.

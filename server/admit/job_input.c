@@ -62,6 +62,23 @@ static bool check_eligible_time(const struct server *server, const props *input,
     return !given || *given || fail_with(err, E_BAD_VALUE, " eligible_time: expected a duration");
 }
 
+static bool check_recovery(const struct job *job, const props *input, struct error *err)
+{
+    const char *retry = job_input_get(input, JOB_RETRY);
+    const char *rerunnable = job_input_get(input, JOB_RERUNABLE);
+    retry = retry || !job ? retry : job_attribute(job, JOB_RETRY);
+    rerunnable = rerunnable || !job ? rerunnable : job_attribute(job, JOB_RERUNABLE);
+    if (!text_equal(rerunnable, "False"))
+        return true;
+    if (retry && *retry && !text_equal(retry, NO_RETRY))
+        return fail_with(err, E_BAD_VALUE, " retry: " NEEDS_RERUN);
+    for (size_t i = 0; job && i < job->members.count; i++)
+        if (job->members.items[i].on && job->members.items[i].state == MEMBER_IN_PLAY)
+            return fail_with(err, E_BAD_VALUE, " Rerunable: member %zu has on=, and " NEEDS_RERUN,
+                             i + 1);
+    return true;
+}
+
 static bool check_together(const struct request *request, const struct job *job, const props *input,
                            struct error *err)
 {
@@ -85,7 +102,8 @@ static bool check_together(const struct request *request, const struct job *job,
                              ": an interactive job, as made by qsub -I, is "
                              "neither rerunnable nor an array");
     }
-    return check_identity(job ? &job->owner : request->user, input, err);
+    return check_recovery(job, input, err) &&
+           check_identity(job ? &job->owner : request->user, input, err);
 }
 
 static bool check_settable(const struct request *request, const struct job *job,

@@ -3,6 +3,8 @@
 
 #include "server/request/request.h"
 
+#define NEEDS_RERUN "a job that may run again cannot have -r n or -I"
+
 /* Canonical values by canonical name; "" unsets. `job` is NULL at submission. */
 bool job_input_read(const struct request *request, const wire_value *attributes,
                     const struct job *job, props *input, struct error *err);

@@ -4,6 +4,7 @@
 
 #include "common/pbs/accounts.h"
 #include "common/proto/protocol.h"
+#include "server/jobs/fallbacks.h"
 #include "server/jobs/paths.h"
 #include "server/jobs/preemptors.h"
 #include "server/jobs/retries.h"
@@ -50,6 +51,9 @@ static void put_environment(struct server *server, struct writer *out, const str
         put_variable(out, "PBS_ARRAY_ID=%s", whole_id);
         put_variable(out, "PBS_ARRAY_INDEX=%" PRId64, run->index);
     }
+    put_variable(out, "PBS_RUN_COUNT=%" PRId64, run->number);
+    if (run_last_failure(run))
+        put_variable(out, "PBS_RETRY_CAUSE=%s", retry_cause_name(run_last_failure(run)->cause));
     if (job_is_set(job)) {
         put_variable(out, "PBS_JOB_SET=%s", whole_id);
         put_variable(out, "PBS_JOB_SET_MEMBER=%d", run->member);
@@ -126,6 +130,7 @@ static struct alterable alterable_of(struct server *server, const struct run *ru
                                .walltime = seconds_allowed(run, "walltime"),
                                .cput = seconds_allowed(run, "cput")};
     if (has_files(run, part)) {
+        values.retry = hold(texts, run_expected_retries(server, run));
         values.output = hold(texts, job_output_file(server, run->job, JOB_OUTPUT_PATH, run->index));
         values.error = hold(texts, job_output_file(server, run->job, JOB_ERROR_PATH, run->index));
     }
@@ -342,18 +347,22 @@ void order_update_on(struct server *server, const struct run *run, const struct 
                  .alterable = alterable_of(server, run, part, &texts)});
 }
 
-static bool will_run_again(const struct run *run)
+static bool will_run_again(struct server *server, const struct run *run)
 {
-    bool lost = run->hosts && run->hosts->outcome == OUTCOME_LOST;
-    return run->action == ACTION_RERUN ||
-           (lost && run->action == ACTION_NONE && is_true(job_attribute(run->job, JOB_RERUNABLE)));
+    const struct run_hosts *hosts = run->hosts;
+    if (run->action != ACTION_NONE || !hosts)
+        return run->action == ACTION_RERUN;
+    if (hosts->outcome != OUTCOME_EXCEEDED)
+        return hosts->outcome == OUTCOME_LOST && is_true(job_attribute(run->job, JOB_RERUNABLE));
+    AUTO_FREE char *causes = run_expected_retries(server, run);
+    return retry_list_has(causes, retry_cause_of_end(hosts->exit_status, hosts->exceeded), 0);
 }
 
 void order_kill_on(struct server *server, const struct run *run, const struct host *host)
 {
     if (host->agent)
         PUT_MESSAGE(peer_writer(server, host->agent), kill_order,
-                    {run_key_of(run), .force = run->forced, .requeue = will_run_again(run),
+                    {run_key_of(run), .force = run->forced, .requeue = will_run_again(server, run),
                      .kill_delay = GIVEN(run_kill_delay(server, run)),
                      .unless_over = run_is_spared_if_over(run)});
 }

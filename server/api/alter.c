@@ -5,6 +5,7 @@
 #include "server/admit/alternatives.h"
 #include "server/admit/amount_ranges.h"
 #include "server/admit/asked_change.h"
+#include "server/admit/fallback_rules.h"
 #include "server/admit/job_input.h"
 #include "server/admit/member_traits.h"
 #include "server/admit/payment.h"
@@ -119,6 +120,7 @@ static bool add_draft(struct alteration *alteration, const struct member *member
                                                              : member->after,
                             .directory =
                                 given(alteration, JOB_WORKING_DIRECTORY) ? NULL : member->directory,
+                            .on = shared ? NULL : member->on,
                             .own_walltime = member->own_walltime});
     struct draft *draft = &alteration->drafts.items[alteration->drafts.count - 1];
     vec_each(prop, &shape->asked)
@@ -226,29 +228,6 @@ static bool admit_running(struct alteration *alteration, const struct member *me
            shape_within_limits(server, draft->shape, err);
 }
 
-static bool fits_queue(struct server *server, const props *asked, const struct queue *queue,
-                       struct error *err)
-{
-    struct shape *shape = shape_for_queue(server, asked, queue, err);
-    bool fits = shape && shape_within_limits(server, shape, err);
-    shape_release(server, shape);
-    return fits;
-}
-
-/* In a queue that only routing leads to, a job also keeps to the bounds of the routing queue that
- * it came through, unless a manager has put it beyond them. */
-static bool keeps_to_route(struct server *server, const struct member *member,
-                           const struct draft *draft, struct error *err)
-{
-    const struct queue *first = queue_find(server, member->first_queue);
-    const struct queue *queue = queue_find(server, member->shape->queue);
-    struct error excess;
-    return !first || !queue_routes(first) ||
-           !is_true(object_value(&queue->object, "from_route_only")) ||
-           !fits_queue(server, &member->shape->asked, first, &excess) ||
-           fits_queue(server, &draft->asked, first, err);
-}
-
 static bool admit_draft(struct alteration *alteration, const struct member *member,
                         struct draft *draft, struct error *err)
 {
@@ -264,7 +243,7 @@ static bool admit_draft(struct alteration *alteration, const struct member *memb
         return false;
     if (stays)
         draft->first_queue = member->first_queue;
-    return (!stays || by_manager || keeps_to_route(server, member, draft, err)) &&
+    return (!stays || by_manager || draft_keeps_to_route(server, member, draft, err)) &&
            drafts_fit(job, &alteration->drafts, err);
 }
 
@@ -333,6 +312,7 @@ static void change_members(struct server *server, struct alteration *alteration)
         if (member->shape != draft->shape)
             member_begin_waiting(server, job, member);
         member->after = draft->after;
+        intern_assign(&member->on, draft->on);
         member->own_walltime = draft->own_walltime;
         member_take_variables(server, member, draft);
         reshape(server, &member->shape, draft++->shape);
@@ -593,6 +573,17 @@ static bool check_payment(struct alteration *alteration, struct error *err)
     return admitted;
 }
 
+static bool check_fallbacks(struct alteration *alteration, struct error *err)
+{
+    if (!alteration->asked.members && !alteration->asked.after)
+        return true;
+    struct job changed = imagine_changed(alteration);
+    bool valid = drafts_check_fallbacks(&changed, &alteration->drafts, alteration->only,
+                                        !alteration->only, err);
+    forget_changed(&changed);
+    return valid;
+}
+
 static bool plan_dependencies(struct alteration *alteration, struct error *err)
 {
     const char *text = given(alteration, JOB_DEPEND);
@@ -603,9 +594,9 @@ static bool plan_dependencies(struct alteration *alteration, struct error *err)
 static bool alter(struct request *request, struct job *job, bool for_real, struct error *err)
 {
     static const alteration_step checks[] = {
-        expand_ranges,    read_request,           check_started,     check_differences,
-        alteration_draft, alteration_time_drafts, consult_hooks,     alteration_admit,
-        check_limits,     check_payment,          plan_dependencies,
+        expand_ranges,    read_request,           check_started, check_differences,
+        alteration_draft, alteration_time_drafts, consult_hooks, alteration_admit,
+        check_limits,     check_fallbacks,        check_payment, plan_dependencies,
     };
     struct alteration alteration = {
         .request = request, .asked = READ(alter_request, request->body), .job = job};

@@ -8,6 +8,7 @@
 #include "server/jobs/retries.h"
 #include "server/model/holds.h"
 #include "server/model/job_index.h"
+#include "server/model/recovery.h"
 #include "server/report/audit.h"
 #include "server/report/comment.h"
 #include "server/request/access.h"
@@ -93,7 +94,7 @@ static bool delete_member(struct request *request, const struct target *target, 
         return fail_with(err, E_INVALID_REQUEST, ": members belong to the whole array");
     if (!member_named(asked.member, asked.member_name, job, &member, err))
         return false;
-    if (job_members_in_play(job) == 1) {
+    if (job_leading_members(job) == 1 && !member_is_in_reserve(job, member)) {
         delete_whole(request, job, by);
         return true;
     }

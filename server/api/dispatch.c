@@ -204,18 +204,39 @@ void request_run(struct request *request)
     }
 }
 
-void request_begin(struct server *server, struct peer *peer, struct message *message)
+static struct request *request_create(struct server *server, const struct identity *user)
 {
     struct request *request = NEW(struct request);
     request->server = server;
-    request->peer = peer;
-    request->user = &peer->identity;
+    request->user = user;
     request->serial = ++server->requests->received;
+    DL_APPEND(server->requests->parked, request);
+    return request;
+}
+
+struct request *request_begin_own(struct server *server, const struct identity *user,
+                                  struct work *work, work_step resume)
+{
+    struct request *request = request_create(server, user);
+    request->role = ROLE_OWNER;
+    request->work = work;
+    request->resume = resume;
+    return request;
+}
+
+void request_end_own(struct request *request)
+{
+    request_free(request);
+}
+
+void request_begin(struct server *server, struct peer *peer, struct message *message)
+{
+    struct request *request = request_create(server, &peer->identity);
+    request->peer = peer;
     request->message = message;
     request->body = message->body;
     peer->request = request;
     peer->awaits_reply = true;
-    DL_APPEND(server->requests->parked, request);
     request_run(request);
 }
 
@@ -236,6 +257,8 @@ void requests_collect(struct server *server, struct effects *effects)
         request->awaited_job = 0;
         if (request->peer)
             vec_push(&effects->resumable, request->peer->link);
+        else if (request->work)
+            slices_add(server, request->work, request->resume, NULL);
         else
             request_free(request);
     }

@@ -4,6 +4,7 @@
 #include "common/pbs/exec_room.h"
 #include "server/admit/alternatives.h"
 #include "server/admit/amount_ranges.h"
+#include "server/admit/fallback_rules.h"
 #include "server/admit/job_input.h"
 #include "server/admit/member_traits.h"
 #include "server/admit/payment.h"
@@ -312,6 +313,7 @@ static bool read_submission(struct submission *submission, struct error *err)
 static bool admit_submission(struct submission *submission, struct error *err)
 {
     return admit_members(submission, err) &&
+           drafts_check_fallbacks(submission->job, &submission->drafts, NULL, false, err) &&
            payment_admit(submission->request, submission->job, &submission->drafts, NULL, false,
                          err) &&
            plan_dependencies(submission, err);

@@ -4,6 +4,7 @@
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/run_hosts.h"
 #include "server/jobs/run_lifecycle.h"
+#include "server/model/recovery.h"
 #include "server/store/journal.h"
 
 enum {
@@ -13,10 +14,15 @@ enum {
 
 static void delete_run(struct server *server, struct run *run, const char *by, bool force)
 {
-    if (run_is_active(run))
+    if (run_is_active(run)) {
         run_stop(server, run, ACTION_DELETE, by, force);
-    else if (run->state == RUN_WAITING && run->index >= 0)
+    } else if (run_awaits_growth(run)) {
+        run->action = ACTION_DELETE;
+        intern_assign(&run->deleted_by, by);
+        run_end_without_retry(server, run);
+    } else if (run->state == RUN_WAITING && run->index >= 0) {
         run_discard(server, run, by);
+    }
 }
 
 /* The deletion of a whole array has one record for all its subjobs. */

@@ -4,6 +4,7 @@
 #include "server/jobs/eligibility.h"
 #include "server/limits/budgets.h"
 #include "server/model/holds.h"
+#include "server/model/recovery.h"
 #include "server/model/shape.h"
 #include "server/store/journal.h"
 
@@ -19,7 +20,7 @@ bool member_is_open_to(const struct server *server, const struct job *job,
     const struct member *pinned = requeued ? job_member(job, requeued->member) : NULL;
     if (pinned && pinned != member && pinned->state == MEMBER_IN_PLAY)
         return false;
-    return member->state == MEMBER_IN_PLAY &&
+    return member->state == MEMBER_IN_PLAY && member_has_turn(server, job, requeued, member) &&
            !queue_routes(queue_find(server, member->shape->queue)) &&
            budgets_admit_owner(server, job);
 }
@@ -89,7 +90,8 @@ static void finish(struct server *server, struct job *job)
     vec_each(member, &job->members) {
         bool used = job->array ? member->ran : member->number == job->winner;
         if (job_is_set(job) && member->state == MEMBER_IN_PLAY && !used)
-            member_delete(server, job, member, job->winner ? MEMBER_LOST : MEMBER_UNUSED);
+            member_delete(server, job, member,
+                          job->winner && !member_is_fallback(member) ? MEMBER_LOST : MEMBER_UNUSED);
     }
     if (job->erased || !is_true(server_setting(server, "job_history_enable")))
         job_erase(server, job);

@@ -11,6 +11,7 @@
 #include "server/limits/whole_nodes.h"
 #include "server/model/config.h"
 #include "server/model/job_index.h"
+#include "server/model/recovery.h"
 #include "server/store/fields.h"
 #include "server/store/journal.h"
 
@@ -135,22 +136,26 @@ static void evict(struct server *server, struct job *job, const struct reservati
         is_in(job->runs->shape, reservation))
         run_withdraw(server, job->runs);
     vec_each(member, &job->members)
-        inside += member->state == MEMBER_IN_PLAY && is_in(member->shape, reservation);
-    bool runs_inside = job_is_running(job) && is_in(job->runs->shape, reservation);
-    if (runs_inside || (inside && inside == job_members_in_play(job))) {
+        inside += member->state == MEMBER_IN_PLAY && is_in(member->shape, reservation) &&
+                  !member_is_in_reserve(job, member);
+    bool runs_inside = !job->array && (job->active_runs || run_awaits_growth(job->runs)) &&
+                       is_in(job->runs->shape, reservation);
+    if (runs_inside || (inside && inside == job_leading_members(job))) {
         job_delete(server, job, by, false);
         emit(server, EVENT_JOB_EVICTED, .job = job);
         return;
     }
+    bool changed = false;
     vec_each(member, &job->members) {
         if (member->state != MEMBER_IN_PLAY || !is_in(member->shape, reservation))
             continue;
         intern_assign(&member->last_reason, "Its reservation is over");
         member_delete(server, job, member, MEMBER_WITHDRAWN);
+        changed = true;
     }
-    bool changed = inside > 0;
     table_each(run, job->runs)
-        if (run_is_active(run) && is_in(run->shape, reservation) && run->action != ACTION_DELETE)
+        if ((run_is_active(run) || run_awaits_growth(run)) && is_in(run->shape, reservation) &&
+            run->action != ACTION_DELETE)
             changed = subjob_delete(server, job, run->index, by, false) || changed;
     if (changed)
         job_revise(server, job);

@@ -7,6 +7,7 @@
 #include "server/jobs/node_backoff.h"
 #include "server/model/holds.h"
 #include "server/model/job_index.h"
+#include "server/model/recovery.h"
 #include "server/store/journal.h"
 
 enum {
@@ -30,6 +31,8 @@ bool retries_forget(struct job *job)
     bool any = false;
     table_each(run, job->runs) {
         any = any || run->retries;
+        if (run->recovery)
+            run->recovery->stranded = false;
         forget_run(run);
     }
     if (job->array)
@@ -168,6 +171,10 @@ char *retries_avoided(const struct server *server, const struct job *job,
             if (passes_over(server, run, (const struct vnode *)vnode) &&
                 !strings_contain(&nodes, vnode->name))
                 vec_push(&nodes, xstrdup(vnode->name));
+    AUTO_STRINGS strings failed = text_split(run_failed_hosts(run), ',');
+    vec_each(host, &failed)
+        if (!strings_contain(&nodes, *host))
+            vec_push(&nodes, xstrdup(*host));
     if (!nodes.count)
         return NULL;
     /* The scheduler works once for all that name the same. */
@@ -333,8 +340,15 @@ void retries_stranded(struct server *server, const wire_value *message)
     struct stranded_report report = READ(stranded_report, message);
     struct job *job = job_find(server, report.key.job);
     struct run *run = job ? job_run(job, report.key.index) : NULL;
-    if (!run || run->state != RUN_WAITING || !run->retries || !job_startable(job, run) ||
-        run_is_set_aside(run))
+    if (!run || run->state != RUN_WAITING || !job_startable(job, run) || run_is_set_aside(run))
+        return;
+    if (run_failed_hosts(run)) {
+        AUTO_FREE char *current = retries_avoided(server, job, run);
+        run->recovery->stranded = text_equal(current, report.avoid);
+        emit_run(server, EVENT_JOB_AVOIDS, run);
+        return;
+    }
+    if (!run->retries)
         return;
     run->retries->any_suspect = true;
     AUTO_FREE char *avoided = retries_avoided(server, job, run);

@@ -7,6 +7,7 @@
 #include "common/base/log.h"
 #include "common/proto/protocol.h"
 #include "server/admit/walltime.h"
+#include "server/jobs/fallbacks.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/paths.h"
 #include "server/jobs/restore_holds.h"
@@ -14,6 +15,7 @@
 #include "server/jobs/threshold.h"
 #include "server/limits/limits.h"
 #include "server/limits/whole_nodes.h"
+#include "server/model/bill.h"
 #include "server/model/holds.h"
 #include "server/model/preemption.h"
 #include "server/model/queue_books.h"
@@ -234,10 +236,11 @@ void run_order_kept(struct server *server, struct run *run)
 static void choose_winner(struct server *server, struct job *job, int number)
 {
     job->winner = number;
-    if (job_criteria(job).finish_one)
+    if (job_keeps_members(server, job, job_member(job, number)))
         return;
     vec_each(member, &job->members) {
-        if (member->number == number || member->state != MEMBER_IN_PLAY)
+        if (member->number == number || member->state != MEMBER_IN_PLAY ||
+            member_is_in_reserve(job, member))
             continue;
         if (member->number < number)
             intern_assign(&member->last_reason, member_is_under_threshold(server, member)
@@ -294,14 +297,27 @@ void run_discard(struct server *server, struct run *run, const char *by)
     conclude(server, run);
 }
 
+/* Pins the run to the member that follows, or with 0 to none. */
+static void choose_next_member(struct server *server, struct run *run)
+{
+    struct job *job = run->job;
+    struct member *member = job_member(job, run->member);
+    const struct earlier_run *failure = run_fresh_failure(run);
+    if (!failure && run->ever_ran && !job_keeps_members(server, job, member))
+        return;
+    run->member = failure ? failure->next : 0;
+    if (run->member && !job->array && member->state == MEMBER_IN_PLAY)
+        member_delete(server, job, member, MEMBER_SUPERSEDED);
+}
+
 static void requeue(struct server *server, struct run *run)
 {
     struct job *job = run->job;
     bool deleted = run->action == ACTION_DELETE;
-    advance(server, run, RUN_REQUEUE);
+    if (run_is_active(run))
+        advance(server, run, RUN_REQUEUE);
+    choose_next_member(server, run);
     clear_results(server, run);
-    if (!run->ever_ran || job_criteria(job).finish_one)
-        run->member = 0;
     if (deleted && job->array)
         run_discard(server, run, run->deleted_by);
     /* The plans for an array's other subjobs still stand. */
@@ -338,20 +354,59 @@ void run_fail(struct server *server, struct run *run, enum start_failure failure
     requeue(server, run);
 }
 
-void run_end(struct server *server, struct run *run)
+static void end_for_good(struct server *server, struct run *run)
 {
-    struct job *job = run->job;
-    if (run->action == ACTION_RERUN) {
-        run->exit_status = EXIT_STATUS_RERUN;
-        emit_run(server, EVENT_RUN_RERUN, run);
-        if (run_preemption(run)->method == PREEMPT_REQUEUE)
-            run->preemption->requeues++;
-        requeue(server, run);
-        return;
-    }
     conclude(server, run);
     emit_run(server, EVENT_RUN_ENDED, run);
-    job_refresh(server, job);
+    job_refresh(server, run->job);
+}
+
+void run_end(struct server *server, struct run *run)
+{
+    bool recovers = fallback_choose(server, run);
+    if (run->action == ACTION_RERUN) {
+        run->exit_status = EXIT_STATUS_RERUN;
+        if (run_preemption(run)->method == PREEMPT_REQUEUE)
+            run->preemption->requeues++;
+    } else if (!recovers) {
+        end_for_good(server, run);
+        return;
+    } else if (run->preemption) { /* it ended by itself before the order took effect */
+        preemption_forget_cause(run->preemption);
+    }
+    if (run_awaits_growth(run)) {
+        advance(server, run, RUN_REQUEUE);
+        job_refresh(server, run->job);
+        return;
+    }
+    emit_run(server, EVENT_RUN_RERUN, run);
+    requeue(server, run);
+}
+
+void run_retry_with(struct server *server, struct run *run, const struct member *copy)
+{
+    run->recovery->runs.items[run->recovery->runs.count - 1].next = copy->number;
+    emit_run(server, EVENT_RUN_RERUN, run);
+    bill_free(run->bill);
+    run->bill = NULL;
+    journal_run(server, run);
+    requeue(server, run);
+    emit_run(server, EVENT_JOB_AVOIDS, run);
+}
+
+void run_end_without_retry(struct server *server, struct run *run)
+{
+    run->recovery->runs.count--;
+    end_for_good(server, run);
+}
+
+/* Those of its runs that may have been lost. */
+static int64_t unexplained_runs(const struct run *run)
+{
+    int64_t count = run->number - run->failed_starts - run_preemption(run)->requeues;
+    for (size_t i = 0; run->recovery && i < run->recovery->runs.count; i++)
+        count -= run->recovery->runs.items[i].cause != RETRY_PREEMPT;
+    return count;
 }
 
 void run_lose(struct server *server, struct run *run)
@@ -371,7 +426,7 @@ void run_lose(struct server *server, struct run *run)
     run->exit_status = run->action == ACTION_DELETE ? EXIT_STATUS_NEVER_RAN : EXIT_STATUS_LOST;
     if (run->action == ACTION_NONE && is_true(job_attribute(run->job, JOB_RERUNABLE))) {
         run->action = ACTION_RERUN;
-        if (run->number - run->failed_starts - run_preemption(run)->requeues >= MAX_RUNS)
+        if (unexplained_runs(run) >= MAX_RUNS)
             run_hold(server, run, HOLD_SYSTEM, "Job held: too many of its runs were lost");
     }
     const struct host *host = run_first_host(server, run);

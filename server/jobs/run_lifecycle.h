@@ -23,6 +23,10 @@ void run_fail(struct server *server, struct run *run, enum start_failure failure
 void run_end(struct server *server, struct run *run);
 void run_lose(struct server *server, struct run *run);
 
+/* For a run that awaits a larger copy: it goes on with that, or else its end is final. */
+void run_retry_with(struct server *server, struct run *run, const struct member *copy);
+void run_end_without_retry(struct server *server, struct run *run);
+
 /* Ends a subjob that waits for another run. */
 void run_discard(struct server *server, struct run *run, const char *by);
 

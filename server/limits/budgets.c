@@ -7,6 +7,7 @@
 #include "server/limits/prices.h"
 #include "server/model/bill.h"
 #include "server/model/object.h"
+#include "server/model/recovery.h"
 #include "server/model/shape.h"
 #include "server/store/fields.h"
 #include "server/store/journal.h"
@@ -146,7 +147,7 @@ static void follow_run(struct server *server, struct run *run)
 {
     if (run_is_active(run)) {
         follow_walltime(server, run);
-    } else if (run->state == RUN_ENDED) {
+    } else if (run->state == RUN_ENDED || run_awaits_growth(run)) {
         settle(server, run, run->usage.walltime);
     } else {
         settle(server, run, 0);

@@ -366,6 +366,23 @@ bool limits_admit(struct server *server, const struct job *job, struct shape *sh
     return admitted;
 }
 
+char *limit_against(struct server *server, const struct job *job, struct shape *shape)
+{
+    struct start_limits limits = limits_on_starts(server, shape->queue);
+    struct limit_breach breach;
+    for (size_t i = 0; i < COUNT_OF(limits.levels); i++) {
+        for (enum limit_kind kind = LIMIT_RUN; limits.levels[i] && kind <= LIMIT_POOL; kind++) {
+            if (kind == LIMIT_SOFT || !limits.levels[i]->of[kind])
+                continue;
+            struct limit_claim claim = limits_claim(job, whole_nodes_least(server, shape));
+            if (!limiter_admits(limits.levels[i]->of[kind], &claim, 1, &breach) &&
+                breach.wanted > breach.limit)
+                return limit_breach_explain(&breach);
+        }
+    }
+    return NULL;
+}
+
 bool limits_refuse(const struct limit_breach *breach, struct error *err)
 {
     AUTO_FREE char *phrase = limit_breach_phrase(breach);

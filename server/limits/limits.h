@@ -40,6 +40,9 @@ struct limit_claim limits_claim(const struct job *job, const props *resources);
 bool limits_admit(struct server *server, const struct job *job, struct shape *shape,
                   struct limit_breach *breach);
 
+/* The run limit or pool that would forbid it even alone, or NULL. The caller frees it. */
+char *limit_against(struct server *server, const struct job *job, struct shape *shape);
+
 /* Fills `err` as qsub prints it, and gives false. */
 bool limits_refuse(const struct limit_breach *breach, struct error *err);
 

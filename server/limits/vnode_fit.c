@@ -1,5 +1,7 @@
 #include "server/limits/vnode_fit.h"
 
+#include <sys/param.h>
+
 #include "server/model/reservation.h"
 
 static const props *served_queues(struct server *server)
@@ -51,6 +53,34 @@ bool vnodes_suit(struct server *server, struct shape *shape, struct vnode *const
     while (at--)
         vnodes[at]->tenancy.trial = vnodes[at]->machine->tenancy.trial = 0;
     return suit;
+}
+
+static int64_t room_when_idle(const struct vnode *vnode, const struct chunk *chunk)
+{
+    int64_t room = meets_conditions(vnode, chunk) ? chunk->count : 0;
+    vec_each(need, &chunk->needs)
+        if (need_role(need, false) == NEED_CLAIM)
+            room = MIN(room, vnode_available(vnode, need->resource) / need->amount);
+    return room;
+}
+
+bool vnodes_seem_large_enough(struct server *server, struct shape *shape)
+{
+    enum arrangement arrangement = shape_place(shape).arrangement;
+    vec_each(chunk, shape_chunks(server, shape)) {
+        int64_t room = 0;
+        for (const struct object *object = server->config.objects[KIND_NODE];
+             object && room < chunk->count; object = object->hh.next) {
+            const struct vnode *vnode = (const struct vnode *)object;
+            int64_t here = room_when_idle(vnode, chunk);
+            if (here && vnode_serves(server, vnode, shape->queue))
+                room = arrangement == PLACE_PACK ? here
+                                                 : room + (arrangement == PLACE_FREE ? here : 1);
+        }
+        if (room < chunk->count)
+            return false;
+    }
+    return true;
 }
 
 static bool has_claims_left(const struct vnode *vnode, const struct chunk *chunk, bool first)

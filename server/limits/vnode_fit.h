@@ -10,6 +10,9 @@ bool vnodes_suit(struct server *server, struct shape *shape, struct vnode *const
 /* Whether they have the amounts free, and sharing lets the shape onto them. */
 bool vnodes_have_room(struct server *server, struct shape *shape, struct vnode *const *vnodes);
 
+/* Whether idle vnodes could hold each part of its select, taken by itself. */
+bool vnodes_seem_large_enough(struct server *server, struct shape *shape);
+
 /* Whether the vnode takes jobs of this queue. */
 bool vnode_serves(struct server *server, const struct vnode *vnode, const char *queue);
 

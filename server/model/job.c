@@ -22,7 +22,8 @@ static void member_release(struct server *server, struct member *member)
 {
     shape_release(server, member->shape);
     program_release(member->program);
-    intern_release_all(member->first_queue, member->last_reason, member->name, member->directory);
+    intern_release_all(member->first_queue, member->last_reason, member->on, member->aim,
+                       member->name, member->directory);
 }
 
 void job_free(struct server *server, struct job *job)
@@ -119,7 +120,7 @@ struct member *job_shown_member(const struct job *job, const struct run *run)
     if (chosen && (job->array || !was_taken_away(chosen)))
         return chosen;
     vec_each(member, &job->members)
-        if (!was_taken_away(member))
+        if (!was_taken_away(member) && !member->on)
             return member;
     return job->members.items;
 }

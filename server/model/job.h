@@ -30,10 +30,11 @@ enum hold {
 
 enum member_state {
     MEMBER_IN_PLAY,
-    MEMBER_LOST,      /* another member started */
-    MEMBER_WITHDRAWN, /* by qdel --member */
-    MEMBER_REPLACED,  /* by qalter */
-    MEMBER_UNUSED,    /* the job ended without it */
+    MEMBER_LOST,       /* another member started */
+    MEMBER_WITHDRAWN,  /* by qdel --member */
+    MEMBER_REPLACED,   /* by qalter */
+    MEMBER_UNUSED,     /* the job ended without it */
+    MEMBER_SUPERSEDED, /* its run failed, and a fallback took over. Never in an array */
 };
 
 enum job_ending {
@@ -49,6 +50,9 @@ struct member {
     bool own_walltime;    /* which the job's formula leaves alone */
     bool under_threshold; /* see server/jobs/threshold.h */
     int turned_away;      /* by hooks, at its start; not stored */
+    int copy_of;          /* the written member that a retry has grown it from, or 0 */
+    const char *aim;      /* interned; with that, see growth_aim */
+    const char *on;       /* interned; the causes of a written fallback, or NULL */
     struct shape *shape;
     struct program *program;
     const char *name, *directory; /* interned, or NULL; see member_directory */

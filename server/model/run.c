@@ -37,6 +37,15 @@ static void preemption_free(struct preemption *self)
     free(self);
 }
 
+static void recovery_free(struct recovery *self)
+{
+    if (!self)
+        return;
+    intern_release(self->failed_hosts);
+    vec_free(&self->runs);
+    free(self);
+}
+
 void run_clear_sites(struct run *run)
 {
     run_clear_kept_place(run);
@@ -53,6 +62,7 @@ void run_free(struct server *server, struct run *run)
                        run->note, run->hold_comment);
     props_free(&run->measured);
     retries_free(run->retries);
+    recovery_free(run->recovery);
     bill_free(run->bill);
     preemption_free(run->preemption);
     run_clear_sites(run);

@@ -7,6 +7,7 @@
 #include "common/base/props.h"
 #include "common/pbs/exit_status.h"
 #include "common/pbs/jobid.h"
+#include "common/pbs/retry_causes.h"
 #include "common/proto/preempt_method.h"
 #include "common/proto/run.h"
 #include "server/model/server.h"
@@ -77,8 +78,9 @@ struct run {
     int stop_reports;              /* see server/jobs/victims.c; not stored */
     bool listed;                   /* for a moment, among a plan's victims */
 
-    struct retries *retries; /* NULL until a start has failed */
-    int64_t hook_ask;        /* the call that is with the runjob hooks, or 0 */
+    struct recovery *recovery; /* see server/model/recovery.h; NULL for most */
+    struct retries *retries;   /* NULL until a start has failed */
+    int64_t hook_ask;          /* the call that is with the runjob hooks, or 0 */
     bool unsaved, order_sent, offered;
     bool in_doubt; /* its start counts for its nodes only once it is past its login */
     int unattended_reports;
@@ -168,6 +170,22 @@ struct retries {
     bool set_aside;   /* and every other */
     bool any_suspect; /* it needs nodes on which its owner's other jobs have failed */
     bool last;
+};
+
+/* A run that ended for a cause, so that another follows. */
+struct earlier_run {
+    int64_t number, exit_status;
+    enum retry_cause cause;
+    int member;
+    int next;     /* the member that takes its place. With 0, all are weighed again */
+    bool retried; /* by `retry`, not by a written fallback */
+};
+
+struct recovery {
+    VEC(struct earlier_run) runs;
+    const char *failed_hosts; /* interned, and joined by commas */
+    bool ordinary_only;       /* it was preempted, and has no retry left */
+    bool stranded;            /* only the failed hosts could take it; not stored */
 };
 
 /* A run that a plan names. */

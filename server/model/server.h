@@ -61,6 +61,7 @@ struct server {
     struct known_price *prices;
     struct parse_cache *parse_cache;
     struct backlog *backlog;
+    struct copy_line *copy_lines;
     struct depend_news *depend_news;
     struct backoff *backoff;
     struct preemptions *preemptions;

@@ -10,6 +10,7 @@
 #include "server/jobs/depend.h"
 #include "server/model/bill.h"
 #include "server/model/preemption.h"
+#include "server/model/recovery.h"
 #include "server/report/comment.h"
 #include "server/report/usage.h"
 #include "server/request/request.h"
@@ -307,6 +308,8 @@ static void account_end(struct server *server, const struct job *job, const stru
     add_number(&record, "run_count", run ? run->number : 0);
     if (run && run->failed_starts)
         add_number(&record, "failed_starts", run->failed_starts);
+    if (type == 'R' && run_fresh_failure(run))
+        add(&record, "retry_cause", retry_cause_name(run_fresh_failure(run)->cause));
     add_preemption(&record, run, type == 'R' ? PREEMPT_REQUEUE : PREEMPT_DELETE);
     add_set(&record, run);
     commit(&record);
@@ -368,6 +371,9 @@ static void add_member(struct record *record, const struct member *member)
     decimal_add(&record->line, member->number);
     if (member->state == MEMBER_IN_PLAY) {
         add_member_request(record, member->shape);
+        add(record, "Member.on", member->on);
+        if (member->copy_of)
+            add_number(record, "copy_of", member->copy_of);
     } else {
         bool ran_its_course =
             member->state == MEMBER_UNUSED && record->job->ending == ENDING_NATURAL;

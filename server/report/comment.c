@@ -11,6 +11,7 @@
 #include "server/limits/limits.h"
 #include "server/limits/reservation_limits.h"
 #include "server/model/ends.h"
+#include "server/report/fallback_words.h"
 #include "server/report/preemption_words.h"
 
 char *run_exec_host(struct server *server, const struct run *run)
@@ -214,7 +215,7 @@ static char *job_waiting_reason(struct server *server, const struct job *job)
 {
     char *first = NULL;
     vec_each(member, &job->members) {
-        if (member->state != MEMBER_IN_PLAY)
+        if (member->state != MEMBER_IN_PLAY || !member_has_turn(server, job, NULL, member))
             continue;
         char *reason = waiting_reason(server, job, member);
         if (!reason || !text_starts_with(reason, "Can Never Run")) {
@@ -233,6 +234,8 @@ static char *plain_comment(struct server *server, const struct job *job, int64_t
                            const struct run *run)
 {
     const char *stored = index < 0 ? job_attribute(job, JOB_COMMENT) : NULL;
+    if (run_awaits_growth(run))
+        return xstrdup("Not Running: a larger request is being admitted");
     if (run && run->sites.count && (!stored || run->state == RUN_ENDED))
         return run_comment(server, run);
     if (index >= 0)
@@ -253,6 +256,10 @@ char *job_comment(struct server *server, const struct job *job, int64_t index,
 {
     AUTO_FREE char *comment = plain_comment(server, job, index, run);
     AUTO_FREE char *fate = run && !run->sites.count ? preemption_phrase(run) : NULL;
+    AUTO_FREE char *failure = run && run->state == RUN_WAITING ? last_failure_phrase(run) : NULL;
+    if (!fate && failure)
+        return xasprintf("%s; %s", comment ? comment : "Not Running: it waits for another run",
+                         failure);
     if (!fate)
         return xstrdup(comment);
     return comment ? xasprintf("%s; it was %s", comment, fate) : xasprintf("Job %s", fate);
@@ -280,11 +287,16 @@ char *member_comment(struct server *server, const struct job *job, const struct 
     case MEMBER_REPLACED:
         return xstrdup("Replaced with qalter");
     case MEMBER_UNUSED:
-        return xstrdup(job->ending == ENDING_NATURAL ? "No subjob chose it"
-                                                     : "The job was deleted");
+        return xstrdup(job->ending != ENDING_NATURAL ? "The job was deleted"
+                       : member_is_fallback(member)  ? "No run needed it"
+                                                     : "No subjob chose it");
+    case MEMBER_SUPERSEDED:
+        return NULL;
     default:
         break;
     }
+    if (!member_has_turn(server, job, NULL, member))
+        return NULL;
     if (run && run->sites.count)
         return run->member == member->number
                    ? run_comment(server, run)

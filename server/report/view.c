@@ -12,6 +12,7 @@
 #include "server/model/preemption.h"
 #include "server/report/comment.h"
 #include "server/report/estimates.h"
+#include "server/report/fallback_words.h"
 #include "server/report/usage.h"
 #include "server/request/access.h"
 #include "server/store/contents.h"
@@ -360,14 +361,19 @@ static void put_of_member(struct field *field, enum job_attribute which)
     case JOB_SET_SIZE:
         return put_count(field, job_is_set(job) ? (int64_t)job_set_size(job) : 0);
     case JOB_SET_MEMBER:
-        return put_count(field,
-                         job_is_set(job) &&
-                                 (field->placed ||
-                                  (job->winner && (job->finished || !job_criteria(job).finish_one)))
-                             ? field->member->number
-                             : 0);
+        return put_count(
+            field, job_is_set(job) &&
+                           (field->placed ||
+                            (job->winner && (job->finished || !job_keeps_members(field->server, job,
+                                                                                 field->member))))
+                       ? field->member->number
+                       : 0);
     case JOB_WORKING_DIRECTORY:
         return put_str(field->out, field->name, member_directory(job, field->member));
+    case JOB_RETRY:
+        return put_str(field->out, field->name,
+                       job_attribute(job, which) ? job_attribute(job, which)
+                                                 : job_retry(field->server, job, field->member));
     case JOB_VARIABLE_LIST:
         return put_variables(field);
     case JOB_SUBMIT_ARGUMENTS:
@@ -555,7 +561,12 @@ static const char *view_member_state(const struct view *view, const struct membe
 {
     const struct job *job = view->job;
     int64_t status = 0;
-    bool sets_aside = job_criteria(job).finish_one && member->state == MEMBER_IN_PLAY;
+    const struct server *server = view->request->server;
+    bool sets_aside = member->state == MEMBER_IN_PLAY &&
+                      job_keeps_members(server, job, job_shown_member(job, view->run));
+    const char *state = member_fallback_state(server, job, view->run, member);
+    if (state && !(job->array && view->index < 0 && member->ran))
+        return state;
     if (view->index >= 0 && view->run && view->run->member)
         return view->run->member != member->number
                    ? (sets_aside && run_is_active(view->run) ? "set-aside" : "deleted")
@@ -576,8 +587,9 @@ void view_put_members(const struct view *view, struct writer *out)
 {
     put_list(out, KEY(listed_job, members));
     vec_each(member, &view->job->members) {
-        AUTO_FREE char *comment =
+        AUTO_FREE char *present =
             view->index < 0 ? member_comment(view->request->server, view->job, member) : NULL;
+        AUTO_FREE char *comment = member_story(view->job, view->run, member, present);
         AUTO_FREE char *after = member->after ? xstrdup(duration_format(member->after).text) : NULL;
         BEGIN_PART(out, NULL, listed_member,
                    {.member = member->number,

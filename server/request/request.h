@@ -38,6 +38,8 @@ struct request {
     int64_t awaited_job;
     bool follows;       /* it waits for an event */
     int64_t next_event; /* from which it goes on then */
+    struct work *work;  /* of a request that the server makes itself, and that has no peer */
+    work_step resume;   /* with which that goes on */
     struct history history;
     struct request *prev, *next;
     struct request *prev_awake, *next_awake; /* `prev_awake` is set while it is on that list */

@@ -6,6 +6,7 @@
 #include "server/limits/limits.h"
 #include "server/limits/vnode_fit.h"
 #include "server/limits/whole_nodes.h"
+#include "server/model/recovery.h"
 #include "server/model/reservation.h"
 #include "server/sched/mirror.h"
 #include "server/sched/questions.h"
@@ -33,23 +34,6 @@ static struct never_runs *current_causes(struct server *server)
 }
 
 /* Rules. */
-
-static char *limit_against(struct server *server, const struct job *job, struct shape *shape)
-{
-    struct start_limits limits = limits_on_starts(server, shape->queue);
-    struct limit_breach breach;
-    for (size_t i = 0; i < COUNT_OF(limits.levels); i++) {
-        for (enum limit_kind kind = LIMIT_RUN; limits.levels[i] && kind <= LIMIT_POOL; kind++) {
-            if (kind == LIMIT_SOFT || !limits.levels[i]->of[kind])
-                continue;
-            struct limit_claim claim = limits_claim(job, whole_nodes_least(server, shape));
-            if (!limiter_admits(limits.levels[i]->of[kind], &claim, 1, &breach) &&
-                breach.wanted > breach.limit)
-                return limit_breach_explain(&breach);
-        }
-    }
-    return NULL;
-}
 
 /* The most seconds for which the job could run in it. */
 static int64_t time_in(const struct server *server, const struct job *job,
@@ -165,8 +149,7 @@ static void ask_scheduler(struct request *request, const char *topic, struct sha
     call_limit_wait(server);
 }
 
-/* Why no nodes could run it: "" if some could, or if that is not known. NULL while it is asked. */
-static const char *nodes_against(struct request *request, struct shape *shape)
+const char *nodes_against(struct request *request, struct shape *shape)
 {
     struct server *server = request->server;
     bool plain = is_plain(server, shape);
@@ -243,15 +226,17 @@ void warn_if_never(struct request *request, const struct job *job, const draft_l
 {
     struct weighing weighing = {.request = request, .job = job};
     vec_each(draft, drafts)
-        weigh(&weighing, draft->shape);
+        if (!draft->on)
+            weigh(&weighing, draft->shape);
     vec_each(member, &job->members)
-        if (member->state == MEMBER_IN_PLAY && !all_changed && member != changed)
+        if (member->state == MEMBER_IN_PLAY && !all_changed && member != changed &&
+            !member_is_in_reserve(job, member))
             weigh(&weighing, member->shape);
     AUTO_FREE char *cause = weighing.cause;
     AUTO_FREE char *id = job->id ? job_id(request->server, job, INDEX_NONE) : NULL;
     if (weighing.hopeful && drafts->count == 1)
         warn_if_cut_short(request, job, drafts->items->shape);
-    else if (!weighing.hopeful && !weighing.asked)
+    else if (weighing.count && !weighing.hopeful && !weighing.asked)
         request_warn(request, "warning: %s%s can never run on this cluster as it is now%s: %s",
                      id ? "job " : "this job", id ? id : "",
                      weighing.count > 1 ? ", whichever member it takes. For example" : "", cause);

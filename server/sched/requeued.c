@@ -7,6 +7,7 @@
 #include "server/jobs/eligibility.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/node_backoff.h"
+#include "server/model/recovery.h"
 
 enum {
     MAX_SENT = 10000, /* far more than one pass starts */
@@ -51,7 +52,7 @@ static uint64_t terms_of(const struct server *server, const struct job *job)
     mix(&digest, job->revision);
     mix(&digest, job->accrual ? job->accrual->clock + job->accrual->reading : 0);
     vec_each(member, &job->members) {
-        bool ready = member_is_ready(server, job, NULL, member);
+        bool ready = member_is_fallback(member) || member_is_ready(server, job, NULL, member);
         mix(&digest, ready ? member->shape->number : 0);
         mix(&digest, ready && !member->paused ? eligible_since(server, member) : 0);
     }
@@ -67,10 +68,9 @@ static void send_one(struct server *server, struct run *run, subjob_offer offer)
 {
     struct array *array = run->job->array;
     offer(server, run);
+    bool avoids = (run->retries && run->retries->until_ms) || run_failed_hosts(run);
     if (run->offered)
-        rangeset_add(run->retries && run->retries->until_ms ? &array->mirror.avoiding
-                                                            : &array->mirror.sent,
-                     run->index);
+        rangeset_add(avoids ? &array->mirror.avoiding : &array->mirror.sent, run->index);
     else if (!job_startable(run->job, run))
         rangeset_add(&array->mirror.unsent, run->index);
 }

@@ -8,6 +8,7 @@
 #include "server/model/config.h"
 #include "server/model/preemption.h"
 #include "server/model/program.h"
+#include "server/model/recovery.h"
 #include "server/model/vnode.h"
 #include "server/store/fields.h"
 #include "server/store/job_lists.h"
@@ -46,6 +47,9 @@ static const struct field accrual_fields[] = {
 static const struct field member_fields[] = {
     FIELD(member, "fate", state),
     FIELD(member, "ran", ran),
+    FIELD(member, "on", on),
+    FIELD(member, "copy_of", copy_of),
+    FIELD(member, "aim", aim),
     FIELD(member, "after", after),
     FIELD(member, "name", name),
     FIELD(member, "directory", directory),
@@ -131,6 +135,46 @@ static const struct field kept_place_fields[] = {
     {0},
 };
 
+static const struct field recovery_fields[] = {
+    FIELD(recovery, "failed_hosts", failed_hosts),
+    FIELD(recovery, "ordinary_only", ordinary_only),
+    {0},
+};
+
+static const struct field earlier_run_fields[] = {
+    FIELD(earlier_run, "number", number),
+    FIELD(earlier_run, "exit_status", exit_status),
+    FIELD(earlier_run, "cause", cause),
+    FIELD(earlier_run, "member", member),
+    FIELD(earlier_run, "next", next),
+    FIELD(earlier_run, "retried", retried),
+    {0},
+};
+
+static void put_recovery(struct writer *out, const struct recovery *recovery)
+{
+    put_map(out, "recovery");
+    put_fields(out, recovery_fields, recovery);
+    put_list(out, "runs");
+    vec_each(earlier, &recovery->runs) {
+        put_map(out, NULL);
+        put_fields(out, earlier_run_fields, earlier);
+        put_end(out);
+    }
+    put_end(out);
+    put_end(out);
+}
+
+static void get_recovery(const wire_value *map, struct recovery *recovery)
+{
+    get_fields(map, recovery_fields, recovery);
+    wire_each(item, get_list(map, "runs")) {
+        struct earlier_run earlier = {0};
+        get_fields(item, earlier_run_fields, &earlier);
+        vec_push(&recovery->runs, earlier);
+    }
+}
+
 /* Of its victims only the keys are needed, once they have been told to stop. */
 static void put_preemption(struct writer *out, const struct run *run)
 {
@@ -198,6 +242,8 @@ static void put_run(struct writer *out, const char *key, const struct run *run)
     if (run->hosts)
         put_run_hosts(out, run);
     put_preemption(out, run);
+    if (run->recovery)
+        put_recovery(out, run->recovery);
     if (run->measured.count)
         put_props(out, "measured", &run->measured);
     put_list(out, "sites");
@@ -221,6 +267,8 @@ static struct run *as_run(struct server *server, const wire_value *map, int64_t 
     run->shape = get_shape(server, map);
     run->bill = get_bill(map);
     get_preemption(map, run);
+    if (get(map, "recovery"))
+        get_recovery(get(map, "recovery"), recovery_of(run));
     for (size_t i = 0; i + 1 < sites.size; i += 2)
         vec_push(&run->sites, (struct site){intern(as_str(&sites.ptr[i])),
                                             (size_t)as_int(&sites.ptr[i + 1], 0), false});

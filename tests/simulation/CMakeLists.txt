@@ -4,6 +4,7 @@ add_executable(simulation EXCLUDE_FROM_ALL
     books.c
     budgets.c
     database.c
+    fallbacks.c
     follower.c
     grants.c
     graphs.c

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "tests/simulation/budgets.h"
+#include "tests/simulation/fallbacks.h"
 #include "tests/simulation/reservations.h"
 #include "tests/simulation/site.h"
 
@@ -52,6 +53,7 @@ static void enter_member(struct job *job, const struct record *record)
     uint64_t bit = UINT64_C(1) << number(record, "job_set_member");
     require_first(*seen & bit, record);
     *seen |= bit;
+    job->copies += *field(record, "copy_of") != '\0';
 }
 
 /* A qalter may name another node while the scheduler's proposal is under way. */
@@ -60,6 +62,9 @@ static void enter_start(const struct record *record)
     static const char key[] = "vnode=";
     const char *asked = strstr(field(record, "Resource_List.select"), key);
     bool is_array = record->index == INDEX_NONE && job_with_id(record->job)->subjobs;
+    struct job *job = job_with_id(record->job);
+    if (!is_array)
+        fallbacks_enter_start(job, unit_of(job, record->index), field(record, "Resource_List.mem"));
     if (!asked || is_array || job_was_misplaced(record->job))
         return;
     AUTO_FREE char *place = xasprintf("(%s:", asked + strlen(key));
@@ -87,6 +92,9 @@ static void enter_end(struct unit *unit, const struct record *record)
     require(record->type == 'R' || !run->completed || excused ||
                 number(record, "Exit_status") == run->exit_status,
             "the E record of %s lacks its true exit status", record->id);
+    if (record->type == 'R' || number(record, "Exit_status") == run->exit_status)
+        fallbacks_enter_end(job_with_id(record->job), unit, run, record->type,
+                            field(record, "retry_cause"));
 }
 
 static void enter(const struct record *record)
@@ -145,7 +153,8 @@ void books_close(struct job *job)
     require(job->alteration_records == job->alterations,
             "job %" PRId64 " has %" PRId64 " records of %" PRId64 " alterations", job->id,
             job->alteration_records, job->alterations);
-    require(__builtin_popcountll(job->members_added) == (job->members > 1 ? job->members : 0),
+    int64_t members = job->members + job->copies;
+    require(__builtin_popcountll(job->members_added) == (members > 1 ? members : 0),
             "job %" PRId64 " lacks a record for each of its members, or has more", job->id);
     require(!job->units[0].deleted || job->units[0].has_deletion_record,
             "job %" PRId64 " lacks its D record", job->id);

@@ -118,12 +118,13 @@ static void execute(const wire_value *order)
             "run %s has the wrong script", name.text);
     require(!unit->executing, "run %s starts while another of its job runs", name.text);
     /* A subjob leaves a member that the end of its reservation takes away. */
-    require(!unit->member || unit->member == member_of(order) || job->finish_one ||
+    require(!unit->member || unit->member == member_of(order) || job->finish_one || job->recovers ||
                 (job->subjobs && job->reserved),
             "run %s starts a second member of its set", name.text);
     vec_each(other, &unit->runs)
         require(!other->executed ||
                     (other < run && (run_was_recalled(job, other) || was_cut_short(other) ||
+                                     (job->recovers && other->completed && other->exit_status) ||
                                      (run_was_harmed(other) && job->rerunnable))),
                 "run %s repeats its job for no reason", name.text);
     require(!site_has(FEATURE_HOOKS) || job->starts_allowed-- > 0,

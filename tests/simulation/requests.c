@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "tests/simulation/fallbacks.h"
 #include "tests/simulation/graphs.h"
 #include "tests/simulation/head.h"
 #include "tests/simulation/promises.h"
@@ -135,6 +136,7 @@ static void write_submit(struct command *command, struct writer *out)
     job->members = one_in(2) ? 2 + roll(2) : 1;
     job->subjobs = one_in(4) ? 2 + roll(MAX_SUBJOBS - 1) : 0;
     job->rerunnable = job->subjobs || !one_in(4);
+    fallbacks_draw(job);
     job->finish_one = job->members > 1 && one_in(6);
     job->first_success = job->subjobs && !job->finish_one && one_in(4);
     job->endless = one_in(6);
@@ -159,8 +161,12 @@ static void write_submit(struct command *command, struct writer *out)
     AUTO_FREE char *needs =
         one_in(site_has(FEATURE_GRAPHS) ? 2 : 6) ? graphs_draw_needs(job) : NULL;
     put_str(out, "depend", needs);
+    fallbacks_put_attributes(out, job);
     put_end(out);
-    put_members(out, job, job->members);
+    if (job->recovers)
+        fallbacks_put_members(out, job, queue_for(job));
+    else
+        put_members(out, job, job->members);
 }
 
 static bool may_be_refused(const wire_value *reply)
@@ -189,6 +195,7 @@ static void submit_replied(struct command *command, const wire_value *reply)
 
 static void write_join(struct command *command, struct writer *out)
 {
+    command->job->reshaped = true;
     AUTO_FREE char *id = id_of(command->job, INDEX_NONE);
     PUT_FIELDS(out, submit_request,
                {.script = {command->job->name, strlen(command->job->name)}, .join = id});
@@ -204,12 +211,14 @@ static void members_replied(struct command *command, const wire_value *reply)
 
 static void write_members(struct command *command, struct writer *out)
 {
+    command->job->reshaped = true;
     put_ids(command, out);
     put_members(out, command->job, command->value = 2);
 }
 
 static void write_alter(struct command *command, struct writer *out)
 {
+    command->job->reshaped = true;
     put_ids(command, out);
     put_map(out, KEY(alter_request, attributes));
     put_text(out, "Priority", "%" PRId64, command->value = roll(1000));
@@ -323,6 +332,7 @@ static void delete_replied(struct command *command, const wire_value *reply)
 /* It may be the last member, and take the job with it. */
 static void write_delete_member(struct command *command, struct writer *out)
 {
+    command->job->reshaped = true;
     command->job->units[0].doomed = true;
     put_ids(command, out);
     PUT_FIELDS(out, delete_request, {.member = GIVEN(1 + roll(command->job->members))});

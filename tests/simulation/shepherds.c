@@ -95,6 +95,7 @@ static void finish(struct shepherd *self, int64_t exit_status)
     int64_t ended = (world.now_ms + (mishap(8) ? clock_error_ms() : 0)) / 1000;
     PUT_MESSAGE(&self->outcome, ended_report,
                 {self->key, exit_status, ended, .delivered = true,
+                 .exceeded = exit_status == EXIT_STATUS_MEMORY ? "mem" : NULL,
                  .undisturbed = !self->terminating, .lost = exit_status == EXIT_STATUS_LOST,
                  .clearing.over = self->over});
     report(self, &self->outcome);
@@ -167,6 +168,8 @@ static void end_by_itself(struct shepherd *self)
     struct run *run = run_with_key(self->key);
     run->completed = true;
     run->exit_status = one_in(4) ? 1 + roll(9) : 0;
+    if (job_with_id(self->key.job)->recovers && one_in(2))
+        run->exit_status = EXIT_STATUS_MEMORY;
     clear_up(self);
     finish(self, run->exit_status);
 }

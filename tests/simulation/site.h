@@ -16,6 +16,7 @@ enum feature {
     FEATURE_SMALL_SLICES, /* so that a few jobs are handled as thousands would be */
     FEATURE_PREEMPTION,
     FEATURE_BUDGETS,
+    FEATURE_FALLBACKS,
     FEATURE_COUNT,
 };
 

@@ -36,10 +36,11 @@ struct need {
 
 /* What has an id in the accounting log: a job, an array or a subjob. */
 struct unit {
-    VEC(struct run) runs; /* by number, from 1 */
-    int64_t member;       /* that was executed last */
-    unsigned failed_on;   /* a bit for each node */
-    int64_t requeues;     /* R records that name preemption */
+    VEC(struct run) runs;             /* by number, from 1 */
+    int64_t member;                   /* that was executed last */
+    unsigned failed_on;               /* a bit for each node */
+    int64_t requeues;                 /* R records that name preemption */
+    int64_t recoveries, memory_kills; /* R records with a retry_cause; those with mem */
     bool executing;
     bool doomed, deleted; /* a qdel was sent; one has succeeded */
     char last_run_record; /* S, R or E */
@@ -52,7 +53,8 @@ struct job {
     char name[16];
     int64_t subjobs; /* 0 unless it is an array */
     bool endless, rerunnable, finish_one, first_success, dependent;
-    bool bad; /* it can start nowhere until the faults stop */
+    bool recovers, has_fallback; /* see fallbacks.h */
+    bool bad;                    /* it can start nowhere until the faults stop */
     struct unit units[1 + MAX_SUBJOBS];
     struct need needs[MAX_NEEDS];
     int need_count;
@@ -64,6 +66,7 @@ struct job {
     int64_t members, alterations, priority;
 
     bool busy;              /* with a command that needs to know the fields above */
+    bool reshaped;          /* a change to its members was sent */
     bool forced;            /* a qdel -W force was sent */
     bool reserved;          /* it has named a reservation, whose end may delete it */
     int64_t starts_allowed; /* by the hook, less those that were made */
@@ -76,7 +79,7 @@ struct job {
     /* By the database. */
     bool finished, drops_subjobs;
     bool aborted; /* by a dependency */
-    int64_t alteration_records;
+    int64_t alteration_records, copies;
     uint64_t members_added, members_deleted; /* a bit for each */
 };
 

@@ -1,0 +1,262 @@
+"""Jobs that recover by themselves: members with on=, and -W retry=."""
+
+import os
+import signal
+
+import pytest
+
+from harness import wait_until
+from hook_tools import install, notes
+from job_tools import (
+    SLEEP,
+    TRUE,
+    UNTIL_GO,
+    add_queue,
+    all_members,
+    member_states,
+    release,
+    subjob,
+    submit_sh,
+    written,
+)
+
+SAY = 'echo "$PBS_RUN_COUNT ${PBS_RETRY_CAUSE:-first}"'
+SWEEP_SIZE = int(os.environ.get("QUIVER_SWEEP_SIZE", "40"))
+
+
+def needs(megabytes):
+    """Shell text that fails unless it may hold so much memory."""
+    return f"dd if=/dev/zero bs={megabytes}M count=1 status=none | {{ sleep 0.1; cat >/dev/null; }}"
+
+
+def ends(cluster, job):
+    """Its R and E records, once it has finished."""
+    return [r for r in cluster.accounting(job, until="E") if r.type in "RE"]
+
+
+def story(cluster, job, field):
+    return [(r.type, r.fields.get("retry_cause"), r.fields[field]) for r in ends(cluster, job)]
+
+
+def outputs(cluster):
+    return {path.name: path.read_text() for path in cluster.workdir.glob("out*")}
+
+
+def refusal(cluster, *command):
+    result = cluster.run(*command, check=False)
+    assert result.returncode and not result.stdout
+    return result.stderr
+
+
+def test_memory_doubles_and_the_outside_sees_only_the_last_run(cluster):
+    options = ["-h", "-l", "select=1:mem=16mb", "-W", "retry=mem", "-o", "out"]
+    job = submit_sh(cluster, f"{SAY}; {needs(40)}", *options)
+    after_success = cluster.qsub("-W", f"depend=afterok:{job}", *TRUE)
+    after_failure = cluster.qsub("-W", f"depend=afternotok:{job}", *TRUE)
+    cluster.run("qrls", job)
+    assert cluster.wait_finished(job)["Exit_status"] == 0
+    assert story(cluster, job, "Resource_List.mem") == [
+        ("R", "mem", "16mb"),
+        ("R", "mem", "32mb"),
+        ("E", None, "64mb"),
+    ]
+    assert [r.fields["Exit_status"] for r in ends(cluster, job)] == ["-27", "-27", "0"]
+    assert len({r.fields["etime"] for r in ends(cluster, job)}) == 1
+    assert outputs(cluster) == {"out.run1": "1 first\n", "out.run2": "2 mem\n", "out": "3 mem\n"}
+    assert member_states(cluster, job) == ["finished"] * 3
+    assert (
+        all_members(cluster, job)[0]["comment"] == "Run 1 ran out of memory, so member 2 took over"
+    )
+    assert cluster.wait_finished(after_success)["Exit_status"] == 0
+    assert "stime" not in cluster.wait_finished(after_failure)
+
+
+@pytest.mark.parametrize(
+    ("setting", "options"),
+    [
+        ("set queue workq resources_max.mem=21mb", []),
+        ("set node n1 resources_available.mem=21mb", []),
+        ("set node n1 resources_available.mem=21mb", ["-l", "nfilter=(ncpus > 1)"]),
+        ("set server max_run_res.mem='[u:PBS_GENERIC=21mb]'", []),
+    ],
+)
+def test_growth_is_cut_to_what_is_allowed_and_then_the_job_ends(cluster, setting, options):
+    cluster.qmgr(setting)
+    options = [*options, "-l", "mem=16mb", "-W", "retry=mem", "-o", "out"]
+    job = submit_sh(cluster, f"{SAY}; {needs(64)}", *options)
+    shown = cluster.wait_finished(job)
+    assert shown["Exit_status"] == -27 and "its mem cannot grow" in shown["comment"]
+    assert story(cluster, job, "Resource_List.mem") == [("R", "mem", "16mb"), ("E", None, "21mb")]
+    assert outputs(cluster) == {"out.run1": "1 first\n", "out": "2 mem\n"}
+
+
+def test_walltime_grows_by_the_factor(cluster):
+    text = '[ -n "$PBS_RETRY_CAUSE" ] || exec sleep 600'
+    job = submit_sh(cluster, text, "-l", "walltime=1", "-W", "retry=walltime,retry_factor=90.5")
+    assert story(cluster, job, "Resource_List.walltime") == [
+        ("R", "walltime", "00:00:01"),
+        ("E", None, "00:01:31"),
+    ]
+
+
+def test_written_fallbacks_are_used_in_order_and_once(cluster):
+    add_queue(cluster, "other")
+    members = [
+        "ncpus=1",
+        "ncpus=2,on=mem",
+        "ncpus=3,on=node+exit:42,queue=other",
+        "ncpus=4,on=exit",
+    ]
+    options = [word for member in members for word in ("-L", member)]
+    job = submit_sh(cluster, f"{SAY}; {UNTIL_GO}; exit 42", *options, "-o", "out")
+    wait_until(lambda: cluster.job(job).get("session_id"), "its start")
+    assert member_states(cluster, job) == ["running", "set-aside", "set-aside", "set-aside"]
+    release(cluster)
+    assert story(cluster, job, "job_set_member") == [
+        ("R", "exit", "1"),
+        ("R", "exit", "3"),
+        ("E", None, "4"),
+    ]
+    assert member_states(cluster, job) == ["finished", "deleted", "finished", "finished"]
+    assert outputs(cluster)["out"] == "3 exit\n"
+
+
+def test_a_queue_gives_a_default_and_the_limit_ends_it(cluster):
+    add_queue(cluster, "kind", "default_retry=exit:7", "retry_limit=2")
+
+    def runs(status, *options):
+        job = submit_sh(cluster, f"exit {status}", "-q", "kind", *options)
+        return cluster.wait_finished(job)
+
+    exhausted = runs(7)
+    assert (exhausted["run_count"], exhausted["Exit_status"]) == (3, 7)
+    assert "reached its retry_limit of 2" in exhausted["comment"]
+    assert runs(7, "-W", "retry_limit=1")["run_count"] == 2
+    for others in [(8,), (7, "-r", "n"), (7, "-W", "retry=none")]:
+        assert runs(*others)["run_count"] == 1
+
+
+def test_a_deletion_is_no_cause(cluster):
+    text = f"trap 'exit 1' TERM; {SAY}; echo >up; {UNTIL_GO}"
+    job = submit_sh(cluster, text, "-W", "retry=exit", "-o", "out")
+    written(cluster, "up")
+    cluster.run("qdel", job)
+    assert [r.type for r in ends(cluster, job)] == ["E"]
+    assert outputs(cluster) == {"out": "1 first\n"}
+    install(cluster, "judge", "execjob_epilogue", "e.reject('no')")
+    job = submit_sh(cluster, "exit 1", "-W", "retry=exit")
+    assert story(cluster, job, "Exit_status") == [("E", None, "-19")]
+
+
+def test_refusals(cluster):
+    def qsub(*options):
+        return refusal(cluster, "qsub", *options, *TRUE)
+
+    assert "-r n" in qsub("-r", "n", "-W", "retry=mem")
+    assert "-r n" in qsub("-r", "n", "-L", "ncpus=1", "-L", "ncpus=2,on=mem")
+    assert "only fallbacks" in qsub("-L", "ncpus=1,on=mem", "-L", "ncpus=2,on=exit")
+    assert "after=" in qsub("-L", "ncpus=1", "-L", "ncpus=2,on=mem,after=10")
+    assert "exit:N" in qsub("-L", "ncpus=1", "-L", "ncpus=2,on=memory")
+    for setting in ["retry=mem:", "retry=exit:0", "retry_limit=-1", "retry_factor=1"]:
+        assert setting.partition("=")[0] in qsub("-W", setting)
+    job = cluster.qsub("-h", "-L", "ncpus=2,on=mem", "-L", "ncpus=1", *TRUE)
+    assert cluster.job(job)["Resource_List"]["ncpus"] == 1
+    assert "-r n" in refusal(cluster, "qalter", "-r", "n", job)
+    assert "only fallbacks" in refusal(cluster, "qalter", "-L", "ncpus=3,on=mem", job)
+    cluster.run("qdel", "--member", "2", job)
+    assert cluster.job(job)["job_state"] == "F"
+
+
+def test_subjobs_share_a_copy_that_passes_the_hooks_once(cluster):
+    install(cluster, "see", "queuejob", "note(str(j.Resource_List['mem']))")
+    text = f"[ $PBS_ARRAY_INDEX = 1 ] || {needs(20)}"
+    array = submit_sh(
+        cluster, text, "-J", "1-6", "-l", "mem=16mb", "-W", "retry=mem,retry_factor=4"
+    )
+    assert cluster.wait_finished(array)["Exit_status"] == 0
+    assert notes(cluster) == ["16mb", "64mb"]
+    assert len(all_members(cluster, array)) == 2
+    assert [cluster.job(subjob(array, index))["run_count"] for index in (1, 2, 6)] == [1, 2, 2]
+
+
+def test_a_copy_that_a_hook_refuses_ends_the_job_and_one_that_waits_outlasts_a_crash(cluster):
+    text = """
+        if j.job_set_member:
+            note(j.job_set_member)
+            while not os.path.exists(%r): time.sleep(0.02)
+        if j.job_set_member == 3: e.reject('enough')
+    """
+    install(cluster, "slow", "queuejob", text % str(cluster.workdir / "go"))
+    options = ["-l", "mem=16mb", "-W", "retry=mem", "-o", "out"]
+    job, deleted = (submit_sh(cluster, needs(64), *options) for _ in range(2))
+    for each in job, deleted:
+        wait_until(lambda j=each: "being admitted" in cluster.job(j).get("comment", ""), "a kill")
+    assert cluster.job(job)["job_state"] == "Q"
+    cluster.run("qdel", deleted)
+    cluster.kill("server")
+    release(cluster)
+    cluster.up()
+    comment = cluster.wait_finished(job)["comment"]
+    assert "enough" in comment and "out.run2" in comment
+    assert story(cluster, job, "Resource_List.mem") == [("R", "mem", "16mb"), ("E", None, "32mb")]
+    assert story(cluster, deleted, "Exit_status") == [("E", None, "-27")]
+
+
+def test_the_next_run_avoids_the_hosts_that_failed_while_another_could_take_it(make_cluster):
+    cluster = make_cluster(["n1:ncpus=2", "n2:ncpus=1"])
+    blocker = submit_sh(cluster, UNTIL_GO, "-l", "select=1:host=n2")
+    cluster.wait_state(blocker, "R")
+    job = submit_sh(cluster, "[ $PBS_RUN_COUNT = 3 ]", "-W", "retry=exit")
+    cluster.accounting(job, until="R")
+    cluster.wait_finished(cluster.qsub(*TRUE))
+    assert cluster.job(job)["job_state"] == "Q"
+    release(cluster)
+    assert [r.fields["exec_host"][:2] for r in ends(cluster, job)][:2] == ["n1", "n2"]
+    assert cluster.job(job)["Exit_status"] == 0
+
+    lost = cluster.qsub("-W", "retry=node", *SLEEP)
+    wait_until(lambda: cluster.job(lost).get("session_id"), "its start")
+    (node,) = cluster.wait_nodes(lost)
+    cluster.kill(f"mom:{node}", signal.SIGKILL)
+    wait_until(lambda: "down" in cluster.nodes()[node]["state"], "the node to be down")
+    cluster.run("pbsnodes", "--dead", node)
+    assert cluster.accounting(lost, until="R")[2].fields["retry_cause"] == "node"
+    cluster.up()
+
+
+def test_a_sweep_ends_whole_despite_memory_a_bad_node_and_two_crashes(make_cluster):
+    """QUIVER_SWEEP_SIZE sets the number of subjobs."""
+    cluster = make_cluster([f"{name}:ncpus=4:mem=1gb" for name in ("bad", "n1", "n2")])
+    gates = [SWEEP_SIZE // 3, 2 * SWEEP_SIZE // 3]
+    text = f"""
+        grep -q bad $PBS_NODEFILE && exit 1
+        for gate in {gates[0]} {gates[1]}; do
+            [ $PBS_ARRAY_INDEX -le $gate ] || until [ -e go$gate ]; do sleep 0.1; done
+        done
+        [ $((PBS_ARRAY_INDEX % 10)) != 0 ] || {needs(40)} || exit
+        echo $PBS_ARRAY_INDEX >>done
+    """
+    options = ["-J", f"1-{SWEEP_SIZE}", "-l", "select=1:mem=16mb", "-W", "retry=mem:exit"]
+    array = submit_sh(cluster, text, *options, "-j", "oe", "-o", "out.^array_index^")
+    dependent = cluster.qsub("-W", f"depend=afterok:{array}", *TRUE)
+    done = cluster.workdir / "done"
+    patience = 60 + SWEEP_SIZE // 10
+
+    def count_done():
+        return len(done.read_text().split()) if done.exists() else 0
+
+    for gate in gates:
+        wait_until(lambda g=gate: count_done() >= g // 2, "progress", patience)
+        cluster.kill("server")
+        (cluster.workdir / f"go{gate}").touch()
+        cluster.up()
+    wait_until(lambda: cluster.job(dependent)["job_state"] == "F", "the dependent", patience)
+    assert cluster.job(dependent)["Exit_status"] == 0
+    indices = list(range(1, SWEEP_SIZE + 1))
+    assert sorted(map(int, done.read_text().split())) == indices
+    cluster.accounting(dependent, until="E")
+    last_runs = [r for r in cluster.accounting() if r.type == "E" and "[" in r.id]
+    assert sorted(r.id for r in last_runs) == sorted([array, *(subjob(array, i) for i in indices)])
+    assert {r.fields.get("retry_cause") for r in cluster.accounting()} == {None, "mem", "exit"}
+    assert all((cluster.workdir / f"out.{index}").exists() for index in indices)
+    assert len(all_members(cluster, array)) == 3
