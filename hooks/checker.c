@@ -24,24 +24,27 @@ static bool is_valid(struct expr *expr)
     return valid;
 }
 
-static bool check_sort_formula(const char *text, const resource_table *resources,
-                               struct writer *out, struct error *err)
+/* `text` may be NULL. */
+static bool check_formula(const char *text, enum formula_kind kind, const resource_table *resources,
+                          bool *in_bytes, struct error *err)
 {
-    struct expr *formula = formula_compile(text, FORMULA_JOB_SORT, resources, EXPR_TYPED, err);
-    PUT_FIELDS(out, check_answer, {.in_bytes = formula && expr_gives_bytes(formula)});
-    return is_valid(formula);
+    struct expr *formula = text ? formula_compile(text, kind, resources, EXPR_TYPED, err) : NULL;
+    *in_bytes = formula && expr_gives_bytes(formula);
+    return !text || is_valid(formula);
 }
 
 static bool check(struct check_call call, const resource_table *resources, struct writer *out,
                   struct error *err)
 {
+    struct check_answer answer = {0};
     if (!call.job_sort_formula && !call.charge_formula)
         return is_valid(
             nfilter_compile(call.filter ? call.filter : "", resources, EXPR_TYPED, err));
-    return (!call.job_sort_formula ||
-            check_sort_formula(call.job_sort_formula, resources, out, err)) &&
-           (!call.charge_formula || is_valid(formula_compile(call.charge_formula, FORMULA_CHARGE,
-                                                             resources, EXPR_TYPED, err)));
+    bool valid =
+        check_formula(call.job_sort_formula, FORMULA_JOB_SORT, resources, &answer.in_bytes, err) &&
+        check_formula(call.charge_formula, FORMULA_CHARGE, resources, &answer.price_in_bytes, err);
+    PUT_FIELDS(out, check_answer, answer);
+    return valid;
 }
 
 static bool put_prices(struct prices_call call, const resource_table *resources,

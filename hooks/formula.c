@@ -41,6 +41,11 @@ static bool resolve_for_charging(const void *resources, const char *name, struct
     if (resource && resource->type == TYPE_DURATION && strstr(resource->name, "walltime"))
         return fail_plain(err, E_BAD_VALUE, "the formula prices one hour, so leave out %s",
                           resource->name);
+    if (resource && resource->flags & RESOURCE_HOST && !resource_is_summed(resource))
+        return fail_plain(err, E_BAD_VALUE,
+                          "a job has no one %s, since each chunk has its own; to price a kind of "
+                          "node, give those nodes a queue with its own formula",
+                          resource->name);
     return resolve_resource(resources, name, 0, input, err);
 }
 

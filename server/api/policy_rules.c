@@ -64,9 +64,9 @@ static bool check_formulas(struct change *change, struct error *err)
     if (state == CALL_ANSWERED && READ(check_answer, answer).in_bytes)
         request_warn(change->request, "this job_sort_formula counts sizes in bytes, where OpenPBS "
                                       "counts kb; divide a size by a size, as in mem / 1gb");
-    if (state == CALL_ANSWERED && READ(check_answer, answer).in_bytes)
-        request_warn(change->request, "this job_sort_formula counts sizes in bytes, where OpenPBS "
-                                      "counts kb; divide a size by a size, as in mem / 1gb");
+    if (state == CALL_ANSWERED && READ(check_answer, answer).price_in_bytes)
+        request_warn(change->request, "this charge_formula counts sizes in bytes; divide a size by "
+                                      "a size, as in mem / 1gb");
     return state == CALL_NEW ? call_check(change->request, topic, check, err)
                              : state != CALL_FAILED;
 }
