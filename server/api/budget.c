@@ -189,6 +189,20 @@ static bool change_users(props *users, const char *change, struct error *err)
            refuse(err, "a project may list %d users and groups", MAX_USERS);
 }
 
+/* A directory's names may have an @ in them, so those are not refused. */
+static void warn_of_users(struct request *request, const struct project *project,
+                          const strings *changes)
+{
+    if (!project->users.count)
+        request_warn(request, "project %s lists nobody, so it is open to all", project->name);
+    if (!project->ledger.grants_made)
+        request_warn(request, "project %s has had no grant, so no job can use it yet",
+                     project->name);
+    vec_each(change, changes)
+        if (**change == '+' && strchr(*change + 2, '@'))
+            request_warn(request, "a name with an @ in it is taken whole, and not as USER@HOST");
+}
+
 bool handle_budget_users(struct request *request, struct error *err)
 {
     struct server *server = request->server;
@@ -209,7 +223,6 @@ bool handle_budget_users(struct request *request, struct error *err)
     project_changed(server, project, true);
     AUTO_FREE char *words = strings_join(&changes, " ");
     audit(server, "project %s: users %s", project->name, words);
-    if (!users.count)
-        request_warn(request, "project %s lists nobody, so it is open to all", project->name);
+    warn_of_users(request, project, &changes);
     return true;
 }
