@@ -167,6 +167,17 @@ static bool change_waiting(struct server *server, struct job *job, struct member
     return true;
 }
 
+/* `refusal` is NULL for a change. After a first one the job waits for reasons of its own, which a
+ * stored comment would hide. */
+static void turn_away(struct server *server, struct job *job, struct member *member,
+                      const char *refusal)
+{
+    int times =
+        member_turn_away(server, job, member, refusal ? refusal : "a hook has changed the job");
+    if (!refusal && times == 1)
+        job_set_attribute(job, JOB_COMMENT, NULL);
+}
+
 static void follow_verdict(struct server *server, struct run *run, const wire_value *verdict)
 {
     struct job *job = run->job;
@@ -179,8 +190,7 @@ static void follow_verdict(struct server *server, struct run *run, const wire_va
         run_withdraw(server, run);
         /* A job that only qrun could have started goes on waiting as it did. */
         if (job->state != JOB_HELD && job->state != JOB_WAITING)
-            member_turn_away(server, job, member,
-                             rejected ? refusal.text : "a hook has changed the job");
+            turn_away(server, job, member, rejected ? refusal.text : NULL);
         if (!valid || !change_waiting(server, job, member, verdict, &changes, &err))
             job_note_hook_refusal(job, err.text);
         job_revise(server, job);
