@@ -38,6 +38,7 @@ add_library(sched STATIC
     policy/pass.c
     policy/plan.c
     policy/plan_pools.c
+    policy/plan_spending.c
     policy/preemptors.c
     policy/reserved_share.c
     policy/scavenged_limits.c

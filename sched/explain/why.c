@@ -9,11 +9,13 @@
 #include "sched/policy/choice.h"
 #include "sched/policy/pass.h"
 #include "sched/state/bookings.h"
+#include "sched/state/budgets.h"
 #include "sched/state/depths.h"
 #include "sched/state/priority.h"
 #include "sched/state/readings.h"
 #include "sched/state/reservations.h"
 #include "sched/state/run_limits.h"
+#include "sched/state/whole_nodes.h"
 
 enum {
     MAX_WHY_NODES_WORK = 100 * 1000 * 1000, /* after that, members go without the counts of nodes */
@@ -232,8 +234,10 @@ static void explain_wait(struct finding *finding)
         add_line(lines,
                  "It waits for jobs that have no walltime, so its start cannot be foreseen.");
     else if (!finding->estimate->member)
-        add_line(lines, "Its start cannot be foreseen: jobs ahead of it have no walltime, or are "
-                        "too many to plan.");
+        add_line(lines,
+                 "Its start cannot be foreseen: jobs ahead of it %s, or are too many to plan.",
+                 budgets_are_on(finding->mirror) ? "may use up its project's budget"
+                                                 : "have no walltime");
     if (offer->member && !finding->member->from &&
         (!finding->own || finding->own->member == finding->member->number))
         state_place(finding);
@@ -332,9 +336,17 @@ static void put_distinct_nodes(const struct finding *finding, struct writer *out
 static void put_finding(const struct finding *finding, struct writer *out)
 {
     const struct offer *estimate = finding->estimate;
+    const struct cluster *cluster = &finding->mirror->cluster;
+    struct shape *shape = finding->member->shape;
+    enum sharing_word word = shape_request(finding->mirror, shape)->place.word;
+    AUTO_PROPS props whole =
+        estimate->member ? whole_nodes_charge(cluster, shape, &estimate->nodes) : (props){0};
+    int64_t price = whole.count ? budget_price(finding->mirror, shape, &whole) : UNPAYABLE;
     BEGIN_PART(out, NULL, member_finding,
                {finding->member->number, finding->never,
-                .start = {estimate->member != NULL, estimate->start}});
+                .start = {estimate->member != NULL, estimate->start},
+                .may_take_whole = cluster->whole_for[word] > 0,
+                .whole_price = {price != UNPAYABLE, price}});
     put_strings(out, KEY(member_finding, lines), &finding->lines);
     if (estimate->member)
         put_distinct_nodes(finding, out);

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "sched/state/bookings.h"
-#include "sched/state/budgets.h"
 #include "sched/state/reservations.h"
 #include "sched/time/forecast.h"
 
@@ -26,6 +25,7 @@ struct plan plan_begin(struct mirror *mirror)
         .mirror = mirror,
         .calendar = calendar_copy(mirror->calendar),
         .pools = plan_pools_open(mirror),
+        .spending = {mirror},
         .work = WORK_FOR_A_HOLD * (mirror->cluster.size + HASH_COUNT(mirror->runs)),
     };
     vec_each(entry, &mirror->top_jobs.entries)
@@ -52,6 +52,7 @@ void plan_end(struct plan *plan)
     }
     vec_free(&plan->bookings);
     plan_pools_free(&plan->pools);
+    plan_spending_free(&plan->spending);
     calendar_free(plan->calendar);
 }
 
@@ -139,7 +140,7 @@ static bool search(struct plan *plan, const struct member *member, struct span w
     if (within.start >= within.end || shape->queue->preemptible ||
         fit_cache_feasibility(fit, mirror->idle) == INFEASIBLE)
         return false;
-    if (!budget_admits(mirror, member, &shape->resources, &(struct limit_breach){0}))
+    if (!plan_spending_admits(&plan->spending, member))
         return false;
     *offer = (struct offer){member, 0, shape->shortest, offer->nodes};
     offer->nodes.count = 0;
@@ -312,6 +313,17 @@ static bool add_track(struct plan *plan, struct layout *layout)
     return true;
 }
 
+/* At the price of its dearest track. The search has allowed for the first start. */
+static int64_t starts_paid_for(const struct plan *plan, const struct layout *layout)
+{
+    int64_t starts = layout->count;
+    for (size_t i = 0; i < layout->tracks.count && starts > 1; i++) {
+        int64_t room = plan_spending_room(&plan->spending, &layout->tracks.items[i]->offer);
+        starts = MIN(starts, MAX(room, 1));
+    }
+    return starts;
+}
+
 bool plan_find(struct plan *plan, struct layout *layout)
 {
     while (add_track(plan, layout))
@@ -321,7 +333,9 @@ bool plan_find(struct plan *plan, struct layout *layout)
         plan->holds -= (*track)->trial.lines.count;
         calendar_lift(plan->calendar, &(*track)->trial);
     }
-    layout->last = trim(&layout->tracks, layout->count);
+    int64_t paid = starts_paid_for(plan, layout);
+    int64_t last = trim(&layout->tracks, paid);
+    layout->last = paid < layout->count ? END_OF_TIME : last;
     return true;
 }
 
@@ -344,6 +358,7 @@ void plan_book(struct plan *plan, const track_list *tracks)
         int64_t width = (*track)->width, rounds = (*track)->starts / width;
         book_rounds(plan, &(*track)->offer, width, 0, rounds);
         book_rounds(plan, &(*track)->offer, (*track)->starts % width, rounds, 1);
+        plan_spending_add(&plan->spending, &(*track)->offer, (*track)->starts);
     }
 }
 

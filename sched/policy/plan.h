@@ -5,6 +5,7 @@
 
 #include "sched/policy/offer.h"
 #include "sched/policy/plan_pools.h"
+#include "sched/policy/plan_spending.h"
 
 /* `width` copies of the offer at a time, back to back. */
 struct track {
@@ -30,6 +31,7 @@ struct plan {
     struct mirror *mirror;
     struct calendar *calendar;
     struct plan_pools pools;
+    struct plan_spending spending;
     VEC(struct booking *) bookings;
     uint64_t work;     /* reckoned, in the units of expr_work */
     uint64_t pause_at; /* the `work` at which a call gives way, to be made again later */

@@ -56,7 +56,7 @@ void budget_put(struct mirror *mirror, const wire_value *message)
     intern_release(project);
 }
 
-static bool are_on(const struct mirror *mirror)
+bool budgets_are_on(const struct mirror *mirror)
 {
     return mirror->order.prices != NULL;
 }
@@ -68,15 +68,17 @@ static bool say_on(const props *attributes)
 
 void budgets_follow_settings(struct mirror *mirror, const props *old, const props *attributes)
 {
-    mirror->cluster.stale |= say_on(old) != say_on(attributes) ||
-                             (are_on(mirror) && props_get(old, "charge_formula") !=
-                                                    props_get(attributes, "charge_formula"));
+    mirror->cluster.stale |=
+        say_on(old) != say_on(attributes) ||
+        (budgets_are_on(mirror) &&
+         props_get(old, "charge_formula") != props_get(attributes, "charge_formula"));
 }
 
 void budgets_follow_nodes(struct mirror *mirror)
 {
     struct budgets *budgets = mirror->budgets;
-    if (!are_on(mirror) || mirror->cluster.stale || budgets->measured_in == mirror->capacity_stamp)
+    if (!budgets_are_on(mirror) || mirror->cluster.stale ||
+        budgets->measured_in == mirror->capacity_stamp)
         return;
     budgets->measured_in = mirror->capacity_stamp;
     mirror->cluster.stale = prices_measure_nodes(&budgets->prices);
@@ -87,12 +89,11 @@ void budgets_rearrange(struct mirror *mirror)
     struct prices *prices = &mirror->budgets->prices;
     prices_clear(prices);
     order_file_by_cost(&mirror->order, say_on(&mirror->server) ? prices : NULL);
-    if (are_on(mirror))
+    if (budgets_are_on(mirror))
         prices_measure_nodes(prices);
 }
 
-/* Less than nothing for a project that was never granted any, which cannot pay even 0. */
-static int64_t left_for(const struct mirror *mirror, const char *project)
+int64_t budget_left(const struct mirror *mirror, const char *project)
 {
     const struct budget *budget = table_find_key(mirror->budgets->by_project, project);
     return budget ? budget->left - budget->proposed : -1;
@@ -106,12 +107,11 @@ static int64_t cost_of(const struct mirror *mirror, const struct shape *shape, c
     return credit_cost(shape_price(prices, shape, charge), least_priced_time(charge));
 }
 
-/* `kept` is not for the member. */
-static bool admits_beside(const struct mirror *mirror, const struct member *member,
+bool budget_admits_beside(const struct mirror *mirror, const struct member *member,
                           const props *charge, int64_t kept, struct limit_breach *breach)
 {
     const char *project = member->candidate->identity.project;
-    int64_t left = left_for(mirror, project), cost = cost_of(mirror, member->shape, charge);
+    int64_t left = budget_left(mirror, project), cost = cost_of(mirror, member->shape, charge);
     if (cost <= left - kept)
         return true;
     *breach = (struct limit_breach){LIMIT_BUDGET,  .scope = LIMIT_PROJECT, .name = project,
@@ -122,7 +122,7 @@ static bool admits_beside(const struct mirror *mirror, const struct member *memb
 bool budget_admits(const struct mirror *mirror, const struct member *member, const props *charge,
                    struct limit_breach *breach)
 {
-    return !are_on(mirror) || admits_beside(mirror, member, charge, 0, breach);
+    return !budgets_are_on(mirror) || budget_admits_beside(mirror, member, charge, 0, breach);
 }
 
 /* What the other jobs of its project need that have their places on the calendar. */
@@ -141,19 +141,25 @@ static int64_t kept_from(const struct mirror *mirror, const struct candidate *jo
 bool budget_crowds_top_job(const struct mirror *mirror, const struct member *member,
                            struct limit_breach *breach)
 {
-    int64_t kept = are_on(mirror) ? kept_from(mirror, member->candidate) : 0;
-    return kept && !admits_beside(mirror, member, &member->shape->resources, kept, breach);
+    int64_t kept = budgets_are_on(mirror) ? kept_from(mirror, member->candidate) : 0;
+    return kept && !budget_admits_beside(mirror, member, &member->shape->resources, kept, breach);
+}
+
+int64_t budget_price(const struct mirror *mirror, const struct shape *shape, const props *charge)
+{
+    return budgets_are_on(mirror) ? shape_price(&mirror->budgets->prices, shape,
+                                                charge->count ? charge : &shape->resources)
+                                  : UNPAYABLE;
 }
 
 void budget_shorten(const struct mirror *mirror, struct offer *offer, const props *charge)
 {
     const struct shape *shape = offer->member->shape;
     const struct candidate *job = offer->member->candidate;
-    if (!are_on(mirror))
+    if (!budgets_are_on(mirror))
         return;
-    int64_t price =
-        shape_price(&mirror->budgets->prices, shape, charge->count ? charge : &shape->resources);
-    int64_t left = left_for(mirror, job->identity.project) - kept_from(mirror, job);
+    int64_t price = budget_price(mirror, shape, charge);
+    int64_t left = budget_left(mirror, job->identity.project) - kept_from(mirror, job);
     offer->duration = MIN(offer->duration, MAX(credit_seconds(price, left), shape->shortest));
 }
 
@@ -161,8 +167,9 @@ void budget_count_proposal(struct mirror *mirror, const struct run *proposal, in
 {
     struct budgets *budgets = mirror->budgets;
     const struct shape *shape = proposal->shape;
-    struct budget *budget =
-        are_on(mirror) ? table_find_key(budgets->by_project, proposal->identity.project) : NULL;
+    struct budget *budget = budgets_are_on(mirror)
+                                ? table_find_key(budgets->by_project, proposal->identity.project)
+                                : NULL;
     if (!budget)
         return;
     const props *charge = run_charge(proposal);

@@ -2,6 +2,7 @@
  * a member as a limit on its project does. Only the server gives anything back to one. */
 #pragma once
 
+#include "common/pbs/credit.h"
 #include "sched/state/mirror.h"
 
 void budgets_init(struct mirror *mirror);
@@ -18,10 +19,22 @@ void budgets_follow_nodes(struct mirror *mirror);
 /* For a new arrangement of the cluster, while the order is empty. */
 void budgets_rearrange(struct mirror *mirror);
 
+bool budgets_are_on(const struct mirror *mirror);
+
+/* Less than nothing for a project that was never granted any, which cannot pay even 0. */
+int64_t budget_left(const struct mirror *mirror, const char *project);
+
+/* Of an hour, or UNPAYABLE with budgets off. `charge` is what its whole nodes have, or empty. */
+int64_t budget_price(const struct mirror *mirror, const struct shape *shape, const props *charge);
+
 /* Whether the member's project can pay for its shortest run. `charge` is what its whole nodes have,
  * or else its shape's own resources. */
 bool budget_admits(const struct mirror *mirror, const struct member *member, const props *charge,
                    struct limit_breach *breach);
+
+/* The same if `kept` is not for the member. Budgets are on. */
+bool budget_admits_beside(const struct mirror *mirror, const struct member *member,
+                          const props *charge, int64_t kept, struct limit_breach *breach);
 
 /* Whether its start would leave too little for the top jobs of its project. */
 bool budget_crowds_top_job(const struct mirror *mirror, const struct member *member,

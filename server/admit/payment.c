@@ -73,6 +73,9 @@ static char *shortage_in_words(const struct server *server, const struct payment
     buf_printf(&text, "the budget of project %s has %s left, and this needs %s", project->name,
                credit_format(balance.left).text,
                payment->cost > MOST_CREDIT ? "more than any" : credit_format(payment->cost).text);
+    if (payment->verdict == PAYER_CANNOT_PAY && balance.reserved)
+        buf_printf(&text, "; the %s that running jobs have reserved would not make that up",
+                   credit_format(balance.reserved).text);
     if (payment->verdict == PAYER_CANNOT_PAY)
         buf_add_text(&text, "; ask for less, or ask a manager for a grant");
     else if (payment->from)
@@ -118,16 +121,31 @@ void payment_explain(const struct server *server, const struct payment *payment,
         vec_push(lines, xasprintf("%c%s.", toupper((unsigned char)*obstacle), obstacle + 1));
 }
 
-void payment_quote(const struct payment *payment, const struct shape *shape, strings *lines)
+void payment_reprice(struct payment *payment, const struct shape *shape, int64_t price)
 {
     if (payment->cost == UNPAYABLE)
         return;
-    const char *bound = shape_is_exclusive(shape) ? "at least " : "";
+    payment->price = price;
+    payment->cost = credit_cost(price, least_priced_time(&shape->resources));
+    payment->placed = true;
+}
+
+void payment_quote(const struct payment *payment, const struct shape *shape, bool may_take_whole,
+                   strings *lines)
+{
+    if (payment->cost == UNPAYABLE)
+        return;
+    const char *bound =
+        !payment->placed && (may_take_whole || shape_is_exclusive(shape)) ? "at least " : "";
     bool shrinks = least_priced_time(&shape->resources) != most_priced_time(&shape->resources);
-    vec_push(lines, xasprintf("Its price is %s%s an hour, so %s costs %s%s.", bound,
-                              credit_format(payment->price).text,
+    vec_push(lines, xasprintf("%s price is %s%s an hour, so %s costs %s%s%s.",
+                              payment->placed ? "It pays for whole nodes. On those that it is "
+                                                "expected to get, its"
+                                              : "Its",
+                              bound, credit_format(payment->price).text,
                               shrinks ? "its min_walltime" : "its whole walltime", bound,
-                              credit_format(payment->cost).text));
+                              credit_format(payment->cost).text,
+                              payment->job->array ? " for each subjob" : ""));
 }
 
 static bool refuse(const struct server *server, const struct payment *payment, struct error *err)

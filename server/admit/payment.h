@@ -25,6 +25,7 @@ struct payment {
     const char *fault;
     int64_t price, cost; /* UNPAYABLE if it has none. Whole nodes may cost more */
     int64_t from;        /* for PAYER_MUST_WAIT: when a later grant begins that it needs, or 0 */
+    bool placed;         /* the price is that of certain whole nodes */
 };
 
 /* For a member of this shape that waits. */
@@ -33,9 +34,13 @@ struct payment payment_for(struct server *server, const struct job *job, struct 
 /* What is in the way, as a clause, or NULL. The caller frees it. */
 char *payment_obstacle(const struct server *server, const struct payment *payment);
 
+/* Takes the price of the whole nodes that the scheduler expects it to get. The verdict stays. */
+void payment_reprice(struct payment *payment, const struct shape *shape, int64_t price);
+
 /* These two add a sentence, if there is one: on what is in the way, and on the price. */
 void payment_explain(const struct server *server, const struct payment *payment, strings *lines);
-void payment_quote(const struct payment *payment, const struct shape *shape, strings *lines);
+void payment_quote(const struct payment *payment, const struct shape *shape, bool may_take_whole,
+                   strings *lines);
 
 /* Has the prices of the jobs' members worked out, for payment_for. The request may wait. With
  * `briefly`, that is only for a moment. */

@@ -194,7 +194,9 @@ static void put_member(const struct view *view, const struct member *member,
     AUTO_FREE char *rule = rule_against(server, view->job, member->shape);
     struct payment payment = payment_for(server, view->job, member->shape);
     payment_explain(server, &payment, &obstacles);
-    payment_quote(&payment, member->shape, &lines);
+    if (finding.whole_price.given)
+        payment_reprice(&payment, member->shape, finding.whole_price.value);
+    payment_quote(&payment, member->shape, finding.may_take_whole, &lines);
     if (rule && !finding.never)
         say(&lines, "%s.", rule);
     if (reservation && reservation->state < RESERVATION_RUNNING) {

@@ -68,8 +68,10 @@ def test_qsub_qalter_and_qmove_refuse_what_could_never_be_paid(cluster, project)
     assert refused(cluster, "qalter", "-P", "nobody's", job)[0] == ILLEGAL
     assert "this needs 8" in refused(cluster, "qmove", "dear", job)[1]
     assert "no price for this: it comes to -3" in refused(cluster, "qmove", "broken", job)[1]
-    for formula in ["ncpus * walltime", "nonsense", "ncpus +"]:
+    for formula in ["ncpus * walltime", "nonsense", "ncpus +", '9 if arch == "arm" else 1']:
         assert cluster.qmgr(f"set queue dear charge_formula='{formula}'", check=False).returncode
+    assert "in bytes" in cluster.qmgr("set queue dear charge_formula='mem / 1024'").stderr
+    assert not cluster.qmgr("set queue dear charge_formula='mem / 1gb'").stderr
 
 
 def test_a_project_is_for_those_on_its_list(cluster, project, alice, bob):
@@ -87,6 +89,8 @@ def test_a_project_is_for_those_on_its_list(cluster, project, alice, bob):
     group = grp.getgrgid(pwd.getpwnam(bob).pw_gid).gr_name
     cluster.run("qbudget", "users", project, f"+@{group}")
     cluster.wait_state(job, "R")
+    assert "USER@HOST" in cluster.run("qbudget", "users", project, f"+{bob}@head").stderr
+    assert "has had no grant" in cluster.run("qbudget", "users", "misspelt", f"+{bob}").stderr
 
 
 def test_a_dear_member_waits_and_a_cheaper_one_starts(cluster, project):
@@ -104,6 +108,7 @@ def test_a_dear_member_waits_and_a_cheaper_one_starts(cluster, project):
     wait_words(cluster, dear, "has 2 left, and this needs 4.5")
     assert "running jobs have reserved 4.5" in cluster.run("qstat", "--why", dear).stdout
     assert "this needs 4.5" in refused(cluster, "qrun", dear)[1]
+    assert "the 4.5 that running jobs have" in refused(cluster, "qsub", *ask, "ncpus=5", *SLEEP)[1]
     assert "this needs 4.5" in refused(cluster, "qrun", "-H", "n1", dear)[1]
     assert "needs 3 more" in refused(cluster, "qalter", "-l", "walltime=2:00:00", first)[1]
     cluster.qmgr("set server charge_formula = 'ncpus / 2'")
@@ -151,12 +156,42 @@ def test_a_start_reserves_what_it_really_gets(cluster, project):
     assert balance(cluster, project) == [20, 0, 20, 0]
 
 
+def test_the_quote_is_for_the_whole_nodes_that_sharing_gives(cluster, project):
+    cluster.run("qbudget", "grant", project, "10")
+    cluster.qmgr("set node n1 sharing = force_excl")
+    try:
+        quote = cluster.run("qsub", "--dry-run", "-P", project, *HOUR, *SLEEP).stdout
+        assert "its price is 8 an hour, so its whole walltime costs 8." in quote
+        cluster.wait_state(cluster.qsub("-P", project, *HOUR, *SLEEP), "R")
+        assert balance(cluster, project) == [10, 0, 8, 2]
+        quote = cluster.run("qsub", "--dry-run", "-P", project, *HOUR, *SLEEP).stdout
+        assert "price is at least 1 an hour" in quote
+    finally:
+        cluster.qmgr("unset node n1 sharing")
+
+
+def test_no_start_is_estimated_that_the_jobs_ahead_may_leave_unpaid(cluster, project):
+    def is_foreseen(job):
+        return "is expected to start" in cluster.run("qstat", "--why", job).stdout
+
+    cluster.run("qbudget", "grant", project, "33")
+    ask = ["-P", project, *HOUR, "-l", "ncpus=8"]
+    cluster.wait_state(cluster.qsub(*ask, *SLEEP), "R")
+    second, array = cluster.qsub(*ask, *SLEEP), cluster.qsub(*ask, "-J", "1-3", *SLEEP)
+    last = cluster.qsub(*ask, *SLEEP)
+    wait_until(lambda: is_foreseen(second), "an estimate")
+    assert [is_foreseen(subjob(array, index)) for index in (1, 2, 3)] == [True, True, False]
+    assert not is_foreseen(last)
+    cluster.run("qbudget", "grant", project, "15")
+    wait_until(lambda: is_foreseen(last), "an estimate")
+
+
 def test_a_runjob_hook_cannot_overspend(cluster, project):
     cluster.run("qbudget", "grant", project, "2")
     text = "pbs.event().job.Resource_List['walltime'] = pbs.duration('3:00:00')"
     install(cluster, "longer", "runjob", text)
     job = cluster.qsub("-P", project, *HOUR, *SLEEP)
-    wait_until(lambda: "this needs 3" in cluster.run("qstat", "--why", job).stdout, "a refusal")
+    wait_words(cluster, job, "this needs 3")
     assert balance(cluster, project) == [2, 0, 0, 2]
 
 
