@@ -73,6 +73,7 @@ int main(int argc, char **argv)
     site_set_policy(&site, &trace, &options.settings);
     site_set_grants(&site, &trace, &options.grants);
     variants_create(&variants, &trace, &site, &options.model);
+    site_check_prices(&site, &variants.ignored);
 
     struct experiment experiment = {&trace, &site, &variants};
     struct results results = {&experiment, &options, .unfit = count_unfit(&experiment)};

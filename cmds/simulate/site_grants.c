@@ -1,6 +1,6 @@
 #include "cmds/quiver/report.h"
 #include "cmds/simulate/site_setup.h"
-#include "common/pbs/credit.h"
+#include "common/pbs/pricing.h"
 
 static bool has_project(const struct trace *trace, const char *name)
 {
@@ -33,4 +33,16 @@ void site_set_grants(struct site *site, const struct trace *trace, const strings
         die("--grant needs --set budgets=true");
     vec_each(text, grants)
         add_grant(site, trace, *text);
+}
+
+void site_check_prices(const struct site *site, const strings *ignored)
+{
+    vec_each(queue, &site->queues) {
+        const char *formula = charge_formula_of(&queue->attributes, NULL, &site->server);
+        vec_each(name, ignored)
+            if (charge_formula_reads(formula, *name))
+                die("charge_formula: jobs ask for %s, which no node has, so it would be free. "
+                    "Give it to the nodes with --node",
+                    *name);
+    }
 }

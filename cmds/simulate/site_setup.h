@@ -14,3 +14,6 @@ void site_set_policy(struct site *site, const struct trace *trace, const strings
 
 /* Once the policy is set. Each grant is PROJECT=AMOUNT. */
 void site_set_grants(struct site *site, const struct trace *trace, const strings *grants);
+
+/* A formula must not price what the replay leaves out of requests. */
+void site_check_prices(const struct site *site, const strings *ignored);

@@ -16,13 +16,16 @@ struct payments payments_create(const struct site *site, const struct trace *tra
                                 struct core *core);
 void payments_free(struct payments *payments);
 
-/* The price of an hour, which is the default one where the formula gives none. */
-int64_t payments_price(struct payments *payments, const struct trace_job *job,
-                       const struct way *way);
+/* As whole_nodes_charge, for a start that the scheduler has just proposed. */
+props payments_whole_nodes(const struct core *core, int64_t shape_id, const strings *names);
+
+/* The price of an hour, which is the default one where the formula gives none. `charge` is the
+ * run's Resource_List, with all of its whole nodes. */
+int64_t payments_price(struct payments *payments, const struct trace_job *job, const props *charge);
 
 void payments_reserve(struct payments *payments, struct core *core, const struct trace_job *job,
-                      const struct way *way);
+                      const struct way *way, const props *charge);
 
 /* For a run that has ended, or was stopped, after so many seconds. */
 void payments_settle(struct payments *payments, struct core *core, const struct trace_job *job,
-                     const struct way *way, int64_t seconds);
+                     const struct way *way, const props *charge, int64_t seconds);

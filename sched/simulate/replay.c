@@ -27,6 +27,7 @@ struct shared_shape {
 /* What the server keeps of a job that has started. */
 struct placement {
     strings nodes; /* empty unless it runs or is suspended */
+    props whole;   /* its Resource_List if it has nodes to itself, or else empty */
     int64_t paused, suspended_at;
 };
 
@@ -193,13 +194,19 @@ static void put_run(struct replay *replay, size_t index)
     aging_note_run(&replay->aging, index, placement->suspended_at != 0, replay->now);
 }
 
+static const props *charge_of(const struct replay *replay, size_t index)
+{
+    const props *whole = &replay->placements[index].whole;
+    return whole->count ? whole : &replay->outcomes[index].way->resources;
+}
+
 static void book_share(struct replay *replay, size_t index, int sign)
 {
     const struct trace_job *job = &replay->trace->jobs.items[index];
-    const struct way *way = replay->outcomes[index].way;
+    const props *charge = charge_of(replay, index);
     if (replay->shares.measure)
-        shares_book(&replay->shares, job, way, payments_price(&replay->payments, job, way), sign,
-                    replay->now);
+        shares_book(&replay->shares, job, charge, payments_price(&replay->payments, job, charge),
+                    sign, replay->now);
 }
 
 /* Lets it go on until it has had its run time. */
@@ -241,10 +248,12 @@ static void end_run(struct replay *replay, size_t index)
 {
     const struct outcome *outcome = &replay->outcomes[index];
     payments_settle(&replay->payments, &replay->core, &replay->trace->jobs.items[index],
-                    outcome->way, outcome->end - outcome->start - replay->placements[index].paused);
+                    outcome->way, charge_of(replay, index),
+                    outcome->end - outcome->start - replay->placements[index].paused);
     PUT_MESSAGE(&replay->core.out, run_gone, {key_of(index)});
     aging_note_run(&replay->aging, index, false, replay->now);
     strings_free(&replay->placements[index].nodes);
+    props_free(&replay->placements[index].whole);
     replay->placements[index] = (struct placement){0};
 }
 
@@ -264,8 +273,10 @@ static void start(struct replay *replay, struct plan_message plan)
     outcome->start = replay->now - EPOCH;
     wire_each(node, as_list(plan.nodes))
         vec_push(&replay->placements[index].nodes, xstrdup(as_str(node)));
+    replay->placements[index].whole = payments_whole_nodes(
+        &replay->core, shape_of(replay, index, outcome->way)->id, &replay->placements[index].nodes);
     payments_reserve(&replay->payments, &replay->core, &replay->trace->jobs.items[index],
-                     outcome->way);
+                     outcome->way, charge_of(replay, index));
     set_going(replay, index);
     PUT_MESSAGE(&replay->core.out, candidate_gone, {plan.key});
     for (size_t i = 0; i < count; i++)

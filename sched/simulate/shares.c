@@ -23,7 +23,7 @@ void shares_free(struct shares *shares)
     free(shares->measure);
 }
 
-void shares_book(struct shares *shares, const struct trace_job *job, const struct way *way,
+void shares_book(struct shares *shares, const struct trace_job *job, const props *charge,
                  int64_t price, int sign, int64_t now)
 {
     if (!shares->measure)
@@ -34,9 +34,8 @@ void shares_book(struct shares *shares, const struct trace_job *job, const struc
     struct share_account *account =
         share_account_of(&shares->accounts, share_entity(kind, names, &scratch));
     share_usage_advance(&account->usage, now, shares->half_life);
-    share_account_book(
-        account, share_rate(shares->measure, &shares->site->resources, &way->resources, price),
-        sign);
+    share_account_book(account,
+                       share_rate(shares->measure, &shares->site->resources, charge, price), sign);
 }
 
 void shares_publish(struct shares *shares, struct core *core, int64_t now)

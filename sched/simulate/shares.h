@@ -15,6 +15,6 @@ struct shares shares_create(const struct site *site);
 void shares_free(struct shares *shares);
 
 /* `sign` is 1 when the job starts, and -1 when it ends. */
-void shares_book(struct shares *shares, const struct trace_job *job, const struct way *way,
+void shares_book(struct shares *shares, const struct trace_job *job, const props *charge,
                  int64_t price, int sign, int64_t now);
 void shares_publish(struct shares *shares, struct core *core, int64_t now);

@@ -81,6 +81,20 @@ def test_a_job_waits_for_what_its_project_has_reserved():
         assert "--grant" in run("-", *options, input=trace).stderr
 
 
+def test_a_job_pays_for_whole_nodes_and_for_nothing_that_is_ignored():
+    def record(name, request):
+        return end_record(name, 0, 1, 3601, request, "Resource_List.walltime=01:00:00")
+
+    def started(trace, *options):
+        return simulate(trace, *FOUR_CPUS, *budgets, *options)["runs"][0]["all"]["jobs"]
+
+    budgets = ["--set", "budgets=true", "--grant"]
+    whole = "".join(record(name, "select=1:ncpus=1 Resource_List.place=excl") for name in (1, 2))
+    assert [started(whole, f"*={amount}") for amount in (7, 8)] == [1, 2]
+    by_size = [*FOUR_CPUS, *budgets, "*=9", "--set", "charge_formula=ncpus + mem / 1gb"]
+    assert "would be free" in run("-", *by_size, input=record(1, "select=1:mem=8gb")).stderr
+
+
 def test_picks():
     """The second job can have one cpu at once, for 340 s, or eight in 10 s, for 60 s."""
     args = ["--node", "n:ncpus=8", "--flexible", "100", "--sizes", "2,0.25", "--serial", "0.2"]
