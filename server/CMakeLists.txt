@@ -138,6 +138,7 @@ add_library(server_core STATIC
     api/larger_copies.c
     api/nodes.c
     api/policy_rules.c
+    api/recall.c
     api/reservation_view.c
     api/reserve.c
     api/routes.c

@@ -28,6 +28,12 @@ _quiver_candidates() {
     qacct:--format) printf '%s\n' table csv json swf ;;
     qacct:--set) printf '%s\n' any none ;;
     qacct:--exit) printf '%s\n' failed ok mem walltime cput node preempt exit hook rerun ;;
+    qselect:--exit) printf '%s\n' mem walltime cput node preempt hook exit deleted failed ok ;;
+    qstat:--columns) printf '%s\n' id name user state exit cause outcome nodes ncpus mem cput walltime ;;
+    qwait:--timeout) ;;
+    qresub:-q) _quiver_queues ;;
+    qresub:*qresub | qresub:--failed) _quiver_ask qselect -x -u "$USER" ;;
+    qresub:*) ;;
     qacct:--user) compgen -u -- "$2" ;;
     qacct:--group) compgen -g -- "$2" ;;
     qacct:--queue | qsub:-q | qselect:-q | qstat:-Q | qmove:*qmove) _quiver_queues ;;
@@ -54,4 +60,4 @@ _quiver() {
 
 # This stays last: the build reads the names after quiver, and installs a link for each.
 complete -o default -F _quiver quiver pbsnodes qacct qalter qattach qbudget qdel qhold qmove qmsg \
-    qorder qpeek qrerun qrls qrun qselect qsig qstat qsub tracejob
+    qorder qpeek qrerun qresub qrls qrun qselect qsig qstat qsub qwait tracejob

@@ -18,7 +18,7 @@ add_library(status STATIC
 target_link_libraries(status PUBLIC cli)
 target_link_libraries(cmds INTERFACE status)
 
-add_executable(qstat qstat.c qstat_jobs.c qstat_options.c qstat_summary.c)
+add_executable(qstat qstat.c qstat_jobs.c qstat_options.c qstat_script.c qstat_summary.c)
 target_link_libraries(qstat status)
 link_statically(qstat)
 

@@ -1,6 +1,7 @@
 /* qstat shows jobs, queues or the server. */
 #include "cmds/status/full.h"
 #include "cmds/status/qstat_jobs.h"
+#include "cmds/status/qstat_script.h"
 #include "cmds/status/qstat_summary.h"
 #include "cmds/status/summaries.h"
 #include "cmds/status/why.h"
@@ -105,6 +106,8 @@ int main(int argc, char **argv)
             explain_jobs(&qstat);
         else if (qstat.subject == SUBJECT_SUMMARY)
             qstat_summarize(&qstat);
+        else if (qstat.subject == SUBJECT_SCRIPT)
+            qstat_print_script(&qstat);
         else
             list_objects(&qstat);
         client_close(&qstat.client);

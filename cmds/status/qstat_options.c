@@ -19,6 +19,7 @@ static const char help[] =
     USAGE "qstat --members [-x] [-F json] [ job_identifier... | destination... ]\n"
           "qstat --why [-F json] job_identifier...\n"
           "qstat --summary [-F json] [ [-t] [-u user] | job_identifier... ]\n"
+          "qstat --script job_identifier\n"
           "qstat --columns list [-x] [-t] [-F json] [ job_identifier... | destination... ]\n"
           "\n"
           "Shows jobs, queues (-Q, -q) or the server (-B).\n"
@@ -27,6 +28,7 @@ static const char help[] =
           "  --members   a row for each member of a job set\n"
           "  --why       what a waiting job waits for, and when it is expected to start\n"
           "  --summary   count an array's subjobs, or your jobs, by how they ended\n"
+          "  --script    the stored script of one of your jobs\n"
           "  --columns   a table of your choice: id,name,state,outcome,mem,Resource_List.mem\n"
           "  -x          finished jobs too\n"
           "  -H          only finished jobs\n"
@@ -45,7 +47,7 @@ static const char help[] =
           "  -w          wider columns\n"
           "  -E          the given ids in ascending order\n";
 
-/* --members goes by the letter m, --why by y, --summary by S and --columns by c. */
+/* --members goes by the letter m, --why by y, --summary by S, --script by k and --columns by c. */
 static const struct flag_rule rules[] = {
     {"QqB", "airHTJtunspxE1m"},
     {"QB", "GM"},
@@ -55,6 +57,7 @@ static const struct flag_rule rules[] = {
     {"m", "aTnsGMp1"},
     {"y", "QqBairHTJtunspE1mGMw"},
     {"S", "QqBairHTJnspE1mGMwyfc"},
+    {"k", "QqBairHTJtunspE1mGMwyfFSc"},
     {"c", "QqBaTnsp1mGMwyf"},
     {"QqB", "QqB"},
     {"airH", "airH"},
@@ -81,6 +84,7 @@ static void apply(struct qstat *qstat, const struct flags *given)
                      : flags_any(given, "B") ? SUBJECT_SERVER
                      : flags_any(given, "y") ? SUBJECT_WHY
                      : flags_any(given, "S") ? SUBJECT_SUMMARY
+                     : flags_any(given, "k") ? SUBJECT_SCRIPT
                                              : SUBJECT_JOBS;
     qstat->full = flags_any(given, "fF");
     qstat->wrap = !flags_any(given, "w1");
@@ -133,11 +137,10 @@ static bool take_value(struct qstat *qstat, int letter)
 
 static bool read_options(struct qstat *qstat, int argc, char **argv)
 {
-    static const struct option long_options[] = {{"members", no_argument, NULL, 'm'},
-                                                 {"why", no_argument, NULL, 'y'},
-                                                 {"summary", no_argument, NULL, 'S'},
-                                                 {"columns", required_argument, NULL, 'c'},
-                                                 {0}};
+    static const struct option long_options[] = {
+        {"members", no_argument, NULL, 'm'},       {"why", no_argument, NULL, 'y'},
+        {"summary", no_argument, NULL, 'S'},       {"script", no_argument, NULL, 'k'},
+        {"columns", required_argument, NULL, 'c'}, {0}};
     struct flags given = {0};
     for (int letter; (letter = getopt_long(argc, argv, "aBD:EfF:GHiJMnpqQrstTu:wx1", long_options,
                                            NULL)) != -1;) {
@@ -158,6 +161,10 @@ static bool read_options(struct qstat *qstat, int argc, char **argv)
     }
     if (flags_any(&given, "S") && flags_any(&given, "u") && optind < argc) {
         report("--summary takes either -u or the ids of jobs.");
+        return false;
+    }
+    if (flags_any(&given, "k") && argc - optind != 1) {
+        report("--script needs the id of one job.");
         return false;
     }
     apply(qstat, &given);

@@ -13,6 +13,7 @@ enum subject {
     SUBJECT_SERVER,       /* -B */
     SUBJECT_WHY,
     SUBJECT_SUMMARY,
+    SUBJECT_SCRIPT,
 };
 
 struct qstat {

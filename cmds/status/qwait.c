@@ -5,7 +5,6 @@
 
 #include "cmds/cli/output.h"
 #include "cmds/status/awaited.h"
-#include "common/base/io.h"
 #include "common/client/follow.h"
 #include "common/pbs/duration.h"
 
@@ -36,7 +35,7 @@ static volatile sig_atomic_t progress_shown;
 static void clear_progress(void)
 {
     if (progress_shown)
-        write_all(STDERR_FILENO, CLEAR_LINE, strlen(CLEAR_LINE));
+        (void)!write(STDERR_FILENO, CLEAR_LINE, sizeof CLEAR_LINE - 1);
     progress_shown = false;
 }
 
@@ -44,7 +43,7 @@ static void time_out(UNUSED int number)
 {
     static const char message[] = "qwait: timed out\n";
     clear_progress();
-    write_all(STDERR_FILENO, message, sizeof message - 1);
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
     _exit(EXIT_TIMED_OUT);
 }
 

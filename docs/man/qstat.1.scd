@@ -46,6 +46,9 @@ A job set is one row. Times are in the time zone of *TZ*.
 	of failure, and the peak memory and walltime. Without ids, count your own jobs,
 	or those of *-u*. Finished jobs always count.
 
+*--script*
+	Print the stored script of one of your jobs, even if it has finished.
+
 *--columns* _list_
 	Show only these columns: *id*, *name*, *user*, *state*, *exit*, *cause*,
 	*outcome*, *nodes*, *ncpus*, the *mem*, *cput* and *walltime* that were used, or

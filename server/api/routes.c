@@ -4,8 +4,10 @@
 #include "common/proto/budgets.h"
 #include "common/proto/events.h"
 #include "common/proto/hosts.h"
+#include "common/proto/recall.h"
 #include "common/proto/services.h"
 #include "server/api/follow.h"
+#include "server/api/recall.h"
 #include "server/api/why.h"
 
 /* Its token does the work. As the latest attempt under that, it gets the stored reply if there is
@@ -29,6 +31,8 @@ const struct route routes[] = {
     {SCHEMA(message_request), ROLE_ANYONE, handle_message, ROUTE_CHANGES, MAX_COSTLY_IDS},
     {SCHEMA(wait_request), ROLE_ANYONE, handle_wait, ROUTE_READS, 0},
     {SCHEMA(peek_request), ROLE_ANYONE, handle_peek, ROUTE_READS, 0},
+    {SCHEMA(script_request), ROLE_ANYONE, handle_script, ROUTE_READS, 0},
+    {SCHEMA(recall_request), ROLE_ANYONE, handle_recall, ROUTE_READS, 0},
     {SCHEMA(trace_request), ROLE_ANYONE, handle_trace, ROUTE_READS, 0},
     {SCHEMA(accounting_request), ROLE_ANYONE, handle_accounting, ROUTE_READS, 0},
     {SCHEMA(runs_request), ROLE_ANYONE, handle_runs, ROUTE_READS, 0},

@@ -53,6 +53,8 @@ def cases(job, gone, running, reservation):
         ("job.rerun", ids, OPERATORS),
         ("job.run", ids | {"nodes": "nowhere"}, OPERATORS),
         ("job.wait", {"id": gone}, CONTROLLERS),
+        ("job.script", one, {"owner"}),
+        ("job.recall", one, {"owner"}),
         ("job.trace", one, CONTROLLERS),
         ("accounting.list", {}, EVERYONE),
         ("accounting.runs", {}, EVERYONE),

@@ -1,0 +1,4 @@
+#pragma once
+
+#define DESCRIPTION "common/proto/recall.def"
+#include "common/proto/declare.h"
