@@ -129,6 +129,12 @@ const struct reservation *run_reservation_in_way(struct server *server, const st
     return in_way;
 }
 
+bool run_keeps_its_place(const struct server *server, const struct run *run)
+{
+    return run_waits_to_resume(run) && !run->preemption->held_back &&
+           !queue_is_preemptible(server, run->shape->queue);
+}
+
 /* Both wait to resume. */
 static bool goes_before(const struct run *other, const struct run *run)
 {
@@ -149,8 +155,8 @@ static run_list runs_ahead(const struct server *server, const struct run *run)
     vec_each(site, &run->sites) {
         vec_each(slot, &vnode_find(server, site->vnode)->slots) {
             struct run *other = slot->run;
-            if (!run_waits_to_resume(run) || !run_waits_to_resume(other) || other->listed ||
-                other->preemption->held_back || !goes_before(other, run))
+            if (!run_waits_to_resume(run) || !run_keeps_its_place(server, other) || other->listed ||
+                !goes_before(other, run))
                 continue;
             other->listed = true;
             vec_push(&ahead, other);

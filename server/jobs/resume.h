@@ -15,3 +15,6 @@ enum resume_obstacle run_resume_obstacle(struct server *server, struct run *run,
 
 /* One that needs the run's place before the rest of its walltime has passed, or NULL. */
 const struct reservation *run_reservation_in_way(struct server *server, const struct run *run);
+
+/* Whether it waits to resume, and newer work has to leave it room. */
+bool run_keeps_its_place(const struct server *server, const struct run *run);

@@ -242,6 +242,12 @@ static char *plain_comment(struct server *server, const struct job *job, int64_t
         return retries_comment(run);
     if (job->array && job->array->begun && (!stored || job->finished))
         return array_comment(server, job);
+    if (stored && run_is_under_way(run)) {
+        struct buf out = {0};
+        buf_add_text(&out, stored);
+        preemption_add_remarks(&out, run);
+        return buf_take(&out);
+    }
     if (stored)
         return xasprintf("%s%s", stored,
                          job->ending == ENDING_DELETED && job->finished ? " and terminated" : "");

@@ -8,6 +8,7 @@
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/preemptors.h"
 #include "server/jobs/reservation_lifecycle.h"
+#include "server/jobs/resume.h"
 #include "server/jobs/retries.h"
 #include "server/jobs/victims.h"
 #include "server/limits/fairshare.h"
@@ -111,7 +112,7 @@ static struct run_change describe_run(const struct server *server, const struct 
 {
     const struct preemption *terms = run_preemption(run);
     bool stopped = run->state == RUN_SUSPENDED;
-    bool resuming = run_waits_to_resume(run) && !terms->held_back;
+    bool resuming = run_keeps_its_place(server, run);
     enum preempt_method leaving = run_leaving_by(run);
     return (struct run_change){
         key_of(run->job, run),

@@ -1,5 +1,6 @@
 #include "server/sched/plan_victims.h"
 
+#include "server/jobs/resume.h"
 #include "server/jobs/victims.h"
 #include "server/limits/vnode_fit.h"
 #include "server/model/event.h"
@@ -84,24 +85,25 @@ static bool has_room(struct server *server, const struct run *run)
     return fits;
 }
 
-/* If the scavenger's nodes are overbooked, the last ordinary run that has joined it. Else NULL. */
+/* An ordinary run on the scavenger's nodes that waits to resume, or else the last that has
+ * overbooked them. NULL if there is none. */
 static const struct run *find_intruder(struct server *server, const struct run *scavenger)
 {
     const struct run *latest = NULL;
-    if (has_room(server, scavenger))
-        return NULL;
     vec_each(site, &scavenger->sites) {
         if (site != scavenger->sites.items && site->vnode == site[-1].vnode)
             continue;
         vec_each(slot, &vnode_find(server, site->vnode)->slots) {
             const struct run *run = slot->run;
+            if (run_keeps_its_place(server, run))
+                return run;
             if (run && run->state != RUN_SUSPENDED &&
                 !queue_is_preemptible(server, run->shape->queue) &&
                 run->started >= (latest ? latest : scavenger)->started)
                 latest = run;
         }
     }
-    return latest;
+    return latest && !has_room(server, scavenger) ? latest : NULL;
 }
 
 /* A plan names nobody if it clears nodes that are overbooked, as by qrun -H. */

@@ -100,6 +100,17 @@ void resumption_carry_out(struct server *server, int64_t synced)
     vec_free(&keys);
 }
 
+/* It may have become preemptible, or ceased to be. */
+static void follow_queue(struct server *server, const struct object *queue)
+{
+    for (struct run *run = server->active_runs; run; run = run->next) {
+        if (run_waits_to_resume(run) && text_equal(run->shape->queue, queue->name)) {
+            emit_run(server, EVENT_RUN_STANDING, run);
+            review_neighbours(server, run);
+        }
+    }
+}
+
 void resumption_on_event(struct server *server, const struct event *event)
 {
     if (!server->preemptions->resuming)
@@ -113,4 +124,6 @@ void resumption_on_event(struct server *server, const struct event *event)
         review_machine(server, event->vnode);
     else if (event->kind == EVENT_RESERVATION_CHANGED)
         resumption_open(server);
+    else if (event->kind == EVENT_OBJECT_CHANGED && event->object->kind == KIND_QUEUE)
+        follow_queue(server, event->object);
 }

@@ -86,6 +86,31 @@ def test_a_scavenger_and_a_job_that_qrun_puts_on_its_node_name_each_other(cluste
     assert f"it preempted job {scavenger} by" in cluster.job(job)["comment"]
 
 
+def suspend(cluster, job):
+    cluster.accounting(job, until="S")
+    cluster.run("qsig", "-s", "suspend", job)
+
+
+def test_a_scavenger_that_is_to_resume_stops_no_other(cluster):
+    first = scavenge(cluster, "-l", "ncpus=8")
+    suspend(cluster, first)
+    second = scavenge(cluster, "-l", "ncpus=4")
+    cluster.run("qsig", "-s", "resume", first)
+    third = start(cluster)
+    assert (state(cluster, first), state(cluster, second)) == ("S", "R")
+    cluster.run("qdel", second, third)
+    assert cluster.wait_state(first, "R")["run_count"] == 1
+
+
+def test_a_scavenger_gives_way_to_a_job_that_is_to_resume(cluster):
+    job = start(cluster, "-l", "ncpus=8")
+    suspend(cluster, job)
+    scavenger = scavenge(cluster)
+    cluster.run("qsig", "-s", "resume", job)
+    cluster.wait_state(job, "R")
+    assert f"by requeuing for job {job}" in cluster.job(scavenger)["comment"]
+
+
 def test_time_alone_clears_the_way_for_a_reservation(cluster):
     scavenger = scavenge(cluster, "-l", "ncpus=8")
     cluster.qmgr("set queue idle kill_delay=3600")

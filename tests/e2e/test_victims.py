@@ -63,6 +63,9 @@ def test_a_suspended_job_resumes_before_newer_work(cluster):
     fields = record(cluster, victim, "z").fields
     assert fields["preempted_for"] == job and "resources_used.walltime" in fields
 
+    cluster.run("qhold", victim)
+    assert f"for job {job}" in cluster.job(victim)["comment"]
+
     newer = cluster.qsub(*SLEEP)
     cluster.run("qsig", "-s", "resume", victim)
     wait_until(lambda: "comment" in cluster.job(newer), "a pass")
