@@ -109,7 +109,8 @@ static bool check_entry(const struct server *server, const struct job *job,
         return true;
     if (!object_value(object, "queue_type") ||
         (!(flags & ADMIT_BY_MANAGER) && !is_true(object_value(object, "enabled"))))
-        return fail_code(err, E_QUEUE_DISABLED);
+        return fail_with(err, E_QUEUE_DISABLED, ": %s takes no new jobs. qstat -Q lists the others",
+                         object->name);
     if (flags & ADMIT_BY_MANAGER)
         return true;
     if (is_true(object_value(object, "from_route_only")) && !(flags & ADMIT_ROUTED))
@@ -131,7 +132,7 @@ static bool check_home(const struct server *server, const struct job *job,
     const struct queue *entrance = queue_find(server, reservation->entrance);
     const struct queue *home = queue_find(server, reservation->home);
     if (!entrance || !home)
-        return fail_code(err, E_QUEUE_DISABLED);
+        return fail_with(err, E_QUEUE_DISABLED, ": the queue of its reservation is gone");
     return check_entry(server, job, entrance, 0, err) &&
            check_entry(server, job, home, ADMIT_ROUTED, err);
 }
@@ -216,9 +217,11 @@ const struct queue *draft_destination(const struct server *server, const struct 
 {
     const char *name = draft->queue ? draft->queue : server_setting(server, "default_queue");
     const struct queue *queue = name ? queue_find(server, name) : NULL;
-    enum error_code code = name ? E_UNKNOWN_QUEUE : E_NO_DEFAULT_QUEUE;
-    if (!queue)
-        error_set(err, code, "", "%s", error_phrase(code));
+    if (!name)
+        error_set(err, E_NO_DEFAULT_QUEUE, error_phrase(E_NO_DEFAULT_QUEUE), ": name one with -q");
+    else if (!queue)
+        error_set(err, E_UNKNOWN_QUEUE, error_phrase(E_UNKNOWN_QUEUE),
+                  " %.80s (qstat -Q lists the queues)", name);
     return queue;
 }
 
@@ -238,7 +241,10 @@ bool draft_admit(struct server *server, const struct job *job, struct draft *dra
     struct routing routing = {.server = server, .job = job, .asked = &draft->asked};
     struct shape *routed = route(&routing, queue);
     if (!routed)
-        return routing.may_open_later || fail_code(err, E_NO_ROUTE);
+        return routing.may_open_later ||
+               fail_with(err, E_NO_ROUTE,
+                         ": no queue that %s routes to takes it. qstat -Qf shows their limits",
+                         queue->object.name);
     shape_release(server, flags & ADMIT_UNROUTED ? routed : draft->shape);
     if (!(flags & ADMIT_UNROUTED))
         draft->shape = routed;

@@ -11,10 +11,12 @@ const char *job_input_get(const props *input, enum job_attribute attribute)
     return props_get(input, job_attributes[attribute].name);
 }
 
-bool role_may_hold(enum role role, unsigned holds)
+bool check_may_hold(enum role role, unsigned holds, struct error *err)
 {
-    return (!(holds & HOLD_SYSTEM) || role >= ROLE_MANAGER) &&
-           (!(holds & HOLD_OPERATOR) || role >= ROLE_OPERATOR);
+    return (!(holds & HOLD_SYSTEM) ||
+            require_role(role, ROLE_MANAGER, "set or release a system hold", err)) &&
+           (!(holds & HOLD_OPERATOR) ||
+            require_role(role, ROLE_OPERATOR, "set or release an operator hold", err));
 }
 
 /* From a list of NAME[@HOST], the name for this server: the one without a host, or the first. A
@@ -84,10 +86,10 @@ static bool check_together(const struct request *request, const struct job *job,
 {
     const char *holds = job_input_get(input, JOB_HOLD_TYPES);
     bool is_array = job ? job->array != NULL : job_input_get(input, JOB_ARRAY_SUBMITTED) != NULL;
-    if (holds && !role_may_hold(request->role, holds_parse(holds) ^ (job ? job->holds : 0)))
-        return fail_code(err, E_UNAUTHORIZED);
+    if (holds && !check_may_hold(request->role, holds_parse(holds) ^ (job ? job->holds : 0), err))
+        return false;
     if (job_input_get(input, JOB_MAX_RUN_SUBJOBS) && !is_array)
-        return fail_code(err, E_NOT_ARRAY);
+        return fail_with(err, E_NOT_ARRAY, ": max_run_subjobs needs -J");
     struct run_criteria criteria;
     if (run_criteria_parse(job_input_get(input, JOB_RUN_CRITERIA), &criteria) &&
         criteria.for_array && !is_array)
@@ -110,8 +112,13 @@ static bool check_settable(const struct request *request, const struct job *job,
                            const struct attribute *attribute, struct error *err)
 {
     enum role role = request->role > ROLE_OWNER ? request->role : ROLE_OWNER;
-    if (role < attribute->set_by || (job && attribute->flags & ATTR_SUBMIT_ONLY))
-        return fail_with(err, E_READ_ONLY, " %s", attribute->name);
+    if (role < attribute->set_by)
+        return fail_with(err, E_READ_ONLY, " %s (only %s may set it)", attribute->name,
+                         attribute->set_by == ROLE_NOBODY ? "the server"
+                                                          : role_holders(attribute->set_by));
+    if (job && attribute->flags & ATTR_SUBMIT_ONLY)
+        return fail_with(err, E_READ_ONLY, " %s (it can be set only at submission)",
+                         attribute->name);
     if (job && job->active_runs && !(attribute->flags & ATTR_WHILE_RUNNING))
         return fail_with(err, E_RUNNING, " %s", attribute->name);
     return true;

@@ -17,7 +17,7 @@ bool job_input_check_rights(const struct request *request, const struct job *job
 const char *job_input_get(const props *input, enum job_attribute attribute);
 
 /* Whether this role may set or release all of these holds. */
-bool role_may_hold(enum role role, unsigned holds);
+bool check_may_hold(enum role role, unsigned holds, struct error *err);
 
 /* Sets all but the dependencies, which need a plan. */
 void job_input_apply(struct job *job, const props *input);

@@ -24,6 +24,7 @@
 #include "server/jobs/retries.h"
 #include "server/jobs/run_lifecycle.h"
 #include "server/limits/limits.h"
+#include "server/request/access.h"
 #include "server/sched/never_runs.h"
 
 struct alteration {
@@ -478,8 +479,10 @@ static bool is_time_limit(const char *resource)
 static bool check_started(struct alteration *alteration, struct error *err)
 {
     const struct job *job = alteration->job;
-    if (job->ending != ENDING_NATURAL || (alteration->asked.queue && job->active_runs))
-        return fail_code(err, E_BAD_STATE);
+    if (job->ending != ENDING_NATURAL)
+        return fail_with(err, E_BAD_STATE, " (it is being deleted)");
+    if (alteration->asked.queue && job->active_runs)
+        return fail_with(err, E_BAD_STATE, " (only a job that waits can be moved)");
     if (alteration->asked.members && (job->active_runs || (alteration->replaces && job->winner)))
         return fail_with(err, E_RUNNING, " Resource_List.select");
     if (!job_is_running(job))
@@ -492,8 +495,9 @@ static bool check_started(struct alteration *alteration, struct error *err)
         const char *old = props_get(&job->runs->shape->resources, prop->name);
         bool extends = old && (!*prop->value || value_amount(TYPE_DURATION, prop->value) >
                                                     value_amount(TYPE_DURATION, old));
-        if (extends && alteration->request->role < ROLE_OPERATOR)
-            return fail_code(err, E_UNAUTHORIZED);
+        if (extends && !require_role(alteration->request->role, ROLE_OPERATOR,
+                                     "give a running job more time", err))
+            return false;
     }
     return true;
 }

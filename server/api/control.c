@@ -21,7 +21,7 @@ static bool read_holds(const struct request *request, unsigned *holds, struct er
     if (!valid)
         return false;
     *holds = holds_parse(valid);
-    return role_may_hold(request->role, *holds) || fail_code(err, E_UNAUTHORIZED);
+    return check_may_hold(request->role, *holds, err);
 }
 
 static bool hold(struct request *request, const struct target *target, struct error *err)
@@ -159,13 +159,13 @@ static bool find_orderable(struct request *request, const wire_value *id, struct
         return false;
     *job = target.job;
     if (!may_control(request, *job))
-        return fail_code(err, E_UNAUTHORIZED);
+        return fail_not_owner(ROLE_OPERATOR, "reorder it", err);
     if ((*job)->finished)
         return fail_code(err, E_FINISHED);
     if (target.id.form == JOBID_SUBJOBS)
-        return fail_code(err, E_INVALID_REQUEST);
+        return fail_with(err, E_INVALID_REQUEST, " (this takes a whole array, and no subjob)");
     return !job_has_started(*job) || (!(*job)->active_runs && !(*job)->array) ||
-           fail_code(err, E_BAD_STATE);
+           fail_with(err, E_BAD_STATE, " (only jobs that have not started can be reordered)");
 }
 
 bool handle_order(struct request *request, struct error *err)

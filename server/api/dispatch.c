@@ -115,7 +115,7 @@ static bool check_sender(struct request *request, const struct route *route, str
     if (request->role < ROLE_MANAGER && !comes_from_a_run(route) &&
         !access_lists_admit(server_settings(server), request->user))
         return fail_with(err, E_UNAUTHORIZED, "(the server's access list leaves you out)");
-    return request->role >= route->role || fail_code(err, E_UNAUTHORIZED);
+    return require_role(request->role, route->role, "do this", err);
 }
 
 static bool check_fields(struct request *request, const struct route *route, struct error *err)
