@@ -30,7 +30,7 @@ static bool check_amount(const struct server *server, const char *label, const c
 static bool check_limits(struct change *change, struct error *err)
 {
     if (limit_styles(change->kind, &change->attributes) == ANY_LIMIT)
-        return fail_code(err, E_MIXED_LIMITS);
+        return fail_with(err, E_MIXED_LIMITS, ": unset those of one style first");
     vec_each(prop, &change->attributes) {
         const struct attribute *attribute = attribute_find(change->kind, prop->name);
         const char *resource = prop_name_in(prop, attribute->name);
