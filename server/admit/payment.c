@@ -9,6 +9,7 @@
 #include "server/limits/prices.h"
 #include "server/limits/whole_nodes.h"
 #include "server/model/bill.h"
+#include "server/model/recovery.h"
 
 /* Verdicts. */
 
@@ -210,39 +211,54 @@ static bool is_better(const struct payment *a, const struct payment *b)
     return a->verdict != b->verdict ? a->verdict > b->verdict : a->cost < b->cost;
 }
 
-/* Each of the first `fresh` needs a walltime and a price, and one of all must be payable. */
-static bool judge_members(struct server *server, const struct job *job, struct shape *const *shapes,
-                          size_t count, size_t fresh, struct error *err)
+/* A member that is weighed for admission. */
+struct applicant {
+    struct shape *shape;
+    bool fresh;
+    bool reserve; /* a fallback, with which the job cannot start */
+};
+
+typedef VEC(struct applicant) applicant_list;
+
+/* Each fresh one needs a walltime and a price, and one that the job can start with must be payable.
+ * So must a fresh fallback, since it takes over alone. */
+static bool judge_members(struct server *server, const struct job *job,
+                          const applicant_list *applicants, struct error *err)
 {
     struct payment best = {.verdict = PAYER_CAN_PAY};
-    for (size_t i = 0; i < count; i++) {
-        struct payment payment = payment_for(server, job, shapes[i]);
-        if (i < fresh && payment.verdict < PAYER_CANNOT_PAY)
+    vec_each(each, applicants) {
+        struct payment payment = payment_for(server, job, each->shape);
+        if (each->fresh && payment.verdict < (each->reserve ? PAYER_MUST_WAIT : PAYER_CANNOT_PAY))
             return refuse(server, &payment, err);
-        if (i == 0 || is_better(&payment, &best))
+        if (!each->reserve && (!best.job || is_better(&payment, &best)))
             best = payment;
     }
     return best.verdict > PAYER_CANNOT_PAY || refuse(server, &best, err);
+}
+
+/* A subjob that waits again may have called on any fallback. */
+static bool is_unused(const struct job *job, const struct member *member)
+{
+    return member_is_in_reserve(job, member) && !(job->array && job->waiting_runs);
 }
 
 bool payment_admit(struct request *request, const struct job *job, const draft_list *drafts,
                    const struct member *changed, bool all_changed, struct error *err)
 {
     struct price_list list = {.server = request->server};
-    VEC(struct shape *) shapes = {0};
+    applicant_list applicants = {0};
     if (!request->server->budgets->on)
         return true;
     vec_each(draft, drafts)
-        vec_push(&shapes, draft->shape);
+        vec_push(&applicants, (struct applicant){draft->shape, true, draft->on != NULL});
     vec_each(member, &job->members)
         if (member->state == MEMBER_IN_PLAY && member != changed && !all_changed)
-            vec_push(&shapes, member->shape);
-    vec_each(shape, &shapes)
-        want(&list, job, *shape);
+            vec_push(&applicants, (struct applicant){member->shape, false, is_unused(job, member)});
+    vec_each(each, &applicants)
+        want(&list, job, each->shape);
     bool admitted =
-        fetch(request, &list, false, err) &&
-        judge_members(request->server, job, shapes.items, shapes.count, drafts->count, err);
-    vec_free(&shapes);
+        fetch(request, &list, false, err) && judge_members(request->server, job, &applicants, err);
+    vec_free(&applicants);
     return admitted;
 }
 

@@ -11,6 +11,7 @@
 #include "server/limits/limits.h"
 #include "server/limits/reservation_limits.h"
 #include "server/model/ends.h"
+#include "server/model/recovery.h"
 #include "server/report/fallback_words.h"
 #include "server/report/preemption_words.h"
 
@@ -151,12 +152,23 @@ static char *payment_reason(struct server *server, const struct job *job,
                     : NULL;
 }
 
-/* NULL unless some subjobs wait, and the budget stops every member. */
+static const struct run *first_waiting_run(const struct job *job)
+{
+    const struct run *run = job->waiting_runs ? job->runs : NULL;
+    while (run && run->state != RUN_WAITING)
+        run = run->hh.next;
+    return run;
+}
+
+/* NULL unless some subjobs wait, and the budget stops every member that the next may use. */
 static char *array_payment_reason(struct server *server, const struct job *job)
 {
+    const struct run *requeued = first_waiting_run(job);
     char *reason = NULL;
+    if (!requeued && !job->array->remaining.count)
+        return NULL;
     vec_each(member, &job->members) {
-        if (member->state != MEMBER_IN_PLAY || (!job->array->remaining.count && !job->waiting_runs))
+        if (member->state != MEMBER_IN_PLAY || !member_has_turn(server, job, requeued, member))
             continue;
         free(reason);
         if (!(reason = payment_reason(server, job, member)))

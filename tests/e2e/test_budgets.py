@@ -74,6 +74,25 @@ def test_qsub_qalter_and_qmove_refuse_what_could_never_be_paid(cluster, project)
     assert not cluster.qmgr("set queue dear charge_formula='mem / 1gb'").stderr
 
 
+def test_a_fallback_must_be_payable_and_is_not_enough(cluster, project):
+    def members(first, fallback):
+        return ["-P", project, *HOUR, f"-Lncpus={first}", f"-Lncpus={fallback},on=mem"]
+
+    cluster.run("qbudget", "grant", project, "4")
+    for sizes in [(5, 1), (1, 5)]:
+        assert "this needs 5" in refused(cluster, "qsub", *members(*sizes), *SLEEP)[1]
+    job = held(cluster, *members(2, 1))
+    assert "this needs 6" in refused(cluster, "qalter", "-l", "walltime=3:00:00", job)[1]
+
+
+def test_an_array_says_that_its_fallback_cannot_be_paid_for(cluster, project):
+    cluster.run("qbudget", "grant", project, "5")
+    cluster.wait_state(cluster.qsub("-P", project, *HOUR, "-l", "ncpus=2", *SLEEP), "R")
+    members = ["-Lncpus=1", "-Lncpus=4,on=exit"]
+    array = cluster.qsub("-P", project, *HOUR, "-J", "1-2", *members, "--", "/bin/false")
+    wait_words(cluster, array, "this needs 4")
+
+
 def test_a_project_is_for_those_on_its_list(cluster, project, alice, bob):
     cluster.run("qbudget", "grant", project, "10")
     job = cluster.qsub("-h", "-P", project, *HOUR, *SLEEP, user=bob)
