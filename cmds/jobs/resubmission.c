@@ -99,17 +99,33 @@ static bool is_plain(const struct recalled_member *member)
            !get(member->words, "on");
 }
 
-/* A plain job's request stands as a -l, since a new -l may hold || and a -L may not be beside that.
- */
-static void take_members(struct job_options *options, wire_list members)
+/* Whether the options have a -L or a ||. A mistake in them is found later. */
+static bool brings_members(const strings *words)
+{
+    AUTO_JOB_OPTIONS struct job_options alone = {0};
+    job_options_parse(&alone, &(struct arguments){.words = *words}, &(struct error){0});
+    const char *select = settings_get(&alone.resources, "select");
+    return alone.members.count || (select && strstr(select, "||"));
+}
+
+/* As a script's -l and -q, which new members are laid over. */
+static void take_as_common(struct job_options *options, const struct recalled_member *member)
+{
+    static const char *const of_member[] = {"after", "name", "on"};
+    take_words(&options->resources, member->words, RANK_SCRIPT);
+    for (size_t i = 0; i < COUNT_OF(of_member); i++)
+        free(settings_take(&options->resources, of_member[i]));
+    options->queue = xstrdup(member->queue);
+    if (get(member->words, "walltime"))
+        job_options_unset(options, JOB_WALLTIME_FORMULA);
+}
+
+static void take_members(struct job_options *options, wire_list members, bool replaced)
 {
     wire_each(item, members) {
         struct recalled_member member = READ(recalled_member, item);
-        if (members.size == 1 && is_plain(&member)) {
-            take_words(&options->resources, member.words, RANK_SCRIPT);
-            options->queue = xstrdup(member.queue);
-            if (get(member.words, "walltime"))
-                job_options_unset(options, JOB_WALLTIME_FORMULA);
+        if (replaced || (members.size == 1 && is_plain(&member))) {
+            take_as_common(options, &member);
             return;
         }
         settings own = {0};
@@ -174,14 +190,13 @@ bool resubmission_build(struct resubmission *again, const struct recall_reply *s
     struct job_options *options = &job->options;
     AUTO_SORTED struct sorted_variables variables = variables_sort(stored->variables);
     take_words(&options->attributes, stored->attributes, RANK_SCRIPT);
-    take_members(options, as_list(stored->members));
+    again->has_new_members = brings_members(&terms->words);
+    take_members(options, as_list(stored->members), again->has_new_members);
     vec_each(entry, &variables.listed)
         vec_push(&options->variables, escaped(*entry));
     if (!lay_options(options, stored, terms, err) ||
         !submission_build(job, terms->environment, terms->directory, err))
         return false;
-    again->has_new_members =
-        options->members.count && options->members.items->items->rank == RANK_COMMAND_LINE_MEMBER;
     const char *directory = get_str(stored->attributes, job_attributes[JOB_SUBMIT_DIRECTORY].name);
     if (directory)
         job_options_set(options, JOB_SUBMIT_DIRECTORY, directory);

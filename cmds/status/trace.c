@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/pbs/end_cause.h"
+#include "common/pbs/exit_status.h"
 #include "common/render/printable.h"
 
 enum {
@@ -79,10 +80,13 @@ static void add_outcome(struct buf *sentence, const strings *fields)
     const char *status = field_value(fields, "", "Exit_status");
     struct end_facts end = {0};
     if (!status || !text_to_int(status, &end.status) || end_status_is_plain(end.status) ||
-        !field_value(fields, "", "exec_vnode"))
+        end.status == EXIT_STATUS_RERUN || !field_value(fields, "", "exec_vnode"))
         return;
     const char *resource = end_limited_resource(end.status);
-    end.limit = resource ? field_value(fields, "Resource_List.", resource) : NULL;
+    /* Nor does it say whether mem or pmem was reached. */
+    bool is_unsure =
+        end.status == EXIT_STATUS_MEMORY && field_value(fields, "Resource_List.", "pmem");
+    end.limit = resource && !is_unsure ? field_value(fields, "Resource_List.", resource) : NULL;
     buf_printf(sentence, " - %s", end_words_of(end).text);
 }
 
@@ -100,7 +104,7 @@ static char *describe(const struct event *event, const char *text)
             }
         }
     }
-    if (event->type == 'E')
+    if (event->type == 'E' || event->type == 'R')
         add_outcome(&sentence, &fields);
     return buf_take(&sentence);
 }

@@ -66,7 +66,8 @@ def test_a_set_keeps_its_members_and_their_scripts(cluster):
     again = qresub(cluster, job)
     assert described(cluster, again) == described(cluster, job)
     assert output_of(cluster, again) == "first 3\n"
-    assert output_of(cluster, qresub(cluster, job, "-L", "select=1")) == "first 0\n"
+    for new in ["-L", "select=1,queue=workq"], ["-l", "select=1||2", "-q", "workq"]:
+        assert output_of(cluster, qresub(cluster, job, *new)) == "first 0\n"
 
     cluster.run("qdel", "--member", "3", job)
     cluster.qsub("-W", f"job_set={job}", "-v", "M=4", input="echo second $M")
