@@ -22,10 +22,11 @@ const struct earlier_run *run_last_failure(const struct run *run)
     return recovery->runs.count ? &recovery->runs.items[recovery->runs.count - 1] : NULL;
 }
 
+/* A start that is withdrawn gives its number back, but has no exit status. */
 const struct earlier_run *run_fresh_failure(const struct run *run)
 {
     const struct earlier_run *last = run_last_failure(run);
-    return last && last->number == run->number && run->sites.count ? last : NULL;
+    return last && last->number == run->number && run->exit_status ? last : NULL;
 }
 
 bool run_awaits_growth(const struct run *run)
