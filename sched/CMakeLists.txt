@@ -52,6 +52,7 @@ add_library(sched STATIC
     state/bookings.c
     state/budgets.c
     state/cohorts.c
+    state/delays.c
     state/depths.c
     state/families.c
     state/filter_budget.c

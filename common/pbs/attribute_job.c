@@ -126,9 +126,10 @@ static const char *check_staging(const char *text)
 
 static const char *check_pick(const char *text)
 {
-    return text_equal(text, "order") || text_equal(text, "earliest_finish")
+    return text_equal(text, "order") || text_equal(text, "earliest_finish") ||
+                   text_equal(text, "least_delay")
                ? NULL
-               : "order or earliest_finish";
+               : "order, earliest_finish or least_delay";
 }
 
 static const char *check_run_criteria(const char *text)

@@ -34,7 +34,8 @@ Workload Format. It may be gzipped. *-* reads standard input.
 	Turn this share of the jobs into job sets of several sizes. The default is 0.
 
 *--pick* _pick_,...
-	The sets' *job\_set\_pick*: *order* (the default) or *earliest\_finish*.
+	The sets' *job\_set\_pick*: *order* (the default), *earliest\_finish* or
+	*least\_delay*.
 
 *--sizes* _multiple_,...
 	The sizes of a set's members, in multiples of the job's recorded cpus. The

@@ -387,10 +387,10 @@ static void weigh_at_once(struct finding *finding, struct offer *expected)
     offer_assign(finding->estimate, &finding->offer);
     int64_t faster = faster_member(finding);
     if (faster)
-        add_line(&finding->lines,
-                 "It is not used, since member %d is expected to finish sooner "
-                 "(job_set_pick=earliest_finish).",
-                 (int)faster);
+        add_line(&finding->lines, "It is not used, since member %d is expected to %s.", (int)faster,
+                 member->candidate->by_delay
+                     ? "cost this job and others less time in all (job_set_pick=least_delay)"
+                     : "finish sooner (job_set_pick=earliest_finish)");
     if (member->shape->queue->started &&
         !candidate_find(mirror->candidates, member->candidate->key) &&
         (expected->member == member || mirror->now < offer_deadline(expected, member)))

@@ -5,6 +5,7 @@
 #include "sched/policy/scavenged_limits.h"
 #include "sched/state/bookings.h"
 #include "sched/state/budgets.h"
+#include "sched/state/delays.h"
 #include "sched/state/depths.h"
 #include "sched/state/run_limits.h"
 #include "sched/state/whole_nodes.h"
@@ -214,6 +215,9 @@ bool choose(struct choice *choice, struct member *first, const struct top_job *h
     struct mirror *mirror = choice->mirror;
     struct top_job *last = top_jobs_recall(&mirror->top_jobs, first->candidate->key);
     choice->best.member = NULL;
+    /* A job with a place keeps its weights, or it might change members for ever. */
+    if (first->candidate->by_delay && !last && !held)
+        delays_reckon(mirror, first->candidate);
     gather_members(choice, first);
     weigh_now(choice, last, held != NULL);
     if (!may_wait || (choice->best.member && !first->candidate->by_finish))
@@ -245,7 +249,7 @@ const struct member *choice_worth_awaiting(struct choice *choice, const struct o
     if (!candidate->by_finish)
         return NULL;
     member_each(member, candidate) {
-        int64_t saving = at_once->duration - member->shape->longest;
+        int64_t saving = offer_saving(at_once, member);
         int64_t deadline = member->since + saving / 2;
         if (saving <= 0 || deadline <= mirror->now ||
             choice->unplaced_visits >= VISITS_FOR_UNPLACED_SETS ||

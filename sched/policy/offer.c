@@ -221,11 +221,16 @@ bool offer_confirm(struct mirror *mirror, struct offer *offer, const struct book
            whole_nodes_affordable(mirror, offer, &breach) && keep_to_budget(mirror, offer);
 }
 
+int64_t offer_saving(const struct offer *offer, const struct member *member)
+{
+    return offer->duration + offer->member->delay - member->shape->longest - member->delay;
+}
+
 int64_t offer_deadline(const struct offer *best, const struct member *member)
 {
     if (!best->member)
         return END_OF_TIME;
     if (!member->candidate->by_finish)
         return best->start;
-    return best->start + best->duration - member->shape->longest;
+    return best->start + offer_saving(best, member);
 }

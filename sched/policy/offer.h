@@ -36,5 +36,8 @@ bool shape_lacks_pool(const struct mirror *mirror, const struct shape *shape,
 /* Whether offer_later is known to fail for this shape. */
 bool shape_is_hopeless(const struct mirror *mirror, const struct shape *shape);
 
+/* How much shorter the member is than the offer, each with its delay to others. */
+int64_t offer_saving(const struct offer *offer, const struct member *member);
+
 /* The time before which a member must start for its set to prefer it to `best`. */
 int64_t offer_deadline(const struct offer *best, const struct member *member);

@@ -216,6 +216,8 @@ enum pick pick_read(const char *text)
 {
     if (!text)
         return PICK_DEFAULT;
+    if (text_equal(text, "least_delay"))
+        return PICK_LEAST_DELAY;
     return text_equal(text, "earliest_finish") ? PICK_EARLIEST_FINISH : PICK_ORDER;
 }
 

@@ -79,12 +79,14 @@ struct member {
     int64_t number, since;
     int64_t from;       /* when it comes into play, or 0 */
     int64_t least_rank; /* of its turn, if it or one before it was added or changed later */
+    int64_t delay;      /* see delays.h */
 };
 
 enum pick {
     PICK_DEFAULT,
     PICK_ORDER,
     PICK_EARLIEST_FINISH,
+    PICK_LEAST_DELAY,
 };
 
 struct candidate {
@@ -99,7 +101,8 @@ struct candidate {
     enum pick pick;
     bool front;
     bool slotless;                 /* topjob_ineligible */
-    bool by_finish;                /* earliest_finish is in force */
+    bool by_finish;                /* earliest_finish or least_delay is in force */
+    bool by_delay;                 /* the latter is */
     bool accrues;                  /* see candidate_accrual */
     bool put_off;                  /* until it is prepared, or after refusals */
     bool upcoming;                 /* it is in the mirror's table of that name */

@@ -56,6 +56,9 @@ struct mirror {
     uint64_t rules_stamp; /* counts the changes to settings, reservations and all turns, and nodes
                              removed */
 
+    VEC(double) capacity;        /* for delays.c: all nodes' amounts, by slot */
+    uint64_t capacity_summed_in; /* the capacity_stamp then */
+
     struct preemption *preemption; /* NULL while that is off */
 
     struct catalog catalog;

@@ -5,6 +5,7 @@
 
 #include "common/proto/protocol.h"
 #include "sched/state/bookings.h"
+#include "sched/state/delays.h"
 #include "sched/state/preemption.h"
 #include "sched/state/prepare.h"
 
@@ -45,17 +46,23 @@ bool shape_could_run(struct mirror *mirror, struct shape *shape)
 
 /* One job's turns. */
 
-static bool goes_by_finish(const struct mirror *mirror, const struct candidate *candidate)
+static enum pick pick_in_force(const struct mirror *mirror, const struct candidate *candidate)
 {
     if (candidate->member_count < 2)
-        return false;
+        return PICK_ORDER;
     member_each(member, candidate)
         if (member->shape->shrinks || member->shape->longest == INDEFINITE)
-            return false;
-    enum pick pick = candidate->pick;
-    if (pick == PICK_DEFAULT)
-        pick = pick_read(props_get(&mirror->server, "job_set_pick"));
-    return pick == PICK_EARLIEST_FINISH;
+            return PICK_ORDER;
+    return candidate->pick == PICK_DEFAULT ? pick_read(props_get(&mirror->server, "job_set_pick"))
+                                           : candidate->pick;
+}
+
+static void set_pick(struct mirror *mirror, struct candidate *candidate)
+{
+    enum pick pick = pick_in_force(mirror, candidate);
+    candidate->by_delay = pick == PICK_LEAST_DELAY;
+    candidate->by_finish = candidate->by_delay || pick == PICK_EARLIEST_FINISH;
+    delays_reckon(mirror, candidate);
 }
 
 static bool is_below(const struct turn *a, const struct turn *b)
@@ -235,7 +242,7 @@ void priority_set_turns(struct mirror *mirror, struct candidate *candidate)
         stale = line_next(&walk);
     }
     priority_lead(mirror, candidate);
-    candidate->by_finish = goes_by_finish(mirror, candidate);
+    set_pick(mirror, candidate);
     set_ranks(mirror, candidate);
     set_levels(mirror, candidate, stale ? stale->item.turn.edition : mirror->scoring.edition);
     if (stale)

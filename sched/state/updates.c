@@ -403,6 +403,7 @@ void mirror_free(struct mirror *mirror)
     preemption_clear(mirror);
     bookings_clear(mirror);
     vec_free(&mirror->avoiding);
+    vec_free(&mirror->capacity);
     scoring_free(&mirror->scoring);
     vec_free(&mirror->rotation.rotas);
     vec_free(&mirror->threshold_news);

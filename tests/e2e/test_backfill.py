@@ -69,6 +69,17 @@ def test_earliest_finish_waits_for_the_faster_member(cluster):
     assert cluster.wait_state(job, "R")["job_set_member"] == 2
 
 
+def test_least_delay_runs_a_long_array_narrow_and_a_lone_job_wide(cluster):
+    members = [
+        "-Wjob_set_pick=least_delay",
+        "-Lncpus=8,walltime=1:00:00",
+        "-Lncpus=4,walltime=1:40:00",
+    ]
+    assert cluster.wait_finished(cluster.qsub(*members, "--", "true"))["job_set_member"] == 1
+    array = cluster.qsub("-J", "1-50", *members, *SLEEP)
+    assert cluster.wait_state(array.replace("[]", "[1]"), "R")["job_set_member"] == 2
+
+
 def test_earliest_finish_needs_walltimes_of_a_new_list_too(cluster):
     job = cluster.qsub("-h", "-Lncpus=1", "-Lncpus=2", *SLEEP)
     change = ["-W", "job_set_pick=earliest_finish", "-Lncpus=3", "-Lncpus=4"]

@@ -21,6 +21,7 @@ static const char help[] =
     "  -W job_set=ID     add a member to a job that has not started\n"
     "  -W walltime_formula=EXPR  each member's walltime in seconds: '600 + 7200 / nodect'\n"
     "  -W job_set_pick=earliest_finish  run the member that would finish first\n"
+    "  -W job_set_pick=least_delay      the same, but weigh what it costs the jobs that wait\n"
     "  -W run_criteria=finish_one     keep the other members, in case the job is requeued\n"
     "  -W run_criteria=first_success  end an array as soon as one subjob succeeds\n"
     "  -W depend=LIST    wait for other jobs: afterok:ID:ID,afterany:ID\n"

@@ -269,6 +269,48 @@ TEST(earliest_finish_beyond_the_calendar_waits_for_half_of_the_saving)
     assert_starts(server, "3.2@b");
 }
 
+/* With N others waiting, the members cost 10 + 10 N and 22 + 5.5 N seconds. */
+static const struct job wide_or_thrifty = {
+    .members = {{.select = CPUS(4), .walltime = 10, .other = "ncpus=4"},
+                {.select = CPUS(1), .walltime = 22, .other = "ncpus=1"}},
+    .pick = "least_delay"};
+
+TEST(least_delay_saves_cpu_time_once_enough_jobs_wait)
+{
+    for (int behind = 0; behind < 5; behind++) {
+        AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=4");
+        submit(server, wide_or_thrifty);
+        for (int i = 0; i < behind; i++)
+            submit_plain(server, CPUS(4), .walltime = 5);
+        assert_starts(server, behind < 3 ? "1@a" : "1.2@a");
+    }
+}
+
+TEST(least_delay_goes_by_the_resource_that_runs_out_first)
+{
+    AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=4 mem=4gb");
+    struct job set = wide_or_thrifty;
+    set.members[1].select = "1:ncpus=1:mem=4gb";
+    set.members[1].other = "ncpus=1 mem=4gb";
+    submit(server, set);
+    for (int i = 0; i < 5; i++)
+        submit_plain(server, CPUS(4), .walltime = 5);
+    assert_starts(server, "1@a");
+}
+
+TEST(least_delay_keeps_its_place_while_the_queue_grows)
+{
+    AUTO_SERVER struct server *server = server_start_backfilling("a ncpus=4");
+    submit_plain(server, CPUS(4), .walltime = 25);
+    assert_starts(server, "1@a");
+    submit(server, wide_or_thrifty);
+    assert_starts(server, "");
+    for (int i = 0; i < 5; i++)
+        submit_plain(server, CPUS(4), .walltime = 5);
+    end_at(server, 25, 1);
+    assert_starts(server, "2@a");
+}
+
 TEST(a_job_shrinks_to_the_longest_gap)
 {
     static const struct {
@@ -327,6 +369,9 @@ int main(void)
         cmocka_unit_test(earliest_finish_waits_for_the_faster_member_while_that_pays),
         cmocka_unit_test(earliest_finish_without_a_place_takes_the_fastest_that_fits),
         cmocka_unit_test(earliest_finish_beyond_the_calendar_waits_for_half_of_the_saving),
+        cmocka_unit_test(least_delay_saves_cpu_time_once_enough_jobs_wait),
+        cmocka_unit_test(least_delay_goes_by_the_resource_that_runs_out_first),
+        cmocka_unit_test(least_delay_keeps_its_place_while_the_queue_grows),
         cmocka_unit_test(a_job_shrinks_to_the_longest_gap),
         cmocka_unit_test(job_priority_gives_a_favourite_the_owners_place_and_no_more),
     };
