@@ -49,6 +49,9 @@ runs, under the id that qsub prints.
 *-L* _list_
 	One member of a set: its resources, *queue=*_name_, *after=*_duration_,
 	*name=*_word_, and *v=*_name_*=*_value_ for each variable of its own.
+	With *on=*_cause_[*+*_cause_] it is a fallback, which takes over when a run
+	ends for *mem*, *walltime*, *node*, *preempt*, *exit* or *exit:*_status_.
+	*-W retry=*_cause_[*:*_cause_] runs the job again where no fallback does.
 
 *-n*
 	Give the job its hosts to itself. It needs *select* or *nodes*.

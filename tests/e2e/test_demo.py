@@ -30,5 +30,6 @@ def test_the_demo_runs_the_second_member_and_leaves_nothing(homes):
     assert demo.returncode == 0, demo.stdout + demo.stderr
     assert "ran member 2 with 4 cpus" in demo.stdout
     assert "job_set_member=1 event=deleted" in demo.stdout
+    assert "Run 2, after a kill for mem." in demo.stdout
     assert list(folder.iterdir()) == []
     assert list(processes_beneath(folder)) == []
