@@ -19,7 +19,7 @@ struct need {
     int64_t time;                    /* or AT_PRESENT */
     struct bitmap crowded;           /* those of its nodes that are */
     bool weighs_sums;                /* of the server's pools and limits */
-    const struct limit_claim *claim; /* a top job's, or NULL */
+    const struct limit_claim *claim; /* a top job's or a resuming run's, or NULL */
     const struct offer *watcher;     /* a top job's whose filter reads occupancy, or NULL */
     struct job_key job;              /* these two are as for stops_send */
     const char *reservation;
@@ -232,6 +232,21 @@ static void clear_for_reservation(struct mirror *mirror, const struct reservatio
     vec_free(&nodes);
 }
 
+/* Scavengers may have taken its share of a limit while an operator kept it suspended. */
+static void clear_for_resuming(struct mirror *mirror, const struct run *run, struct writer *out)
+{
+    struct start_limits limits = run_limits_of(mirror, run->shape);
+    struct limit_claim claim = run_limits_claim(&run->identity, run_charge(run));
+    struct limit_breach breach;
+    run_limits_count(mirror, &run->identity, run->shape, claim.resources, -1);
+    if (!scavenged_limits_admit(mirror, &claim, &breach) &&
+        start_limits_admit(&limits, LIMIT_RUN, &claim, NULL, &breach) &&
+        start_limits_admit(&limits, LIMIT_POOL, &claim, NULL, &breach))
+        clear((struct need){mirror, AT_PRESENT, .claim = &claim, .job = run->key},
+              bitmap_empty(mirror->cluster.nodes.count), out);
+    run_limits_count(mirror, &run->identity, run->shape, claim.resources, 1);
+}
+
 /* A run that awaits its victims has named them, and a hook may yet refuse it. */
 static void clear_present(struct mirror *mirror, struct writer *out)
 {
@@ -266,6 +281,8 @@ void clear_scavengers(struct mirror *mirror, struct writer *out)
     if (!scavengers || !scavengers->running.count)
         return;
     clear_present(mirror, out);
+    for (size_t i = 0; mirror->limited && i < scavengers->resuming.count; i++)
+        clear_for_resuming(mirror, scavengers->resuming.items[i], out);
     table_each(reservation, mirror->reservations)
         if (is_near(mirror, &reservation->booking) && !reservation_is_open(mirror, reservation))
             clear_for_reservation(mirror, reservation, out);

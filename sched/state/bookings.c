@@ -196,7 +196,7 @@ void bookings_count_run(struct mirror *mirror, const struct run *run, int sign)
 {
     if (mirror->cluster.stale)
         return;
-    if (run_is_scavenger(run))
+    if (mirror->scavengers)
         scavengers_list_run(mirror, run, sign);
     bookings_try_run(mirror, run, sign);
 }

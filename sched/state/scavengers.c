@@ -36,6 +36,7 @@ void scavengers_free(struct scavengers *scavengers)
     vec_free(&scavengers->queues);
     vec_free(&scavengers->running);
     vec_free(&scavengers->stopping);
+    vec_free(&scavengers->resuming);
     occupancy_free(scavengers->all);
     occupancy_free(scavengers->staying);
     limiters_free(&scavengers->limiters);
@@ -79,6 +80,10 @@ static void put_in_list(run_list *runs, const struct run *run, bool listed)
 void scavengers_list_run(struct mirror *mirror, const struct run *run, int sign)
 {
     struct scavengers *scavengers = mirror->scavengers;
+    if (run->resuming && !run->stopping && !run->shape->queue->preemptible)
+        put_in_list(&scavengers->resuming, run, sign > 0);
+    if (!run_is_scavenger(run))
+        return;
     node_list nodes = cluster_look_up(&mirror->cluster, run->nodes, run->chunk_count);
     put_in_list(run->stopping ? &scavengers->stopping : &scavengers->running, run, sign > 0);
     vec_each(node, &nodes)

@@ -20,6 +20,7 @@ struct scavengers {
     /* In the order of their starts. */
     run_list running, stopping;
     run_list *on_node; /* by row, of both */
+    run_list resuming; /* the ordinary runs that wait to resume */
 
     int64_t *preempting;        /* by row, the chunks of ordinary runs that await their victims */
     uint64_t searched, cleared; /* the last of the changes in `all` that those have seen */

@@ -102,8 +102,10 @@ def test_a_scavenger_that_is_to_resume_stops_no_other(cluster):
     assert cluster.wait_state(first, "R")["run_count"] == 1
 
 
-def test_a_scavenger_gives_way_to_a_job_that_is_to_resume(cluster):
-    job = start(cluster, "-l", "ncpus=8")
+@pytest.mark.parametrize(("ncpus", "max_run"), [(8, 2), (1, 1)])
+def test_a_scavenger_gives_way_to_a_job_that_is_to_resume(cluster, ncpus, max_run):
+    cluster.qmgr(f"set server max_run=[o:PBS_ALL={max_run}]")
+    job = start(cluster, "-l", f"ncpus={ncpus}")
     suspend(cluster, job)
     scavenger = scavenge(cluster)
     cluster.run("qsig", "-s", "resume", job)
