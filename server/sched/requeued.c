@@ -7,6 +7,7 @@
 #include "server/jobs/eligibility.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/node_backoff.h"
+#include "server/limits/budgets.h"
 #include "server/model/recovery.h"
 
 enum {
@@ -44,6 +45,15 @@ static void mix(uint64_t *digest, int64_t value)
     *digest ^= *digest >> 32;
 }
 
+/* A fallback is never ready for fresh subjobs, and has no `after`. */
+static bool is_ready_for_some(const struct server *server, const struct job *job,
+                              const struct member *member)
+{
+    return member_is_fallback(member)
+               ? member->backoff_until_ms <= server->now_ms && budgets_admit_owner(server, job)
+               : member_is_ready(server, job, NULL, member);
+}
+
 /* A digest of what they all share. It is never 0. */
 static uint64_t terms_of(const struct server *server, const struct job *job)
 {
@@ -52,7 +62,7 @@ static uint64_t terms_of(const struct server *server, const struct job *job)
     mix(&digest, job->revision);
     mix(&digest, job->accrual ? job->accrual->clock + job->accrual->reading : 0);
     vec_each(member, &job->members) {
-        bool ready = member_is_fallback(member) || member_is_ready(server, job, NULL, member);
+        bool ready = is_ready_for_some(server, job, member);
         mix(&digest, ready ? member->shape->number : 0);
         mix(&digest, ready && !member->paused ? eligible_since(server, member) : 0);
     }
