@@ -130,7 +130,7 @@ static void submit_any(struct server *server, strings *texts)
 {
     struct job job = {.owner = ANY("ann", "bob", "cy"),
                       .group = ANY("staff", "guests"),
-                      .pick = ANY(NULL, "earliest_finish"),
+                      .pick = ANY(NULL, "earliest_finish", "least_delay"),
                       .front = !below(20),
                       .slotless = !below(60),
                       .priority = below(4) ? 0 : below(3) - 1};
