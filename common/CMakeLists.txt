@@ -42,6 +42,7 @@ add_library(common STATIC
     pbs/retry_causes.c
     pbs/select.c
     base/shutdown.c
+    pbs/signals.c
     pbs/size.c
     pbs/start_limits.c
     base/spawn.c

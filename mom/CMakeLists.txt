@@ -67,6 +67,7 @@ add_library(mom STATIC
     shepherd/supervisor.c
     shepherd/take_over.c
     shepherd/tasks.c
+    shepherd/warning.c
     start/interpreter.c
     start/plan.c
     start/shell.c

@@ -6,6 +6,7 @@ add_library(server_core STATIC
     model/holds.c
     model/host.c
     model/identity.c
+    model/indices.c
     model/job.c
     model/job_index.c
     model/job_walk.c
@@ -21,6 +22,7 @@ add_library(server_core STATIC
     model/shape.c
     model/signature.c
     model/slices.c
+    model/subjob_waits.c
     model/timers.c
     store/contents.c
     store/damaged_jobs.c
@@ -61,6 +63,7 @@ add_library(server_core STATIC
     admit/walltime.c
     admit/walltime_formula.c
     jobs/accrual.c
+    jobs/counterparts.c
     jobs/delete.c
     jobs/depend.c
     jobs/depend_news.c
@@ -82,6 +85,7 @@ add_library(server_core STATIC
     report/accounting.c
     report/audit.c
     report/comment.c
+    report/depend_words.c
     report/estimates.c
     report/fallback_words.c
     report/feed.c

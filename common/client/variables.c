@@ -13,7 +13,8 @@ enum {
 static const char *const recorded[] = {"HOME", "LANG", "LOGNAME", "PATH", "MAIL", "SHELL", "TZ"};
 
 /* Where qsub runs inside a job, these describe that job, and would mislead the new one. */
-static const char *const of_enclosing_job[] = {"PBS_O_", "PBS_JOB", "PBS_ARRAY_", "PBS_ACCOUNT="};
+static const char *const of_enclosing_job[] = {"PBS_O_", "PBS_JOB", "PBS_ARRAY_",
+                                               "PBS_ACCOUNT=", "PBS_WALLTIME="};
 
 /* Whether both begin with the same name. Either may go on with `=VALUE`. */
 static bool same_name(const char *a, const char *b)

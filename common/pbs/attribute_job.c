@@ -6,6 +6,7 @@
 #include "common/base/time_text.h"
 #include "common/pbs/policy_words.h"
 #include "common/pbs/retry_causes.h"
+#include "common/pbs/signals.h"
 
 enum {
     MAX_LABEL = 1024
@@ -27,6 +28,14 @@ static const char *check_name(const char *text)
 static const char *check_label(const char *text)
 {
     return *text && strlen(text) <= MAX_LABEL ? NULL : "1 to 1024 characters";
+}
+
+static const char *check_signal(const char *text)
+{
+    struct warning warning;
+    return warning_parse(text, &warning)
+               ? NULL
+               : "a signal that can be trapped and a time, such as USR1@5:00";
 }
 
 static const char *check_path(const char *text)
@@ -237,6 +246,7 @@ const struct attribute job_attributes[JOB_ATTRIBUTE_COUNT] = {
     [JOB_RETRY_LIMIT] = SET("retry_limit", .type = TYPE_LONG, ANY_TIME, .check = check_retry_limit),
     [JOB_RETRY_FACTOR] =
         SET("retry_factor", .type = TYPE_FLOAT, ANY_TIME, .check = check_retry_factor),
+    [JOB_SIGNAL] = SET("signal", .check = check_signal),
     [JOB_FRONT] = {"front", .type = TYPE_BOOLEAN, .set_by = ROLE_OPERATOR},
     [JOB_TOPJOB_INELIGIBLE] = {"topjob_ineligible", .type = TYPE_BOOLEAN, .set_by = ROLE_MANAGER},
     [JOB_SUBMIT_DIRECTORY] = SET("Submit_Directory", .flags = ATTR_SUBMIT_ONLY | ATTR_HIDDEN,

@@ -19,8 +19,8 @@ qhold 12
 qrls 12
 ```
 
-A job that is already running keeps running. A hold applies to a whole job set
-or array.
+A job that is already running keeps running. A hold applies to a whole job set.
+In an array, the id may also name one subjob or a range, as in *qhold '7[3]'*.
 
 If a subjob cannot start, Quiver holds only that subjob. To release it, give
 *qrls* the id of the subjob or of its array.

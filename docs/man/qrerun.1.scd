@@ -10,8 +10,8 @@ qrerun - requeue running jobs
 
 # DESCRIPTION
 
-Ends each job's run, and puts the job back in its queue. Only operators and
-managers may use it.
+Ends each job's run, and puts the job back in its queue. The job's owner,
+operators and managers may use it.
 
 The output of the ended run goes to _PATH.runN_, where PATH is the usual output
 file and N is the run's number.

@@ -121,7 +121,12 @@ runs, under the id that qsub prints.
 	terminal.
 
 *-W depend=*_list_
-	Wait for other jobs, as in *afterok:12:13,afterany:14*.
+	Wait for other jobs, as in *afterok:12:13,afterany:14*. With
+	*aftercorr:*_array_, each subjob waits for the one with its index to succeed.
+
+*-W signal=*_signal_*@*_duration_
+	Send the job this signal that long before its walltime ends, as in
+	*USR1@5:00*.
 
 *-W block=true*
 	Wait for the job, and exit with its status.

@@ -141,6 +141,7 @@ static void say_hello(void *context)
         .containment = agent->containment,
         .starting = host_hooks_starting(agent->hooks),
         .leaving = agent->table->leaving,
+        .warns = true,
         .lease = renewer_question(&agent->renewer),
     };
     BEGIN_MESSAGE(&out, agent_hello, hello);

@@ -21,6 +21,7 @@ enum {
     STAT_START_TIME = 22,
     STAT_VIRTUAL_SIZE = 23,
     STAT_RESIDENT_PAGES = 24,
+    STAT_CAUGHT_SIGNALS = 34,
     STAT_WAIT_CHANNEL = 35,
     STAT_EXIT_CODE = 52,
 };
@@ -72,6 +73,7 @@ bool process_parse(const char *text, struct process *process)
         ticks += fields[i];
     process->parent = (pid_t)fields[STAT_PARENT];
     process->session = (pid_t)fields[STAT_SESSION];
+    process->caught = (uint64_t)fields[STAT_CAUGHT_SIGNALS];
     process->is_threaded = fields[STAT_THREADS] > 1;
     process->dead = name_end[2] == 'Z' && !process->is_threaded;
     process->is_helper = names_a_helper(text);

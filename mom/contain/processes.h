@@ -28,6 +28,7 @@ struct process {
     bool is_keeper;  /* see KEEPER_NAME */
     char state;      /* the letter that ps shows */
     int wait_status; /* once it is dead, or -1 if it is hidden */
+    uint64_t caught; /* the signals that have a handler, from bit 0; no real-time ones */
     int64_t born_ms; /* since the boot */
     int64_t cpu_ms;  /* with that of the children that it has reaped */
     int64_t resident_bytes, virtual_bytes;

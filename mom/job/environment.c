@@ -14,8 +14,9 @@
 #define THREADS "OMP_NUM_THREADS"
 
 /* What `qsub -V` picks up inside another job, and this one may not have a value of its own for. */
-static const char *const stale_prefixes[] = {"PBS_ARRAY_",   "PBS_JOB_SET",   "PBS_RETRY_CAUSE=",
-                                             "PBS_ACCOUNT=", "PBS_NODEFILE=", NODE_VARIABLES_NOTE};
+static const char *const stale_prefixes[] = {
+    "PBS_ARRAY_",    "PBS_JOB_SET",   "PBS_RETRY_CAUSE=", "PBS_ACCOUNT=",
+    "PBS_WALLTIME=", "PBS_NODEFILE=", NODE_VARIABLES_NOTE};
 
 enum origin {
     ORIGIN_DEFAULT,

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "common/base/io.h"
+#include "mom/shepherd/warning.h"
 
 /* Sampling takes this share of a cpu at most, after a burst that is paid for in advance. */
 #define SAMPLING_SHARE 0.005
@@ -141,7 +142,7 @@ void enforce_walltime(struct run_state *self)
         end_for_excess(self);
         return;
     }
-    ev_timer_set(&self->walltime, (double)limit - (double)used_ms / 1000, 0);
+    ev_timer_set(&self->walltime, (double)warning_follow(self, limit * 1000 - used_ms) / 1000, 0);
     ev_timer_start(self->loop, &self->walltime);
 }
 

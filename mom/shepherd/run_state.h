@@ -46,7 +46,8 @@ struct run_state {
     struct finish finish;
     struct tasks *tasks;
     bool dismissed; /* by an order to kill it */
-    bool signalled; /* by qsig */
+    bool signalled; /* by qsig, or by the warning */
+    bool warned;    /* of the end of its present walltime */
     struct leftovers leftovers;
     struct job_hooks hooks;
     struct lease_watch lease;

@@ -1,6 +1,8 @@
 #include "server/admit/walltime.h"
 
 #include "common/pbs/duration.h"
+#include "common/pbs/signals.h"
+#include "server/model/object.h"
 
 bool walltime_is_given(const props *asked)
 {
@@ -87,6 +89,21 @@ struct shape *shape_for_run(struct server *server, struct shape *shape, int64_t 
     else
         props_set(&resources, "walltime", props_get(&resources, "max_walltime"));
     return shape_make(server, shape->queue, &shape->asked, &resources, shape->select);
+}
+
+bool walltime_suits_signal(const struct server *server, const char *signal,
+                           const struct shape *shape, struct error *err)
+{
+    struct warning warning;
+    if (!warning_parse(signal, &warning))
+        return true;
+    const char *least = props_get(&shape->resources, "min_walltime");
+    least = least ? least : props_get(&shape->resources, "walltime");
+    if (!least && queue_routes(queue_find(server, shape->queue)))
+        return true;
+    return value_amount(TYPE_DURATION, least) > warning.lead ||
+           fail_with(err, E_BAD_VALUE, " signal: %.80s needs a walltime of more than %s", signal,
+                     duration_format(warning.lead).text);
 }
 
 bool walltime_suits_pick(const char *pick, const struct shape *shape, struct error *err)

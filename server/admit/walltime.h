@@ -22,6 +22,11 @@ struct shape *shape_for_run(struct server *server, struct shape *shape, int64_t 
 /* Whether every member that is picked by its finish has a time to go by. */
 bool walltime_suits_pick(const char *pick, const struct shape *shape, struct error *err);
 
+/* Whether a job's `signal`, which may be NULL, falls within the walltime. That may be unknown until
+ * the member has been routed. */
+bool walltime_suits_signal(const struct server *server, const char *signal,
+                           const struct shape *shape, struct error *err);
+
 /* Refuses one of 0. */
 bool soft_walltime_check(const char *text, struct error *err);
 

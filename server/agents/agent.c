@@ -220,6 +220,7 @@ void agent_hello(struct server *server, struct peer *peer, const wire_value *bod
     peer->kind = PEER_AGENT;
     peer->host = host;
     host->agent = peer;
+    host->warns = hello.warns;
     take_description(server, host, &hello);
     liveness_agent_came(server, host);
     liveness_grant_lease(server, host, get(body, KEY(agent_hello, lease)));

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/pbs/accounts.h"
+#include "common/pbs/signals.h"
 #include "common/proto/protocol.h"
 #include "server/jobs/fallbacks.h"
 #include "server/jobs/paths.h"
@@ -47,6 +48,9 @@ static void put_environment(struct server *server, struct writer *out, const str
     put_variable(out, "PBS_O_HOST=%s", job->owner.host);
     if (job_attribute(job, JOB_ACCOUNT))
         put_variable(out, "PBS_ACCOUNT=%s", job_attribute(job, JOB_ACCOUNT));
+    const char *walltime = props_get(&run->shape->resources, "walltime");
+    if (walltime)
+        put_variable(out, "PBS_WALLTIME=%" PRId64, value_amount(TYPE_DURATION, walltime));
     if (job->array) {
         put_variable(out, "PBS_ARRAY_ID=%s", whole_id);
         put_variable(out, "PBS_ARRAY_INDEX=%" PRId64, run->index);
@@ -181,6 +185,10 @@ static void describe_program(const struct server *server, const struct run *run,
     order->keep = order->interactive ? NULL : hold(texts, job_direct_streams(server, job));
     order->kept_output = hold(texts, job_output_name(job, JOB_OUTPUT_PATH, run->index));
     order->kept_error = hold(texts, job_output_name(job, JOB_ERROR_PATH, run->index));
+    struct warning warning;
+    warning_parse(job_attribute(job, JOB_SIGNAL), &warning);
+    order->warning_signal = warning.signal;
+    order->warning_lead = warning.lead;
     order->rerun = run->ever_ran;
     if (job->array || run->ever_ran)
         order->since = job->first_order_ms ? job->first_order_ms : job->created * 1000;
@@ -262,6 +270,11 @@ static bool send_start(struct server *server, struct run *run, struct run_host *
         return true;
     AUTO_STRINGS strings texts = {0};
     struct start_order order = describe_start(server, run, part, payload, &texts);
+    if (order.warning_signal && !host->warns) {
+        run_host_fail(server, run, part, FAILURE_OLD_AGENT,
+                      "-W signal needs a node whose agent has been upgraded");
+        return false;
+    }
     struct writer *out = peer_writer(server, agent);
     size_t frame_start = out->buf.size;
     BEGIN_MESSAGE(out, start_order, order);

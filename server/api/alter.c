@@ -384,6 +384,7 @@ static void alteration_apply(struct alteration *alteration)
     job_revise(server, job);
     if (hopeless)
         depend_abort(server, job, hopeless);
+    depend_plan_abort_subjobs(server, job, &alteration->plan);
 }
 
 typedef bool (*alteration_step)(struct alteration *alteration, struct error *err);
@@ -548,6 +549,27 @@ static bool check_limits(struct alteration *alteration, struct error *err)
     return admitted;
 }
 
+/* A running job whose walltime is cut gets its signal at once. */
+static bool check_signal(struct alteration *alteration, struct error *err)
+{
+    const struct job *job = alteration->job;
+    const struct server *server = alteration->request->server;
+    const char *changed = given(alteration, JOB_SIGNAL);
+    const char *signal = changed ? changed : job_attribute(job, JOB_SIGNAL);
+    if (job_is_running(job))
+        return true;
+    vec_each(draft, &alteration->drafts)
+        if (!walltime_suits_signal(server, signal, draft->shape, err))
+            return false;
+    vec_each(member, &job->members) {
+        bool redrafted = alteration->drafts.count && alteration_affects(alteration, member);
+        if (changed && member->state == MEMBER_IN_PLAY && !redrafted &&
+            !walltime_suits_signal(server, signal, member->shape, err))
+            return blame(member, job, err);
+    }
+    return true;
+}
+
 static bool check_running_payment(const struct alteration *alteration, struct error *err)
 {
     const struct run *run = alteration->job->runs;
@@ -598,9 +620,10 @@ static bool plan_dependencies(struct alteration *alteration, struct error *err)
 static bool alter(struct request *request, struct job *job, bool for_real, struct error *err)
 {
     static const alteration_step checks[] = {
-        expand_ranges,    read_request,           check_started, check_differences,
-        alteration_draft, alteration_time_drafts, consult_hooks, alteration_admit,
-        check_limits,     check_fallbacks,        check_payment, plan_dependencies,
+        expand_ranges,     read_request,           check_started,   check_differences,
+        alteration_draft,  alteration_time_drafts, consult_hooks,   alteration_admit,
+        check_signal,      check_limits,           check_fallbacks, check_payment,
+        plan_dependencies,
     };
     struct alteration alteration = {
         .request = request, .asked = READ(alter_request, request->body), .job = job};

@@ -1,4 +1,5 @@
 /* qhold, qrls, qdel and qorder. */
+#include "common/base/intern.h"
 #include "server/admit/job_input.h"
 #include "server/api/handlers.h"
 #include "server/api/targets.h"
@@ -6,12 +7,19 @@
 #include "server/jobs/depend.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/jobs/retries.h"
+#include "server/jobs/run_lifecycle.h"
 #include "server/model/holds.h"
 #include "server/model/job_index.h"
 #include "server/model/recovery.h"
 #include "server/report/audit.h"
 #include "server/report/comment.h"
 #include "server/request/access.h"
+#include "server/store/journal.h"
+
+enum {
+    MAX_HELD_RANGES = 10000, /* which are in the array's own record */
+    MAX_HELD_RUNS = 5000,    /* by one id, since each is stored again */
+};
 
 static bool read_holds(const struct request *request, unsigned *holds, struct error *err)
 {
@@ -24,15 +32,66 @@ static bool read_holds(const struct request *request, unsigned *holds, struct er
     return check_may_hold(request->role, *holds, err);
 }
 
+static char *hold_comment(const struct request *request)
+{
+    AUTO_FREE char *now = format_ctime(server_now(request->server));
+    return xasprintf("Job held by %s on %s", request->user->user, now);
+}
+
+static bool may_hold_subjobs(const struct job *job, const rangeset *fresh, const rangeset *live,
+                             struct error *err)
+{
+    size_t ranges = fresh->count;
+    for (size_t kind = 0; job->array->waits && kind < HOLD_KINDS; kind++)
+        ranges += job->array->waits->held[kind].count;
+    if (ranges > MAX_HELD_RANGES)
+        return fail_with(
+            err, E_INVALID_REQUEST,
+            ": an array's held subjobs may make %d ranges; hold the whole array instead of",
+            MAX_HELD_RANGES);
+    if (rangeset_size(live) > MAX_HELD_RUNS)
+        return fail_with(
+            err, E_INVALID_REQUEST,
+            ": name at most %d subjobs that have started, or hold the whole array instead of",
+            MAX_HELD_RUNS);
+    return fresh->count || live->count || fail_code(err, E_SUBJOB_FINISHED);
+}
+
+static bool hold_subjobs(struct request *request, const struct target *target, unsigned holds,
+                         struct error *err)
+{
+    struct server *server = request->server;
+    struct job *job = target->job;
+    AUTO_RANGESET rangeset fresh = indices_among(&job->array->remaining, &target->id.indices);
+    AUTO_RANGESET rangeset live = job_live_subjobs(job, &target->id.indices);
+    AUTO_FREE char *comment = hold_comment(request);
+    if (!may_hold_subjobs(job, &fresh, &live, err))
+        return false;
+    fresh_subjobs_hold(server, job, &fresh, holds);
+    each_index(index, &live) {
+        struct run *run = job_run(job, index);
+        if (!(holds & ~run->holds))
+            continue;
+        subjob_set_holds(server, run, run->holds | holds);
+        intern_assign(&run->hold_comment, comment);
+        journal_run(server, run);
+        if (run->state == RUN_PREEMPTING)
+            run_withdraw(server, run);
+    }
+    job_revise(server, job);
+    return true;
+}
+
 static bool hold(struct request *request, const struct target *target, struct error *err)
 {
     unsigned holds = 0;
     if (!read_holds(request, &holds, err))
         return false;
+    if (target->id.form == JOBID_SUBJOBS)
+        return hold_subjobs(request, target, holds, err);
     if ((target->job->holds | holds) == target->job->holds)
         return true;
-    AUTO_FREE char *now = format_ctime(server_now(request->server));
-    AUTO_FREE char *comment = xasprintf("Job held by %s on %s", request->user->user, now);
+    AUTO_FREE char *comment = hold_comment(request);
     job_hold(target->job, holds, comment);
     job_revise(request->server, target->job);
     return true;
@@ -40,7 +99,7 @@ static bool hold(struct request *request, const struct target *target, struct er
 
 bool handle_hold(struct request *request, UNUSED struct error *err)
 {
-    targets_act(request, hold, 0);
+    targets_act(request, hold, TARGET_SUBJOBS);
     return true;
 }
 
@@ -55,7 +114,8 @@ static bool release(struct request *request, const struct target *target, struct
     if (named && !of_subjobs)
         return fail_with(err, E_INVALID_REQUEST,
                          ": it has no such hold of its own; name its array");
-    if (!of_subjobs && !(job_holds(job) & holds))
+    bool awaits = job->array && waits_await_any(job->array->waits);
+    if (!of_subjobs && !((job_holds(job) | (awaits ? HOLD_SYSTEM : 0)) & holds))
         return true;
     if (named)
         holds = 0;

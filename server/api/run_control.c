@@ -1,6 +1,7 @@
 /* qsig, qmsg and qrerun: what can be done to a job while it runs. */
 #include <signal.h>
 
+#include "common/pbs/signals.h"
 #include "server/agents/orders.h"
 #include "server/api/handlers.h"
 #include "server/api/targets.h"
@@ -67,19 +68,6 @@ static struct writer *order_now(const struct request *request, struct run *run, 
     else
         return peer_writer(server, host->agent);
     return NULL;
-}
-
-static int signal_number(const char *name)
-{
-    int64_t number = 0;
-    if (text_to_int(name, &number))
-        return number >= 0 && number <= SIGRTMAX ? (int)number : -1;
-    if (text_starts_with(name, "SIG"))
-        name += strlen("SIG");
-    for (int candidate = 1; candidate < SIGRTMIN; candidate++)
-        if (text_equal(sigabbrev_np(candidate), name))
-            return candidate;
-    return text_equal(name, "NULL") ? 0 : -1;
 }
 
 static bool suspend(struct request *request, struct run *run, bool by_admin, struct error *err)
@@ -184,8 +172,6 @@ static bool may_rerun(struct request *request, struct run *run, struct error *er
 
 static bool rerun_target(struct request *request, const struct target *target, struct error *err)
 {
-    if (request->role < ROLE_OPERATOR)
-        return fail_code(err, E_UNAUTHORIZED);
     struct job *job = target->job;
     bool force = READ(rerun_request, request->body).force;
     if (!act_on_runs(request, target, may_rerun, err))

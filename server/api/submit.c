@@ -214,7 +214,10 @@ static bool admit_members(struct submission *submission, struct error *err)
         struct draft *draft = &drafts->items[i];
         unsigned flags = (eligible ? 0 : ADMIT_UNROUTED) |
                          (i > 0 && names_same_queue(draft, draft - 1) ? ADMIT_STAYING : 0);
-        if (draft_admit(request->server, job, draft, flags, err) && drafts_fit(job, drafts, err)) {
+        if (draft_admit(request->server, job, draft, flags, err) &&
+            walltime_suits_signal(request->server, job_attribute(job, JOB_SIGNAL), draft->shape,
+                                  err) &&
+            drafts_fit(job, drafts, err)) {
             i++;
         } else if (drafts_drop(request, drafts, i, err)) {
             dropped++;
@@ -268,6 +271,7 @@ static void create(struct submission *submission)
     emit(server, EVENT_JOB_SUBMITTED, .job = job);
     if (hopeless)
         depend_abort(server, job, hopeless);
+    depend_plan_abort_subjobs(server, job, &submission->plan);
 }
 
 static void warn_of_left_out(const struct submission *submission)

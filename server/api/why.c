@@ -12,6 +12,7 @@
 #include "server/model/holds.h"
 #include "server/model/job_index.h"
 #include "server/report/comment.h"
+#include "server/report/depend_words.h"
 #include "server/report/preemption_words.h"
 #include "server/report/view.h"
 #include "server/request/access.h"
@@ -57,28 +58,43 @@ static const char *state_in_words(const struct job *job)
 }
 
 static void explain_dependencies(const struct server *server, const struct depends *depends,
-                                 strings *lines)
+                                 bool whole, strings *lines)
 {
-    static const char *const awaited[] = {
-        [DEPEND_AFTER] = "to start",
-        [DEPEND_AFTER_OK] = "to finish successfully",
-        [DEPEND_AFTER_NOT_OK] = "to fail",
-        [DEPEND_AFTER_ANY] = "to end",
-        [DEPEND_RUN_ONE] = "to go back to the queue, since only one of the two may run",
-    };
     size_t count = 0;
     vec_each(need, &depends->needs) {
-        if (!need_blocks(need) || ++count > MAX_NEEDS_NAMED)
+        bool of_some = need->kind == DEPEND_AFTER_CORR && need->state != NEED_MET;
+        if (!(need_blocks(need) || (of_some && whole)) || ++count > MAX_NEEDS_NAMED)
             continue;
-        AUTO_FREE char *other = jobid_format(need->job, need->index, server->name);
-        say(lines, "It waits for job %s %s (depend=%s). That job %s.", other, awaited[need->kind],
-            depend_kind_name(need->kind, false), state_in_words(job_find(server, need->job)));
+        AUTO_FREE char *phrase = need_phrase(server, need);
+        say(lines, "It waits for %s. That job %s.", phrase,
+            state_in_words(job_find(server, need->job)));
     }
     if (count > MAX_NEEDS_NAMED)
         say(lines, "It waits for %zu more jobs besides.", count - MAX_NEEDS_NAMED);
     if (depends->expected)
         say(lines, "It waits for %" PRId64 " more jobs to name it with depend=before.",
             depends->expected);
+}
+
+static bool waits_by_itself(const struct job *job, int64_t index)
+{
+    return index >= 0 &&
+           (subjob_holds(job, index, job_run(job, index)) || subjob_is_awaiting(job, index));
+}
+
+static void explain_subjob_waits(const struct server *server, const struct job *job, int64_t index,
+                                 strings *lines)
+{
+    AUTO_FREE char *own =
+        waits_by_itself(job, index) ? subjob_wait_comment(server, job, index) : NULL;
+    if (own)
+        say(lines, "%s.", own);
+    for (size_t kind = 0; index < 0 && job->array->waits && kind < HOLD_KINDS; kind++) {
+        AUTO_FREE char *held = rangeset_format(&job->array->waits->held[kind]);
+        if (*held)
+            say(lines, "These subjobs have a hold of their own, which qrls -h %s releases: %.200s.",
+                holds_format(1U << kind), held);
+    }
 }
 
 static void explain_failed_starts(const struct server *server, const struct job *job, int64_t index,
@@ -94,14 +110,17 @@ static void explain_failed_starts(const struct server *server, const struct job 
 }
 
 /* What keeps the whole job from the scheduler. */
-static strings job_obstacles(const struct server *server, const struct job *job, const char *id)
+static strings job_obstacles(const struct server *server, const struct job *job, int64_t index,
+                             const char *id)
 {
     strings lines = {0};
     int64_t earliest = job_execution_time(job);
     const char *most = job_attribute(job, JOB_MAX_RUN_SUBJOBS);
     explain_holds(job, id, &lines);
     if (job->depends)
-        explain_dependencies(server, job->depends, &lines);
+        explain_dependencies(server, job->depends, index < 0, &lines);
+    if (job->array)
+        explain_subjob_waits(server, job, index, &lines);
     if (earliest > server_now(server)) {
         AUTO_FREE char *time = format_ctime(earliest);
         say(&lines, "It may not start before %s. To change that, use qalter -a.", time);
@@ -153,10 +172,10 @@ static int64_t starts_until(const struct job *job, int64_t index)
     int64_t count = 0;
     if (index < 0 || job_run(job, index))
         return 1;
-    vec_each(range, &job->array->remaining)
+    vec_each(range, array_startable(job))
         if (index >= range->first)
             count += ((index < range->last ? index : range->last) - range->first) / range->step + 1;
-    return count;
+    return count + !rangeset_contains(array_startable(job), index);
 }
 
 /* `answer` stays NULL if there is nobody or nothing to ask. False while the request waits. */
@@ -222,9 +241,11 @@ static void put_member(const struct view *view, const struct member *member,
 }
 
 /* Time alone ends every other obstacle, and the scheduler has allowed for those. */
-static bool awaits_someone(const struct server *server, const struct job *job)
+static bool awaits_someone(const struct server *server, const struct job *job, int64_t index)
 {
-    return job_holds(job) || !is_true(server_setting(server, "scheduling"));
+    bool none_may_start = job->array && !array_startable(job)->count && !job->waiting_runs;
+    return none_may_start || waits_by_itself(job, index) || job_holds(job) ||
+           !is_true(server_setting(server, "scheduling"));
 }
 
 static bool explain(struct request *request, const struct job *job, int64_t index,
@@ -237,13 +258,13 @@ static bool explain(struct request *request, const struct job *job, int64_t inde
     if (request->waiting || !ask_scheduler(request, job, index, &answer, err))
         return false;
     AUTO_FREE char *id = job->id ? job_id(server, job, INDEX_NONE) : xstrdup("ID");
-    AUTO_STRINGS strings obstacles = job_obstacles(server, job, id);
+    AUTO_STRINGS strings obstacles = job_obstacles(server, job, index, id);
     if (job->id)
         explain_failed_starts(server, job, index, &obstacles);
     preemption_explain(server, job_run(job, index), &obstacles);
     struct why_reply why = {.now = server_now(server)};
     struct why_answer expected = READ(why_answer, answer);
-    if (expected.start.given && !awaits_someone(server, job)) {
+    if (expected.start.given && !awaits_someone(server, job, index)) {
         why.member = expected.member;
         why.start = expected.start.value;
     }
@@ -280,7 +301,7 @@ bool handle_why(struct request *request, struct error *err)
     bool found = target_find(request, READ(named_job, request->body).id, &target, err) &&
                  target_single(&target, &index, err);
     if (found && !may_view_all(request) && !identity_owns(request->user, target.job))
-        found = fail_code(err, E_UNAUTHORIZED);
+        found = fail_not_owner(ROLE_OPERATOR, "see it", err);
     if (!found) {
         error_append(err, " %s", target.label);
         return false;

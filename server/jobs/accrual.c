@@ -18,7 +18,7 @@ static bool has_nothing_to_start(const struct job *job)
 {
     const char *most = job_attribute(job, JOB_MAX_RUN_SUBJOBS);
     return job->ending != ENDING_NATURAL || (most && value_amount(TYPE_LONG, most) == 0) ||
-           (job->array && !job->array->remaining.count && !job->waiting_runs);
+           (job->array && !array_startable(job)->count && !job->waiting_runs);
 }
 
 static bool is_in_execution_queue(const struct server *server, const struct member *member)

@@ -98,6 +98,7 @@ static void delete_all_subjobs(struct server *server, struct job *job, const cha
     struct array *array = job->array;
     AUTO_RANGESET rangeset dropped = array->remaining;
     array->remaining = (rangeset){0};
+    waits_forget(array->waits, &dropped);
     array->failed = array->failed || dropped.count;
     if (dropped.count)
         emit(server, EVENT_SUBJOBS_DROPPED, .job = job, .indices = &dropped);

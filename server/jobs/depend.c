@@ -26,12 +26,14 @@ enum verdict depend_verdict(enum depend_kind kind, struct progress progress)
         return progress.started ? VERDICT_HOPELESS : VERDICT_MET;
     if (kind == DEPEND_AFTER)
         return VERDICT_HOPELESS;
-    bool met = kind == DEPEND_AFTER_ANY || progress.succeeded == (kind == DEPEND_AFTER_OK);
+    bool met = kind == DEPEND_AFTER_ANY || progress.succeeded == (kind != DEPEND_AFTER_NOT_OK);
     return met ? VERDICT_MET : VERDICT_HOPELESS;
 }
 
 enum need_state depend_state(enum depend_kind kind, const struct job *parent)
 {
+    if (kind == DEPEND_AFTER_CORR)
+        return NEED_IDLE;
     bool for_good = (parent->array || parent->finished) && job_ever_ran(parent);
     return kind != DEPEND_RUN_ONE || parent->active_runs || for_good ? NEED_BLOCKS : NEED_IDLE;
 }
@@ -92,6 +94,13 @@ void depends_clear(struct server *server, struct job *job)
         unlink_need(server, job, need);
     depends_drop_needs(job->depends);
     job->depends->expected = 0;
+    struct subjob_waits *waits = job->array ? job->array->waits : NULL;
+    if (!waits_await_any(waits))
+        return;
+    vec_each(awaited, &waits->awaited)
+        rangeset_free(&awaited->open);
+    vec_free(&waits->awaited);
+    waits_review(waits, &job->array->remaining, NULL);
 }
 
 void depend_abort(struct server *server, struct job *job, const struct dependency *need)

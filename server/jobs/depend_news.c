@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "common/base/table.h"
+#include "server/jobs/counterparts.h"
 #include "server/jobs/depend.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/model/job_index.h"
@@ -86,6 +87,11 @@ static void tell(struct server *server, const struct dependency *dependent, cons
 {
     struct job *job = NULL;
     struct dependency *need = dependent_need(server, dependent, &job);
+    if (need && need->kind == DEPEND_AFTER_CORR) {
+        if (need->job == fate->job && fate->progress.ended)
+            counterparts_ended(server, job, need, &fate->subjobs, fate->progress.succeeded);
+        return;
+    }
     enum verdict verdict =
         need && concerns(fate, need) ? depend_verdict(need->kind, fate->progress) : VERDICT_OPEN;
     /* An operator has started it in spite of this need. */
@@ -95,9 +101,7 @@ static void tell(struct server *server, const struct dependency *dependent, cons
         depend_abort(server, job, need);
     if (verdict != VERDICT_MET)
         return;
-    depends_set_state(job->depends, need, NEED_MET);
-    if (!job->depends->open)
-        depends_drop_needs(job->depends);
+    depends_meet(job->depends, need);
     if (!job->depends->blocking || job_is_running(job))
         job_revise(server, job);
 }
@@ -119,7 +123,7 @@ static bool tell_next(struct server *server, struct work *work)
 static void address(struct news *news, struct dependents *dependents)
 {
     struct progress progress = news->fate.progress;
-    for (enum depend_stage stage = 0; dependents && stage < STAGE_COUNT; stage++) {
+    for (enum depend_stage stage = 0; dependents && stage < STAGE_EACH; stage++) {
         if (dependents->told[stage] ||
             !(progress.ended || (stage == STAGE_START && progress.started)))
             continue;
@@ -133,7 +137,7 @@ static bool dooms_any(const struct news *news)
     unsigned kinds = 0;
     vec_each(dependent, &news->dependents)
         kinds |= 1U << dependent->kind;
-    for (enum depend_kind kind = 0; kind <= DEPEND_RUN_ONE; kind++)
+    for (enum depend_kind kind = 0; kind <= DEPEND_AFTER_CORR; kind++)
         if (kinds & 1U << kind && depend_verdict(kind, news->fate.progress) == VERDICT_HOPELESS)
             return true;
     return false;
@@ -142,6 +146,8 @@ static bool dooms_any(const struct news *news)
 /* Takes what the draft holds. */
 static void publish(struct server *server, const struct job *job, struct news *draft)
 {
+    if (draft->fate.subjobs.count && draft->fate.progress.ended)
+        dependencies_append(&draft->dependents, &job->depends->dependents.of[STAGE_EACH], SIZE_MAX);
     if (!draft->dependents.count) {
         rangeset_free(&draft->fate.subjobs);
         return;
@@ -156,7 +162,7 @@ static void publish(struct server *server, const struct job *job, struct news *d
 static void announce(struct server *server, const struct job *job, int64_t index)
 {
     struct dependents *dependents = dependents_find(job->depends, index);
-    if (!dependents)
+    if (!dependents && !job->depends->dependents.of[STAGE_EACH].count)
         return;
     struct news news = {
         .fate = {job->id, .progress = progress_of(job, index, job_run(job, index))}};
@@ -275,6 +281,33 @@ static enum need_state recall(struct server *server, const struct job *job,
     return lost && !parent_lives ? NEED_ORPHANED : NEED_MET;
 }
 
+/* Its subjobs wait for those that have not ended, and for those whose news is told again. */
+static enum need_state recall_counterparts(struct server *server, struct job *job,
+                                           struct dependency *need)
+{
+    struct job *parent = job_find(server, need->job);
+    const struct stored_news *stored = table_find_key(server->depend_news->restored, need->job);
+    unsigned seat = (unsigned)(need - job->depends->needs.items);
+    if (!parent && (need->state == NEED_ORPHANED || job_is_damaged(server, need->job)))
+        return NEED_ORPHANED;
+    AUTO_RANGESET rangeset settled = rangeset_copy(&job->array->submitted);
+    if (parent)
+        keep_ended_subjobs(parent, &settled);
+    for (size_t i = 0; stored && i < stored->news.count; i++) {
+        struct news *news = stored->news.items[i];
+        indices_remove(&settled, &news->fate.subjobs);
+        vec_push(&news->dependents, (struct dependency){job->id, .seat = seat});
+    }
+    AUTO_RANGESET rangeset open = rangeset_copy(&job->array->submitted);
+    indices_remove(&open, &settled);
+    if (!open.count)
+        return NEED_MET;
+    counterparts_await(job, seat, &open);
+    if (parent)
+        depend_enter(job, need, parent);
+    return NEED_IDLE;
+}
+
 static void restore_need(struct server *server, struct job *job, struct dependency *need)
 {
     struct job *parent = job_find(server, need->job);
@@ -282,7 +315,9 @@ static void restore_need(struct server *server, struct job *job, struct dependen
     enum need_state state = NEED_MET;
     if (parent)
         progress = progress_of(parent, need->index, job_run(parent, need->index));
-    if (!parent || progress.ended) {
+    if (need->kind == DEPEND_AFTER_CORR) {
+        state = recall_counterparts(server, job, need);
+    } else if (!parent || progress.ended) {
         state = recall(server, job, need, parent != NULL);
     } else if (depend_verdict(need->kind, progress) == VERDICT_OPEN) {
         state = depend_state(need->kind, parent);

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "common/base/table.h"
+#include "server/jobs/counterparts.h"
 #include "server/jobs/job_lifecycle.h"
 #include "server/model/job_index.h"
 #include "server/request/access.h"
@@ -11,6 +12,7 @@
 enum {
     MAX_DEPENDENCIES = 20000,
     MAX_RIVALS = 256,
+    MAX_CORRESPONDING = 64,
 };
 
 #define fail_syntax(err, ...) fail_with(err, E_BAD_VALUE, " depend: " __VA_ARGS__)
@@ -25,11 +27,11 @@ struct mention {
 
 static bool parse_kind(const char *name, struct planned_link *link)
 {
-    for (int kind = 0; kind <= DEPEND_RUN_ONE; kind++) {
+    for (int kind = 0; kind <= DEPEND_AFTER_CORR; kind++) {
         link->need.kind = (enum depend_kind)kind;
         link->before = strcasecmp(name, depend_kind_name(link->need.kind, false)) != 0;
         if (strcasecmp(name, depend_kind_name(link->need.kind, link->before)) == 0)
-            return true;
+            return !link->before || kind != DEPEND_AFTER_CORR;
     }
     return false;
 }
@@ -94,6 +96,40 @@ static bool add_rivals(struct request *request, const struct job *job, const str
     return true;
 }
 
+static bool check_counterparts(const struct job *job, const struct planned_link *link,
+                               const char *id, struct error *err)
+{
+    if (!job->array)
+        return fail_depend(err, "only an array can have aftercorr. Give -J, or use afterok");
+    if (link->need.index != INDEX_ARRAY)
+        return fail_depend(err, "%.80s is not a whole array, which aftercorr needs", id);
+    AUTO_RANGESET rangeset lacking = rangeset_copy(&job->array->submitted);
+    indices_remove(&lacking, &link->other->array->submitted);
+    AUTO_FREE char *indices = rangeset_format(&lacking);
+    return !lacking.count ||
+           fail_depend(err,
+                       "%.80s has no subjobs %.200s, so aftercorr leaves yours nothing to wait for",
+                       id, indices);
+}
+
+static bool plan_counterparts(struct request *request, const struct job *job,
+                              struct planned_link link, const char *id, struct depend_plan *plan,
+                              struct error *err)
+{
+    if (++plan->arrays > MAX_CORRESPONDING)
+        return fail_depend(err, "aftercorr may name at most %d arrays", MAX_CORRESPONDING);
+    if (!check_counterparts(job, &link, id, err))
+        return false;
+    link.failed = rangeset_copy(&job->array->submitted);
+    keep_ended_subjobs(link.other, &link.failed);
+    AUTO_RANGESET rangeset succeeded = history_successes(request, link.other, &link.failed);
+    indices_remove(&link.failed, &succeeded);
+    link.open = rangeset_copy(&job->array->submitted);
+    indices_remove(&link.open, &succeeded);
+    link.verdict = link.open.count ? VERDICT_OPEN : VERDICT_MET;
+    return add_link(plan, link);
+}
+
 static bool plan_link(struct request *request, const struct job *job, struct planned_link link,
                       const char *text, struct depend_plan *plan, struct error *err)
 {
@@ -116,6 +152,8 @@ static bool plan_link(struct request *request, const struct job *job, struct pla
                          id.server ? id.server : request->server->name);
     if (link.other == job)
         return fail_depend(err, "a job cannot depend on itself");
+    if (link.need.kind == DEPEND_AFTER_CORR)
+        return plan_counterparts(request, job, link, text, plan, err);
     bool mutual = link.before || link.need.kind == DEPEND_RUN_ONE;
     if (mutual && !check_changeable(request, plan, &link, text, err))
         return false;
@@ -256,14 +294,34 @@ const struct dependency *depend_plan_apply(struct server *server, struct job *jo
             continue;
         if (!link->before)
             depend_link(job, link->other, link->need);
+        if (link->need.kind == DEPEND_AFTER_CORR)
+            counterparts_await(job, (uint32_t)job->depends->needs.count - 1, &link->open);
         if (link->before || link->need.kind == DEPEND_RUN_ONE)
             link_back(server, job, link);
     }
     return hopeless;
 }
 
+void depend_plan_abort_subjobs(struct server *server, struct job *job,
+                               const struct depend_plan *plan)
+{
+    vec_each(link, &plan->links) {
+        for (size_t i = 0; link->failed.count && job->ending == ENDING_NATURAL && !job->finished &&
+                           i < job->depends->needs.count;
+             i++) {
+            struct dependency *need = &job->depends->needs.items[i];
+            if (need->kind == DEPEND_AFTER_CORR && need->job == link->need.job)
+                counterparts_ended(server, job, need, &link->failed, false);
+        }
+    }
+}
+
 void depend_plan_free(struct depend_plan *plan)
 {
+    vec_each(link, &plan->links) {
+        rangeset_free(&link->open);
+        rangeset_free(&link->failed);
+    }
     vec_free(&plan->links);
     table_clear(plan->mentions, free);
 }

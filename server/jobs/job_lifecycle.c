@@ -29,6 +29,7 @@ bool member_is_ready(const struct server *server, const struct job *job, const s
                      const struct member *member)
 {
     return !run_is_set_aside(requeued) && !subjob_awaits_deletion(requeued) &&
+           !(requeued && subjob_is_awaiting(job, requeued->index)) &&
            member_is_open_to(server, job, requeued, member) &&
            in_play_from_ms(job, member) <= server->now_ms;
 }

@@ -154,7 +154,8 @@ void backoff_note_failure(struct server *server, const struct job *job, struct f
 {
     struct node_fault *fault = find_fault(server, job, start.node);
     bool certain = start.failure == FAILURE_NODE || explains(fault, job, start);
-    if (!fault && !certain && count_suspects(server, job->owner.user) >= MAX_SUSPECTS)
+    if (start.failure == FAILURE_OLD_AGENT ||
+        (!fault && !certain && count_suspects(server, job->owner.user) >= MAX_SUSPECTS))
         return;
     if (!fault) {
         vec_push(&server->backoff->faults,
@@ -198,7 +199,7 @@ void backoff_note_start(struct server *server, const struct run *run)
 void backoff_blame_node(struct server *server, const struct job *job, struct failed_start start)
 {
     struct node_fault *fault = find_fault(server, job, start.node);
-    if (!fault || explains(fault, job, start))
+    if (!fault || start.failure == FAILURE_OLD_AGENT || explains(fault, job, start))
         return;
     take_cause(fault, start);
     fault->latest_ms = server->now_ms;

@@ -228,6 +228,7 @@ bool subjobs_release(struct server *server, struct job *job, const rangeset *nam
     if (job->array) {
         job->array->failed_in_a_row = 0;
         job->array->trouble_mailed = false;
+        any = fresh_subjobs_release(server, job, named, holds);
     }
     table_each(run, job->runs) {
         if (run->state == RUN_ENDED || !(run->holds & holds) ||

@@ -173,6 +173,7 @@ static struct run *place(struct server *server, struct job *job, int64_t index,
     if (!run) {
         run = NEW(struct run);
         run->index = index;
+        run->holds = job->array ? subjob_holds(job, index, NULL) : 0;
         job_add_run(job, run);
     }
     if (job->array)
@@ -283,7 +284,8 @@ static void conclude(struct server *server, struct run *run)
         run->ended = server_now(server);
     advance(server, run, RUN_END);
     if (job->array) {
-        job->array->failed = job->array->failed || run->exit_status != 0;
+        job->array->failed = job->array->failed || run->exit_status != 0 ||
+                             (run->action == ACTION_DELETE && job->ending == ENDING_NATURAL);
         journal_retire(server, NULL, run);
         emit_run(server, EVENT_SUBJOB_FINISHED, run);
     }

@@ -12,12 +12,15 @@ const char *depend_kind_name(enum depend_kind kind, bool before)
         [DEPEND_AFTER_NOT_OK] = {"afternotok", "beforenotok"},
         [DEPEND_AFTER_ANY] = {"afterany", "beforeany"},
         [DEPEND_RUN_ONE] = {"runone", "runone"},
+        [DEPEND_AFTER_CORR] = {"aftercorr", "beforecorr"},
     };
     return names[kind][before];
 }
 
 enum depend_stage depend_stage_of(enum depend_kind kind)
 {
+    if (kind == DEPEND_AFTER_CORR)
+        return STAGE_EACH;
     return kind == DEPEND_AFTER ? STAGE_START : kind == DEPEND_RUN_ONE ? STAGE_RIVAL : STAGE_END;
 }
 
@@ -43,6 +46,13 @@ void depends_drop_needs(struct depends *depends)
     vec_free(&depends->needs);
     depends->outdated = depends->outdated || depends->apart;
     depends->open = depends->blocking = depends->apart = 0;
+}
+
+void depends_meet(struct depends *depends, struct dependency *need)
+{
+    depends_set_state(depends, need, NEED_MET);
+    if (!depends->open)
+        depends_drop_needs(depends);
 }
 
 struct dependents *dependents_find(struct depends *depends, int64_t index)

@@ -14,10 +14,11 @@ enum depend_kind {
     DEPEND_AFTER_NOT_OK,
     DEPEND_AFTER_ANY,
     DEPEND_RUN_ONE,
+    DEPEND_AFTER_CORR, /* see server/jobs/counterparts.h */
 };
 
 enum need_state {
-    NEED_IDLE, /* on a rival that has not started */
+    NEED_IDLE, /* on a rival that has not started, or on counterparts */
     NEED_BLOCKS,
     NEED_ORPHANED, /* it blocks, and its job's record is damaged or gone */
     NEED_MET,
@@ -40,6 +41,7 @@ enum depend_stage {
     STAGE_START,
     STAGE_END,
     STAGE_RIVAL, /* the end, and each start and requeue */
+    STAGE_EACH,  /* the end of each subjob. It is never told for good */
     STAGE_COUNT,
 };
 
@@ -87,6 +89,9 @@ void dependencies_append(dependency_list *list, const dependency_list *more, siz
 uint32_t depends_add_need(struct depends *depends, struct dependency need);
 void depends_set_state(struct depends *depends, struct dependency *need, enum need_state state);
 void depends_drop_needs(struct depends *depends);
+
+/* The last takes the whole list with it. */
+void depends_meet(struct depends *depends, struct dependency *need);
 
 /* Of a subjob, or with a negative index of the job. The first gives NULL if there are none. */
 struct dependents *dependents_find(struct depends *depends, int64_t index);

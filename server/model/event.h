@@ -20,7 +20,7 @@ enum event_kind {
     EVENT_JOB_ABORTED,     /* job, text: the server is about to delete it */
     EVENT_JOB_UNSTARTED,   /* job: it is about to finish, and has never run */
     EVENT_JOB_FINISHED,    /* job */
-    EVENT_HOLDS_CHANGED,   /* job, index, old_holds, holds */
+    EVENT_HOLDS_CHANGED,   /* job, index or indices, old_holds, holds */
     EVENT_MEMBERS_ADDED,   /* job, number: how many it had before */
     EVENT_MEMBER_DELETED,  /* job, member */
     EVENT_JOB_SCORED,      /* job: its members may have crossed the formula's threshold */

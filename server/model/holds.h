@@ -17,5 +17,12 @@ void job_announce_holds(struct server *server, struct job *job);
 /* Gives one subjob these holds of its own, and emits the change. */
 void subjob_set_holds(struct server *server, struct run *run, unsigned holds);
 
+/* Both change the holds of those of `named` that have no run, and emit that. For the second,
+ * `named` may be NULL for all, and it is false if none had any of them. */
+void fresh_subjobs_hold(struct server *server, struct job *job, const rangeset *named,
+                        unsigned holds);
+bool fresh_subjobs_release(struct server *server, struct job *job, const rangeset *named,
+                           unsigned holds);
+
 /* For a subjob that qrun has started in spite of its holds. Nothing is emitted. */
 void subjob_forget_holds(struct run *run);

@@ -30,6 +30,7 @@ struct host {
 
     struct peer *agent;
     bool leaving; /* it is shutting down */
+    bool warns;   /* its agent knows -W signal */
     const char *boot_id;
     int64_t hello_uptime_ms; /* of the latest hello in that boot */
     struct host_liveness liveness;

@@ -7,10 +7,6 @@
 #include "server/model/program.h"
 #include "server/model/shape.h"
 
-enum {
-    MAX_TAKEN_SINGLY = 64,
-};
-
 struct job *job_create(const struct identity *owner)
 {
     struct job *job = NEW(struct job);
@@ -42,6 +38,9 @@ void job_free(struct server *server, struct job *job)
         rangeset_free(&job->array->mirror.unsent);
         rangeset_free(&job->array->mirror.sent);
         rangeset_free(&job->array->mirror.avoiding);
+        rangeset_free(&job->array->aborted);
+        rangeset_free(&job->array->journal.aborted);
+        waits_free(job->array->waits);
         stopping_free(job->array->stopping);
         free(job->array);
     }
@@ -237,6 +236,10 @@ bool array_remove(struct job *job, int64_t index)
     bool in_turn = index == rangeset_next(&array->remaining, -1);
     if (!rangeset_remove(&array->remaining, index))
         return false;
+    if (array->waits) {
+        AUTO_RANGESET rangeset gone = index_alone(index);
+        waits_forget(array->waits, &gone);
+    }
     if (!in_turn && job->journal.lists_apart)
         rangeset_add(&array->journal.dropped, index);
     return true;
@@ -244,7 +247,8 @@ bool array_remove(struct job *job, int64_t index)
 
 rangeset array_take(struct job *job, const rangeset *named)
 {
-    if (rangeset_size(named) > MAX_TAKEN_SINGLY) {
+    if (!indices_are_few(named)) {
+        waits_forget(job->array->waits, named);
         job->array->journal.outdated = true;
         return rangeset_take(&job->array->remaining, named);
     }
@@ -255,6 +259,31 @@ rangeset array_take(struct job *job, const rangeset *named)
     return taken;
 }
 
+const rangeset *array_startable(const struct job *job)
+{
+    return job->array->waits ? &job->array->waits->startable : &job->array->remaining;
+}
+
+struct subjob_waits *waits_of(struct job *job)
+{
+    struct array *array = job->array;
+    if (!array->waits) {
+        array->waits = NEW(struct subjob_waits);
+        waits_review(array->waits, &array->remaining, NULL);
+    }
+    return array->waits;
+}
+
+unsigned subjob_holds(const struct job *job, int64_t index, const struct run *run)
+{
+    return run ? run->holds : waits_holds(job->array->waits, index);
+}
+
+bool subjob_is_awaiting(const struct job *job, int64_t index)
+{
+    return index >= 0 && waits_awaited_by(job->array->waits, index);
+}
+
 struct depends *depends_of(struct job *job)
 {
     if (!job->depends)
@@ -262,9 +291,17 @@ struct depends *depends_of(struct job *job)
     return job->depends;
 }
 
+/* Once a subjob has started, the array stays begun while the others wait. */
+static bool awaits_first_counterpart(const struct job *job)
+{
+    return job->array && waits_await_any(job->array->waits) && !array_startable(job)->count &&
+           !job->array->begun && !job->active_runs && !job->waiting_runs;
+}
+
 bool depends_block(const struct job *job)
 {
-    return job->depends && (job->depends->blocking || job->depends->expected > 0);
+    return job->depends &&
+           (job->depends->blocking || job->depends->expected > 0 || awaits_first_counterpart(job));
 }
 
 char job_state_letter(enum job_state state)
@@ -325,7 +362,7 @@ int64_t job_room(const struct job *job)
 int64_t job_startable(const struct job *job, const struct run *requeued)
 {
     int64_t room = job_room(job);
-    return MIN(room, job->array && !requeued ? rangeset_size(&job->array->remaining) : 1);
+    return MIN(room, job->array && !requeued ? rangeset_size(array_startable(job)) : 1);
 }
 
 int64_t job_execution_time(const struct job *job)

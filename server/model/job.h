@@ -7,6 +7,7 @@
 #include "server/model/identity.h"
 #include "server/model/run.h"
 #include "server/model/slices.h"
+#include "server/model/subjob_waits.h"
 
 enum job_state {
     JOB_NEW,
@@ -82,9 +83,12 @@ struct stopping {
 struct array {
     rangeset submitted, remaining;
     int64_t begun;
-    bool failed;               /* a subjob did */
-    bool succeeded;            /* under first_success, whatever the others do */
-    struct stopping *stopping; /* NULL unless some subjobs have yet to be stopped */
+    bool failed;                /* a subjob did */
+    bool succeeded;             /* under first_success, whatever the others do */
+    struct stopping *stopping;  /* NULL unless some subjobs have yet to be stopped */
+    struct subjob_waits *waits; /* NULL until a subjob has to wait by itself */
+    rangeset aborted;           /* deleted since their counterparts failed */
+    int64_t aborted_by;         /* the array of those, or 0 for several */
 
     /* Not stored. */
     int64_t failed_in_a_row;   /* subjobs that have failed to start since one last did */
@@ -93,6 +97,7 @@ struct array {
     bool trouble_mailed;
     struct {
         rangeset dropped; /* out of turn, since `remaining` was last stored apart */
+        rangeset aborted; /* since then */
         bool outdated;    /* too many for that */
     } journal;
     struct {
@@ -219,6 +224,16 @@ void stopping_free(struct stopping *stopping);
  * second gives those that were. */
 bool array_remove(struct job *job, int64_t index);
 rangeset array_take(struct job *job, const rangeset *named);
+
+/* Those of `remaining` that have no hold or dependency of their own. */
+const rangeset *array_startable(const struct job *job);
+struct subjob_waits *waits_of(struct job *job);
+
+/* A subjob's own holds. `run` is its run, or NULL. */
+unsigned subjob_holds(const struct job *job, int64_t index, const struct run *run);
+
+/* Whether it waits for its counterpart. The index may be INDEX_NONE. */
+bool subjob_is_awaiting(const struct job *job, int64_t index);
 
 struct depends *depends_of(struct job *job);
 

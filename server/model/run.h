@@ -37,9 +37,10 @@ enum start_failure {
     FAILURE_KILLED,
     FAILURE_HOST, /* one of its several nodes was lost */
     FAILURE_HOOK,
-    FAILURE_LAUNCH, /* no program, or a launch hook: on its last try, that ends the job */
-    FAILURE_JOB,    /* that no node could mend */
-    FAILURE_LOGIN,  /* its shell ended before its script, when it had counted as started */
+    FAILURE_LAUNCH,    /* no program, or a launch hook: on its last try, that ends the job */
+    FAILURE_JOB,       /* that no node could mend */
+    FAILURE_LOGIN,     /* its shell ended before its script, when it had counted as started */
+    FAILURE_OLD_AGENT, /* that lacks what this job needs, and serves others well */
 };
 
 /* Where one chunk is. The slot tells a vnode's chunks apart in exec_host. */
@@ -59,9 +60,10 @@ struct run {
     int failed_starts; /* `number` counts these too */
     struct shape *shape;
     VEC(struct site) sites;
-    struct run_hosts *hosts; /* NULL unless it is under way on several hosts */
-    const char *boot_id;     /* of its first host, when it was ordered */
-    bool vetted;             /* its order may go out, whatever runjob hooks there are */
+    struct run_hosts *hosts;  /* NULL unless it is under way on several hosts */
+    const char *boot_id;      /* of its first host, when it was ordered */
+    bool held_while_starting; /* so its start does not end its holds */
+    bool vetted;              /* its order may go out, whatever runjob hooks there are */
     bool ever_ran, forced, maintenance, delivered;
     int64_t started, ended, session, exit_status;
     int64_t eligible_time; /* a subjob's: that of its array when it was placed */

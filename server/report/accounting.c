@@ -323,7 +323,9 @@ static void account_holds(struct server *server, const struct event *event)
     struct record record = begin(server, event->job, event->index, 'h');
     add(&record, "set", after & ~before ? holds_format(after & ~before) : NULL);
     add(&record, "released", before & ~after ? holds_format(before & ~after) : NULL);
-    add(&record, "Hold_Types", holds_format(after));
+    AUTO_FREE char *indices = event->indices ? rangeset_format(event->indices) : NULL;
+    add(&record, "Hold_Types", indices ? NULL : holds_format(after));
+    add(&record, "array_indices", indices);
     add(&record, "requestor", by);
     commit(&record);
 }

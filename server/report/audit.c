@@ -107,7 +107,7 @@ void audit_on_event(struct server *server, const struct event *event)
     if (event->kind != EVENT_HOLDS_CHANGED)
         return;
     AUTO_FREE char *id = job_id(server, event->job, event->index);
-    AUTO_FREE char *subject = xasprintf("job %s", id);
+    AUTO_FREE char *subject = xasprintf("%sjob %s", event->indices ? "some subjobs of " : "", id);
     audit_change(server, subject, "Hold_Types", holds_format(event->old_holds),
                  holds_format(event->holds));
 }

@@ -12,6 +12,7 @@
 #include "server/limits/reservation_limits.h"
 #include "server/model/ends.h"
 #include "server/model/recovery.h"
+#include "server/report/depend_words.h"
 #include "server/report/fallback_words.h"
 #include "server/report/preemption_words.h"
 
@@ -183,6 +184,8 @@ static char *array_comment(struct server *server, const struct job *job)
     AUTO_FREE char *trouble = job_trouble(server, job);
     if (!trouble && !job->finished)
         trouble = array_payment_reason(server, job);
+    if (!trouble)
+        trouble = dependency_comment(server, job);
     buf_add_text(&out, "Job Array Began at ");
     add_day_and_time(&out, job->array->begun);
     if (job->finished)
@@ -250,8 +253,10 @@ static char *plain_comment(struct server *server, const struct job *job, int64_t
         return xstrdup("Not Running: a larger request is being admitted");
     if (run && run->sites.count && (!stored || run->state == RUN_ENDED))
         return run_comment(server, run);
-    if (index >= 0)
-        return retries_comment(run);
+    if (index >= 0) {
+        char *trouble = retries_comment(run);
+        return trouble ? trouble : subjob_wait_comment(server, job, index);
+    }
     if (job->array && job->array->begun && (!stored || job->finished))
         return array_comment(server, job);
     if (stored && run_is_under_way(run)) {
@@ -264,7 +269,10 @@ static char *plain_comment(struct server *server, const struct job *job, int64_t
         return xasprintf("%s%s", stored,
                          job->ending == ENDING_DELETED && job->finished ? " and terminated" : "");
     if (job->state != JOB_QUEUED)
-        return NULL;
+        return job->state == JOB_HELD ? dependency_comment(server, job) : NULL;
+    if (job->array && !array_startable(job)->count && !job->waiting_runs &&
+        job->array->remaining.count)
+        return xstrdup("Not Running: each of its subjobs that wait is held");
     char *trouble = job_trouble(server, job);
     return trouble ? trouble : job_waiting_reason(server, job);
 }

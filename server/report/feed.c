@@ -109,7 +109,7 @@ void feed_on_event(struct server *server, const struct event *event)
             add_deleted_subjobs(server, event);
         break;
     case EVENT_HOLDS_CHANGED:
-        if (event->index >= 0)
+        if (event->index >= 0 || event->indices)
             add_of_job(server, "subjobs", job, INDEX_NONE, "changed", NULL);
         break;
     case EVENT_RUN_STARTED:

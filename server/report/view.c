@@ -182,7 +182,8 @@ char view_state_letter(const struct view *view)
         return job_state_letter(view->run->state == RUN_SUSPENDED ? JOB_SUSPENDED : JOB_RUNNING);
     if (view_has_ended(view, &status))
         return 'X';
-    if (view->run && view->run->holds)
+    if (subjob_holds(view->job, view->index, view->run) ||
+        subjob_is_awaiting(view->job, view->index))
         return job_state_letter(JOB_HELD);
     return job_state_letter(state == JOB_BEGUN ? JOB_QUEUED : state);
 }
@@ -198,13 +199,21 @@ static int ended_substate(const struct view *view)
     return deleted ? 91 : status ? 93 : 92;
 }
 
+static unsigned own_holds(const struct view *view)
+{
+    return view->index < 0 ? 0 : subjob_holds(view->job, view->index, view->run);
+}
+
 /* PBS's numbers. */
 static int view_substate(const struct view *view)
 {
     const char *comment = job_attribute(view->job, JOB_COMMENT);
     switch (view_state_letter(view)) {
     case 'H':
-        return depends_block(view->job) && !view->job->holds ? 22 : 20;
+        return (depends_block(view->job) || subjob_is_awaiting(view->job, view->index)) &&
+                       !view->job->holds && !own_holds(view)
+                   ? 22
+                   : 20;
     case 'W':
         return comment && text_starts_with(comment, STAGEIN_FAILED) ? 37 : 30;
     case 'R':
@@ -519,10 +528,15 @@ static void put_of_array(struct field *field, enum job_attribute which)
         if (subjob)
             put_int(field->out, field->name, field->view->index);
         return;
+    case JOB_HOLD_TYPES:
+        if (own_holds(field->view))
+            put_str(field->out, field->name, holds_format(own_holds(field->view)));
+        else if (!subjob)
+            put_of_run(field, which);
+        return;
     case JOB_ARRAY_SUBMITTED:
     case JOB_MAX_RUN_SUBJOBS:
     case JOB_CHECKPOINT:
-    case JOB_HOLD_TYPES:
     case JOB_DEPEND:
     case JOB_SUBMIT_ARGUMENTS:
         if (!subjob)

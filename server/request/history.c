@@ -11,6 +11,7 @@
 
 enum {
     SUBJOB_BLOCK = 256,
+    SCAN_PAGE = 1024,
     LONG_CONTENT = 2 << 20,
 };
 
@@ -23,6 +24,14 @@ struct recalled {
     struct job *job;
     struct run *run;
     UT_hash_handle hh;
+};
+
+/* Reads all the stored subjobs of an array, and keeps only which have succeeded. */
+struct subjob_scan {
+    int64_t job, last; /* the last index that was asked for */
+    rangeset indices;  /* that had left `remaining` when it began */
+    rangeset succeeded;
+    struct query *query; /* NULL once it is done */
 };
 
 static struct recalled *find(struct request *request, int64_t job, int64_t index)
@@ -173,6 +182,54 @@ const struct run *history_run(struct request *request, const struct job *job, in
     return recalled ? recalled->run : NULL;
 }
 
+static void scan_on(struct request *request, struct subjob_scan *scan)
+{
+    int64_t first = rangeset_next(&scan->indices, scan->last);
+    scan->query = first < 0 ? NULL : query_create(QUERY_SUBJOBS, request);
+    if (!scan->query)
+        return;
+    for (int count = 0; count < SCAN_PAGE && rangeset_next(&scan->indices, scan->last) >= 0;
+         count++)
+        scan->last = rangeset_next(&scan->indices, scan->last);
+    vec_push(&scan->query->numbers, scan->job);
+    vec_push(&scan->query->numbers, first);
+    vec_push(&scan->query->numbers, scan->last);
+    send_query(request, scan->query);
+}
+
+static const struct subjob_scan *scan_of(struct request *request, const struct job *job)
+{
+    vec_each(scan, &request->history.scans)
+        if (scan->job == job->id)
+            return scan;
+    vec_push(&request->history.scans,
+             (struct subjob_scan){job->id, -1, .indices = rangeset_copy(&job->array->submitted)});
+    struct subjob_scan *scan = &request->history.scans.items[request->history.scans.count - 1];
+    indices_remove(&scan->indices, &job->array->remaining);
+    scan_on(request, scan);
+    return scan;
+}
+
+static bool has_succeeded(const struct run *run)
+{
+    return run->state == RUN_ENDED && run->exit_status == 0 && run->action == ACTION_NONE;
+}
+
+/* What ends while the request reads stays in memory: see history_oldest_view. */
+rangeset history_successes(struct request *request, const struct job *job, const rangeset *ended)
+{
+    if (!ended->count ||
+        (!job->array->failed && !job->array->succeeded && job->ending == ENDING_NATURAL))
+        return rangeset_copy(ended);
+    const struct subjob_scan *scan = scan_of(request, job);
+    request->waiting = request->waiting || scan->query;
+    rangeset succeeded = indices_among(&scan->succeeded, ended);
+    table_each(run, job->runs)
+        if (has_succeeded(run) && rangeset_contains(ended, run->index))
+            rangeset_add(&succeeded, run->index);
+    return succeeded;
+}
+
 bool history_check_size(const struct request *request, struct error *err)
 {
     return !request->history.too_large ||
@@ -199,8 +256,34 @@ static void receive_subjobs(struct request *request, const struct query *query)
             subjob_decode(request->server, row->numbers[0], blob_bytes(row->blobs[0]), &err);
 }
 
+/* False if the query is no scan's. Otherwise it takes the query. */
+static bool receive_scanned(struct request *request, struct query *query)
+{
+    struct error err;
+    vec_each(scan, &request->history.scans) {
+        if (scan->query != query)
+            continue;
+        vec_each(row, &query->answer) {
+            struct run *run =
+                subjob_decode(request->server, row->numbers[0], blob_bytes(row->blobs[0]), &err);
+            if (run && has_succeeded(run))
+                rangeset_add(&scan->succeeded, run->index);
+            if (run)
+                run_free(request->server, run);
+        }
+        query_free(query);
+        scan_on(request, scan);
+        return true;
+    }
+    return false;
+}
+
 void history_receive(struct request *request, struct query *query)
 {
+    if (receive_scanned(request, query)) {
+        request_progress(request);
+        return;
+    }
     if (query->kind == QUERY_SUBJOBS)
         receive_subjobs(request, query);
     if (query->kind == QUERY_STORE)
@@ -228,6 +311,11 @@ void history_free(struct request *request)
         if (asked->answered)
             query_free(asked->query);
     vec_free(&history->queries);
+    vec_each(scan, &history->scans) {
+        rangeset_free(&scan->indices);
+        rangeset_free(&scan->succeeded);
+    }
+    vec_free(&history->scans);
     query_free(history->wanted_jobs);
     if (history->prev)
         DL_DELETE2(request->server->requests->readers, request, history.prev, history.next);

@@ -14,6 +14,10 @@ struct job *history_numbered_job(struct request *request, const struct jobid *id
 /* The latest run of a job or a subjob. NULL also if it never started. */
 const struct run *history_run(struct request *request, const struct job *job, int64_t index);
 
+/* Those of an array's subjobs that have succeeded, among `ended`. The rows are read a page at a
+ * time, and only if some subjob has failed. The answer is incomplete while the request waits. */
+rangeset history_successes(struct request *request, const struct job *job, const rangeset *ended);
+
 /* The job of a row that a query for jobs gave, unless memory has a newer state of it. */
 struct job *history_job_of_row(struct request *request, const struct row *row);
 

@@ -13,6 +13,7 @@
 struct history {
     struct recalled *recalled;
     VEC(struct asked_query) queries;
+    VEC(struct subjob_scan) scans;
     struct query *wanted_jobs;
     bool too_large; /* those did not all fit in the answer */
     int64_t view;   /* the last commit when it began to read */

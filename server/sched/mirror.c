@@ -250,7 +250,7 @@ static void send_upcoming(struct server *server, struct job *job)
 {
     struct member *open[MAX_MEMBERS];
     size_t open_count = 0;
-    int64_t count = job->array ? rangeset_size(&job->array->remaining) : 1;
+    int64_t count = job->array ? rangeset_size(array_startable(job)) : 1;
     bool waits = job_is_waiting(job) && job->ending == ENDING_NATURAL && count &&
                  (job->array || !job_preempting_runs(job));
     bool grows = job->array && job_attribute(job, JOB_MAX_RUN_SUBJOBS);

@@ -124,7 +124,7 @@ static enum plan_answer carry_out(struct server *server, const struct plan_messa
         return PLAN_OVER_LIMIT;
     int64_t index = plan->key.index;
     if (job->array && index == INDEX_NONE)
-        index = rangeset_next(&job->array->remaining, -1);
+        index = rangeset_next(array_startable(job), -1);
     return start_as_placed(server, &(struct placed_start){job, index, member, as_list(plan->nodes),
                                                           as_list(plan->victims),
                                                           .walltime = plan->walltime});

@@ -13,8 +13,11 @@ static const struct field array_fields[] = {
     FIELD(array, "begun", begun),
     FIELD(array, "failed", failed),
     FIELD(array, "succeeded", succeeded),
+    FIELD(array, "aborted_by", aborted_by),
     {0},
 };
+
+static const char *const held_keys[HOLD_KINDS] = {"held_s", "held_o", "held_u"};
 
 static const struct field stopping_fields[] = {
     FIELD(stopping, "action", action),
@@ -27,6 +30,12 @@ static void put_ranges(struct writer *out, const char *key, const rangeset *set)
 {
     AUTO_FREE char *text = rangeset_format(set);
     put_str(out, key, text);
+}
+
+static void put_ranges_if_any(struct writer *out, const char *key, const rangeset *set)
+{
+    if (set->count)
+        put_ranges(out, key, set);
 }
 
 static bool get_ranges(const wire_value *map, const char *key, rangeset *set)
@@ -69,8 +78,9 @@ static void get_needs(const wire_value *map, struct job *job)
 static bool is_outdated(const struct job *job, size_t length)
 {
     const struct depends *depends = job->depends;
-    size_t changes = (job->array ? job->array->journal.dropped.count : 0) +
-                     (depends ? depends->needs.count - depends->apart : 0);
+    size_t changes =
+        (job->array ? job->array->journal.dropped.count + job->array->journal.aborted.count : 0) +
+        (depends ? depends->needs.count - depends->apart : 0);
     return changes * changes > 4 * length || (depends && depends->outdated) ||
            (job->array && job->array->journal.outdated);
 }
@@ -81,6 +91,7 @@ static void put_apart(struct writer *out, const struct job *job)
     if (job->array) {
         put_str(out, "submitted", job_attribute(job, JOB_ARRAY_SUBMITTED));
         put_ranges(out, "remaining", &job->array->remaining);
+        put_ranges_if_any(out, "aborted", &job->array->aborted);
     }
     if (job->depends)
         put_needs(out, &job->depends->needs, 0);
@@ -91,14 +102,16 @@ bool job_lists_row(struct job *job, size_t longest, struct writer *scratch, stru
 {
     struct array *array = job->array;
     struct depends *depends = job->depends;
-    size_t length = (array ? array->submitted.count + array->remaining.count : 0) +
-                    (depends ? depends->needs.count : 0);
+    size_t length =
+        (array ? array->submitted.count + array->remaining.count + array->aborted.count : 0) +
+        (depends ? depends->needs.count : 0);
     bool apart = length > longest && !job->finished;
     if (apart == job->journal.lists_apart && !(apart && is_outdated(job, length)))
         return false;
     job->journal.lists_apart = apart;
     if (array) {
         rangeset_free(&array->journal.dropped);
+        rangeset_free(&array->journal.aborted);
         array->journal.outdated = false;
     }
     if (depends) {
@@ -121,13 +134,14 @@ static bool restore_ranges(const wire_value *map, struct job *job)
     AUTO_RANGESET rangeset started = array->remaining;
     array->remaining = (rangeset){0};
     if (!rangeset_parse(get_text(map, "submitted"), &array->submitted) ||
-        !get_ranges(map, "remaining", &array->remaining))
+        !get_ranges(map, "remaining", &array->remaining) ||
+        !get_ranges(map, "aborted", &array->aborted))
         return false;
-    const rangeset *gone[] = {&started, &array->journal.dropped};
-    for (size_t i = 0; i < COUNT_OF(gone); i++) {
-        rangeset taken = rangeset_take(&array->remaining, gone[i]);
-        rangeset_free(&taken);
-    }
+    indices_remove(&array->remaining, &started);
+    indices_remove(&array->remaining, &array->journal.dropped);
+    indices_add(&array->aborted, &array->journal.aborted, &array->submitted);
+    if (array->waits)
+        waits_review(array->waits, &array->remaining, NULL);
     return true;
 }
 
@@ -169,6 +183,10 @@ static void put_array(struct writer *out, const struct job *job)
     } else {
         put_ranges(out, "remaining", &array->remaining);
     }
+    put_ranges_if_any(out, "aborted",
+                      job->journal.lists_apart ? &array->journal.aborted : &array->aborted);
+    for (size_t kind = 0; array->waits && kind < HOLD_KINDS; kind++)
+        put_ranges_if_any(out, held_keys[kind], &array->waits->held[kind]);
     put_fields(out, array_fields, array);
     if (array->stopping) {
         put_map(out, "stopping");
@@ -194,11 +212,24 @@ static bool get_array(const wire_value *map, struct job *job)
         int64_t least = get_int(map, "least", 0);
         AUTO_FREE char *below = xasprintf("0-%" PRId64, least - 1);
         return (!least || rangeset_parse(below, &array->remaining)) &&
-               get_ranges(map, "dropped", &array->journal.dropped);
+               get_ranges(map, "dropped", &array->journal.dropped) &&
+               get_ranges(map, "aborted", &array->journal.aborted);
     }
     const char *submitted = job_attribute(job, JOB_ARRAY_SUBMITTED);
     return submitted && rangeset_parse(submitted, &array->submitted) &&
-           get_ranges(map, "remaining", &array->remaining);
+           get_ranges(map, "remaining", &array->remaining) &&
+           get_ranges(map, "aborted", &array->aborted);
+}
+
+static bool get_held_subjobs(const wire_value *map, struct job *job)
+{
+    for (size_t kind = 0; kind < HOLD_KINDS; kind++)
+        if (get(map, held_keys[kind]) &&
+            !get_ranges(map, held_keys[kind], &waits_of(job)->held[kind]))
+            return false;
+    if (job->array->waits)
+        waits_review(job->array->waits, &job->array->remaining, NULL);
+    return true;
 }
 
 /* Only for show. Each is one number, of its kind, whether it is an array, and the rise in the id.
@@ -273,5 +304,6 @@ bool get_job_lists(const wire_value *record, struct job *job)
     job->attributes = as_props(get(record, "attributes"));
     if (get(record, "depends"))
         get_depends(get(record, "depends"), job);
-    return !get(record, "array") || get_array(get(record, "array"), job);
+    const wire_value *array = get(record, "array");
+    return !array || (get_array(array, job) && get_held_subjobs(array, job));
 }

@@ -90,6 +90,7 @@ static const struct field run_fields[] = {
     FIELD(run, "note", note),
     FIELD(run, "vetted", vetted),
     FIELD(run, "holds", holds),
+    FIELD(run, "held_while_starting", held_while_starting),
     FIELD(run, "hold_comment", hold_comment),
     {0},
 };

@@ -65,7 +65,7 @@ def test_subjobs_are_deleted_rerun_and_limited_but_not_held(cluster):
     for command, status, text in [
         (["qdel", subjob(array, 7)], 55, "Request invalid for finished array subjob"),
         (["qdel", subjob(array, 2)], 156, "Invalid request (the array has no such index)"),
-        (["qhold", subjob(array, 5)], 156, whole),
+        (["qhold", subjob(array, 7)], 55, "Request invalid for finished array subjob"),
         (["qalter", "-N", "x", subjob(array, 5)], 156, whole),
         (["qdel", array.replace("[]", "")], 153, "Unknown Job Id"),
     ]:

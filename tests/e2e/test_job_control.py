@@ -93,7 +93,6 @@ def test_what_an_owner_may_not_do(cluster, alice):
         ["qhold", "-h", "o"],
         ["qrls", "-h", "s"],
         ["qsig", "-s", "suspend"],
-        ["qrerun"],
         ["qrun"],
         ["qalter", "-l", "walltime=2:00:00"],
     ]:

@@ -190,3 +190,15 @@ def test_a_run_from_before_is_preempted(old_site):
     assert output_of(head, state) in ("T\n", "D\n")
     release(head)
     assert record_types(head, victim, until="E") == "QSzrE"
+
+
+def test_an_old_agent_is_given_no_job_that_needs_a_signal(old_site):
+    head = old_site.head
+    upgrade(head)
+    old_site.wait_connected()
+    job = submit_sh(head, "true", "-lselect=1:vnode=c1,walltime=1:00:00", "-Wsignal=USR1@60")
+    assert "needs a node whose agent has been upgraded" in head.wait_state(job, "H")["comment"]
+    assert (
+        output_of(head, submit_sh(head, "echo $PBS_WALLTIME", "-lselect=1:vnode=c1,walltime=90"))
+        == "90\n"
+    )

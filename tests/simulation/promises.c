@@ -57,8 +57,8 @@ static void run_stored(struct job *job, int64_t index, const wire_value *record)
     while ((int64_t)unit->runs.count < number) {
         require(!unit->deleted && !job->units[0].deleted, "job %" PRId64 " starts after its qdel",
                 job->id);
-        require(!job->held || job_was_qrun(job->id), "job %" PRId64 " starts after its qhold",
-                job->id);
+        require(!(job->held || unit->held) || job_was_qrun(job->id),
+                "job %" PRId64 " starts after its qhold", job->id);
         vec_push(&unit->runs, (struct run){.ordered_step = world.step, .nodes = nodes_of(record)});
     }
     preemption_stored(job, unit, record);
@@ -197,7 +197,7 @@ static bool is_doomed(const struct job *job, const struct unit *unit)
             if (run->completed && run->exit_status == 0)
                 return true;
     /* A dependency may still fail after a qrun, also of a rival. */
-    return unit->doomed || job->units[0].doomed || job->reserved ||
+    return unit->doomed || unit->aborted || job->units[0].doomed || job->reserved ||
            (job->dependent && (job_was_qrun(job->id) || (job->has_rivals && job->aborted)));
 }
 

@@ -239,9 +239,23 @@ static void alter_replied(struct command *command, const wire_value *reply)
     command->job->alterations++;
 }
 
+static void draw_subjob(struct command *command)
+{
+    if (command->job->subjobs && one_in(2))
+        command->index = 1 + roll(command->job->subjobs);
+}
+
+static void write_hold(struct command *command, struct writer *out)
+{
+    draw_subjob(command);
+    put_ids(command, out);
+}
+
 static void hold_replied(struct command *command, const wire_value *reply)
 {
-    command->job->held = command->job->held || succeeded(reply);
+    bool *held =
+        command->index < 0 ? &command->job->held : &unit_of(command->job, command->index)->held;
+    *held = *held || succeeded(reply);
 }
 
 /* Releasing the system's hold also drops dependencies, so it is the last resort. */
@@ -251,7 +265,10 @@ static void write_release(struct command *command, struct writer *out)
     bool worn_out = job->refusals_by_nodes >= MANY_REFUSALS;
     for (int64_t index = 0; index <= job->subjobs; index++)
         worn_out = worn_out || job->units[index].runs.count > MANY_RUNS;
-    job->held = false;
+    draw_subjob(command);
+    job->held = job->held && command->index >= 0;
+    for (int64_t index = 1; index <= job->subjobs; index++)
+        job->units[index].held &= command->index >= 0 && command->index != index;
     job->released = job->released || worn_out;
     put_ids(command, out);
     PUT_FIELDS(out, hold_request, {.holds = worn_out ? "us" : "u"});
@@ -367,7 +384,7 @@ const struct request qmgr = {SCHEMA(config_change_request), write_setup, qmgr_re
                      qalter = {SCHEMA(alter_request), write_alter, alter_replied, true},
                      qalter_members = {SCHEMA(alter_request), write_members, members_replied,
                                        false},
-                     qhold = {SCHEMA(hold_request), put_ids, hold_replied, true},
+                     qhold = {SCHEMA(hold_request), write_hold, hold_replied, true},
                      qrls = {SCHEMA(release_request), write_release, NULL, true},
                      qdel = {SCHEMA(delete_request), write_delete, delete_replied, false},
                      qdel_subjob = {SCHEMA(delete_request), write_delete_subjob, delete_replied,

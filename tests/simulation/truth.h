@@ -43,6 +43,8 @@ struct unit {
     int64_t recoveries, memory_kills; /* R records with a retry_cause; those with mem */
     bool executing;
     bool doomed, deleted; /* a qdel was sent; one has succeeded */
+    bool held;            /* by a qhold of this subjob that has succeeded */
+    bool aborted;         /* by its counterpart, as the database says */
     char last_run_record; /* S, R or E */
     bool has_deletion_record;
     struct stored_fate stored;

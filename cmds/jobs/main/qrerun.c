@@ -5,7 +5,7 @@
 static const char help[] = "usage: qrerun [-W force] job_identifier...\n"
                            "       qrerun --version\n"
                            "\n"
-                           "Ends running jobs and queues them again. For operators and managers.\n"
+                           "Ends running jobs and queues them again.\n"
                            "  -W force  even a job that was submitted with -r n\n";
 
 int main(int argc, char **argv)
