@@ -108,9 +108,9 @@ bool walltime_suits_signal(const struct server *server, const char *signal,
 
 bool walltime_suits_pick(const char *pick, const struct shape *shape, struct error *err)
 {
-    return !text_equal(pick, "earliest_finish") || props_get(&shape->resources, "walltime") ||
+    bool compares = text_equal(pick, "earliest_finish") || text_equal(pick, "least_delay");
+    return !compares || props_get(&shape->resources, "walltime") ||
            props_get(&shape->resources, "min_walltime") ||
            props_get(&shape->resources, "soft_walltime") ||
-           fail_with(err, E_BAD_VALUE,
-                     " job_set_pick: earliest_finish needs a walltime for every member");
+           fail_with(err, E_BAD_VALUE, " job_set_pick: %s needs a walltime for every member", pick);
 }

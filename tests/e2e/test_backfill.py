@@ -78,6 +78,8 @@ def test_least_delay_runs_a_long_array_narrow_and_a_lone_job_wide(cluster):
     assert cluster.wait_finished(cluster.qsub(*members, "--", "true"))["job_set_member"] == 1
     array = cluster.qsub("-J", "1-50", *members, *SLEEP)
     assert cluster.wait_state(array.replace("[]", "[1]"), "R")["job_set_member"] == 2
+    refused = cluster.run("qsub", *members, "-Lncpus=2", *SLEEP, check=False)
+    assert "least_delay needs a walltime" in refused.stderr
 
 
 def test_earliest_finish_needs_walltimes_of_a_new_list_too(cluster):
