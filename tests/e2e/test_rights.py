@@ -50,7 +50,7 @@ def cases(job, gone, running, reservation):
         ("job.order", {"ids": [job, job]}, CONTROLLERS),
         ("job.signal", ids | {"signal": "TERM"}, CONTROLLERS),
         ("job.message", ids | {"message": "x", "streams": "o"}, CONTROLLERS),
-        ("job.rerun", ids, OPERATORS),
+        ("job.rerun", ids, CONTROLLERS),
         ("job.run", ids | {"nodes": "nowhere"}, OPERATORS),
         ("job.wait", {"id": gone}, CONTROLLERS),
         ("job.script", one, {"owner"}),
@@ -107,6 +107,7 @@ def cases(job, gone, running, reservation):
 
 def is_refused(reply):
     parts = [reply, *reply.get("failures", []), *reply.get("outcomes", [])]
+    assert all(part.get("text", "").strip() != "Unauthorized Request" for part in parts)
     return any(
         part.get("error") == UNAUTHORIZED
         or re.search("unauthorized|acl_roots", part.get("text", ""))
