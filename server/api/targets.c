@@ -41,7 +41,7 @@ bool target_find(struct request *request, const char *text, struct target *targe
                   server_name_matches(target->id.server, server) ? server : target->id.server);
     if (names_damaged_job(request, target))
         return fail_with(err, E_SYSTEM, ": an operator must delete the damaged record of");
-    target->job = history_numbered_job(request, &target->id);
+    target->job = history_named_job(request, &target->id);
     target->lacks_brackets = target->job && target->job->array && target->id.form == JOBID_PLAIN;
     if (target->lacks_brackets)
         target->id.form = JOBID_ARRAY;

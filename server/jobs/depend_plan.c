@@ -143,6 +143,8 @@ static bool plan_link(struct request *request, const struct job *job, struct pla
                       : id.form == JOBID_ARRAY ? INDEX_ARRAY
                                                : INDEX_NONE;
     link.other = history_named_job(request, &id);
+    if (link.other && link.other->array && id.form == JOBID_PLAIN)
+        link.need.index = INDEX_ARRAY;
     if (link.other && link.need.index >= 0 &&
         !rangeset_contains(&link.other->array->submitted, link.need.index))
         link.other = NULL;

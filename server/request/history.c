@@ -90,18 +90,12 @@ static struct job *history_job(struct request *request, int64_t id)
     return recalled->job;
 }
 
-struct job *history_numbered_job(struct request *request, const struct jobid *id)
+struct job *history_named_job(struct request *request, const struct jobid *id)
 {
     if (!server_name_matches(id->server, request->server->name))
         return NULL;
     struct job *job = history_job(request, id->number);
     return job && (job->array || id->form == JOBID_PLAIN) ? job : NULL;
-}
-
-struct job *history_named_job(struct request *request, const struct jobid *id)
-{
-    struct job *job = history_numbered_job(request, id);
-    return job && (!job->array || id->form != JOBID_PLAIN) ? job : NULL;
 }
 
 void history_flush(struct request *request)

@@ -5,11 +5,8 @@
 #include "server/request/request.h"
 
 /* A job from memory or from history, by its id as a user typed it. NULL also if there is none: a
- * wrong server or a wrong form names no job. */
+ * wrong server names no job, nor do brackets a plain one. A number alone may name an array. */
 struct job *history_named_job(struct request *request, const struct jobid *id);
-
-/* The same, but a number alone may name an array. */
-struct job *history_numbered_job(struct request *request, const struct jobid *id);
 
 /* The latest run of a job or a subjob. NULL also if it never started. */
 const struct run *history_run(struct request *request, const struct job *job, int64_t index);

@@ -105,7 +105,9 @@ def test_a_number_alone_names_an_array_where_that_is_harmless(cluster):
         result = cluster.run(command, number, check=False)
         assert result.returncode == 153 and "Unknown Job Id" in result.stderr
     cluster.run("qalter", "-N", "renamed", number)
+    dependent = cluster.qsub("-W", f"depend=afterok:{number}", *TRUE)
+    assert array in cluster.job(dependent)["depend"]
     cluster.run("qrls", number)
-    cluster.run("qwait", number)
+    cluster.run("qwait", number, dependent)
     assert summaries(cluster, number)[array]["total"] == 3
     assert cluster.job(number)["Job_Name"] == "renamed"
