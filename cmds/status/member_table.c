@@ -46,12 +46,18 @@ char *member_request(const wire_value *resources, const char *name, const char *
     return buf_take(&text);
 }
 
+static char *listed_request(const struct listed_member *member)
+{
+    AUTO_FREE char *request = member_request(member->Resource_List, member->name, member->after);
+    return member->on ? xasprintf("%s,on=%s", request, member->on) : xstrdup(request);
+}
+
 void member_table_fit(struct member_table *table, const struct listed_job *job)
 {
     widen(&table->id, job->id);
     wire_each(item, as_list(job->members)) {
         struct listed_member member = READ(listed_member, item);
-        AUTO_FREE char *request = member_request(member.Resource_List, member.name, member.after);
+        AUTO_FREE char *request = listed_request(&member);
         widen(&table->queue, member.queue);
         if (strlen(request) <= WIDEST_ALIGNED_REQUEST)
             widen(&table->request, request);
@@ -81,7 +87,7 @@ void member_table_rows(struct buf *out, const struct member_table *table,
 {
     wire_each(item, as_list(job->members)) {
         struct listed_member member = READ(listed_member, item);
-        AUTO_FREE char *request = member_request(member.Resource_List, member.name, member.after);
+        AUTO_FREE char *request = listed_request(&member);
         cell_left(out, job->id, table->id);
         cell_number(out, member.member, NUMBER_WIDTH);
         cell_left(out, member.state, STATE_WIDTH);

@@ -275,6 +275,13 @@ static bool is_near(const struct mirror *mirror, const struct booking *booking)
     return booking->laid && next_term(mirror, booking->span.start, INT64_MIN) <= mirror->now;
 }
 
+/* Nothing starts in its slot while its own scavenger runs, which may be in that very place. */
+static bool is_standby(const struct mirror *mirror, const struct top_job *entry)
+{
+    const struct candidate *job = candidate_find(mirror->candidates, entry->key);
+    return job && (job->standby || job->proposed == job->count);
+}
+
 void clear_scavengers(struct mirror *mirror, struct writer *out)
 {
     struct scavengers *scavengers = mirror->scavengers;
@@ -287,7 +294,7 @@ void clear_scavengers(struct mirror *mirror, struct writer *out)
         if (is_near(mirror, &reservation->booking) && !reservation_is_open(mirror, reservation))
             clear_for_reservation(mirror, reservation, out);
     vec_each(entry, &mirror->top_jobs.entries)
-        if (is_near(mirror, &(*entry)->booking))
+        if (is_near(mirror, &(*entry)->booking) && !is_standby(mirror, *entry))
             clear_for_top_job(mirror, *entry, out);
     scavengers->cleared = scavengers->all->changes.stamp;
 }

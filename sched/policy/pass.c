@@ -177,14 +177,16 @@ static void confirm_tentative(struct pass *pass)
     vec_free(&pass->tentative);
 }
 
-/* An array keeps the place of its ordinary member while subjobs start as scavengers. */
+/* An array keeps the place of its ordinary member while subjobs start as scavengers, and so does a
+ * set with `retry=preempt`. */
 static void start(struct pass *pass, const struct offer *offer)
 {
     const struct candidate *candidate = offer->member->candidate;
     write_plan(pass, offer, &pass->victims);
     stops_propose(pass->mirror, &pass->victims);
     vec_free(&pass->victims);
-    if (!offer->member->shape->queue->preemptible || candidate->proposed + 1 == candidate->count)
+    if (!offer->member->shape->queue->preemptible ||
+        (candidate->proposed + 1 == candidate->count && !candidate->keeps_slot))
         top_jobs_strike(&pass->mirror->top_jobs, offer);
     mirror_propose(pass->mirror, offer);
     search_note_start(&pass->search, &offer->nodes);
@@ -280,7 +282,8 @@ static const struct top_job *leave_place(struct pass *pass, const struct offer *
 static void take_offer(struct pass *pass, struct offer *offer, struct top_job *held)
 {
     const struct top_job *last = leave_place(pass, offer, held);
-    bool starts = offer->start == pass->mirror->now && try_to_start(pass, offer, last);
+    bool starts = offer->start == pass->mirror->now && !offer->member->candidate->standby &&
+                  try_to_start(pass, offer, last);
     if (starts || !held)
         rotation_advance(&pass->mirror->rotation, &offer->member->item.turn, starts);
     if (!starts)
@@ -341,6 +344,10 @@ static const struct offer *serve(struct pass *pass, struct member *member)
         depths_count(mirror, held->offer.member, -1);
     }
     bool may_book = held || turn_may_take_slot(mirror, member);
+    if (member->candidate->standby && !may_book) {
+        set_aside(pass, member->candidate);
+        return NULL;
+    }
     bool planned = choose(choice, member, held, may_book);
     bool has_no_place = !scavenges && (!may_book || !planned);
     if (offer->member

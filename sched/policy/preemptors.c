@@ -127,7 +127,7 @@ enum preempt_verdict preemptors_weigh(struct preemptors *preemptors, struct memb
 {
     struct mirror *mirror = preemptors->attempt.mirror;
     bool any = false;
-    if (!mirror->preemption || first->shape->queue->preemptible)
+    if (!mirror->preemption || first->shape->queue->preemptible || first->candidate->standby)
         return PREEMPTS_NOT;
     if (ranked_runs_follow(mirror))
         priority_outdate(mirror);

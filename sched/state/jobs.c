@@ -249,6 +249,8 @@ struct candidate *candidate_read(struct catalog *catalog, const wire_value *mess
     candidate->pick = pick_read(job.pick);
     candidate->front = job.front;
     candidate->slotless = job.slotless;
+    candidate->keeps_slot = job.keeps_slot;
+    candidate->standby = job.standby;
     candidate->preempted = job.preempted;
     candidate->preempted_by = job.preempted_by;
     struct turn turn = {

@@ -101,6 +101,7 @@ struct candidate {
     enum pick pick;
     bool front;
     bool slotless;                 /* topjob_ineligible */
+    bool keeps_slot, standby;      /* see waiting_job in common/proto/scheduler.def */
     bool by_finish;                /* earliest_finish or least_delay is in force */
     bool by_delay;                 /* the latter is */
     bool accrues;                  /* see candidate_accrual */

@@ -17,7 +17,7 @@ void put_victims(struct writer *out, const char *key, const victim_list *victims
 
 static void set_stopping(struct mirror *mirror, struct run *run, enum preempt_method method)
 {
-    bool is_rebooked = run_is_scavenger(run) || mirror->soft_limited;
+    bool is_rebooked = run_is_scavenger(run) || run->resuming || mirror->soft_limited;
     ranked_runs_count(mirror, run, -1);
     if (is_rebooked)
         bookings_count_run(mirror, run, -1);

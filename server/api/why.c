@@ -11,6 +11,7 @@
 #include "server/jobs/retries.h"
 #include "server/model/holds.h"
 #include "server/model/job_index.h"
+#include "server/model/recovery.h"
 #include "server/report/comment.h"
 #include "server/report/depend_words.h"
 #include "server/report/preemption_words.h"
@@ -272,7 +273,8 @@ static bool explain(struct request *request, const struct job *job, int64_t inde
     put_strings(out, KEY(why_reply, obstacles), &obstacles);
     put_list(out, KEY(why_reply, members));
     vec_each(member, &job->members)
-        if (member->state == MEMBER_IN_PLAY)
+        if (member->state == MEMBER_IN_PLAY &&
+            member_has_turn(server, job, job_run(job, index), member))
             put_member(&(struct view){request, job, INDEX_NONE, NULL}, member,
                        verdict_on(answer, member), out);
     put_end(out);

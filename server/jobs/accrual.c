@@ -6,6 +6,7 @@
 #include "server/jobs/threshold.h"
 #include "server/limits/limits.h"
 #include "server/limits/whole_nodes.h"
+#include "server/model/recovery.h"
 #include "server/store/journal.h"
 
 enum {
@@ -55,7 +56,7 @@ static bool follow_limits(struct server *server, struct job *job)
     wait_choices requests = {0};
     vec_each(member, &job->members)
         if (is_in_execution_queue(server, member) && !fallback_delay_ms(server, job, member) &&
-            !member_is_under_threshold(server, member))
+            !member_is_under_threshold(server, member) && !member_is_in_reserve(job, member))
             vec_push(&requests, (struct wait_choice){member->shape->queue,
                                                      whole_nodes_least(server, member->shape)});
     bool moved = requests.count

@@ -138,7 +138,8 @@ static void evict(struct server *server, struct job *job, const struct reservati
     vec_each(member, &job->members)
         inside += member->state == MEMBER_IN_PLAY && is_in(member->shape, reservation) &&
                   !member_is_in_reserve(job, member);
-    bool runs_inside = !job->array && (job->active_runs || run_awaits_growth(job->runs)) &&
+    bool runs_inside = !job->array && job->runs &&
+                       (job->active_runs || run_awaits_growth(job->runs)) &&
                        is_in(job->runs->shape, reservation);
     if (runs_inside || (inside && inside == job_leading_members(job))) {
         job_delete(server, job, by, false);

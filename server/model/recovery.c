@@ -1,5 +1,6 @@
 #include "server/model/recovery.h"
 
+#include "common/base/table.h"
 #include "server/model/object.h"
 #include "server/model/shape.h"
 
@@ -148,4 +149,25 @@ bool job_keeps_members(const struct server *server, const struct job *job,
     const char *causes = job_retry(server, job, member);
     return job_criteria(job).finish_one || retry_list_has(causes, RETRY_NODE, 0) ||
            retry_list_has(causes, RETRY_PREEMPT, 0) || retry_list_has(causes, RETRY_EXIT, 0);
+}
+
+bool job_keeps_slot(const struct server *server, const struct job *job)
+{
+    vec_each(member, &job->members)
+        if (job_is_set(job) && member->state == MEMBER_IN_PLAY &&
+            retry_list_has(job_retry(server, job, member), RETRY_PREEMPT, 0) &&
+            queue_is_preemptible(server, member->shape->queue))
+            return true;
+    return false;
+}
+
+bool job_is_on_standby(const struct server *server, const struct job *job)
+{
+    if (!job->active_runs || job->ending != ENDING_NATURAL || job_holds(job) ||
+        (job->array && job->array->remaining.count) || !job_keeps_slot(server, job))
+        return false;
+    table_each(run, job->runs)
+        if (run_is_under_way(run) && queue_is_preemptible(server, run->shape->queue))
+            return true;
+    return false;
 }

@@ -48,3 +48,9 @@ const char *job_retry_setting(const struct server *server, const struct job *job
 /* Whether the other members outlast the start of this one. */
 bool job_keeps_members(const struct server *server, const struct job *job,
                        const struct member *member);
+
+/* Whether it keeps the slot of an ordinary member while a preemptible one runs. */
+bool job_keeps_slot(const struct server *server, const struct job *job);
+
+/* Whether it does so now, and has nothing else that could hold that slot. */
+bool job_is_on_standby(const struct server *server, const struct job *job);

@@ -610,6 +610,7 @@ void view_put_members(const struct view *view, struct writer *out)
                     .name = member->name,
                     .state = view_member_state(view, member),
                     .queue = member->shape->queue,
+                    .on = member->on,
                     .after = after});
         put_resource_list(view, out, member->shape);
         put_str(out, KEY(listed_member, comment), comment);

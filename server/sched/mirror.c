@@ -15,6 +15,7 @@
 #include "server/limits/readings.h"
 #include "server/model/job_index.h"
 #include "server/model/preemption.h"
+#include "server/model/recovery.h"
 #include "server/request/request.h"
 #include "server/sched/budget_news.h"
 #include "server/sched/requeued.h"
@@ -205,7 +206,9 @@ void put_waiting_job(const struct server *server, struct writer *out, const stru
                 .clock = {server->accruals->enabled, accrual.clock}, .accrued = accrual.seconds,
                 .reading = accrual.reading, .pick = job_attribute(job, JOB_SET_PICK),
                 .front = is_true(job_attribute(job, JOB_FRONT)),
-                .slotless = is_true(job_attribute(job, JOB_TOPJOB_INELIGIBLE)), .avoid = avoided,
+                .slotless = is_true(job_attribute(job, JOB_TOPJOB_INELIGIBLE)),
+                .keeps_slot = job_keeps_slot(server, job),
+                .standby = !requeued && job_is_on_standby(server, job), .avoid = avoided,
                 .preempted = fate->time, .preempted_by = fate->for_job});
     put_list(out, KEY(waiting_job, members));
     for (size_t i = 0; i < member_count; i++)
@@ -232,11 +235,13 @@ static void send_waiting(struct server *server, const struct schema *schema, con
 /* Sends or withdraws one candidate. `requeued` is NULL for the job itself. */
 static void offer(struct server *server, struct job *job, const struct run *requeued, bool *offered)
 {
-    int64_t count = job_startable(job, requeued);
+    bool standby = !requeued && job_is_on_standby(server, job);
+    int64_t count = standby ? 1 : job_startable(job, requeued);
     struct member *ready[MAX_MEMBERS];
     size_t ready_count = 0;
     vec_each(member, &job->members)
-        if (count && member_is_ready(server, job, requeued, member))
+        if (count && member_is_ready(server, job, requeued, member) &&
+            !(standby && queue_is_preemptible(server, member->shape->queue)))
             ready[ready_count++] = member;
     if (ready_count == 0 && *offered)
         PUT_MESSAGE(mirror_writer(server), candidate_gone, {key_of(job, requeued)});

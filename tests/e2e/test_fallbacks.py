@@ -26,7 +26,8 @@ SWEEP_SIZE = int(os.environ.get("QUIVER_SWEEP_SIZE", "40"))
 
 def needs(megabytes):
     """Shell text that fails unless it may hold so much memory."""
-    return f"dd if=/dev/zero bs={megabytes}M count=1 status=none | {{ sleep 0.1; cat >/dev/null; }}"
+    fill = f"dd if=/dev/zero bs={megabytes}M count=1 status=none"
+    return f"[ $({fill} | {{ sleep 0.1; wc -c; }}) = {megabytes << 20} ]"
 
 
 def ends(cluster, job):
@@ -222,6 +223,72 @@ def test_the_next_run_avoids_the_hosts_that_failed_while_another_could_take_it(m
     cluster.run("pbsnodes", "--dead", node)
     assert cluster.accounting(lost, until="R")[2].fields["retry_cause"] == "node"
     cluster.up()
+
+
+def test_a_limit_on_another_node_counts_and_direct_output_is_set_aside(make_cluster):
+    cluster = make_cluster(["n1:ncpus=1:mem=1gb", "n2:ncpus=1:mem=1gb"])
+    (cluster.workdir / "task").write_text(needs(40))
+    text = f'{SAY}; pbsdsh -n 1 -- /bin/sh $PWD/task; [ "$PBS_RETRY_CAUSE" ] || exec sleep 600'
+    options = ["-V", "-l", "select=2:mem=16mb", "-W", "retry=mem,retry_factor=4", "-o", "out"]
+    job = submit_sh(cluster, text, *options, "-k", "oed")
+    assert story(cluster, job, "Resource_List.mem") == [("R", "mem", "32mb"), ("E", None, "128mb")]
+    assert outputs(cluster) == {"out.run1": "1 first\n", "out": "2 mem\n"}
+
+
+def test_each_run_is_charged_and_a_copy_must_be_affordable(cluster):
+    cluster.qmgr("set server budgets=true", "set server charge_formula='3600 * ncpus'")
+    project = cluster.workdir.name
+    cluster.run("qbudget", "grant", project, "50")
+    options = ["-P", project, "-l", "walltime=1", "-W", "retry=walltime"]
+    poor = cluster.qsub(*options, "-W", "retry_factor=100", *SLEEP)
+    text = '[ "$PBS_RETRY_CAUSE" ] || exec sleep 600'
+    job = submit_sh(cluster, text, *options, "-W", "retry_factor=20")
+    assert "its walltime cannot grow" in cluster.wait_finished(poor)["comment"]
+    assert story(cluster, poor, "charge") == [("E", None, "1")]
+    assert story(cluster, job, "charge")[0] == ("R", "walltime", "1")
+    assert cluster.job(job)["Exit_status"] == 0
+
+
+def test_a_scavenging_set_keeps_its_slot_and_at_last_gives_up_scavenging(cluster):
+    add_queue(cluster, "idle", "preemptible=true")
+    cluster.qmgr("set server backfill_depth=2")
+
+    def submit(cpus, hours, *options):
+        return cluster.qsub("-l", f"ncpus={cpus},walltime={hours}:00:00", *options, *SLEEP)
+
+    def expected_start(job):
+        return cluster.request("job.why", id=job)["start"].seconds
+
+    first = submit(4, 1)
+    cluster.wait_state(first, "R")
+    wide = submit(8, 1)
+    options = ["-L", "queue=workq", "-L", "queue=idle", "-W", "retry=preempt,retry_limit=1"]
+    job = submit(4, 5, *options)
+    behind = submit(8, 1)
+    assert cluster.wait_state(job, "R")["queue"] == "idle"
+    wait_until(lambda: cluster.job(job).get("session_id"), "its start")
+    assert expected_start(behind) - expected_start(wide) >= 6 * 3600
+
+    cluster.run("qdel", first)
+    cluster.wait_state(wide, "R")
+    (requeue,) = (r for r in cluster.accounting(job, until="R") if r.type == "R")
+    assert requeue.fields["retry_cause"] == "preempt"
+    assert member_states(cluster, job) == ["queued", "finished"]
+    cluster.run("qdel", wide)
+    assert cluster.wait_state(job, "R")["queue"] == "workq"
+    assert cluster.job(behind)["job_state"] == "Q"
+
+
+def test_a_slot_that_has_come_stays_booked_and_does_not_stop_the_scavenger(cluster):
+    add_queue(cluster, "idle", "preemptible=true")
+    options = ["-L", "queue=idle", "-L", "queue=workq", "-W", "retry=preempt"]
+    job = cluster.qsub("-l", "ncpus=6,walltime=1:00:00", *options, *SLEEP)
+    assert cluster.wait_state(job, "R")["queue"] == "idle"
+    behind = cluster.qsub("-l", "ncpus=4", *TRUE)
+    cluster.wait_finished(cluster.qsub("-l", "ncpus=2,walltime=10", *TRUE))
+    assert (cluster.job(job)["run_count"], cluster.job(behind)["job_state"]) == (1, "Q")
+    cluster.run("qdel", job)
+    assert cluster.wait_finished(behind)["Exit_status"] == 0
 
 
 def test_a_sweep_ends_whole_despite_memory_a_bad_node_and_two_crashes(make_cluster):

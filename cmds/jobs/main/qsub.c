@@ -18,6 +18,8 @@ static const char help[] =
     "  -l select=2-16x2  a job set of 16, 8, 4 or 2 chunks\n"
     "  -l select=4-16/4  a job set of 16, 12, 8 or 4 chunks\n"
     "  -L LIST           one member of a job set: resources, queue=NAME, after=DURATION\n"
+    "  -L LIST,on=mem    a fallback, for a run that ends for mem, walltime, node, preempt or exit\n"
+    "  -W retry=mem:exit  run again after such an end, with twice the memory or walltime\n"
     "  -W job_set=ID     add a member to a job that has not started\n"
     "  -W walltime_formula=EXPR  each member's walltime in seconds: '600 + 7200 / nodect'\n"
     "  -W job_set_pick=earliest_finish  run the member that would finish first\n"
