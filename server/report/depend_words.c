@@ -37,7 +37,7 @@ char *dependency_comment(const struct server *server, const struct job *job)
     for (size_t i = 0; depends->blocking && i < depends->needs.count; i++)
         if (need_blocks(&depends->needs.items[i]))
             return waiting_comment(server, &depends->needs.items[i], count - 1);
-    if (waits_await_any(waits) && job->array->remaining.count && !waits->startable.count)
+    if (waits && waits->awaited.count && job->array->remaining.count && !waits->startable.count)
         return waiting_comment(server, &depends->needs.items[waits->awaited.items->need],
                                count - 1);
     return depends->expected ? xasprintf("Not Running: Waiting for a dependency: %" PRId64

@@ -20,6 +20,7 @@ static const char help[] =
     "  -L LIST           one member of a job set: resources, queue=NAME, after=DURATION\n"
     "  -L LIST,on=mem    a fallback, for a run that ends for mem, walltime, node, preempt or exit\n"
     "  -W retry=mem:exit  run again after such an end, with twice the memory or walltime\n"
+    "  -L name=WORD,v=NAME=VALUE  a member's name, and a variable of its own\n"
     "  -W job_set=ID     add a member to a job that has not started\n"
     "  -W walltime_formula=EXPR  each member's walltime in seconds: '600 + 7200 / nodect'\n"
     "  -W job_set_pick=earliest_finish  run the member that would finish first\n"
