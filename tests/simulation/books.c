@@ -110,6 +110,8 @@ static void enter(const struct record *record)
     }
     if (record->type == 'S')
         enter_start(record);
+    if (record->type == 'R')
+        fallbacks_enter_requeue(job, unit, field(record, "retry_cause"));
     if (strchr("RE", record->type))
         enter_end(unit, record);
     unit->requeues += record->type == 'R' && *field(record, "preempted_for");
@@ -121,6 +123,7 @@ static void enter(const struct record *record)
         require_first(unit->has_deletion_record, record);
         unit->has_deletion_record = true;
     }
+    job->has_abort_record |= record->type == 'A' && record->index == INDEX_NONE;
     if (record->type == 'm')
         enter_member(job, record);
     job->alteration_records += record->type == 'a';
@@ -156,7 +159,8 @@ void books_close(struct job *job)
     int64_t members = job->members + job->copies;
     require(__builtin_popcountll(job->members_added) == (members > 1 ? members : 0),
             "job %" PRId64 " lacks a record for each of its members, or has more", job->id);
-    require(!job->units[0].deleted || job->units[0].has_deletion_record,
+    /* A qdel adds nothing to a job that the server is deleting already. */
+    require(!job->units[0].deleted || job->units[0].has_deletion_record || job->has_abort_record,
             "job %" PRId64 " lacks its D record", job->id);
     for (int64_t index = 0; index <= job->subjobs; index++) {
         require(job->units[index].last_run_record != 'S', "job %" PRId64 " lacks an E record",

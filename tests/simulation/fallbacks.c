@@ -17,8 +17,9 @@ void fallbacks_draw(struct job *job)
 {
     job->recovers = site_has(FEATURE_FALLBACKS) && job->rerunnable && one_in(2);
     job->has_fallback = job->recovers && one_in(2);
+    job->scavenges = job->recovers && site_has(FEATURE_PREEMPTION) && one_in(2);
     if (job->recovers)
-        job->members = 1 + job->has_fallback;
+        job->members = 1 + job->has_fallback + job->scavenges;
 }
 
 void fallbacks_put_attributes(struct writer *out, const struct job *job)
@@ -44,12 +45,14 @@ void fallbacks_put_members(struct writer *out, const struct job *job, const char
     put_member(out, queue, FIRST_MB, NULL);
     if (job->has_fallback)
         put_member(out, queue, FALLBACK_MB, "mem");
+    if (job->scavenges)
+        put_member(out, SCAVENGER_QUEUE, FIRST_MB, NULL);
     put_end(out);
 }
 
 static bool is_as_submitted(const struct job *job)
 {
-    return job->recovers && !job->reshaped && !job->reserved;
+    return job->recovers && !job->reshaped && !job->scavenges && !job->reserved;
 }
 
 void fallbacks_enter_start(const struct job *job, const struct unit *unit, const char *memory)
@@ -77,17 +80,26 @@ static bool must_recover(const struct job *job, const struct unit *unit, const s
            !job->units[0].doomed && !job->first_success && !job->dependent;
 }
 
-void fallbacks_enter_end(const struct job *job, struct unit *unit, const struct run *run, char type,
-                         const char *cause)
+static int64_t retries_used(const struct job *job, const struct unit *unit)
 {
-    bool is_own = text_equal(cause, "mem") || text_equal(cause, "exit");
+    return unit->recoveries - (job->has_fallback && unit->memory_kills);
+}
+
+void fallbacks_enter_requeue(const struct job *job, struct unit *unit, const char *cause)
+{
     require(!*cause || job->recovers, "job %" PRId64 " is retried unasked", job->id);
-    require(!is_own || text_equal(cause, true_cause(run)),
-            "job %" PRId64 " is retried for %s, which did not end its run", job->id, cause);
     unit->memory_kills += text_equal(cause, "mem");
     unit->recoveries += *cause != '\0';
-    int64_t retries = unit->recoveries - (job->has_fallback && unit->memory_kills);
-    require(retries <= RETRY_LIMIT, "job %" PRId64 " is retried too often", job->id);
-    require(type == 'R' || retries == RETRY_LIMIT || !must_recover(job, unit, run),
+    require(retries_used(job, unit) <= RETRY_LIMIT, "job %" PRId64 " is retried too often",
+            job->id);
+}
+
+void fallbacks_enter_end(const struct job *job, const struct unit *unit, const struct run *run,
+                         char type, const char *cause)
+{
+    bool is_own = text_equal(cause, "mem") || text_equal(cause, "exit");
+    require(!is_own || text_equal(cause, true_cause(run)),
+            "job %" PRId64 " is retried for %s, which did not end its run", job->id, cause);
+    require(type == 'R' || retries_used(job, unit) == RETRY_LIMIT || !must_recover(job, unit, run),
             "job %" PRId64 " ends with retries left", job->id);
 }

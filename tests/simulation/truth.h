@@ -55,8 +55,8 @@ struct job {
     char name[16];
     int64_t subjobs; /* 0 unless it is an array */
     bool endless, rerunnable, finish_one, first_success, dependent;
-    bool recovers, has_fallback; /* see fallbacks.h */
-    bool bad;                    /* it can start nowhere until the faults stop */
+    bool recovers, has_fallback, scavenges; /* see fallbacks.h */
+    bool bad;                               /* it can start nowhere until the faults stop */
     struct unit units[1 + MAX_SUBJOBS];
     struct need needs[MAX_NEEDS];
     int need_count;
@@ -79,7 +79,7 @@ struct job {
     int64_t last_rerun_step;
 
     /* By the database. */
-    bool finished, drops_subjobs;
+    bool finished, drops_subjobs, has_abort_record;
     bool aborted; /* by a dependency */
     int64_t alteration_records, copies;
     uint64_t members_added, members_deleted; /* a bit for each */
