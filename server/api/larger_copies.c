@@ -187,7 +187,7 @@ static bool serve_first(struct server *server, struct work *work)
     struct copy_line *line = CONTAINER_OF(work, struct copy_line, work);
     struct job *job = job_find(server, line->job);
     struct run *run = job && !job->finished ? job_run(job, line->indices.items[0]) : NULL;
-    if (run_awaits_growth(run) && !settle(server, line, run))
+    if (run && run_awaits_growth(run) && !settle(server, line, run))
         return false;
     end_request(line);
     line->indices.items[0] = line->indices.items[--line->indices.count];

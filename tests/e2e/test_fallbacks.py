@@ -137,6 +137,19 @@ def test_a_queue_gives_a_default_and_the_limit_ends_it(cluster):
         assert runs(*others)["run_count"] == 1
 
 
+def test_block_and_mail_see_only_the_last_run(cluster):
+    mailer = cluster.workdir / "mailer"
+    mailer.write_text(f"#!/bin/sh\ngrep Exit_status >>{cluster.workdir}/mail\n")
+    mailer.chmod(0o755)
+    cluster.qmgr(f"set server mailer={mailer}")
+    options = ["-m", "ae", "-W", "block=true,retry=exit:1:2"]
+    result = cluster.run(
+        "qsub", *options, "--", "/bin/sh", "-c", "exit $PBS_RUN_COUNT", check=False
+    )
+    assert result.returncode == 3
+    assert written(cluster, "mail") == "Exit_status=3"
+
+
 def test_a_deletion_is_no_cause(cluster):
     text = f"trap 'exit 1' TERM; {SAY}; echo >up; {UNTIL_GO}"
     job = submit_sh(cluster, text, "-W", "retry=exit", "-o", "out")
