@@ -42,7 +42,9 @@ struct share {
 static struct share find_share(struct server *server, const struct host *host, struct run_key key)
 {
     struct run *run = run_find(server, key);
-    struct run_host *part = run ? run_host_find(run, host->name) : NULL;
+    if (!run)
+        return (struct share){0};
+    struct run_host *part = run_host_find(run, host->name);
     bool is_own = part ? part->state != HOST_ENDED
                        : run_is_under_way(run) && site_is_on(run->sites.items, host);
     return is_own ? (struct share){run, part, host} : (struct share){0};

@@ -346,8 +346,9 @@ static void put_of_identity(struct field *field, enum job_attribute which)
 /* A run's own select has all of the nodes that it has to itself. */
 static const char *select_as_asked(const struct shape *shape, const struct member *member)
 {
-    bool unaltered = member && props_equal(&shape->asked, &member->shape->asked);
-    return (unaltered || shape_is_exclusive(shape) ? member->shape : shape)->select;
+    bool is_members =
+        member && (props_equal(&shape->asked, &member->shape->asked) || shape_is_exclusive(shape));
+    return (is_members ? member->shape : shape)->select;
 }
 
 static void put_of_member(struct field *field, enum job_attribute which)

@@ -36,6 +36,13 @@ struct site {
     int64_t left[PROJECTS], used[NODES];
 };
 
+static struct work *work_of(const struct site *site, int64_t id)
+{
+    if (!site->works.items || id < 1 || id > (int64_t)site->works.count)
+        abort();
+    return &site->works.items[id - 1];
+}
+
 #define AUTO_SITE __attribute__((cleanup(site_close)))
 
 static void set_policy(struct site *site, int64_t rate, int depth)
@@ -112,7 +119,7 @@ static bool may_start(const struct site *site, const struct work *work, const st
 
 static void start(struct site *site, struct plan_message plan, int64_t quoted)
 {
-    struct work *work = &site->works.items[plan.key.job - 1];
+    struct work *work = work_of(site, plan.key.job);
     const struct way *way = &work->ways[plan.member - 1];
     work->node = *as_str(as_list(plan.nodes).ptr) - '0';
     assert_true(work->waits && may_start(site, work, way, work->node));
@@ -130,7 +137,7 @@ static void start(struct site *site, struct plan_message plan, int64_t quoted)
 
 static void finish(struct site *site, int64_t id, int64_t percent_used)
 {
-    struct work *work = &site->works.items[id - 1];
+    struct work *work = work_of(site, id);
     site->used[work->node] -= work->cpus;
     work->cpus = 0;
     credit(site, work->project, work->cost - work->cost * percent_used / 100);
@@ -173,7 +180,7 @@ static void come_to_rest(struct site *site)
 
 static bool waits(const struct site *site, int64_t id)
 {
-    return site->works.items[id - 1].waits;
+    return work_of(site, id)->waits;
 }
 
 static struct way any_way(void)
@@ -193,7 +200,7 @@ static void do_anything(struct site *site, int depth)
                                 (int)random_below(PROJECTS),
                                 .owner = (int)random_below(2)});
     for (; what >= 18 && id <= (int64_t)site->works.count; id++) {
-        if (site->works.items[id - 1].cpus) {
+        if (work_of(site, id)->cpus) {
             finish(site, id, random_below(101));
             return;
         }

@@ -51,10 +51,9 @@ static void check_one_list(struct run *const *all)
     if (found) {
         assert_int_equal(books.last_seen, books.freed);
         assert_int_equal(runs.count, needed.count);
-        for (size_t i = 0; i < runs.count; i++) {
-            assert_ptr_equal(runs.items[i], needed.items[i]);
-            count(&books, runs.items[i], 1);
-        }
+        assert_memory_equal(runs.items, needed.items, runs.count * vec_item_size(&runs));
+        vec_each(run, &runs)
+            count(&books, *run, 1);
     }
     assert_int_equal(books.freed, 0);
     vec_free(&runs);
