@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/base/table.h"
 #include "common/pbs/accounts.h"
 #include "common/pbs/signals.h"
 #include "common/proto/protocol.h"
@@ -396,6 +397,32 @@ void order_update(struct server *server, const struct run *run)
     order_everywhere(server, run, order_update_on);
 }
 
+void order_update_job(struct server *server, const struct job *job)
+{
+    table_each(run, job->active_runs ? job->runs : NULL)
+        if (run_is_under_way(run))
+            order_update(server, run);
+}
+
+void order_update_queue(struct server *server, const char *queue)
+{
+    for (const struct run *run = server->active_runs; run; run = run->next)
+        if (run_is_under_way(run) && (!queue || text_equal(run->shape->queue, queue)))
+            order_update(server, run);
+}
+
+/* Fallbacks decide which ends lead to another run, and so where a node puts the output. */
+static bool changes_fallbacks(const struct event *event)
+{
+    const struct job *job = event->job;
+    if (event->kind == EVENT_MEMBER_DELETED)
+        return event->member->on && job->ending == ENDING_NATURAL;
+    vec_each(member, &job->members)
+        if (member->on && member->number > event->number)
+            return true;
+    return false;
+}
+
 void order_signal_sisters(struct server *server, const struct run *run, int number)
 {
     struct signal_order order = {run_key_of(run), number};
@@ -429,6 +456,11 @@ void orders_on_event(struct server *server, const struct event *event)
         break;
     case EVENT_RUN_STOPPING:
         order_everywhere(server, event->run, order_kill_on);
+        break;
+    case EVENT_MEMBERS_ADDED:
+    case EVENT_MEMBER_DELETED:
+        if (changes_fallbacks(event))
+            order_update_job(server, event->job);
         break;
     default:
         break;

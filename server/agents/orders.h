@@ -17,6 +17,10 @@ void order_update(struct server *server, const struct run *run);
 void order_update_on(struct server *server, const struct run *run, const struct host *host);
 void order_kill_on(struct server *server, const struct run *run, const struct host *host);
 
+/* To the hosts of each run that is under way: of a job, or in a queue, which is NULL for all. */
+void order_update_job(struct server *server, const struct job *job);
+void order_update_queue(struct server *server, const char *queue);
+
 void order_signal_sisters(struct server *server, const struct run *run, int number);
 
 /* `only` is one host, or NULL for the chunks of all. */

@@ -378,9 +378,7 @@ static void alteration_apply(struct alteration *alteration)
         depends_clear(server, job);
     const struct dependency *hopeless = depend_plan_apply(server, job, &alteration->plan);
     announce(server, alteration, !text_equal(old_queue, job_shown_member(job, NULL)->shape->queue));
-    table_each(run, job->runs)
-        if (run_is_under_way(run))
-            order_update(server, run);
+    order_update_job(server, job);
     job_revise(server, job);
     if (hopeless)
         depend_abort(server, job, hopeless);

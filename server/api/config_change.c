@@ -5,6 +5,7 @@
 #include "common/pbs/dyn_res.h"
 #include "common/pbs/limit.h"
 #include "server/admit/canonical.h"
+#include "server/agents/orders.h"
 #include "server/api/config_effect.h"
 #include "server/api/dyn_res_change.h"
 #include "server/api/handlers.h"
@@ -230,6 +231,20 @@ static void share_scheduling(struct change *change)
     object_changed(server, settings);
 }
 
+/* Nodes are told beforehand which ends lead to another run. */
+static void update_expected_retries(const struct change *change, const props *before)
+{
+    static const char *const settings[] = {"default_retry", "retry_limit", "resources_max.mem",
+                                           "resources_max.walltime"};
+    bool differs = false;
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        differs |= !text_equal(props_get(before, settings[i]),
+                               props_get(&change->object->attributes, settings[i]));
+    if (differs)
+        order_update_queue(change->request->server,
+                           change->kind == KIND_QUEUE ? change->object->name : NULL);
+}
+
 static bool update(struct change *change, const struct config_change_request *asked,
                    struct error *err)
 {
@@ -252,6 +267,7 @@ static bool update(struct change *change, const struct config_change_request *as
     change->object = object_put(server, change->kind, change->name, &change->attributes);
     object_changed(server, change->object);
     follow_change(change);
+    update_expected_retries(change, &before);
     return true;
 }
 

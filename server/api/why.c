@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/intern.h"
+#include "common/base/table.h"
 #include "common/pbs/duration.h"
 #include "server/admit/payment.h"
 #include "server/api/targets.h"
@@ -107,7 +108,8 @@ static void explain_failed_starts(const struct server *server, const struct job 
     if (trouble)
         say(lines, "%s.", trouble);
     if (avoided)
-        say(lines, "For now it keeps off these nodes, where starts have failed: %.500s.", avoided);
+        say(lines, "For now it keeps off these nodes, where starts or runs have failed: %.500s.",
+            avoided);
 }
 
 /* What keeps the whole job from the scheduler. */
@@ -241,10 +243,19 @@ static void put_member(const struct view *view, const struct member *member,
     put_end(out);
 }
 
+static bool has_free_requeued_subjob(const struct job *job)
+{
+    table_each(run, job->waiting_runs ? job->runs : NULL)
+        if (run->state == RUN_WAITING && !run->holds)
+            return true;
+    return false;
+}
+
 /* Time alone ends every other obstacle, and the scheduler has allowed for those. */
 static bool awaits_someone(const struct server *server, const struct job *job, int64_t index)
 {
-    bool none_may_start = job->array && !array_startable(job)->count && !job->waiting_runs;
+    bool none_may_start =
+        job->array && !array_startable(job)->count && !has_free_requeued_subjob(job);
     return none_may_start || waits_by_itself(job, index) || job_holds(job) ||
            !is_true(server_setting(server, "scheduling"));
 }

@@ -137,6 +137,38 @@ def test_a_queue_gives_a_default_and_the_limit_ends_it(cluster):
         assert runs(*others)["run_count"] == 1
 
 
+def test_the_node_hears_of_fallbacks_and_settings_that_change_under_a_run(cluster):
+    def files(name, options, *change):
+        text = f"{SAY}; [ $PBS_RUN_COUNT = 2 ] || {{ echo >{name}; exec sleep 600; }}"
+        job = submit_sh(cluster, text, "-o", f"out.{name}", *options)
+        written(cluster, name)
+        cluster.run(*[word.replace("JOB", job) for word in change])
+        # The signal reaches the node behind the change.
+        cluster.run("qsig", job)
+        cluster.wait_finished(job)
+        found = cluster.workdir.glob(f"out.{name}*")
+        return {path.suffix.replace(f".{name}", ""): path.read_text() for path in found}
+
+    once, twice = {"": "1 first\n"}, {".run1": "1 first\n", "": "2 exit\n"}
+    with_fallback = ["-L", "name=a", "-L", "name=b,on=exit"]
+    assert files("deleted", with_fallback, "qdel", "--member", "b", "JOB") == once
+    join = ["qsub", "-W", "job_set=JOB", "-L", "on=exit", "--", "/bin/sh", "-c", SAY]
+    assert files("joined", ["-W", "run_criteria=finish_one"], *join) == twice
+    assert files("set", [], "qmgr", "-c", "set queue workq default_retry=exit") == twice
+    assert files("limited", [], "qmgr", "-c", "set server retry_limit=0") == once
+
+
+def test_an_array_is_not_expected_to_start_while_its_only_retry_is_held(cluster):
+    text = f"[ $PBS_ARRAY_INDEX = 2 ] || {{ echo >up; {UNTIL_GO}; exit 1; }}"
+    array = submit_sh(cluster, text, "-J", "1-2", "-W", "retry=exit")
+    written(cluster, "up")
+    cluster.wait_finished(subjob(array, 2))
+    cluster.run("qhold", subjob(array, 1))
+    release(cluster)
+    cluster.wait_state(subjob(array, 1), "H")
+    assert "cannot start yet" in cluster.run("qstat", "--why", array).stdout
+
+
 def test_block_and_mail_see_only_the_last_run(cluster):
     mailer = cluster.workdir / "mailer"
     mailer.write_text(f"#!/bin/sh\ngrep Exit_status >>{cluster.workdir}/mail\n")
