@@ -199,6 +199,13 @@ static void set_aside(struct pass *pass, struct candidate *candidate)
     vec_push(&pass->set_aside, candidate);
 }
 
+/* For one that no choice was made for, so that pass->choice is still another job's. */
+static void set_member_aside(struct pass *pass, struct member *member)
+{
+    order_set_aside(&pass->mirror->order, member);
+    vec_push(&pass->set_aside, member->candidate);
+}
+
 static void note_charge(struct mirror *mirror, const struct offer *offer)
 {
     const struct shape *shape = offer->member->shape;
@@ -333,8 +340,7 @@ static const struct offer *serve(struct pass *pass, struct member *member)
     if (is_stopped_by_limit(pass, member))
         return NULL;
     if (scavenges && keeps_its_place(mirror, member)) {
-        order_set_aside(&mirror->order, member);
-        vec_push(&pass->set_aside, member->candidate);
+        set_member_aside(pass, member);
         return NULL;
     }
     struct top_job *held =
@@ -345,7 +351,7 @@ static const struct offer *serve(struct pass *pass, struct member *member)
     }
     bool may_book = held || turn_may_take_slot(mirror, member);
     if (member->candidate->standby && !may_book) {
-        set_aside(pass, member->candidate);
+        set_member_aside(pass, member);
         return NULL;
     }
     bool planned = choose(choice, member, held, may_book);
