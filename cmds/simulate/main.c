@@ -64,6 +64,7 @@ int main(int argc, char **argv)
     struct site site = {.resources = resources_create()};
     struct variants variants;
     simulate_options_read(&options, argc, argv);
+    site.scavenging = options.scavenge;
     expr_start();
     if (options.nodes.count)
         site_describe_nodes(&site, &options.nodes);

@@ -22,6 +22,8 @@ static const char HELP[] =
     "                            or least_delay.\n"
     "  --sizes MULTIPLE,...      Their members, in multiples of the recorded cpus (2,1,0.5,0.25).\n"
     "  --serial SHARE            The share of a run that more cpus do not shorten (0.2).\n"
+    "  --scavenge                Gives each set also a preemptible member of the recorded size,\n"
+    "                            and retry=preempt. --set retry_limit=N applies to it (3).\n"
     "  --seed N                  Chooses which jobs are flexible (1).\n"
     "  --repeats N               Gives the means over N seeds, from that one on (1).\n"
     "  --skip-damaged            Leaves out lines that cannot be read, instead of stopping.\n"
@@ -72,6 +74,14 @@ static void read_percents(struct options *options, const char *text)
     }
 }
 
+static bool has_flexible_jobs(const struct options *options)
+{
+    vec_each(percent, &options->percents)
+        if (*percent > 0)
+            return true;
+    return false;
+}
+
 static void read_picks(struct options *options, const char *text)
 {
     options->picks = read_list("--pick", text);
@@ -102,7 +112,8 @@ void simulate_options_read(struct options *options, int argc, char **argv)
                  {"flexible", .value = &percents}, {"pick", .value = &picks},
                  {"sizes", .value = &sizes}, {"serial", .value = &serial}, {"seed", .value = &seed},
                  {"repeats", .value = &repeats}, {"skip-damaged", .given = &options->skip_damaged},
-                 {"json", .given = &options->json}, {"help", .given = &help});
+                 {"scavenge", .given = &options->scavenge}, {"json", .given = &options->json},
+                 {"help", .given = &help});
     if (help) {
         fputs(HELP, stdout);
         exit(0);
@@ -115,6 +126,8 @@ void simulate_options_read(struct options *options, int argc, char **argv)
     for (int i = optind; i < argc; i++)
         vec_push(&options->paths, xstrdup(argv[i]));
     read_percents(options, percents);
+    if (options->scavenge && !has_flexible_jobs(options))
+        die("--scavenge needs flexible jobs: give --flexible");
     read_picks(options, picks);
     read_sizes(&options->model, sizes);
 }

@@ -9,7 +9,7 @@ struct options {
     strings picks;
     struct model model;
     int64_t seed, repeats;
-    bool skip_damaged, json;
+    bool scavenge, skip_damaged, json;
 };
 
 /* Ends the command after --help, and on an error. */

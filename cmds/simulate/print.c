@@ -20,6 +20,8 @@ static void print_model(const struct options *options)
            model->serial, 1 - model->serial);
     vec_each(size, &model->sizes)
         printf("%s %g", size == model->sizes.items ? "" : ",", *size);
+    if (options->scavenge)
+        printf("\n          and a preemptible member with k = 1, under retry=preempt");
     if (options->repeats > 1)
         printf("\nSeeds:    the mean of %d, from %d\n", (int)options->repeats, (int)options->seed);
     else
@@ -173,6 +175,7 @@ static void model_json(struct json *json, const struct options *options)
         json_real(json, NULL, *size);
     json_close(json, ']');
     json_real(json, "serial", options->model.serial);
+    json_bool(json, "scavenge", options->scavenge);
     json_int(json, "seed", (int64_t)options->seed);
     json_int(json, "repeats", (int64_t)options->repeats);
     json_close(json, '}');

@@ -49,6 +49,18 @@ static void add_queues(struct site *site, const struct trace *trace)
     }
 }
 
+/* A set in a queue that is preemptible itself would have no ordinary member to fall back on. */
+static void add_scavenger_queue(struct site *site)
+{
+    vec_each(other, &site->queues)
+        if (value_amount(TYPE_BOOLEAN, props_get(&other->attributes, "preemptible")))
+            die("--scavenge adds the preemptible queue, so %s cannot be one", other->name);
+    struct site_queue queue = {.name = SCAVENGER_QUEUE};
+    props_set(&queue.attributes, "started", "True");
+    props_set(&queue.attributes, "preemptible", "True");
+    vec_push(&site->queues, queue);
+}
+
 static _Noreturn void refuse_queue(const struct site *site, const char *setting)
 {
     AUTO_BUF struct buf names = {0};
@@ -83,6 +95,12 @@ static void find_target(struct site *site, char *target, struct setting *setting
         die("--set %s: give it as --pick", setting->text);
     if (text_equal(name, TARGETS) || text_equal(name, "resources_default.soft_walltime")) {
         setting->resource = resource_find(&site->resources, strchr(name, '.') + 1);
+        return;
+    }
+    if (text_equal(setting->attribute->name, "retry_limit")) {
+        if (!site->scavenging || name != target)
+            die("--set %s: only the server's is simulated, and only with --scavenge",
+                setting->text);
         return;
     }
     if (!text_has_word(SIMULATED, setting->attribute->name))
@@ -205,6 +223,8 @@ void site_set_policy(struct site *site, const struct trace *trace, const strings
     add_queues(site, trace);
     vec_each(text, settings)
         apply(site, *text);
+    if (site->scavenging)
+        add_scavenger_queue(site);
     check_formulas(site);
     check_sort_keys(site);
     check_job_sort_keys(site);

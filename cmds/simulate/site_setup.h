@@ -9,7 +9,7 @@ void site_describe_nodes(struct site *site, const strings *texts);
 /* The machine that the trace states, or else the most that it shows each node to have held. */
 void site_infer_nodes(struct site *site, struct trace *trace);
 
-/* Creates the trace's queues. Each setting is [QUEUE:]ATTRIBUTE=VALUE. */
+/* Creates the trace's queues, and any for scavenging. Each setting is [QUEUE:]ATTRIBUTE=VALUE. */
 void site_set_policy(struct site *site, const struct trace *trace, const strings *settings);
 
 /* Once the policy is set. Each grant is PROJECT=AMOUNT. */

@@ -44,6 +44,10 @@ Workload Format. It may be gzipped. *-* reads standard input.
 *--serial* _share_
 	The fraction of the run time that more cpus do not shorten. The default is 0.2.
 
+*--scavenge*
+	Give each set also a member of the recorded size in a preemptible queue, and
+	*retry=preempt*. *--set retry\_limit=*_number_ applies to it.
+
 *--seed* _number_
 	The seed that chooses which jobs become sets. The default is 1.
 

@@ -75,7 +75,7 @@ bool aging_wait(struct aging *aging, size_t index, const struct way *ways, size_
     for (size_t i = 0; i < count; i++) {
         resources[i] = resources_of(job, &ways[i]);
         if (!is_barred(barred, i))
-            vec_push(&choices, (struct wait_choice){job->queue, &resources[i]});
+            vec_push(&choices, (struct wait_choice){way_queue(&ways[i], job), &resources[i]});
     }
     bool moved = choices.count ? accrual_follow(&aging->clocks, accrual, &owner, &choices, now)
                                : accrual_switch(&aging->clocks, accrual, WAIT_STOPPED, now);

@@ -101,7 +101,7 @@ static void add_preemptions(struct figures *figures, const struct experiment *ex
     for (size_t i = 0; i < experiment->trace->jobs.count; i++) {
         for (size_t method = 0; method < PREEMPT_METHOD_COUNT; method++)
             counts[method] += outcomes[i].preemptions[method];
-        lost += outcomes[i].lost ? (double)outcomes[i].lost * (double)outcomes[i].way->ncpus : 0;
+        lost += outcomes[i].lost;
     }
     for (size_t method = 0; method < PREEMPT_METHOD_COUNT; method++)
         fold(&figures->preemptions[method], counts[method], figures->replays);

@@ -1,6 +1,7 @@
 #include "sched/simulate/replay.h"
 
 #include "common/base/table.h"
+#include "common/pbs/attribute.h"
 #include "common/proto/plan_answer.h"
 #include "common/proto/preempt_method.h"
 #include "sched/simulate/aging.h"
@@ -53,9 +54,25 @@ struct replay {
     int64_t now, wake;
     int64_t event_at; /* of the latest arrival or end */
     bool has_threshold;
+    int64_t retry_limit;
     size_t arrived, ended;
     VEC(size_t) running; /* the one that ends first is last */
 };
+
+static int64_t retry_limit_of(const struct site *site)
+{
+    const char *limit = props_get(&site->server, "retry_limit");
+    return value_amount(TYPE_LONG,
+                        limit ? limit : attribute_find(KIND_SERVER, "retry_limit")->fallback);
+}
+
+/* The job, in the queue of that member. */
+static struct trace_job job_as(const struct replay *replay, size_t index, const struct way *way)
+{
+    struct trace_job job = replay->trace->jobs.items[index];
+    job.queue = way_queue(way, &job);
+    return job;
+}
 
 static int64_t soft_walltime_of(const struct replay *replay, const struct trace_job *job)
 {
@@ -65,9 +82,9 @@ static int64_t soft_walltime_of(const struct replay *replay, const struct trace_
 
 static struct shared_shape *shape_of(struct replay *replay, size_t index, const struct way *way)
 {
-    const struct trace_job *job = &replay->trace->jobs.items[index];
-    struct shape_key key = {way, job->queue, way_scale(way, job->walltime),
-                            way_scale(way, soft_walltime_of(replay, job))};
+    struct trace_job job = job_as(replay, index, way);
+    struct shape_key key = {way, job.queue, way_scale(way, job.walltime),
+                            way_scale(way, soft_walltime_of(replay, &job))};
     struct shared_shape *shape = table_find_key(replay->shapes, key);
     if (shape)
         return shape;
@@ -95,10 +112,32 @@ static const struct ways *ways_of(const struct replay *replay, size_t index)
     return variants_ways(replay->variants, &replay->trace->jobs.items[index]);
 }
 
-/* A start pins its member. */
+/* Whether it is a set with a preemptible member, and `retry=preempt`. */
+static bool retries(const struct replay *replay, size_t index)
+{
+    return replay->site->scavenging && replay->outcomes[index].flexible;
+}
+
+static bool is_on_standby(const struct replay *replay, size_t index)
+{
+    return replay->placements[index].nodes.count && replay->outcomes[index].way->scavenges;
+}
+
+static bool is_out_of_retries(const struct replay *replay, size_t index)
+{
+    int requeues = replay->outcomes[index].preemptions[PREEMPT_REQUEUE];
+    return requeues && requeues >= replay->retry_limit;
+}
+
+/* Those in play. A start pins its member, unless the set retries. */
 static const struct way *members_of(const struct replay *replay, size_t index, size_t *count)
 {
     const struct ways *ways = ways_of(replay, index);
+    if (retries(replay, index)) {
+        bool ordinary_only = is_on_standby(replay, index) || is_out_of_retries(replay, index);
+        *count = ways->members.count - ordinary_only;
+        return ways->members.items;
+    }
     const struct way *pinned = replay->outcomes[index].way;
     bool flexible = replay->outcomes[index].flexible && !pinned;
     *count = flexible ? ways->members.count : 1;
@@ -135,13 +174,18 @@ static void put_candidate(struct replay *replay, size_t index, int64_t preempted
                               .rank = (int64_t)index + 1,
                               .count = 1,
                               .pick = replay->scenario->pick,
+                              .keeps_slot = retries(replay, index),
+                              .standby = is_on_standby(replay, index),
                               .preempted = preempted_by ? replay->now : 0,
                               .preempted_by = preempted_by};
+    int64_t submitted = EPOCH + replay->trace->jobs.items[index].submitted;
+    int64_t since =
+        retries(replay, index) ? submitted + replay->outcomes[index].uncounted : replay->now;
     BEGIN_MESSAGE(out, candidate_change, {aging_describe(&replay->aging, job)});
     put_list(out, KEY(waiting_job, members));
     for (size_t i = 0; i < count; i++)
         PUT_PART(out, NULL, waiting_member,
-                 {(int64_t)i + 1, shape_of(replay, index, &members[i])->id, .since = replay->now});
+                 {(int64_t)i + 1, shape_of(replay, index, &members[i])->id, .since = since});
     put_end(out);
     frame_end(out);
 }
@@ -202,10 +246,10 @@ static const props *charge_of(const struct replay *replay, size_t index)
 
 static void book_share(struct replay *replay, size_t index, int sign)
 {
-    const struct trace_job *job = &replay->trace->jobs.items[index];
+    struct trace_job job = job_as(replay, index, replay->outcomes[index].way);
     const props *charge = charge_of(replay, index);
     if (replay->shares.measure)
-        shares_book(&replay->shares, job, charge, payments_price(&replay->payments, job, charge),
+        shares_book(&replay->shares, &job, charge, payments_price(&replay->payments, &job, charge),
                     sign, replay->now);
 }
 
@@ -247,8 +291,8 @@ static void halt(struct replay *replay, size_t index)
 static void end_run(struct replay *replay, size_t index)
 {
     const struct outcome *outcome = &replay->outcomes[index];
-    payments_settle(&replay->payments, &replay->core, &replay->trace->jobs.items[index],
-                    outcome->way, charge_of(replay, index),
+    struct trace_job job = job_as(replay, index, outcome->way);
+    payments_settle(&replay->payments, &replay->core, &job, outcome->way, charge_of(replay, index),
                     outcome->end - outcome->start - replay->placements[index].paused);
     PUT_MESSAGE(&replay->core.out, run_gone, {key_of(index)});
     aging_note_run(&replay->aging, index, false, replay->now);
@@ -259,8 +303,15 @@ static void end_run(struct replay *replay, size_t index)
 
 static void finish(struct replay *replay, size_t index)
 {
+    if (is_on_standby(replay, index))
+        PUT_MESSAGE(&replay->core.out, candidate_gone, {key_of(index)});
     end_run(replay, index);
-    release_shape(replay, index, replay->outcomes[index].way);
+    if (retries(replay, index)) {
+        vec_each(member, &ways_of(replay, index)->members)
+            release_shape(replay, index, member);
+    } else {
+        release_shape(replay, index, replay->outcomes[index].way);
+    }
     replay->ended++;
 }
 
@@ -275,12 +326,16 @@ static void start(struct replay *replay, struct plan_message plan)
         vec_push(&replay->placements[index].nodes, xstrdup(as_str(node)));
     replay->placements[index].whole = payments_whole_nodes(
         &replay->core, shape_of(replay, index, outcome->way)->id, &replay->placements[index].nodes);
-    payments_reserve(&replay->payments, &replay->core, &replay->trace->jobs.items[index],
-                     outcome->way, charge_of(replay, index));
+    struct trace_job job = job_as(replay, index, outcome->way);
+    payments_reserve(&replay->payments, &replay->core, &job, outcome->way,
+                     charge_of(replay, index));
     set_going(replay, index);
-    PUT_MESSAGE(&replay->core.out, candidate_gone, {plan.key});
+    if (is_on_standby(replay, index))
+        put_candidate(replay, index, 0);
+    else
+        PUT_MESSAGE(&replay->core.out, candidate_gone, {plan.key});
     for (size_t i = 0; i < count; i++)
-        if (&members[i] != outcome->way)
+        if (&members[i] != outcome->way && !retries(replay, index))
             release_shape(replay, index, &members[i]);
 }
 
@@ -311,7 +366,9 @@ static void stop(struct replay *replay, struct victim victim, int64_t for_job)
         return;
     }
     outcome->end = replay->now - EPOCH;
-    outcome->lost += outcome->end - outcome->start - placement->paused;
+    outcome->uncounted += outcome->end - outcome->start;
+    outcome->lost +=
+        (double)(outcome->end - outcome->start - placement->paused) * (double)outcome->way->ncpus;
     if (victim.method == PREEMPT_DELETE) {
         finish(replay, index);
     } else {
@@ -437,6 +494,7 @@ struct outcome *replay(const struct experiment *experiment, const struct scenari
         .variants = experiment->variants,
         .scenario = scenario,
         .has_threshold = props_get(&experiment->site->sched, "job_sort_formula_threshold") != NULL,
+        .retry_limit = retry_limit_of(experiment->site),
         .shares = shares_create(experiment->site),
         .outcomes = xcalloc(count, sizeof(struct outcome)),
         .placements = xcalloc(count, sizeof(struct placement)),

@@ -23,7 +23,8 @@ struct outcome {
     const struct way *way; /* NULL if it never started */
     int64_t start, end;    /* of its last run */
     int preemptions[PREEMPT_METHOD_COUNT];
-    int64_t lost; /* the seconds of its runs that were requeued or deleted */
+    int64_t uncounted; /* the seconds of its earlier runs, in which it did not wait */
+    double lost;       /* the cpu seconds of its runs that were requeued or deleted */
 };
 
 /* An outcome for each job of the trace, which the caller frees. With one seed, a larger

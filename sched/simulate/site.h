@@ -17,6 +17,9 @@ struct site_queue {
 /* Among the grants, it stands for each project that has none of its own. */
 #define EVERY_PROJECT "*"
 
+/* Where the preemptible members of flexible jobs are. No PBS queue can have this name. */
+#define SCAVENGER_QUEUE "(scavenge)"
+
 /* Zeroed, with resources_create, is empty.  */
 struct site {
     resource_table resources;
@@ -24,7 +27,8 @@ struct site {
     int64_t ncpus;
     VEC(struct site_queue) queues;
     props server, sched;
-    props grants; /* amounts, by project */
+    props grants;    /* amounts, by project */
+    bool scavenging; /* it has SCAVENGER_QUEUE */
 };
 
 /* Whether some node has it. */

@@ -196,6 +196,11 @@ static struct ways ways_of(struct planner *planner, const struct need *need)
         way.time = serial + (1 - serial) * (double)ways.recorded.ncpus / (double)way.ncpus;
         vec_push(&ways.members, way);
     }
+    if (planner->site->scavenging && ways.members.count > 1) {
+        struct way way = way_of(planner, need, 1);
+        way.scavenges = true;
+        vec_push(&ways.members, way);
+    }
     return ways;
 }
 

@@ -16,11 +16,12 @@ struct way {
     props resources; /* its Resource_List, without a walltime */
     int64_t ncpus;
     double time; /* as a multiple of the recorded one */
+    bool scavenges;
 };
 
 struct ways {
-    struct way recorded; /* its select is NULL if it does not fit */
-    VEC(struct way) members;
+    struct way recorded;     /* its select is NULL if it does not fit */
+    VEC(struct way) members; /* one that scavenges is the last */
 };
 
 struct variants {
@@ -36,6 +37,11 @@ static inline const struct ways *variants_ways(const struct variants *variants,
                                                const struct trace_job *job)
 {
     return &variants->by_need.items[job->need->index];
+}
+
+static inline const char *way_queue(const struct way *way, const struct trace_job *job)
+{
+    return way->scavenges ? SCAVENGER_QUEUE : job->queue;
 }
 
 /* A recorded run time or walltime, for this way. 0 stays 0. */

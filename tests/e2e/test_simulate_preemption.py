@@ -51,6 +51,59 @@ def test_a_scavenger_is_requeued():
     assert figures(EXPRESS, "--set", "q1:preemptible=true") == ([0, 1, 0], 160, 170 + 30)
 
 
+# Jobs of 3 or 4 cpus stay rigid, since twice that fits no node.
+FLEXIBLE = ["--flexible", "100", "--sizes", "1,2"]
+
+
+def test_a_preemptible_member_uses_the_gap_before_a_slot():
+    """The last job's walltime reaches into the second's slot, but its run does not."""
+    trace = job(0, 100, 3) + job(1, 100, 4) + job(2, 30, 1, 500)
+    assert figures(trace, *FLEXIBLE) == ([0, 0, 0], 0, 100 + 199 + 228)
+    assert figures(trace, *FLEXIBLE, "--scavenge") == ([0, 0, 0], 0, 100 + 199 + 30)
+
+
+def test_a_preempted_member_loses_its_work_and_any_other_may_follow():
+    """It is stopped 10 s before the slot. At 200 s the member of 2 cpus starts, for 90 s."""
+    trace = job(0, 100, 3) + job(1, 100, 4) + job(2, 150, 1, 500)
+    args = [*FLEXIBLE, "--scavenge", "--pick", "earliest_finish"]
+    assert figures(trace, *args) == ([0, 1, 0], 88, 100 + 199 + 288)
+
+
+@pytest.mark.parametrize(("limit", "requeues"), [(None, 3), (0, 1), (2, 2), (4, 4)])
+def test_a_set_scavenges_until_its_retry_limit(limit, requeues):
+    trace = job(0, 4000, 3) + job(1, 100, 4) + job(2, 1000, 1, 5000)
+    trace += "".join(job(at, 10, 1) for at in range(100, 2400, 200))
+    setting = [] if limit is None else ["--set", f"retry_limit={limit}"]
+    assert figures(trace, *FLEXIBLE, "--scavenge", *setting)[0] == [0, requeues, 0]
+
+
+def test_a_scavenging_set_that_gets_no_slot_does_not_hold_up_the_pass():
+    dice = random.Random(1)
+    trace = "".join(
+        job(at * 5, dice.randint(1, 60), dice.randint(1, 4), dice.randint(60, 600))
+        for at in range(200)
+    )
+    args = ["--node", "n:ncpus=16", "--flexible", "50", "--pick", "least_delay", "--scavenge"]
+    args += ["--set", "backfill_depth=1"]
+    [replay] = simulate(trace, *args)["runs"]
+    assert replay["all"]["jobs"] == 200
+    assert replay["requeued"] > 0
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["--scavenge"], "needs flexible jobs"),
+        ([*FLEXIBLE, "--set", "retry_limit=1"], "only with --scavenge"),
+        ([*FLEXIBLE, "--scavenge", "--set", "q1:retry_limit=1"], "only the server's"),
+        ([*FLEXIBLE, "--scavenge", "--set", "q1:preemptible=true"], "q1 cannot be one"),
+    ],
+)
+def test_scavenge_refuses_what_it_would_ignore(args, cause):
+    done = run("-", *FOUR_CPUS, *args, input=EXPRESS)
+    assert done.returncode and cause in done.stderr
+
+
 def test_the_table_has_the_work_that_was_lost():
     trace = job(0, 9000, 4) + job(3600, 1800, 4, queue=2)
     table = run("-", *FOUR_CPUS, *ON, "--set", "preempt_order=R", input=trace, check=True).stdout
