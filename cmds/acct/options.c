@@ -149,14 +149,16 @@ static bool take_exits(struct filter *filter, const char *text, struct error *er
     vec_each(value, &values) {
         int64_t status = 0;
         enum end_cause cause = END_OK;
-        if (!text_to_int(*value, &status) && !text_equal(*value, "failed") &&
+        /* qselect, qresub and retry write a status as exit:42. */
+        const char *number = *value + (text_starts_with(*value, "exit:") ? strlen("exit:") : 0);
+        if (!text_to_int(number, &status) && !text_equal(*value, "failed") &&
             !end_cause_parse(*value, &cause))
             return refuse(err, "--exit takes numbers, failed, or causes such as mem, not '%s'",
                           text);
         if (cause == END_DELETED)
             return refuse(err, "a run's record does not tell a deletion from a signal: "
                                "give --exit 265,271, which are SIGKILL and SIGTERM");
-        vec_push(&filter->exits, xstrdup(*value));
+        vec_push(&filter->exits, xstrdup(number));
     }
     return true;
 }

@@ -23,8 +23,9 @@ bool end_filter_add(struct end_filter *filter, const char *text, struct error *e
 {
     AUTO_FREE char *copy = xstrdup(text);
     for (char *rest = copy, *word; (word = strsep(&rest, ",:+"));) {
-        /* In exit:42, the number narrows the cause. */
-        if (text_equal(word, "exit") && rest && strspn(rest, "0123456789"))
+        /* In exit:42, the number narrows the cause. In exit,42 it is one more. */
+        if (text_equal(word, "exit") && rest && text[rest - copy - 1] == ':' &&
+            strspn(rest, "-0123456789"))
             continue;
         if (!add_word(filter, word))
             return fail_plain(err, E_BAD_VALUE,

@@ -72,8 +72,9 @@ values.
 	A list of the ids of sets, or *any*, or *none*.
 
 *--exit* _list_
-	A list of exit statuses, *failed* for every status but 0, or causes: *ok*,
-	*mem*, *walltime*, *cput*, *node*, *preempt*, *exit*, *hook* and *rerun*.
+	A list of exit statuses (_N_ or *exit:*_N_), *failed* for every status but 0, or
+	causes: *ok*, *mem*, *walltime*, *cput*, *node*, *preempt*, *exit*, *hook* and
+	*rerun*.
 
 *--job* _id_
 	A job id, even if a file has the same name.

@@ -50,6 +50,8 @@ def test_an_arrays_subjobs_by_outcome(cluster):
     for causes, indices in [
         ("walltime", [6]),
         ("exit:42,deleted", [4, 8]),
+        ("exit:-29", [6]),
+        ("exit,42", [1, 2, 4, 5]),
         ("failed", [1, 2, 4, 5, 6]),
     ]:
         chosen = cluster.run("qselect", "-T", "--exit", causes).stdout.split()

@@ -174,6 +174,7 @@ def test_refusals(qacct, cluster):
         ("--since 01/02/2026", "is not a time"),
         ("--since 2027-01 --until 2026-01", "later than"),
         ("--exit bad", "not 'bad'"),
+        ("--exit exit:mem", "not 'exit:mem'"),
         ("--exit ,1", "not ',1'"),
         ("--set 4,", "not '4,'"),
         ("--nonsense", "unknown option --nonsense"),
@@ -327,6 +328,7 @@ def test_names_and_causes_filter(qacct):
         ("--name fi", ""),
         ("--name fit[2]", "8"),
         ("--name f* --exit mem,3", "7[1] 7[2] 8"),
+        ("--name f* --exit mem,exit:3", "7[1] 7[2] 8"),
         ("--exit exit", "8 9"),
         ("--exit node,ok", "7[1] 7[2]"),
     ]:
