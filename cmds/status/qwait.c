@@ -139,7 +139,7 @@ static int read_options(struct options *options, int argc, char **argv)
         AUTO_JOBID struct jobid id;
         if (!jobid_parse(argv[i], &id)) {
             report("illegally formed job identifier: %s", argv[i]);
-            return EXIT_BAD_INPUT;
+            return EXIT_USAGE; /* 1 would say that a job has failed */
         }
     }
     return optind < argc ? 0 : report_usage(help);

@@ -33,7 +33,8 @@ it is interrupted.
 # EXIT STATUS
 
 For one job, the status is that of *qsub -W block=true*: the job's own modulo 256,
-or 3 if it was deleted. For an array or several jobs, it is 1 if any failed.
+or 3 if it was deleted. For an array or several jobs, it is 1 if any failed or was
+deleted. One array that was deleted whole gives 3.
 
 *2*
 	The command line is wrong.

@@ -45,7 +45,8 @@ static bool recall_ending(struct request *request, const struct jobid *id, struc
     if (ending)
         put_ending(&request->reply, *ending,
                    (struct end_facts){.status = ending->exit_status,
-                                      .deleted = ending->deleted_by != NULL});
+                                      .deleted = ending->deleted_by != NULL,
+                                      .of_array = ending->of_array});
     return ending != NULL;
 }
 

@@ -9,7 +9,8 @@ enum {
 
 struct job_exit job_exit_of(const struct job *job)
 {
-    struct job_exit ending = {.job = job->id, .exit_status = job->exit_status};
+    struct job_exit ending = {
+        .job = job->id, .exit_status = job->exit_status, .of_array = job->array != NULL};
     if (job->ending != ENDING_NATURAL)
         ending.deleted_by = job->deleted_by ? job->deleted_by : "Server";
     return ending;

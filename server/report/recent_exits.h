@@ -10,6 +10,7 @@ struct job_exit {
     int64_t job, exit_status;
     const char *owner;      /* see identity_owner_key */
     const char *deleted_by; /* NULL for a natural end */
+    bool of_array;
 };
 
 struct recent_exits {

@@ -59,7 +59,7 @@ def test_refusals(cluster):
     for arguments, status, complaint in [
         ([], 2, "usage"),
         (["--timeout", "soon", job], 2, "'soon' should be like"),
-        (["x7"], 1, "illegally formed"),
+        (["x7"], 2, "illegally formed"),
         ([job, "999999"], 153, "Unknown Job Id 999999."),
         ([subjob(array, 3)], 153, "Unknown Job Id"),
     ]:
@@ -105,6 +105,8 @@ def test_without_history(cluster):
     cluster.run("qrls", job, array)
     assert [ending(process)[0] for process in processes] == [5, 6]
     assert qwait(cluster, job).returncode == 5
+    qwait(cluster, array)
+    assert qwait(cluster, array).stderr == f"qwait: {array}: a subjob failed\n"
     cluster.qmgr("set server job_history_enable=true")
 
 
