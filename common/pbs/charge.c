@@ -49,7 +49,10 @@ static enum end_cause read_cause(const struct log_record *record, const struct c
     enum end_cause cause = END_OK;
     if (name && end_cause_parse(name, &cause))
         return cause;
-    return log_record_get(record, "preempted_for") ? END_PREEMPT : cause_by_status(charge);
+    if (log_record_get(record, "preempted_for"))
+        return END_PREEMPT;
+    return !charge->ends_job && log_record_get(record, "node_lost") ? END_NODE
+                                                                    : cause_by_status(charge);
 }
 
 static int64_t error_exit_status(struct log_fields *fields)

@@ -365,7 +365,7 @@ static void end_for_good(struct server *server, struct run *run)
 
 void run_end(struct server *server, struct run *run)
 {
-    bool recovers = fallback_choose(server, run);
+    bool lost = run->exit_status == EXIT_STATUS_LOST, recovers = fallback_choose(server, run);
     if (run->action == ACTION_RERUN) {
         run->exit_status = EXIT_STATUS_RERUN;
         if (run_preemption(run)->method == PREEMPT_REQUEUE)
@@ -381,7 +381,9 @@ void run_end(struct server *server, struct run *run)
         job_refresh(server, run->job);
         return;
     }
+    run->lost = lost;
     emit_run(server, EVENT_RUN_RERUN, run);
+    run->lost = false;
     requeue(server, run);
 }
 

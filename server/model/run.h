@@ -79,6 +79,7 @@ struct run {
     struct preemption *preemption; /* see server/model/preemption.h */
     int stop_reports;              /* see server/jobs/victims.c; not stored */
     bool listed;                   /* for a moment, among a plan's victims */
+    bool lost;                     /* for a moment, while its requeue is reported */
 
     struct recovery *recovery; /* see server/model/recovery.h; NULL for most */
     struct retries *retries;   /* NULL until a start has failed */

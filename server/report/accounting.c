@@ -310,6 +310,8 @@ static void account_end(struct server *server, const struct job *job, const stru
         add_number(&record, "failed_starts", run->failed_starts);
     if (type == 'R' && run_fresh_failure(run))
         add(&record, "retry_cause", retry_cause_name(run_fresh_failure(run)->cause));
+    if (run && run->lost)
+        add(&record, "node_lost", "True");
     add_preemption(&record, run, type == 'R' ? PREEMPT_REQUEUE : PREEMPT_DELETE);
     add_set(&record, run);
     commit(&record);

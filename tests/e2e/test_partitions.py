@@ -59,6 +59,8 @@ def test_a_dead_nodes_jobs_are_requeued_or_ended(cluster):
     wait_gone(old)
     cluster.run("qdel", again)
     assert record_types(cluster, again, "E") == "QSRSDE"
+    lost = cluster.run("qacct", "--exit=node", "--format=csv").stdout.splitlines()[1:]
+    assert sorted(row.split(",")[0].strip('"') for row in lost) == sorted([again, once])
 
 
 @needs_root
