@@ -1,5 +1,7 @@
 #include "sched/simulate/replay.h"
 
+#include <sys/param.h>
+
 #include "common/base/table.h"
 #include "common/pbs/attribute.h"
 #include "common/proto/plan_answer.h"
@@ -451,6 +453,16 @@ static int64_t next_end(const struct replay *replay)
     return count ? EPOCH + replay->outcomes[replay->running.items[count - 1]].end : NEVER;
 }
 
+/* Once the slot of a set on standby is due, it moves with the clock, and the scheduler asks for a
+ * pass every second. The time between those doubles from the latest event, up to a minute. */
+static int64_t spaced_wake(const struct replay *replay)
+{
+    if (!replay->site->scavenging || replay->scenario->percent <= 0 ||
+        replay->wake > replay->now + 1)
+        return replay->wake;
+    return replay->now + MAX(1, MIN(replay->now - replay->event_at, AGING_SECONDS));
+}
+
 /* On an idle cluster, only age that lifts a job over the formula's threshold can start one. The
  * scheduler would look for that every second, and for ever. */
 static int64_t next_wake(const struct replay *replay, bool busy)
@@ -458,7 +470,7 @@ static int64_t next_wake(const struct replay *replay, bool busy)
     if (replay->wake <= replay->now)
         return NEVER;
     if (!replay->has_threshold)
-        return busy ? replay->wake : NEVER;
+        return busy ? spaced_wake(replay) : NEVER;
     if (!busy && replay->now > replay->event_at + MOST_IDLE_SECONDS)
         return NEVER;
     return replay->wake > replay->now + AGING_SECONDS ? replay->wake : replay->now + AGING_SECONDS;
