@@ -131,7 +131,16 @@ static void count_filters(struct tally *tally, bool of_occupancy)
     }
 }
 
-/* These two say nothing unless they are in the way. */
+/* These three say nothing unless they are in the way. */
+static void count_allowed(struct tally *tally)
+{
+    struct bitmap allowed = request_allowed(tally->request);
+    bitmap_intersect(&tally->nodes, &allowed);
+    bitmap_free(&allowed);
+    if (bitmap_count(&tally->nodes) < tally->before)
+        report(tally, &be, "open to its retry (it keeps off the hosts on which it has failed)");
+}
+
 static void count_usable(struct tally *tally)
 {
     bitmap_intersect(&tally->nodes, &tally->occupancy->usable);
@@ -168,6 +177,7 @@ static void count_room(struct tally *tally)
 
 static void count_part(struct tally *tally)
 {
+    count_allowed(tally);
     vec_each(condition, &tally->part->conditions)
         count_condition(tally, *condition);
     vec_each(claim, &tally->part->claims)
@@ -237,7 +247,7 @@ void why_nodes(const struct fit_cache *fit, const char *queue, strings *lines)
             .part = &request->parts.items[i],
             .occupancy = fit->occupancy,
             .cluster = fit->occupancy->cluster,
-            .nodes = request_allowed(request),
+            .nodes = bitmap_copy(request->queue_nodes),
             .lines = lines,
         };
         tally.before = bitmap_count(&tally.nodes);

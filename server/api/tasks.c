@@ -114,13 +114,16 @@ bool handle_task(struct request *request, struct error *err)
 }
 
 /* `run` may be NULL. What was attached before a suspension may connect again during it. */
-static bool check_attachable(const struct target *target, int64_t index, const struct run *run,
-                             bool resumes, struct error *err)
+static bool check_attachable(const struct server *server, const struct target *target,
+                             int64_t index, const struct run *run, bool resumes, struct error *err)
 {
     const struct job *job = target->job;
     const char *id = target->label;
-    if (job->array && index == INDEX_NONE)
-        return fail_with(err, E_INVALID_REQUEST, ": %s is an array. Name one of its subjobs", id);
+    if (job->array && index == INDEX_NONE) {
+        AUTO_FREE char *array = job_id(server, job, INDEX_NONE);
+        return fail_with(err, E_INVALID_REQUEST, ": %s is an array. Name one of its subjobs",
+                         array);
+    }
     if (run_is_under_way(run))
         return run->state != RUN_SUSPENDED || resumes ||
                fail_with(err, E_BAD_STATE, ": %s is suspended. Try again when it has resumed", id);
@@ -143,7 +146,7 @@ bool handle_attach(struct request *request, struct error *err)
     }
     const struct run *run = job_run(target.job, index);
     if (!check_owner(request, &target, err) ||
-        !check_attachable(&target, index, run, asked.spec.resumes, err))
+        !check_attachable(request->server, &target, index, run, asked.spec.resumes, err))
         return false;
     const struct host *host = find_live_host(request->server, run, asked.node, err);
     if (!host)

@@ -120,6 +120,7 @@ def test_refusals(cluster):
     cluster.wait_state(first, "R")
     assert attach(cluster, first, "echo $PBS_ARRAY_INDEX", "--host", "n1").stdout == "1\n"
     assert "Name one of its subjobs" in refusal(cluster, array)
+    assert f"{array} is an array" in refusal(cluster, array.partition("[")[0])
     assert "is waiting to start" in refusal(cluster, subjob(array, 2))
     assert "n9 is not one of the job's hosts" in refusal(cluster, first, "--host", "n9")
     cluster.run("qsig", "-s", "suspend", first)
