@@ -152,9 +152,20 @@ static void add_group(struct record *record, const char *group, const props *val
     }
 }
 
+/* The copies that retries add to a plain array do not make sets of the subjobs that have none. */
+static bool counts_as_set(const struct job *job, const struct run *run)
+{
+    if (!job->array || !run || run->member > 1)
+        return job_is_set(job);
+    vec_each(member, &job->members)
+        if (member->number > 1 && !member->copy_of)
+            return true;
+    return false;
+}
+
 static void add_set(struct record *record, const struct run *run)
 {
-    if (!job_is_set(record->job))
+    if (!counts_as_set(record->job, run))
         return;
     AUTO_FREE char *id = job_id(record->server, record->job, INDEX_NONE);
     int member = run && run->ever_ran ? run->member : record->job->winner;
@@ -217,7 +228,7 @@ static struct record begin_run(struct server *server, const struct job *job, con
 static void commit_with_blank(struct record *record, const struct run *run)
 {
     add_set(record, run);
-    if (!job_is_set(record->job))
+    if (!counts_as_set(record->job, run))
         buf_add_char(&record->line, ' ');
     commit(record);
 }

@@ -256,6 +256,8 @@ def test_the_next_run_avoids_the_hosts_that_failed_while_another_could_take_it(m
     cluster.accounting(job, until="R")
     cluster.wait_finished(cluster.qsub(*TRUE))
     assert cluster.job(job)["job_state"] == "Q"
+    why = cluster.run("qstat", "--why", job).stdout
+    assert "1 of the 2 is open to its retry" in why and "may use" not in why
     release(cluster)
     assert [r.fields["exec_host"][:2] for r in ends(cluster, job)][:2] == ["n1", "n2"]
     assert cluster.job(job)["Exit_status"] == 0
@@ -372,3 +374,13 @@ def test_a_sweep_ends_whole_despite_memory_a_bad_node_and_two_crashes(make_clust
     assert {r.fields.get("retry_cause") for r in cluster.accounting()} == {None, "mem", "exit"}
     assert all((cluster.workdir / f"out.{index}").exists() for index in indices)
     assert len(all_members(cluster, array)) == 3
+
+
+def test_a_subjob_that_needs_no_larger_copy_is_not_accounted_as_a_set(cluster):
+    options = ["-J", "1-2", "-l", "select=1:mem=16mb", "-W", "retry=mem"]
+    script = f"if [ $PBS_ARRAY_INDEX = 1 ]; then {needs(20)}; else {UNTIL_GO}; fi"
+    array = submit_sh(cluster, script, *options)
+    assert int(ends(cluster, subjob(array, 1))[-1].fields["job_set_member"]) > 1
+    release(cluster)
+    (end,) = ends(cluster, subjob(array, 2))
+    assert "job_set" not in end.fields and "job_set_member" not in end.fields
