@@ -221,6 +221,25 @@ static void warn_if_cut_short(struct request *request, const struct job *job,
                      reservation->name, duration_format(time).text);
 }
 
+/* A fallback waits alone once it has taken over, so each is weighed by itself. */
+static void warn_of_fallbacks(struct request *request, const struct job *job,
+                              const draft_list *drafts)
+{
+    vec_each(draft, drafts) {
+        struct weighing weighing = {.request = request, .job = job};
+        if (draft->on)
+            weigh(&weighing, draft->shape);
+        AUTO_FREE char *cause = weighing.cause;
+        if (cause && *cause) {
+            request_warn(request,
+                         "warning: a fallback with on=%s can never run on this cluster as it is "
+                         "now: %s",
+                         draft->on, cause);
+            return;
+        }
+    }
+}
+
 void warn_if_never(struct request *request, const struct job *job, const draft_list *drafts,
                    const struct member *changed, bool all_changed)
 {
@@ -240,4 +259,6 @@ void warn_if_never(struct request *request, const struct job *job, const draft_l
         request_warn(request, "warning: %s%s can never run on this cluster as it is now%s: %s",
                      id ? "job " : "this job", id ? id : "",
                      weighing.count > 1 ? ", whichever member it takes. For example" : "", cause);
+    if (weighing.hopeful || !weighing.count)
+        warn_of_fallbacks(request, job, drafts);
 }

@@ -82,3 +82,11 @@ def test_a_reservation_may_be_too_small_or_too_short(cluster):
             assert cause in remark(cluster, "qsub", "-q", queue, option, *SLEEP)
     finally:
         cluster.run("pbs_rdel", queue)
+
+
+def test_qsub_warns_of_a_fallback_that_can_never_run(cluster):
+    first = ["qsub", "-h", "-L", "select=1", "-L"]
+    text = remark(cluster, *first, "on=exit,select=1:ncpus=999", *TRUE)
+    assert text.count("\n") == 1 and f"a fallback with on=exit {NEVER}" in text
+    assert "ncpus (R: 999" in text
+    assert cluster.run(*first, "on=exit,select=1:ncpus=2", *TRUE).stderr == ""
