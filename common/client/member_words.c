@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "common/client/repeats.h"
+#include "common/client/variable_name.h"
 #include "common/pbs/member_name.h"
 #include "common/pbs/retry_causes.h"
 
@@ -15,11 +16,12 @@ static bool is_variable(const struct setting *setting)
 
 static bool check_variable(const char *text, struct error *err)
 {
-    size_t size = strcspn(text, "= \t\n\"'");
-    if (!size || text[size] != '=')
+    size_t size = strcspn(text, "=");
+    AUTO_FREE char *name = xmemdup(text, size);
+    if (!is_variable_name(name) || text[size] != '=')
         return refuse(err, "v=%.80s should be v=NAME=VALUE", text);
     return !text_starts_with(text, "PBS_O_") ||
-           refuse(err, "v= cannot set %.*s, which qsub sets", (int)size, text);
+           refuse(err, "v= cannot set %s, which qsub sets", name);
 }
 
 bool member_words_add(settings *member, const struct setting *given, struct error *err)

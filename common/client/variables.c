@@ -1,5 +1,6 @@
 #include "common/client/variables.h"
 
+#include "common/client/variable_name.h"
 #include "common/pbs/exec_room.h"
 
 #define fail_variables(err, format, ...)                                                           \
@@ -66,7 +67,7 @@ static bool read_variable(const char **cursor, struct buf *out, struct error *er
 {
     size_t size = strcspn(*cursor, "=,");
     AUTO_FREE char *name = text_trim(xmemdup(*cursor, size));
-    if (!*name || strpbrk(name, " \t\n\"'"))
+    if (!is_variable_name(name))
         return fail_variables(err, "'%.80s' in -v is not the name of a variable", name);
     buf_add_text(out, name);
     *cursor += size;

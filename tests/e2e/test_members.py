@@ -110,3 +110,13 @@ def test_an_amount_in_a_chunk_may_be_a_range(cluster):
         ("1:mem=4-8", "should be a range such as 4-8gb"),
     ]:
         assert cause in refusal(cluster, "qsub", "-l", f"select={select}", *TRUE)
+
+
+def test_a_members_variables_fare_as_those_of_the_job(cluster):
+    def outcome(*options):
+        result = cluster.run("qsub", *options, "--", "/usr/bin/env")
+        job = result.stdout.strip()
+        lines = output_of(cluster, job).splitlines()
+        return result.stderr, "1A=3" in lines, f"PBS_JOBID={job}" in lines
+
+    assert outcome("-L", "v=1A=3,v=PBS_JOBID=3") == outcome("-v", "1A=3,PBS_JOBID=3")
