@@ -4,6 +4,7 @@
 
 #include "cmds/cli/shell_status.h"
 #include "common/pbs/end_cause.h"
+#include "common/pbs/exit_status.h"
 
 enum {
     IDS_IN_A_QUERY = 400, /* each page's request repeats them all */
@@ -147,7 +148,9 @@ static void recall(struct look *look, const char *id)
     } else if (job && job->announced.given) {
         struct end_facts end = {.status = job->announced.value,
                                 .of_array = key.index == INDEX_ARRAY};
-        note_end(awaited, job, end.status, false, end_words_of(end).text);
+        /* Only an array that was deleted before it ran has this status. */
+        end.deleted = end.of_array && end.status == EXIT_STATUS_NEVER_RAN;
+        note_end(awaited, job, end.status, end.deleted, end_words_of(end).text);
     } else {
         error_set(&err, E_UNKNOWN_JOB, error_phrase(E_UNKNOWN_JOB), "%s",
                   job ? " (it has ended, and left no history)" : "");

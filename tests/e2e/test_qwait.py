@@ -119,3 +119,13 @@ def test_it_outlasts_the_server(make_cluster):
     release(cluster)
     cluster.up()
     assert ending(process)[0] == 9
+
+
+def test_without_history_another_user_learns_that_an_array_was_deleted(cluster, alice):
+    cluster.qmgr("set server job_history_enable=false")
+    array = held(cluster, "-J", "1-2")
+    process = cluster.spawn("qwait", array, user=alice)
+    wait_until(lambda: is_blocked_reading(process), "qwait to wait")
+    cluster.run("qdel", array)
+    assert ending(process) == (3, "", f"qwait: {array}: deleted\n")
+    cluster.qmgr("set server job_history_enable=true")
