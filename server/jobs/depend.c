@@ -95,7 +95,7 @@ void depends_clear(struct server *server, struct job *job)
     depends_drop_needs(job->depends);
     job->depends->expected = 0;
     struct subjob_waits *waits = job->array ? job->array->waits : NULL;
-    if (!waits_await_any(waits))
+    if (!waits || !waits_await_any(waits))
         return;
     vec_each(awaited, &waits->awaited)
         rangeset_free(&awaited->open);
