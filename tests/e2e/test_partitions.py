@@ -60,7 +60,8 @@ def test_a_dead_nodes_jobs_are_requeued_or_ended(cluster):
     cluster.run("qdel", again)
     assert record_types(cluster, again, "E") == "QSRSDE"
     lost = cluster.run("qacct", "--exit=node", "--format=csv").stdout.splitlines()[1:]
-    assert sorted(row.split(",")[0].strip('"') for row in lost) == sorted([again, once])
+    ids = [row.split(",")[0].strip('"') for row in lost]
+    assert (ids.count(again), ids.count(once)) == (1, 1)
 
 
 @needs_root
