@@ -27,6 +27,8 @@ if(QUIVER_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
+    # The tests start thousands of commands, and loading the two libraries slows each.
+    add_link_options("$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
 
 # For a command that starts once for each job: the dynamic loader would take a third of its time.
